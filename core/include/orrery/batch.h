@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "orrery/component.h"
+#include "orrery/internal/step.h"
+#include "orrery/table.h"
+
+namespace orrery {
+
+enum class SetResult { kAdded, kUpdated };
+
+// A list of writes that a world applies whole, as one revision, or not at all.
+//
+//   Batch batch;
+//   Entity ship = batch.Spawn(Position{0, 0});
+//   batch.Spawn(Parent{ship});
+//   BatchResult result = OrThrow(world.Apply(batch));
+//   ship = result.Resolve(ship);
+//
+// Each call does what World's call of that name does; nothing is checked until Apply. A spawn gives
+// a placeholder, which later steps of this batch may use wherever they take an entity: as the
+// target, in a field, or as a statement's parameter.
+//
+// A batch belongs to no world, and can be applied many times. Like calls in a row share one step,
+// so a million Sets cost little more than their values.
+class Batch {
+ public:
+  template <internal::ComponentValue... Ts>
+  Entity Spawn(Ts... values) {
+    Append(internal::Op::kSpawn, {}, {}, internal::Arguments(values...));
+    return NextPlaceholder();
+  }
+  Entity Spawn(const std::vector<Record>& values);
+
+  template <internal::Rows... Ranges>
+  std::vector<Entity> SpawnMany(const Ranges&... rows) {
+    return AppendMany(internal::RowArguments(rows...));
+  }
+  std::vector<Entity> SpawnMany(std::size_t count, std::vector<ComponentColumns> values);
+
+  void Destroy(Entity entity) { Append(internal::Op::kDestroy, entity, {}, {}); }
+
+  template <internal::ComponentValue... Ts>
+  void Add(Entity entity, Ts... values) {
+    Exchange<>(entity, std::move(values)...);
+  }
+  void Add(Entity entity, const std::vector<Record>& values) { Exchange(entity, {}, values); }
+
+  template <class T, class... More>
+  void Remove(Entity entity) {
+    Exchange<T, More...>(entity);
+  }
+  void Remove(Entity entity, const std::vector<ComponentId>& ids) { Exchange(entity, ids, {}); }
+
+  template <class... Removed, internal::ComponentValue... Ts>
+  void Exchange(Entity entity, Ts... values) {
+    Append(internal::Op::kExchange, entity, internal::LayoutsOf<Removed...>(),
+           internal::Arguments(values...));
+  }
+  void Exchange(Entity entity, const std::vector<ComponentId>& removed,
+                const std::vector<Record>& values);
+
+  template <internal::ComponentValue T>
+  void Set(Entity entity, T value) {
+    Append(internal::Op::kSet, entity, {}, internal::Arguments(value));
+  }
+  void Set(Entity entity, const Record& value);
+
+  void SetName(Entity entity, std::string_view name);
+
+  template <internal::ComponentValue T>
+  void SetResource(T value) {
+    Append(internal::Op::kSetResource, {}, {}, internal::Arguments(value));
+  }
+  void SetResource(const Record& value);
+
+  void Execute(std::string_view statements, Parameters parameters = {});
+
+  // Apply fails with kConflict unless the world is at this revision.
+  void RequireRevision(std::uint64_t revision) { program_.if_revision = revision; }
+
+  // A step whose entity is dead is skipped and counted, instead of failing the batch.
+  void SkipDeadEntities() { program_.skip_dead = true; }
+
+  // Apply does everything, reports what came of it, and then undoes it.
+  void DryRun() { program_.dry_run = true; }
+
+  // A server applies batches with one id once, and answers repeats with the first result. The
+  // client makes up an id by itself; set one to retry across processes. A World doesn't look at it.
+  void SetRequestId(std::string id) { program_.request_id = std::move(id); }
+
+  bool empty() const { return program_.steps.empty(); }
+
+ private:
+  friend internal::Program& internal::ProgramOf(Batch& batch);
+  friend const internal::Program& internal::ProgramOf(const Batch& batch);
+
+  void Append(internal::Op op, Entity entity, std::span<const internal::Layout* const> removed,
+              std::span<const internal::Argument> values);
+  std::vector<Entity> AppendMany(std::span<const internal::Argument> rows);
+  internal::Step& AppendRecords(internal::Op op, const std::vector<Record>& values);
+  Entity NextPlaceholder() { return {++spawns_, 0}; }
+  std::vector<Entity> NextPlaceholders(std::size_t count);
+
+  internal::Program program_;
+  std::uint32_t spawns_ = 0;
+};
+
+namespace internal {
+
+template <class F>
+Batch BatchOf(F&& fill) {
+  Batch batch;
+  fill(batch);
+  return batch;
+}
+
+}  // namespace internal
+
+struct BatchResult {
+  std::uint64_t revision = 0;
+  std::vector<Entity> spawned;              // By Spawn and SpawnMany, in order.
+  std::vector<StatementResult> statements;  // Of all Execute steps, in order.
+  std::uint64_t added = 0;                  // Sets that added their component.
+  std::uint64_t skipped = 0;                // See Batch::SkipDeadEntities.
+
+  // The entity that a placeholder became. Any other handle is given back as it is.
+  Entity Resolve(Entity placeholder) const {
+    const bool ours = internal::IsPlaceholder(placeholder) && placeholder.index() <= spawned.size();
+    return ours ? spawned[placeholder.index() - 1] : placeholder;
+  }
+};
+
+}  // namespace orrery

@@ -1,0 +1,49 @@
+// How a C++ type becomes a component.
+//
+//   struct Position { float x, y; };
+//   ORRERY_COMPONENT(Position, x, y);
+//
+// Use the macro in the type's namespace or in the global one, before the type is first used as a
+// component. The component is named as the type is, without its namespace, and has the listed
+// members (up to 256) as fields. Their values in `T{}` are their defaults. Members that are not
+// listed stay in this process: statements, the hash and the wire don't see them.
+//
+// A member may be a bool, an integer, an enum, a float, a double, a std::string, orrery::Bytes, an
+// orrery::Entity, a C array or std::array of one of those, a struct that has the macro itself (its
+// fields become `at.x`), or a type that has FieldTraits.
+//
+// Any copyable type can be a component of an embedded World without the macro. It then has no
+// fields. Give it a noexcept move: without one, each move of an entity copies whole pages, which is
+// the only way to leave the entity as it was if a constructor throws.
+
+#pragma once
+
+#include "orrery/internal/reflect.h"
+
+namespace orrery {
+
+// Specialise this for a trivially copyable type that has the same bytes as a type Orrery knows:
+//
+//   template <>
+//   struct orrery::FieldTraits<Vec3> { using StoredAs = float[3]; };
+template <class T>
+struct FieldTraits {};
+
+// The schema of a type that has the macro.
+template <class T>
+const Schema& SchemaOf() {
+  static_assert(internal::Described<T>, "this type needs ORRERY_COMPONENT(Type, fields...)");
+  return internal::LayoutOf<T>().schema;
+}
+
+}  // namespace orrery
+
+#define ORRERY_COMPONENT(Type, ...)                                                 \
+  template <class Visitor>                                                          \
+  const char* OrreryDescribe(::OrreryTag<Type>, [[maybe_unused]] const Type& value, \
+                             [[maybe_unused]] Visitor&& visit) {                    \
+    ORRERY_INTERNAL_FOR_EACH(ORRERY_INTERNAL_VISIT, __VA_ARGS__)                    \
+    return #Type;                                                                   \
+  }                                                                                 \
+  static_assert(::std::is_default_constructible_v<Type>,                            \
+                "ORRERY_COMPONENT needs a default constructor, which gives the defaults")

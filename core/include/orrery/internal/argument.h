@@ -1,0 +1,63 @@
+// The arguments of a typed call, with their types turned into layouts.
+
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <iterator>
+#include <limits>
+#include <memory>
+#include <span>
+#include <type_traits>
+
+#include "orrery/internal/reflect.h"
+
+namespace orrery::internal {
+
+// One value, which the call may move from, or `rows` values, which it only reads.
+struct Argument {
+  static constexpr std::size_t kAnyRows = std::numeric_limits<std::size_t>::max();  // For a tag.
+
+  const Layout* type;
+  std::byte* value;
+  std::size_t rows = 1;
+};
+
+template <class... Ts>
+std::array<Argument, sizeof...(Ts)> Arguments(Ts&... values) {
+  return {Argument{&LayoutOf<Ts>(), reinterpret_cast<std::byte*>(std::addressof(values))}...};
+}
+
+template <class... Ts>
+std::array<const Layout*, sizeof...(Ts)> LayoutsOf() {
+  return {&LayoutOf<Ts>()...};
+}
+
+// What SpawnMany takes: a span, vector or array of components, or a tag.
+template <class T>
+concept Rows = std::is_empty_v<T> || requires(const T& rows) {
+  std::data(rows);
+  std::size(rows);
+};
+
+template <Rows T>
+Argument RowArgument(const T& rows) {
+  if constexpr (std::is_empty_v<T>) {
+    return {&LayoutOf<T>(), nullptr, Argument::kAnyRows};
+  } else {
+    const auto* first = std::data(rows);
+    return {&LayoutOf<std::remove_cvref_t<decltype(*first)>>(),
+            const_cast<std::byte*>(reinterpret_cast<const std::byte*>(first)), std::size(rows)};
+  }
+}
+
+template <Rows... Ts>
+std::array<Argument, sizeof...(Ts)> RowArguments(const Ts&... rows) {
+  static_assert((!std::is_empty_v<Ts> || ...), "SpawnMany needs a span, to know how many to spawn");
+  return {RowArgument(rows)...};
+}
+
+// The length that the arguments share. Fails if they differ.
+std::size_t CommonRows(std::span<const Argument> arguments);
+
+}  // namespace orrery::internal

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "orrery/entity.h"
+#include "orrery/internal/paged_array.h"
+
+namespace orrery::internal {
+
+// Where an entity's row is. A chunk is a page's worth of one archetype's rows, numbered from 1
+// across the world; chunk 0 is nowhere.
+class Location {
+ public:
+  static constexpr std::uint32_t kMaxChunks = 1 << (32 - kPageRowBits);
+
+  Location() = default;
+  Location(std::uint32_t chunk, std::uint32_t row) : bits_(chunk << kPageRowBits | row) {}
+
+  std::uint32_t chunk() const { return bits_ >> kPageRowBits; }
+  std::uint32_t row() const { return bits_ & (kPageRows - 1); }
+  explicit operator bool() const { return bits_ != 0; }
+
+ private:
+  std::uint32_t bits_ = 0;
+};
+
+// Hands out entity handles and knows where each living entity is. The slot that was freed last is
+// used first. Each change has a Prepare step that may fail, and then can't; nor can its undo.
+class EntityIndex {
+ public:
+  explicit EntityIndex(std::uint32_t first_generation = 1) : first_generation_(first_generation) {}
+
+  // Nowhere, if the entity is not alive.
+  Location Find(Entity entity) const {
+    if (entity.index() >= slots_.size()) return {};
+    const Slot& slot = slots_[entity.index()];
+    return slot.generation == entity.generation() ? slot.location : Location();
+  }
+
+  // The occupant of a slot, or its next one if it is free.
+  Entity At(std::uint32_t index) const { return {index, slots_[index].generation}; }
+
+  std::uint32_t alive() const { return alive_; }
+  std::uint32_t recycled() const { return free_.size(); }
+  std::uint32_t slots() const { return slots_.size(); }
+  std::size_t capacity() const { return slots_.capacity(); }
+  std::size_t bytes() const {
+    return slots_.capacity() * sizeof(Slot) + free_.capacity() * sizeof(std::uint32_t);
+  }
+
+  void PrepareCreate() {
+    slots_.Prepare(free_.size() > 0 ? std::as_const(free_)[free_.size() - 1] : slots_.size());
+  }
+  Entity Create(Location location) {
+    ++alive_;
+    if (free_.size() == 0) {
+      slots_.Push({first_generation_, location});
+      return {slots_.size() - 1, first_generation_};
+    }
+    const std::uint32_t index = free_.Pop();
+    slots_[index].location = location;
+    return At(index);
+  }
+  void UndoCreate(Entity entity) {
+    --alive_;
+    if (entity.generation() == first_generation_) {
+      slots_.Pop();
+    } else {
+      slots_[entity.index()].location = {};
+      free_.Unpop();
+    }
+  }
+
+  void PrepareMove(std::uint32_t index) { slots_.Prepare(index); }
+  void Move(std::uint32_t index, Location location) { slots_[index].location = location; }
+
+  void PrepareDestroy(Entity entity) {
+    slots_.Prepare(entity.index());
+    free_.Prepare(free_.size());
+  }
+  // Returns what UndoDestroy needs: the entry of the free list that was written over.
+  std::uint32_t Destroy(Entity entity) {
+    --alive_;
+    Slot& slot = slots_[entity.index()];
+    slot.location = {};
+    if (slot.generation == kLastGeneration) return 0;  // The slot is retired.
+    ++slot.generation;
+    const std::uint32_t overwritten = free_[free_.size()];
+    free_.Push(entity.index());
+    return overwritten;
+  }
+  void UndoDestroy(Entity entity, std::uint32_t overwritten) {
+    ++alive_;
+    slots_[entity.index()].generation = entity.generation();
+    if (entity.generation() == kLastGeneration) return;
+    free_.Pop();
+    free_[free_.size()] = overwritten;
+  }
+
+ private:
+  static constexpr std::uint32_t kLastGeneration = std::numeric_limits<std::uint32_t>::max();
+
+  struct Slot {
+    std::uint32_t generation;
+    Location location;
+  };
+
+  PagedArray<Slot> slots_;
+  PagedArray<std::uint32_t> free_;
+  std::uint32_t alive_ = 0;
+  std::uint32_t first_generation_;
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,72 @@
+// Moves field values between components in memory, Values and packed Columns.
+
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "orrery/internal/layout.h"
+#include "orrery/table.h"
+
+namespace orrery::internal {
+
+// The element at `at`, which is a std::string or Bytes as `scalar` says.
+inline std::string_view LoadText(ScalarType scalar, const std::byte* at) {
+  if (scalar == ScalarType::kString) return *reinterpret_cast<const std::string*>(at);
+  const auto& bytes = *reinterpret_cast<const Bytes*>(at);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+void StoreText(ScalarType scalar, std::string_view text, std::byte* at);
+
+Value LoadValue(FieldType type, const std::byte* at);
+
+// Fails with kInvalidValue, naming `target`, unless the field can hold the value exactly. Only
+// floats round.
+void StoreValue(FieldType type, const Value& value, std::byte* at, std::string_view target);
+
+// The value as a field of that type would give it back. Fails as StoreValue does.
+Value ConvertValue(FieldType type, const Value& value, std::string_view target);
+
+// Between two fields of one type, in `count` values that lie the given strides apart.
+void CopyField(FieldType type, const std::byte* from, std::size_t from_stride, std::byte* to,
+               std::size_t to_stride, std::size_t count);
+
+Record LoadRecord(ComponentId id, const Layout& layout, const std::byte* at);
+
+// Fails if the text is too long, or is a `string` that is not UTF-8.
+void CheckText(ScalarType scalar, std::string_view text, std::string_view target);
+void CheckTextFields(const Layout& layout, const std::byte* values, std::size_t count);
+
+// Adds to a column the field at `first` and those that follow it `stride` bytes apart.
+void GatherField(const std::byte* first, std::size_t stride, std::size_t count, Column& column);
+
+// The reverse, for `count` rows from `row` on. The fields must have the column's type.
+void ScatterField(const Column& column, std::size_t row, std::size_t count, std::byte* first,
+                  std::size_t stride);
+
+void AppendZeros(std::size_t count, Column& column);
+void AppendRows(const Column& from, std::size_t row, std::size_t count, Column& to);
+
+// Adds the rows of a table that has the same columns, or takes it whole if `to` has none.
+void AppendTable(Table from, Table& to);
+
+std::vector<Column> CopyRows(const std::vector<Column>& columns, std::size_t row,
+                             std::size_t count);
+
+// Fails unless the buffers agree with the type and with `rows`, so that reading them is safe.
+void CheckColumnShape(const Column& column, std::size_t rows);
+
+// Fails also unless a world may store its text.
+void CheckColumn(const Column& column, std::size_t rows);
+
+// One element of a `string` or `bytes` column.
+inline std::string_view TextAt(const Column& column, std::size_t element) {
+  const std::size_t begin = element == 0 ? 0 : column.ends[element - 1];
+  return {column.data.data() + begin, column.ends[element] - begin};
+}
+
+std::size_t BytesOf(const Column& column);
+std::size_t BytesOfRow(const std::vector<Column>& columns, std::size_t row);
+
+}  // namespace orrery::internal

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "orrery/schema.h"
+
+namespace orrery::internal {
+
+struct Layout;
+
+// How to handle values that can't be copied as bytes.
+struct Lifecycle {
+  // If it throws, it has constructed nothing.
+  void (*copy)(const Layout&, std::byte* to, const std::byte* from, std::size_t count);
+  void (*move)(const Layout&, std::byte* to, std::byte* from);
+  void (*move_assign)(const Layout&, std::byte* to, std::byte* from);
+  void (*destroy)(const Layout&, std::byte* values, std::size_t count);
+  bool move_may_throw;
+};
+
+// A schema, and where its fields lie in memory.
+struct Layout {
+  Schema schema;
+  std::vector<std::uint32_t> offsets;  // Of each field.
+  std::uint32_t size = 0;              // 0 for a tag.
+  std::uint32_t alignment = 1;
+  const Lifecycle* lifecycle = nullptr;  // Null if values are plain bytes.
+
+  // The rest is set only if the layout is that of a C++ type.
+  std::uint32_t type_index = 0;                // From 1, and unique in this process.
+  void (*construct)(std::byte* at) = nullptr;  // Makes a `T{}`.
+  bool local = false;                          // It lacks ORRERY_COMPONENT.
+
+  std::optional<std::size_t> FindField(std::string_view name) const;
+
+  // Like FindField, but fails with kUnknownField and a suggestion.
+  std::size_t FieldNamed(std::string_view name) const;
+};
+
+using LayoutPtr = std::shared_ptr<const Layout>;
+
+// A pointer that owns nothing, for the layout of a C++ type, which lasts as long as the process.
+inline LayoutPtr Unowned(const Layout& layout) { return {LayoutPtr(), &layout}; }
+
+// Lays out a schema as a C++ compiler would. Fails if the schema is not valid.
+Layout MakeLayout(Schema schema);
+
+// Fails unless the names, types and defaults are valid. Gives each default its field's type, or
+// makes it null if it is zero.
+void NormalizeSchema(Schema& schema);
+
+// A memcpy that is a few instructions for the sizes that most components have.
+inline void CopyBytes(std::byte* to, const std::byte* from, std::size_t size) {
+  if (size >= 8 && size <= 16) {
+    std::memcpy(to, from, 8);
+    std::memcpy(to + size - 8, from + size - 8, 8);
+  } else if (size == 4) {
+    std::memcpy(to, from, 4);
+  } else {
+    std::memcpy(to, from, size);
+  }
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace orrery::internal {
+
+// A short cut from a C++ type and a chunk to the page, which halves the cost of a random read
+// against going by archetype and column. A table for every type would take too much memory, so only
+// types that are read often get one. It owns no page, and null means "ask the archetype".
+class Locator {
+ public:
+  static constexpr std::size_t kMaxTables = 32;
+
+  const std::byte* Find(std::uint32_t type_index, std::uint32_t chunk) const {
+    if (type_index >= tables_.size()) return nullptr;
+    const Table& table = tables_[type_index];
+    return chunk < table.size() ? table[chunk] : nullptr;
+  }
+
+  // Gives a type an empty table. False if it has one, or there are too many.
+  bool AddTable(std::uint32_t type_index, std::size_t chunks);
+  void DropTable(std::uint32_t type_index) noexcept;
+
+  // Makes room in every table.
+  void Reserve(std::size_t chunks);
+
+  // Does nothing for a type without a table.
+  void Set(std::uint32_t type_index, std::uint32_t chunk, const std::byte* page) noexcept {
+    if (type_index < tables_.size() && chunk < tables_[type_index].size()) {
+      tables_[type_index][chunk] = page;
+    }
+  }
+
+ private:
+  using Table = std::vector<const std::byte*>;
+
+  std::vector<Table> tables_;  // By Layout::type_index.
+};
+
+}  // namespace orrery::internal

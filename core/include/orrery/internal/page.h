@@ -1,0 +1,86 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "orrery/internal/layout.h"
+
+namespace orrery::internal {
+
+// The rows of a full page. Fewer make iteration slower: 1,024 cost 1.4 times a plain loop.
+inline constexpr std::uint32_t kPageRowBits = 12;
+inline constexpr std::uint32_t kPageRows = 1 << kPageRowBits;
+
+// A counted reference to an array of values. Copies share the memory, so write to it only while
+// unique(). Different references to one page may be used from different threads.
+//
+// A page of values that have a Lifecycle knows how many are constructed, and the last reference
+// destroys them. A page of plain bytes leaves the counting to its holder.
+class Page {
+ public:
+  Page() = default;
+
+  // Both fail with kOutOfMemory past the memory limit.
+  static Page ForBytes(std::size_t bytes, std::size_t alignment);
+  static Page ForRows(const LayoutPtr& layout, std::size_t rows);
+
+  Page(const Page& other) : data_(other.data_) {
+    if (data_ != nullptr) header().references.fetch_add(1, std::memory_order_relaxed);
+  }
+  Page(Page&& other) noexcept : data_(std::exchange(other.data_, nullptr)) {}
+  Page& operator=(Page other) noexcept {
+    std::swap(data_, other.data_);
+    return *this;
+  }
+  ~Page() {
+    if (data_ != nullptr) Release();
+  }
+
+  explicit operator bool() const { return data_ != nullptr; }
+  std::byte* data() const { return data_; }
+  std::size_t bytes() const { return data_ == nullptr ? 0 : header().bytes; }
+  bool unique() const { return header().references.load(std::memory_order_acquire) == 1; }
+
+  // Values are constructed and destroyed at the end only, so `row` is the first unused one...
+  void CopyIn(const Layout& layout, std::size_t row, const std::byte* from, std::size_t count);
+  void FillIn(const Layout& layout, std::size_t row, const std::byte* value, std::size_t count);
+  void ConstructIn(const Layout& layout, std::size_t row);
+  void MoveIn(const Layout& layout, std::size_t row, std::byte* from) {
+    if (layout.lifecycle == nullptr) return CopyBytes(data_ + row * layout.size, from, layout.size);
+    layout.lifecycle->move(layout, data_ + row * layout.size, from);
+    ++header().constructed;
+  }
+  // ...and here the last used one.
+  void Pop(const Layout& layout, std::size_t row) {
+    if (layout.lifecycle == nullptr) return;
+    layout.lifecycle->destroy(layout, data_ + row * layout.size, 1);
+    --header().constructed;
+  }
+
+  // A new page for `capacity` rows, with copies of this one's first `rows`.
+  Page Clone(const LayoutPtr& layout, std::size_t rows, std::size_t capacity) const;
+
+ private:
+  // Lies just before the data.
+  struct Header {
+    std::atomic<std::uint32_t> references;
+    std::uint32_t constructed;
+    std::uint32_t bytes;
+    std::uint32_t prefix;  // From the start of the allocation to the data.
+    LayoutPtr layout;      // Set if the values need destroying.
+  };
+
+  Header& header() const { return *reinterpret_cast<Header*>(data_ - sizeof(Header)); }
+  void Release() noexcept;
+
+  std::byte* data_ = nullptr;
+};
+
+inline void MoveAssign(const Layout& layout, std::byte* to, std::byte* from) {
+  if (layout.lifecycle == nullptr) return CopyBytes(to, from, layout.size);
+  layout.lifecycle->move_assign(layout, to, from);
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,80 @@
+// The bodies of Reader's templates. Only reader.h includes this.
+
+#pragma once
+
+#include "orrery/reader.h"
+
+namespace orrery {
+
+template <class T>
+const T* Reader::FindQuickly(Entity entity) const {
+  const internal::Location at = entities_->Find(entity);
+  const std::uint32_t type =
+      internal::type_index_of<std::remove_const_t<T>>.load(std::memory_order_relaxed);
+  const std::byte* page = locator_->Find(type, at.chunk());
+  return page == nullptr ? nullptr : reinterpret_cast<const T*>(page) + at.row();
+}
+
+template <class T>
+const T* Reader::Find(Entity entity) const {
+  if (const T* value = FindQuickly<T>(entity)) [[likely]] {
+    return value;
+  }
+  return static_cast<const T*>(FindValue(entity, internal::LayoutOf<T>()));
+}
+
+template <class T>
+bool Reader::Has(Entity entity) const {
+  return FindQuickly<T>(entity) != nullptr || HasType(entity, internal::LayoutOf<T>());
+}
+
+template <class T>
+absl::StatusOr<T> Reader::Get(Entity entity) const {
+  if (const T* value = FindQuickly<T>(entity)) return *value;
+  const absl::StatusOr<const void*> value = GetValue(entity, internal::LayoutOf<T>());
+  if (!value.ok()) return value.status();
+  return *static_cast<const T*>(*value);
+}
+
+template <class T, class U, class... More>
+absl::StatusOr<std::tuple<T, U, More...>> Reader::Get(Entity entity) const {
+  for (const internal::Layout* type :
+       {&internal::LayoutOf<T>(), &internal::LayoutOf<U>(), &internal::LayoutOf<More>()...}) {
+    if (const auto value = GetValue(entity, *type); !value.ok()) return value.status();
+  }
+  return std::tuple<T, U, More...>(*Find<T>(entity), *Find<U>(entity), *Find<More>(entity)...);
+}
+
+template <class T>
+absl::StatusOr<T> Reader::GetResource() const {
+  const absl::StatusOr<const void*> value = GetResourceValue(internal::LayoutOf<T>());
+  if (!value.ok()) return value.status();
+  return *static_cast<const T*>(*value);
+}
+
+template <class F>
+absl::Status Reader::Each(const Filter& filter, F&& fn) const {
+  static_assert(!internal::RowCallback<F>::kWrites, "a View or const World gives only `const T&`");
+  return internal::EachRow(engine(), filter, fn);
+}
+
+template <class F>
+absl::Status Reader::EachSpan(const Filter& filter, F&& fn) const {
+  static_assert(!internal::SpanCallback<F>::kWrites,
+                "a View or const World gives only `std::span<const T>`");
+  return internal::EachSpan(engine(), filter, fn);
+}
+
+template <class F>
+absl::Status Reader::ParallelEach(const Filter& filter, const F& fn) const {
+  static_assert(!internal::RowCallback<F>::kWrites, "a View or const World gives only `const T&`");
+  return internal::EachRowInParallel(engine(), filter, fn);
+}
+
+template <class... Ts>
+absl::StatusOr<Cursor<Ts...>> Reader::Iterate(const Filter& filter) const {
+  static_assert(!Cursor<Ts...>::Callback::kWrites, "a View or const World gives only `const T`");
+  return Cursor<Ts...>::Open(engine(), filter);
+}
+
+}  // namespace orrery

@@ -1,0 +1,184 @@
+// Turns a C++ type into a Layout, with what ORRERY_COMPONENT says of it.
+
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <string>
+#include <type_traits>
+#include <typeinfo>
+
+#include "orrery/internal/layout.h"
+#include "orrery/internal/scalar.h"
+
+// In the global namespace, so that argument-dependent lookup finds ORRERY_COMPONENT there as well
+// as in the namespace of T.
+template <class T>
+struct OrreryTag {};
+
+#define ORRERY_INTERNAL_VISIT(member) visit(#member, value.member);
+
+// Applies `macro` to each argument. Each rescan by ORRERY_INTERNAL_SCAN peels one off.
+#define ORRERY_INTERNAL_FOR_EACH(macro, ...) \
+  __VA_OPT__(ORRERY_INTERNAL_SCAN256(ORRERY_INTERNAL_PEEL(macro, __VA_ARGS__)))
+#define ORRERY_INTERNAL_PEEL(macro, first, ...) \
+  macro(first)                                  \
+      __VA_OPT__(ORRERY_INTERNAL_PEEL_LATER ORRERY_INTERNAL_NO_ARGUMENTS(macro, __VA_ARGS__))
+#define ORRERY_INTERNAL_PEEL_LATER() ORRERY_INTERNAL_PEEL
+#define ORRERY_INTERNAL_NO_ARGUMENTS ()
+#define ORRERY_INTERNAL_SCAN256(...) \
+  ORRERY_INTERNAL_SCAN64(            \
+      ORRERY_INTERNAL_SCAN64(ORRERY_INTERNAL_SCAN64(ORRERY_INTERNAL_SCAN64(__VA_ARGS__))))
+#define ORRERY_INTERNAL_SCAN64(...) \
+  ORRERY_INTERNAL_SCAN16(           \
+      ORRERY_INTERNAL_SCAN16(ORRERY_INTERNAL_SCAN16(ORRERY_INTERNAL_SCAN16(__VA_ARGS__))))
+#define ORRERY_INTERNAL_SCAN16(...) \
+  ORRERY_INTERNAL_SCAN4(            \
+      ORRERY_INTERNAL_SCAN4(ORRERY_INTERNAL_SCAN4(ORRERY_INTERNAL_SCAN4(__VA_ARGS__))))
+#define ORRERY_INTERNAL_SCAN4(...) \
+  ORRERY_INTERNAL_SCAN(ORRERY_INTERNAL_SCAN(ORRERY_INTERNAL_SCAN(__VA_ARGS__)))
+#define ORRERY_INTERNAL_SCAN(...) __VA_ARGS__
+
+namespace orrery {
+
+template <class T>
+struct FieldTraits;
+
+namespace internal {
+
+class FieldCollector;
+
+template <class T>
+concept Described = requires(const T& value, FieldCollector& visit) {
+  OrreryDescribe(OrreryTag<T>(), value, visit);
+};
+
+template <class T>
+concept Mapped = requires {
+  typename FieldTraits<T>::StoredAs;
+};
+
+template <class T>
+struct ArrayOf {
+  static constexpr std::size_t kLength = 0;
+  using Element = void;
+};
+template <class T, std::size_t N>
+struct ArrayOf<T[N]> {
+  static constexpr std::size_t kLength = N;
+  using Element = T;
+};
+template <class T, std::size_t N>
+struct ArrayOf<std::array<T, N>> : ArrayOf<T[N]> {};
+
+// Adds the members that it is shown to a layout.
+class FieldCollector {
+ public:
+  FieldCollector(Layout& layout, const void* object, std::string prefix = "")
+      : layout_(layout), object_(object), prefix_(std::move(prefix)) {}
+
+  template <class M>
+  void operator()(const char* name, const M& member) {
+    using Element = typename ArrayOf<M>::Element;
+    if constexpr (Mapped<M>) {
+      using Stored = typename FieldTraits<M>::StoredAs;
+      static_assert(sizeof(Stored) == sizeof(M) && alignof(Stored) <= alignof(M) &&
+                        std::is_trivially_copyable_v<Stored>,
+                    "FieldTraits<T>::StoredAs must be plain bytes of the same size as T");
+      (*this)(name, *static_cast<const Stored*>(static_cast<const void*>(&member)));
+    } else if constexpr (kIsScalar<M>) {
+      Add(name, {ScalarTypeOf<M>()}, &member);
+    } else if constexpr (ArrayOf<M>::kLength > 0) {
+      Add(name, {ScalarTypeOf<Element>(), ArrayOf<M>::kLength}, &member);
+    } else {
+      static_assert(Described<M>,
+                    "this member can't be a field: give its type ORRERY_COMPONENT or "
+                    "orrery::FieldTraits, or leave it out of the list");
+      OrreryDescribe(OrreryTag<M>(), member,
+                     FieldCollector(layout_, object_, prefix_ + name + "."));
+    }
+  }
+
+ private:
+  void Add(const char* name, FieldType type, const void* member);
+
+  Layout& layout_;
+  const void* object_;
+  std::string prefix_;
+};
+
+template <class T>
+inline constexpr Lifecycle kLifecycleOf = {
+    .copy =
+        [](const Layout&, std::byte* to, const std::byte* from, std::size_t count) {
+          std::uninitialized_copy_n(reinterpret_cast<const T*>(from), count,
+                                    reinterpret_cast<T*>(to));
+        },
+    .move = [](const Layout&, std::byte* to,
+               std::byte* from) { new (to) T(std::move(*reinterpret_cast<T*>(from))); },
+    .move_assign =
+        [](const Layout&, std::byte* to, std::byte* from) {
+          *reinterpret_cast<T*>(to) = std::move(*reinterpret_cast<T*>(from));
+        },
+    .destroy = [](const Layout&, std::byte* values,
+                  std::size_t count) { std::destroy_n(reinterpret_cast<T*>(values), count); },
+    .move_may_throw =
+        !std::is_nothrow_move_constructible_v<T> || !std::is_nothrow_move_assignable_v<T>,
+};
+
+// Layout::type_index of T, or 0 until LayoutOf<T> has run. Reading it needs no guard.
+template <class T>
+inline constinit std::atomic<std::uint32_t> type_index_of = 0;
+
+// Names and numbers the layout of a C++ type, and keeps it for the life of the process.
+const Layout& KeepLayout(Layout layout, const char* spelling, const std::type_info& type);
+
+template <class T>
+const Layout& BuildLayout() {
+  static_assert(std::is_copy_constructible_v<T> &&
+                    (std::is_trivially_copyable_v<T> || std::is_move_assignable_v<T>),
+                "a component must be copyable, since views and forks copy what they share");
+  static_assert(!std::is_pointer_v<T> && !std::is_array_v<T>,
+                "wrap a pointer or array in a struct");
+  static_assert(alignof(T) <= 64, "a component may be aligned to at most 64 bytes");
+  Layout layout;
+  layout.size = std::is_empty_v<T> ? 0 : sizeof(T);
+  layout.alignment = alignof(T);
+  if constexpr (!std::is_trivially_copyable_v<T> && !std::is_empty_v<T>) {
+    layout.lifecycle = &kLifecycleOf<T>;
+  }
+  if constexpr (std::is_default_constructible_v<T>) {
+    layout.construct = [](std::byte* at) { new (at) T(); };
+  }
+  const char* spelling = nullptr;
+  if constexpr (Described<T>) {
+    const auto value = std::make_unique<T>();
+    spelling = OrreryDescribe(OrreryTag<T>(), *value, FieldCollector(layout, value.get()));
+  }
+  const Layout& kept = KeepLayout(std::move(layout), spelling, typeid(T));
+  type_index_of<T>.store(kept.type_index, std::memory_order_relaxed);
+  return kept;
+}
+
+template <class T>
+const Layout& LayoutOf() {
+  if constexpr (std::is_const_v<T>) {
+    return LayoutOf<std::remove_const_t<T>>();
+  } else {
+    static const Layout& layout = BuildLayout<T>();
+    return layout;
+  }
+}
+
+// Keeps the typed calls from taking the arguments of their twins for components.
+template <class T>
+concept ComponentValue = !std::same_as<T, Record> && !std::same_as<T, std::vector<Record>> &&
+                         !std::same_as<T, std::vector<ComponentId>>;
+
+}  // namespace internal
+}  // namespace orrery

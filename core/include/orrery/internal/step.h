@@ -1,0 +1,96 @@
+// What a Batch holds. The protocol's codec reads and builds these.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+
+#include "orrery/internal/argument.h"
+#include "orrery/internal/component_key.h"
+#include "orrery/internal/page.h"
+#include "orrery/internal/scan.h"
+#include "orrery/table.h"
+
+namespace orrery {
+
+class Batch;
+
+namespace internal {
+
+namespace ast {
+struct Script;
+}
+
+// The n-th entity that a batch spawns, from 1, has index n and generation 0.
+constexpr bool IsPlaceholder(Entity entity) { return entity && entity.generation() == 0; }
+
+enum class Op : std::uint8_t {
+  kSpawn,
+  kDestroy,
+  kExchange,
+  kSet,
+  kSetName,
+  kSetResource,
+  kRegister,
+  kExecute,
+};
+
+// One component's values for each row of a step.
+struct StepValues {
+  using Fields = decltype(Record::fields);
+
+  ComponentKey key;
+  // Structs of key.type, packed fields, or the fields of a single row. With nothing, kRegister
+  // demands that the type be exactly `declaration`.
+  std::variant<std::monostate, Page, std::vector<Column>, Fields> data = {};
+  std::optional<Schema> declaration = {};  // Creates the type if the world lacks it.
+  std::uint32_t version = 0;               // If not 0, the type must have it.
+};
+
+// One operation, done `rows` times.
+struct Step {
+  Op op;
+  std::size_t rows = 0;
+  std::vector<Entity> entities = {};  // One a row, for the operations that have a target.
+  std::vector<ComponentKey> removed = {};
+  std::vector<StepValues> values = {};
+  std::string text = {};  // A name, or statements.
+  Parameters parameters = {};
+  std::shared_ptr<const ast::Script> script = {};  // `text`, if it has been parsed.
+};
+
+// What a scan gave, as a condition for a later write.
+struct ReadDigest {
+  ScanSpec spec;
+  std::uint64_t revision = 0;
+  std::uint64_t digest = 0;
+};
+
+struct Program {
+  std::vector<Step> steps;
+  std::optional<std::uint64_t> if_revision;
+  std::optional<ReadDigest> if_unchanged;
+  bool skip_dead = false;
+  bool dry_run = false;
+  std::string request_id;
+  absl::Status misuse;  // The first fault found while building, which Apply reports.
+};
+
+Program& ProgramOf(Batch& batch);
+const Program& ProgramOf(const Batch& batch);
+
+// Batches of one step, for the calls that Batch doesn't offer.
+Batch RegisterBatch(const Layout& type);
+Batch RegisterBatch(const Schema& schema);
+
+// Parses the statements ahead of Apply, and says whether the batch could change a world.
+bool Prepare(Program& program);
+
+}  // namespace internal
+}  // namespace orrery

@@ -1,0 +1,90 @@
+// The bodies of World's templates. Only world.h includes this.
+
+#pragma once
+
+#include "orrery/world.h"
+
+namespace orrery {
+
+template <internal::ComponentValue... Ts>
+absl::StatusOr<Entity> World::Spawn(Ts... values) {
+  return SpawnValues(internal::Arguments(values...));
+}
+
+template <internal::Rows... Ranges>
+absl::StatusOr<std::vector<Entity>> World::SpawnMany(const Ranges&... rows) {
+  return SpawnRows(internal::RowArguments(rows...));
+}
+
+template <internal::ComponentValue... Ts>
+absl::Status World::Add(Entity entity, Ts... values) {
+  return ExchangeValues(entity, {}, internal::Arguments(values...));
+}
+
+template <class T, class... More>
+absl::Status World::Remove(Entity entity) {
+  return ExchangeValues(entity, internal::LayoutsOf<T, More...>(), {});
+}
+
+template <class... Removed, internal::ComponentValue... Ts>
+absl::Status World::Exchange(Entity entity, Ts... values) {
+  return ExchangeValues(entity, internal::LayoutsOf<Removed...>(), internal::Arguments(values...));
+}
+
+template <internal::ComponentValue T>
+absl::StatusOr<SetResult> World::Set(Entity entity, T value) {
+  return SetValue(entity, internal::Arguments(value)[0]);
+}
+
+template <class T>
+T* World::FindMutable(Entity entity) {
+  return static_cast<T*>(FindMutableValue(entity, internal::LayoutOf<T>()));
+}
+
+template <internal::ComponentValue T>
+absl::Status World::SetResource(T value) {
+  return SetResourceValue(internal::Arguments(value)[0]);
+}
+
+template <class T>
+absl::StatusOr<ComponentId> World::Register() {
+  const internal::Layout& type = internal::LayoutOf<T>();
+  return RegisterBy(internal::RegisterBatch(type), type.schema.name);
+}
+
+template <class F>
+absl::Status World::Each(const Filter& filter, F&& fn) {
+  return internal::EachRow(engine(), filter, fn);
+}
+
+template <class F>
+absl::Status World::Each(F&& fn) {
+  return internal::EachRow(engine(), Filter(), fn);
+}
+
+template <class F>
+absl::Status World::EachSpan(const Filter& filter, F&& fn) {
+  return internal::EachSpan(engine(), filter, fn);
+}
+
+template <class F>
+absl::Status World::EachSpan(F&& fn) {
+  return internal::EachSpan(engine(), Filter(), fn);
+}
+
+template <class F>
+absl::Status World::ParallelEach(const Filter& filter, const F& fn) {
+  return internal::EachRowInParallel(engine(), filter, fn);
+}
+
+template <class F>
+absl::Status World::ParallelEach(const F& fn) {
+  return internal::EachRowInParallel(engine(), Filter(), fn);
+}
+
+template <class... Ts>
+absl::StatusOr<Cursor<Ts...>> World::Iterate(const Filter& filter) {
+  return Cursor<Ts...>::Open(engine(), filter);
+}
+
+}  // namespace orrery

@@ -1,0 +1,29 @@
+// Going past one of these limits is refused with RESOURCE_EXHAUSTED. Later releases may raise them.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace orrery {
+
+inline constexpr std::uint64_t kMaxEntities = 2'000'000'000;
+inline constexpr std::size_t kMaxComponentTypes = 65'536;  // Resources and dropped types count.
+inline constexpr std::size_t kMaxArchetypes = 262'144;
+inline constexpr std::size_t kMaxSystems = 4'096;
+inline constexpr std::size_t kMaxFields = 1'024;
+inline constexpr std::size_t kMaxComponentBytes = 65'536;
+inline constexpr std::size_t kMaxNameBytes = 1'024;
+inline constexpr std::size_t kMaxTextBytes = 16 << 20;  // One `string` or `bytes` value.
+inline constexpr std::size_t kMaxScriptBytes = 16 << 20;
+inline constexpr std::size_t kMaxNesting = 400;  // Of an expression; `a + b + c` is 3 deep.
+inline constexpr std::size_t kMaxStatementTerms = 250'000;
+inline constexpr std::size_t kMaxFilterWords = 16'384;  // Components and operators.
+
+// Caps the memory that all worlds, views and running statements of this process hold together.
+// It starts at three quarters of the machine's memory, or of the container's if that is less.
+void SetMemoryLimit(std::size_t bytes);
+std::size_t MemoryLimit();
+std::size_t MemoryInUse();
+
+}  // namespace orrery

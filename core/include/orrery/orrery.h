@@ -1,0 +1,11 @@
+// Everything that an embedded world needs. Start reading at world.h.
+
+#pragma once
+
+#include "orrery/batch.h"
+#include "orrery/component.h"
+#include "orrery/error.h"
+#include "orrery/filter.h"
+#include "orrery/limits.h"
+#include "orrery/view.h"
+#include "orrery/world.h"

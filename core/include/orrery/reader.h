@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "orrery/component.h"
+#include "orrery/cursor.h"
+#include "orrery/error.h"
+#include "orrery/filter.h"
+#include "orrery/internal/locator.h"
+#include "orrery/stats.h"
+#include "orrery/stop.h"
+#include "orrery/table.h"
+
+namespace orrery {
+
+// The calls that read, which a World and a View share. Take a `const Reader&` to accept either.
+//
+// A dead entity is kEntityNotFound, a component that the entity lacks is kComponentNotFound, and an
+// id that the world never gave out is kUnknownComponent. A C++ type that the world has not seen is
+// simply absent. One whose fields differ from those of the world's type of that name is
+// kSchemaMismatch.
+class Reader {
+ public:
+  // How many commits there have been.
+  std::uint64_t Revision() const;
+
+  // One entity. Each of these costs two cache misses at most, plus the copy.
+
+  bool IsAlive(Entity entity) const { return static_cast<bool>(entities_->Find(entity)); }
+
+  // False for a dead entity.
+  template <class T>
+  bool Has(Entity entity) const;
+  absl::StatusOr<bool> Has(Entity entity, ComponentId id) const;
+
+  // A copy, or a tuple of copies.
+  template <class T>
+  absl::StatusOr<T> Get(Entity entity) const;
+  template <class T, class U, class... More>
+  absl::StatusOr<std::tuple<T, U, More...>> Get(Entity entity) const;
+  absl::StatusOr<Record> Get(Entity entity, ComponentId id) const;
+
+  // The fast path: null if the entity is dead or lacks T. The pointer lasts until the world's next
+  // write, View or Fork. Throws OperationFailedError for kSchemaMismatch.
+  template <class T>
+  const T* Find(Entity entity) const;
+
+  // All that the entity has, by name.
+  absl::StatusOr<std::vector<Record>> Components(Entity entity) const;
+
+  // Empty if the entity has no name.
+  absl::StatusOr<std::string> NameOf(Entity entity) const;
+  absl::StatusOr<Entity> Named(std::string_view name) const;
+
+  // kUnknownComponent if the world has no such resource.
+  template <class T>
+  absl::StatusOr<T> GetResource() const;
+  absl::StatusOr<Record> GetResource(ComponentId id) const;
+
+  // Many entities. Archetypes come in the order of their sorted component names, and rows in the
+  // order that the world's history left them. Which archetypes a query matches is cached.
+
+  // Costs one addition for each matching archetype.
+  absl::StatusOr<std::uint64_t> Count(const Filter& filter = {}) const;
+  absl::StatusOr<std::vector<Entity>> Entities(const Filter& filter = {}) const;
+
+  // World describes these four. Here they can only read.
+  template <class F>
+  absl::Status Each(const Filter& filter, F&& fn) const;
+  template <class F>
+  absl::Status EachSpan(const Filter& filter, F&& fn) const;
+  template <class F>
+  absl::Status ParallelEach(const Filter& filter, const F& fn) const;
+  template <class... Ts>
+  absl::StatusOr<Cursor<Ts...>> Iterate(const Filter& filter = {}) const;
+
+  template <class F>
+  absl::Status Each(F&& fn) const {
+    return Each(Filter(), fn);
+  }
+  template <class F>
+  absl::Status EachSpan(F&& fn) const {
+    return EachSpan(Filter(), fn);
+  }
+  template <class F>
+  absl::Status ParallelEach(const F& fn) const {
+    return ParallelEach(Filter(), fn);
+  }
+
+  // Runs statements that only read (kReadOnly otherwise), and gives each one's result.
+  absl::StatusOr<std::vector<StatementResult>> Execute(std::string_view statements,
+                                                       const Parameters& parameters = {},
+                                                       const Stop& stop = {}) const;
+
+  // The same, but streams the rows in bounded memory, and returns the revision that it read. A
+  // World refuses all writes while the sink runs.
+  absl::StatusOr<std::uint64_t> Query(std::string_view statements, const Parameters& parameters,
+                                      const RowSink& sink, const Stop& stop = {}) const;
+
+  // The whole world.
+
+  // A component type or a resource.
+  absl::StatusOr<ComponentInfo> Describe(std::string_view name) const;
+  WorldSchema Describe() const;
+
+  // Looks at each archetype, but at no rows.
+  WorldStats Stats() const;
+
+  // Equal for worlds with the same handles, names, field values and resources, on any machine.
+  // Revision, ids, row order, unused types and all that stays local to the process are left out.
+  // It reads every row.
+  std::uint64_t Hash() const;
+
+ protected:
+  explicit Reader(std::shared_ptr<internal::Engine> engine);
+  Reader(const Reader&) = default;
+  Reader(Reader&&) = default;
+  Reader& operator=(const Reader&) = default;
+  Reader& operator=(Reader&&) = default;
+  ~Reader() = default;
+
+  internal::Engine& engine() const { return *engine_; }
+  bool moved_from() const { return engine_ == nullptr; }
+
+ private:
+  friend class internal::Engine;
+
+  template <class T>
+  const T* FindQuickly(Entity entity) const;
+  const void* FindValue(Entity entity, const internal::Layout& type) const;
+  absl::StatusOr<const void*> GetValue(Entity entity, const internal::Layout& type) const;
+  absl::StatusOr<const void*> GetResourceValue(const internal::Layout& type) const;
+  bool HasType(Entity entity, const internal::Layout& type) const;
+
+  std::shared_ptr<internal::Engine> engine_;
+  // Parts of the engine, for the calls that are inline.
+  const internal::EntityIndex* entities_;
+  const internal::Locator* locator_;
+};
+
+}  // namespace orrery
+
+#include "orrery/internal/reader_inl.h"

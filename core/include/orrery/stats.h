@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace orrery {
+
+struct EntityStats {
+  std::uint64_t alive = 0;
+  std::uint64_t recycled = 0;  // Slots that wait to be used again.
+  std::uint64_t capacity = 0;  // Slots that there is memory for.
+};
+
+struct ComponentStats {
+  std::string name;
+  std::uint64_t entities = 0;
+  std::uint64_t bytes_per_entity = 0;
+};
+
+struct ArchetypeStats {
+  std::vector<std::string> components;  // By name.
+  std::uint64_t entities = 0;
+  std::uint64_t capacity = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t bytes_per_entity = 0;  // Of one row: its components and a 4-byte index.
+};
+
+struct SystemStats {
+  std::string name;
+  bool native = false;  // Written in C++.
+  std::uint64_t runs = 0;
+  double last_seconds = 0;
+  double total_seconds = 0;
+};
+
+struct TickFailure {
+  std::string system;
+  std::string message;
+};
+
+// How a server is ticking a world by itself.
+struct ClockStats {
+  bool running = false;
+  double rate = 0;             // Ticks a second that were asked for.
+  double measured_rate = 0;    // Over about the last second.
+  bool behind = false;         // Whether it missed its rate in that time.
+  std::uint64_t overruns = 0;  // Ticks that ended after the next was due.
+};
+
+struct WorldStats {
+  std::uint64_t revision = 0;
+  std::uint64_t tick = 0;
+  std::uint64_t seed = 0;
+  std::uint64_t bytes = 0;  // In pages, shared ones too, but not what values own on the heap.
+  bool locked = false;      // Being iterated.
+  EntityStats entities;
+  std::vector<ComponentStats> components;  // By name.
+  std::vector<ArchetypeStats> archetypes;  // In the order in which queries visit them.
+  std::vector<SystemStats> systems;        // In the order in which they run.
+  std::optional<TickFailure> failure;      // Set from a failed tick until one succeeds.
+  ClockStats clock;
+};
+
+}  // namespace orrery

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "orrery/entity.h"
+
+namespace orrery {
+
+// What a field of type `bytes` is in a struct.
+using Bytes = std::vector<std::uint8_t>;
+
+// One value whose type is known only at run time: a field, a cell of a result, or a parameter.
+class Value {
+ public:
+  using Array = std::vector<Value>;
+
+  // An integer is an int64_t whenever it fits one. The null entity is null.
+  using Variant = std::variant<std::monostate, bool, std::int64_t, std::uint64_t, float, double,
+                               std::string, Bytes, Entity, Array>;
+
+  // NOLINTBEGIN(google-explicit-constructor): a literal should serve as a value.
+  Value() = default;
+  Value(std::nullptr_t) {}
+  template <std::integral T>
+  Value(T number) {
+    if constexpr (std::same_as<T, bool>) {
+      variant_ = number;
+    } else if (std::in_range<std::int64_t>(+number)) {
+      variant_ = static_cast<std::int64_t>(number);
+    } else {
+      variant_ = static_cast<std::uint64_t>(number);
+    }
+  }
+  Value(float number) : variant_(number) {}
+  Value(double number) : variant_(number) {}
+  Value(const char* text) : variant_(std::string(text)) {}
+  Value(std::string_view text) : variant_(std::string(text)) {}
+  Value(std::string text) : variant_(std::move(text)) {}
+  Value(Bytes bytes) : variant_(std::move(bytes)) {}
+  Value(Entity entity) {
+    if (entity) variant_ = entity;
+  }
+  Value(Array elements) : variant_(std::move(elements)) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  bool is_null() const { return variant_.index() == 0; }
+  const Variant& variant() const { return variant_; }
+
+  // The value if it is held as exactly a T, else null.
+  template <class T>
+  const T* If() const {
+    return std::get_if<T>(&variant_);
+  }
+
+  // The value as a bool, an integer of 8 to 64 bits, a float, a double, a std::string, Bytes or an
+  // Entity. Throws OperationFailedError unless a field of that type could store it.
+  template <class T>
+  T As() const;
+
+  // The value as a literal of the statement language.
+  std::string ToString() const;
+
+  friend bool operator==(const Value& a, const Value& b);
+
+ private:
+  Variant variant_;
+};
+
+std::ostream& operator<<(std::ostream& out, const Value& value);
+
+// The values of a script's `$name`s, without the dollar sign.
+using Parameters = std::map<std::string, Value, std::less<>>;
+
+}  // namespace orrery

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "orrery/reader.h"
+
+namespace orrery {
+
+class World;
+
+// A world as it was at one revision. It never changes, may outlive its world, and may be read from
+// many threads at once. It shares the world's pages, so it holds on only to those that the world
+// has changed since. Copies are as cheap as a shared_ptr's.
+class View : public Reader {
+ public:
+  // See World::Fork.
+  World Fork(std::optional<std::uint64_t> seed = std::nullopt) const;
+
+ private:
+  friend class World;
+
+  using Reader::Reader;
+};
+
+}  // namespace orrery

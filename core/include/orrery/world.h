@@ -1,0 +1,207 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "orrery/batch.h"
+#include "orrery/event.h"
+#include "orrery/reader.h"
+#include "orrery/system.h"
+#include "orrery/view.h"
+
+namespace orrery {
+
+struct WorldOptions {
+  // With the same seed and the same commits, two worlds have the same handles, order and values.
+  std::uint64_t seed = 0;
+
+  // How many threads a large statement or ParallelEach may use; 0 is one for each core. Results
+  // never depend on it.
+  unsigned threads = 0;
+};
+
+// Entities and their components, in this process. Reader has the calls that read.
+//
+// Each write is one commit: it raises the revision by one, or fails and leaves no trace, even if
+// memory runs out or a component's constructor throws. Besides the errors that Reader lists, any
+// write can fail with kOutOfMemory, kLimitExceeded or kLocked. A C++ type is registered by its
+// first write. Each typed call has a twin for types that are known only at run time.
+//
+// A World belongs to one thread at a time; only Defer may be called from others. To read from other
+// threads, give them a View.
+class World : public Reader {
+ public:
+  World() : World(WorldOptions()) {}
+  explicit World(const WorldOptions& options);
+  World(World&& other) noexcept = default;
+  World& operator=(World&& other) noexcept;
+  ~World();
+
+  // Entities. Each call costs one move of the entity's components, whatever the world's size.
+
+  template <internal::ComponentValue... Ts>
+  absl::StatusOr<Entity> Spawn(Ts... values);
+  absl::StatusOr<Entity> Spawn(const std::vector<Record>& values);
+
+  // One entity for each row of some spans, vectors or arrays of equal length. A tag may be given as
+  // a single value. It copies a page at a time.
+  template <internal::Rows... Ranges>
+  absl::StatusOr<std::vector<Entity>> SpawnMany(const Ranges&... rows);
+  absl::StatusOr<std::vector<Entity>> SpawnMany(std::size_t count,
+                                                std::vector<ComponentColumns> values);
+
+  absl::Status Destroy(Entity entity);
+
+  // kAlreadyExists if the entity has one of them.
+  template <internal::ComponentValue... Ts>
+  absl::Status Add(Entity entity, Ts... values);
+  absl::Status Add(Entity entity, const std::vector<Record>& values);
+
+  // kComponentNotFound if it lacks one. An entity without components is still alive.
+  template <class T, class... More>
+  absl::Status Remove(Entity entity);
+  absl::Status Remove(Entity entity, const std::vector<ComponentId>& ids);
+
+  // Remove and Add in one move.
+  template <class... Removed, internal::ComponentValue... Ts>
+  absl::Status Exchange(Entity entity, Ts... values);
+  absl::Status Exchange(Entity entity, const std::vector<ComponentId>& removed,
+                        const std::vector<Record>& values);
+
+  // Adds the component, or overwrites it in place.
+  template <internal::ComponentValue T>
+  absl::StatusOr<SetResult> Set(Entity entity, T value);
+  absl::StatusOr<SetResult> Set(Entity entity, const Record& value);
+
+  // Like Find, and counts as a write. It throws what Set would return.
+  template <class T>
+  T* FindMutable(Entity entity);
+
+  // A name is unique (kAlreadyExists), and is free again once its entity is destroyed. An empty one
+  // takes the entity's name away.
+  absl::Status SetName(Entity entity, std::string_view name);
+
+  // A resource is one value that belongs to the world rather than to an entity.
+  template <internal::ComponentValue T>
+  absl::Status SetResource(T value);
+  absl::Status SetResource(const Record& value);
+
+  // Creates the component type unless the world has it. kSchemaMismatch if it has other fields.
+  template <class T>
+  absl::StatusOr<ComponentId> Register();
+  absl::StatusOr<ComponentId> Register(const Schema& schema);
+
+  // Iteration. It is as fast as a loop over plain arrays.
+  //
+  // The world is locked meanwhile: reads, Defer, and overwriting with Set or FindMutable work, and
+  // other writes are kLocked. So are View and Fork if the iteration writes. An exception from `fn`
+  // passes through and unlocks the world; what was written before it stays.
+
+  // Calls `fn` for each entity that matches the filter and has the components that `fn`'s
+  // parameters name: `T&` to write, `const T&` to read, a pointer for one that may be absent, and
+  // first, if wanted, the Entity.
+  template <class F>
+  absl::Status Each(const Filter& filter, F&& fn);
+  template <class F>
+  absl::Status Each(F&& fn);
+  // The records that `fn` changes are written back at the end, as one batch.
+  absl::Status Each(const Filter& filter, const std::vector<ComponentId>& ids,
+                    const std::function<void(Entity, std::span<Record>)>& fn);
+
+  // Calls `fn` for up to 4,096 entities at a time, with `std::span<T>`, `std::span<const T>`, a
+  // std::optional of either, and first, if wanted, `std::span<const Entity>`. Overwriting a
+  // component that it has as const is kLocked.
+  template <class F>
+  absl::Status EachSpan(const Filter& filter, F&& fn);
+  template <class F>
+  absl::Status EachSpan(F&& fn);
+
+  // Each, on several threads at once. `fn` may write only to its parameters, and must not read the
+  // components that it writes from other entities. For all else it has Defer.
+  template <class F>
+  absl::Status ParallelEach(const Filter& filter, const F& fn);
+  template <class F>
+  absl::Status ParallelEach(const F& fn);
+
+  template <class... Ts>
+  absl::StatusOr<Cursor<Ts...>> Iterate(const Filter& filter = {});
+
+  using Reader::Each;
+  using Reader::EachSpan;
+  using Reader::Iterate;
+  using Reader::ParallelEach;
+
+  // Many writes as one commit.
+
+  absl::StatusOr<BatchResult> Apply(const Batch& batch, const Stop& stop = {});
+
+  // Runs a script of statements, and gives each one's result. One that only reads makes no commit.
+  absl::StatusOr<std::vector<StatementResult>> Execute(std::string_view statements,
+                                                       const Parameters& parameters = {},
+                                                       const Stop& stop = {});
+  using Reader::Execute;
+
+  // Queues a batch, from any thread, also during an iteration. It is applied when the running
+  // system ends, or else at the next Flush or Tick, and the future then has its result. Batches
+  // apply in the order in which they came, and those from a ParallelEach in the order of its rows.
+  std::future<absl::StatusOr<BatchResult>> Defer(Batch batch);
+
+  // Applies the queued batches, each by itself, and returns the first error among them.
+  absl::Status Flush();
+
+  // Systems.
+
+  // Runs all systems, those of CREATE SYSTEM and those in C++, in the order in which they were
+  // added, as one revision. If one fails, the error and Stats name it, and the tick is undone. C++
+  // can't be undone: if there are C++ systems, the tick stops there and keeps the work before it.
+  absl::Status Tick(double dt, const Stop& stop = {});
+
+  // kAlreadyExists if the name or the instance has been added.
+  absl::StatusOr<SystemId> AddSystem(std::string name, std::shared_ptr<System> system);
+  absl::StatusOr<SystemId> AddSystem(std::string name,
+                                     std::function<absl::Status(World&, double dt)> update);
+
+  // Runs its Cleanup. kSystemNotFound if it is not in this world.
+  absl::Status RemoveSystem(SystemId id);
+  absl::Status RemoveSystem(const System& system);
+
+  // A listener hears of each change after its commit, in order, and sees the world as that commit
+  // left it. It may write; listeners then hear of that next. An exception passes to the writer.
+  ListenerId AddListener(Listener listener);
+  absl::Status RemoveListener(ListenerId id);
+
+  // Copies. Each costs a pointer for every archetype and every 4,096 entities. After one, the first
+  // write to a page copies it, which takes a few microseconds.
+
+  absl::StatusOr<orrery::View> View() const;
+
+  // A world that goes on from here by itself, with the same random stream unless it is given a
+  // seed. It has the statement systems, but not the C++ systems, listeners or queued batches.
+  absl::StatusOr<World> Fork(std::optional<std::uint64_t> seed = std::nullopt) const;
+
+ private:
+  friend class orrery::View;
+
+  explicit World(std::shared_ptr<internal::Engine> engine) : Reader(std::move(engine)) {}
+
+  absl::StatusOr<Entity> SpawnValues(std::span<const internal::Argument> values);
+  absl::StatusOr<std::vector<Entity>> SpawnRows(std::span<const internal::Argument> rows);
+  absl::Status ExchangeValues(Entity entity, std::span<const internal::Layout* const> removed,
+                              std::span<const internal::Argument> values);
+  absl::StatusOr<SetResult> SetValue(Entity entity, const internal::Argument& value);
+  absl::Status SetResourceValue(const internal::Argument& value);
+  void* FindMutableValue(Entity entity, const internal::Layout& type);
+  absl::StatusOr<ComponentId> RegisterBy(const Batch& batch, std::string_view name);
+};
+
+}  // namespace orrery
+
+#include "orrery/internal/world_inl.h"

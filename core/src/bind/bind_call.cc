@@ -1,0 +1,135 @@
+#include <algorithm>
+
+#include "bind/binder.h"
+#include "bind/functions.h"
+#include "eval/kernels.h"
+#include "orrery/internal/text.h"
+
+namespace orrery::internal {
+namespace {
+
+using Kind = Aggregate::Kind;
+using Nodes = std::vector<NodePtr>;
+
+constexpr std::pair<std::string_view, Kind> kAggregates[] = {
+    {"count", Kind::kCount},
+    {"count_if", Kind::kCountIf},
+    {"sum", Kind::kSum},
+    {"avg", Kind::kAvg},
+    {"min", Kind::kMin},
+    {"max", Kind::kMax},
+    {"stddev", Kind::kStddev},
+    {"stddev_samp", Kind::kStddev},
+    {"stddev_pop", Kind::kStddevPop},
+    {"variance", Kind::kVariance},
+    {"var_samp", Kind::kVariance},
+    {"var_pop", Kind::kVarPop},
+};
+
+}  // namespace
+
+void Binder::CheckArguments(const ast::Expr& call, std::size_t least, std::size_t most) const {
+  const std::size_t given = call.args.size();
+  if (given >= least && given <= most) return;
+  Reject(call.span, call.name.text, "() takes ", least, most > least ? Cat(" to ", most) : "",
+         most == 1 ? " argument" : " arguments", ", not ", given,
+         call.name.text == "min" || call.name.text == "max"
+             ? "; least() and greatest() compare values"
+             : "");
+}
+
+Operand Binder::Call(const ast::Expr& call, Scope& scope) {
+  const std::string& name = call.name.text;
+  for (const auto& [aggregate, kind] : kAggregates) {
+    if (name == aggregate) return AggregateCall(call, kind, scope);
+  }
+  if (call.distinct) Reject(call.span, "DISTINCT goes only with an aggregate");
+  if (name == "has" || name == "distance") {
+    CheckArguments(call, name == "has" ? 1 : 2, name == "has" ? 1 : 2);
+    return Operand::Scalar(name == "has" ? Has(call, scope) : Distance(call, scope));
+  }
+  for (const Function& function : Functions()) {
+    if (name != function.name) continue;
+    CheckArguments(call, function.least_arguments, function.most_arguments);
+    // Each element of normal(Position, 1) needs draws of its own.
+    std::uint32_t element = 0;
+    return ForEachElement(BindAll(call.args, scope), source_, call.span, [&](Nodes args) {
+      return function.bind({typing_, function, call.span, call.site, element++}, std::move(args));
+    });
+  }
+  std::vector<std::string_view> names = {"has", "distance"};
+  for (const auto& aggregate : kAggregates) names.push_back(aggregate.first);
+  for (const Function& function : Functions()) names.push_back(function.name);
+  Reject(call.name.span, "no function named ", Excerpt(name), Suggest(name, names));
+}
+
+Operand Binder::AggregateCall(const ast::Expr& call, Kind kind, Scope& scope) {
+  CheckArguments(call, 1, 1);
+  if (scope.aggregates == nullptr) {
+    Reject(call.span, "an aggregate can't stand here; put it in a subquery, as in (SELECT ",
+           call.name.text, "(...))");
+  }
+  ReadRows(scope, call.span);
+  if (kind == Kind::kCount && call.args[0]->kind == ast::Expr::Kind::kStar) {
+    return Operand::Scalar(AggregateOf(call, kind, nullptr, scope));
+  }
+  auto* const aggregates = std::exchange(scope.aggregates, nullptr);
+  const auto* const aliases = std::exchange(scope.aliases, nullptr);
+  const Operand argument = Bind(*call.args[0], scope);
+  scope.aggregates = aggregates;
+  scope.aliases = aliases;
+  return ForEachElement({argument}, source_, call.span,
+                        [&](Nodes args) { return AggregateOf(call, kind, args[0], scope); });
+}
+
+NodePtr Binder::AggregateOf(const ast::Expr& call, Kind kind, NodePtr argument, Scope& scope) {
+  ScalarType scalar = ScalarType::kF64;
+  if (kind == Kind::kCount || kind == Kind::kCountIf) {
+    scalar = ScalarType::kI64;
+    if (kind == Kind::kCountIf) argument = typing_.Expect(argument, Lane::kBool);
+  } else if (kind == Kind::kMin || kind == Kind::kMax) {
+    scalar = argument->scalar;
+  } else {
+    argument = typing_.Number(argument);
+    if (kind == Kind::kSum && IsInteger(argument->lane)) scalar = ScalarOf(argument->lane);
+  }
+  std::vector<Aggregate>& all = *scope.aggregates;
+  // Only the first few are compared, so that a wide component doesn't take quadratic time.
+  const auto searched = all.begin() + std::min<std::ptrdiff_t>(std::ssize(all), 64);
+  auto found = std::find_if(all.begin(), searched, [&](const Aggregate& other) {
+    return other.kind == kind && other.distinct == call.distinct &&
+           (argument == nullptr || other.argument == nullptr
+                ? argument == other.argument
+                : SameNode(*argument, *other.argument));
+  });
+  if (found == searched)
+    found = all.insert(all.end(), {kind, argument, call.distinct, scalar, call.span});
+  return typing_.Finish({.op = Node::Op::kAggregate,
+                         .lane = LaneOf(scalar),
+                         .scalar = scalar,
+                         .span = call.span,
+                         .number = static_cast<std::uint32_t>(found - all.begin()),
+                         .uniform = false,
+                         .nullable = true});
+}
+
+NodePtr Binder::Distance(const ast::Expr& call, Scope& scope) {
+  const Span span = call.span;
+  const std::vector<Operand> points = BindAll(call.args, scope);
+  if (points[0].nodes.size() != points[1].nodes.size()) {
+    Reject(span, "can't measure from a point of ", points[0].nodes.size(), " values to one of ",
+           points[1].nodes.size());
+  }
+  const Operand squares = ForEachElement(points, source_, span, [&](Nodes args) {
+    typing_.UnifyAsFloats(args, span);
+    const NodePtr gap = typing_.Arithmetic(kernels::Subtract, args[0], args[1], span);
+    return typing_.Apply(kernels::Square, gap->lane, {gap}, span);
+  });
+  NodePtr sum = squares.nodes.front();
+  for (std::size_t i = 1; i < squares.nodes.size(); ++i) {
+    sum = typing_.Arithmetic(kernels::Add, sum, squares.nodes[i], span);
+  }
+  return typing_.Apply(kernels::Sqrt, sum->lane, {sum}, span);
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,191 @@
+// Names in expressions: components, their fields and elements, resources, and the built-in values.
+
+#include "bind/binder.h"
+#include "eval/kernels.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/text.h"
+
+namespace orrery::internal {
+
+using Op = Node::Op;
+
+const ComponentType& Binder::TypeNamed(const ast::Name& name, Role role) const {
+  return *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, role); });
+}
+
+void Binder::ReadRows(Scope& scope, Span span) const {
+  if (scope.no_rows != nullptr) Reject(span, "there is no entity to read here: ", scope.no_rows);
+  scope.reads_rows = true;
+}
+
+std::optional<Operand> Binder::BuiltIn(const ast::Expr& path, Scope& scope,
+                                       const NodePtr& through) {
+  const ast::Name& name = path.name;
+  if (!path.field.text.empty() || path.optional) return std::nullopt;
+  if (through == nullptr && scope.aliases != nullptr) {
+    if (const auto alias = scope.aliases->find(name.text); alias != scope.aliases->end()) {
+      return alias->second;
+    }
+  }
+  // A component called Name comes before `name`, but one called `name` needs quotes.
+  const bool taken = state_.catalog->Find(name.text) != nullptr;
+  const auto is = [&](std::string_view word) {
+    return !name.quoted && (taken ? name.text == word : EqualsIgnoringCase(name.text, word));
+  };
+  const auto named = [](NodePtr node, std::string word) {
+    return Operand{.nodes = {std::move(node)}, .name = std::move(word)};
+  };
+  if (is("id") || is("name")) {
+    const bool id = is("id");
+    Node node{.op = id ? Op::kId : Op::kName,
+              .lane = id ? Lane::kEntity : Lane::kString,
+              .scalar = id ? ScalarType::kEntity : ScalarType::kString,
+              .span = path.span,
+              .followed = through != nullptr,
+              .uniform = through != nullptr,
+              .nullable = !id || through != nullptr};
+    if (through != nullptr) {
+      node.args = {through};
+      return Operand::Scalar(typing_.Finish(node));
+    }
+    ReadRows(scope, path.span);
+    return named(typing_.Finish(node), id ? "id" : "name");
+  }
+  if (through != nullptr) return std::nullopt;
+  const Progress& progress = state_.progress;
+  if (is("tick")) return named(typing_.Constant(progress.tick, path.span, false), "tick");
+  if (is("dt")) {
+    if (!progress.dt.has_value() && purpose_ == Purpose::kRun) {
+      Reject(path.span, "dt has no value until the world's first tick");
+    }
+    return named(typing_.Constant(progress.dt.value_or(0), path.span), "dt");
+  }
+  if (!is("index")) return std::nullopt;
+  if (!scope.has_index)
+    Reject(path.span, "index has a value only in the fields and name of a SPAWN");
+  return Operand::Scalar(typing_.Finish({.op = Op::kIndex,
+                                         .lane = Lane::kInt,
+                                         .scalar = ScalarType::kI64,
+                                         .span = path.span,
+                                         .uniform = false}));
+}
+
+Operand Binder::Path(const ast::Expr& path, Scope& scope) {
+  const NodePtr through =
+      path.args.empty() ? nullptr : typing_.Expect(Scalar(*path.args[0], scope), Lane::kEntity);
+  if (std::optional<Operand> built_in = BuiltIn(path, scope, through)) return *std::move(built_in);
+  if (path.name.quoted && path.field.text.empty() &&
+      state_.catalog->Find(path.name.text) == nullptr) {
+    source_.Fail(path.span, Reason::kUnknownComponent, "no component named ",
+                 Excerpt(path.name.text), "; a string takes single quotes");
+  }
+  const ComponentType& type =
+      TypeNamed(path.name, through != nullptr ? Role::kComponent : Role::kEither);
+  Node node{.op = Op::kField, .span = path.span, .component = type.id};
+  if (through != nullptr) {
+    node.args = {through};
+    node.followed = node.nullable = true;
+  } else if (!type.resource) {
+    ReadRows(scope, path.span);
+    if (!path.optional) scope.required.insert(type.id);
+    node.uniform = false;
+    node.nullable = path.optional;
+  }
+  Operand operand = Fields(type, path.field, std::move(node));
+  if (through != nullptr) operand.name = source_.Text(path.span);
+  if (!type.resource) return operand;
+  for (NodePtr& field : operand.nodes) {
+    const std::byte* value = state_.resources.at(type.id).data() + field->offset;
+    Node constant = *typing_.Constant(LoadValue({field->scalar}, value), path.span, false);
+    constant.lane = field->lane;
+    constant.scalar = field->scalar;
+    field = typing_.Finish(std::move(constant));
+  }
+  return operand;
+}
+
+// The field, or the fields of the nested struct, or with no name all of them.
+Operand Binder::Fields(const ComponentType& type, const ast::Name& field, Node prototype) {
+  const Layout& layout = *type.layout;
+  const std::optional<std::size_t> exact = layout.FindField(field.text);
+  const std::string prefix = field.text.empty() ? "" : field.text + ".";
+  Operand operand{.nodes = {},
+                  .name = field.text.empty() ? type.name() : Cat(type.name(), ".", field.text)};
+  const bool nullable = prototype.nullable;
+  for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
+    const Field& declared = layout.schema.fields[i];
+    if (exact.has_value() ? i != *exact : !declared.name.starts_with(prefix)) continue;
+    if (!exact.has_value() || declared.type.length > 0) {
+      operand.parts.push_back(
+          {exact.has_value() ? "" : declared.name.substr(prefix.size()), declared.type.length});
+    }
+    prototype.scalar = declared.type.scalar;
+    prototype.lane = LaneOf(prototype.scalar);
+    prototype.nullable = nullable || prototype.lane == Lane::kEntity;
+    for (std::uint32_t element = 0; element < declared.type.elements(); ++element) {
+      prototype.offset =
+          layout.offsets[i] + element * static_cast<std::uint32_t>(SizeOf(prototype.scalar));
+      prototype.label = Cat(type.name(), ".", declared.name);
+      operand.nodes.push_back(typing_.Finish(prototype));
+    }
+  }
+  if (!operand.nodes.empty()) return operand;
+  if (!field.text.empty()) source_.At(field.span, [&] { layout.FieldNamed(field.text); });
+  Reject(prototype.span, type.name(), " has no fields; has(", QuoteName(type.name()),
+         ") tells whether an entity has it");
+}
+
+NodePtr Binder::Index(const ast::Expr& expr, const Operand& array, Scope& scope) {
+  if (!array.array()) Reject(expr.args[0]->span, "this is not an array");
+  const NodePtr index = typing_.As(typing_.Integer(Scalar(*expr.args[1], scope)), Lane::kInt);
+  const auto* constant = index->op == Op::kConstant ? index->constant.If<std::int64_t>() : nullptr;
+  if (constant != nullptr && *constant >= 0 && *constant < std::ssize(array.nodes)) return index;
+  if (constant != nullptr) {
+    source_.Fail(index->span, Reason::kArithmetic, "there is no element ", *constant,
+                 " in an array of ", array.nodes.size(), " (the first is 0)");
+  }
+  Node checked = *typing_.Apply(kernels::CheckIndex, Lane::kInt, {index}, index->span, true);
+  checked.number = static_cast<std::uint32_t>(array.nodes.size());
+  return typing_.Finish(std::move(checked));
+}
+
+Operand Binder::Element(const ast::Expr& expr, Scope& scope) {
+  const Operand array = Bind(*expr.args[0], scope);
+  const NodePtr index = Index(expr, array, scope);
+  if (index->op == Op::kConstant)
+    return Operand::Scalar(array.nodes[index->constant.As<std::size_t>()]);
+  const Node& first = *array.nodes.front();
+  if (expr.args[0]->kind == ast::Expr::Kind::kPath && first.op == Op::kField &&
+      !array.name.empty()) {
+    Node picked = first;
+    picked.span = expr.span;
+    picked.args.push_back(index);
+    return Operand::Scalar(typing_.Finish(std::move(picked)));
+  }
+  std::vector<NodePtr> conditions;
+  for (std::size_t i = 0; i < array.nodes.size(); ++i) {
+    conditions.push_back(typing_.Compare("=", index, typing_.Constant(i, expr.span), expr.span));
+  }
+  std::vector<NodePtr> values = array.nodes;
+  values.push_back(typing_.Constant(Value(), expr.span));
+  return Operand::Scalar(typing_.Case(conditions, std::move(values), expr.span));
+}
+
+NodePtr Binder::Has(const ast::Expr& call, Scope& scope) {
+  const ast::Expr& path = *call.args[0];
+  if (path.kind != ast::Expr::Kind::kPath || !path.field.text.empty()) {
+    Reject(path.span, "has() takes a component, as in has(Frozen) or has(Parent.entity->Frozen)");
+  }
+  Node node{.op = Op::kHas, .lane = Lane::kBool, .span = call.span};
+  node.component = TypeNamed(path.name, Role::kComponent).id;
+  if (path.args.empty()) {
+    ReadRows(scope, call.span);
+    node.uniform = false;
+  } else {
+    node.args = {typing_.Expect(Scalar(*path.args[0], scope), Lane::kEntity)};
+    node.followed = true;
+  }
+  return typing_.Finish(std::move(node));
+}
+
+}  // namespace orrery::internal

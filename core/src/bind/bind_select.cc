@@ -1,0 +1,221 @@
+#include <algorithm>
+
+#include "bind/binder.h"
+#include "orrery/internal/text.h"
+
+namespace orrery::internal {
+namespace {
+
+using Op = Node::Op;
+
+bool HasAggregate(const Node& node) {
+  return node.op == Op::kAggregate || std::any_of(node.args.begin(), node.args.end(),
+                                                  [](auto& arg) { return HasAggregate(*arg); });
+}
+
+// Where an equal node is among the first `count`.
+std::optional<std::size_t> FindNode(const std::vector<NodePtr>& nodes, std::size_t count,
+                                    const Node& node) {
+  for (std::size_t i = 0; i < count; ++i) {
+    if (SameNode(*nodes[i], node)) return i;
+  }
+  return std::nullopt;
+}
+
+// Programs look columns up by name, so no two may share one.
+void NumberRepeatedNames(std::vector<BoundSelect::Output>& outputs) {
+  std::map<std::string, int> uses;
+  for (BoundSelect::Output& output : outputs) {
+    const std::string name = output.name;
+    while (uses.contains(output.name)) output.name = Cat(name, "_", ++uses[name]);
+    uses[output.name] = 1;
+  }
+}
+
+}  // namespace
+
+BoundSelect Binder::Select(const ast::Select& select) {
+  BoundSelect bound;
+  Scope scope{.aggregates = &bound.aggregates};
+  std::map<std::string, Operand> aliases;
+  for (const ast::Select::Item& item : select.items) {
+    if (item.value->kind == ast::Expr::Kind::kStar) {
+      for (const Operand& part : Star(select, item.value->span, scope))
+        AddOutputs(part, part.name, bound);
+      continue;
+    }
+    Operand value = Bind(*item.value, scope);
+    const bool path = item.value->kind == ast::Expr::Kind::kPath && !value.name.empty();
+    AddOutputs(value,
+               item.alias.has_value() ? item.alias->text
+               : path                 ? value.name
+                                      : Excerpt(source_.Text(item.value->span), 200),
+               bound);
+    value.name.clear();
+    if (item.alias.has_value()) aliases.emplace(item.alias->text, std::move(value));
+  }
+  NumberRepeatedNames(bound.outputs);
+
+  scope.aliases = &aliases;
+  for (const ast::ExprPtr& expr : select.group_by) {
+    for (const NodePtr& key : Key(*expr, bound, scope)) {
+      if (HasAggregate(*key)) Reject(expr->span, "can't group by an aggregate");
+      bound.keys.push_back(key);
+    }
+  }
+  if (select.having != nullptr) bound.having = Condition(*select.having, scope);
+  const std::size_t shown = bound.values.size();
+  for (const ast::Select::Order& order : select.order_by) {
+    for (const NodePtr& key : Key(*order.value, bound, scope)) {
+      const std::optional<std::size_t> output = FindNode(bound.values, shown, *key);
+      if (!output.has_value() && select.distinct) {
+        Reject(order.value->span, "with DISTINCT, ORDER BY can use only what is selected");
+      }
+      bound.order.push_back(
+          {output.value_or(bound.values.size()), order.descending, order.nulls_first});
+      if (!output.has_value()) bound.values.push_back(key);
+    }
+  }
+  bound.distinct = select.distinct;
+  bound.limit = RowCount(select.limit);
+  bound.offset = RowCount(select.offset);
+  if ((bound.sample = RowCount(select.sample))) {
+    scope.reads_rows = true;
+    bound.sample_key = typing_.Finish({.op = Op::kRandom,
+                                       .lane = Lane::kF64,
+                                       .scalar = ScalarType::kF64,
+                                       .number = select.sample_site,
+                                       .uniform = false});
+  }
+  bound.cover = Covering(select.coverage, scope);
+  if (!bound.keys.empty() || !bound.aggregates.empty() || bound.having != nullptr) Group(bound);
+  return bound;
+}
+
+// id, name, and each component that some entity in the filter has.
+std::vector<Operand> Binder::Star(const ast::Select& select, Span span, Scope& scope) {
+  std::vector<Operand> parts;
+  ast::Expr path;
+  path.kind = ast::Expr::Kind::kPath;
+  path.span = span;
+  for (const char* built_in : {"id", "name"}) {
+    path.name = {built_in, span};
+    parts.push_back(Path(path, scope));
+  }
+  std::set<ComponentId> held;
+  const ArchetypeList matches = state_.Match(Filter(select.coverage));
+  for (const ArchetypeId id : *matches) {
+    held.insert(state_.graph.Components(id).begin(), state_.graph.Components(id).end());
+  }
+  for (const ComponentType* type : state_.catalog->Sorted()) {
+    if (!held.contains(type->id)) continue;
+    Node node{.span = span, .component = type->id, .uniform = false};
+    if (type->schema().fields.empty()) {
+      node.op = Op::kHas;
+      node.lane = Lane::kBool;
+      parts.push_back({.nodes = {typing_.Finish(node)}, .name = type->name()});
+    } else {
+      node.op = Op::kField;
+      node.nullable = true;
+      parts.push_back(Fields(*type, {}, node));
+    }
+  }
+  return parts;
+}
+
+void Binder::AddOutputs(const Operand& item, const std::string& name, BoundSelect& select) {
+  auto next = item.nodes.begin();
+  for (const Operand::Part& part : item.scalar() ? std::vector<Operand::Part>(1) : item.parts) {
+    std::vector<NodePtr> elements(next, next + std::max(1U, part.length));
+    next += std::ssize(elements);
+    const ScalarType first = elements.front()->scalar;
+    if (std::any_of(elements.begin(), elements.end(),
+                    [&](auto& n) { return n->scalar != first; })) {
+      const Lane lane = typing_.Unify(elements, elements.front()->span);
+      for (NodePtr& element : elements)
+        element = typing_.Cast(element, ScalarOf(lane), element->span);
+    }
+    select.outputs.push_back({part.field.empty() ? name : Cat(name, ".", part.field),
+                              {elements.front()->scalar, part.length},
+                              select.values.size()});
+    select.values.insert(select.values.end(), elements.begin(), elements.end());
+  }
+}
+
+// An item of GROUP BY or ORDER BY, which may be the number of a column.
+std::vector<NodePtr> Binder::Key(const ast::Expr& expr, const BoundSelect& select, Scope& scope) {
+  if (expr.kind != ast::Expr::Kind::kLiteral) return Bind(expr, scope).nodes;
+  const auto* number = expr.value.If<std::int64_t>();
+  if (number == nullptr || *number < 1 || *number > std::ssize(select.outputs)) {
+    Reject(expr.span, "a constant here must be the number of a column, from 1 to ",
+           select.outputs.size());
+  }
+  const BoundSelect::Output& output = select.outputs[*number - 1];
+  const auto first = select.values.begin() + static_cast<std::ptrdiff_t>(output.first);
+  return {first, first + output.type.elements()};
+}
+
+void Binder::Group(BoundSelect& select) {
+  // Each part of each value is compared with every key.
+  constexpr std::size_t kMostKeys = 1024;
+  if (select.keys.size() > kMostKeys) {
+    source_.Fail(select.keys.back()->span, Reason::kLimitExceeded, "GROUP BY takes at most ",
+                 kMostKeys, " values");
+  }
+  select.grouped = true;
+  for (NodePtr& value : select.values) value = ToSlots(value, select);
+  if (select.having != nullptr) select.having = ToSlots(select.having, select);
+}
+
+NodePtr Binder::ToSlots(const NodePtr& node, const BoundSelect& select) {
+  if (node->uniform) return node;
+  std::optional<std::size_t> slot = FindNode(select.keys, select.keys.size(), *node);
+  if (node->op == Op::kAggregate) slot = select.keys.size() + node->number;
+  if (slot.has_value()) {
+    return typing_.Finish({.op = Op::kSlot,
+                           .lane = node->lane,
+                           .scalar = node->scalar,
+                           .span = node->span,
+                           .number = static_cast<std::uint32_t>(*slot),
+                           .uniform = false,
+                           .nullable = true});
+  }
+  const bool of_entity = node->op == Op::kField || node->op == Op::kHas || node->op == Op::kId ||
+                         node->op == Op::kName;
+  if (of_entity && !node->followed) {
+    Reject(node->span, "this differs within a group; put it in GROUP BY or inside an aggregate");
+  }
+  Node rebuilt = *node;
+  for (NodePtr& arg : rebuilt.args) arg = ToSlots(arg, select);
+  return typing_.Finish(std::move(rebuilt));
+}
+
+NodePtr Binder::RowCount(const ast::ExprPtr& expr) {
+  Scope scope{.no_rows = "a number of rows is worked out once"};
+  return expr == nullptr ? nullptr : typing_.Integer(Scalar(*expr, scope));
+}
+
+Predicate Binder::Filter(const ast::Coverage& coverage) const {
+  Predicate predicate;
+  for (const ast::FilterWord& word : coverage.filter) {
+    predicate.Push(word.op, word.op == FilterOp::kHas
+                                ? TypeNamed(word.component, Role::kComponent).id
+                                : ComponentId::kNone);
+  }
+  return predicate;
+}
+
+// Comes last, when the scope knows all that the statement reads.
+Cover Binder::Covering(const ast::Coverage& coverage, Scope& scope) {
+  scope.aggregates = nullptr;
+  scope.aliases = nullptr;
+  scope.has_index = false;
+  Cover cover;
+  if (coverage.where != nullptr) cover.where = Condition(*coverage.where, scope);
+  cover.predicate = Filter(coverage);
+  for (const ComponentId id : scope.required) cover.predicate.Require(id);
+  cover.entities = scope.reads_rows || !coverage.filter.empty();
+  return cover;
+}
+
+}  // namespace orrery::internal

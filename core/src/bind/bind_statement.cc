@@ -1,0 +1,199 @@
+#include <algorithm>
+
+#include "bind/binder.h"
+
+namespace orrery::internal {
+
+using Op = Node::Op;
+
+BoundStatement Binder::Statement(const ast::Statement& statement) {
+  BoundStatement bound;
+  std::visit(
+      [&](const auto& body) {
+        if constexpr (requires { this->Body(body); }) bound.body = Body(body);
+      },
+      statement.body);
+  bound.subqueries = std::move(subqueries_);
+  return bound;
+}
+
+BoundStatement Binder::Default(const ast::FieldDeclaration& field, const std::string& target) {
+  Scope scope{.no_rows = "a default is worked out once"};
+  Operand value = Bind(*field.default_value, scope);
+  if (value.nodes.size() != field.type.elements() || value.scalar() != (field.type.length == 0)) {
+    Reject(field.default_value->span, "this default doesn't fit ", target, ", which is ",
+           field.type.ToString());
+  }
+  for (NodePtr& node : value.nodes) {
+    if (!node->uniform) Reject(node->span, "a default is worked out once, so it can't be random");
+    node = typing_.Cast(typing_.Storable(node, field.type.scalar, target), field.type.scalar,
+                        node->span);
+  }
+  value.parts = {{"", field.type.length}};
+  BoundSelect select;
+  AddOutputs(value, target, select);
+  return {std::move(select), std::move(subqueries_)};
+}
+
+BoundRequire Binder::Body(const ast::Require& require) {
+  const Span span = require.condition->span;
+  Scope scope;
+  const NodePtr holds =
+      typing_.Coalesce({Condition(*require.condition, scope), typing_.Constant(false, span)}, span);
+  BoundRequire bound{.cover = {}, .message = nullptr, .condition = span};
+  if (require.message != nullptr) {
+    // The message doesn't decide which entities are checked.
+    Scope message{.no_rows = scope.reads_rows ? nullptr : "the condition reads none"};
+    bound.message = typing_.Expect(Scalar(*require.message, message), Lane::kString);
+  }
+  bound.cover = Covering({}, scope);
+  bound.cover.where = typing_.Not(holds, span);
+  return bound;
+}
+
+void Binder::Assign(const Operand& fields, const Operand& value, Span span, Target& target) {
+  if (fields.nodes.size() != value.nodes.size()) {
+    Reject(span, fields.name, " takes ", fields.nodes.size(),
+           fields.nodes.size() == 1 ? " value" : " values", ", but this has ", value.nodes.size());
+  }
+  std::set<std::uint32_t> assigned;
+  for (const Target::Assignment& assignment : target.assignments)
+    assigned.insert(assignment.offset);
+  for (std::size_t i = 0; i < fields.nodes.size(); ++i) {
+    const Node& field = *fields.nodes[i];
+    if (assigned.contains(field.offset)) Reject(field.span, field.label, " is given twice");
+    target.assignments.push_back(
+        {field.offset, field.scalar, typing_.Storable(value.nodes[i], field.scalar, field.label)});
+  }
+}
+
+std::vector<Target> Binder::Initializers(const std::vector<ast::Initializer>& list, Scope& scope) {
+  std::vector<Target> targets;
+  std::set<ComponentId> given;
+  for (const ast::Initializer& initializer : list) {
+    const Span span = initializer.component.span;
+    const ComponentType& type = TypeNamed(initializer.component, Role::kComponent);
+    if (!given.insert(type.id).second) Reject(span, type.name(), " is given twice");
+    if (!type.prototype) Reject(span, type.name(), " is a C++ type without a default constructor");
+    Target& target = targets.emplace_back(Target{type.id});
+    for (const ast::Initializer::Item& item : initializer.fields) {
+      const Operand fields = Fields(type, item.field, {.op = Op::kField, .span = item.field.span});
+      Assign(fields, Bind(*item.value, scope), item.value->span, target);
+    }
+  }
+  return targets;
+}
+
+BoundSpawn Binder::Body(const ast::Spawn& spawn) {
+  Scope scope{.no_rows =
+                  spawn.for_each.has_value() ? nullptr : "add FOR EACH to spawn from others"};
+  BoundSpawn bound;
+  if (spawn.count != nullptr) {
+    const NodePtr count = typing_.Number(Scalar(*spawn.count, scope));
+    bound.count = typing_.Storable(count, ScalarType::kU64, "the number of entities");
+  }
+  scope.has_index = true;
+  bound.components = Initializers(spawn.components, scope);
+  if (spawn.name != nullptr) bound.name = typing_.Expect(Scalar(*spawn.name, scope), Lane::kString);
+  if (spawn.for_each.has_value()) {
+    scope.reads_rows = true;
+    bound.cover = Covering(*spawn.for_each, scope);
+  }
+  return bound;
+}
+
+void Binder::Assignment(const ast::Update::Assignment& assignment, Scope& scope,
+                        BoundUpdate& update) {
+  const ast::Expr& left = *assignment.target;
+  const bool element = left.kind == ast::Expr::Kind::kElement;
+  const ast::Expr& path = element ? *left.args[0] : left;
+  if (path.kind != ast::Expr::Kind::kPath || path.optional || !path.args.empty()) {
+    Reject(left.span,
+           "UPDATE assigns only to the name and fields of the entities that it covers, "
+           "or to a resource");
+  }
+  const Operand old = Path(path, scope);
+  const Span span = assignment.value->span;
+  if (old.nodes.front()->op == Op::kName && !element) {
+    if (update.name != nullptr) Reject(left.span, "name is given twice");
+    update.name = typing_.Expect(Scalar(*assignment.value, scope), Lane::kString);
+    return;
+  }
+  if (BuiltIn(path, scope, nullptr).has_value())
+    Reject(left.span, path.name.text, " can't be assigned");
+
+  const ComponentType& type = TypeNamed(path.name, Role::kEither);
+  Scope once{.no_rows = "a resource takes one value; use a subquery"};
+  Scope& reads = type.resource ? once : scope;
+  Operand fields = Fields(type, path.field, {.op = Op::kField, .span = left.span});
+  Operand value = Bind(*assignment.value, reads);
+  if (element) {
+    const NodePtr index = Index(left, fields, reads);
+    if (value.nodes.size() != 1) Reject(span, "an element takes one value");
+    if (index->op == Op::kConstant) {
+      fields.nodes = {fields.nodes[index->constant.As<std::size_t>()]};
+    } else {
+      // Every element is assigned, and all but one keep their values.
+      const NodePtr chosen = typing_.Storable(index, ScalarType::kI64, "an index");
+      const NodePtr fresh = typing_.Storable(value.nodes[0], fields.nodes[0]->scalar, fields.name);
+      value.nodes.clear();
+      for (std::size_t i = 0; i < old.nodes.size(); ++i) {
+        value.nodes.push_back(
+            typing_.Case({typing_.Compare("=", chosen, typing_.Constant(i, span), span)},
+                         {fresh, old.nodes[i]}, span));
+      }
+    }
+  }
+  std::vector<Target>& targets = type.resource ? update.resources : update.components;
+  auto target = std::find_if(targets.begin(), targets.end(),
+                             [&](const Target& other) { return other.component == type.id; });
+  if (target == targets.end()) target = targets.insert(target, {type.id});
+  Assign(fields, value, span, *target);
+}
+
+BoundUpdate Binder::Body(const ast::Update& update) {
+  Scope scope;
+  BoundUpdate bound;
+  for (const ast::Update::Assignment& assignment : update.assignments)
+    Assignment(assignment, scope, bound);
+  bound.cover = Covering(update.coverage, scope);
+  if (bound.cover.entities && !bound.resources.empty()) {
+    Reject(update.assignments.front().target->span,
+           "an UPDATE of a resource can't also cover entities; use a subquery, or two statements");
+  }
+  return bound;
+}
+
+BoundExchange Binder::Body(const ast::Add& add) {
+  Scope scope{.reads_rows = true};
+  BoundExchange bound;
+  bound.added = Initializers(add.components, scope);
+  bound.cover = Covering(add.coverage, scope);
+  for (const Target& target : bound.added) {
+    bound.cover.predicate.Exclude(target.component);
+    if (&target != &bound.added.front()) bound.cover.predicate.Push(FilterOp::kOr);
+  }
+  return bound;
+}
+
+BoundExchange Binder::Body(const ast::Remove& remove) {
+  Scope scope{.reads_rows = true};
+  BoundExchange bound;
+  bound.cover = Covering(remove.coverage, scope);
+  std::set<ComponentId> removed;
+  for (const ast::Name& name : remove.components) {
+    const ComponentId id = TypeNamed(name, Role::kComponent).id;
+    if (!removed.insert(id).second) Reject(name.span, name.text, " is given twice");
+    bound.cover.predicate.Require(id);
+    if (removed.size() > 1) bound.cover.predicate.Push(FilterOp::kOr);
+  }
+  bound.removed.assign(removed.begin(), removed.end());
+  return bound;
+}
+
+BoundDestroy Binder::Body(const ast::Destroy& destroy) {
+  Scope scope{.reads_rows = true};
+  return {Covering(destroy.coverage, scope)};
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "bind/bound.h"
+#include "bind/operand.h"
+#include "bind/typing.h"
+#include "storage/state.h"
+#include "syntax/ast.h"
+
+namespace orrery::internal {
+
+// Binds one statement. Errors point at the place.
+class Binder {
+ public:
+  // A trial only checks a system's statement: it need not find `@names`, and dt needs no tick.
+  enum class Purpose { kRun, kTrial };
+
+  Binder(const State& state, Source source, const Parameters& parameters, Purpose purpose)
+      : state_(state),
+        source_(source),
+        parameters_(parameters),
+        purpose_(purpose),
+        typing_(source) {}
+
+  // Any but a change of schema.
+  BoundStatement Statement(const ast::Statement& statement);
+
+  // A SELECT of one row that has a field's default.
+  BoundStatement Default(const ast::FieldDeclaration& field, const std::string& target);
+
+ private:
+  // What the expressions of one SELECT or statement may use, and what they have used.
+  struct Scope {
+    const char* no_rows = nullptr;  // If set, why there is no entity to read.
+    bool has_index = false;
+    std::vector<Aggregate>* aggregates = nullptr;  // Null where they aren't allowed.
+    const std::map<std::string, Operand>* aliases = nullptr;
+
+    bool reads_rows = false;
+    std::set<ComponentId> required = {};
+  };
+
+  template <class... Parts>
+  [[noreturn]] void Reject(Span span, const Parts&... parts) const {
+    source_.Fail(span, Reason::kInvalidStatement, parts...);
+  }
+
+  // In bind_expression.cc.
+  Operand Bind(const ast::Expr& expr, Scope& scope);
+  std::vector<Operand> BindAll(const std::vector<ast::ExprPtr>& exprs, Scope& scope);
+  NodePtr Scalar(const ast::Expr& expr, Scope& scope);
+  NodePtr Condition(const ast::Expr& expr, Scope& scope);
+  Operand FromValue(const Value& value, Span span, bool weak);
+  Operand Literal(const ast::Expr& expr);
+  Operand Array(const ast::Expr& expr, Scope& scope);
+  Operand Unary(const ast::Expr& expr, Scope& scope);
+  Operand Binary(const ast::Expr& expr, Scope& scope);
+  NodePtr BinaryOfScalars(const ast::Expr& expr, const NodePtr& a, const NodePtr& b);
+  NodePtr Equality(const Operand& a, const Operand& b, Span span);
+  NodePtr Junction(const ast::Expr& expr, Scope& scope);
+  NodePtr Between(const ast::Expr& expr, Scope& scope);
+  NodePtr In(const ast::Expr& expr, Scope& scope);
+  NodePtr InSubquery(const ast::Expr& expr, const NodePtr& value);
+  Operand Case(const ast::Expr& expr, Scope& scope);
+  Operand Subquery(const ast::Expr& expr);
+
+  // In bind_path.cc.
+  const ComponentType& TypeNamed(const ast::Name& name, Role role) const;
+  std::optional<Operand> BuiltIn(const ast::Expr& path, Scope& scope, const NodePtr& through);
+  Operand Path(const ast::Expr& path, Scope& scope);
+  Operand Fields(const ComponentType& type, const ast::Name& field, Node prototype);
+  Operand Element(const ast::Expr& expr, Scope& scope);
+  NodePtr Index(const ast::Expr& expr, const Operand& array, Scope& scope);
+  NodePtr Has(const ast::Expr& call, Scope& scope);
+  void ReadRows(Scope& scope, Span span) const;
+
+  // In bind_call.cc.
+  Operand Call(const ast::Expr& call, Scope& scope);
+  Operand AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope& scope);
+  NodePtr AggregateOf(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument, Scope& scope);
+  NodePtr Distance(const ast::Expr& call, Scope& scope);
+  void CheckArguments(const ast::Expr& call, std::size_t least, std::size_t most) const;
+
+  // In bind_select.cc.
+  BoundSelect Select(const ast::Select& select);
+  std::vector<Operand> Star(const ast::Select& select, Span span, Scope& scope);
+  void AddOutputs(const Operand& item, const std::string& name, BoundSelect& select);
+  std::vector<NodePtr> Key(const ast::Expr& expr, const BoundSelect& select, Scope& scope);
+  void Group(BoundSelect& select);
+  NodePtr ToSlots(const NodePtr& node, const BoundSelect& select);
+  NodePtr RowCount(const ast::ExprPtr& expr);
+  Predicate Filter(const ast::Coverage& coverage) const;
+  Cover Covering(const ast::Coverage& coverage, Scope& scope);
+
+  // In bind_statement.cc.
+  BoundSelect Body(const ast::Select& select) { return Select(select); }
+  BoundRequire Body(const ast::Require& require);
+  BoundSpawn Body(const ast::Spawn& spawn);
+  BoundUpdate Body(const ast::Update& update);
+  BoundExchange Body(const ast::Add& add);
+  BoundExchange Body(const ast::Remove& remove);
+  BoundDestroy Body(const ast::Destroy& destroy);
+  std::vector<Target> Initializers(const std::vector<ast::Initializer>& list, Scope& scope);
+  void Assign(const Operand& fields, const Operand& value, Span span, Target& target);
+  void Assignment(const ast::Update::Assignment& assignment, Scope& scope, BoundUpdate& update);
+
+  const State& state_;
+  Source source_;
+  const Parameters& parameters_;
+  Purpose purpose_;
+  Typing typing_;
+  std::vector<BoundSubquery> subqueries_;
+};
+
+}  // namespace orrery::internal

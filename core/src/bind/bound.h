@@ -1,0 +1,132 @@
+// A statement whose names and types have been settled against one world, as it is now: resources,
+// parameters, `@names`, `tick` and `dt` have become constants. So it is bound anew for each run.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "eval/node.h"
+#include "storage/predicate.h"
+
+namespace orrery::internal {
+
+// The rows that a statement works on.
+struct Cover {
+  bool entities = false;  // If not, there is a single row of nothing.
+  Predicate predicate;
+  NodePtr where;
+};
+
+struct Aggregate {
+  enum class Kind : std::uint8_t {
+    kCount,
+    kCountIf,
+    kSum,
+    kAvg,
+    kMin,
+    kMax,
+    kStddev,
+    kStddevPop,
+    kVariance,
+    kVarPop,
+  };
+
+  Kind kind;
+  NodePtr argument;  // Null for count(*).
+  bool distinct;
+  ScalarType scalar;  // Of the result.
+  Span span;
+};
+
+struct BoundSelect {
+  // An array has a value for each element, from `first` on.
+  struct Output {
+    std::string name;
+    FieldType type;
+    std::size_t first;
+  };
+  struct SortKey {
+    std::size_t value;
+    bool descending;
+    bool nulls_first;
+  };
+
+  Cover cover;
+  NodePtr sample;      // How many rows.
+  NodePtr sample_key;  // Those with the least of this are taken.
+
+  // If it is grouped, `having` and `values` read slots: the keys, then the aggregates.
+  bool grouped = false;
+  std::vector<NodePtr> keys;
+  std::vector<Aggregate> aggregates;
+  NodePtr having;
+
+  std::vector<NodePtr> values;  // Those of the outputs, then those that only sort.
+  std::vector<Output> outputs;
+  bool distinct = false;
+  std::vector<SortKey> order;
+  NodePtr limit;
+  NodePtr offset;
+};
+
+struct BoundSubquery {
+  enum class Use : std::uint8_t { kValue, kExists, kSet };
+
+  BoundSelect select;
+  Use use;
+};
+
+// New values for some of a component's or resource's elements.
+struct Target {
+  struct Assignment {
+    std::uint32_t offset;
+    ScalarType scalar;
+    NodePtr value;  // Of the scalar's lane; it fails unless it can be stored.
+  };
+
+  ComponentId component;
+  std::vector<Assignment> assignments = {};
+};
+
+struct BoundSpawn {
+  Cover cover;
+  NodePtr count;  // For each covered row.
+  std::vector<Target> components;
+  NodePtr name;
+};
+
+struct BoundUpdate {
+  Cover cover;
+  std::vector<Target> components;
+  std::vector<Target> resources;
+  NodePtr name;
+};
+
+// ADD and REMOVE. Each entity gains those that it lacks, and loses those that it has.
+struct BoundExchange {
+  Cover cover;
+  std::vector<Target> added;
+  std::vector<ComponentId> removed;
+};
+
+struct BoundDestroy {
+  Cover cover;
+};
+
+struct BoundRequire {
+  Cover cover;  // The rows where it doesn't hold.
+  NodePtr message;
+  Span condition;
+};
+
+struct BoundStatement {
+  std::variant<BoundSelect, BoundRequire, BoundSpawn, BoundUpdate, BoundExchange, BoundDestroy>
+      body;
+  std::vector<BoundSubquery> subqueries;  // Each after those that it uses.
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,228 @@
+#include "bind/functions.h"
+
+#include <numbers>
+
+#include "eval/kernels.h"
+
+namespace orrery::internal {
+namespace {
+
+namespace k = kernels;
+using Args = std::vector<NodePtr>;
+using Site = Function::Site;
+
+NodePtr Floats(const Site& site, Kernel kernel, Args args) {
+  const Lane lane = site.typing.UnifyAsFloats(args, site.span);
+  return site.typing.Apply(kernel, lane, std::move(args), site.span);
+}
+
+NodePtr Combine(const Site& site, Kernel kernel, const NodePtr& a, const NodePtr& b) {
+  return site.typing.Arithmetic(kernel, a, b, site.span);
+}
+
+NodePtr Literal(const Site& site, const Value& value) {
+  return site.typing.Constant(value, site.span);
+}
+
+NodePtr OfFloats(const Site& site, Args args) {
+  return Floats(site, site.function.kernel, std::move(args));
+}
+
+// An integer is whole already.
+NodePtr ToWhole(const Site& site, Args args) {
+  NodePtr number = site.typing.Number(args[0]);
+  return IsInteger(number->lane) ? number : OfFloats(site, {number});
+}
+
+NodePtr Round(const Site& site, Args args) {
+  if (args.size() == 1) return ToWhole(site, std::move(args));
+  Typing& typing = site.typing;
+  const NodePtr number = typing.Number(args[0]);
+  const NodePtr power = Floats(site, k::Pow, {Literal(site, 10.0), typing.Integer(args[1])});
+  const NodePtr scale = typing.Cast(Floats(site, k::Round, {power}), ScalarType::kF64, site.span);
+  const NodePtr step =
+      typing.Cast(Floats(site, k::Round, {Combine(site, k::Divide, Literal(site, 1.0), power)}),
+                  ScalarType::kF64, site.span);
+  // Scaling by a whole power of ten, which is exact, whichever way the digits go.
+  const NodePtr rounded = typing.Case(
+      {typing.Compare(">=", args[1], Literal(site, 0), site.span)},
+      {Combine(site, k::Divide, Floats(site, k::Round, {Combine(site, k::Multiply, number, scale)}),
+               scale),
+       Combine(site, k::Multiply, Floats(site, k::Round, {Combine(site, k::Divide, number, step)}),
+               step)},
+      site.span);
+  return typing.Cast(rounded, ScalarOf(number->lane), site.span);
+}
+
+NodePtr OfNumber(const Site& site, Args args) {
+  const NodePtr number = site.typing.Number(args[0]);
+  return site.typing.Apply(site.function.kernel, number->lane, {number}, site.span,
+                           IsInteger(number->lane));
+}
+
+NodePtr OfTwoNumbers(const Site& site, Args args) {
+  return Combine(site, site.function.kernel, args[0], args[1]);
+}
+
+NodePtr Log(const Site& site, Args args) {
+  if (args.size() == 1) return Floats(site, k::Log10, std::move(args));
+  site.typing.UnifyAsFloats(args, site.span);
+  return Combine(site, k::Divide, Floats(site, k::Log2, {args[1]}),
+                 Floats(site, k::Log2, {args[0]}));
+}
+
+NodePtr IsNan(const Site& site, Args args) {
+  site.typing.UnifyAsFloats(args, site.span);
+  return site.typing.Apply(k::IsNan, Lane::kBool, std::move(args), site.span);
+}
+
+NodePtr Pi(const Site& site, Args /*args*/) { return Literal(site, std::numbers::pi); }
+
+NodePtr Radians(const Site& site, Args args) {
+  return Combine(site, k::Multiply, args[0], Literal(site, std::numbers::pi / 180));
+}
+
+NodePtr Degrees(const Site& site, Args args) {
+  return Combine(site, k::Multiply, args[0], Literal(site, 180 / std::numbers::pi));
+}
+
+// least and greatest pass over nulls, as in PostgreSQL. Halving keeps the tree shallow.
+NodePtr Extreme(const Site& site, Args args) {
+  const Lane lane = site.typing.Unify(args, site.span);
+  if (args.size() == 1) return args[0];
+  const auto middle = args.begin() + std::ssize(args) / 2;
+  const NodePtr a = Extreme(site, {args.begin(), middle});
+  const NodePtr b = Extreme(site, {middle, args.end()});
+  const NodePtr both = site.typing.Apply(site.function.kernel, lane, {a, b}, site.span);
+  return both->nullable ? site.typing.Coalesce({both, a, b}, site.span) : both;
+}
+
+NodePtr Clamp(const Site& site, Args args) {
+  const Lane lane = site.typing.Unify(args, site.span);
+  const NodePtr raised = site.typing.Apply(k::Greatest, lane, {args[0], args[1]}, site.span);
+  const NodePtr clamped = site.typing.Apply(k::Least, lane, {raised, args[2]}, site.span);
+  if (!IsFloat(lane)) return clamped;
+  return site.typing.Case({IsNan(site, {args[0]})}, {args[0], clamped}, site.span);
+}
+
+NodePtr Coalesce(const Site& site, Args args) {
+  return site.typing.Coalesce(std::move(args), site.span);
+}
+
+NodePtr NullIf(const Site& site, Args args) {
+  return site.typing.Case({site.typing.Compare("=", args[0], args[1], site.span)},
+                          {Literal(site, Value()), args[0]}, site.span);
+}
+
+NodePtr Draw(const Site& site, std::uint32_t which) {
+  return site.typing.Finish({.op = Node::Op::kRandom,
+                             .lane = Lane::kF64,
+                             .scalar = ScalarType::kF64,
+                             .span = site.span,
+                             .number = site.place,
+                             .column = 2 * site.element + which,
+                             .uniform = false});
+}
+
+NodePtr Random(const Site& site, Args /*args*/) { return Draw(site, 0); }
+
+// By the Box-Muller transform.
+NodePtr Normal(const Site& site, Args args) {
+  const NodePtr log =
+      Floats(site, k::Ln, {Combine(site, k::Subtract, Literal(site, 1.0), Draw(site, 0))});
+  const NodePtr radius =
+      Floats(site, k::Sqrt, {Combine(site, k::Multiply, Literal(site, -2.0), log)});
+  const NodePtr angle =
+      Combine(site, k::Multiply, Literal(site, 2 * std::numbers::pi), Draw(site, 1));
+  NodePtr value = Combine(site, k::Multiply, radius, Floats(site, k::Cos, {angle}));
+  if (args.size() > 1) value = Combine(site, k::Multiply, value, args[1]);
+  return args.empty() ? value : Combine(site, k::Add, args[0], value);
+}
+
+NodePtr OfText(const Site& site, Args args) {
+  const std::string_view types = site.function.types;
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    if (args[i]->lane == Lane::kBytes && site.function.kernel == k::Length) continue;
+    args[i] = types[i + 1] == 's' ? site.typing.Expect(args[i], Lane::kString)
+                                  : site.typing.Integer(args[i]);
+  }
+  const Lane lane = types[0] == 's' ? Lane::kString : types[0] == 'i' ? Lane::kInt : Lane::kBool;
+  return site.typing.Apply(site.function.kernel, lane, std::move(args), site.span, true);
+}
+
+// Takes any types, and passes over nulls.
+NodePtr Concat(const Site& site, Args args) {
+  Typing& typing = site.typing;
+  if (args.size() == 1) {
+    return typing.Coalesce(
+        {typing.Cast(args[0], ScalarType::kString, site.span), Literal(site, "")}, site.span);
+  }
+  const auto middle = args.begin() + std::ssize(args) / 2;
+  return typing.Apply(k::Concat, Lane::kString,
+                      {Concat(site, {args.begin(), middle}), Concat(site, {middle, args.end()})},
+                      site.span, true);
+}
+
+constexpr Function kFunctions[] = {
+    {"abs", 1, 1, OfNumber, k::Abs},
+    {"acos", 1, 1, OfFloats, k::Acos},
+    {"asin", 1, 1, OfFloats, k::Asin},
+    {"atan", 1, 1, OfFloats, k::Atan},
+    {"atan2", 2, 2, OfFloats, k::Atan2},
+    {"cbrt", 1, 1, OfFloats, k::Cbrt},
+    {"ceil", 1, 1, ToWhole, k::Ceil},
+    {"ceiling", 1, 1, ToWhole, k::Ceil},
+    {"clamp", 3, 3, Clamp},
+    {"coalesce", 1, Function::kAny, Coalesce},
+    {"concat", 1, Function::kAny, Concat},
+    {"cos", 1, 1, OfFloats, k::Cos},
+    {"cosh", 1, 1, OfFloats, k::Cosh},
+    {"degrees", 1, 1, Degrees},
+    {"ends_with", 2, 2, OfText, k::EndsWith, "bss"},
+    {"exp", 1, 1, OfFloats, k::Exp},
+    {"floor", 1, 1, ToWhole, k::Floor},
+    {"greatest", 1, Function::kAny, Extreme, k::Greatest},
+    {"isnan", 1, 1, IsNan},
+    {"least", 1, Function::kAny, Extreme, k::Least},
+    {"left", 2, 2, OfText, k::Left, "ssi"},
+    {"length", 1, 1, OfText, k::Length, "is"},
+    {"ln", 1, 1, OfFloats, k::Ln},
+    {"log", 1, 2, Log},
+    {"log10", 1, 1, OfFloats, k::Log10},
+    {"log2", 1, 1, OfFloats, k::Log2},
+    {"lower", 1, 1, OfText, k::Lower, "ss"},
+    {"ltrim", 1, 2, OfText, k::LeftTrim, "sss"},
+    {"mod", 2, 2, OfTwoNumbers, k::Remainder},
+    {"normal", 0, 2, Normal},
+    {"nullif", 2, 2, NullIf},
+    {"pi", 0, 0, Pi},
+    {"pow", 2, 2, OfFloats, k::Pow},
+    {"power", 2, 2, OfFloats, k::Pow},
+    {"radians", 1, 1, Radians},
+    {"random", 0, 0, Random},
+    {"repeat", 2, 2, OfText, k::RepeatText, "ssi"},
+    {"replace", 3, 3, OfText, k::Replace, "ssss"},
+    {"right", 2, 2, OfText, k::Right, "ssi"},
+    {"round", 1, 2, Round, k::Round},
+    {"rtrim", 1, 2, OfText, k::RightTrim, "sss"},
+    {"sign", 1, 1, OfNumber, k::Sign},
+    {"sin", 1, 1, OfFloats, k::Sin},
+    {"sinh", 1, 1, OfFloats, k::Sinh},
+    {"sqrt", 1, 1, OfFloats, k::Sqrt},
+    {"starts_with", 2, 2, OfText, k::StartsWith, "bss"},
+    {"strpos", 2, 2, OfText, k::Strpos, "iss"},
+    {"substr", 2, 3, OfText, k::Substr, "ssii"},
+    {"substring", 2, 3, OfText, k::Substr, "ssii"},
+    {"tan", 1, 1, OfFloats, k::Tan},
+    {"tanh", 1, 1, OfFloats, k::Tanh},
+    {"trim", 1, 2, OfText, k::Trim, "sss"},
+    {"trunc", 1, 1, ToWhole, k::Trunc},
+    {"upper", 1, 1, OfText, k::Upper, "ss"},
+    {"wrap", 2, 2, OfTwoNumbers, k::Wrap},
+};
+
+}  // namespace
+
+std::span<const Function> Functions() { return kFunctions; }
+
+}  // namespace orrery::internal

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "bind/typing.h"
+
+namespace orrery::internal {
+
+// A function of scalars. Given components or arrays, it applies to each element.
+struct Function {
+  struct Site {
+    Typing& typing;
+    const Function& function;
+    Span span;
+    std::uint32_t place;    // Among its statement's random calls.
+    std::uint32_t element;  // Of a component or an array.
+  };
+
+  static constexpr std::size_t kAny = 1000;
+
+  std::string_view name;
+  std::size_t least_arguments;
+  std::size_t most_arguments;
+  NodePtr (*bind)(const Site& site, std::vector<NodePtr> args);
+  Kernel kernel = nullptr;
+  // For a string function: the result's type, then each argument's. s: string, i: integer, b: bool.
+  std::string_view types = {};
+};
+
+std::span<const Function> Functions();
+
+}  // namespace orrery::internal

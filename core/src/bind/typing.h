@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "eval/node.h"
+
+namespace orrery::internal {
+
+// Builds the nodes of one statement by the language's rules for scalar types. Each call fails with
+// kInvalidStatement, pointing at the place, if the types don't fit.
+class Typing {
+ public:
+  explicit Typing(Source source) : source_(source) {}
+
+  // Works out what follows from the node's operation and arguments.
+  NodePtr Finish(Node node);
+
+  // `value` is not an array.
+  NodePtr Constant(const Value& value, Span span, bool weak = true);
+  NodePtr Null(Lane lane, Span span);
+  NodePtr Apply(Kernel kernel, Lane lane, std::vector<NodePtr> args, Span span,
+                bool fallible = false);
+
+  // Conversions that happen by themselves.
+  NodePtr As(const NodePtr& node, Lane lane);
+  NodePtr Expect(const NodePtr& node, Lane lane);
+  NodePtr Integer(const NodePtr& node);
+  NodePtr Number(const NodePtr& node);
+  // Gives all the one lane that they can share, and returns it.
+  Lane Unify(std::vector<NodePtr>& nodes, Span span);
+  Lane UnifyAsFloats(std::vector<NodePtr>& nodes, Span span);
+
+  NodePtr Cast(const NodePtr& node, ScalarType scalar, Span span);
+  // The value for a field, which `target` names.
+  NodePtr Storable(const NodePtr& node, ScalarType scalar, const std::string& target);
+
+  NodePtr Arithmetic(Kernel kernel, NodePtr a, NodePtr b, Span span);
+  NodePtr Compare(std::string_view op, NodePtr a, NodePtr b, Span span);
+  // The lane in which two values are compared.
+  Lane ComparedAs(const NodePtr& a, const NodePtr& b, Span span);
+  NodePtr Not(const NodePtr& node, Span span);
+  NodePtr Junction(Node::Op op, std::vector<NodePtr> terms, Span span);
+  NodePtr Case(const std::vector<NodePtr>& conditions, std::vector<NodePtr> values, Span span);
+  NodePtr Coalesce(std::vector<NodePtr> values, Span span);
+
+  static std::string Describe(const Node& node);
+
+ private:
+  Lane Common(const std::vector<NodePtr>& nodes, Span span) const;
+  NodePtr Narrow(const NodePtr& node);
+  NodePtr Convert(Kernel kernel, const NodePtr& node, ScalarType scalar, Span span,
+                  std::string label);
+  NodePtr Selecting(Node::Op op, std::vector<NodePtr> args, const std::vector<NodePtr>& values,
+                    Span span);
+
+  Source source_;
+  std::size_t nodes_ = 0;
+  std::size_t constant_bytes_ = 0;
+};
+
+}  // namespace orrery::internal

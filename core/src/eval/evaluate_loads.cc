@@ -1,0 +1,147 @@
+// The nodes that read the world.
+
+#include <algorithm>
+#include <cstring>
+
+#include "eval/evaluator.h"
+#include "eval/random.h"
+#include "eval/transfer.h"
+#include "orrery/internal/fields.h"
+#include "parallel/simd.h"
+
+namespace orrery::internal {
+
+using Op = Node::Op;
+
+Vec Evaluator::Entities(const Slice& slice) {
+  const State& state = environment_.state;
+  const std::uint32_t* indices = state[slice.archetype.value()].IndicesIn(slice.page);
+  Vec values;
+  auto* out = values.Allocate<Entity>(pool_);
+  for (std::size_t i = 0; i < slice.count; ++i) out[i] = state.entities.At(indices[slice.Row(i)]);
+  return values;
+}
+
+Vec Evaluator::Field(const Node& node, const Slice& slice) {
+  const PagedColumn* column = environment_.state[slice.archetype.value()].Find(node.component);
+  if (column == nullptr) return Repeat(node.lane, Value(), slice.count, pool_);
+  const std::size_t stride = slice.flat ? SizeOf(node.scalar) : column->stride;
+  const std::byte* first = column->pages[slice.page].data() + slice.first * stride + node.offset;
+  Vec values = LoadSlice(node.scalar, first, stride, slice.rows, slice.count, pool_);
+  if (node.lane == Lane::kEntity) {
+    MapRows(
+        slice.count, values.AllocateNulls(pool_), [](Entity entity) -> Flag { return !entity; },
+        values.as<Entity>());
+  }
+  return values;
+}
+
+// Names, elements that an expression picks, and all that lies behind `->`.
+Vec Evaluator::ReadEachRow(const Node& node, const Slice& slice, const Flag* active) {
+  const State& state = environment_.state;
+  const Vec entities = node.followed ? Evaluate(*node.args[0], slice, active) : Entities(slice);
+  const bool picks = node.args.size() > (node.followed ? 1 : 0);
+  const Vec element = picks ? Evaluate(*node.args.back(), slice, active) : Vec();
+  Vec values;
+  Flag* nulls = values.AllocateNulls(pool_);
+  WithScalar(node.scalar, [&]<class T>() {
+    const auto read = [&](std::size_t i) -> std::optional<Computed<T>> {
+      const bool wanted = (active == nullptr || active[i] != 0) && !entities.IsNull(i);
+      const Entity entity = wanted ? entities.as<Entity>()[i] : Entity();
+      const Location location = state.entities.Find(entity);
+      const std::byte* value = location && node.component != ComponentId::kNone
+                                   ? state.ValueAt(state.PositionOf(location), node.component)
+                                   : nullptr;
+      if constexpr (std::is_same_v<T, bool>) {
+        if (node.op == Op::kHas) return value != nullptr;
+      } else if constexpr (std::is_same_v<T, Entity>) {
+        if (node.op == Op::kId && location) return entity;
+      } else if constexpr (std::is_same_v<T, std::string>) {
+        const auto name = node.op == Op::kName && location ? state.names.Of(entity.index()) : "";
+        if (!name.empty()) return name;
+      }
+      if (value == nullptr || element.IsNull(i)) return std::nullopt;
+      value += node.offset + (picks ? element.as<std::int64_t>()[i] * sizeof(T) : 0);
+      if constexpr (std::is_trivially_copyable_v<T>) {
+        const T field = *reinterpret_cast<const T*>(value);
+        if constexpr (std::is_same_v<T, Entity>) {
+          if (!field) return std::nullopt;
+        }
+        return field;
+      } else {
+        return LoadText(node.scalar, value);
+      }
+    };
+    auto* out = values.Allocate<Computed<T>>(pool_);
+    for (std::size_t i = 0; i < slice.count; ++i) {
+      const std::optional<Computed<T>> value = read(i);
+      out[i] = value.value_or(Computed<T>());
+      nulls[i] = !value.has_value();
+    }
+  });
+  return values;
+}
+
+Vec Evaluator::Random(const Node& node, const Slice& slice) {
+  const std::uint64_t key = Derive(Derive(environment_.random_key, node.number), node.column);
+  const BufferPool::Buffer buffer = pool_.Take();
+  auto* indices = buffer.as<std::uint64_t>();
+  for (std::size_t i = 0; i < slice.count; ++i) indices[i] = slice.Index(i);
+  const Vec entities = slice.archetype.has_value()
+                           ? Entities(slice)
+                           : Repeat(Lane::kEntity, Value(), slice.count, pool_);
+  Vec values;
+  MapRows(
+      slice.count, values.Allocate<double>(pool_),
+      [key](Entity entity, std::uint64_t index) {
+        return ToUnit(Derive(Derive(key, entity.bits()), index));
+      },
+      entities.as<Entity>(), static_cast<const std::uint64_t*>(indices));
+  return values;
+}
+
+Vec Evaluator::Subquery(const Node& node, const Slice& slice, const Flag* active) {
+  const SubqueryResult& result = environment_.subqueries[node.number];
+  if (active != nullptr && *active == 0) return Repeat(node.lane, Value(), slice.count, pool_);
+  OrThrow(result.error);
+  const Column& column = result.columns[node.column];
+  if (node.op == Op::kExists) return Repeat(Lane::kBool, column.rows > 0, 1, pool_);
+  if (column.rows > 1) {
+    Fail(node, slice, 0, Reason::kInvalidValue,
+         "this subquery gives more than one row; add LIMIT 1 or an aggregate");
+  }
+  return column.rows == 0 ? Repeat(node.lane, Value(), 1, pool_)
+                          : ReadSlice(column, 0, nullptr, 1, pool_);
+}
+
+const KeySet& Evaluator::SetOf(const Node& in) const {
+  if (in.set != nullptr) return *in.set;
+  OrThrow(environment_.subqueries[in.number].error);
+  return environment_.subqueries[in.number].set.value();
+}
+
+Vec Evaluator::In(const Node& node, const Slice& slice, const Flag* active) {
+  if (active != nullptr && std::memchr(active, 1, slice.count) == nullptr) {
+    return Repeat(Lane::kBool, false, slice.count, pool_);
+  }
+  const KeySet& set = SetOf(node);
+  const Lane lane = node.args[0]->lane;
+  const Vec operand = Evaluate(*node.args[0], slice, active);
+  Vec values;
+  Flag* found = values.Allocate<Flag>(pool_);
+  Flag* nulls = values.AllocateNulls(pool_);
+  std::string key;
+  for (std::size_t i = 0; i < slice.count; ++i) {
+    key.clear();
+    AppendKey(lane, operand, i, key);
+    Spend(key.size());
+    const bool nan = IsFloat(lane) && WithFloat(lane, [&]<class T>() -> bool {
+                       return std::isnan(operand.as<T>()[i]);
+                     });
+    found[i] = !operand.IsNull(i) && !nan && set.Contains(key);
+    nulls[i] = !found[i] && set.values().rows > 0 && (operand.IsNull(i) || set.has_null());
+  }
+  return values;
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,176 @@
+#include "eval/evaluator.h"
+
+#include <cstring>
+
+#include "eval/kernels.h"
+#include "eval/transfer.h"
+#include "parallel/simd.h"
+
+namespace orrery::internal {
+
+using Op = Node::Op;
+
+namespace {
+
+// `a + b * step`, which is most of what simulations do.
+bool IsAddedProduct(const Node& node) {
+  return node.kernel == kernels::Add && IsFloat(node.lane) && !node.nullable && !node.uniform &&
+         node.args[1]->kernel == kernels::Multiply && node.args[1]->args[1]->uniform;
+}
+
+}  // namespace
+
+Vec Evaluator::Evaluate(const Node& node, const Slice& slice, const Flag* active, void* into) {
+  Spend(slice.count + 16);
+  if (node.op == Op::kConstant) return Repeat(node.lane, node.constant, slice.count, pool_);
+  if (node.uniform && (slice.count > 1 || slice.archetype.has_value())) {
+    return Spread(node, slice.count, active);
+  }
+  return Compute(node, slice, active, into);
+}
+
+Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active, void* into) {
+  switch (node.op) {
+    case Op::kField:
+      return node.args.empty() ? Field(node, slice) : ReadEachRow(node, slice, active);
+    case Op::kHas:
+      if (node.followed) return ReadEachRow(node, slice, active);
+      return Repeat(Lane::kBool,
+                    environment_.state.graph.Contains(slice.archetype.value(), node.component),
+                    slice.count, pool_);
+    case Op::kId:
+      return node.followed ? ReadEachRow(node, slice, active) : Entities(slice);
+    case Op::kName:
+      return ReadEachRow(node, slice, active);
+    case Op::kIndex: {
+      Vec values;
+      auto* out = values.Allocate<std::uint64_t>(pool_);
+      for (std::size_t i = 0; i < slice.count; ++i) out[i] = slice.Index(i);
+      return values;
+    }
+    case Op::kRandom:
+      return Random(node, slice);
+    case Op::kSlot:
+      return ReadSlice((*slice.groups)[node.number], slice.first, slice.rows, slice.count, pool_);
+    case Op::kSubquery:
+    case Op::kExists:
+      return Subquery(node, slice, active);
+    case Op::kIn:
+      return In(node, slice, active);
+    case Op::kAnd:
+    case Op::kOr:
+      return Junction(node, slice, active);
+    case Op::kCase:
+    case Op::kCoalesce:
+      return Choose(node, slice, active);
+    case Op::kIsNull:
+      return IsNull(node, slice, active);
+    case Op::kNotNull:
+      return NotNull(node, slice, active);
+    case Op::kKernel:
+      return IsAddedProduct(node) ? AddProduct(node, slice, active, into)
+                                  : RunKernel(node, slice, active, into);
+    case Op::kConstant:
+    case Op::kAggregate:
+      break;
+  }
+  internal::Fail(Reason::kInternal, "an aggregate was left in an expression");
+}
+
+// Evaluates a uniform node once, and repeats the result.
+Vec Evaluator::Spread(const Node& node, std::size_t count, const Flag* active) {
+  const Flag wanted = active == nullptr || std::memchr(active, 1, count) != nullptr;
+  const Vec one = Compute(node, Slice(), &wanted, nullptr);
+  Vec values;
+  WithLane(node.lane, [&]<class T>() {
+    MapRows(count, values.Allocate<T>(pool_), [value = *one.as<T>()] { return value; });
+  });
+  if (one.IsNull(0)) std::memset(values.AllocateNulls(pool_), 1, count);
+  return values;
+}
+
+Vec Evaluator::RunKernel(const Node& node, const Slice& slice, const Flag* active, void* into) {
+  Call call(*this, node, slice, active, into);
+  Flag* nulls = nullptr;
+  for (std::size_t i = 0; i < node.args.size(); ++i) {
+    const Vec& argument = call.arguments_[i] = Evaluate(*node.args[i], slice, active);
+    if (argument.nulls == nullptr) continue;
+    if (nulls == nullptr) {
+      nulls = call.result_.AllocateNulls(pool_);
+      std::memcpy(nulls, argument.nulls, slice.count);
+    } else {
+      MapRows(slice.count, nulls, std::bit_or<Flag>(), nulls, argument.nulls);
+    }
+  }
+  node.kernel(call);
+  return std::move(call.result_);
+}
+
+// One loop reads both columns at once, so memory delivers them side by side rather than by turns.
+// It still rounds twice.
+Vec Evaluator::AddProduct(const Node& node, const Slice& slice, const Flag* active, void* into) {
+  const Node& product = *node.args[1];
+  const Vec base = Evaluate(*node.args[0], slice, active);
+  const Vec rate = Evaluate(*product.args[0], slice, active);
+  const Flag wanted = active == nullptr || std::memchr(active, 1, slice.count) != nullptr;
+  const Vec step = Evaluate(*product.args[1], Slice(), &wanted);
+  Vec values{.data = into};
+  WithFloat(node.lane, [&]<class T>() {
+    T* out = into != nullptr ? static_cast<T*>(into) : values.Allocate<T>(pool_);
+    MapRows(
+        slice.count, out, [by = *step.as<T>()](T a, T b) { return a + b * by; }, base.as<T>(),
+        rate.as<T>());
+  });
+  return values;
+}
+
+Vec Evaluator::Test(const Node& condition, const Slice& slice) {
+  Vec values = Evaluate(condition, slice);
+  if (values.nulls == nullptr) return values;
+  Vec passed;
+  MapRows(
+      slice.count, passed.Allocate<Flag>(pool_),
+      [](Flag value, Flag null) -> Flag { return value & (null ^ 1); }, values.as<Flag>(),
+      values.nulls);
+  return passed;
+}
+
+Value Evaluator::EvaluateOnce(const Node& node) {
+  return ValueOf(node.lane, Evaluate(node, Slice()), 0);
+}
+
+std::string_view Evaluator::Keep(std::string text) {
+  Spend(text.size());
+  text_bytes_ += text.size();
+  constexpr std::size_t kChargeStep = 1 << 20;
+  text_memory_.RaiseTo(text_bytes_ / kChargeStep * kChargeStep);
+  return *texts_.emplace_back(std::make_unique<std::string>(std::move(text)));
+}
+
+void Evaluator::ForgetText() {
+  texts_.clear();
+  text_bytes_ = 0;
+}
+
+void Evaluator::MakeInfallible(const Node& node) {
+  constexpr std::size_t kBuffersALevel = 2 * (Call::kMaxArguments + 1);
+  pool_.Reserve(std::min<std::size_t>(kBuffersALevel * node.height, 2 * node.size + 2));
+  interruptible_ = false;
+}
+
+void Evaluator::Fail(const Node& node, const Slice& slice, std::size_t row, Reason reason,
+                     const std::string& message) const {
+  const State& state = environment_.state;
+  std::string where;
+  if (slice.archetype.has_value()) {
+    const std::uint32_t index = state[*slice.archetype].IndicesIn(slice.page)[slice.Row(row)];
+    where = ", at entity " + state.Describe(state.entities.At(index));
+  }
+  environment_.source.Fail(node.span, reason, message, where);
+}
+
+Value Call::ValueAt(std::size_t argument, std::size_t row) const {
+  return ValueOf(lane(argument), arguments_[argument], row);
+}
+
+}  // namespace orrery::internal

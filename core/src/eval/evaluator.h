@@ -1,0 +1,199 @@
+// Evaluates an expression for a slice of rows: one tight loop for each node, not a walk of the tree
+// for each row.
+//
+// A condition doesn't make its branches skip rows. They are computed for all, and get a mask of the
+// rows that count; a kernel looks at the mask only when a row would fail, or is costly.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+
+#include "eval/keys.h"
+#include "eval/node.h"
+#include "eval/vec.h"
+#include "orrery/internal/memory.h"
+#include "parallel/interrupt.h"
+#include "storage/state.h"
+
+namespace orrery::internal {
+
+// A subquery runs before its statement. If it fails, that shows only when a row needs it.
+struct SubqueryResult {
+  std::vector<Column> columns;
+  std::optional<KeySet> set;  // Instead, for IN.
+  absl::Status error;
+  MemoryCharge memory;
+};
+
+// What all threads that run one statement share.
+struct Environment {
+  const State& state;
+  Source source;
+  Interrupt& interrupt;
+  unsigned threads;
+  std::uint64_t random_key;
+  std::vector<SubqueryResult> subqueries = {};
+};
+
+// Up to kSliceRows rows: entities of one page, or groups, or rows of nothing.
+struct Slice {
+  std::size_t count = 1;
+
+  std::optional<ArchetypeId> archetype = {};
+  std::uint32_t page = 0;
+  const std::vector<Column>* groups = nullptr;
+
+  // Row i is `first + rows[i]` of the page or the groups, or `first + i` if `rows` is null.
+  std::size_t first = 0;
+  const std::uint16_t* rows = nullptr;
+
+  // The value of `index`, if it is not the row.
+  const std::uint64_t* indices = nullptr;
+
+  // Each component is taken for one array of floats, and the rows are its elements.
+  bool flat = false;
+
+  std::size_t Row(std::size_t i) const { return first + (rows == nullptr ? i : rows[i]); }
+  std::uint64_t Index(std::size_t i) const {
+    return indices != nullptr ? indices[i] : archetype.has_value() ? 0 : Row(i);
+  }
+};
+
+// Each thread has its own.
+class Evaluator {
+ public:
+  explicit Evaluator(const Environment& environment) : environment_(environment) {}
+
+  // Only rows where `active` is set can fail; null means all. Text lasts until ForgetText. If
+  // `into` is given, the values may be written there instead of to a buffer.
+  Vec Evaluate(const Node& node, const Slice& slice, const Flag* active = nullptr,
+               void* into = nullptr);
+
+  // The rows where a condition is true, not false or null.
+  Vec Test(const Node& condition, const Slice& slice);
+
+  // For a node that needs no row.
+  Value EvaluateOnce(const Node& node);
+
+  Vec Entities(const Slice& slice);
+
+  // The right side of an IN. Fails if that is a subquery that failed.
+  const KeySet& SetOf(const Node& in) const;
+
+  // Keeps text that a kernel has made.
+  std::string_view Keep(std::string text);
+  void ForgetText();
+
+  // From now on it neither allocates nor heeds the interrupt, for a node that can't fail.
+  void MakeInfallible(const Node& node);
+
+  BufferPool& pool() { return pool_; }
+  const Environment& environment() const { return environment_; }
+
+  // Counts work, and checks the interrupt when there has been enough.
+  void Spend(std::size_t work) {
+    constexpr std::size_t kWorkBetweenChecks = 1 << 17;
+    if ((work_ += work) < kWorkBetweenChecks || !interruptible_) return;
+    work_ = 0;
+    environment_.interrupt.Check();
+  }
+
+  // The error points at the node, and names the row's entity.
+  [[noreturn]] void Fail(const Node& node, const Slice& slice, std::size_t row, Reason reason,
+                         const std::string& message) const;
+
+ private:
+  Vec Compute(const Node& node, const Slice& slice, const Flag* active, void* into);
+  Vec Spread(const Node& node, std::size_t count, const Flag* active);
+  Vec RunKernel(const Node& node, const Slice& slice, const Flag* active, void* into);
+
+  Vec AddProduct(const Node& node, const Slice& slice, const Flag* active, void* into);
+
+  // In evaluate_loads.cc.
+  Vec Field(const Node& node, const Slice& slice);
+  Vec ReadEachRow(const Node& node, const Slice& slice, const Flag* active);
+  Vec Random(const Node& node, const Slice& slice);
+  Vec Subquery(const Node& node, const Slice& slice, const Flag* active);
+  Vec In(const Node& node, const Slice& slice, const Flag* active);
+
+  // In evaluate_logic.cc.
+  Vec Junction(const Node& node, const Slice& slice, const Flag* active);
+  Vec Choose(const Node& node, const Slice& slice, const Flag* active);
+  Vec IsNull(const Node& node, const Slice& slice, const Flag* active);
+  Vec NotNull(const Node& node, const Slice& slice, const Flag* active);
+
+  const Environment& environment_;
+  BufferPool pool_;
+  std::vector<std::unique_ptr<std::string>> texts_;
+  MemoryCharge text_memory_;
+  std::size_t text_bytes_ = 0;
+  std::size_t work_ = 0;
+  bool interruptible_ = true;
+};
+
+// What a kernel is given.
+class Call {
+ public:
+  static constexpr std::size_t kMaxArguments = 3;
+
+  const Node& node() const { return node_; }
+  std::size_t count() const { return slice_.count; }
+  std::size_t arguments() const { return node_.args.size(); }
+  Lane lane(std::size_t argument) const { return node_.args[argument]->lane; }
+  Evaluator& evaluator() const { return evaluator_; }
+
+  template <class T>
+  const T* In(std::size_t argument) const {
+    return arguments_[argument].as<T>();
+  }
+  // An integer of either lane.
+  Wide Integer(std::size_t argument, std::size_t row) const {
+    return lane(argument) == Lane::kUInt ? Wide{In<std::uint64_t>(argument)[row]}
+                                         : Wide{In<std::int64_t>(argument)[row]};
+  }
+  Value ValueAt(std::size_t argument, std::size_t row) const;
+
+  // Call it once. It may be the memory of an argument, so write row i after reading it.
+  template <class T>
+  T* Out() {
+    if (into_ == nullptr) return result_.Allocate<T>(evaluator_.pool());
+    result_.data = into_;
+    return static_cast<T*>(into_);
+  }
+
+  // Whether the row's result will be used.
+  bool Counts(std::size_t row) const {
+    return (active_ == nullptr || active_[row] != 0) && !result_.IsNull(row);
+  }
+
+  // Fails if the row counts.
+  template <class... Parts>
+  void Reject(std::size_t row, Reason reason, const Parts&... parts) const {
+    if (Counts(row)) evaluator_.Fail(node_, slice_, row, reason, Cat(parts...));
+  }
+
+ private:
+  friend class Evaluator;
+
+  Call(Evaluator& evaluator, const Node& node, const Slice& slice, const Flag* active, void* into)
+      : evaluator_(evaluator), node_(node), slice_(slice), active_(active), into_(into) {}
+
+  Evaluator& evaluator_;
+  const Node& node_;
+  const Slice& slice_;
+  const Flag* active_;
+  void* into_;
+  std::array<Vec, kMaxArguments> arguments_;
+  Vec result_;
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,82 @@
+// The loops behind operators and functions. The binder gives each the argument types that its
+// comment names; "numbers" are of the node's lane, except that the integer lanes may mix.
+
+#pragma once
+
+#include "eval/node.h"
+
+namespace orrery::internal::kernels {
+
+// arithmetic.cc: numbers.
+void Add(Call& call);
+void Subtract(Call& call);
+void Multiply(Call& call);
+void Divide(Call& call);
+void Remainder(Call& call);
+void Wrap(Call& call);
+void Negate(Call& call);
+void Abs(Call& call);
+void Sign(Call& call);
+// An i64 that must lie in [0, node.number).
+void CheckIndex(Call& call);
+
+// comparisons.cc: two values of one lane, or two integers.
+void Equal(Call& call);
+void NotEqual(Call& call);
+void Less(Call& call);
+void LessOrEqual(Call& call);
+void Not(Call& call);
+// Values of the node's lane. NaN is the greatest.
+void Least(Call& call);
+void Greatest(Call& call);
+
+// conversions.cc: any value that CanConvert allows, to node.scalar. Cast rounds a fraction; Store
+// refuses it, and names node.label.
+bool CanConvert(Lane from, Lane to);
+void Cast(Call& call);
+void Store(Call& call);
+
+// maths.cc: floats of the node's lane.
+void Floor(Call& call);
+void Ceil(Call& call);
+void Trunc(Call& call);
+void Round(Call& call);
+void Sqrt(Call& call);
+void Square(Call& call);
+void IsNan(Call& call);
+void Cbrt(Call& call);
+void Exp(Call& call);
+void Ln(Call& call);
+void Log2(Call& call);
+void Log10(Call& call);
+void Pow(Call& call);
+void Sin(Call& call);
+void Cos(Call& call);
+void Tan(Call& call);
+void Asin(Call& call);
+void Acos(Call& call);
+void Atan(Call& call);
+void Atan2(Call& call);
+void Sinh(Call& call);
+void Cosh(Call& call);
+void Tanh(Call& call);
+
+// strings.cc: as the table of functions says.
+void Concat(Call& call);
+void Like(Call& call);
+void Length(Call& call);
+void Lower(Call& call);
+void Upper(Call& call);
+void Substr(Call& call);
+void Left(Call& call);
+void Right(Call& call);
+void Trim(Call& call);
+void LeftTrim(Call& call);
+void RightTrim(Call& call);
+void Replace(Call& call);
+void RepeatText(Call& call);
+void Strpos(Call& call);
+void StartsWith(Call& call);
+void EndsWith(Call& call);
+
+}  // namespace orrery::internal::kernels

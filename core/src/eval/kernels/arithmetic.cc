@@ -1,0 +1,142 @@
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include "eval/evaluator.h"
+#include "eval/kernels.h"
+#include "parallel/simd.h"
+
+namespace orrery::internal::kernels {
+namespace {
+
+// `fn(row)` gives the exact result, which must fit the node's lane.
+template <class F>
+void ExactIntegers(Call& call, F fn) {
+  const bool is_unsigned = call.node().lane == Lane::kUInt;
+  const Wide least = is_unsigned ? 0 : std::numeric_limits<std::int64_t>::min();
+  const Wide most = is_unsigned ? Wide{std::numeric_limits<std::uint64_t>::max()}
+                                : std::numeric_limits<std::int64_t>::max();
+  auto* out = call.Out<std::uint64_t>();
+  for (std::size_t i = 0; i < call.count(); ++i) {
+    const Wide result = fn(i);
+    if (result < least || result > most) {
+      call.Reject(i, Reason::kArithmetic, "integer overflow: the result doesn't fit ",
+                  is_unsigned ? "u64" : "i64");
+    }
+    out[i] = static_cast<std::uint64_t>(result);
+  }
+}
+
+template <class F>
+void TwoFloats(Call& call, F fn) {
+  WithFloat(call.node().lane, [&]<class T>() {
+    MapRows(call.count(), call.Out<T>(), fn, call.In<T>(0), call.In<T>(1));
+  });
+}
+
+template <class F>
+void TwoNumbers(Call& call, F fn) {
+  if (IsFloat(call.node().lane)) return TwoFloats(call, fn);
+  if (call.node().lane == Lane::kUInt) {
+    return ExactIntegers(call,
+                         [&](std::size_t i) { return fn(call.Integer(0, i), call.Integer(1, i)); });
+  }
+  const auto* a = call.In<std::int64_t>(0);
+  const auto* b = call.In<std::int64_t>(1);
+  ExactIntegers(call, [&](std::size_t i) { return fn(Wide{a[i]}, Wide{b[i]}); });
+}
+
+template <class F>
+void Dividing(Call& call, F fn) {
+  ExactIntegers(call, [&](std::size_t i) -> Wide {
+    const Wide a = call.Integer(0, i);
+    const Wide b = call.Integer(1, i);
+    if (b == 0) {
+      call.Reject(i, Reason::kArithmetic, "division by zero");
+      return 0;
+    }
+    // A 64-bit division is several times faster.
+    const auto small = [](Wide x) { return x == static_cast<std::int64_t>(x); };
+    if (small(a) && small(b) && b != -1) {
+      return fn(static_cast<std::int64_t>(a), static_cast<std::int64_t>(b));
+    }
+    return fn(a, b);
+  });
+}
+
+template <class F>
+void OneNumber(Call& call, F fn) {
+  if (!IsFloat(call.node().lane)) {
+    return ExactIntegers(call, [&](std::size_t i) { return fn(call.Integer(0, i)); });
+  }
+  WithFloat(call.node().lane,
+            [&]<class T>() { MapRows(call.count(), call.Out<T>(), fn, call.In<T>(0)); });
+}
+
+}  // namespace
+
+void Add(Call& call) { TwoNumbers(call, std::plus<>()); }
+void Subtract(Call& call) { TwoNumbers(call, std::minus<>()); }
+
+void Multiply(Call& call) {
+  if (call.node().lane != Lane::kUInt) return TwoNumbers(call, std::multiplies<>());
+  ExactIntegers(call, [&](std::size_t i) {
+    Wide product = 0;
+    return __builtin_mul_overflow(call.Integer(0, i), call.Integer(1, i), &product) ? -1 : product;
+  });
+}
+
+void Divide(Call& call) {
+  if (IsFloat(call.node().lane)) return TwoFloats(call, std::divides<>());
+  Dividing(call, std::divides<>());
+}
+
+void Remainder(Call& call) {
+  if (IsFloat(call.node().lane))
+    return TwoFloats(call, [](auto a, auto b) { return std::fmod(a, b); });
+  Dividing(call, std::modulus<>());
+}
+
+void Wrap(Call& call) {
+  if (!IsFloat(call.node().lane)) {
+    return Dividing(call, [](auto a, auto b) {
+      const auto rest = a % b;
+      return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    });
+  }
+  TwoFloats(call, []<class T>(T a, T b) {
+    if (a >= 0 && a < b) return a;
+    const T rest = std::fmod(a, b) + T{0};
+    if (rest == 0 || (rest < 0) == (b < 0)) return rest;
+    return rest + b == b ? T{0} : rest + b;  // Rounding must not reach the far edge.
+  });
+}
+
+void Negate(Call& call) { OneNumber(call, std::negate<>()); }
+
+void Abs(Call& call) {
+  OneNumber(call, []<class T>(T x) -> T {
+    if constexpr (std::is_floating_point_v<T>) return std::fabs(x);
+    return x < 0 ? -x : x;
+  });
+}
+
+void Sign(Call& call) {
+  OneNumber(call, []<class T>(T x) -> T { return x > 0 ? 1 : x < 0 ? -1 : x; });
+}
+
+void CheckIndex(Call& call) {
+  const auto* in = call.In<std::int64_t>(0);
+  auto* out = call.Out<std::int64_t>();
+  const std::int64_t length = call.node().number;
+  for (std::size_t i = 0; i < call.count(); ++i) {
+    const bool valid = in[i] >= 0 && in[i] < length;
+    if (!valid) {
+      call.Reject(i, Reason::kArithmetic, "there is no element ", in[i], " in an array of ", length,
+                  " (the first is 0)");
+    }
+    out[i] = valid ? in[i] : 0;
+  }
+}
+
+}  // namespace orrery::internal::kernels

@@ -1,0 +1,118 @@
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "absl/strings/ascii.h"
+
+#include "eval/evaluator.h"
+#include "eval/kernels.h"
+#include "orrery/internal/text.h"
+#include "parallel/simd.h"
+
+namespace orrery::internal::kernels {
+namespace {
+
+using Text = std::string_view;
+
+template <class To>
+std::optional<Computed<To>> Parse(Text text) {
+  const auto stripped = absl::StripAsciiWhitespace(ForAbseil(text));
+  text = {stripped.data(), stripped.size()};
+  if constexpr (std::is_same_v<To, Entity>) {
+    return Entity::Parse(text);
+  } else if constexpr (std::is_same_v<To, bool>) {
+    if (EqualsIgnoringCase(text, "true") || text == "1") return true;
+    if (EqualsIgnoringCase(text, "false") || text == "0") return false;
+  } else {
+    if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+    To number = 0;
+    const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (parsed.ec == std::errc() && parsed.ptr == text.data() + text.size()) return number;
+  }
+  return std::nullopt;
+}
+
+template <class From>
+std::string Spell(From value) {
+  if constexpr (std::is_same_v<From, Flag>) {
+    return value != 0 ? "true" : "false";
+  } else if constexpr (std::is_floating_point_v<From>) {
+    return FormatFloat(value);
+  } else if constexpr (std::is_same_v<From, Entity>) {
+    return value.ToString();
+  } else {
+    return Cat(value);
+  }
+}
+
+// Nothing if the value doesn't fit.
+template <class To, class From>
+std::optional<Computed<To>> Convert(Call& call, From value, bool rounds) {
+  constexpr bool kFromText = std::is_same_v<From, Text>;
+  if constexpr (!std::is_trivially_copyable_v<To>) {
+    if constexpr (kFromText) {
+      call.evaluator().Spend(value.size());
+      if (std::is_same_v<To, Bytes> || IsUtf8(value)) return value;
+    } else {
+      return call.evaluator().Keep(Spell(value));
+    }
+  } else if constexpr (kFromText) {
+    call.evaluator().Spend(value.size());
+    return Parse<To>(value);
+  } else if constexpr (std::is_same_v<To, Entity> || std::is_same_v<From, Entity>) {
+    if constexpr (std::is_same_v<To, From>) return value;
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return value != 0;
+  } else if constexpr (std::is_floating_point_v<From>) {
+    const From whole = std::round(value);
+    const From limit = From{2} * static_cast<From>(std::numeric_limits<To>::max() / 2 + 1);
+    const bool fits = whole >= static_cast<From>(std::numeric_limits<To>::min()) && whole < limit;
+    if (fits && (rounds || whole == value)) return static_cast<To>(whole);
+  } else if (std::in_range<To>(value)) {
+    return static_cast<To>(value);
+  }
+  return std::nullopt;
+}
+
+void RejectValue(const Call& call, std::size_t row) {
+  const Node& node = call.node();
+  const std::string type = FieldType{node.scalar}.ToString();
+  call.Reject(row, Reason::kInvalidValue, Excerpt(call.ValueAt(0, row).ToString()),
+              IsText(call.lane(0)) ? " is not a valid " : " doesn't fit ",
+              node.label.empty() ? type : Cat(node.label, ", which is ", type));
+}
+
+void ConvertRows(Call& call, bool rounds) {
+  const Node& node = call.node();
+  WithLane(call.lane(0), [&]<class From>() {
+    WithScalar(node.scalar, [&]<class To>() {
+      const From* in = call.In<From>(0);
+      auto* out = call.Out<Computed<To>>();
+      if constexpr (std::is_floating_point_v<To> && std::is_arithmetic_v<From>) {
+        MapRows(
+            call.count(), out, [](From value) { return static_cast<To>(value); }, in);
+      } else {
+        for (std::size_t i = 0; i < call.count(); ++i) {
+          const auto value = call.Counts(i) ? Convert<To>(call, in[i], rounds) : Computed<To>();
+          if (!value.has_value()) RejectValue(call, i);
+          out[i] = value.value_or(Computed<To>());
+        }
+      }
+    });
+  });
+}
+
+}  // namespace
+
+bool CanConvert(Lane from, Lane to) {
+  const auto countable = [](Lane lane) { return IsInteger(lane) || lane == Lane::kBool; };
+  return from == to || from == Lane::kNull || from == Lane::kString || to == Lane::kString ||
+         (IsNumber(from) && IsNumber(to)) || (countable(from) && countable(to)) ||
+         (from == Lane::kBool && IsFloat(to));
+}
+
+void Cast(Call& call) { ConvertRows(call, true); }
+void Store(Call& call) { ConvertRows(call, false); }
+
+}  // namespace orrery::internal::kernels

@@ -1,0 +1,25 @@
+#include "eval/node.h"
+
+#include <algorithm>
+
+#include "eval/keys.h"
+
+namespace orrery::internal {
+
+bool SameOperation(const Node& a, const Node& b) {
+  const bool same_set =
+      a.set == b.set || (a.set != nullptr && b.set != nullptr && *a.set == *b.set);
+  return a.op == b.op && a.lane == b.lane && a.scalar == b.scalar && a.kernel == b.kernel &&
+         a.component == b.component && a.number == b.number && a.column == b.column &&
+         a.followed == b.followed && a.args.size() == b.args.size() && same_set &&
+         (a.op != Node::Op::kConstant || a.constant.ToString() == b.constant.ToString());
+}
+
+bool SameNode(const Node& a, const Node& b) {
+  return &a == &b ||
+         (a.size == b.size && a.offset == b.offset && SameOperation(a, b) &&
+          std::equal(a.args.begin(), a.args.end(), b.args.begin(),
+                     [](const NodePtr& x, const NodePtr& y) { return SameNode(*x, *y); }));
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "eval/lane.h"
+#include "orrery/schema.h"
+#include "syntax/source.h"
+
+namespace orrery::internal {
+
+class Call;
+class KeySet;
+struct Node;
+using NodePtr = std::shared_ptr<const Node>;
+
+// Computes a node from the values of its arguments.
+using Kernel = void (*)(Call& call);
+
+// An expression that gives one scalar for each row, with its names resolved and its types settled.
+struct Node {
+  enum class Op : std::uint8_t {
+    kConstant,
+    // Of the row's entity, or if `followed`, of the entity that args[0] gives.
+    kField,  // A further argument picks an element of an array.
+    kHas,
+    kId,
+    kName,
+    kIndex,
+    kRandom,     // `number` is its place in the statement.
+    kAggregate,  // Which of its SELECT's is in `number`. The binder turns these into slots.
+    kSlot,       // Column `number` of the groups.
+    kSubquery,   // Column `column` of the one row of subquery `number`.
+    kExists,
+    kIn,  // args[0] in `set`, or else in subquery `number`.
+    // These see nulls, and the first four evaluate an argument only for the rows that need it.
+    kAnd,
+    kOr,
+    kCase,  // Pairs of a condition and a value, then the value for other rows.
+    kCoalesce,
+    kIsNull,
+    kNotNull,  // Passes args[0] on, and fails for a null. `label` is where it would be stored.
+    kKernel,   // Null where any argument is.
+  };
+
+  Op op = Op::kConstant;
+  Lane lane = Lane::kNull;
+  ScalarType scalar = ScalarType::kBool;  // Its type as a column; for kField, as it is stored.
+  Span span = {};
+  std::vector<NodePtr> args = {};
+
+  Value constant = {};
+  float constant_f32 = 0;  // A weak constant as an f32, rounded once.
+  Kernel kernel = nullptr;
+  ComponentId component = ComponentId::kNone;
+  std::uint32_t offset = 0;
+  std::uint32_t number = 0;
+  std::uint32_t column = 0;
+  bool followed = false;
+  std::string label = {};
+  std::shared_ptr<const KeySet> set = {};
+
+  // These follow from the above.
+  bool uniform = true;  // The same for all rows.
+  bool nullable = false;
+  bool fallible = false;
+  bool weak = false;       // Made of literals, parameters and dt: takes its partner's float type.
+  std::uint32_t size = 1;  // How many nodes an evaluation visits.
+  std::uint32_t height = 1;
+};
+
+// Whether they always give the same values.
+bool SameNode(const Node& a, const Node& b);
+
+// The same, leaving the arguments and a field's offset aside.
+bool SameOperation(const Node& a, const Node& b);
+
+}  // namespace orrery::internal

@@ -1,0 +1,46 @@
+// Moves values between slices, and the columns of results or the fields of components.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "eval/vec.h"
+#include "orrery/internal/fields.h"
+
+namespace orrery::internal {
+
+// A value of a scalar column whose type is T.
+template <class T>
+Computed<T> CellOf(const Column& column, std::size_t row) {
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    T value;
+    std::memcpy(&value, column.data.data() + row * sizeof(T), sizeof(T));
+    return value;
+  } else {
+    return TextAt(column, row);
+  }
+}
+
+// The values must be of the column's lane, and fit its type.
+void AppendSlice(const Vec& values, std::size_t count, Column& column);
+
+// Rows `first + rows[i]` of a scalar column, or `first + i` if `rows` is null.
+Vec ReadSlice(const Column& column, std::size_t first, const std::uint16_t* rows, std::size_t count,
+              BufferPool& pool);
+
+// Writes value i to the field at `first + stride * rows[i]`, or `* i` if `rows` is null.
+void StoreSlice(const Vec& values, std::size_t count, ScalarType scalar, std::byte* first,
+                std::size_t stride, const std::uint16_t* rows);
+
+// The reverse. Where the fields already are an array of the lane's type, nothing is copied.
+Vec LoadSlice(ScalarType scalar, const std::byte* first, std::size_t stride,
+              const std::uint16_t* rows, std::size_t count, BufferPool& pool);
+
+// `count` times a value, which must be null or of the lane. Text points into it.
+Vec Repeat(Lane lane, const Value& value, std::size_t count, BufferPool& pool);
+
+Value ValueOf(Lane lane, const Vec& values, std::size_t row);
+
+}  // namespace orrery::internal

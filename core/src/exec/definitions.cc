@@ -1,0 +1,270 @@
+#include "exec/definitions.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "bind/binder.h"
+#include "exec/select.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+#include "syntax/parser.h"
+
+namespace orrery::internal {
+namespace {
+
+using Action = ast::AlterType::Action;
+
+Role RoleOf(ast::Object object) {
+  return object == ast::Object::kResource ? Role::kResource : Role::kComponent;
+}
+
+// The value as another type would hold it, where that makes sense. It may not fit.
+Value Reinterpret(const Value& value, ScalarType to) {
+  if (const auto* elements = value.If<Value::Array>()) {
+    Value::Array changed;
+    for (const Value& element : *elements) changed.push_back(Reinterpret(element, to));
+    return changed;
+  }
+  const auto* text = value.If<std::string>();
+  const auto* bytes = value.If<Bytes>();
+  const auto* flag = value.If<bool>();
+  if (text != nullptr && to == ScalarType::kBytes) return Bytes(text->begin(), text->end());
+  if (bytes != nullptr && to == ScalarType::kString)
+    return std::string(bytes->begin(), bytes->end());
+  if (flag != nullptr && to != ScalarType::kBool) return *flag ? 1 : 0;
+  if (to == ScalarType::kBool && (value == 0 || value == 1)) return value == 1;
+  return value;
+}
+
+// Fails unless changing it back would give the same value.
+Value ChangeExactly(const Value& value, FieldType from, FieldType to, const std::string& target) {
+  Value changed = ConvertValue(to, Reinterpret(value, to.scalar), target);
+  const auto back =
+      Catch([&] { return ConvertValue(from, Reinterpret(changed, from.scalar), target); });
+  // NaN differs from itself, but is spelled the same.
+  if (!back.ok() || (*back != value && back->ToString() != value.ToString())) {
+    Fail(Reason::kInvalidValue, Excerpt(value.ToString()), " in ", target, " would become ",
+         Excerpt(changed.ToString()));
+  }
+  return changed;
+}
+
+class Definer {
+ public:
+  Definer(const Environment& environment, Store& store, const ScriptOptions& options)
+      : environment_(environment), source_(environment.source), store_(store), options_(options) {}
+
+  void operator()(const ast::CreateType& create) {
+    const ComponentType* existing = catalog().Find(create.name.text);
+    const bool resource = create.object == ast::Object::kResource;
+    if (create.if_not_exists && existing != nullptr && existing->resource == resource) return;
+    Schema schema{create.name.text};
+    for (const ast::FieldDeclaration& field : create.fields)
+      schema.fields.push_back(Declared(field, schema.name));
+    source_.At(create.name.span, [&] {
+      ComponentType type = MakeType(std::move(schema));
+      type.resource = resource;
+      store_.AddType(std::move(type));
+    });
+  }
+
+  void operator()(const ast::AlterType& alter) {
+    const ComponentType old = TypeNamed(alter.name, alter.object);
+    if (old.bound != nullptr) {
+      source_.Fail(alter.name.span, Reason::kInUse, "can't alter ", old.name(),
+                   ": a C++ struct in this process is bound to it");
+    }
+    const ast::Name& name = alter.field.name;
+    Schema schema = old.schema();
+    std::size_t at = schema.fields.size();
+    if (alter.action != Action::kAdd)
+      at = source_.At(name.span, [&] { return old.layout->FieldNamed(name.text); });
+    const ast::Name& fresh_name = alter.action == Action::kRename ? alter.new_name : name;
+    if ((alter.action == Action::kAdd || alter.action == Action::kRename) &&
+        old.layout->FindField(fresh_name.text)) {
+      source_.Fail(fresh_name.span, Reason::kAlreadyExists, old.name(),
+                   " already has a field named ", fresh_name.text);
+    }
+    switch (alter.action) {
+      case Action::kAdd:
+        schema.fields.push_back(Declared(alter.field, schema.name));
+        break;
+      case Action::kDrop:
+        schema.fields.erase(schema.fields.begin() + static_cast<std::ptrdiff_t>(at));
+        break;
+      case Action::kRename:
+        schema.fields[at].name = fresh_name.text;
+        break;
+      case Action::kChange:
+        schema.fields[at] = Changed(schema.fields[at], alter.field, schema.name);
+    }
+    source_.At(name.span, [&] {
+      Rebuild(old, std::move(schema), alter.action == Action::kDrop ? at : kMaxFields);
+    });
+  }
+
+  void operator()(const ast::CreateSystem& create) {
+    const std::string& name = create.name.text;
+    source_.At(create.name.span, [&] { CheckName("system", name); });
+    StoredSystem system{.info = {name, std::string(source_.Text(create.body)), {}},
+                        .script = nullptr};
+    for (const ast::Name& used : create.parameters) {
+      const auto given = options_.parameters.find(used.text);
+      if (given != options_.parameters.end()) system.info.parameters.insert(*given);
+    }
+    system.script = ParseScript(system.info.statements);
+    const absl::Status tried =
+        Catch([&] { TryBinding(*system.script, store_.state(), system.info.parameters); });
+    if (!tried.ok()) Throw(Reword(tried, Cat("in system ", name, ", ", tried.message())));
+
+    const auto& natives = options_.native_systems;
+    std::vector<StoredSystem>& systems = store_.MutableSystems();
+    const auto old = FindSystem(systems, name);
+    if (std::find(natives.begin(), natives.end(), name) != natives.end()) {
+      source_.Fail(create.name.span, Reason::kAlreadyExists, "there is already a C++ system named ",
+                   name);
+    }
+    if (old != systems.end() && !create.replace) {
+      source_.Fail(create.name.span, Reason::kAlreadyExists, "there is already a system named ",
+                   name, "; use CREATE OR REPLACE SYSTEM");
+    }
+    if (old != systems.end()) {
+      system.place = old->place;
+      *old = std::move(system);
+      return;
+    }
+    if (systems.size() + natives.size() >= kMaxSystems) {
+      Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxSystems, " systems");
+    }
+    system.place = ++store_.progress().systems_added;
+    systems.push_back(std::move(system));
+  }
+
+  void operator()(const ast::Drop& drop) {
+    if (drop.object != ast::Object::kSystem) {
+      if (drop.if_exists && catalog().Find(drop.name.text) == nullptr) return;
+      return store_.DropType(TypeNamed(drop.name, drop.object).id);
+    }
+    std::vector<StoredSystem>& systems = store_.MutableSystems();
+    if (const auto found = FindSystem(systems, drop.name.text); found != systems.end()) {
+      systems.erase(found);
+    } else if (!drop.if_exists) {
+      std::vector<std::string_view> names;
+      names.reserve(systems.size());
+      for (const StoredSystem& system : systems) names.push_back(system.info.name);
+      source_.Fail(drop.name.span, Reason::kSystemNotFound, "no statement system named ",
+                   Excerpt(drop.name.text), Suggest(drop.name.text, names));
+    }
+  }
+
+ private:
+  const Catalog& catalog() const { return *store_.state().catalog; }
+
+  static std::vector<StoredSystem>::iterator FindSystem(std::vector<StoredSystem>& systems,
+                                                        const std::string& name) {
+    return std::find_if(systems.begin(), systems.end(),
+                        [&](auto& system) { return system.info.name == name; });
+  }
+
+  ComponentType TypeNamed(const ast::Name& name, ast::Object object) const {
+    return source_.At(name.span, [&] { return catalog().Named(name.text, RoleOf(object)); });
+  }
+
+  Field Declared(const ast::FieldDeclaration& declaration, const std::string& owner) const {
+    Field field{declaration.name.text, declaration.type};
+    if (declaration.default_value == nullptr) return field;
+    const BoundStatement bound =
+        Binder(store_.state(), source_, options_.parameters, Binder::Purpose::kRun)
+            .Default(declaration, Cat(owner, ".", field.name));
+    Environment environment{environment_.state, source_, environment_.interrupt, 1,
+                            environment_.random_key};
+    RunSubqueries(bound, environment);
+    StreamSelect(std::get<BoundSelect>(bound.body), environment,
+                 [&](Table row) { field.default_value = row.columns[0][0]; });
+    return field;
+  }
+
+  Field Changed(const Field& old, const ast::FieldDeclaration& declaration,
+                const std::string& owner) const {
+    Field field = Declared(declaration, owner);
+    const auto counts = [](ScalarType s) {
+      return s == ScalarType::kBool || IsInteger(s) || IsFloat(s);
+    };
+    const ScalarType from = old.type.scalar;
+    const ScalarType to = field.type.scalar;
+    if (old.type.length != field.type.length ||
+        !(from == to || (counts(from) && counts(to)) || (IsText(from) && IsText(to)))) {
+      source_.Fail(declaration.name.span, Reason::kInvalidStatement, "can't change ", owner, ".",
+                   old.name, " from ", old.type.ToString(), " to ", field.type.ToString(),
+                   "; ADD a field, UPDATE it, and DROP this one");
+    }
+    if (declaration.default_value == nullptr)
+      field.default_value = Reinterpret(old.default_value, to);
+    return field;
+  }
+
+  // Fields keep their order. If one was dropped, `dropped` is its index.
+  void Rebuild(const ComponentType& old, Schema schema, std::size_t dropped) {
+    ComponentType type = MakeType(std::move(schema));
+    type.id = old.id;
+    type.version = old.version + 1;
+    type.resource = old.resource;
+    const Layout& from = *old.layout;
+    const LayoutPtr to = type.layout;
+    const std::size_t text_bytes = type.default_text_bytes;
+    MemoryCharge memory;
+    Predicate holders;
+    holders.Require(old.id);
+    memory.Add(store_.state().Count(holders) * text_bytes);
+    store_.ReplaceType(std::move(type), [&](const std::byte* in, std::byte* out,
+                                            std::size_t count) {
+      environment_.interrupt.Check();
+      for (std::size_t i = 0; i < from.offsets.size(); ++i) {
+        if (i == dropped) continue;
+        const std::size_t j = i > dropped ? i - 1 : i;
+        const FieldType before = from.schema.fields[i].type;
+        const FieldType after = to->schema.fields[j].type;
+        if (before == after) {
+          CopyField(before, in + from.offsets[i], from.size, out + to->offsets[j], to->size, count);
+          continue;
+        }
+        const std::string target = Cat(old.name(), ".", from.schema.fields[i].name);
+        for (std::size_t row = 0; row < count; ++row) {
+          const Value value = LoadValue(before, in + row * from.size + from.offsets[i]);
+          StoreValue(after, ChangeExactly(value, before, after, target),
+                     out + row * to->size + to->offsets[j], target);
+        }
+      }
+    });
+  }
+
+  const Environment& environment_;
+  const Source& source_;
+  Store& store_;
+  const ScriptOptions& options_;
+};
+
+}  // namespace
+
+void Define(const ast::Statement& statement, const Environment& environment, Store& store,
+            const ScriptOptions& options) {
+  Definer definer(environment, store, options);
+  std::visit(
+      [&](const auto& body) {
+        if constexpr (std::is_invocable_v<Definer&, decltype(body)>) definer(body);
+      },
+      statement.body);
+}
+
+void CheckSystems(const State& state) {
+  for (const StoredSystem& system : *state.systems) {
+    const absl::Status tried =
+        Catch([&] { TryBinding(*system.script, state, system.info.parameters); });
+    if (tried.ok()) continue;
+    Fail(Reason::kInUse, "system ", system.info.name,
+         " would no longer run; drop or replace it in the same script. In it, ", tried.message());
+  }
+}
+
+}  // namespace orrery::internal

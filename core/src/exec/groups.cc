@@ -1,0 +1,232 @@
+#include "exec/groups.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "eval/ordering.h"
+#include "eval/transfer.h"
+#include "orrery/internal/fields.h"
+
+namespace orrery::internal {
+namespace {
+
+using Kind = Aggregate::Kind;
+
+// What an entry of a hash table takes, besides its key's text.
+constexpr std::size_t kEntryBytes = 64;
+
+// A value that is not null, as its lane's type. Text points into it.
+template <class T>
+T Held(const Value& value) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    if (const auto* text = value.If<std::string>()) return *text;
+    return {reinterpret_cast<const char*>(value.If<Bytes>()->data()), value.If<Bytes>()->size()};
+  } else if constexpr (std::is_same_v<T, Flag>) {
+    return *value.If<bool>();
+  } else if constexpr (std::is_same_v<T, std::uint64_t>) {
+    return value.If<T>() != nullptr ? *value.If<T>() : *value.If<std::int64_t>();
+  } else {
+    return *value.If<T>();
+  }
+}
+
+template <class T>
+bool Beats(Kind kind, T value, const Value& extreme) {
+  if (extreme.is_null()) return true;
+  return kind == Kind::kMin ? SortsBefore(value, Held<T>(extreme))
+                            : SortsBefore(Held<T>(extreme), value);
+}
+
+}  // namespace
+
+Groups::Groups(const BoundSelect& select) : select_(select), keys_(Block::For(select.keys)) {
+  if (select.keys.empty()) GroupOf("", [] {});
+}
+
+bool Groups::OnlyCounts(const BoundSelect& select) {
+  return select.keys.empty() &&
+         std::all_of(select.aggregates.begin(), select.aggregates.end(),
+                     [](const Aggregate& a) { return a.argument == nullptr; });
+}
+
+bool Groups::Mergeable(const BoundSelect& select) {
+  return std::none_of(select.aggregates.begin(), select.aggregates.end(),
+                      [](const Aggregate& aggregate) { return aggregate.distinct; });
+}
+
+std::uint32_t Groups::GroupOf(const std::string& key, absl::FunctionRef<void()> add_keys) {
+  const auto [entry, added] = by_key_.try_emplace(key, size_);
+  if (added) {
+    add_keys();
+    accumulators_.resize(++size_ * select_.aggregates.size());
+    other_bytes_ += kEntryBytes + 2 * key.size() + select_.aggregates.size() * sizeof(Accumulator);
+    Account();
+  }
+  return entry->second;
+}
+
+void Groups::Account() {
+  constexpr std::size_t kStep = 1 << 16;
+  memory_.RaiseTo(other_bytes_ / kStep * kStep);
+}
+
+void Groups::AssignGroups(const Slice& slice, Evaluator& evaluator, std::uint32_t* groups) {
+  std::vector<Vec> values;
+  values.reserve(select_.keys.size());
+  for (const NodePtr& key : select_.keys) values.push_back(evaluator.Evaluate(*key, slice));
+  std::string key;
+  for (std::size_t row = 0; row < slice.count; ++row) {
+    key.clear();
+    for (std::size_t k = 0; k < values.size(); ++k)
+      AppendKey(select_.keys[k]->lane, values[k], row, key);
+    evaluator.Spend(key.size());
+    groups[row] = GroupOf(key, [&] {
+      for (std::size_t k = 0; k < values.size(); ++k) {
+        const Vec one{
+            .data = WithLane(select_.keys[k]->lane,
+                             [&]<class T>() -> const void* { return values[k].as<T>() + row; }),
+            .nulls = values[k].nulls == nullptr ? nullptr : values[k].nulls + row};
+        AppendSlice(one, 1, keys_.columns[k]);
+      }
+    });
+  }
+}
+
+void Groups::Add(const Slice& slice, Evaluator& evaluator) {
+  std::array<std::uint32_t, kSliceRows> groups;
+  if (select_.keys.empty()) {
+    std::fill_n(groups.begin(), slice.count, 0);
+  } else {
+    AssignGroups(slice, evaluator, groups.data());
+  }
+  for (std::size_t which = 0; which < select_.aggregates.size(); ++which) {
+    Accumulate(which, slice, groups.data(), evaluator);
+  }
+}
+
+void Groups::AddCount(std::size_t rows) {
+  for (Accumulator& accumulator : accumulators_)
+    accumulator.count += static_cast<std::int64_t>(rows);
+}
+
+void Groups::Accumulate(std::size_t which, const Slice& slice, const std::uint32_t* groups,
+                        Evaluator& evaluator) {
+  const Aggregate& aggregate = select_.aggregates[which];
+  const Kind kind = aggregate.kind;
+  if (aggregate.argument == nullptr) {
+    for (std::size_t row = 0; row < slice.count; ++row) ++At(groups[row], which).count;
+    return;
+  }
+  const Lane lane = aggregate.argument->lane;
+  const Vec values = evaluator.Evaluate(*aggregate.argument, slice);
+  const auto is_repeat = [&](std::size_t row) {
+    std::string key = Cat(which, " ", groups[row]);
+    AppendKey(lane, values, row, key);
+    const std::size_t bytes = kEntryBytes + key.size();
+    if (!seen_.insert(std::move(key)).second) return true;
+    other_bytes_ += bytes;
+    Account();
+    return false;
+  };
+  WithLane(lane, [&]<class T>() {
+    const auto each = [&](auto fn) {
+      const T* in = values.as<T>();
+      for (std::size_t row = 0; row < slice.count; ++row) {
+        if (values.IsNull(row) || (aggregate.distinct && is_repeat(row))) continue;
+        Accumulator& accumulator = At(groups[row], which);
+        ++accumulator.count;
+        fn(accumulator, in[row], row);
+      }
+    };
+    if (kind == Kind::kCount) return each([](Accumulator&, T, std::size_t) {});
+    if (kind == Kind::kMin || kind == Kind::kMax) {
+      return each([&](Accumulator& a, T value, std::size_t row) {
+        if (Beats(kind, value, a.extreme)) a.extreme = ValueOf(lane, values, row);
+      });
+    }
+    if constexpr (std::is_arithmetic_v<T>) {
+      if (kind >= Kind::kStddev) {
+        // Welford's method, which doesn't cancel when the values are large and close.
+        each([](Accumulator& a, T value, std::size_t) {
+          const double step = static_cast<double>(value) - a.sum;
+          a.sum += step / static_cast<double>(a.count);
+          a.squares += step * (static_cast<double>(value) - a.sum);
+        });
+      } else if constexpr (std::is_integral_v<T>) {
+        each([](Accumulator& a, T value, std::size_t) { a.total += value; });
+      } else {
+        each([](Accumulator& a, T value, std::size_t) { a.sum += value; });
+      }
+    }
+  });
+}
+
+void Groups::Merge(const Groups& later) {
+  std::vector<const std::string*> keys(later.size_);
+  for (const auto& [key, group] : later.by_key_) keys[group] = &key;
+  const std::size_t aggregates = select_.aggregates.size();
+  for (std::size_t from = 0; from < later.size_; ++from) {
+    const std::uint32_t group = GroupOf(*keys[from], [&] { keys_.Append(later.keys_, from, 1); });
+    for (std::size_t which = 0; which < aggregates; ++which) {
+      const Aggregate& aggregate = select_.aggregates[which];
+      const Accumulator& b = later.accumulators_[from * aggregates + which];
+      Accumulator& a = At(group, which);
+      if (b.count == 0) continue;
+      a.count += b.count;
+      a.total += b.total;
+      if (aggregate.kind >= Kind::kStddev) {
+        const double step = b.sum - a.sum;
+        const double share = static_cast<double>(b.count) / static_cast<double>(a.count);
+        a.squares += b.squares + step * (step * static_cast<double>(a.count - b.count) * share);
+        a.sum += step * share;
+      } else if (b.extreme.is_null()) {
+        a.sum += b.sum;
+      } else if (WithLane(aggregate.argument->lane, [&]<class T>() {
+                   return Beats(aggregate.kind, Held<T>(b.extreme), a.extreme);
+                 })) {
+        a.extreme = b.extreme;
+      }
+    }
+  }
+}
+
+Value Groups::Result(const Aggregate& aggregate, const Accumulator& a) {
+  const Kind kind = aggregate.kind;
+  if (kind == Kind::kCount) return a.count;
+  if (kind == Kind::kCountIf) return static_cast<std::int64_t>(a.total);
+  if (a.count == 0 || kind == Kind::kMin || kind == Kind::kMax) return a.extreme;
+  const auto count = static_cast<double>(a.count);
+  const bool exact = IsInteger(aggregate.argument->lane);
+  if (kind == Kind::kAvg) return (exact ? static_cast<double>(a.total) : a.sum) / count;
+  if (kind == Kind::kSum) {
+    if (!exact) return a.sum;
+    if (a.total == static_cast<std::int64_t>(a.total)) return static_cast<std::int64_t>(a.total);
+    if (aggregate.scalar == ScalarType::kU64 && a.total == static_cast<std::uint64_t>(a.total)) {
+      return static_cast<std::uint64_t>(a.total);
+    }
+    Fail(Reason::kArithmetic, "integer overflow: the sum doesn't fit ",
+         FieldType{aggregate.scalar}.ToString());
+  }
+  const bool of_sample = kind == Kind::kStddev || kind == Kind::kVariance;
+  if (of_sample && a.count == 1) return {};
+  const double variance = a.squares / (of_sample ? count - 1 : count);
+  return kind == Kind::kStddev || kind == Kind::kStddevPop ? std::sqrt(variance) : variance;
+}
+
+Block Groups::Finish(const Source& source) && {
+  Block slots = std::move(keys_);
+  for (std::size_t which = 0; which < select_.aggregates.size(); ++which) {
+    const Aggregate& aggregate = select_.aggregates[which];
+    Column& column = slots.columns.emplace_back(Column{.name = "", .type = {aggregate.scalar}});
+    source.At(aggregate.span, [&] {
+      for (std::size_t group = 0; group < size_; ++group) {
+        OrThrow(column.Append(Result(aggregate, At(group, which))));
+      }
+    });
+  }
+  slots.Account();
+  return slots;
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+
+#include "bind/bound.h"
+#include "eval/evaluator.h"
+#include "exec/block.h"
+
+namespace orrery::internal {
+
+// The groups of a SELECT, in the order of their first rows, and each one's aggregates so far.
+class Groups {
+ public:
+  explicit Groups(const BoundSelect& select);
+
+  // Whether all that it needs to know of the rows is how many there are.
+  static bool OnlyCounts(const BoundSelect& select);
+  // Whether groups of different rows can be merged.
+  static bool Mergeable(const BoundSelect& select);
+
+  void Add(const Slice& slice, Evaluator& evaluator);
+  void AddCount(std::size_t rows);
+  void Merge(const Groups& later);
+
+  std::size_t size() const { return size_; }
+
+  // The slots: the keys, then the aggregates.
+  Block Finish(const Source& source) &&;
+
+ private:
+  struct Accumulator {
+    std::int64_t count = 0;
+    Wide total = 0;
+    double sum = 0;      // For a spread, the mean.
+    double squares = 0;  // Of the distances from the mean.
+    Value extreme = {};
+  };
+
+  // Finds the group with a key. If it is new, `add_keys` appends its row to keys_.
+  std::uint32_t GroupOf(const std::string& key, absl::FunctionRef<void()> add_keys);
+  void AssignGroups(const Slice& slice, Evaluator& evaluator, std::uint32_t* groups);
+  void Accumulate(std::size_t which, const Slice& slice, const std::uint32_t* groups,
+                  Evaluator& evaluator);
+  Accumulator& At(std::size_t group, std::size_t which) {
+    return accumulators_[group * select_.aggregates.size() + which];
+  }
+  static Value Result(const Aggregate& aggregate, const Accumulator& accumulator);
+  void Account();
+
+  const BoundSelect& select_;
+  Block keys_;
+  absl::flat_hash_map<std::string, std::uint32_t> by_key_;
+  std::size_t size_ = 0;
+  std::vector<Accumulator> accumulators_;
+  absl::flat_hash_set<std::string> seen_;  // For DISTINCT: an aggregate, a group and a value.
+  std::size_t other_bytes_ = 0;
+  MemoryCharge memory_;
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,134 @@
+#include "exec/script.h"
+
+#include "bind/binder.h"
+#include "eval/random.h"
+#include "eval/transfer.h"
+#include "exec/definitions.h"
+#include "exec/select.h"
+#include "exec/writes.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/text.h"
+
+namespace orrery::internal {
+namespace {
+
+// A sink's error, on its way past the code that would point it at a statement.
+struct SinkError {
+  absl::Status status;
+};
+
+void Require(const BoundRequire& require, const Environment& environment) {
+  Evaluator evaluator(environment);
+  for (Piece& piece : FindPieces(require.cover, evaluator)) {
+    Narrow(piece, require.cover.where, evaluator);
+    if (piece.count() == 0) continue;
+    const Slice culprit = piece.SliceAt(0, 1);
+    const Value message =
+        require.message == nullptr
+            ? Value()
+            : ValueOf(Lane::kString, evaluator.Evaluate(*require.message, culprit), 0);
+    evaluator.Fail({.span = require.condition}, culprit, 0, Reason::kRequireFailed,
+                   message.is_null() ? "this requirement doesn't hold"
+                                     : Excerpt(*message.If<std::string>(), 1000));
+  }
+}
+
+class Runner {
+ public:
+  Runner(const ast::Script& script, const State& state, Store* store, const ScriptOptions& options)
+      : script_(script), state_(state), store_(store), options_(options) {}
+
+  void Run() {
+    for (const ast::Statement& statement : script_.statements) {
+      options_.interrupt.Check();
+      StatementResult unwanted;
+      StatementResult& result =
+          options_.results != nullptr ? options_.results->emplace_back() : unwanted;
+      script_.source().At(statement.span, [&] { Execute(statement, result); });
+      reads_ = statement.writes() ? 0 : reads_ + 1;
+      if (statement.writes()) ++store_->progress().statements;
+      ++number_;
+    }
+    if (script_.changes_schema) CheckSystems(state_);
+  }
+
+ private:
+  void Execute(const ast::Statement& statement, StatementResult& result) {
+    // Reads must not move the stream, yet two in one script should draw different numbers.
+    const std::uint64_t key =
+        Derive(Derive(Scramble(state_.progress.seed), state_.progress.statements),
+               statement.writes() ? 0 : reads_ + 1);
+    Environment environment{state_, script_.source(), options_.interrupt, options_.threads, key};
+    if (statement.changes_schema()) return Define(statement, environment, *store_, options_);
+    const BoundStatement bound =
+        Binder(state_, script_.source(), options_.parameters, Binder::Purpose::kRun)
+            .Statement(statement);
+    RunSubqueries(bound, environment);
+    std::visit(
+        [&]<class Body>(const Body& body) {
+          if constexpr (std::is_same_v<Body, BoundSelect>) {
+            Select(body, environment, result);
+          } else if constexpr (std::is_same_v<Body, BoundRequire>) {
+            Require(body, environment);
+          } else {
+            const bool last = &statement == &script_.statements.back() && !script_.changes_schema;
+            result.touched =
+                internal::Run(body, {environment, *store_, options_.ends_commit && last,
+                                     options_.results != nullptr ? &result.spawned : nullptr});
+          }
+        },
+        bound.body);
+  }
+
+  void Select(const BoundSelect& select, const Environment& environment, StatementResult& result) {
+    StreamSelect(select, environment, [&](Table part) {
+      if (options_.sink != nullptr) {
+        const absl::Status status = (*options_.sink)(number_, std::move(part));
+        if (!status.ok()) throw SinkError{status};
+        return;
+      }
+      for (const Column& column : part.columns) result_memory_.Add(BytesOf(column));
+      AppendTable(std::move(part), result.rows);
+    });
+  }
+
+  const ast::Script& script_;
+  const State& state_;
+  Store* store_;
+  const ScriptOptions& options_;
+  std::size_t number_ = 0;
+  std::uint64_t reads_ = 0;  // Since the last write.
+  MemoryCharge result_memory_;
+};
+
+}  // namespace
+
+void RunScript(const ast::Script& script, Store& store, const ScriptOptions& options) {
+  Runner(script, store.state(), &store, options).Run();
+}
+
+void TryBinding(const ast::Script& script, const State& state, const Parameters& parameters) {
+  for (const ast::Statement& statement : script.statements) {
+    Binder(state, script.source(), parameters, Binder::Purpose::kTrial).Statement(statement);
+  }
+}
+
+void ExpectReadOnly(const ast::Script& script) {
+  for (const ast::Statement& statement : script.statements) {
+    if (!statement.writes()) continue;
+    script.source().Fail(
+        statement.span, Reason::kReadOnly,
+        "this statement writes, and a query only reads; use exec (Execute on a world)");
+  }
+}
+
+void RunScript(const ast::Script& script, const State& state, const ScriptOptions& options) {
+  ExpectReadOnly(script);
+  try {
+    Runner(script, state, nullptr, options).Run();
+  } catch (const SinkError& error) {
+    Throw(error.status);
+  }
+}
+
+}  // namespace orrery::internal

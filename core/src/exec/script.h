@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "orrery/table.h"
+#include "parallel/interrupt.h"
+#include "storage/store.h"
+#include "syntax/ast.h"
+
+namespace orrery::internal {
+
+struct ScriptOptions {
+  const Parameters& parameters;
+  Interrupt& interrupt;
+  unsigned threads;
+  // Its transaction will commit unless this script fails.
+  bool ends_commit = false;
+  // If given, gets a result for each statement.
+  std::vector<StatementResult>* results = nullptr;
+  // If given, gets the rows instead.
+  const RowSink* sink = nullptr;
+  // Their names are taken.
+  std::span<const std::string> native_systems = {};
+};
+
+// Runs a script. If it writes, that is inside a transaction of many writes.
+void RunScript(const ast::Script& script, Store& store, const ScriptOptions& options);
+
+// Fails with kReadOnly.
+void ExpectReadOnly(const ast::Script& script);
+
+// Fails if the script, which has no changes of schema, would fail whatever the rows.
+void TryBinding(const ast::Script& script, const State& state, const Parameters& parameters);
+
+// Runs a script that must only read.
+void RunScript(const ast::Script& script, const State& state, const ScriptOptions& options);
+
+}  // namespace orrery::internal

@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <atomic>
+
+#include "exec/writes.h"
+#include "orrery/limits.h"
+
+namespace orrery::internal {
+namespace {
+
+// The values of up to a slice of new entities.
+struct Litter {
+  std::size_t count = 0;
+  std::vector<Page> components;
+  std::vector<std::string> names;
+  MemoryCharge memory;
+};
+
+class Spawner {
+ public:
+  Spawner(const BoundSpawn& spawn, const WriteContext& context)
+      : spawn_(spawn),
+        context_(context),
+        state_(context.environment.state),
+        crew_(context.environment) {
+    for (const Target& target : spawn.components) {
+      row_bytes_ += (*state_.catalog)[target.component].layout->size;
+    }
+  }
+
+  std::uint64_t Run() {
+    std::vector<Piece> pieces = FindPieces(spawn_.cover, crew_.evaluator());
+    const bool for_each = spawn_.cover.entities;
+    if (!for_each && spawn_.count != nullptr) {
+      pieces = CutIntoPieces(
+          Admit(crew_.evaluator().EvaluateOnce(*spawn_.count).As<std::uint64_t>()), nullptr);
+    }
+    std::vector<std::vector<Litter>> litters(pieces.size());
+    crew_.Expect(pieces, SizeOf(spawn_.components, spawn_.cover));
+    crew_.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
+      Narrow(pieces[i], spawn_.cover.where, evaluator);
+      ForEachSlice(pieces[i], evaluator, [&](const Slice& slice, std::size_t /*offset*/) {
+        if (for_each && spawn_.count != nullptr) return Multiply(slice, evaluator, litters[i]);
+        litters[i].push_back(Compute(slice, evaluator));
+      });
+    });
+    std::uint64_t spawned = 0;
+    for (std::vector<Litter>& of_piece : litters) {
+      context_.environment.interrupt.Check();
+      for (const Litter& litter : of_piece) spawned += Spawn(litter);
+      of_piece.clear();
+    }
+    return spawned;
+  }
+
+ private:
+  // Refuses a count before any time or memory goes into it.
+  std::uint64_t Admit(std::uint64_t count) {
+    const std::uint64_t room = kMaxEntities - state_.entities.alive();
+    if (count > room || (admitted_ += count) > room) {
+      context_.environment.source.Fail(spawn_.count->span, Reason::kLimitExceeded,
+                                       "too many entities: a world can have at most ",
+                                       kMaxEntities);
+    }
+    const std::size_t handle = context_.spawned != nullptr ? sizeof(Entity) : 0;
+    ExpectRoomFor(count * (row_bytes_ + kLeastBytesOfEntity + handle));
+    return count;
+  }
+
+  // Repeats each row as often as its count says.
+  void Multiply(const Slice& parents, Evaluator& evaluator, std::vector<Litter>& litters) {
+    const Vec counts = evaluator.Evaluate(*spawn_.count, parents);
+    std::vector<std::uint16_t> rows;
+    std::vector<std::uint64_t> indices;
+    const auto flush = [&] {
+      Slice slice = parents;
+      slice.count = rows.size();
+      slice.first = 0;
+      slice.rows = rows.data();
+      slice.indices = indices.data();
+      litters.push_back(Compute(slice, evaluator));
+      rows.clear();
+      indices.clear();
+    };
+    for (std::size_t i = 0; i < parents.count; ++i) {
+      const std::uint64_t count = Admit(counts.as<std::uint64_t>()[i]);
+      for (std::uint64_t index = 0; index < count; ++index) {
+        rows.push_back(static_cast<std::uint16_t>(parents.Row(i)));
+        indices.push_back(index);
+        if (rows.size() == kSliceRows) flush();
+      }
+    }
+    if (!rows.empty()) flush();
+  }
+
+  Litter Compute(const Slice& slice, Evaluator& evaluator) const {
+    constexpr std::size_t kBytesOfName = 256;  // In the world's two maps.
+    evaluator.Spend(slice.count);
+    Litter litter;
+    litter.count = slice.count;
+    for (const Target& target : spawn_.components) {
+      const ComponentType& type = (*state_.catalog)[target.component];
+      Page& page = litter.components.emplace_back(Page::ForRows(type.layout, slice.count));
+      litter.memory.Add(slice.count * type.default_text_bytes);
+      page.FillIn(*type.layout, 0, type.prototype.data(), slice.count);
+      Assign(target, slice, evaluator, page.data(), type.layout->size, nullptr, litter.memory);
+    }
+    if (spawn_.name != nullptr) {
+      litter.memory.Add(slice.count * kBytesOfName);
+      AppendNames(*spawn_.name, slice, evaluator, litter.names);
+    }
+    return litter;
+  }
+
+  std::size_t Spawn(const Litter& litter) {
+    std::vector<Incoming> values;
+    for (std::size_t i = 0; i < litter.components.size(); ++i) {
+      values.push_back({spawn_.components[i].component, litter.components[i].data()});
+    }
+    std::array<Entity, kSliceRows> spawned;
+    context_.store.SpawnMany(litter.count, values, spawned.data());
+    for (std::size_t i = 0; i < litter.names.size(); ++i) {
+      context_.environment.source.At(spawn_.name->span,
+                                     [&] { context_.store.SetName(spawned[i], litter.names[i]); });
+    }
+    if (context_.spawned != nullptr) {
+      context_.spawned->insert(context_.spawned->end(), spawned.begin(),
+                               spawned.begin() + litter.count);
+    }
+    return litter.count;
+  }
+
+  const BoundSpawn& spawn_;
+  const WriteContext& context_;
+  const State& state_;
+  Crew crew_;
+  std::size_t row_bytes_ = 0;
+  std::atomic<std::uint64_t> admitted_ = 0;
+};
+
+}  // namespace
+
+std::uint64_t Run(const BoundSpawn& spawn, const WriteContext& context) {
+  return Spawner(spawn, context).Run();
+}
+
+}  // namespace orrery::internal

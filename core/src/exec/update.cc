@@ -1,0 +1,208 @@
+// UPDATE writes new values beside the old ones, so that it reads the world as it was and can be
+// undone: to a fresh page where it changes many rows of one, else to a list of rows. The exception
+// is an update that can't fail, with nothing after it in its commit. That writes in place.
+
+#include <algorithm>
+#include <cstring>
+
+#include "exec/writes.h"
+#include "plan/plan.h"
+
+namespace orrery::internal {
+namespace {
+
+// What happens to one piece.
+struct Change {
+  bool whole_pages = false;
+  std::vector<Page> values;  // For each target: a page, or the rows of the piece.
+  std::vector<Entity> entities;
+  std::vector<std::string> names;
+  MemoryCharge text_memory;
+};
+
+class Updater {
+ public:
+  Updater(const BoundUpdate& update, const WriteContext& context)
+      : update_(update),
+        context_(context),
+        state_(context.environment.state),
+        crew_(context.environment) {
+    for (const Target& target : update.components)
+      flat_.push_back(PlanFlat(target, *state_.catalog));
+  }
+
+  std::uint64_t Run() {
+    pieces_ = FindPieces(update_.cover, crew_.evaluator());
+    if (!update_.resources.empty()) return UpdateResources();
+    crew_.Expect(pieces_, SizeOf(update_.components, update_.cover));
+    if (CanWriteInPlace()) {
+      WriteInPlace();
+    } else {
+      std::vector<Change> changes(pieces_.size());
+      crew_.Run(pieces_.size(), [&](std::size_t i, Evaluator& evaluator) {
+        Narrow(pieces_[i], update_.cover.where, evaluator);
+        if (pieces_[i].count() > 0) changes[i] = Compute(pieces_[i], evaluator);
+      });
+      Install(changes);
+    }
+    std::uint64_t touched = 0;
+    for (const Piece& piece : pieces_) touched += piece.count();
+    return touched;
+  }
+
+ private:
+  const Archetype& ArchetypeOf(const Piece& piece) const {
+    return state_[piece.whole.archetype.value()];
+  }
+
+  std::uint64_t UpdateResources() {
+    Narrow(pieces_.front(), update_.cover.where, crew_.evaluator());
+    if (pieces_.front().count() == 0) return 0;
+    // Their old values are constants in the statement, so each can be replaced at once.
+    for (const Target& target : update_.resources) {
+      Page value = state_.resources.at(target.component)
+                       .Clone((*state_.catalog)[target.component].layout, 1, 1);
+      MemoryCharge text_memory;
+      Assign(target, Slice(), crew_.evaluator(), value.data(), 0, nullptr, text_memory);
+      context_.store.ReplaceResource(target.component, std::move(value));
+    }
+    return 0;
+  }
+
+  bool CanWriteInPlace() const {
+    // It can't be interrupted either, so it must be short.
+    constexpr std::size_t kMostNodes = 64;
+    if (!context_.ends_commit || flat_.size() != 1 || flat_[0] == nullptr || flat_[0]->fallible ||
+        flat_[0]->size > kMostNodes || update_.cover.where != nullptr || update_.name != nullptr ||
+        context_.store.has_events() || FollowsEntities(*flat_[0])) {
+      return false;
+    }
+    return std::all_of(pieces_.begin(), pieces_.end(), [&](const Piece& piece) {
+      return state_.archetypes[piece.whole.archetype.value()].unique() &&
+             ArchetypeOf(piece)
+                 .Find(update_.components[0].component)
+                 ->pages[piece.whole.page]
+                 .unique();
+    });
+  }
+
+  // Then it could read a row that it has already written.
+  static bool FollowsEntities(const Node& node) {
+    return node.followed || std::any_of(node.args.begin(), node.args.end(),
+                                        [](auto& arg) { return FollowsEntities(*arg); });
+  }
+
+  void WriteInPlace() {
+    context_.environment.interrupt.Check();
+    crew_.MakeInfallible(*flat_[0]);
+    crew_.Run(pieces_.size(), [&](std::size_t i, Evaluator& evaluator) {
+      const PagedColumn& column = *ArchetypeOf(pieces_[i]).Find(update_.components[0].component);
+      ComputeFlat(*flat_[0], pieces_[i], column.stride, column.pages[pieces_[i].whole.page].data(),
+                  evaluator);
+    });
+  }
+
+  static void ComputeFlat(const Node& node, const Piece& piece, std::size_t stride, std::byte* page,
+                          Evaluator& evaluator) {
+    const std::size_t size = internal::SizeOf(ScalarOf(node.lane));
+    Piece elements{piece.whole};
+    elements.whole.count = piece.count() * stride / size;
+    elements.whole.flat = true;
+    ForEachSlice(elements, evaluator, [&](const Slice& slice, std::size_t offset) {
+      std::byte* into = page + offset * size;
+      const Vec values = evaluator.Evaluate(node, slice, nullptr, into);
+      if (values.data != into) std::memcpy(into, values.data, slice.count * size);
+    });
+  }
+
+  Change Compute(const Piece& piece, Evaluator& evaluator) const {
+    // Writing a row through the journal costs about as much as copying this many.
+    constexpr std::size_t kRowsCopiedForOne = 32;
+    const Archetype& archetype = ArchetypeOf(piece);
+    const std::size_t rows = archetype.RowsIn(piece.whole.page);
+    Change change;
+    change.whole_pages = piece.count() * kRowsCopiedForOne > rows;
+    for (std::size_t t = 0; t < update_.components.size(); ++t) {
+      const Target& target = update_.components[t];
+      const PagedColumn& column = *archetype.Find(target.component);
+      const Page& old = column.pages[piece.whole.page];
+      Page& fresh = change.values.emplace_back(Page::ForRows(
+          column.layout, change.whole_pages ? archetype.page_capacity() : piece.count()));
+      if (flat_[t] != nullptr && piece.count() == rows) {
+        ComputeFlat(*flat_[t], piece, column.stride, fresh.data(), evaluator);
+        continue;
+      }
+      if (change.whole_pages) fresh.CopyIn(*column.layout, 0, old.data(), rows);
+      for (std::size_t i = 0; !change.whole_pages && i < piece.count(); ++i) {
+        fresh.CopyIn(*column.layout, i, old.data() + piece.SliceAt(i).Row(0) * column.stride, 1);
+      }
+      ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t offset) {
+        std::byte* first =
+            fresh.data() + (change.whole_pages ? slice.first : offset) * column.stride;
+        Assign(target, slice, evaluator, first, column.stride,
+               change.whole_pages ? slice.rows : nullptr, change.text_memory);
+      });
+    }
+    if (update_.name != nullptr) {
+      ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t /*offset*/) {
+        AppendNames(*update_.name, slice, evaluator, change.names);
+      });
+    }
+    if (!change.whole_pages || update_.name != nullptr || context_.store.has_events()) {
+      change.entities = EntitiesOf(piece, evaluator);
+    }
+    return change;
+  }
+
+  void Install(std::vector<Change>& changes) {
+    Store& store = context_.store;
+    for (std::size_t i = 0; i < changes.size(); ++i) {
+      Change& change = changes[i];
+      for (std::size_t t = 0; t < change.values.size(); ++t) {
+        const ComponentId id = update_.components[t].component;
+        const std::size_t stride = (*state_.catalog)[id].layout->size;
+        for (std::size_t row = 0; row < change.entities.size(); ++row) {
+          if (change.whole_pages) {
+            store.AnnounceSet(change.entities[row], id);
+          } else {
+            store.Overwrite(change.entities[row], {id, change.values[t].data() + row * stride});
+          }
+        }
+        if (!change.whole_pages) continue;
+        store.ReplacePage(pieces_[i].whole.archetype.value(), id, pieces_[i].whole.page,
+                          std::move(change.values[t]));
+      }
+    }
+    if (update_.name != nullptr) Rename(changes);
+  }
+
+  // All lose their old names first, so that two may trade.
+  void Rename(const std::vector<Change>& changes) const {
+    for (const bool give : {false, true}) {
+      for (const Change& change : changes) {
+        context_.environment.interrupt.Check();
+        context_.environment.source.At(update_.name->span, [&] {
+          for (std::size_t row = 0; row < change.names.size(); ++row) {
+            context_.store.SetName(change.entities[row],
+                                   give ? std::string_view(change.names[row]) : "");
+          }
+        });
+      }
+    }
+  }
+
+  const BoundUpdate& update_;
+  const WriteContext& context_;
+  const State& state_;
+  Crew crew_;
+  std::vector<const Node*> flat_;  // For each target; null unless it is flat.
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace
+
+std::uint64_t Run(const BoundUpdate& update, const WriteContext& context) {
+  return Updater(update, context).Run();
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,43 @@
+// The statements that change entities. Each works out all its changes from the world as it is, on
+// many threads, and only then makes them, in order, on this one.
+
+#pragma once
+
+#include <vector>
+
+#include "bind/bound.h"
+#include "eval/evaluator.h"
+#include "exec/pieces.h"
+#include "storage/store.h"
+
+namespace orrery::internal {
+
+struct WriteContext {
+  const Environment& environment;
+  Store& store;
+  bool ends_commit;              // Nothing can fail after this statement.
+  std::vector<Entity>* spawned;  // May be null.
+};
+
+// Each returns how many entities it touched.
+std::uint64_t Run(const BoundUpdate& update, const WriteContext& context);
+std::uint64_t Run(const BoundSpawn& spawn, const WriteContext& context);
+std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context);
+std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context);
+
+// What they share.
+
+// How many nodes these take for a row.
+std::size_t SizeOf(const std::vector<Target>& targets, const Cover& cover);
+
+// Computes a target's assignments for a slice, into values at `first + stride * rows[i]`.
+void Assign(const Target& target, const Slice& slice, Evaluator& evaluator, std::byte* first,
+            std::size_t stride, const std::uint16_t* rows, MemoryCharge& text_memory);
+
+// A name for each row of a slice, or an empty string for null.
+void AppendNames(const Node& name, const Slice& slice, Evaluator& evaluator,
+                 std::vector<std::string>& names);
+
+std::vector<Entity> EntitiesOf(const Piece& piece, Evaluator& evaluator);
+
+}  // namespace orrery::internal

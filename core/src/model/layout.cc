@@ -1,0 +1,183 @@
+#include "orrery/internal/layout.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <deque>
+#include <mutex>
+#include <set>
+
+#include "orrery/internal/failure.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/reflect.h"
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+
+namespace orrery::internal {
+namespace {
+
+// Calls `fn.template operator()<T>(offset)` for each element of one value.
+template <class F>
+void ForEachElement(const Layout& layout, F fn) {
+  for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
+    const FieldType type = layout.schema.fields[i].type;
+    WithScalar(type.scalar, [&]<class T>() {
+      for (std::size_t element = 0; element < type.elements(); ++element) {
+        fn.template operator()<T>(layout.offsets[i] + element * sizeof(T));
+      }
+    });
+  }
+}
+
+void DestroyFields(const Layout& layout, std::byte* values, std::size_t count) {
+  ForEachElement(layout, [&]<class T>(std::size_t offset) {
+    for (std::size_t row = 0; row < count; ++row) {
+      std::destroy_at(reinterpret_cast<T*>(values + row * layout.size + offset));
+    }
+  });
+}
+
+void CopyFields(const Layout& layout, std::byte* to, const std::byte* from, std::size_t count) {
+  const std::size_t end = count * layout.size;
+  ForEachElement(layout, [&]<class T>(std::size_t offset) {
+    for (std::size_t at = offset; at < end; at += layout.size) new (to + at) T();
+  });
+  try {
+    ForEachElement(layout, [&]<class T>(std::size_t offset) {
+      for (std::size_t at = offset; at < end; at += layout.size) {
+        *reinterpret_cast<T*>(to + at) = *reinterpret_cast<const T*>(from + at);
+      }
+    });
+  } catch (...) {
+    DestroyFields(layout, to, count);
+    throw;
+  }
+}
+
+// For run-time schemas that have text fields.
+constexpr Lifecycle kFieldByField = {
+    .copy = CopyFields,
+    .move =
+        [](const Layout& layout, std::byte* to, std::byte* from) {
+          ForEachElement(layout, [&]<class T>(std::size_t at) {
+            new (to + at) T(std::move(*reinterpret_cast<T*>(from + at)));
+          });
+        },
+    .move_assign =
+        [](const Layout& layout, std::byte* to, std::byte* from) {
+          ForEachElement(layout, [&]<class T>(std::size_t at) {
+            *reinterpret_cast<T*>(to + at) = std::move(*reinterpret_cast<T*>(from + at));
+          });
+        },
+    .destroy = DestroyFields,
+    .move_may_throw = false,
+};
+
+// Null if the value is what a field of that type holds when nothing is said.
+Value UnlessZero(FieldType type, Value value) {
+  Column zero{.name = "", .type = type};
+  AppendZeros(1, zero);
+  // By spelling, since -0.0 equals 0.0.
+  return value.ToString() == zero[0].ToString() ? Value() : std::move(value);
+}
+
+std::string Demangle(const std::type_info& type) {
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), &std::free);
+  return name != nullptr ? name.get() : type.name();
+}
+
+std::string_view Unqualified(std::string_view spelling) {
+  const std::size_t colons = spelling.substr(0, spelling.find('<')).rfind("::");
+  return colons == std::string_view::npos ? spelling : spelling.substr(colons + 2);
+}
+
+std::size_t AlignUp(std::size_t size, std::size_t alignment) {
+  return (size + alignment - 1) / alignment * alignment;
+}
+
+}  // namespace
+
+std::optional<std::size_t> Layout::FindField(std::string_view name) const {
+  for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+    if (schema.fields[i].name == name) return i;
+  }
+  return std::nullopt;
+}
+
+std::size_t Layout::FieldNamed(std::string_view name) const {
+  if (const auto found = FindField(name)) return *found;
+  std::vector<std::string_view> names;
+  std::string list;
+  for (const Field& field : schema.fields) {
+    names.push_back(field.name);
+    list += (list.empty() ? "" : ", ") + field.name;
+  }
+  std::string hint = Suggest(name, names);
+  if (hint.empty()) hint = list.empty() ? "; it has no fields" : "; it has " + Excerpt(list, 200);
+  Fail(Reason::kUnknownField, schema.name, " has no field named ", Excerpt(name), hint);
+}
+
+void NormalizeSchema(Schema& schema) {
+  CheckName("component", schema.name);
+  if (schema.fields.size() > kMaxFields) {
+    Fail(Reason::kLimitExceeded, schema.name, " has more than ", kMaxFields, " fields");
+  }
+  std::set<std::string_view> names;
+  std::size_t bytes = 0;
+  for (Field& field : schema.fields) {
+    CheckName("field", field.name);
+    const std::string target = Cat(schema.name, ".", field.name);
+    if (!names.insert(field.name).second) Fail(Reason::kInvalidValue, target, " is declared twice");
+    if (field.type.scalar > ScalarType::kEntity) {
+      Fail(Reason::kInvalidValue, target, " has an unknown type");
+    }
+    bytes += SizeOf(field.type.scalar) * field.type.elements();
+    if (bytes > kMaxComponentBytes) {
+      Fail(Reason::kLimitExceeded, schema.name, " is larger than ", FormatBytes(kMaxComponentBytes),
+           "; keep large values in a bytes field");
+    }
+    if (field.default_value.is_null()) continue;
+    field.default_value =
+        UnlessZero(field.type, ConvertValue(field.type, field.default_value, target));
+  }
+}
+
+Layout MakeLayout(Schema schema) {
+  NormalizeSchema(schema);
+  Layout layout;
+  std::size_t size = 0;
+  for (const Field& field : schema.fields) {
+    const auto alignment =
+        WithScalar(field.type.scalar, []<class T>() -> std::uint32_t { return alignof(T); });
+    size = AlignUp(size, alignment);
+    layout.offsets.push_back(static_cast<std::uint32_t>(size));
+    size += SizeOf(field.type.scalar) * field.type.elements();
+    layout.alignment = std::max(layout.alignment, alignment);
+    if (IsText(field.type.scalar)) layout.lifecycle = &kFieldByField;
+  }
+  layout.size = static_cast<std::uint32_t>(AlignUp(size, layout.alignment));
+  layout.schema = std::move(schema);
+  return layout;
+}
+
+void FieldCollector::Add(const char* name, FieldType type, const void* member) {
+  const auto* at = static_cast<const std::byte*>(member);
+  layout_.schema.fields.push_back({prefix_ + name, type, UnlessZero(type, LoadValue(type, at))});
+  layout_.offsets.push_back(
+      static_cast<std::uint32_t>(at - static_cast<const std::byte*>(object_)));
+}
+
+const Layout& KeepLayout(Layout layout, const char* spelling, const std::type_info& type) {
+  // Never destroyed, since a world in a static variable may outlive anything else.
+  static auto* const kept = new std::deque<Layout>();
+  static std::mutex mutex;
+  layout.local = spelling == nullptr;
+  layout.schema.name = layout.local ? Demangle(type) : std::string(Unqualified(spelling));
+  const std::scoped_lock lock(mutex);
+  layout.type_index = static_cast<std::uint32_t>(kept->size() + 1);
+  return kept->emplace_back(std::move(layout));
+}
+
+}  // namespace orrery::internal

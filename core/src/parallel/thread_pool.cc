@@ -1,0 +1,130 @@
+#include "parallel/thread_pool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace orrery::internal {
+namespace {
+
+class Job {
+ public:
+  Job(std::size_t count, absl::FunctionRef<void(std::size_t, unsigned)> task)
+      : task_(task), end_(count) {}
+
+  void Work(unsigned worker) {
+    for (std::size_t i = next_++; i < end_; i = next_++) {
+      try {
+        task_(i, worker);
+      } catch (...) {
+        const std::scoped_lock lock(mutex_);
+        if (i < end_) {
+          end_ = i;
+          error_ = std::current_exception();
+        }
+      }
+    }
+  }
+
+  void RethrowError() const {
+    if (error_ != nullptr) std::rethrow_exception(error_);
+  }
+
+ private:
+  absl::FunctionRef<void(std::size_t, unsigned)> task_;
+  std::atomic<std::size_t> next_ = 0;
+  std::atomic<std::size_t> end_;  // Lowered to the earliest task that has thrown.
+  std::mutex mutex_;              // Guards error_, and lowering end_.
+  std::exception_ptr error_;
+};
+
+class Pool {
+ public:
+  void Run(Job& job, unsigned helpers) {
+    Offer offer{.job = &job, .seats = helpers};
+    {
+      const std::scoped_lock lock(mutex_);
+      StartThreads(helpers);
+      offers_.push_back(&offer);
+    }
+    offered_.notify_all();
+    job.Work(0);
+    std::unique_lock lock(mutex_);
+    std::erase(offers_, &offer);
+    left_.wait(lock, [&] { return offer.working == 0; });
+  }
+
+ private:
+  struct Offer {
+    Job* job;
+    unsigned seats;
+    unsigned working = 0;
+  };
+
+  void StartThreads(unsigned wanted) {
+    try {
+      for (; threads_ < wanted; ++threads_) std::thread([this] { Help(); }).detach();
+    } catch (const std::system_error&) {
+      // The caller does the work that missing threads would have done.
+    }
+  }
+
+  [[noreturn]] void Help() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      offered_.wait(lock, [&] { return !offers_.empty(); });
+      Offer& offer = *offers_.front();
+      const unsigned worker = offer.seats--;
+      if (offer.seats == 0) offers_.erase(offers_.begin());
+      ++offer.working;
+      lock.unlock();
+      offer.job->Work(worker);
+      lock.lock();
+      if (--offer.working == 0) left_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;  // Guards the rest, and each Offer.
+  std::condition_variable offered_;
+  std::condition_variable left_;
+  std::vector<Offer*> offers_;
+  unsigned threads_ = 0;
+};
+
+unsigned CountCores() {
+#ifdef CPU_COUNT
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0) {
+    return static_cast<unsigned>(CPU_COUNT(&allowed));
+  }
+#endif
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+}  // namespace
+
+unsigned ThreadsOrAll(unsigned threads) {
+  constexpr unsigned kMostThreads = 1024;
+  static const unsigned cores = CountCores();
+  return std::min(threads == 0 ? cores : threads, kMostThreads);
+}
+
+void ParallelFor(std::size_t count, unsigned threads,
+                 absl::FunctionRef<void(std::size_t, unsigned)> task) {
+  if (threads <= 1 || count <= 1) {
+    for (std::size_t i = 0; i < count; ++i) task(i, 0);
+    return;
+  }
+  static auto* const pool = new Pool();  // Its threads wait in it until the process ends.
+  Job job(count, task);
+  pool->Run(job, static_cast<unsigned>(std::min<std::size_t>(threads, count) - 1));
+  job.RethrowError();
+}
+
+}  // namespace orrery::internal

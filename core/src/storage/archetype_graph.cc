@@ -1,0 +1,57 @@
+#include "storage/archetype_graph.h"
+
+#include "orrery/internal/failure.h"
+#include "orrery/limits.h"
+
+namespace orrery::internal {
+
+ArchetypeId ArchetypeGraph::Of(Set components) {
+  for (auto known = static_cast<ArchetypeId>(by_set_.size()); known < size(); ++known) {
+    by_set_.emplace(absl::MakeConstSpan(Components(known)), known);
+  }
+  const auto found = by_set_.find(absl::MakeConstSpan(components));
+  if (found != by_set_.end()) return found->second;
+  if (size() >= kMaxArchetypes) {
+    Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxArchetypes,
+         " archetypes (different sets of components)");
+  }
+  sets_.Mutable().push_back(
+      std::make_shared<const std::vector<ComponentId>>(components.begin(), components.end()));
+  return size() - 1;
+}
+
+ArchetypeId ArchetypeGraph::AddEdge(ArchetypeId from, ComponentId component) {
+  std::vector<ComponentId> set(Components(from).begin(), Components(from).end());
+  const auto place = std::lower_bound(set.begin(), set.end(), component);
+  if (place != set.end() && *place == component) {
+    set.erase(place);
+  } else {
+    set.insert(place, component);
+  }
+  const ArchetypeId to = Of(set);
+  edges_.emplace(EdgeKey(from, component), to);
+  edges_.emplace(EdgeKey(to, component), from);
+  return to;
+}
+
+ArchetypeId ArchetypeGraph::Collect(absl::FunctionRef<bool(Set)> wanted, ArchetypeId cursor,
+                                    std::vector<ArchetypeId>& found) const {
+  for (; cursor < size(); ++cursor) {
+    if (wanted(Components(cursor))) found.push_back(cursor);
+  }
+  return cursor;
+}
+
+void ArchetypeGraph::Truncate(ArchetypeId size) {
+  if (size >= this->size()) return;
+  by_set_.clear();
+  edges_.clear();
+  sets_.Mutable().resize(size);
+}
+
+void ArchetypeGraph::Reset() {
+  Truncate(0);
+  Of({});
+}
+
+}  // namespace orrery::internal

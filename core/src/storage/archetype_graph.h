@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+
+#include "orrery/schema.h"
+#include "storage/cow.h"
+
+namespace orrery::internal {
+
+// Archetypes are numbered in the order in which they were first needed.
+using ArchetypeId = std::uint32_t;
+
+// The sets of components that entities have had, and the ways between them. It knows nothing of
+// the entities or their data.
+//
+// A copy shares the sets. It starts without edges, which are only a cache, made on first use.
+class ArchetypeGraph {
+ public:
+  using Set = std::span<const ComponentId>;  // Sorted.
+
+  static constexpr ArchetypeId kEmpty = 0;
+
+  ArchetypeGraph() { Reset(); }
+  ArchetypeGraph(const ArchetypeGraph& other) : sets_(other.sets_) {}
+  ArchetypeGraph(ArchetypeGraph&&) = default;
+  ArchetypeGraph& operator=(ArchetypeGraph&&) = default;
+
+  ArchetypeId size() const { return static_cast<ArchetypeId>(sets_->size()); }
+
+  // In the order of the archetype's columns.
+  Set Components(ArchetypeId archetype) const { return *(*sets_)[archetype]; }
+
+  bool Contains(ArchetypeId archetype, ComponentId component) const {
+    const Set set = Components(archetype);
+    return std::binary_search(set.begin(), set.end(), component);
+  }
+
+  // The archetype with one component more, or one fewer. These three add the archetype if it is
+  // new, and fail with kLimitExceeded if there are too many.
+  ArchetypeId With(ArchetypeId from, ComponentId added) { return Cross(from, added); }
+  ArchetypeId Without(ArchetypeId from, ComponentId removed) { return Cross(from, removed); }
+  ArchetypeId Of(Set components);
+
+  // Adds to `found` the archetypes from `cursor` on that `wanted` accepts. Returns the cursor from
+  // which a later call sees only archetypes that are new since this one.
+  ArchetypeId Collect(absl::FunctionRef<bool(Set)> wanted, ArchetypeId cursor,
+                      std::vector<ArchetypeId>& found) const;
+
+  // Forgets the newest archetypes. It allocates nothing if this copy added them.
+  void Truncate(ArchetypeId size);
+
+  // Forgets all but the empty archetype.
+  void Reset();
+
+ private:
+  static std::uint64_t EdgeKey(ArchetypeId from, ComponentId component) {
+    return std::uint64_t{from} << 32 | static_cast<std::uint32_t>(component);
+  }
+
+  // An archetype either has a component or lacks it, so one key serves both directions.
+  ArchetypeId Cross(ArchetypeId from, ComponentId component) {
+    const auto edge = edges_.find(EdgeKey(from, component));
+    return edge != edges_.end() ? edge->second : AddEdge(from, component);
+  }
+  ArchetypeId AddEdge(ArchetypeId from, ComponentId component);
+
+  Cow<std::vector<std::shared_ptr<const std::vector<ComponentId>>>> sets_;
+  absl::flat_hash_map<absl::Span<const ComponentId>, ArchetypeId> by_set_;  // The first sets.
+  absl::flat_hash_map<std::uint64_t, ArchetypeId> edges_;
+};
+
+}  // namespace orrery::internal

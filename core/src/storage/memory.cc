@@ -1,0 +1,99 @@
+#include "orrery/internal/memory.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <fstream>
+#include <new>
+
+#include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+#include "storage/slab_pool.h"
+
+namespace orrery {
+namespace {
+
+std::size_t DefaultLimit() {
+  auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (std::size_t container = 0; std::ifstream(path) >> container) {
+      bytes = std::min(bytes, container);
+    }
+  }
+  return bytes / 4 * 3;
+}
+
+std::atomic<std::size_t>& Limit() {
+  static std::atomic<std::size_t> limit = DefaultLimit();
+  return limit;
+}
+
+constinit std::atomic<std::size_t> in_use = 0;
+
+}  // namespace
+
+void SetMemoryLimit(std::size_t bytes) { Limit() = bytes; }
+std::size_t MemoryLimit() { return Limit(); }
+std::size_t MemoryInUse() { return in_use; }
+
+namespace internal {
+namespace {
+
+void Charge(std::size_t bytes) {
+  ExpectRoomFor(bytes);
+  in_use.fetch_add(bytes, std::memory_order_relaxed);
+}
+
+void Refund(std::size_t bytes) { in_use.fetch_sub(bytes, std::memory_order_relaxed); }
+
+}  // namespace
+
+void ExpectRoomFor(std::size_t bytes) {
+  constexpr std::size_t kLeastReserve = 16 << 20;
+  const std::size_t limit = MemoryLimit();
+  const std::size_t reserve = UseMemoryReserve::in_use() ? std::max(limit / 4, kLeastReserve) : 0;
+  const std::size_t wanted = MemoryInUse() + bytes;
+  if (wanted >= bytes && (wanted <= limit || wanted - limit <= reserve)) return;
+  Fail(Reason::kOutOfMemory, "out of memory: ", FormatBytes(bytes), " more are needed, and ",
+       FormatBytes(MemoryInUse()), " of the ", FormatBytes(limit),
+       " that --max-memory (or SetMemoryLimit) allows are in use");
+}
+
+std::byte* AllocateBlock(std::size_t bytes, std::size_t alignment) {
+  Charge(bytes);
+  try {
+    if (SlabPool::Takes(bytes)) return SlabPool::Get().Allocate(bytes);
+    if (alignment <= alignof(std::max_align_t)) return static_cast<std::byte*>(operator new(bytes));
+    return static_cast<std::byte*>(operator new (bytes, std::align_val_t{alignment}));
+  } catch (...) {
+    Refund(bytes);
+    throw;
+  }
+}
+
+void FreeBlock(std::byte* block, std::size_t bytes, std::size_t alignment) noexcept {
+  Refund(bytes);
+  if (SlabPool::Takes(bytes)) {
+    SlabPool::Get().Free(block);
+  } else if (alignment <= alignof(std::max_align_t)) {
+    operator delete(block);
+  } else {
+    operator delete (block, std::align_val_t{alignment});
+  }
+}
+
+MemoryCharge::~MemoryCharge() {
+  if (bytes_ > 0) Refund(bytes_);
+}
+
+void MemoryCharge::Add(std::size_t bytes) {
+  Charge(bytes);
+  bytes_ += bytes;
+}
+
+}  // namespace internal
+}  // namespace orrery

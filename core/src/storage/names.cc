@@ -1,0 +1,52 @@
+#include "storage/names.h"
+
+namespace orrery::internal {
+
+std::string_view Names::Of(std::uint32_t index) const {
+  const auto& shard = (*shards_)[ShardOf(index)];
+  if (!shard.has_value()) return {};
+  const auto found = (*shard)->by_index.find(index);
+  return found == (*shard)->by_index.end() ? std::string_view() : found->second;
+}
+
+Entity Names::Find(std::string_view name) const {
+  const auto& shard = (*shards_)[ShardOf(name)];
+  if (!shard.has_value()) return {};
+  const auto found = (*shard)->by_name.find(name);
+  return found == (*shard)->by_name.end() ? Entity() : found->second;
+}
+
+void Names::Give(Entity entity, std::string_view name) {
+  ByName& by_name = Writable(ShardOf(name)).by_name;
+  ByIndex& by_index = Writable(ShardOf(entity.index())).by_index;
+  const auto added = by_name.emplace(name, entity).first;
+  try {
+    by_index.emplace(entity.index(), name);
+  } catch (...) {
+    by_name.erase(added);
+    throw;
+  }
+  ++count_;
+}
+
+Names::Taken Names::Take(std::uint32_t index) {
+  ByIndex& by_index = Writable(ShardOf(index)).by_index;
+  const std::string& name = by_index.at(index);
+  ByName& by_name = Writable(ShardOf(name)).by_name;
+  --count_;
+  return {by_name.extract(name), by_index.extract(index)};
+}
+
+void Names::PutBack(Taken taken) {
+  Writable(ShardOf(taken.by_name.key())).by_name.insert(std::move(taken.by_name));
+  Writable(ShardOf(taken.by_index.key())).by_index.insert(std::move(taken.by_index));
+  ++count_;
+}
+
+Names::Shard& Names::Writable(std::size_t shard) {
+  auto& slot = shards_.Mutable()[shard];
+  if (!slot.has_value()) slot.emplace();
+  return slot->Mutable();
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,84 @@
+#include "orrery/internal/page.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <new>
+
+#include "orrery/internal/memory.h"
+
+namespace orrery::internal {
+namespace {
+
+// From this size on, data starts on a cache line.
+constexpr std::size_t kLargePageBytes = 4096;
+
+std::size_t AlignmentFor(std::size_t prefix) {
+  return prefix == kBlockAlignment ? kBlockAlignment : alignof(std::max_align_t);
+}
+
+}  // namespace
+
+Page Page::ForBytes(std::size_t bytes, std::size_t alignment) {
+  static_assert(sizeof(Header) < kBlockAlignment &&
+                sizeof(Header) % alignof(std::max_align_t) == 0);
+  if (bytes > std::numeric_limits<std::uint32_t>::max()) throw std::bad_alloc();
+  const bool on_line = bytes >= kLargePageBytes || alignment > alignof(std::max_align_t);
+  const auto prefix = static_cast<std::uint32_t>(on_line ? kBlockAlignment : sizeof(Header));
+  Page page;
+  page.data_ = AllocateBlock(prefix + bytes, AlignmentFor(prefix)) + prefix;
+  new (page.data_ - sizeof(Header))
+      Header{1, 0, static_cast<std::uint32_t>(bytes), prefix, nullptr};
+  return page;
+}
+
+Page Page::ForRows(const LayoutPtr& layout, std::size_t rows) {
+  Page page = ForBytes(rows * layout->size, layout->alignment);
+  if (layout->lifecycle != nullptr) page.header().layout = layout;
+  return page;
+}
+
+void Page::CopyIn(const Layout& layout, std::size_t row, const std::byte* from, std::size_t count) {
+  if (count == 0 || layout.size == 0) return;
+  std::byte* to = data_ + row * layout.size;
+  if (layout.lifecycle == nullptr) {
+    std::memcpy(to, from, count * layout.size);
+  } else {
+    layout.lifecycle->copy(layout, to, from, count);
+    header().constructed += static_cast<std::uint32_t>(count);
+  }
+}
+
+void Page::FillIn(const Layout& layout, std::size_t row, const std::byte* value,
+                  std::size_t count) {
+  if (count == 0) return;
+  CopyIn(layout, row, value, 1);
+  for (std::size_t done = 1; done < count; done *= 2) {
+    CopyIn(layout, row + done, data_ + row * layout.size, std::min(done, count - done));
+  }
+}
+
+void Page::ConstructIn(const Layout& layout, std::size_t row) {
+  if (layout.size == 0) return;
+  layout.construct(data_ + row * layout.size);
+  if (layout.lifecycle != nullptr) ++header().constructed;
+}
+
+Page Page::Clone(const LayoutPtr& layout, std::size_t rows, std::size_t capacity) const {
+  Page clone = ForRows(layout, capacity);
+  clone.CopyIn(*layout, 0, data_, rows);
+  return clone;
+}
+
+void Page::Release() noexcept {
+  Header& head = header();
+  if (head.references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  if (head.layout != nullptr)
+    head.layout->lifecycle->destroy(*head.layout, data_, head.constructed);
+  const std::size_t prefix = head.prefix;
+  const std::size_t bytes = head.bytes;
+  head.~Header();
+  FreeBlock(data_ - prefix, prefix + bytes, AlignmentFor(prefix));
+}
+
+}  // namespace orrery::internal

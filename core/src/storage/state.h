@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "orrery/error.h"
+#include "orrery/internal/entity_index.h"
+#include "orrery/internal/locator.h"
+#include "storage/archetype.h"
+#include "storage/archetype_graph.h"
+#include "storage/catalog.h"
+#include "storage/cow.h"
+#include "storage/names.h"
+#include "storage/query_cache.h"
+
+namespace orrery::internal {
+
+namespace ast {
+struct Script;
+}
+
+struct StoredSystem {
+  SystemInfo info;
+  std::uint64_t place = 0;  // Among all systems, C++ ones too.
+  std::shared_ptr<const ast::Script> script;
+};
+
+// How far a world has come.
+struct Progress {
+  std::uint64_t revision = 0;
+  std::uint64_t seed = 0;
+  std::uint64_t statements = 0;  // That wrote. With the seed, this is the random stream.
+  std::uint64_t tick = 0;
+  std::optional<double> dt;  // Of the tick that is running, or else of the last.
+  std::uint64_t systems_added = 0;
+};
+
+// A row of an archetype.
+struct Position {
+  ArchetypeId archetype;
+  std::uint32_t row;
+};
+
+// All that a world holds at one moment. A copy shares every page with the original, and costs a
+// pointer for each archetype and for each 4,096 entities: views, forks and the undoing of bulk
+// writes are all such copies. Only a Store changes one.
+struct State {
+  // A free chunk has the next free one in `page`.
+  struct Chunk {
+    ArchetypeId archetype = 0;
+    std::uint32_t page = 0;
+  };
+
+  State();
+
+  const Archetype& operator[](ArchetypeId id) const { return *archetypes[id]; }
+
+  Position PositionOf(Location location) const {
+    const Chunk& chunk = chunks[location.chunk()];
+    return {chunk.archetype, chunk.page << kPageRowBits | location.row()};
+  }
+
+  // Fails with kEntityNotFound.
+  Position Locate(Entity entity) const {
+    const Location location = entities.Find(entity);
+    if (!location) Throw(NotAlive(entity));
+    return PositionOf(location);
+  }
+
+  // Null if the entity lacks the component. For a tag it is an address with nothing behind it.
+  const std::byte* ValueAt(Position position, ComponentId component) const;
+
+  ArchetypeList Match(const Predicate& predicate) const { return queries.Match(*this, predicate); }
+  std::uint64_t Count(const Predicate& predicate) const;
+
+  // `12v3`, or `12v3 (base)`.
+  std::string Describe(Entity entity) const;
+  absl::Status NotAlive(Entity entity) const;
+  absl::Status Lacks(Entity entity, std::string_view component) const;
+
+  // Storage for a set of components, without rows.
+  Archetype MakeArchetype(ArchetypeGraph::Set components) const;
+
+  // Empty if all parts agree with each other, else what is wrong. It looks at every row.
+  std::string FindInconsistency() const;
+
+  Progress progress;
+  EntityIndex entities;
+  Names names;
+  Cow<Catalog> catalog;
+  ArchetypeGraph graph;
+  std::vector<Cow<Archetype>> archetypes;  // By ArchetypeId.
+  std::vector<Chunk> chunks;               // By Location::chunk.
+  std::uint32_t free_chunk = 0;
+  std::uint64_t occupancy = 0;  // Goes up when an archetype gains a first row or loses its last.
+  Locator locator;
+  std::map<ComponentId, Page> resources;  // One value each.
+  Cow<std::vector<StoredSystem>> systems;
+  mutable QueryCache queries;
+};
+
+// Where every tag is.
+std::byte* TagAddress();
+
+}  // namespace orrery::internal

@@ -1,0 +1,210 @@
+// A script as it was written. It knows nothing of any world.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "orrery/internal/component_key.h"
+#include "orrery/schema.h"
+#include "syntax/source.h"
+
+namespace orrery::internal::ast {
+
+struct Expr;
+struct Select;
+struct Script;
+using ExprPtr = std::unique_ptr<const Expr>;
+
+struct Name {
+  std::string text;
+  Span span;
+  bool quoted = false;
+};
+
+struct Expr {
+  enum class Kind : std::uint8_t {
+    kLiteral,     // `value`. For a float, `name` has its digits.
+    kParameter,   // `name`
+    kEntityName,  // `name`
+    kPath,        // [args[0] ->] name [?] [. field]
+    kElement,     // args[0] [ args[1] ]
+    kArray,       // [ args ]
+    kStar,
+    kNegate,
+    kNot,
+    kBinary,  // `name` is the operator: a symbol, "like" or "ilike".
+    kAnd,     // Of two or more args.
+    kOr,
+    kIsNull,
+    kBetween,
+    kIn,    // args[0] among the other args, or in `select`.
+    kCase,  // A subject (may be null), pairs of WHEN and THEN, and an ELSE (may be null).
+    kCast,  // args[0] to `type`.
+    kCall,  // `name` in lower case.
+    kSubquery,
+    kExists,
+  };
+
+  Kind kind = Kind::kLiteral;
+  Span span;
+  Name name = {};
+  Name field = {};  // Dotted if there are several.
+  Value value = {};
+  ScalarType type = ScalarType::kBool;
+  bool optional = false;   // A path with `?`.
+  bool distinct = false;   // A call with DISTINCT.
+  std::uint32_t site = 0;  // Which of its statement's calls of random() and normal() this is.
+  std::uint32_t height = 1;
+  std::vector<ExprPtr> args = {};
+  std::unique_ptr<const Select> select = {};
+};
+
+// WITH and WITHOUT, as conditions in postfix order that must all hold.
+struct FilterWord {
+  FilterOp op;
+  Name component = {};
+};
+
+struct Coverage {
+  std::vector<FilterWord> filter;
+  ExprPtr where;
+};
+
+struct Select {
+  struct Item {
+    ExprPtr value;
+    std::optional<Name> alias;
+  };
+  struct Order {
+    ExprPtr value;
+    bool descending = false;
+    bool nulls_first = false;
+  };
+
+  bool distinct = false;
+  std::vector<Item> items;
+  Coverage coverage;
+  ExprPtr sample;
+  std::uint32_t sample_site = 0;
+  std::vector<ExprPtr> group_by;
+  ExprPtr having;
+  std::vector<Order> order_by;
+  ExprPtr limit;
+  ExprPtr offset;
+};
+
+// `Position {x: 1}`
+struct Initializer {
+  struct Item {
+    Name field;
+    ExprPtr value;
+  };
+
+  Name component;
+  std::vector<Item> fields;
+};
+
+struct Spawn {
+  ExprPtr count;
+  std::vector<Initializer> components;
+  ExprPtr name;
+  std::optional<Coverage> for_each;
+};
+
+struct Update {
+  struct Assignment {
+    ExprPtr target;  // A path, or an element of one.
+    ExprPtr value;
+  };
+
+  std::vector<Assignment> assignments;
+  Coverage coverage;
+};
+
+struct Add {
+  std::vector<Initializer> components;
+  Coverage coverage;
+};
+
+struct Remove {
+  std::vector<Name> components;
+  Coverage coverage;
+};
+
+struct Destroy {
+  Coverage coverage;
+};
+
+struct Require {
+  ExprPtr condition;
+  ExprPtr message;
+};
+
+struct FieldDeclaration {
+  Name name;
+  FieldType type;
+  ExprPtr default_value;
+};
+
+enum class Object : std::uint8_t { kComponent, kResource, kSystem };
+
+struct CreateType {
+  Object object = Object::kComponent;
+  Name name;
+  bool if_not_exists = false;
+  std::vector<FieldDeclaration> fields;
+};
+
+struct AlterType {
+  enum class Action : std::uint8_t { kAdd, kDrop, kRename, kChange };
+
+  Object object = Object::kComponent;
+  Name name;
+  Action action = Action::kAdd;
+  FieldDeclaration field;  // Only its name, for kDrop and kRename.
+  Name new_name;
+};
+
+struct CreateSystem {
+  Name name;
+  bool replace = false;
+  Span body;
+  std::vector<Name> parameters;  // Each use of one.
+};
+
+struct Drop {
+  Object object = Object::kComponent;
+  Name name;
+  bool if_exists = false;
+};
+
+struct Statement {
+  Span span;
+  std::variant<Select, Require, Spawn, Update, Add, Remove, Destroy, CreateType, AlterType,
+               CreateSystem, Drop>
+      body;
+
+  template <class... Ts>
+  bool Is() const {
+    return (std::holds_alternative<Ts>(body) || ...);
+  }
+  bool writes() const { return !Is<Select, Require>(); }
+  bool changes_schema() const { return Is<CreateType, AlterType, CreateSystem, Drop>(); }
+};
+
+struct Script {
+  std::string text;
+  std::vector<Statement> statements;
+  bool writes = false;
+  bool changes_schema = false;
+
+  Source source() const { return Source(text); }
+};
+
+}  // namespace orrery::internal::ast

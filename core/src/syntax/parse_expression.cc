@@ -1,0 +1,352 @@
+#include <algorithm>
+#include <charconv>
+
+#include "absl/strings/ascii.h"
+
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+#include "syntax/query_parser.h"
+
+namespace orrery::internal {
+namespace {
+
+using ast::ExprPtr;
+using Kind = ast::Expr::Kind;
+
+// As in PostgreSQL, from the loosest.
+enum Precedence {
+  kNone,
+  kOr,
+  kXor,
+  kAnd,
+  kNot,
+  kIs,
+  kCompare,
+  kMember,
+  kConcat,
+  kSum,
+  kProduct,
+  kPower,
+  kSign
+};
+
+}  // namespace
+
+QueryParser::Nested::Nested(QueryParser& parser) : parser_(parser) {
+  if (parser_.depth_ >= kMaxNesting) {
+    parser_.tokens_.source().Fail(parser_.tokens_.Peek().span, Reason::kLimitExceeded,
+                                  "this is nested more than ", kMaxNesting, " deep");
+  }
+  ++parser_.depth_;
+}
+
+QueryParser::Draft QueryParser::Begin(Kind kind) {
+  auto draft = std::make_unique<ast::Expr>();
+  draft->kind = kind;
+  draft->span = tokens_.Peek().span;
+  if (++terms_ > kMaxStatementTerms) {
+    tokens_.source().Fail(draft->span, Reason::kLimitExceeded, "a statement can have at most ",
+                          kMaxStatementTerms, " terms");
+  }
+  return draft;
+}
+
+QueryParser::Draft QueryParser::Wrap(Kind kind, ExprPtr first) {
+  Draft draft = Begin(kind);
+  draft->span = first->span;
+  draft->args.push_back(std::move(first));
+  return draft;
+}
+
+ExprPtr QueryParser::Finish(Draft draft) {
+  draft->span = tokens_.Since(draft->span.begin);
+  for (const ExprPtr& arg : draft->args) {
+    if (arg != nullptr) draft->height = std::max(draft->height, arg->height + 1);
+  }
+  if (draft->height > kMaxNesting) {
+    tokens_.source().Fail(draft->span, Reason::kLimitExceeded, "this is nested more than ",
+                          kMaxNesting, " deep");
+  }
+  tallest_ = std::max(tallest_, draft->height);
+  return draft;
+}
+
+ExprPtr QueryParser::Binary(int least) {
+  const Nested nested(*this);
+  ExprPtr left = Prefix();
+  for (int precedence = 0; (precedence = NextPrecedence()) > least;) {
+    left = Infix(std::move(left), precedence);
+  }
+  return left;
+}
+
+int QueryParser::NextPrecedence() {
+  static constexpr std::pair<std::string_view, Precedence> kOperators[] = {
+      {"OR", kOr},          {"XOR", kXor},    {"AND", kAnd},      {"IS", kIs},
+      {"=", kCompare},      {"!=", kCompare}, {"<", kCompare},    {"<=", kCompare},
+      {">", kCompare},      {">=", kCompare}, {"IN", kMember},    {"LIKE", kMember},
+      {"BETWEEN", kMember}, {"||", kConcat},  {"ILIKE", kMember}, {"NOT", kMember},
+      {"+", kSum},          {"-", kSum},      {"*", kProduct},    {"/", kProduct},
+      {"%", kProduct},      {"^", kPower}};
+  for (const auto& [text, precedence] : kOperators) {
+    if (tokens_.Is(text)) return precedence;
+  }
+  return kNone;
+}
+
+ExprPtr QueryParser::Infix(ExprPtr left, int precedence) {
+  if (precedence == kIs) return Is(std::move(left));
+  if (precedence == kMember) return Membership(std::move(left));
+  if (precedence == kAnd || precedence == kOr) {
+    Draft chain = Wrap(precedence == kAnd ? Kind::kAnd : Kind::kOr, std::move(left));
+    while (tokens_.Accept(precedence == kAnd ? "AND" : "OR"))
+      chain->args.push_back(Binary(precedence));
+    return Finish(std::move(chain));
+  }
+  Draft draft = Wrap(Kind::kBinary, std::move(left));
+  const Token symbol = tokens_.Take();
+  draft->name = {absl::AsciiStrToLower(symbol.text), symbol.span};
+  draft->args.push_back(Binary(precedence));
+  if (precedence == kCompare && NextPrecedence() == kCompare) {
+    tokens_.source().Fail(tokens_.Peek().span, Reason::kSyntax,
+                          "comparisons don't chain; use AND or BETWEEN");
+  }
+  return Finish(std::move(draft));
+}
+
+ExprPtr QueryParser::Is(ExprPtr left) {
+  tokens_.Take();
+  const bool negated = tokens_.Accept("NOT");
+  tokens_.Expect("NULL");
+  ExprPtr test = Finish(Wrap(Kind::kIsNull, std::move(left)));
+  return negated ? Finish(Wrap(Kind::kNot, std::move(test))) : std::move(test);
+}
+
+ExprPtr QueryParser::Membership(ExprPtr left) {
+  const bool negated = tokens_.Accept("NOT");
+  Draft draft = Wrap(Kind::kBinary, std::move(left));
+  if (tokens_.Accept("BETWEEN")) {
+    draft->kind = Kind::kBetween;
+    draft->args.push_back(Binary(kMember));
+    tokens_.Expect("AND");
+    draft->args.push_back(Binary(kMember));
+  } else if (tokens_.Accept("IN")) {
+    draft->kind = Kind::kIn;
+    if (tokens_.Is("SELECT", 1)) {
+      Subquery(*draft);
+    } else if (tokens_.Peek().kind == Token::Kind::kParameter) {
+      draft->args.push_back(Primary());
+    } else {
+      tokens_.Expect("(");
+      List(*draft, ")");
+    }
+  } else if (tokens_.Is("LIKE") || tokens_.Is("ILIKE")) {
+    const Token word = tokens_.Take();
+    draft->name = {absl::AsciiStrToLower(word.text), word.span};
+    draft->args.push_back(Binary(kMember));
+  } else {
+    tokens_.Unexpected("IN, BETWEEN or LIKE");
+  }
+  ExprPtr test = Finish(std::move(draft));
+  return negated ? Finish(Wrap(Kind::kNot, std::move(test))) : std::move(test);
+}
+
+ExprPtr QueryParser::Prefix() {
+  const bool is_not = tokens_.Is("NOT") && !tokens_.Is(".", 1) && !tokens_.Is("?", 1);
+  if (tokens_.Accept("+")) return Binary(kSign);
+  if (!is_not && !tokens_.Is("-")) return Operand();
+  // The least integer has no positive twin to negate.
+  if (!is_not && tokens_.Peek(1).kind == Token::Kind::kInteger && !tokens_.Is("::", 2)) {
+    return Literal(true);
+  }
+  Draft draft = Begin(is_not ? Kind::kNot : Kind::kNegate);
+  tokens_.Take();
+  draft->args.push_back(Binary(is_not ? kNot : kSign));
+  return Finish(std::move(draft));
+}
+
+ExprPtr QueryParser::Operand() {
+  ExprPtr operand = Primary();
+  while (true) {
+    if (tokens_.Accept("->")) {
+      operand = Path(Wrap(Kind::kPath, std::move(operand)));
+    } else if (tokens_.Accept("[")) {
+      Draft element = Wrap(Kind::kElement, std::move(operand));
+      element->args.push_back(Expression());
+      tokens_.Expect("]");
+      operand = Finish(std::move(element));
+    } else if (tokens_.Accept("::")) {
+      Draft cast = Wrap(Kind::kCast, std::move(operand));
+      cast->type = CastType();
+      operand = Finish(std::move(cast));
+    } else {
+      return operand;
+    }
+  }
+}
+
+ExprPtr QueryParser::Primary() {
+  if (tokens_.IsName()) return Word();
+  if (tokens_.Is("(") && tokens_.Is("SELECT", 1)) {
+    Draft draft = Begin(Kind::kSubquery);
+    Subquery(*draft);
+    return Finish(std::move(draft));
+  }
+  if (tokens_.Is("(")) {
+    const std::uint32_t begin = tokens_.Take().span.begin;
+    ExprPtr inner = Expression();
+    tokens_.Expect(")");
+    const_cast<ast::Expr&>(*inner).span = tokens_.Since(begin);
+    return inner;
+  }
+  if (tokens_.Is("[")) {
+    Draft draft = Begin(Kind::kArray);
+    tokens_.Take();
+    List(*draft, "]");
+    return Finish(std::move(draft));
+  }
+  return Literal(false);
+}
+
+ExprPtr QueryParser::Literal(bool negative) {
+  Draft draft = Begin(Kind::kLiteral);
+  if (negative) tokens_.Take();
+  const Token::Kind kind = tokens_.Peek().kind;
+  if (kind == Token::Kind::kSymbol || kind == Token::Kind::kEnd) tokens_.Unexpected("a value");
+  const Token token = tokens_.Take();
+  const std::string text = negative ? "-" + token.text : token.text;
+  const auto read = [&](auto number, const char* advice) {
+    if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
+      tokens_.source().Fail(tokens_.Since(draft->span.begin), Reason::kInvalidValue, Excerpt(text),
+                            " is out of range", advice);
+    }
+    draft->value = number;
+  };
+  constexpr const char* kIntegerAdvice = " for a 64-bit integer; write it as a float";
+  draft->name = {text, token.span};
+  switch (kind) {
+    case Token::Kind::kInteger:
+      negative ? read(std::int64_t(), kIntegerAdvice) : read(std::uint64_t(), kIntegerAdvice);
+      break;
+    case Token::Kind::kFloat:
+      read(double(), " for f64");
+      break;
+    case Token::Kind::kBytes:
+      draft->value = Bytes(text.begin(), text.end());
+      break;
+    case Token::Kind::kHandle:
+      draft->value = Entity::Parse(text).value_or(Entity());
+      break;
+    case Token::Kind::kParameter:
+      draft->kind = Kind::kParameter;
+      parameters_.push_back(draft->name);
+      break;
+    case Token::Kind::kEntityName:
+      draft->kind = Kind::kEntityName;
+      break;
+    default:
+      draft->value = text;
+  }
+  return Finish(std::move(draft));
+}
+
+ExprPtr QueryParser::Word() {
+  // Whatever it spells, a word before `.` or `?` is a component.
+  if (tokens_.Peek().kind == Token::Kind::kQuotedName || tokens_.Is(".", 1) || tokens_.Is("?", 1)) {
+    return Path(Begin(Kind::kPath));
+  }
+  if (tokens_.Is("CASE")) return Case();
+  if (tokens_.Is("TRUE") || tokens_.Is("FALSE") || tokens_.Is("NULL")) {
+    Draft draft = Begin(Kind::kLiteral);
+    if (!tokens_.Is("NULL")) draft->value = tokens_.Is("TRUE");
+    tokens_.Take();
+    return Finish(std::move(draft));
+  }
+  if (IsReserved(tokens_.Peek().text)) tokens_.Unexpected("a value");
+  return tokens_.Is("(", 1) ? Call() : Path(Begin(Kind::kPath));
+}
+
+ExprPtr QueryParser::Path(Draft draft) {
+  draft->name = tokens_.ExpectName("a component");
+  draft->optional = tokens_.Accept("?");
+  if (tokens_.Accept(".")) draft->field = tokens_.ExpectFieldName();
+  return Finish(std::move(draft));
+}
+
+ExprPtr QueryParser::Call() {
+  Draft draft = Begin(Kind::kCall);
+  draft->name = tokens_.ExpectName("a function");
+  absl::AsciiStrToLower(&draft->name.text);
+  const std::string& name = draft->name.text;
+  if (name == "exists") {
+    draft->kind = Kind::kExists;
+    Subquery(*draft);
+    return Finish(std::move(draft));
+  }
+  tokens_.Take();
+  if (name == "random" || name == "normal") draft->site = sites_++;
+  if (name == "cast") {
+    draft->kind = Kind::kCast;
+    draft->args.push_back(Expression());
+    tokens_.Expect("AS");
+    draft->type = CastType();
+    tokens_.Expect(")");
+  } else if (tokens_.Is("*")) {
+    Draft star = Begin(Kind::kStar);
+    tokens_.Take();
+    draft->args.push_back(Finish(std::move(star)));
+    tokens_.Expect(")");
+  } else if (!tokens_.Accept(")")) {
+    draft->distinct = !tokens_.Is(".", 1) && tokens_.Accept("DISTINCT");
+    List(*draft, ")");
+  }
+  return Finish(std::move(draft));
+}
+
+ExprPtr QueryParser::Case() {
+  Draft draft = Begin(Kind::kCase);
+  tokens_.Take();
+  draft->args.push_back(tokens_.Is("WHEN") ? nullptr : Expression());
+  do {
+    tokens_.Expect("WHEN");
+    draft->args.push_back(Expression());
+    tokens_.Expect("THEN");
+    draft->args.push_back(Expression());
+  } while (tokens_.Is("WHEN"));
+  draft->args.push_back(tokens_.Accept("ELSE") ? Expression() : nullptr);
+  tokens_.Expect("END");
+  return Finish(std::move(draft));
+}
+
+void QueryParser::List(ast::Expr& into, std::string_view close) {
+  do {
+    into.args.push_back(Expression());
+  } while (tokens_.Accept(","));
+  tokens_.Expect(close);
+}
+
+void QueryParser::Subquery(ast::Expr& into) {
+  // A level of subqueries takes the stack of several levels of operators.
+  constexpr std::uint32_t kLevels = 4;
+  tokens_.Expect("(");
+  tokens_.Expect("SELECT");
+  const std::uint32_t outer = std::exchange(tallest_, 0);
+  depth_ += kLevels;
+  into.select = std::make_unique<const ast::Select>(Select());
+  depth_ -= kLevels;
+  into.height = std::exchange(tallest_, outer) + kLevels;
+  tokens_.Expect(")");
+}
+
+ScalarType QueryParser::CastType() {
+  const ast::Name name = tokens_.ExpectName("a type");
+  const std::optional<FieldType> type = FieldType::Parse(name.text);
+  if (!type.has_value() || type->length > 0) {
+    tokens_.source().Fail(
+        name.span, Reason::kSyntax, "no type named ", Excerpt(name.text),
+        "; there are bool, i8 to i64, u8 to u64, f32, f64, string, bytes and entity");
+  }
+  return type->scalar;
+}
+
+}  // namespace orrery::internal

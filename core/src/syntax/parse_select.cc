@@ -1,0 +1,108 @@
+#include <array>
+
+#include "syntax/query_parser.h"
+
+namespace orrery::internal {
+
+ast::Select QueryParser::Select() {
+  ast::Select select;
+  select.distinct = !tokens_.Is(".", 1) && tokens_.Accept("DISTINCT");
+  do {
+    ast::Select::Item& item = select.items.emplace_back();
+    if (tokens_.Is("*")) {
+      Draft star = Begin(ast::Expr::Kind::kStar);
+      tokens_.Take();
+      item.value = Finish(std::move(star));
+      continue;
+    }
+    item.value = Expression();
+    if (tokens_.Accept("AS")) item.alias = tokens_.ExpectName("a name for the column");
+  } while (tokens_.Accept(","));
+  while (CoverageClause(select.coverage) || SelectClause(select)) {
+  }
+  return select;
+}
+
+bool QueryParser::SelectClause(ast::Select& select) {
+  const auto single = [&](std::string_view keyword, ast::ExprPtr& value) {
+    if (value != nullptr || !tokens_.Accept(keyword)) return false;
+    value = Expression();
+    return true;
+  };
+  if (single("SAMPLE", select.sample)) {
+    select.sample_site = sites_++;
+    return true;
+  }
+  if (select.group_by.empty() && tokens_.Accept("GROUP")) {
+    tokens_.Expect("BY");
+    do {
+      select.group_by.push_back(Expression());
+    } while (tokens_.Accept(","));
+    return true;
+  }
+  if (select.order_by.empty() && tokens_.Accept("ORDER")) {
+    tokens_.Expect("BY");
+    do {
+      ast::Select::Order& order = select.order_by.emplace_back();
+      order.value = Expression();
+      order.descending = !tokens_.Accept("ASC") && tokens_.Accept("DESC");
+      if (!tokens_.Accept("NULLS")) continue;
+      order.nulls_first = tokens_.Accept("FIRST");
+      if (!order.nulls_first) tokens_.Expect("LAST");
+    } while (tokens_.Accept(","));
+    return true;
+  }
+  return single("HAVING", select.having) || single("LIMIT", select.limit) ||
+         single("OFFSET", select.offset);
+}
+
+ast::Coverage QueryParser::Coverage() {
+  ast::Coverage coverage;
+  while (CoverageClause(coverage)) {
+  }
+  return coverage;
+}
+
+bool QueryParser::CoverageClause(ast::Coverage& coverage) {
+  if (coverage.where == nullptr && tokens_.Accept("WHERE")) {
+    coverage.where = Expression();
+    return true;
+  }
+  const bool without = tokens_.Accept("WITHOUT");
+  if (!without && !tokens_.Accept("WITH")) return false;
+  do {
+    Filter(1, coverage.filter);
+    if (without) coverage.filter.push_back({FilterOp::kNot});
+  } while (tokens_.Accept(","));
+  return true;
+}
+
+// Level 0 joins with commas, which only parentheses have: at the top they part conditions.
+void QueryParser::Filter(std::size_t level, std::vector<ast::FilterWord>& words) {
+  static constexpr std::array<std::pair<std::string_view, FilterOp>, 4> kJoiners = {
+      {{",", FilterOp::kAnd},
+       {"OR", FilterOp::kOr},
+       {"XOR", FilterOp::kXor},
+       {"AND", FilterOp::kAnd}}};
+  if (level < kJoiners.size()) {
+    Filter(level + 1, words);
+    while (tokens_.Accept(kJoiners[level].first)) {
+      Filter(level + 1, words);
+      words.push_back({kJoiners[level].second});
+    }
+    return;
+  }
+  const Nested nested(*this);
+  Begin(ast::Expr::Kind::kPath);  // Counts the term.
+  if (tokens_.Accept("NOT")) {
+    Filter(level, words);
+    words.push_back({FilterOp::kNot});
+  } else if (tokens_.Accept("(")) {
+    Filter(0, words);
+    tokens_.Expect(")");
+  } else {
+    words.push_back({FilterOp::kHas, tokens_.ExpectName("a component")});
+  }
+}
+
+}  // namespace orrery::internal

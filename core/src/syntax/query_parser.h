@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "syntax/ast.h"
+#include "syntax/tokens.h"
+
+namespace orrery::internal {
+
+// Parses the parts of one statement that may nest: expressions, filters and SELECT.
+class QueryParser {
+ public:
+  explicit QueryParser(Tokens& tokens) : tokens_(tokens) {}
+
+  ast::ExprPtr Expression() { return Binary(0); }
+
+  // An expression without operators, other than `->` and `[]`.
+  ast::ExprPtr Operand();
+
+  // After the word SELECT.
+  ast::Select Select();
+
+  // Takes a WITH, WITHOUT or WHERE clause if one is next.
+  bool CoverageClause(ast::Coverage& coverage);
+  ast::Coverage Coverage();
+
+  // Each parameter that has been met.
+  const std::vector<ast::Name>& parameters() const { return parameters_; }
+
+ private:
+  using Draft = std::unique_ptr<ast::Expr>;
+
+  // Counts one level of the parser's own recursion.
+  class Nested {
+   public:
+    explicit Nested(QueryParser& parser);
+    Nested(const Nested&) = delete;
+    Nested& operator=(const Nested&) = delete;
+    ~Nested() { --parser_.depth_; }
+
+   private:
+    QueryParser& parser_;
+  };
+
+  Draft Begin(ast::Expr::Kind kind);
+  Draft Wrap(ast::Expr::Kind kind, ast::ExprPtr first);
+  ast::ExprPtr Finish(Draft draft);
+
+  ast::ExprPtr Binary(int least);
+  int NextPrecedence();
+  ast::ExprPtr Infix(ast::ExprPtr left, int precedence);
+  ast::ExprPtr Is(ast::ExprPtr left);
+  ast::ExprPtr Membership(ast::ExprPtr left);
+  ast::ExprPtr Prefix();
+  ast::ExprPtr Primary();
+  ast::ExprPtr Literal(bool negative);
+  ast::ExprPtr Word();
+  ast::ExprPtr Path(Draft draft);
+  ast::ExprPtr Call();
+  ast::ExprPtr Case();
+  void List(ast::Expr& into, std::string_view close);
+  void Subquery(ast::Expr& into);
+  ScalarType CastType();
+
+  bool SelectClause(ast::Select& select);
+  void Filter(std::size_t level, std::vector<ast::FilterWord>& words);
+
+  Tokens& tokens_;
+  std::size_t depth_ = 0;
+  std::size_t terms_ = 0;
+  std::uint32_t sites_ = 0;
+  std::uint32_t tallest_ = 0;  // Of the expressions since the current subquery began.
+  std::vector<ast::Name> parameters_;
+};
+
+}  // namespace orrery::internal

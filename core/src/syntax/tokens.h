@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <string_view>
+
+#include "syntax/ast.h"
+#include "syntax/lexer.h"
+
+namespace orrery::internal {
+
+// The tokens that a parser has yet to take. `what` is always a symbol, or a keyword in capitals.
+class Tokens {
+ public:
+  explicit Tokens(Source source) : source_(source), lexer_(source) {}
+
+  const Source& source() const { return source_; }
+
+  const Token& Peek(std::size_t ahead = 0);
+  Token Take();
+
+  bool Is(std::string_view what, std::size_t ahead = 0);
+  bool IsName(std::size_t ahead = 0);
+  bool Accept(std::string_view what);
+  void Expect(std::string_view what);
+
+  // `noun` says what is wanted, such as "a component".
+  ast::Name ExpectName(std::string_view noun);
+  ast::Name ExpectFieldName();
+
+  // From `begin` to the end of the last token that was taken.
+  Span Since(std::uint32_t begin) const { return {begin, std::max(begin, taken_end_)}; }
+
+  // Fails at the next token. A word that is close to one of `keywords` gets a suggestion.
+  [[noreturn]] void Unexpected(std::string_view expected,
+                               std::initializer_list<std::string_view> keywords = {});
+
+ private:
+  Source source_;
+  Lexer lexer_;
+  std::deque<Token> ahead_;
+  std::uint32_t taken_end_ = 0;
+};
+
+}  // namespace orrery::internal

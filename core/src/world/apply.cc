@@ -1,0 +1,257 @@
+// World::Apply.
+
+#include <algorithm>
+
+#include "exec/script.h"
+#include "orrery/internal/memory.h"
+#include "orrery/limits.h"
+#include "orrery/world.h"
+#include "syntax/parser.h"
+#include "world/engine.h"
+#include "world/scan.h"
+#include "world/staged.h"
+
+namespace orrery {
+namespace internal {
+namespace {
+
+Value ResolvePlaceholders(const Value& value, std::span<const Entity> spawned) {
+  if (const auto* entity = value.If<Entity>()) return ResolvePlaceholder(*entity, spawned);
+  const auto* elements = value.If<Value::Array>();
+  if (elements == nullptr) return value;
+  Value::Array resolved;
+  for (const Value& element : *elements) resolved.push_back(ResolvePlaceholders(element, spawned));
+  return resolved;
+}
+
+// Takes one batch through one world.
+class Applier {
+ public:
+  Applier(Engine& engine, const Program& program, const Stop& stop)
+      : engine_(engine), store_(engine.store), program_(program), interrupt_(stop) {}
+
+  BatchResult Run() {
+    OrThrow(program_.misuse);
+    bool writes = false;
+    for (const Step& step : program_.steps) {
+      if (step.op == Op::kExecute) {
+        scripts_.push_back(step.script != nullptr ? step.script : ParseScript(step.text));
+      }
+      writes |= step.op != Op::kExecute || scripts_.back()->writes;
+    }
+    CheckConditions();
+    if (writes) {
+      Commit();
+    } else {
+      const Engine::Seal seal(engine_);
+      for (const Step& step : program_.steps) Execute(step);
+    }
+    result_.revision = state().progress.revision;
+    for (StatementResult& statement : result_.statements) statement.revision = result_.revision;
+    return std::move(result_);
+  }
+
+ private:
+  const State& state() const { return store_.state(); }
+
+  void CheckConditions() const {
+    const std::uint64_t revision = state().progress.revision;
+    if (program_.if_revision.value_or(revision) != revision) {
+      Fail(Reason::kConflict, "the world is at revision ", revision, ", not ",
+           *program_.if_revision);
+    }
+    const std::optional<ReadDigest>& read = program_.if_unchanged;
+    if (read.has_value() && read->revision != revision &&
+        DigestOf(state(), read->spec) != read->digest) {
+      Fail(Reason::kConflict,
+           "the rows changed while they were being iterated, so nothing was written; try again, or "
+           "use a statement");
+    }
+  }
+
+  void Commit() {
+    engine_.locks.ExpectUnsealed();
+    engine_.locks.ExpectUnlocked("apply a batch or a statement that writes");
+    Store::Transaction transaction(store_, Store::Transaction::kManyWrites);
+    for (const Step& step : program_.steps) {
+      interrupt_.Check();
+      Do(step);
+    }
+    if (program_.dry_run) return;
+    if (changed_) engine_.CountCommit();
+    transaction.Commit();
+  }
+
+  void Do(const Step& step) {
+    if (step.op == Op::kRegister) return Register(step.values.at(0));
+    if (step.op == Op::kExecute) return Execute(step);
+    changed_ = true;
+    if (step.op == Op::kSpawn) ExpectRoomToSpawn(step);
+    const Role role = step.op == Op::kSetResource ? Role::kResource : Role::kComponent;
+    std::vector<Staged> staged;
+    staged.reserve(step.values.size());
+    for (const StepValues& values : step.values)
+      staged.emplace_back(engine_, values, step.rows, role);
+    for (std::size_t first = 0; first < step.rows; first += kPageRows) {
+      if (first > 0) interrupt_.Check();
+      const std::size_t count = std::min<std::size_t>(kPageRows, step.rows - first);
+      for (Staged& values : staged) values.Load(first, count, step.op != Op::kSpawn);
+      if (step.op == Op::kSpawn) {
+        Spawn(staged, count);
+        continue;
+      }
+      store_.ExpectWrites(count);
+      for (std::size_t row = 0; row < count; ++row) {
+        for (Staged& values : staged) values.ResolvePlaceholders(row, result_.spawned);
+        if (step.op == Op::kSetResource) {
+          SetResource(staged.at(0));
+        } else {
+          Change(step, ResolvePlaceholder(step.entities[first + row], result_.spawned), staged,
+                 row);
+        }
+      }
+    }
+  }
+
+  void ExpectRoomToSpawn(const Step& step) {
+    if (step.rows > kMaxEntities) {
+      Fail(Reason::kLimitExceeded, "can't spawn ", step.rows,
+           " entities: a world can have at most ", kMaxEntities);
+    }
+    handles_.Add(step.rows * sizeof(Entity));
+    ExpectRoomFor(step.rows * kLeastBytesOfEntity);
+  }
+
+  void Spawn(std::vector<Staged>& staged, std::size_t count) {
+    // A row may refer to the one before it, which has no handle until it is spawned.
+    const bool one_by_one =
+        std::any_of(staged.begin(), staged.end(), [](auto& s) { return s.HasPlaceholders(); });
+    const std::size_t run = one_by_one ? 1 : count;
+    for (std::size_t row = 0; row < count; row += run) {
+      if (one_by_one) {
+        for (Staged& values : staged) values.ResolvePlaceholders(row, result_.spawned);
+      }
+      result_.spawned.resize(result_.spawned.size() + run);
+      store_.SpawnMany(run, Row(staged, row), &*(result_.spawned.end() - std::ptrdiff_t(run)));
+    }
+  }
+
+  void Change(const Step& step, Entity entity, std::vector<Staged>& staged, std::size_t row) {
+    if (program_.skip_dead && !state().entities.Find(entity)) {
+      ++result_.skipped;
+    } else if (step.op == Op::kDestroy) {
+      store_.Destroy(entity);
+    } else if (step.op == Op::kSetName) {
+      store_.SetName(entity, step.text);
+    } else if (step.op == Op::kSet) {
+      for (Staged& values : staged) Set(entity, values, row);
+    } else {
+      state().Locate(entity);
+      removed_.clear();
+      for (const ComponentKey& key : step.removed) {
+        const ComponentType* type = state().catalog->Resolve(key);
+        if (type == nullptr) {
+          Throw(state().Lacks(entity, key.type != nullptr ? key.type->schema.name : key.name));
+        }
+        removed_.push_back(type->id);
+      }
+      store_.Exchange(entity, removed_, Row(staged, row));
+    }
+  }
+
+  void Set(Entity entity, Staged& values, std::size_t row) {
+    if (const std::byte* old = state().ValueAt(state().Locate(entity), values.id())) {
+      return store_.Overwrite(entity, values.Over(row, old));
+    }
+    Incoming value = values.At(row);
+    store_.Exchange(entity, {}, {&value, 1});
+    ++result_.added;
+  }
+
+  void SetResource(Staged& values) {
+    const LayoutPtr layout = (*state().catalog)[values.id()].layout;
+    Page page = Page::ForRows(layout, 1);
+    page.CopyIn(*layout, 0, values.Over(0, state().resources.at(values.id()).data()).value, 1);
+    store_.ReplaceResource(values.id(), std::move(page));
+  }
+
+  void Register(const StepValues& values) {
+    const Layout* cpp = values.key.type;
+    const bool known = state().catalog->Find(cpp != nullptr ? cpp->schema.name : values.key.name);
+    changed_ |= !known;
+    // A write of a type that was dropped is refused, so only this brings it back.
+    if (!known && cpp != nullptr) store_.AddType(MakeBoundType(cpp->schema, *cpp));
+    const ComponentId id = Staged(engine_, values, 0, Role::kComponent).id();
+    const ComponentType& type = (*state().catalog)[id];
+    if (values.data.index() != 0 || !values.declaration.has_value()) return;
+    Schema wanted = *values.declaration;
+    NormalizeSchema(wanted);
+    const auto same = [](const Field& a, const Field& b) {
+      return a.name == b.name && a.type == b.type &&
+             a.default_value.ToString() == b.default_value.ToString();
+    };
+    const std::vector<Field>& fields = type.schema().fields;
+    if (!std::equal(fields.begin(), fields.end(), wanted.fields.begin(), wanted.fields.end(),
+                    same)) {
+      Fail(Reason::kSchemaMismatch, "there is already a component named ", type.name(),
+           ", with other fields or defaults");
+    }
+  }
+
+  void Execute(const Step& step) {
+    const ast::Script& script = *scripts_[next_script_++];
+    changed_ |= script.writes;
+    Parameters parameters;
+    for (const auto& [name, value] : step.parameters) {
+      parameters.emplace(name, ResolvePlaceholders(value, result_.spawned));
+    }
+    const std::vector<std::string> natives = engine_.schedule.NativeNames();
+    RunScript(script, store_,
+              {.parameters = parameters,
+               .interrupt = interrupt_,
+               .threads = engine_.threads,
+               .ends_commit = &step == &program_.steps.back() && !program_.dry_run,
+               .results = &result_.statements,
+               .native_systems = natives});
+  }
+
+  std::span<Incoming> Row(const std::vector<Staged>& staged, std::size_t row) {
+    incoming_.clear();
+    for (const Staged& values : staged) incoming_.push_back(values.At(row));
+    return incoming_;
+  }
+
+  Engine& engine_;
+  Store& store_;
+  const Program& program_;
+  Interrupt interrupt_;
+  std::vector<std::shared_ptr<const ast::Script>> scripts_;
+  std::size_t next_script_ = 0;
+  bool changed_ = false;
+  BatchResult result_;
+  MemoryCharge handles_;
+  std::vector<Incoming> incoming_;
+  std::vector<ComponentId> removed_;
+};
+
+}  // namespace
+
+bool Prepare(Program& program) {
+  bool writes = false;
+  for (Step& step : program.steps) {
+    if (step.op == Op::kExecute) step.script = ParseScript(step.text);
+    writes |= step.op != Op::kExecute || step.script->writes;
+  }
+  return writes;
+}
+
+}  // namespace internal
+
+absl::StatusOr<BatchResult> World::Apply(const Batch& batch, const Stop& stop) {
+  auto result = internal::Catch(
+      [&] { return internal::Applier(engine(), internal::ProgramOf(batch), stop).Run(); });
+  if (!engine().locks.sealed()) engine().listeners.Deliver();
+  return result;
+}
+
+}  // namespace orrery

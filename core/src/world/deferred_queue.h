@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <optional>
+
+#include "absl/status/statusor.h"
+
+#include "orrery/batch.h"
+
+namespace orrery::internal {
+
+// Batches that wait to be applied. It is safe to use from many threads.
+class DeferredQueue {
+ public:
+  struct Item {
+    Batch batch;
+    std::promise<absl::StatusOr<BatchResult>> result;
+    std::size_t run;  // Of the parallel iteration that it came from.
+  };
+
+  // While one exists, this thread's batches count as coming from that run.
+  class InRun {
+   public:
+    explicit InRun(std::size_t run);
+    InRun(const InRun&) = delete;
+    InRun& operator=(const InRun&) = delete;
+    ~InRun();
+
+   private:
+    std::size_t outer_;
+  };
+
+  ~DeferredQueue();
+
+  std::future<absl::StatusOr<BatchResult>> Push(Batch batch);
+  std::optional<Item> Pop();
+  std::size_t size();
+
+  // Puts the items from `first` on into the order of their runs.
+  void SortByRun(std::size_t first);
+
+ private:
+  std::mutex mutex_;  // Guards items_.
+  std::deque<Item> items_;
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "orrery/internal/failure.h"
+#include "orrery/reader.h"
+#include "storage/store.h"
+#include "world/deferred_queue.h"
+#include "world/listeners.h"
+#include "world/locks.h"
+#include "world/schedule.h"
+
+namespace orrery::internal {
+
+// What stands behind a World or a View: the store, and all that belongs to this process rather than
+// to the data. A View's engine is sealed for good.
+class Engine {
+ public:
+  Engine(State state, unsigned threads, bool sealed);
+
+  static Engine& Of(const Reader& reader) { return reader.engine(); }
+
+  const State& state() const { return store.state(); }
+
+  // Runs `fn` as one commit, then tells the listeners.
+  template <class F>
+  auto Write(Store::Transaction::Scope scope, F&& fn) {
+    auto result = Catch([&] {
+      locks.ExpectUnsealed();
+      Store::Transaction transaction(store, scope);
+      CountCommit();
+      if constexpr (std::is_void_v<decltype(fn())>) {
+        fn();
+        transaction.Commit();
+      } else {
+        auto value = fn();
+        transaction.Commit();
+        return value;
+      }
+    });
+    listeners.Deliver();
+    return result;
+  }
+
+  // The writes of a tick's C++ systems share the tick's revision.
+  void CountCommit() { store.progress().revision += schedule.ticking ? 0 : 1; }
+
+  // The type that holds values of `cpp`, which is created or bound first if need be. It needs a
+  // transaction.
+  const ComponentType& TypeToWrite(const Layout& cpp, Role role = Role::kComponent) {
+    const ComponentType* type = state().catalog->FindBound(cpp.type_index);
+    const bool ready =
+        type != nullptr && !type->dropped && type->resource == (role == Role::kResource);
+    return ready ? *type : CreateOrBind(cpp, role);
+  }
+
+  // A state in which each of these types is either unknown or bound. That is the store's own,
+  // unless it is sealed and lacks a binding: then it is a copy, which lasts as long as the seal.
+  const State& StateBinding(std::span<const Layout* const> types, Role role = Role::kComponent);
+
+  // Counts a read that the locator could have served.
+  void NoteSlowFind(const ComponentType& type);
+
+  // While one exists nothing changes the store, so it may be read from many threads.
+  class Seal {
+   public:
+    explicit Seal(Engine& engine);
+    Seal(const Seal&) = delete;
+    Seal& operator=(const Seal&) = delete;
+    ~Seal();
+
+   private:
+    Engine* engine_;  // Null if it was sealed already.
+  };
+
+  Store store;
+  const unsigned threads;
+  Locks locks;
+  Listeners listeners;
+  DeferredQueue deferred;
+  Schedule schedule;
+
+ private:
+  const ComponentType& CreateOrBind(const Layout& cpp, Role role);
+
+  std::vector<std::uint32_t> slow_finds_;  // By Layout::type_index.
+  std::mutex mutex_;                       // Guards copies_.
+  std::list<Store> copies_;                // Each has the bindings of the one before, and more.
+};
+
+}  // namespace orrery::internal

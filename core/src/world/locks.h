@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "orrery/internal/walk.h"
+#include "storage/store.h"
+
+namespace orrery::internal {
+
+// Knows the iterations that are under way in a world, and what they forbid.
+class Locks final : public Store::PageObserver {
+ public:
+  struct Hold {
+    Run* run = nullptr;
+    bool writes = false;
+    std::vector<ComponentId> frozen;  // Read through spans, which can't follow a page's copy.
+  };
+
+  explicit Locks(bool sealed) : sealed_(sealed) {}
+
+  bool locked() const { return !holds_.empty(); }
+  bool sealed() const { return sealed_; }
+  void set_sealed(bool sealed) { sealed_ = sealed; }
+
+  void Acquire(const Hold& hold) { holds_.push_back(&hold); }
+  void Release(const Hold& hold) noexcept;
+
+  // Each fails with kLocked. `action` completes "can't ...".
+  void ExpectUnsealed() const {
+    if (sealed_) RefuseSealed();
+  }
+  void ExpectUnlocked(const char* action) const {
+    if (locked()) RefuseLocked(action);
+  }
+  void ExpectWritable(const ComponentType& type) const;
+  void ExpectNoWriter(const char* action) const;
+
+  // Makes the iterations look up their pages again, and keeps the old one for the callbacks that
+  // are running.
+  void OnPageCopied(const Page& old) override;
+
+ private:
+  [[noreturn]] static void RefuseSealed();
+  [[noreturn]] static void RefuseLocked(const char* action);
+
+  std::vector<const Hold*> holds_;
+  std::vector<Page> replaced_;
+  bool sealed_;
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,189 @@
+#include "orrery/reader.h"
+
+#include <algorithm>
+
+#include "exec/script.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/text.h"
+#include "syntax/parser.h"
+#include "world/engine.h"
+#include "world/hash.h"
+
+namespace orrery {
+
+using internal::Catch;
+using internal::ComponentType;
+using internal::Layout;
+using internal::Predicate;
+using internal::Role;
+using internal::State;
+
+namespace {
+
+// Runs statements that must only read.
+void Read(internal::Engine& engine, std::string_view statements, const Parameters& parameters,
+          const Stop& stop, std::vector<StatementResult>* results, const RowSink* sink) {
+  const auto script = internal::ParseScript(std::string(statements));
+  const internal::Engine::Seal seal(engine);
+  internal::Interrupt interrupt(stop);
+  internal::RunScript(*script, engine.state(),
+                      {.parameters = parameters,
+                       .interrupt = interrupt,
+                       .threads = engine.threads,
+                       .results = results,
+                       .sink = sink});
+}
+
+}  // namespace
+
+void internal::CheckQuery(const Reader& world, std::string_view statements,
+                          const Parameters& parameters) {
+  const auto script = ParseScript(std::string(statements));
+  ExpectReadOnly(*script);
+  TryBinding(*script, Engine::Of(world).state(), parameters);
+}
+
+Reader::Reader(std::shared_ptr<internal::Engine> engine)
+    : engine_(std::move(engine)),
+      entities_(&engine_->state().entities),
+      locator_(&engine_->state().locator) {}
+
+std::uint64_t Reader::Revision() const { return engine_->state().progress.revision; }
+
+const void* Reader::FindValue(Entity entity, const Layout& type) const {
+  const internal::Location location = entities_->Find(entity);
+  if (!location) return nullptr;
+  const State* state = &engine_->state();
+  const ComponentType* bound = state->catalog->FindBound(type.type_index);
+  if (bound == nullptr || bound->dropped || bound->resource) {
+    if (state->catalog->Find(type.schema.name) == nullptr) return nullptr;
+    state = &engine_->StateBinding(std::array{&type});
+    bound = state->catalog->FindBound(type.type_index);
+  }
+  const std::byte* value = state->ValueAt(state->PositionOf(location), bound->id);
+  if (value != nullptr) engine_->NoteSlowFind(*bound);
+  return value;
+}
+
+absl::StatusOr<const void*> Reader::GetValue(Entity entity, const Layout& type) const {
+  const State& state = engine_->state();
+  if (!IsAlive(entity)) return state.NotAlive(entity);
+  absl::StatusOr<const void*> value = Catch([&] {
+    const void* found = FindValue(entity, type);
+    if (found == nullptr) state.catalog->Resolve({.type = &type, .may_be_unknown = true});
+    return found;
+  });
+  if (value.ok() && *value == nullptr) return state.Lacks(entity, type.schema.name);
+  return value;
+}
+
+absl::StatusOr<const void*> Reader::GetResourceValue(const Layout& type) const {
+  return Catch([&]() -> const void* {
+    const State& state = engine_->StateBinding(std::array{&type}, Role::kResource);
+    return state.resources.at(state.catalog->Resolve({.type = &type}, Role::kResource)->id).data();
+  });
+}
+
+bool Reader::HasType(Entity entity, const Layout& type) const {
+  const State& state = engine_->state();
+  const internal::Location location = entities_->Find(entity);
+  const ComponentType* known = state.catalog->FindBound(type.type_index);
+  if (known == nullptr || known->dropped) known = state.catalog->Find(type.schema.name);
+  return location && known != nullptr &&
+         state.graph.Contains(state.PositionOf(location).archetype, known->id);
+}
+
+absl::StatusOr<bool> Reader::Has(Entity entity, ComponentId id) const {
+  return Catch([&] {
+    const State& state = engine_->state();
+    state.catalog->Resolve({.id = id});
+    return IsAlive(entity) && state.graph.Contains(state.Locate(entity).archetype, id);
+  });
+}
+
+absl::StatusOr<Record> Reader::Get(Entity entity, ComponentId id) const {
+  return Catch([&] {
+    const State& state = engine_->state();
+    const ComponentType& type = *state.catalog->Resolve({.id = id});
+    const std::byte* value = state.ValueAt(state.Locate(entity), id);
+    if (value == nullptr) internal::Throw(state.Lacks(entity, type.name()));
+    return internal::LoadRecord(id, *type.layout, value);
+  });
+}
+
+absl::StatusOr<std::vector<Record>> Reader::Components(Entity entity) const {
+  return Catch([&] {
+    std::vector<Record> records;
+    for (const auto& rows : internal::ReadEntity(*this, entity, std::nullopt).components) {
+      records.push_back(rows.RecordAt(0));
+    }
+    return records;
+  });
+}
+
+absl::StatusOr<std::string> Reader::NameOf(Entity entity) const {
+  if (!IsAlive(entity)) return engine_->state().NotAlive(entity);
+  return std::string(engine_->state().names.Of(entity.index()));
+}
+
+absl::StatusOr<Entity> Reader::Named(std::string_view name) const {
+  if (const Entity entity = engine_->state().names.Find(name)) return entity;
+  return internal::MakeError(Reason::kEntityNotFound, "no entity named " + internal::Excerpt(name));
+}
+
+absl::StatusOr<Record> Reader::GetResource(ComponentId id) const {
+  return Catch([&] { return internal::ReadResource(*this, {{.id = id}}).RecordAt(0); });
+}
+
+absl::StatusOr<std::uint64_t> Reader::Count(const Filter& filter) const {
+  const State& state = engine_->state();
+  return Catch([&] { return state.Count(Predicate(*state.catalog, filter)); });
+}
+
+absl::StatusOr<std::vector<Entity>> Reader::Entities(const Filter& filter) const {
+  return Catch([&] {
+    std::vector<Entity> entities;
+    entities.reserve(OrThrow(Count(filter)));
+    OrThrow(Each(filter, [&](Entity entity) { entities.push_back(entity); }));
+    return entities;
+  });
+}
+
+absl::StatusOr<std::vector<StatementResult>> Reader::Execute(std::string_view statements,
+                                                             const Parameters& parameters,
+                                                             const Stop& stop) const {
+  return Catch([&] {
+    std::vector<StatementResult> results;
+    Read(*engine_, statements, parameters, stop, &results, nullptr);
+    for (StatementResult& result : results) result.revision = Revision();
+    return results;
+  });
+}
+
+absl::StatusOr<std::uint64_t> Reader::Query(std::string_view statements,
+                                            const Parameters& parameters, const RowSink& sink,
+                                            const Stop& stop) const {
+  return Catch([&] {
+    Read(*engine_, statements, parameters, stop, nullptr, &sink);
+    return Revision();
+  });
+}
+
+absl::StatusOr<ComponentInfo> Reader::Describe(std::string_view name) const {
+  return Catch([&] { return engine_->state().catalog->Named(name, Role::kEither).info(); });
+}
+
+WorldSchema Reader::Describe() const {
+  const State& state = engine_->state();
+  WorldSchema schema;
+  schema.revision = Revision();
+  for (const ComponentType* type : state.catalog->Sorted()) {
+    (type->resource ? schema.resources : schema.components).push_back(type->info());
+  }
+  for (const internal::StoredSystem& system : *state.systems) schema.systems.push_back(system.info);
+  return schema;
+}
+
+std::uint64_t Reader::Hash() const { return internal::HashOf(engine_->state()); }
+
+}  // namespace orrery

@@ -1,0 +1,206 @@
+#include "world/scan.h"
+
+#include <algorithm>
+
+#include "orrery/internal/fields.h"
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+#include "world/digest.h"
+#include "world/engine.h"
+
+namespace orrery::internal {
+namespace {
+
+// A projection, matched against one world's type.
+class Projector {
+ public:
+  Projector(const Catalog& catalog, const Projection& projection, Role role)
+      : type_(catalog.Resolve(projection.key, role)) {
+    if (type_ == nullptr) {
+      blank_.name = projection.key.name;
+      return;
+    }
+    blank_ = {.id = type_->id, .name = type_->name(), .version = type_->version};
+    for (const Field& field : projection.fields.value_or(type_->schema().fields)) {
+      offsets_.push_back(type_->layout->offsets[MatchField(*type_, field.name, field.type)]);
+      blank_.columns.push_back({.name = field.name, .type = field.type});
+      width_ += SizeOf(field.type.scalar) * field.type.elements();
+      has_text_ |= IsText(field.type.scalar);
+    }
+  }
+
+  ComponentId id() const { return blank_.id; }
+  const ComponentRows& blank() const { return blank_; }
+  std::size_t width() const { return width_; }
+  bool has_text() const { return has_text_; }
+
+  const std::byte* ValueAt(const State& state, Position at) const {
+    return type_ == nullptr ? nullptr : state.ValueAt(at, type_->id);
+  }
+
+  // Adds `count` values to the `before` that `rows` has. They are absent if `first` is null.
+  void Append(const std::byte* first, std::size_t before, std::size_t count,
+              ComponentRows& rows) const {
+    for (std::size_t i = 0; i < offsets_.size(); ++i) {
+      if (first == nullptr) {
+        AppendZeros(count, rows.columns[i]);
+      } else {
+        GatherField(first + offsets_[i], type_->layout->size, count, rows.columns[i]);
+      }
+    }
+    if (first != nullptr && rows.absent.empty()) return;
+    rows.absent.resize(before);
+    rows.absent.resize(before + count, first == nullptr ? 1 : 0);
+  }
+
+ private:
+  const ComponentType* type_;
+  ComponentRows blank_;
+  std::vector<std::uint32_t> offsets_;
+  std::size_t width_ = 0;
+  bool has_text_ = false;
+};
+
+std::size_t BytesOf(const RowChunk& chunk) {
+  std::size_t bytes = chunk.entities.size() * sizeof(Entity);
+  for (const ComponentRows& rows : chunk.components) {
+    for (const Column& column : rows.columns) bytes += internal::BytesOf(column);
+  }
+  return bytes;
+}
+
+void AddChunk(const RowChunk& chunk, Digest& digest) {
+  digest.AddNumber(chunk.entities.size());
+  if (chunk.entities.empty()) return;
+  digest.Add(chunk.entities.data(), chunk.entities.size() * sizeof(Entity));
+  for (const ComponentRows& rows : chunk.components) {
+    digest.AddText(rows.absent);
+    for (const Column& column : rows.columns) {
+      digest.AddText(column.data);
+      for (const std::uint64_t end : column.ends) digest.AddNumber(end);
+    }
+  }
+}
+
+void CheckWidth(std::size_t components, std::size_t width) {
+  if (components > kMaxComponentTypes || width > kMaxTextBytes) {
+    Fail(Reason::kLimitExceeded, "a row of a read may take at most ", FormatBytes(kMaxTextBytes));
+  }
+}
+
+std::vector<Projector> Project(const State& state, std::span<const Projection> projections) {
+  std::vector<Projector> projectors;
+  std::size_t width = 0;
+  for (const Projection& projection : projections) {
+    width += projectors.emplace_back(*state.catalog, projection, Role::kComponent).width();
+    CheckWidth(projectors.size(), width);
+  }
+  return projectors;
+}
+
+std::uint64_t ScanState(const State& state, const ScanSpec& spec, bool want_digest,
+                        ChunkSink sink) {
+  const std::vector<Projector> projectors = Project(state, spec.components);
+  Predicate predicate(*state.catalog, spec.filter);
+  RowChunk blank;
+  std::size_t width = sizeof(Entity);
+  bool has_text = false;
+  for (std::size_t i = 0; i < projectors.size(); ++i) {
+    if (!spec.components[i].optional) predicate.Require(projectors[i].id());
+    blank.components.push_back(projectors[i].blank());
+    width += projectors[i].width();
+    has_text |= projectors[i].has_text();
+  }
+  // How long text is shows only once it has been read.
+  const std::size_t stride = has_text ? 1 : std::max<std::size_t>(1, kChunkBytes / width);
+
+  Digest digest;
+  RowChunk chunk = blank;
+  bool sent = false;
+  const auto send = [&] {
+    if (want_digest) AddChunk(chunk, digest);
+    sink(chunk);
+    chunk = blank;
+    sent = true;
+  };
+  const ArchetypeList matches = state.Match(predicate);
+  for (const ArchetypeId id : *matches) {
+    const Archetype& archetype = state[id];
+    for (std::uint32_t row = 0; row < archetype.size;) {
+      const std::size_t before = chunk.entities.size();
+      const auto count = static_cast<std::uint32_t>(
+          std::min<std::size_t>(stride, archetype.RowsIn(row / kPageRows) - row % kPageRows));
+      const std::uint32_t* indices = archetype.IndicesIn(row / kPageRows) + row % kPageRows;
+      chunk.entities.resize(before + count);
+      std::transform(indices, indices + count, chunk.entities.data() + before,
+                     [&](std::uint32_t index) { return state.entities.At(index); });
+      for (std::size_t i = 0; i < projectors.size(); ++i) {
+        projectors[i].Append(projectors[i].ValueAt(state, {id, row}), before, count,
+                             chunk.components[i]);
+      }
+      row += count;
+      if (BytesOf(chunk) >= kChunkBytes / 2) send();
+    }
+  }
+  if (!sent || !chunk.entities.empty()) send();
+  return want_digest ? digest.Finish() : 0;
+}
+
+}  // namespace
+
+std::size_t MatchField(const ComponentType& type, const std::string& name, FieldType wanted) {
+  const std::optional<std::size_t> index = type.layout->FindField(name);
+  if (!index.has_value()) {
+    Fail(Reason::kSchemaMismatch, "the world's ", type.name(), " has no field ", Excerpt(name));
+  }
+  if (const FieldType actual = type.schema().fields[*index].type; actual != wanted) {
+    Fail(Reason::kSchemaMismatch, type.name(), ".", name, " is ", actual.ToString(),
+         " in the world, not ", wanted.ToString());
+  }
+  return *index;
+}
+
+std::uint64_t DigestOf(const State& state, const ScanSpec& spec) {
+  return ScanState(state, spec, true, [](RowChunk&) {});
+}
+
+std::uint64_t Scan(const Reader& world, const ScanSpec& spec, bool digest, ChunkSink sink) {
+  const Engine::Seal seal(Engine::Of(world));
+  return ScanState(Engine::Of(world).state(), spec, digest, sink);
+}
+
+RowChunk ReadEntity(const Reader& world, Entity entity,
+                    std::optional<std::span<const Projection>> components) {
+  const State& state = Engine::Of(world).state();
+  std::vector<Projection> all;
+  if (!components.has_value()) {
+    for (const ComponentId id : state.graph.Components(state.Locate(entity).archetype)) {
+      all.push_back({{.id = id, .name = (*state.catalog)[id].name()}});
+    }
+    std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.key.name < b.key.name; });
+    components = all;
+  }
+  RowChunk chunk{.entities = {entity}, .components = {}};
+  const std::vector<Projector> projectors = Project(state, *components);
+  const Position at = state.Locate(entity);
+  for (const Projector& projector : projectors) {
+    const std::byte* value = projector.ValueAt(state, at);
+    if (value == nullptr && !(*components)[chunk.components.size()].optional) {
+      Throw(state.Lacks(entity, projector.blank().name));
+    }
+    projector.Append(value, 0, 1, chunk.components.emplace_back(projector.blank()));
+  }
+  return chunk;
+}
+
+ComponentRows ReadResource(const Reader& world, const Projection& resource) {
+  const State& state = Engine::Of(world).state();
+  Projection required = resource;
+  required.key.may_be_unknown = false;
+  const Projector projector(*state.catalog, required, Role::kResource);
+  ComponentRows rows = projector.blank();
+  projector.Append(state.resources.at(projector.id()).data(), 0, 1, rows);
+  return rows;
+}
+
+}  // namespace orrery::internal

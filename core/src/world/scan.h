@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include "orrery/internal/scan.h"
+#include "storage/state.h"
+
+namespace orrery::internal {
+
+// The digest that Scan would return.
+std::uint64_t DigestOf(const State& state, const ScanSpec& spec);
+
+// The index of a field that must exist with that very type; else it fails with kSchemaMismatch.
+std::size_t MatchField(const ComponentType& type, const std::string& name, FieldType wanted);
+
+}  // namespace orrery::internal

@@ -1,0 +1,228 @@
+// World's calls for systems and ticks.
+
+#include "world/schedule.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "absl/cleanup/cleanup.h"
+
+#include "exec/script.h"
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+#include "orrery/world.h"
+#include "world/engine.h"
+
+namespace orrery {
+
+using internal::Catch;
+using internal::Engine;
+using internal::Fail;
+using internal::Schedule;
+using internal::Store;
+
+namespace {
+
+class FunctionSystem final : public System {
+ public:
+  explicit FunctionSystem(std::function<absl::Status(World&, double)> update)
+      : update_(std::move(update)) {}
+
+  absl::Status Update(World& world, double dt) override { return update_(world, dt); }
+
+ private:
+  std::function<absl::Status(World&, double)> update_;
+};
+
+void ExpectIdle(const Engine& engine, const char* action) {
+  engine.locks.ExpectUnsealed();
+  engine.locks.ExpectUnlocked(action);
+  if (engine.schedule.ticking) Fail(Reason::kLocked, "can't ", action, " during a tick");
+}
+
+// One tick of one world.
+class Ticker {
+ public:
+  Ticker(World& world, double dt, const Stop& stop)
+      : world_(world), engine_(Engine::Of(world)), dt_(dt), interrupt_(stop) {}
+
+  absl::Status Run() {
+    const absl::Status status = engine_.schedule.natives.empty() ? RunWhole() : RunOneByOne();
+    if (status.ok()) {
+      engine_.schedule.failure.reset();
+      engine_.schedule.timings = std::move(timings_);  // Drops those of systems that are gone.
+      return status;
+    }
+    const Reason reason = ReasonOf(status);
+    if (running_.empty() || reason == Reason::kCancelled || reason == Reason::kDeadlineExceeded) {
+      return status;
+    }
+    engine_.schedule.failure = {running_, internal::MessageOf(status)};
+    return internal::Reword(status,
+                            internal::Cat("system ", running_, " failed: ", status.message()));
+  }
+
+ private:
+  absl::Status RunWhole() {
+    return engine_.Write(Store::Transaction::kManyWrites, [&] {
+      engine_.store.progress().dt = dt_;
+      const auto systems = engine_.state().systems;
+      for (const internal::StoredSystem& system : *systems) {
+        Timed(system.place, system.info.name,
+              [&] { RunStatements(system, &system == &systems->back()); });
+      }
+      ++engine_.store.progress().tick;
+    });
+  }
+
+  absl::Status RunOneByOne() {
+    engine_.CountCommit();
+    engine_.store.progress().dt = dt_;
+    engine_.schedule.ticking = true;
+    const absl::Cleanup done = [&] { engine_.schedule.ticking = false; };
+    return Catch([&] {
+      const auto systems = engine_.state().systems;
+      auto next = systems->begin();
+      const auto run_statements_before = [&](std::uint64_t place) {
+        for (; next != systems->end() && next->place < place; ++next) {
+          Timed(next->place, next->info.name, [&] {
+            OrThrow(engine_.Write(Store::Transaction::kManyWrites,
+                                  [&] { RunStatements(*next, true); }));
+            OrThrow(world_.Flush());
+          });
+        }
+      };
+      for (const Schedule::Native& native : engine_.schedule.natives) {
+        run_statements_before(native.place);
+        interrupt_.Check();
+        Timed(native.place, native.name, [&] {
+          OrThrow(native.system->Update(world_, dt_));
+          OrThrow(world_.Flush());
+        });
+      }
+      run_statements_before(std::numeric_limits<std::uint64_t>::max());
+      ++engine_.store.progress().tick;
+    });
+  }
+
+  void RunStatements(const internal::StoredSystem& system, bool ends_commit) {
+    internal::RunScript(*system.script, engine_.store,
+                        {.parameters = system.info.parameters,
+                         .interrupt = interrupt_,
+                         .threads = engine_.threads,
+                         .ends_commit = ends_commit});
+  }
+
+  void Timed(std::uint64_t place, const std::string& name, absl::FunctionRef<void()> work) {
+    running_ = name;
+    SystemStats& timing = timings_[place] = engine_.schedule.timings[place];
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    ++timing.runs;
+    timing.last_seconds = taken.count();
+    timing.total_seconds += taken.count();
+  }
+
+  World& world_;
+  Engine& engine_;
+  double dt_;
+  internal::Interrupt interrupt_;
+  std::string running_;
+  std::map<std::uint64_t, SystemStats> timings_;
+};
+
+}  // namespace
+
+absl::Status World::Tick(double dt, const Stop& stop) {
+  absl::Status status = Catch([&] {
+    ExpectIdle(engine(), "tick");
+    if (!std::isfinite(dt)) {
+      Fail(Reason::kInvalidValue, "dt must be a finite number, not ", internal::FormatFloat(dt));
+    }
+  });
+  if (status.ok()) status = Flush();
+  return status.ok() ? Ticker(*this, dt, stop).Run() : status;
+}
+
+absl::StatusOr<SystemId> World::AddSystem(std::string name, std::shared_ptr<System> system) {
+  return Catch([&] {
+    ExpectIdle(engine(), "add a system");
+    internal::CheckName("system", name);
+    if (system == nullptr) Fail(Reason::kInvalidRequest, "the system ", name, " is null");
+    Schedule& schedule = engine().schedule;
+    const std::vector<SystemStats> all = schedule.Stats(engine().state());
+    if (all.size() >= kMaxSystems) {
+      Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxSystems, " systems");
+    }
+    for (const SystemStats& other : all) {
+      if (other.name == name)
+        Fail(Reason::kAlreadyExists, "there is already a system named ", name);
+    }
+    for (const Schedule::Native& other : schedule.natives) {
+      if (other.system == system) {
+        Fail(Reason::kAlreadyExists, "this system was already added, as ", other.name);
+      }
+    }
+    OrThrow(system->Init(*this));
+    const std::uint64_t place = ++engine().store.progress().systems_added;
+    schedule.natives.push_back({place, std::move(name), std::move(system)});
+    return SystemId{place};
+  });
+}
+
+absl::StatusOr<SystemId> World::AddSystem(std::string name,
+                                          std::function<absl::Status(World&, double)> update) {
+  return AddSystem(std::move(name),
+                   update ? std::make_shared<FunctionSystem>(std::move(update)) : nullptr);
+}
+
+absl::Status World::RemoveSystem(SystemId id) {
+  return Catch([&] {
+    ExpectIdle(engine(), "remove a system");
+    auto& natives = engine().schedule.natives;
+    const auto found = std::find_if(natives.begin(), natives.end(), [&](const auto& native) {
+      return SystemId{native.place} == id;
+    });
+    if (found == natives.end()) Fail(Reason::kSystemNotFound, "this world has no such system");
+    const std::shared_ptr<System> system = found->system;
+    natives.erase(found);
+    system->Cleanup(*this);
+  });
+}
+
+absl::Status World::RemoveSystem(const System& system) {
+  for (const Schedule::Native& native : engine().schedule.natives) {
+    if (native.system.get() == &system) return RemoveSystem(SystemId{native.place});
+  }
+  return RemoveSystem(SystemId{});
+}
+
+namespace internal {
+
+std::vector<SystemStats> Schedule::Stats(const State& state) const {
+  std::map<std::uint64_t, SystemStats> by_place;
+  const auto add = [&](std::uint64_t place, const std::string& name, bool native) {
+    SystemStats& stats = by_place[place];
+    if (const auto timing = timings.find(place); timing != timings.end()) stats = timing->second;
+    stats.name = name;
+    stats.native = native;
+  };
+  for (const StoredSystem& system : *state.systems) add(system.place, system.info.name, false);
+  for (const Native& native : natives) add(native.place, native.name, true);
+  std::vector<SystemStats> all;
+  all.reserve(by_place.size());
+  for (auto& entry : by_place) all.push_back(std::move(entry.second));
+  return all;
+}
+
+std::vector<std::string> Schedule::NativeNames() const {
+  std::vector<std::string> names;
+  names.reserve(natives.size());
+  for (const Native& native : natives) names.push_back(native.name);
+  return names;
+}
+
+}  // namespace internal
+}  // namespace orrery

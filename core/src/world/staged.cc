@@ -1,0 +1,136 @@
+#include "world/staged.h"
+
+#include <algorithm>
+
+#include "orrery/internal/fields.h"
+#include "world/scan.h"
+
+namespace orrery::internal {
+namespace {
+
+const ComponentType& TypeFor(Engine& engine, const StepValues& values, Role role) {
+  if (values.key.type != nullptr) return engine.TypeToWrite(*values.key.type, role);
+  ComponentKey key = values.key;
+  key.may_be_unknown = values.declaration.has_value();
+  if (const ComponentType* type = engine.state().catalog->Resolve(key, role)) return *type;
+  ComponentType type = MakeType(*values.declaration);
+  type.resource = role == Role::kResource;
+  return engine.store.AddType(std::move(type));
+}
+
+}  // namespace
+
+Entity ResolvePlaceholder(Entity entity, std::span<const Entity> spawned) {
+  if (!IsPlaceholder(entity)) return entity;
+  if (entity.index() > spawned.size()) {
+    Fail(Reason::kEntityNotFound, entity.ToString(),
+         " is a placeholder, but no earlier step of this batch spawns it");
+  }
+  return spawned[entity.index() - 1];
+}
+
+Staged::Staged(Engine& engine, const StepValues& values, std::size_t rows, Role role)
+    : values_(values) {
+  const ComponentType& type = TypeFor(engine, values, role);
+  id_ = type.id;
+  layout_ = type.layout;
+  prototype_ = type.prototype;
+  if (values.version != 0 && values.version != type.version) {
+    Fail(Reason::kSchemaMismatch, type.name(), " is at version ", type.version, ", not ",
+         values.version);
+  }
+  if (const auto* columns = std::get_if<std::vector<Column>>(&values.data)) {
+    MatchColumns(type, *columns, rows);
+  } else if (const auto* fields = std::get_if<StepValues::Fields>(&values.data)) {
+    for (const auto& field : *fields) given_.push_back(layout_->FieldNamed(field.first));
+  }
+  const bool structs = std::holds_alternative<Page>(values.data);
+  if (!structs && !prototype_) {
+    Fail(Reason::kInvalidRequest, type.name(),
+         " is a C++ type without a default constructor, so it can be written only as that type");
+  }
+  whole_ = structs || (type.bound == nullptr && given_.size() == layout_->offsets.size());
+  for (std::size_t i = 0; i < layout_->offsets.size(); ++i) {
+    const FieldType field = layout_->schema.fields[i].type;
+    for (std::size_t n = 0; field.scalar == ScalarType::kEntity && n < field.elements(); ++n) {
+      entity_offsets_.push_back(layout_->offsets[i] + n * sizeof(Entity));
+    }
+  }
+}
+
+void Staged::MatchColumns(const ComponentType& type, const std::vector<Column>& columns,
+                          std::size_t rows) {
+  for (const Column& column : columns) {
+    CheckColumn(column, rows);
+    const std::size_t field = MatchField(type, column.name, column.type);
+    if (std::find(given_.begin(), given_.end(), field) != given_.end()) {
+      Fail(Reason::kInvalidRequest, type.name(), ".", column.name, " is given twice");
+    }
+    if (column.type.scalar != ScalarType::kEntity &&
+        column.nulls.find_first_not_of('\0') != std::string::npos) {
+      Fail(Reason::kInvalidValue, "can't store null in ", type.name(), ".", column.name);
+    }
+    given_.push_back(field);
+  }
+}
+
+void Staged::Load(std::size_t first, std::size_t count, bool to_move) {
+  const Layout& layout = *layout_;
+  count_ = count;
+  if (layout.size == 0) return;
+  if (const Page* structs = std::get_if<Page>(&values_.data)) {
+    rows_ = structs->data() + first * layout.size;
+    if (layout.lifecycle != nullptr) CheckTextFields(layout, rows_, count);
+    if (!(to_move && layout.lifecycle != nullptr) && !HasPlaceholders()) return;
+    page_ = Page::ForRows(layout_, count);
+    page_.CopyIn(layout, 0, rows_, count);
+    rows_ = page_.data();
+    return;
+  }
+  page_ = Page::ForRows(layout_, count);
+  page_.FillIn(layout, 0, prototype_.data(), count);
+  rows_ = page_.data();
+  auto field = given_.begin();
+  if (const auto* columns = std::get_if<std::vector<Column>>(&values_.data)) {
+    for (const Column& column : *columns) {
+      ScatterField(column, first, count, rows_ + layout.offsets[*field++], layout.size);
+    }
+  } else if (const auto* fields = std::get_if<StepValues::Fields>(&values_.data)) {
+    for (const auto& [name, value] : *fields) {
+      const FieldType type = layout.schema.fields[*field].type;
+      std::byte* at = rows_ + layout.offsets[*field++];
+      StoreValue(type, value, at, Cat(layout.schema.name, ".", name));
+      if (count > 1) CopyField(type, at, 0, at + layout.size, layout.size, count - 1);
+    }
+  }
+}
+
+bool Staged::HasPlaceholders() const {
+  for (const std::size_t offset : entity_offsets_) {
+    for (std::size_t row = 0; row < count_; ++row) {
+      if (IsPlaceholder(*reinterpret_cast<Entity*>(At(row).value + offset))) return true;
+    }
+  }
+  return false;
+}
+
+void Staged::ResolvePlaceholders(std::size_t row, std::span<const Entity> spawned) {
+  for (const std::size_t offset : entity_offsets_) {
+    Entity& entity = *reinterpret_cast<Entity*>(At(row).value + offset);
+    if (IsPlaceholder(entity)) entity = ResolvePlaceholder(entity, spawned);
+  }
+}
+
+Incoming Staged::Over(std::size_t row, const std::byte* old) {
+  if (whole_ || layout_->size == 0) return At(row);
+  merged_ = Page::ForRows(layout_, 1);
+  merged_.CopyIn(*layout_, 0, old, 1);
+  for (const std::size_t field : given_) {
+    const std::uint32_t offset = layout_->offsets[field];
+    CopyField(layout_->schema.fields[field].type, At(row).value + offset, 0,
+              merged_.data() + offset, 0, 1);
+  }
+  return {id_, merged_.data()};
+}
+
+}  // namespace orrery::internal

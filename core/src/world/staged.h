@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "orrery/internal/step.h"
+#include "world/engine.h"
+
+namespace orrery::internal {
+
+// The values that a step gives for one component, turned into the layout in which the world stores
+// it, up to a page at a time. It needs a transaction, as it may create the type.
+class Staged {
+ public:
+  Staged(Engine& engine, const StepValues& values, std::size_t rows, Role role);
+
+  ComponentId id() const { return id_; }
+
+  // Stages `count` rows from `first` on. If the store will move from them, they are copies.
+  void Load(std::size_t first, std::size_t count, bool to_move);
+
+  // The rest take rows of what is loaded.
+  Incoming At(std::size_t row) const { return {id_, rows_ + row * layout_->size}; }
+  bool HasPlaceholders() const;
+  void ResolvePlaceholders(std::size_t row, std::span<const Entity> spawned);
+
+  // The row, with the fields that the step left out as they are in `old`. It lasts until the next.
+  Incoming Over(std::size_t row, const std::byte* old);
+
+ private:
+  void MatchColumns(const ComponentType& type, const std::vector<Column>& columns,
+                    std::size_t rows);
+
+  const StepValues& values_;
+  ComponentId id_;
+  LayoutPtr layout_;
+  Page prototype_;
+  std::vector<std::size_t> given_;           // Fields, in the order of `values_`.
+  std::vector<std::size_t> entity_offsets_;  // Of each element that holds an entity.
+  bool whole_ = false;                       // Nothing of an old value is kept.
+  Page page_;
+  Page merged_;
+  std::byte* rows_ = nullptr;
+  std::size_t count_ = 0;
+};
+
+// The entity that a placeholder became, or any other handle as it is.
+Entity ResolvePlaceholder(Entity entity, std::span<const Entity> spawned);
+
+}  // namespace orrery::internal
