@@ -1,0 +1,115 @@
+#include "codec/inspect.h"
+
+#include "codec/data.h"
+
+namespace orrery::codec {
+namespace {
+
+void EncodeInfo(const ComponentInfo& info, v1::ComponentInfo& out) {
+  out.set_id(static_cast<std::uint32_t>(info.id));
+  Encode(info.schema, *out.mutable_schema());
+  out.set_version(info.version);
+}
+
+ComponentInfo DecodeInfo(const v1::ComponentInfo& info) {
+  return {ComponentId{info.id()}, Decode(info.schema()), info.version()};
+}
+
+}  // namespace
+
+void Encode(const WorldSchema& schema, v1::DescribeResponse& out) {
+  for (const ComponentInfo& info : schema.components) EncodeInfo(info, *out.add_components());
+  for (const ComponentInfo& info : schema.resources) EncodeInfo(info, *out.add_resources());
+  for (const SystemInfo& system : schema.systems) {
+    v1::SystemInfo& to = *out.add_systems();
+    to.set_name(system.name);
+    to.set_statements(system.statements);
+    Encode(system.parameters, *to.mutable_parameters());
+  }
+}
+
+WorldSchema Decode(const v1::DescribeResponse& response) {
+  WorldSchema schema;
+  schema.revision = response.header().revision();
+  for (const auto& info : response.components()) schema.components.push_back(DecodeInfo(info));
+  for (const auto& info : response.resources()) schema.resources.push_back(DecodeInfo(info));
+  for (const v1::SystemInfo& system : response.systems()) {
+    schema.systems.push_back({system.name(), system.statements(), Decode(system.parameters())});
+  }
+  return schema;
+}
+
+void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
+  out.set_tick(stats.tick);
+  out.set_seed(stats.seed);
+  out.set_bytes(stats.bytes);
+  out.set_locked(stats.locked);
+  out.mutable_entities()->set_alive(stats.entities.alive);
+  out.mutable_entities()->set_recycled(stats.entities.recycled);
+  out.mutable_entities()->set_capacity(stats.entities.capacity);
+  for (const ComponentStats& component : stats.components) {
+    auto& to = *out.add_components();
+    to.set_name(component.name);
+    to.set_entities(component.entities);
+    to.set_bytes_per_entity(component.bytes_per_entity);
+  }
+  for (const ArchetypeStats& archetype : stats.archetypes) {
+    auto& to = *out.add_archetypes();
+    to.mutable_components()->Assign(archetype.components.begin(), archetype.components.end());
+    to.set_entities(archetype.entities);
+    to.set_capacity(archetype.capacity);
+    to.set_bytes(archetype.bytes);
+    to.set_bytes_per_entity(archetype.bytes_per_entity);
+  }
+  for (const SystemStats& system : stats.systems) {
+    auto& to = *out.add_systems();
+    to.set_name(system.name);
+    to.set_native(system.native);
+    to.set_runs(system.runs);
+    to.set_last_seconds(system.last_seconds);
+    to.set_total_seconds(system.total_seconds);
+  }
+  if (stats.failure.has_value()) {
+    out.mutable_failure()->set_system(stats.failure->system);
+    out.mutable_failure()->set_message(stats.failure->message);
+  }
+  auto& clock = *out.mutable_clock();
+  clock.set_running(stats.clock.running);
+  clock.set_rate(stats.clock.rate);
+  clock.set_measured_rate(stats.clock.measured_rate);
+  clock.set_behind(stats.clock.behind);
+  clock.set_overruns(stats.clock.overruns);
+}
+
+WorldStats Decode(const v1::GetStatsResponse& response) {
+  WorldStats stats;
+  stats.revision = response.header().revision();
+  stats.tick = response.tick();
+  stats.seed = response.seed();
+  stats.bytes = response.bytes();
+  stats.locked = response.locked();
+  const auto& entities = response.entities();
+  stats.entities = {entities.alive(), entities.recycled(), entities.capacity()};
+  for (const auto& from : response.components()) {
+    stats.components.push_back({from.name(), from.entities(), from.bytes_per_entity()});
+  }
+  for (const auto& from : response.archetypes()) {
+    stats.archetypes.push_back({{from.components().begin(), from.components().end()},
+                                from.entities(),
+                                from.capacity(),
+                                from.bytes(),
+                                from.bytes_per_entity()});
+  }
+  for (const auto& from : response.systems()) {
+    stats.systems.push_back(
+        {from.name(), from.native(), from.runs(), from.last_seconds(), from.total_seconds()});
+  }
+  if (response.has_failure())
+    stats.failure = {response.failure().system(), response.failure().message()};
+  const auto& clock = response.clock();
+  stats.clock = {clock.running(), clock.rate(), clock.measured_rate(), clock.behind(),
+                 clock.overruns()};
+  return stats;
+}
+
+}  // namespace orrery::codec

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "absl/status/status.h"
+
+#include "codec/data.h"
+#include "hosting/registry.h"
+#include "orrery/internal/memory.h"
+#include "orrery/v1/service.pb.h"
+
+namespace orrery::server {
+
+// Does the calls of one stream, one after the other. It knows the messages, but nothing of gRPC.
+class Dispatcher {
+ public:
+  // May move from the reply, and throws if the caller has gone.
+  using Emit = std::function<void(v1::Reply&)>;
+
+  // `stop` is that of the whole stream.
+  Dispatcher(Registry& registry, Stop stop, Emit emit)
+      : registry_(registry), stream_stop_(std::move(stop)), emit_(std::move(emit)) {}
+
+  // Gives nothing while a batch has more parts to come. It may move from the call.
+  std::optional<absl::Status> Handle(v1::Call& call);
+
+  bool in_batch() const { return batch_ != nullptr; }
+
+ private:
+  struct OpenBatch {
+    v1::ApplyRequest first;  // Without its steps.
+    Batch batch;
+    internal::MemoryCharge memory;
+    absl::Status error;
+  };
+
+  void Dispatch(v1::Call& call);
+  void AddPart(v1::ApplyRequest& part);
+
+  template <class Request>
+  std::shared_ptr<HostedWorld> WorldOf(const Request& request) const {
+    return registry_.Find(request.world(), request.epoch());
+  }
+
+  // Sends a reply that `fill` has been given.
+  template <class F>
+  void Reply(F&& fill) {
+    v1::Reply reply;
+    fill(reply);
+    emit_(reply);
+  }
+
+  // In writes.cc.
+  void CreateWorld(const v1::CreateWorldRequest& request);
+  void ForkWorld(const v1::ForkWorldRequest& request);
+  void DropWorld(const v1::DropWorldRequest& request);
+  void Apply(OpenBatch& open);
+  void Execute(const v1::ExecuteRequest& request);
+  void Tick(const v1::TickRequest& request);
+  void Run(const v1::RunRequest& request);
+  void Pause(const v1::PauseRequest& request);
+  void ReplyWorld(const Outcome& outcome);
+  void ReplyWorld(HostedWorld& world);
+  void ReplyWrite(const Outcome& outcome, codec::Form form);
+
+  // In reads.cc.
+  void ListWorlds();
+  void Describe(const v1::DescribeRequest& request);
+  void GetStats(const v1::GetStatsRequest& request);
+  void GetHash(const v1::GetHashRequest& request);
+  void Get(const v1::GetRequest& request);
+  void GetResource(const v1::GetResourceRequest& request);
+  void Count(const v1::CountRequest& request);
+  void Scan(const v1::ScanRequest& request);
+  void Query(const v1::QueryRequest& request);
+
+  Registry& registry_;
+  const Stop stream_stop_;
+  const Emit emit_;
+  Stop stop_;  // Of the call that is under way.
+  std::unique_ptr<OpenBatch> batch_;
+};
+
+template <class Response>
+Response& WithHeader(Response* response, std::uint64_t revision, std::uint64_t epoch) {
+  response->mutable_header()->set_revision(revision);
+  response->mutable_header()->set_epoch(epoch);
+  return *response;
+}
+
+}  // namespace orrery::server

@@ -1,0 +1,89 @@
+// The calls that change something.
+
+#include "codec/writes.h"
+
+#include <algorithm>
+
+#include "calls/dispatcher.h"
+
+namespace orrery::server {
+namespace {
+
+Attempt AttemptOf(const v1::Retry& retry) {
+  constexpr std::uint64_t kAgesAgo = std::uint64_t{1} << 40;
+  return {retry.request_id(), std::chrono::milliseconds(std::min(retry.age_ms(), kAgesAgo))};
+}
+
+}  // namespace
+
+void Dispatcher::ReplyWorld(const Outcome& outcome) {
+  Reply([&](v1::Reply& reply) {
+    WithHeader(reply.mutable_world(), outcome.result.revision, outcome.epoch);
+  });
+}
+
+void Dispatcher::ReplyWorld(HostedWorld& world) {
+  ReplyWorld({{.revision = world.Read(stop_, [](const World& w) { return w.Revision(); })},
+              world.epoch()});
+}
+
+void Dispatcher::ReplyWrite(const Outcome& outcome, codec::Form form) {
+  codec::Encode(outcome.result, form, [&](v1::WriteResponse& part) {
+    Reply([&](v1::Reply& reply) {
+      reply.mutable_write()->Swap(&part);
+      WithHeader(reply.mutable_write(), outcome.result.revision, outcome.epoch);
+    });
+  });
+}
+
+void Dispatcher::CreateWorld(const v1::CreateWorldRequest& request) {
+  ReplyWorld(*registry_.Create(request.world(), request.seed(), AttemptOf(request.retry())));
+}
+
+void Dispatcher::ForkWorld(const v1::ForkWorldRequest& request) {
+  const auto seed = request.has_seed() ? std::optional(request.seed()) : std::nullopt;
+  ReplyWorld(*registry_.Fork(request.world(), request.epoch(), request.to(), seed,
+                             AttemptOf(request.retry()), stop_));
+}
+
+void Dispatcher::DropWorld(const v1::DropWorldRequest& request) {
+  ReplyWorld(*registry_.Drop(request.world(), request.epoch(), AttemptOf(request.retry()), stop_));
+}
+
+void Dispatcher::Apply(OpenBatch& open) {
+  OrThrow(open.error);
+  const v1::ApplyRequest& request = open.first;
+  ReplyWrite(*WorldOf(request)->Apply(open.batch, AttemptOf(request.retry()), stop_),
+             codec::FormOf(request));
+}
+
+void Dispatcher::Execute(const v1::ExecuteRequest& request) {
+  Batch batch;
+  batch.Execute(request.statements(), codec::Decode(request.parameters()));
+  if (request.has_if_revision()) batch.RequireRevision(request.if_revision());
+  if (request.dry_run()) batch.DryRun();
+  ReplyWrite(*WorldOf(request)->Apply(batch, AttemptOf(request.retry()), stop_),
+             codec::FormOf(request));
+}
+
+void Dispatcher::Tick(const v1::TickRequest& request) {
+  ReplyWrite(
+      *WorldOf(request)->Tick(request.dt(), request.select(), codec::Decode(request.parameters()),
+                              AttemptOf(request.retry()), stop_),
+      codec::FormOf(request));
+}
+
+void Dispatcher::Run(const v1::RunRequest& request) {
+  const auto world = WorldOf(request);
+  const std::uint64_t revision = world->Read(stop_, [](const World& w) { return w.Revision(); });
+  world->Run(request.rate(), request.has_dt() ? std::optional(request.dt()) : std::nullopt);
+  ReplyWorld({{.revision = revision}, world->epoch()});
+}
+
+void Dispatcher::Pause(const v1::PauseRequest& request) {
+  const auto world = WorldOf(request);
+  world->Pause();
+  ReplyWorld(*world);
+}
+
+}  // namespace orrery::server

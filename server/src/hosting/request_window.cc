@@ -1,0 +1,148 @@
+#include "hosting/request_window.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "orrery/internal/failure.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/text.h"
+
+namespace orrery::server {
+
+using internal::Cat;
+using internal::Fail;
+
+namespace {
+
+constexpr std::size_t kEntryBytes = 384;
+
+std::size_t BytesOf(const BatchResult& result) {
+  std::size_t bytes = result.spawned.size() * sizeof(Entity);
+  for (const StatementResult& statement : result.statements) {
+    bytes += sizeof(statement) + statement.spawned.size() * sizeof(Entity);
+    for (const Column& column : statement.rows.columns)
+      bytes += sizeof(column) + internal::BytesOf(column);
+  }
+  return bytes;
+}
+
+class Chain {
+ public:
+  void Add(const void* data, std::size_t bytes) {
+    hash_ = XXH3_64bits_withSeed(data, bytes, hash_);
+  }
+  void Add(std::string_view text) { Add(text.data(), text.size()); }
+  void Add(const Parameters& values) {
+    for (const auto& [name, value] : values) {
+      Add(name);
+      Add(value.ToString());
+    }
+  }
+  void Add(const internal::ComponentKey& key) {
+    Add(Cat(static_cast<std::uint32_t>(key.id), key.name));
+  }
+
+  std::uint64_t hash() const { return hash_; }
+
+ private:
+  std::uint64_t hash_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<const Outcome> RequestWindow::Once(const Attempt& attempt,
+                                                   absl::FunctionRef<Outcome()> write) {
+  const std::string& id = attempt.request_id;
+  if (id.empty()) return std::make_shared<const Outcome>(write());
+  if (id.size() > kMaxIdBytes)
+    Fail(Reason::kInvalidRequest, "a request id can have at most ", kMaxIdBytes, " bytes");
+  const Clock::time_point now = Clock::now();
+  const bool repeat = attempt.age.count() > 0;
+  Trim(now);
+  if (const auto found = by_id_.find(id); found != by_id_.end()) {
+    const Entry& entry = *found->second;
+    // A failure left no trace, so a fresh attempt may try again. A repeat must not: later writes of
+    // its pipeline may have been applied since.
+    if (!entry.error.ok() && !repeat) {
+      Forget(found->second);
+    } else if (entry.fingerprint != attempt.fingerprint) {
+      Fail(Reason::kInvalidRequest, "the request id ", internal::Excerpt(id),
+           " was already used for another write");
+    } else {
+      OrThrow(entry.error);
+      return entry.outcome;
+    }
+  } else if (repeat &&
+             attempt.age >= std::chrono::ceil<std::chrono::milliseconds>(now - horizon_)) {
+    Fail(Reason::kOutcomeUnknown, "the server can no longer tell whether this write was applied");
+  }
+
+  // Its place is made first, since nothing may fail once the write has committed.
+  const auto entry = entries_.insert(
+      entries_.end(),
+      {id, attempt.fingerprint, now, 0, absl::OkStatus(), std::make_shared<Outcome>()});
+  try {
+    by_id_.emplace(entry->request_id, entry);
+    entry->error = internal::Catch([&] { *entry->outcome = write(); });
+  } catch (...) {
+    Forget(entry);
+    throw;
+  }
+  entry->time = Clock::now();
+  entry->bytes = kEntryBytes + BytesOf(entry->outcome->result) + entry->error.message().size();
+  bytes_ += entry->bytes;
+  if (entry->error.ok()) return entry->outcome;
+  const absl::Status error = entry->error;
+  // The connection broke, and that says nothing about the write.
+  if (ReasonOf(error) == Reason::kCancelled) Forget(entry);
+  internal::Throw(error);
+}
+
+void RequestWindow::Forget(std::list<Entry>::iterator entry) {
+  bytes_ -= entry->bytes;
+  by_id_.erase(entry->request_id);
+  entries_.erase(entry);
+}
+
+// The newest stays whatever its size, as its reply is the likeliest to be lost.
+void RequestWindow::Trim(Clock::time_point now) {
+  while (!entries_.empty() && (now - entries_.front().time > keep_for_ ||
+                               (bytes_ > max_bytes_ && entries_.size() > 1))) {
+    horizon_ = entries_.front().time;
+    Forget(entries_.begin());
+  }
+}
+
+std::uint64_t Fingerprint(const internal::Program& program) {
+  Chain chain;
+  for (const internal::Step& step : program.steps) {
+    const std::size_t shape[] = {static_cast<std::size_t>(step.op), step.rows};
+    chain.Add(shape, sizeof(shape));
+    chain.Add(step.entities.data(), step.entities.size() * sizeof(Entity));
+    chain.Add(step.text);
+    chain.Add(step.parameters);
+    for (const internal::ComponentKey& key : step.removed) chain.Add(key);
+    for (const internal::StepValues& values : step.values) {
+      chain.Add(values.key);
+      if (const auto* fields = std::get_if<internal::StepValues::Fields>(&values.data))
+        chain.Add(*fields);
+      if (const auto* columns = std::get_if<std::vector<Column>>(&values.data)) {
+        for (const Column& column : *columns) {
+          chain.Add(column.name);
+          chain.Add(column.data);
+          chain.Add(column.ends.data(), column.ends.size() * sizeof(std::uint64_t));
+        }
+      }
+    }
+  }
+  return chain.hash();
+}
+
+std::uint64_t Fingerprint(std::string_view text, const Parameters& parameters) {
+  Chain chain;
+  chain.Add(text);
+  chain.Add(parameters);
+  return chain.hash();
+}
+
+}  // namespace orrery::server

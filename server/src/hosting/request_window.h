@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+
+#include "orrery/batch.h"
+
+namespace orrery::server {
+
+// One sending of a write.
+struct Attempt {
+  std::string request_id;              // If empty, nothing is remembered.
+  std::chrono::milliseconds age = {};  // Since the first; 0 if this is it.
+  std::uint64_t fingerprint = 0;       // Of what it asks for.
+};
+
+// What came of a write.
+struct Outcome {
+  BatchResult result;
+  std::uint64_t epoch = 0;
+};
+
+// Remembers the outcomes of recent writes, so that a repeat is answered and not applied. Its caller
+// lets one thread in at a time.
+class RequestWindow {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr std::size_t kMaxIdBytes = 128;
+
+  explicit RequestWindow(Clock::duration keep_for = std::chrono::minutes(5),
+                         std::size_t max_bytes = 64 << 20)
+      : keep_for_(keep_for), max_bytes_(max_bytes) {}
+
+  // Calls `write`, which fails by throwing, unless the request has been here before.
+  std::shared_ptr<const Outcome> Once(const Attempt& attempt, absl::FunctionRef<Outcome()> write);
+
+ private:
+  struct Entry {
+    std::string request_id;
+    std::uint64_t fingerprint;
+    Clock::time_point time;
+    std::size_t bytes;
+    absl::Status error;
+    std::shared_ptr<Outcome> outcome;
+  };
+
+  void Forget(std::list<Entry>::iterator entry);
+  void Trim(Clock::time_point now);
+
+  Clock::duration keep_for_;
+  std::size_t max_bytes_;
+  std::list<Entry> entries_;  // Oldest first.
+  std::unordered_map<std::string_view, std::list<Entry>::iterator> by_id_;
+  std::size_t bytes_ = 0;
+  // Whatever came after this is still here.
+  Clock::time_point horizon_ = Clock::now();
+};
+
+// Fingerprints. The first leaves out what two clients might encode differently.
+std::uint64_t Fingerprint(const internal::Program& program);
+std::uint64_t Fingerprint(std::string_view text, const Parameters& parameters = {});
+
+}  // namespace orrery::server

@@ -1,0 +1,77 @@
+#include "orrery/server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include "codec/address.h"
+#include "codec/data.h"
+#include "orrery/internal/failure.h"
+#include "transport/grpc_service.h"
+
+namespace orrery {
+
+class Server::Running {
+ public:
+  explicit Running(const ServerOptions& options)
+      : drain_timeout_(options.drain_timeout),
+        registry_(options.threads, options.warn),
+        service_(registry_, drain_) {
+    const std::string host = codec::HostOf(options.listen);
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    grpc::ServerBuilder builder;
+    int port = 0;
+    builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
+    // Otherwise a second server would share the port, and each would get some of the clients.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.SetMaxReceiveMessageSize(codec::kMaxRequestBytes);
+    builder.RegisterService(&service_);
+    grpc_ = builder.BuildAndStart();
+    if (grpc_ == nullptr || port == 0) {
+      internal::Fail(Reason::kUnavailable, "can't listen on ", options.listen,
+                     ": the port is in use, or the address is not this machine's");
+    }
+    grpc_->GetHealthCheckService()->SetServingStatus(server::GrpcService::name(), true);
+    address_ = internal::Cat(host, ":", port);
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() { Shutdown(); }
+
+  const std::string& address() const { return address_; }
+
+  void Shutdown() {
+    if (grpc_ == nullptr) return;
+    grpc_->GetHealthCheckService()->Shutdown();
+    drain_.Run(drain_timeout_);
+    // Time for the last replies to leave. gRPC would go on waiting for idle clients to hang up.
+    grpc_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
+    grpc_.reset();
+    for (const auto& world : registry_.All()) world->Pause();
+  }
+
+ private:
+  std::chrono::milliseconds drain_timeout_;
+  server::Registry registry_;
+  server::Drain drain_;
+  server::GrpcService service_;
+  std::unique_ptr<grpc::Server> grpc_;
+  std::string address_;
+};
+
+absl::StatusOr<Server> Server::Start(const ServerOptions& options) {
+  return internal::Catch([&] { return Server(std::make_unique<Running>(options)); });
+}
+
+Server::Server(std::unique_ptr<Running> running) : running_(std::move(running)) {}
+Server::Server(Server&& other) noexcept = default;
+Server& Server::operator=(Server&& other) noexcept = default;
+Server::~Server() = default;
+
+const std::string& Server::address() const { return running_->address(); }
+void Server::Shutdown() { running_->Shutdown(); }
+
+}  // namespace orrery
