@@ -1,0 +1,121 @@
+#include "command.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+
+#include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
+
+namespace orrery::cli {
+namespace {
+
+using internal::Cat;
+using internal::Excerpt;
+
+template <class T>
+std::optional<T> ParseWhole(std::string_view text) {
+  T number{};
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (parsed.ec != std::errc() || parsed.ptr != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+// Text that a number wouldn't give back, such as 00501, stays text.
+std::optional<Value> ParseNumber(std::string_view text) {
+  const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
+  if (digits == "Infinity" || text == "NaN") return ParseWhole<double>(text);
+  if (digits.empty() || !(absl::ascii_isdigit(digits[0]) || digits[0] == '.')) return std::nullopt;
+  if (digits.size() > 1 && digits[0] == '0' && absl::ascii_isdigit(digits[1])) return std::nullopt;
+  if (const auto integer = ParseWhole<std::int64_t>(text)) return *integer;
+  if (const auto integer = ParseWhole<std::uint64_t>(text)) return *integer;
+  if (digits.find_first_of(".eE") == std::string_view::npos) return std::nullopt;
+  return ParseWhole<double>(text);
+}
+
+Value ParseParam(std::string_view text, Invocation& invocation) {
+  if (text.size() >= 2 && text.front() == text.back() && (text[0] == '\'' || text[0] == '"')) {
+    return text.substr(1, text.size() - 2);
+  }
+  if (text == "true" || text == "false") return text == "true";
+  if (text == "null") return {};
+  if (text.size() > 1 && text[0] == '@') {
+    const std::optional<Entity> handle = Entity::Parse(text.substr(1));
+    return handle.has_value() ? *handle : OrThrow(invocation.world().Named(text.substr(1)));
+  }
+  if (!text.starts_with('[') || !text.ends_with(']') ||
+      text.find('[', 1) != std::string_view::npos) {
+    return ParseNumber(text).value_or(text);
+  }
+  Value::Array elements;
+  const std::string inside(text.substr(1, text.size() - 2));
+  for (const auto element : absl::StrSplit(inside, ',', absl::SkipWhitespace())) {
+    elements.push_back(ParseParam(std::string(absl::StripAsciiWhitespace(element)), invocation));
+  }
+  return elements;
+}
+
+}  // namespace
+
+Option ParamOption() {
+  return {"--param", "x=VALUE",
+          "The value of $x: a number, true, false, null, @entity or [1,2]; else a string ('7' "
+          "forces one)",
+          Option::Kind::kRepeated};
+}
+
+std::optional<std::uint64_t> Invocation::Unsigned(const std::string& option) const {
+  if (!Has(option)) return std::nullopt;
+  if (const auto number = ParseWhole<std::uint64_t>(Text(option))) return number;
+  throw UsageError(
+      Cat(option, " must be a whole number, 0 or more, not '", Excerpt(Text(option)), "'"));
+}
+
+std::optional<double> Invocation::Number(const std::string& option) const {
+  if (!Has(option)) return std::nullopt;
+  if (const auto number = ParseWhole<double>(Text(option));
+      number.has_value() && std::isfinite(*number))
+    return number;
+  throw UsageError(Cat(option, " must be a number, not '", Excerpt(Text(option)), "'"));
+}
+
+Parameters Invocation::Params() {
+  Parameters parameters;
+  for (const std::string_view given : All("--param")) {
+    const std::size_t equals = given.find('=');
+    const std::size_t begin = given.starts_with('$') ? 1 : 0;
+    if (equals == std::string_view::npos || equals == begin) {
+      throw UsageError(Cat("--param takes NAME=VALUE, not '", Excerpt(given), "'"));
+    }
+    const std::string_view name = given.substr(begin, equals - begin);
+    if (!parameters.emplace(name, ParseParam(given.substr(equals + 1), *this)).second) {
+      throw UsageError(Cat("--param ", Excerpt(name), " is given twice"));
+    }
+  }
+  return parameters;
+}
+
+const Client& Invocation::client() {
+  if (client_.has_value()) return *client_;
+  const auto timeout =
+      std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(timeout_seconds));
+  absl::StatusOr<Client> connected =
+      Connect(server, {.timeout = timeout, .reconnect_timeout = std::chrono::seconds(5)});
+  if (absl::IsInvalidArgument(connected.status()))
+    throw UsageError(internal::MessageOf(connected.status()));
+  return client_.emplace(OrThrow(std::move(connected)));
+}
+
+const RemoteWorld& Invocation::world() {
+  return world_.has_value() ? *world_ : world_.emplace(OrThrow(client().Open(world_name)));
+}
+
+Stop Invocation::stop() const {
+  if (timeout_seconds == 0) return {};
+  return Stop::After(std::chrono::duration_cast<Stop::Clock::duration>(
+      std::chrono::duration<double>(timeout_seconds)));
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+#include "absl/strings/str_join.h"
+
+#include "command.h"
+#include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
+#include "output/printer.h"
+
+namespace orrery::cli {
+namespace {
+
+using internal::Cat;
+using internal::FormatBytes;
+
+std::string DescribeClock(const ClockStats& clock) {
+  if (!clock.running) return "paused";
+  std::string text = Cat("running at ", internal::FormatFloat(clock.rate), " Hz");
+  if (clock.behind)
+    text += Cat(", but behind: ", internal::FormatFloat(std::round(clock.measured_rate * 10) / 10),
+                " Hz");
+  return clock.overruns == 0 ? text
+                             : Cat(text, " (", Counted(clock.overruns, "overrun", "overruns"), ")");
+}
+
+void PrintArchetypes(const WorldStats& stats, bool all) {
+  constexpr std::size_t kShown = 20;
+  if (stats.archetypes.empty()) return;
+  std::cout << '\n';
+  Printer printer(
+      Format::kTable,
+      {{"entities", true}, {"capacity", true}, {"memory", true}, {"each", true}, {"archetype"}});
+  for (const ArchetypeStats& archetype : stats.archetypes) {
+    if (!all && printer.rows() == kShown) break;
+    printer.Add({WithThousands(archetype.entities), WithThousands(archetype.capacity),
+                 FormatBytes(archetype.bytes), FormatBytes(archetype.bytes_per_entity),
+                 archetype.components.empty() ? "(no components)"
+                                              : absl::StrJoin(archetype.components, ", ")});
+  }
+  printer.Flush();
+  if (printer.rows() < stats.archetypes.size()) {
+    std::cout << "and " << WithThousands(stats.archetypes.size() - printer.rows())
+              << " smaller; --all shows them\n";
+  }
+}
+
+void PrintSystems(const WorldStats& stats) {
+  if (stats.systems.empty()) return;
+  std::cout << '\n';
+  Printer printer(Format::kTable, {{"runs", true}, {"last", true}, {"mean", true}, {"system"}});
+  for (const SystemStats& system : stats.systems) {
+    const bool ran = system.runs > 0;
+    printer.Add({WithThousands(system.runs), ran ? FormatSeconds(system.last_seconds) : "-",
+                 ran ? FormatSeconds(system.total_seconds / static_cast<double>(system.runs)) : "-",
+                 system.name});
+  }
+  printer.Flush();
+}
+
+void PrintTable(const std::string& world, const WorldStats& stats, bool all) {
+  const EntityStats& entities = stats.entities;
+  std::cout << "world       " << world << ", revision " << stats.revision << ", seed " << stats.seed
+            << (stats.locked ? ", locked" : "") << '\n'
+            << "tick        " << stats.tick << ", " << DescribeClock(stats.clock) << '\n'
+            << "entities    " << WithThousands(entities.alive) << " alive, "
+            << WithThousands(entities.recycled) << " recycled, room for "
+            << WithThousands(entities.capacity) << '\n'
+            << "components  " << Counted(stats.components.size(), "type", "types") << " in "
+            << Counted(stats.archetypes.size(), "archetype", "archetypes") << '\n'
+            << "memory      " << FormatBytes(stats.bytes) << '\n';
+  if (stats.failure.has_value()) {
+    std::cout << "\nThe last tick was undone, as system " << stats.failure->system
+              << " failed: " << PrintableLines(stats.failure->message) << '\n';
+  }
+  PrintArchetypes(stats, all);
+  PrintSystems(stats);
+}
+
+void PrintJson(const std::string& world, const WorldStats& stats) {
+  std::vector<JsonObject> components;
+  for (const ComponentStats& one : stats.components) {
+    components.emplace_back()
+        .Add("name", one.name)
+        .Add("entities", one.entities)
+        .Add("bytes_per_entity", one.bytes_per_entity);
+  }
+  std::vector<JsonObject> archetypes;
+  for (const ArchetypeStats& one : stats.archetypes) {
+    archetypes.emplace_back()
+        .Add("components", Value::Array(one.components.begin(), one.components.end()))
+        .Add("entities", one.entities)
+        .Add("capacity", one.capacity)
+        .Add("bytes", one.bytes)
+        .Add("bytes_per_entity", one.bytes_per_entity);
+  }
+  std::vector<JsonObject> systems;
+  for (const SystemStats& one : stats.systems) {
+    systems.emplace_back()
+        .Add("name", one.name)
+        .Add("native", one.native)
+        .Add("runs", one.runs)
+        .Add("last_seconds", one.last_seconds)
+        .Add("total_seconds", one.total_seconds);
+  }
+  const EntityStats& entities = stats.entities;
+  const ClockStats& clock = stats.clock;
+  JsonObject json;
+  json.Add("world", world)
+      .Add("revision", stats.revision)
+      .Add("tick", stats.tick)
+      .Add("seed", stats.seed)
+      .Add("bytes", stats.bytes)
+      .Add("locked", stats.locked)
+      .Add("entities", JsonObject()
+                           .Add("alive", entities.alive)
+                           .Add("recycled", entities.recycled)
+                           .Add("capacity", entities.capacity))
+      .Add("components", components)
+      .Add("archetypes", archetypes)
+      .Add("systems", systems)
+      .Add("clock", JsonObject()
+                        .Add("running", clock.running)
+                        .Add("rate", clock.rate)
+                        .Add("measured_rate", clock.measured_rate)
+                        .Add("behind", clock.behind)
+                        .Add("overruns", clock.overruns));
+  if (stats.failure.has_value()) {
+    json.Add(
+        "failure",
+        JsonObject().Add("system", stats.failure->system).Add("message", stats.failure->message));
+  } else {
+    json.Add("failure", Value());
+  }
+  std::cout << json.Text() << '\n';
+}
+
+void PrintCsv(const WorldStats& stats) {
+  Printer printer(Format::kCsv,
+                  {{"components"}, {"entities"}, {"capacity"}, {"bytes"}, {"bytes_per_entity"}});
+  for (const ArchetypeStats& one : stats.archetypes) {
+    printer.Add({absl::StrJoin(one.components, " "), one.entities, one.capacity, one.bytes,
+                 one.bytes_per_entity});
+  }
+}
+
+void Show(Invocation& run) {
+  WorldStats stats = OrThrow(run.world().Stats());
+  std::stable_sort(
+      stats.archetypes.begin(), stats.archetypes.end(),
+      [](const ArchetypeStats& a, const ArchetypeStats& b) { return a.entities > b.entities; });
+  if (run.format == Format::kTable) return PrintTable(run.world_name, stats, run.Has("--all"));
+  run.format == Format::kJson ? PrintJson(run.world_name, stats) : PrintCsv(stats);
+}
+
+}  // namespace
+
+Command StatsCommand() {
+  return {"stats",
+          "Show a world's entities, memory, archetypes and systems",
+          "orrery stats",
+          {{"--all", "", "List every archetype, not only the 20 largest", Option::Kind::kFlag}},
+          Show};
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,109 @@
+// tick, run and pause.
+
+#include <chrono>
+
+#include "command.h"
+#include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
+#include "output/printer.h"
+
+namespace orrery::cli {
+namespace {
+
+using internal::Cat;
+
+// All ticks' rows go under one header, so that they make a time series.
+class Series {
+ public:
+  explicit Series(Format format) : format_(format) {}
+
+  void Add(const std::vector<StatementResult>& results) {
+    for (const StatementResult& result : results) {
+      if (result.rows.columns.empty()) continue;
+      std::vector<std::string> names;
+      for (const Column& column : result.rows.columns) names.push_back(column.name);
+      if (names != std::exchange(names_, names)) {
+        Flush();
+        printer_.emplace(format_, Printer::HeadingsOf(result.rows));
+      }
+      printer_.value().Add(result.rows);
+    }
+    // Soon enough to watch a slow run, and late enough to line a quick one up.
+    if (Stop::Clock::now() - flushed_ > std::chrono::milliseconds(500)) Flush();
+  }
+
+  void Flush() {
+    if (printer_.has_value()) printer_->Flush();
+    flushed_ = Stop::Clock::now();
+  }
+
+ private:
+  Format format_;
+  std::vector<std::string> names_;
+  std::optional<Printer> printer_;
+  Stop::Clock::time_point flushed_ = Stop::Clock::now();
+};
+
+void Tick(Invocation& run) {
+  const std::uint64_t count = run.Unsigned("N").value_or(1);
+  const double dt = run.Number("--dt").value_or(1);
+  const std::string select = run.Has("--select") ? run.Text("--select") : "";
+  const Parameters parameters = run.Params();
+  const RemoteWorld& world = run.world();
+  Series series(run.format);
+  for (std::uint64_t done = 0; done < count; ++done) {
+    const auto results = world.TickAndSelect(dt, select, parameters, run.stop());
+    if (!results.ok()) {
+      series.Flush();
+      const std::string when = done == 0 ? "" : Cat("after ", Counted(done, "tick", "ticks"), ", ");
+      internal::Throw(internal::Reword(results.status(), Cat(when, results.status().message())));
+    }
+    series.Add(*results);
+  }
+  series.Flush();
+  if (!select.empty() && run.format == Format::kCsv)
+    return;  // A second header would spoil the file.
+  PrintOutcome(run.format,
+               Cat("revision ", world.LastRevision(), ", after ", Counted(count, "tick", "ticks")),
+               {{"revision", world.LastRevision()}, {"ticks", count}});
+}
+
+void Start(Invocation& run) {
+  const double rate = run.Number("--rate").value();
+  const std::optional<double> dt = run.Number("--dt");
+  OrThrow(run.world().Run(rate, dt));
+  PrintOutcome(run.format,
+               Cat(run.world_name, " is running at ", internal::FormatFloat(rate), " Hz"),
+               {{"revision", run.world().LastRevision()}, {"running", true}, {"rate", rate}});
+}
+
+void Pause(Invocation& run) {
+  OrThrow(run.world().Pause());
+  PrintOutcome(run.format,
+               Cat(run.world_name, " is paused at revision ", run.world().LastRevision()),
+               {{"revision", run.world().LastRevision()}, {"running", false}});
+}
+
+}  // namespace
+
+std::vector<Command> TickCommands() {
+  return {
+      {"tick",
+       "Run the systems, as one commit for each tick",
+       "orrery -o csv tick 100 --select 'SELECT tick, count(*) AS sheep WITH Sheep'",
+       {{"N", "", "How many ticks (default: 1)"},
+        {"--dt", "X", "The value of dt (default: 1)"},
+        {"--select", "SELECT", "A query whose rows are printed after each tick"},
+        ParamOption()},
+       Tick},
+      {"run",
+       "Have the server tick the world by itself",
+       "orrery run --rate 60",
+       {{"--rate", "HZ", "Ticks a second", Option::Kind::kRequired},
+        {"--dt", "X", "The value of dt (default: 1 / rate)"}},
+       Start},
+      {"pause", "Stop the server ticking the world", "orrery pause", {}, Pause},
+  };
+}
+
+}  // namespace orrery::cli

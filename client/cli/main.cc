@@ -1,0 +1,138 @@
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <iostream>
+
+#include "command.h"
+#include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
+
+namespace orrery::cli {
+namespace {
+
+enum ExitStatus { kDone, kRefused, kWrongUsage, kUnreachable };
+
+std::vector<Command> AllCommands() {
+  std::vector<Command> all = {QueryCommand(), ExecCommand(), GetCommand(),   SchemaCommand(),
+                              StatsCommand(), HashCommand(), HealthCommand()};
+  for (const std::vector<Command>& group : {TickCommands(), WorldCommands()}) {
+    all.insert(all.end(), group.begin(), group.end());
+  }
+  return all;
+}
+
+int Report(const std::string& message, ExitStatus status) {
+  std::cout.flush();
+  std::cerr << "error: " << PrintableLines(message) << "\n";
+  return status;
+}
+
+CLI::Option* Declare(const Option& option, CLI::App& app) {
+  if (option.kind == Option::Kind::kFlag)
+    return app.add_flag(option.name)->description(option.help);
+  CLI::Option* declared =
+      app.add_option(option.name)->description(option.help)->type_name(option.value_name);
+  if (option.kind == Option::Kind::kRepeated) declared->take_all();
+  return declared->required(option.kind == Option::Kind::kRequired);
+}
+
+// CLI11 only says that it didn't expect a word.
+std::string Explain(const CLI::ParseError& error, const CLI::App& app,
+                    const std::vector<Command>& commands) {
+  if (!app.get_subcommands().empty()) {
+    return internal::Cat(error.what(), "\nSee orrery ", app.get_subcommands().front()->get_name(),
+                         " --help.");
+  }
+  std::vector<std::string_view> names;
+  names.reserve(commands.size());
+  for (const Command& command : commands) names.push_back(command.name);
+  const std::vector<std::string> extra = app.remaining();
+  const std::string what =
+      extra.empty() || extra[0].starts_with('-')
+          ? error.what()
+          : internal::Cat("no command named ", extra[0], internal::Suggest(extra[0], names));
+  return what + "\nSee orrery --help.";
+}
+
+int Run(const Command& command, Invocation& invocation) {
+  try {
+    command.run(invocation);
+    return std::cout.flush() ? kDone : Report("can't write to standard output", kRefused);
+  } catch (const UsageError& error) {
+    return Report(error.what(), kWrongUsage);
+  } catch (const Error& error) {
+    if (!absl::IsUnavailable(error.status()))
+      return Report(internal::MessageOf(error.status()), kRefused);
+    return Report(internal::Cat(error.what(),
+                                "\nStart a server with `orreryd --in-memory`, or name another with "
+                                "-s HOST:PORT or ORRERY_SERVER."),
+                  kUnreachable);
+  }
+}
+
+int Main(int argc, char** argv) {
+  Invocation invocation;
+  invocation.server = "127.0.0.1:7411";
+  invocation.world_name = "default";
+  std::string format = "table";
+  CLI::App app("Queries, changes and inspects the worlds of an orreryd.", "orrery");
+  app.set_version_flag("--version", "orrery " ORRERY_VERSION);
+  app.add_option("-s,--server", invocation.server, "The server")
+      ->type_name("HOST:PORT")
+      ->envname("ORRERY_SERVER")
+      ->capture_default_str();
+  app.add_option("-w,--world", invocation.world_name, "The world")
+      ->type_name("WORLD")
+      ->envname("ORRERY_WORLD")
+      ->capture_default_str();
+  app.add_option("-o,--output", format, "table, json (an object a line) or csv")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember({"table", "json", "csv"}).description(""))
+      ->capture_default_str();
+  app.add_option("--timeout", invocation.timeout_seconds,
+                 "Give up on a call after this long (default: never)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 1e9).description(""));
+  for (CLI::Option* option : app.get_options()) option->take_last();
+  app.footer(
+      "Options may also follow the command.\nExit status: 0 done, 1 refused, 2 wrong usage, 3 "
+      "server unreachable.");
+  app.require_subcommand(1);
+
+  const std::vector<Command> commands = AllCommands();
+  std::map<const Option*, CLI::Option*> declared;
+  for (const Command& command : commands) {
+    CLI::App& sub = *app.add_subcommand(command.name, command.summary)->fallthrough();
+    sub.footer("Example:\n  " + command.example);
+    for (const Option& option : command.options) declared[&option] = Declare(option, sub);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    if (argc == 1) std::cerr << app.help();
+    return Report(Explain(error, app, commands), kWrongUsage);
+  }
+  invocation.format = format == "json"  ? Format::kJson
+                      : format == "csv" ? Format::kCsv
+                                        : Format::kTable;
+  const Command& command = *std::find_if(commands.begin(), commands.end(), [&](const Command& one) {
+    return app.got_subcommand(one.name);
+  });
+  for (const Option& option : command.options)
+    invocation.values[option.name] = declared[&option]->results();
+  return Run(command, invocation);
+}
+
+}  // namespace
+}  // namespace orrery::cli
+
+int main(int argc, char** argv) {
+  try {
+    std::ios::sync_with_stdio(false);
+    return orrery::cli::Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << "\n";
+    return orrery::cli::kRefused;
+  }
+}

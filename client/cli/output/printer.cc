@@ -1,0 +1,115 @@
+#include "output/printer.h"
+
+#include <algorithm>
+#include <iostream>
+
+namespace orrery::cli {
+namespace {
+
+// A cell may be wider, but the others are not padded to match.
+constexpr std::size_t kWidestColumn = 80;
+
+}  // namespace
+
+std::vector<Printer::Heading> Printer::HeadingsOf(const Table& table) {
+  std::vector<Heading> headings;
+  for (const Column& column : table.columns) {
+    const bool number =
+        internal::IsInteger(column.type.scalar) || internal::IsFloat(column.type.scalar);
+    headings.push_back({column.name, number && column.type.length == 0});
+  }
+  return headings;
+}
+
+Printer::Printer(Format format, std::vector<Heading> headings)
+    : format_(format), headings_(std::move(headings)), widths_(headings_.size()) {
+  std::vector<Value> names;
+  for (const Heading& heading : headings_) names.emplace_back(heading.name);
+  if (format_ != Format::kJson) Add(names);
+  rows_ = 0;
+}
+
+void Printer::Add(const std::vector<Value>& row) {
+  constexpr std::size_t kRowsToMeasure = 1000;
+  ++rows_;
+  if (format_ == Format::kJson) {
+    JsonObject object;
+    for (std::size_t i = 0; i < row.size(); ++i) object.Add(headings_[i].name, row[i]);
+    std::cout << object.Text() << '\n';
+  } else if (format_ == Format::kCsv) {
+    for (std::size_t i = 0; i < row.size(); ++i) std::cout << (i > 0 ? "," : "") << ToCsv(row[i]);
+    // A line with nothing on it would be skipped.
+    std::cout << (row.size() == 1 && row[0].is_null() ? "\"\"\n" : "\n");
+  } else {
+    std::vector<std::string>& cells = held_.emplace_back();
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths_[i] = std::max(
+          widths_[i], std::min(kWidestColumn, DisplayWidth(cells.emplace_back(ToCell(row[i])))));
+    }
+    if (held_.size() > kRowsToMeasure) Flush();
+  }
+}
+
+void Printer::Add(const Table& part) {
+  for (std::size_t row = 0; row < part.size(); ++row) Add(part.Row(row));
+}
+
+void Printer::Flush() {
+  for (const std::vector<std::string>& cells : held_) {
+    WriteCells(cells);
+    if (std::exchange(begun_, true)) continue;
+    std::vector<std::string> rules;
+    rules.reserve(widths_.size());
+    for (const std::size_t width : widths_) rules.emplace_back(width, '-');
+    WriteCells(rules);
+  }
+  held_.clear();
+  std::cout.flush();
+}
+
+void Printer::WriteCells(const std::vector<std::string>& cells) const {
+  std::string line;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const std::string padding(widths_[i] - std::min(widths_[i], DisplayWidth(cells[i])), ' ');
+    if (i > 0) line += "  ";
+    line += headings_[i].right     ? padding + cells[i]
+            : i + 1 < cells.size() ? cells[i] + padding
+                                   : cells[i];
+  }
+  std::cout << line << '\n';
+}
+
+void ResultPrinter::Add(std::size_t statement, const Table& part) {
+  if (printer_.has_value() && statement != statement_) {
+    Finish();
+    if (format_ != Format::kJson) std::cout << '\n';
+  }
+  statement_ = statement;
+  if (!printer_.has_value()) printer_.emplace(format_, Printer::HeadingsOf(part));
+  printer_->Add(part);
+}
+
+void ResultPrinter::Finish() {
+  if (!printer_.has_value()) return;
+  printer_->Flush();
+  if (format_ == Format::kTable)
+    std::cout << "(" << Counted(printer_->rows(), "row", "rows") << ")\n";
+  printer_.reset();
+}
+
+void PrintOutcome(Format format, const std::string& sentence,
+                  const std::vector<std::pair<std::string, Value>>& fields) {
+  if (format == Format::kTable) {
+    std::cout << sentence << '\n';
+    return;
+  }
+  std::vector<Printer::Heading> headings;
+  std::vector<Value> row;
+  for (const auto& [name, value] : fields) {
+    headings.push_back({name});
+    row.push_back(value);
+  }
+  Printer(format, std::move(headings)).Add(row);
+}
+
+}  // namespace orrery::cli

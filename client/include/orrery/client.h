@@ -1,0 +1,77 @@
+// Worlds that live in an orreryd.
+//
+//   orrery::Client client = OrThrow(orrery::Connect("localhost:7411"));
+//   orrery::RemoteWorld world = OrThrow(client.Open("default"));
+
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "orrery/orrery.h"
+#include "orrery/remote_world.h"
+
+namespace orrery {
+
+struct ClientOptions {
+  // The deadline of each call that is not given a Stop with one; for a read that streams, of each
+  // of its parts. Zero is none.
+  std::chrono::milliseconds timeout = std::chrono::seconds(60);
+
+  // How long a call goes on trying to reach a server that it has lost.
+  std::chrono::milliseconds reconnect_timeout = std::chrono::seconds(10);
+};
+
+struct WorldInfo {
+  std::string name;
+  std::uint64_t revision = 0;
+  std::uint64_t entities = 0;
+  std::uint64_t tick = 0;
+  std::uint64_t seed = 0;
+  std::uint64_t bytes = 0;
+  bool running = false;
+};
+
+// A connection to one server. Copies share it, and it may be used from many threads.
+//
+// If the connection breaks, a call reconnects and is sent again; the server applies a write only
+// once. A call that can't get through fails with kUnavailable, or with kOutcomeUnknown if it is a
+// write that may have arrived.
+class Client {
+ public:
+  // kWorldNotFound if there is none of that name.
+  absl::StatusOr<RemoteWorld> Open(std::string_view name) const;
+
+  // kAlreadyExists if the name is taken. A name has up to 64 letters, digits, '_', '-' and '.'.
+  absl::StatusOr<RemoteWorld> Create(std::string_view name, std::uint64_t seed = 0) const;
+
+  // See World::Fork.
+  absl::StatusOr<RemoteWorld> Fork(std::string_view from, std::string_view to,
+                                   std::optional<std::uint64_t> seed = std::nullopt) const;
+
+  absl::Status Drop(std::string_view name) const;
+
+  // By name.
+  absl::StatusOr<std::vector<WorldInfo>> Worlds() const;
+
+  // OK if the server is taking calls. It asks once, and doesn't wait for a server to come back.
+  absl::Status Health() const;
+
+ private:
+  friend absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options);
+
+  explicit Client(std::shared_ptr<client::Connection> connection)
+      : connection_(std::move(connection)) {}
+
+  std::shared_ptr<client::Connection> connection_;
+};
+
+// `address` is HOST:PORT. Fails at once with kUnavailable if no server is serving there.
+absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options = {});
+
+}  // namespace orrery

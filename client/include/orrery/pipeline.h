@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "absl/status/statusor.h"
+
+#include "orrery/batch.h"
+#include "orrery/stop.h"
+
+namespace orrery {
+
+// Sends batches without waiting for each reply. They are applied in order, each as its own commit,
+// and one that fails doesn't stop the next. It belongs to one thread at a time.
+//
+//   Pipeline pipeline = world.OpenPipeline();
+//   for (const Batch& batch : batches) OrThrow(pipeline.Send(batch));
+//   while (pipeline.pending() > 0) OrThrow(pipeline.Receive());
+//
+// A batch whose result was never received may or may not have been applied.
+class Pipeline {
+ public:
+  static constexpr std::size_t kMaxPending = 1 << 20;
+
+  Pipeline(Pipeline&& other) noexcept;
+  Pipeline& operator=(Pipeline&& other) noexcept;
+  ~Pipeline();
+
+  // If this fails, nothing was queued. Trouble with the connection is for Receive to mend or
+  // report.
+  absl::Status Send(const Batch& batch) { return Send({&batch, 1}); }
+  // Small batches then share messages, which is several times cheaper.
+  absl::Status Send(std::span<const Batch> batches);
+
+  // Waits for the result of the oldest batch that is pending.
+  absl::StatusOr<BatchResult> Receive(const Stop& stop = {});
+
+  std::size_t pending() const;
+
+ private:
+  friend class RemoteWorld;
+
+  struct State;
+
+  explicit Pipeline(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace orrery

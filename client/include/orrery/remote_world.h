@@ -1,0 +1,172 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "orrery/batch.h"
+#include "orrery/internal/each.h"
+#include "orrery/pipeline.h"
+#include "orrery/stats.h"
+
+namespace orrery {
+
+namespace client {
+class Connection;
+class OpenWorld;
+struct StructRun;
+}  // namespace client
+
+// A world in a server, with the calls of World and Reader; see there for what each does. Each is
+// one round trip, so for many entities use SpawnMany, Apply or a statement. Copies are cheap, and
+// it may be used from many threads.
+//
+// A struct needs ORRERY_COMPONENT. It is matched by field name, and may have fewer fields than the
+// world's type; writing it keeps the others. If one of its fields is gone or has another type, that
+// is kSchemaMismatch. If the type was dropped since this RemoteWorld last used it, that is
+// kUnknownComponent, until Register<T> brings it back.
+//
+// Once the world has been replaced by another of its name, calls that take or give entities fail
+// with kEpochChanged, so that no old handle can name a new entity. Open it again.
+class RemoteWorld {
+ public:
+  const std::string& name() const;
+
+  // Asks the server.
+  absl::StatusOr<std::uint64_t> Revision() const;
+  // The revision in the latest reply that this RemoteWorld or a copy of it got.
+  std::uint64_t LastRevision() const;
+
+  // One entity.
+
+  template <internal::ComponentValue... Ts>
+  absl::StatusOr<Entity> Spawn(Ts... values) const;
+  absl::StatusOr<Entity> Spawn(const std::vector<Record>& values) const;
+
+  template <internal::Rows... Ranges>
+  absl::StatusOr<std::vector<Entity>> SpawnMany(const Ranges&... rows) const;
+  absl::StatusOr<std::vector<Entity>> SpawnMany(std::size_t count,
+                                                std::vector<ComponentColumns> values) const;
+
+  absl::Status Destroy(Entity entity) const;
+  absl::StatusOr<bool> IsAlive(Entity entity) const;
+
+  template <internal::ComponentValue... Ts>
+  absl::Status Add(Entity entity, Ts... values) const;
+  absl::Status Add(Entity entity, const std::vector<Record>& values) const;
+
+  template <class T, class... More>
+  absl::Status Remove(Entity entity) const;
+  absl::Status Remove(Entity entity, const std::vector<ComponentId>& ids) const;
+
+  template <class... Removed, internal::ComponentValue... Ts>
+  absl::Status Exchange(Entity entity, Ts... values) const;
+  absl::Status Exchange(Entity entity, const std::vector<ComponentId>& removed,
+                        const std::vector<Record>& values) const;
+
+  template <internal::ComponentValue T>
+  absl::StatusOr<SetResult> Set(Entity entity, T value) const;
+  absl::StatusOr<SetResult> Set(Entity entity, const Record& value) const;
+
+  template <class T>
+  absl::StatusOr<T> Get(Entity entity) const;
+  template <class T, class U, class... More>
+  absl::StatusOr<std::tuple<T, U, More...>> Get(Entity entity) const;
+  absl::StatusOr<Record> Get(Entity entity, ComponentId id) const;
+
+  template <class T>
+  absl::StatusOr<bool> Has(Entity entity) const;
+  absl::StatusOr<bool> Has(Entity entity, ComponentId id) const;
+
+  absl::StatusOr<std::vector<Record>> Components(Entity entity) const;
+
+  absl::Status SetName(Entity entity, std::string_view name) const;
+  absl::StatusOr<std::string> NameOf(Entity entity) const;
+  absl::StatusOr<Entity> Named(std::string_view name) const;
+
+  // Resources and types.
+
+  template <internal::ComponentValue T>
+  absl::Status SetResource(T value) const;
+  absl::Status SetResource(const Record& value) const;
+
+  template <class T>
+  absl::StatusOr<T> GetResource() const;
+  absl::StatusOr<Record> GetResource(ComponentId id) const;
+
+  template <class T>
+  absl::StatusOr<ComponentId> Register() const;
+  absl::StatusOr<ComponentId> Register(const Schema& schema) const;
+
+  // Many entities.
+
+  absl::StatusOr<std::uint64_t> Count(const Filter& filter = {}) const;
+  absl::StatusOr<std::vector<Entity>> Entities(const Filter& filter = {}) const;
+
+  // Streams the rows of one revision, and locks nothing. What `fn` changes is sent back at the end
+  // as one batch, which fails with kConflict if anything that was read has changed meanwhile. If
+  // `fn` throws, nothing is written. On a world that ticks, use a statement instead.
+  template <class F>
+  absl::Status Each(const Filter& filter, F&& fn) const;
+  template <class F>
+  absl::Status Each(F&& fn) const;
+  absl::Status Each(const Filter& filter, const std::vector<ComponentId>& ids,
+                    const std::function<void(Entity, std::span<Record>)>& fn) const;
+
+  absl::StatusOr<BatchResult> Apply(const Batch& batch, const Stop& stop = {}) const;
+  Pipeline OpenPipeline() const;
+
+  absl::StatusOr<std::vector<StatementResult>> Execute(std::string_view statements,
+                                                       const Parameters& parameters = {},
+                                                       const Stop& stop = {}) const;
+  absl::StatusOr<std::uint64_t> Query(std::string_view statements, const Parameters& parameters,
+                                      const RowSink& sink, const Stop& stop = {}) const;
+
+  // Ticks. One that fails also pauses the world.
+
+  absl::Status Tick(double dt, const Stop& stop = {}) const;
+
+  // Also runs a query on the revision that the tick makes, before any other write.
+  absl::StatusOr<std::vector<StatementResult>> TickAndSelect(double dt, std::string_view select,
+                                                             const Parameters& parameters = {},
+                                                             const Stop& stop = {}) const;
+
+  // Has the server tick the world `rate` times a second. `dt` is 1 / rate unless it is given.
+  absl::Status Run(double rate, std::optional<double> dt = std::nullopt) const;
+  absl::Status Pause() const;
+
+  // The whole world.
+
+  absl::StatusOr<ComponentInfo> Describe(std::string_view name) const;
+  absl::StatusOr<WorldSchema> Describe() const;
+  absl::StatusOr<WorldStats> Stats() const;
+  absl::StatusOr<std::uint64_t> Hash() const;
+
+ private:
+  friend class Client;
+
+  explicit RemoteWorld(std::shared_ptr<client::OpenWorld> world) : world_(std::move(world)) {}
+
+  absl::StatusOr<std::vector<Entity>> Spawned(const Batch& batch) const;
+  absl::StatusOr<Entity> SpawnedOne(const Batch& batch) const;
+  absl::StatusOr<SetResult> SetBy(const Batch& batch) const;
+  absl::StatusOr<ComponentId> RegisterBy(const Batch& batch, std::string_view name) const;
+  absl::StatusOr<bool> HasKey(Entity entity, const internal::ComponentKey& key) const;
+  absl::Status GetInto(Entity entity, std::span<const internal::Argument> values) const;
+  absl::Status GetResourceInto(const internal::Argument& value) const;
+  absl::Status EachRun(const Filter& filter, std::span<const internal::Term> terms,
+                       absl::FunctionRef<void(const client::StructRun&)> visit) const;
+
+  std::shared_ptr<client::OpenWorld> world_;
+};
+
+}  // namespace orrery
+
+#include "orrery/internal/remote_world_inl.h"

@@ -1,0 +1,95 @@
+#include "orrery/client.h"
+
+#include "codec/address.h"
+#include "open_world.h"
+#include "orrery/internal/failure.h"
+
+namespace orrery {
+
+using client::OpenWorld;
+using client::RoundTrip;
+using internal::Catch;
+
+namespace {
+
+std::string WorldName(std::string_view name) { return codec::Utf8(name, "the world name"); }
+
+}  // namespace
+
+absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options) {
+  return Catch([&] {
+    codec::HostOf(address);
+    Client client(std::make_shared<client::Connection>(std::string(address), options));
+    OrThrow(client.Health());
+    return client;
+  });
+}
+
+absl::Status Client::Health() const {
+  const ClientOptions& options = connection_->options();
+  const auto timeout = options.timeout.count() > 0
+                           ? std::min(options.timeout, options.reconnect_timeout)
+                           : options.reconnect_timeout;
+  const absl::Status status = connection_->channel().CheckHealth(Stop::After(timeout));
+  if (status.ok()) return status;
+  return internal::Reword(status, internal::Cat("can't reach orreryd at ", connection_->address(),
+                                                ": ", status.message()));
+}
+
+absl::StatusOr<RemoteWorld> Client::Open(std::string_view name) const {
+  return Catch([&] {
+    v1::Call call;
+    call.mutable_count()->set_world(WorldName(name));
+    const v1::Reply reply = OrThrow(RoundTrip(connection_, std::move(call)));
+    return RemoteWorld(
+        std::make_shared<OpenWorld>(connection_, std::string(name), reply.count().header()));
+  });
+}
+
+absl::StatusOr<RemoteWorld> Client::Create(std::string_view name, std::uint64_t seed) const {
+  return Catch([&] {
+    v1::Call call;
+    call.mutable_create_world()->set_world(WorldName(name));
+    call.mutable_create_world()->set_seed(seed);
+    const v1::Reply reply = OrThrow(RoundTrip(connection_, std::move(call)));
+    return RemoteWorld(
+        std::make_shared<OpenWorld>(connection_, std::string(name), reply.world().header()));
+  });
+}
+
+absl::StatusOr<RemoteWorld> Client::Fork(std::string_view from, std::string_view to,
+                                         std::optional<std::uint64_t> seed) const {
+  return Catch([&] {
+    v1::Call call;
+    call.mutable_fork_world()->set_world(WorldName(from));
+    call.mutable_fork_world()->set_to(WorldName(to));
+    if (seed.has_value()) call.mutable_fork_world()->set_seed(*seed);
+    const v1::Reply reply = OrThrow(RoundTrip(connection_, std::move(call)));
+    return RemoteWorld(
+        std::make_shared<OpenWorld>(connection_, std::string(to), reply.world().header()));
+  });
+}
+
+absl::Status Client::Drop(std::string_view name) const {
+  return Catch([&] {
+    v1::Call call;
+    call.mutable_drop_world()->set_world(WorldName(name));
+    OrThrow(RoundTrip(connection_, std::move(call)));
+  });
+}
+
+absl::StatusOr<std::vector<WorldInfo>> Client::Worlds() const {
+  return Catch([&] {
+    v1::Call call;
+    call.mutable_list_worlds();
+    const v1::Reply reply = OrThrow(RoundTrip(connection_, std::move(call)));
+    std::vector<WorldInfo> worlds;
+    for (const v1::WorldInfo& info : reply.list_worlds().worlds()) {
+      worlds.push_back({info.name(), info.header().revision(), info.entities(), info.tick(),
+                        info.seed(), info.bytes(), info.running()});
+    }
+    return worlds;
+  });
+}
+
+}  // namespace orrery

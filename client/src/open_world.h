@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "codec/data.h"
+#include "line.h"
+
+namespace orrery::client {
+
+// What the copies of one RemoteWorld share. It is safe to use from many threads.
+class OpenWorld {
+ public:
+  OpenWorld(std::shared_ptr<Connection> connection, std::string name, const v1::Header& header)
+      : connection_(std::move(connection)),
+        name_(std::move(name)),
+        epoch_(header.epoch()),
+        revision_(header.revision()) {}
+
+  const std::shared_ptr<Connection>& connection() const { return connection_; }
+  const std::string& name() const { return name_; }
+  std::uint64_t revision() const { return revision_; }
+
+  // Addresses a request to this world as it was opened...
+  template <class Request>
+  Request& Address(Request* request) const {
+    request->set_epoch(epoch_);
+    return AddressAnyEpoch(request);
+  }
+  // ...or to whichever has its name, for a call that neither takes nor gives handles or ids.
+  template <class Request>
+  Request& AddressAnyEpoch(Request* request) const {
+    request->set_world(name_);
+    return *request;
+  }
+
+  void Note(const v1::Header& header) { revision_ = header.revision(); }
+
+  // The C++ types that are known to have existed in this world.
+  const codec::Seen& seen() const { return seen_; }
+  void MarkSeen(const internal::Layout& type);
+
+  // A batch on its way: its messages, and the types that it proves to exist if it commits.
+  struct Outgoing {
+    std::vector<v1::Call> parts;
+    std::vector<const internal::Layout*> types;
+  };
+  Outgoing Encode(const Batch& batch) const;
+
+  // Finishes the oldest call of a line, which is a batch or a tick.
+  absl::StatusOr<BatchResult> FinishWrite(Line& line,
+                                          const std::vector<const internal::Layout*>& types,
+                                          const Stop& stop);
+
+ private:
+  const std::shared_ptr<Connection> connection_;
+  const std::string name_;
+  const std::uint64_t epoch_;
+  std::atomic<std::uint64_t> revision_;
+
+  std::mutex mutex_;  // Guards types_.
+  std::set<const internal::Layout*> types_;
+  const codec::Seen seen_ = [this](const internal::Layout& type) {
+    const std::scoped_lock lock(mutex_);
+    return types_.contains(&type);
+  };
+};
+
+// What to read for a struct.
+internal::Projection ProjectionOf(const internal::Layout& type);
+
+// Copies columns that ProjectionOf asked for into `count` structs. Fails if they are something
+// else.
+void FillStructs(const internal::Layout& type, const std::vector<Column>& columns,
+                 std::size_t count, std::byte* structs);
+
+}  // namespace orrery::client

@@ -1,0 +1,172 @@
+// RemoteWorld's writes, and Pipeline.
+
+#include <deque>
+
+#include "open_world.h"
+#include "orrery/internal/failure.h"
+
+namespace orrery {
+
+using client::Line;
+using client::OpenWorld;
+using internal::Catch;
+
+absl::StatusOr<BatchResult> RemoteWorld::Apply(const Batch& batch, const Stop& stop) const {
+  absl::StatusOr<OpenWorld::Outgoing> outgoing = Catch([&] { return world_->Encode(batch); });
+  if (!outgoing.ok()) return outgoing.status();
+  Line line(world_->connection());
+  line.Push(std::move(outgoing->parts));
+  return world_->FinishWrite(line, outgoing->types, stop);
+}
+
+absl::StatusOr<std::vector<Entity>> RemoteWorld::Spawned(const Batch& batch) const {
+  return Catch([&] { return OrThrow(Apply(batch)).spawned; });
+}
+
+absl::StatusOr<Entity> RemoteWorld::SpawnedOne(const Batch& batch) const {
+  return Catch([&] { return OrThrow(Apply(batch)).Resolve(Entity(1, 0)); });
+}
+
+absl::StatusOr<SetResult> RemoteWorld::SetBy(const Batch& batch) const {
+  return Catch(
+      [&] { return OrThrow(Apply(batch)).added > 0 ? SetResult::kAdded : SetResult::kUpdated; });
+}
+
+absl::StatusOr<ComponentId> RemoteWorld::RegisterBy(const Batch& batch,
+                                                    std::string_view name) const {
+  return Catch([&] {
+    OrThrow(Apply(batch));
+    return OrThrow(Describe(name)).id;
+  });
+}
+
+absl::StatusOr<ComponentId> RemoteWorld::Register(const Schema& schema) const {
+  return RegisterBy(internal::RegisterBatch(schema), schema.name);
+}
+
+absl::StatusOr<Entity> RemoteWorld::Spawn(const std::vector<Record>& values) const {
+  return SpawnedOne(internal::BatchOf([&](Batch& batch) { batch.Spawn(values); }));
+}
+
+absl::StatusOr<std::vector<Entity>> RemoteWorld::SpawnMany(
+    std::size_t count, std::vector<ComponentColumns> values) const {
+  return Spawned(
+      internal::BatchOf([&](Batch& batch) { batch.SpawnMany(count, std::move(values)); }));
+}
+
+absl::Status RemoteWorld::Destroy(Entity entity) const {
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.Destroy(entity); })).status();
+}
+
+absl::Status RemoteWorld::Add(Entity entity, const std::vector<Record>& values) const {
+  return Exchange(entity, {}, values);
+}
+
+absl::Status RemoteWorld::Remove(Entity entity, const std::vector<ComponentId>& ids) const {
+  return Exchange(entity, ids, {});
+}
+
+absl::Status RemoteWorld::Exchange(Entity entity, const std::vector<ComponentId>& removed,
+                                   const std::vector<Record>& values) const {
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.Exchange(entity, removed, values); }))
+      .status();
+}
+
+absl::StatusOr<SetResult> RemoteWorld::Set(Entity entity, const Record& value) const {
+  return SetBy(internal::BatchOf([&](Batch& batch) { batch.Set(entity, value); }));
+}
+
+absl::Status RemoteWorld::SetName(Entity entity, std::string_view name) const {
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.SetName(entity, name); })).status();
+}
+
+absl::Status RemoteWorld::SetResource(const Record& value) const {
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.SetResource(value); })).status();
+}
+
+absl::StatusOr<std::vector<StatementResult>> RemoteWorld::Execute(std::string_view statements,
+                                                                  const Parameters& parameters,
+                                                                  const Stop& stop) const {
+  const Batch script =
+      internal::BatchOf([&](Batch& batch) { batch.Execute(statements, parameters); });
+  return Catch([&] { return OrThrow(Apply(script, stop)).statements; });
+}
+
+absl::Status RemoteWorld::Tick(double dt, const Stop& stop) const {
+  return TickAndSelect(dt, "", {}, stop).status();
+}
+
+absl::StatusOr<std::vector<StatementResult>> RemoteWorld::TickAndSelect(
+    double dt, std::string_view select, const Parameters& parameters, const Stop& stop) const {
+  return Catch([&] {
+    std::vector<v1::Call> call(1);
+    v1::TickRequest& request = world_->Address(call[0].mutable_tick());
+    request.set_dt(dt);
+    request.set_select(codec::Utf8(select, "the query"));
+    codec::Encode(parameters, *request.mutable_parameters());
+    Line line(world_->connection());
+    line.Push(std::move(call));
+    return OrThrow(world_->FinishWrite(line, {}, stop)).statements;
+  });
+}
+
+absl::Status RemoteWorld::Run(double rate, std::optional<double> dt) const {
+  v1::Call call;
+  world_->Address(call.mutable_run()).set_rate(rate);
+  if (dt.has_value()) call.mutable_run()->set_dt(*dt);
+  return Catch(
+      [&] { world_->Note(OrThrow(RoundTrip(world_->connection(), call)).world().header()); });
+}
+
+absl::Status RemoteWorld::Pause() const {
+  v1::Call call;
+  world_->Address(call.mutable_pause());
+  return Catch(
+      [&] { world_->Note(OrThrow(RoundTrip(world_->connection(), call)).world().header()); });
+}
+
+struct Pipeline::State {
+  explicit State(const std::shared_ptr<OpenWorld>& world)
+      : world(world), line(world->connection()) {}
+
+  std::shared_ptr<OpenWorld> world;
+  Line line;
+  std::deque<std::vector<const internal::Layout*>> types;  // Of each pending batch.
+};
+
+Pipeline RemoteWorld::OpenPipeline() const {
+  return Pipeline(std::make_unique<Pipeline::State>(world_));
+}
+
+Pipeline::Pipeline(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Pipeline::Pipeline(Pipeline&& other) noexcept = default;
+Pipeline& Pipeline::operator=(Pipeline&& other) noexcept = default;
+Pipeline::~Pipeline() = default;
+
+std::size_t Pipeline::pending() const { return state_->line.size(); }
+
+absl::Status Pipeline::Send(std::span<const Batch> batches) {
+  return Catch([&] {
+    if (pending() + batches.size() > kMaxPending) {
+      internal::Fail(Reason::kLimitExceeded, "a pipeline can have at most ", kMaxPending,
+                     " batches pending; receive some first");
+    }
+    std::vector<OpenWorld::Outgoing> all;
+    for (const Batch& batch : batches) all.push_back(state_->world->Encode(batch));
+    for (OpenWorld::Outgoing& outgoing : all) {
+      state_->types.push_back(std::move(outgoing.types));
+      state_->line.Push(std::move(outgoing.parts));
+    }
+    state_->line.Flush();
+  });
+}
+
+absl::StatusOr<BatchResult> Pipeline::Receive(const Stop& stop) {
+  if (pending() == 0)
+    return internal::MakeError(Reason::kInvalidRequest, "no batch is pending in this pipeline");
+  const std::vector<const internal::Layout*> types = std::move(state_->types.front());
+  state_->types.pop_front();
+  return state_->world->FinishWrite(state_->line, types, stop);
+}
+
+}  // namespace orrery

@@ -1,0 +1,199 @@
+#include "transport.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/security/credentials.h>
+
+#include <array>
+#include <deque>
+
+#include "codec/error.h"
+#include "orrery/internal/failure.h"
+
+namespace orrery::client {
+namespace {
+
+using internal::MakeError;
+using SessionStub = grpc::TemplatedGenericStub<v1::SessionRequest, v1::SessionResponse>;
+
+// gRPC takes only the system clock.
+std::chrono::system_clock::time_point ForGrpc(std::optional<Stop::Clock::time_point> time) {
+  if (!time.has_value()) return std::chrono::system_clock::time_point::max();
+  return std::chrono::system_clock::now() + (*time - Stop::Clock::now());
+}
+
+void Drain(grpc::CompletionQueue& queue) {
+  queue.Shutdown();
+  void* tag = nullptr;
+  for (bool ok = false; queue.Next(&tag, &ok);) {
+  }
+}
+
+class GrpcStream final : public Stream {
+ public:
+  explicit GrpcStream(SessionStub& stub) {
+    context_.set_wait_for_ready(true);
+    call_ = stub.PrepareCall(&context_, "/orrery.v1.Orrery/Session", &queue_);
+  }
+
+  ~GrpcStream() override {
+    context_.TryCancel();
+    Drain(queue_);
+  }
+
+  absl::Status Start(const Stop& stop) override {
+    call_->StartCall(Begin(kStart));
+    return Await(stop, [&] { return !pending_[kStart]; });
+  }
+
+  absl::Status Send(const v1::SessionRequest& frame, const Stop& stop) override {
+    if (broken_) return Finish(stop);
+    call_->Write(frame, Begin(kWrite));
+    return Await(stop, [&] { return !pending_[kWrite]; });
+  }
+
+  absl::Status Receive(v1::Reply& reply, const Stop& stop) override {
+    const absl::Status status = Await(stop, [&] { return !replies_.empty(); });
+    if (replies_.empty()) return status;
+    reply.Swap(&replies_.front());
+    replies_.pop_front();
+    return absl::OkStatus();
+  }
+
+ private:
+  enum Operation { kStart, kWrite, kRead, kFinish, kOperations };
+
+  void* Begin(Operation operation) {
+    pending_[operation] = true;
+    return &pending_[operation];
+  }
+
+  // Reads only while something is awaited, so a caller that is slow holds the server back.
+  absl::Status Await(const Stop& stop, absl::FunctionRef<bool()> done) {
+    while (!broken_ && !done()) {
+      if (!pending_[kRead] && !pending_[kStart]) call_->Read(&frame_, Begin(kRead));
+      if (absl::Status status = TakeEvent(stop); !status.ok()) return status;
+    }
+    return broken_ && replies_.empty() ? Finish(stop) : absl::OkStatus();
+  }
+
+  absl::Status TakeEvent(const Stop& stop) {
+    constexpr auto kBetweenChecks = std::chrono::milliseconds(20);
+    void* tag = nullptr;
+    bool ok = false;
+    while (true) {
+      auto until = stop.deadline;
+      if (stop.cancelled) {
+        if (stop.cancelled()) return MakeError(Reason::kCancelled, "the call was cancelled");
+        until = std::min(until.value_or(Stop::Clock::time_point::max()),
+                         Stop::Clock::now() + kBetweenChecks);
+      }
+      if (queue_.AsyncNext(&tag, &ok, ForGrpc(until)) == grpc::CompletionQueue::GOT_EVENT) break;
+      if (stop.deadline.has_value() && Stop::Clock::now() >= *stop.deadline) {
+        return MakeError(Reason::kDeadlineExceeded, "the deadline passed without an answer");
+      }
+    }
+    *static_cast<bool*>(tag) = false;
+    broken_ |= !ok;
+    if (ok && tag == &pending_[kRead]) {
+      for (v1::Reply& reply : *frame_.mutable_replies()) replies_.push_back(std::move(reply));
+    }
+    return absl::OkStatus();
+  }
+
+  // Learns why the stream ended.
+  absl::Status Finish(const Stop& stop) {
+    while (pending_ != decltype(pending_){} || !finishing_) {
+      if (pending_ == decltype(pending_){}) {
+        finishing_ = true;
+        call_->Finish(&status_, Begin(kFinish));
+      }
+      if (absl::Status status = TakeEvent(stop); !status.ok()) return status;
+    }
+    const grpc::StatusCode code = status_.error_code();
+    if (code == grpc::OK || code == grpc::CANCELLED || code == grpc::UNAVAILABLE) {
+      return MakeError(Reason::kUnavailable, "the connection was lost");
+    }
+    v1::Error error;
+    error.set_code(code);
+    error.set_message(status_.error_message());
+    const auto& trailers = context_.GetServerTrailingMetadata();
+    if (const auto reason = trailers.find(codec::kReasonTrailer); reason != trailers.end()) {
+      error.set_reason(reason->second.data(), reason->second.size());
+    }
+    return codec::Decode(error);
+  }
+
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::SessionRequest, v1::SessionResponse>> call_;
+  std::array<bool, kOperations> pending_ = {};  // Their addresses are the tags.
+  bool broken_ = false;
+  bool finishing_ = false;
+  v1::SessionResponse frame_;
+  std::deque<v1::Reply> replies_;
+  grpc::Status status_;
+};
+
+class GrpcChannel final : public Channel {
+ public:
+  explicit GrpcChannel(const std::string& address) : channel_(Open(address)), stub_(channel_) {}
+
+  std::unique_ptr<Stream> NewStream() override { return std::make_unique<GrpcStream>(stub_); }
+
+  // By hand, so as not to clash with a copy of grpc.health.v1 in the user's program.
+  absl::Status CheckHealth(const Stop& stop) override {
+    constexpr std::string_view kServing = "\x08\x01";
+    grpc::CompletionQueue queue;
+    grpc::ClientContext context;
+    context.set_deadline(ForGrpc(stop.deadline));
+    const grpc::Slice nothing;
+    grpc::ByteBuffer response;
+    grpc::Status status;
+    const auto call = grpc::GenericStub(channel_).PrepareUnaryCall(
+        &context, "/grpc.health.v1.Health/Check", grpc::ByteBuffer(&nothing, 1), &queue);
+    call->StartCall();
+    call->Finish(&response, &status, &status);
+    void* tag = nullptr;
+    bool ok = false;
+    queue.Next(&tag, &ok);
+    Drain(queue);
+    if (!status.ok()) {
+      return MakeError(Reason::kUnavailable, status.error_code() == grpc::DEADLINE_EXCEEDED
+                                                 ? "it didn't answer in time"
+                                                 : "nothing answers there");
+    }
+    grpc::Slice bytes;
+    const bool serving =
+        response.DumpToSingleSlice(&bytes).ok() &&
+        std::string_view(reinterpret_cast<const char*>(bytes.begin()), bytes.size()) == kServing;
+    return serving ? absl::OkStatus() : MakeError(Reason::kUnavailable, "it is stopping");
+  }
+
+ private:
+  static std::shared_ptr<grpc::Channel> Open(const std::string& address) {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(-1);
+    // By default gRPC waits up to two minutes to reconnect, and shares that wait between channels.
+    arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+    arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+    // Retries are ours, and gRPC's would keep a copy of each message.
+    arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+    // A web proxy in the environment is not meant for a database.
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  }
+
+  std::shared_ptr<grpc::Channel> channel_;
+  SessionStub stub_;
+};
+
+}  // namespace
+
+std::unique_ptr<Channel> Channel::To(const std::string& address) {
+  return std::make_unique<GrpcChannel>(address);
+}
+
+}  // namespace orrery::client

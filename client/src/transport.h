@@ -1,0 +1,41 @@
+// All that the client does with gRPC.
+
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+
+#include "orrery/stop.h"
+#include "orrery/v1/service.pb.h"
+
+namespace orrery::client {
+
+// One Session call. It runs on its caller's thread, so a round trip wakes no other. After any
+// error, a stop included, it can only be destroyed, which cancels it.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // Waits for a connection, if need be.
+  virtual absl::Status Start(const Stop& stop) = 0;
+
+  // Keeps taking replies meanwhile, so that neither side can block the other.
+  virtual absl::Status Send(const v1::SessionRequest& frame, const Stop& stop) = 0;
+
+  virtual absl::Status Receive(v1::Reply& reply, const Stop& stop) = 0;
+};
+
+// It is safe to use from many threads.
+class Channel {
+ public:
+  static std::unique_ptr<Channel> To(const std::string& address);
+
+  virtual ~Channel() = default;
+
+  virtual std::unique_ptr<Stream> NewStream() = 0;
+  virtual absl::Status CheckHealth(const Stop& stop) = 0;
+};
+
+}  // namespace orrery::client
