@@ -1,0 +1,24 @@
+ARG BASE=debian:bookworm-slim
+
+FROM ${BASE} AS build
+WORKDIR /src
+COPY scripts/packages.sh scripts/
+RUN bash -c 'source scripts/packages.sh && need "${BUILD_PACKAGES[@]}"'
+COPY . .
+RUN cmake -S . -B build -G Ninja \
+ && cmake --build build --parallel "$(nproc)" \
+ && cmake --install build --prefix /out --strip
+
+FROM ${BASE}
+RUN apt-get update -qq \
+ && apt-get install -y -qq --no-install-recommends \
+      libgrpc++1.51 libprotobuf32 libsleef3 libspdlog1.10 libutf8proc2 \
+ && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
+ && useradd --system --uid 7411 --user-group --no-create-home orrery
+COPY --from=build /out/bin/ /usr/local/bin/
+USER 7411:7411
+ENV ORRERY_LISTEN=0.0.0.0:7411 ORRERY_IN_MEMORY=true
+EXPOSE 7411
+HEALTHCHECK --interval=10s --timeout=5s --start-period=5s \
+  CMD ["sh", "-c", "exec orrery --server 127.0.0.1:${ORRERY_LISTEN##*:} --timeout 3 health"]
+ENTRYPOINT ["orreryd"]

@@ -1,0 +1,61 @@
+if(ORRERY_NETWORK)
+  # For tests that run the real programs.
+  add_library(orrery_test_processes STATIC EXCLUDE_FROM_ALL support/process.cc)
+  orrery_target(orrery_test_processes)
+  target_include_directories(orrery_test_processes PUBLIC .)
+  target_compile_definitions(orrery_test_processes PUBLIC
+    ORRERY_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endif()
+
+if(ORRERY_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+if(ORRERY_FUZZERS OR (ORRERY_TESTS AND ORRERY_NETWORK))
+  add_subdirectory(fuzz)
+endif()
+if(NOT ORRERY_TESTS)
+  return()
+endif()
+
+find_package(GTest CONFIG REQUIRED)
+find_package(SQLite3 REQUIRED)
+include(GoogleTest)
+
+# One program of all the tests in some folders.
+function(orrery_tests target)
+  list(TRANSFORM ARGN APPEND /*_test.cc OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_executable(${target} ${sources} support/rows.cc)
+  orrery_target(${target})
+  orrery_precompile(${target} <gmock/gmock.h> <random> <thread>)
+  # Tests spend their time compiling.
+  target_compile_options(${target} PRIVATE -O0)
+  target_include_directories(${target} PRIVATE .)
+  target_compile_definitions(${target} PRIVATE ORRERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${target} PRIVATE orrery::core GTest::gmock_main)
+  gtest_discover_tests(${target} DISCOVERY_TIMEOUT 60 NO_PRETTY_TYPES PROPERTIES TIMEOUT 300)
+endfunction()
+
+orrery_tests(core_tests core core/storage core/world core/language)
+target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
+target_link_libraries(core_tests PRIVATE SQLite::SQLite3)
+
+orrery_tests(conformance_tests conformance)
+
+if(ORRERY_NETWORK)
+  target_compile_definitions(conformance_tests PRIVATE ORRERY_TEST_REMOTE)
+  target_link_libraries(conformance_tests PRIVATE orrery::client orrery_test_processes)
+  add_dependencies(conformance_tests orreryd)
+
+  find_package(nlohmann_json CONFIG REQUIRED)
+  orrery_tests(network_tests proto server client e2e)
+  target_sources(network_tests PRIVATE support/proxy.cc support/raw_client.cc)
+  target_include_directories(network_tests PRIVATE
+    ${PROJECT_SOURCE_DIR}/server/src ${PROJECT_SOURCE_DIR}/client/examples)
+  target_link_libraries(network_tests PRIVATE orrery::client orrery::server orrery::proto gRPC::grpc++
+    nlohmann_json::nlohmann_json orrery_test_processes)
+  add_dependencies(network_tests orreryd orrery solar_system)
+
+  add_test(NAME Install.AProgramOutsideTheTreeBuildsAgainstThePackage
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/install.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
+endif()

@@ -1,0 +1,60 @@
+// A benchmark is Orrery and a peer doing the same work, timed by turns in one run.
+
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "orrery/orrery.h"
+
+namespace orrery::bench {
+
+inline constexpr std::size_t kEntities = 1'000'000;
+
+struct Position {
+  float x, y, z;
+  friend bool operator==(const Position&, const Position&) = default;
+};
+struct Velocity {
+  float x, y, z;
+};
+ORRERY_COMPONENT(Position, x, y, z);
+ORRERY_COMPONENT(Velocity, x, y, z);
+
+// kEntities of each, the same every time.
+struct Arrays {
+  Arrays();
+
+  std::vector<Position> positions;
+  std::vector<Velocity> velocities;
+};
+
+// The median seconds of each.
+struct Times {
+  double ours;
+  double peer;
+};
+
+// Each timed run follows an untimed one of its own, so neither starts with the other's cache.
+Times Race(const std::function<void()>& ours, const std::function<void()>& peer);
+
+inline void Check(bool same_results) {
+  if (!same_results) throw std::runtime_error("Orrery and its peer got different results");
+}
+
+struct Benchmark {
+  std::string work;
+  std::string peer;
+  double target;  // The most that our time may be, as a share of the peer's.
+  std::function<Times()> run;
+};
+
+std::vector<Benchmark> EmbeddedBenchmarks();
+std::vector<Benchmark> RemoteBenchmarks();
+
+// Serves bare.proto on a loopback port, and says which as orreryd does.
+[[noreturn]] void ServeBare();
+
+}  // namespace orrery::bench

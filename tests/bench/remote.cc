@@ -1,0 +1,95 @@
+#include <grpcpp/grpcpp.h>
+
+#include <iostream>
+
+#include "bare.grpc.pb.h"
+#include "bench.h"
+#include "orrery/client.h"
+#include "support/process.h"
+
+namespace orrery::bench {
+namespace {
+
+// A row is a handle and two components. The peer's messages are about the size of ours.
+constexpr std::size_t kBytes = kEntities * (sizeof(Entity) + sizeof(Position) + sizeof(Velocity));
+constexpr std::size_t kBareMessages = 250;
+
+class BareService final : public bare::Bare::Service {
+  grpc::Status Read(grpc::ServerContext* /*context*/, const bare::Order* order,
+                    grpc::ServerWriter<bare::Payload>* writer) override {
+    bare::Payload payload;
+    payload.mutable_data()->assign(order->bytes(), 'x');
+    for (std::uint64_t sent = 0; sent < order->messages() && writer->Write(payload);) ++sent;
+    return grpc::Status::OK;
+  }
+};
+
+// Races a way to read all rows, which returns the sum of their x, against the bare stream.
+Times RaceToRead(const std::function<double(const RemoteWorld&)>& read) {
+  const Arrays arrays;
+  const test::ServerProcess server;
+  const RemoteWorld world = OrThrow(OrThrow(Connect(server.address())).Open("default"));
+  OrThrow(world.SpawnMany(arrays.positions, arrays.velocities));
+  double expected = 0;
+  for (std::size_t i = 0; i < kEntities; ++i)
+    expected += arrays.positions[i].x + arrays.velocities[i].z;
+
+  const test::ServerProcess peer(test::ServerProcess::Command{{"/proc/self/exe", "--serve-bare"}});
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  const auto stub = bare::Bare::NewStub(
+      grpc::CreateCustomChannel(peer.address(), grpc::InsecureChannelCredentials(), arguments));
+  bare::Order order;
+  order.set_messages(kBareMessages);
+  order.set_bytes(kBytes / kBareMessages);
+  return Race([&] { Check(read(world) == expected); },
+              [&] {
+                grpc::ClientContext context;
+                const auto reader = stub->Read(&context, order);
+                std::size_t bytes = 0;
+                for (bare::Payload payload; reader->Read(&payload);) bytes += payload.data().size();
+                Check(reader->Finish().ok() && bytes == kBytes);
+              });
+}
+
+double ReadByEach(const RemoteWorld& world) {
+  double sum = 0;
+  OrThrow(world.Each([&](const Position& p, const Velocity& v) { sum += p.x + v.z; }));
+  return sum;
+}
+
+double ReadBySelect(const RemoteWorld& world) {
+  double total = 0;
+  OrThrow(world.Query("SELECT id, Position, Velocity", {}, [&](std::size_t, const Table& part) {
+    const auto x = part["Position.x"].Values<float>();
+    const auto z = part["Velocity.z"].Values<float>();
+    double sum = total;
+    for (std::size_t i = 0; i < x.size(); ++i) sum += x[i] + z[i];
+    total = sum;
+    return absl::OkStatus();
+  }));
+  return total;
+}
+
+}  // namespace
+
+void ServeBare() {
+  BareService service;
+  int port = 0;
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port)
+      .RegisterService(&service);
+  const auto server = builder.BuildAndStart();
+  std::cout << "listening on 127.0.0.1:" << port << std::endl;
+  server->Wait();
+  std::abort();
+}
+
+std::vector<Benchmark> RemoteBenchmarks() {
+  return {{"remote read of all rows, Each", "bare gRPC stream", 2,
+           [] { return RaceToRead(ReadByEach); }},
+          {"remote read of all rows, SELECT", "bare gRPC stream", 2,
+           [] { return RaceToRead(ReadBySelect); }}};
+}
+
+}  // namespace orrery::bench

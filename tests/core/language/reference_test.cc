@@ -1,0 +1,52 @@
+// Runs the `sql` blocks of docs/language.md, in order, on one world. A line `-- gives: ROWS` states
+// the result of the statement before it, and `-- fails: WORDS` its error.
+
+#include <sstream>
+
+#include "bind/functions.h"
+#include "support/rows.h"
+
+namespace orrery::test {
+namespace {
+
+constexpr char kReference[] = ORRERY_SOURCE_DIR "/docs/language.md";
+
+TEST(LanguageReference, ItsExamplesRunAndGiveWhatItSays) {
+  World world;
+  std::istringstream page(ReadFile(kReference));
+  std::string script;
+  bool in_block = false;
+  int stated = 0;
+  for (std::string line; std::getline(page, line);) {
+    const bool gives = line.starts_with("-- gives: ");
+    const bool fails = line.starts_with("-- fails: ");
+    if (in_block && (gives || fails || line == "```")) {
+      const std::string got = Rows(world, script, {{"limit", 12}});
+      if (gives) {
+        EXPECT_EQ(got, line.substr(10)) << script;
+      }
+      EXPECT_EQ(got.starts_with("error: "), fails) << script << got;
+      EXPECT_THAT(got, testing::HasSubstr(fails ? line.substr(10) : "")) << script;
+      stated += gives || fails ? 1 : 0;
+      script.clear();
+    } else if (in_block) {
+      script += line + "\n";
+    }
+    if (line.starts_with("```")) in_block = line == "```sql";
+  }
+  EXPECT_GT(stated, 15);
+  EXPECT_TRUE(world.Tick(1).ok());
+}
+
+TEST(LanguageReference, ItNamesEveryFunction) {
+  const std::string page = ReadFile(kReference);
+  for (const internal::Function& function : internal::Functions()) {
+    const std::string name = "`" + std::string(function.name);
+    EXPECT_TRUE(page.find(name + "`") != std::string::npos ||
+                page.find(name + "(") != std::string::npos)
+        << name;
+  }
+}
+
+}  // namespace
+}  // namespace orrery::test

@@ -1,0 +1,153 @@
+#include <nlohmann/json.hpp>
+
+#include <sstream>
+
+#include "support/process.h"
+#include "support/rows.h"
+
+namespace orrery::test {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+
+class Cli : public testing::Test {
+ protected:
+  Finished Run(const std::string& script) const { return RunShell(script, server.address()); }
+
+  std::string Out(const std::string& script) const {
+    const Finished run = Run(script);
+    EXPECT_EQ(run.status, 0) << script << "\n" << run.err;
+    return run.out;
+  }
+
+  std::vector<json> Json(const std::string& script) const {
+    std::istringstream lines(Out(script + " -o json"));
+    std::vector<json> objects;
+    for (std::string line; std::getline(lines, line);) objects.push_back(json::parse(line));
+    return objects;
+  }
+
+  ServerProcess server;
+};
+
+TEST_F(Cli, AwkwardValuesComeBackExactlyAsJson) {
+  const json row =
+      Json(
+          R"sh(orrery query "SELECT 9007199254740993 AS big, 9007199254740992 AS exact, 0.0 / 0 AS nan,
+      -1.0 / 0 AS inf, -0.0 AS zero, 1e-300 AS tiny, 0.1::f32 AS single, x'22000a5c1b'::string AS text, x'00ff' AS bytes,
+      @12v3 AS entity, NULL AS nothing, [1, 2] AS list")sh")
+          .at(0);
+  EXPECT_EQ(
+      row,
+      json::parse(
+          R"({"big": "9007199254740993", "exact": 9007199254740992, "nan": "NaN", "inf": "-Infinity",
+      "zero": -0.0, "tiny": 1e-300, "single": 0.1, "text": "\"\u0000\n\\\u001b", "bytes": "AP8=", "entity": "12v3",
+      "nothing": null, "list": [1, 2]})"));
+  EXPECT_TRUE(std::signbit(row["zero"].get<double>()));
+}
+
+TEST_F(Cli, TextStaysTextInCsvAndInTables) {
+  EXPECT_EQ(
+      Out(R"sh(orrery -o csv query "SELECT '=1+1' AS a, -1 AS b, 'x,\"y' AS c, '' AS d, NULL AS e, '''@x' AS f")sh"),
+      "a,b,c,d,e,f\n'=1+1,-1,\"x,\"\"y\",\"\",,''@x\n");
+  Out(R"sh(orrery exec "CREATE COMPONENT T (s string, n i32); SPAWN T {s: '世界', n: 100}; SPAWN T {s: x'1b0a'::string}")sh");
+  EXPECT_EQ(Out("orrery query 'SELECT T'"),
+            "T.s     T.n\n------  ---\n世界    100\n\\x1b\\n    0\n(2 rows)\n");
+  EXPECT_THAT(Run(R"sh(orrery query $'SELECT "\e[2J"')sh").err, testing::Not(HasSubstr("\x1b")));
+}
+
+TEST_F(Cli, TheExitStatusSaysWhatWentWrong) {
+  const std::tuple<const char*, int, const char*> cases[] = {
+      {"orrery query 'SPAWN'", 1, "use exec"},
+      {"orrery -w nowhere stats", 1, "no world named nowhere"},
+      {"orrery get 7v1", 1, "7v1 doesn't exist"},
+      {"orrery exec -f /nonexistent", 1, "No such file"},
+      {"orrery exec SPAWN --if-revision 5", 1, "at revision 0, not 5"},
+      {"orrery query 'SELECT 1' >/dev/full", 1, "can't write"},
+      {"orrery qeury", 2, "did you mean query?"},
+      {"orrery exec", 2, "either statements or -f"},
+      {"orrery create w --seed -1", 2, "whole number"},
+      {"orrery -o yaml stats", 2, "yaml"},
+      {"orrery -s nonsense stats", 2, "not HOST:PORT"},
+      {"orrery query 'SELECT 1' --param x", 2, "NAME=VALUE"}};
+  for (const auto& [script, status, words] : cases) {
+    const Finished run = Run(script);
+    EXPECT_EQ(run.status, status) << script;
+    EXPECT_THAT(run.err, HasSubstr(words)) << script;
+  }
+  server.Signal(SIGTERM);
+  ASSERT_EQ(server.Wait(), 0);
+  const Finished alone = Run("orrery stats");
+  EXPECT_EQ(alone.status, 3);
+  EXPECT_THAT(alone.err, HasSubstr("Start a server with `orreryd"));
+}
+
+TEST_F(Cli, ExecIsOneCommitWithParametersIdsAndDryRuns) {
+  Out(R"sh(printf '\xef\xbb\xbfCREATE COMPONENT C (s string, f f32);\r\nSPAWN C NAMED $n\r\n' | orrery exec -f - --param n=me)sh");
+  const char* spawn =
+      "orrery exec --param s=00501 --param f=1.5 'SPAWN C {s: $s, f: $f}' --request-id r1";
+  EXPECT_EQ(Json(spawn).back()["handles"], json({"1v1"}));
+  EXPECT_EQ(Json(spawn).back()["revision"], 2);
+  EXPECT_EQ(Out("orrery exec --dry-run 'DESTROY ALL'"),
+            "dry run at revision 2: 2 entities would be touched\n");
+  EXPECT_EQ(Json("orrery get 1v1").at(0),
+            json::parse(R"({"id": "1v1", "name": null, "C.s": "00501", "C.f": 1.5})"));
+  EXPECT_EQ(Json("orrery query 'SELECT name WHERE id = $e' --param e=@me").at(0)["name"], "me");
+}
+
+TEST_F(Cli, StatsListsTheLargestArchetypesFirst) {
+  Out("orrery exec 'CREATE COMPONENT A (x f64); CREATE COMPONENT B; SPAWN 2 OF A; SPAWN 100000 OF "
+      "A, B'");
+  EXPECT_THAT(
+      Out("orrery stats"),
+      HasSubstr("100,000   102,400  1.2 MiB  12 B  A, B\n       2         2     24 B  12 B  A\n"));
+  const json stats = Json("orrery stats").at(0);
+  EXPECT_EQ(stats["world"], "default");
+  EXPECT_EQ(stats["entities"]["alive"], 100'002);
+  EXPECT_EQ(stats["components"][1]["name"], "B");
+  EXPECT_EQ(stats["archetypes"][0]["components"], json({"A", "B"}));
+  EXPECT_THAT(Out("orrery -o csv stats"), HasSubstr("\nA B,100000,102400,1228800,12\n"));
+}
+
+TEST_F(Cli, TheSchemaItPrintsMakesTheSameSchema) {
+  Out(R"sh(orrery exec "CREATE COMPONENT \"odd \"\"name\" (at.x f32 = 0.1, \"a b\" string = x'270a'::string, n f64[2] = [0.0 / 0, -0.0]);
+      CREATE COMPONENT \"select\"; CREATE RESOURCE R (b bytes = x'ff', u u64 = 18446744073709551615, e entity = @1v2);
+      CREATE SYSTEM s { ADD \"select\" -- all
+      }")sh");
+  Out("orrery create copy && orrery schema | ORRERY_WORLD=copy orrery exec -f -");
+  EXPECT_EQ(Json("orrery -w copy schema"), Json("orrery schema"));
+  EXPECT_EQ(Json("orrery schema").size(), 4U);
+}
+
+TEST_F(Cli, ForkedWorldsTickAlikeAndGiveATimeSeries) {
+  Out("orrery create a --seed 1 && orrery -w a exec -f " ORRERY_SOURCE_DIR
+      "/client/examples/population.orr");
+  Out("orrery fork a same && orrery fork a other --seed 2");
+  const std::string series =
+      Out("orrery -w a -o csv tick 3 --select 'SELECT tick, max(Rabbit.age) AS oldest'");
+  EXPECT_EQ(series, "tick,oldest\n1,1\n2,2\n3,3\n");
+  EXPECT_EQ(Json("orrery -w same tick 3").back()["revision"], 4);
+  Out("orrery -w other tick 3");
+  EXPECT_EQ(Json("orrery -w same hash"), Json("orrery -w a hash"));
+  EXPECT_NE(Json("orrery -w other hash"), Json("orrery -w a hash"));
+  EXPECT_EQ(Run("orrery -w a tick --select 'SELECT Rabit'").status, 1);
+  Out("orrery drop same && orrery -w other run --rate 10");
+  const std::vector<json> worlds = Json("orrery worlds");
+  ASSERT_EQ(worlds.size(), 3U);
+  EXPECT_EQ(worlds[0]["tick"], 3);
+  EXPECT_EQ(worlds[2]["running"], true);
+  EXPECT_THAT(Out("orrery -w other pause && orrery -w other stats"), HasSubstr(", paused\n"));
+}
+
+TEST(Demo, PrintsThePublishedEnergiesAndMovesTheAsteroids) {
+  const Finished demo = RunShell(ORRERY_SOURCE_DIR "/scripts/demo.sh " ORRERY_BIN_DIR, "");
+  EXPECT_EQ(demo.status, 0) << demo.err;
+  EXPECT_THAT(demo.out,
+              HasSubstr("remote    energy -0.169075164, and after 1,000 steps -0.169087605"));
+  EXPECT_THAT(demo.out, HasSubstr("100,005 alive"));
+  EXPECT_THAT(demo.out, HasSubstr("tick        100,"));
+}
+
+}  // namespace
+}  // namespace orrery::test

@@ -1,0 +1,67 @@
+// Runs the `console` blocks of the docs against a real server. A line that begins with `$ ` is a
+// command, as are the indented lines after it; each other line must appear in its output, spaces
+// aside.
+
+#include <cstdlib>
+#include <sstream>
+
+#include "absl/strings/str_replace.h"
+
+#include "support/process.h"
+#include "support/rows.h"
+
+namespace orrery::test {
+namespace {
+
+std::string Squeezed(const std::string& text) {
+  return absl::StrReplaceAll(text, {{" ", ""}, {"\n", ""}});
+}
+
+int RunPage(const std::string& page) {
+  const ServerProcess server;
+  std::istringstream lines(ReadFile(ORRERY_SOURCE_DIR "/" + page));
+  std::string command;
+  std::string output;
+  bool in_block = false;
+  int commands = 0;
+  for (std::string line; std::getline(lines, line);) {
+    if (!command.empty() && line.starts_with("    ")) {
+      command += "\n" + line;
+      continue;
+    }
+    if (!command.empty()) {
+      const Finished run =
+          RunShell("cd " ORRERY_SOURCE_DIR "; " +
+                       absl::StrReplaceAll(command, {{"localhost:7411", server.address()}}),
+                   server.address());
+      output = run.out + run.err;
+      EXPECT_EQ(run.status != 0, line.starts_with("error: ") || line.starts_with("ERROR:"))
+          << command << "\n"
+          << output;
+      command.clear();
+      ++commands;
+    }
+    if (line.starts_with("```")) {
+      in_block = line == "```console";
+    } else if (in_block && line.starts_with("$ ")) {
+      command = line.substr(2);
+    } else if (in_block && line != "...") {
+      EXPECT_THAT(Squeezed(output), testing::HasSubstr(Squeezed(line))) << output;
+    }
+  }
+  return commands;
+}
+
+TEST(Docs, TheCommandsOfTheReadmeDoWhatItShows) { EXPECT_GE(RunPage("README.md"), 3); }
+
+TEST(Docs, TheCommandsOfTheCliPageDoWhatItShows) { EXPECT_GE(RunPage("docs/cli.md"), 5); }
+
+TEST(Docs, GrpcurlAloneCanCreateSpawnAndQuery) {
+  if (RunShell("command -v grpcurl", "").status != 0 && std::getenv("CI") == nullptr) {
+    GTEST_SKIP() << "grpcurl is not installed";
+  }
+  EXPECT_GE(RunPage("docs/protocol.md"), 5);
+}
+
+}  // namespace
+}  // namespace orrery::test

@@ -1,0 +1,52 @@
+// Runs the real programs.
+
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace orrery::test {
+
+// An orreryd on a loopback port. It is killed if it is still running at the end.
+class ServerProcess {
+ public:
+  explicit ServerProcess(const std::vector<std::string>& flags = {},
+                         const std::string& listen = "127.0.0.1:0");
+  // Another program that prints where it listens as orreryd does.
+  struct Command {
+    std::vector<std::string> words;
+  };
+  explicit ServerProcess(const Command& command) { Start(command.words); }
+  ServerProcess(const ServerProcess&) = delete;
+  ServerProcess& operator=(const ServerProcess&) = delete;
+  ~ServerProcess();
+
+  const std::string& address() const { return address_; }
+
+  void Signal(int signal) const;
+
+  // Its exit status, or 128 plus the signal that ended it.
+  int Wait();
+
+  // A number from /proc/PID/status, such as "Threads" or "VmRSS" (in KiB).
+  std::size_t Status(const std::string& key) const;
+
+ private:
+  void Start(const std::vector<std::string>& words);
+
+  pid_t pid_ = 0;
+  std::string address_;
+};
+
+struct Finished {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+// Runs bash with the built programs on its PATH, and ORRERY_SERVER set.
+Finished RunShell(const std::string& script, const std::string& server);
+
+}  // namespace orrery::test
