@@ -9,7 +9,7 @@ function(orrery_generate_protos out)
   add_custom_command(OUTPUT ${sources} ${headers}
     COMMAND protobuf::protoc --proto_path=${from} --cpp_out=${to} ${protos}
     DEPENDS ${protos} VERBATIM)
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-w;-O2")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -w)
   set(${out} ${sources} ${headers} PARENT_SCOPE)
 endfunction()
 

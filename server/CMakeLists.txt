@@ -13,6 +13,8 @@ orrery_generate_protos(health grpc/health/v1/health.proto)
 
 add_executable(orreryd orreryd.cc ${health})
 orrery_target(orreryd)
+# The parser of arguments is slow to optimise, and runs once.
+set_source_files_properties(orreryd.cc PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(orreryd PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
 target_include_directories(orreryd SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(orreryd PRIVATE orrery::server protobuf::libprotobuf CLI11::CLI11 spdlog::spdlog)

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_split.h"
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
@@ -50,10 +49,18 @@ Value ParseParam(std::string_view text, Invocation& invocation) {
     return ParseNumber(text).value_or(text);
   }
   Value::Array elements;
-  const std::string inside(text.substr(1, text.size() - 2));
-  for (const auto element : absl::StrSplit(inside, ',', absl::SkipWhitespace())) {
-    elements.push_back(ParseParam(std::string(absl::StripAsciiWhitespace(element)), invocation));
+  std::string element;
+  char quote = 0;
+  for (const char c : Cat(text.substr(1, text.size() - 2), ",")) {
+    if (c != ',' || quote != 0) {
+      if (c == quote || (quote == 0 && (c == '\'' || c == '"'))) quote = quote == 0 ? c : '\0';
+      element += c;
+      continue;
+    }
+    absl::StripAsciiWhitespace(&element);
+    if (!element.empty()) elements.push_back(ParseParam(std::exchange(element, ""), invocation));
   }
+  if (quote != 0) throw UsageError(Cat("a quote is never closed in ", Excerpt(text)));
   return elements;
 }
 

@@ -129,6 +129,7 @@ absl::Status Line::Pop(const Stop& stop, const Listener& listener) {
     calls_.pop_front();
     return MakeError(Reason::kDeadlineExceeded, "the deadline passed, and nothing was sent");
   }
+  if (lost_since_.has_value()) lost_since_ = Clock::now();  // Nobody has tried since Flush failed.
   bool answering = false;
   for (milliseconds pause(0);; pause = std::min(2 * pause + milliseconds(5), milliseconds(200))) {
     std::this_thread::sleep_for(pause);

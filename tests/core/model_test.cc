@@ -109,7 +109,8 @@ class Driver {
         return alive;
       case 1:
         done([&] { return target.Add(e, Label{text}, Frozen{}); });
-        ok &= !std::exchange(thing.label, text).has_value() & !std::exchange(thing.frozen, true);
+        ok &= !std::exchange(thing.label, text).has_value();
+        ok &= !std::exchange(thing.frozen, true);
         break;
       case 2:
         done([&] { return target.template Remove<Frozen>(e); });
@@ -117,8 +118,8 @@ class Driver {
         break;
       case 3:
         done([&] { return target.template Exchange<Health>(e, Label{text}); });
-        ok &= std::exchange(thing.health, std::nullopt).has_value() &
-              !std::exchange(thing.label, text).has_value();
+        ok &= std::exchange(thing.health, std::nullopt).has_value();
+        ok &= !std::exchange(thing.label, text).has_value();
         break;
       case 4:
         done([&] { return target.Set(e, Health{number}); });

@@ -118,6 +118,10 @@ TEST_F(Cli, TheSchemaItPrintsMakesTheSameSchema) {
   Out("orrery create copy && orrery schema | ORRERY_WORLD=copy orrery exec -f -");
   EXPECT_EQ(Json("orrery -w copy schema"), Json("orrery schema"));
   EXPECT_EQ(Json("orrery schema").size(), 4U);
+
+  Out(R"sh(orrery exec --param n=-1.5 --param "l=['a,b', c]" 'CREATE OR REPLACE SYSTEM s {REQUIRE 1-$n > 0 AND name NOT IN $l}')sh");
+  EXPECT_THAT(Out("orrery schema"),
+              HasSubstr("{REQUIRE 1-(-1.5) > 0 AND name NOT IN ('a,b', 'c')};"));
 }
 
 TEST_F(Cli, ForkedWorldsTickAlikeAndGiveATimeSeries) {

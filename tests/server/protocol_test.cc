@@ -136,6 +136,23 @@ TEST_F(Protocol, AResultLargerThanMemoryStreamsAndAReaderThatLeavesLetsItsViewGo
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
 }
 
+TEST_F(Protocol, ATickWhoseSelectFailsOrIsCancelledHappensOnce) {
+  const std::string tick =
+      Wire<v1::TickRequest>("world: 'default' select: 'SELECT 1 / 0' retry { request_id: 't' }");
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_FAILS(CallRaw(server.address(), "Tick", {tick}).status, kArithmetic,
+                 "the tick was committed");
+  }
+  EXPECT_EQ(Rows(world, "SELECT tick"), "1");
+
+  const char* endless = "SELECT repeat('a', 4000000) LIKE '%' || repeat('a', 2000000) || 'b'";
+  const auto soon = Stop::Clock::now() + std::chrono::milliseconds(300);
+  EXPECT_FALSE(
+      world.TickAndSelect(1, endless, {}, {.cancelled = [&] { return Stop::Clock::now() > soon; }})
+          .ok());
+  EXPECT_EQ(Rows(world, "SELECT tick"), "2");
+}
+
 TEST_F(Protocol, ClientsThatComeAndGoLeaveNoThreads) {
   const std::size_t before = server.Status("Threads");
   {

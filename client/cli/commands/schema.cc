@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/literals.h"
 #include "orrery/internal/text.h"
 #include "output/printer.h"
 
@@ -11,24 +12,13 @@ namespace {
 using internal::Cat;
 using internal::QuoteName;
 
-// Statements take text as it is, which a terminal shouldn't.
-std::string Literal(const Value& value) {
-  if (const auto* elements = value.If<Value::Array>()) {
-    std::string list;
-    for (const Value& element : *elements) list += (list.empty() ? "" : ", ") + Literal(element);
-    return "[" + list + "]";
-  }
-  const auto* text = value.If<std::string>();
-  if (text == nullptr || internal::Printable(*text) == *text) return value.ToString();
-  return Cat("CAST(x'", internal::ToHex(*text), "' AS string)");
-}
-
 std::string Declaration(const char* noun, const Schema& schema) {
   std::string fields;
   for (const Field& field : schema.fields) {
     fields += Cat(fields.empty() ? "" : ", ", internal::QuoteFieldName(field.name), " ",
                   field.type.ToString());
-    if (!field.default_value.is_null()) fields += " = " + Literal(field.default_value);
+    if (!field.default_value.is_null())
+      fields += " = " + internal::PrintableLiteral(field.default_value);
   }
   return Cat("CREATE ", noun, " ", QuoteName(schema.name),
              fields.empty() ? "" : " (" + fields + ")", ";");
@@ -40,11 +30,9 @@ void PrintStatements(const WorldSchema& schema) {
   for (const ComponentInfo& type : schema.resources)
     std::cout << Declaration("RESOURCE", type.schema) << '\n';
   for (const SystemInfo& system : schema.systems) {
-    for (const auto& [name, value] : system.parameters) {
-      std::cout << "-- made with $" << internal::Printable(name) << " = " << Literal(value) << '\n';
-    }
     std::cout << "CREATE SYSTEM " << QuoteName(system.name) << " {"
-              << PrintableLines(system.statements) << "};\n";
+              << PrintableLines(internal::WithParameters(system.statements, system.parameters))
+              << "};\n";
   }
 }
 

@@ -107,7 +107,8 @@ class World : public Reader {
 
   // Calls `fn` for each entity that matches the filter and has the components that `fn`'s
   // parameters name: `T&` to write, `const T&` to read, a pointer for one that may be absent, and
-  // first, if wanted, the Entity.
+  // first, if wanted, the Entity. Later rows see a Set, but like any write it outdates the const
+  // references that `fn` holds at the time: to change this row, take `T&`.
   template <class F>
   absl::Status Each(const Filter& filter, F&& fn);
   template <class F>
@@ -151,7 +152,8 @@ class World : public Reader {
 
   // Queues a batch, from any thread, also during an iteration. It is applied when the running
   // system ends, or else at the next Flush or Tick, and the future then has its result. Batches
-  // apply in the order in which they came, and those from a ParallelEach in the order of its rows.
+  // apply in the order in which they came, and those from this world's ParallelEach in the order of
+  // its rows.
   std::future<absl::StatusOr<BatchResult>> Defer(Batch batch);
 
   // Applies the queued batches, each by itself, and returns the first error among them.
@@ -162,6 +164,8 @@ class World : public Reader {
   // Runs all systems, those of CREATE SYSTEM and those in C++, in the order in which they were
   // added, as one revision. If one fails, the error and Stats name it, and the tick is undone. C++
   // can't be undone: if there are C++ systems, the tick stops there and keeps the work before it.
+  // The revision goes up when the tick ends, so a View that a system takes has a number that is not
+  // its own.
   absl::Status Tick(double dt, const Stop& stop = {});
 
   // kAlreadyExists if the name or the instance has been added.
@@ -192,6 +196,7 @@ class World : public Reader {
 
   explicit World(std::shared_ptr<internal::Engine> engine) : Reader(std::move(engine)) {}
 
+  absl::StatusOr<BatchResult> ApplyUnannounced(const Batch& batch, const Stop& stop);
   absl::StatusOr<Entity> SpawnValues(std::span<const internal::Argument> values);
   absl::StatusOr<std::vector<Entity>> SpawnRows(std::span<const internal::Argument> rows);
   absl::Status ExchangeValues(Entity entity, std::span<const internal::Layout* const> removed,

@@ -43,7 +43,8 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   for (const auto& [aggregate, kind] : kAggregates) {
     if (name == aggregate) return AggregateCall(call, kind, scope);
   }
-  if (call.distinct) Reject(call.span, "DISTINCT goes only with an aggregate");
+  if (call.distinct || call.filtered)
+    Reject(call.span, "DISTINCT and FILTER go only with an aggregate");
   if (name == "has" || name == "distance") {
     CheckArguments(call, name == "has" ? 1 : 2, name == "has" ? 1 : 2);
     return Operand::Scalar(name == "has" ? Has(call, scope) : Distance(call, scope));

@@ -169,7 +169,8 @@ Operand Binder::Binary(const ast::Expr& expr, Scope& scope) {
   const bool components = !operands[0].scalar() && !operands[0].array() && !operands[1].scalar() &&
                           !operands[1].array();
   Operand result = ForEachElement(operands, source_, expr.span, [&](Nodes args) {
-    if (components && arithmetic && args[0]->lane != args[1]->lane) {
+    const bool from_subquery = args[0]->op == Op::kSubquery || args[1]->op == Op::kSubquery;
+    if (components && arithmetic && !from_subquery && args[0]->lane != args[1]->lane) {
       Reject(expr.span, "can't pair fields of ", Typing::Describe(*args[0]), " and ",
              Typing::Describe(*args[1]), "; use CAST, or write it field by field");
     }
@@ -187,6 +188,14 @@ NodePtr Binder::BinaryOfScalars(const ast::Expr& expr, const NodePtr& a, const N
   if (op == "^") {
     const Lane lane = typing_.UnifyAsFloats(args, span);
     return typing_.Apply(kernels::Pow, lane, std::move(args), span);
+  }
+  if (op == "is") {
+    const auto is_null = [&](const NodePtr& node) {
+      return typing_.Finish({.op = Op::kIsNull, .lane = Lane::kBool, .span = span, .args = {node}});
+    };
+    return typing_.Coalesce({typing_.Compare("=", a, b, span),
+                             typing_.Junction(Op::kAnd, {is_null(a), is_null(b)}, span)},
+                            span);
   }
   if (op == "xor") {
     return typing_.Compare("!=", typing_.Expect(a, Lane::kBool), typing_.Expect(b, Lane::kBool),

@@ -24,6 +24,9 @@ std::optional<Operand> Binder::BuiltIn(const ast::Expr& path, Scope& scope,
   if (!path.field.text.empty() || path.optional) return std::nullopt;
   if (through == nullptr && scope.aliases != nullptr) {
     if (const auto alias = scope.aliases->find(name.text); alias != scope.aliases->end()) {
+      if (alias->second.nodes.empty())
+        Reject(path.span, "more than one column is called ", name.text);
+      typing_.Spend(alias->second.nodes.size(), path.span);
       return alias->second;
     }
   }
@@ -78,6 +81,13 @@ Operand Binder::Path(const ast::Expr& path, Scope& scope) {
       state_.catalog->Find(path.name.text) == nullptr) {
     source_.Fail(path.span, Reason::kUnknownComponent, "no component named ",
                  Excerpt(path.name.text), "; a string takes single quotes");
+  }
+  if (path.field.text.empty() && state_.catalog->Find(path.name.text) == nullptr) {
+    for (const ComponentType* owner : state_.catalog->Sorted()) {
+      if (!owner->layout->FindField(path.name.text)) continue;
+      source_.Fail(path.span, Reason::kUnknownComponent, "no component named ", path.name.text,
+                   "; did you mean ", owner->name(), ".", path.name.text, "?");
+    }
   }
   const ComponentType& type =
       TypeNamed(path.name, through != nullptr ? Role::kComponent : Role::kEither);

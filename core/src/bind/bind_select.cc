@@ -2,24 +2,29 @@
 
 #include "bind/binder.h"
 #include "orrery/internal/text.h"
+#include "syntax/lexer.h"
 
 namespace orrery::internal {
 namespace {
 
 using Op = Node::Op;
 
+// An alias can stand for thousands of values, and be repeated; this keeps keys to some 25,000.
+constexpr std::size_t kCostOfKey = 1000;
+
 bool HasAggregate(const Node& node) {
   return node.op == Op::kAggregate || std::any_of(node.args.begin(), node.args.end(),
                                                   [](auto& arg) { return HasAggregate(*arg); });
 }
 
-// Where an equal node is among the first `count`.
-std::optional<std::size_t> FindNode(const std::vector<NodePtr>& nodes, std::size_t count,
-                                    const Node& node) {
-  for (std::size_t i = 0; i < count; ++i) {
-    if (SameNode(*nodes[i], node)) return i;
+// The same for expressions with the same tokens, and unlike any name.
+std::string Spelling(std::string_view text) {
+  std::string spelling(1, '\0');
+  Lexer lexer{Source(text)};
+  for (Token token; (token = lexer.Next()).kind != Token::Kind::kEnd;) {
+    spelling += Cat(static_cast<int>(token.kind), " ", token.text.size(), " ", token.text);
   }
-  return std::nullopt;
+  return spelling;
 }
 
 // Programs look columns up by name, so no two may share one.
@@ -33,6 +38,16 @@ void NumberRepeatedNames(std::vector<BoundSelect::Output>& outputs) {
 }
 
 }  // namespace
+
+// Where an equal node is among the first `count`.
+std::optional<std::size_t> Binder::FindNode(const std::vector<NodePtr>& nodes, std::size_t count,
+                                            const Node& node) {
+  for (std::size_t i = 0; i < count; ++i) {
+    typing_.Spend(nodes[i]->size == node.size ? node.size : 1, node.span);
+    if (SameNode(*nodes[i], node)) return i;
+  }
+  return std::nullopt;
+}
 
 BoundSelect Binder::Select(const ast::Select& select) {
   BoundSelect bound;
@@ -52,13 +67,20 @@ BoundSelect Binder::Select(const ast::Select& select) {
                                       : Excerpt(source_.Text(item.value->span), 200),
                bound);
     value.name.clear();
-    if (item.alias.has_value()) aliases.emplace(item.alias->text, std::move(value));
+    // GROUP BY random() means the column that says random(), not a second draw.
+    if (!select.group_by.empty() || !select.order_by.empty()) {
+      aliases.emplace(Spelling(source_.Text(item.value->span)), value);
+    }
+    if (item.alias.has_value() && !aliases.emplace(item.alias->text, value).second) {
+      aliases[item.alias->text] = {};
+    }
   }
   NumberRepeatedNames(bound.outputs);
 
   scope.aliases = &aliases;
   for (const ast::ExprPtr& expr : select.group_by) {
     for (const NodePtr& key : Key(*expr, bound, scope)) {
+      typing_.Spend(kCostOfKey + key->size, expr->span);
       if (HasAggregate(*key)) Reject(expr->span, "can't group by an aggregate");
       bound.keys.push_back(key);
     }
@@ -67,6 +89,7 @@ BoundSelect Binder::Select(const ast::Select& select) {
   const std::size_t shown = bound.values.size();
   for (const ast::Select::Order& order : select.order_by) {
     for (const NodePtr& key : Key(*order.value, bound, scope)) {
+      typing_.Spend(kCostOfKey, order.value->span);
       const std::optional<std::size_t> output = FindNode(bound.values, shown, *key);
       if (!output.has_value() && select.distinct) {
         Reject(order.value->span, "with DISTINCT, ORDER BY can use only what is selected");
@@ -144,7 +167,11 @@ void Binder::AddOutputs(const Operand& item, const std::string& name, BoundSelec
 
 // An item of GROUP BY or ORDER BY, which may be the number of a column.
 std::vector<NodePtr> Binder::Key(const ast::Expr& expr, const BoundSelect& select, Scope& scope) {
-  if (expr.kind != ast::Expr::Kind::kLiteral) return Bind(expr, scope).nodes;
+  if (expr.kind != ast::Expr::Kind::kLiteral) {
+    const auto item = scope.aliases->find(Spelling(source_.Text(expr.span)));
+    const bool repeated = item != scope.aliases->end() && expr.kind != ast::Expr::Kind::kPath;
+    return repeated ? item->second.nodes : Bind(expr, scope).nodes;
+  }
   const auto* number = expr.value.If<std::int64_t>();
   if (number == nullptr || *number < 1 || *number > std::ssize(select.outputs)) {
     Reject(expr.span, "a constant here must be the number of a column, from 1 to ",
@@ -156,7 +183,7 @@ std::vector<NodePtr> Binder::Key(const ast::Expr& expr, const BoundSelect& selec
 }
 
 void Binder::Group(BoundSelect& select) {
-  // Each part of each value is compared with every key.
+  // Each key holds a buffer while rows are grouped.
   constexpr std::size_t kMostKeys = 1024;
   if (select.keys.size() > kMostKeys) {
     source_.Fail(select.keys.back()->span, Reason::kLimitExceeded, "GROUP BY takes at most ",

@@ -61,7 +61,9 @@ void Binder::Assign(const Operand& fields, const Operand& value, Span span, Targ
     assigned.insert(assignment.offset);
   for (std::size_t i = 0; i < fields.nodes.size(); ++i) {
     const Node& field = *fields.nodes[i];
-    if (assigned.contains(field.offset)) Reject(field.span, field.label, " is given twice");
+    if (assigned.contains(field.offset))
+      Reject(field.span, field.label, " is given twice",
+             fields.array() ? " (an index that is not a constant could be any element)" : "");
     target.assignments.push_back(
         {field.offset, field.scalar, typing_.Storable(value.nodes[i], field.scalar, field.label)});
   }

@@ -39,6 +39,7 @@ class Binder {
     const char* no_rows = nullptr;  // If set, why there is no entity to read.
     bool has_index = false;
     std::vector<Aggregate>* aggregates = nullptr;  // Null where they aren't allowed.
+    // By name, and items by their Spelling. An alias that was given twice has no nodes.
     const std::map<std::string, Operand>* aliases = nullptr;
 
     bool reads_rows = false;
@@ -90,6 +91,8 @@ class Binder {
   BoundSelect Select(const ast::Select& select);
   std::vector<Operand> Star(const ast::Select& select, Span span, Scope& scope);
   void AddOutputs(const Operand& item, const std::string& name, BoundSelect& select);
+  std::optional<std::size_t> FindNode(const std::vector<NodePtr>& nodes, std::size_t count,
+                                      const Node& node);
   std::vector<NodePtr> Key(const ast::Expr& expr, const BoundSelect& select, Scope& scope);
   void Group(BoundSelect& select);
   NodePtr ToSlots(const NodePtr& node, const BoundSelect& select);

@@ -38,20 +38,8 @@ NodePtr Round(const Site& site, Args args) {
   if (args.size() == 1) return ToWhole(site, std::move(args));
   Typing& typing = site.typing;
   const NodePtr number = typing.Number(args[0]);
-  const NodePtr power = Floats(site, k::Pow, {Literal(site, 10.0), typing.Integer(args[1])});
-  const NodePtr scale = typing.Cast(Floats(site, k::Round, {power}), ScalarType::kF64, site.span);
-  const NodePtr step =
-      typing.Cast(Floats(site, k::Round, {Combine(site, k::Divide, Literal(site, 1.0), power)}),
-                  ScalarType::kF64, site.span);
-  // Scaling by a whole power of ten, which is exact, whichever way the digits go.
-  const NodePtr rounded = typing.Case(
-      {typing.Compare(">=", args[1], Literal(site, 0), site.span)},
-      {Combine(site, k::Divide, Floats(site, k::Round, {Combine(site, k::Multiply, number, scale)}),
-               scale),
-       Combine(site, k::Multiply, Floats(site, k::Round, {Combine(site, k::Divide, number, step)}),
-               step)},
-      site.span);
-  return typing.Cast(rounded, ScalarOf(number->lane), site.span);
+  return typing.Apply(k::RoundToDigits, number->lane, {number, typing.Integer(args[1])}, site.span,
+                      IsInteger(number->lane));
 }
 
 NodePtr OfNumber(const Site& site, Args args) {

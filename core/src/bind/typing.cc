@@ -59,16 +59,23 @@ NodePtr Typing::Finish(Node node) {
   if (size > 2 * kMaxStatementTerms || ++nodes_ > 2 * kMaxStatementTerms ||
       node.height > 3 * kMaxNesting) {
     source_.Fail(node.span, Reason::kLimitExceeded,
-                 "this statement is too large once its components and arrays are spelled out");
+                 "this statement is too large once its components, arrays and repeated operands "
+                 "are spelled out");
   }
   node.size = static_cast<std::uint32_t>(size);
   return std::make_shared<const Node>(std::move(node));
 }
 
+void Typing::Spend(std::size_t nodes, Span span) {
+  if ((spent_ += nodes) > 100 * kMaxStatementTerms) {
+    source_.Fail(span, Reason::kLimitExceeded,
+                 "this statement has too many values to match with each other");
+  }
+}
+
 NodePtr Typing::Constant(const Value& value, Span span, bool weak) {
   const Lane lane = LaneOf(value);
-  if (const auto* text = value.If<std::string>()) constant_bytes_ += text->size();
-  if (const auto* bytes = value.If<Bytes>()) constant_bytes_ += bytes->size();
+  constant_bytes_ += TextBytes(value);
   if (constant_bytes_ > 4 * kMaxTextBytes) {
     source_.Fail(span, Reason::kLimitExceeded, "the constants of a statement may take at most ",
                  FormatBytes(4 * kMaxTextBytes));
@@ -233,8 +240,11 @@ NodePtr Typing::Storable(const NodePtr& node, ScalarType scalar, const std::stri
                  ", which is ", FieldType{scalar}.ToString());
   }
   const bool checked = IsInteger(scalar) && node->scalar != scalar && node->lane != Lane::kNull;
-  const NodePtr value =
-      checked ? Convert(kernels::Store, node, scalar, node->span, target) : As(node, lane);
+  // The field is no partner: `$now - $start` is worked out in f64, and only then rounded.
+  const bool rounded = lane == Lane::kF32 && node->lane == Lane::kF64 && node->op != Op::kConstant;
+  const NodePtr value = checked || rounded
+                            ? Convert(kernels::Store, node, scalar, node->span, target)
+                            : As(node, lane);
   if (!value->nullable || lane == Lane::kEntity) return value;
   return Finish({.op = Op::kNotNull,
                  .lane = lane,

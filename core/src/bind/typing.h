@@ -18,6 +18,9 @@ class Typing {
   // Works out what follows from the node's operation and arguments.
   NodePtr Finish(Node node);
 
+  // Counts nodes that are looked at again, so that binding takes bounded time.
+  void Spend(std::size_t nodes, Span span);
+
   // `value` is not an array.
   NodePtr Constant(const Value& value, Span span, bool weak = true);
   NodePtr Null(Lane lane, Span span);
@@ -58,6 +61,7 @@ class Typing {
 
   Source source_;
   std::size_t nodes_ = 0;
+  std::size_t spent_ = 0;
   std::size_t constant_bytes_ = 0;
 };
 

@@ -17,6 +17,8 @@ void Wrap(Call& call);
 void Negate(Call& call);
 void Abs(Call& call);
 void Sign(Call& call);
+// A number, and an integer.
+void RoundToDigits(Call& call);
 // An i64 that must lie in [0, node.number).
 void CheckIndex(Call& call);
 

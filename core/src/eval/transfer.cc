@@ -140,6 +140,12 @@ Vec Repeat(Lane lane, const Value& value, std::size_t count, BufferPool& pool) {
   return values;
 }
 
+std::size_t TextBytes(const Vec& values, std::size_t count) {
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < count; ++i) bytes += values.as<std::string_view>()[i].size();
+  return bytes;
+}
+
 Value ValueOf(Lane lane, const Vec& values, std::size_t row) {
   if (values.IsNull(row)) return {};
   return WithLane(lane, [&]<class T>() -> Value {

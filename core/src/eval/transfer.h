@@ -41,6 +41,9 @@ Vec LoadSlice(ScalarType scalar, const std::byte* first, std::size_t stride,
 // `count` times a value, which must be null or of the lane. Text points into it.
 Vec Repeat(Lane lane, const Value& value, std::size_t count, BufferPool& pool);
 
+// The length of all the strings together.
+std::size_t TextBytes(const Vec& values, std::size_t count);
+
 Value ValueOf(Lane lane, const Vec& values, std::size_t row);
 
 }  // namespace orrery::internal

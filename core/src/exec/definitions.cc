@@ -199,8 +199,15 @@ class Definer {
                    old.name, " from ", old.type.ToString(), " to ", field.type.ToString(),
                    "; ADD a field, UPDATE it, and DROP this one");
     }
-    if (declaration.default_value == nullptr)
-      field.default_value = Reinterpret(old.default_value, to);
+    if (declaration.default_value != nullptr || old.default_value.is_null()) return field;
+    const auto kept =
+        Catch([&] { return ConvertValue(field.type, Reinterpret(old.default_value, to), ""); });
+    if (!kept.ok()) {
+      source_.Fail(declaration.name.span, Reason::kInvalidValue, "the default ",
+                   Excerpt(old.default_value.ToString()), " doesn't fit ", field.type.ToString(),
+                   "; give a new one after the type, with =");
+    }
+    field.default_value = *kept;
     return field;
   }
 

@@ -7,6 +7,7 @@
 #include "eval/ordering.h"
 #include "eval/transfer.h"
 #include "orrery/internal/fields.h"
+#include "orrery/limits.h"
 
 namespace orrery::internal {
 namespace {
@@ -71,6 +72,12 @@ void Groups::Account() {
   memory_.RaiseTo(other_bytes_ / kStep * kStep);
 }
 
+void Groups::SetExtreme(Accumulator& accumulator, Value value) {
+  other_bytes_ += TextBytes(value) - TextBytes(accumulator.extreme);
+  accumulator.extreme = std::move(value);
+  Account();
+}
+
 void Groups::AssignGroups(const Slice& slice, Evaluator& evaluator, std::uint32_t* groups) {
   std::vector<Vec> values;
   values.reserve(select_.keys.size());
@@ -78,8 +85,11 @@ void Groups::AssignGroups(const Slice& slice, Evaluator& evaluator, std::uint32_
   std::string key;
   for (std::size_t row = 0; row < slice.count; ++row) {
     key.clear();
-    for (std::size_t k = 0; k < values.size(); ++k)
+    for (std::size_t k = 0; k < values.size(); ++k) {
       AppendKey(select_.keys[k]->lane, values[k], row, key);
+      // A new key is held three times over.
+      if (key.size() > kMaxTextBytes / 16) ExpectRoomFor(3 * key.size());
+    }
     evaluator.Spend(key.size());
     groups[row] = GroupOf(key, [&] {
       for (std::size_t k = 0; k < values.size(); ++k) {
@@ -142,7 +152,7 @@ void Groups::Accumulate(std::size_t which, const Slice& slice, const std::uint32
     if (kind == Kind::kCount) return each([](Accumulator&, T, std::size_t) {});
     if (kind == Kind::kMin || kind == Kind::kMax) {
       return each([&](Accumulator& a, T value, std::size_t row) {
-        if (Beats(kind, value, a.extreme)) a.extreme = ValueOf(lane, values, row);
+        if (Beats(kind, value, a.extreme)) SetExtreme(a, ValueOf(lane, values, row));
       });
     }
     if constexpr (std::is_arithmetic_v<T>) {
@@ -185,7 +195,7 @@ void Groups::Merge(const Groups& later) {
       } else if (WithLane(aggregate.argument->lane, [&]<class T>() {
                    return Beats(aggregate.kind, Held<T>(b.extreme), a.extreme);
                  })) {
-        a.extreme = b.extreme;
+        SetExtreme(a, b.extreme);
       }
     }
   }

@@ -51,6 +51,7 @@ class Groups {
     return accumulators_[group * select_.aggregates.size() + which];
   }
   static Value Result(const Aggregate& aggregate, const Accumulator& accumulator);
+  void SetExtreme(Accumulator& accumulator, Value value);
   void Account();
 
   const BoundSelect& select_;

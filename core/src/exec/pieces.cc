@@ -67,7 +67,11 @@ Slice Piece::SliceAt(std::size_t offset, std::size_t most) const {
 std::vector<Piece> FindPieces(const Cover& cover, Evaluator& evaluator) {
   const Access access = PlanAccess(cover);
   if (access.kind == Access::Kind::kOnce) return CutIntoPieces(1, nullptr);
-  if (access.kind == Access::Kind::kLookUp) return LookUp(access, cover.predicate, evaluator);
+  if (access.kind == Access::Kind::kLookUp) {
+    // If a key can't be worked out, a scan tells whether any row needs it.
+    auto found = Catch([&] { return LookUp(access, cover.predicate, evaluator); });
+    if (found.ok()) return *std::move(found);
+  }
   const State& state = evaluator.environment().state;
   std::vector<Piece> pieces;
   const ArchetypeList matches = state.Match(cover.predicate);

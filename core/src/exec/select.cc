@@ -169,9 +169,9 @@ class Selection {
       const Slice slice = piece.SliceAt(offset, step);
       for (std::size_t i = 0; i < values.size(); ++i) {
         evaluator.ForgetText();
-        AppendSlice(evaluator.Evaluate(*values[i], slice), slice.count, block.columns[i]);
-        if (IsText(values[i]->lane) && block.columns[i].data.size() > kMostBytes / 16)
-          block.Account();
+        const Vec computed = evaluator.Evaluate(*values[i], slice);
+        if (IsText(values[i]->lane)) block.memory.Add(TextBytes(computed, slice.count));
+        AppendSlice(computed, slice.count, block.columns[i]);
       }
     }
     return block;

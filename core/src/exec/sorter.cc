@@ -48,7 +48,8 @@ int Sorter::Compare(const Block& a, std::size_t i, const Block& b, std::size_t j
 }
 
 std::vector<std::uint32_t> Sorter::Order() const {
-  ExpectRoomFor(2 * rows_.rows() * sizeof(std::uint32_t));
+  MemoryCharge memory;
+  memory.Add(2 * rows_.rows() * sizeof(std::uint32_t));
   std::vector<std::uint32_t> order(rows_.rows());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](std::uint32_t i, std::uint32_t j) {

@@ -119,6 +119,12 @@ class Spawner {
     std::array<Entity, kSliceRows> spawned;
     context_.store.SpawnMany(litter.count, values, spawned.data());
     for (std::size_t i = 0; i < litter.names.size(); ++i) {
+      const Entity owner = state_.names.Find(litter.names[i]);
+      if (owner && std::find(spawned.begin(), spawned.begin() + i, owner) != spawned.begin() + i) {
+        context_.environment.source.Fail(spawn_.name->span, Reason::kAlreadyExists,
+                                         "this gives two entities the name ", litter.names[i],
+                                         "; add || index");
+      }
       context_.environment.source.At(spawn_.name->span,
                                      [&] { context_.store.SetName(spawned[i], litter.names[i]); });
     }

@@ -2,6 +2,8 @@
 
 #include "exec/writes.h"
 
+#include <algorithm>
+
 #include "eval/transfer.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
@@ -21,9 +23,7 @@ void Assign(const Target& target, const Slice& slice, Evaluator& evaluator, std:
   for (const Target::Assignment& assignment : target.assignments) {
     const Vec values = evaluator.Evaluate(*assignment.value, slice);
     if (IsText(assignment.scalar)) {
-      std::size_t bytes = 0;
-      for (std::size_t i = 0; i < slice.count; ++i)
-        bytes += values.as<std::string_view>()[i].size();
+      const std::size_t bytes = TextBytes(values, slice.count);
       text_memory.Add(bytes);
       evaluator.Spend(bytes);
     }
@@ -63,7 +63,8 @@ struct Moves {
 };
 
 // Finds the entities, has `prepare` fill in the rest, and then calls `apply` for each.
-std::uint64_t MoveEach(const Cover& cover, std::size_t nodes, const WriteContext& context,
+std::uint64_t MoveEach(const Cover& cover, std::size_t nodes, bool backwards,
+                       const WriteContext& context,
                        absl::FunctionRef<void(const Piece&, Evaluator&, Moves&)> prepare,
                        absl::FunctionRef<void(Moves&, std::size_t)> apply) {
   Crew crew(context.environment);
@@ -78,7 +79,9 @@ std::uint64_t MoveEach(const Cover& cover, std::size_t nodes, const WriteContext
   std::uint64_t touched = 0;
   for (const Moves& moves : all) touched += moves.entities.size();
   context.store.ExpectWrites(touched);
+  if (backwards) std::reverse(all.begin(), all.end());
   for (Moves& moves : all) {
+    if (backwards) std::reverse(moves.entities.begin(), moves.entities.end());
     context.environment.interrupt.Check();
     for (std::size_t row = 0; row < moves.entities.size(); ++row) apply(moves, row);
     moves = {};
@@ -100,6 +103,7 @@ std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
       const ComponentType& type = (*state.catalog)[target.component];
       const std::size_t stride = type.layout->size;
       Page page = Page::ForRows(type.layout, piece.count());
+      moves.text_memory.Add(piece.count() * type.default_text_bytes);
       page.FillIn(*type.layout, 0, type.prototype.data(), piece.count());
       ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t offset) {
         Assign(target, slice, evaluator, page.data() + offset * stride, stride, nullptr,
@@ -109,7 +113,7 @@ std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
     }
   };
   std::vector<Incoming> values;
-  return MoveEach(exchange.cover, SizeOf(exchange.added, exchange.cover), context, prepare,
+  return MoveEach(exchange.cover, SizeOf(exchange.added, exchange.cover), false, context, prepare,
                   [&](Moves& moves, std::size_t row) {
                     values.clear();
                     for (const auto& [id, page] : moves.added) {
@@ -120,8 +124,11 @@ std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
 }
 
 std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context) {
+  // From the last row, so that fewer rows move, and the copy of a page is given back once it is
+  // empty.
   return MoveEach(
-      destroy.cover, SizeOf({}, destroy.cover), context, [](const Piece&, Evaluator&, Moves&) {},
+      destroy.cover, SizeOf({}, destroy.cover), true, context,
+      [](const Piece&, Evaluator&, Moves&) {},
       [&](Moves& moves, std::size_t row) { context.store.Destroy(moves.entities[row]); });
 }
 

@@ -163,6 +163,16 @@ Record LoadRecord(ComponentId id, const Layout& layout, const std::byte* at) {
   return record;
 }
 
+std::size_t TextBytes(const Value& value) {
+  if (const auto* text = value.If<std::string>()) return text->size();
+  if (const auto* bytes = value.If<Bytes>()) return bytes->size();
+  std::size_t total = 0;
+  if (const auto* elements = value.If<Value::Array>()) {
+    for (const Value& element : *elements) total += TextBytes(element);
+  }
+  return total;
+}
+
 void CheckText(ScalarType scalar, std::string_view text, std::string_view target) {
   if (text.size() > kMaxTextBytes) {
     Fail(Reason::kLimitExceeded, "a value of ", FormatBytes(text.size()), " for ", target,

@@ -139,7 +139,7 @@ std::string Excerpt(std::string_view text, std::size_t max_bytes) {
 }
 
 void CheckName(std::string_view what, std::string_view name) {
-  if (name.empty()) Fail(Reason::kInvalidValue, "a ", what, " name can't be empty");
+  if (name.empty()) Fail(Reason::kInvalidValue, "the ", what, " name is empty");
   if (name.size() > kMaxNameBytes) {
     Fail(Reason::kLimitExceeded, "the ", what, " name ", Excerpt(name), " is longer than ",
          kMaxNameBytes, " bytes");

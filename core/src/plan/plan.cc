@@ -70,8 +70,8 @@ bool InStep(const Node& first, const Node& other, std::uint32_t offset, Shape sh
            other.offset == offset && ShapeOf(*catalog[first.component].layout) == shape;
   }
   // An error would have to name an entity, and a flat row is not one.
-  const bool fails_by_row =
-      first.op == Op::kKernel && !IsFloat(first.lane) && first.lane != Lane::kBool;
+  const bool fails_by_row = (!IsFloat(first.lane) && first.lane != Lane::kBool) ||
+                            (first.kernel == kernels::Cast && IsText(first.args[0]->lane));
   const bool elementwise = first.op == Op::kKernel || first.op == Op::kCase ||
                            first.op == Op::kAnd || first.op == Op::kOr;
   if (!elementwise || fails_by_row) return false;

@@ -47,11 +47,8 @@ ComponentType MakeType(Schema schema) {
   type.layout = std::make_shared<const Layout>(MakeLayout(std::move(schema)));
   type.prototype = MakeBlank(type.layout);
   StoreDefaults(*type.layout, type.prototype.data());
-  for (const Field& field : type.schema().fields) {
-    if (IsText(field.type.scalar) && !field.default_value.is_null()) {
-      type.default_text_bytes += field.default_value.ToString().size();
-    }
-  }
+  for (const Field& field : type.schema().fields)
+    type.default_text_bytes += TextBytes(field.default_value);
   return type;
 }
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <new>
+#include <optional>
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
@@ -55,7 +56,7 @@ void Refund(std::size_t bytes) { in_use.fetch_sub(bytes, std::memory_order_relax
 void ExpectRoomFor(std::size_t bytes) {
   constexpr std::size_t kLeastReserve = 16 << 20;
   const std::size_t limit = MemoryLimit();
-  const std::size_t reserve = UseMemoryReserve::in_use() ? std::max(limit / 4, kLeastReserve) : 0;
+  const std::size_t reserve = UseMemoryReserve::in_use() ? std::max(limit / 3, kLeastReserve) : 0;
   const std::size_t wanted = MemoryInUse() + bytes;
   if (wanted >= bytes && (wanted <= limit || wanted - limit <= reserve)) return;
   Fail(Reason::kOutOfMemory, "out of memory: ", FormatBytes(bytes), " more are needed, and ",
@@ -91,6 +92,10 @@ MemoryCharge::~MemoryCharge() {
 }
 
 void MemoryCharge::Add(std::size_t bytes) {
+  // So that a small read works when memory is full.
+  constexpr std::size_t kSmall = 64 << 10;
+  std::optional<UseMemoryReserve> reserve;
+  if (bytes_ < kSmall && bytes < kSmall) reserve.emplace();
   Charge(bytes);
   bytes_ += bytes;
 }

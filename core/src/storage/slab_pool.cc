@@ -60,7 +60,7 @@ std::byte* SlabPool::Allocate(std::size_t bytes) {
   Slab* slab = list;
   std::byte* block = slab->freed;
   if (block != nullptr) {
-    std::memcpy(&slab->freed, block, sizeof(block));
+    std::memcpy(&slab->freed, block, sizeof(void*));
   } else {
     block = reinterpret_cast<std::byte*>(slab) + slab->untouched;
     slab->untouched += bytes;
@@ -76,7 +76,7 @@ void SlabPool::Free(std::byte* block) noexcept {
   const std::scoped_lock lock(mutex_);
   Slab*& list = open_[slab->block_bytes / kStep];
   if (slab->full()) slab->LinkInto(list);
-  std::memcpy(block, &slab->freed, sizeof(block));
+  std::memcpy(block, &slab->freed, sizeof(void*));
   slab->freed = block;
   if (--slab->blocks_in_use > 0) return;
   slab->UnlinkFrom(list);

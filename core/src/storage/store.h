@@ -38,6 +38,8 @@ class Store {
   class PageObserver {
    public:
     virtual void OnPageCopied(const Page& old) = 0;
+    // Whether someone writes through pointers into pages, which must then stay where they are.
+    virtual bool HasWriter() const = 0;
 
    protected:
     ~PageObserver() = default;

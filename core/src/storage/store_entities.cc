@@ -214,7 +214,10 @@ void Store::Exchange(Entity entity, std::span<ComponentId> removed, std::span<In
 
 void Store::Overwrite(Entity entity, Incoming value) {
   const Position at = state_.Locate(entity);
-  if (journaling_ && state_[at.archetype].move_may_throw) Snapshot();
+  if (state_[at.archetype].move_may_throw && (observer_ == nullptr || !observer_->HasWriter())) {
+    const Lifecycle* lifecycle = (*state_.catalog)[value.component].layout->lifecycle;
+    if (lifecycle != nullptr && lifecycle->move_may_throw) Snapshot();
+  }
   AnnounceSet(entity, value.component);
   Archetype& archetype = state_.archetypes[at.archetype].Mutable();
   PagedColumn* column = archetype.Find(value.component);

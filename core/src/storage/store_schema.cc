@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "orrery/internal/memory.h"
 #include "storage/store.h"
 
 namespace orrery::internal {
@@ -71,6 +72,7 @@ const ComponentType& Store::ReplaceType(ComponentType type, Converter convert) {
 }
 
 void Store::DropType(ComponentId id) {
+  const UseMemoryReserve reserve;
   Snapshot();
   Predicate holders;
   holders.Require(id);

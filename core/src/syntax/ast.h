@@ -38,7 +38,7 @@ struct Expr {
     kStar,
     kNegate,
     kNot,
-    kBinary,  // `name` is the operator: a symbol, "like" or "ilike".
+    kBinary,  // `name` is the operator: a symbol, "xor", "like", "ilike" or "is" (not distinct).
     kAnd,     // Of two or more args.
     kOr,
     kIsNull,
@@ -59,6 +59,7 @@ struct Expr {
   ScalarType type = ScalarType::kBool;
   bool optional = false;   // A path with `?`.
   bool distinct = false;   // A call with DISTINCT.
+  bool filtered = false;   // A call with FILTER, which has been folded into its argument.
   std::uint32_t site = 0;  // Which of its statement's calls of random() and normal() this is.
   std::uint32_t height = 1;
   std::vector<ExprPtr> args = {};

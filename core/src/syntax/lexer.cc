@@ -49,16 +49,25 @@ void Lexer::SkipBlanksAndComments() {
     } else if (Peek() == '-' && Peek(1) == '-') {
       at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
     } else if (Peek() == '/' && Peek(1) == '*') {
-      const std::size_t close = text_.find("*/", at_ + 2);
-      at_ += 2;
-      if (close == std::string_view::npos) {
-        source_.Fail(From(at_ - 2), Reason::kSyntax, "this comment is never closed");
-      }
-      at_ = close + 2;
+      SkipBlockComment();
     } else {
       return;
     }
   }
+}
+
+// They nest, as in PostgreSQL.
+void Lexer::SkipBlockComment() {
+  const auto begin = static_cast<std::uint32_t>(at_);
+  std::size_t depth = 0;
+  do {
+    if (at_ >= text_.size())
+      source_.Fail({begin, begin + 2}, Reason::kSyntax, "this comment is never closed");
+    const bool opens = Peek() == '/' && Peek(1) == '*';
+    const bool closes = Peek() == '*' && Peek(1) == '/';
+    depth = opens ? depth + 1 : closes ? depth - 1 : depth;
+    at_ += opens || closes ? 2 : 1;
+  } while (depth > 0);
 }
 
 Kind Lexer::Read(std::string& text) {

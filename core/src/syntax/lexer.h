@@ -43,6 +43,7 @@ class Lexer {
   }
 
   void SkipBlanksAndComments();
+  void SkipBlockComment();
   Token::Kind Read(std::string& text);
   Token::Kind ReadNumber(std::string& text);
   Token::Kind ReadReference(std::string& text);

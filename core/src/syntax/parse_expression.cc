@@ -116,9 +116,21 @@ ExprPtr QueryParser::Infix(ExprPtr left, int precedence) {
 
 ExprPtr QueryParser::Is(ExprPtr left) {
   tokens_.Take();
-  const bool negated = tokens_.Accept("NOT");
-  tokens_.Expect("NULL");
-  ExprPtr test = Finish(Wrap(Kind::kIsNull, std::move(left)));
+  bool negated = tokens_.Accept("NOT");
+  Draft draft = Wrap(Kind::kBinary, std::move(left));
+  draft->name = {"is", draft->span};
+  if (tokens_.Accept("NULL")) {
+    draft->kind = Kind::kIsNull;
+  } else if (tokens_.Is("TRUE") || tokens_.Is("FALSE")) {
+    draft->args.push_back(Word());
+  } else if (tokens_.Accept("DISTINCT")) {
+    tokens_.Expect("FROM");
+    draft->args.push_back(Binary(kIs));
+    negated = !negated;
+  } else {
+    tokens_.Unexpected("NULL, TRUE, FALSE or DISTINCT FROM");
+  }
+  ExprPtr test = Finish(std::move(draft));
   return negated ? Finish(Wrap(Kind::kNot, std::move(test))) : std::move(test);
 }
 
@@ -300,7 +312,26 @@ ExprPtr QueryParser::Call() {
     draft->distinct = !tokens_.Is(".", 1) && tokens_.Accept("DISTINCT");
     List(*draft, ")");
   }
+  if (tokens_.Is("FILTER") && tokens_.Is("(", 1) && draft->args.size() == 1)
+    AggregateFilter(*draft);
   return Finish(std::move(draft));
+}
+
+// Aggregates pass over nulls, so `f(x) FILTER (WHERE c)` is `f(CASE WHEN c THEN x END)`.
+void QueryParser::AggregateFilter(ast::Expr& call) {
+  call.filtered = true;
+  if (call.args[0]->kind == Kind::kStar && call.name.text == "count") {
+    Draft any = Begin(Kind::kLiteral);
+    any->value = true;
+    call.args[0] = std::move(any);
+  }
+  Draft chosen = Begin(Kind::kCase);
+  for (const char* word : {"FILTER", "(", "WHERE"}) tokens_.Expect(word);
+  chosen->args.resize(4);
+  chosen->args[1] = Expression();
+  chosen->args[2] = std::move(call.args[0]);
+  tokens_.Expect(")");
+  call.args[0] = Finish(std::move(chosen));
 }
 
 ExprPtr QueryParser::Case() {

@@ -26,8 +26,11 @@ class StatementParser {
     Body body = ParseBody();
     const Span span = tokens_.Since(first.begin);
     if (!AtEnd()) {
-      tokens_.Unexpected("';' or the next clause", {"WITH", "WITHOUT", "WHERE", "GROUP", "HAVING",
-                                                    "ORDER", "LIMIT", "OFFSET", "SAMPLE", "NAMED"});
+      const bool select = std::holds_alternative<ast::Select>(body);
+      tokens_.Unexpected(select ? "';', the next clause, or AS before an alias"
+                                : "';' or a clause that this statement takes",
+                         {"WITH", "WITHOUT", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET",
+                          "SAMPLE", "NAMED"});
     }
     return {span, std::move(body)};
   }
@@ -96,6 +99,7 @@ class StatementParser {
   }
 
   ast::Update Update() {
+    if (tokens_.Is("SET") && tokens_.IsName(1)) tokens_.Unexpected("a field");
     ast::Update update;
     do {
       ast::ExprPtr target = query_.Operand();

@@ -59,6 +59,7 @@ class QueryParser {
   ast::ExprPtr Word();
   ast::ExprPtr Path(Draft draft);
   ast::ExprPtr Call();
+  void AggregateFilter(ast::Expr& call);
   ast::ExprPtr Case();
   void List(ast::Expr& into, std::string_view close);
   void Subquery(ast::Expr& into);

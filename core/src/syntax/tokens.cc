@@ -61,10 +61,19 @@ void Tokens::Unexpected(std::string_view expected,
   const Token& token = Peek();
   const std::string found =
       token.kind == Kind::kEnd ? "the end" : Excerpt(source_.Text(token.span), 40);
-  std::string hint = token.kind == Kind::kWord && !Is("FROM") ? Suggest(token.text, keywords) : "";
+  std::string hint = token.kind == Kind::kWord ? Suggest(token.text, keywords) : "";
   if (hint == Cat("; did you mean ", token.text, "?")) hint.clear();
-  if (Is("FROM"))
-    hint = "; there is no FROM: a statement covers the entities that have its components";
+  // Habits from SQL and C.
+  static constexpr std::pair<std::string_view, const char*> kAdvice[] = {
+      {"FROM", "; there is no FROM: a statement covers the entities that have its components"},
+      {"SET", "; write UPDATE Position.x = 1"},
+      {"INSERT", "; SPAWN makes entities"},
+      {"DELETE", "; DESTROY ends entities, and REMOVE takes components away"},
+      {"TABLE", "; a COMPONENT is the nearest thing"},
+      {"=", "; one = compares"}};
+  for (const auto& [word, advice] : kAdvice) {
+    if (Is(word) && (word != "=" || expected == "a value")) hint = advice;
+  }
   source_.Fail(token.span, Reason::kSyntax, "expected ", expected, ", but found ", found, hint);
 }
 

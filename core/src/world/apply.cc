@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/script.h"
+#include "orrery/internal/fields.h"
 #include "orrery/internal/memory.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
@@ -56,6 +57,9 @@ class Applier {
 
   void CheckConditions() const {
     const std::uint64_t revision = state().progress.revision;
+    if (program_.if_revision.has_value() && engine_.schedule.ticking) {
+      Fail(Reason::kConflict, "the world is in a tick, so it is between revisions");
+    }
     if (program_.if_revision.value_or(revision) != revision) {
       Fail(Reason::kConflict, "the world is at revision ", revision, ", not ",
            *program_.if_revision);
@@ -120,6 +124,21 @@ class Applier {
     }
     handles_.Add(step.rows * sizeof(Entity));
     ExpectRoomFor(step.rows * kLeastBytesOfEntity);
+    // Fields that are not packed are repeated for every row, and so are defaults.
+    for (const StepValues& values : step.values) {
+      const ComponentType* type = values.key.type == nullptr && !values.declaration.has_value()
+                                      ? state().catalog->Resolve(values.key)
+                                      : nullptr;
+      std::size_t bytes = type != nullptr ? type->default_text_bytes : 0;
+      if (values.declaration.has_value()) {
+        for (const Field& field : values.declaration->fields)
+          bytes += TextBytes(field.default_value);
+      }
+      if (const auto* fields = std::get_if<StepValues::Fields>(&values.data)) {
+        for (const auto& field : *fields) bytes += TextBytes(field.second);
+      }
+      handles_.Add(step.rows * bytes);
+    }
   }
 
   void Spawn(std::vector<Staged>& staged, std::size_t count) {
@@ -247,9 +266,13 @@ bool Prepare(Program& program) {
 
 }  // namespace internal
 
-absl::StatusOr<BatchResult> World::Apply(const Batch& batch, const Stop& stop) {
-  auto result = internal::Catch(
+absl::StatusOr<BatchResult> World::ApplyUnannounced(const Batch& batch, const Stop& stop) {
+  return internal::Catch(
       [&] { return internal::Applier(engine(), internal::ProgramOf(batch), stop).Run(); });
+}
+
+absl::StatusOr<BatchResult> World::Apply(const Batch& batch, const Stop& stop) {
+  absl::StatusOr<BatchResult> result = ApplyUnannounced(batch, stop);
   if (!engine().locks.sealed()) engine().listeners.Deliver();
   return result;
 }

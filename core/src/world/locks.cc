@@ -15,15 +15,18 @@ void Locks::ExpectWritable(const ComponentType& type) const {
   for (const Hold* hold : holds_) {
     if (std::find(hold->frozen.begin(), hold->frozen.end(), type.id) != hold->frozen.end()) {
       Fail(Reason::kLocked, "can't write ", type.name(),
-           " while EachSpan has it as const; take a span that is not const");
+           " while EachSpan has it as const, or Each has it as a record; write through the "
+           "callback's parameter");
     }
   }
 }
 
 void Locks::ExpectNoWriter(const char* action) const {
-  if (std::any_of(holds_.begin(), holds_.end(), [](const Hold* hold) { return hold->writes; })) {
-    Fail(Reason::kLocked, "can't ", action, " during an iteration that writes");
-  }
+  if (HasWriter()) Fail(Reason::kLocked, "can't ", action, " during an iteration that writes");
+}
+
+bool Locks::HasWriter() const {
+  return std::any_of(holds_.begin(), holds_.end(), [](const Hold* hold) { return hold->writes; });
 }
 
 void Locks::OnPageCopied(const Page& old) {

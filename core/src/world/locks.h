@@ -13,7 +13,7 @@ class Locks final : public Store::PageObserver {
   struct Hold {
     Run* run = nullptr;
     bool writes = false;
-    std::vector<ComponentId> frozen;  // Read through spans, which can't follow a page's copy.
+    std::vector<ComponentId> frozen;  // Read in a way that wouldn't see a write.
   };
 
   explicit Locks(bool sealed) : sealed_(sealed) {}
@@ -38,6 +38,7 @@ class Locks final : public Store::PageObserver {
   // Makes the iterations look up their pages again, and keeps the old one for the callbacks that
   // are running.
   void OnPageCopied(const Page& old) override;
+  bool HasWriter() const override;
 
  private:
   [[noreturn]] static void RefuseSealed();

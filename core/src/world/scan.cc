@@ -1,10 +1,10 @@
 #include "world/scan.h"
 
 #include <algorithm>
+#include <set>
 
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
-#include "orrery/limits.h"
 #include "world/digest.h"
 #include "world/engine.h"
 
@@ -21,7 +21,11 @@ class Projector {
       return;
     }
     blank_ = {.id = type_->id, .name = type_->name(), .version = type_->version};
-    for (const Field& field : projection.fields.value_or(type_->schema().fields)) {
+    std::set<std::string_view> names;
+    for (const Field& field :
+         projection.fields.has_value() ? *projection.fields : type_->schema().fields) {
+      if (!names.insert(field.name).second)
+        Fail(Reason::kInvalidRequest, Excerpt(field.name), " is asked for twice");
       offsets_.push_back(type_->layout->offsets[MatchField(*type_, field.name, field.type)]);
       blank_.columns.push_back({.name = field.name, .type = field.type});
       width_ += SizeOf(field.type.scalar) * field.type.elements();
@@ -82,18 +86,16 @@ void AddChunk(const RowChunk& chunk, Digest& digest) {
   }
 }
 
-void CheckWidth(std::size_t components, std::size_t width) {
-  if (components > kMaxComponentTypes || width > kMaxTextBytes) {
-    Fail(Reason::kLimitExceeded, "a row of a read may take at most ", FormatBytes(kMaxTextBytes));
-  }
-}
+// Nothing may be read twice, or a small request could ask for a row of any size.
 
 std::vector<Projector> Project(const State& state, std::span<const Projection> projections) {
   std::vector<Projector> projectors;
-  std::size_t width = 0;
+  std::set<std::string> names;
   for (const Projection& projection : projections) {
-    width += projectors.emplace_back(*state.catalog, projection, Role::kComponent).width();
-    CheckWidth(projectors.size(), width);
+    const std::string& name =
+        projectors.emplace_back(*state.catalog, projection, Role::kComponent).blank().name;
+    if (!names.insert(name).second)
+      Fail(Reason::kInvalidRequest, Excerpt(name), " is asked for twice");
   }
   return projectors;
 }

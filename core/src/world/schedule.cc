@@ -55,8 +55,11 @@ class Ticker {
       return status;
     }
     const Reason reason = ReasonOf(status);
-    if (running_.empty() || reason == Reason::kCancelled || reason == Reason::kDeadlineExceeded) {
-      return status;
+    if (running_.empty()) return status;
+    if (reason == Reason::kCancelled || reason == Reason::kDeadlineExceeded) {
+      if (engine_.schedule.natives.empty()) return status;
+      return internal::Reword(
+          status, "the tick was stopped at system " + running_ + "; the work before that is kept");
     }
     engine_.schedule.failure = {running_, internal::MessageOf(status)};
     return internal::Reword(status,
@@ -77,10 +80,12 @@ class Ticker {
   }
 
   absl::Status RunOneByOne() {
-    engine_.CountCommit();
     engine_.store.progress().dt = dt_;
     engine_.schedule.ticking = true;
-    const absl::Cleanup done = [&] { engine_.schedule.ticking = false; };
+    const absl::Cleanup done = [&] {
+      engine_.schedule.ticking = false;
+      engine_.CountCommit();
+    };
     return Catch([&] {
       const auto systems = engine_.state().systems;
       auto next = systems->begin();

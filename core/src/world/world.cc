@@ -1,5 +1,6 @@
 #include "orrery/world.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
 
 #include "orrery/internal/fields.h"
@@ -211,15 +212,12 @@ absl::Status World::Remove(Entity entity, const std::vector<ComponentId>& ids) {
 
 absl::Status World::Exchange(Entity entity, const std::vector<ComponentId>& removed,
                              const std::vector<Record>& values) {
-  Batch batch;
-  batch.Exchange(entity, removed, values);
-  return Apply(batch).status();
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.Exchange(entity, removed, values); }))
+      .status();
 }
 
 absl::Status World::SetResource(const Record& value) {
-  Batch batch;
-  batch.SetResource(value);
-  return Apply(batch).status();
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.SetResource(value); })).status();
 }
 
 absl::Status World::Each(const Filter& filter, const std::vector<ComponentId>& ids,
@@ -232,8 +230,14 @@ absl::Status World::Each(const Filter& filter, const std::vector<ComponentId>& i
   if (!read.ok()) return read;
   Batch changes;
   {
-    const auto lock = Iterate<>();
-    if (!lock.ok()) return lock.status();
+    internal::Locks& locks = engine().locks;
+    internal::Run unused;
+    const internal::Locks::Hold hold{.run = &unused, .frozen = ids};
+    const bool sealed = locks.sealed();
+    if (!sealed) locks.Acquire(hold);
+    const absl::Cleanup release = [&] {
+      if (!sealed) locks.Release(hold);
+    };
     for (const internal::RowChunk& chunk : chunks) internal::VisitRecords(chunk, fn, changes);
   }
   return Apply(changes).status();
@@ -263,9 +267,10 @@ absl::Status World::Flush() {
   for (std::size_t waiting = engine().deferred.size(); waiting > 0; --waiting) {
     std::optional<internal::DeferredQueue::Item> item = engine().deferred.Pop();
     if (!item.has_value()) break;
-    absl::StatusOr<BatchResult> result = Apply(item->batch);
+    absl::StatusOr<BatchResult> result = ApplyUnannounced(item->batch, {});
     first.Update(result.status());
     item->result.set_value(std::move(result));
+    engine().listeners.Deliver();
   }
   return first;
 }

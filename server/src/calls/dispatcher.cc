@@ -33,7 +33,10 @@ std::optional<absl::Status> Dispatcher::Handle(v1::Call& call) {
 // After an error the remaining parts are dropped, and it is reported with the last.
 void Dispatcher::AddPart(v1::ApplyRequest& part) {
   const bool first = !in_batch();
-  if (first) batch_ = std::make_unique<OpenBatch>();
+  if (first) {
+    batch_ = std::make_unique<OpenBatch>();
+    *batch_->first.mutable_retry() = part.retry();
+  }
   if (!batch_->error.ok()) return;
   batch_->error = Catch([&] {
     // A step takes more room decoded than it does on the wire.
@@ -46,7 +49,9 @@ void Dispatcher::AddPart(v1::ApplyRequest& part) {
     part.clear_steps();
     batch_->first = std::move(part);
   });
-  if (!batch_->error.ok()) batch_ = std::make_unique<OpenBatch>(OpenBatch{.error = batch_->error});
+  if (batch_->error.ok()) return;
+  batch_->batch = {};
+  batch_->memory = {};
 }
 
 void Dispatcher::Dispatch(v1::Call& call) {

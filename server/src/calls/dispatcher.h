@@ -61,6 +61,7 @@ class Dispatcher {
   void Tick(const v1::TickRequest& request);
   void Run(const v1::RunRequest& request);
   void Pause(const v1::PauseRequest& request);
+  Attempt AttemptOf(const v1::Retry& retry) const;
   void ReplyWorld(const Outcome& outcome);
   void ReplyWorld(HostedWorld& world);
   void ReplyWrite(const Outcome& outcome, codec::Form form);
@@ -79,6 +80,7 @@ class Dispatcher {
   Registry& registry_;
   const Stop stream_stop_;
   const Emit emit_;
+  const Stop::Clock::time_point opened_ = Stop::Clock::now();
   Stop stop_;  // Of the call that is under way.
   std::unique_ptr<OpenBatch> batch_;
 };

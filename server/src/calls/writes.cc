@@ -7,14 +7,14 @@
 #include "calls/dispatcher.h"
 
 namespace orrery::server {
-namespace {
 
-Attempt AttemptOf(const v1::Retry& retry) {
+Attempt Dispatcher::AttemptOf(const v1::Retry& retry) const {
   constexpr std::uint64_t kAgesAgo = std::uint64_t{1} << 40;
-  return {retry.request_id(), std::chrono::milliseconds(std::min(retry.age_ms(), kAgesAgo))};
+  if (retry.age_ms() == 0) return {retry.request_id()};
+  // Not from now: the repeat may have waited behind the other calls of its stream.
+  return {retry.request_id(),
+          opened_ - std::chrono::milliseconds(std::min(retry.age_ms(), kAgesAgo))};
 }
-
-}  // namespace
 
 void Dispatcher::ReplyWorld(const Outcome& outcome) {
   Reply([&](v1::Reply& reply) {
@@ -28,6 +28,7 @@ void Dispatcher::ReplyWorld(HostedWorld& world) {
 }
 
 void Dispatcher::ReplyWrite(const Outcome& outcome, codec::Form form) {
+  OrThrow(outcome.error);
   codec::Encode(outcome.result, form, [&](v1::WriteResponse& part) {
     Reply([&](v1::Reply& reply) {
       reply.mutable_write()->Swap(&part);
@@ -51,8 +52,10 @@ void Dispatcher::DropWorld(const v1::DropWorldRequest& request) {
 }
 
 void Dispatcher::Apply(OpenBatch& open) {
-  OrThrow(open.error);
   const v1::ApplyRequest& request = open.first;
+  // Any other error would have stopped an earlier attempt too.
+  const bool by_chance = ReasonOf(open.error) == Reason::kOutOfMemory;
+  OrThrow(by_chance ? Unanswered(AttemptOf(request.retry()), open.error) : open.error);
   ReplyWrite(*WorldOf(request)->Apply(open.batch, AttemptOf(request.retry()), stop_),
              codec::FormOf(request));
 }

@@ -20,7 +20,7 @@ void FairMutex::Acquire(const Stop& stop) {
     waiters_.erase(place);
     internal::Fail(late ? Reason::kDeadlineExceeded : Reason::kCancelled,
                    late ? "the deadline passed" : "the call was cancelled",
-                   " while the world was busy, and nothing was changed");
+                   " while the world was busy, so this attempt changed nothing");
   }
 }
 

@@ -46,8 +46,15 @@ std::shared_ptr<const Outcome> HostedWorld::Apply(Batch& batch, Attempt attempt,
     return std::make_shared<const Outcome>(Outcome{OrThrow(copy.Apply(batch, stop)), epoch_});
   }
   attempt.fingerprint = Fingerprint(program);
-  const FairMutex::Lock lock(mutex_, stop);
-  return window_.Once(attempt, [&] { return Outcome{OrThrow(world_.Apply(batch, stop)), epoch_}; });
+  return Once(attempt, stop, [&] { return Outcome{OrThrow(world_.Apply(batch, stop)), epoch_}; });
+}
+
+std::shared_ptr<const Outcome> HostedWorld::Once(const Attempt& attempt, const Stop& stop,
+                                                 absl::FunctionRef<Outcome()> write) {
+  std::optional<FairMutex::Lock> lock;
+  const absl::Status waited = internal::Catch([&] { lock.emplace(mutex_, stop); });
+  if (!waited.ok()) internal::Throw(Unanswered(attempt, waited));
+  return window_.Once(attempt, write);
 }
 
 std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& select,
@@ -62,20 +69,16 @@ std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& s
     OrThrow(ticked);
     Outcome outcome{{.revision = world_.Revision()}, epoch_};
     if (select.empty()) return outcome;
-    // If it were cancelled, the window would forget a tick that has happened.
-    auto rows = std::as_const(world_).Execute(select, parameters, {.deadline = stop.deadline});
-    if (!rows.ok()) {
-      internal::Throw(internal::Reword(
+    if (auto rows = std::as_const(world_).Execute(select, parameters, stop); rows.ok()) {
+      outcome.result.statements = *std::move(rows);
+    } else {
+      outcome.error = internal::Reword(
           rows.status(),
-          Cat("the tick was committed, but its SELECT failed: ", rows.status().message())));
+          Cat("the tick was committed, but its SELECT failed: ", rows.status().message()));
     }
-    outcome.result.statements = *std::move(rows);
     return outcome;
   };
-  auto outcome = internal::Catch([&] {
-    const FairMutex::Lock lock(mutex_, stop);
-    return window_.Once(attempt, tick);
-  });
+  auto outcome = internal::Catch([&] { return Once(attempt, stop, tick); });
   if (system_failed) Pause();
   return OrThrow(std::move(outcome));
 }

@@ -45,6 +45,10 @@ class HostedWorld {
   void Pause() { metronome_.Halt(); }
 
  private:
+  // Takes a turn, and writes unless the request has been here before.
+  std::shared_ptr<const Outcome> Once(const Attempt& attempt, const Stop& stop,
+                                      absl::FunctionRef<Outcome()> write);
+
   const std::string name_;
   const std::uint64_t epoch_;
   const Warn warn_;

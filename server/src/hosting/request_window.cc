@@ -57,7 +57,7 @@ std::shared_ptr<const Outcome> RequestWindow::Once(const Attempt& attempt,
   if (id.size() > kMaxIdBytes)
     Fail(Reason::kInvalidRequest, "a request id can have at most ", kMaxIdBytes, " bytes");
   const Clock::time_point now = Clock::now();
-  const bool repeat = attempt.age.count() > 0;
+  const bool repeat = attempt.first_sent.has_value();
   Trim(now);
   if (const auto found = by_id_.find(id); found != by_id_.end()) {
     const Entry& entry = *found->second;
@@ -72,8 +72,7 @@ std::shared_ptr<const Outcome> RequestWindow::Once(const Attempt& attempt,
       OrThrow(entry.error);
       return entry.outcome;
     }
-  } else if (repeat &&
-             attempt.age >= std::chrono::ceil<std::chrono::milliseconds>(now - horizon_)) {
+  } else if (repeat && *attempt.first_sent <= horizon_) {
     Fail(Reason::kOutcomeUnknown, "the server can no longer tell whether this write was applied");
   }
 
@@ -98,6 +97,12 @@ std::shared_ptr<const Outcome> RequestWindow::Once(const Attempt& attempt,
   internal::Throw(error);
 }
 
+absl::Status Unanswered(const Attempt& attempt, const absl::Status& error) {
+  if (!attempt.first_sent.has_value()) return error;
+  return internal::MakeError(error.code(), Reason::kOutcomeUnknown,
+                             Cat(error.message(), "; an earlier attempt may have been applied"));
+}
+
 void RequestWindow::Forget(std::list<Entry>::iterator entry) {
   bytes_ -= entry->bytes;
   by_id_.erase(entry->request_id);
@@ -108,7 +113,9 @@ void RequestWindow::Forget(std::list<Entry>::iterator entry) {
 void RequestWindow::Trim(Clock::time_point now) {
   while (!entries_.empty() && (now - entries_.front().time > keep_for_ ||
                                (bytes_ > max_bytes_ && entries_.size() > 1))) {
-    horizon_ = entries_.front().time;
+    // A repeat's age leaves out the time that it spent on its way here.
+    constexpr auto kInTransit = std::chrono::milliseconds(250);
+    horizon_ = entries_.front().time + kInTransit;
     Forget(entries_.begin());
   }
 }

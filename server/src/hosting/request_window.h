@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -18,16 +19,22 @@ namespace orrery::server {
 
 // One sending of a write.
 struct Attempt {
-  std::string request_id;              // If empty, nothing is remembered.
-  std::chrono::milliseconds age = {};  // Since the first; 0 if this is it.
-  std::uint64_t fingerprint = 0;       // Of what it asks for.
+  std::string request_id;  // If empty, nothing is remembered.
+  // For a repeat: a time at or before which the first attempt was sent.
+  std::optional<std::chrono::steady_clock::time_point> first_sent = {};
+  std::uint64_t fingerprint = 0;  // Of what it asks for.
 };
 
 // What came of a write.
 struct Outcome {
   BatchResult result;
   std::uint64_t epoch = 0;
+  absl::Status error = {};  // Of what came after the commit: a tick's SELECT.
 };
+
+// For an error that came before the window was asked. A repeat then can't say that nothing was
+// done.
+absl::Status Unanswered(const Attempt& attempt, const absl::Status& error);
 
 // Remembers the outcomes of recent writes, so that a repeat is answered and not applied. Its caller
 // lets one thread in at a time.

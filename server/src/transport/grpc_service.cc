@@ -94,7 +94,13 @@ class Conversation {
       if (bytes >= internal::kChunkBytes / 4) flush();
     });
     for (v1::SessionRequest frame; Read(frame, dispatcher.in_batch()); flush()) {
+      Stop::Clock::time_point flushed = Stop::Clock::now();
       for (v1::Call& call : *frame.mutable_calls()) {
+        // Replies share a frame only while the calls are quick.
+        if (const auto now = Stop::Clock::now(); now - flushed > std::chrono::milliseconds(5)) {
+          flush();
+          flushed = now;
+        }
         const std::optional<absl::Status> status = dispatcher.Handle(call);
         if (!status.has_value()) continue;
         const bool open = !waiting.replies().empty() && !waiting.replies().rbegin()->last();

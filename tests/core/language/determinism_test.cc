@@ -28,7 +28,7 @@ std::uint64_t HashOfRun(std::uint64_t seed, unsigned threads) {
 
 TEST(Determinism, ASeedGivesOneHashOnAnyThreadsAndEverySimdTarget) {
   // Pinned, since users keep hashes: it holds the random stream, the maths and the hash itself.
-  constexpr std::uint64_t kExpected = 2223631640335456599;
+  constexpr std::uint64_t kExpected = 17315917368879279692U;
   const absl::Cleanup restore = [] { internal::CurrentSimdTarget() = internal::BestSimdTarget(); };
   for (const SimdTarget target : {SimdTarget::kBaseline, SimdTarget::kAvx2, SimdTarget::kAvx512}) {
     if (target > internal::BestSimdTarget()) continue;

@@ -62,6 +62,23 @@ TEST(Expressions, NullBehavesAsInSql) {
         "NULL, false, true"}});
 }
 
+TEST(Expressions, IsComparesNullsAsValues) {
+  Check({{"NULL IS TRUE, true IS NOT FALSE, 1 IS DISTINCT FROM NULL, NULL IS NOT DISTINCT FROM "
+          "Absent?.v /* a /* b */ c */",
+          "false, true, true, true"},
+         {"count(*) FILTER (WHERE N.i > 5), sum(N.i) FILTER (WHERE N.i > 1)", "0, 2"}});
+}
+
+TEST(Expressions, RoundingToDigitsIsDecimalAndLosesNothingElse) {
+  Check(
+      {{"round(1.005, 2), round(-0.285, 2), round(P.x, 9), round(1e300, 10), round(1.5, 400), "
+        "round(1.5, -400), round(999.5, 0)",
+        "1.01, -0.29, 0.1, 1e+300, 1.5, 0.0, 1000.0"},
+       {"round(9007199254740993, 0), round(1234567890123456789, -1), round(-15, -1), round(5, -99)",
+        "9007199254740993, 1234567890123456790, -20, 0"},
+       {"round(9223372036854775807, -1)", "error: overflow"}});
+}
+
 TEST(Expressions, RowsThatAreLeftOutRaiseNoErrors) {
   Check(
       {{"CASE WHEN N.i = 2 THEN 0 ELSE 1 / (N.i - 2) END, CASE WHEN N.i = 2 THEN 0 ELSE 1 / 0 END",
@@ -70,6 +87,7 @@ TEST(Expressions, RowsThatAreLeftOutRaiseNoErrors) {
         "false, true, 2"},
        {"CASE N.i WHEN 2 THEN 'two' ELSE CAST((SELECT 1 / 0) AS string) END", "'two'"},
        {"1 / 0 WITH Absent", ""},
+       {"id WHERE false AND name = CAST(1 / 0 AS string)", ""},
        {"1 / (N.i - 2) WHERE N.i != 2", ""}});
 }
 
@@ -136,6 +154,9 @@ TEST(Expressions, MistakesOfSyntaxAreNamed) {
          {"'open", "error: never closed"},
          {"id FROM P", "error: there is no FROM"},
          {"id WHER true", "error: did you mean WHERE?"},
+         {"1 == 1", "error: one = compares"},
+         {"slots", "error: did you mean N.slots?"},
+         {"1 AS k, 2 AS k ORDER BY k", "error: more than one column is called k"},
          {"12v3", "error: an entity is written @12v3"},
          {"1 < 2 < 3", "error: don't chain"},
          {"$missing", "error: no value was given for $missing"},

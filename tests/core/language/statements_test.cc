@@ -1,4 +1,4 @@
-#include <cmath>
+
 #include <set>
 
 #include "bind/binder.h"
@@ -62,9 +62,45 @@ TEST_F(Statements, StoreOnlyWhatFits) {
                "A.v is given twice");
   EXPECT_FAILS(world.Execute("UPDATE id = @a0"), kInvalidStatement, "can't be assigned");
   EXPECT_FAILS(world.Execute("SPAWN A {v: A.v}"), kInvalidStatement, "FOR EACH");
-  EXPECT_FAILS(world.Execute("SPAWN 2 OF A NAMED 'same'"), kAlreadyExists, "already named same");
+  EXPECT_FAILS(world.Execute("SPAWN 2 OF A NAMED 'same'"), kAlreadyExists,
+               "two entities the name same");
   EXPECT_FAILS(world.Execute("SPAWN -1 OF A"), kInvalidValue, "-1 doesn't fit");
   EXPECT_EQ(Run("UPDATE A.v = B.v * 2; SELECT A.v"), "0 | 1 | 4 | 6");
+}
+
+TEST_F(Statements, AnF64IsRoundedOnlyWhenItIsStored) {
+  EXPECT_EQ(Run("UPDATE B.v = 1700000001.5 - 1700000000.0; SELECT B"), "1.5 | 1.5");
+}
+
+TEST_F(Statements, AKeyThatRepeatsAnItemIsThatItem) {
+  OrThrow(world.Execute("SPAWN 1000 OF T"));
+  EXPECT_EQ(Run("SELECT floor(random() * 3) WITH T GROUP BY floor(random()*3) ORDER BY "
+                "floor(random() * 3)"),
+            "0.0 | 1.0 | 2.0");
+}
+
+TEST_F(Statements, TextThatAStatementMakesCountsAgainstTheMemoryLimit) {
+  OrThrow(world.Execute("CREATE COMPONENT S (t string = repeat('x', 100000)); SPAWN 1000 OF T"));
+  const ComponentId text = OrThrow(world.Describe("S")).id;
+  const std::size_t limit = MemoryLimit();
+  SetMemoryLimit(MemoryInUse() + (20 << 20));
+  for (const char* script :
+       {"ADD S", "SPAWN 1000 OF S", "SELECT min(repeat('x', 100000)) GROUP BY id LIMIT 1"}) {
+    EXPECT_FAILS(world.Execute(script), kOutOfMemory, "out of memory") << script;
+  }
+  EXPECT_FAILS(world.SpawnMany(1000, {{text}}), kOutOfMemory, "out of memory");
+  SetMemoryLimit(limit);
+}
+
+TEST_F(Statements, BindingTakesBoundedWork) {
+  std::string items = "0";
+  std::string keys = "pi()";
+  for (int i = 1; i < 20'000; ++i) {
+    items += ", " + std::to_string(i);
+    keys += ", pi()";
+  }
+  EXPECT_FAILS(world.Execute("SELECT " + items + " ORDER BY " + keys), kLimitExceeded,
+               "too many values");
 }
 
 TEST_F(Statements, AssignElementsOfArrays) {
@@ -209,6 +245,7 @@ TEST_F(Statements, ArithmeticOnWholeComponentsIsFlatHoweverItIsWritten) {
   EXPECT_FALSE(flat("UPDATE Position.x = Velocity.y, Position.y = Velocity.x"));
   EXPECT_FALSE(flat("UPDATE Position.x = Position.x * 2, Position.y = Position.y * 3"));
   EXPECT_FALSE(flat("UPDATE Position = Position * Velocity.x"));
+  EXPECT_FALSE(flat("UPDATE B.v = CAST(CASE WHEN B.v > 1 THEN 'a' ELSE '1' END AS f32)"));
 }
 
 }  // namespace

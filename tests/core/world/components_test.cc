@@ -122,6 +122,29 @@ TEST(Components, RunningOutOfMemoryAnywhereLeavesNoTraceAndDestroyStillWorks) {
   EXPECT_TRUE(world.Execute("DESTROY WHERE Position.x = 1").ok());
 }
 
+TEST(Components, AWorldThatFillsMemoryCanBeEmptied) {
+  World world;
+  OrThrow(world.Execute("CREATE COMPONENT Big (a f64[64]); SPAWN 150000 OF Big"));
+  const absl::Cleanup restore = [limit = MemoryLimit()] { SetMemoryLimit(limit); };
+  SetMemoryLimit(MemoryInUse());
+  EXPECT_EQ(Rows(world, "DESTROY WITH Big; SELECT count(*)"), "0");
+}
+
+TEST(Components, AnAssignmentThatThrowsHalfWayLeavesTheOldValue) {
+  using Pair = std::pair<int, Fragile>;
+  World world;
+  const Entity e = OrThrow(world.Spawn(Pair(1, Fragile(1))));
+  for (int fuse = 0; fuse < 2; ++fuse) {
+    const auto set = [&] {
+      Pair value(2, Fragile(2));
+      Fragile::fuse = fuse + 1;  // The first copy is of the argument.
+      return world.Set(e, value);
+    };
+    EXPECT_THROW(set().IgnoreError(), std::runtime_error);
+    EXPECT_EQ(world.Find<Pair>(e)->first, 1);
+  }
+}
+
 TEST(Components, PaddingAndUnlistedMembersStayOutOfTheHash) {
   const auto hash_with = [](int filler) {
     Padded value;

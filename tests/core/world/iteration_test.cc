@@ -67,6 +67,15 @@ TEST(Iteration, ACursorStepsAndCountsAndUnlocksWhenItEnds) {
   EXPECT_EQ(world.Find<Health>(all[9'000])->points, -1);
 }
 
+TEST(Iteration, EachByIdRefusesASetThatItWouldWriteOver) {
+  World world;
+  const Entity e = OrThrow(world.Spawn(Health{}));
+  OrThrow(world.Each(Filter(), {OrThrow(world.Register<Health>())}, [&](Entity, std::span<Record>) {
+    EXPECT_FAILS(world.Set(e, Health{1}), kLocked, "as a record");
+  }));
+  EXPECT_TRUE(world.Set(e, Health{1}).ok());
+}
+
 TEST(Iteration, ACursorThatIsLeftEarlyUnlocks) {
   World world;
   SpawnCounting(world, 3);

@@ -84,6 +84,25 @@ TEST(Systems, ATickWithCppStopsAtAFailureAndKeepsTheWorkBeforeIt) {
   EXPECT_EQ(world.Stats().failure.value().system, "broken");
 }
 
+TEST(Systems, AViewFromTheMiddleOfATickIsNoBasisForAConditionalWrite) {
+  World world;
+  Batch batch;
+  OrThrow(world.AddSystem("s", [&](World& w, double) {
+    batch.RequireRevision(OrThrow(w.View()).Revision());
+    return w.Spawn().status();
+  }));
+  OrThrow(world.Tick(1));
+  EXPECT_FAILS(world.Apply(batch), kConflict, "at revision 1, not 0");
+}
+
+TEST(Deferring, AListenerThatThrowsDoesNotHideABatchsResult) {
+  World world;
+  world.AddListener([](const Event&) { throw std::range_error("mine"); });
+  auto outcome = world.Defer(internal::BatchOf([](Batch& batch) { batch.Spawn(); }));
+  EXPECT_THROW(world.Flush().IgnoreError(), std::range_error);
+  EXPECT_EQ(OrThrow(outcome.get()).spawned.size(), 1U);
+}
+
 TEST(Systems, WhatOneUsesCantBeDroppedWithoutIt) {
   World world;
   OrThrow(world.Execute(

@@ -34,6 +34,9 @@ void CopyField(FieldType type, const std::byte* from, std::size_t from_stride, s
 
 Record LoadRecord(ComponentId id, const Layout& layout, const std::byte* at);
 
+// The length of the strings and bytes in a value.
+std::size_t TextBytes(const Value& value);
+
 // Fails if the text is too long, or is a `string` that is not UTF-8.
 void CheckText(ScalarType scalar, std::string_view text, std::string_view target);
 void CheckTextFields(const Layout& layout, const std::byte* values, std::size_t count);

@@ -1,4 +1,8 @@
+#include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <functional>
 #include <limits>
 
@@ -73,7 +77,48 @@ void OneNumber(Call& call, F fn) {
             [&]<class T>() { MapRows(call.count(), call.Out<T>(), fn, call.In<T>(0)); });
 }
 
+// To the nearest multiple of 10^zeros, with halves away from zero.
+Wide RoundOff(Wide number, Wide zeros) {
+  Wide unit = 1;
+  for (Wide i = 0; i < std::min<Wide>(zeros, 30); ++i) unit *= 10;
+  return (number + (number < 0 ? -unit : unit) / 2) / unit * unit;
+}
+
+// Rounds the digits that the number is printed with, so 1.005 goes up as it looks that it should.
+template <class T>
+T RoundDecimal(T number, Wide digits) {
+  if (!std::isfinite(number)) return number;
+  std::array<char, 48> text{};
+  std::to_chars(text.begin(), text.end(), std::fabs(number), std::chars_format::scientific);
+  std::int64_t mantissa = 0;
+  int exponent = 1;
+  const char* at = text.data();
+  for (; *at != 'e'; ++at) {
+    if (*at == '.') continue;
+    mantissa = 10 * mantissa + (*at - '0');
+    --exponent;
+  }
+  exponent += std::atoi(at + 1);
+  const std::string rounded =
+      Cat(static_cast<std::int64_t>(RoundOff(mantissa, -digits - exponent)), "e", exponent);
+  T result = std::numeric_limits<T>::infinity();  // If it is out of range.
+  std::from_chars(rounded.data(), rounded.data() + rounded.size(), result);
+  return std::copysign(result, number);
+}
+
 }  // namespace
+
+void RoundToDigits(Call& call) {
+  if (!IsFloat(call.node().lane)) {
+    return ExactIntegers(
+        call, [&](std::size_t i) { return RoundOff(call.Integer(0, i), -call.Integer(1, i)); });
+  }
+  WithFloat(call.node().lane, [&]<class T>() {
+    T* out = call.Out<T>();
+    for (std::size_t i = 0; i < call.count(); ++i)
+      out[i] = RoundDecimal(call.In<T>(0)[i], call.Integer(1, i));
+  });
+}
 
 void Add(Call& call) { TwoNumbers(call, std::plus<>()); }
 void Subtract(Call& call) { TwoNumbers(call, std::minus<>()); }

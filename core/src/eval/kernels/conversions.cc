@@ -66,7 +66,7 @@ std::optional<Computed<To>> Convert(Call& call, From value, bool rounds) {
     return value != 0;
   } else if constexpr (std::is_floating_point_v<From>) {
     const From whole = std::round(value);
-    const From limit = From{2} * static_cast<From>(std::numeric_limits<To>::max() / 2 + 1);
+    const From limit = std::ldexp(From{1}, std::numeric_limits<To>::digits);
     const bool fits = whole >= static_cast<From>(std::numeric_limits<To>::min()) && whole < limit;
     if (fits && (rounds || whole == value)) return static_cast<To>(whole);
   } else if (std::in_range<To>(value)) {

@@ -1,0 +1,18 @@
+// Writes values into statements.
+
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "orrery/value.h"
+
+namespace orrery::internal {
+
+// Like Value::ToString, but without control characters, so that it is safe on a terminal.
+std::string PrintableLiteral(const Value& value);
+
+// Statements that mean the same without parameters. They must be valid with these.
+std::string WithParameters(std::string_view statements, const Parameters& parameters);
+
+}  // namespace orrery::internal

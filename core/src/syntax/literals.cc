@@ -1,0 +1,56 @@
+#include "orrery/internal/literals.h"
+
+#include "orrery/internal/text.h"
+#include "syntax/lexer.h"
+
+namespace orrery::internal {
+namespace {
+
+std::string List(const Value::Array& elements, std::string (*spell)(const Value&)) {
+  std::string list;
+  for (const Value& element : elements) list += (list.empty() ? "" : ", ") + spell(element);
+  return list;
+}
+
+// With the parameter's type, and safe beside any operator.
+std::string Operand(const Value& value) {
+  if (const auto* elements = value.If<Value::Array>()) return "[" + List(*elements, Operand) + "]";
+  const std::string literal = PrintableLiteral(value);
+  if (value.If<float>() != nullptr) return "CAST(" + literal + " AS f32)";
+  const bool compound = literal.starts_with('-') || literal.starts_with("CAST");
+  return compound ? "(" + literal + ")" : literal;
+}
+
+}  // namespace
+
+std::string PrintableLiteral(const Value& value) {
+  if (const auto* elements = value.If<Value::Array>())
+    return "[" + List(*elements, PrintableLiteral) + "]";
+  const auto* text = value.If<std::string>();
+  if (text == nullptr || Printable(*text) == *text) return value.ToString();
+  return Cat("CAST(x'", ToHex(*text), "' AS string)");
+}
+
+std::string WithParameters(std::string_view statements, const Parameters& parameters) {
+  Lexer lexer{Source(statements)};
+  std::string text;
+  std::size_t copied = 0;
+  for (Token token, before; (token = lexer.Next()).kind != Token::Kind::kEnd; before = token) {
+    if (token.kind != Token::Kind::kParameter) continue;
+    const Value& value = parameters.at(token.text);
+    const auto* elements = value.If<Value::Array>();
+    text += statements.substr(copied, token.span.begin - copied);
+    if (before.kind == Token::Kind::kWord && before.span.end == token.span.begin) text += ' ';
+    if (before.kind != Token::Kind::kWord || !EqualsIgnoringCase(before.text, "IN")) {
+      text += Operand(value);
+    } else if (elements != nullptr && elements->empty()) {
+      text += "(SELECT NULL WHERE false)";
+    } else {
+      text += "(" + List(elements != nullptr ? *elements : Value::Array{value}, Operand) + ")";
+    }
+    copied = token.span.end;
+  }
+  return text += statements.substr(copied);
+}
+
+}  // namespace orrery::internal
