@@ -1,5 +1,6 @@
 #include <grpcpp/grpcpp.h>
 
+#include <bit>
 #include <iostream>
 
 #include "bare.grpc.pb.h"
@@ -24,15 +25,21 @@ class BareService final : public bare::Bare::Service {
   }
 };
 
-// Races a way to read all rows, which returns the sum of their x, against the bare stream.
-Times RaceToRead(const std::function<double(const RemoteWorld&)>& read) {
+// Summed over the rows, to check them. The peer has no such work, so it is kept cheap: a sum of
+// floats would wait for each addition.
+std::uint32_t Checksum(float x, float z) {
+  return std::bit_cast<std::uint32_t>(x) ^ std::bit_cast<std::uint32_t>(z);
+}
+
+// Races a way to read all rows, which returns their checksum, against the bare stream.
+Times RaceToRead(const std::function<std::uint32_t(const RemoteWorld&)>& read) {
   const Arrays arrays;
   const test::ServerProcess server;
   const RemoteWorld world = OrThrow(OrThrow(Connect(server.address())).Open("default"));
   OrThrow(world.SpawnMany(arrays.positions, arrays.velocities));
-  double expected = 0;
+  std::uint32_t expected = 0;
   for (std::size_t i = 0; i < kEntities; ++i)
-    expected += arrays.positions[i].x + arrays.velocities[i].z;
+    expected += Checksum(arrays.positions[i].x, arrays.velocities[i].z);
 
   const test::ServerProcess peer(test::ServerProcess::Command{{"/proc/self/exe", "--serve-bare"}});
   grpc::ChannelArguments arguments;
@@ -52,20 +59,18 @@ Times RaceToRead(const std::function<double(const RemoteWorld&)>& read) {
               });
 }
 
-double ReadByEach(const RemoteWorld& world) {
-  double sum = 0;
-  OrThrow(world.Each([&](const Position& p, const Velocity& v) { sum += p.x + v.z; }));
+std::uint32_t ReadByEach(const RemoteWorld& world) {
+  std::uint32_t sum = 0;
+  OrThrow(world.Each([&](const Position& p, const Velocity& v) { sum += Checksum(p.x, v.z); }));
   return sum;
 }
 
-double ReadBySelect(const RemoteWorld& world) {
-  double total = 0;
+std::uint32_t ReadBySelect(const RemoteWorld& world) {
+  std::uint32_t total = 0;
   OrThrow(world.Query("SELECT id, Position, Velocity", {}, [&](std::size_t, const Table& part) {
     const auto x = part["Position.x"].Values<float>();
     const auto z = part["Velocity.z"].Values<float>();
-    double sum = total;
-    for (std::size_t i = 0; i < x.size(); ++i) sum += x[i] + z[i];
-    total = sum;
+    for (std::size_t i = 0; i < x.size(); ++i) total += Checksum(x[i], z[i]);
     return absl::OkStatus();
   }));
   return total;

@@ -1,7 +1,6 @@
 // Decodes any bytes as the calls of a session, and does them. A write that fails must leave no
 // trace.
 
-#include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
 #include "calls/dispatcher.h"
@@ -36,6 +35,7 @@ extern "C" [[gnu::weak]] std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::s
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t most, unsigned seed) {
+  const google::protobuf::LogSilencer quiet;
   v1::SessionRequest frame;
   if (seed % 2 == 0 && ParseSeed({data, data + size}, frame) &&
       frame.SerializeToArray(data, static_cast<int>(most))) {
