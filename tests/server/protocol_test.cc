@@ -2,8 +2,8 @@
 
 #include <google/protobuf/text_format.h>
 
+#include <atomic>
 #include <csignal>
-#include <future>
 #include <thread>
 
 #include "orrery/client.h"
@@ -151,6 +151,31 @@ TEST_F(Protocol, ATickWhoseSelectFailsOrIsCancelledHappensOnce) {
       world.TickAndSelect(1, endless, {}, {.cancelled = [&] { return Stop::Clock::now() > soon; }})
           .ok());
   EXPECT_EQ(Rows(world, "SELECT tick"), "2");
+}
+
+TEST_F(Protocol, AWriteThatTimedOutWaitingIsNotAppliedLaterByItsRepeat) {
+  std::atomic<bool> release = false;
+  std::jthread hog([&] {
+    const char* endless =
+        "SPAWN; SELECT repeat('a', 4000000) LIKE '%' || repeat('a', 2000000) || 'b'";
+    world.Execute(endless, {}, {.cancelled = [&] { return release.load(); }}).IgnoreError();
+  });
+  const auto call = [&](const std::string& text) {
+    v1::SessionResponse frame;
+    frame.ParseFromString(
+        CallRaw(server.address(), "Session", {Wire<v1::SessionRequest>("calls { " + text + " }")})
+            .responses.at(0));
+    return frame.replies(0).error().reason();
+  };
+  while (call("timeout_ms: 100 count { world: 'default' }").empty()) {
+  }
+  const std::string write =
+      " execute { world: 'default' statements: 'SPAWN' retry { request_id: 'w' ";
+  EXPECT_EQ(call("timeout_ms: 20" + write + "} }"), "DEADLINE_EXCEEDED");
+  EXPECT_EQ(call("timeout_ms: 20" + write + "age_ms: 1 } }"), "OUTCOME_UNKNOWN");
+  release = true;
+  EXPECT_EQ(call(write + "age_ms: 1 } }"), "DEADLINE_EXCEEDED");
+  EXPECT_EQ(OrThrow(world.Count()), 0U);
 }
 
 TEST_F(Protocol, ClientsThatComeAndGoLeaveNoThreads) {

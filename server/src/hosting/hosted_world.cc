@@ -53,8 +53,20 @@ std::shared_ptr<const Outcome> HostedWorld::Once(const Attempt& attempt, const S
                                                  absl::FunctionRef<Outcome()> write) {
   std::optional<FairMutex::Lock> lock;
   const absl::Status waited = internal::Catch([&] { lock.emplace(mutex_, stop); });
-  if (!waited.ok()) internal::Throw(Unanswered(attempt, waited));
-  return window_.Once(attempt, write);
+  const bool repeat = attempt.first_sent.has_value();
+  if (!waited.ok()) {
+    if (repeat) internal::Throw(Unanswered(attempt, waited));
+    const std::scoped_lock guard(refusals_mutex_);
+    return refusals_.Once(attempt, [&]() -> Outcome { internal::Throw(waited); });
+  }
+  return window_.Once(attempt, [&] {
+    // Later writes of its pipeline may have been applied since it was refused.
+    if (repeat) {
+      const std::scoped_lock guard(refusals_mutex_);
+      OrThrow(refusals_.ErrorOf(attempt.request_id));
+    }
+    return write();
+  });
 }
 
 std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& select,

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -56,6 +57,9 @@ class HostedWorld {
   FairMutex mutex_;  // Guards the next two.
   World world_;
   RequestWindow window_;
+
+  std::mutex refusals_mutex_;  // Guards refusals_.
+  RequestWindow refusals_;     // Writes that gave up waiting for their turn.
 
   Metronome metronome_;  // Last, so that it stops first.
 };

@@ -103,6 +103,11 @@ absl::Status Unanswered(const Attempt& attempt, const absl::Status& error) {
                              Cat(error.message(), "; an earlier attempt may have been applied"));
 }
 
+absl::Status RequestWindow::ErrorOf(const std::string& request_id) const {
+  const auto found = by_id_.find(request_id);
+  return found == by_id_.end() ? absl::OkStatus() : found->second->error;
+}
+
 void RequestWindow::Forget(std::list<Entry>::iterator entry) {
   bytes_ -= entry->bytes;
   by_id_.erase(entry->request_id);

@@ -51,6 +51,9 @@ class RequestWindow {
   // Calls `write`, which fails by throwing, unless the request has been here before.
   std::shared_ptr<const Outcome> Once(const Attempt& attempt, absl::FunctionRef<Outcome()> write);
 
+  // The error that it remembers for a request, or OK.
+  absl::Status ErrorOf(const std::string& request_id) const;
+
  private:
   struct Entry {
     std::string request_id;
