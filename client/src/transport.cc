@@ -1,5 +1,6 @@
 #include "transport.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
@@ -173,6 +174,8 @@ class GrpcChannel final : public Channel {
 
  private:
   static std::shared_ptr<grpc::Channel> Open(const std::string& address) {
+    // Never undone: shutting gRPC down waits up to 10 s for a poller that a full socket once started.
+    grpc_init();
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(-1);
     // By default gRPC waits up to two minutes to reconnect, and shares that wait between channels.

@@ -1,5 +1,6 @@
 #include "orrery/server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/security/server_credentials.h>
@@ -20,6 +21,8 @@ class Server::Running {
         registry_(options.threads, options.warn),
         service_(registry_, drain_) {
     const std::string host = codec::HostOf(options.listen);
+    // Never undone: shutting gRPC down waits up to 10 s for a poller that a full socket once started.
+    grpc_init();
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
