@@ -174,7 +174,7 @@ class GrpcChannel final : public Channel {
 
  private:
   static std::shared_ptr<grpc::Channel> Open(const std::string& address) {
-    // Never undone: shutting gRPC down waits up to 10 s for a poller that a full socket once started.
+    // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
     grpc_init();
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(-1);

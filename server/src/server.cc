@@ -21,7 +21,7 @@ class Server::Running {
         registry_(options.threads, options.warn),
         service_(registry_, drain_) {
     const std::string host = codec::HostOf(options.listen);
-    // Never undone: shutting gRPC down waits up to 10 s for a poller that a full socket once started.
+    // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
     grpc_init();
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
