@@ -42,6 +42,10 @@ target_link_libraries(core_tests PRIVATE SQLite::SQLite3)
 
 orrery_tests(conformance_tests conformance)
 
+add_test(NAME Kinds.AMisuseFailsToCompileAndSaysWhy
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/kind_errors.sh ${CMAKE_CXX_COMPILER} -I${CMAKE_CURRENT_SOURCE_DIR}
+    "-I$<JOIN:$<TARGET_PROPERTY:orrery_core,INCLUDE_DIRECTORIES>,;-I>" COMMAND_EXPAND_LISTS)
+
 if(ORRERY_NETWORK)
   target_compile_definitions(conformance_tests PRIVATE ORRERY_TEST_REMOTE)
   target_link_libraries(conformance_tests PRIVATE orrery::client orrery_test_processes)

@@ -132,7 +132,8 @@ absl::Status RemoteWorld::EachRun(const Filter& filter, std::span<const Term> te
   internal::ScanSpec spec{filter, {}};
   std::vector<Structs> structs;
   for (const Term& term : terms) {
-    spec.components.emplace_back(client::ProjectionOf(*term.type)).optional = term.optional;
+    spec.components.push_back({internal::KeyIn(filter, *term.type), term.type->schema.fields,
+                               term.optional, term.writes});
     structs.emplace_back(*term.type);
   }
   const bool writes =

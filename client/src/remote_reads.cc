@@ -61,10 +61,12 @@ absl::StatusOr<bool> FalseIfDead(absl::StatusOr<bool> answer) {
   return answer;
 }
 
-bool HasIds(const Filter& filter) {
+// Ids, handles and revisions mean something in one epoch only.
+bool NeedsEpoch(const Filter& filter) {
   const auto& nodes = internal::FilterAccess::nodes(filter);
-  return std::any_of(nodes.begin(), nodes.end(),
-                     [](auto& node) { return node.key.id != ComponentId::kNone; });
+  return std::any_of(nodes.begin(), nodes.end(), [](auto& node) {
+    return node.key.id != ComponentId::kNone || node.argument.has_value();
+  });
 }
 
 }  // namespace
@@ -94,13 +96,51 @@ absl::StatusOr<bool> RemoteWorld::Has(Entity entity, ComponentId id) const {
 absl::Status RemoteWorld::GetInto(Entity entity, std::span<const internal::Argument> values) const {
   return Catch([&] {
     std::vector<Projection> wanted;
-    for (const internal::Argument& value : values)
-      wanted.push_back(client::ProjectionOf(*value.type));
+    for (const internal::Argument& value : values) {
+      wanted.emplace_back(client::ProjectionOf(*value.type)).key.isotope = value.isotope;
+    }
     const std::vector<ComponentRows> components = Read(*world_, entity, wanted);
     for (std::size_t i = 0; i < values.size(); ++i) {
       client::FillStructs(*values[i].type, components[i].columns, 1, values[i].value);
     }
   });
+}
+
+absl::Status RemoteWorld::IsotopesInto(Entity entity, const internal::Layout& type,
+                                       absl::FunctionRef<void*(Discriminant)> place) const {
+  return Catch([&] {
+    Projection all = client::ProjectionOf(type);
+    all.each_isotope = true;
+    v1::GetResponse response = AskEntity(*world_, entity, {&all, 1});
+    for (v1::ComponentRows& message : *response.mutable_components()) {
+      const ComponentRows rows = codec::Decode(message, 1);
+      void* value = place(internal::SplitIsotope(rows.name).second.value_or(0));
+      client::FillStructs(type, rows.columns, 1, static_cast<std::byte*>(value));
+    }
+  });
+}
+
+absl::StatusOr<ComponentChanges> RemoteWorld::ChangesOf(const internal::ComponentKey& key,
+                                                        std::uint64_t since) const {
+  return Catch([&] {
+    std::vector<v1::Call> call(1);
+    v1::GetChangesRequest& request = world_->Address(call[0].mutable_get_changes());
+    codec::Encode(key, world_->seen(), *request.mutable_component());
+    request.set_since(since);
+    client::Line line(world_->connection());
+    line.Push(std::move(call));
+    ComponentChanges changes;
+    const auto take = [&](v1::Reply& reply) {
+      world_->Note(reply.get_changes().header());
+      return Catch([&] { codec::Decode(reply.get_changes(), changes); });
+    };
+    OrThrow(line.Pop({}, {take, [&] { changes = {}; }}));
+    return changes;
+  });
+}
+
+absl::StatusOr<ComponentChanges> RemoteWorld::Changes(ComponentId id, std::uint64_t since) const {
+  return ChangesOf({.id = id}, since);
 }
 
 absl::StatusOr<Record> RemoteWorld::Get(Entity entity, ComponentId id) const {
@@ -148,8 +188,8 @@ absl::StatusOr<Record> RemoteWorld::GetResource(ComponentId id) const {
 absl::StatusOr<std::uint64_t> RemoteWorld::Count(const Filter& filter) const {
   return Catch([&] {
     v1::Call call;
-    auto& request = HasIds(filter) ? world_->Address(call.mutable_count())
-                                   : world_->AddressAnyEpoch(call.mutable_count());
+    auto& request = NeedsEpoch(filter) ? world_->Address(call.mutable_count())
+                                       : world_->AddressAnyEpoch(call.mutable_count());
     codec::Encode(filter, world_->seen(), *request.mutable_filter());
     return Ask(*world_, call, &v1::Reply::mutable_count).count();
   });
@@ -185,7 +225,9 @@ absl::StatusOr<ComponentInfo> RemoteWorld::Describe(std::string_view name) const
     v1::Call call;
     world_->Address(call.mutable_describe()).set_name(codec::Utf8(name, "the component name"));
     const WorldSchema one = codec::Decode(Ask(*world_, call, &v1::Reply::mutable_describe));
-    return one.components.empty() ? one.resources.at(0) : one.components.front();
+    return !one.kinds.empty()       ? one.kinds.front()
+           : one.components.empty() ? one.resources.at(0)
+                                    : one.components.front();
   });
 }
 

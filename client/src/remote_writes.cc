@@ -92,6 +92,14 @@ absl::StatusOr<std::vector<StatementResult>> RemoteWorld::Execute(std::string_vi
   return Catch([&] { return OrThrow(Apply(script, stop)).statements; });
 }
 
+absl::Status RemoteWorld::Rearrange(std::span<const Entity> order) const {
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.Rearrange(order); })).status();
+}
+
+absl::Status RemoteWorld::Shrink() const { return Execute("SHRINK").status(); }
+
+absl::Status RemoteWorld::Reset() const { return Execute("RESET").status(); }
+
 absl::Status RemoteWorld::Tick(double dt, const Stop& stop) const {
   return TickAndSelect(dt, "", {}, stop).status();
 }

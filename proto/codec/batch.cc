@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "codec/reads.h"
 #include "codec/writes.h"
@@ -41,6 +42,11 @@ class BatchEncoder {
   explicit BatchEncoder(const Seen& seen) : seen_(seen), parts_(1) {}
 
   void Add(const Step& step) {
+    for (const StepValues& values : step.values) {
+      const internal::Layout* type = values.key.type;
+      if (type != nullptr && !type->members.empty() && (step.op == Op::kRegister || !seen_(*type)))
+        DeclareMembers(*type);
+    }
     Packed packed;
     for (const StepValues& values : step.values) packed.push_back(ColumnsOf(values, step.rows));
     std::size_t bytes = step.entities.size() * sizeof(Entity);
@@ -66,6 +72,13 @@ class BatchEncoder {
   std::vector<v1::ApplyRequest> Finish() && { return std::move(parts_); }
 
  private:
+  // A kind can be declared only after its components.
+  void DeclareMembers(const internal::Layout& kind) {
+    if (!declared_.insert(&kind).second) return;
+    for (const internal::Layout* member : kind.members)
+      Add(internal::ProgramOf(internal::RegisterBatch(*member)).steps.front());
+  }
+
   void AddRows(const Step& step, Packed& packed, std::size_t first, std::size_t count) {
     if (bytes_ >= internal::kChunkBytes) {
       parts_.back().set_more(true);
@@ -110,6 +123,10 @@ class BatchEncoder {
         AddValues(step.values.at(0), packed.at(0), *out.mutable_register_type()->mutable_values(),
                   true);
         break;
+      case Op::kRearrange:
+        entities(*out.mutable_rearrange()->mutable_entities());
+        out.mutable_rearrange()->set_continues(first > 0);
+        break;
       case Op::kExecute:
         out.mutable_execute()->set_statements(Utf8(step.text, "the script"));
         Encode(step.parameters, *out.mutable_execute()->mutable_parameters());
@@ -135,6 +152,7 @@ class BatchEncoder {
   }
 
   const Seen& seen_;
+  std::set<const internal::Layout*> declared_;
   std::vector<v1::ApplyRequest> parts_;
   std::size_t bytes_ = 0;  // Of the last part.
 };
@@ -153,7 +171,10 @@ void DecodeValues(v1::ComponentValues& values, Step& step) {
   }
   if (values.has_declaration()) {
     decoded.declaration = Decode(values.declaration());
-    if (decoded.key.id != ComponentId::kNone || decoded.declaration->name != decoded.key.name) {
+    const std::string& name = decoded.declaration->name;
+
+    if (decoded.key.id != ComponentId::kNone ||
+        (name != decoded.key.name && name != internal::SplitIsotope(decoded.key.name).first)) {
       Fail(Reason::kInvalidRequest, "a declaration must go with a component of the same name");
     }
   }
@@ -206,6 +227,8 @@ Step DecodeStep(v1::Step& in) {
       step.text = std::move(*in.mutable_execute()->mutable_statements());
       step.parameters = Decode(in.execute().parameters());
       return step;
+    case v1::Step::kRearrange:
+      return Targeting(Op::kRearrange, in.rearrange().entities());
     case v1::Step::OP_NOT_SET:
       break;
   }
@@ -243,7 +266,19 @@ void DecodeOptions(const v1::ApplyRequest& request, internal::Program& program) 
 }
 
 void DecodeSteps(v1::ApplyRequest& request, internal::Program& program) {
-  for (v1::Step& step : *request.mutable_steps()) program.steps.push_back(DecodeStep(step));
+  std::vector<Step>& steps = program.steps;
+  for (v1::Step& in : *request.mutable_steps()) {
+    Step step = DecodeStep(in);
+    if (!in.rearrange().continues()) {
+      steps.push_back(std::move(step));
+    } else if (steps.empty() || steps.back().op != Op::kRearrange) {
+      Fail(Reason::kInvalidRequest, "a rearrangement continues, but none comes before it");
+    } else {
+      steps.back().entities.insert(steps.back().entities.end(), step.entities.begin(),
+                                   step.entities.end());
+      steps.back().rows += step.rows;
+    }
+  }
 }
 
 }  // namespace orrery::codec

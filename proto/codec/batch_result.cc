@@ -79,11 +79,6 @@ class ResultEncoder {
   bool sent_ = false;
 };
 
-void AppendHandles(const v1::Entities& from, std::vector<Entity>& to) {
-  const std::vector<Entity> handles = Decode(from);
-  to.insert(to.end(), handles.begin(), handles.end());
-}
-
 }  // namespace
 
 void Encode(const BatchResult& result, Form form,

@@ -44,6 +44,14 @@ Value Mended(const Value& value) {
   return mended;
 }
 
+// The protocol's enums have the numbers of ours.
+template <class Enum>
+Enum DecodeEnum(int number, Enum last, const char* what) {
+  if (number < 0 || number > static_cast<int>(last))
+    Fail(Reason::kInvalidRequest, "there is no ", what, " numbered ", number);
+  return static_cast<Enum>(number);
+}
+
 [[noreturn]] void RefuseNesting() { Fail(Reason::kInvalidValue, "an array can't hold arrays"); }
 
 struct ValueEncoder {
@@ -132,6 +140,11 @@ std::vector<Entity> Decode(const v1::Entities& entities) {
   return decoded;
 }
 
+void AppendHandles(const v1::Entities& from, std::vector<Entity>& to) {
+  const std::vector<Entity> handles = Decode(from);
+  to.insert(to.end(), handles.begin(), handles.end());
+}
+
 Entity DecodeEntity(const std::string& text) {
   if (const std::optional<Entity> entity = Entity::Parse(text)) return *entity;
   Fail(Reason::kInvalidRequest, "'", Excerpt(text), "' is not a handle, such as 12v3");
@@ -180,20 +193,57 @@ void Encode(const Field& field, v1::Field& out) {
   out.set_name(Utf8(field.name, "the field name"));
   out.set_type(field.type.ToString());
   if (!field.default_value.is_null()) Encode(field.default_value, *out.mutable_default_value());
+  if (!field.reference.has_value()) return;
+  out.mutable_reference()->set_kind(Utf8(field.reference->kind, "the kind"));
+  out.mutable_reference()->set_on_destroy(
+      static_cast<v1::Reference::OnDestroy>(field.reference->on_destroy));
 }
 
 Field Decode(const v1::Field& field) {
-  return {field.name(), DecodeType(field.type(), field.name()), Decode(field.default_value())};
+  Field decoded{field.name(), DecodeType(field.type(), field.name()),
+                Decode(field.default_value())};
+  if (field.has_reference()) {
+    decoded.reference = {field.reference().kind(), DecodeEnum(field.reference().on_destroy(),
+                                                              OnDestroy::kCascade, "ON DESTROY")};
+  }
+  return decoded;
+}
+
+void Encode(const ComponentOptions& options, v1::ComponentOptions& out) {
+  out.set_storage(static_cast<v1::ComponentOptions::Storage>(options.storage));
+  out.set_tracked(options.tracked);
+  out.set_finalizer(options.finalizer);
+  out.set_isotope(options.isotope);
+}
+
+ComponentOptions Decode(const v1::ComponentOptions& options) {
+  return {DecodeEnum(options.storage(), Storage::kIndexed, "storage"), options.tracked(),
+          options.finalizer(), options.isotope()};
 }
 
 void Encode(const Schema& schema, v1::Schema& out) {
   out.set_name(Utf8(schema.name, "the component name"));
   for (const Field& field : schema.fields) Encode(field, *out.add_fields());
+  if (schema.options != ComponentOptions()) Encode(schema.options, *out.mutable_options());
+  if (!schema.members.has_value()) return;
+  v1::Kind& kind = *out.mutable_kind();
+  for (const KindMember& member : *schema.members) {
+    v1::Kind::Member& to = *kind.add_members();
+    to.set_component(Utf8(member.component, "the component name"));
+    to.set_presence(static_cast<v1::Kind::Member::Presence>(member.presence));
+    to.set_initializer(Utf8(member.initializer, "the initializer"));
+  }
 }
 
 Schema Decode(const v1::Schema& schema) {
-  Schema decoded{schema.name()};
+  Schema decoded{.name = schema.name(), .options = Decode(schema.options())};
   for (const v1::Field& field : schema.fields()) decoded.fields.push_back(Decode(field));
+  if (schema.has_kind()) decoded.members.emplace();
+  for (const v1::Kind::Member& member : schema.kind().members()) {
+    decoded.members->push_back({member.component(),
+                                DecodeEnum(member.presence(), Presence::kAuto, "presence"),
+                                member.initializer()});
+  }
   return decoded;
 }
 
@@ -202,7 +252,7 @@ void Encode(const internal::ComponentKey& key, const Seen& seen, v1::ComponentRe
     Fail(Reason::kInvalidRequest, key.type->schema.name,
          " has no ORRERY_COMPONENT, so it can't cross the wire");
   }
-  out.set_name(key.type != nullptr ? key.type->schema.name : Utf8(key.name, "the component name"));
+  out.set_name(Utf8(key.Spelling(), "the component name"));
   out.set_id(static_cast<std::uint32_t>(key.id));
   out.set_may_be_unknown(key.may_be_unknown && !(key.type != nullptr && seen(*key.type)));
 }

@@ -39,6 +39,7 @@ Parameters Decode(const ValueMap& values);
 
 void Encode(std::span<const Entity> entities, Form form, v1::Entities& out);
 std::vector<Entity> Decode(const v1::Entities& entities);
+void AppendHandles(const v1::Entities& from, std::vector<Entity>& to);
 Entity DecodeEntity(const std::string& text);
 
 void Encode(Column& column, v1::Column& out);
@@ -50,6 +51,8 @@ Table Decode(v1::Table& table);
 
 void Encode(const Field& field, v1::Field& out);
 Field Decode(const v1::Field& field);
+void Encode(const ComponentOptions& options, v1::ComponentOptions& out);
+ComponentOptions Decode(const v1::ComponentOptions& options);
 void Encode(const Schema& schema, v1::Schema& out);
 Schema Decode(const v1::Schema& schema);
 

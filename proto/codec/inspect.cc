@@ -9,10 +9,15 @@ void EncodeInfo(const ComponentInfo& info, v1::ComponentInfo& out) {
   out.set_id(static_cast<std::uint32_t>(info.id));
   Encode(info.schema, *out.mutable_schema());
   out.set_version(info.version);
+  for (const auto& [isotope, id] : info.isotopes)
+    (*out.mutable_isotopes())[isotope] = static_cast<std::uint32_t>(id);
 }
 
 ComponentInfo DecodeInfo(const v1::ComponentInfo& info) {
-  return {ComponentId{info.id()}, Decode(info.schema()), info.version()};
+  ComponentInfo decoded{ComponentId{info.id()}, Decode(info.schema()), info.version()};
+  for (const auto& entry : info.isotopes())
+    decoded.isotopes[entry.first] = ComponentId{entry.second};
+  return decoded;
 }
 
 }  // namespace
@@ -20,6 +25,7 @@ ComponentInfo DecodeInfo(const v1::ComponentInfo& info) {
 void Encode(const WorldSchema& schema, v1::DescribeResponse& out) {
   for (const ComponentInfo& info : schema.components) EncodeInfo(info, *out.add_components());
   for (const ComponentInfo& info : schema.resources) EncodeInfo(info, *out.add_resources());
+  for (const ComponentInfo& info : schema.kinds) EncodeInfo(info, *out.add_kinds());
   for (const SystemInfo& system : schema.systems) {
     v1::SystemInfo& to = *out.add_systems();
     to.set_name(system.name);
@@ -33,6 +39,7 @@ WorldSchema Decode(const v1::DescribeResponse& response) {
   schema.revision = response.header().revision();
   for (const auto& info : response.components()) schema.components.push_back(DecodeInfo(info));
   for (const auto& info : response.resources()) schema.resources.push_back(DecodeInfo(info));
+  for (const auto& info : response.kinds()) schema.kinds.push_back(DecodeInfo(info));
   for (const v1::SystemInfo& system : response.systems()) {
     schema.systems.push_back({system.name(), system.statements(), Decode(system.parameters())});
   }
@@ -47,11 +54,21 @@ void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
   out.mutable_entities()->set_alive(stats.entities.alive);
   out.mutable_entities()->set_recycled(stats.entities.recycled);
   out.mutable_entities()->set_capacity(stats.entities.capacity);
+  out.mutable_entities()->set_terminating(stats.entities.terminating);
+  for (const KindStats& kind : stats.kinds) {
+    auto& to = *out.add_kinds();
+    to.set_name(kind.name);
+    to.set_entities(kind.entities);
+  }
   for (const ComponentStats& component : stats.components) {
     auto& to = *out.add_components();
     to.set_name(component.name);
     to.set_entities(component.entities);
     to.set_bytes_per_entity(component.bytes_per_entity);
+    Encode(component.options, *to.mutable_options());
+    to.set_bytes(component.bytes);
+    to.set_references(component.references);
+    to.set_isotopes(component.isotopes);
   }
   for (const ArchetypeStats& archetype : stats.archetypes) {
     auto& to = *out.add_archetypes();
@@ -89,9 +106,13 @@ WorldStats Decode(const v1::GetStatsResponse& response) {
   stats.bytes = response.bytes();
   stats.locked = response.locked();
   const auto& entities = response.entities();
-  stats.entities = {entities.alive(), entities.recycled(), entities.capacity()};
+  stats.entities = {entities.alive(), entities.recycled(), entities.capacity(),
+                    entities.terminating()};
+  for (const auto& from : response.kinds()) stats.kinds.push_back({from.name(), from.entities()});
   for (const auto& from : response.components()) {
-    stats.components.push_back({from.name(), from.entities(), from.bytes_per_entity()});
+    stats.components.push_back({from.name(), from.entities(), from.bytes_per_entity(),
+                                Decode(from.options()), from.bytes(), from.references(),
+                                from.isotopes()});
   }
   for (const auto& from : response.archetypes()) {
     stats.archetypes.push_back({{from.components().begin(), from.components().end()},

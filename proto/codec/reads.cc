@@ -1,5 +1,7 @@
 #include "codec/reads.h"
 
+#include <algorithm>
+
 #include "orrery/internal/failure.h"
 #include "orrery/limits.h"
 
@@ -12,13 +14,16 @@ using Word = v1::Filter::Word;
 
 // The protocol's numbers are FilterOp's, from 1.
 static_assert(Word::OP_HAS == static_cast<int>(FilterOp::kHas) + 1 &&
-              Word::OP_XOR == static_cast<int>(FilterOp::kXor) + 1);
+              Word::OP_REFERS_TO == static_cast<int>(FilterOp::kRefersTo) + 1);
 
 void Encode(const Filter& filter, const Seen& seen, v1::Filter& out) {
   for (const internal::FilterNode& node : FilterAccess::nodes(filter)) {
     Word& word = *out.add_words();
     word.set_op(static_cast<Word::Op>(static_cast<int>(node.op) + 1));
-    if (node.op == FilterOp::kHas) Encode(node.key, seen, *word.mutable_component());
+    if (node.key != internal::ComponentKey()) Encode(node.key, seen, *word.mutable_component());
+    if (!node.argument.has_value()) continue;
+    node.op == FilterOp::kRefersTo ? word.set_target(*node.argument)
+                                   : word.set_since(*node.argument);
   }
 }
 
@@ -30,14 +35,17 @@ Filter Decode(const v1::Filter& filter) {
   std::vector<internal::FilterNode> nodes;
   int depth = 0;
   for (const Word& word : filter.words()) {
-    if (word.op() < Word::OP_HAS || word.op() > Word::OP_XOR) {
+    if (word.op() < Word::OP_HAS || word.op() > Word::OP_REFERS_TO) {
       Fail(Reason::kInvalidRequest, "word ", nodes.size(), " of the filter has no valid op");
     }
-    const int takes = word.op() >= Word::OP_AND ? 2 : word.op() == Word::OP_NOT ? 1 : 0;
+    const bool joins = word.op() >= Word::OP_AND && word.op() <= Word::OP_XOR;
+    const int takes = joins ? 2 : word.op() == Word::OP_NOT ? 1 : 0;
     if (depth < takes)
       Fail(Reason::kInvalidRequest, "word ", nodes.size(), " of the filter lacks an operand");
     depth += 1 - takes;
     nodes.push_back({static_cast<FilterOp>(word.op() - 1), Decode(word.component())});
+    if (word.has_since()) nodes.back().argument = word.since();
+    if (word.op() == Word::OP_REFERS_TO) nodes.back().argument = word.target();
   }
   if (depth > 1)
     Fail(Reason::kInvalidRequest, "the filter leaves ", depth, " results instead of one");
@@ -47,6 +55,8 @@ Filter Decode(const v1::Filter& filter) {
 void Encode(const internal::Projection& projection, const Seen& seen, v1::Projection& out) {
   Encode(projection.key, seen, *out.mutable_component());
   out.set_optional(projection.optional);
+  out.set_for_update(projection.for_update);
+  out.set_each_isotope(projection.each_isotope);
   if (!projection.fields.has_value()) return;
   out.set_no_fields(projection.fields->empty());
   for (const Field& field : *projection.fields)
@@ -55,7 +65,9 @@ void Encode(const internal::Projection& projection, const Seen& seen, v1::Projec
 
 internal::Projection Decode(const v1::Projection& projection) {
   internal::Projection decoded{.key = Decode(projection.component()),
-                               .optional = projection.optional()};
+                               .optional = projection.optional(),
+                               .for_update = projection.for_update(),
+                               .each_isotope = projection.each_isotope()};
   if (projection.no_fields() && !projection.fields().empty()) {
     Fail(Reason::kInvalidRequest, "a projection has both fields and no_fields");
   }
@@ -109,6 +121,30 @@ internal::RowChunk Decode(const v1::Entities& entities, RepeatedRows& components
   for (v1::ComponentRows& rows : components)
     chunk.components.push_back(Decode(rows, chunk.entities.size()));
   return chunk;
+}
+
+void Encode(const ComponentChanges& changes, Form form,
+            absl::FunctionRef<void(v1::GetChangesResponse&)> emit) {
+  constexpr std::size_t kStep = internal::kChunkBytes / sizeof(Entity);
+  const std::size_t longest = std::max(changes.changed.size(), changes.removed.size());
+  for (std::size_t first = 0; first == 0 || first < longest; first += kStep) {
+    const auto part = [&](std::span<const Entity> all) {
+      const std::size_t begin = std::min(first, all.size());
+      return all.subspan(begin, std::min(kStep, all.size() - begin));
+    };
+    v1::GetChangesResponse response;
+    Encode(part(changes.added), form, *response.mutable_added());
+    Encode(part(changes.changed), form, *response.mutable_changed());
+    Encode(part(changes.removed), form, *response.mutable_removed());
+    emit(response);
+  }
+}
+
+void Decode(const v1::GetChangesResponse& response, ComponentChanges& changes) {
+  changes.revision = response.header().revision();
+  AppendHandles(response.added(), changes.added);
+  AppendHandles(response.changed(), changes.changed);
+  AppendHandles(response.removed(), changes.removed);
 }
 
 }  // namespace orrery::codec

@@ -26,4 +26,10 @@ using RepeatedRows = google::protobuf::RepeatedPtrField<v1::ComponentRows>;
 void Encode(internal::RowChunk& chunk, Form form, v1::Entities& entities, RepeatedRows& components);
 internal::RowChunk Decode(const v1::Entities& entities, RepeatedRows& components);
 
+// Gives at least one message, without headers.
+void Encode(const ComponentChanges& changes, Form form,
+            absl::FunctionRef<void(v1::GetChangesResponse&)> emit);
+// Adds one message.
+void Decode(const v1::GetChangesResponse& response, ComponentChanges& changes);
+
 }  // namespace orrery::codec

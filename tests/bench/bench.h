@@ -44,6 +44,9 @@ inline void Check(bool same_results) {
   if (!same_results) throw std::runtime_error("Orrery and its peer got different results");
 }
 
+// For a row that only informs a choice.
+inline constexpr double kNoTarget = 0;
+
 struct Benchmark {
   std::string work;
   std::string peer;
@@ -52,6 +55,7 @@ struct Benchmark {
 };
 
 std::vector<Benchmark> EmbeddedBenchmarks();
+std::vector<Benchmark> EntityModelBenchmarks();
 std::vector<Benchmark> RemoteBenchmarks();
 
 // Serves bare.proto on a loopback port, and says which as orreryd does.

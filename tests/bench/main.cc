@@ -40,8 +40,10 @@ namespace {
 
 void Run(std::vector<std::string> words) {
   const bool json = std::erase(words, "--json") > 0;
-  std::vector<Benchmark> all = EmbeddedBenchmarks();
-  for (Benchmark& remote : RemoteBenchmarks()) all.push_back(std::move(remote));
+  std::vector<Benchmark> all;
+  for (const auto& some : {EmbeddedBenchmarks(), EntityModelBenchmarks(), RemoteBenchmarks()}) {
+    all.insert(all.end(), some.begin(), some.end());
+  }
   if (!json)
     std::printf("%-40s %9s  %-18s %9s %6s %7s\n", "1M entities", "ours", "peer", "", "ratio",
                 "target");
@@ -58,7 +60,10 @@ void Run(std::vector<std::string> words) {
               "\n"
             : "%-40s %6.2f ms  %-18s %6.2f ms %6.2f %7.2f  %s\n",
         benchmark.work.c_str(), times.ours * 1e3, benchmark.peer.c_str(), times.peer * 1e3, ratio,
-        benchmark.target, ratio <= benchmark.target ? "met" : "missed");
+        benchmark.target,
+        benchmark.target == kNoTarget ? "no target"
+        : ratio <= benchmark.target   ? "met"
+                                      : "missed");
     std::fflush(stdout);
   }
 }

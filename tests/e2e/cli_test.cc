@@ -124,6 +124,27 @@ TEST_F(Cli, TheSchemaItPrintsMakesTheSameSchema) {
               HasSubstr("{REQUIRE 1-(-1.5) > 0 AND name NOT IN ('a,b', 'c')};"));
 }
 
+TEST_F(Cli, SchemaAndStatsShowTheEntityModel) {
+  const std::string declarations =
+      "CREATE COMPONENT Cargo (tons f32) STORAGE sparse TRACKED ISOTOPE;\n"
+      "CREATE COMPONENT Herd (mates ref<Sheep>[2] ON DESTROY CLEAR);\n"
+      "CREATE COMPONENT Unsaved FINALIZER;\n"
+      "CREATE KIND Sheep (AUTO Herd {mates: [id, NULL]}, OPTIONAL Cargo, OPTIONAL Unsaved);\n";
+  Out("orrery exec '" + declarations + "SPAWN Sheep, Unsaved, Cargo[3], Cargo[5]; DESTROY ALL'");
+  EXPECT_EQ(Out("orrery schema"), declarations);
+  const std::vector<json> schema = Json("orrery schema");
+  EXPECT_EQ(schema.at(0)["discriminants"], json::parse("[3, 5]"));
+  EXPECT_EQ(schema.at(1)["fields"][0]["ref"],
+            json::parse(R"({"kind": "Sheep", "on_destroy": "clear"})"));
+  EXPECT_EQ(schema.at(3)["members"][1]["presence"], "optional");
+  const json stats = Json("orrery stats").at(0);
+  EXPECT_EQ(stats["entities"]["terminating"], 1);
+  EXPECT_EQ(stats["kinds"], json::parse(R"([{"name": "Sheep", "entities": 1}])"));
+  EXPECT_EQ(stats["components"][0]["storage"], "sparse");
+  EXPECT_EQ(stats["components"][1]["references"], 1);
+  EXPECT_THAT(Out("orrery stats"), HasSubstr("Cargo STORAGE sparse TRACKED ISOTOPE (2 in use)"));
+}
+
 TEST_F(Cli, ForkedWorldsTickAlikeAndGiveATimeSeries) {
   Out("orrery create a --seed 1 && orrery -w a exec -f " ORRERY_SOURCE_DIR
       "/client/examples/population.orr");

@@ -16,7 +16,8 @@ Entity EntityOf(std::string_view text, const RemoteWorld& world) {
 std::vector<std::pair<std::string, Value>> FieldsOf(Record record, const WorldSchema& schema) {
   std::vector<std::pair<std::string, Value>> fields;
   for (const ComponentInfo& type : schema.components) {
-    if (type.id != record.id) continue;
+    const auto [family, isotope] = internal::SplitIsotope(record.name);
+    if (type.id != record.id && !(isotope.has_value() && family == type.schema.name)) continue;
     for (const Field& field : type.schema.fields) {
       if (auto found = record.fields.extract(field.name))
         fields.emplace_back(field.name, std::move(found.mapped()));

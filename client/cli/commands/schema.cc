@@ -4,6 +4,7 @@
 #include "orrery/internal/failure.h"
 #include "orrery/internal/literals.h"
 #include "orrery/internal/text.h"
+#include "output/declarations.h"
 #include "output/printer.h"
 
 namespace orrery::cli {
@@ -16,12 +17,20 @@ std::string Declaration(const char* noun, const Schema& schema) {
   std::string fields;
   for (const Field& field : schema.fields) {
     fields += Cat(fields.empty() ? "" : ", ", internal::QuoteFieldName(field.name), " ",
-                  field.type.ToString());
+                  SpellType(field));
     if (!field.default_value.is_null())
       fields += " = " + internal::PrintableLiteral(field.default_value);
   }
+  for (const KindMember& member : schema.members.value_or(std::vector<KindMember>())) {
+    const char* word = member.presence == Presence::kAuto       ? "AUTO "
+                       : member.presence == Presence::kOptional ? "OPTIONAL "
+                                                                : "";
+    fields += Cat(fields.empty() ? "" : ", ", word, QuoteName(member.component));
+    if (!member.initializer.empty()) fields += " {" + PrintableLines(member.initializer) + "}";
+  }
+  const std::string options = SpellOptions(schema.options);
   return Cat("CREATE ", noun, " ", QuoteName(schema.name),
-             fields.empty() ? "" : " (" + fields + ")", ";");
+             fields.empty() ? "" : " (" + fields + ")", options.empty() ? "" : " " + options, ";");
 }
 
 void PrintStatements(const WorldSchema& schema) {
@@ -29,6 +38,8 @@ void PrintStatements(const WorldSchema& schema) {
     std::cout << Declaration("COMPONENT", type.schema) << '\n';
   for (const ComponentInfo& type : schema.resources)
     std::cout << Declaration("RESOURCE", type.schema) << '\n';
+  for (const ComponentInfo& type : schema.kinds)
+    std::cout << Declaration("KIND", type.schema) << '\n';
   for (const SystemInfo& system : schema.systems) {
     std::cout << "CREATE SYSTEM " << QuoteName(system.name) << " {"
               << PrintableLines(internal::WithParameters(system.statements, system.parameters))
@@ -43,18 +54,38 @@ void PrintJson(const char* kind, const ComponentInfo& type) {
         .Add("name", field.name)
         .Add("type", field.type.ToString())
         .Add("default", field.default_value);
+    if (!field.reference.has_value()) continue;
+    const std::string& target = field.reference->kind;
+    fields.back().Add("ref", JsonObject()
+                                 .Add("kind", target.empty() ? Value() : Value(target))
+                                 .Add("on_destroy", NameOf(field.reference->on_destroy)));
   }
   JsonObject object;
   object.Add("kind", kind)
       .Add("name", type.schema.name)
       .Add("version", type.version)
       .Add("fields", fields);
+  if (type.schema.members.has_value()) {
+    std::vector<JsonObject> members;
+    for (const KindMember& member : *type.schema.members) {
+      members.emplace_back()
+          .Add("component", member.component)
+          .Add("presence", NameOf(member.presence))
+          .Add("initializer", member.initializer);
+    }
+    object.Add("members", members);
+  } else if (std::string_view(kind) == "component") {
+    Value::Array discriminants;
+    for (const auto& isotope : type.isotopes) discriminants.emplace_back(isotope.first);
+    AddOptions(type.schema.options, object).Add("discriminants", discriminants);
+  }
   std::cout << object.Text() << '\n';
 }
 
 void PrintJson(const WorldSchema& schema) {
   for (const ComponentInfo& type : schema.components) PrintJson("component", type);
   for (const ComponentInfo& type : schema.resources) PrintJson("resource", type);
+  for (const ComponentInfo& type : schema.kinds) PrintJson("kind", type);
   for (const SystemInfo& system : schema.systems) {
     JsonObject parameters;
     for (const auto& [name, value] : system.parameters) parameters.Add(name, value);
@@ -68,14 +99,30 @@ void PrintJson(const WorldSchema& schema) {
 }
 
 void PrintCsv(const WorldSchema& schema) {
-  Printer printer(Format::kCsv, {{"kind"}, {"name"}, {"field"}, {"type"}, {"default"}});
+  Printer printer(Format::kCsv,
+                  {{"kind"}, {"name"}, {"field"}, {"type"}, {"default"}, {"options"}});
+  const auto unless_empty = [](const std::string& text) {
+    return text.empty() ? Value() : Value(text);
+  };
   const auto add = [&](const char* kind, const Schema& type) {
-    if (type.fields.empty()) printer.Add({kind, type.name, {}, {}, {}});
-    for (const Field& field : type.fields)
-      printer.Add({kind, type.name, field.name, field.type.ToString(), field.default_value});
+    const Value options = unless_empty(SpellOptions(type.options));
+    const std::vector<KindMember> members = type.members.value_or(std::vector<KindMember>());
+    if (type.fields.empty() && members.empty()) printer.Add({kind, type.name, {}, {}, {}, options});
+    for (const Field& field : type.fields) {
+      printer.Add({kind, type.name, field.name, SpellType(field), field.default_value, options});
+    }
+    for (const KindMember& member : members) {
+      printer.Add({kind,
+                   type.name,
+                   member.component,
+                   NameOf(member.presence),
+                   unless_empty(member.initializer),
+                   {}});
+    }
   };
   for (const ComponentInfo& type : schema.components) add("component", type.schema);
   for (const ComponentInfo& type : schema.resources) add("resource", type.schema);
+  for (const ComponentInfo& type : schema.kinds) add("kind", type.schema);
   for (const SystemInfo& system : schema.systems) add("system", {system.name});
 }
 
@@ -89,7 +136,7 @@ void Show(Invocation& run) {
 
 Command SchemaCommand() {
   return {"schema",
-          "Show the component types, resources and systems, as statements",
+          "Show the component types, resources, kinds and systems, as statements",
           "orrery schema | orrery -w other exec -f -",
           {},
           Show};

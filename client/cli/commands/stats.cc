@@ -7,6 +7,7 @@
 #include "command.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
+#include "output/declarations.h"
 #include "output/printer.h"
 
 namespace orrery::cli {
@@ -46,6 +47,33 @@ void PrintArchetypes(const WorldStats& stats, bool all) {
   }
 }
 
+// Those that the archetypes don't tell all about.
+void PrintComponents(const WorldStats& stats) {
+  std::optional<Printer> printer;
+  for (const ComponentStats& one : stats.components) {
+    if (one.options == ComponentOptions() && one.references == 0) continue;
+    if (!printer.has_value()) {
+      std::cout << '\n';
+      printer = Printer(Format::kTable,
+                        {{"entities", true}, {"memory", true}, {"refs", true}, {"component"}});
+    }
+    const std::string options = SpellOptions(one.options);
+    printer->Add({WithThousands(one.entities), FormatBytes(one.bytes),
+                  WithThousands(one.references),
+                  Cat(one.name, options.empty() ? "" : " " + options,
+                      one.options.isotope ? Cat(" (", one.isotopes, " in use)") : "")});
+  }
+  if (printer.has_value()) printer->Flush();
+}
+
+void PrintKinds(const WorldStats& stats) {
+  if (stats.kinds.empty()) return;
+  std::cout << '\n';
+  Printer printer(Format::kTable, {{"entities", true}, {"kind"}});
+  for (const KindStats& kind : stats.kinds) printer.Add({WithThousands(kind.entities), kind.name});
+  printer.Flush();
+}
+
 void PrintSystems(const WorldStats& stats) {
   if (stats.systems.empty()) return;
   std::cout << '\n';
@@ -65,6 +93,9 @@ void PrintTable(const std::string& world, const WorldStats& stats, bool all) {
             << (stats.locked ? ", locked" : "") << '\n'
             << "tick        " << stats.tick << ", " << DescribeClock(stats.clock) << '\n'
             << "entities    " << WithThousands(entities.alive) << " alive, "
+            << (entities.terminating > 0
+                    ? WithThousands(entities.terminating) + " of them terminating, "
+                    : "")
             << WithThousands(entities.recycled) << " recycled, room for "
             << WithThousands(entities.capacity) << '\n'
             << "components  " << Counted(stats.components.size(), "type", "types") << " in "
@@ -75,6 +106,8 @@ void PrintTable(const std::string& world, const WorldStats& stats, bool all) {
               << " failed: " << PrintableLines(stats.failure->message) << '\n';
   }
   PrintArchetypes(stats, all);
+  PrintKinds(stats);
+  PrintComponents(stats);
   PrintSystems(stats);
 }
 
@@ -84,8 +117,15 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
     components.emplace_back()
         .Add("name", one.name)
         .Add("entities", one.entities)
-        .Add("bytes_per_entity", one.bytes_per_entity);
+        .Add("bytes_per_entity", one.bytes_per_entity)
+        .Add("bytes", one.bytes);
+    AddOptions(one.options, components.back())
+        .Add("references", one.references)
+        .Add("isotopes", one.isotopes);
   }
+  std::vector<JsonObject> kinds;
+  for (const KindStats& one : stats.kinds)
+    kinds.emplace_back().Add("name", one.name).Add("entities", one.entities);
   std::vector<JsonObject> archetypes;
   for (const ArchetypeStats& one : stats.archetypes) {
     archetypes.emplace_back()
@@ -116,8 +156,10 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
       .Add("entities", JsonObject()
                            .Add("alive", entities.alive)
                            .Add("recycled", entities.recycled)
-                           .Add("capacity", entities.capacity))
+                           .Add("capacity", entities.capacity)
+                           .Add("terminating", entities.terminating))
       .Add("components", components)
+      .Add("kinds", kinds)
       .Add("archetypes", archetypes)
       .Add("systems", systems)
       .Add("clock", JsonObject()
@@ -158,7 +200,7 @@ void Show(Invocation& run) {
 
 Command StatsCommand() {
   return {"stats",
-          "Show a world's entities, memory, archetypes and systems",
+          "Show a world's entities, memory, archetypes, kinds and systems",
           "orrery stats",
           {{"--all", "", "List every archetype, not only the 20 largest", Option::Kind::kFlag}},
           Show};

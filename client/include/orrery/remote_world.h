@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -47,7 +48,7 @@ class RemoteWorld {
   // One entity.
 
   template <internal::ComponentValue... Ts>
-  absl::StatusOr<Entity> Spawn(Ts... values) const;
+  absl::StatusOr<internal::Spawned<Ts...>> Spawn(Ts... values) const;
   absl::StatusOr<Entity> Spawn(const std::vector<Record>& values) const;
 
   template <internal::Rows... Ranges>
@@ -59,33 +60,42 @@ class RemoteWorld {
   absl::StatusOr<bool> IsAlive(Entity entity) const;
 
   template <internal::ComponentValue... Ts>
-  absl::Status Add(Entity entity, Ts... values) const;
+  absl::Status Add(internal::EntityWith<Ts...> entity, Ts... values) const;
   absl::Status Add(Entity entity, const std::vector<Record>& values) const;
 
   template <class T, class... More>
-  absl::Status Remove(Entity entity) const;
+  absl::Status Remove(internal::EntityLosing<T, More...> entity) const;
+  template <class T>
+  absl::Status Remove(internal::EntityLosing<T> entity, Discriminant isotope) const;
   absl::Status Remove(Entity entity, const std::vector<ComponentId>& ids) const;
 
   template <class... Removed, internal::ComponentValue... Ts>
-  absl::Status Exchange(Entity entity, Ts... values) const;
+  absl::Status Exchange(internal::EntityTrading<internal::TypeList<Removed...>, Ts...> entity,
+                        Ts... values) const;
   absl::Status Exchange(Entity entity, const std::vector<ComponentId>& removed,
                         const std::vector<Record>& values) const;
 
   template <internal::ComponentValue T>
-  absl::StatusOr<SetResult> Set(Entity entity, T value) const;
+  absl::StatusOr<SetResult> Set(internal::EntityWith<T> entity, T value) const;
   absl::StatusOr<SetResult> Set(Entity entity, const Record& value) const;
 
   template <class T>
-  absl::StatusOr<T> Get(Entity entity) const;
+  absl::StatusOr<T> Get(internal::EntityWith<T> entity,
+                        std::optional<Discriminant> isotope = {}) const;
   template <class T, class U, class... More>
-  absl::StatusOr<std::tuple<T, U, More...>> Get(Entity entity) const;
+  absl::StatusOr<std::tuple<T, U, More...>> Get(internal::EntityWith<T, U, More...> entity) const;
   absl::StatusOr<Record> Get(Entity entity, ComponentId id) const;
 
   template <class T>
-  absl::StatusOr<bool> Has(Entity entity) const;
+  absl::StatusOr<bool> Has(Entity entity, std::optional<Discriminant> isotope = {}) const;
   absl::StatusOr<bool> Has(Entity entity, ComponentId id) const;
 
   absl::StatusOr<std::vector<Record>> Components(Entity entity) const;
+
+  template <class T>
+  absl::StatusOr<std::map<Discriminant, T>> Isotopes(internal::EntityWith<T> entity) const;
+  template <class K>
+  absl::StatusOr<Ref<K>> As(Entity entity) const;
 
   absl::Status SetName(Entity entity, std::string_view name) const;
   absl::StatusOr<std::string> NameOf(Entity entity) const;
@@ -110,6 +120,10 @@ class RemoteWorld {
   absl::StatusOr<std::uint64_t> Count(const Filter& filter = {}) const;
   absl::StatusOr<std::vector<Entity>> Entities(const Filter& filter = {}) const;
 
+  template <class T>
+  absl::StatusOr<ComponentChanges> Changes(std::uint64_t since) const;
+  absl::StatusOr<ComponentChanges> Changes(ComponentId id, std::uint64_t since) const;
+
   // Streams the rows of one revision, and locks nothing. What `fn` changes is sent back at the end
   // as one batch, which fails with kConflict if anything that was read has changed meanwhile. If
   // `fn` throws, nothing is written. On a world that ticks, use a statement instead.
@@ -119,6 +133,12 @@ class RemoteWorld {
   absl::Status Each(F&& fn) const;
   absl::Status Each(const Filter& filter, const std::vector<ComponentId>& ids,
                     const std::function<void(Entity, std::span<Record>)>& fn) const;
+
+  absl::Status Rearrange(std::span<const Entity> order) const;
+  template <class F>
+  absl::Status Rearrange(const Filter& filter, F&& key) const;
+  absl::Status Shrink() const;
+  absl::Status Reset() const;
 
   absl::StatusOr<BatchResult> Apply(const Batch& batch, const Stop& stop = {}) const;
   Pipeline OpenPipeline() const;
@@ -160,6 +180,11 @@ class RemoteWorld {
   absl::StatusOr<ComponentId> RegisterBy(const Batch& batch, std::string_view name) const;
   absl::StatusOr<bool> HasKey(Entity entity, const internal::ComponentKey& key) const;
   absl::Status GetInto(Entity entity, std::span<const internal::Argument> values) const;
+  // `place` gives the struct to fill for a discriminant.
+  absl::Status IsotopesInto(Entity entity, const internal::Layout& type,
+                            absl::FunctionRef<void*(Discriminant)> place) const;
+  absl::StatusOr<ComponentChanges> ChangesOf(const internal::ComponentKey& key,
+                                             std::uint64_t since) const;
   absl::Status GetResourceInto(const internal::Argument& value) const;
   absl::Status EachRun(const Filter& filter, std::span<const internal::Term> terms,
                        absl::FunctionRef<void(const client::StructRun&)> visit) const;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "orrery/component.h"
+#include "orrery/internal/kind_checks.h"
 #include "orrery/internal/step.h"
 #include "orrery/table.h"
 
@@ -32,14 +33,16 @@ enum class SetResult { kAdded, kUpdated };
 class Batch {
  public:
   template <internal::ComponentValue... Ts>
-  Entity Spawn(Ts... values) {
+  internal::Spawned<Ts...> Spawn(Ts... values) {
+    internal::CheckSpawn<Ts...>();
     Append(internal::Op::kSpawn, {}, {}, internal::Arguments(values...));
-    return NextPlaceholder();
+    return internal::Spawned<Ts...>(NextPlaceholder());
   }
   Entity Spawn(const std::vector<Record>& values);
 
   template <internal::Rows... Ranges>
   std::vector<Entity> SpawnMany(const Ranges&... rows) {
+    internal::CheckSpawn<typename internal::RowIn<Ranges>::Type...>();
     return AppendMany(internal::RowArguments(rows...));
   }
   std::vector<Entity> SpawnMany(std::size_t count, std::vector<ComponentColumns> values);
@@ -47,19 +50,24 @@ class Batch {
   void Destroy(Entity entity) { Append(internal::Op::kDestroy, entity, {}, {}); }
 
   template <internal::ComponentValue... Ts>
-  void Add(Entity entity, Ts... values) {
+  void Add(internal::EntityWith<Ts...> entity, Ts... values) {
     Exchange<>(entity, std::move(values)...);
   }
   void Add(Entity entity, const std::vector<Record>& values) { Exchange(entity, {}, values); }
 
   template <class T, class... More>
-  void Remove(Entity entity) {
+  void Remove(internal::EntityLosing<T, More...> entity) {
     Exchange<T, More...>(entity);
+  }
+  template <class T>
+  void Remove(internal::EntityLosing<T> entity, Discriminant isotope) {
+    AppendRemove(entity, internal::KeyOf<T>(isotope));
   }
   void Remove(Entity entity, const std::vector<ComponentId>& ids) { Exchange(entity, ids, {}); }
 
   template <class... Removed, internal::ComponentValue... Ts>
-  void Exchange(Entity entity, Ts... values) {
+  void Exchange(internal::EntityTrading<internal::TypeList<Removed...>, Ts...> entity,
+                Ts... values) {
     Append(internal::Op::kExchange, entity, internal::LayoutsOf<Removed...>(),
            internal::Arguments(values...));
   }
@@ -67,7 +75,7 @@ class Batch {
                 const std::vector<Record>& values);
 
   template <internal::ComponentValue T>
-  void Set(Entity entity, T value) {
+  void Set(internal::EntityWith<T> entity, T value) {
     Append(internal::Op::kSet, entity, {}, internal::Arguments(value));
   }
   void Set(Entity entity, const Record& value);
@@ -79,6 +87,8 @@ class Batch {
     Append(internal::Op::kSetResource, {}, {}, internal::Arguments(value));
   }
   void SetResource(const Record& value);
+
+  void Rearrange(std::span<const Entity> order);
 
   void Execute(std::string_view statements, Parameters parameters = {});
 
@@ -103,6 +113,7 @@ class Batch {
 
   void Append(internal::Op op, Entity entity, std::span<const internal::Layout* const> removed,
               std::span<const internal::Argument> values);
+  void AppendRemove(Entity entity, internal::ComponentKey key);
   std::vector<Entity> AppendMany(std::span<const internal::Argument> rows);
   internal::Step& AppendRecords(internal::Op op, const std::vector<Record>& values);
   Entity NextPlaceholder() { return {++spawns_, 0}; }
@@ -134,6 +145,10 @@ struct BatchResult {
   Entity Resolve(Entity placeholder) const {
     const bool ours = internal::IsPlaceholder(placeholder) && placeholder.index() <= spawned.size();
     return ours ? spawned[placeholder.index() - 1] : placeholder;
+  }
+  template <class K>
+  Ref<K> Resolve(Ref<K> placeholder) const {
+    return Ref<K>(Resolve(Entity(placeholder)));
   }
 };
 

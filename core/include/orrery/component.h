@@ -9,8 +9,15 @@
 // listed stay in this process: statements, the hash and the wire don't see them.
 //
 // A member may be a bool, an integer, an enum, a float, a double, a std::string, orrery::Bytes, an
-// orrery::Entity, a C array or std::array of one of those, a struct that has the macro itself (its
-// fields become `at.x`), or a type that has FieldTraits.
+// orrery::Entity, an orrery::Ref, a C array or std::array of one of those, a struct that has the
+// macro itself (its fields become `at.x`), or a type that has FieldTraits.
+//
+// ORRERY_OPTIONS(Type, ...), beside the first macro, takes the members of ComponentOptions:
+//
+//   ORRERY_OPTIONS(Burning, .storage = orrery::Storage::kSparse, .tracked = true);
+//
+// If the world has the type already, its options hold, and it must have those that the struct turns
+// on, and its refs; only the storage may differ.
 //
 // Any copyable type can be a component of an embedded World without the macro. It then has no
 // fields. Give it a noexcept move: without one, each move of an entity copies whole pages, which is
@@ -28,6 +35,19 @@ namespace orrery {
 //   struct orrery::FieldTraits<Vec3> { using StoredAs = float[3]; };
 template <class T>
 struct FieldTraits {};
+
+// One value of a component that has the option `isotope`, for the calls that write.
+template <class T>
+struct Isotope {
+  Discriminant discriminant;
+  T value;
+};
+template <class T>
+Isotope(Discriminant, T) -> Isotope<T>;
+
+// The tag of an entity that was destroyed, and that waits for its finalizers to be removed. Only
+// the world adds it.
+struct Terminating {};
 
 // The schema of a type that has the macro.
 template <class T>
@@ -47,3 +67,13 @@ const Schema& SchemaOf() {
   }                                                                                 \
   static_assert(::std::is_default_constructible_v<Type>,                            \
                 "ORRERY_COMPONENT needs a default constructor, which gives the defaults")
+
+#define ORRERY_OPTIONS(Type, ...)                                                          \
+  [[maybe_unused]] constexpr ::orrery::ComponentOptions OrreryOptions(::OrreryTag<Type>) { \
+    return {__VA_ARGS__};                                                                  \
+  }                                                                                        \
+  static_assert(true)
+
+namespace orrery {
+ORRERY_COMPONENT(Terminating);
+}  // namespace orrery

@@ -55,7 +55,7 @@ class Cursor {
   friend class Reader;
   friend class World;
 
-  using Callback = internal::Callback<false, internal::CursorParameter<Ts>...>;
+  using Callback = internal::Callback<void, internal::CursorParameter<Ts>...>;
 
   explicit Cursor(internal::Walk walk) : walk_(std::move(walk)) {}
 

@@ -27,7 +27,7 @@ enum class Reason {
   kReadOnly,           // INVALID_ARGUMENT: a statement that writes, where only reads are allowed.
   kArithmetic,         // OUT_OF_RANGE: integer overflow, division by zero, an index out of range.
   kSchemaMismatch,     // FAILED_PRECONDITION: a struct or column disagrees with the schema.
-  kInUse,              // FAILED_PRECONDITION: a system or a bound struct depends on it.
+  kInUse,              // FAILED_PRECONDITION: a ref, kind, system or bound struct depends on it.
   kLocked,             // FAILED_PRECONDITION: not allowed during this iteration or tick.
   kRequireFailed,      // FAILED_PRECONDITION: a REQUIRE statement did not hold.
   kEpochChanged,       // FAILED_PRECONDITION: the world was replaced since it was opened.
@@ -40,7 +40,12 @@ enum class Reason {
   // A write was sent, and may or may not have been applied. The code says why no answer came:
   // DEADLINE_EXCEEDED, CANCELLED, UNAVAILABLE, or UNKNOWN if the server has forgotten.
   kOutcomeUnknown,
-  kInternal,  // INTERNAL: a fault in Orrery.
+  kKindMismatch,       // FAILED_PRECONDITION: against an entity's kind, or a ref's.
+  kHistoryLost,        // OUT_OF_RANGE: the world no longer knows what happened so long ago.
+  kDataLoss,           // DATA_LOSS: saved data is damaged or cut short.
+  kUnsupportedFormat,  // FAILED_PRECONDITION: saved data is from a newer release.
+  kStorageFailed,      // FAILED_PRECONDITION: a file or stream can't be read or written.
+  kInternal,           // INTERNAL: a fault in Orrery.
 };
 
 Reason ReasonOf(const absl::Status& status);

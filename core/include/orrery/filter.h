@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -8,7 +10,7 @@
 
 namespace orrery {
 
-// A condition on which components an entity has. Make one with With, Without and AnyOf, and join
+// A condition on an entity's components. Make one with the functions below, and join
 // them with &&, ||, ^ and !. It belongs to no world, unless it holds ids.
 class Filter {
  public:
@@ -46,5 +48,47 @@ Filter Without() {
   return !AnyOf<Ts...>();
 }
 Filter Without(const std::vector<ComponentId>& ids);
+
+// The same for one isotope. Without a discriminant, any isotope of T counts.
+template <class T>
+Filter With(Discriminant isotope) {
+  return internal::FilterAccess::All({internal::KeyOf<T>(isotope)});
+}
+template <class T>
+Filter Without(Discriminant isotope) {
+  return !With<T>(isotope);
+}
+
+// For a tracked component, and the time after a revision. Inside a system that may be left out: it
+// is then the time since that system last ended.
+//
+// Entities that have T, and got it in that time.
+template <class T>
+Filter Added(std::optional<std::uint64_t> since = {}) {
+  return internal::FilterAccess::Of({{internal::FilterOp::kAdded, internal::KeyOf<T>(), since}});
+}
+Filter Added(ComponentId id, std::optional<std::uint64_t> since = {});
+
+// Entities that have T, and got it or had it written in that time.
+template <class T>
+Filter Changed(std::optional<std::uint64_t> since = {}) {
+  return internal::FilterAccess::Of({{internal::FilterOp::kChanged, internal::KeyOf<T>(), since}});
+}
+Filter Changed(ComponentId id, std::optional<std::uint64_t> since = {});
+
+// Living entities that lack T, and lost it in that time.
+template <class T>
+Filter Removed(std::optional<std::uint64_t> since = {}) {
+  return internal::FilterAccess::Of({{internal::FilterOp::kRemoved, internal::KeyOf<T>(), since}});
+}
+Filter Removed(ComponentId id, std::optional<std::uint64_t> since = {});
+
+// Entities that have a ref to `target`: in T, or in any component. They are looked up.
+template <class T>
+Filter RefersTo(Entity target) {
+  return internal::FilterAccess::Of(
+      {{internal::FilterOp::kRefersTo, internal::KeyOf<T>(), target.bits()}});
+}
+Filter RefersTo(Entity target, ComponentId id = ComponentId::kNone);
 
 }  // namespace orrery

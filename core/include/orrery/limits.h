@@ -8,7 +8,8 @@
 namespace orrery {
 
 inline constexpr std::uint64_t kMaxEntities = 2'000'000'000;
-inline constexpr std::size_t kMaxComponentTypes = 65'536;  // Resources and dropped types count.
+// Resources, kinds, each isotope and dropped types count.
+inline constexpr std::size_t kMaxComponentTypes = 65'536;
 inline constexpr std::size_t kMaxArchetypes = 262'144;
 inline constexpr std::size_t kMaxSystems = 4'096;
 inline constexpr std::size_t kMaxFields = 1'024;
@@ -19,6 +20,9 @@ inline constexpr std::size_t kMaxScriptBytes = 16 << 20;
 inline constexpr std::size_t kMaxNesting = 400;  // Of an expression; `a + b + c` is 3 deep.
 inline constexpr std::size_t kMaxStatementTerms = 250'000;
 inline constexpr std::size_t kMaxFilterWords = 16'384;  // Components and operators.
+
+// For each TRACKED component, Changes knows of the last so many destroyed entities that had it.
+inline constexpr std::size_t kMaxTrackedDestroys = 1 << 20;
 
 // Caps the memory that all worlds, views and running statements of this process hold together.
 // It starts at three quarters of the machine's memory, or of the container's if that is less.

@@ -6,6 +6,8 @@
 #include "orrery/component.h"
 #include "orrery/error.h"
 #include "orrery/filter.h"
+#include "orrery/kind.h"
 #include "orrery/limits.h"
+#include "orrery/morton.h"
 #include "orrery/view.h"
 #include "orrery/world.h"

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -9,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 
+#include "orrery/changes.h"
 #include "orrery/component.h"
 #include "orrery/cursor.h"
 #include "orrery/error.h"
@@ -42,15 +45,33 @@ class Reader {
 
   // A copy, or a tuple of copies.
   template <class T>
-  absl::StatusOr<T> Get(Entity entity) const;
+  absl::StatusOr<T> Get(internal::EntityWith<T> entity) const;
   template <class T, class U, class... More>
-  absl::StatusOr<std::tuple<T, U, More...>> Get(Entity entity) const;
+  absl::StatusOr<std::tuple<T, U, More...>> Get(internal::EntityWith<T, U, More...> entity) const;
   absl::StatusOr<Record> Get(Entity entity, ComponentId id) const;
 
   // The fast path: null if the entity is dead or lacks T. The pointer lasts until the world's next
   // write, View or Fork. Throws OperationFailedError for kSchemaMismatch.
   template <class T>
-  const T* Find(Entity entity) const;
+  const T* Find(internal::EntityWith<T> entity) const;
+
+  // Find, for a component that the kind guarantees. Throws EntityNotFoundError for a dead entity.
+  template <class T, class K, OnDestroy kOnDestroy>
+  const T& At(Ref<K, kOnDestroy> entity) const;
+
+  // kKindMismatch unless the entity is of kind K.
+  template <class K>
+  absl::StatusOr<Ref<K>> As(Entity entity) const;
+
+  // Has, Get and Find for one isotope, and all those of T that the entity has.
+  template <class T>
+  bool Has(Entity entity, Discriminant isotope) const;
+  template <class T>
+  absl::StatusOr<T> Get(internal::EntityWith<T> entity, Discriminant isotope) const;
+  template <class T>
+  const T* Find(internal::EntityWith<T> entity, Discriminant isotope) const;
+  template <class T>
+  absl::StatusOr<std::map<Discriminant, T>> Isotopes(internal::EntityWith<T> entity) const;
 
   // All that the entity has, by name.
   absl::StatusOr<std::vector<Record>> Components(Entity entity) const;
@@ -67,9 +88,16 @@ class Reader {
   // Many entities. Archetypes come in the order of their sorted component names, and rows in the
   // order that the world's history left them. Which archetypes a query matches is cached.
 
-  // Costs one addition for each matching archetype.
+  // Costs one addition for each matching archetype, unless the filter has to look at entities.
   absl::StatusOr<std::uint64_t> Count(const Filter& filter = {}) const;
   absl::StatusOr<std::vector<Entity>> Entities(const Filter& filter = {}) const;
+
+  // For a tracked component, what the filters Added, Changed and Removed match, and the destroyed
+  // entities too. It skips each 1,024 slots in which nothing happened. kHistoryLost if the world
+  // was reset since, or more than kMaxTrackedDestroys were destroyed.
+  template <class T>
+  absl::StatusOr<ComponentChanges> Changes(std::uint64_t since) const;
+  absl::StatusOr<ComponentChanges> Changes(ComponentId id, std::uint64_t since) const;
 
   // World describes these four. Here they can only read.
   template <class F>
@@ -106,7 +134,7 @@ class Reader {
 
   // The whole world.
 
-  // A component type or a resource.
+  // A component type, a resource or a kind.
   absl::StatusOr<ComponentInfo> Describe(std::string_view name) const;
   WorldSchema Describe() const;
 
@@ -135,9 +163,16 @@ class Reader {
   template <class T>
   const T* FindQuickly(Entity entity) const;
   const void* FindValue(Entity entity, const internal::Layout& type) const;
-  absl::StatusOr<const void*> GetValue(Entity entity, const internal::Layout& type) const;
+  const void* FindIsotope(Entity entity, const internal::Layout& type, Discriminant isotope) const;
+  absl::StatusOr<const void*> GetValue(Entity entity, const internal::Layout& type,
+                                       std::optional<Discriminant> isotope = {}) const;
+  absl::StatusOr<std::map<Discriminant, const void*>> IsotopeValues(
+      Entity entity, const internal::Layout& type) const;
+  absl::StatusOr<ComponentChanges> ChangesOf(const internal::ComponentKey& key,
+                                             std::uint64_t since) const;
   absl::StatusOr<const void*> GetResourceValue(const internal::Layout& type) const;
-  bool HasType(Entity entity, const internal::Layout& type) const;
+  bool HasType(Entity entity, const internal::Layout& type,
+               std::optional<Discriminant> isotope = {}) const;
 
   std::shared_ptr<internal::Engine> engine_;
   // Parts of the engine, for the calls that are inline.

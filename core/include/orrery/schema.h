@@ -44,18 +44,66 @@ struct FieldType {
   friend bool operator==(FieldType, FieldType) = default;
 };
 
+// What happens to a reference when its target is destroyed.
+enum class OnDestroy : std::uint8_t {
+  kRestrict,  // The commit is refused, unless it also takes the reference away.
+  kClear,     // The field becomes null.
+  kCascade,   // The entity that holds it is destroyed too.
+};
+
+// Makes a field of entities a `ref`: each is null or alive.
+struct Reference {
+  std::string kind = {};  // If not empty, the kind that a target must have.
+  OnDestroy on_destroy = OnDestroy::kRestrict;
+
+  friend bool operator==(const Reference&, const Reference&) = default;
+};
+
 struct Field {
   std::string name;  // Dotted for a member of a nested struct: `at.x`.
   FieldType type;
   Value default_value = {};  // Null stands for zero.
+  std::optional<Reference> reference = {};
 
   friend bool operator==(const Field&, const Field&) = default;
 };
 
-// A component type or a resource. A component without fields is a tag.
+// Where a component's values are kept. It changes only speed, memory and the order of rows.
+enum class Storage : std::uint8_t {
+  kTable,    // In the archetype's columns: the fastest to iterate.
+  kSparse,   // Packed apart, so adding and removing moves nothing else.
+  kIndexed,  // Apart, at the entity's index.
+};
+
+struct ComponentOptions {
+  Storage storage = Storage::kTable;
+  bool tracked = false;    // The world remembers when it was added, changed and removed.
+  bool finalizer = false;  // An entity that has it outlives Destroy, as Terminating.
+  bool isotope = false;    // An entity may have one for each discriminant.
+
+  friend bool operator==(const ComponentOptions&, const ComponentOptions&) = default;
+};
+
+using Discriminant = std::uint32_t;
+
+enum class Presence : std::uint8_t { kRequired, kOptional, kAuto };
+
+// A component that the entities of a kind must or may have.
+struct KindMember {
+  std::string component;
+  Presence presence = Presence::kRequired;
+  std::string initializer = {};  // For kAuto, what stands between the braces: `value: 10`.
+
+  friend bool operator==(const KindMember&, const KindMember&) = default;
+};
+
+// A component type, a resource or a kind. A component without fields is a tag, and to a query, so
+// is a kind.
 struct Schema {
   std::string name;
   std::vector<Field> fields = {};
+  ComponentOptions options = {};
+  std::optional<std::vector<KindMember>> members = {};  // Set for a kind.
 
   friend bool operator==(const Schema&, const Schema&) = default;
 };
@@ -68,7 +116,8 @@ enum class ComponentId : std::uint32_t { kNone = 0 };
 struct Record {
   ComponentId id = ComponentId::kNone;
   std::map<std::string, Value, std::less<>> fields = {};
-  std::string name = {};  // Filled by reads. A write goes by it only if it has no id.
+  // Filled by reads. A write goes by it only if it has no id. An isotope's is such as `Cargo[3]`.
+  std::string name = {};
 
   friend bool operator==(const Record&, const Record&) = default;
 };
@@ -76,7 +125,8 @@ struct Record {
 struct ComponentInfo {
   ComponentId id = ComponentId::kNone;
   Schema schema;
-  std::uint32_t version = 0;  // From 1; each ALTER raises it.
+  std::uint32_t version = 0;                          // From 1; each ALTER raises it.
+  std::map<Discriminant, ComponentId> isotopes = {};  // Those that have ever been written.
 
   friend bool operator==(const ComponentInfo&, const ComponentInfo&) = default;
 };
@@ -96,6 +146,7 @@ struct WorldSchema {
   std::vector<ComponentInfo> components;  // By name.
   std::vector<ComponentInfo> resources;   // By name.
   std::vector<SystemInfo> systems;        // In the order in which they run.
+  std::vector<ComponentInfo> kinds;       // By name.
 };
 
 }  // namespace orrery

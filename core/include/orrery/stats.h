@@ -5,22 +5,35 @@
 #include <string>
 #include <vector>
 
+#include "orrery/schema.h"
+
 namespace orrery {
 
 struct EntityStats {
   std::uint64_t alive = 0;
-  std::uint64_t recycled = 0;  // Slots that wait to be used again.
-  std::uint64_t capacity = 0;  // Slots that there is memory for.
+  std::uint64_t recycled = 0;     // Slots that wait to be used again.
+  std::uint64_t capacity = 0;     // Slots that there is memory for.
+  std::uint64_t terminating = 0;  // Among the living: those that wait for a finalizer.
 };
 
+// For a type with isotopes, the numbers are sums over them.
 struct ComponentStats {
   std::string name;
   std::uint64_t entities = 0;
   std::uint64_t bytes_per_entity = 0;
+  ComponentOptions options = {};
+  std::uint64_t bytes = 0;       // Of its values, change marks and index of refs.
+  std::uint64_t references = 0;  // That are not null.
+  std::uint64_t isotopes = 0;    // That some entity has.
+};
+
+struct KindStats {
+  std::string name;
+  std::uint64_t entities = 0;
 };
 
 struct ArchetypeStats {
-  std::vector<std::string> components;  // By name.
+  std::vector<std::string> components;  // By name: its kind, and those with table storage.
   std::uint64_t entities = 0;
   std::uint64_t capacity = 0;
   std::uint64_t bytes = 0;
@@ -61,6 +74,7 @@ struct WorldStats {
   std::vector<SystemStats> systems;        // In the order in which they run.
   std::optional<TickFailure> failure;      // Set from a failed tick until one succeeds.
   ClockStats clock;
+  std::vector<KindStats> kinds;  // By name.
 };
 
 }  // namespace orrery

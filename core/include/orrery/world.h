@@ -47,8 +47,9 @@ class World : public Reader {
 
   // Entities. Each call costs one move of the entity's components, whatever the world's size.
 
+  // Gives an Entity, or a Ref<K> if one of the values is a kind.
   template <internal::ComponentValue... Ts>
-  absl::StatusOr<Entity> Spawn(Ts... values);
+  absl::StatusOr<internal::Spawned<Ts...>> Spawn(Ts... values);
   absl::StatusOr<Entity> Spawn(const std::vector<Record>& values);
 
   // One entity for each row of some spans, vectors or arrays of equal length. A tag may be given as
@@ -58,32 +59,39 @@ class World : public Reader {
   absl::StatusOr<std::vector<Entity>> SpawnMany(std::size_t count,
                                                 std::vector<ComponentColumns> values);
 
+  // The refs to it decide what else happens, or refuse with kInUse; see OnDestroy. An entity that
+  // has a finalizer is only marked Terminating, and is destroyed when it loses its last one.
   absl::Status Destroy(Entity entity);
 
   // kAlreadyExists if the entity has one of them.
   template <internal::ComponentValue... Ts>
-  absl::Status Add(Entity entity, Ts... values);
+  absl::Status Add(internal::EntityWith<Ts...> entity, Ts... values);
   absl::Status Add(Entity entity, const std::vector<Record>& values);
 
-  // kComponentNotFound if it lacks one. An entity without components is still alive.
+  // kComponentNotFound if it lacks one. An entity without components is still alive. A type that
+  // has isotopes stands for all of them, unless a discriminant is given.
   template <class T, class... More>
-  absl::Status Remove(Entity entity);
+  absl::Status Remove(internal::EntityLosing<T, More...> entity);
+  template <class T>
+  absl::Status Remove(internal::EntityLosing<T> entity, Discriminant isotope);
   absl::Status Remove(Entity entity, const std::vector<ComponentId>& ids);
 
   // Remove and Add in one move.
   template <class... Removed, internal::ComponentValue... Ts>
-  absl::Status Exchange(Entity entity, Ts... values);
+  absl::Status Exchange(internal::EntityTrading<internal::TypeList<Removed...>, Ts...> entity,
+                        Ts... values);
   absl::Status Exchange(Entity entity, const std::vector<ComponentId>& removed,
                         const std::vector<Record>& values);
 
   // Adds the component, or overwrites it in place.
   template <internal::ComponentValue T>
-  absl::StatusOr<SetResult> Set(Entity entity, T value);
+  absl::StatusOr<SetResult> Set(internal::EntityWith<T> entity, T value);
   absl::StatusOr<SetResult> Set(Entity entity, const Record& value);
 
-  // Like Find, and counts as a write. It throws what Set would return.
+  // Like Find, and counts as a write. It throws what Set would return, and kInvalidRequest for a
+  // component that has a ref: only Set and statements write those.
   template <class T>
-  T* FindMutable(Entity entity);
+  T* FindMutable(internal::EntityWith<T> entity, std::optional<Discriminant> isotope = {});
 
   // A name is unique (kAlreadyExists), and is free again once its entity is destroyed. An empty one
   // takes the entity's name away.
@@ -94,7 +102,8 @@ class World : public Reader {
   absl::Status SetResource(T value);
   absl::Status SetResource(const Record& value);
 
-  // Creates the component type unless the world has it. kSchemaMismatch if it has other fields.
+  // Creates the component type or kind unless the world has it. kSchemaMismatch if it has other
+  // fields.
   template <class T>
   absl::StatusOr<ComponentId> Register();
   absl::StatusOr<ComponentId> Register(const Schema& schema);
@@ -109,6 +118,9 @@ class World : public Reader {
   // parameters name: `T&` to write, `const T&` to read, a pointer for one that may be absent, and
   // first, if wanted, the Entity. Later rows see a Set, but like any write it outdates the const
   // references that `fn` holds at the time: to change this row, take `T&`.
+  //
+  // A Ref<K> in place of the Entity picks that kind. For a type that has isotopes, the filter says
+  // which: With<Cargo>(3). A tracked component is marked where `fn` left a field different.
   template <class F>
   absl::Status Each(const Filter& filter, F&& fn);
   template <class F>
@@ -119,7 +131,8 @@ class World : public Reader {
 
   // Calls `fn` for up to 4,096 entities at a time, with `std::span<T>`, `std::span<const T>`, a
   // std::optional of either, and first, if wanted, `std::span<const Entity>`. Overwriting a
-  // component that it has as const is kLocked.
+  // component that it has as const is kLocked. A span ends where values stop lying side by side,
+  // which for sparse and indexed ones may be after each.
   template <class F>
   absl::Status EachSpan(const Filter& filter, F&& fn);
   template <class F>
@@ -139,6 +152,25 @@ class World : public Reader {
   using Reader::EachSpan;
   using Reader::Iterate;
   using Reader::ParallelEach;
+
+  // Housekeeping. These are kLocked during a tick, and cost about as much as copying what they
+  // touch.
+
+  // Has the entities trade rows, so that each archetype has them in this order. They must be alive
+  // and distinct. Handles, refs, views and change marks are not affected.
+  absl::Status Rearrange(std::span<const Entity> order);
+
+  // The same, in the order of `key`, which takes components as Each does, and gives anything that
+  // has `<`. Ties keep their order.
+  template <class F>
+  absl::Status Rearrange(const Filter& filter, F&& key);
+
+  // Gives back the memory of empty archetypes and spare pages.
+  absl::Status Shrink();
+
+  // Destroys all entities, whatever their refs and finalizers, and sets the resources and the tick
+  // back. Types and systems stay, and old handles stay dead.
+  absl::Status Reset();
 
   // Many writes as one commit.
 
@@ -203,7 +235,8 @@ class World : public Reader {
                               std::span<const internal::Argument> values);
   absl::StatusOr<SetResult> SetValue(Entity entity, const internal::Argument& value);
   absl::Status SetResourceValue(const internal::Argument& value);
-  void* FindMutableValue(Entity entity, const internal::Layout& type);
+  void* FindMutableValue(Entity entity, const internal::Layout& type,
+                         std::optional<Discriminant> isotope);
   absl::StatusOr<ComponentId> RegisterBy(const Batch& batch, std::string_view name);
 };
 

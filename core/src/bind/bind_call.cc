@@ -26,6 +26,11 @@ constexpr std::pair<std::string_view, Kind> kAggregates[] = {
     {"var_pop", Kind::kVarPop},
 };
 
+constexpr std::pair<std::string_view, FilterOp> kTests[] = {{"has", FilterOp::kHas},
+                                                            {"added", FilterOp::kAdded},
+                                                            {"changed", FilterOp::kChanged},
+                                                            {"removed", FilterOp::kRemoved}};
+
 }  // namespace
 
 void Binder::CheckArguments(const ast::Expr& call, std::size_t least, std::size_t most) const {
@@ -45,10 +50,11 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   }
   if (call.distinct || call.filtered)
     Reject(call.span, "DISTINCT and FILTER go only with an aggregate");
-  if (name == "has" || name == "distance") {
-    CheckArguments(call, name == "has" ? 1 : 2, name == "has" ? 1 : 2);
-    return Operand::Scalar(name == "has" ? Has(call, scope) : Distance(call, scope));
+  for (const auto& [test, op] : kTests) {
+    if (name == test) return Operand::Scalar(Test(call, op, scope));
   }
+  if (name == "distance") return Operand::Scalar(Distance(call, scope));
+  if (name == "morton") return Operand::Scalar(Morton(call, scope));
   for (const Function& function : Functions()) {
     if (name != function.name) continue;
     CheckArguments(call, function.least_arguments, function.most_arguments);
@@ -58,7 +64,8 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
       return function.bind({typing_, function, call.span, call.site, element++}, std::move(args));
     });
   }
-  std::vector<std::string_view> names = {"has", "distance"};
+  std::vector<std::string_view> names = {"distance", "morton"};
+  for (const auto& test : kTests) names.push_back(test.first);
   for (const auto& aggregate : kAggregates) names.push_back(aggregate.first);
   for (const Function& function : Functions()) names.push_back(function.name);
   Reject(call.name.span, "no function named ", Excerpt(name), Suggest(name, names));
@@ -114,7 +121,22 @@ NodePtr Binder::AggregateOf(const ast::Expr& call, Kind kind, NodePtr argument, 
                          .nullable = true});
 }
 
+NodePtr Binder::Morton(const ast::Expr& call, Scope& scope) {
+  Nodes axes;
+  for (const Operand& operand : BindAll(call.args, scope)) {
+    for (const NodePtr& node : operand.nodes)
+      axes.push_back(typing_.As(typing_.Number(node), Lane::kF64));
+  }
+  if (axes.size() < 2 || axes.size() > 3)
+    Reject(call.span, "morton() takes 2 or 3 coordinates, not ", axes.size());
+  // Or an f32 partner would have the coordinates worked out again as f32.
+  Node key = *typing_.Apply(kernels::Morton, Lane::kUInt, std::move(axes), call.span);
+  key.weak = false;
+  return typing_.Finish(std::move(key));
+}
+
 NodePtr Binder::Distance(const ast::Expr& call, Scope& scope) {
+  CheckArguments(call, 2, 2);
   const Span span = call.span;
   const std::vector<Operand> points = BindAll(call.args, scope);
   if (points[0].nodes.size() != points[1].nodes.size()) {

@@ -9,10 +9,6 @@ namespace orrery::internal {
 
 using Op = Node::Op;
 
-const ComponentType& Binder::TypeNamed(const ast::Name& name, Role role) const {
-  return *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, role); });
-}
-
 void Binder::ReadRows(Scope& scope, Span span) const {
   if (scope.no_rows != nullptr) Reject(span, "there is no entity to read here: ", scope.no_rows);
   scope.reads_rows = true;
@@ -27,9 +23,11 @@ std::optional<Operand> Binder::BuiltIn(const ast::Expr& path, Scope& scope,
       if (alias->second.nodes.empty())
         Reject(path.span, "more than one column is called ", name.text);
       typing_.Spend(alias->second.nodes.size(), path.span);
-      return alias->second;
+      if (name.isotope == nullptr) return alias->second;
+      return Pick(alias->second, Index(*name.isotope, alias->second, path.span, scope), path.span);
     }
   }
+  if (name.isotope != nullptr) return std::nullopt;
   // A component called Name comes before `name`, but one called `name` needs quotes.
   const bool taken = state_.catalog->Find(name.text) != nullptr;
   const auto is = [&](std::string_view word) {
@@ -89,20 +87,16 @@ Operand Binder::Path(const ast::Expr& path, Scope& scope) {
                    "; did you mean ", owner->name(), ".", path.name.text, "?");
     }
   }
-  const ComponentType& type =
-      TypeNamed(path.name, through != nullptr ? Role::kComponent : Role::kEither);
-  Node node{.op = Op::kField, .span = path.span, .component = type.id};
-  if (through != nullptr) {
-    node.args = {through};
-    node.followed = node.nullable = true;
-  } else if (!type.resource) {
-    ReadRows(scope, path.span);
-    if (!path.optional) scope.required.insert(type.id);
-    node.uniform = false;
-    node.nullable = path.optional;
+  Node node{.op = Op::kField, .span = path.span};
+  const ComponentType& type = Aim(path, through, scope, node);
+  if (!node.keyed) source_.At(path.name.span, [&] { ExpectNoFamily(type); });
+  const bool roundabout = !node.args.empty();
+  node.nullable = !type.resource && (roundabout || path.optional);
+  if (!type.resource && !node.nullable) {
+    scope.required.insert(UnlessStandIn(type) != nullptr ? type.id : ComponentId::kNone);
   }
   Operand operand = Fields(type, path.field, std::move(node));
-  if (through != nullptr) operand.name = source_.Text(path.span);
+  if (roundabout) operand.name = source_.Text(path.span);
   if (!type.resource) return operand;
   for (NodePtr& field : operand.nodes) {
     const std::byte* value = state_.resources.at(type.id).data() + field->offset;
@@ -145,9 +139,9 @@ Operand Binder::Fields(const ComponentType& type, const ast::Name& field, Node p
          ") tells whether an entity has it");
 }
 
-NodePtr Binder::Index(const ast::Expr& expr, const Operand& array, Scope& scope) {
-  if (!array.array()) Reject(expr.args[0]->span, "this is not an array");
-  const NodePtr index = typing_.As(typing_.Integer(Scalar(*expr.args[1], scope)), Lane::kInt);
+NodePtr Binder::Index(const ast::Expr& expr, const Operand& array, Span array_span, Scope& scope) {
+  if (!array.array()) Reject(array_span, "this is not an array");
+  const NodePtr index = typing_.As(typing_.Integer(Scalar(expr, scope)), Lane::kInt);
   const auto* constant = index->op == Op::kConstant ? index->constant.If<std::int64_t>() : nullptr;
   if (constant != nullptr && *constant >= 0 && *constant < std::ssize(array.nodes)) return index;
   if (constant != nullptr) {
@@ -161,41 +155,28 @@ NodePtr Binder::Index(const ast::Expr& expr, const Operand& array, Scope& scope)
 
 Operand Binder::Element(const ast::Expr& expr, Scope& scope) {
   const Operand array = Bind(*expr.args[0], scope);
-  const NodePtr index = Index(expr, array, scope);
-  if (index->op == Op::kConstant)
-    return Operand::Scalar(array.nodes[index->constant.As<std::size_t>()]);
+  const NodePtr index = Index(*expr.args[1], array, expr.args[0]->span, scope);
   const Node& first = *array.nodes.front();
-  if (expr.args[0]->kind == ast::Expr::Kind::kPath && first.op == Op::kField &&
-      !array.name.empty()) {
-    Node picked = first;
-    picked.span = expr.span;
-    picked.args.push_back(index);
-    return Operand::Scalar(typing_.Finish(std::move(picked)));
+  if (index->op == Op::kConstant || expr.args[0]->kind != ast::Expr::Kind::kPath ||
+      first.op != Op::kField || array.name.empty()) {
+    return Pick(array, index, expr.span);
   }
-  std::vector<NodePtr> conditions;
-  for (std::size_t i = 0; i < array.nodes.size(); ++i) {
-    conditions.push_back(typing_.Compare("=", index, typing_.Constant(i, expr.span), expr.span));
-  }
-  std::vector<NodePtr> values = array.nodes;
-  values.push_back(typing_.Constant(Value(), expr.span));
-  return Operand::Scalar(typing_.Case(conditions, std::move(values), expr.span));
+  Node picked = first;
+  picked.span = expr.span;
+  picked.args.push_back(index);
+  return Operand::Scalar(typing_.Finish(std::move(picked)));
 }
 
-NodePtr Binder::Has(const ast::Expr& call, Scope& scope) {
-  const ast::Expr& path = *call.args[0];
-  if (path.kind != ast::Expr::Kind::kPath || !path.field.text.empty()) {
-    Reject(path.span, "has() takes a component, as in has(Frozen) or has(Parent.entity->Frozen)");
+Operand Binder::Pick(const Operand& array, const NodePtr& index, Span span) {
+  if (index->op == Op::kConstant)
+    return Operand::Scalar(array.nodes[index->constant.As<std::size_t>()]);
+  std::vector<NodePtr> conditions;
+  for (std::size_t i = 0; i < array.nodes.size(); ++i) {
+    conditions.push_back(typing_.Compare("=", index, typing_.Constant(i, span), span));
   }
-  Node node{.op = Op::kHas, .lane = Lane::kBool, .span = call.span};
-  node.component = TypeNamed(path.name, Role::kComponent).id;
-  if (path.args.empty()) {
-    ReadRows(scope, call.span);
-    node.uniform = false;
-  } else {
-    node.args = {typing_.Expect(Scalar(*path.args[0], scope), Lane::kEntity)};
-    node.followed = true;
-  }
-  return typing_.Finish(std::move(node));
+  std::vector<NodePtr> values = array.nodes;
+  values.push_back(typing_.Constant(Value(), span));
+  return Operand::Scalar(typing_.Case(conditions, std::move(values), span));
 }
 
 }  // namespace orrery::internal

@@ -2,6 +2,7 @@
 
 #include "bind/binder.h"
 #include "orrery/internal/text.h"
+#include "storage/selection.h"
 #include "syntax/lexer.h"
 
 namespace orrery::internal {
@@ -126,9 +127,16 @@ std::vector<Operand> Binder::Star(const ast::Select& select, Span span, Scope& s
     parts.push_back(Path(path, scope));
   }
   std::set<ComponentId> held;
-  const ArchetypeList matches = state_.Match(Filter(select.coverage));
-  for (const ArchetypeId id : *matches) {
-    held.insert(state_.graph.Components(id).begin(), state_.graph.Components(id).end());
+  const Predicate filter = Filter(select.coverage);
+  for (const PageRows& page : SelectRows(state_, filter)) {
+    const ArchetypeGraph::Set set = state_.graph.Components(page.archetype);
+    held.insert(set.begin(), set.end());
+  }
+  for (const ComponentType* type : state_.catalog->annexed()) {
+    if (!type->side()) continue;
+    Predicate holders = filter;
+    holders.Require(type);
+    if (state_.Count(holders) > 0) held.insert(type->id);
   }
   for (const ComponentType* type : state_.catalog->Sorted()) {
     if (!held.contains(type->id)) continue;
@@ -207,8 +215,8 @@ NodePtr Binder::ToSlots(const NodePtr& node, const BoundSelect& select) {
                            .uniform = false,
                            .nullable = true});
   }
-  const bool of_entity = node->op == Op::kField || node->op == Op::kHas || node->op == Op::kId ||
-                         node->op == Op::kName;
+  const bool of_entity = node->op == Op::kField || node->op == Op::kHas ||
+                         node->op == Op::kMarked || node->op == Op::kId || node->op == Op::kName;
   if (of_entity && !node->followed) {
     Reject(node->span, "this differs within a group; put it in GROUP BY or inside an aggregate");
   }
@@ -222,12 +230,12 @@ NodePtr Binder::RowCount(const ast::ExprPtr& expr) {
   return expr == nullptr ? nullptr : typing_.Integer(Scalar(*expr, scope));
 }
 
-Predicate Binder::Filter(const ast::Coverage& coverage) const {
+Predicate Binder::Filter(const ast::Coverage& coverage) {
   Predicate predicate;
   for (const ast::FilterWord& word : coverage.filter) {
-    predicate.Push(word.op, word.op == FilterOp::kHas
-                                ? TypeNamed(word.component, Role::kComponent).id
-                                : ComponentId::kNone);
+    word.op == FilterOp::kHas
+        ? predicate.Require(UnlessStandIn(TypeNamed(word.component, Role::kComponent)))
+        : predicate.Push(word.op);
   }
   return predicate;
 }
@@ -240,7 +248,9 @@ Cover Binder::Covering(const ast::Coverage& coverage, Scope& scope) {
   Cover cover;
   if (coverage.where != nullptr) cover.where = Condition(*coverage.where, scope);
   cover.predicate = Filter(coverage);
-  for (const ComponentId id : scope.required) cover.predicate.Require(id);
+  for (const ComponentId id : scope.required) {
+    cover.predicate.Require(id == ComponentId::kNone ? nullptr : &(*state_.catalog)[id]);
+  }
   cover.entities = scope.reads_rows || !coverage.filter.empty();
   return cover;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bind/binder.h"
+#include "storage/checks.h"
 
 namespace orrery::internal {
 
@@ -33,6 +34,19 @@ BoundStatement Binder::Default(const ast::FieldDeclaration& field, const std::st
   BoundSelect select;
   AddOutputs(value, target, select);
   return {std::move(select), std::move(subqueries_)};
+}
+
+BoundUpdate Binder::Initializer(const ast::Add& add, std::set<ComponentId>& required) {
+  Scope scope;
+  BoundUpdate bound;
+  bound.cover.entities = true;
+  bound.components = Initializers(add.components, scope);
+  if (!subqueries_.empty()) {
+    Reject(add.components.front().component.span,
+           "an initializer can't have a subquery; use a resource");
+  }
+  required = std::move(scope.required);
+  return bound;
 }
 
 BoundRequire Binder::Body(const ast::Require& require) {
@@ -71,13 +85,17 @@ void Binder::Assign(const Operand& fields, const Operand& value, Span span, Targ
 
 std::vector<Target> Binder::Initializers(const std::vector<ast::Initializer>& list, Scope& scope) {
   std::vector<Target> targets;
-  std::set<ComponentId> given;
+  std::set<const ComponentType*> given;
   for (const ast::Initializer& initializer : list) {
     const Span span = initializer.component.span;
     const ComponentType& type = TypeNamed(initializer.component, Role::kComponent);
-    if (!given.insert(type.id).second) Reject(span, type.name(), " is given twice");
+    if (!given.insert(&type).second) Reject(span, type.name(), " is given twice");
+    source_.At(span, [&] {
+      ExpectNotBuiltIn(type);
+      ExpectNoFamily(type);
+    });
     if (!type.prototype) Reject(span, type.name(), " is a C++ type without a default constructor");
-    Target& target = targets.emplace_back(Target{type.id});
+    Target& target = targets.emplace_back(TargetFor(type));
     for (const ast::Initializer::Item& item : initializer.fields) {
       const Operand fields = Fields(type, item.field, {.op = Op::kField, .span = item.field.span});
       Assign(fields, Bind(*item.value, scope), item.value->span, target);
@@ -130,7 +148,7 @@ void Binder::Assignment(const ast::Update::Assignment& assignment, Scope& scope,
   Operand fields = Fields(type, path.field, {.op = Op::kField, .span = left.span});
   Operand value = Bind(*assignment.value, reads);
   if (element) {
-    const NodePtr index = Index(left, fields, reads);
+    const NodePtr index = Index(*left.args[1], fields, path.span, reads);
     if (value.nodes.size() != 1) Reject(span, "an element takes one value");
     if (index->op == Op::kConstant) {
       fields.nodes = {fields.nodes[index->constant.As<std::size_t>()]};
@@ -147,9 +165,11 @@ void Binder::Assignment(const ast::Update::Assignment& assignment, Scope& scope,
     }
   }
   std::vector<Target>& targets = type.resource ? update.resources : update.components;
-  auto target = std::find_if(targets.begin(), targets.end(),
-                             [&](const Target& other) { return other.component == type.id; });
-  if (target == targets.end()) target = targets.insert(target, {type.id});
+  const Target fresh = TargetFor(type);
+  auto target = std::find_if(targets.begin(), targets.end(), [&](const Target& other) {
+    return other.component == fresh.component && other.unborn == fresh.unborn;
+  });
+  if (target == targets.end()) target = targets.insert(target, fresh);
   Assign(fields, value, span, *target);
 }
 
@@ -172,7 +192,8 @@ BoundExchange Binder::Body(const ast::Add& add) {
   bound.added = Initializers(add.components, scope);
   bound.cover = Covering(add.coverage, scope);
   for (const Target& target : bound.added) {
-    bound.cover.predicate.Exclude(target.component);
+    bound.cover.predicate.Exclude(target.unborn.has_value() ? nullptr
+                                                            : &(*state_.catalog)[target.component]);
     if (&target != &bound.added.front()) bound.cover.predicate.Push(FilterOp::kOr);
   }
   return bound;
@@ -182,14 +203,25 @@ BoundExchange Binder::Body(const ast::Remove& remove) {
   Scope scope{.reads_rows = true};
   BoundExchange bound;
   bound.cover = Covering(remove.coverage, scope);
+  std::set<const ComponentType*> given;
   std::set<ComponentId> removed;
   for (const ast::Name& name : remove.components) {
-    const ComponentId id = TypeNamed(name, Role::kComponent).id;
-    if (!removed.insert(id).second) Reject(name.span, name.text, " is given twice");
-    bound.cover.predicate.Require(id);
-    if (removed.size() > 1) bound.cover.predicate.Push(FilterOp::kOr);
+    const ComponentType& type = TypeNamed(name, Role::kComponent);
+    source_.At(name.span, [&] { ExpectNotBuiltIn(type); });
+    if (!given.insert(&type).second) Reject(name.span, type.name(), " is given twice");
+    bound.cover.predicate.Require(UnlessStandIn(type));
+    if (given.size() > 1) bound.cover.predicate.Push(FilterOp::kOr);
+    if (UnlessStandIn(type) == nullptr) continue;
+    for (const ComponentId id : state_.catalog->Expand(type)) removed.insert(id);
   }
   bound.removed.assign(removed.begin(), removed.end());
+  return bound;
+}
+
+BoundRearrange Binder::Body(const ast::Rearrange& rearrange) {
+  BoundRearrange bound{Select(rearrange.order)};
+  if (bound.order.grouped)
+    Reject(rearrange.order.order_by.front().value->span, "can't rearrange by an aggregate");
   return bound;
 }
 

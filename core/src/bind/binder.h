@@ -33,6 +33,9 @@ class Binder {
   // A SELECT of one row that has a field's default.
   BoundStatement Default(const ast::FieldDeclaration& field, const std::string& target);
 
+  // A kind's initializer, as an update of all entities. `required` gets what it reads without `?`.
+  BoundUpdate Initializer(const ast::Add& add, std::set<ComponentId>& required);
+
  private:
   // What the expressions of one SELECT or statement may use, and what they have used.
   struct Scope {
@@ -70,14 +73,29 @@ class Binder {
   Operand Case(const ast::Expr& expr, Scope& scope);
   Operand Subquery(const ast::Expr& expr);
 
+  // In bind_component.cc.
+  // An isotope that was never written gets a stand-in, which has the id of its family.
+  const ComponentType& TypeNamed(const ast::Name& name, Role role);
+  static const ComponentType* UnlessStandIn(const ComponentType& type) {
+    return type.id == type.family ? nullptr : &type;
+  }
+  static Target TargetFor(const ComponentType& type);
+  const ComponentType& IsotopeOf(const ComponentType& family, const Value& discriminant, Span span);
+  const ComponentType& FamilyNamed(const ast::Name& name) const;
+  // Makes `node` read the component of a path, whose discriminant may differ by row.
+  const ComponentType& Aim(const ast::Expr& path, const NodePtr& through, Scope& scope, Node& node);
+  // The value of an integer that needs no row and no subquery.
+  std::optional<Value> Settle(const NodePtr& node) const;
+  Value Settled(const ast::Expr& expr, const char* what);
+  NodePtr Test(const ast::Expr& call, FilterOp op, Scope& scope);
+
   // In bind_path.cc.
-  const ComponentType& TypeNamed(const ast::Name& name, Role role) const;
   std::optional<Operand> BuiltIn(const ast::Expr& path, Scope& scope, const NodePtr& through);
   Operand Path(const ast::Expr& path, Scope& scope);
   Operand Fields(const ComponentType& type, const ast::Name& field, Node prototype);
   Operand Element(const ast::Expr& expr, Scope& scope);
-  NodePtr Index(const ast::Expr& expr, const Operand& array, Scope& scope);
-  NodePtr Has(const ast::Expr& call, Scope& scope);
+  Operand Pick(const Operand& array, const NodePtr& index, Span span);
+  NodePtr Index(const ast::Expr& expr, const Operand& array, Span array_span, Scope& scope);
   void ReadRows(Scope& scope, Span span) const;
 
   // In bind_call.cc.
@@ -85,6 +103,7 @@ class Binder {
   Operand AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope& scope);
   NodePtr AggregateOf(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument, Scope& scope);
   NodePtr Distance(const ast::Expr& call, Scope& scope);
+  NodePtr Morton(const ast::Expr& call, Scope& scope);
   void CheckArguments(const ast::Expr& call, std::size_t least, std::size_t most) const;
 
   // In bind_select.cc.
@@ -97,7 +116,7 @@ class Binder {
   void Group(BoundSelect& select);
   NodePtr ToSlots(const NodePtr& node, const BoundSelect& select);
   NodePtr RowCount(const ast::ExprPtr& expr);
-  Predicate Filter(const ast::Coverage& coverage) const;
+  Predicate Filter(const ast::Coverage& coverage);
   Cover Covering(const ast::Coverage& coverage, Scope& scope);
 
   // In bind_statement.cc.
@@ -108,6 +127,9 @@ class Binder {
   BoundExchange Body(const ast::Add& add);
   BoundExchange Body(const ast::Remove& remove);
   BoundDestroy Body(const ast::Destroy& destroy);
+  BoundRearrange Body(const ast::Rearrange& rearrange);
+  static BoundHousekeeping Body(const ast::Shrink& /*shrink*/) { return {false}; }
+  static BoundHousekeeping Body(const ast::Reset& /*reset*/) { return {true}; }
   std::vector<Target> Initializers(const std::vector<ast::Initializer>& list, Scope& scope);
   void Assign(const Operand& fields, const Operand& value, Span span, Target& target);
   void Assignment(const ast::Update::Assignment& assignment, Scope& scope, BoundUpdate& update);
@@ -118,6 +140,7 @@ class Binder {
   Purpose purpose_;
   Typing typing_;
   std::vector<BoundSubquery> subqueries_;
+  std::map<std::pair<ComponentId, Discriminant>, ComponentType> stand_ins_;
 };
 
 }  // namespace orrery::internal

@@ -5,6 +5,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -19,6 +21,7 @@ struct Cover {
   bool entities = false;  // If not, there is a single row of nothing.
   Predicate predicate;
   NodePtr where;
+  std::optional<std::span<const Entity>> among = {};  // If set, no others are covered.
 };
 
 struct Aggregate {
@@ -90,6 +93,8 @@ struct Target {
 
   ComponentId component;
   std::vector<Assignment> assignments = {};
+  // For an isotope that the world doesn't have yet; `component` is then its family.
+  std::optional<Discriminant> unborn = {};
 };
 
 struct BoundSpawn {
@@ -123,8 +128,17 @@ struct BoundRequire {
   Span condition;
 };
 
+struct BoundRearrange {
+  BoundSelect order;  // Its first value is the entity.
+};
+
+struct BoundHousekeeping {
+  bool reset;  // Or else shrink.
+};
+
 struct BoundStatement {
-  std::variant<BoundSelect, BoundRequire, BoundSpawn, BoundUpdate, BoundExchange, BoundDestroy>
+  std::variant<BoundSelect, BoundRequire, BoundSpawn, BoundUpdate, BoundExchange, BoundDestroy,
+               BoundRearrange, BoundHousekeeping>
       body;
   std::vector<BoundSubquery> subqueries;  // Each after those that it uses.
 };

@@ -31,6 +31,7 @@ bool IsNullable(const Node& node) {
     case Op::kIsNull:
     case Op::kNotNull:
     case Op::kHas:
+    case Op::kMarked:
       return false;
     default:
       return node.nullable || std::any_of(node.args.begin(), node.args.end(), nullable);

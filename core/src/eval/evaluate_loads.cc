@@ -13,6 +13,22 @@ namespace orrery::internal {
 
 using Op = Node::Op;
 
+namespace {
+
+// For a kHas or kMarked node.
+bool Holds(const State& state, const Node& node, Position at, const ComponentType& type) {
+  const bool has = state.Has(at, type);
+  if (node.op == Op::kHas) return has;
+  const auto op = static_cast<FilterOp>(node.number);
+  const Marks& marks = state.AnnexOf(type.id).marks;
+  const std::uint32_t index = state.IndexAt(at);
+  const Stamp stamp = op == FilterOp::kChanged ? marks.changed(index) : marks.toggled(index);
+  return has == (op != FilterOp::kRemoved) &&
+         stamp > static_cast<Stamp>(*node.constant.If<std::int64_t>());
+}
+
+}  // namespace
+
 Vec Evaluator::Entities(const Slice& slice) {
   const State& state = environment_.state;
   const std::uint32_t* indices = state[slice.archetype.value()].IndicesIn(slice.page);
@@ -24,7 +40,11 @@ Vec Evaluator::Entities(const Slice& slice) {
 
 Vec Evaluator::Field(const Node& node, const Slice& slice) {
   const PagedColumn* column = environment_.state[slice.archetype.value()].Find(node.component);
-  if (column == nullptr) return Repeat(node.lane, Value(), slice.count, pool_);
+  if (column == nullptr) {
+    const SideTable* side = environment_.state.SideOf(node.component);
+    return side != nullptr ? SideField(node, *side, slice)
+                           : Repeat(node.lane, Value(), slice.count, pool_);
+  }
   const std::size_t stride = slice.flat ? SizeOf(node.scalar) : column->stride;
   const std::byte* first = column->pages[slice.page].data() + slice.first * stride + node.offset;
   Vec values = LoadSlice(node.scalar, first, stride, slice.rows, slice.count, pool_);
@@ -36,11 +56,51 @@ Vec Evaluator::Field(const Node& node, const Slice& slice) {
   return values;
 }
 
-// Names, elements that an expression picks, and all that lies behind `->`.
+Vec Evaluator::SideField(const Node& node, const SideTable& side, const Slice& slice) {
+  const std::uint32_t* indices = environment_.state[slice.archetype.value()].IndicesIn(slice.page);
+  Vec values;
+  Flag* nulls = values.AllocateNulls(pool_);
+  WithScalar(node.scalar, [&]<class T>() {
+    auto* out = values.Allocate<Computed<T>>(pool_);
+    for (std::size_t i = 0; i < slice.count; ++i) {
+      const std::byte* value = side.Find(indices[slice.Row(i)]);
+      out[i] = value == nullptr ? Computed<T>() : LoadField<T>(value + node.offset);
+      nulls[i] = value == nullptr;
+      if constexpr (std::is_same_v<T, Entity>) nulls[i] = !out[i];
+    }
+  });
+  if (std::memchr(nulls, 1, slice.count) == nullptr) values.nulls = nullptr;
+  return values;
+}
+
+Vec Evaluator::Has(const Node& node, const Slice& slice) {
+  const State& state = environment_.state;
+  const ComponentType& type = (*state.catalog)[node.component];
+  const auto has = [&](std::size_t row) {
+    return state.Has(
+        {slice.archetype.value(), slice.page * kPageRows + static_cast<std::uint32_t>(row)}, type);
+  };
+  if (!type.side()) return Repeat(Lane::kBool, has(0), slice.count, pool_);
+  Vec values;
+  Flag* out = values.Allocate<Flag>(pool_);
+  for (std::size_t i = 0; i < slice.count; ++i) out[i] = has(slice.Row(i));
+  return values;
+}
+
+// Names, marks, elements and isotopes that an expression picks, and all that lies behind `->`.
 Vec Evaluator::ReadEachRow(const Node& node, const Slice& slice, const Flag* active) {
   const State& state = environment_.state;
   const Vec entities = node.followed ? Evaluate(*node.args[0], slice, active) : Entities(slice);
-  const bool picks = node.args.size() > (node.followed ? 1 : 0);
+  const std::size_t key_at = node.followed ? 1 : 0;
+  const Vec keys = node.keyed ? Evaluate(*node.args[key_at], slice, active) : Vec();
+  const auto type_at = [&](std::size_t i) -> const ComponentType* {
+    if (!node.keyed)
+      return node.component == ComponentId::kNone ? nullptr : &(*state.catalog)[node.component];
+    const std::int64_t key = keys.as<std::int64_t>()[i];
+    if (keys.IsNull(i) || !std::in_range<Discriminant>(key)) return nullptr;
+    return state.catalog->FindIsotope(node.component, static_cast<Discriminant>(key));
+  };
+  const bool picks = node.args.size() > key_at + (node.keyed ? 1 : 0);
   const Vec element = picks ? Evaluate(*node.args.back(), slice, active) : Vec();
   Vec values;
   Flag* nulls = values.AllocateNulls(pool_);
@@ -49,28 +109,25 @@ Vec Evaluator::ReadEachRow(const Node& node, const Slice& slice, const Flag* act
       const bool wanted = (active == nullptr || active[i] != 0) && !entities.IsNull(i);
       const Entity entity = wanted ? entities.as<Entity>()[i] : Entity();
       const Location location = state.entities.Find(entity);
-      const std::byte* value = location && node.component != ComponentId::kNone
-                                   ? state.ValueAt(state.PositionOf(location), node.component)
-                                   : nullptr;
+      const ComponentType* type = location ? type_at(i) : nullptr;
       if constexpr (std::is_same_v<T, bool>) {
-        if (node.op == Op::kHas) return value != nullptr;
+        if (node.op != Op::kField)
+          return type != nullptr && Holds(state, node, state.PositionOf(location), *type);
       } else if constexpr (std::is_same_v<T, Entity>) {
         if (node.op == Op::kId && location) return entity;
       } else if constexpr (std::is_same_v<T, std::string>) {
         const auto name = node.op == Op::kName && location ? state.names.Of(entity.index()) : "";
         if (!name.empty()) return name;
       }
+      const std::byte* value =
+          type == nullptr ? nullptr : state.ValueAt(state.PositionOf(location), type->id);
       if (value == nullptr || element.IsNull(i)) return std::nullopt;
       value += node.offset + (picks ? element.as<std::int64_t>()[i] * sizeof(T) : 0);
-      if constexpr (std::is_trivially_copyable_v<T>) {
-        const T field = *reinterpret_cast<const T*>(value);
-        if constexpr (std::is_same_v<T, Entity>) {
-          if (!field) return std::nullopt;
-        }
-        return field;
-      } else {
-        return LoadText(node.scalar, value);
+      const Computed<T> field = LoadField<T>(value);
+      if constexpr (std::is_same_v<T, Entity>) {
+        if (!field) return std::nullopt;
       }
+      return field;
     };
     auto* out = values.Allocate<Computed<T>>(pool_);
     for (std::size_t i = 0; i < slice.count; ++i) {

@@ -34,13 +34,11 @@ Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active,
     case Op::kField:
       return node.args.empty() ? Field(node, slice) : ReadEachRow(node, slice, active);
     case Op::kHas:
-      if (node.followed) return ReadEachRow(node, slice, active);
-      return Repeat(Lane::kBool,
-                    environment_.state.graph.Contains(slice.archetype.value(), node.component),
-                    slice.count, pool_);
+      return node.args.empty() ? Has(node, slice) : ReadEachRow(node, slice, active);
     case Op::kId:
       return node.followed ? ReadEachRow(node, slice, active) : Entities(slice);
     case Op::kName:
+    case Op::kMarked:
       return ReadEachRow(node, slice, active);
     case Op::kIndex: {
       Vec values;

@@ -120,6 +120,8 @@ class Evaluator {
 
   // In evaluate_loads.cc.
   Vec Field(const Node& node, const Slice& slice);
+  Vec SideField(const Node& node, const SideTable& side, const Slice& slice);
+  Vec Has(const Node& node, const Slice& slice);
   Vec ReadEachRow(const Node& node, const Slice& slice, const Flag* active);
   Vec Random(const Node& node, const Slice& slice);
   Vec Subquery(const Node& node, const Slice& slice, const Flag* active);

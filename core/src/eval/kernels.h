@@ -63,6 +63,9 @@ void Sinh(Call& call);
 void Cosh(Call& call);
 void Tanh(Call& call);
 
+// Two or three f64s, to a u64.
+void Morton(Call& call);
+
 // strings.cc: as the table of functions says.
 void Concat(Call& call);
 void Like(Call& call);

@@ -11,8 +11,10 @@ bool SameOperation(const Node& a, const Node& b) {
       a.set == b.set || (a.set != nullptr && b.set != nullptr && *a.set == *b.set);
   return a.op == b.op && a.lane == b.lane && a.scalar == b.scalar && a.kernel == b.kernel &&
          a.component == b.component && a.number == b.number && a.column == b.column &&
-         a.followed == b.followed && a.args.size() == b.args.size() && same_set &&
-         (a.op != Node::Op::kConstant || a.constant.ToString() == b.constant.ToString());
+         a.followed == b.followed && a.keyed == b.keyed && a.args.size() == b.args.size() &&
+         same_set &&
+         ((a.op != Node::Op::kConstant && a.op != Node::Op::kMarked) ||
+          a.constant.ToString() == b.constant.ToString());
 }
 
 bool SameNode(const Node& a, const Node& b) {

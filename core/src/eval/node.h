@@ -24,8 +24,10 @@ struct Node {
   enum class Op : std::uint8_t {
     kConstant,
     // Of the row's entity, or if `followed`, of the entity that args[0] gives.
+    // If `keyed`, the next argument picks an isotope of the family `component`.
     kField,  // A further argument picks an element of an array.
     kHas,
+    kMarked,  // `number` is the FilterOp, and `constant` the Stamp.
     kId,
     kName,
     kIndex,
@@ -59,6 +61,7 @@ struct Node {
   std::uint32_t number = 0;
   std::uint32_t column = 0;
   bool followed = false;
+  bool keyed = false;
   std::string label = {};
   std::shared_ptr<const KeySet> set = {};
 

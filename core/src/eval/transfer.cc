@@ -8,15 +8,6 @@
 namespace orrery::internal {
 namespace {
 
-template <class T>
-Computed<T> Load(const std::byte* at) {
-  if constexpr (std::is_trivially_copyable_v<T>) {
-    return *reinterpret_cast<const T*>(at);
-  } else {
-    return LoadText(ScalarTypeOf<T>(), at);
-  }
-}
-
 // With the stride a constant, the compiler picks fields out of whole vectors.
 template <std::size_t kStride, class T>
 void LoadEvery(const T* first, std::size_t count, Computed<T>* out) {
@@ -35,7 +26,7 @@ void LoadStrided(const std::byte* first, std::size_t stride, std::size_t count, 
     if (stride == 3 * sizeof(T)) return LoadEvery<3>(typed, count, out);
     if (stride == 4 * sizeof(T)) return LoadEvery<4>(typed, count, out);
   }
-  for (std::size_t i = 0; i < count; ++i) out[i] = Load<T>(first + i * stride);
+  for (std::size_t i = 0; i < count; ++i) out[i] = LoadField<T>(first + i * stride);
 }
 
 }  // namespace
@@ -113,7 +104,7 @@ Vec LoadSlice(ScalarType scalar, const std::byte* first, std::size_t stride,
     }
     auto* out = values.Allocate<Computed<T>>(pool);
     if (rows == nullptr) return LoadStrided<T>(first, stride, count, out);
-    for (std::size_t i = 0; i < count; ++i) out[i] = Load<T>(first + rows[i] * stride);
+    for (std::size_t i = 0; i < count; ++i) out[i] = LoadField<T>(first + rows[i] * stride);
   });
   return values;
 }

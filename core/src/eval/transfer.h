@@ -11,6 +11,16 @@
 
 namespace orrery::internal {
 
+// An element of type T inside a component.
+template <class T>
+Computed<T> LoadField(const std::byte* at) {
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    return *reinterpret_cast<const T*>(at);
+  } else {
+    return LoadText(ScalarTypeOf<T>(), at);
+  }
+}
+
 // A value of a scalar column whose type is T.
 template <class T>
 Computed<T> CellOf(const Column& column, std::size_t row) {

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "bind/binder.h"
+#include "exec/kinds.h"
 #include "exec/select.h"
 #include "orrery/internal/fields.h"
+#include "orrery/internal/literals.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "syntax/parser.h"
@@ -15,8 +17,9 @@ namespace {
 
 using Action = ast::AlterType::Action;
 
-Role RoleOf(ast::Object object) {
-  return object == ast::Object::kResource ? Role::kResource : Role::kComponent;
+bool IsA(ast::Object object, const ComponentType& type) {
+  return type.resource == (object == ast::Object::kResource) &&
+         type.is_kind() == (object == ast::Object::kKind);
 }
 
 // The value as another type would hold it, where that makes sense. It may not fit.
@@ -58,14 +61,25 @@ class Definer {
   void operator()(const ast::CreateType& create) {
     const ComponentType* existing = catalog().Find(create.name.text);
     const bool resource = create.object == ast::Object::kResource;
-    if (create.if_not_exists && existing != nullptr && existing->resource == resource) return;
-    Schema schema{create.name.text};
+    if (create.if_not_exists && existing != nullptr && IsA(create.object, *existing)) return;
+    Schema schema{.name = create.name.text, .options = create.options};
+    if (create.object == ast::Object::kKind) schema.members.emplace();
+    for (const ast::Member& member : create.members) schema.members->push_back(Declared(member));
     for (const ast::FieldDeclaration& field : create.fields)
       schema.fields.push_back(Declared(field, schema.name));
     source_.At(create.name.span, [&] {
       ComponentType type = MakeType(std::move(schema));
       type.resource = resource;
-      store_.AddType(std::move(type));
+      Declare(store_, std::move(type));
+    });
+  }
+
+  void operator()(const ast::AlterKind& alter) {
+    const ComponentId kind = TypeNamed(alter.name, ast::Object::kKind).id;
+    const KindMember member = Declared(alter.member);
+    source_.At(alter.member.component.span, [&] {
+      alter.drops ? DropMember(store_, kind, member.component)
+                  : AddMember(store_, kind, member, environment_.interrupt);
     });
   }
 
@@ -144,7 +158,9 @@ class Definer {
   void operator()(const ast::Drop& drop) {
     if (drop.object != ast::Object::kSystem) {
       if (drop.if_exists && catalog().Find(drop.name.text) == nullptr) return;
-      return store_.DropType(TypeNamed(drop.name, drop.object).id);
+      const ComponentType type = TypeNamed(drop.name, drop.object);
+      ExpectNoDependents(catalog(), type);
+      return store_.DropType(type.id);
     }
     std::vector<StoredSystem>& systems = store_.MutableSystems();
     if (const auto found = FindSystem(systems, drop.name.text); found != systems.end()) {
@@ -168,11 +184,36 @@ class Definer {
   }
 
   ComponentType TypeNamed(const ast::Name& name, ast::Object object) const {
-    return source_.At(name.span, [&] { return catalog().Named(name.text, RoleOf(object)); });
+    return source_.At(name.span, [&] {
+      const ComponentType& type = catalog().Named(
+          name.text, object == ast::Object::kResource ? Role::kResource : Role::kComponent);
+      ExpectNotBuiltIn(type);
+      if (!IsA(object, type)) {
+        Fail(Reason::kInvalidRequest, type.name(), " is a ", type.noun(), ", not a ",
+             type.is_kind() ? "component" : "kind");
+      }
+      if (type.family != ComponentId::kNone) {
+        Fail(Reason::kInvalidRequest, "isotopes share one declaration; name ",
+             catalog()[type.family].name());
+      }
+      return type;
+    });
+  }
+
+  KindMember Declared(const ast::Member& member) const {
+    const ast::Name& name = member.component;
+    source_.At(name.span, [&] { catalog().Named(name.text, Role::kComponent); });
+    for (const ast::Name& used : member.parameters) {
+      if (options_.parameters.contains(used.text)) continue;
+      source_.Fail(used.span, Reason::kInvalidStatement, "no value was given for $",
+                   Excerpt(used.text));
+    }
+    return {name.text, member.presence,
+            WithParameters(source_.Text(member.initializer), options_.parameters)};
   }
 
   Field Declared(const ast::FieldDeclaration& declaration, const std::string& owner) const {
-    Field field{declaration.name.text, declaration.type};
+    Field field{declaration.name.text, declaration.type, {}, declaration.reference};
     if (declaration.default_value == nullptr) return field;
     const BoundStatement bound =
         Binder(store_.state(), source_, options_.parameters, Binder::Purpose::kRun)
@@ -214,16 +255,17 @@ class Definer {
   // Fields keep their order. If one was dropped, `dropped` is its index.
   void Rebuild(const ComponentType& old, Schema schema, std::size_t dropped) {
     ComponentType type = MakeType(std::move(schema));
-    type.id = old.id;
-    type.version = old.version + 1;
-    type.resource = old.resource;
+    type.Succeed(old);
+    ++type.version;
     const Layout& from = *old.layout;
     const LayoutPtr to = type.layout;
     const std::size_t text_bytes = type.default_text_bytes;
     MemoryCharge memory;
-    Predicate holders;
-    holders.Require(old.id);
-    memory.Add(store_.state().Count(holders) * text_bytes);
+    for (const ComponentId id : catalog().Expand(old)) {
+      Predicate holders;
+      holders.Require(&catalog()[id]);
+      memory.Add(store_.state().Count(holders) * text_bytes);
+    }
     store_.ReplaceType(std::move(type), [&](const std::byte* in, std::byte* out,
                                             std::size_t count) {
       environment_.interrupt.Check();
@@ -264,7 +306,35 @@ void Define(const ast::Statement& statement, const Environment& environment, Sto
       statement.body);
 }
 
-void CheckSystems(const State& state) {
+void CheckDefinitions(const ast::Script& script, const State& state) {
+  const Catalog& catalog = *state.catalog;
+  const auto check_ref = [&](const ast::Name& owner, const ast::FieldDeclaration& field) {
+    if (!field.reference.has_value() || field.reference->kind.empty() ||
+        catalog.Find(owner.text) == nullptr)
+      return;
+    script.source().At(field.name.span, [&] {
+      const ComponentType& kind = catalog.Named(field.reference->kind, Role::kComponent);
+      if (!kind.is_kind())
+        Fail(Reason::kInvalidRequest, kind.name(), " is a component, not a kind");
+    });
+  };
+  bool takes_away = false;
+  for (const ast::Statement& statement : script.statements) {
+    takes_away |= statement.Is<ast::AlterType, ast::Drop>();
+    if (const auto* alter = std::get_if<ast::AlterType>(&statement.body))
+      check_ref(alter->name, alter->field);
+    if (const auto* create = std::get_if<ast::CreateType>(&statement.body)) {
+      for (const ast::FieldDeclaration& field : create->fields) check_ref(create->name, field);
+    }
+  }
+  for (const ComponentType* type :
+       takes_away ? catalog.Sorted() : std::vector<const ComponentType*>()) {
+    if (!type->is_kind()) continue;
+    ComponentType kind = *type;
+    if (const absl::Status tried = Catch([&] { ResolveMembers(state, kind); }); !tried.ok()) {
+      Fail(Reason::kInUse, "the kind ", kind.name(), " would no longer work: ", tried.message());
+    }
+  }
   for (const StoredSystem& system : *state.systems) {
     const absl::Status tried =
         Catch([&] { TryBinding(*system.script, state, system.info.parameters); });

@@ -6,49 +6,50 @@
 #include "parallel/simd.h"
 #include "parallel/thread_pool.h"
 #include "plan/plan.h"
+#include "storage/selection.h"
 
 namespace orrery::internal {
 namespace {
 
 void AddProbed(const Access::Probe& probe, Evaluator& evaluator, std::vector<Entity>& found) {
-  const Environment& environment = evaluator.environment();
+  const State& state = evaluator.environment().state;
+  const std::optional<std::size_t> slot = RefSlotOf(*probe.key, *state.catalog);
   const auto add = [&](const Value& key) {
     if (key.is_null()) return;
-    found.push_back(probe.by_name ? environment.state.names.Find(*key.If<std::string>())
-                                  : *key.If<Entity>());
+    if (!slot.has_value()) {
+      const bool by_name = probe.key->op == Node::Op::kName;
+      return found.push_back(by_name ? state.names.Find(*key.If<std::string>())
+                                     : *key.If<Entity>());
+    }
+    for (const std::uint32_t holder :
+         state.HoldersOf(*key.If<Entity>(), (*state.catalog)[probe.key->component], *slot)) {
+      found.push_back(state.entities.At(holder));
+    }
+    // Past this a scan is cheaper, and the same key can't be made to fill the memory.
+    if (found.size() > state.entities.alive()) Fail(Reason::kLimitExceeded, "too many holders");
   };
   if (!probe.in) return add(evaluator.EvaluateOnce(*probe.source));
   const Column& keys = evaluator.SetOf(*probe.source).values();
   for (std::size_t row = 0; row < keys.rows; ++row) add(keys[row]);
 }
 
-std::vector<Piece> LookUp(const Access& access, const Predicate& predicate, Evaluator& evaluator) {
+std::vector<PageRows> FindRows(const Cover& cover, const Access& access, Evaluator& evaluator) {
   const State& state = evaluator.environment().state;
-  std::vector<Entity> entities;
-  for (const Access::Probe& probe : access.probes) AddProbed(probe, evaluator, entities);
-  std::vector<Position> positions;
-  for (const Entity entity : entities) {
-    if (!state.entities.Find(entity)) continue;
-    const Position at = state.Locate(entity);
-    if (predicate.Matches(state.graph.Components(at.archetype))) positions.push_back(at);
+  if (cover.among.has_value()) return SelectAmong(state, cover.predicate, *cover.among);
+  if (access.kind == Access::Kind::kLookUp) {
+    std::vector<Entity> entities;
+    const absl::Status probed = Catch([&] {
+      for (const Access::Probe& probe : access.probes) AddProbed(probe, evaluator, entities);
+    });
+    // If a key can't be worked out, a scan tells whether any row needs it.
+    if (probed.ok()) return SelectAmong(state, cover.predicate, entities);
   }
-  std::sort(positions.begin(), positions.end(), [&](Position a, Position b) {
-    return a.archetype == b.archetype ? a.row < b.row
-                                      : state[a.archetype].order < state[b.archetype].order;
-  });
-  std::vector<Piece> pieces;
-  for (const Position at : positions) {
-    const std::uint32_t page = at.row / kPageRows;
-    if (pieces.empty() || pieces.back().whole.archetype != at.archetype ||
-        pieces.back().whole.page != page) {
-      pieces.push_back({{.count = 0, .archetype = at.archetype, .page = page}});
-    }
-    Piece& piece = pieces.back();
-    const auto row = static_cast<std::uint16_t>(at.row % kPageRows);
-    if (piece.rows.empty() || piece.rows.back() != row) piece.rows.push_back(row);
-    piece.whole.count = piece.rows.size();
+  Predicate predicate = cover.predicate;
+  for (const Node* mark : access.marks) {
+    predicate.RequireMark(static_cast<FilterOp>(mark->number), (*state.catalog)[mark->component],
+                          mark->constant.As<Stamp>());
   }
-  return pieces;
+  return SelectRows(state, predicate);
 }
 
 }  // namespace
@@ -65,20 +66,12 @@ Slice Piece::SliceAt(std::size_t offset, std::size_t most) const {
 }
 
 std::vector<Piece> FindPieces(const Cover& cover, Evaluator& evaluator) {
-  const Access access = PlanAccess(cover);
+  const Access access = PlanAccess(cover, *evaluator.environment().state.catalog);
   if (access.kind == Access::Kind::kOnce) return CutIntoPieces(1, nullptr);
-  if (access.kind == Access::Kind::kLookUp) {
-    // If a key can't be worked out, a scan tells whether any row needs it.
-    auto found = Catch([&] { return LookUp(access, cover.predicate, evaluator); });
-    if (found.ok()) return *std::move(found);
-  }
-  const State& state = evaluator.environment().state;
   std::vector<Piece> pieces;
-  const ArchetypeList matches = state.Match(cover.predicate);
-  for (const ArchetypeId id : *matches) {
-    for (std::uint32_t page = 0; page < state[id].pages_in_use(); ++page) {
-      pieces.push_back({{.count = state[id].RowsIn(page), .archetype = id, .page = page}});
-    }
+  for (PageRows& page : FindRows(cover, access, evaluator)) {
+    pieces.push_back({{.count = page.count, .archetype = page.archetype, .page = page.page},
+                      std::move(page.rows)});
   }
   return pieces;
 }

@@ -45,11 +45,11 @@ class Runner {
       StatementResult& result =
           options_.results != nullptr ? options_.results->emplace_back() : unwanted;
       script_.source().At(statement.span, [&] { Execute(statement, result); });
-      reads_ = statement.writes() ? 0 : reads_ + 1;
-      if (statement.writes()) ++store_->progress().statements;
+      reads_ = statement.moves_random_stream() ? 0 : reads_ + 1;
+      if (statement.moves_random_stream()) ++store_->progress().statements;
       ++number_;
     }
-    if (script_.changes_schema) CheckSystems(state_);
+    if (script_.changes_schema) CheckDefinitions(script_, state_);
   }
 
  private:
@@ -57,13 +57,15 @@ class Runner {
     // Reads must not move the stream, yet two in one script should draw different numbers.
     const std::uint64_t key =
         Derive(Derive(Scramble(state_.progress.seed), state_.progress.statements),
-               statement.writes() ? 0 : reads_ + 1);
+               statement.moves_random_stream() ? 0 : reads_ + 1);
     Environment environment{state_, script_.source(), options_.interrupt, options_.threads, key};
     if (statement.changes_schema()) return Define(statement, environment, *store_, options_);
-    const BoundStatement bound =
+    BoundStatement bound =
         Binder(state_, script_.source(), options_.parameters, Binder::Purpose::kRun)
             .Statement(statement);
     RunSubqueries(bound, environment);
+    if (auto* spawn = std::get_if<BoundSpawn>(&bound.body)) AddIsotopes(spawn->components);
+    if (auto* exchange = std::get_if<BoundExchange>(&bound.body)) AddIsotopes(exchange->added);
     std::visit(
         [&]<class Body>(const Body& body) {
           if constexpr (std::is_same_v<Body, BoundSelect>) {
@@ -78,6 +80,13 @@ class Runner {
           }
         },
         bound.body);
+  }
+
+  void AddIsotopes(std::vector<Target>& targets) {
+    for (Target& target : targets) {
+      if (target.unborn.has_value())
+        target.component = store_->Isotope(target.component, *target.unborn).id;
+    }
   }
 
   void Select(const BoundSelect& select, const Environment& environment, StatementResult& result) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "exec/kinds.h"
 #include "exec/writes.h"
 #include "orrery/limits.h"
 
@@ -128,6 +129,8 @@ class Spawner {
       context_.environment.source.At(spawn_.name->span,
                                      [&] { context_.store.SetName(spawned[i], litter.names[i]); });
     }
+    RunInitializers(context_.store, values, {spawned.data(), litter.count},
+                    &context_.environment.interrupt);
     if (context_.spawned != nullptr) {
       context_.spawned->insert(context_.spawned->end(), spawned.begin(),
                                spawned.begin() + litter.count);

@@ -27,8 +27,12 @@ class Updater {
         context_(context),
         state_(context.environment.state),
         crew_(context.environment) {
-    for (const Target& target : update.components)
+    for (const Target& target : update.components) {
+      const ComponentType& type = (*state_.catalog)[target.component];
       flat_.push_back(PlanFlat(target, *state_.catalog));
+      by_row_ |= type.side() || !type.references.empty();
+      noted_ |= type.options().tracked;
+    }
   }
 
   std::uint64_t Run() {
@@ -74,11 +78,12 @@ class Updater {
     constexpr std::size_t kMostNodes = 64;
     if (!context_.ends_commit || flat_.size() != 1 || flat_[0] == nullptr || flat_[0]->fallible ||
         flat_[0]->size > kMostNodes || update_.cover.where != nullptr || update_.name != nullptr ||
-        context_.store.has_events() || FollowsEntities(*flat_[0])) {
+        noted_ || context_.store.commit_may_fail() || FollowsEntities(*flat_[0])) {
       return false;
     }
     return std::all_of(pieces_.begin(), pieces_.end(), [&](const Piece& piece) {
-      return state_.archetypes[piece.whole.archetype.value()].unique() &&
+      return piece.count() == ArchetypeOf(piece).RowsIn(piece.whole.page) &&
+             state_.archetypes[piece.whole.archetype.value()].unique() &&
              ArchetypeOf(piece)
                  .Find(update_.components[0].component)
                  ->pages[piece.whole.page]
@@ -121,25 +126,29 @@ class Updater {
     const Archetype& archetype = ArchetypeOf(piece);
     const std::size_t rows = archetype.RowsIn(piece.whole.page);
     Change change;
-    change.whole_pages = piece.count() * kRowsCopiedForOne > rows;
+    change.whole_pages = !by_row_ && piece.count() * kRowsCopiedForOne > rows;
     for (std::size_t t = 0; t < update_.components.size(); ++t) {
       const Target& target = update_.components[t];
-      const PagedColumn& column = *archetype.Find(target.component);
-      const Page& old = column.pages[piece.whole.page];
-      Page& fresh = change.values.emplace_back(Page::ForRows(
-          column.layout, change.whole_pages ? archetype.page_capacity() : piece.count()));
+      const LayoutPtr& layout = (*state_.catalog)[target.component].layout;
+      const auto old = [&](std::size_t row) {
+        return state_.ValueAt({piece.whole.archetype.value(),
+                               piece.whole.page * kPageRows + static_cast<std::uint32_t>(row)},
+                              target.component);
+      };
+      Page& fresh = change.values.emplace_back(
+          Page::ForRows(layout, change.whole_pages ? archetype.page_capacity() : piece.count()));
       if (flat_[t] != nullptr && piece.count() == rows) {
-        ComputeFlat(*flat_[t], piece, column.stride, fresh.data(), evaluator);
+        ComputeFlat(*flat_[t], piece, layout->size, fresh.data(), evaluator);
         continue;
       }
-      if (change.whole_pages) fresh.CopyIn(*column.layout, 0, old.data(), rows);
+      if (change.whole_pages) fresh.CopyIn(*layout, 0, old(0), rows);
       for (std::size_t i = 0; !change.whole_pages && i < piece.count(); ++i) {
-        fresh.CopyIn(*column.layout, i, old.data() + piece.SliceAt(i).Row(0) * column.stride, 1);
+        fresh.CopyIn(*layout, i, old(piece.SliceAt(i).Row(0)), 1);
       }
       ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t offset) {
         std::byte* first =
-            fresh.data() + (change.whole_pages ? slice.first : offset) * column.stride;
-        Assign(target, slice, evaluator, first, column.stride,
+            fresh.data() + (change.whole_pages ? slice.first : offset) * layout->size;
+        Assign(target, slice, evaluator, first, layout->size,
                change.whole_pages ? slice.rows : nullptr, change.text_memory);
       });
     }
@@ -148,7 +157,7 @@ class Updater {
         AppendNames(*update_.name, slice, evaluator, change.names);
       });
     }
-    if (!change.whole_pages || update_.name != nullptr || context_.store.has_events()) {
+    if (!change.whole_pages || update_.name != nullptr || noted_) {
       change.entities = EntitiesOf(piece, evaluator);
     }
     return change;
@@ -156,14 +165,20 @@ class Updater {
 
   void Install(std::vector<Change>& changes) {
     Store& store = context_.store;
+    if (by_row_ || noted_) {
+      std::size_t writes = 0;
+      for (const Change& change : changes) writes += change.entities.size();
+      store.ExpectWrites(writes);
+    }
     for (std::size_t i = 0; i < changes.size(); ++i) {
       Change& change = changes[i];
       for (std::size_t t = 0; t < change.values.size(); ++t) {
         const ComponentId id = update_.components[t].component;
-        const std::size_t stride = (*state_.catalog)[id].layout->size;
+        const ComponentType& type = (*state_.catalog)[id];
+        const std::size_t stride = type.layout->size;
         for (std::size_t row = 0; row < change.entities.size(); ++row) {
           if (change.whole_pages) {
-            store.AnnounceSet(change.entities[row], id);
+            store.NoteSet(change.entities[row], type);
           } else {
             store.Overwrite(change.entities[row], {id, change.values[t].data() + row * stride});
           }
@@ -197,6 +212,8 @@ class Updater {
   Crew crew_;
   std::vector<const Node*> flat_;  // For each target; null unless it is flat.
   std::vector<Piece> pieces_;
+  bool by_row_ = false;                       // A target has no pages to replace, or has refs.
+  bool noted_ = context_.store.has_events();  // The store must hear of each entity.
 };
 
 }  // namespace

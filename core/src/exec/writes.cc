@@ -1,10 +1,11 @@
-// ADD, REMOVE and DESTROY, and what all writes share.
+// ADD, REMOVE, DESTROY and housekeeping, and what all writes share.
 
 #include "exec/writes.h"
 
 #include <algorithm>
 
 #include "eval/transfer.h"
+#include "exec/select.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
 
@@ -83,7 +84,10 @@ std::uint64_t MoveEach(const Cover& cover, std::size_t nodes, bool backwards,
   for (Moves& moves : all) {
     if (backwards) std::reverse(moves.entities.begin(), moves.entities.end());
     context.environment.interrupt.Check();
-    for (std::size_t row = 0; row < moves.entities.size(); ++row) apply(moves, row);
+    for (std::size_t row = 0; row < moves.entities.size(); ++row) {
+      // An earlier row may have taken it along.
+      if (context.store.state().entities.Find(moves.entities[row])) apply(moves, row);
+    }
     moves = {};
   }
   return touched;
@@ -96,7 +100,8 @@ std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
   const auto prepare = [&](const Piece& piece, Evaluator& evaluator, Moves& moves) {
     const ArchetypeId archetype = piece.whole.archetype.value();
     for (const ComponentId id : exchange.removed) {
-      if (state.graph.Contains(archetype, id)) moves.removed.push_back(id);
+      if (state.graph.Contains(archetype, id) || state.SideOf(id) != nullptr)
+        moves.removed.push_back(id);
     }
     for (const Target& target : exchange.added) {
       if (state.graph.Contains(archetype, target.component)) continue;
@@ -112,15 +117,43 @@ std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
       moves.added.emplace_back(type.id, std::move(page));
     }
   };
+  std::vector<ComponentId> removed;
   std::vector<Incoming> values;
+  const auto apply = [&](Moves& moves, std::size_t row) {
+    const Entity entity = moves.entities[row];
+    const auto side_has = [&](ComponentId id, bool if_table) {
+      const SideTable* side = state.SideOf(id);
+      return side == nullptr ? if_table : side->Has(entity.index());
+    };
+    removed.clear();
+    values.clear();
+    for (const ComponentId id : moves.removed) {
+      if (side_has(id, true)) removed.push_back(id);
+    }
+    for (const auto& [id, page] : moves.added) {
+      if (!side_has(id, false))
+        values.push_back({id, page.data() + row * (*state.catalog)[id].layout->size});
+    }
+    context.store.Exchange(entity, removed, values);
+  };
   return MoveEach(exchange.cover, SizeOf(exchange.added, exchange.cover), false, context, prepare,
-                  [&](Moves& moves, std::size_t row) {
-                    values.clear();
-                    for (const auto& [id, page] : moves.added) {
-                      values.push_back({id, page.data() + row * (*state.catalog)[id].layout->size});
-                    }
-                    context.store.Exchange(moves.entities[row], moves.removed, values);
-                  });
+                  apply);
+}
+
+std::uint64_t Run(const BoundRearrange& rearrange, const WriteContext& context) {
+  std::vector<Entity> order;
+  RunSelect(rearrange.order, context.environment, [&](const Block& block) {
+    const std::span<const Entity> some = block.columns.front().Values<Entity>();
+    order.insert(order.end(), some.begin(), some.end());
+  });
+  context.store.Rearrange(order);
+  return order.size();
+}
+
+std::uint64_t Run(const BoundHousekeeping& housekeeping, const WriteContext& context) {
+  const std::uint64_t alive = context.store.state().entities.alive();
+  housekeeping.reset ? context.store.Reset() : context.store.Shrink();
+  return housekeeping.reset ? alive : 0;
 }
 
 std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context) {

@@ -25,6 +25,9 @@ std::uint64_t Run(const BoundSpawn& spawn, const WriteContext& context);
 std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context);
 std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context);
 
+std::uint64_t Run(const BoundRearrange& rearrange, const WriteContext& context);
+std::uint64_t Run(const BoundHousekeeping& housekeeping, const WriteContext& context);
+
 // What they share.
 
 // How many nodes these take for a row.

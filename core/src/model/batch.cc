@@ -19,9 +19,11 @@ namespace {
 
 bool CanExtend(const Step& step, Op op, std::span<const Layout* const> removed,
                std::span<const Argument> values) {
-  const auto same_key = [](const auto& key, const Layout* type) { return key.type == type; };
+  const auto same_key = [](const auto& key, const Layout* type) {
+    return key.type == type && !key.isotope.has_value();
+  };
   const auto same_type = [](const StepValues& old, const Argument& value) {
-    return old.key.type == value.type;
+    return old.key.type == value.type && old.key.isotope == value.isotope;
   };
   return step.op == op && op != Op::kSetResource && step.rows < internal::kPageRows &&
          std::equal(step.removed.begin(), step.removed.end(), removed.begin(), removed.end(),
@@ -33,7 +35,8 @@ bool CanExtend(const Step& step, Op op, std::span<const Layout* const> removed,
 Step EmptyStep(Op op, std::span<const Layout* const> removed, std::span<const Argument> values) {
   Step step{.op = op};
   for (const Layout* type : removed) step.removed.push_back({.type = type, .may_be_unknown = true});
-  for (const Argument& value : values) step.values.push_back({{.type = value.type}, Page()});
+  for (const Argument& value : values)
+    step.values.push_back({{.type = value.type, .isotope = value.isotope}, Page()});
   return step;
 }
 
@@ -121,6 +124,16 @@ void Batch::Exchange(Entity entity, const std::vector<ComponentId>& removed,
   Step& step = AppendRecords(Op::kExchange, values);
   step.entities = {entity};
   step.removed = internal::KeysOf(removed);
+}
+
+void Batch::AppendRemove(Entity entity, internal::ComponentKey key) {
+  program_.steps.push_back(
+      {.op = Op::kExchange, .rows = 1, .entities = {entity}, .removed = {std::move(key)}});
+}
+
+void Batch::Rearrange(std::span<const Entity> order) {
+  program_.steps.push_back(
+      {.op = Op::kRearrange, .rows = order.size(), .entities = {order.begin(), order.end()}});
 }
 
 void Batch::Set(Entity entity, const Record& value) {

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "orrery/internal/failure.h"
+#include "orrery/internal/kind_checks.h"
 
 namespace orrery {
 
@@ -21,5 +22,11 @@ std::optional<Entity> Entity::Parse(std::string_view text) {
 std::string Entity::ToString() const { return internal::Cat(index_, "v", generation_); }
 
 std::ostream& operator<<(std::ostream& out, Entity entity) { return out << entity.ToString(); }
+
+absl::Status internal::KindStatus(const absl::Status& tag, Entity entity, const Layout& kind) {
+  if (ReasonOf(tag) != Reason::kComponentNotFound) return tag;
+  return MakeError(Reason::kKindMismatch,
+                   Cat("entity ", entity.ToString(), " is not of kind ", kind.schema.name));
+}
 
 }  // namespace orrery

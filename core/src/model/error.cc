@@ -46,6 +46,11 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {"CANCELLED", Code::kCancelled},
     {"UNAVAILABLE", Code::kUnavailable},
     {"OUTCOME_UNKNOWN", Code::kUnknown},
+    {"KIND_MISMATCH", Code::kFailedPrecondition},
+    {"HISTORY_LOST", Code::kOutOfRange},
+    {"DATA_LOSS", Code::kDataLoss},
+    {"UNSUPPORTED_FORMAT", Code::kFailedPrecondition},
+    {"STORAGE_FAILED", Code::kFailedPrecondition},
     {"INTERNAL", Code::kInternal},
 });
 static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kInternal) + 1);

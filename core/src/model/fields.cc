@@ -154,6 +154,20 @@ void CopyField(FieldType type, const std::byte* from, std::size_t from_stride, s
   }
 }
 
+bool SameFields(const Layout& layout, const std::byte* a, const std::byte* b) {
+  for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
+    const FieldType type = layout.schema.fields[i].type;
+    const std::size_t size = SizeOf(type.scalar);
+    for (std::size_t at = layout.offsets[i], n = 0; n < type.elements(); ++n, at += size) {
+      const bool same = IsText(type.scalar)
+                            ? LoadText(type.scalar, a + at) == LoadText(type.scalar, b + at)
+                            : std::memcmp(a + at, b + at, size) == 0;
+      if (!same) return false;
+    }
+  }
+  return !layout.local;
+}
+
 Record LoadRecord(ComponentId id, const Layout& layout, const std::byte* at) {
   Record record{.id = id, .name = layout.schema.name};
   for (std::size_t i = 0; i < layout.offsets.size(); ++i) {

@@ -29,6 +29,22 @@ Filter AnyOf(const std::vector<ComponentId>& ids) {
 }
 Filter Without(const std::vector<ComponentId>& ids) { return !AnyOf(ids); }
 
+Filter Added(ComponentId id, std::optional<std::uint64_t> since) {
+  return FilterAccess::Of({{FilterOp::kAdded, {.id = id}, since}});
+}
+
+Filter Changed(ComponentId id, std::optional<std::uint64_t> since) {
+  return FilterAccess::Of({{FilterOp::kChanged, {.id = id}, since}});
+}
+
+Filter Removed(ComponentId id, std::optional<std::uint64_t> since) {
+  return FilterAccess::Of({{FilterOp::kRemoved, {.id = id}, since}});
+}
+
+Filter RefersTo(Entity target, ComponentId id) {
+  return FilterAccess::Of({{FilterOp::kRefersTo, {.id = id}, target.bits()}});
+}
+
 namespace internal {
 namespace {
 
@@ -42,6 +58,23 @@ std::vector<FilterNode> Chain(FilterOp op, const std::vector<ComponentKey>& keys
 }
 
 }  // namespace
+
+std::string ComponentKey::Spelling() const {
+  if (type == nullptr) return name;
+  return isotope.has_value() ? IsotopeName(type->schema.name, *isotope) : type->schema.name;
+}
+
+ComponentKey KeyIn(const Filter& filter, const Layout& type) {
+  ComponentKey key{.type = &type, .may_be_unknown = true};
+  for (const FilterNode& node : FilterAccess::nodes(filter)) {
+    if (node.key.type != &type || !node.key.isotope.has_value()) continue;
+    if (key.isotope.value_or(*node.key.isotope) != *node.key.isotope) {
+      return {.type = &type, .may_be_unknown = true};
+    }
+    key.isotope = node.key.isotope;
+  }
+  return key;
+}
 
 std::vector<ComponentKey> KeysOf(const std::vector<ComponentId>& ids) {
   std::vector<ComponentKey> keys;

@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <deque>
 #include <mutex>
@@ -88,9 +89,26 @@ std::string Demangle(const std::type_info& type) {
   return name != nullptr ? name.get() : type.name();
 }
 
-std::string_view Unqualified(std::string_view spelling) {
-  const std::size_t colons = spelling.substr(0, spelling.find('<')).rfind("::");
-  return colons == std::string_view::npos ? spelling : spelling.substr(colons + 2);
+void CheckOptions(const Schema& schema) {
+  if (schema.options.storage > Storage::kIndexed) {
+    Fail(Reason::kInvalidValue, schema.name, " has an unknown storage");
+  }
+  if (schema.members.has_value() &&
+      (!schema.fields.empty() || schema.options != ComponentOptions())) {
+    Fail(Reason::kInvalidValue, "the kind ", schema.name, " can't have fields or options");
+  }
+}
+
+void CheckReference(const Field& field, const std::string& target) {
+  if (field.type.scalar != ScalarType::kEntity ||
+      field.reference->on_destroy > OnDestroy::kCascade) {
+    Fail(Reason::kInvalidValue, target, " is not a valid ref");
+  }
+  if (!field.reference->kind.empty()) CheckName("kind", field.reference->kind);
+  if (!field.default_value.is_null()) {
+    Fail(Reason::kInvalidValue, target,
+         " is a ref, so it can't have a default, which could dangle");
+  }
 }
 
 std::size_t AlignUp(std::size_t size, std::size_t alignment) {
@@ -98,6 +116,24 @@ std::size_t AlignUp(std::size_t size, std::size_t alignment) {
 }
 
 }  // namespace
+
+std::string_view Unqualified(std::string_view spelling) {
+  const std::size_t colons = spelling.substr(0, spelling.find('<')).rfind("::");
+  return colons == std::string_view::npos ? spelling : spelling.substr(colons + 2);
+}
+
+std::string IsotopeName(std::string_view family, Discriminant discriminant) {
+  return Cat(family, "[", discriminant, "]");
+}
+
+std::pair<std::string_view, std::optional<Discriminant>> SplitIsotope(std::string_view name) {
+  const std::size_t open = name.ends_with(']') ? name.rfind('[') : std::string_view::npos;
+  if (open == std::string_view::npos) return {name, std::nullopt};
+  Discriminant discriminant = 0;
+  const auto parsed = std::from_chars(name.data() + open + 1, &name.back(), discriminant);
+  if (parsed.ec != std::errc() || parsed.ptr != &name.back()) return {name, std::nullopt};
+  return {name.substr(0, open), discriminant};
+}
 
 std::optional<std::size_t> Layout::FindField(std::string_view name) const {
   for (std::size_t i = 0; i < schema.fields.size(); ++i) {
@@ -121,6 +157,7 @@ std::size_t Layout::FieldNamed(std::string_view name) const {
 
 void NormalizeSchema(Schema& schema) {
   CheckName("component", schema.name);
+  CheckOptions(schema);
   if (schema.fields.size() > kMaxFields) {
     Fail(Reason::kLimitExceeded, schema.name, " has more than ", kMaxFields, " fields");
   }
@@ -138,9 +175,11 @@ void NormalizeSchema(Schema& schema) {
       Fail(Reason::kLimitExceeded, schema.name, " is larger than ", FormatBytes(kMaxComponentBytes),
            "; keep large values in a bytes field");
     }
-    if (field.default_value.is_null()) continue;
-    field.default_value =
-        UnlessZero(field.type, ConvertValue(field.type, field.default_value, target));
+    if (!field.default_value.is_null()) {
+      field.default_value =
+          UnlessZero(field.type, ConvertValue(field.type, field.default_value, target));
+    }
+    if (field.reference.has_value()) CheckReference(field, target);
   }
 }
 
@@ -162,9 +201,11 @@ Layout MakeLayout(Schema schema) {
   return layout;
 }
 
-void FieldCollector::Add(const char* name, FieldType type, const void* member) {
+void FieldCollector::Add(const char* name, FieldType type, const void* member,
+                         std::optional<Reference> reference) {
   const auto* at = static_cast<const std::byte*>(member);
-  layout_.schema.fields.push_back({prefix_ + name, type, UnlessZero(type, LoadValue(type, at))});
+  layout_.schema.fields.push_back(
+      {prefix_ + name, type, UnlessZero(type, LoadValue(type, at)), std::move(reference)});
   layout_.offsets.push_back(
       static_cast<std::uint32_t>(at - static_cast<const std::byte*>(object_)));
 }

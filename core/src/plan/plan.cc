@@ -10,35 +10,44 @@ namespace {
 using Op = Node::Op;
 using Probes = std::vector<Access::Probe>;
 
-bool IsKey(const Node& node) {
-  return (node.op == Op::kId || node.op == Op::kName) && !node.followed;
+bool IsKey(const Node& node, const Catalog& catalog) {
+  return ((node.op == Op::kId || node.op == Op::kName) && !node.followed) ||
+         RefSlotOf(node, catalog).has_value();
 }
 
 // Probes that find every row for which the condition is true, if there are such.
-std::optional<Probes> ProbesFor(const Node& condition) {
-  if (condition.op == Op::kIn && IsKey(*condition.args[0])) {
-    return Probes{{condition.args[0]->op == Op::kName, &condition, true}};
+std::optional<Probes> ProbesFor(const Node& condition, const Catalog& catalog) {
+  if (condition.op == Op::kIn && IsKey(*condition.args[0], catalog)) {
+    return Probes{{condition.args[0].get(), &condition, true}};
   }
   if (condition.kernel == kernels::Equal) {
     for (const std::size_t side : {0, 1}) {
       const Node& key = *condition.args[side];
       const Node& value = *condition.args[1 - side];
-      if (IsKey(key) && value.uniform) return Probes{{key.op == Op::kName, &value, false}};
+      if (IsKey(key, catalog) && value.uniform) return Probes{{&key, &value, false}};
     }
   }
   if (condition.op == Op::kAnd) {
     for (const NodePtr& term : condition.args) {
-      if (std::optional<Probes> probes = ProbesFor(*term)) return probes;
+      if (std::optional<Probes> probes = ProbesFor(*term, catalog)) return probes;
     }
   }
   if (condition.op != Op::kOr) return std::nullopt;
   Probes all;
   for (const NodePtr& term : condition.args) {
-    const std::optional<Probes> probes = ProbesFor(*term);
+    const std::optional<Probes> probes = ProbesFor(*term, catalog);
     if (!probes.has_value()) return std::nullopt;
     all.insert(all.end(), probes->begin(), probes->end());
   }
   return all;
+}
+
+void FindMarks(const Node& condition, std::vector<const Node*>& marks) {
+  constexpr std::size_t kMost = 8;
+  if (condition.op == Op::kMarked && condition.args.empty() && marks.size() < kMost)
+    marks.push_back(&condition);
+  if (condition.op != Op::kAnd) return;
+  for (const NodePtr& term : condition.args) FindMarks(*term, marks);
 }
 
 // The shape of a component that is nothing but floats of one type.
@@ -50,6 +59,7 @@ struct Shape {
 };
 
 std::optional<Shape> ShapeOf(const Layout& layout) {
+  if (layout.schema.options.storage != Storage::kTable) return std::nullopt;
   const ScalarType scalar = layout.schema.fields.front().type.scalar;
   std::size_t bytes = 0;
   for (const Field& field : layout.schema.fields) {
@@ -81,11 +91,24 @@ bool InStep(const Node& first, const Node& other, std::uint32_t offset, Shape sh
 
 }  // namespace
 
-Access PlanAccess(const Cover& cover) {
+std::optional<std::size_t> RefSlotOf(const Node& node, const Catalog& catalog) {
+  if (node.op != Op::kField || !node.args.empty()) return std::nullopt;
+  const ComponentType& type = catalog[node.component];
+  for (std::size_t slot = 0; slot < type.references.size() && !type.is_family(); ++slot) {
+    if (type.references[slot].offset == node.offset) return slot;
+  }
+  return std::nullopt;
+}
+
+Access PlanAccess(const Cover& cover, const Catalog& catalog) {
   if (!cover.entities) return {Access::Kind::kOnce};
-  std::optional<Probes> probes = cover.where != nullptr ? ProbesFor(*cover.where) : std::nullopt;
-  if (!probes.has_value()) return {Access::Kind::kScan};
-  return {Access::Kind::kLookUp, *std::move(probes)};
+  Access access{Access::Kind::kScan};
+  if (cover.where == nullptr) return access;
+  if (std::optional<Probes> probes = ProbesFor(*cover.where, catalog)) {
+    access = {Access::Kind::kLookUp, *std::move(probes)};
+  }
+  FindMarks(*cover.where, access.marks);
+  return access;
 }
 
 const Node* PlanFlat(const Target& target, const Catalog& catalog) {

@@ -14,18 +14,22 @@ namespace orrery::internal {
 struct Access {
   enum class Kind { kOnce, kScan, kLookUp };
 
-  // Entities that are found by handle or by name.
+  // Entities that are found by handle, by name, or by the target of a ref.
   struct Probe {
-    bool by_name;
+    const Node* key;     // Which of those: a kId, a kName or a kField.
     const Node* source;  // A uniform value, or an IN.
     bool in;
   };
 
   Kind kind;
   std::vector<Probe> probes = {};
+  std::vector<const Node*> marks = {};  // kMarked nodes that every row must pass.
 };
 
-Access PlanAccess(const Cover& cover);
+Access PlanAccess(const Cover& cover, const Catalog& catalog);
+
+// Which of its component's RefSlots a node reads, if any.
+std::optional<std::size_t> RefSlotOf(const Node& node, const Catalog& catalog);
 
 // If every element of the component is assigned the same computation over its own element of
 // components of the same shape, that computation, for the first element. The column can then be

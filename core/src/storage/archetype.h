@@ -38,7 +38,10 @@ struct Archetype {
   std::uint32_t size = 0;
   std::uint32_t capacity = 0;
   bool move_may_throw = false;  // For some component.
-  std::string order;            // Queries visit archetypes by this: the sorted component names.
+  bool has_finalizer = false;
+  bool terminating = false;
+  ComponentId kind = ComponentId::kNone;
+  std::string order;  // Queries visit archetypes by this: the sorted component names.
 
   // Null for a tag, and for a component that it lacks.
   const PagedColumn* Find(ComponentId component) const {

@@ -24,28 +24,50 @@ void StoreDefaults(const Layout& layout, std::byte* at) {
   }
 }
 
-// One value in which every field is zero.
-Page MakeBlank(const LayoutPtr& layout) {
-  Page bytes = Page::ForBytes(layout->size, layout->alignment);
-  std::memset(bytes.data(), 0, layout->size);
-  if (layout->lifecycle == nullptr) return bytes;
-  // Empty strings own no memory, so these need no destroying.
-  for (std::size_t i = 0; i < layout->offsets.size(); ++i) {
-    const FieldType type = layout->schema.fields[i].type;
-    WithScalar(type.scalar, [&]<class T>() {
-      std::uninitialized_value_construct_n(reinterpret_cast<T*>(bytes.data() + layout->offsets[i]),
-                                           type.elements());
-    });
+std::vector<ComponentType::RefSlot> RefSlotsOf(const Layout& layout) {
+  std::vector<ComponentType::RefSlot> slots;
+  for (std::uint32_t i = 0; i < layout.offsets.size(); ++i) {
+    const Field& field = layout.schema.fields[i];
+    for (std::uint32_t n = 0; field.reference.has_value() && n < field.type.elements(); ++n) {
+      slots.push_back({layout.offsets[i] + n * std::uint32_t{sizeof(Entity)}, i});
+    }
   }
-  return bytes.Clone(layout, 1, 1);
+  return slots;
+}
+
+void CheckResource(const ComponentType& type) {
+  if (type.options() != ComponentOptions() || type.is_kind()) {
+    Fail(Reason::kInvalidValue, type.name(),
+         " is a resource, so it can't have a storage, options or members");
+  }
+  for (const ComponentType::RefSlot slot : type.references) {
+    if (type.FieldOf(slot).reference->on_destroy != OnDestroy::kCascade) continue;
+    Fail(Reason::kInvalidValue, type.name(), ".", type.FieldOf(slot).name,
+         " can't CASCADE, since a resource can't be destroyed; use CLEAR or RESTRICT");
+  }
 }
 
 }  // namespace
 
+const ComponentType::Member* ComponentType::MemberFor(const ComponentType& type) const {
+  for (const Member& member : members) {
+    if (member.id == type.id || member.id == type.family) return &member;
+  }
+  return nullptr;
+}
+
+void ComponentType::Succeed(const ComponentType& old) {
+  id = old.id;
+  version = old.version;
+  resource = old.resource;
+  members = old.members;
+}
+
 ComponentType MakeType(Schema schema) {
   ComponentType type;
   type.layout = std::make_shared<const Layout>(MakeLayout(std::move(schema)));
-  type.prototype = MakeBlank(type.layout);
+  type.references = RefSlotsOf(*type.layout);
+  type.prototype = Page::Blank(type.layout);
   StoreDefaults(*type.layout, type.prototype.data());
   for (const Field& field : type.schema().fields)
     type.default_text_bytes += TextBytes(field.default_value);
@@ -58,6 +80,12 @@ ComponentType MakeBoundType(Schema schema, const Layout& cpp) {
          schema.name, ": ", why...);
   };
   NormalizeSchema(schema);
+  ExpectPromises(schema, cpp.schema);
+  if (schema.options.storage != Storage::kTable && cpp.lifecycle != nullptr &&
+      cpp.construct == nullptr) {
+    Fail(Reason::kInvalidRequest, schema.name,
+         " needs a default constructor to be sparse or indexed");
+  }
   if (cpp.size > kMaxComponentBytes) {
     Fail(Reason::kLimitExceeded, schema.name, " is larger than ", FormatBytes(kMaxComponentBytes));
   }
@@ -79,12 +107,107 @@ ComponentType MakeBoundType(Schema schema, const Layout& cpp) {
   ComponentType type;
   type.layout = std::make_shared<const Layout>(std::move(layout));
   type.bound = &cpp;
+  type.references = RefSlotsOf(*type.layout);
   if (cpp.construct != nullptr) {
     type.prototype = Page::ForRows(type.layout, 1);
     type.prototype.ConstructIn(*type.layout, 0);
     StoreDefaults(*type.layout, type.prototype.data());
   }
   return type;
+}
+
+ComponentType MakeIsotope(const ComponentType& family, Discriminant discriminant) {
+  Layout layout = *family.layout;
+  layout.schema.name = IsotopeName(family.name(), discriminant);
+  layout.type_index = 0;  // The locator has one table for a C++ type.
+  ComponentType isotope = family;
+  isotope.layout = std::make_shared<const Layout>(std::move(layout));
+  isotope.family = family.id;
+  isotope.discriminant = discriminant;
+  return isotope;
+}
+
+void ExpectPromises(const Schema& actual, const Schema& declared) {
+  const auto expect = [&](bool holds, const auto&... what) {
+    if (!holds)
+      Fail(Reason::kSchemaMismatch, "unlike the struct, the world's ", actual.name, what...);
+  };
+  expect(actual.options.tracked || !declared.options.tracked, " is not TRACKED");
+  expect(actual.options.finalizer || !declared.options.finalizer, " is not a FINALIZER");
+  expect(actual.options.isotope || !declared.options.isotope, " is not an ISOTOPE");
+  for (const Field& wanted : declared.fields) {
+    for (std::size_t i = 0; wanted.reference.has_value() && i < actual.fields.size(); ++i) {
+      const Field& field = actual.fields[i];
+      expect(field.name != wanted.name || field.reference == wanted.reference, ".", field.name,
+             field.reference.has_value() ? " has another kind or ON DESTROY" : " is not a ref");
+    }
+  }
+  if (!declared.members.has_value()) return;
+  expect(actual.members.has_value(), " is not a kind");
+  for (const KindMember& wanted : *declared.members) {
+    const auto keeps = [&](const KindMember& member) {
+      return member.component == wanted.component &&
+             (member.presence != Presence::kOptional || wanted.presence == Presence::kOptional);
+    };
+    expect(std::any_of(actual.members->begin(), actual.members->end(), keeps),
+           wanted.presence == Presence::kOptional ? " can't have " : " need not have ",
+           Excerpt(wanted.component));
+  }
+}
+
+void ExpectNoFamily(const ComponentType& type) {
+  if (!type.is_family()) return;
+  Fail(Reason::kInvalidRequest, type.name(), " has isotopes, so say which one, as in ",
+       IsotopeName(type.name(), 0));
+}
+
+Catalog::Catalog() : types_(1) {
+  // Without a prototype, an empty world takes no pages.
+  ComponentType terminating;
+  terminating.layout = std::make_shared<const Layout>(MakeLayout({"Terminating"}));
+  Add(std::move(terminating));
+}
+
+const std::map<Discriminant, ComponentId>& Catalog::IsotopesOf(ComponentId family) const {
+  static const auto* const none = new std::map<Discriminant, ComponentId>();
+  const auto found = isotopes_.find(family);
+  return found == isotopes_.end() ? *none : found->second;
+}
+
+const ComponentType* Catalog::FindIsotope(ComponentId family, Discriminant discriminant) const {
+  const auto& isotopes = IsotopesOf(family);
+  const auto found = isotopes.find(discriminant);
+  return found == isotopes.end() ? nullptr : &(*this)[found->second];
+}
+
+std::vector<ComponentId> Catalog::Expand(const ComponentType& type) const {
+  if (!type.is_family()) return {type.id};
+  std::vector<ComponentId> ids;
+  for (const auto& isotope : IsotopesOf(type.id)) ids.push_back(isotope.second);
+  return ids;
+}
+
+ComponentInfo Catalog::InfoOf(const ComponentType& type) const {
+  return {type.id, type.schema(), type.version, IsotopesOf(type.id)};
+}
+
+std::optional<std::pair<ComponentKey, Discriminant>> Catalog::Split(const ComponentKey& key) const {
+  if (key.isotope.has_value()) {
+    return {{{.type = key.type, .may_be_unknown = key.may_be_unknown}, *key.isotope}};
+  }
+  if (key.type != nullptr || key.id != ComponentId::kNone) return std::nullopt;
+  const auto [name, discriminant] = SplitIsotope(key.name);
+  if (!discriminant.has_value()) return std::nullopt;
+  // An ordinary type may have such a name.
+  const ComponentType* namesake = Find(key.name);
+  if (namesake != nullptr && namesake->family == ComponentId::kNone) return std::nullopt;
+  return {{{.name = std::string(name), .may_be_unknown = key.may_be_unknown}, *discriminant}};
+}
+
+const ComponentType& Catalog::Named(std::string_view name, Role role) const {
+  const ComponentType* type = Resolve({.name = std::string(name)}, role);
+  if (type == nullptr) Fail(Reason::kUnknownComponent, "no entity has ever had ", Excerpt(name));
+  return *type;
 }
 
 const ComponentType* Catalog::Find(std::string_view name) const {
@@ -118,6 +241,15 @@ const ComponentType* Catalog::Lookup(const ComponentKey& key, Role role) const {
 }
 
 const ComponentType* Catalog::Resolve(const ComponentKey& key, Role role) const {
+  if (const auto isotope = Split(key)) {
+    const ComponentType* family = Lookup(isotope->first, role);
+    if (family == nullptr) return nullptr;
+    if (!family->is_family() || role == Role::kResource) {
+      Fail(Reason::kInvalidRequest, family->name(), " is not an ISOTOPE component, so there is no ",
+           Excerpt(key.Spelling()));
+    }
+    return FindIsotope(family->id, isotope->second);
+  }
   const ComponentType* type = Lookup(key, role);
   if (type != nullptr && role != Role::kEither && type->resource != (role == Role::kResource)) {
     Fail(Reason::kInvalidRequest, type->name(), " is a ", type->noun(), ", not a ",
@@ -137,28 +269,63 @@ const ComponentType& Catalog::Add(ComponentType type) {
   if (const ComponentType* other = Find(type.name())) {
     Fail(Reason::kAlreadyExists, "there is already a ", other->noun(), " named ", type.name());
   }
-  if (types_.size() > kMaxComponentTypes) {
-    Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxComponentTypes,
-         " component types and resources, counting dropped ones");
-  }
+  const auto clashes = [](const ComponentType& family, const ComponentType& other) {
+    const auto [stem, discriminant] = SplitIsotope(other.name());
+    if (!family.is_family() || other.family == family.id || !discriminant || stem != family.name())
+      return;
+    Fail(Reason::kAlreadyExists, "the name ", other.name(), " belongs to an isotope of ", stem);
+  };
   type.id = static_cast<ComponentId>(types_.size());
+  if (const ComponentType* family = Find(SplitIsotope(type.name()).first)) clashes(*family, type);
+  if (type.is_family()) {
+    for (const auto& entry : by_name_) clashes(type, *entry.second);
+  }
+  // Terminating and id 0 don't count.
+  if (types_.size() > kMaxComponentTypes + 1) {
+    Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxComponentTypes,
+         " component types and resources, counting isotopes and dropped ones");
+  }
   types_.emplace_back();
   return Replace(std::move(type));
 }
 
+void Catalog::Truncate(std::size_t size) noexcept {
+  for (; types_.size() > size; types_.pop_back()) {
+    const ComponentType* type = types_.back().get();
+    if (type == nullptr) continue;
+    by_name_.erase(type->name());
+    std::erase(annexed_, type);
+    if (const auto family = isotopes_.find(type->family); family != isotopes_.end()) {
+      family->second.erase(type->discriminant);
+    }
+  }
+}
+
 const ComponentType& Catalog::Replace(ComponentType type) {
+  if (type.resource) CheckResource(type);
   const auto fresh = std::make_shared<const ComponentType>(std::move(type));
+  const auto old = std::exchange(types_[static_cast<std::size_t>(fresh->id)], fresh);
+  if (old != nullptr) std::erase(annexed_, old.get());
+  ruled_ |= fresh->ruled();
+  if (fresh->annexed() && !fresh->is_family() && !fresh->dropped) {
+    const auto before = [](auto* a, auto* b) { return a->name() < b->name(); };
+    annexed_.insert(std::lower_bound(annexed_.begin(), annexed_.end(), fresh.get(), before),
+                    fresh.get());
+  }
   if (fresh->dropped) {
+    isotopes_.erase(fresh->id);
     by_name_.erase(fresh->name());
   } else {
     by_name_[fresh->name()] = fresh.get();
   }
-  if (fresh->bound != nullptr) {
+  if (fresh->family != ComponentId::kNone) {
+    if (!fresh->dropped) isotopes_[fresh->family][fresh->discriminant] = fresh->id;
+  } else if (fresh->bound != nullptr) {
     const std::uint32_t index = fresh->bound->type_index;
     if (index >= bound_.size()) bound_.resize(index + 1);
     bound_[index] = fresh.get();
   }
-  types_[static_cast<std::size_t>(fresh->id)] = fresh;
+
   return *fresh;
 }
 

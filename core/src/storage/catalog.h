@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,8 +15,28 @@
 
 namespace orrery::internal {
 
-// A component type or a resource as one world knows it. It is immutable: a change replaces it.
+namespace ast {
+struct Script;
+}
+
+// Every catalog starts with this tag.
+inline constexpr ComponentId kTerminating{1};
+
+// A component type, a resource or a kind as one world knows it. It is immutable: a change replaces
+// it. A type with the option `isotope` is a family, which has no values itself: each discriminant
+// that is written gets a type of its own, such as `Cargo[3]`.
 struct ComponentType {
+  // One element of a ref field.
+  struct RefSlot {
+    std::uint32_t offset;
+    std::uint32_t field;
+  };
+
+  struct Member {
+    ComponentId id;
+    Presence presence;
+    std::shared_ptr<const ast::Script> initializer = {};  // One ADD, if there is one.
+  };
   ComponentId id = ComponentId::kNone;
   std::uint32_t version = 1;
   bool resource = false;
@@ -25,11 +47,34 @@ struct ComponentType {
 
   std::size_t default_text_bytes = 0;  // What a copy of the prototype takes on the heap.
 
+  std::vector<RefSlot> references;
+  ComponentId family = ComponentId::kNone;  // Of an isotope.
+  Discriminant discriminant = 0;
+  std::vector<Member> members;  // Of a kind. An initializer comes after those that it reads.
+
   const Schema& schema() const { return layout->schema; }
   const std::string& name() const { return layout->schema.name; }
-  const char* noun() const { return resource ? "resource" : "component"; }
-  ComponentInfo info() const { return {id, schema(), version}; }
+  const ComponentOptions& options() const { return layout->schema.options; }
+  const char* noun() const { return resource ? "resource" : is_kind() ? "kind" : "component"; }
+
+  bool is_kind() const { return schema().members.has_value(); }
+  bool is_family() const { return options().isotope && family == ComponentId::kNone; }
+  bool side() const { return options().storage != Storage::kTable; }
+  bool annexed() const { return side() || options().tracked || !references.empty(); }
+  // Whether a write of it is more than a write to an archetype.
+  bool ruled() const { return annexed() || is_kind() || options().finalizer || is_family(); }
+
+  const Field& FieldOf(RefSlot slot) const { return schema().fields[slot.field]; }
+  // For a kind: null unless `type`, or its family, is a member.
+  const Member* MemberFor(const ComponentType& type) const;
+
+  // Gives it what a change of layout or fields doesn't touch.
+  void Succeed(const ComponentType& old);
 };
+
+inline Entity RefAt(const std::byte* value, ComponentType::RefSlot slot) {
+  return *reinterpret_cast<const Entity*>(value + slot.offset);
+}
 
 // A type with the layout that a compiler would give it.
 ComponentType MakeType(Schema schema);
@@ -38,12 +83,38 @@ ComponentType MakeType(Schema schema);
 // they have the same fields, in any order.
 ComponentType MakeBoundType(Schema schema, const Layout& cpp);
 
+ComponentType MakeIsotope(const ComponentType& family, Discriminant discriminant);
+
+// Fails with kSchemaMismatch unless `actual` keeps what `declared` promises: its options but the
+// storage, its refs and its kind's members.
+void ExpectPromises(const Schema& actual, const Schema& declared);
+
+// For where one value is meant: fails for a family.
+void ExpectNoFamily(const ComponentType& type);
+
 enum class Role { kComponent, kResource, kEither };
 
 // The types of one world, by id, name and C++ type.
 class Catalog {
  public:
-  Catalog() : types_(1) {}
+  Catalog();
+
+  // The ids that it gave out are below this.
+  std::size_t size() const { return types_.size(); }
+
+  // Whether any type is or was ruled.
+  bool ruled() const { return ruled_; }
+
+  // The types that are annexed, resources with refs too, but not families. By name.
+  std::span<const ComponentType* const> annexed() const { return annexed_; }
+
+  // A family's isotopes.
+  const std::map<Discriminant, ComponentId>& IsotopesOf(ComponentId family) const;
+  const ComponentType* FindIsotope(ComponentId family, Discriminant discriminant) const;
+  // The same for a family; any other type stands for itself.
+  std::vector<ComponentId> Expand(const ComponentType& type) const;
+
+  ComponentInfo InfoOf(const ComponentType& type) const;
 
   // Any id that this catalog gave out, dropped or not.
   const ComponentType& operator[](ComponentId id) const {
@@ -57,13 +128,15 @@ class Catalog {
     return type_index < bound_.size() ? bound_[type_index] : nullptr;
   }
 
-  // Null only if the key allows for an unknown type. Fails if the type has another role.
+  // Null only if the key allows for an unknown type, or is for an isotope that was never written.
+  // Fails if the type has another role.
   const ComponentType* Resolve(const ComponentKey& key, Role role = Role::kComponent) const;
 
   // Fails with kUnknownComponent and a suggestion.
-  const ComponentType& Named(std::string_view name, Role role) const {
-    return *Resolve({.name = std::string(name)}, role);
-  }
+  const ComponentType& Named(std::string_view name, Role role) const;
+
+  // If the key is for an isotope: the key of its family, and its discriminant.
+  std::optional<std::pair<ComponentKey, Discriminant>> Split(const ComponentKey& key) const;
 
   // Those that are not dropped, by name.
   std::vector<const ComponentType*> Sorted() const;
@@ -74,12 +147,18 @@ class Catalog {
   // Replaces the type that has the same id.
   const ComponentType& Replace(ComponentType type);
 
+  // Forgets the newest types, which must be isotopes.
+  void Truncate(std::size_t size) noexcept;
+
  private:
   const ComponentType* Lookup(const ComponentKey& key, Role role) const;
 
   std::vector<std::shared_ptr<const ComponentType>> types_;  // By id; none has id 0.
   absl::flat_hash_map<std::string, const ComponentType*> by_name_;
   std::vector<const ComponentType*> bound_;  // By Layout::type_index.
+  std::vector<const ComponentType*> annexed_;
+  std::map<ComponentId, std::map<Discriminant, ComponentId>> isotopes_;
+  bool ruled_ = false;
 };
 
 }  // namespace orrery::internal

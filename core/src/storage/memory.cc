@@ -1,6 +1,9 @@
 #include "orrery/internal/memory.h"
 
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -85,6 +88,13 @@ void FreeBlock(std::byte* block, std::size_t bytes, std::size_t alignment) noexc
   } else {
     operator delete (block, std::align_val_t{alignment});
   }
+}
+
+void ReturnSpareMemory() noexcept {
+  SlabPool::Get().ReleaseSpares();
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 MemoryCharge::~MemoryCharge() {

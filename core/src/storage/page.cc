@@ -6,6 +6,7 @@
 #include <new>
 
 #include "orrery/internal/memory.h"
+#include "orrery/internal/scalar.h"
 
 namespace orrery::internal {
 namespace {
@@ -35,6 +36,25 @@ Page Page::ForBytes(std::size_t bytes, std::size_t alignment) {
 Page Page::ForRows(const LayoutPtr& layout, std::size_t rows) {
   Page page = ForBytes(rows * layout->size, layout->alignment);
   if (layout->lifecycle != nullptr) page.header().layout = layout;
+  return page;
+}
+
+Page Page::Blank(const LayoutPtr& layout) {
+  Page page = ForRows(layout, 1);
+  std::memset(page.data(), 0, layout->size);
+  if (layout->lifecycle == nullptr) return page;
+  if (layout->construct != nullptr) {
+    page.ConstructIn(*layout, 0);
+    return page;
+  }
+  for (std::size_t i = 0; i < layout->offsets.size(); ++i) {
+    const FieldType type = layout->schema.fields[i].type;
+    WithScalar(type.scalar, [&]<class T>() {
+      std::uninitialized_value_construct_n(reinterpret_cast<T*>(page.data() + layout->offsets[i]),
+                                           type.elements());
+    });
+  }
+  page.header().constructed = 1;
   return page;
 }
 

@@ -1,43 +1,76 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
-#include <utility>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 
 #include "orrery/filter.h"
+#include "storage/annex/marks.h"
 #include "storage/catalog.h"
 
 namespace orrery::internal {
 
-// A filter whose components are ids of one world. It starts out matching everything.
+struct State;
+
+// A filter whose components are ids of one world. It starts out matching everything. An archetype's
+// set of components settles most of it, and the rest are tests of each row.
 class Predicate {
  public:
+  struct RowTest {
+    enum class Kind : std::uint8_t { kHolds, kToggled, kChanged, kRefers };
+
+    Kind kind;
+    ComponentId component;       // May be a family, or for kRefers, none.
+    std::uint64_t argument = 0;  // A stamp, or an entity.
+  };
+
+  enum class Verdict : std::uint8_t { kNo, kYes, kByRow };
+
+  // In postfix order: an operation in the top byte, and its operand below. If it leaves several
+  // results, all must be true.
+  using Program = absl::InlinedVector<std::uint32_t, 12>;
+
   Predicate() = default;
-  Predicate(const Catalog& catalog, const Filter& filter);
+  Predicate(const State& state, const Filter& filter);
 
-  // Narrows it to sets that have, or lack, a component. None has ComponentId::kNone.
-  void Require(ComponentId id);
-  void Exclude(ComponentId id);
+  // Each adds a condition. A null type is one that nothing has.
+  void Require(const ComponentType* type);
+  void Exclude(const ComponentType* type);
+  // `op` is kAdded, kChanged or kRemoved, and the type is tracked.
+  void RequireMark(FilterOp op, const ComponentType& type, Stamp since);
 
-  // Adds one word of a condition, in postfix order. A set must meet each whole condition.
-  void Push(FilterOp op, ComponentId id = ComponentId::kNone);
+  // Adds kTrue, or an operator on the last conditions.
+  void Push(FilterOp op) { PushWord(static_cast<std::uint32_t>(op), 0); }
+
+  const Program& program() const { return program_; }
+  const std::vector<RowTest>& tests() const { return tests_; }
+  bool by_row() const { return !tests_.empty(); }
 
   // `components` is sorted.
-  bool Matches(std::span<const ComponentId> components) const;
+  Verdict Judge(const Catalog& catalog, std::span<const ComponentId> components) const;
 
-  friend bool operator==(const Predicate&, const Predicate&) = default;
+  // For up to 64 rows of one archetype, a bit each. `test` gives the bits of one of tests().
+  std::uint64_t Evaluate(const Catalog& catalog, std::span<const ComponentId> components,
+                         absl::FunctionRef<std::uint64_t(std::size_t)> test) const;
 
-  template <class H>
-  friend H AbslHashValue(H hash, const Predicate& predicate) {
-    return H::combine(std::move(hash), predicate.program_);
-  }
+  // Those of tests() that every matching row passes.
+  std::vector<std::size_t> NecessaryTests() const;
 
  private:
-  // In postfix order: a FilterOp in the top byte, and for kHas an id below it. If it leaves several
-  // results, all must be true.
-  absl::InlinedVector<std::uint32_t, 12> program_;
+  void PushWord(std::uint32_t op, std::size_t operand);
+  void PushTest(const RowTest& test);
+
+  Program program_;
+  std::vector<RowTest> tests_;
 };
+
+// The time after which changes count: the end of a revision, or else of the running system's last
+// run. Fails unless the type is tracked and there is such a time.
+Stamp SinceFor(const State& state, const ComponentType& type,
+               std::optional<std::uint64_t> revision);
 
 }  // namespace orrery::internal

@@ -10,12 +10,15 @@ namespace orrery::internal {
 ArchetypeList QueryCache::Match(const State& state, const Predicate& predicate) {
   const std::scoped_lock lock(mutex_);
   if (entries_.size() >= kMaxEntries) entries_.clear();
-  Entry& entry = entries_[predicate];
+  Entry& entry = entries_[predicate.program()];
   if (entry.occupied != nullptr && entry.occupancy == state.occupancy) return entry.occupied;
 
   std::vector<ArchetypeId> found;
   const ArchetypeId cursor = state.graph.Collect(
-      [&](ArchetypeGraph::Set set) { return predicate.Matches(set); }, entry.cursor, found);
+      [&](ArchetypeGraph::Set set) {
+        return predicate.Judge(*state.catalog, set) != Predicate::Verdict::kNo;
+      },
+      entry.cursor, found);
   const auto before = [&](ArchetypeId a, ArchetypeId b) { return state[a].order < state[b].order; };
   std::sort(found.begin(), found.end(), before);
   const auto added = entry.matching.insert(entry.matching.end(), found.begin(), found.end());

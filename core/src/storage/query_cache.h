@@ -44,7 +44,7 @@ class QueryCache {
   static constexpr std::size_t kMaxEntries = 1024;
 
   std::mutex mutex_;  // Guards entries_.
-  absl::flat_hash_map<Predicate, Entry> entries_;
+  absl::flat_hash_map<Predicate::Program, Entry> entries_;
 };
 
 }  // namespace orrery::internal

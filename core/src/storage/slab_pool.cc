@@ -110,7 +110,16 @@ void SlabPool::Retire(Slab* slab) noexcept {
   --used_count_;
   slab->LinkInto(spare_);
   ++spare_count_;
-  for (; spare_count_ > std::max(kLeastSpareSlabs, used_count_ / 2); --spare_count_) {
+  KeepSpares(std::max(kLeastSpareSlabs, used_count_ / 2));
+}
+
+void SlabPool::ReleaseSpares() noexcept {
+  const std::scoped_lock lock(mutex_);
+  KeepSpares(0);
+}
+
+void SlabPool::KeepSpares(std::size_t count) noexcept {
+  for (; spare_count_ > count; --spare_count_) {
     Slab* surplus = spare_;
     surplus->UnlinkFrom(spare_);
     munmap(surplus, kSlabBytes);

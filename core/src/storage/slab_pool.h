@@ -24,6 +24,7 @@ class SlabPool {
 
   std::byte* Allocate(std::size_t bytes);
   void Free(std::byte* block) noexcept;
+  void ReleaseSpares() noexcept;
 
  private:
   static constexpr std::size_t kStep = 4096;
@@ -34,6 +35,7 @@ class SlabPool {
 
   Slab* NewSlab();
   void Retire(Slab* slab) noexcept;
+  void KeepSpares(std::size_t count) noexcept;
 
   std::mutex mutex_;                       // Guards the rest.
   std::array<Slab*, kClasses> open_ = {};  // For each size, a list of slabs that have room.

@@ -3,13 +3,9 @@
 #include <algorithm>
 
 #include "orrery/internal/failure.h"
+#include "storage/selection.h"
 
 namespace orrery::internal {
-
-std::byte* TagAddress() {
-  alignas(64) static std::byte tag;
-  return &tag;
-}
 
 State::State() : chunks(1) { archetypes.emplace_back(MakeArchetype({})); }
 
@@ -17,12 +13,60 @@ const std::byte* State::ValueAt(Position position, ComponentId component) const 
   if (const PagedColumn* column = (*this)[position.archetype].Find(component)) {
     return column->Cell(position.row);
   }
+  if (const SideTable* side = SideOf(component)) return side->Find(IndexAt(position));
   return graph.Contains(position.archetype, component) ? TagAddress() : nullptr;
 }
 
+bool State::Has(Position position, const ComponentType& type) const {
+  if (!type.is_family()) return ValueAt(position, type.id) != nullptr;
+  if (type.side()) {
+    const auto& isotopes = catalog->IsotopesOf(type.id);
+    return std::any_of(isotopes.begin(), isotopes.end(), [&](const auto& isotope) {
+      return SideOf(isotope.second)->Has(IndexAt(position));
+    });
+  }
+  const ArchetypeGraph::Set set = graph.Components(position.archetype);
+  return std::any_of(set.begin(), set.end(),
+                     [&](ComponentId id) { return (*catalog)[id].family == type.id; });
+}
+
+bool State::HasFinalizer(Position position) const {
+  const auto types = catalog->annexed();
+  return (*this)[position.archetype].has_finalizer ||
+         std::any_of(types.begin(), types.end(), [&](const ComponentType* type) {
+           return type->options().finalizer && Has(position, *type);
+         });
+}
+
+std::vector<ComponentId> State::ComponentsAt(Position position) const {
+  const ArchetypeGraph::Set set = graph.Components(position.archetype);
+  std::vector<ComponentId> ids(set.begin(), set.end());
+  for (const ComponentType* type : catalog->annexed()) {
+    if (type->side() && Has(position, *type)) ids.push_back(type->id);
+  }
+  return ids;
+}
+
+std::vector<std::uint32_t> State::HoldersOf(Entity target, const ComponentType& type,
+                                            std::size_t slot, std::size_t most) const {
+  std::vector<std::uint32_t> holders;
+  AnnexOf(type.id).references[slot].ForEachHolder(target.index(), [&](std::uint32_t holder) {
+    // Within a commit, a list may still have those that refer to the slot's previous entity.
+    if (RefAt(ValueAt(PositionAt(holder), type.id), type.references[slot]) == target)
+      holders.push_back(holder);
+    return holders.size() < most;
+  });
+  std::sort(holders.begin(), holders.end());
+  return holders;
+}
+
 std::uint64_t State::Count(const Predicate& predicate) const {
-  const ArchetypeList matches = Match(predicate);
   std::uint64_t count = 0;
+  if (predicate.by_row()) {
+    for (const PageRows& rows : SelectRows(*this, predicate)) count += rows.count;
+    return count;
+  }
+  const ArchetypeList matches = Match(predicate);
   for (const ArchetypeId id : *matches) count += (*this)[id].size;
   return count;
 }
@@ -57,6 +101,9 @@ Archetype State::MakeArchetype(ArchetypeGraph::Set components) const {
     const LayoutPtr& layout = (*catalog)[id].layout;
     component_names.push_back(layout->schema.name);
     if (layout->size > 0) archetype.columns.push_back({id, layout->size, layout});
+    archetype.has_finalizer |= layout->schema.options.finalizer;
+    archetype.terminating |= id == kTerminating;
+    if (layout->schema.members.has_value()) archetype.kind = id;
     archetype.move_may_throw |= layout->lifecycle != nullptr && layout->lifecycle->move_may_throw;
   }
   archetype.columns.shrink_to_fit();
@@ -65,7 +112,41 @@ Archetype State::MakeArchetype(ArchetypeGraph::Set components) const {
   return archetype;
 }
 
+namespace {
+
+std::string FindInconsistencyIn(const State& state, const ComponentType& type) {
+  std::uint64_t values = 0;
+  std::vector<std::uint64_t> links(type.references.size());
+  for (std::uint32_t index = 0; index < state.entities.slots(); ++index) {
+    const bool alive = static_cast<bool>(state.entities.LocationAt(index));
+    const std::byte* value = alive ? state.ValueAt(state.PositionAt(index), type.id) : nullptr;
+    if (!alive && state.AnnexOf(type.id).marks.changed(index) != 0) return "a dead entity's mark";
+    if (value == nullptr) continue;
+    ++values;
+    for (std::size_t slot = 0; slot < links.size(); ++slot) {
+      const Entity target = RefAt(value, type.references[slot]);
+      if (!target) continue;
+      ++links[slot];
+      const std::vector<std::uint32_t> holders = state.HoldersOf(target, type, slot);
+      if (!state.entities.Find(target) ||
+          !std::binary_search(holders.begin(), holders.end(), index)) {
+        return Cat("the ref of ", state.entities.At(index).ToString());
+      }
+    }
+  }
+  for (std::size_t slot = 0; slot < links.size(); ++slot) {
+    if (links[slot] != state.AnnexOf(type.id).references[slot].size()) return "the count of refs";
+  }
+  return !type.side() || state.SideOf(type.id)->size() == values ? "" : "the count of values";
+}
+
+}  // namespace
+
 std::string State::FindInconsistency() const {
+  for (const ComponentType* type : catalog->annexed()) {
+    const std::string fault = type->resource ? "" : FindInconsistencyIn(*this, *type);
+    if (!fault.empty()) return Cat(fault, " in ", type->name());
+  }
   if (archetypes.size() != graph.size()) return "the graph and the archetypes differ in number";
   std::uint64_t rows = 0;
   for (ArchetypeId id = 0; id < graph.size(); ++id) {

@@ -9,6 +9,7 @@
 #include "orrery/error.h"
 #include "orrery/internal/entity_index.h"
 #include "orrery/internal/locator.h"
+#include "storage/annex/annex.h"
 #include "storage/archetype.h"
 #include "storage/archetype_graph.h"
 #include "storage/catalog.h"
@@ -17,10 +18,6 @@
 #include "storage/query_cache.h"
 
 namespace orrery::internal {
-
-namespace ast {
-struct Script;
-}
 
 struct StoredSystem {
   SystemInfo info;
@@ -36,6 +33,10 @@ struct Progress {
   std::uint64_t tick = 0;
   std::optional<double> dt;  // Of the tick that is running, or else of the last.
   std::uint64_t systems_added = 0;
+
+  // While a system runs: which of the tick's it is, from 1, and when it last ran.
+  std::uint32_t phase = 0;
+  Stamp last_run = 0;
 };
 
 // A row of an archetype.
@@ -73,6 +74,33 @@ struct State {
   // Null if the entity lacks the component. For a tag it is an address with nothing behind it.
   const std::byte* ValueAt(Position position, ComponentId component) const;
 
+  // For a family, whether it has any isotope.
+  bool Has(Position position, const ComponentType& type) const;
+  bool HasFinalizer(Position position) const;
+  // In no order that means anything.
+  std::vector<ComponentId> ComponentsAt(Position position) const;
+
+  std::uint32_t IndexAt(Position position) const {
+    return (*this)[position.archetype].IndexAt(position.row);
+  }
+  // The entity in that slot must be alive.
+  Position PositionAt(std::uint32_t index) const { return PositionOf(entities.LocationAt(index)); }
+
+  // The type must be annexed, and neither a family nor a resource.
+  const Annex& AnnexOf(ComponentId id) const { return **annexes[static_cast<std::size_t>(id)]; }
+  // Null for table storage.
+  const SideTable* SideOf(ComponentId id) const {
+    const auto at = static_cast<std::size_t>(id);
+    return at < annexes.size() && annexes[at].has_value() && (*annexes[at])->values.has_value()
+               ? &*(*annexes[at])->values
+               : nullptr;
+  }
+
+  // The indices, in order, of the entities whose value of `type` has `target` in that element.
+  std::vector<std::uint32_t> HoldersOf(Entity target, const ComponentType& type, std::size_t slot,
+                                       std::size_t most = -1) const;
+
+  // The archetypes in which some row may match.
   ArchetypeList Match(const Predicate& predicate) const { return queries.Match(*this, predicate); }
   std::uint64_t Count(const Predicate& predicate) const;
 
@@ -97,12 +125,11 @@ struct State {
   std::uint32_t free_chunk = 0;
   std::uint64_t occupancy = 0;  // Goes up when an archetype gains a first row or loses its last.
   Locator locator;
-  std::map<ComponentId, Page> resources;  // One value each.
+  std::map<ComponentId, Page> resources;           // One value each.
+  std::vector<std::optional<Cow<Annex>>> annexes;  // By ComponentId, up to the last that has one.
   Cow<std::vector<StoredSystem>> systems;
+  SlotArray<Stamp> last_runs;  // By a system's place. Kept only if a type is ruled.
   mutable QueryCache queries;
 };
-
-// Where every tag is.
-std::byte* TagAddress();
 
 }  // namespace orrery::internal

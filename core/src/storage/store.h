@@ -8,6 +8,10 @@
 // without allocating. Where that would be slow or hard (many rows, a change of schema, a component
 // whose move may throw), it takes a snapshot instead: a copy of the State, after which writes go to
 // copies of the pages and need no journal.
+//
+// That is all there is to plain components. A write that involves a kind, a finalizer or an annex
+// goes by rules: it takes many steps, each of which may fail, so it always keeps a journal, and an
+// EditLog for the annexes. A world without such types pays one test for them.
 
 #pragma once
 
@@ -15,36 +19,23 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 
 #include "orrery/event.h"
+#include "storage/checks.h"
 #include "storage/journal.h"
+#include "storage/page_observer.h"
 #include "storage/state.h"
 
 namespace orrery::internal {
 
-// A value that a write may move from, or the first of the values that SpawnMany copies.
-struct Incoming {
-  ComponentId component;
-  std::byte* value;
-};
-
 class Store {
  public:
-  // Is given a shared page that was just replaced by a copy.
-  class PageObserver {
-   public:
-    virtual void OnPageCopied(const Page& old) = 0;
-    // Whether someone writes through pointers into pages, which must then stay where they are.
-    virtual bool HasWriter() const = 0;
-
-   protected:
-    ~PageObserver() = default;
-  };
-
   // Undoes the writes that were made during its life, unless it was committed. They don't nest.
   class Transaction {
    public:
@@ -57,7 +48,9 @@ class Store {
       if (!committed_) store_.Rollback();
     }
 
+    // Fails as ExpectNothingDangles does.
     void Commit() {
+      if (store_.commit_may_fail()) store_.ExpectNothingDangles();
       committed_ = true;
       store_.End();
     }
@@ -75,12 +68,27 @@ class Store {
   // While set, each write adds its events to the list, and a rollback takes them out again.
   void set_events(std::vector<Event>* events) { events_ = events; }
   bool has_events() const { return events_ != nullptr; }
+
+  // While one exists, writes make no events.
+  class Silence {
+   public:
+    explicit Silence(Store& store)
+        : store_(store), events_(std::exchange(store.events_, nullptr)) {}
+    Silence(const Silence&) = delete;
+    Silence& operator=(const Silence&) = delete;
+    ~Silence() { store_.events_ = events_; }
+
+   private:
+    Store& store_;
+    std::vector<Event>* events_;
+  };
   void set_page_observer(PageObserver* observer) { observer_ = observer; }
 
-  // Entities. These sort `values` and `removed`.
+  // Entities. These sort `values` and `removed`. A spawn gives AUTO components their defaults, and
+  // leaves their initializers to the caller.
 
   Entity Spawn(std::span<Incoming> values);
-  // Needs a transaction of many writes. `spawned` may be null.
+  // Needs a transaction of many writes.
   void SpawnMany(std::size_t count, std::span<Incoming> values, Entity* spawned);
   void Destroy(Entity entity);
   void Exchange(Entity entity, std::span<ComponentId> removed, std::span<Incoming> values);
@@ -92,14 +100,39 @@ class Store {
   // Says that about so many writes follow, so that the cheaper way to undo them can be chosen.
   void ExpectWrites(std::size_t count);
 
+  // Whether this transaction destroyed the entity because of another.
+  bool Cascaded(Entity entity) const { return cascaded_.contains(entity.bits()); }
+
+  // Fails with kInUse if a RESTRICT ref still has a target that this transaction destroyed.
+  void ExpectNothingDangles();
+  bool commit_may_fail() const { return !missed_.empty(); }
+
+  // Change marks.
+
+  // For a value that was written without Overwrite: tells the listeners, and marks it.
+  void NoteSet(Entity entity, const ComponentType& type);
+  // These two need no transaction. The second can't fail after the first.
+  void PrepareMark(ComponentId id, std::uint32_t index) { WritableAnnex(id).marks.Prepare(index); }
+  void Mark(ComponentId id, std::uint32_t index, Stamp stamp) {
+    WritableAnnex(id).marks.Change(index, stamp, edits_);
+  }
+  // Notes that the system at this place runs now.
+  void NoteRun(std::uint64_t place);
+
+  // Housekeeping. See World. Each fails during a tick.
+
+  void Rearrange(std::span<const Entity> order);
+  void Shrink();
+  void Reset();
+
   // Pages.
 
   // Memory that may be written in place. Such writes can't be undone.
   std::byte* WritablePage(ArchetypeId archetype, ComponentId component, std::uint32_t page);
+  std::byte* WritableValue(Position at, ComponentId component);
   // The new page must have the same rows and capacity.
   void ReplacePage(ArchetypeId archetype, ComponentId component, std::uint32_t page, Page fresh);
   void ReplaceResource(ComponentId resource, Page value);
-  void AnnounceSet(Entity entity, ComponentId component);
 
   // Gives a bound type a table in the locator, if there is room.
   void SpeedUpFinds(const ComponentType& type);
@@ -107,6 +140,9 @@ class Store {
   // Schema.
 
   const ComponentType& AddType(ComponentType type);
+
+  // The type for one discriminant of a family, which is added if it is new.
+  const ComponentType& Isotope(ComponentId family, Discriminant discriminant);
   // Rebuilds each value of the type with that id: `convert` fills in `count` values at `to`, which
   // start as copies of the new prototype.
   using Converter =
@@ -119,14 +155,16 @@ class Store {
   void Begin(bool journaled) {
     progress_before_ = state_.progress;
     archetypes_before_ = static_cast<ArchetypeId>(state_.archetypes.size());
+    types_before_ = state_.catalog->size();
     events_before_ = events_ == nullptr ? 0 : events_->size();
     journaling_ = journaled;
   }
   void End() {
     journaling_ = false;
-    if (snapshot_ != nullptr || !journal_.entries().empty()) Settle();
+    if (snapshot_ != nullptr || by_rules_ || !journal_.entries().empty()) Settle();
   }
   void Settle() noexcept;
+  void Forget() noexcept;
   void Rollback() noexcept;
   void Undo(const Journal::Entry& entry);
   void UndoDeparture(const Journal::Entry& entry);
@@ -137,7 +175,63 @@ class Store {
 
   ArchetypeId Target(ArchetypeId from, std::span<const ComponentId> removed,
                      std::span<const Incoming> added);
-  void RemoveArchetypesWith(ComponentId id);
+  // In entities.cc: writes to archetypes alone.
+  Entity SpawnRow(std::span<Incoming> values);
+  void SpawnRows(std::size_t count, std::span<Incoming> values, Entity* spawned);
+  void DestroyRow(Entity entity, Position from);
+  void CheckExchange(Entity entity, Position from, std::span<ComponentId> removed,
+                     std::span<Incoming> values) const;
+  void MoveRow(Entity entity, Position from, std::span<const ComponentId> removed,
+               std::span<const Incoming> values);
+  void OverwriteCell(Position at, Incoming value);
+  void AnnounceSet(Entity entity, ComponentId component);
+
+  // In rules.cc.
+  bool NeedsRules(std::span<const Incoming> values) const {
+    for (const Incoming& value : values) {
+      if (value.component == kTerminating) return true;
+    }
+    return state_.catalog->ruled() && AnyRuled(values);
+  }
+  bool AnyRuled(std::span<const Incoming> values) const;
+  void BeginRules() {
+    by_rules_ = true;
+    journaling_ = snapshot_ == nullptr;
+  }
+  Stamp Now() const { return StampOf(progress_before_.revision + 1, state_.progress.phase); }
+  Annex& WritableAnnex(ComponentId id) {
+    return state_.annexes[static_cast<std::size_t>(id)]->Mutable();
+  }
+  void SpawnByRules(std::size_t count, std::span<Incoming> given, Entity* spawned, bool may_move);
+  void ExchangeByRules(Entity entity, Position from, std::span<ComponentId> removed,
+                       std::span<Incoming> values);
+  void ExchangeParts(Entity entity, std::span<const ComponentId> removed,
+                     std::span<const Incoming> values);
+  void OverwriteByRules(Entity entity, Position at, const ComponentType& type, std::byte* value);
+  void Attach(std::uint32_t index, const ComponentType& type, std::byte* value);
+  void Detach(std::uint32_t index, const ComponentType& type);
+  void Relink(std::uint32_t index, const ComponentType& type, const std::byte* old,
+              const std::byte* fresh);
+  void GuardMoves(const ComponentType& type);
+
+  // In destroy.cc.
+  void DestroyByRules(Entity entity);
+  void Erase(Entity entity);
+  void Release(Entity target, const std::string& name, const ComponentType& type,
+               std::vector<Entity>& doomed);
+  void ClearRef(Entity holder, const ComponentType& type, std::size_t slot);
+
+  // In schema.cc.
+  const ComponentType& Enter(ComponentType type);
+  const ComponentType& ReplaceOne(ComponentType type, Converter convert);
+  void ReplaceSide(const ComponentType& type, const Layout& old, Converter convert);
+  void DropValues(ComponentId id);
+  void Reindex(const ComponentType& type);
+  void RemoveArchetypes(absl::FunctionRef<bool(ArchetypeId)> unwanted);
+
+  // In housekeeping.cc.
+  void BeginHousekeeping(const char* action);
+  void Permute(ArchetypeId id, const std::vector<std::uint32_t>& rows);
 
   Archetype& PrepareRow(ArchetypeId id, std::uint32_t row);
   Archetype& PrepareAppend(ArchetypeId id);
@@ -180,6 +274,13 @@ class Store {
   bool journaling_ = false;
   std::unique_ptr<State> snapshot_;
   Journal journal_;
+  std::size_t types_before_ = 0;
+  bool by_rules_ = false;
+  bool shrunk_ = false;
+  EditLog edits_{journaling_};
+  std::vector<std::pair<Entity, std::string>>
+      missed_;  // Destroyed under RESTRICT, with their names.
+  absl::flat_hash_set<std::uint64_t> cascaded_;
 };
 
 }  // namespace orrery::internal

@@ -25,6 +25,7 @@ struct Name {
   std::string text;
   Span span;
   bool quoted = false;
+  std::shared_ptr<const Expr> isotope = {};  // After a component's name, in brackets.
 };
 
 struct Expr {
@@ -151,15 +152,38 @@ struct FieldDeclaration {
   Name name;
   FieldType type;
   ExprPtr default_value;
+  std::optional<Reference> reference = {};
 };
 
-enum class Object : std::uint8_t { kComponent, kResource, kSystem };
+enum class Object : std::uint8_t { kComponent, kResource, kSystem, kKind };
+
+struct Member {
+  Name component;
+  Presence presence = Presence::kRequired;
+  Span initializer;              // Between the braces.
+  std::vector<Name> parameters;  // Each use of one.
+};
+
+struct AlterKind {
+  Name name;
+  bool drops = false;
+  Member member;
+};
+
+struct Rearrange {
+  Select order;  // Of `id`.
+};
+
+struct Shrink {};
+struct Reset {};
 
 struct CreateType {
   Object object = Object::kComponent;
   Name name;
   bool if_not_exists = false;
   std::vector<FieldDeclaration> fields;
+  ComponentOptions options;
+  std::vector<Member> members;
 };
 
 struct AlterType {
@@ -187,8 +211,8 @@ struct Drop {
 
 struct Statement {
   Span span;
-  std::variant<Select, Require, Spawn, Update, Add, Remove, Destroy, CreateType, AlterType,
-               CreateSystem, Drop>
+  std::variant<Select, Require, Spawn, Update, Add, Remove, Destroy, Rearrange, Shrink, Reset,
+               CreateType, AlterType, AlterKind, CreateSystem, Drop>
       body;
 
   template <class... Ts>
@@ -196,7 +220,9 @@ struct Statement {
     return (std::holds_alternative<Ts>(body) || ...);
   }
   bool writes() const { return !Is<Select, Require>(); }
-  bool changes_schema() const { return Is<CreateType, AlterType, CreateSystem, Drop>(); }
+  bool changes_schema() const { return Is<CreateType, AlterType, AlterKind, CreateSystem, Drop>(); }
+  // Tidying up must not change how a simulation goes on.
+  bool moves_random_stream() const { return writes() && !Is<Rearrange, Shrink>(); }
 };
 
 struct Script {

@@ -63,6 +63,8 @@ ExprPtr QueryParser::Finish(Draft draft) {
   for (const ExprPtr& arg : draft->args) {
     if (arg != nullptr) draft->height = std::max(draft->height, arg->height + 1);
   }
+  if (draft->name.isotope != nullptr)
+    draft->height = std::max(draft->height, draft->name.isotope->height + 1);
   if (draft->height > kMaxNesting) {
     tokens_.source().Fail(draft->span, Reason::kLimitExceeded, "this is nested more than ",
                           kMaxNesting, " deep");
@@ -278,8 +280,40 @@ ExprPtr QueryParser::Word() {
   return tokens_.Is("(", 1) ? Call() : Path(Begin(Kind::kPath));
 }
 
+ast::Name QueryParser::Component() {
+  ast::Name name = tokens_.ExpectName("a component");
+  if (!tokens_.Accept("[")) return name;
+  name.isotope = Expression();
+  tokens_.Expect("]");
+  name.span = tokens_.Since(name.span.begin);
+  return name;
+}
+
+std::vector<ast::Initializer> QueryParser::Initializers() {
+  std::vector<ast::Initializer> list;
+  do {
+    ast::Initializer& initializer = list.emplace_back();
+    initializer.component = Component();
+    if (!tokens_.Accept("{")) continue;
+    initializer.fields = FieldValues();
+    tokens_.Expect("}");
+  } while (tokens_.Accept(","));
+  return list;
+}
+
+std::vector<ast::Initializer::Item> QueryParser::FieldValues() {
+  std::vector<ast::Initializer::Item> items;
+  while (!tokens_.Is("}")) {
+    ast::Name field = tokens_.ExpectFieldName();
+    tokens_.Expect(":");
+    items.push_back({std::move(field), Expression()});
+    if (!tokens_.Accept(",")) break;
+  }
+  return items;
+}
+
 ExprPtr QueryParser::Path(Draft draft) {
-  draft->name = tokens_.ExpectName("a component");
+  draft->name = Component();
   draft->optional = tokens_.Accept("?");
   if (tokens_.Accept(".")) draft->field = tokens_.ExpectFieldName();
   return Finish(std::move(draft));

@@ -42,18 +42,24 @@ bool QueryParser::SelectClause(ast::Select& select) {
   }
   if (select.order_by.empty() && tokens_.Accept("ORDER")) {
     tokens_.Expect("BY");
-    do {
-      ast::Select::Order& order = select.order_by.emplace_back();
-      order.value = Expression();
-      order.descending = !tokens_.Accept("ASC") && tokens_.Accept("DESC");
-      if (!tokens_.Accept("NULLS")) continue;
-      order.nulls_first = tokens_.Accept("FIRST");
-      if (!order.nulls_first) tokens_.Expect("LAST");
-    } while (tokens_.Accept(","));
+    select.order_by = Order();
     return true;
   }
   return single("HAVING", select.having) || single("LIMIT", select.limit) ||
          single("OFFSET", select.offset);
+}
+
+std::vector<ast::Select::Order> QueryParser::Order() {
+  std::vector<ast::Select::Order> keys;
+  do {
+    ast::Select::Order& order = keys.emplace_back();
+    order.value = Expression();
+    order.descending = !tokens_.Accept("ASC") && tokens_.Accept("DESC");
+    if (!tokens_.Accept("NULLS")) continue;
+    order.nulls_first = tokens_.Accept("FIRST");
+    if (!order.nulls_first) tokens_.Expect("LAST");
+  } while (tokens_.Accept(","));
+  return keys;
 }
 
 ast::Coverage QueryParser::Coverage() {
@@ -101,7 +107,7 @@ void QueryParser::Filter(std::size_t level, std::vector<ast::FilterWord>& words)
     Filter(0, words);
     tokens_.Expect(")");
   } else {
-    words.push_back({FilterOp::kHas, tokens_.ExpectName("a component")});
+    words.push_back({FilterOp::kHas, Component()});
   }
 }
 

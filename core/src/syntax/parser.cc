@@ -1,8 +1,11 @@
 #include "syntax/parser.h"
 
+#include <algorithm>
+
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "syntax/query_parser.h"
+#include "syntax/type_parser.h"
 
 namespace orrery::internal {
 namespace {
@@ -17,8 +20,9 @@ class StatementParser {
 
   ast::Statement Parse() {
     const Span first = tokens_.Peek().span;
-    if (in_system_ && (tokens_.Is("SELECT") || tokens_.Is("CREATE") || tokens_.Is("ALTER") ||
-                       tokens_.Is("DROP"))) {
+    const auto outside = {"SELECT", "CREATE", "ALTER", "DROP", "REARRANGE", "SHRINK", "RESET"};
+    if (in_system_ &&
+        std::any_of(outside.begin(), outside.end(), [&](auto word) { return tokens_.Is(word); })) {
       tokens_.source().Fail(
           first, Reason::kInvalidStatement,
           "a system can have only UPDATE, SPAWN, ADD, REMOVE, DESTROY and REQUIRE");
@@ -45,32 +49,32 @@ class StatementParser {
     if (tokens_.Accept("SELECT")) return query_.Select();
     if (tokens_.Accept("SPAWN")) return Spawn();
     if (tokens_.Accept("UPDATE")) return Update();
-    if (tokens_.Accept("ADD")) return ast::Add{Initializers(), query_.Coverage()};
+    if (tokens_.Accept("ADD")) return ast::Add{query_.Initializers(), query_.Coverage()};
     if (tokens_.Accept("REMOVE")) return Remove();
     if (tokens_.Is("DESTROY")) return Destroy();
     if (tokens_.Accept("REQUIRE")) return Require();
     if (tokens_.Accept("CREATE")) return Create();
     if (tokens_.Accept("ALTER")) return Alter();
     if (tokens_.Accept("DROP")) return Drop();
-    tokens_.Unexpected("a statement", {"SELECT", "SPAWN", "UPDATE", "ADD", "REMOVE", "DESTROY",
-                                       "REQUIRE", "CREATE", "ALTER", "DROP"});
+    if (tokens_.Is("REARRANGE")) return Rearrange();
+    if (tokens_.Accept("SHRINK")) return ast::Shrink();
+    if (tokens_.Accept("RESET")) return ast::Reset();
+    tokens_.Unexpected("a statement",
+                       {"SELECT", "SPAWN", "UPDATE", "ADD", "REMOVE", "DESTROY", "REQUIRE",
+                        "CREATE", "ALTER", "DROP", "REARRANGE", "SHRINK", "RESET"});
   }
 
-  std::vector<ast::Initializer> Initializers() {
-    std::vector<ast::Initializer> list;
-    do {
-      ast::Initializer& initializer = list.emplace_back();
-      initializer.component = tokens_.ExpectName("a component");
-      if (!tokens_.Accept("{")) continue;
-      while (!tokens_.Is("}")) {
-        ast::Name field = tokens_.ExpectFieldName();
-        tokens_.Expect(":");
-        initializer.fields.push_back({std::move(field), query_.Expression()});
-        if (!tokens_.Accept(",")) break;
-      }
-      tokens_.Expect("}");
-    } while (tokens_.Accept(","));
-    return list;
+  ast::Rearrange Rearrange() {
+    auto id = std::make_unique<ast::Expr>();
+    id->kind = ast::Expr::Kind::kPath;
+    id->span = tokens_.Take().span;
+    id->name = {"id", id->span};
+    ast::Rearrange rearrange;
+    rearrange.order.items.push_back({std::move(id), std::nullopt});
+    rearrange.order.coverage = query_.Coverage();
+    tokens_.Expect("BY");
+    rearrange.order.order_by = query_.Order();
+    return rearrange;
   }
 
   ast::Spawn Spawn() {
@@ -88,7 +92,7 @@ class StatementParser {
                          !tokens_.Is(",", 1) && !tokens_.Is("NAMED", 1) && !at_for_each(1);
       components = !named && !at_for_each(0);
     }
-    if (components) spawn.components = Initializers();
+    if (components) spawn.components = query_.Initializers();
     if (tokens_.Accept("NAMED")) spawn.name = query_.Expression();
     if (tokens_.Accept("FOR")) {
       tokens_.Expect("EACH");
@@ -113,7 +117,7 @@ class StatementParser {
   ast::Remove Remove() {
     ast::Remove remove;
     do {
-      remove.components.push_back(tokens_.ExpectName("a component"));
+      remove.components.push_back(query_.Component());
     } while (tokens_.Accept(","));
     remove.coverage = query_.Coverage();
     return remove;
@@ -142,28 +146,9 @@ class StatementParser {
     if (tokens_.Accept("COMPONENT")) return ast::Object::kComponent;
     if (tokens_.Accept("RESOURCE")) return ast::Object::kResource;
     if (tokens_.Accept("SYSTEM")) return ast::Object::kSystem;
-    tokens_.Unexpected("COMPONENT, RESOURCE or SYSTEM", {"COMPONENT", "RESOURCE", "SYSTEM"});
-  }
-
-  FieldType Type() {
-    const ast::Name name = tokens_.ExpectName("a type, such as f32");
-    std::string text = name.text;
-    if (tokens_.Accept("[")) {
-      if (tokens_.Peek().kind != Token::Kind::kInteger) tokens_.Unexpected("the array's length");
-      text += "[" + tokens_.Take().text + "]";
-      tokens_.Expect("]");
-    }
-    if (const std::optional<FieldType> type = FieldType::Parse(text)) return *type;
-    tokens_.source().Fail(
-        tokens_.Since(name.span.begin), Reason::kSyntax, "no type named ", Excerpt(text),
-        "; there are bool, i8 to i64, u8 to u64, f32, f64, string, bytes, entity, "
-        "and arrays such as f32[3]");
-  }
-
-  ast::FieldDeclaration Field() {
-    ast::FieldDeclaration field{tokens_.ExpectFieldName(), Type(), nullptr};
-    if (tokens_.Accept("=")) field.default_value = query_.Expression();
-    return field;
+    if (tokens_.Accept("KIND")) return ast::Object::kKind;
+    tokens_.Unexpected("COMPONENT, RESOURCE, KIND or SYSTEM",
+                       {"COMPONENT", "RESOURCE", "KIND", "SYSTEM"});
   }
 
   Body Create() {
@@ -172,19 +157,9 @@ class StatementParser {
       tokens_.Expect("REPLACE");
       if (!tokens_.Is("SYSTEM")) tokens_.Unexpected("SYSTEM");
     }
-    ast::CreateType create;
-    create.object = Object();
-    if (create.object == ast::Object::kSystem) return CreateSystem(replace);
-    create.if_not_exists = tokens_.Is("NOT", 1) && tokens_.Accept("IF") && tokens_.Accept("NOT");
-    if (create.if_not_exists) tokens_.Expect("EXISTS");
-    create.name = tokens_.ExpectName("a name");
-    if (!tokens_.Accept("(")) return create;
-    while (!tokens_.Is(")")) {
-      create.fields.push_back(Field());
-      if (!tokens_.Accept(",")) break;
-    }
-    tokens_.Expect(")");
-    return create;
+    const ast::Object object = Object();
+    if (object == ast::Object::kSystem) return CreateSystem(replace);
+    return TypeParser(tokens_, query_).Create(object);
   }
 
   ast::CreateSystem CreateSystem(bool replace) {
@@ -205,30 +180,13 @@ class StatementParser {
     return system;
   }
 
-  ast::AlterType Alter() {
-    using Action = ast::AlterType::Action;
+  Body Alter() {
     if (tokens_.Is("SYSTEM"))
-      tokens_.Unexpected("COMPONENT or RESOURCE (or use CREATE OR REPLACE)");
-    ast::AlterType alter;
-    alter.object = Object();
-    alter.name = tokens_.ExpectName("a name");
-    if (tokens_.Accept("ADD")) {
-      alter.field = Field();
-    } else if (tokens_.Accept("CHANGE")) {
-      alter.action = Action::kChange;
-      alter.field = Field();
-    } else if (tokens_.Accept("DROP")) {
-      alter.action = Action::kDrop;
-      alter.field.name = tokens_.ExpectFieldName();
-    } else if (tokens_.Accept("RENAME")) {
-      alter.action = Action::kRename;
-      alter.field.name = tokens_.ExpectFieldName();
-      tokens_.Expect("TO");
-      alter.new_name = tokens_.ExpectFieldName();
-    } else {
-      tokens_.Unexpected("ADD, DROP, RENAME or CHANGE", {"ADD", "DROP", "RENAME", "CHANGE"});
-    }
-    return alter;
+      tokens_.Unexpected("COMPONENT, RESOURCE or KIND (or use CREATE OR REPLACE)");
+    const ast::Object object = Object();
+    TypeParser types(tokens_, query_);
+    if (object == ast::Object::kKind) return types.AlterKind();
+    return types.Alter(object);
   }
 
   ast::Drop Drop() {

@@ -19,6 +19,17 @@ class QueryParser {
   // An expression without operators, other than `->` and `[]`.
   ast::ExprPtr Operand();
 
+  // A name, and perhaps a discriminant.
+  ast::Name Component();
+
+  // `Position {x: 1}, Frozen`
+  std::vector<ast::Initializer> Initializers();
+  // Up to the closing brace.
+  std::vector<ast::Initializer::Item> FieldValues();
+
+  // After ORDER BY.
+  std::vector<ast::Select::Order> Order();
+
   // After the word SELECT.
   ast::Select Select();
 

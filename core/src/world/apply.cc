@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exec/kinds.h"
 #include "exec/script.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/memory.h"
@@ -81,7 +82,7 @@ class Applier {
       interrupt_.Check();
       Do(step);
     }
-    if (program_.dry_run) return;
+    if (program_.dry_run) return store_.ExpectNothingDangles();
     if (changed_) engine_.CountCommit();
     transaction.Commit();
   }
@@ -90,6 +91,7 @@ class Applier {
     if (step.op == Op::kRegister) return Register(step.values.at(0));
     if (step.op == Op::kExecute) return Execute(step);
     changed_ = true;
+    if (step.op == Op::kRearrange) return Rearrange(step.entities);
     if (step.op == Op::kSpawn) ExpectRoomToSpawn(step);
     const Role role = step.op == Op::kSetResource ? Role::kResource : Role::kComponent;
     std::vector<Staged> staged;
@@ -117,6 +119,15 @@ class Applier {
     }
   }
 
+  void Rearrange(std::vector<Entity> order) {
+    for (Entity& entity : order) entity = ResolvePlaceholder(entity, result_.spawned);
+    if (program_.skip_dead) {
+      result_.skipped +=
+          std::erase_if(order, [&](Entity entity) { return !state().entities.Find(entity); });
+    }
+    store_.Rearrange(order);
+  }
+
   void ExpectRoomToSpawn(const Step& step) {
     if (step.rows > kMaxEntities) {
       Fail(Reason::kLimitExceeded, "can't spawn ", step.rows,
@@ -126,9 +137,11 @@ class Applier {
     ExpectRoomFor(step.rows * kLeastBytesOfEntity);
     // Fields that are not packed are repeated for every row, and so are defaults.
     for (const StepValues& values : step.values) {
-      const ComponentType* type = values.key.type == nullptr && !values.declaration.has_value()
-                                      ? state().catalog->Resolve(values.key)
-                                      : nullptr;
+      const auto isotope = state().catalog->Split(values.key);
+      const ComponentType* type =
+          values.key.type == nullptr && !values.declaration.has_value()
+              ? state().catalog->Resolve(isotope.has_value() ? isotope->first : values.key)
+              : nullptr;
       std::size_t bytes = type != nullptr ? type->default_text_bytes : 0;
       if (values.declaration.has_value()) {
         for (const Field& field : values.declaration->fields)
@@ -151,7 +164,10 @@ class Applier {
         for (Staged& values : staged) values.ResolvePlaceholders(row, result_.spawned);
       }
       result_.spawned.resize(result_.spawned.size() + run);
-      store_.SpawnMany(run, Row(staged, row), &*(result_.spawned.end() - std::ptrdiff_t(run)));
+      const std::span<Entity> spawned = std::span(result_.spawned).last(run);
+      const std::span<Incoming> values = Row(staged, row);
+      store_.SpawnMany(run, values, spawned.data());
+      RunInitializers(store_, values, spawned, &interrupt_);
     }
   }
 
@@ -159,7 +175,7 @@ class Applier {
     if (program_.skip_dead && !state().entities.Find(entity)) {
       ++result_.skipped;
     } else if (step.op == Op::kDestroy) {
-      store_.Destroy(entity);
+      if (!store_.Cascaded(entity)) store_.Destroy(entity);
     } else if (step.op == Op::kSetName) {
       store_.SetName(entity, step.text);
     } else if (step.op == Op::kSet) {
@@ -169,9 +185,7 @@ class Applier {
       removed_.clear();
       for (const ComponentKey& key : step.removed) {
         const ComponentType* type = state().catalog->Resolve(key);
-        if (type == nullptr) {
-          Throw(state().Lacks(entity, key.type != nullptr ? key.type->schema.name : key.name));
-        }
+        if (type == nullptr) Throw(state().Lacks(entity, key.Spelling()));
         removed_.push_back(type->id);
       }
       store_.Exchange(entity, removed_, Row(staged, row));
@@ -199,21 +213,22 @@ class Applier {
     const bool known = state().catalog->Find(cpp != nullptr ? cpp->schema.name : values.key.name);
     changed_ |= !known;
     // A write of a type that was dropped is refused, so only this brings it back.
-    if (!known && cpp != nullptr) store_.AddType(MakeBoundType(cpp->schema, *cpp));
+    if (!known && cpp != nullptr) engine_.Create(*cpp, Role::kComponent);
     const ComponentId id = Staged(engine_, values, 0, Role::kComponent).id();
     const ComponentType& type = (*state().catalog)[id];
     if (values.data.index() != 0 || !values.declaration.has_value()) return;
     Schema wanted = *values.declaration;
     NormalizeSchema(wanted);
     const auto same = [](const Field& a, const Field& b) {
-      return a.name == b.name && a.type == b.type &&
+      return a.name == b.name && a.type == b.type && a.reference == b.reference &&
              a.default_value.ToString() == b.default_value.ToString();
     };
     const std::vector<Field>& fields = type.schema().fields;
     if (!std::equal(fields.begin(), fields.end(), wanted.fields.begin(), wanted.fields.end(),
-                    same)) {
-      Fail(Reason::kSchemaMismatch, "there is already a component named ", type.name(),
-           ", with other fields or defaults");
+                    same) ||
+        type.options() != wanted.options || type.schema().members != wanted.members) {
+      Fail(Reason::kSchemaMismatch, "there is already a ", type.noun(), " named ", type.name(),
+           ", with other fields or defaults, options or members");
     }
   }
 

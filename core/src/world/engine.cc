@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exec/kinds.h"
 #include "orrery/internal/fields.h"
 #include "parallel/thread_pool.h"
 
@@ -21,9 +22,7 @@ const ComponentType& Bind(Store& store, const ComponentType& old, const Layout& 
                    : " is bound to another C++ type of the same name");
   }
   ComponentType type = MakeBoundType(old.schema(), cpp);
-  type.id = old.id;
-  type.version = old.version;
-  type.resource = old.resource;
+  type.Succeed(old);
   const LayoutPtr from = old.layout;
   const LayoutPtr to = type.layout;
   return store.ReplaceType(std::move(type),
@@ -54,11 +53,36 @@ Engine::Engine(State state, unsigned threads, bool sealed)
 const ComponentType& Engine::CreateOrBind(const Layout& cpp, Role role) {
   const ComponentType* known =
       state().catalog->Resolve({.type = &cpp, .may_be_unknown = true}, role);
-  if (known != nullptr) return Bind(store, *known, cpp);
+  return known != nullptr ? Bind(store, *known, cpp) : Create(cpp, role);
+}
+
+const ComponentType& Engine::Create(const Layout& cpp, Role role) {
   locks.ExpectUnlocked("register a type");
+  for (const Layout* member : cpp.members) TypeToWrite(*member);
   ComponentType type = MakeBoundType(cpp.schema, cpp);
   type.resource = role == Role::kResource;
-  return store.AddType(std::move(type));
+  return Declare(store, std::move(type));
+}
+
+const ComponentType& Engine::TypeToWrite(const ComponentKey& key, const Schema* declaration,
+                                         Role role) {
+  // An ordinary type may be declared with a name that ends as an isotope's does.
+  const bool own_name = declaration != nullptr && declaration->name == key.name;
+  if (const auto isotope = state().catalog->Split(key); isotope.has_value() && !own_name) {
+    const ComponentType& family = TypeToWrite(isotope->first, declaration, role);
+    if (!family.is_family()) state().catalog->Resolve(key, role);  // Says what is wrong.
+    return store.Isotope(family.id, isotope->second);
+  }
+  if (key.type != nullptr) return TypeToWrite(*key.type, role);
+  if (declaration == nullptr) return *state().catalog->Resolve(key, role);
+  if (state().catalog->Find(key.name) != nullptr) {
+    const ComponentType* known = state().catalog->Resolve(key, role);
+    ExpectPromises(known->schema(), *declaration);
+    return *known;
+  }
+  ComponentType type = MakeType(*declaration);
+  type.resource = role == Role::kResource;
+  return Declare(store, std::move(type));
 }
 
 const State& Engine::StateBinding(std::span<const Layout* const> types, Role role) {

@@ -59,6 +59,17 @@ class Engine {
     return ready ? *type : CreateOrBind(cpp, role);
   }
 
+  // The same for any key, and for an isotope. `declaration` may be null.
+  const ComponentType& TypeToWrite(const ComponentKey& key, const Schema* declaration, Role role);
+
+  // Adds the type of `cpp`, and first those of its members.
+  const ComponentType& Create(const Layout& cpp, Role role);
+
+  // The stamp for a write whose commit has been counted.
+  Stamp LastStamp() const {
+    return StampOf(state().progress.revision + (schedule.ticking ? 1 : 0), state().progress.phase);
+  }
+
   // A state in which each of these types is either unknown or bound. That is the store's own,
   // unless it is sealed and lacks a binding: then it is a copy, which lasts as long as the seal.
   const State& StateBinding(std::span<const Layout* const> types, Role role = Role::kComponent);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "orrery/internal/fields.h"
 #include "world/digest.h"
@@ -43,33 +44,56 @@ void AddSchema(const Schema& schema, Digest& digest) {
 // What is the same for all rows of an archetype.
 struct Shape {
   std::uint64_t schemas = 0;
-  std::vector<const PagedColumn*> columns;  // By component name.
+  std::vector<const ComponentType*> types;  // By name.
+  std::vector<const PagedColumn*> columns;  // For each; null unless it has one.
 };
 
-Shape ShapeOf(const State& state, ArchetypeId id) {
-  std::vector<const ComponentType*> types;
-  for (const ComponentId component : state.graph.Components(id)) {
-    const ComponentType& type = (*state.catalog)[component];
-    if (!type.layout->local) types.push_back(&type);
-  }
-  std::sort(types.begin(), types.end(), [](auto* a, auto* b) { return a->name() < b->name(); });
+Shape ShapeOf(const State& state, ArchetypeId id, const std::vector<ComponentId>& side) {
   Shape shape;
+  for (const ArchetypeGraph::Set set : {state.graph.Components(id), ArchetypeGraph::Set(side)}) {
+    for (const ComponentId component : set) {
+      const ComponentType& type = (*state.catalog)[component];
+      if (!type.layout->local) shape.types.push_back(&type);
+    }
+  }
+  std::sort(shape.types.begin(), shape.types.end(),
+            [](auto* a, auto* b) { return a->name() < b->name(); });
   Digest digest;
-  for (const ComponentType* type : types) {
+  for (const ComponentType* type : shape.types) {
     AddSchema(type->schema(), digest);
-    if (const PagedColumn* column = state[id].Find(type->id)) shape.columns.push_back(column);
+    shape.columns.push_back(state[id].Find(type->id));
   }
   shape.schemas = digest.Finish();
   return shape;
 }
 
+// Gives each entity's shape, which is the same whatever its components' storage.
+class Shapes {
+ public:
+  explicit Shapes(const State& state) : state_(state), by_archetype_(state.graph.size()) {}
+
+  const Shape& Of(ArchetypeId id, std::uint32_t index) {
+    constexpr std::size_t kMostKept = 1024;
+    side_.clear();
+    for (const ComponentType* type : state_.catalog->annexed()) {
+      if (type->side() && state_.SideOf(type->id)->Has(index)) side_.push_back(type->id);
+    }
+    auto& known = by_archetype_[id];
+    if (const auto found = known.find(side_); found != known.end()) return found->second;
+    if (known.size() == kMostKept) known.clear();
+    return known[side_] = ShapeOf(state_, id, side_);
+  }
+
+ private:
+  const State& state_;
+  std::vector<ComponentId> side_;
+  std::vector<std::map<std::vector<ComponentId>, Shape>> by_archetype_;
+};
+
 }  // namespace
 
 std::uint64_t HashOf(const State& state) {
-  std::vector<Shape> shapes(state.graph.size());
-  for (ArchetypeId id = 0; id < state.graph.size(); ++id) {
-    if (state[id].size > 0) shapes[id] = ShapeOf(state, id);
-  }
+  Shapes shapes(state);
   Digest digest;
   digest.AddNumber(state.entities.alive());
   for (std::uint32_t index = 0; index < state.entities.slots(); ++index) {
@@ -79,9 +103,15 @@ std::uint64_t HashOf(const State& state) {
     const Position at = state.PositionOf(location);
     digest.AddNumber(entity.bits());
     digest.AddText(state.names.Of(index));
-    digest.AddNumber(shapes[at.archetype].schemas);
-    for (const PagedColumn* column : shapes[at.archetype].columns) {
-      AddValue(*column->layout, column->Cell(at.row), digest);
+    const Shape& shape = shapes.Of(at.archetype, index);
+    digest.AddNumber(shape.schemas);
+    for (std::size_t i = 0; i < shape.types.size(); ++i) {
+      const ComponentType& type = *shape.types[i];
+      if (type.layout->size == 0) continue;
+      AddValue(*type.layout,
+               shape.columns[i] != nullptr ? shape.columns[i]->Cell(at.row)
+                                           : state.SideOf(type.id)->Find(index),
+               digest);
     }
   }
   for (const ComponentType* type : state.catalog->Sorted()) {

@@ -8,7 +8,7 @@
 namespace orrery::internal {
 
 // Knows the iterations that are under way in a world, and what they forbid.
-class Locks final : public Store::PageObserver {
+class Locks final : public PageObserver {
  public:
   struct Hold {
     Run* run = nullptr;

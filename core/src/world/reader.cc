@@ -5,9 +5,11 @@
 #include "exec/script.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
+#include "storage/selection.h"
 #include "syntax/parser.h"
 #include "world/engine.h"
 #include "world/hash.h"
+#include "world/scan.h"
 
 namespace orrery {
 
@@ -60,21 +62,59 @@ const void* Reader::FindValue(Entity entity, const Layout& type) const {
     state = &engine_->StateBinding(std::array{&type});
     bound = state->catalog->FindBound(type.type_index);
   }
+  if (const internal::SideTable* side = state->SideOf(bound->id)) return side->Find(entity.index());
   const std::byte* value = state->ValueAt(state->PositionOf(location), bound->id);
   if (value != nullptr) engine_->NoteSlowFind(*bound);
   return value;
 }
 
-absl::StatusOr<const void*> Reader::GetValue(Entity entity, const Layout& type) const {
+const void* Reader::FindIsotope(Entity entity, const Layout& type, Discriminant isotope) const {
+  const State& state = engine_->StateBinding(std::array{&type});
+  const ComponentType* found =
+      state.catalog->Resolve({.type = &type, .may_be_unknown = true, .isotope = isotope});
+  return found == nullptr || !IsAlive(entity) ? nullptr
+                                              : state.ValueAt(state.Locate(entity), found->id);
+}
+
+absl::StatusOr<const void*> Reader::GetValue(Entity entity, const Layout& type,
+                                             std::optional<Discriminant> isotope) const {
   const State& state = engine_->state();
   if (!IsAlive(entity)) return state.NotAlive(entity);
+  const auto key = [&] {
+    return internal::ComponentKey{.type = &type, .may_be_unknown = true, .isotope = isotope};
+  };
   absl::StatusOr<const void*> value = Catch([&] {
-    const void* found = FindValue(entity, type);
-    if (found == nullptr) state.catalog->Resolve({.type = &type, .may_be_unknown = true});
+    const void* found =
+        isotope.has_value() ? FindIsotope(entity, type, *isotope) : FindValue(entity, type);
+    if (found != nullptr) return found;
+    if (const ComponentType* known = state.catalog->Resolve(key())) ExpectNoFamily(*known);
     return found;
   });
-  if (value.ok() && *value == nullptr) return state.Lacks(entity, type.schema.name);
+  if (value.ok() && *value == nullptr) return state.Lacks(entity, key().Spelling());
   return value;
+}
+
+absl::StatusOr<std::map<Discriminant, const void*>> Reader::IsotopeValues(
+    Entity entity, const Layout& type) const {
+  return Catch([&] {
+    const State& state = engine_->StateBinding(std::array{&type});
+    const internal::Position at = state.Locate(entity);
+    std::map<Discriminant, const void*> values;
+    for (const ComponentType* isotope :
+         IsotopesAt(state, at, {.type = &type, .may_be_unknown = true})) {
+      values[isotope->discriminant] = state.ValueAt(at, isotope->id);
+    }
+    return values;
+  });
+}
+
+absl::StatusOr<ComponentChanges> Reader::ChangesOf(const internal::ComponentKey& key,
+                                                   std::uint64_t since) const {
+  return Catch([&] { return ReadChanges(*this, key, since); });
+}
+
+absl::StatusOr<ComponentChanges> Reader::Changes(ComponentId id, std::uint64_t since) const {
+  return ChangesOf({.id = id}, since);
 }
 
 absl::StatusOr<const void*> Reader::GetResourceValue(const Layout& type) const {
@@ -84,20 +124,21 @@ absl::StatusOr<const void*> Reader::GetResourceValue(const Layout& type) const {
   });
 }
 
-bool Reader::HasType(Entity entity, const Layout& type) const {
+bool Reader::HasType(Entity entity, const Layout& type, std::optional<Discriminant> isotope) const {
   const State& state = engine_->state();
   const internal::Location location = entities_->Find(entity);
   const ComponentType* known = state.catalog->FindBound(type.type_index);
   if (known == nullptr || known->dropped) known = state.catalog->Find(type.schema.name);
-  return location && known != nullptr &&
-         state.graph.Contains(state.PositionOf(location).archetype, known->id);
+  if (known != nullptr && isotope.has_value())
+    known = state.catalog->FindIsotope(known->id, *isotope);
+  return location && known != nullptr && state.Has(state.PositionOf(location), *known);
 }
 
 absl::StatusOr<bool> Reader::Has(Entity entity, ComponentId id) const {
   return Catch([&] {
     const State& state = engine_->state();
-    state.catalog->Resolve({.id = id});
-    return IsAlive(entity) && state.graph.Contains(state.Locate(entity).archetype, id);
+    const ComponentType& type = *state.catalog->Resolve({.id = id});
+    return IsAlive(entity) && state.Has(state.Locate(entity), type);
   });
 }
 
@@ -105,6 +146,7 @@ absl::StatusOr<Record> Reader::Get(Entity entity, ComponentId id) const {
   return Catch([&] {
     const State& state = engine_->state();
     const ComponentType& type = *state.catalog->Resolve({.id = id});
+    ExpectNoFamily(type);
     const std::byte* value = state.ValueAt(state.Locate(entity), id);
     if (value == nullptr) internal::Throw(state.Lacks(entity, type.name()));
     return internal::LoadRecord(id, *type.layout, value);
@@ -137,16 +179,12 @@ absl::StatusOr<Record> Reader::GetResource(ComponentId id) const {
 
 absl::StatusOr<std::uint64_t> Reader::Count(const Filter& filter) const {
   const State& state = engine_->state();
-  return Catch([&] { return state.Count(Predicate(*state.catalog, filter)); });
+  return Catch([&] { return state.Count(Predicate(state, filter)); });
 }
 
 absl::StatusOr<std::vector<Entity>> Reader::Entities(const Filter& filter) const {
-  return Catch([&] {
-    std::vector<Entity> entities;
-    entities.reserve(OrThrow(Count(filter)));
-    OrThrow(Each(filter, [&](Entity entity) { entities.push_back(entity); }));
-    return entities;
-  });
+  return Catch(
+      [&] { return SelectEntities(engine_->state(), Predicate(engine_->state(), filter)); });
 }
 
 absl::StatusOr<std::vector<StatementResult>> Reader::Execute(std::string_view statements,
@@ -170,7 +208,8 @@ absl::StatusOr<std::uint64_t> Reader::Query(std::string_view statements,
 }
 
 absl::StatusOr<ComponentInfo> Reader::Describe(std::string_view name) const {
-  return Catch([&] { return engine_->state().catalog->Named(name, Role::kEither).info(); });
+  const internal::Catalog& catalog = *engine_->state().catalog;
+  return Catch([&] { return catalog.InfoOf(catalog.Named(name, Role::kEither)); });
 }
 
 WorldSchema Reader::Describe() const {
@@ -178,7 +217,11 @@ WorldSchema Reader::Describe() const {
   WorldSchema schema;
   schema.revision = Revision();
   for (const ComponentType* type : state.catalog->Sorted()) {
-    (type->resource ? schema.resources : schema.components).push_back(type->info());
+    if (type->id == internal::kTerminating || type->family != ComponentId::kNone) continue;
+    (type->resource    ? schema.resources
+     : type->is_kind() ? schema.kinds
+                       : schema.components)
+        .push_back(state.catalog->InfoOf(*type));
   }
   for (const internal::StoredSystem& system : *state.systems) schema.systems.push_back(system.info);
   return schema;

@@ -5,6 +5,7 @@
 
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
+#include "storage/selection.h"
 #include "world/digest.h"
 #include "world/engine.h"
 
@@ -17,9 +18,11 @@ class Projector {
   Projector(const Catalog& catalog, const Projection& projection, Role role)
       : type_(catalog.Resolve(projection.key, role)) {
     if (type_ == nullptr) {
-      blank_.name = projection.key.name;
+      blank_.name = projection.key.Spelling();
       return;
     }
+    if (!projection.fields.has_value() || !projection.fields->empty()) ExpectNoFamily(*type_);
+    if (projection.for_update) ExpectMutable(*type_);
     blank_ = {.id = type_->id, .name = type_->name(), .version = type_->version};
     std::set<std::string_view> names;
     for (const Field& field :
@@ -34,12 +37,15 @@ class Projector {
   }
 
   ComponentId id() const { return blank_.id; }
+  const ComponentType* type() const { return type_; }
   const ComponentRows& blank() const { return blank_; }
   std::size_t width() const { return width_; }
   bool has_text() const { return has_text_; }
 
   const std::byte* ValueAt(const State& state, Position at) const {
-    return type_ == nullptr ? nullptr : state.ValueAt(at, type_->id);
+    if (type_ == nullptr) return nullptr;
+    if (type_->is_family()) return state.Has(at, *type_) ? TagAddress() : nullptr;
+    return state.ValueAt(at, type_->id);
   }
 
   // Adds `count` values to the `before` that `rows` has. They are absent if `first` is null.
@@ -103,12 +109,15 @@ std::vector<Projector> Project(const State& state, std::span<const Projection> p
 std::uint64_t ScanState(const State& state, const ScanSpec& spec, bool want_digest,
                         ChunkSink sink) {
   const std::vector<Projector> projectors = Project(state, spec.components);
-  Predicate predicate(*state.catalog, spec.filter);
+  Predicate predicate(state, spec.filter);
+  std::vector<ComponentId> ids;
   RowChunk blank;
   std::size_t width = sizeof(Entity);
   bool has_text = false;
   for (std::size_t i = 0; i < projectors.size(); ++i) {
-    if (!spec.components[i].optional) predicate.Require(projectors[i].id());
+    if (projectors[i].type() != nullptr) ExpectNoFamily(*projectors[i].type());
+    if (!spec.components[i].optional) predicate.Require(projectors[i].type());
+    ids.push_back(projectors[i].id());
     blank.components.push_back(projectors[i].blank());
     width += projectors[i].width();
     has_text |= projectors[i].has_text();
@@ -125,13 +134,12 @@ std::uint64_t ScanState(const State& state, const ScanSpec& spec, bool want_dige
     chunk = blank;
     sent = true;
   };
-  const ArchetypeList matches = state.Match(predicate);
-  for (const ArchetypeId id : *matches) {
+  for (const Stretch& stretch : CutIntoStretches(state, SelectRows(state, predicate), ids)) {
+    const ArchetypeId id = stretch.first.archetype;
     const Archetype& archetype = state[id];
-    for (std::uint32_t row = 0; row < archetype.size;) {
+    for (std::uint32_t row = stretch.first.row, end = row + stretch.count; row < end;) {
       const std::size_t before = chunk.entities.size();
-      const auto count = static_cast<std::uint32_t>(
-          std::min<std::size_t>(stride, archetype.RowsIn(row / kPageRows) - row % kPageRows));
+      const auto count = static_cast<std::uint32_t>(std::min<std::size_t>(stride, end - row));
       const std::uint32_t* indices = archetype.IndicesIn(row / kPageRows) + row % kPageRows;
       chunk.entities.resize(before + count);
       std::transform(indices, indices + count, chunk.entities.data() + before,
@@ -162,6 +170,49 @@ std::size_t MatchField(const ComponentType& type, const std::string& name, Field
   return *index;
 }
 
+std::vector<const ComponentType*> IsotopesAt(const State& state, Position at,
+                                             const ComponentKey& family) {
+  std::vector<const ComponentType*> held;
+  const ComponentType* type = state.catalog->Resolve(family);
+  if (type == nullptr) return held;
+  if (!type->is_family())
+    Fail(Reason::kInvalidRequest, type->name(), " is not an ISOTOPE component");
+  for (const ComponentId id : state.ComponentsAt(at)) {
+    if ((*state.catalog)[id].family == type->id) held.push_back(&(*state.catalog)[id]);
+  }
+  std::sort(held.begin(), held.end(),
+            [](auto* a, auto* b) { return a->discriminant < b->discriminant; });
+  return held;
+}
+
+ComponentChanges ReadChanges(const Reader& world, const ComponentKey& key, std::uint64_t since) {
+  const State& state = Engine::Of(world).state();
+  ComponentChanges changes;
+  changes.revision = state.progress.revision;
+  const ComponentType* type = state.catalog->Resolve(key);
+  if (type == nullptr) return changes;
+  const Stamp after = SinceFor(state, *type, since);
+  const Marks& marks = state.AnnexOf(type->id).marks;
+  if (after < marks.horizon()) {
+    Fail(Reason::kHistoryLost, "the world no longer knows which entities lost ", type->name(),
+         " after revision ", since, ", only after revision ", marks.horizon() >> kPhaseBits,
+         "; read them all again");
+  }
+  std::vector<std::uint32_t> indices;
+  marks.Collect(after, kMaxEntities, indices);
+  for (const std::uint32_t index : indices) {
+    const Entity entity = state.entities.At(index);
+    const bool has = state.Has(state.PositionAt(index), *type);
+    (has ? changes.changed : changes.removed).push_back(entity);
+    if (has && marks.toggled(index) > after) changes.added.push_back(entity);
+  }
+  for (const Marks::Departure& departure : marks.DeparturesAfter(after)) {
+    if (departure.lost > after) changes.removed.push_back(departure.entity);
+  }
+  std::sort(changes.removed.begin(), changes.removed.end());
+  return changes;
+}
+
 std::uint64_t DigestOf(const State& state, const ScanSpec& spec) {
   return ScanState(state, spec, true, [](RowChunk&) {});
 }
@@ -176,10 +227,16 @@ RowChunk ReadEntity(const Reader& world, Entity entity,
   const State& state = Engine::Of(world).state();
   std::vector<Projection> all;
   if (!components.has_value()) {
-    for (const ComponentId id : state.graph.Components(state.Locate(entity).archetype)) {
+    for (const ComponentId id : state.ComponentsAt(state.Locate(entity))) {
       all.push_back({{.id = id, .name = (*state.catalog)[id].name()}});
     }
     std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.key.name < b.key.name; });
+    components = all;
+  } else if (components->size() == 1 && components->front().each_isotope) {
+    for (const ComponentType* isotope :
+         IsotopesAt(state, state.Locate(entity), components->front().key)) {
+      all.push_back({{.id = isotope->id}, components->front().fields});
+    }
     components = all;
   }
   RowChunk chunk{.entities = {entity}, .components = {}};

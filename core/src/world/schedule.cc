@@ -75,6 +75,7 @@ class Ticker {
         Timed(system.place, system.info.name,
               [&] { RunStatements(system, &system == &systems->back()); });
       }
+      engine_.store.progress().phase = 0;
       ++engine_.store.progress().tick;
     });
   }
@@ -84,6 +85,7 @@ class Ticker {
     engine_.schedule.ticking = true;
     const absl::Cleanup done = [&] {
       engine_.schedule.ticking = false;
+      engine_.store.progress().phase = 0;
       engine_.CountCommit();
     };
     return Catch([&] {
@@ -104,6 +106,9 @@ class Ticker {
         Timed(native.place, native.name, [&] {
           OrThrow(native.system->Update(world_, dt_));
           OrThrow(world_.Flush());
+          Store::Transaction transaction(engine_.store, Store::Transaction::kOneWrite);
+          engine_.store.NoteRun(native.place);
+          transaction.Commit();
         });
       }
       run_statements_before(std::numeric_limits<std::uint64_t>::max());
@@ -112,15 +117,19 @@ class Ticker {
   }
 
   void RunStatements(const internal::StoredSystem& system, bool ends_commit) {
+    engine_.store.NoteRun(system.place);
     internal::RunScript(*system.script, engine_.store,
                         {.parameters = system.info.parameters,
                          .interrupt = interrupt_,
                          .threads = engine_.threads,
                          .ends_commit = ends_commit});
+    engine_.store.ExpectNothingDangles();
   }
 
   void Timed(std::uint64_t place, const std::string& name, absl::FunctionRef<void()> work) {
     running_ = name;
+    ++engine_.store.progress().phase;
+    engine_.store.progress().last_run = engine_.state().last_runs[place];
     SystemStats& timing = timings_[place] = engine_.schedule.timings[place];
     const auto start = std::chrono::steady_clock::now();
     work();

@@ -6,20 +6,6 @@
 #include "world/scan.h"
 
 namespace orrery::internal {
-namespace {
-
-const ComponentType& TypeFor(Engine& engine, const StepValues& values, Role role) {
-  if (values.key.type != nullptr) return engine.TypeToWrite(*values.key.type, role);
-  ComponentKey key = values.key;
-  key.may_be_unknown = values.declaration.has_value();
-  if (const ComponentType* type = engine.state().catalog->Resolve(key, role)) return *type;
-  ComponentType type = MakeType(*values.declaration);
-  type.resource = role == Role::kResource;
-  return engine.store.AddType(std::move(type));
-}
-
-}  // namespace
-
 Entity ResolvePlaceholder(Entity entity, std::span<const Entity> spawned) {
   if (!IsPlaceholder(entity)) return entity;
   if (entity.index() > spawned.size()) {
@@ -31,7 +17,9 @@ Entity ResolvePlaceholder(Entity entity, std::span<const Entity> spawned) {
 
 Staged::Staged(Engine& engine, const StepValues& values, std::size_t rows, Role role)
     : values_(values) {
-  const ComponentType& type = TypeFor(engine, values, role);
+  const ComponentType& type = engine.TypeToWrite(
+      values.key, values.declaration.has_value() ? &*values.declaration : nullptr, role);
+  ExpectNotBuiltIn(type);
   id_ = type.id;
   layout_ = type.layout;
   prototype_ = type.prototype;

@@ -1,15 +1,69 @@
 #include <algorithm>
 #include <numeric>
 
-#include "absl/container/flat_hash_map.h"
-
 #include "orrery/reader.h"
 #include "world/engine.h"
 
 namespace orrery {
+namespace {
+
+using internal::ComponentType;
+using internal::State;
+
+// What the archetypes hold of one component.
+struct InTables {
+  std::uint64_t entities = 0;
+  std::uint64_t capacity = 0;
+};
+
+// Also fills in `tables`, by ComponentId.
+std::vector<ArchetypeStats> ArchetypesOf(const State& state, std::vector<InTables>& tables) {
+  std::vector<internal::ArchetypeId> ids(state.graph.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  std::sort(ids.begin(), ids.end(),
+            [&](auto a, auto b) { return state[a].order < state[b].order; });
+  std::vector<ArchetypeStats> all;
+  for (const internal::ArchetypeId id : ids) {
+    const internal::Archetype& archetype = state[id];
+    if (archetype.capacity == 0) continue;  // No entity was ever in it.
+    ArchetypeStats& entry = all.emplace_back();
+    for (const ComponentId component : state.graph.Components(id)) {
+      entry.components.push_back((*state.catalog)[component].name());
+      tables[static_cast<std::size_t>(component)].entities += archetype.size;
+      tables[static_cast<std::size_t>(component)].capacity += archetype.capacity;
+    }
+    std::sort(entry.components.begin(), entry.components.end());
+    entry.entities = archetype.size;
+    entry.capacity = archetype.capacity;
+    for (const auto& column : archetype.columns) entry.bytes_per_entity += column.stride;
+    entry.bytes = entry.capacity * entry.bytes_per_entity;
+  }
+  return all;
+}
+
+void AddComponent(const State& state, const ComponentType& type,
+                  const std::vector<InTables>& tables, WorldStats& stats) {
+  ComponentStats sum{type.name(), 0, type.layout->size, type.options()};
+  for (const ComponentId id : state.catalog->Expand(type)) {
+    const InTables& held = tables[static_cast<std::size_t>(id)];
+    const std::uint64_t entities = type.side() ? state.SideOf(id)->size() : held.entities;
+    sum.entities += entities;
+    sum.isotopes += type.is_family() && entities > 0 ? 1 : 0;
+    sum.bytes += held.capacity * type.layout->size;
+    if (!type.annexed()) continue;
+    const internal::Annex& annex = state.AnnexOf(id);
+    const std::size_t bytes = annex.bytes();
+    sum.bytes += bytes;
+    stats.bytes += bytes;
+    for (const internal::RefIndex& index : annex.references) sum.references += index.size();
+  }
+  stats.components.push_back(std::move(sum));
+}
+
+}  // namespace
 
 WorldStats Reader::Stats() const {
-  const internal::State& state = engine().state();
+  const State& state = engine().state();
   WorldStats stats;
   stats.revision = state.progress.revision;
   stats.tick = state.progress.tick;
@@ -19,32 +73,19 @@ WorldStats Reader::Stats() const {
   stats.entities = {state.entities.alive(), state.entities.recycled(), state.entities.capacity()};
   stats.systems = engine().schedule.Stats(state);
   stats.failure = engine().schedule.failure;
-
-  std::vector<internal::ArchetypeId> ids(state.graph.size());
-  std::iota(ids.begin(), ids.end(), 0);
-  std::sort(ids.begin(), ids.end(),
-            [&](auto a, auto b) { return state[a].order < state[b].order; });
-  absl::flat_hash_map<ComponentId, std::uint64_t> holders;
-  for (const internal::ArchetypeId id : ids) {
-    const internal::Archetype& archetype = state[id];
-    if (archetype.capacity == 0) continue;  // No entity was ever in it.
-    ArchetypeStats& entry = stats.archetypes.emplace_back();
-    for (const ComponentId component : state.graph.Components(id)) {
-      entry.components.push_back((*state.catalog)[component].name());
-      holders[component] += archetype.size;
-    }
-    std::sort(entry.components.begin(), entry.components.end());
-    entry.entities = archetype.size;
-    entry.capacity = archetype.capacity;
-    for (const auto& column : archetype.columns) entry.bytes_per_entity += column.stride;
-    entry.bytes = entry.capacity * entry.bytes_per_entity;
-    stats.bytes += entry.bytes;
-  }
-  for (const internal::ComponentType* type : state.catalog->Sorted()) {
+  std::vector<InTables> tables(state.catalog->size());
+  stats.archetypes = ArchetypesOf(state, tables);
+  for (const ArchetypeStats& archetype : stats.archetypes) stats.bytes += archetype.bytes;
+  for (const ComponentType* type : state.catalog->Sorted()) {
+    const std::uint64_t entities = tables[static_cast<std::size_t>(type->id)].entities;
     if (type->resource) {
       stats.bytes += type->layout->size;
-    } else {
-      stats.components.push_back({type->name(), holders[type->id], type->layout->size});
+    } else if (type->id == internal::kTerminating) {
+      stats.entities.terminating = entities;
+    } else if (type->is_kind()) {
+      stats.kinds.push_back({type->name(), entities});
+    } else if (type->family == ComponentId::kNone) {
+      AddComponent(state, *type, tables, stats);
     }
   }
   return stats;

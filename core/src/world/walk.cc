@@ -1,11 +1,13 @@
 #include "orrery/internal/walk.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
 
 #include "parallel/thread_pool.h"
+#include "world/baseline.h"
 #include "world/engine.h"
 
 namespace orrery::internal {
@@ -20,6 +22,9 @@ struct WalkState {
   ~WalkState() { Unlock(); }
 
   void Unlock() {
+    for (const Baseline& baseline : baselines)
+      baseline.MarkChanges(engine.store, stretches, engine.LastStamp());
+    baselines.clear();
     if (std::exchange(holding, false)) engine.locks.Release(hold);
   }
 
@@ -37,29 +42,27 @@ struct WalkState {
               .entities = &state->entities};
   }
 
-  void UnshareWhatItWrites(std::span<const Term> terms) {
-    for (std::size_t i = 0; i < terms.size(); ++i) {
-      if (!terms[i].writes || ids[i] == ComponentId::kNone) continue;
-      engine.locks.ExpectWritable((*state->catalog)[ids[i]]);
-      for (const ArchetypeId id : *matches) {
-        if ((*state)[id].Find(ids[i]) == nullptr) continue;
-        for (std::uint32_t page = 0; page < (*state)[id].pages_in_use(); ++page) {
-          engine.store.WritablePage(id, ids[i], page);
-        }
-      }
+  // Does all that a write through the term's pointers could fail at.
+  void PrepareWrites(const ComponentType& type) {
+    engine.locks.ExpectWritable(type);
+    for (const Stretch& stretch : stretches) {
+      if (state->ValueAt(stretch.first, type.id) != nullptr)
+        engine.store.WritableValue(stretch.first, type.id);
     }
+    if (type.options().tracked) baselines.emplace_back(engine.store, type, stretches);
   }
 
   Engine& engine;
   const State* state = nullptr;
-  ArchetypeList matches;
   PerTerm<ComponentId> ids;
+  std::vector<Stretch> stretches;
   std::uint64_t count = 0;
+  std::vector<Baseline> baselines;
+
   Locks::Hold hold;
   bool holding = false;
 
-  std::size_t next_match = 0;
-  Position position = {};
+  std::size_t next_stretch = 0;
   PerTerm<void*> columns;
   Run run;
   std::vector<Entity> handles;
@@ -72,21 +75,29 @@ absl::StatusOr<Walk> Walk::Begin(Engine& engine, const Filter& filter, std::span
     PerTerm<const Layout*> types;
     for (const Term& term : terms) types.push_back(term.type);
     const State& state = *(walk->state = &engine.StateBinding(types));
-    Predicate predicate(*state.catalog, filter);
+    Predicate predicate(state, filter);
+    PerTerm<const ComponentType*> written;
     for (const Term& term : terms) {
-      const ComponentType* type =
-          state.catalog->Resolve({.type = term.type, .may_be_unknown = true});
+      const ComponentType* type = state.catalog->Resolve(KeyIn(filter, *term.type));
       const ComponentId id = type == nullptr ? ComponentId::kNone : type->id;
+      if (type != nullptr) ExpectNoFamily(*type);
+      if (type != nullptr && term.writes) ExpectMutable(*written.emplace_back(type));
       walk->ids.push_back(id);
-      if (!term.optional) predicate.Require(id);
+      if (!term.optional) predicate.Require(type);
       walk->hold.writes |= term.writes;
       if (style == Style::kSpans && !term.writes) walk->hold.frozen.push_back(id);
     }
     walk->columns.resize(terms.size());
-    walk->matches = state.Match(predicate);
+    walk->stretches = CutIntoStretches(state, SelectRows(state, predicate), walk->ids);
+    for (const Stretch& stretch : walk->stretches) walk->count += stretch.count;
     if (walk->hold.writes) engine.locks.ExpectUnsealed();
-    if (walk->hold.writes && !walk->matches->empty()) {
-      walk->UnshareWhatItWrites(terms);
+    if (walk->hold.writes && walk->count > 0) {
+      try {
+        for (const ComponentType* type : written) walk->PrepareWrites(*type);
+      } catch (...) {
+        walk->baselines.clear();
+        throw;
+      }
       engine.CountCommit();
     }
     if (!engine.locks.sealed()) {
@@ -105,33 +116,22 @@ Walk::~Walk() = default;
 
 bool Walk::Next() {
   WalkState& walk = *state_;
-  Position& at = walk.position;
-  at.row += static_cast<std::uint32_t>(walk.run.rows);
-  walk.count += walk.run.rows;
-  if (walk.run.rows == 0 || at.row == (*walk.state)[at.archetype].size) {
-    if (walk.next_match == walk.matches->size()) {
-      walk.run = {};
-      walk.Unlock();
-      return false;
-    }
-    at = {(*walk.matches)[walk.next_match++], 0};
+  if (walk.next_stretch == walk.stretches.size()) {
+    walk.run = {};
+    walk.Unlock();
+    return false;
   }
-  walk.Aim(at, (*walk.state)[at.archetype].RowsIn(at.row / kPageRows), walk.columns, walk.run);
+  ++walk.next_stretch;
+  Refresh();
   return true;
 }
 
 void Walk::Refresh() const {
-  state_->Aim(state_->position, state_->run.rows, state_->columns, state_->run);
+  const Stretch& stretch = state_->stretches[state_->next_stretch - 1];
+  state_->Aim(stretch.first, stretch.count, state_->columns, state_->run);
 }
 
-std::uint64_t Walk::Count() const {
-  const WalkState& walk = *state_;
-  // Once it has ended, the world may have changed.
-  if (walk.next_match == walk.matches->size() && walk.run.rows == 0) return walk.count;
-  std::uint64_t count = 0;
-  for (const ArchetypeId id : *walk.matches) count += (*walk.state)[id].size;
-  return count;
-}
+std::uint64_t Walk::Count() const { return state_->count; }
 
 std::span<const Entity> Walk::Entities() {
   std::vector<Entity>& handles = state_->handles;
@@ -143,16 +143,22 @@ std::span<const Entity> Walk::Entities() {
 void Walk::InParallel(absl::FunctionRef<void(const Run&)> visit) {
   const WalkState& walk = *state_;
   Engine& engine = walk.engine;
-  // Several runs for each thread even out their load. A power of two never straddles pages.
+  // Several tasks for each thread even out their load.
   constexpr std::uint64_t kRunsAThread = 8;
   const auto length = static_cast<std::uint32_t>(std::bit_floor(
       std::clamp<std::uint64_t>(Count() / (kRunsAThread * engine.threads), 16, kPageRows)));
-  std::vector<Position> starts;
-  for (const ArchetypeId id : *walk.matches) {
-    for (std::uint32_t row = 0; row < (*walk.state)[id].size; row += length) {
-      starts.push_back({id, row});
+  std::vector<Stretch> runs;
+  std::vector<std::size_t> starts;  // Of each task, in `runs`.
+  std::uint32_t in_task = length;
+  for (const Stretch& stretch : walk.stretches) {
+    for (std::uint32_t done = 0; done < stretch.count; done += length) {
+      if (in_task >= length) starts.push_back(runs.size());
+      runs.push_back({{stretch.first.archetype, stretch.first.row + done},
+                      std::min(length, stretch.count - done)});
+      in_task = (in_task >= length ? 0 : in_task) + runs.back().count;
     }
   }
+
   // Inside another parallel iteration, batches keep the place of the outer row.
   const bool nested = engine.locks.sealed() && engine.locks.locked();
   const std::size_t deferred_before = engine.deferred.size();
@@ -165,9 +171,11 @@ void Walk::InParallel(absl::FunctionRef<void(const Run&)> visit) {
     if (!nested) in_run.emplace(i);
     PerTerm<void*> columns(walk.ids.size());
     Run run;
-    const std::uint32_t left = (*walk.state)[starts[i].archetype].size - starts[i].row;
-    walk.Aim(starts[i], std::min(length, left), columns, run);
-    visit(run);
+    for (std::size_t at = starts[i]; at < (i + 1 < starts.size() ? starts[i + 1] : runs.size());
+         ++at) {
+      walk.Aim(runs[at].first, runs[at].count, columns, run);
+      visit(run);
+    }
   });
 }
 

@@ -3,6 +3,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
 
+#include "exec/kinds.h"
 #include "orrery/internal/fields.h"
 #include "world/engine.h"
 #include "world/staged.h"
@@ -28,6 +29,10 @@ Incoming Admit(Engine& engine, const Argument& argument,
                internal::Role role = internal::Role::kComponent) {
   const Layout& type = *argument.type;
   if (type.lifecycle != nullptr) internal::CheckTextFields(type, argument.value, argument.rows);
+  if (argument.isotope.has_value()) [[unlikely]] {
+    return {engine.TypeToWrite({.type = &type, .isotope = argument.isotope}, nullptr, role).id,
+            argument.value};
+  }
   return {engine.TypeToWrite(type, role).id, argument.value};
 }
 
@@ -52,6 +57,7 @@ SetResult Put(Engine& engine, Entity entity, Incoming value, Merge merge) {
 std::shared_ptr<Engine> ForkOf(const Engine& engine, std::optional<std::uint64_t> seed) {
   State state = engine.state();
   state.progress.seed = seed.value_or(state.progress.seed);
+  state.progress.phase = 0;
   return std::make_shared<Engine>(std::move(state), engine.threads, false);
 }
 
@@ -87,7 +93,9 @@ absl::StatusOr<Entity> World::SpawnValues(std::span<const Argument> values) {
     engine().locks.ExpectUnlocked("spawn");
     IncomingList incoming;
     Admit(engine(), values, incoming);
-    return engine().store.Spawn(incoming);
+    const Entity entity = engine().store.Spawn(incoming);
+    RunInitializers(engine().store, incoming, {&entity, 1}, nullptr);
+    return entity;
   });
 }
 
@@ -98,6 +106,7 @@ absl::StatusOr<std::vector<Entity>> World::SpawnRows(std::span<const Argument> r
     IncomingList incoming;
     Admit(engine(), rows, incoming);
     engine().store.SpawnMany(spawned.size(), incoming, spawned.data());
+    RunInitializers(engine().store, incoming, spawned, nullptr);
     return spawned;
   });
 }
@@ -147,20 +156,36 @@ absl::StatusOr<SetResult> World::Set(Entity entity, const Record& value) {
   });
 }
 
-void* World::FindMutableValue(Entity entity, const Layout& type) {
+void* World::FindMutableValue(Entity entity, const Layout& type,
+                              std::optional<Discriminant> isotope) {
   Engine& self = engine();
   self.locks.ExpectUnsealed();
   const State& state = self.StateBinding(std::array{&type});
-  const ComponentType* bound = state.catalog->FindBound(type.type_index);
-  if (bound == nullptr || !IsAlive(entity)) return nullptr;
+  const ComponentType* bound =
+      isotope.has_value()
+          ? state.catalog->Resolve({.type = &type, .may_be_unknown = true, .isotope = isotope})
+          : state.catalog->FindBound(type.type_index);
+  if (bound == nullptr || bound->dropped) return nullptr;
+  ExpectMutable(*bound);
+  if (!IsAlive(entity)) return nullptr;
   const internal::Position at = state.Locate(entity);
   const std::byte* value = state.ValueAt(at, bound->id);
   if (value == nullptr || type.size == 0) return const_cast<std::byte*>(value);
   self.locks.ExpectWritable(*bound);
-  std::byte* page = self.store.WritablePage(at.archetype, bound->id, at.row / internal::kPageRows);
+  std::byte* writable = self.store.WritableValue(at, bound->id);
+  if (bound->options().tracked) self.store.PrepareMark(bound->id, entity.index());
   self.CountCommit();
-  return page + std::size_t{at.row % internal::kPageRows} * type.size;
+  if (bound->options().tracked) self.store.Mark(bound->id, entity.index(), self.LastStamp());
+  return writable;
 }
+
+absl::Status World::Rearrange(std::span<const Entity> order) {
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.Rearrange(order); })).status();
+}
+
+absl::Status World::Shrink() { return Execute("SHRINK").status(); }
+
+absl::Status World::Reset() { return Execute("RESET").status(); }
 
 absl::Status World::SetName(Entity entity, std::string_view name) {
   return engine().Write(kManyWrites, [&] { engine().store.SetName(entity, name); });

@@ -74,6 +74,7 @@ void Dispatcher::Dispatch(v1::Call& call) {
     case v1::Call::kCount: return Count(call.count());
     case v1::Call::kScan: return Scan(call.scan());
     case v1::Call::kQuery: return Query(call.query());
+    case v1::Call::kGetChanges: return GetChanges(call.get_changes());
     case v1::Call::kApply: return Apply(*batch);
     case v1::Call::kExecute: return Execute(call.execute());
     case v1::Call::kTick: return Tick(call.tick());

@@ -76,6 +76,7 @@ class Dispatcher {
   void Count(const v1::CountRequest& request);
   void Scan(const v1::ScanRequest& request);
   void Query(const v1::QueryRequest& request);
+  void GetChanges(const v1::GetChangesRequest& request);
 
   Registry& registry_;
   const Stop stream_stop_;

@@ -41,7 +41,10 @@ void Dispatcher::Describe(const v1::DescribeRequest& request) {
     if (request.name().empty()) return world.Describe();
     WorldSchema one{.revision = world.Revision()};
     const ComponentInfo info = OrThrow(world.Describe(request.name()));
-    (world.GetResource(info.id).ok() ? one.resources : one.components).push_back(info);
+    (info.schema.members.has_value()   ? one.kinds
+     : world.GetResource(info.id).ok() ? one.resources
+                                       : one.components)
+        .push_back(info);
     return one;
   });
   Reply([&](v1::Reply& reply) {
@@ -132,6 +135,18 @@ void Dispatcher::Scan(const v1::ScanRequest& request) {
   if (!request.want_digest()) return;
   Reply([&](v1::Reply& reply) {
     WithHeader(reply.mutable_scan(), view.Revision(), epoch).set_digest(digest);
+  });
+}
+
+void Dispatcher::GetChanges(const v1::GetChangesRequest& request) {
+  const auto hosted = WorldOf(request);
+  const ComponentChanges changes = internal::ReadChanges(
+      hosted->TakeView(stop_), codec::Decode(request.component()), request.since());
+  codec::Encode(changes, codec::FormOf(request), [&](v1::GetChangesResponse& part) {
+    Reply([&](v1::Reply& reply) {
+      reply.mutable_get_changes()->Swap(&part);
+      WithHeader(reply.mutable_get_changes(), changes.revision, hosted->epoch());
+    });
   });
 }
 

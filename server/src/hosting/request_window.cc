@@ -128,6 +128,8 @@ void RequestWindow::Trim(Clock::time_point now) {
 std::uint64_t Fingerprint(const internal::Program& program) {
   Chain chain;
   for (const internal::Step& step : program.steps) {
+    // A client declares a kind's components only until it has seen the kind.
+    if (step.op == internal::Op::kRegister && program.steps.size() > 1) continue;
     const std::size_t shape[] = {static_cast<std::size_t>(step.op), step.rows};
     chain.Add(shape, sizeof(shape));
     chain.Add(step.entities.data(), step.entities.size() * sizeof(Entity));

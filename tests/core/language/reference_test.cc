@@ -1,4 +1,4 @@
-// Runs the `sql` blocks of docs/language.md, in order, on one world. A line `-- gives: ROWS` states
+// Runs the `sql` blocks of a page, in order, on one world. A line `-- gives: ROWS` states
 // the result of the statement before it, and `-- fails: WORDS` its error.
 
 #include <sstream>
@@ -11,9 +11,9 @@ namespace {
 
 constexpr char kReference[] = ORRERY_SOURCE_DIR "/docs/language.md";
 
-TEST(LanguageReference, ItsExamplesRunAndGiveWhatItSays) {
+void RunExamples(const std::string& path) {
   World world;
-  std::istringstream page(ReadFile(kReference));
+  std::istringstream page(ReadFile(path));
   std::string script;
   bool in_block = false;
   int stated = 0;
@@ -34,8 +34,14 @@ TEST(LanguageReference, ItsExamplesRunAndGiveWhatItSays) {
     }
     if (line.starts_with("```")) in_block = line == "```sql";
   }
-  EXPECT_GT(stated, 15);
+  EXPECT_GT(stated, 10);
   EXPECT_TRUE(world.Tick(1).ok());
+}
+
+TEST(LanguageReference, ItsExamplesRunAndGiveWhatItSays) { RunExamples(kReference); }
+
+TEST(LanguageReference, SoDoThoseOfTheEntityModel) {
+  RunExamples(ORRERY_SOURCE_DIR "/docs/entities.md");
 }
 
 TEST(LanguageReference, ItNamesEveryFunction) {

@@ -221,12 +221,17 @@ TEST_F(Statements, AggregatesAndSamples) {
 
 TEST_F(Statements, AHandleOrANameIsLookedUp) {
   const auto access = [&](const char* text) {
-    return PlanAccess(std::get<internal::BoundSelect>(Bind(text).body).cover).kind;
+    return PlanAccess(std::get<internal::BoundSelect>(Bind(text).body).cover,
+                      *internal::Engine::Of(world).state().catalog)
+        .kind;
   };
   using enum internal::Access::Kind;
   EXPECT_EQ(access("SELECT A WHERE A.v > 0 AND @a1 = id"), kLookUp);
   EXPECT_EQ(access("SELECT A WHERE name = 'a' || 1 OR id IN (SELECT id WITH B)"), kLookUp);
   EXPECT_EQ(access("SELECT A WHERE id = @a1 OR A.v > 0"), kScan);
+  Run("CREATE COMPONENT Link (safe ref, loose entity)");
+  EXPECT_EQ(access("SELECT id WHERE Link.safe = @a1"), kLookUp);
+  EXPECT_EQ(access("SELECT id WHERE Link.loose = @a1"), kScan);
   EXPECT_EQ(Run("SELECT A.v WHERE id IN (@a3, @9v9, @a0, @a3) OR name = 'a1' OR name = 'nobody'"),
             "0 | 1 | 3");
   EXPECT_EQ(Run("SELECT B.v WHERE id = @a0"), "");

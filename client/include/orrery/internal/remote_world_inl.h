@@ -24,10 +24,10 @@ constexpr void ExpectDescribed() {
 }  // namespace client
 
 template <internal::ComponentValue... Ts>
-absl::StatusOr<Entity> RemoteWorld::Spawn(Ts... values) const {
+absl::StatusOr<internal::Spawned<Ts...>> RemoteWorld::Spawn(Ts... values) const {
   Batch batch;
   batch.Spawn(std::move(values)...);
-  return SpawnedOne(batch);
+  return absl::StatusOr<internal::Spawned<Ts...>>(SpawnedOne(batch));
 }
 
 template <internal::Rows... Ranges>
@@ -38,40 +38,49 @@ absl::StatusOr<std::vector<Entity>> RemoteWorld::SpawnMany(const Ranges&... rows
 }
 
 template <internal::ComponentValue... Ts>
-absl::Status RemoteWorld::Add(Entity entity, Ts... values) const {
+absl::Status RemoteWorld::Add(internal::EntityWith<Ts...> entity, Ts... values) const {
   return Exchange<>(entity, std::move(values)...);
 }
 
 template <class T, class... More>
-absl::Status RemoteWorld::Remove(Entity entity) const {
+absl::Status RemoteWorld::Remove(internal::EntityLosing<T, More...> entity) const {
   return Exchange<T, More...>(entity);
 }
 
+template <class T>
+absl::Status RemoteWorld::Remove(internal::EntityLosing<T> entity, Discriminant isotope) const {
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.Remove<T>(entity, isotope); })).status();
+}
+
 template <class... Removed, internal::ComponentValue... Ts>
-absl::Status RemoteWorld::Exchange(Entity entity, Ts... values) const {
+absl::Status RemoteWorld::Exchange(
+    internal::EntityTrading<internal::TypeList<Removed...>, Ts...> entity, Ts... values) const {
   Batch batch;
   batch.Exchange<Removed...>(entity, std::move(values)...);
   return Apply(batch).status();
 }
 
 template <internal::ComponentValue T>
-absl::StatusOr<SetResult> RemoteWorld::Set(Entity entity, T value) const {
+absl::StatusOr<SetResult> RemoteWorld::Set(internal::EntityWith<T> entity, T value) const {
   Batch batch;
   batch.Set(entity, std::move(value));
   return SetBy(batch);
 }
 
 template <class T>
-absl::StatusOr<T> RemoteWorld::Get(Entity entity) const {
+absl::StatusOr<T> RemoteWorld::Get(internal::EntityWith<T> entity,
+                                   std::optional<Discriminant> isotope) const {
   client::ExpectDescribed<T>();
   T value{};
-  if (absl::Status status = GetInto(entity, internal::Arguments(value)); !status.ok())
-    return status;
+  internal::Argument place = internal::ArgumentOf(value);
+  place.isotope = isotope;
+  if (absl::Status status = GetInto(entity, {&place, 1}); !status.ok()) return status;
   return value;
 }
 
 template <class T, class U, class... More>
-absl::StatusOr<std::tuple<T, U, More...>> RemoteWorld::Get(Entity entity) const {
+absl::StatusOr<std::tuple<T, U, More...>> RemoteWorld::Get(
+    internal::EntityWith<T, U, More...> entity) const {
   client::ExpectDescribed<T, U, More...>();
   std::tuple<T, U, More...> values;
   const absl::Status status = std::apply(
@@ -81,8 +90,38 @@ absl::StatusOr<std::tuple<T, U, More...>> RemoteWorld::Get(Entity entity) const 
 }
 
 template <class T>
-absl::StatusOr<bool> RemoteWorld::Has(Entity entity) const {
-  return HasKey(entity, internal::KeyOf<T>());
+absl::StatusOr<bool> RemoteWorld::Has(Entity entity, std::optional<Discriminant> isotope) const {
+  return HasKey(entity, internal::KeyOf<T>(isotope));
+}
+
+template <class T>
+absl::StatusOr<std::map<Discriminant, T>> RemoteWorld::Isotopes(
+    internal::EntityWith<T> entity) const {
+  client::ExpectDescribed<T>();
+  std::map<Discriminant, T> values;
+  const absl::Status status =
+      IsotopesInto(entity, internal::LayoutOf<T>(),
+                   [&](Discriminant isotope) -> void* { return &values[isotope]; });
+  if (!status.ok()) return status;
+  return values;
+}
+
+template <class K>
+absl::StatusOr<Ref<K>> RemoteWorld::As(Entity entity) const {
+  static_assert(internal::IsKind<K>, "As needs a kind");
+  const absl::Status tag = Get<K>(entity).status();
+  if (!tag.ok()) return internal::KindStatus(tag, entity, internal::LayoutOf<K>());
+  return Ref<K>(entity);
+}
+
+template <class T>
+absl::StatusOr<ComponentChanges> RemoteWorld::Changes(std::uint64_t since) const {
+  return ChangesOf(internal::KeyOf<T>(), since);
+}
+
+template <class F>
+absl::Status RemoteWorld::Rearrange(const Filter& filter, F&& key) const {
+  return internal::RearrangeBy(*this, filter, key, internal::ParametersOf<F>());
 }
 
 template <internal::ComponentValue T>

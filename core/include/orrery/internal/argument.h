@@ -7,10 +7,11 @@
 #include <iterator>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
 
-#include "orrery/internal/reflect.h"
+#include "orrery/component.h"
 
 namespace orrery::internal {
 
@@ -21,11 +22,33 @@ struct Argument {
   const Layout* type;
   std::byte* value;
   std::size_t rows = 1;
+  std::optional<Discriminant> isotope = {};
 };
+
+template <class T>
+struct ComponentIn {
+  using Type = T;
+};
+template <class T>
+struct ComponentIn<Isotope<T>> : ComponentIn<T> {};
+template <class T>
+using ComponentOf = typename ComponentIn<T>::Type;
+
+template <class T>
+Argument ArgumentOf(T& value) {
+  return {&LayoutOf<T>(), reinterpret_cast<std::byte*>(std::addressof(value))};
+}
+
+template <class T>
+Argument ArgumentOf(Isotope<T>& isotope) {
+  Argument argument = ArgumentOf(isotope.value);
+  argument.isotope = isotope.discriminant;
+  return argument;
+}
 
 template <class... Ts>
 std::array<Argument, sizeof...(Ts)> Arguments(Ts&... values) {
-  return {Argument{&LayoutOf<Ts>(), reinterpret_cast<std::byte*>(std::addressof(values))}...};
+  return {ArgumentOf(values)...};
 }
 
 template <class... Ts>
@@ -40,14 +63,25 @@ concept Rows = std::is_empty_v<T> || requires(const T& rows) {
   std::size(rows);
 };
 
+template <class T>
+struct RowIn {
+  using Type = T;
+};
+template <class T>
+requires(!std::is_empty_v<T>) struct RowIn<T> {
+  using Type = std::remove_cvref_t<decltype(*std::data(std::declval<const T&>()))>;
+};
+
 template <Rows T>
 Argument RowArgument(const T& rows) {
   if constexpr (std::is_empty_v<T>) {
     return {&LayoutOf<T>(), nullptr, Argument::kAnyRows};
   } else {
-    const auto* first = std::data(rows);
-    return {&LayoutOf<std::remove_cvref_t<decltype(*first)>>(),
-            const_cast<std::byte*>(reinterpret_cast<const std::byte*>(first)), std::size(rows)};
+    using Row = typename RowIn<T>::Type;
+    static_assert(std::is_same_v<Row, ComponentOf<Row>>, "spawn isotopes one by one, in a Batch");
+    return {&LayoutOf<Row>(),
+            const_cast<std::byte*>(reinterpret_cast<const std::byte*>(std::data(rows))),
+            std::size(rows)};
   }
 }
 

@@ -2,19 +2,19 @@
 
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
+#include "orrery/internal/kind_checks.h"
 #include "orrery/internal/walk.h"
 
 namespace orrery::internal {
-
-template <class... Ts>
-struct TypeList {};
 
 template <class F>
 struct Signature {
@@ -72,12 +72,24 @@ struct SpanParameter<std::optional<std::span<T>>> : RowParameter<T*> {
   }
 };
 
-template <bool kTakesEntity, class... Ps>
+// `Handle` is the type of the first parameter if that is the entity, or else void.
+template <class Handle, class... Ps>
 struct Callback {
   static constexpr bool kWrites = (Ps::kWrites || ...);
 
-  static std::array<Term, sizeof...(Ps)> Terms() {
-    return {Term{&LayoutOf<typename Ps::Type>(), Ps::kWrites, Ps::kOptional}...};
+  static auto Terms() {
+    if constexpr (requires { typename RefTraits<Handle>::Kind::OrreryMembers; }) {
+      using K = typename RefTraits<Handle>::Kind;
+      CheckKind<InKind, K, typename Ps::Type...>();
+      return std::array{TermOf<Ps>()..., Term{&LayoutOf<K>(), false, false}};
+    } else {
+      return std::array<Term, sizeof...(Ps)>{TermOf<Ps>()...};
+    }
+  }
+
+  template <class P>
+  static Term TermOf() {
+    return {&LayoutOf<typename P::Type>(), P::kWrites, P::kOptional};
   }
 
   // `at` is a row, or the length of the spans. `entity` is called only if `fn` takes its result.
@@ -86,8 +98,8 @@ struct Callback {
                                           [[maybe_unused]] void* const* columns,
                                           [[maybe_unused]] std::size_t at,
                                           std::index_sequence<kIs...> /*terms*/) {
-    if constexpr (kTakesEntity) {
-      fn(entity(), Ps::At(columns[kIs], at)...);
+    if constexpr (!std::is_void_v<Handle>) {
+      fn(Handle(entity()), Ps::At(columns[kIs], at)...);
     } else {
       fn(Ps::At(columns[kIs], at)...);
     }
@@ -116,13 +128,14 @@ struct Callback {
 
 template <template <class> class Parameter, class Handle, class List>
 struct CallbackFor {
-  using Type = Callback<false>;
+  using Type = Callback<void>;
 };
 template <template <class> class Parameter, class Handle, class First, class... Rest>
 struct CallbackFor<Parameter, Handle, TypeList<First, Rest...>> {
-  using Type = std::conditional_t<std::is_same_v<std::remove_cvref_t<First>, Handle>,
-                                  Callback<true, Parameter<Rest>...>,
-                                  Callback<false, Parameter<First>, Parameter<Rest>...>>;
+  using Bare = std::remove_cvref_t<First>;
+  using Type = std::conditional_t<std::is_same_v<Bare, Handle> || RefTraits<Bare>::value,
+                                  Callback<Bare, Parameter<Rest>...>,
+                                  Callback<void, Parameter<First>, Parameter<Rest>...>>;
 };
 
 template <class F>
@@ -167,6 +180,22 @@ absl::Status EachRowInParallel(Engine& engine, const Filter& filter, const F& fn
   if (!walk.ok()) return walk.status();
   walk->InParallel([&](const Run& run) { RowCallback<F>::Rows(fn, run, 0); });
   return absl::OkStatus();
+}
+
+// Rearrange by a key, for any world.
+template <class W, class F, class... Ps>
+absl::Status RearrangeBy(W& world, const Filter& filter, F& key, TypeList<Ps...> /*parameters*/) {
+  static_assert(!RowCallback<F>::kWrites, "a key only reads, so take `const T&`");
+  std::vector<std::pair<std::decay_t<std::invoke_result_t<F&, Ps...>>, Entity>> keys;
+  const absl::Status read = world.Each(
+      filter, [&](Entity entity, Ps... values) { keys.emplace_back(key(values...), entity); });
+  if (!read.ok()) return read;
+  std::stable_sort(keys.begin(), keys.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<Entity> order;
+  order.reserve(keys.size());
+  for (const auto& entry : keys) order.push_back(entry.second);
+  return world.Rearrange(order);
 }
 
 }  // namespace orrery::internal

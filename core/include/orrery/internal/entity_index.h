@@ -42,6 +42,9 @@ class EntityIndex {
   // The occupant of a slot, or its next one if it is free.
   Entity At(std::uint32_t index) const { return {index, slots_[index].generation}; }
 
+  // Nowhere, if the slot is free.
+  Location LocationAt(std::uint32_t index) const { return slots_[index].location; }
+
   std::uint32_t alive() const { return alive_; }
   std::uint32_t recycled() const { return free_.size(); }
   std::uint32_t slots() const { return slots_.size(); }
@@ -98,6 +101,12 @@ class EntityIndex {
     free_.Pop();
     free_[free_.size()] = overwritten;
   }
+
+  // An index without entities, in which none of this one's handles will ever be alive.
+  EntityIndex Emptied() const;
+
+  // Gives back the free list's spare pages. It can't be undone.
+  void Shrink() { free_.Shrink(); }
 
  private:
   static constexpr std::uint32_t kLastGeneration = std::numeric_limits<std::uint32_t>::max();

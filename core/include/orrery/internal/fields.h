@@ -32,6 +32,9 @@ Value ConvertValue(FieldType type, const Value& value, std::string_view target);
 void CopyField(FieldType type, const std::byte* from, std::size_t from_stride, std::byte* to,
                std::size_t to_stride, std::size_t count);
 
+// Whether two values have the same bytes in every field. Those of a local type never do.
+bool SameFields(const Layout& layout, const std::byte* a, const std::byte* b);
+
 Record LoadRecord(ComponentId id, const Layout& layout, const std::byte* at);
 
 // The length of the strings and bytes in a value.

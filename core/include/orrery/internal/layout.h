@@ -5,7 +5,9 @@
 #include <cstring>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "orrery/schema.h"
@@ -36,6 +38,7 @@ struct Layout {
   std::uint32_t type_index = 0;                // From 1, and unique in this process.
   void (*construct)(std::byte* at) = nullptr;  // Makes a `T{}`.
   bool local = false;                          // It lacks ORRERY_COMPONENT.
+  std::vector<const Layout*> members;          // Of a kind, in the order of its schema.
 
   std::optional<std::size_t> FindField(std::string_view name) const;
 
@@ -54,6 +57,10 @@ Layout MakeLayout(Schema schema);
 // Fails unless the names, types and defaults are valid. Gives each default its field's type, or
 // makes it null if it is zero.
 void NormalizeSchema(Schema& schema);
+
+// `Cargo[3]`, and back. A name that doesn't end so has no discriminant.
+std::string IsotopeName(std::string_view family, Discriminant discriminant);
+std::pair<std::string_view, std::optional<Discriminant>> SplitIsotope(std::string_view name);
 
 // A memcpy that is a few instructions for the sizes that most components have.
 inline void CopyBytes(std::byte* to, const std::byte* from, std::size_t size) {

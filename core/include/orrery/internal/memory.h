@@ -14,6 +14,9 @@ inline constexpr std::size_t kBlockAlignment = 64;
 std::byte* AllocateBlock(std::size_t bytes, std::size_t alignment);
 void FreeBlock(std::byte* block, std::size_t bytes, std::size_t alignment) noexcept;
 
+// Hands the system what has been freed, and was kept to be used again.
+void ReturnSpareMemory() noexcept;
+
 // What an entity without components takes: its slot, and its index in a row.
 inline constexpr std::size_t kLeastBytesOfEntity = 12;
 

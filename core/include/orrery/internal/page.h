@@ -25,6 +25,8 @@ class Page {
   // Both fail with kOutOfMemory past the memory limit.
   static Page ForBytes(std::size_t bytes, std::size_t alignment);
   static Page ForRows(const LayoutPtr& layout, std::size_t rows);
+  // One value: zero in every field, or `T{}` for a C++ type that is not plain bytes.
+  static Page Blank(const LayoutPtr& layout);
 
   Page(const Page& other) : data_(other.data_) {
     if (data_ != nullptr) header().references.fetch_add(1, std::memory_order_relaxed);
@@ -77,6 +79,12 @@ class Page {
 
   std::byte* data_ = nullptr;
 };
+
+// Where every tag is.
+inline std::byte* TagAddress() {
+  alignas(64) static std::byte tag;
+  return &tag;
+}
 
 inline void MoveAssign(const Layout& layout, std::byte* to, std::byte* from) {
   if (layout.lifecycle == nullptr) return CopyBytes(to, from, layout.size);

@@ -35,6 +35,11 @@ class PagedArray {
   // Takes back a Pop. It writes nothing, so the page may be shared.
   void Unpop() { ++size_; }
 
+  void Shrink() {
+    pages_.resize((size_ + kPageRows - 1) / kPageRows);
+    capacity_ = std::min(capacity_, pages_.size() * kPageRows);
+  }
+
  private:
   [[gnu::noinline]] void Renew(std::uint32_t at) {
     const std::size_t page = at >> kPageRowBits;

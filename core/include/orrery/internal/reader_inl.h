@@ -16,7 +16,7 @@ const T* Reader::FindQuickly(Entity entity) const {
 }
 
 template <class T>
-const T* Reader::Find(Entity entity) const {
+const T* Reader::Find(internal::EntityWith<T> entity) const {
   if (const T* value = FindQuickly<T>(entity)) [[likely]] {
     return value;
   }
@@ -29,7 +29,7 @@ bool Reader::Has(Entity entity) const {
 }
 
 template <class T>
-absl::StatusOr<T> Reader::Get(Entity entity) const {
+absl::StatusOr<T> Reader::Get(internal::EntityWith<T> entity) const {
   if (const T* value = FindQuickly<T>(entity)) return *value;
   const absl::StatusOr<const void*> value = GetValue(entity, internal::LayoutOf<T>());
   if (!value.ok()) return value.status();
@@ -37,12 +37,65 @@ absl::StatusOr<T> Reader::Get(Entity entity) const {
 }
 
 template <class T, class U, class... More>
-absl::StatusOr<std::tuple<T, U, More...>> Reader::Get(Entity entity) const {
+absl::StatusOr<std::tuple<T, U, More...>> Reader::Get(
+    internal::EntityWith<T, U, More...> checked) const {
+  const Entity entity = checked;
   for (const internal::Layout* type :
        {&internal::LayoutOf<T>(), &internal::LayoutOf<U>(), &internal::LayoutOf<More>()...}) {
     if (const auto value = GetValue(entity, *type); !value.ok()) return value.status();
   }
   return std::tuple<T, U, More...>(*Find<T>(entity), *Find<U>(entity), *Find<More>(entity)...);
+}
+
+template <class T, class K, OnDestroy kOnDestroy>
+const T& Reader::At(Ref<K, kOnDestroy> entity) const {
+  static_assert(!std::is_void_v<K>, "At needs a Ref<Kind>; use Find or Get");
+  internal::CheckKind<internal::AlwaysInKind, K, T>();
+  if (const T* value = FindQuickly<T>(entity)) [[likely]] {
+    return *value;
+  }
+  return *static_cast<const T*>(OrThrow(GetValue(entity, internal::LayoutOf<T>())));
+}
+
+template <class K>
+absl::StatusOr<Ref<K>> Reader::As(Entity entity) const {
+  static_assert(internal::IsKind<K>, "As needs a kind");
+  const internal::Layout& kind = internal::LayoutOf<K>();
+  const absl::Status tag = GetValue(entity, kind).status();
+  if (!tag.ok()) return internal::KindStatus(tag, entity, kind);
+  return Ref<K>(entity);
+}
+
+template <class T>
+bool Reader::Has(Entity entity, Discriminant isotope) const {
+  return HasType(entity, internal::LayoutOf<T>(), isotope);
+}
+
+template <class T>
+absl::StatusOr<T> Reader::Get(internal::EntityWith<T> entity, Discriminant isotope) const {
+  const absl::StatusOr<const void*> value = GetValue(entity, internal::LayoutOf<T>(), isotope);
+  if (!value.ok()) return value.status();
+  return *static_cast<const T*>(*value);
+}
+
+template <class T>
+const T* Reader::Find(internal::EntityWith<T> entity, Discriminant isotope) const {
+  return static_cast<const T*>(FindIsotope(entity, internal::LayoutOf<T>(), isotope));
+}
+
+template <class T>
+absl::StatusOr<std::map<Discriminant, T>> Reader::Isotopes(internal::EntityWith<T> entity) const {
+  const auto values = IsotopeValues(entity, internal::LayoutOf<T>());
+  if (!values.ok()) return values.status();
+  std::map<Discriminant, T> copies;
+  for (const auto& [isotope, value] : *values)
+    copies.emplace(isotope, *static_cast<const T*>(value));
+  return copies;
+}
+
+template <class T>
+absl::StatusOr<ComponentChanges> Reader::Changes(std::uint64_t since) const {
+  return ChangesOf(internal::KeyOf<T>(), since);
 }
 
 template <class T>

@@ -15,6 +15,7 @@
 
 #include "orrery/internal/layout.h"
 #include "orrery/internal/scalar.h"
+#include "orrery/ref.h"
 
 // In the global namespace, so that argument-dependent lookup finds ORRERY_COMPONENT there as well
 // as in the namespace of T.
@@ -76,6 +77,41 @@ struct ArrayOf<T[N]> {
 template <class T, std::size_t N>
 struct ArrayOf<std::array<T, N>> : ArrayOf<T[N]> {};
 
+template <class... Ts>
+struct TypeList {};
+
+template <class T>
+concept IsKind = requires {
+  typename T::OrreryMembers;
+};
+
+// One of a kind's members; kind.h has the other cases.
+template <class T>
+struct MemberTraits {
+  using Type = T;
+  static constexpr Presence kPresence = Presence::kRequired;
+  static constexpr const char* kInitializer = "";
+};
+
+std::string_view Unqualified(std::string_view spelling);
+
+template <class T>
+struct RefTraits : std::false_type {};
+template <class K, OnDestroy kOnDestroy>
+struct RefTraits<Ref<K, kOnDestroy>> : std::true_type {
+  using Kind = K;
+
+  // Without the kind's layout, which may be waiting for this very component's.
+  static Reference Describe() {
+    if constexpr (std::is_void_v<K>) {
+      return {"", kOnDestroy};
+    } else {
+      static_assert(IsKind<K>, "Ref<K> needs a kind, made with ORRERY_KIND");
+      return {std::string(Unqualified(OrreryDescribe(OrreryTag<K>(), K(), 0))), kOnDestroy};
+    }
+  }
+};
+
 // Adds the members that it is shown to a layout.
 class FieldCollector {
  public:
@@ -91,6 +127,11 @@ class FieldCollector {
                         std::is_trivially_copyable_v<Stored>,
                     "FieldTraits<T>::StoredAs must be plain bytes of the same size as T");
       (*this)(name, *static_cast<const Stored*>(static_cast<const void*>(&member)));
+    } else if constexpr (RefTraits<M>::value) {
+      Add(name, {ScalarType::kEntity}, &member, RefTraits<M>::Describe());
+    } else if constexpr (RefTraits<Element>::value) {
+      Add(name, {ScalarType::kEntity, ArrayOf<M>::kLength}, &member,
+          RefTraits<Element>::Describe());
     } else if constexpr (kIsScalar<M>) {
       Add(name, {ScalarTypeOf<M>()}, &member);
     } else if constexpr (ArrayOf<M>::kLength > 0) {
@@ -105,7 +146,8 @@ class FieldCollector {
   }
 
  private:
-  void Add(const char* name, FieldType type, const void* member);
+  void Add(const char* name, FieldType type, const void* member,
+           std::optional<Reference> reference = {});
 
   Layout& layout_;
   const void* object_;
@@ -139,6 +181,17 @@ inline constinit std::atomic<std::uint32_t> type_index_of = 0;
 const Layout& KeepLayout(Layout layout, const char* spelling, const std::type_info& type);
 
 template <class T>
+const Layout& LayoutOf();
+
+template <class... Ms>
+void AddMembers(TypeList<Ms...> /*members*/, Layout& kind) {
+  kind.members = {&LayoutOf<typename MemberTraits<Ms>::Type>()...};
+  kind.schema.members =
+      std::vector<KindMember>{{LayoutOf<typename MemberTraits<Ms>::Type>().schema.name,
+                               MemberTraits<Ms>::kPresence, MemberTraits<Ms>::kInitializer}...};
+}
+
+template <class T>
 const Layout& BuildLayout() {
   static_assert(std::is_copy_constructible_v<T> &&
                     (std::is_trivially_copyable_v<T> || std::is_move_assignable_v<T>),
@@ -154,6 +207,13 @@ const Layout& BuildLayout() {
   }
   if constexpr (std::is_default_constructible_v<T>) {
     layout.construct = [](std::byte* at) { new (at) T(); };
+  }
+  if constexpr (requires { OrreryOptions(OrreryTag<T>()); }) {
+    layout.schema.options = OrreryOptions(OrreryTag<T>());
+  }
+  if constexpr (IsKind<T>) {
+    static_assert(Described<T> && std::is_empty_v<T>, "a kind needs ORRERY_KIND, and no data");
+    AddMembers(typename T::OrreryMembers(), layout);
   }
   const char* spelling = nullptr;
   if constexpr (Described<T>) {

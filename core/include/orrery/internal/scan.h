@@ -12,6 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 
+#include "orrery/changes.h"
 #include "orrery/filter.h"
 #include "orrery/table.h"
 
@@ -30,6 +31,8 @@ struct Projection {
   // These must exist with these types. If not given, it is all fields.
   std::optional<std::vector<Field>> fields = {};
   bool optional = false;
+  bool for_update = false;    // Refused for a type that gives out no mutable pointer.
+  bool each_isotope = false;  // For ReadEntity: stands for all the isotopes that the entity has.
 };
 
 struct ScanSpec {
@@ -55,7 +58,8 @@ struct RowChunk {
 
 using ChunkSink = absl::FunctionRef<void(RowChunk&)>;
 
-// The four below fail by throwing.
+// These fail by throwing.
+ComponentChanges ReadChanges(const Reader& world, const ComponentKey& key, std::uint64_t since);
 
 // Finds what would be wrong with a query whatever the rows, without running it.
 void CheckQuery(const Reader& world, std::string_view statements, const Parameters& parameters);

@@ -39,6 +39,7 @@ enum class Op : std::uint8_t {
   kSetResource,
   kRegister,
   kExecute,
+  kRearrange,  // All its rows at once.
 };
 
 // One component's values for each row of a step.

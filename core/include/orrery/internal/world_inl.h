@@ -7,38 +7,51 @@
 namespace orrery {
 
 template <internal::ComponentValue... Ts>
-absl::StatusOr<Entity> World::Spawn(Ts... values) {
-  return SpawnValues(internal::Arguments(values...));
+absl::StatusOr<internal::Spawned<Ts...>> World::Spawn(Ts... values) {
+  internal::CheckSpawn<Ts...>();
+  return absl::StatusOr<internal::Spawned<Ts...>>(SpawnValues(internal::Arguments(values...)));
 }
 
 template <internal::Rows... Ranges>
 absl::StatusOr<std::vector<Entity>> World::SpawnMany(const Ranges&... rows) {
+  internal::CheckSpawn<typename internal::RowIn<Ranges>::Type...>();
   return SpawnRows(internal::RowArguments(rows...));
 }
 
 template <internal::ComponentValue... Ts>
-absl::Status World::Add(Entity entity, Ts... values) {
+absl::Status World::Add(internal::EntityWith<Ts...> entity, Ts... values) {
   return ExchangeValues(entity, {}, internal::Arguments(values...));
 }
 
 template <class T, class... More>
-absl::Status World::Remove(Entity entity) {
+absl::Status World::Remove(internal::EntityLosing<T, More...> entity) {
   return ExchangeValues(entity, internal::LayoutsOf<T, More...>(), {});
 }
 
+template <class T>
+absl::Status World::Remove(internal::EntityLosing<T> entity, Discriminant isotope) {
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.Remove<T>(entity, isotope); })).status();
+}
+
 template <class... Removed, internal::ComponentValue... Ts>
-absl::Status World::Exchange(Entity entity, Ts... values) {
+absl::Status World::Exchange(internal::EntityTrading<internal::TypeList<Removed...>, Ts...> entity,
+                             Ts... values) {
   return ExchangeValues(entity, internal::LayoutsOf<Removed...>(), internal::Arguments(values...));
 }
 
 template <internal::ComponentValue T>
-absl::StatusOr<SetResult> World::Set(Entity entity, T value) {
+absl::StatusOr<SetResult> World::Set(internal::EntityWith<T> entity, T value) {
   return SetValue(entity, internal::Arguments(value)[0]);
 }
 
 template <class T>
-T* World::FindMutable(Entity entity) {
-  return static_cast<T*>(FindMutableValue(entity, internal::LayoutOf<T>()));
+T* World::FindMutable(internal::EntityWith<T> entity, std::optional<Discriminant> isotope) {
+  return static_cast<T*>(FindMutableValue(entity, internal::LayoutOf<T>(), isotope));
+}
+
+template <class F>
+absl::Status World::Rearrange(const Filter& filter, F&& key) {
+  return internal::RearrangeBy(*this, filter, key, internal::ParametersOf<F>());
 }
 
 template <internal::ComponentValue T>

@@ -7,6 +7,7 @@
 
 #include "eval/evaluator.h"
 #include "eval/kernels.h"
+#include "orrery/morton.h"
 #include "parallel/simd.h"
 
 namespace orrery::internal::kernels {
@@ -120,6 +121,16 @@ void Square(Call& call) {
 }
 void IsNan(Call& call) {
   OneFloat(call, [](auto x) -> Flag { return std::isnan(x); });
+}
+
+void Morton(Call& call) {
+  const double* x = call.In<double>(0);
+  const double* y = call.In<double>(1);
+  const double* z = call.arguments() > 2 ? call.In<double>(2) : nullptr;
+  auto* out = call.Out<std::uint64_t>();
+  for (std::size_t i = 0; i < call.count(); ++i) {
+    out[i] = z == nullptr ? orrery::Morton(x[i], y[i]) : orrery::Morton(x[i], y[i], z[i]);
+  }
 }
 
 }  // namespace orrery::internal::kernels

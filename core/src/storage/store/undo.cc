@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "orrery/internal/memory.h"
 #include "storage/store.h"
 
 namespace orrery::internal {
@@ -17,7 +18,9 @@ void Store::Snapshot() {
 void Store::ExpectWrites(std::size_t count) {
   // Past this, the journal would take about as much memory as copies of the pages.
   const std::size_t worth_a_journal = std::max<std::size_t>(kPageRows, state_.entities.alive() / 4);
-  if (journaling_ && journal_.entries().size() + count > worth_a_journal) Snapshot();
+  constexpr std::size_t kEditsOfWrite = 4;
+  const std::size_t written = journal_.entries().size() + edits_.size() / kEditsOfWrite;
+  if (journaling_ && written + count > worth_a_journal) Snapshot();
 }
 
 void Store::Settle() noexcept {
@@ -28,8 +31,17 @@ void Store::Settle() noexcept {
       ReleaseSpareChunks(state_.archetypes[entry.from.archetype].Mutable());
     }
   }
-  journal_.Clear();
+  Forget();
   snapshot_.reset();
+  if (std::exchange(shrunk_, false)) ReturnSpareMemory();
+}
+
+void Store::Forget() noexcept {
+  if (!journal_.entries().empty()) journal_.Clear();
+  if (!std::exchange(by_rules_, false)) return;
+  edits_.Clear();
+  if (missed_.capacity() > 0) missed_ = decltype(missed_)();
+  if (!cascaded_.empty()) cascaded_.clear();
 }
 
 void Store::Rollback() noexcept {
@@ -38,6 +50,7 @@ void Store::Rollback() noexcept {
     state_ = std::move(*snapshot_);
     snapshot_.reset();
   }
+  edits_.Undo();
   std::vector<Journal::Entry>& entries = journal_.entries();
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) Undo(*entry);
   for (const Journal::Entry& entry : entries) {
@@ -56,8 +69,13 @@ void Store::Rollback() noexcept {
   state_.occupancy = std::max(occupancy, state_.occupancy) + 1;
   state_.progress = progress_before_;
   if (events_ != nullptr) events_->resize(events_before_);
-  journaling_ = false;
+  journaling_ = shrunk_ = false;
   journal_.Clear();
+  Forget();
+  if (state_.catalog->size() > types_before_) {
+    state_.annexes.resize(std::min(state_.annexes.size(), types_before_));
+    state_.catalog.Mutable().Truncate(types_before_);
+  }
 }
 
 void Store::Undo(const Journal::Entry& entry) {

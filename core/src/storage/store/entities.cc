@@ -1,4 +1,4 @@
-// The Store's writes to entities.
+// The Store's writes to entities, and to the rows of archetypes.
 
 #include <algorithm>
 
@@ -15,21 +15,6 @@ namespace {
 
 using Kind = Journal::Kind;
 
-ComponentId IdOf(ComponentId id) { return id; }
-ComponentId IdOf(const Incoming& value) { return value.component; }
-
-template <class T>
-void SortUnique(const Catalog& catalog, std::span<T> items) {
-  if (items.size() < 2) return;
-  const auto out_of_order = [](const T& a, const T& b) { return IdOf(a) >= IdOf(b); };
-  if (std::adjacent_find(items.begin(), items.end(), out_of_order) == items.end()) return;
-  std::sort(items.begin(), items.end(), [](const T& a, const T& b) { return IdOf(a) < IdOf(b); });
-  const auto twice = std::adjacent_find(items.begin(), items.end(), out_of_order);
-  if (twice != items.end()) {
-    Fail(Reason::kInvalidRequest, catalog[IdOf(*twice)].name(), " is given twice");
-  }
-}
-
 // Moves `next` past the tags to the value for a column.
 std::byte* ValueFor(const PagedColumn& column, const Incoming*& next) {
   while (next->component != column.component) ++next;
@@ -45,6 +30,47 @@ void CheckRoomForEntities(const State& state, std::size_t count) {
 }  // namespace
 
 Entity Store::Spawn(std::span<Incoming> values) {
+  if (!NeedsRules(values)) [[likely]] {
+    return SpawnRow(values);
+  }
+  Entity entity;
+  SpawnByRules(1, values, &entity, true);
+  return entity;
+}
+
+void Store::SpawnMany(std::size_t count, std::span<Incoming> values, Entity* spawned) {
+  NeedsRules(values) ? SpawnByRules(count, values, spawned, false)
+                     : SpawnRows(count, values, spawned);
+}
+
+void Store::Destroy(Entity entity) {
+  const Position from = state_.Locate(entity);
+  const UseMemoryReserve reserve;
+  state_.catalog->ruled() ? DestroyByRules(entity) : DestroyRow(entity, from);
+}
+
+void Store::Exchange(Entity entity, std::span<ComponentId> removed, std::span<Incoming> values) {
+  const Position from = state_.Locate(entity);
+  const Catalog& catalog = *state_.catalog;
+  if (NeedsRules(values) ||
+      (catalog.ruled() &&
+       (state_[from.archetype].kind != ComponentId::kNone || state_[from.archetype].terminating ||
+        std::any_of(removed.begin(), removed.end(),
+                    [&](ComponentId id) { return catalog[id].ruled(); })))) {
+    return ExchangeByRules(entity, from, removed, values);
+  }
+  CheckExchange(entity, from, removed, values);
+  MoveRow(entity, from, removed, values);
+}
+
+void Store::Overwrite(Entity entity, Incoming value) {
+  const Position at = state_.Locate(entity);
+  AnnounceSet(entity, value.component);
+  if (!NeedsRules({&value, 1})) return OverwriteCell(at, value);
+  OverwriteByRules(entity, at, (*state_.catalog)[value.component], value.value);
+}
+
+Entity Store::SpawnRow(std::span<Incoming> values) {
   SortUnique(*state_.catalog, values);
   CheckRoomForEntities(state_, 1);
   const ArchetypeId id = Target(ArchetypeGraph::kEmpty, {}, values);
@@ -67,7 +93,7 @@ Entity Store::Spawn(std::span<Incoming> values) {
   return entity;
 }
 
-void Store::SpawnMany(std::size_t count, std::span<Incoming> values, Entity* spawned) {
+void Store::SpawnRows(std::size_t count, std::span<Incoming> values, Entity* spawned) {
   SortUnique(*state_.catalog, values);
   CheckRoomForEntities(state_, count);
   if (count == 0) return;
@@ -76,7 +102,7 @@ void Store::SpawnMany(std::size_t count, std::span<Incoming> values, Entity* spa
     const Archetype& archetype = PrepareAppend(id);
     const auto run = static_cast<std::uint32_t>(std::min<std::size_t>(
         count - done, archetype.page_capacity() - archetype.size % kPageRows));
-    SpawnRun(id, done, run, values, spawned == nullptr ? nullptr : spawned + done);
+    SpawnRun(id, done, run, values, spawned + done);
     done += run;
   }
 }
@@ -96,7 +122,7 @@ void Store::SpawnRun(ArchetypeId id, std::size_t first, std::uint32_t count,
       state_.entities.PrepareCreate();
       const Entity entity = state_.entities.Create({start.chunk(), start.row() + created});
       indices[created] = entity.index();
-      if (spawned != nullptr) spawned[created] = entity;
+      spawned[created] = entity;
     }
     for (const Incoming* next = values.data(); filled < archetype.columns.size(); ++filled) {
       PagedColumn& column = archetype.columns[filled];
@@ -118,9 +144,7 @@ void Store::SpawnRun(ArchetypeId id, std::size_t first, std::uint32_t count,
   }
 }
 
-void Store::Destroy(Entity entity) {
-  const Position from = state_.Locate(entity);
-  const UseMemoryReserve reserve;
+void Store::DestroyRow(Entity entity, Position from) {
   if (state_[from.archetype].move_may_throw) Snapshot();
   Archetype& archetype = PrepareDeparture(from);
   state_.entities.PrepareDestroy(entity);
@@ -149,16 +173,20 @@ void Store::Destroy(Entity entity) {
   }
 }
 
-void Store::Exchange(Entity entity, std::span<ComponentId> removed, std::span<Incoming> values) {
-  const Position from = state_.Locate(entity);
+void Store::CheckExchange(Entity entity, Position from, std::span<ComponentId> removed,
+                          std::span<Incoming> values) const {
   const Catalog& catalog = *state_.catalog;
   SortUnique(catalog, removed);
   SortUnique(catalog, values);
+  const auto has = [&](ComponentId id) {
+    const SideTable* side = state_.SideOf(id);
+    return side != nullptr ? side->Has(entity.index()) : state_.graph.Contains(from.archetype, id);
+  };
   for (const ComponentId id : removed) {
-    if (!state_.graph.Contains(from.archetype, id)) Throw(state_.Lacks(entity, catalog[id].name()));
+    if (!has(id)) Throw(state_.Lacks(entity, catalog[id].name()));
   }
   for (const Incoming& value : values) {
-    if (!state_.graph.Contains(from.archetype, value.component)) continue;
+    if (!has(value.component)) continue;
     const std::string& name = catalog[value.component].name();
     if (std::binary_search(removed.begin(), removed.end(), value.component)) {
       Fail(Reason::kInvalidRequest, name, " is both removed and added; use Set to overwrite it");
@@ -166,6 +194,10 @@ void Store::Exchange(Entity entity, std::span<ComponentId> removed, std::span<In
     Fail(Reason::kAlreadyExists, "entity ", state_.Describe(entity), " already has ", name,
          "; use Set to overwrite it");
   }
+}
+
+void Store::MoveRow(Entity entity, Position from, std::span<const ComponentId> removed,
+                    std::span<const Incoming> values) {
   if (removed.empty() && values.empty()) return;
 
   const ArchetypeId to = Target(from.archetype, removed, values);
@@ -173,13 +205,7 @@ void Store::Exchange(Entity entity, std::span<ComponentId> removed, std::span<In
   Archetype& target = PrepareAppend(to);  // First, as it may take a snapshot.
   Archetype& source = PrepareDeparture(from);
   state_.entities.PrepareMove(entity.index());
-  if (events_ != nullptr) {
-    using enum Event::Kind;
-    Announce(removed.empty()  ? kAdd
-             : values.empty() ? kRemove
-                              : kExchange,
-             entity, removed, values);
-  }
+  if (events_ != nullptr) Announce(Event::Kind::kExchange, entity, removed, values);
   if (journaling_) {
     const std::size_t first_saved = journal_.Prepare();
     for (const ComponentId id : removed) {
@@ -212,13 +238,8 @@ void Store::Exchange(Entity entity, std::span<ComponentId> removed, std::span<In
   state_.entities.Move(entity.index(), LocationOf(target, row));
 }
 
-void Store::Overwrite(Entity entity, Incoming value) {
-  const Position at = state_.Locate(entity);
-  if (state_[at.archetype].move_may_throw && (observer_ == nullptr || !observer_->HasWriter())) {
-    const Lifecycle* lifecycle = (*state_.catalog)[value.component].layout->lifecycle;
-    if (lifecycle != nullptr && lifecycle->move_may_throw) Snapshot();
-  }
-  AnnounceSet(entity, value.component);
+void Store::OverwriteCell(Position at, Incoming value) {
+  if (state_[at.archetype].move_may_throw) GuardMoves((*state_.catalog)[value.component]);
   Archetype& archetype = state_.archetypes[at.archetype].Mutable();
   PagedColumn* column = archetype.Find(value.component);
   if (column == nullptr) return;  // A tag.
@@ -324,6 +345,9 @@ void Store::CloseGap(Archetype& archetype, std::uint32_t row) {
 
 void Store::Announce(Event::Kind kind, Entity entity, std::span<const ComponentId> removed,
                      std::span<const Incoming> added) {
+  if (kind == Event::Kind::kExchange && (removed.empty() || added.empty())) {
+    kind = removed.empty() ? Event::Kind::kAdd : Event::Kind::kRemove;
+  }
   Event event{.kind = kind, .entity = entity, .removed = {removed.begin(), removed.end()}};
   for (const Incoming& value : added) event.added.push_back(value.component);
   events_->push_back(std::move(event));

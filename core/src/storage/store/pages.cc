@@ -12,6 +12,16 @@ std::byte* Store::WritablePage(ArchetypeId archetype, ComponentId component, std
   return column.pages[page].data();
 }
 
+std::byte* Store::WritableValue(Position at, ComponentId component) {
+  if (state_.SideOf(component) != nullptr) {
+    return WritableAnnex(component).values->Writable(state_.IndexAt(at), observer_);
+  }
+  const PagedColumn* column = state_[at.archetype].Find(component);
+  if (column == nullptr) return TagAddress();
+  const std::size_t offset = std::size_t{at.row % kPageRows} * column->stride;
+  return WritablePage(at.archetype, component, at.row / kPageRows) + offset;
+}
+
 void Store::ReplacePage(ArchetypeId archetype, ComponentId component, std::uint32_t page,
                         Page fresh) {
   Archetype& writable = state_.archetypes[archetype].Mutable();
@@ -29,6 +39,7 @@ void Store::ReplacePage(ArchetypeId archetype, ComponentId component, std::uint3
 
 void Store::ReplaceResource(ComponentId resource, Page value) {
   Page& page = state_.resources.at(resource);
+  CheckRefs(state_, (*state_.catalog)[resource], value.data(), page.data());
   if (journaling_) {
     journal_.Prepare();
     journal_.PreparePage();

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <type_traits>
+
+#include "orrery/entity.h"
+#include "orrery/schema.h"
+
+namespace orrery {
+
+// A handle to an entity of kind K (see kind.h), or of any kind if K is void. With it, a call that
+// goes against the kind doesn't compile.
+//
+// As a member of a component it is a `ref` field, which never dangles:
+//
+//   struct Parent { Ref<void, OnDestroy::kCascade> entity; };
+//   struct Prey { Ref<Sheep, OnDestroy::kClear> sheep; };
+//
+// Anywhere else it is only a handle, and may outlive its entity.
+template <class K = void, OnDestroy kOnDestroy = OnDestroy::kRestrict>
+class Ref : public Entity {
+ public:
+  constexpr Ref() = default;
+
+  // This takes the kind on trust; Reader::As checks it.
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr explicit(!std::is_void_v<K>) Ref(Entity entity) : Entity(entity) {}
+
+  template <OnDestroy kOther>
+  constexpr Ref(Ref<K, kOther> other) : Entity(other) {}  // NOLINT(google-explicit-constructor)
+};
+
+}  // namespace orrery
+
+template <class K, orrery::OnDestroy kOnDestroy>
+struct std::hash<orrery::Ref<K, kOnDestroy>> : std::hash<orrery::Entity> {};

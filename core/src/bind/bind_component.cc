@@ -1,0 +1,138 @@
+// Which component a name means, isotopes too, and the functions that ask about one.
+
+#include <algorithm>
+
+#include "bind/binder.h"
+#include "eval/evaluator.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/text.h"
+
+namespace orrery::internal {
+namespace {
+
+using Op = Node::Op;
+
+bool HasSubquery(const Node& node) {
+  return node.op == Op::kSubquery || node.op == Op::kExists ||
+         (node.op == Op::kIn && node.set == nullptr) ||
+         std::any_of(node.args.begin(), node.args.end(),
+                     [](auto& arg) { return HasSubquery(*arg); });
+}
+
+}  // namespace
+
+const ComponentType& Binder::TypeNamed(const ast::Name& name, Role role) {
+  if (name.isotope == nullptr) {
+    return *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, role); });
+  }
+  const ComponentType& family = FamilyNamed(name);
+  return IsotopeOf(family, Settled(*name.isotope, "here, a discriminant"), name.isotope->span);
+}
+
+const ComponentType& Binder::FamilyNamed(const ast::Name& name) const {
+  const ComponentType& type =
+      *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, Role::kEither); });
+  if (!type.is_family()) {
+    Reject(name.span, type.name(),
+           " is not an ISOTOPE component; an array's element is as in Hold.slots[3]");
+  }
+  return type;
+}
+
+const ComponentType& Binder::IsotopeOf(const ComponentType& family, const Value& discriminant,
+                                       Span span) {
+  const auto key = source_.At(span, [&] {
+    return ConvertValue({ScalarType::kU32}, discriminant, "a discriminant").As<Discriminant>();
+  });
+  if (const ComponentType* known = state_.catalog->FindIsotope(family.id, key)) return *known;
+  if (!stand_ins_.contains({family.id, key})) {
+    constexpr std::size_t kCostOfField = 100;
+    typing_.Spend(kCostOfField * (family.schema().fields.size() + 4), span);
+    stand_ins_.emplace(std::pair(family.id, key), MakeIsotope(family, key));
+  }
+  return stand_ins_.at({family.id, key});
+}
+
+Target Binder::TargetFor(const ComponentType& type) {
+  Target target{type.id};
+  if (UnlessStandIn(type) == nullptr) target.unborn = type.discriminant;
+  return target;
+}
+
+std::optional<Value> Binder::Settle(const NodePtr& node) const {
+  if (node->op == Op::kConstant) return node->constant;
+  if (!node->uniform || HasSubquery(*node)) return std::nullopt;
+  if (purpose_ == Purpose::kTrial) return 0;
+  const Stop never;
+  Interrupt interrupt(never);
+  const Environment environment{state_, source_, interrupt, 1, 0};
+  return Evaluator(environment).EvaluateOnce(*node);
+}
+
+Value Binder::Settled(const ast::Expr& expr, const char* what) {
+  Scope scope;
+  const std::optional<Value> value = Settle(typing_.Integer(Scalar(expr, scope)));
+  if (value.has_value()) return *value;
+  Reject(expr.span, what, " is worked out once, from constants, parameters and resources");
+}
+
+const ComponentType& Binder::Aim(const ast::Expr& path, const NodePtr& through, Scope& scope,
+                                 Node& node) {
+  const ComponentType* type = nullptr;
+  if (through != nullptr) {
+    node.args = {through};
+    node.followed = true;
+  }
+  if (path.name.isotope == nullptr) {
+    type = &TypeNamed(
+        path.name, through != nullptr || node.op != Op::kField ? Role::kComponent : Role::kEither);
+  } else {
+    type = &FamilyNamed(path.name);
+    const NodePtr key = typing_.Integer(Scalar(*path.name.isotope, scope));
+    if (const std::optional<Value> value = Settle(key)) {
+      type = &IsotopeOf(*type, *value, key->span);
+    } else {
+      node.args.push_back(typing_.As(key, Lane::kInt));
+      node.keyed = true;
+    }
+  }
+  node.component = type->id;
+  if (through == nullptr && !type->resource) {
+    ReadRows(scope, path.span);
+    node.uniform = false;
+  }
+  return *type;
+}
+
+// has(), added(), changed() and removed().
+NodePtr Binder::Test(const ast::Expr& call, FilterOp op, Scope& scope) {
+  const std::string& name = call.name.text;
+  CheckArguments(call, 1, op == FilterOp::kHas ? 1 : 2);
+  const ast::Expr& path = *call.args[0];
+  if (path.kind != ast::Expr::Kind::kPath || !path.field.text.empty()) {
+    Reject(path.span, name, "() takes a component, as in ", name, "(Frozen) or ", name,
+           "(Parent.entity->Frozen)");
+  }
+  Node node{
+      .op = op == FilterOp::kHas ? Op::kHas : Op::kMarked, .lane = Lane::kBool, .span = call.span};
+  const NodePtr through =
+      path.args.empty() ? nullptr : typing_.Expect(Scalar(*path.args[0], scope), Lane::kEntity);
+  const ComponentType& type = Aim(path, through, scope, node);
+  if (op != FilterOp::kHas) {
+    std::optional<std::uint64_t> revision;
+    if (call.args.size() > 1) {
+      const Value given = Settled(*call.args[1], "a revision");
+      revision = source_.At(call.args[1]->span, [&] {
+        return ConvertValue({ScalarType::kU64}, given, "a revision").As<std::uint64_t>();
+      });
+    }
+    if (purpose_ == Purpose::kTrial) revision = 0;
+    const ComponentType& one = node.keyed ? IsotopeOf(type, 0, path.span) : type;
+    node.number = static_cast<std::uint32_t>(op);
+    node.constant = source_.At(call.span, [&] { return SinceFor(state_, one, revision); });
+  }
+  if (UnlessStandIn(type) == nullptr) return typing_.Constant(false, call.span);
+  return typing_.Finish(std::move(node));
+}
+
+}  // namespace orrery::internal

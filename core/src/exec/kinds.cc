@@ -1,0 +1,256 @@
+#include "exec/kinds.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "bind/binder.h"
+#include "eval/random.h"
+#include "exec/writes.h"
+#include "orrery/internal/text.h"
+#include "storage/selection.h"
+#include "syntax/parser.h"
+
+namespace orrery::internal {
+namespace {
+
+using Member = ComponentType::Member;
+
+// An initializer's errors point into its own text, so they say whose it is.
+template <class F>
+auto Blaming(const ComponentType& kind, const std::string& component, F fn) {
+  try {
+    return fn();
+  } catch (const Error& error) {
+    Throw(Reword(error.status(), Cat("in the initializer of ", kind.name(), "'s ", component, ", ",
+                                     error.status().message())));
+  }
+}
+
+std::shared_ptr<const ast::Script> Parse(const KindMember& member) {
+  const bool may_end_in_comment = member.initializer.find("--") != std::string::npos;
+  auto script = ParseScript(Cat("ADD ", QuoteName(member.component), " {", member.initializer,
+                                may_end_in_comment ? "\n}" : "}"));
+  const auto& add = std::get<ast::Add>(script->statements.front().body);
+  if (script->statements.size() > 1 || add.components.size() > 1) {
+    Fail(Reason::kSyntax, "there may be only fields and values, as in `x: 1, y: 2`");
+  }
+  return script;
+}
+
+BoundUpdate Bind(const State& state, const ast::Script& script, Binder::Purpose purpose,
+                 std::set<ComponentId>& required) {
+  const Parameters none;
+  return Binder(state, script.source(), none, purpose)
+      .Initializer(std::get<ast::Add>(script.statements.front().body), required);
+}
+
+void CollectReads(const Node& node, std::set<ComponentId>& reads) {
+  if (node.op == Node::Op::kField && !node.followed) reads.insert(node.component);
+  for (const NodePtr& arg : node.args) CollectReads(*arg, reads);
+}
+
+Member Resolve(const Catalog& catalog, const ComponentType& kind, const KindMember& declared) {
+  const ComponentType& type = catalog.Named(declared.component, Role::kComponent);
+  const auto refuse = [&](const auto&... why) {
+    Fail(Reason::kInvalidValue, "the kind ", kind.name(), " can't have ", type.name(), why...);
+  };
+  ExpectNotBuiltIn(type);
+  if (declared.presence > Presence::kAuto) refuse(" in that way");
+  if (type.is_kind()) refuse(", which is a kind");
+  if (type.family != ComponentId::kNone) refuse("; name the component without a discriminant");
+  if (kind.MemberFor(type) != nullptr) refuse(" twice");
+  if (declared.presence != Presence::kOptional && (type.is_family() || type.options().finalizer)) {
+    refuse(" unless it is OPTIONAL, since it is ",
+           type.is_family() ? "an ISOTOPE" : "a FINALIZER, which must be removable");
+  }
+  if (declared.presence != Presence::kAuto && !declared.initializer.empty())
+    refuse(" with an initializer, unless it is AUTO");
+  if (declared.presence == Presence::kAuto && !type.prototype)
+    refuse(" as AUTO, since it has no default constructor");
+  Member member{type.id, declared.presence};
+  if (!declared.initializer.empty())
+    member.initializer = Blaming(kind, type.name(), [&] { return Parse(declared); });
+  return member;
+}
+
+// The members whose values an initializer reads.
+std::set<ComponentId> ReadsOf(const State& state, const ComponentType& kind, const Member& member) {
+  const Catalog& catalog = *state.catalog;
+  std::set<ComponentId> required;
+  std::set<ComponentId> reads;
+  const BoundUpdate bound = Bind(state, *member.initializer, Binder::Purpose::kTrial, required);
+  for (const Target::Assignment& assignment : bound.components.front().assignments)
+    CollectReads(*assignment.value, reads);
+  for (const ComponentId id : reads) {
+    const Member* read = kind.MemberFor(catalog[id]);
+    if (read == nullptr) Fail(Reason::kKindMismatch, catalog[id].name(), " is not in the kind");
+    const bool stand_in = catalog[id].is_family() && required.contains(ComponentId::kNone);
+    if (read->presence == Presence::kOptional && (required.contains(id) || stand_in)) {
+      Fail(Reason::kKindMismatch, catalog[id].name(),
+           " is OPTIONAL, so read it with ? and coalesce()");
+    }
+  }
+  return reads;
+}
+
+// Keeps the order of declaration where it can.
+void OrderByReads(const State& state, ComponentType& kind) {
+  const Catalog& catalog = *state.catalog;
+  std::map<ComponentId, std::set<ComponentId>> waiting;
+  for (const Member& member : kind.members) {
+    if (member.initializer == nullptr) continue;
+    waiting[member.id] =
+        Blaming(kind, catalog[member.id].name(), [&] { return ReadsOf(state, kind, member); });
+  }
+  const auto first_awaited = [&](ComponentId id) {
+    const auto reads = waiting.find(id);
+    if (reads == waiting.end()) return ComponentId::kNone;
+    const auto found = std::find_if(reads->second.begin(), reads->second.end(),
+                                    [&](ComponentId read) { return waiting.contains(read); });
+    return found == reads->second.end() ? ComponentId::kNone : *found;
+  };
+  for (auto next = kind.members.begin(); next != kind.members.end(); waiting.erase(next++->id)) {
+    const auto ready = std::find_if(next, kind.members.end(), [&](const Member& member) {
+      return first_awaited(member.id) == ComponentId::kNone;
+    });
+    if (ready != kind.members.end()) {
+      std::rotate(next, ready, ready + 1);
+      continue;
+    }
+    ComponentId start = next->id;
+    for (std::size_t i = 0; i < waiting.size(); ++i) start = first_awaited(start);
+    std::string cycle = catalog[start].name();
+    for (ComponentId at = start; (at = first_awaited(at)) != start;)
+      cycle += " reads " + catalog[at].name() + ", which";
+    Fail(Reason::kInvalidValue, "the initializers of ", kind.name(), " form a cycle: ", cycle,
+         " reads ", catalog[start].name());
+  }
+}
+
+void Initialize(Store& store, const ComponentType& kind, const Member& member,
+                std::span<const Entity> entities, Interrupt* interrupt) {
+  const State& state = store.state();
+  const std::string& name = (*state.catalog)[member.id].name();
+  // Apart from every statement's draws, and from the other members'.
+  std::uint64_t key =
+      Derive(Derive(Scramble(state.progress.seed), state.progress.statements), ~std::uint64_t{0});
+  for (const char letter : name) key = Derive(key, static_cast<unsigned char>(letter));
+  const Stop never;
+  Interrupt unwatched(never);
+  const Environment environment{state, member.initializer->source(),
+                                interrupt != nullptr ? *interrupt : unwatched, 1, key};
+  const Store::Silence silence(store);
+  Blaming(kind, name, [&] {
+    std::set<ComponentId> required;
+    BoundUpdate update = Bind(state, *member.initializer, Binder::Purpose::kRun, required);
+    update.cover.among = entities;
+    if (!update.components.front().assignments.empty())
+      Run(update, {environment, store, false, nullptr});
+  });
+}
+
+const ComponentType& Redeclare(Store& store, const ComponentType& old, Schema schema) {
+  ComponentType kind = old.bound != nullptr ? MakeBoundType(std::move(schema), *old.bound)
+                                            : MakeType(std::move(schema));
+  kind.Succeed(old);
+  ++kind.version;
+  ResolveMembers(store.state(), kind);
+  return store.ReplaceType(std::move(kind), [](const std::byte*, std::byte*, std::size_t) {});
+}
+
+}  // namespace
+
+void ResolveMembers(const State& state, ComponentType& kind) {
+  const std::vector<KindMember>& declared = kind.schema().members.value();
+  if (declared.size() > kMaxFields) {
+    Fail(Reason::kLimitExceeded, "a kind can have at most ", kMaxFields, " components");
+  }
+  kind.members.clear();
+  for (const KindMember& member : declared)
+    kind.members.push_back(Resolve(*state.catalog, kind, member));
+  OrderByReads(state, kind);
+}
+
+const ComponentType& Declare(Store& store, ComponentType type) {
+  if (type.is_kind()) ResolveMembers(store.state(), type);
+  return store.AddType(std::move(type));
+}
+
+void AddMember(Store& store, ComponentId kind, const KindMember& member, Interrupt& interrupt) {
+  const State& state = store.state();
+  const ComponentType old = (*state.catalog)[kind];
+  Schema schema = old.schema();
+  schema.members->push_back(member);
+  const ComponentType& fresh = Redeclare(store, old, std::move(schema));
+  if (member.presence == Presence::kOptional) return;
+  const ComponentType& type = *state.catalog->Find(member.component);
+  Predicate of_kind;
+  of_kind.Require(&fresh);
+  const std::vector<Entity> entities = SelectEntities(state, of_kind);
+  if (!entities.empty() && !type.prototype)
+    Fail(Reason::kInvalidValue, type.name(), " has no default constructor");
+  ExpectRoomFor(entities.size() * type.default_text_bytes);
+  for (std::size_t i = 0; i < entities.size(); ++i) {
+    if (i % kPageRows == 0) interrupt.Check();
+    const Page defaults = type.prototype.Clone(type.layout, 1, 1);
+    Incoming value{type.id, defaults.data()};
+    store.Exchange(entities[i], {}, {&value, 1});
+  }
+  const Member& added = *fresh.MemberFor(type);
+  if (added.initializer != nullptr) Initialize(store, fresh, added, entities, &interrupt);
+}
+
+void DropMember(Store& store, ComponentId kind, const std::string& component) {
+  const State& state = store.state();
+  const ComponentType old = (*state.catalog)[kind];
+  Schema schema = old.schema();
+  const auto named = [&](const KindMember& member) { return member.component == component; };
+  if (std::erase_if(*schema.members, named) == 0) {
+    Fail(Reason::kKindMismatch, Excerpt(component), " is not in the kind ", old.name());
+  }
+  if (old.bound != nullptr &&
+      std::any_of(old.bound->schema.members->begin(), old.bound->schema.members->end(), named)) {
+    Fail(Reason::kInUse, "can't drop ", component, " from ", old.name(),
+         ": a C++ kind in this process has it");
+  }
+  Predicate holders;
+  holders.Require(&Redeclare(store, old, std::move(schema)));
+  const ComponentType& type = *state.catalog->Find(component);
+  holders.Require(&type);
+  for (const Entity entity : SelectEntities(state, holders)) {
+    ComponentId id = type.id;
+    if (state.entities.Find(entity)) store.Exchange(entity, {&id, 1}, {});
+  }
+}
+
+void ExpectNoDependents(const Catalog& catalog, const ComponentType& type) {
+  if (!catalog.ruled()) return;
+  for (const ComponentType* other : catalog.Sorted()) {
+    if (other->MemberFor(type) != nullptr) {
+      Fail(Reason::kInUse, "can't drop ", type.name(), ", which is in the kind ", other->name(),
+           "; see ALTER KIND ", QuoteName(other->name()), " DROP");
+    }
+    for (const ComponentType::RefSlot slot : other->references) {
+      if (!type.is_kind() || other->FieldOf(slot).reference->kind != type.name()) continue;
+      Fail(Reason::kInUse, "can't drop ", type.name(), ": ", other->name(), ".",
+           other->FieldOf(slot).name, " is a ref<", type.name(), ">");
+    }
+  }
+}
+
+void RunKindInitializers(Store& store, std::span<const Incoming> given,
+                         std::span<const Entity> spawned, Interrupt* interrupt) {
+  for (const Incoming& tag : given) {
+    const ComponentType& kind = (*store.state().catalog)[tag.component];
+    for (const Member& member : kind.members) {
+      const auto gives = [&](const Incoming& value) { return value.component == member.id; };
+      if (member.initializer != nullptr && !spawned.empty() &&
+          std::none_of(given.begin(), given.end(), gives)) {
+        Initialize(store, kind, member, spawned, interrupt);
+      }
+    }
+  }
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,36 @@
+#pragma once
+
+// Kinds: checking a declaration, and running the initializers of AUTO components.
+
+#include <span>
+
+#include "parallel/interrupt.h"
+#include "storage/store.h"
+
+namespace orrery::internal {
+
+// Fills in a kind's `members` from its schema. Fails if one is unknown or can't be so, or if the
+// initializers don't bind or form a cycle.
+void ResolveMembers(const State& state, ComponentType& kind);
+
+// Adds a type, which may be a kind.
+const ComponentType& Declare(Store& store, ComponentType type);
+
+// The entities that have the kind get the component, unless it is optional.
+void AddMember(Store& store, ComponentId kind, const KindMember& member, Interrupt& interrupt);
+// They lose it.
+void DropMember(Store& store, ComponentId kind, const std::string& component);
+
+// Fails with kInUse if a kind has the type as a member, or a ref has it as its kind.
+void ExpectNoDependents(const Catalog& catalog, const ComponentType& type);
+
+void RunKindInitializers(Store& store, std::span<const Incoming> given,
+                         std::span<const Entity> spawned, Interrupt* interrupt);
+
+// Every spawn is followed by this, in the same transaction. `interrupt` may be null.
+inline void RunInitializers(Store& store, std::span<const Incoming> given,
+                            std::span<const Entity> spawned, Interrupt* interrupt) {
+  if (store.state().catalog->ruled()) RunKindInitializers(store, given, spawned, interrupt);
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "orrery/entity.h"
+#include "orrery/limits.h"
+#include "storage/annex/edit_log.h"
+#include "storage/annex/slot_array.h"
+
+namespace orrery::internal {
+
+// When something was written: in which revision, and if that is a tick, by its n-th system. 0 is
+// never.
+using Stamp = std::uint64_t;
+
+inline constexpr int kPhaseBits = 13;
+static_assert(kMaxSystems < (1 << kPhaseBits) - 1);
+
+constexpr Stamp StampOf(std::uint64_t revision, std::uint32_t phase) {
+  return revision << kPhaseBits | phase;
+}
+constexpr Stamp EndOf(std::uint64_t revision) { return StampOf(revision + 1, 0) - 1; }
+
+// When each entity's value of one tracked component last came or went, and last changed at all.
+class Marks {
+ public:
+  // An entity that once had the component, and was destroyed.
+  struct Departure {
+    Entity entity;
+    Stamp lost = 0;
+    Stamp destroyed = 0;
+
+    friend bool operator==(const Departure&, const Departure&) = default;
+  };
+
+  Stamp toggled(std::uint32_t index) const { return toggled_[index]; }
+  Stamp changed(std::uint32_t index) const { return changed_[index]; }
+
+  // Departures up to this time may have been forgotten.
+  Stamp horizon() const { return horizon_; }
+  void set_horizon(Stamp horizon) { horizon_ = horizon; }
+
+  // Adds, in order, the indices that changed after `since`. False if they are more than `most`.
+  bool Collect(Stamp since, std::size_t most, std::vector<std::uint32_t>& found) const;
+  // Those that were destroyed after `since`, oldest first.
+  std::vector<Departure> DeparturesAfter(Stamp since) const;
+
+  void Toggle(std::uint32_t index, Stamp now, EditLog& log) {
+    log.Set(toggled_.Writable(index), now);
+    Change(index, now, log);
+  }
+  void Change(std::uint32_t index, Stamp now, EditLog& log) {
+    log.Set(changed_.Writable(index), now);
+    if (newest_[index / kBlock] < now) log.Set(newest_.Writable(index / kBlock), now);
+  }
+  // After this, Change can't fail unless it is recorded.
+  void Prepare(std::uint32_t index) {
+    changed_.Writable(index);
+    newest_.Writable(index / kBlock);
+  }
+  // The slot's next entity starts without marks.
+  void Depart(const Departure& departure, EditLog& log);
+
+  std::size_t bytes() const;
+  void Shrink();
+
+ private:
+  static constexpr std::uint32_t kBlock = 1024;
+
+  SlotArray<Stamp> toggled_;
+  SlotArray<Stamp> changed_;
+  SlotArray<Stamp> newest_;          // Of each block of changed_.
+  SlotArray<Departure> departures_;  // A ring of kMaxTrackedDestroys.
+  std::uint64_t departed_ = 0;
+  Stamp horizon_ = 0;
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,23 @@
+#include "orrery/internal/entity_index.h"
+
+#include <algorithm>
+
+namespace orrery::internal {
+
+EntityIndex EntityIndex::Emptied() const {
+  std::uint32_t newest = first_generation_ - 1;
+  for (std::uint32_t index = 0; index < slots(); ++index) {
+    newest = std::max(newest, slots_[index].generation);
+  }
+  if (newest < kLastGeneration / 2) return EntityIndex(newest + 1);
+  // Starting so high would leave every slot few generations, so the slots are kept instead.
+  EntityIndex emptied = *this;
+  for (std::uint32_t index = slots(); index-- > 0;) {
+    if (!slots_[index].location) continue;
+    emptied.PrepareDestroy(At(index));
+    emptied.Destroy(At(index));
+  }
+  return emptied;
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,256 @@
+#include "storage/selection.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <optional>
+
+#include "orrery/internal/memory.h"
+
+namespace orrery::internal {
+namespace {
+
+using Kind = Predicate::RowTest::Kind;
+using Indices = std::vector<std::uint32_t>;
+
+// A test of rows, with all that it needs looked up.
+class Tester {
+ public:
+  Tester(const State& state, const Predicate::RowTest& test) : test_(test) {
+    const Catalog& catalog = *state.catalog;
+    if (test.kind == Kind::kHolds) {
+      const std::vector<ComponentId> ids = catalog.Expand(catalog[test.component]);
+      for (const ComponentId id : ids) tables_.push_back(state.SideOf(id));
+      memory_.Add(ids.size() * sizeof(void*));
+    } else if (test.kind == Kind::kRefers) {
+      FindHolders(state);
+    } else {
+      marks_ = &state.AnnexOf(test.component).marks;
+    }
+  }
+
+  // A bit for each of up to 64 entities.
+  std::uint64_t Bits(std::span<const std::uint32_t> indices) const {
+    std::uint64_t bits = 0;
+    const auto add = [&](auto passes) {
+      for (std::size_t i = 0; i < indices.size(); ++i)
+        bits |= std::uint64_t{passes(indices[i])} << i;
+    };
+    switch (test_.kind) {
+      case Kind::kHolds:
+        for (const SideTable* table : tables_) add([&](std::uint32_t i) { return table->Has(i); });
+        break;
+      case Kind::kToggled:
+        add([&](std::uint32_t i) { return marks_->toggled(i) > test_.argument; });
+        break;
+      case Kind::kChanged:
+        add([&](std::uint32_t i) { return marks_->changed(i) > test_.argument; });
+        break;
+      case Kind::kRefers:
+        add([&](std::uint32_t i) {
+          return std::binary_search(holders_.begin(), holders_.end(), i);
+        });
+    }
+    return bits;
+  }
+
+  // Living entities among which are all that pass, if they are at most so many.
+  std::optional<Indices> Candidates(std::size_t most) const {
+    Indices found;
+    if (marks_ != nullptr) {
+      return marks_->Collect(test_.argument, most, found) ? std::optional(found) : std::nullopt;
+    }
+    std::size_t count = holders_.size();
+    for (const SideTable* table : tables_) count += table->size();
+    if (count > most) return std::nullopt;
+    found = holders_;
+    for (const SideTable* table : tables_)
+      table->ForEach([&](std::uint32_t i) { found.push_back(i); });
+    return found;
+  }
+
+ private:
+  void FindHolders(const State& state) {
+    const ComponentId wanted = test_.component;
+    for (const ComponentType* type : state.catalog->annexed()) {
+      if (type->resource) continue;
+      if (wanted != ComponentId::kNone && type->id != wanted && type->family != wanted) continue;
+      for (std::size_t slot = 0; slot < type->references.size(); ++slot) {
+        const Indices some = state.HoldersOf(Entity::FromBits(test_.argument), *type, slot);
+        memory_.Add(some.size() * sizeof(std::uint32_t));
+        holders_.insert(holders_.end(), some.begin(), some.end());
+      }
+    }
+    std::sort(holders_.begin(), holders_.end());
+  }
+
+  Predicate::RowTest test_;
+  std::vector<const SideTable*> tables_;
+  const Marks* marks_ = nullptr;
+  Indices holders_;
+  MemoryCharge memory_;
+};
+
+class Selector {
+ public:
+  Selector(const State& state, const Predicate& predicate) : state_(state), predicate_(predicate) {
+    testers_.reserve(predicate.tests().size());
+    for (const Predicate::RowTest& test : predicate.tests()) testers_.emplace_back(state, test);
+  }
+
+  std::vector<PageRows> All() const {
+    const ArchetypeList matches = state_.Match(predicate_);
+    if (predicate_.by_row()) {
+      if (const std::optional<Indices> few = Few(*matches)) return Among(*few);
+    }
+    std::vector<PageRows> pages;
+    for (const ArchetypeId id : *matches) {
+      for (std::uint32_t page = 0; page < state_[id].pages_in_use(); ++page) {
+        pages.push_back({id, page, state_[id].RowsIn(page)});
+      }
+    }
+    if (predicate_.by_row()) Sift(pages);
+    return pages;
+  }
+
+  std::vector<PageRows> Among(const Indices& indices) const {
+    // By chunk, then row.
+    std::vector<std::uint32_t> places;
+    places.reserve(indices.size());
+    for (const std::uint32_t index : indices) {
+      const Location location = state_.entities.LocationAt(index);
+      places.push_back(location.chunk() * kPageRows + location.row());
+    }
+    std::sort(places.begin(), places.end());
+    places.erase(std::unique(places.begin(), places.end()), places.end());
+    std::vector<PageRows> pages;
+    std::uint32_t chunk = 0;
+    for (const std::uint32_t place : places) {
+      if (std::exchange(chunk, place / kPageRows) != place / kPageRows) {
+        pages.push_back({state_.chunks[chunk].archetype, state_.chunks[chunk].page, 0});
+      }
+      pages.back().rows.push_back(place % kPageRows);
+      ++pages.back().count;
+    }
+    std::sort(pages.begin(), pages.end(), [&](const PageRows& a, const PageRows& b) {
+      return a.archetype == b.archetype ? a.page < b.page
+                                        : state_[a.archetype].order < state_[b.archetype].order;
+    });
+    Sift(pages);
+    return pages;
+  }
+
+ private:
+  std::optional<Indices> Few(const std::vector<ArchetypeId>& matches) const {
+    // Finding an entity's row and sorting it costs about as much as testing this many rows.
+    constexpr std::size_t kRowsForOne = 32;
+    std::size_t rows = 0;
+    for (const ArchetypeId id : matches) rows += state_[id].size;
+    std::optional<Indices> fewest;
+    for (const std::size_t test : predicate_.NecessaryTests()) {
+      if (auto found = testers_[test].Candidates(fewest ? fewest->size() : rows / kRowsForOne)) {
+        fewest = std::move(found);
+      }
+    }
+    return fewest;
+  }
+
+  void Sift(std::vector<PageRows>& pages) const {
+    for (PageRows& page : pages) {
+      const auto verdict =
+          predicate_.Judge(*state_.catalog, state_.graph.Components(page.archetype));
+      if (verdict == Predicate::Verdict::kNo) page.count = 0;
+      if (verdict == Predicate::Verdict::kByRow) TestRows(page);
+    }
+    std::erase_if(pages, [](const PageRows& page) { return page.count == 0; });
+  }
+
+  void TestRows(PageRows& page) const {
+    const std::uint32_t* all = state_[page.archetype].IndicesIn(page.page);
+    std::array<std::uint16_t, kPageRows> kept;
+    std::uint32_t count = 0;
+    for (std::uint32_t first = 0; first < page.count; first += 64) {
+      const std::size_t length = std::min(64U, page.count - first);
+      const auto row = [&](std::size_t i) { return page.At(first + i).row % kPageRows; };
+      std::array<std::uint32_t, 64> picked;
+      for (std::size_t i = 0; !page.rows.empty() && i < length; ++i) picked[i] = all[row(i)];
+      const std::span indices(page.rows.empty() ? all + first : picked.data(), length);
+      std::uint64_t bits =
+          predicate_.Evaluate(*state_.catalog, state_.graph.Components(page.archetype),
+                              [&](std::size_t test) { return testers_[test].Bits(indices); });
+      for (bits &= ~std::uint64_t{0} >> (64 - length); bits != 0; bits &= bits - 1) {
+        kept[count++] = static_cast<std::uint16_t>(row(std::countr_zero(bits)));
+      }
+    }
+    if (count < page.count) page.rows.assign(kept.begin(), kept.begin() + count);
+    page.count = count;
+  }
+
+  const State& state_;
+  const Predicate& predicate_;
+  std::vector<Tester> testers_;
+};
+
+}  // namespace
+
+std::vector<PageRows> SelectRows(const State& state, const Predicate& predicate) {
+  return Selector(state, predicate).All();
+}
+
+std::vector<PageRows> SelectAmong(const State& state, const Predicate& predicate,
+                                  std::span<const Entity> entities) {
+  Indices indices;
+  for (const Entity entity : entities) {
+    if (state.entities.Find(entity)) indices.push_back(entity.index());
+  }
+  return Selector(state, predicate).Among(indices);
+}
+
+std::vector<Entity> SelectEntities(const State& state, const Predicate& predicate) {
+  std::vector<Entity> entities;
+  for (const PageRows& page : SelectRows(state, predicate)) {
+    for (std::size_t i = 0; i < page.count; ++i)
+      entities.push_back(state.entities.At(state.IndexAt(page.At(i))));
+  }
+  return entities;
+}
+
+std::vector<Stretch> CutIntoStretches(const State& state, std::span<const PageRows> pages,
+                                      std::span<const ComponentId> components) {
+  struct Side {
+    const SideTable* table;
+    std::size_t stride;
+    const std::byte* next;  // Where the next row's value must be to go on with the stretch.
+  };
+  std::vector<Side> sides;
+  for (const ComponentId id : components) {
+    if (const SideTable* table = state.SideOf(id))
+      sides.push_back({table, (*state.catalog)[id].layout->size, nullptr});
+  }
+  std::vector<Stretch> stretches;
+  for (const PageRows& page : pages) {
+    if (sides.empty() && page.rows.empty()) {
+      stretches.push_back({page.At(0), page.count});
+      continue;
+    }
+    const std::uint32_t* indices = state[page.archetype].IndicesIn(page.page);
+    std::uint32_t next_row = -1;
+    for (std::size_t i = 0; i < page.count; ++i) {
+      const Position at = page.At(i);
+      bool goes_on = std::exchange(next_row, at.row + 1) == at.row;
+      for (Side& side : sides) {
+        const std::byte* value = side.table->Find(indices[at.row % kPageRows]);
+        goes_on &=
+            value == std::exchange(side.next, value == nullptr ? nullptr : value + side.stride);
+      }
+      if (goes_on) {
+        ++stretches.back().count;
+      } else {
+        stretches.push_back({at, 1});
+      }
+    }
+  }
+  return stretches;
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,44 @@
+#pragma once
+
+// Finds the rows that a predicate matches, in the order in which queries visit them.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "storage/state.h"
+
+namespace orrery::internal {
+
+// Some rows of one page of an archetype.
+struct PageRows {
+  ArchetypeId archetype;
+  std::uint32_t page;
+  std::uint32_t count;
+  std::vector<std::uint16_t> rows = {};  // In order. Empty if it is the first `count`.
+
+  Position At(std::size_t i) const {
+    return {archetype, page * kPageRows + (rows.empty() ? static_cast<std::uint32_t>(i) : rows[i])};
+  }
+};
+
+// If few entities pass one of its tests, it looks only at those.
+std::vector<PageRows> SelectRows(const State& state, const Predicate& predicate);
+
+// Among some entities, which may be dead or repeated.
+std::vector<PageRows> SelectAmong(const State& state, const Predicate& predicate,
+                                  std::span<const Entity> entities);
+
+std::vector<Entity> SelectEntities(const State& state, const Predicate& predicate);
+
+// Rows of one page, whose values lie side by side.
+struct Stretch {
+  Position first;
+  std::uint32_t count;
+};
+
+// Cuts rows into stretches in which each of the components is all absent or all in a row.
+std::vector<Stretch> CutIntoStretches(const State& state, std::span<const PageRows> pages,
+                                      std::span<const ComponentId> components);
+
+}  // namespace orrery::internal

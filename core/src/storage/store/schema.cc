@@ -1,0 +1,190 @@
+// The Store's changes of schema. Each is undone by a snapshot.
+
+#include <algorithm>
+
+#include "orrery/internal/memory.h"
+#include "storage/selection.h"
+#include "storage/store.h"
+
+namespace orrery::internal {
+namespace {
+
+// Whether values of one layout are, as they lie, values of the other.
+bool SameBytes(const Layout& a, const Layout& b) {
+  if (a.lifecycle != nullptr || b.lifecycle != nullptr || a.size != b.size ||
+      a.offsets != b.offsets || a.alignment != b.alignment) {
+    return false;
+  }
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < a.offsets.size(); ++i) {
+    const FieldType type = a.schema.fields[i].type;
+    if (type != b.schema.fields[i].type) return false;
+    bytes += SizeOf(type.scalar) * type.elements();
+  }
+  return bytes == a.size;  // A gap could hold a member that is not a field.
+}
+
+}  // namespace
+
+const ComponentType& Store::AddType(ComponentType type) {
+  Snapshot();
+  return Enter(std::move(type));
+}
+
+// A world may gain many of these, so they take no snapshot: a rollback cuts them off the catalog.
+const ComponentType& Store::Isotope(ComponentId family, Discriminant discriminant) {
+  if (const ComponentType* known = state_.catalog->FindIsotope(family, discriminant)) return *known;
+  return Enter(MakeIsotope((*state_.catalog)[family], discriminant));
+}
+
+const ComponentType& Store::Enter(ComponentType type) {
+  const ComponentType& added = state_.catalog.Mutable().Add(std::move(type));
+  if (added.resource) {
+    state_.resources[added.id] = added.prototype;
+  } else if (added.annexed() && !added.is_family()) {
+    state_.annexes.resize(static_cast<std::size_t>(added.id));
+    state_.annexes.emplace_back(Annex(added));
+  }
+  return added;
+}
+
+const ComponentType& Store::ReplaceType(ComponentType type, Converter convert) {
+  Snapshot();
+  const ComponentType& fresh = ReplaceOne(std::move(type), convert);
+  const auto isotopes = state_.catalog->IsotopesOf(fresh.id);
+  for (const auto& [discriminant, id] : isotopes) {
+    ComponentType isotope = MakeIsotope(fresh, discriminant);
+    isotope.id = id;
+    ReplaceOne(std::move(isotope), convert);
+  }
+  return fresh;
+}
+
+const ComponentType& Store::ReplaceOne(ComponentType type, Converter convert) {
+  const ComponentType old_type = (*state_.catalog)[type.id];
+  const bool altered = old_type.version != type.version;
+  // The index of refs is made anew, from values that must be sound.
+  if (altered && !old_type.references.empty()) ExpectNothingDangles();
+  const bool same_bytes = SameBytes(*old_type.layout, *type.layout);
+  const ComponentType& fresh = state_.catalog.Mutable().Replace(std::move(type));
+  const Layout& layout = *fresh.layout;
+  const auto rebuild = [&](const Page* old, std::size_t rows, std::size_t capacity) {
+    if (same_bytes) return *old;
+    Page page = Page::ForRows(fresh.layout, capacity);
+    page.FillIn(layout, 0, fresh.prototype.data(), rows);
+    if (old != nullptr) convert(old->data(), page.data(), rows);
+    return page;
+  };
+  if (fresh.resource) {
+    Page& value = state_.resources.at(fresh.id);
+    value = rebuild(&value, 1, 1);
+    if (altered) CheckRefs(state_, fresh, value.data());
+    return fresh;
+  }
+  for (ArchetypeId id = 0; id < state_.graph.size(); ++id) {
+    if (!state_.graph.Contains(id, fresh.id)) continue;
+    // A tag may gain a column, or a component lose its own.
+    const Archetype& old = state_[id];
+    Archetype rebuilt = state_.MakeArchetype(state_.graph.Components(id));
+    rebuilt.chunks = old.chunks;
+    rebuilt.size = old.size;
+    rebuilt.capacity = old.capacity;
+    for (PagedColumn& column : rebuilt.columns) {
+      const PagedColumn* before = old.Find(column.component);
+      for (std::uint32_t page = 0; page < old.chunks.size(); ++page) {
+        const Page* values = before == nullptr ? nullptr : &before->pages[page];
+        column.pages.push_back(column.component == fresh.id
+                                   ? rebuild(values, old.RowsIn(page), old.page_capacity())
+                                   : *values);
+      }
+    }
+    state_.archetypes[id] = Cow(std::move(rebuilt));
+  }
+  if (fresh.is_family()) return fresh;
+  if (fresh.side()) ReplaceSide(fresh, *old_type.layout, convert);
+  if (altered && (!old_type.references.empty() || !fresh.references.empty())) Reindex(fresh);
+  return fresh;
+}
+
+void Store::ReplaceSide(const ComponentType& type, const Layout& old, Converter convert) {
+  SideTable& values = WritableAnnex(type.id).values.value();
+  if (SameBytes(old, *type.layout)) return values.Relabel(type.layout);
+  SideTable converted(type.layout);
+  values.ForEach([&](std::uint32_t index) {
+    const Page value = type.prototype.Clone(type.layout, 1, 1);
+    convert(values.Find(index), value.data(), 1);
+    converted.Insert(index, value.data(), edits_);
+  });
+  values = std::move(converted);
+}
+
+void Store::Reindex(const ComponentType& type) {
+  const auto at = static_cast<std::size_t>(type.id);
+  if (at >= state_.annexes.size()) state_.annexes.resize(at + 1);
+  if (!state_.annexes[at].has_value()) state_.annexes[at].emplace(Annex(type));
+  WritableAnnex(type.id).references.assign(type.references.size(), {});
+  Predicate holders;
+  holders.Require(&type);
+  for (const Entity entity : SelectEntities(state_, holders)) {
+    const std::byte* value = state_.ValueAt(state_.Locate(entity), type.id);
+    CheckRefs(state_, type, value);
+    Relink(entity.index(), type, nullptr, value);
+  }
+}
+
+void Store::DropType(ComponentId id) {
+  const UseMemoryReserve reserve;
+  Snapshot();
+  const auto isotopes = state_.catalog->IsotopesOf(id);
+  for (const auto& isotope : isotopes) DropValues(isotope.second);
+  DropValues(id);
+  const Catalog& catalog = *state_.catalog;
+  RemoveArchetypes([&](ArchetypeId archetype) {
+    const ArchetypeGraph::Set set = state_.graph.Components(archetype);
+    return std::any_of(set.begin(), set.end(),
+                       [&](ComponentId held) { return catalog[held].dropped; });
+  });
+}
+
+void Store::DropValues(ComponentId id) {
+  ComponentType dropped = (*state_.catalog)[id];
+  Predicate holders;
+  holders.Require(dropped.is_family() ? nullptr : &dropped);
+  const std::vector<Entity> entities = SelectEntities(state_, holders);
+  // From the last row, so that nothing else moves. Losing a finalizer may destroy others.
+  for (auto entity = entities.rbegin(); entity != entities.rend(); ++entity) {
+    if (state_.entities.Find(*entity)) ExchangeParts(*entity, {&id, 1}, {});
+  }
+  state_.resources.erase(id);
+  if (const auto at = static_cast<std::size_t>(id); at < state_.annexes.size())
+    state_.annexes[at].reset();
+  state_.locator.DropTable(dropped.layout->type_index);
+  dropped.dropped = true;
+  state_.catalog.Mutable().Replace(std::move(dropped));
+}
+
+// They must be empty. The others are numbered anew.
+void Store::RemoveArchetypes(absl::FunctionRef<bool(ArchetypeId)> unwanted) {
+  ArchetypeGraph graph;
+  std::vector<Cow<Archetype>> kept;
+  for (ArchetypeId before = 0; before < state_.graph.size(); ++before) {
+    Cow<Archetype>& archetype = state_.archetypes[before];
+    if (before != ArchetypeGraph::kEmpty && unwanted(before)) {
+      while (!archetype->chunks.empty()) ReleaseLastChunk(archetype.Mutable());
+      continue;
+    }
+    const ArchetypeId after = graph.Of(state_.graph.Components(before));
+    for (const std::uint32_t chunk : archetype->chunks) state_.chunks[chunk].archetype = after;
+    kept.push_back(archetype);
+  }
+  state_.graph = std::move(graph);
+  state_.archetypes = std::move(kept);
+  state_.queries.Clear();
+}
+
+std::vector<StoredSystem>& Store::MutableSystems() {
+  Snapshot();
+  return state_.systems.Mutable();
+}
+
+}  // namespace orrery::internal

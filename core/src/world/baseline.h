@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "storage/selection.h"
+#include "storage/store.h"
+
+namespace orrery::internal {
+
+// A tracked component's values as an iteration that may write them found them, so that only those
+// that it changes get marked.
+class Baseline {
+ public:
+  // It also makes room for the marks.
+  Baseline(Store& store, const ComponentType& type, std::span<const Stretch> stretches);
+
+  // The stretches must be the same.
+  void MarkChanges(Store& store, std::span<const Stretch> stretches, Stamp stamp) const noexcept;
+
+ private:
+  ComponentId id_;
+  LayoutPtr layout_;
+  std::vector<Page> pages_;  // A stretch that doesn't fit in one begins the next.
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,170 @@
+// Storages, refs and rearranging. Here the peer is Orrery itself, in another world.
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "bench.h"
+
+namespace orrery::bench {
+namespace {
+
+template <Storage kStorage>
+struct Heat {
+  float degrees;
+};
+using TableHeat = Heat<Storage::kTable>;
+using SparseHeat = Heat<Storage::kSparse>;
+using IndexedHeat = Heat<Storage::kIndexed>;
+struct Child {
+  Ref<void, OnDestroy::kCascade> parent;
+};
+struct Neighbours {
+  Entity of[4];
+};
+ORRERY_COMPONENT(TableHeat, degrees);
+ORRERY_COMPONENT(SparseHeat, degrees);
+ORRERY_COMPONENT(IndexedHeat, degrees);
+ORRERY_COMPONENT(Child, parent);
+ORRERY_COMPONENT(Neighbours, of);
+ORRERY_OPTIONS(SparseHeat, .storage = Storage::kSparse);
+ORRERY_OPTIONS(IndexedHeat, .storage = Storage::kIndexed);
+
+std::vector<Entity> Shuffled(std::vector<Entity> entities) {
+  std::shuffle(entities.begin(), entities.end(), std::mt19937(2));
+  return entities;
+}
+
+// A world whose entities have so many 12-byte components, and work to do on it.
+template <class T>
+class Crowd {
+ public:
+  explicit Crowd(int components, bool heated = false) : world_({.threads = 1}) {
+    OrThrow(world_.Register<Position>());
+    std::string spawn = "SPAWN " + std::to_string(kEntities) + " OF Position";
+    for (int i = 1; i < components; ++i) {
+      OrThrow(world_.Execute("CREATE COMPONENT C" + std::to_string(i) + " (v f32[3])"));
+      spawn += ", C" + std::to_string(i);
+    }
+    entities_ = OrThrow(world_.Execute(spawn))[0].spawned;
+    for (std::size_t i = 0; heated && i < kEntities; ++i) OrThrow(world_.Add(entities_[i], T{1}));
+    entities_ = Shuffled(std::move(entities_));
+  }
+
+  void Toggle() {
+    const auto some = std::span(entities_).first(100'000);
+    for (const Entity e : some) OrThrow(world_.Add(e, T{1}));
+    for (const Entity e : some) OrThrow(world_.Remove<T>(e));
+  }
+
+  void Iterate() {
+    OrThrow(world_.Each([](Position& p, const T& heat) { p.x += heat.degrees; }));
+  }
+
+  void ReadAtRandom() {
+    float sum = 0;
+    for (const Entity e : entities_) sum += world_.Find<T>(e)->degrees;
+    Check(sum == kEntities);
+  }
+
+ private:
+  World world_;
+  std::vector<Entity> entities_;
+};
+
+Times SparseOnWideEntities() {
+  Crowd<SparseHeat> wide(16);
+  Crowd<SparseHeat> narrow(2);
+  return Race([&] { wide.Toggle(); }, [&] { narrow.Toggle(); });
+}
+
+template <class T>
+void AddAgainstTable(const std::string& storage, std::vector<Benchmark>& all) {
+  const auto add = [&](const std::string& work, int components, bool heated, auto run) {
+    all.push_back({storage + ": " + work, "table storage", kNoTarget, [=] {
+                     Crowd<T> ours(components, heated);
+                     Crowd<TableHeat> table(components, heated);
+                     return Race([&] { run(ours); }, [&] { run(table); });
+                   }});
+  };
+  add("add, remove 100K, 2 others", 2, false, [](auto& crowd) { crowd.Toggle(); });
+  add("add, remove 100K, 16 others", 16, false, [](auto& crowd) { crowd.Toggle(); });
+  add("Each", 2, true, [](auto& crowd) { crowd.Iterate(); });
+  add("Find at random", 2, true, [](auto& crowd) { crowd.ReadAtRandom(); });
+}
+
+// Families of a parent and three children. A round destroys 1,000 parents and replaces them.
+class Families {
+ public:
+  explicit Families(std::size_t entities) : parents_(entities / 4), entities_(entities) {
+    for (Entity& parent : parents_) parent = Found();
+    parents_ = Shuffled(std::move(parents_));
+    parents_.resize(1000);
+  }
+
+  void Replace() {
+    for (const Entity parent : parents_) OrThrow(world_.Destroy(parent));
+    for (Entity& parent : parents_) parent = Found();
+    Check(OrThrow(world_.Count()) == entities_);
+  }
+
+ private:
+  Entity Found() {
+    const Entity parent = OrThrow(world_.Spawn(Position{}));
+    for (int i = 0; i < 3; ++i) OrThrow(world_.Spawn(Position{}, Child{parent}));
+    return parent;
+  }
+
+  World world_;
+  std::vector<Entity> parents_;
+  std::size_t entities_;
+};
+
+Times DestroyInALargeWorld() {
+  Families large(kEntities);
+  Families small(10'000);
+  return Race([&] { large.Replace(); }, [&] { small.Replace(); });
+}
+
+// The cells of a grid, spawned in no order, each of which averages its four neighbours.
+Times ReadNeighbours() {
+  constexpr std::size_t kSide = 1000;
+  World before({.threads = 1});
+  const std::vector<Entity> cells = Shuffled(
+      OrThrow(before.SpawnMany(std::vector<Position>(kEntities), std::vector<Neighbours>(kEntities),
+                               std::vector<Velocity>(kEntities))));
+  for (std::size_t i = 0; i < kEntities; ++i) {
+    const auto near = [&](std::size_t step) { return cells[(i + step) % kEntities]; };
+    const std::size_t row = i / kSide;
+    OrThrow(
+        before.Set(cells[i], Position{static_cast<float>(i % kSide), static_cast<float>(row), 0}));
+    OrThrow(before.Set(cells[i], Neighbours{{near(1), near(kSide), near(kEntities - 1),
+                                             near(kEntities - kSide)}}));
+  }
+  World after = OrThrow(before.Fork());
+  OrThrow(after.Execute("REARRANGE BY morton(Position.x, Position.y)"));
+  const auto average = [](World& world) {
+    OrThrow(world.Each([&](Velocity& v, const Neighbours& neighbours) {
+      v.x = 0;
+      for (const Entity e : neighbours.of) v.x += world.Find<Position>(e)->x / 4;
+    }));
+  };
+  const Times times = Race([&] { average(after); }, [&] { average(before); });
+  Check(after.Hash() == before.Hash());
+  return times;
+}
+
+}  // namespace
+
+std::vector<Benchmark> EntityModelBenchmarks() {
+  std::vector<Benchmark> all = {
+      {"sparse add, remove 100K, 16 others", "2 others", 1.1, SparseOnWideEntities},
+      {"destroy 1,000 parents of 3, respawn", "a world of 10,000", 1.5, DestroyInALargeWorld},
+      {"neighbours after REARRANGE", "before", 1, ReadNeighbours},
+  };
+  AddAgainstTable<SparseHeat>("sparse", all);
+  AddAgainstTable<IndexedHeat>("indexed", all);
+  return all;
+}
+
+}  // namespace orrery::bench
