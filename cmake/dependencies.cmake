@@ -2,11 +2,14 @@
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 
-if(NOT TARGET orrery_sleef)
-  find_library(ORRERY_SLEEF_LIBRARY sleef REQUIRED)
-  add_library(orrery_sleef UNKNOWN IMPORTED)
-  set_target_properties(orrery_sleef PROPERTIES IMPORTED_LOCATION ${ORRERY_SLEEF_LIBRARY})
-endif()
+foreach(orrery_name sleef zstd)
+  if(NOT TARGET orrery_${orrery_name})
+    string(TOUPPER ORRERY_${orrery_name}_LIBRARY orrery_path)
+    find_library(${orrery_path} ${orrery_name} REQUIRED)
+    add_library(orrery_${orrery_name} UNKNOWN IMPORTED)
+    set_target_properties(orrery_${orrery_name} PROPERTIES IMPORTED_LOCATION ${${orrery_path}})
+  endif()
+endforeach()
 
 if(ORRERY_NETWORK)
   # Newer releases of Protocol Buffers bring their own package; Debian 12's needs CMake's module.

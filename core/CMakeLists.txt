@@ -6,7 +6,7 @@ target_include_directories(orrery_core SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DI
 target_link_libraries(orrery_core
   PUBLIC absl::status absl::statusor absl::strings absl::function_ref Threads::Threads
   PRIVATE absl::cleanup absl::cord absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
-    orrery_sleef)
+    orrery_sleef orrery_zstd)
 
 # A fused multiply-add rounds differently, so a run would depend on the machine. Users' loops need
 # this as much as ours.

@@ -5,7 +5,7 @@ set -euo pipefail
 build=$1
 declare -A pids
 
-for target in statement request; do
+for target in statement request snapshot; do
   mkdir -p "$build/corpus/$target"
   "$build/bin/${target}_fuzzer" -max_total_time="$2" -max_len=2048 -timeout=20 -print_final_stats=1 \
     -dict=tests/fuzz/words.dict -artifact_prefix="$build/$target-" "$build/corpus/$target" \

@@ -3,8 +3,9 @@
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libabsl-dev libsleef-dev libxxhash-dev
   libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libcli11-dev libspdlog-dev
-  libutf8proc-dev)
+  libutf8proc-dev libzstd-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libsqlite3-dev nlohmann-json3-dev)
+BENCH_PACKAGES=(redis-server redis-tools)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 

@@ -53,7 +53,7 @@ if(ORRERY_NETWORK)
 
   find_package(nlohmann_json CONFIG REQUIRED)
   orrery_tests(network_tests proto server client e2e)
-  target_sources(network_tests PRIVATE support/proxy.cc support/raw_client.cc)
+  target_sources(network_tests PRIVATE support/fake_disk.cc support/proxy.cc support/raw_client.cc)
   target_include_directories(network_tests PRIVATE
     ${PROJECT_SOURCE_DIR}/server/src ${PROJECT_SOURCE_DIR}/client/examples)
   target_link_libraries(network_tests PRIVATE orrery::client orrery::server orrery::proto gRPC::grpc++

@@ -81,5 +81,6 @@ Command StatsCommand();
 Command HashCommand();
 Command HealthCommand();
 std::vector<Command> TickCommands();
+std::vector<Command> BackupCommands();
 
 }  // namespace orrery::cli

@@ -15,7 +15,7 @@ enum ExitStatus { kDone, kRefused, kWrongUsage, kUnreachable };
 std::vector<Command> AllCommands() {
   std::vector<Command> all = {QueryCommand(), ExecCommand(), GetCommand(),   SchemaCommand(),
                               StatsCommand(), HashCommand(), HealthCommand()};
-  for (const std::vector<Command>& group : {TickCommands(), WorldCommands()}) {
+  for (const std::vector<Command>& group : {TickCommands(), WorldCommands(), BackupCommands()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;
@@ -64,7 +64,7 @@ int Run(const Command& command, Invocation& invocation) {
     if (!absl::IsUnavailable(error.status()))
       return Report(internal::MessageOf(error.status()), kRefused);
     return Report(internal::Cat(error.what(),
-                                "\nStart a server with `orreryd --in-memory`, or name another with "
+                                "\nStart a server with `orreryd`, or name another with "
                                 "-s HOST:PORT or ORRERY_SERVER."),
                   kUnreachable);
   }

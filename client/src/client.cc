@@ -86,7 +86,7 @@ absl::StatusOr<std::vector<WorldInfo>> Client::Worlds() const {
     std::vector<WorldInfo> worlds;
     for (const v1::WorldInfo& info : reply.list_worlds().worlds()) {
       worlds.push_back({info.name(), info.header().revision(), info.entities(), info.tick(),
-                        info.seed(), info.bytes(), info.running()});
+                        info.seed(), info.bytes(), info.running(), info.fault()});
     }
     return worlds;
   });

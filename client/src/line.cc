@@ -25,6 +25,7 @@ v1::Retry* RetryOf(v1::Call& call) {
   if (call.has_tick()) return call.mutable_tick()->mutable_retry();
   if (call.has_create_world()) return call.mutable_create_world()->mutable_retry();
   if (call.has_fork_world()) return call.mutable_fork_world()->mutable_retry();
+  if (call.has_restore()) return call.mutable_restore()->mutable_retry();
   return call.has_drop_world() ? call.mutable_drop_world()->mutable_retry() : nullptr;
 }
 
@@ -38,11 +39,11 @@ Line::~Line() {
   if (stream_ != nullptr && calls_.empty()) connection_->PutIdleStream(std::move(stream_));
 }
 
-void Line::Push(std::vector<v1::Call> parts) {
+void Line::Push(std::vector<v1::Call> parts, std::function<void(std::size_t)> on_sent) {
   v1::Retry* retry = RetryOf(parts.front());
   if (retry != nullptr && retry->request_id().empty())
     retry->set_request_id(connection_->NewRequestId());
-  calls_.push_back({std::move(parts)});
+  calls_.push_back({std::move(parts), std::move(on_sent)});
 }
 
 // The limit of one wait.
@@ -83,7 +84,8 @@ void Line::Stamp(Pending& call, const Stop& stop) const {
   call.first_sent = call.first_sent.value_or(now);
   if (stop.deadline.has_value() && &call == &calls_.front()) {
     first.set_timeout_ms(AtLeastOneMs(*stop.deadline - now));
-  } else if (!first.has_scan() && !first.has_query()) {
+  } else if (!first.has_scan() && !first.has_query() && !first.has_backup() &&
+             !first.has_restore()) {
     first.set_timeout_ms(connection_->options().timeout.count());
   }
 }
@@ -109,6 +111,7 @@ absl::Status Line::Transmit(const Stop& stop) {
       frame.add_calls()->Swap(lent.emplace_back(&part));
       if (bytes >= internal::kChunkBytes / 2) send();
       if (!status.ok()) break;
+      if (calls_[sent_].on_sent) calls_[sent_].on_sent(&part - calls_[sent_].parts.data() + 1);
     }
   }
   if (!lent.empty()) send();

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -30,7 +31,8 @@ class Line {
   ~Line();
 
   // A call is one message, or the parts of a batch. A write without a request id is given one.
-  void Push(std::vector<v1::Call> parts);
+  // `on_sent` is told how many of the parts have left.
+  void Push(std::vector<v1::Call> parts, std::function<void(std::size_t)> on_sent = {});
 
   // Sends what has been pushed, if the connection allows.
   void Flush();
@@ -43,6 +45,7 @@ class Line {
  private:
   struct Pending {
     std::vector<v1::Call> parts;
+    std::function<void(std::size_t)> on_sent;
     std::optional<Stop::Clock::time_point> first_sent = {};
   };
 

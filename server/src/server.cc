@@ -18,7 +18,7 @@ class Server::Running {
  public:
   explicit Running(const ServerOptions& options)
       : drain_timeout_(options.drain_timeout),
-        registry_(options.threads, options.warn),
+        registry_(Checked(options)),
         service_(registry_, drain_) {
     const std::string host = codec::HostOf(options.listen);
     // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
@@ -34,11 +34,13 @@ class Server::Running {
     builder.RegisterService(&service_);
     grpc_ = builder.BuildAndStart();
     if (grpc_ == nullptr || port == 0) {
+      registry_.Shutdown();
       internal::Fail(Reason::kUnavailable, "can't listen on ", options.listen,
                      ": the port is in use, or the address is not this machine's");
     }
     grpc_->GetHealthCheckService()->SetServingStatus(server::GrpcService::name(), true);
     address_ = internal::Cat(host, ":", port);
+    registry_.Resume();
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
@@ -53,10 +55,15 @@ class Server::Running {
     // Time for the last replies to leave. gRPC would go on waiting for idle clients to hang up.
     grpc_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
     grpc_.reset();
-    for (const auto& world : registry_.All()) world->Pause();
+    registry_.Shutdown();
   }
 
  private:
+  // Before a data directory is made or recovered.
+  static const ServerOptions& Checked(const ServerOptions& options) {
+    codec::HostOf(options.listen);
+    return options;
+  }
   std::chrono::milliseconds drain_timeout_;
   server::Registry registry_;
   server::Drain drain_;

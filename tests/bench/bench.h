@@ -40,6 +40,12 @@ struct Times {
 // Each timed run follows an untimed one of its own, so neither starts with the other's cache.
 Times Race(const std::function<void()>& ours, const std::function<void()>& peer);
 
+// The same for work that says what it took, and has no use for a warm cache.
+Times Alternate(int rounds, const std::function<double()>& ours,
+                const std::function<double()>& peer);
+
+double SecondsOf(const std::function<void()>& work);
+
 inline void Check(bool same_results) {
   if (!same_results) throw std::runtime_error("Orrery and its peer got different results");
 }
@@ -57,6 +63,7 @@ struct Benchmark {
 std::vector<Benchmark> EmbeddedBenchmarks();
 std::vector<Benchmark> EntityModelBenchmarks();
 std::vector<Benchmark> RemoteBenchmarks();
+std::vector<Benchmark> DurableBenchmarks();
 
 // Serves bare.proto on a loopback port, and says which as orreryd does.
 [[noreturn]] void ServeBare();

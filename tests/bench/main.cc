@@ -17,23 +17,32 @@ Arrays::Arrays() : positions(kEntities), velocities(kEntities) {
   for (Velocity& v : velocities) v = {any(random), any(random), any(random)};
 }
 
-Times Race(const std::function<void()>& ours, const std::function<void()>& peer) {
-  constexpr int kRounds = 41;
-  const auto time = [](const std::function<void()>& work) {
-    work();
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  };
+double SecondsOf(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+Times Alternate(int rounds, const std::function<double()>& ours,
+                const std::function<double()>& peer) {
   std::vector<double> our_times;
   std::vector<double> peer_times;
-  for (int round = 0; round < kRounds; ++round) {
-    our_times.push_back(time(ours));
-    peer_times.push_back(time(peer));
+  for (int round = 0; round < rounds; ++round) {
+    our_times.push_back(ours());
+    peer_times.push_back(peer());
   }
   std::sort(our_times.begin(), our_times.end());
   std::sort(peer_times.begin(), peer_times.end());
-  return {our_times[kRounds / 2], peer_times[kRounds / 2]};
+  return {our_times[rounds / 2], peer_times[rounds / 2]};
+}
+
+Times Race(const std::function<void()>& ours, const std::function<void()>& peer) {
+  const auto warm = [](const std::function<void()>& work) {
+    work();
+    return SecondsOf(work);
+  };
+  return Alternate(
+      41, [&] { return warm(ours); }, [&] { return warm(peer); });
 }
 
 namespace {
@@ -41,7 +50,8 @@ namespace {
 void Run(std::vector<std::string> words) {
   const bool json = std::erase(words, "--json") > 0;
   std::vector<Benchmark> all;
-  for (const auto& some : {EmbeddedBenchmarks(), EntityModelBenchmarks(), RemoteBenchmarks()}) {
+  for (const auto& some :
+       {EmbeddedBenchmarks(), EntityModelBenchmarks(), RemoteBenchmarks(), DurableBenchmarks()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   if (!json)

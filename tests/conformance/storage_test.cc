@@ -89,6 +89,9 @@ TYPED_TEST(ConformanceStorage, ARecycledSlotInheritsNothingAndAFailedBatchNoIsot
   OrThrow(world.Add(Entity(0, 1), Burning{}, Rank{}, Marked{}));
   EXPECT_EQ(Rows(world, "DESTROY ALL; SPAWN; SELECT *, has(Buff)"), "@0v2, NULL, false");
   EXPECT_FAILS(world.Execute("ADD Buff[3]; REQUIRE false"), kRequireFailed, "");
+  OrThrow(world.Execute("CREATE SYSTEM s { ADD Buff[tick + 10], Buff[tick + 20] WHERE false }"));
+  OrThrow(world.Tick(1));
+  OrThrow(world.Execute("DROP SYSTEM s"));
   EXPECT_THAT(OrThrow(world.Describe("Buff")).isotopes,
               ElementsAre(testing::Key(1), testing::Key(2)));
   EXPECT_EQ(Rows(world, "ADD Buff[4] {n: 4}; ALTER COMPONENT Buff ADD m u8 = 5; SELECT Buff[4]"),

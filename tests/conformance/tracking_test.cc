@@ -63,6 +63,16 @@ TYPED_TEST(ConformanceTracking, ASystemSeesWhatHappenedSinceItLastRan) {
   EXPECT_THAT(seen, ElementsAre("3, 3, 3, 3", "2, 1, 0, 0", "1, 0, 0, 0", "0, 0, 0, 0"));
 }
 
+TYPED_TEST(ConformanceTracking, AChangeOfSchemaIsNotMissed) {
+  auto& world = this->host.world;
+  OrThrow(world.Execute("CREATE COMPONENT E (n i32) TRACKED; SPAWN 3 OF E"));
+  EXPECT_EQ(Rows(world, "ALTER COMPONENT E ADD m i32 = 5; SELECT count(*) WHERE changed(E, 1)"),
+            "3");
+  OrThrow(world.Execute("DROP COMPONENT E; CREATE COMPONENT E TRACKED"));
+  EXPECT_FAILS(world.Changes(OrThrow(world.Describe("E")).id, 2), kHistoryLost,
+               "only after revision 3");
+}
+
 TYPED_TEST(ConformanceTracking, AQuestionThatCantBeAnsweredIsRefused) {
   auto& world = this->host.world;
   OrThrow(world.Spawn(Energy{}, Position{}));
@@ -70,6 +80,10 @@ TYPED_TEST(ConformanceTracking, AQuestionThatCantBeAnsweredIsRefused) {
   EXPECT_FAILS(world.Execute("CREATE SYSTEM s { DESTROY WHERE added(Position) }"), kInvalidRequest,
                "not TRACKED");
   EXPECT_FAILS(world.Count(Changed<Energy>()), kInvalidRequest, "need a revision");
+  EXPECT_FAILS(
+      world.Execute(
+          "CREATE COMPONENT F (b bool); CREATE KIND K (Energy, AUTO F {b: changed(Energy)})"),
+      kInvalidStatement, "needs a revision");
   EXPECT_FAILS(world.Execute("SELECT id WHERE changed(Energy, 50)"), kInvalidValue,
                "no revision 50 yet");
 }

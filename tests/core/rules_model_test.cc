@@ -3,6 +3,7 @@
 
 #include <map>
 #include <random>
+#include <sstream>
 
 #include "support/rows.h"
 #include "world/engine.h"
@@ -184,6 +185,10 @@ class Driver {
     if (Below(10) > 0) return;
     if (past_.has_value()) ExpectAgreement(past_->first, past_->second, 0);
     past_.emplace(OrThrow(world_.View()), model_);
+    if (Below(3) > 0) return;
+    std::stringstream saved;
+    OrThrow(world_.Save(saved));
+    world_ = OrThrow(World::Load(saved));
   }
 
  private:

@@ -56,6 +56,8 @@ TEST(Docs, TheCommandsOfTheReadmeDoWhatItShows) { EXPECT_GE(RunPage("README.md")
 
 TEST(Docs, TheCommandsOfTheCliPageDoWhatItShows) { EXPECT_GE(RunPage("docs/cli.md"), 5); }
 
+TEST(Docs, SoDoThoseOfTheDurabilityPage) { EXPECT_GE(RunPage("docs/durability.md"), 2); }
+
 TEST(Docs, GrpcurlAloneCanCreateSpawnAndQuery) {
   if (RunShell("command -v grpcurl", "").status != 0 && std::getenv("CI") == nullptr) {
     GTEST_SKIP() << "grpcurl is not installed";

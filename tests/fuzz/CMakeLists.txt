@@ -1,5 +1,5 @@
 # With ORRERY_FUZZERS these are libFuzzer programs. Otherwise each is a test that replays the seeds.
-foreach(name statement request)
+foreach(name statement request snapshot)
   set(target ${name}_fuzzer)
   add_executable(${target} ${target}.cc)
   orrery_target(${target})

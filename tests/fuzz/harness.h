@@ -1,4 +1,4 @@
-// What both fuzzers start from, and what they hold to be true.
+// What the fuzzers start from, and what they hold to be true.
 
 #pragma once
 

@@ -51,7 +51,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (!ParseSeed(bytes, frame) && !frame.ParseFromString(bytes)) return 0;
 
   orrery::SetMemoryLimit(test::kFuzzMemory);
-  orrery::server::Registry registry(1, {});
+  orrery::server::Registry registry({.threads = 1});
   const auto hosted = registry.Find("default", 0);
   static orrery::Batch set_up =
       orrery::internal::BatchOf([](orrery::Batch& batch) { batch.Execute(test::kSmallWorld); });

@@ -6,8 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <stdexcept>
 
@@ -47,8 +50,16 @@ std::string ReadAndClose(int file) {
 
 }  // namespace
 
+ScratchDirectory::ScratchDirectory()
+    : path_(std::filesystem::temp_directory_path() / "orrery-XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("can't make " + path_);
+}
+
+ScratchDirectory::~ScratchDirectory() { std::filesystem::remove_all(path_); }
+
 ServerProcess::ServerProcess(const std::vector<std::string>& flags, const std::string& listen) {
-  std::vector<std::string> words = {ORRERY_BIN_DIR "/orreryd", "--in-memory", "--listen", listen};
+  std::vector<std::string> words = {ORRERY_BIN_DIR "/orreryd", "--listen", listen};
+  if (std::count(flags.begin(), flags.end(), "--data-dir") == 0) words.emplace_back("--in-memory");
   words.insert(words.end(), flags.begin(), flags.end());
   Start(words);
 }

@@ -9,7 +9,22 @@
 
 namespace orrery::test {
 
-// An orreryd on a loopback port. It is killed if it is still running at the end.
+// A new directory, which is removed at the end.
+class ScratchDirectory {
+ public:
+  ScratchDirectory();
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+// An orreryd on a loopback port, in memory unless a flag gives it a directory. It gets SIGKILL if
+// it is still running at the end.
 class ServerProcess {
  public:
   explicit ServerProcess(const std::vector<std::string>& flags = {},

@@ -1,5 +1,7 @@
 // worlds, create, fork and drop.
 
+#include <algorithm>
+
 #include "command.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
@@ -13,17 +15,25 @@ using internal::Cat;
 void List(Invocation& run) {
   const std::vector<WorldInfo> worlds = OrThrow(run.client().Worlds());
   const bool human = run.format == Format::kTable;
-  Printer printer(run.format, {{"name"},
-                               {"entities", true},
-                               {"revision", true},
-                               {"tick", true},
-                               {"seed", true},
-                               {"bytes", true},
-                               {"running"}});
+  const bool faults =
+      !human || std::any_of(worlds.begin(), worlds.end(), [](auto& w) { return !w.fault.empty(); });
+  std::vector<Printer::Heading> headings = {{"name"},       {"entities", true}, {"revision", true},
+                                            {"tick", true}, {"seed", true},     {"bytes", true},
+                                            {"running"}};
+  if (faults) headings.push_back({"fault"});
+  Printer printer(run.format, headings);
   for (const WorldInfo& world : worlds) {
-    printer.Add({world.name, human ? Value(WithThousands(world.entities)) : world.entities,
-                 world.revision, world.tick, world.seed,
-                 human ? Value(internal::FormatBytes(world.bytes)) : world.bytes, world.running});
+    std::vector<Value> row = {
+        world.name,     human ? Value(WithThousands(world.entities)) : world.entities,
+        world.revision, world.tick,
+        world.seed,     human ? Value(internal::FormatBytes(world.bytes)) : world.bytes,
+        world.running};
+    if (!world.fault.empty()) {
+      std::fill(row.begin() + 1, row.end(), Value());
+      row.emplace_back(world.fault);
+    }
+    row.resize(headings.size());
+    printer.Add(row);
   }
   printer.Flush();
 }
@@ -62,7 +72,7 @@ std::vector<Command> WorldCommands() {
         {"--seed", "N", "What its random numbers come from (default: 0)"}},
        Create},
       {"fork",
-       "Copy a world, at once whatever its size",
+       "Copy a world",
        "orrery fork meadow drought --seed 8",
        {{"FROM", "", "The world to copy", kRequired},
         {"TO", "", "The new world", kRequired},

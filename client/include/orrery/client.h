@@ -35,6 +35,7 @@ struct WorldInfo {
   std::uint64_t seed = 0;
   std::uint64_t bytes = 0;
   bool running = false;
+  std::string fault = {};  // If the world is not served, why not. Only its name is then set.
 };
 
 // A connection to one server. Copies share it, and it may be used from many threads.
@@ -50,9 +51,14 @@ class Client {
   // kAlreadyExists if the name is taken. A name has up to 64 letters, digits, '_', '-' and '.'.
   absl::StatusOr<RemoteWorld> Create(std::string_view name, std::uint64_t seed = 0) const;
 
-  // See World::Fork.
+  // See World::Fork. A durable server writes a checkpoint of the copy before it answers.
   absl::StatusOr<RemoteWorld> Fork(std::string_view from, std::string_view to,
                                    std::optional<std::uint64_t> seed = std::nullopt) const;
+
+  // Makes a world, paused, from all of a stream that Save wrote. The name must be free, or be that
+  // of a `default` that nothing was written to. Both sides hold the stream's bytes meanwhile.
+  absl::StatusOr<RemoteWorld> Restore(std::string_view name, std::istream& in,
+                                      const TransferProgress& progress = {}) const;
 
   absl::Status Drop(std::string_view name) const;
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iosfwd>
 #include <map>
 #include <memory>
 #include <optional>
@@ -24,6 +25,9 @@ class Connection;
 class OpenWorld;
 struct StructRun;
 }  // namespace client
+
+// Is told how many bytes have crossed the wire, and about what share of all that is.
+using TransferProgress = std::function<void(std::uint64_t bytes, double done)>;
 
 // A world in a server, with the calls of World and Reader; see there for what each does. Each is
 // one round trip, so for many entities use SpawnMany, Apply or a statement. Copies are cheap, and
@@ -168,6 +172,10 @@ class RemoteWorld {
   absl::StatusOr<WorldSchema> Describe() const;
   absl::StatusOr<WorldStats> Stats() const;
   absl::StatusOr<std::uint64_t> Hash() const;
+
+  // Streams one revision while the world goes on, for Client::Restore or World::Load. If it fails,
+  // the stream has a part that neither takes.
+  absl::Status Save(std::ostream& out, const TransferProgress& progress = {}) const;
 
  private:
   friend class Client;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <map>
 #include <memory>
 #include <optional>
@@ -145,6 +146,11 @@ class Reader {
   // Revision, ids, row order, unused types and all that stays local to the process are left out.
   // It reads every row.
   std::uint64_t Hash() const;
+
+  // Writes the world for World::Load, compressed and checksummed, to a binary stream. Members that
+  // ORRERY_COMPONENT doesn't list, C++ systems and listeners are left out; a type without the macro
+  // is refused by name. kStorageFailed if the stream fails. Save a View to let the world go on.
+  absl::Status Save(std::ostream& out) const;
 
  protected:
   explicit Reader(std::shared_ptr<internal::Engine> engine);

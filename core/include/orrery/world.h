@@ -45,6 +45,11 @@ class World : public Reader {
   World& operator=(World&& other) noexcept;
   ~World();
 
+  // Reads what Save or `orrery backup` wrote, and no further. The world goes on exactly as the
+  // saved one would have. kDataLoss if it is damaged, and kUnsupportedFormat if a newer release
+  // wrote it. `threads` is as in WorldOptions.
+  static absl::StatusOr<World> Load(std::istream& in, unsigned threads = 0);
+
   // Entities. Each call costs one move of the entity's components, whatever the world's size.
 
   // Gives an Entity, or a Ref<K> if one of the values is a kind.
@@ -225,6 +230,7 @@ class World : public Reader {
 
  private:
   friend class orrery::View;
+  friend class internal::Engine;
 
   explicit World(std::shared_ptr<internal::Engine> engine) : Reader(std::move(engine)) {}
 

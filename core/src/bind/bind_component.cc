@@ -59,10 +59,10 @@ Target Binder::TargetFor(const ComponentType& type) {
   return target;
 }
 
-std::optional<Value> Binder::Settle(const NodePtr& node) const {
+std::optional<Value> Binder::Settle(const NodePtr& node) {
   if (node->op == Op::kConstant) return node->constant;
   if (!node->uniform || HasSubquery(*node)) return std::nullopt;
-  if (purpose_ == Purpose::kTrial) return 0;
+  if (purpose_ == Purpose::kTrial) return --made_up_;
   const Stop never;
   Interrupt interrupt(never);
   const Environment environment{state_, source_, interrupt, 1, 0};
@@ -126,6 +126,8 @@ NodePtr Binder::Test(const ast::Expr& call, FilterOp op, Scope& scope) {
         return ConvertValue({ScalarType::kU64}, given, "a revision").As<std::uint64_t>();
       });
     }
+    if (in_initializer_ && !revision.has_value())
+      Reject(call.span, "in an initializer, ", name, "() needs a revision");
     if (purpose_ == Purpose::kTrial) revision = 0;
     const ComponentType& one = node.keyed ? IsotopeOf(type, 0, path.span) : type;
     node.number = static_cast<std::uint32_t>(op);

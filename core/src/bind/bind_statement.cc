@@ -40,6 +40,7 @@ BoundUpdate Binder::Initializer(const ast::Add& add, std::set<ComponentId>& requ
   Scope scope;
   BoundUpdate bound;
   bound.cover.entities = true;
+  in_initializer_ = true;
   bound.components = Initializers(add.components, scope);
   if (!subqueries_.empty()) {
     Reject(add.components.front().component.span,

@@ -85,7 +85,7 @@ class Binder {
   // Makes `node` read the component of a path, whose discriminant may differ by row.
   const ComponentType& Aim(const ast::Expr& path, const NodePtr& through, Scope& scope, Node& node);
   // The value of an integer that needs no row and no subquery.
-  std::optional<Value> Settle(const NodePtr& node) const;
+  std::optional<Value> Settle(const NodePtr& node);
   Value Settled(const ast::Expr& expr, const char* what);
   NodePtr Test(const ast::Expr& call, FilterOp op, Scope& scope);
 
@@ -138,6 +138,8 @@ class Binder {
   Source source_;
   const Parameters& parameters_;
   Purpose purpose_;
+  bool in_initializer_ = false;
+  Discriminant made_up_ = 0;  // Counts down; a trial takes what it can't work out to be distinct.
   Typing typing_;
   std::vector<BoundSubquery> subqueries_;
   std::map<std::pair<ComponentId, Discriminant>, ComponentType> stand_ins_;

@@ -64,6 +64,7 @@ class Runner {
         Binder(state_, script_.source(), options_.parameters, Binder::Purpose::kRun)
             .Statement(statement);
     RunSubqueries(bound, environment);
+    const std::size_t types_before = state_.catalog->size();
     if (auto* spawn = std::get_if<BoundSpawn>(&bound.body)) AddIsotopes(spawn->components);
     if (auto* exchange = std::get_if<BoundExchange>(&bound.body)) AddIsotopes(exchange->added);
     std::visit(
@@ -77,6 +78,7 @@ class Runner {
             result.touched =
                 internal::Run(body, {environment, *store_, options_.ends_commit && last,
                                      options_.results != nullptr ? &result.spawned : nullptr});
+            if (result.touched == 0) store_->ForgetIsotopes(types_before);
           }
         },
         bound.body);

@@ -241,6 +241,11 @@ const ComponentType* Catalog::Lookup(const ComponentKey& key, Role role) const {
 }
 
 const ComponentType* Catalog::Resolve(const ComponentKey& key, Role role) const {
+  if (key.type != nullptr && !key.isotope.has_value()) {
+    const ComponentType* bound = FindBound(key.type->type_index);
+    if (bound != nullptr && !bound->dropped && !bound->resource && role != Role::kResource)
+      return bound;
+  }
   if (const auto isotope = Split(key)) {
     const ComponentType* family = Lookup(isotope->first, role);
     if (family == nullptr) return nullptr;
@@ -289,12 +294,26 @@ const ComponentType& Catalog::Add(ComponentType type) {
   return Replace(std::move(type));
 }
 
+void Catalog::AddDropped(std::string name) {
+  Layout layout;
+  layout.schema.name = std::move(name);
+  ComponentType type;
+  type.id = static_cast<ComponentId>(types_.size());
+  type.dropped = true;
+  type.layout = std::make_shared<const Layout>(std::move(layout));
+  types_.push_back(std::make_shared<const ComponentType>(std::move(type)));
+}
+
+void Catalog::Unlist(const ComponentType* type) noexcept {
+  for (auto* list : {&annexed_, &referrers_, &finalizers_}) std::erase(*list, type);
+}
+
 void Catalog::Truncate(std::size_t size) noexcept {
   for (; types_.size() > size; types_.pop_back()) {
     const ComponentType* type = types_.back().get();
     if (type == nullptr) continue;
     by_name_.erase(type->name());
-    std::erase(annexed_, type);
+    Unlist(type);
     if (const auto family = isotopes_.find(type->family); family != isotopes_.end()) {
       family->second.erase(type->discriminant);
     }
@@ -305,12 +324,16 @@ const ComponentType& Catalog::Replace(ComponentType type) {
   if (type.resource) CheckResource(type);
   const auto fresh = std::make_shared<const ComponentType>(std::move(type));
   const auto old = std::exchange(types_[static_cast<std::size_t>(fresh->id)], fresh);
-  if (old != nullptr) std::erase(annexed_, old.get());
+  if (old != nullptr) Unlist(old.get());
   ruled_ |= fresh->ruled();
   if (fresh->annexed() && !fresh->is_family() && !fresh->dropped) {
     const auto before = [](auto* a, auto* b) { return a->name() < b->name(); };
-    annexed_.insert(std::lower_bound(annexed_.begin(), annexed_.end(), fresh.get(), before),
-                    fresh.get());
+    const auto enlist = [&](auto& list) {
+      list.insert(std::lower_bound(list.begin(), list.end(), fresh.get(), before), fresh.get());
+    };
+    enlist(annexed_);
+    if (!fresh->references.empty()) enlist(referrers_);
+    if (fresh->options().finalizer) enlist(finalizers_);
   }
   if (fresh->dropped) {
     isotopes_.erase(fresh->id);

@@ -107,6 +107,9 @@ class Catalog {
 
   // The types that are annexed, resources with refs too, but not families. By name.
   std::span<const ComponentType* const> annexed() const { return annexed_; }
+  // Those among them that have refs, and that are finalizers.
+  std::span<const ComponentType* const> referrers() const { return referrers_; }
+  std::span<const ComponentType* const> annexed_finalizers() const { return finalizers_; }
 
   // A family's isotopes.
   const std::map<Discriminant, ComponentId>& IsotopesOf(ComponentId family) const;
@@ -144,6 +147,9 @@ class Catalog {
   // Gives the type an id. Fails if its name is taken.
   const ComponentType& Add(ComponentType type);
 
+  // Uses up an id, for a type that was dropped before the world was saved.
+  void AddDropped(std::string name);
+
   // Replaces the type that has the same id.
   const ComponentType& Replace(ComponentType type);
 
@@ -151,12 +157,15 @@ class Catalog {
   void Truncate(std::size_t size) noexcept;
 
  private:
+  void Unlist(const ComponentType* type) noexcept;
   const ComponentType* Lookup(const ComponentKey& key, Role role) const;
 
   std::vector<std::shared_ptr<const ComponentType>> types_;  // By id; none has id 0.
   absl::flat_hash_map<std::string, const ComponentType*> by_name_;
   std::vector<const ComponentType*> bound_;  // By Layout::type_index.
   std::vector<const ComponentType*> annexed_;
+  std::vector<const ComponentType*> referrers_;
+  std::vector<const ComponentType*> finalizers_;
   std::map<ComponentId, std::map<Discriminant, ComponentId>> isotopes_;
   bool ruled_ = false;
 };

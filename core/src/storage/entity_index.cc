@@ -1,6 +1,7 @@
 #include "orrery/internal/entity_index.h"
 
 #include <algorithm>
+#include <vector>
 
 namespace orrery::internal {
 
@@ -18,6 +19,20 @@ EntityIndex EntityIndex::Emptied() const {
     emptied.Destroy(At(index));
   }
   return emptied;
+}
+
+bool EntityIndex::Restored() const {
+  std::vector<bool> is_free(slots());
+  for (std::uint32_t i = 0; i < free_.size(); ++i) {
+    const Slot& slot = slots_[free_[i]];
+    if (is_free[free_[i]] || slot.location || slot.generation == first_generation_) return false;
+    is_free[free_[i]] = true;
+  }
+  for (std::uint32_t index = 0; index < slots(); ++index) {
+    if (!is_free[index] && !slots_[index].location && slots_[index].generation != kLastGeneration)
+      return false;
+  }
+  return true;
 }
 
 }  // namespace orrery::internal

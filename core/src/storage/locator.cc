@@ -15,7 +15,13 @@ bool Locator::AddTable(std::uint32_t type_index, std::size_t chunks) {
   return true;
 }
 
+void Locator::AddSide(std::uint32_t type_index, const SideTable* values) {
+  if (type_index >= sides_.size()) sides_.resize(type_index + 1);
+  sides_[type_index] = values;
+}
+
 void Locator::DropTable(std::uint32_t type_index) noexcept {
+  MoveSide(type_index, nullptr);
   if (type_index < tables_.size()) tables_[type_index] = Table();
 }
 

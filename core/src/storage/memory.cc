@@ -37,6 +37,8 @@ std::atomic<std::size_t>& Limit() {
 }
 
 constinit std::atomic<std::size_t> in_use = 0;
+constinit std::atomic<int> ignoring_everywhere = 0;
+constinit thread_local int ignoring_here = 0;
 
 }  // namespace
 
@@ -56,12 +58,21 @@ void Refund(std::size_t bytes) { in_use.fetch_sub(bytes, std::memory_order_relax
 
 }  // namespace
 
+IgnoreMemoryLimit::IgnoreMemoryLimit(Scope scope) : scope_(scope) {
+  scope_ == kThisThread ? ++ignoring_here : ++ignoring_everywhere;
+}
+
+IgnoreMemoryLimit::~IgnoreMemoryLimit() {
+  scope_ == kThisThread ? --ignoring_here : --ignoring_everywhere;
+}
+
 void ExpectRoomFor(std::size_t bytes) {
   constexpr std::size_t kLeastReserve = 16 << 20;
   const std::size_t limit = MemoryLimit();
   const std::size_t reserve = UseMemoryReserve::in_use() ? std::max(limit / 3, kLeastReserve) : 0;
   const std::size_t wanted = MemoryInUse() + bytes;
   if (wanted >= bytes && (wanted <= limit || wanted - limit <= reserve)) return;
+  if (ignoring_here > 0 || ignoring_everywhere > 0) return;
   Fail(Reason::kOutOfMemory, "out of memory: ", FormatBytes(bytes), " more are needed, and ",
        FormatBytes(MemoryInUse()), " of the ", FormatBytes(limit),
        " that --max-memory (or SetMemoryLimit) allows are in use");

@@ -33,6 +33,7 @@ class Names {
   };
 
   bool empty() const { return count_ == 0; }
+  std::size_t size() const { return count_; }
 
   // Empty if it has none.
   std::string_view Of(std::uint32_t index) const;

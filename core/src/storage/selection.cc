@@ -16,7 +16,8 @@ using Indices = std::vector<std::uint32_t>;
 // A test of rows, with all that it needs looked up.
 class Tester {
  public:
-  Tester(const State& state, const Predicate::RowTest& test) : test_(test) {
+  Tester(const State& state, const Predicate::RowTest& test)
+      : test_(test), alive_(state.entities.alive()) {
     const Catalog& catalog = *state.catalog;
     if (test.kind == Kind::kHolds) {
       const std::vector<ComponentId> ids = catalog.Expand(catalog[test.component]);
@@ -38,7 +39,8 @@ class Tester {
     };
     switch (test_.kind) {
       case Kind::kHolds:
-        for (const SideTable* table : tables_) add([&](std::uint32_t i) { return table->Has(i); });
+        for (const SideTable* table : tables_)
+          bits |= table->size() == alive_ ? ~bits : table->HasEach(indices);
         break;
       case Kind::kToggled:
         add([&](std::uint32_t i) { return marks_->toggled(i) > test_.argument; });
@@ -72,7 +74,7 @@ class Tester {
  private:
   void FindHolders(const State& state) {
     const ComponentId wanted = test_.component;
-    for (const ComponentType* type : state.catalog->annexed()) {
+    for (const ComponentType* type : state.catalog->referrers()) {
       if (type->resource) continue;
       if (wanted != ComponentId::kNone && type->id != wanted && type->family != wanted) continue;
       for (std::size_t slot = 0; slot < type->references.size(); ++slot) {
@@ -85,6 +87,7 @@ class Tester {
   }
 
   Predicate::RowTest test_;
+  std::uint32_t alive_;
   std::vector<const SideTable*> tables_;
   const Marks* marks_ = nullptr;
   Indices holders_;
@@ -215,8 +218,8 @@ std::vector<Entity> SelectEntities(const State& state, const Predicate& predicat
   return entities;
 }
 
-std::vector<Stretch> CutIntoStretches(const State& state, std::span<const PageRows> pages,
-                                      std::span<const ComponentId> components) {
+Stretches SelectStretches(const State& state, const Predicate& predicate,
+                          std::span<const ComponentId> components) {
   struct Side {
     const SideTable* table;
     std::size_t stride;
@@ -227,8 +230,16 @@ std::vector<Stretch> CutIntoStretches(const State& state, std::span<const PageRo
     if (const SideTable* table = state.SideOf(id))
       sides.push_back({table, (*state.catalog)[id].layout->size, nullptr});
   }
-  std::vector<Stretch> stretches;
-  for (const PageRows& page : pages) {
+  Stretches stretches;
+  if (sides.empty() && !predicate.by_row()) {
+    const ArchetypeList matches = state.Match(predicate);
+    for (const ArchetypeId id : *matches) {
+      for (std::uint32_t page = 0; page < state[id].pages_in_use(); ++page)
+        stretches.push_back({{id, page * kPageRows}, state[id].RowsIn(page)});
+    }
+    return stretches;
+  }
+  for (const PageRows& page : SelectRows(state, predicate)) {
     if (sides.empty() && page.rows.empty()) {
       stretches.push_back({page.At(0), page.count});
       continue;

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+
 #include "storage/state.h"
 
 namespace orrery::internal {
@@ -37,8 +39,10 @@ struct Stretch {
   std::uint32_t count;
 };
 
-// Cuts rows into stretches in which each of the components is all absent or all in a row.
-std::vector<Stretch> CutIntoStretches(const State& state, std::span<const PageRows> pages,
-                                      std::span<const ComponentId> components);
+using Stretches = absl::InlinedVector<Stretch, 4>;
+
+// The matching rows, cut so that in a stretch each of the components is all absent or all in a row.
+Stretches SelectStretches(const State& state, const Predicate& predicate,
+                          std::span<const ComponentId> components);
 
 }  // namespace orrery::internal

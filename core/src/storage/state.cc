@@ -31,11 +31,10 @@ bool State::Has(Position position, const ComponentType& type) const {
 }
 
 bool State::HasFinalizer(Position position) const {
-  const auto types = catalog->annexed();
+  const auto types = catalog->annexed_finalizers();
   return (*this)[position.archetype].has_finalizer ||
-         std::any_of(types.begin(), types.end(), [&](const ComponentType* type) {
-           return type->options().finalizer && Has(position, *type);
-         });
+         std::any_of(types.begin(), types.end(),
+                     [&](const ComponentType* type) { return Has(position, *type); });
 }
 
 std::vector<ComponentId> State::ComponentsAt(Position position) const {

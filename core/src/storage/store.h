@@ -93,7 +93,12 @@ class Store {
   void Destroy(Entity entity);
   void Exchange(Entity entity, std::span<ComponentId> removed, std::span<Incoming> values);
   // The entity must have the component.
-  void Overwrite(Entity entity, Incoming value);
+  void Overwrite(Entity entity, Incoming value) { Overwrite(entity, state_.Locate(entity), value); }
+  void Overwrite(Entity entity, Position at, Incoming value) {
+    if (events_ != nullptr) AnnounceSet(entity, value.component);
+    if (!NeedsRules({&value, 1})) return OverwriteCell(at, value);
+    OverwriteByRules(entity, at, (*state_.catalog)[value.component], value.value);
+  }
   // An empty name takes the entity's name away. Needs a transaction of many writes.
   void SetName(Entity entity, std::string_view name);
 
@@ -143,6 +148,9 @@ class Store {
 
   // The type for one discriminant of a family, which is added if it is new.
   const ComponentType& Isotope(ComponentId family, Discriminant discriminant);
+  // Takes back the isotopes that were added since the catalog had so many ids. None has been used.
+  void ForgetIsotopes(std::size_t size) noexcept;
+
   // Rebuilds each value of the type with that id: `convert` fills in `count` values at `to`, which
   // start as copies of the new prototype.
   using Converter =
@@ -152,6 +160,8 @@ class Store {
   std::vector<StoredSystem>& MutableSystems();
 
  private:
+  friend class Loader;
+
   void Begin(bool journaled) {
     progress_before_ = state_.progress;
     archetypes_before_ = static_cast<ArchetypeId>(state_.archetypes.size());
@@ -200,8 +210,13 @@ class Store {
   }
   Stamp Now() const { return StampOf(progress_before_.revision + 1, state_.progress.phase); }
   Annex& WritableAnnex(ComponentId id) {
-    return state_.annexes[static_cast<std::size_t>(id)]->Mutable();
+    Cow<Annex>& annex = *state_.annexes[static_cast<std::size_t>(id)];
+    if (!annex.unique()) [[unlikely]] {
+      CopyAnnex(id);
+    }
+    return annex.Mutable();
   }
+  void CopyAnnex(ComponentId id);
   void SpawnByRules(std::size_t count, std::span<Incoming> given, Entity* spawned, bool may_move);
   void ExchangeByRules(Entity entity, Position from, std::span<ComponentId> removed,
                        std::span<Incoming> values);
@@ -219,7 +234,7 @@ class Store {
   void Erase(Entity entity);
   void Release(Entity target, const std::string& name, const ComponentType& type,
                std::vector<Entity>& doomed);
-  void ClearRef(Entity holder, const ComponentType& type, std::size_t slot);
+  void ClearRefs(Entity holder, const ComponentType& type, Entity target, OnDestroy rule);
 
   // In schema.cc.
   const ComponentType& Enter(ComponentType type);
@@ -227,6 +242,7 @@ class Store {
   void ReplaceSide(const ComponentType& type, const Layout& old, Converter convert);
   void DropValues(ComponentId id);
   void Reindex(const ComponentType& type);
+  void MarkAll(const ComponentType& type);
   void RemoveArchetypes(absl::FunctionRef<bool(ArchetypeId)> unwanted);
 
   // In housekeeping.cc.

@@ -25,6 +25,8 @@ class Engine {
 
   static Engine& Of(const Reader& reader) { return reader.engine(); }
 
+  static World WorldOf(State state, unsigned threads);
+
   const State& state() const { return store.state(); }
 
   // Runs `fn` as one commit, then tells the listeners.

@@ -62,7 +62,7 @@ const void* Reader::FindValue(Entity entity, const Layout& type) const {
     state = &engine_->StateBinding(std::array{&type});
     bound = state->catalog->FindBound(type.type_index);
   }
-  if (const internal::SideTable* side = state->SideOf(bound->id)) return side->Find(entity.index());
+
   const std::byte* value = state->ValueAt(state->PositionOf(location), bound->id);
   if (value != nullptr) engine_->NoteSlowFind(*bound);
   return value;

@@ -134,7 +134,7 @@ std::uint64_t ScanState(const State& state, const ScanSpec& spec, bool want_dige
     chunk = blank;
     sent = true;
   };
-  for (const Stretch& stretch : CutIntoStretches(state, SelectRows(state, predicate), ids)) {
+  for (const Stretch& stretch : SelectStretches(state, predicate, ids)) {
     const ArchetypeId id = stretch.first.archetype;
     const Archetype& archetype = state[id];
     for (std::uint32_t row = stretch.first.row, end = row + stretch.count; row < end;) {

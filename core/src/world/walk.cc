@@ -46,7 +46,7 @@ struct WalkState {
   void PrepareWrites(const ComponentType& type) {
     engine.locks.ExpectWritable(type);
     for (const Stretch& stretch : stretches) {
-      if (state->ValueAt(stretch.first, type.id) != nullptr)
+      if (!type.side() || state->Has(stretch.first, type))
         engine.store.WritableValue(stretch.first, type.id);
     }
     if (type.options().tracked) baselines.emplace_back(engine.store, type, stretches);
@@ -55,7 +55,7 @@ struct WalkState {
   Engine& engine;
   const State* state = nullptr;
   PerTerm<ComponentId> ids;
-  std::vector<Stretch> stretches;
+  Stretches stretches;
   std::uint64_t count = 0;
   std::vector<Baseline> baselines;
 
@@ -88,7 +88,7 @@ absl::StatusOr<Walk> Walk::Begin(Engine& engine, const Filter& filter, std::span
       if (style == Style::kSpans && !term.writes) walk->hold.frozen.push_back(id);
     }
     walk->columns.resize(terms.size());
-    walk->stretches = CutIntoStretches(state, SelectRows(state, predicate), walk->ids);
+    walk->stretches = SelectStretches(state, predicate, walk->ids);
     for (const Stretch& stretch : walk->stretches) walk->count += stretch.count;
     if (walk->hold.writes) engine.locks.ExpectUnsealed();
     if (walk->hold.writes && walk->count > 0) {

@@ -25,14 +25,16 @@ constexpr auto kManyWrites = internal::Store::Transaction::kManyWrites;
 
 using IncomingList = absl::InlinedVector<Incoming, 8>;
 
+[[gnu::noinline]] ComponentId IsotopeFor(Engine& engine, const Argument& argument,
+                                         internal::Role role) {
+  return engine.TypeToWrite({.type = argument.type, .isotope = argument.isotope}, nullptr, role).id;
+}
+
 Incoming Admit(Engine& engine, const Argument& argument,
                internal::Role role = internal::Role::kComponent) {
   const Layout& type = *argument.type;
   if (type.lifecycle != nullptr) internal::CheckTextFields(type, argument.value, argument.rows);
-  if (argument.isotope.has_value()) [[unlikely]] {
-    return {engine.TypeToWrite({.type = &type, .isotope = argument.isotope}, nullptr, role).id,
-            argument.value};
-  }
+  if (argument.isotope.has_value()) return {IsotopeFor(engine, argument, role), argument.value};
   return {engine.TypeToWrite(type, role).id, argument.value};
 }
 
@@ -44,9 +46,10 @@ void Admit(Engine& engine, std::span<const Argument> arguments, IncomingList& li
 template <class Merge>
 SetResult Put(Engine& engine, Entity entity, Incoming value, Merge merge) {
   const State& state = engine.state();
-  if (const std::byte* old = state.ValueAt(state.Locate(entity), value.component)) {
+  const internal::Position at = state.Locate(entity);
+  if (const std::byte* old = state.ValueAt(at, value.component)) {
     if (engine.locks.locked()) engine.locks.ExpectWritable((*state.catalog)[value.component]);
-    engine.store.Overwrite(entity, merge(old));
+    engine.store.Overwrite(entity, at, merge(old));
     return SetResult::kUpdated;
   }
   engine.locks.ExpectUnlocked("add a component");

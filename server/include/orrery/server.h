@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -16,6 +17,18 @@ struct ServerOptions {
   // As in WorldOptions, for each world.
   unsigned threads = 0;
 
+  // Where the worlds are kept. If it is empty, they are in memory only.
+  std::string data_dir = {};
+
+  // If not zero, a commit is acknowledged once the operating system has it, and synced this much
+  // later. A power cut may then take it back.
+  std::chrono::milliseconds sync_interval = {};
+
+  // A checkpoint is written once the log since the last one is this large, or would take this long
+  // to replay; but not before it has outgrown that checkpoint, or twice the time that it took.
+  std::uint64_t checkpoint_log_bytes = 64 << 20;
+  std::chrono::milliseconds checkpoint_replay = std::chrono::milliseconds(500);
+
   // How long Shutdown lets the calls that are under way go on.
   std::chrono::milliseconds drain_timeout = std::chrono::seconds(8);
 
@@ -23,10 +36,11 @@ struct ServerOptions {
   std::function<void(const std::string&)> warn = {};
 };
 
-// Hosts worlds in memory, starting with one called `default`, and serves them over gRPC.
+// Hosts worlds, starting with one called `default`, and serves them over gRPC.
 class Server {
  public:
-  // Fails with UNAVAILABLE if it can't listen there.
+  // Recovers the data directory's worlds first. Fails with UNAVAILABLE if it can't listen there,
+  // and with kInUse if another server has the directory. A damaged world only fails its own calls.
   static absl::StatusOr<Server> Start(const ServerOptions& options);
 
   Server(Server&& other) noexcept;
@@ -36,7 +50,7 @@ class Server {
   // HOST:PORT, with the real port.
   const std::string& address() const;
 
-  // Refuses new calls, lets the others finish, and stops the worlds.
+  // Refuses new calls, lets the others finish, stops the worlds and writes their checkpoints.
   void Shutdown();
 
  private:

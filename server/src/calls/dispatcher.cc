@@ -10,7 +10,7 @@ namespace orrery::server {
 using internal::Catch;
 
 std::optional<absl::Status> Dispatcher::Handle(v1::Call& call) {
-  if (!in_batch()) {
+  if (!in_call()) {
     constexpr std::uint64_t kAsGoodAsNever = std::uint64_t{1} << 40;
     stop_ = stream_stop_;
     if (call.timeout_ms() > 0 && call.timeout_ms() < kAsGoodAsNever) {
@@ -23,6 +23,11 @@ std::optional<absl::Status> Dispatcher::Handle(v1::Call& call) {
     AddPart(*call.mutable_apply());
     if (more) return std::nullopt;
   }
+  if (call.has_restore()) {
+    const bool more = call.restore().more();
+    AddPart(*call.mutable_restore());
+    if (more) return std::nullopt;
+  }
   try {
     return Catch([&] { Dispatch(call); });
   } catch (const std::exception& fault) {
@@ -30,9 +35,23 @@ std::optional<absl::Status> Dispatcher::Handle(v1::Call& call) {
   }
 }
 
+void Dispatcher::Use(const HostedWorld& world) {
+  // The calls before this one will be sent again, and it must not overtake them.
+  if (std::any_of(receipts_.begin(), receipts_.end(), std::mem_fn(&Receipt::is_void)))
+    AwaitDurable();
+  Receipt receipt = world.receipt();
+  if (receipts_.empty() || receipts_.back() != receipt) receipts_.push_back(std::move(receipt));
+}
+
+void Dispatcher::AwaitDurable() {
+  // If one fails, they all stay, so that the failure can't be passed over.
+  for (const Receipt& receipt : receipts_) receipt.Redeem();
+  receipts_.clear();
+}
+
 // After an error the remaining parts are dropped, and it is reported with the last.
 void Dispatcher::AddPart(v1::ApplyRequest& part) {
-  const bool first = !in_batch();
+  const bool first = batch_ == nullptr;
   if (first) {
     batch_ = std::make_unique<OpenBatch>();
     *batch_->first.mutable_retry() = part.retry();
@@ -56,9 +75,10 @@ void Dispatcher::AddPart(v1::ApplyRequest& part) {
 
 void Dispatcher::Dispatch(v1::Call& call) {
   const std::unique_ptr<OpenBatch> batch = std::move(batch_);
-  if (batch != nullptr && !call.has_apply()) {
+  const std::unique_ptr<Upload> upload = std::move(upload_);
+  if ((batch != nullptr && !call.has_apply()) || (upload != nullptr && !call.has_restore())) {
     internal::Fail(Reason::kInvalidRequest,
-                   "a batch was cut short by another call; neither was done");
+                   "a batch or a restore was cut short by another call; neither was done");
   }
   switch (call.request_case()) {
     // clang-format off
@@ -80,6 +100,8 @@ void Dispatcher::Dispatch(v1::Call& call) {
     case v1::Call::kTick: return Tick(call.tick());
     case v1::Call::kRun: return Run(call.run());
     case v1::Call::kPause: return Pause(call.pause());
+    case v1::Call::kBackup: return Backup(call.backup());
+    case v1::Call::kRestore: return Restore(*upload);
     case v1::Call::REQUEST_NOT_SET: break;
       // clang-format on
   }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 
@@ -26,7 +29,12 @@ class Dispatcher {
   // Gives nothing while a batch has more parts to come. It may move from the call.
   std::optional<absl::Status> Handle(v1::Call& call);
 
-  bool in_batch() const { return batch_ != nullptr; }
+  // Whether a call has more parts to come.
+  bool in_call() const { return batch_ != nullptr || upload_ != nullptr; }
+
+  // Waits until all that the calls so far have read or written is durable. No reply or status may
+  // leave before this; if it fails, none of those that wait may.
+  void AwaitDurable();
 
  private:
   struct OpenBatch {
@@ -36,13 +44,25 @@ class Dispatcher {
     absl::Status error;
   };
 
+  // A backup on its way in.
+  struct Upload {
+    v1::RestoreRequest first;  // Without its data.
+    std::deque<std::string> parts;
+    std::uint64_t fingerprint = 0;
+    internal::MemoryCharge memory;
+    absl::Status error;
+  };
+
   void Dispatch(v1::Call& call);
   void AddPart(v1::ApplyRequest& part);
 
   template <class Request>
-  std::shared_ptr<HostedWorld> WorldOf(const Request& request) const {
-    return registry_.Find(request.world(), request.epoch());
+  std::shared_ptr<HostedWorld> WorldOf(const Request& request) {
+    std::shared_ptr<HostedWorld> world = registry_.Find(request.world(), request.epoch());
+    Use(*world);
+    return world;
   }
+  void Use(const HostedWorld& world);
 
   // Sends a reply that `fill` has been given.
   template <class F>
@@ -66,6 +86,11 @@ class Dispatcher {
   void ReplyWorld(HostedWorld& world);
   void ReplyWrite(const Outcome& outcome, codec::Form form);
 
+  // In backups.cc.
+  void Backup(const v1::BackupRequest& request);
+  void AddPart(v1::RestoreRequest& part);
+  void Restore(Upload& upload);
+
   // In reads.cc.
   void ListWorlds();
   void Describe(const v1::DescribeRequest& request);
@@ -84,6 +109,8 @@ class Dispatcher {
   const Stop::Clock::time_point opened_ = Stop::Clock::now();
   Stop stop_;  // Of the call that is under way.
   std::unique_ptr<OpenBatch> batch_;
+  std::unique_ptr<Upload> upload_;
+  std::vector<Receipt> receipts_;
 };
 
 template <class Response>

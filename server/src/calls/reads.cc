@@ -3,6 +3,8 @@
 
 #include "codec/reads.h"
 
+#include <algorithm>
+
 #include "calls/dispatcher.h"
 #include "codec/inspect.h"
 #include "orrery/internal/failure.h"
@@ -22,8 +24,21 @@ Entity EntityOf(const v1::GetRequest& request, const World& world) {
 void Dispatcher::ListWorlds() {
   Reply([&](v1::Reply& reply) {
     v1::ListWorldsResponse& response = *reply.mutable_list_worlds();
+    const auto add_fault = [&](const std::string& name, const absl::Status& fault) {
+      v1::WorldInfo& info = *response.add_worlds();
+      info.set_name(name);
+      info.set_fault(internal::MessageOf(fault));
+    };
+    for (const auto& [name, fault] : registry_.damaged()) add_fault(name, fault);
     for (const auto& world : registry_.All()) {
-      const WorldStats stats = world->Stats(stop_);
+      Use(*world);
+      const absl::StatusOr<WorldStats> read = internal::Catch([&] { return world->Stats(stop_); });
+      const Reason reason = ReasonOf(read.status());
+      if (reason == Reason::kStorageFailed || reason == Reason::kDataLoss) {
+        add_fault(world->name(), read.status());
+        continue;
+      }
+      const WorldStats stats = OrThrow(read);
       v1::WorldInfo& info = WithHeader(response.add_worlds(), stats.revision, world->epoch());
       info.set_name(world->name());
       info.set_entities(stats.entities.alive);
@@ -32,6 +47,8 @@ void Dispatcher::ListWorlds() {
       info.set_bytes(stats.bytes);
       info.set_running(stats.clock.running);
     }
+    std::sort(response.mutable_worlds()->begin(), response.mutable_worlds()->end(),
+              [](const auto& a, const auto& b) { return a.name() < b.name(); });
   });
 }
 

@@ -2,59 +2,134 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
-
+#include "durable/log_file.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::server {
 
 using internal::Cat;
+using internal::Catch;
 using internal::Excerpt;
 using internal::Fail;
 
 namespace {
 
-// Narrow, so that a name is safe as it is in a file name, a URL, a label or a command line.
-void CheckWorldName(const std::string& name) {
-  constexpr std::size_t kMaxBytes = 64;
-  const auto allowed = [](char c) {
-    return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
-  };
-  if (name.empty() || name.size() > kMaxBytes || name[0] == '-' || name[0] == '.' ||
-      !std::all_of(name.begin(), name.end(), allowed)) {
-    Fail(Reason::kInvalidValue, "'", Excerpt(name), "' can't name a world: use up to ", kMaxBytes,
-         " letters, digits, '_', '-' and '.', and begin with none of the last two");
-  }
+constexpr char kFirstWorld[] = "default";
+
+RequestWindow::Request RequestOf(const Attempt& attempt, std::uint64_t revision,
+                                 std::uint64_t epoch) {
+  return {attempt.request_id,
+          attempt.fingerprint,
+          RequestWindow::Clock::now(),
+          {{.revision = revision}, epoch}};
 }
 
 }  // namespace
 
-Registry::Registry(unsigned threads, Warn warn) : threads_(threads), warn_(std::move(warn)) {
-  Create("default", 0, {});
+Registry::Registry(const ServerOptions& options, FileSystem& files) : options_(options) {
+  if (!options.data_dir.empty()) {
+    directory_.emplace(files, options.data_dir, DataDirectory::Use::kExistingOrNew);
+    Sweep();
+    for (const std::string& name : directory_->Worlds()) Recover(name);
+    if (!directory_->is_new()) {
+      window_.set_horizon(RequestWindow::Clock::now() - RequestWindow::kKeepFor);
+      for (RequestWindow::Request& request : directory_->Requests())
+        window_.Remember(std::move(request));
+      return;
+    }
+  }
+  if (worlds_.empty() && damaged_.empty()) Create(kFirstWorld, 0, {});
+  if (directory_.has_value()) directory_->MarkAsSetUp();
+}
+
+void Registry::Warn(const std::string& message) const {
+  if (options_.warn) options_.warn(message);
+}
+
+void Registry::Sweep() const {
+  const absl::Status swept = Catch([&] { directory_->Sweep(); });
+  if (!swept.ok()) Warn(internal::MessageOf(swept));
+}
+
+void Registry::Recover(const std::string& name) {
+  const WorldFiles files = directory_->FilesOf(name);
+  const absl::Status status = Catch([&] {
+    WorldFiles::Recovery found = files.Recover({.threads = options_.threads});
+    if (found.torn_bytes > 0) {
+      Warn(Cat("world ", name, ": dropped a torn last record of ", found.torn_bytes,
+               " bytes, at offset ", found.torn.offset, " of ", found.torn.path,
+               found.garbled ? "; it is garbled and may have been several, so a copy is kept "
+                               "beside that, and the world has a new epoch"
+                             : ""));
+    }
+    files.Settle(found);
+    auto keeper = std::make_unique<Keeper>(files, found, options_);
+    Image& image = found.image;
+    const bool may_have_lost =
+        std::exchange(image.relaxed, options_.sync_interval.count() > 0) || found.garbled;
+    if (may_have_lost) {
+      image.epoch = NewEpoch();
+      image.window.set_horizon(RequestWindow::Clock::now());
+    }
+    if (may_have_lost || image.relaxed) {
+      keeper->Append(SettingsRecord(image));
+      // If this fails, writes are refused until it has been made up for.
+      Catch([&] { keeper->log()->Sync(); }).IgnoreError();
+    }
+    worlds_[name] =
+        std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_.warn);
+  });
+  if (status.ok()) return;
+  const bool salvageable = ReasonOf(status) == Reason::kDataLoss;
+  damaged_[name] = internal::Reword(
+      status,
+      Cat("world ", name, " is not served: ", status.message(),
+          salvageable ? Cat("; stop the server and run `orreryd salvage ", name, "`") : ""));
+  Warn(internal::MessageOf(damaged_[name]));
+}
+
+void Registry::Resume() {
+  for (const auto& world : All()) world->Resume();
+  if (!directory_.has_value()) return;
+  constexpr double kLooksASecond = 10;
+  const auto interval = static_cast<double>(options_.sync_interval.count());
+  syncer_.Start(std::max(kLooksASecond, interval == 0 ? 0 : 2000 / interval), [this](const Stop&) {
+    for (const auto& world : All()) world->TendLog();
+    return true;
+  });
+  checkpointer_.Start(kLooksASecond, [this, looks = std::uint64_t{0}](const Stop& stop) mutable {
+    constexpr std::uint64_t kLooksBetweenSweeps = 600;
+    for (const auto& world : All()) world->CheckpointIfDue(stop);
+    if (const std::unique_lock lock(changes_mutex_, std::try_to_lock);
+        lock.owns_lock() && ++looks % kLooksBetweenSweeps == 0)
+      Sweep();
+    return true;
+  });
+}
+
+void Registry::Shutdown() {
+  checkpointer_.Halt();
+  for (const auto& world : All()) world->Shutdown();
+  syncer_.Halt();
 }
 
 std::shared_ptr<HostedWorld> Registry::Find(const std::string& name, std::uint64_t epoch) const {
-  const std::scoped_lock lock(mutex_);
-  return FindLocked(name, epoch);
-}
-
-std::shared_ptr<HostedWorld> Registry::FindLocked(const std::string& name,
-                                                  std::uint64_t epoch) const {
   if (name.empty())
     Fail(Reason::kInvalidRequest,
          "the request names no world; a new server has one called default");
+  const std::scoped_lock lock(mutex_);
   const auto found = worlds_.find(name);
   if (found == worlds_.end()) {
+    if (damaged_.contains(name)) internal::Throw(damaged_.at(name));
     std::vector<std::string_view> names;
     for (const auto& entry : worlds_) names.push_back(entry.first);
     Fail(Reason::kWorldNotFound, "no world named ", Excerpt(name), internal::Suggest(name, names));
   }
   if (epoch != 0 && epoch != found->second->epoch()) {
     Fail(Reason::kEpochChanged, "world ", name,
-         " is not the one that was opened: it was made anew, or the server restarted. Open it "
-         "again, "
-         "and forget its old handles");
+         " is not the one that was opened: it was made anew, or the server restarted without all "
+         "of its history. Open it again, and forget its old handles");
   }
   return found->second;
 }
@@ -67,55 +142,121 @@ std::vector<std::shared_ptr<HostedWorld>> Registry::All() const {
   return all;
 }
 
-Outcome Registry::AddLocked(const std::string& name, World world) {
+void Registry::ExpectVacant(const std::string& name) const {
   CheckWorldName(name);
+  if (damaged_.contains(name)) internal::Throw(damaged_.at(name));
+  const std::scoped_lock lock(mutex_);
   if (worlds_.contains(name)) Fail(Reason::kAlreadyExists, "there is already a world named ", name);
   if (worlds_.size() >= kMaxWorlds)
     Fail(Reason::kLimitExceeded, "a server can have at most ", kMaxWorlds, " worlds");
-  const std::uint64_t revision = world.Revision();
-  const auto hosted = std::make_shared<HostedWorld>(name, std::move(world), warn_);
-  worlds_.emplace(name, hosted);
-  return {{.revision = revision}, hosted->epoch()};
+}
+
+Outcome Registry::Add(const std::string& name, World world, const Attempt& attempt,
+                      const Stop& stop, HostedWorld* replaced) {
+  if (replaced == nullptr) ExpectVacant(name);
+  Image image{.world = std::move(world),
+              .epoch = NewEpoch(),
+              .relaxed = options_.sync_interval.count() > 0};
+  const RequestWindow::Request request = RequestOf(attempt, image.world.Revision(), image.epoch);
+  std::optional<DataDirectory::Draft> draft;
+  if (directory_.has_value()) draft = directory_->Prepare(image, request, stop);
+  if (replaced != nullptr) {
+    const absl::Status removed = Catch([&] { Remove(*replaced, {}, true); });
+    if (!removed.ok() && draft.has_value()) directory_->Discard(*draft);
+    OrThrow(removed);
+  }
+  std::unique_ptr<Keeper> keeper;
+  if (draft.has_value()) {
+    const WorldFiles files = directory_->FilesOf(name);
+    keeper =
+        std::make_unique<Keeper>(files,
+                                 WorldFiles::Recovery{.image = {},
+                                                      .end = {files.LogPath(1), kLogHeaderBytes},
+                                                      .generation = 1,
+                                                      .checkpoint_bytes = draft->checkpoint_bytes},
+                                 options_);
+    directory_->Publish(*draft, name);
+  }
+  auto hosted =
+      std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_.warn);
+  const std::scoped_lock lock(mutex_);
+  worlds_.emplace(name, std::move(hosted));
+  return request.outcome;
+}
+
+void Registry::Remove(HostedWorld& world, const RequestWindow::Request& request,
+                      bool only_if_blank) {
+  world.Retire([&](const World& last) {
+    if (only_if_blank && last.Revision() > 0)
+      Fail(Reason::kAlreadyExists, "there is already a world named ", world.name());
+    if (directory_.has_value()) directory_->Drop(world.name(), request);
+    const std::scoped_lock lock(mutex_);
+    worlds_.erase(world.name());
+  });
 }
 
 std::shared_ptr<const Outcome> Registry::Create(const std::string& name, std::uint64_t seed,
                                                 Attempt attempt) {
   attempt.fingerprint = Fingerprint(Cat("create ", name, " ", seed));
-  const std::scoped_lock lock(mutex_);
-  return window_.Once(attempt,
-                      [&] { return AddLocked(name, World({.seed = seed, .threads = threads_})); });
+  const std::scoped_lock lock(changes_mutex_);
+  return window_.Once(attempt, [&] {
+    return Add(name, World({.seed = seed, .threads = options_.threads}), attempt, {});
+  });
 }
 
-// This and Drop go to the world first, but raise its error only if the request is not a repeat.
+// This and the next two do their slow part first, but raise its error only if the request is not a
+// repeat.
 std::shared_ptr<const Outcome> Registry::Fork(const std::string& from, std::uint64_t epoch,
                                               const std::string& to,
                                               std::optional<std::uint64_t> seed, Attempt attempt,
                                               const Stop& stop) {
   attempt.fingerprint =
       Fingerprint(Cat("fork ", from, " ", to, " ", seed.has_value() ? Cat(*seed) : ""));
-  absl::StatusOr<World> copy = internal::Catch([&] {
-    return Find(from, epoch)->Read(stop, [&](const World& world) {
-      return OrThrow(world.Fork(seed));
-    });
+  absl::StatusOr<World> copy = Catch([&] {
+    const std::shared_ptr<HostedWorld> parent = Find(from, epoch);
+    const Receipt receipt = parent->receipt();
+    World fork = parent->Read(stop, [&](const World& world) { return OrThrow(world.Fork(seed)); });
+    receipt.Redeem();
+    return fork;
   });
-  const std::scoped_lock lock(mutex_);
-  return window_.Once(attempt, [&] { return AddLocked(to, OrThrow(std::move(copy))); });
+  const std::scoped_lock lock(changes_mutex_);
+  return window_.Once(attempt, [&] { return Add(to, OrThrow(std::move(copy)), attempt, stop); });
+}
+
+std::shared_ptr<const Outcome> Registry::Restore(const std::string& name,
+                                                 internal::ByteSource backup, Attempt attempt,
+                                                 const Stop& stop) {
+  attempt.fingerprint = Fingerprint(Cat("restore ", name, " ", attempt.fingerprint));
+  // A new server's first world is only a place to start.
+  const auto unused = [&] {
+    auto first = Catch([&] { return Find(name, 0); });
+    const auto is_blank = [](const World& world) { return world.Revision() == 0; };
+    return name == kFirstWorld && first.ok() && (*first)->Read(stop, is_blank) ? *first : nullptr;
+  };
+  absl::StatusOr<World> world = Catch([&] {
+    if (unused() == nullptr) ExpectVacant(name);
+    return internal::LoadWorld(backup, "the backup", {.threads = options_.threads, .stop = stop});
+  });
+  const std::scoped_lock lock(changes_mutex_);
+  return window_.Once(
+      attempt, [&] { return Add(name, OrThrow(std::move(world)), attempt, stop, unused().get()); });
 }
 
 std::shared_ptr<const Outcome> Registry::Drop(const std::string& name, std::uint64_t epoch,
                                               Attempt attempt, const Stop& stop) {
   attempt.fingerprint = Fingerprint("drop " + name);
   std::shared_ptr<HostedWorld> dropped;  // Freed after the lock is.
-  const absl::StatusOr<std::uint64_t> revision = internal::Catch([&] {
+  const absl::StatusOr<std::uint64_t> revision = Catch([&] {
     dropped = Find(name, epoch);
     return dropped->Read(stop, [](const World& world) { return world.Revision(); });
   });
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(changes_mutex_);
   return window_.Once(attempt, [&] {
-    Outcome outcome{{.revision = OrThrow(revision)}, 0};
-    outcome.epoch = FindLocked(name, dropped->epoch())->epoch();
-    worlds_.erase(name);
-    return outcome;
+    OrThrow(revision.status());
+    const RequestWindow::Request request = RequestOf(attempt, *revision, dropped->epoch());
+    Remove(*Find(name, dropped->epoch()), request, false);
+    if (directory_.has_value()) Sweep();
+    return request.outcome;
   });
 }
 

@@ -9,41 +9,68 @@
 #include <string>
 #include <vector>
 
+#include "durable/data_directory.h"
 #include "hosting/hosted_world.h"
+#include "orrery/internal/snapshot.h"
 
 namespace orrery::server {
 
 // A server's worlds, by name. Every call is safe from any thread, and fails by throwing. Where a
-// call takes an epoch, 0 is any.
+// call takes an epoch, 0 is any. One that makes or drops a world returns once that is durable.
 class Registry {
  public:
   static constexpr std::size_t kMaxWorlds = 10'000;
 
-  // Starts with a world called `default`.
-  Registry(unsigned threads, Warn warn);
+  // Recovers the worlds of the data directory. Without one, or in a new one, it starts with a world
+  // called `default`.
+  explicit Registry(const ServerOptions& options, FileSystem& files = FileSystem::Real());
 
+  // Starts the worlds that were running, and the work in the background.
+  void Resume();
+  // Stops all that, and ends each world's files on a checkpoint.
+  void Shutdown();
+
+  // Fails for a damaged world, with the cause.
   std::shared_ptr<HostedWorld> Find(const std::string& name, std::uint64_t epoch) const;
   std::vector<std::shared_ptr<HostedWorld>> All() const;
+  const std::map<std::string, absl::Status>& damaged() const { return damaged_; }
 
   std::shared_ptr<const Outcome> Create(const std::string& name, std::uint64_t seed,
                                         Attempt attempt);
   std::shared_ptr<const Outcome> Fork(const std::string& from, std::uint64_t epoch,
                                       const std::string& to, std::optional<std::uint64_t> seed,
                                       Attempt attempt, const Stop& stop);
+  // The attempt has the backup's fingerprint.
+  std::shared_ptr<const Outcome> Restore(const std::string& name, internal::ByteSource backup,
+                                         Attempt attempt, const Stop& stop);
   std::shared_ptr<const Outcome> Drop(const std::string& name, std::uint64_t epoch, Attempt attempt,
                                       const Stop& stop);
 
  private:
-  std::shared_ptr<HostedWorld> FindLocked(const std::string& name, std::uint64_t epoch) const;
-  Outcome AddLocked(const std::string& name, World world);
+  void Recover(const std::string& name);
+  void Warn(const std::string& message) const;
+  void Sweep() const;
 
-  const unsigned threads_;
-  const Warn warn_;
+  // These need changes_mutex_. A new world may take the place of `replaced`, which may be null, if
+  // nothing was written to that.
+  void ExpectVacant(const std::string& name) const;
+  Outcome Add(const std::string& name, World world, const Attempt& attempt, const Stop& stop,
+              HostedWorld* replaced = nullptr);
+  void Remove(HostedWorld& world, const RequestWindow::Request& request, bool only_if_blank);
 
-  // Guards the rest. It is never held while waiting for a world.
-  mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<HostedWorld>> worlds_;
+  const ServerOptions options_;
+  std::optional<DataDirectory> directory_;
+  std::map<std::string, absl::Status> damaged_;  // Fixed once it is made.
+
+  std::mutex changes_mutex_;  // Held while a world is made or dropped. It guards window_.
   RequestWindow window_;
+
+  mutable std::mutex mutex_;  // Guards worlds_, and is never held while waiting for anything.
+  std::map<std::string, std::shared_ptr<HostedWorld>> worlds_;
+
+  // Apart, so that a long checkpoint doesn't hold up the syncs.
+  Metronome syncer_;
+  Metronome checkpointer_;
 };
 
 }  // namespace orrery::server

@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
+
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
@@ -63,38 +65,39 @@ std::shared_ptr<const Outcome> RequestWindow::Once(const Attempt& attempt,
     const Entry& entry = *found->second;
     // A failure left no trace, so a fresh attempt may try again. A repeat must not: later writes of
     // its pipeline may have been applied since.
-    if (!entry.error.ok() && !repeat) {
+    if (!entry.request->failure.ok() && !repeat) {
       Forget(found->second);
-    } else if (entry.fingerprint != attempt.fingerprint) {
+    } else if (entry.request->fingerprint != attempt.fingerprint) {
       Fail(Reason::kInvalidRequest, "the request id ", internal::Excerpt(id),
            " was already used for another write");
     } else {
-      OrThrow(entry.error);
-      return entry.outcome;
+      OrThrow(entry.request->failure);
+      return {entry.request, &entry.request->outcome};
     }
   } else if (repeat && *attempt.first_sent <= horizon_) {
     Fail(Reason::kOutcomeUnknown, "the server can no longer tell whether this write was applied");
   }
 
   // Its place is made first, since nothing may fail once the write has committed.
-  const auto entry = entries_.insert(
-      entries_.end(),
-      {id, attempt.fingerprint, now, 0, absl::OkStatus(), std::make_shared<Outcome>()});
+  const auto request = std::make_shared<Request>(Request{id, attempt.fingerprint});
+  const auto entry = entries_.insert(entries_.end(), {request});
   try {
-    by_id_.emplace(entry->request_id, entry);
-    entry->error = internal::Catch([&] { *entry->outcome = write(); });
+    by_id_.emplace(request->id, entry);
+    request->failure = internal::Catch([&] { request->outcome = write(); });
   } catch (...) {
     Forget(entry);
     throw;
   }
-  entry->time = Clock::now();
-  entry->bytes = kEntryBytes + BytesOf(entry->outcome->result) + entry->error.message().size();
+  request->time = Clock::now();
+  entry->bytes = kEntryBytes + BytesOf(request->outcome.result) + request->failure.message().size();
   bytes_ += entry->bytes;
-  if (entry->error.ok()) return entry->outcome;
-  const absl::Status error = entry->error;
-  // The connection broke, and that says nothing about the write.
-  if (ReasonOf(error) == Reason::kCancelled) Forget(entry);
-  internal::Throw(error);
+  if (request->failure.ok()) return {request, &request->outcome};
+  if (!IsVerdict(request->failure)) Forget(entry);
+  internal::Throw(request->failure);
+}
+
+bool RequestWindow::IsVerdict(const absl::Status& error) {
+  return ReasonOf(error) != Reason::kCancelled && ReasonOf(error) != Reason::kUnavailable;
 }
 
 absl::Status Unanswered(const Attempt& attempt, const absl::Status& error) {
@@ -105,22 +108,40 @@ absl::Status Unanswered(const Attempt& attempt, const absl::Status& error) {
 
 absl::Status RequestWindow::ErrorOf(const std::string& request_id) const {
   const auto found = by_id_.find(request_id);
-  return found == by_id_.end() ? absl::OkStatus() : found->second->error;
+  return found == by_id_.end() ? absl::OkStatus() : found->second->request->failure;
+}
+
+RequestWindow::Contents RequestWindow::contents() const {
+  Contents contents{horizon_, {}};
+  contents.requests.reserve(entries_.size());
+  for (const Entry& entry : entries_) contents.requests.push_back(entry.request);
+  return contents;
+}
+
+void RequestWindow::Remember(Request request) {
+  if (const auto old = by_id_.find(request.id); old != by_id_.end()) Forget(old->second);
+  Trim(request.time);
+  const std::size_t bytes =
+      kEntryBytes + BytesOf(request.outcome.result) + request.failure.message().size();
+  const auto entry =
+      entries_.insert(entries_.end(), {std::make_shared<Request>(std::move(request)), bytes});
+  by_id_.emplace(entry->request->id, entry);
+  bytes_ += bytes;
 }
 
 void RequestWindow::Forget(std::list<Entry>::iterator entry) {
   bytes_ -= entry->bytes;
-  by_id_.erase(entry->request_id);
+  by_id_.erase(entry->request->id);
   entries_.erase(entry);
 }
 
 // The newest stays whatever its size, as its reply is the likeliest to be lost.
 void RequestWindow::Trim(Clock::time_point now) {
-  while (!entries_.empty() && (now - entries_.front().time > keep_for_ ||
+  while (!entries_.empty() && (now - entries_.front().request->time > keep_for_ ||
                                (bytes_ > max_bytes_ && entries_.size() > 1))) {
     // A repeat's age leaves out the time that it spent on its way here.
     constexpr auto kInTransit = std::chrono::milliseconds(250);
-    horizon_ = entries_.front().time + kInTransit;
+    horizon_ = std::max(horizon_, entries_.front().request->time + kInTransit);
     Forget(entries_.begin());
   }
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -44,8 +45,25 @@ class RequestWindow {
 
   static constexpr std::size_t kMaxIdBytes = 128;
 
-  explicit RequestWindow(Clock::duration keep_for = std::chrono::minutes(5),
-                         std::size_t max_bytes = 64 << 20)
+  static constexpr auto kKeepFor = std::chrono::minutes(5);
+
+  struct Request {
+    std::string id;
+    std::uint64_t fingerprint = 0;
+    Clock::time_point time = {};
+    Outcome outcome = {};
+    absl::Status failure = {};  // If it left no trace.
+  };
+
+  struct Contents {
+    Clock::time_point horizon;
+    std::vector<std::shared_ptr<const Request>> requests;  // Oldest first.
+  };
+
+  // Whether an error says something about the write, so that a repeat should get it too.
+  static bool IsVerdict(const absl::Status& error);
+
+  explicit RequestWindow(Clock::duration keep_for = kKeepFor, std::size_t max_bytes = 64 << 20)
       : keep_for_(keep_for), max_bytes_(max_bytes) {}
 
   // Calls `write`, which fails by throwing, unless the request has been here before.
@@ -54,14 +72,16 @@ class RequestWindow {
   // The error that it remembers for a request, or OK.
   absl::Status ErrorOf(const std::string& request_id) const;
 
+  Contents contents() const;
+
+  // These two bring a window back, oldest first.
+  void set_horizon(Clock::time_point horizon) { horizon_ = horizon; }
+  void Remember(Request request);
+
  private:
   struct Entry {
-    std::string request_id;
-    std::uint64_t fingerprint;
-    Clock::time_point time;
-    std::size_t bytes;
-    absl::Status error;
-    std::shared_ptr<Outcome> outcome;
+    std::shared_ptr<Request> request;
+    std::size_t bytes = 0;
   };
 
   void Forget(std::list<Entry>::iterator entry);

@@ -5,6 +5,8 @@
 #include <grpcpp/support/method_handler.h>
 #include <grpcpp/support/sync_stream.h>
 
+#include <functional>
+
 #include "calls/dispatcher.h"
 #include "codec/error.h"
 #include "orrery/internal/failure.h"
@@ -65,35 +67,41 @@ class Conversation {
   void Single(const MethodDescriptor& method, const FieldDescriptor& request) {
     const FieldDescriptor* response = FieldOfType(*v1::Reply::descriptor(), method.output_type());
     Dispatcher dispatcher(registry_, StopOf(context_), [&](const v1::Reply& reply) {
+      dispatcher.AwaitDurable();
       Write(v1::Reply::GetReflection()->GetMessage(reply, response));
     });
     std::optional<absl::Status> status;
     while (!status.has_value()) {
       v1::Call call;
       if (!Read(*v1::Call::GetReflection()->MutableMessage(&call, &request),
-                dispatcher.in_batch())) {
+                dispatcher.in_call())) {
         Fail(Reason::kInvalidRequest,
              "the stream ended before its request was whole; nothing was done");
       }
       status = dispatcher.Handle(call);
     }
+    dispatcher.AwaitDurable();
     OrThrow(*status);
   }
 
   void Session() {
     v1::SessionResponse waiting;
     std::size_t bytes = 0;
-    const auto flush = [&] {
-      if (!waiting.replies().empty()) Write(waiting);
-      waiting.clear_replies();
-      bytes = 0;
-    };
+    std::function<void()> flush;
     Dispatcher dispatcher(registry_, StopOf(context_), [&](v1::Reply& reply) {
       bytes += reply.ByteSizeLong();
       waiting.add_replies()->Swap(&reply);
       if (bytes >= internal::kChunkBytes / 4) flush();
     });
-    for (v1::SessionRequest frame; Read(frame, dispatcher.in_batch()); flush()) {
+    // The writes of a whole frame share one sync.
+    flush = [&] {
+      if (waiting.replies().empty()) return;
+      dispatcher.AwaitDurable();
+      Write(waiting);
+      waiting.clear_replies();
+      bytes = 0;
+    };
+    for (v1::SessionRequest frame; Read(frame, dispatcher.in_call()); flush()) {
       Stop::Clock::time_point flushed = Stop::Clock::now();
       for (v1::Call& call : *frame.mutable_calls()) {
         // Replies share a frame only while the calls are quick.

@@ -80,6 +80,22 @@ TEST(Rules, ASetInsideEachReachesASparseValueThatAViewShares) {
   EXPECT_EQ(before.Find<Burning>(e[2])->ticks, 0);
 }
 
+TEST(Rules, AnIndexedValueThatIsReadOftenIsFoundThroughViewsAndRollbacks) {
+  World world;
+  const Entity e = OrThrow(world.Spawn(Rank{0}));
+  for (int round = 0; round < 600; ++round) {
+    const View before = OrThrow(world.View());
+    OrThrow(world.Set(e, Rank{round + 1}));
+    ASSERT_FALSE(world.Execute("SHRINK; REMOVE Rank; REQUIRE false").ok());
+    if (round % 7 == 0) OrThrow(world.Shrink());
+    ASSERT_EQ(std::pair(before.Find<Rank>(e)->level, world.Find<Rank>(e)->level),
+              std::pair(round, round + 1));
+  }
+  OrThrow(world.Destroy(e));
+  OrThrow(world.Spawn(Rank{}));
+  EXPECT_EQ(world.Find<Rank>(e), nullptr);
+}
+
 TEST(Rules, AListenerHearsOneEventForEachStepWhateverTheStorage) {
   World world;
   const ComponentId fire = OrThrow(world.Register<Burning>());

@@ -105,6 +105,24 @@ class EntityIndex {
   // An index without entities, in which none of this one's handles will ever be alive.
   EntityIndex Emptied() const;
 
+  // For snapshots. The free list's last entry is used first.
+  std::uint32_t first_generation() const { return first_generation_; }
+  std::uint32_t FreeAt(std::uint32_t at) const { return free_[at]; }
+  void RestoreSlot(std::uint32_t generation) {
+    slots_.Prepare(slots_.size());
+    slots_.Push({generation, {}});
+  }
+  void RestoreFree(std::uint32_t index) {
+    free_.Prepare(free_.size());
+    free_.Push(index);
+  }
+  void RestoreEntity(std::uint32_t index, Location location) {
+    ++alive_;
+    Move(index, location);
+  }
+  // Whether each slot is now just one of alive, free and retired.
+  bool Restored() const;
+
   // Gives back the free list's spare pages. It can't be undone.
   void Shrink() { free_.Shrink(); }
 

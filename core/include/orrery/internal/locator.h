@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "orrery/internal/side_table.h"
+
 namespace orrery::internal {
 
 // A short cut from a C++ type and a chunk to the page, which halves the cost of a random read
@@ -17,6 +19,16 @@ class Locator {
     if (type_index >= tables_.size()) return nullptr;
     const Table& table = tables_[type_index];
     return chunk < table.size() ? table[chunk] : nullptr;
+  }
+
+  // For a sparse or indexed type, the short cut is to its values.
+  const SideTable* FindSide(std::uint32_t type_index) const {
+    return type_index < sides_.size() ? sides_[type_index] : nullptr;
+  }
+  void AddSide(std::uint32_t type_index, const SideTable* values);
+  // Does nothing for a type that has none.
+  void MoveSide(std::uint32_t type_index, const SideTable* values) noexcept {
+    if (FindSide(type_index) != nullptr) sides_[type_index] = values;
   }
 
   // Gives a type an empty table. False if it has one, or there are too many.
@@ -36,7 +48,9 @@ class Locator {
  private:
   using Table = std::vector<const std::byte*>;
 
-  std::vector<Table> tables_;  // By Layout::type_index.
+  // By Layout::type_index.
+  std::vector<Table> tables_;
+  std::vector<const SideTable*> sides_;
 };
 
 }  // namespace orrery::internal

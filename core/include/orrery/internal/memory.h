@@ -59,4 +59,19 @@ class UseMemoryReserve {
   bool was_;
 };
 
+// While one exists, nothing is refused for the limit. What a log holds must be replayed, and
+// statements do that on many threads.
+class IgnoreMemoryLimit {
+ public:
+  enum Scope { kThisThread, kAllThreads };
+
+  explicit IgnoreMemoryLimit(Scope scope);
+  IgnoreMemoryLimit(const IgnoreMemoryLimit&) = delete;
+  IgnoreMemoryLimit& operator=(const IgnoreMemoryLimit&) = delete;
+  ~IgnoreMemoryLimit();
+
+ private:
+  Scope scope_;
+};
+
 }  // namespace orrery::internal

@@ -12,7 +12,11 @@ const T* Reader::FindQuickly(Entity entity) const {
   const std::uint32_t type =
       internal::type_index_of<std::remove_const_t<T>>.load(std::memory_order_relaxed);
   const std::byte* page = locator_->Find(type, at.chunk());
-  return page == nullptr ? nullptr : reinterpret_cast<const T*>(page) + at.row();
+  if (page != nullptr) [[likely]] {
+    return reinterpret_cast<const T*>(page) + at.row();
+  }
+  const internal::SideTable* side = locator_->FindSide(type);
+  return side != nullptr && at ? reinterpret_cast<const T*>(side->Find(entity.index())) : nullptr;
 }
 
 template <class T>

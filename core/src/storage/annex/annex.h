@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "orrery/internal/side_table.h"
 #include "storage/annex/marks.h"
 #include "storage/annex/ref_index.h"
-#include "storage/annex/side_table.h"
 #include "storage/catalog.h"
 
 namespace orrery::internal {

@@ -1,5 +1,7 @@
 #include "storage/annex/edit_log.h"
 
+#include <algorithm>
+
 namespace orrery::internal {
 
 void EditLog::Vacate(const LayoutPtr& layout, std::byte* value) {
@@ -8,11 +10,19 @@ void EditLog::Vacate(const LayoutPtr& layout, std::byte* value) {
     if (lifecycle != nullptr) Page::ForRows(layout, 1).MoveIn(*layout, 0, value);
     return;
   }
+  if (lifecycle == nullptr && layout->size <= 4 * sizeof(Edit::bits)) {
+    for (std::size_t at = 0; at < layout->size; at += sizeof(Edit::bits)) {
+      const auto size = static_cast<std::uint8_t>(std::min(sizeof(Edit::bits), layout->size - at));
+      CopyBytes(reinterpret_cast<std::byte*>(&edits_.emplace_back(Edit{value + at, size}).bits),
+                value + at, size);
+    }
+    return;
+  }
+  uses_arena_ = true;
   auto* saved = static_cast<std::byte*>(arena_.allocate(layout->size, layout->alignment));
   edits_.emplace_back(Edit{value, 0, lifecycle != nullptr, layout.get()}).source = saved;
   if (lifecycle == nullptr) return CopyBytes(saved, value, layout->size);
   lifecycle->move(*layout, saved, value);
-  owns_values_ = true;
 }
 
 void EditLog::Move(const Layout& layout, std::byte* to, std::byte* from) {
@@ -33,14 +43,13 @@ void EditLog::Undo() noexcept {
 
 void EditLog::Clear() noexcept {
   constexpr std::size_t kWorthKeeping = 16'384;
-  for (std::size_t i = 0; owns_values_ && i < edits_.size(); ++i) {
+  for (std::size_t i = 0; uses_arena_ && i < edits_.size(); ++i) {
     const Edit& edit = edits_[i];
     if (edit.owns_source) edit.layout->lifecycle->destroy(*edit.layout, edit.source, 1);
   }
-  owns_values_ = false;
+  if (std::exchange(uses_arena_, false)) arena_.release();
   if (edits_.capacity() > kWorthKeeping) edits_ = std::vector<Edit>();
   edits_.clear();
-  arena_.release();
 }
 
 }  // namespace orrery::internal

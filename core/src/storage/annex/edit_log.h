@@ -56,7 +56,7 @@ class EditLog {
 
   const bool& recording_;
   std::vector<Edit> edits_;
-  bool owns_values_ = false;  // Some need destroying.
+  bool uses_arena_ = false;
   std::pmr::monotonic_buffer_resource arena_;
 };
 

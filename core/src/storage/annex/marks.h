@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "orrery/entity.h"
+#include "orrery/internal/slot_array.h"
 #include "orrery/limits.h"
 #include "storage/annex/edit_log.h"
-#include "storage/annex/slot_array.h"
 
 namespace orrery::internal {
 

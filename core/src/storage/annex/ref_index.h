@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "orrery/internal/slot_array.h"
 #include "storage/annex/edit_log.h"
-#include "storage/annex/slot_array.h"
 
 namespace orrery::internal {
 

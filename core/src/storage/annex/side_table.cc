@@ -1,6 +1,9 @@
-#include "storage/annex/side_table.h"
+#include "orrery/internal/side_table.h"
 
 #include <algorithm>
+
+#include "storage/annex/edit_log.h"
+#include "storage/page_observer.h"
 
 namespace orrery::internal {
 
@@ -17,6 +20,17 @@ std::size_t SideTable::bytes() const {
   std::size_t total = present_.bytes() + places_.bytes() + owners_.bytes();
   for (const Page& page : pages_) total += page.bytes();
   return total;
+}
+
+std::uint64_t SideTable::HasEach(std::span<const std::uint32_t> indices) const {
+  std::uint64_t bits = 0;
+  std::uint32_t cached = -1;
+  std::uint64_t word = 0;
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] / 64 != cached) word = present_[cached = indices[i] / 64];
+    bits |= (word >> indices[i] % 64 & 1) << i;
+  }
+  return bits;
 }
 
 void SideTable::Insert(std::uint32_t index, std::byte* value, EditLog& log) {

@@ -25,7 +25,8 @@ void Store::DestroyByRules(Entity entity) {
     }
     const std::string name(state_.names.empty() ? "" : state_.names.Of(next.index()));
     Erase(next);
-    for (const ComponentType* type : state_.catalog->annexed()) Release(next, name, *type, doomed);
+    for (const ComponentType* type : state_.catalog->referrers())
+      Release(next, name, *type, doomed);
   }
 }
 
@@ -39,7 +40,9 @@ void Store::Erase(Entity entity) {
   }
   for (const ComponentType* type : state_.catalog->annexed()) {
     if (type->resource) continue;
-    const bool has = state_.ValueAt(at, type->id) != nullptr;
+    const SideTable* side = state_.SideOf(type->id);
+    const bool has =
+        side != nullptr ? side->Has(index) : state_.graph.Contains(at.archetype, type->id);
     if (has) Detach(index, *type);
     if (const Stamp toggled = state_.AnnexOf(type->id).marks.toggled(index)) {
       WritableAnnex(type->id).marks.Depart({entity, has ? Now() : toggled, Now()}, edits_);
@@ -57,7 +60,7 @@ void Store::Release(Entity target, const std::string& name, const ComponentType&
     const bool restricts = rule == OnDestroy::kRestrict;
     if (type.resource) {
       if (RefAt(state_.resources.at(type.id).data(), type.references[slot]) != target) continue;
-      restricts ? (void)missed_.emplace_back(target, name) : ClearRef({}, type, slot);
+      restricts ? (void)missed_.emplace_back(target, name) : ClearRefs({}, type, target, rule);
       continue;
     }
     for (const std::uint32_t index : state_.HoldersOf(target, type, slot, restricts ? 1 : -1)) {
@@ -68,19 +71,23 @@ void Store::Release(Entity target, const std::string& name, const ComponentType&
       }
       // One that has a finalizer will outlive its target.
       if (rule == OnDestroy::kClear || state_.HasFinalizer(state_.PositionAt(index)))
-        ClearRef(holder, type, slot);
+        ClearRefs(holder, type, target, rule);
       if (rule == OnDestroy::kCascade) doomed.push_back(holder);
     }
   }
 }
 
-void Store::ClearRef(Entity holder, const ComponentType& type, std::size_t slot) {
+// All of one value's that have that target and rule.
+void Store::ClearRefs(Entity holder, const ComponentType& type, Entity target, OnDestroy rule) {
   Page value = Page::ForRows(type.layout, 1);
   value.CopyIn(*type.layout, 0,
                type.resource ? state_.resources.at(type.id).data()
                              : state_.ValueAt(state_.Locate(holder), type.id),
                1);
-  *reinterpret_cast<Entity*>(value.data() + type.references[slot].offset) = Entity();
+  for (const ComponentType::RefSlot slot : type.references) {
+    auto& ref = *reinterpret_cast<Entity*>(value.data() + slot.offset);
+    if (ref == target && type.FieldOf(slot).reference->on_destroy == rule) ref = Entity();
+  }
   if (type.resource) return ReplaceResource(type.id, std::move(value));
   ExpectWrites(1);
   Overwrite(holder, {type.id, value.data()});
@@ -91,7 +98,7 @@ void Store::ExpectNothingDangles() {
   for (const auto& [target, name] : missed_) {
     std::string list;
     std::size_t count = 0;
-    for (const ComponentType* type : state_.catalog->annexed()) {
+    for (const ComponentType* type : state_.catalog->referrers()) {
       for (std::size_t slot = 0; slot < type->references.size(); ++slot) {
         const auto add = [&](const std::string& of) {
           absl::StrAppend(&list, list.empty() ? "" : ", ", type->name(), ".",

@@ -63,13 +63,6 @@ void Store::Exchange(Entity entity, std::span<ComponentId> removed, std::span<In
   MoveRow(entity, from, removed, values);
 }
 
-void Store::Overwrite(Entity entity, Incoming value) {
-  const Position at = state_.Locate(entity);
-  AnnounceSet(entity, value.component);
-  if (!NeedsRules({&value, 1})) return OverwriteCell(at, value);
-  OverwriteByRules(entity, at, (*state_.catalog)[value.component], value.value);
-}
-
 Entity Store::SpawnRow(std::span<Incoming> values) {
   SortUnique(*state_.catalog, values);
   CheckRoomForEntities(state_, 1);
@@ -179,7 +172,7 @@ void Store::CheckExchange(Entity entity, Position from, std::span<ComponentId> r
   SortUnique(catalog, removed);
   SortUnique(catalog, values);
   const auto has = [&](ComponentId id) {
-    const SideTable* side = state_.SideOf(id);
+    const SideTable* side = catalog.ruled() ? state_.SideOf(id) : nullptr;
     return side != nullptr ? side->Has(entity.index()) : state_.graph.Contains(from.archetype, id);
   };
   for (const ComponentId id : removed) {

@@ -77,8 +77,8 @@ void Store::Shrink() {
   }
   state_.archetypes.shrink_to_fit();
   state_.entities.Shrink();
-  for (std::optional<Cow<Annex>>& annex : state_.annexes) {
-    if (annex.has_value()) annex->Mutable().Shrink();
+  for (const ComponentType* type : state_.catalog->annexed()) {
+    if (!type->resource) WritableAnnex(type->id).Shrink();
   }
 }
 
@@ -104,7 +104,11 @@ void Store::Reset() {
   for (const auto& entry : state_.resources) {
     const ComponentType& type = (*state_.catalog)[entry.first];
     // A C++ type without a default constructor has no value to go back to.
-    empty.resources[type.id] = type.prototype ? type.prototype : entry.second;
+    const Page& value = empty.resources[type.id] =
+        type.prototype ? type.prototype : entry.second.Clone(type.layout, 1, 1);
+    for (std::size_t slot = 0; !type.prototype && slot < type.references.size(); ++slot) {
+      *reinterpret_cast<Entity*>(value.data() + type.references[slot].offset) = Entity();
+    }
   }
   empty.annexes.resize(state_.annexes.size());
   for (const ComponentType* type : state_.catalog->annexed()) {

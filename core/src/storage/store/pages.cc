@@ -51,6 +51,7 @@ void Store::ReplaceResource(ComponentId resource, Page value) {
 
 void Store::SpeedUpFinds(const ComponentType& type) {
   const std::uint32_t index = type.layout->type_index;
+  if (type.side()) return state_.locator.AddSide(index, state_.SideOf(type.id));
   if (!state_.locator.AddTable(index, state_.chunks.size())) return;
   for (const Cow<Archetype>& archetype : state_.archetypes) {
     const PagedColumn* column = archetype->Find(type.id);
@@ -58,6 +59,11 @@ void Store::SpeedUpFinds(const ComponentType& type) {
       state_.locator.Set(index, archetype->chunks[page], column->pages[page].data());
     }
   }
+}
+
+void Store::CopyAnnex(ComponentId id) {
+  state_.annexes[static_cast<std::size_t>(id)]->Mutable();
+  state_.locator.MoveSide((*state_.catalog)[id].layout->type_index, state_.SideOf(id));
 }
 
 void Store::CopyPage(Archetype& archetype, PagedColumn& column, std::uint32_t page) {

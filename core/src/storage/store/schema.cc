@@ -28,7 +28,21 @@ bool SameBytes(const Layout& a, const Layout& b) {
 
 const ComponentType& Store::AddType(ComponentType type) {
   Snapshot();
-  return Enter(std::move(type));
+  const ComponentType& added = Enter(std::move(type));
+  if (!added.options().tracked || added.is_family()) return added;
+  // Whoever follows the changes of this name has not been told who lost the dropped type.
+  for (std::size_t id = 1; id < state_.catalog->size(); ++id) {
+    const ComponentType& other = (*state_.catalog)[static_cast<ComponentId>(id)];
+    if (other.dropped && other.name() == added.name())
+      WritableAnnex(added.id).marks.set_horizon(Now());
+  }
+  return added;
+}
+
+void Store::ForgetIsotopes(std::size_t size) noexcept {
+  if (state_.catalog->size() <= size) return;
+  state_.annexes.resize(std::min(state_.annexes.size(), size));
+  state_.catalog.Mutable().Truncate(size);
 }
 
 // A world may gain many of these, so they take no snapshot: a rollback cuts them off the catalog.
@@ -103,6 +117,7 @@ const ComponentType& Store::ReplaceOne(ComponentType type, Converter convert) {
   if (fresh.is_family()) return fresh;
   if (fresh.side()) ReplaceSide(fresh, *old_type.layout, convert);
   if (altered && (!old_type.references.empty() || !fresh.references.empty())) Reindex(fresh);
+  if (altered && fresh.options().tracked) MarkAll(fresh);
   return fresh;
 }
 
@@ -130,6 +145,12 @@ void Store::Reindex(const ComponentType& type) {
     CheckRefs(state_, type, value);
     Relink(entity.index(), type, nullptr, value);
   }
+}
+
+void Store::MarkAll(const ComponentType& type) {
+  Predicate holders;
+  holders.Require(&type);
+  for (const Entity entity : SelectEntities(state_, holders)) Mark(type.id, entity.index(), Now());
 }
 
 void Store::DropType(ComponentId id) {

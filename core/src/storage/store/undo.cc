@@ -72,10 +72,7 @@ void Store::Rollback() noexcept {
   journaling_ = shrunk_ = false;
   journal_.Clear();
   Forget();
-  if (state_.catalog->size() > types_before_) {
-    state_.annexes.resize(std::min(state_.annexes.size(), types_before_));
-    state_.catalog.Mutable().Truncate(types_before_);
-  }
+  ForgetIsotopes(types_before_);
 }
 
 void Store::Undo(const Journal::Entry& entry) {

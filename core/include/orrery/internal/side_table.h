@@ -3,13 +3,15 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "storage/annex/edit_log.h"
-#include "storage/annex/slot_array.h"
-#include "storage/page_observer.h"
+#include "orrery/internal/slot_array.h"
 
 namespace orrery::internal {
+
+class EditLog;
+class PageObserver;
 
 // The values of a sparse or indexed component, by entity index. A bit says who has one, and is all
 // that a tag takes. An indexed value lies at the entity's index; sparse ones are packed, and the
@@ -22,6 +24,9 @@ class SideTable {
   std::size_t bytes() const;
 
   bool Has(std::uint32_t index) const { return (present_[index / 64] >> index % 64 & 1) != 0; }
+
+  // A bit for each of up to 64 entities. It is quickest if their indices are close.
+  std::uint64_t HasEach(std::span<const std::uint32_t> indices) const;
 
   // Null if the entity has none.
   const std::byte* Find(std::uint32_t index) const {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <fstream>
+#include <string>
+
+namespace orrery::cli {
+
+// A file that appears whole, and synced, or not at all: until Commit, one that has its name is left
+// as it is, and a failure or a signal leaves nothing behind. A device or a pipe is written
+// directly. There may be one at a time. Calls fail by throwing.
+class WholeFile {
+ public:
+  explicit WholeFile(const std::string& path);
+  WholeFile(const WholeFile&) = delete;
+  WholeFile& operator=(const WholeFile&) = delete;
+  ~WholeFile();
+
+  std::ostream& stream() { return stream_; }
+
+  // Names the cause, if the stream has failed.
+  void Check() const;
+  void Commit();
+
+ private:
+  [[noreturn]] void Refuse(int error) const;
+
+  std::string shown_;
+  std::string path_;
+  std::string directory_;
+  std::string temporary_;  // Empty if it is written directly.
+  int fd_ = -1;
+  bool has_name_ = false;
+  std::ofstream stream_;
+};
+
+}  // namespace orrery::cli

@@ -1,0 +1,114 @@
+#pragma once
+
+// The bytes in which snapshots and logs hold numbers, text, values and batches. docs/format.md
+// describes them; what a release wrote must always be readable.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "orrery/internal/memory.h"
+#include "orrery/internal/step.h"
+
+namespace orrery::internal {
+
+// Of every file that this release writes.
+inline constexpr std::uint32_t kFormatVersion = 1;
+
+// Fails with kUnsupportedFormat for a newer version.
+void CheckFormatVersion(std::uint32_t version);
+
+// XXH3.
+std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed = 0);
+
+class Encoder {
+ public:
+  void Number(std::uint64_t number) {
+    for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
+    bytes += static_cast<char>(number);
+  }
+  // As it lies in memory.
+  template <class T>
+  void Fixed(const T& value) {
+    Raw(&value, sizeof(T));
+  }
+  void Raw(const void* data, std::size_t size) {
+    if (size > 0) bytes.append(static_cast<const char*>(data), size);
+  }
+  void Text(std::string_view text) {
+    Number(text.size());
+    bytes += text;
+  }
+  void Maybe(std::optional<double> number);
+
+  void Put(FieldType type);
+  void Put(const Value& value);
+  void Put(const Parameters& parameters);
+  void Put(const Schema& schema);
+  void Put(const std::vector<Entity>& entities);
+  void Put(const Column& column);
+  // Its steps must hold no C++ structs, as those from the wire don't. Conditions are left out.
+  void Put(const Program& program);
+
+  // The values of a column whose name, type and length are known.
+  void Cells(const Column& column);
+
+  std::string bytes;
+};
+
+// Trusts nothing: it fails with kDataLoss, and allocates only as bytes really come. What it has
+// decoded counts against the memory limit for as long as it lives.
+class Decoder {
+ public:
+  // `more` gives the bytes that follow, which must last until its next call; none at the end.
+  explicit Decoder(std::string_view bytes, std::function<std::string_view()> more = {})
+      : rest_(bytes), more_(std::move(more)) {}
+
+  bool AtEnd() { return rest_.empty() && (!more_ || (rest_ = more_()).empty()); }
+
+  std::uint64_t Number(std::uint64_t most = ~std::uint64_t{0});
+  bool Flag() { return Number(1) != 0; }
+  template <class Enum>
+  Enum Choice(Enum last) {
+    return static_cast<Enum>(Number(static_cast<std::uint64_t>(last)));
+  }
+  template <class T>
+  T Fixed() {
+    T value;
+    Raw(&value, sizeof(T));
+    return value;
+  }
+  void Raw(void* data, std::size_t size);
+  std::string Text(std::size_t most_bytes = ~std::size_t{0});
+  void SkipText();
+  std::optional<double> Maybe();
+
+  FieldType TakeType();
+  Value TakeValue(bool in_array = false);
+  Parameters TakeParameters();
+  Schema TakeSchema();
+  std::vector<Entity> TakeEntities();
+  Column TakeColumn();
+  Program TakeProgram();
+
+  // Fills a column that has its type and number of rows.
+  void Cells(Column& column);
+
+  // Counts memory that the caller takes for what was decoded.
+  void Charge(std::size_t bytes) { memory_.Add(bytes); }
+
+ private:
+  std::string_view Some(std::size_t most);
+  void Append(std::size_t size, std::string& to);
+  ComponentKey TakeKey();
+  Step TakeStep();
+
+  std::string_view rest_;
+  std::function<std::string_view()> more_;
+  MemoryCharge memory_;
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,55 @@
+#pragma once
+
+// A whole world as a stream of bytes: what Save writes, a backup, and a server's checkpoint.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+
+#include "orrery/stop.h"
+
+namespace orrery {
+
+class Reader;
+class World;
+
+namespace internal {
+
+// Gets the bytes in pieces of up to about a megabyte, and the share of the world that is done.
+using ByteSink = absl::FunctionRef<void(std::string_view bytes, double done)>;
+
+// Fills the buffer, or at the end, less of it. Returns how much.
+using ByteSource = absl::FunctionRef<std::size_t(std::span<char> buffer)>;
+
+// All of these fail by throwing. `notes` travel with the world, for whoever hosts it.
+void SaveWorld(const Reader& world, std::span<const std::string> notes, ByteSink sink);
+
+struct LoadOptions {
+  unsigned threads = 0;
+  bool to_the_end = true;  // Nothing may follow the world.
+  std::function<void(std::string_view)> note = {};
+  Stop stop = {};
+};
+
+// The message of kDataLoss and kUnsupportedFormat begins with `what`, and has the offset.
+World LoadWorld(ByteSource source, std::string_view what, const LoadOptions& options);
+
+// Fails as LoadWorld would, if the first bytes are enough to tell.
+void CheckSnapshotStart(std::string_view start, std::string_view what);
+
+// A digest of a world's counters that costs next to nothing, and that saving and loading keeps.
+std::uint64_t Pulse(const Reader& world);
+
+// These fail with kStorageFailed.
+void WriteTo(std::ostream& out, std::string_view bytes);
+void Flush(std::ostream& out);
+std::size_t ReadFrom(std::istream& in, std::span<char> buffer);
+
+}  // namespace internal
+}  // namespace orrery

@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <cstring>
+
+#include "orrery/internal/encoding.h"
+#include "orrery/internal/failure.h"
+#include "orrery/internal/fields.h"
+#include "orrery/limits.h"
+
+namespace orrery::internal {
+namespace {
+
+// About what a value, field or step takes in memory, however few bytes it came as.
+constexpr std::size_t kItemBytes = 128;
+
+}  // namespace
+
+void CheckFormatVersion(std::uint32_t version) {
+  if (version == 0) Fail(Reason::kDataLoss, "there is no format version 0");
+  if (version <= kFormatVersion) return;
+  Fail(Reason::kUnsupportedFormat, "it has format version ", version,
+       ", and this release reads up to version ", kFormatVersion, "; use a newer release");
+}
+
+std::string_view Decoder::Some(std::size_t most) {
+  if (AtEnd()) Fail(Reason::kDataLoss, "it ends too early");
+  const std::string_view some = rest_.substr(0, most);
+  rest_.remove_prefix(some.size());
+  return some;
+}
+
+void Decoder::Raw(void* data, std::size_t size) {
+  for (std::size_t done = 0; done < size;) {
+    const std::string_view some = Some(size - done);
+    std::memcpy(static_cast<char*>(data) + done, some.data(), some.size());
+    done += some.size();
+  }
+}
+
+void Decoder::Append(std::size_t size, std::string& to) {
+  MemoryCharge growing;
+  while (size > 0) {
+    const std::string_view some = Some(size);
+    growing.Add(2 * some.size());
+    to += some;
+    size -= some.size();
+  }
+}
+
+std::uint64_t Decoder::Number(std::uint64_t most) {
+  std::uint64_t number = 0;
+  for (int shift = 0;; shift += 7) {
+    const auto byte = static_cast<unsigned char>(Some(1).front());
+    if (shift == 63 && byte > 1) Fail(Reason::kDataLoss, "a number has more than 64 bits");
+    number |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) break;
+  }
+  if (number > most) Fail(Reason::kDataLoss, "a number is ", number, " where the most is ", most);
+  return number;
+}
+
+std::string Decoder::Text(std::size_t most_bytes) {
+  std::string text;
+  Append(Number(most_bytes), text);
+  Charge(text.size());
+  return text;
+}
+
+void Decoder::SkipText() {
+  for (std::uint64_t left = Number(); left > 0;) left -= Some(left).size();
+}
+
+std::optional<double> Decoder::Maybe() {
+  return Flag() ? std::optional(Fixed<double>()) : std::nullopt;
+}
+
+FieldType Decoder::TakeType() {
+  return {Choice(ScalarType::kEntity), static_cast<std::uint32_t>(Number(kMaxComponentBytes))};
+}
+
+// The cases are in the order of Value::Variant.
+Value Decoder::TakeValue(bool in_array) {
+  Charge(kItemBytes);
+  switch (Number(in_array ? 8 : 9)) {
+    // clang-format off
+    case 0: return {};
+    case 1: return Flag();
+    case 2: return Fixed<std::int64_t>();
+    case 3: return Fixed<std::uint64_t>();
+    case 4: return Fixed<float>();
+    case 5: return Fixed<double>();
+    case 6: return Text();
+    case 7: { const std::string text = Text(); return Bytes(text.begin(), text.end()); }
+    case 8: return Fixed<Entity>();
+    default: break;
+      // clang-format on
+  }
+  Value::Array elements;
+  for (std::uint64_t n = Number(); n > 0; --n) elements.push_back(TakeValue(true));
+  return elements;
+}
+
+Parameters Decoder::TakeParameters() {
+  Parameters parameters;
+  for (std::uint64_t n = Number(); n > 0; --n) {
+    std::string name = Text();
+    parameters.emplace(std::move(name), TakeValue());
+  }
+  return parameters;
+}
+
+// A logged declaration need not be valid, if the world had the type already.
+Schema Decoder::TakeSchema() {
+  Schema schema{Text()};
+  for (std::uint64_t n = Number(); n > 0; --n) {
+    Field& field = schema.fields.emplace_back(
+        Field{Text(),
+              {Choice(ScalarType::kEntity), static_cast<std::uint32_t>(Number(~0U))},
+              TakeValue()});
+    if (Flag()) field.reference = Reference{Text(), Choice(OnDestroy::kCascade)};
+  }
+  schema.options = {Choice(Storage::kIndexed), Flag(), Flag(), Flag()};
+  if (!Flag()) return schema;
+  schema.members.emplace();
+  for (std::uint64_t n = Number(); n > 0; --n) {
+    Charge(kItemBytes);
+    schema.members->push_back({Text(), Choice(Presence::kAuto), Text()});
+  }
+  return schema;
+}
+
+std::vector<Entity> Decoder::TakeEntities() {
+  std::string bytes;
+  Append(Number(std::uint64_t{1} << 40) * sizeof(Entity), bytes);
+  std::vector<Entity> entities(bytes.size() / sizeof(Entity));
+  if (!bytes.empty()) std::memcpy(static_cast<void*>(entities.data()), bytes.data(), bytes.size());
+  return entities;
+}
+
+void Decoder::Cells(Column& column) {
+  const std::size_t elements = column.rows * column.type.elements();
+  if (!IsText(column.type.scalar))
+    return Append(elements * SizeOf(column.type.scalar), column.data);
+  std::uint64_t end = 0;
+  while (column.ends.size() < elements) column.ends.push_back(end += Number(~0U));
+  Append(end, column.data);
+  Charge(end);
+}
+
+Column Decoder::TakeColumn() {
+  Column column{Text(), TakeType(), Number(kMaxEntities)};
+  Cells(column);
+  column.nulls = Text(column.rows);
+  CheckColumnShape(column, column.rows);
+  return column;
+}
+
+ComponentKey Decoder::TakeKey() {
+  return {.id = static_cast<ComponentId>(Number(~0U)), .name = Text(), .may_be_unknown = Flag()};
+}
+
+Step Decoder::TakeStep() {
+  Charge(kItemBytes);
+  Step step{.op = Choice(Op::kRearrange), .rows = Number(), .entities = TakeEntities()};
+  const bool targeted = step.op != Op::kSpawn && step.op != Op::kSetResource &&
+                        step.op != Op::kRegister && step.op != Op::kExecute;
+  if (targeted && step.entities.size() != step.rows)
+    Fail(Reason::kDataLoss, "a step lacks entities");
+  for (std::uint64_t n = Number(); n > 0; --n) step.removed.push_back(TakeKey());
+  for (std::uint64_t n = Number(); n > 0; --n) {
+    StepValues& values = step.values.emplace_back(StepValues{TakeKey()});
+    if (Flag()) values.declaration = TakeSchema();
+    const std::uint64_t form = Number(2);
+    if (form == 2) values.data = TakeParameters();
+    if (form != 1) continue;
+    auto& columns = values.data.emplace<std::vector<Column>>();
+    for (std::uint64_t count = Number(); count > 0; --count) columns.push_back(TakeColumn());
+  }
+  if (step.values.empty() && (step.op == Op::kSetResource || step.op == Op::kRegister)) {
+    Fail(Reason::kDataLoss, "a step lacks its component");
+  }
+  step.text = Text();
+  step.parameters = TakeParameters();
+  return step;
+}
+
+Program Decoder::TakeProgram() {
+  Program program;
+  program.skip_dead = Flag();
+  for (std::uint64_t n = Number(); n > 0; --n) program.steps.push_back(TakeStep());
+  return program;
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,132 @@
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "orrery/internal/encoding.h"
+#include "orrery/internal/failure.h"
+
+namespace orrery::internal {
+namespace {
+
+void PutKey(const ComponentKey& key, Encoder& out) {
+  if (key.type != nullptr)
+    Fail(Reason::kInvalidRequest, "a batch that holds C++ structs can't be logged");
+  out.Number(static_cast<std::uint32_t>(key.id));
+  out.Text(key.name);
+  out.Number(key.may_be_unknown);
+}
+
+void PutValues(const StepValues& values, Encoder& out) {
+  PutKey(values.key, out);
+  out.Number(values.declaration.has_value());
+  if (values.declaration.has_value()) out.Put(*values.declaration);
+  const auto* columns = std::get_if<std::vector<Column>>(&values.data);
+  const auto* fields = std::get_if<StepValues::Fields>(&values.data);
+  out.Number(columns != nullptr ? 1 : fields != nullptr ? 2 : 0);
+  if (fields != nullptr) out.Put(*fields);
+  if (columns == nullptr) return;
+  out.Number(columns->size());
+  for (const Column& column : *columns) out.Put(column);
+}
+
+}  // namespace
+
+std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+void Encoder::Maybe(std::optional<double> number) {
+  Number(number.has_value());
+  if (number.has_value()) Fixed(*number);
+}
+
+void Encoder::Put(FieldType type) {
+  Number(static_cast<std::uint8_t>(type.scalar));
+  Number(type.length);
+}
+
+void Encoder::Put(const Value& value) {
+  Number(value.variant().index());
+  std::visit(
+      [&]<class T>(const T& held) {
+        if constexpr (std::is_same_v<T, Value::Array>) {
+          Number(held.size());
+          for (const Value& element : held) Put(element);
+        } else if constexpr (!std::is_trivially_copyable_v<T>) {
+          Text({reinterpret_cast<const char*>(held.data()), held.size()});
+        } else if constexpr (!std::is_empty_v<T>) {
+          Fixed(held);
+        }
+      },
+      value.variant());
+}
+
+void Encoder::Put(const Parameters& parameters) {
+  Number(parameters.size());
+  for (const auto& [name, value] : parameters) {
+    Text(name);
+    Put(value);
+  }
+}
+
+void Encoder::Put(const Schema& schema) {
+  Text(schema.name);
+  Number(schema.fields.size());
+  for (const Field& field : schema.fields) {
+    Text(field.name);
+    Put(field.type);
+    Put(field.default_value);
+    Number(field.reference.has_value());
+    if (!field.reference.has_value()) continue;
+    Text(field.reference->kind);
+    Number(static_cast<std::uint8_t>(field.reference->on_destroy));
+  }
+  const ComponentOptions& options = schema.options;
+  Number(static_cast<std::uint8_t>(options.storage));
+  for (const bool flag :
+       {options.tracked, options.finalizer, options.isotope, schema.members.has_value()})
+    Number(flag);
+  if (!schema.members.has_value()) return;
+  Number(schema.members->size());
+  for (const KindMember& member : *schema.members) {
+    Text(member.component);
+    Number(static_cast<std::uint8_t>(member.presence));
+    Text(member.initializer);
+  }
+}
+
+void Encoder::Put(const std::vector<Entity>& entities) {
+  Number(entities.size());
+  Raw(entities.data(), entities.size() * sizeof(Entity));
+}
+
+void Encoder::Cells(const Column& column) {
+  std::uint64_t begin = 0;
+  for (const std::uint64_t end : column.ends) Number(end - std::exchange(begin, end));
+  bytes += column.data;
+}
+
+void Encoder::Put(const Column& column) {
+  Text(column.name);
+  Put(column.type);
+  Number(column.rows);
+  Cells(column);
+  Text(column.nulls);
+}
+
+void Encoder::Put(const Program& program) {
+  Number(program.skip_dead);
+  Number(program.steps.size());
+  for (const Step& step : program.steps) {
+    Number(static_cast<std::uint8_t>(step.op));
+    Number(step.rows);
+    Put(step.entities);
+    Number(step.removed.size());
+    for (const ComponentKey& key : step.removed) PutKey(key, *this);
+    Number(step.values.size());
+    for (const StepValues& values : step.values) PutValues(values, *this);
+    Text(step.text);
+    Put(step.parameters);
+  }
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,281 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "exec/kinds.h"
+#include "exec/script.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/text.h"
+#include "snapshot/sections.h"
+#include "storage/selection.h"
+#include "syntax/parser.h"
+
+namespace orrery::internal {
+namespace {
+
+void Expect(bool holds, const char* otherwise) {
+  if (!holds) Fail(Reason::kDataLoss, otherwise);
+}
+
+}  // namespace
+
+// Fills a Store outside any transaction: if it fails, the store is thrown away.
+class Loader {
+ public:
+  explicit Loader(Decoder& in) : in_(in) {}
+
+  State Run() {
+    constexpr std::uint64_t kMostRevisions = (std::uint64_t{1} << (63 - kPhaseBits)) - 2;
+    constexpr std::uint64_t kMostPlaces = 1 << 30;
+    state_.progress = {.revision = in_.Number(kMostRevisions),
+                       .seed = in_.Number(),
+                       .statements = in_.Number(),
+                       .tick = in_.Number()};
+    state_.progress.systems_added = in_.Number(kMostPlaces);
+    state_.progress.dt = in_.Maybe();
+    Expect(std::isfinite(state_.progress.dt.value_or(0)), "dt is not finite");
+    Types();
+    Slots();
+    for (std::uint64_t n = in_.Number(kMaxArchetypes); n > 0; --n) Rows();
+    Expect(state_.entities.Restored(), "the free slots are not those without an entity");
+    for (std::size_t id = 1; id < catalog().size(); ++id) {
+      const ComponentType& type = catalog()[static_cast<ComponentId>(id)];
+      if (type.dropped || type.is_family()) continue;
+      if (type.resource)
+        CheckRefs(state_, type, (state_.resources[type.id] = Values(type, 1)).data());
+      if (type.side()) Side(type);
+      if (type.options().tracked) ChangeMarks(store_.WritableAnnex(type.id).marks);
+      if (!type.resource && !type.references.empty()) store_.Reindex(type);
+    }
+    CheckKinds();
+    EntityNames();
+    Systems();
+    return std::move(state_);
+  }
+
+ private:
+  // What a type, a name or a letter of a statement takes in memory, besides its own bytes.
+  static constexpr std::size_t kTypeBytes = 1024;
+  static constexpr std::size_t kNameBytes = 256;
+  static constexpr std::size_t kLetterBytes = 64;
+
+  const Catalog& catalog() const { return *state_.catalog; }
+
+  const ComponentType& Type() {
+    const std::uint64_t id = in_.Number(catalog().size() - 1);
+    Expect(id > 0 && !catalog()[static_cast<ComponentId>(id)].dropped,
+           "a type that doesn't exist is used");
+    return catalog()[static_cast<ComponentId>(id)];
+  }
+
+  Stamp TakeStamp() { return in_.Number(EndOf(state_.progress.revision + 1)); }
+
+  // Of a living entity.
+  std::uint32_t Living(std::uint64_t index) const {
+    Expect(index < state_.entities.slots() && state_.entities.LocationAt(index),
+           "an entity that is not alive has data");
+    return static_cast<std::uint32_t>(index);
+  }
+
+  void Types() {
+    for (std::uint64_t n = in_.Number(kMaxComponentTypes); n > 0; --n) {
+      in_.Charge(kTypeBytes);
+      const TypeTag tag = in_.Choice(TypeTag::kDropped);
+      if (tag == TypeTag::kDropped) {
+        state_.catalog.Mutable().AddDropped(Printable(in_.Text(4 * kMaxNameBytes)));
+      } else if (tag == TypeTag::kIsotope) {
+        const ComponentType& family = Type();
+        Expect(family.is_family(), "an isotope has no family");
+        for (const Field& field : family.schema().fields)
+          in_.Charge(kNameBytes + field.name.size() + TextBytes(field.default_value));
+        store_.Enter(MakeIsotope(family, static_cast<Discriminant>(in_.Number(~0U))));
+      } else {
+        const auto version = static_cast<std::uint32_t>(in_.Number(~0U));
+        ComponentType type = MakeType(in_.TakeSchema());
+        type.version = version;
+        type.resource = tag == TypeTag::kResource;
+        store_.Enter(std::move(type));
+      }
+    }
+    // A member may be newer than its kind.
+    for (const ComponentType* type : catalog().Sorted()) {
+      if (!type->is_kind()) continue;
+      ComponentType kind = *type;
+      for (const KindMember& member : *kind.schema().members)
+        in_.Charge(kLetterBytes * member.initializer.size());
+      ResolveMembers(state_, kind);
+      state_.catalog.Mutable().Replace(std::move(kind));
+    }
+  }
+
+  void Slots() {
+    const auto first = static_cast<std::uint32_t>(in_.Number(~0U));
+    Expect(first > 0, "generations begin at 0");
+    EntityIndex& entities = state_.entities = EntityIndex(first);
+    const std::uint64_t slots = in_.Number(~0U);
+    ExpectRoomFor(slots * kLeastBytesOfEntity);
+    while (entities.slots() < slots) entities.RestoreSlot(first + in_.Number(~0U - first));
+    for (std::uint64_t n = in_.Number(entities.slots()); n > 0; --n)
+      entities.RestoreFree(in_.Number(entities.slots() - 1));
+  }
+
+  // The next group's. There are none at the end.
+  std::span<const std::uint32_t> Indices() {
+    const std::span<std::uint32_t> indices(indices_.data(), in_.Number(kPageRows));
+    in_.Raw(indices.data(), indices.size_bytes());
+    for (std::size_t i = 1; i < indices.size(); ++i) indices[i] += indices[i - 1];
+    return indices;
+  }
+
+  Page Values(const ComponentType& type, std::size_t count) {
+    const Layout& layout = *type.layout;
+    // A C++ struct may be smaller than the same fields in the order of the schema.
+    Expect(count * layout.size <= 8 * kGroupBytes, "a group of rows is too large");
+    Page page = Page::ForRows(type.layout, count);
+    if (layout.size > 0) page.FillIn(layout, 0, Page::Blank(type.layout).data(), count);
+    for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
+      Column column{layout.schema.fields[i].name, layout.schema.fields[i].type, count};
+      in_.Cells(column);
+      CheckColumn(column, count);
+      ScatterField(column, 0, count, page.data() + layout.offsets[i], layout.size);
+    }
+    return page;
+  }
+
+  void Rows() {
+    std::vector<Incoming> set;
+    std::size_t kinds = 0;
+    for (std::uint64_t n = in_.Number(catalog().size()); n > 0; --n) {
+      const ComponentType& type = Type();
+      Expect(!type.resource && !type.side() && !type.is_family() &&
+                 (set.empty() || set.back().component < type.id) &&
+                 (kinds += type.is_kind() ? 1 : 0) <= 1,
+             "an archetype has an impossible set of components");
+      in_.Charge(kNameBytes + type.name().size());
+      set.push_back({type.id, nullptr});
+    }
+    const ArchetypeId id = store_.Target(ArchetypeGraph::kEmpty, {}, set);
+    for (std::span<const std::uint32_t> indices; !(indices = Indices()).empty();) {
+      std::vector<Page> values;
+      for (const PagedColumn& column : std::span(state_[id].columns).subspan(1)) {
+        values.push_back(Values(catalog()[column.component], indices.size()));
+      }
+      for (std::size_t done = 0; done < indices.size();) done += Append(id, indices, values, done);
+    }
+  }
+
+  // As many rows from `first` on as the last page has room for.
+  std::size_t Append(ArchetypeId id, std::span<const std::uint32_t> indices,
+                     const std::vector<Page>& values, std::size_t first) {
+    Archetype& archetype = store_.PrepareAppend(id);
+    const std::uint32_t row = archetype.size;
+    const auto count = std::min<std::uint32_t>(indices.size() - first,
+                                               archetype.page_capacity() - row % kPageRows);
+    for (std::size_t i = 0; i < archetype.columns.size(); ++i) {
+      PagedColumn& column = archetype.columns[i];
+      const std::byte* from = i == 0 ? std::as_bytes(indices).data() : values[i - 1].data();
+      column.PageOf(row).CopyIn(*column.layout, row % kPageRows, from + first * column.stride,
+                                count);
+    }
+    store_.Resize(archetype, row + count);
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const std::uint32_t index = indices[first + i];
+      Expect(index < state_.entities.slots() && !state_.entities.LocationAt(index),
+             "an entity has two rows, or no slot");
+      state_.entities.RestoreEntity(index, Store::LocationOf(archetype, row + i));
+    }
+    Expect(state_.entities.alive() <= kMaxEntities, "there are too many entities");
+    return count;
+  }
+
+  void Side(const ComponentType& type) {
+    SideTable& table = store_.WritableAnnex(type.id).values.value();
+    for (std::span<const std::uint32_t> indices; !(indices = Indices()).empty();) {
+      const Page values = Values(type, indices.size());
+      for (std::size_t i = 0; i < indices.size(); ++i) {
+        Expect(!table.Has(Living(indices[i])), "an entity has a component twice");
+        table.Insert(indices[i], values.data() + i * type.layout->size, store_.edits_);
+      }
+    }
+  }
+
+  void ChangeMarks(Marks& marks) {
+    marks.set_horizon(TakeStamp());
+    for (std::uint64_t n = in_.Number(kMaxTrackedDestroys); n > 0; --n) {
+      marks.Depart({in_.Fixed<Entity>(), TakeStamp(), TakeStamp()}, store_.edits_);
+    }
+    std::uint32_t index = 0;
+    for (std::uint64_t n = in_.Number(state_.entities.alive()); n > 0; --n) {
+      index = Living(index + in_.Number(~0U));
+      const Stamp toggled = TakeStamp();
+      Expect(toggled > 0, "a change mark lacks its beginning");
+      marks.Toggle(index, toggled, store_.edits_);
+      marks.Change(index, TakeStamp(), store_.edits_);
+    }
+  }
+
+  void CheckKinds() const {
+    const ArchetypeList occupied = state_.Match({});
+    for (const ArchetypeId id : *occupied) {
+      if (state_[id].kind == ComponentId::kNone) continue;
+      const ComponentType& kind = catalog()[state_[id].kind];
+      for (std::uint32_t row = 0; row < (catalog().annexed().empty() ? 1 : state_[id].size);
+           ++row) {
+        const std::vector<ComponentId> held = state_.ComponentsAt({id, row});
+        for (const ComponentId component : held) {
+          Expect(component == kind.id || component == kTerminating ||
+                     kind.MemberFor(catalog()[component]) != nullptr,
+                 "an entity has a component outside its kind");
+        }
+        for (const ComponentType::Member& member : kind.members) {
+          Expect(member.presence == Presence::kOptional ||
+                     std::find(held.begin(), held.end(), member.id) != held.end(),
+                 "an entity lacks a component of its kind");
+        }
+      }
+    }
+  }
+
+  void EntityNames() {
+    for (std::uint64_t n = in_.Number(state_.entities.alive()); n > 0; --n) {
+      const Entity entity = state_.entities.At(Living(in_.Number()));
+      in_.Charge(kNameBytes);
+      store_.SetName(entity, in_.Text(kMaxNameBytes));
+    }
+  }
+
+  void Systems() {
+    std::set<std::string> names;
+    std::vector<StoredSystem>& systems = state_.systems.Mutable();
+    for (std::uint64_t n = in_.Number(kMaxSystems); n > 0; --n) {
+      const std::uint64_t place = in_.Number(state_.progress.systems_added);
+      Expect(place > (systems.empty() ? 0 : systems.back().place), "the systems are out of order");
+      if (const Stamp last_run = TakeStamp()) state_.last_runs.Writable(place) = last_run;
+      SystemInfo info{in_.Text(kMaxNameBytes), in_.Text(kMaxScriptBytes), in_.TakeParameters()};
+      CheckName("system", info.name);
+      Expect(names.insert(info.name).second, "two systems have one name");
+      in_.Charge(kLetterBytes * info.statements.size());
+      auto script = ParseScript(info.statements);
+      for (const ast::Statement& statement : script->statements) {
+        Expect(
+            statement
+                .Is<ast::Require, ast::Spawn, ast::Update, ast::Add, ast::Remove, ast::Destroy>(),
+            "a system has a statement that none may have");
+      }
+      for (const auto& [name, value] : info.parameters) {
+        Expect(IsUtf8(name) && IsUtf8(value.ToString()), "a system's parameter is not UTF-8");
+      }
+      TryBinding(*script, state_, info.parameters);
+      systems.push_back({std::move(info), place, std::move(script)});
+    }
+  }
+
+  Decoder& in_;
+  Store store_{State()};
+  State& state_ = store_.state_;
+  std::array<std::uint32_t, kPageRows> indices_;
+};
+
+State ReadState(Decoder& in) { return Loader(in).Run(); }
+
+}  // namespace orrery::internal

@@ -1,0 +1,212 @@
+#include <algorithm>
+
+#include "orrery/internal/failure.h"
+#include "orrery/internal/fields.h"
+#include "snapshot/sections.h"
+
+namespace orrery::internal {
+namespace {
+
+class Saver {
+ public:
+  Saver(const State& state, Encoder& out, BlockWriter& blocks)
+      : state_(state), catalog_(*state.catalog), out_(out), blocks_(blocks) {
+    total_ += state.entities.alive();
+    for (const ComponentType* type : catalog_.annexed())
+      total_ += type->side() ? state.SideOf(type->id)->size() : 0;
+  }
+
+  void Run() {
+    const Progress& progress = state_.progress;
+    for (const std::uint64_t number : {progress.revision, progress.seed, progress.statements,
+                                       progress.tick, progress.systems_added}) {
+      out_.Number(number);
+    }
+    out_.Maybe(progress.dt);
+    Types();
+    Slots();
+    Archetypes();
+    for (std::size_t id = 1; id < catalog_.size(); ++id) {
+      const ComponentType& type = catalog_[static_cast<ComponentId>(id)];
+      if (type.dropped || type.is_family()) continue;
+      if (type.resource) Values(type, state_.resources.at(type.id).data(), 1);
+      if (type.side()) Side(type);
+      if (type.options().tracked) ChangeMarks(state_.AnnexOf(type.id).marks);
+    }
+    EntityNames();
+    Systems();
+  }
+
+ private:
+  void Spill() {
+    blocks_.Write(out_.bytes, static_cast<double>(done_) / static_cast<double>(total_));
+  }
+
+  // By id, dropped ones too, since clients and logs hold ids.
+  void Types() {
+    const std::size_t first = static_cast<std::size_t>(kTerminating) + 1;
+    out_.Number(catalog_.size() - first);
+    for (std::size_t id = first; id < catalog_.size(); ++id, Spill()) {
+      const ComponentType& type = catalog_[static_cast<ComponentId>(id)];
+      const auto tag = [&](TypeTag which) { out_.Number(static_cast<std::uint8_t>(which)); };
+      if (type.dropped) {
+        tag(TypeTag::kDropped);
+        out_.Text(type.name());
+      } else if (type.family != ComponentId::kNone) {
+        tag(TypeTag::kIsotope);
+        out_.Number(static_cast<std::uint32_t>(type.family));
+        out_.Number(type.discriminant);
+      } else {
+        tag(type.resource ? TypeTag::kResource : TypeTag::kComponent);
+        out_.Number(type.version);
+        out_.Put(type.schema());
+      }
+    }
+  }
+
+  void Slots() {
+    const EntityIndex& entities = state_.entities;
+    out_.Number(entities.first_generation());
+    out_.Number(entities.slots());
+    for (std::uint32_t index = 0; index < entities.slots(); ++index) {
+      out_.Number(entities.At(index).generation() - entities.first_generation());
+      if (index % kPageRows == 0) Spill();
+    }
+    out_.Number(entities.recycled());
+    for (std::uint32_t i = 0; i < entities.recycled(); ++i) {
+      out_.Number(entities.FreeAt(i));
+      if (i % kPageRows == 0) Spill();
+    }
+  }
+
+  static std::size_t RowsInGroup(const ComponentType& type) {
+    constexpr std::size_t kWithText = 64;
+    const std::size_t rows =
+        std::clamp<std::size_t>(kGroupBytes / std::max(1U, type.layout->size), 1, kPageRows);
+    return type.layout->lifecycle != nullptr ? std::min(rows, kWithText) : rows;
+  }
+
+  // As differences, which mostly repeat.
+  void Indices(std::span<const std::uint32_t> indices) {
+    out_.Number(indices.size());
+    std::uint32_t previous = 0;
+    for (const std::uint32_t index : indices) out_.Fixed(index - std::exchange(previous, index));
+    done_ += indices.size();
+  }
+
+  void Values(const ComponentType& type, const std::byte* first, std::size_t count) {
+    const Layout& layout = *type.layout;
+    // Text that was written through a reference has not been checked, and must load again.
+    if (layout.lifecycle != nullptr) CheckTextFields(layout, first, count);
+    for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
+      Column column{.name = "", .type = layout.schema.fields[i].type};
+      GatherField(first + layout.offsets[i], layout.size, count, column);
+      out_.Cells(column);
+      Spill();
+    }
+  }
+
+  void Archetypes() {
+    const ArchetypeList occupied = state_.Match({});
+    out_.Number(occupied->size());
+    for (const ArchetypeId id : *occupied) {
+      const Archetype& archetype = state_[id];
+      std::size_t group = kPageRows;
+      out_.Number(state_.graph.Components(id).size());
+      for (const ComponentId component : state_.graph.Components(id)) {
+        out_.Number(static_cast<std::uint32_t>(component));
+        group = std::min(group, RowsInGroup(catalog_[component]));
+      }
+      for (std::uint32_t row = 0, count = 0; row < archetype.size; row += count, Spill()) {
+        count = std::min<std::uint32_t>(group, archetype.RowsIn(row / kPageRows) - row % kPageRows);
+        Indices({archetype.IndicesIn(row / kPageRows) + row % kPageRows, count});
+        for (const PagedColumn& column : std::span(archetype.columns).subspan(1)) {
+          Values(catalog_[column.component], column.Cell(row), count);
+        }
+      }
+      Indices({});
+    }
+  }
+
+  void Side(const ComponentType& type) {
+    const SideTable& table = *state_.SideOf(type.id);
+    std::vector<std::uint32_t> group;
+    const auto write = [&] {
+      Page values = Page::ForRows(type.layout, group.size());
+      for (std::size_t i = 0; i < group.size(); ++i)
+        values.CopyIn(*type.layout, i, table.Find(group[i]), 1);
+      Indices(group);
+      Values(type, values.data(), group.size());
+      Spill();
+      group.clear();
+    };
+    const std::size_t most = RowsInGroup(type);
+    table.ForEach([&](std::uint32_t index) {
+      group.push_back(index);
+      if (group.size() == most) write();
+    });
+    if (!group.empty()) write();
+    Indices({});
+  }
+
+  void ChangeMarks(const Marks& marks) {
+    out_.Number(marks.horizon());
+    const std::vector<Marks::Departure> departures = marks.DeparturesAfter(0);
+    out_.Number(departures.size());
+    for (const Marks::Departure& departure : departures) {
+      out_.Fixed(departure.entity);
+      out_.Number(departure.lost);
+      out_.Number(departure.destroyed);
+      Spill();
+    }
+    std::vector<std::uint32_t> marked;
+    marks.Collect(0, kMaxEntities, marked);
+    out_.Number(marked.size());
+    std::uint32_t previous = 0;
+    for (const std::uint32_t index : marked) {
+      out_.Number(index - std::exchange(previous, index));
+      out_.Number(marks.toggled(index));
+      out_.Number(marks.changed(index));
+      Spill();
+    }
+  }
+
+  void EntityNames() {
+    out_.Number(state_.names.size());
+    for (std::uint32_t index = 0; index < state_.entities.slots() && !state_.names.empty();
+         ++index) {
+      const std::string_view name = state_.names.Of(index);
+      if (name.empty()) continue;
+      out_.Number(index);
+      out_.Text(name);
+      Spill();
+    }
+  }
+
+  void Systems() {
+    out_.Number(state_.systems->size());
+    for (const StoredSystem& system : *state_.systems) {
+      out_.Number(system.place);
+      out_.Number(state_.last_runs[system.place]);
+      out_.Text(system.info.name);
+      out_.Text(system.info.statements);
+      out_.Put(system.info.parameters);
+      Spill();
+    }
+  }
+
+  const State& state_;
+  const Catalog& catalog_;
+  Encoder& out_;
+  BlockWriter& blocks_;
+  std::uint64_t done_ = 0;  // Of rows and side values.
+  std::uint64_t total_ = 1;
+};
+
+}  // namespace
+
+void WriteState(const State& state, Encoder& out, BlockWriter& blocks) {
+  Saver(state, out, blocks).Run();
+}
+
+}  // namespace orrery::internal

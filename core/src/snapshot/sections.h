@@ -1,0 +1,23 @@
+#pragma once
+
+// The inside of a snapshot. save.cc and load.cc go through the same sections in the same order.
+
+#include <cstdint>
+
+#include "orrery/internal/encoding.h"
+#include "snapshot/blocks.h"
+#include "storage/state.h"
+
+namespace orrery::internal {
+
+enum class TypeTag : std::uint8_t { kComponent, kResource, kIsotope, kDropped };
+
+// Rows come in groups of at most a page, and this many bytes unless it is a single row.
+inline constexpr std::size_t kGroupBytes = 1 << 20;
+
+void WriteState(const State& state, Encoder& out, BlockWriter& blocks);
+
+// Checks all that the rest of the code takes for granted about a State.
+State ReadState(Decoder& in);
+
+}  // namespace orrery::internal

@@ -1,0 +1,126 @@
+// Saving and loading a world.
+
+#include "orrery/internal/snapshot.h"
+
+#include <istream>
+#include <ostream>
+
+#include "orrery/world.h"
+#include "parallel/interrupt.h"
+#include "snapshot/sections.h"
+#include "world/engine.h"
+
+namespace orrery {
+namespace internal {
+namespace {
+
+[[noreturn]] void Refuse(const absl::Status& error, std::string_view what, std::uint64_t offset) {
+  const Reason reason = ReasonOf(error);
+  if (reason == Reason::kUnsupportedFormat)
+    Fail(reason, "can't read ", what, ": ", error.message());
+  for (const Reason other : {Reason::kOutOfMemory, Reason::kStorageFailed, Reason::kCancelled,
+                             Reason::kDeadlineExceeded}) {
+    if (reason == other) Throw(error);
+  }
+  Fail(Reason::kDataLoss, what, " is damaged at offset ", offset, ": ", error.message());
+}
+
+}  // namespace
+
+void SaveWorld(const Reader& world, std::span<const std::string> notes, ByteSink sink) {
+  Engine& engine = Engine::Of(world);
+  const State& state = engine.state();
+  engine.locks.ExpectNoWriter("save");
+  if (state.progress.phase > 0) Fail(Reason::kLocked, "can't save during a tick");
+  for (const ComponentType* type : state.catalog->Sorted()) {
+    if (!type->layout->local) continue;
+    Fail(Reason::kInvalidRequest, "can't save the world: ", type->name(),
+         " has no ORRERY_COMPONENT, so its values are unknown");
+  }
+  const Engine::Seal seal(engine);
+  // A world that has filled the memory must still be saved, and this holds only a few megabytes.
+  const IgnoreMemoryLimit small(IgnoreMemoryLimit::kThisThread);
+  BlockWriter blocks(sink);
+  Encoder out;
+  out.Number(notes.size());
+  for (const std::string& note : notes) {
+    out.Text(note);
+    blocks.Write(out.bytes, 0);
+  }
+  WriteState(state, out, blocks);
+  blocks.Write(out.bytes, 1);
+  blocks.Finish(out.bytes);
+}
+
+World LoadWorld(ByteSource source, std::string_view what, const LoadOptions& options) {
+  Interrupt interrupt(options.stop);
+  BlockReader blocks(source);
+  absl::StatusOr<State> state = Catch([&] {
+    Decoder in("", [&] {
+      interrupt.Check();
+      return blocks.Next();
+    });
+    for (std::uint64_t n = in.Number(); n > 0; --n) {
+      options.note ? options.note(in.Text()) : in.SkipText();
+    }
+    State read = ReadState(in);
+    if (!in.AtEnd()) Fail(Reason::kDataLoss, "more follows the last system");
+    if (options.to_the_end) blocks.ExpectNoMore();
+    return read;
+  });
+  if (!state.ok()) Refuse(state.status(), what, blocks.offset());
+  return Engine::WorldOf(*std::move(state), options.threads);
+}
+
+void CheckSnapshotStart(std::string_view start, std::string_view what) {
+  if (const absl::Status checked = Catch([&] { CheckHeader(start); }); !checked.ok())
+    Refuse(checked, what, 0);
+}
+
+std::uint64_t Pulse(const Reader& world) {
+  const State& state = Engine::Of(world).state();
+  const std::uint64_t counters[] = {state.progress.statements, state.progress.tick,
+                                    state.entities.alive(),    state.entities.slots(),
+                                    state.names.size(),        state.catalog->size()};
+  return Checksum({reinterpret_cast<const char*>(counters), sizeof(counters)});
+}
+
+void WriteTo(std::ostream& out, std::string_view bytes) {
+  if (!out.write(bytes.data(), std::ssize(bytes)))
+    Fail(Reason::kStorageFailed, "can't write to the stream");
+}
+
+void Flush(std::ostream& out) {
+  if (!out.flush()) Fail(Reason::kStorageFailed, "can't write to the stream");
+}
+
+std::size_t ReadFrom(std::istream& in, std::span<char> buffer) {
+  in.read(buffer.data(), std::ssize(buffer));
+  if (in.bad() || (in.fail() && !in.eof()))
+    Fail(Reason::kStorageFailed, "can't read from the stream");
+  return in.gcount();
+}
+
+World Engine::WorldOf(State state, unsigned threads) {
+  return World(std::make_shared<Engine>(std::move(state), threads, false));
+}
+
+}  // namespace internal
+
+absl::Status Reader::Save(std::ostream& out) const {
+  return internal::Catch([&] {
+    internal::SaveWorld(*this, {},
+                        [&](std::string_view bytes, double) { internal::WriteTo(out, bytes); });
+    internal::Flush(out);
+  });
+}
+
+absl::StatusOr<World> World::Load(std::istream& in, unsigned threads) {
+  return internal::Catch([&] {
+    return internal::LoadWorld(
+        [&](std::span<char> buffer) { return internal::ReadFrom(in, buffer); }, "the saved world",
+        {.threads = threads, .to_the_end = false});
+  });
+}
+
+}  // namespace orrery

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "hosting/request_window.h"
+#include "orrery/world.h"
+
+namespace orrery::server {
+
+// How a server ticks a world by itself.
+struct Pace {
+  double rate;
+  double dt;
+};
+
+// All that a server has to remember about one world.
+struct Image {
+  World world;
+  std::uint64_t epoch = 0;
+  std::optional<Pace> pace = {};
+  RequestWindow window = RequestWindow();
+  // Writes may have been acknowledged before they were synced, so the log may lack its end.
+  bool relaxed = false;
+};
+
+// Never 0.
+std::uint64_t NewEpoch();
+
+// What a tick gives, with its SELECT, which may be empty. If the tick fails, this throws.
+Outcome TickAndSelect(Image& image, double dt, const std::string& select,
+                      const Parameters& parameters, const Stop& stop);
+
+}  // namespace orrery::server

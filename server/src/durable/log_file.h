@@ -1,0 +1,39 @@
+#pragma once
+
+// A log file is a header, then frames. A frame has the records that shared one sync, and the next
+// is written only after that, so a crash can tear none but the last.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+
+#include "durable/file_system.h"
+
+namespace orrery::server {
+
+inline constexpr std::uint64_t kLogHeaderBytes = 12;
+
+// Makes an empty one, which appears whole or not at all, and syncs the directory.
+void CreateLog(FileSystem& files, const std::string& directory, const std::string& name);
+
+// `sequence` is the number of the first record. A world's records are numbered from 1.
+std::string MakeFrame(std::uint64_t offset, std::uint64_t sequence,
+                      std::span<const std::string> records);
+
+struct LogEnd {
+  std::uint64_t offset;      // After the last whole frame.
+  std::uint64_t torn_bytes;  // What follows it.
+  // It begins with neither a frame's header nor zeros. A crash seldom leaves that, so it may be
+  // what is left of several frames.
+  bool garbled = false;
+};
+
+// Gives each record with its number, while `take` asks for more. Damage, and any error from `take`,
+// is kDataLoss with the path and the frame's offset.
+LogEnd ReadLog(FileSystem& files, const std::string& path,
+               absl::FunctionRef<bool(std::uint64_t, std::string_view)> take);
+
+}  // namespace orrery::server

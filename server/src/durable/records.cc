@@ -1,0 +1,239 @@
+#include "durable/records.h"
+
+#include <array>
+#include <chrono>
+
+#include "orrery/internal/encoding.h"
+#include "orrery/internal/failure.h"
+#include "orrery/internal/snapshot.h"
+
+namespace orrery::server {
+namespace {
+
+using internal::Decoder;
+using internal::Encoder;
+using internal::Fail;
+using std::chrono::milliseconds;
+using Clock = RequestWindow::Clock;
+
+enum class RecordType : std::uint8_t { kBatch, kTick, kSettings, kFailure };
+
+struct Trailer {
+  std::uint64_t revision;
+  std::uint64_t digest;
+};
+
+// On disk, times are the calendar's, since a steady clock starts anew with the machine.
+void PutTime(Clock::time_point time, Encoder& out) {
+  const auto since_1970 =
+      std::chrono::system_clock::now().time_since_epoch() + (time - Clock::now());
+  out.Number(std::max<std::int64_t>(0, std::chrono::ceil<milliseconds>(since_1970).count()));
+}
+
+Clock::time_point TakeTime(Decoder& in) {
+  constexpr std::uint64_t kYear2200 = 7'258'118'400'000;
+  const milliseconds since_1970(static_cast<std::int64_t>(in.Number(kYear2200)));
+  return Clock::now() + std::min<Clock::duration>(
+                            since_1970 - std::chrono::system_clock::now().time_since_epoch(), {});
+}
+
+void PutStatus(const absl::Status& status, Encoder& out) {
+  out.Text(status.ok() ? "" : ReasonName(ReasonOf(status)));
+  if (!status.ok()) out.Text(internal::MessageOf(status));
+}
+
+absl::Status TakeStatus(Decoder& in) {
+  const std::string reason = in.Text();
+  if (reason.empty()) return absl::OkStatus();
+  return internal::MakeError(internal::ParseReason(reason).value_or(Reason::kInternal), in.Text());
+}
+
+Encoder Begin(RecordType type, const Attempt& attempt) {
+  Encoder out;
+  out.bytes.reserve(192);
+  out.Number(static_cast<std::uint8_t>(type));
+  out.Text(attempt.request_id);
+  if (attempt.request_id.empty()) return out;
+  out.Fixed(attempt.fingerprint);
+  PutTime(Clock::now(), out);
+  return out;
+}
+
+std::string WithRoomToSeal(Encoder out) {
+  out.bytes.reserve(out.bytes.size() + sizeof(Trailer));
+  return std::move(out.bytes);
+}
+
+Trailer TrailerOf(const World& world, const BatchResult* result) {
+  std::uint64_t digest = internal::Pulse(world);
+  const auto add = [&](const auto& list) {
+    digest = internal::Checksum(
+        {reinterpret_cast<const char*>(list.data()), list.size() * sizeof(list[0])}, digest);
+  };
+  if (result != nullptr) {
+    add(std::array{result->added, result->skipped});
+    add(result->spawned);
+    for (const StatementResult& statement : result->statements) {
+      add(std::array{statement.touched});
+      add(statement.spawned);
+    }
+  }
+  return {world.Revision(), digest};
+}
+
+void TakeSettings(Decoder& in, Image& image) {
+  const auto epoch = in.Fixed<std::uint64_t>();
+  // Requests of the earlier epoch may have been lost.
+  if (std::exchange(image.epoch, epoch) != epoch) image.window.set_horizon(Clock::now());
+  image.relaxed = in.Flag();
+  image.pace.reset();
+  if (in.Flag()) image.pace = Pace{in.Fixed<double>(), in.Fixed<double>()};
+}
+
+}  // namespace
+
+std::string BatchRecord(const Attempt& attempt, const internal::Program& program) {
+  Encoder out = Begin(RecordType::kBatch, attempt);
+  out.Put(program);
+  return WithRoomToSeal(std::move(out));
+}
+
+std::string TickRecord(const Attempt& attempt, double dt, const std::string& select,
+                       const Parameters& parameters) {
+  Encoder out = Begin(RecordType::kTick, attempt);
+  out.Fixed(dt);
+  // Only a repeat of the request needs the rows.
+  const bool selects = !attempt.request_id.empty() && !select.empty();
+  out.Text(selects ? select : "");
+  if (selects) out.Put(parameters);
+  return WithRoomToSeal(std::move(out));
+}
+
+void Seal(std::string& record, const World& world, const BatchResult* result) {
+  const Trailer trailer = TrailerOf(world, result);
+  record.append(reinterpret_cast<const char*>(&trailer), sizeof(trailer));
+}
+
+std::string FailureRecord(const Attempt& attempt, const absl::Status& failure) {
+  Encoder out = Begin(RecordType::kFailure, attempt);
+  PutStatus(failure, out);
+  return std::move(out.bytes);
+}
+
+std::string SettingsRecord(const Image& image) {
+  Encoder out;
+  out.Number(static_cast<std::uint8_t>(RecordType::kSettings));
+  out.Fixed(image.epoch);
+  out.Number(image.relaxed);
+  out.Number(image.pace.has_value());
+  if (image.pace.has_value()) out.Fixed(*image.pace);
+  return std::move(out.bytes);
+}
+
+void Replay(std::string_view record, Image& image) {
+  Decoder in(record);
+  const RecordType type = in.Choice(RecordType::kFailure);
+  if (type == RecordType::kSettings) return TakeSettings(in, image);
+  RequestWindow::Request request{in.Text(RequestWindow::kMaxIdBytes)};
+  if (!request.id.empty()) {
+    request.fingerprint = in.Fixed<std::uint64_t>();
+    request.time = TakeTime(in);
+  }
+  if (type == RecordType::kFailure) {
+    request.failure = TakeStatus(in);
+    return image.window.Remember(std::move(request));
+  }
+  const std::uint64_t before = image.world.Revision();
+  const absl::Status replayed = internal::Catch([&] {
+    if (type == RecordType::kTick) {
+      const auto dt = in.Fixed<double>();
+      const std::string select = in.Text();
+      request.outcome =
+          TickAndSelect(image, dt, select, select.empty() ? Parameters() : in.TakeParameters(), {});
+    } else {
+      Batch batch;
+      internal::ProgramOf(batch) = in.TakeProgram();
+      request.outcome = {OrThrow(image.world.Apply(batch)), image.epoch};
+    }
+  });
+  if (ReasonOf(replayed) == Reason::kOutOfMemory) internal::Throw(replayed);
+  if (!replayed.ok())
+    Fail(Reason::kDataLoss, "the commit after revision ", before,
+         " can't be replayed: ", replayed.message());
+  const auto logged = in.Fixed<Trailer>();
+  const Trailer now =
+      TrailerOf(image.world, type == RecordType::kTick ? nullptr : &request.outcome.result);
+  if (logged.revision != now.revision || logged.digest != now.digest) {
+    Fail(Reason::kDataLoss, "replaying the commit after revision ", before,
+         " gives another outcome than it first did");
+  }
+  if (!request.id.empty()) image.window.Remember(std::move(request));
+}
+
+Notes::Notes(const Image& image, std::uint64_t sequence)
+    : sequence(sequence), settings(SettingsRecord(image)), window(image.window.contents()) {}
+
+std::vector<std::string> Notes::Encode() const {
+  Encoder first;
+  first.Number(sequence);
+  PutTime(window.horizon, first);
+  std::vector<std::string> notes = {first.bytes + settings};
+  for (const auto& request : window.requests) notes.push_back(EncodeRequest(*request));
+  return notes;
+}
+
+void ReadNote(std::string_view note, Image& image, std::optional<std::uint64_t>& sequence) {
+  if (sequence.has_value()) return image.window.Remember(DecodeRequest(note));
+  Decoder in(note);
+  sequence = in.Number();
+  const Clock::time_point horizon = TakeTime(in);
+  in.Choice(RecordType::kSettings);
+  TakeSettings(in, image);
+  image.window.set_horizon(horizon);
+}
+
+std::string EncodeRequest(const RequestWindow::Request& request) {
+  const Outcome& outcome = request.outcome;
+  Encoder out;
+  out.Text(request.id);
+  out.Fixed(request.fingerprint);
+  PutTime(request.time, out);
+  out.Fixed(outcome.epoch);
+  PutStatus(request.failure, out);
+  PutStatus(outcome.error, out);
+  for (const std::uint64_t number :
+       {outcome.result.revision, outcome.result.added, outcome.result.skipped})
+    out.Number(number);
+  out.Put(outcome.result.spawned);
+  out.Number(outcome.result.statements.size());
+  for (const StatementResult& statement : outcome.result.statements) {
+    out.Number(statement.touched);
+    out.Put(statement.spawned);
+    out.Number(statement.rows.columns.size());
+    for (const Column& column : statement.rows.columns) out.Put(column);
+  }
+  return std::move(out.bytes);
+}
+
+RequestWindow::Request DecodeRequest(std::string_view bytes) {
+  Decoder in(bytes);
+  RequestWindow::Request request{in.Text(RequestWindow::kMaxIdBytes), in.Fixed<std::uint64_t>(),
+                                 TakeTime(in)};
+  Outcome& outcome = request.outcome;
+  outcome.epoch = in.Fixed<std::uint64_t>();
+  request.failure = TakeStatus(in);
+  outcome.error = TakeStatus(in);
+  outcome.result = {.revision = in.Number(), .added = in.Number(), .skipped = in.Number()};
+  outcome.result.spawned = in.TakeEntities();
+  for (std::uint64_t n = in.Number(); n > 0; --n) {
+    StatementResult& statement = outcome.result.statements.emplace_back();
+    statement.revision = outcome.result.revision;
+    statement.touched = in.Number();
+    statement.spawned = in.TakeEntities();
+    for (std::uint64_t columns = in.Number(); columns > 0; --columns)
+      statement.rows.columns.push_back(in.TakeColumn());
+  }
+  return request;
+}
+
+}  // namespace orrery::server

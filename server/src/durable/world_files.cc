@@ -1,0 +1,178 @@
+#include "durable/world_files.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "absl/strings/str_cat.h"
+
+#include "durable/log_file.h"
+#include "orrery/internal/failure.h"
+#include "orrery/internal/memory.h"
+#include "orrery/internal/snapshot.h"
+#include "orrery/internal/text.h"
+
+namespace orrery::server {
+namespace {
+
+using internal::Cat;
+using internal::Fail;
+using internal::Printable;
+
+constexpr std::string_view kCheckpoint = ".checkpoint";
+constexpr std::string_view kLog = ".log";
+
+std::string NameOf(std::uint64_t generation, std::string_view suffix) {
+  return Cat(absl::StrCat(absl::Dec(generation, absl::kZeroPad8)), suffix);
+}
+
+}  // namespace
+
+std::string WorldFiles::PathOf(std::uint64_t generation, std::string_view suffix) const {
+  return Cat(directory_, "/", NameOf(generation, suffix));
+}
+
+std::string WorldFiles::LogPath(std::uint64_t generation) const { return PathOf(generation, kLog); }
+
+std::vector<std::uint64_t> WorldFiles::Generations(std::string_view suffix) const {
+  std::vector<std::uint64_t> found;
+  for (const std::string& name : files_->List(directory_)) {
+    std::uint64_t generation = 0;
+    std::from_chars(name.data(), name.data() + name.size(), generation);
+    if (name == NameOf(generation, suffix)) found.push_back(generation);
+  }
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+std::vector<std::uint64_t> WorldFiles::Checkpoints() const { return Generations(kCheckpoint); }
+
+WorldFiles::Recovery WorldFiles::Load(std::uint64_t generation, unsigned threads) const {
+  const std::string path = PathOf(generation, kCheckpoint);
+  const std::unique_ptr<File> file = files_->Open(path, FileSystem::Mode::kRead);
+  Recovery recovery{};
+  std::optional<std::uint64_t> sequence;
+  recovery.image.world = internal::LoadWorld(
+      [&](std::span<char> buffer) {
+        const std::size_t got = file->Read(recovery.checkpoint_bytes, buffer);
+        recovery.checkpoint_bytes += got;
+        return got;
+      },
+      Printable(path), {.threads = threads, .note = [&](std::string_view note) {
+                          ReadNote(note, recovery.image, sequence);
+                        }});
+  if (!sequence.has_value())
+    Fail(Reason::kDataLoss, Printable(path),
+         " is a backup, not a checkpoint; use `orrery restore`");
+  recovery.end.sequence = *sequence;
+  return recovery;
+}
+
+WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
+  const internal::IgnoreMemoryLimit unlimited(internal::IgnoreMemoryLimit::kAllThreads);
+  const std::vector<std::uint64_t> checkpoints = Checkpoints();
+  if (checkpoints.empty()) Fail(Reason::kDataLoss, Printable(directory_), " has no checkpoint");
+  const std::uint64_t first = options.checkpoint.value_or(checkpoints.back());
+  Recovery recovery = Load(first, options.threads);
+  std::uint64_t& sequence = recovery.end.sequence;
+  if (options.replayed != nullptr) *options.replayed = sequence;
+
+  const auto start = std::chrono::steady_clock::now();
+  const auto take = [&](std::uint64_t number, std::string_view record) {
+    // A file is left only once it is synced, so what is torn with records after it is damaged.
+    if (recovery.torn_bytes > 0) {
+      Fail(Reason::kDataLoss, "it follows ", Printable(recovery.torn.path),
+           ", which is damaged at offset ", recovery.torn.offset);
+    }
+    if (number != sequence + 1)
+      Fail(Reason::kDataLoss, "it has record ", number, " where record ", sequence + 1, " belongs");
+    Replay(record, recovery.image);
+    if (++sequence; options.replayed != nullptr) *options.replayed = sequence;
+    return sequence != options.up_to;
+  };
+  const std::vector<std::uint64_t> logs = Generations(kLog);
+  const std::uint64_t last = std::max(first, logs.empty() ? 0 : logs.back());
+  for (std::uint64_t generation = first; generation <= last && sequence != options.up_to;
+       ++generation) {
+    const std::string path = LogPath(generation);
+    if (!std::binary_search(logs.begin(), logs.end(), generation))
+      Fail(Reason::kDataLoss, Printable(path), " is missing");
+    const LogEnd end = ReadLog(*files_, path, take);
+    recovery.generation = generation;
+    recovery.end.path = path;
+    recovery.end.offset = end.offset;
+    recovery.log_bytes += end.offset - kLogHeaderBytes;
+    if (end.torn_bytes == 0) continue;
+    recovery.torn = recovery.end;
+    recovery.torn_bytes = end.torn_bytes;
+    recovery.garbled = end.garbled;
+  }
+  if (sequence != options.up_to.value_or(sequence))
+    Fail(Reason::kDataLoss, Printable(LogPath(last)), " has lost its end");
+  recovery.replay_time = std::chrono::steady_clock::now() - start;
+  return recovery;
+}
+
+void WorldFiles::Settle(const Recovery& recovery) const {
+  if (recovery.torn_bytes > 0) {
+    const std::unique_ptr<File> log = files_->Open(recovery.torn.path, FileSystem::Mode::kWrite);
+    if (recovery.garbled) {
+      std::string tail(recovery.torn_bytes, '\0');
+      log->Read(recovery.torn.offset, tail);
+      WriteFile(*files_, Cat(recovery.torn.path, ".from-", recovery.torn.offset), tail);
+      files_->SyncDirectory(directory_);
+    }
+    log->Truncate(recovery.torn.offset);
+  }
+  const bool has_tail = recovery.log_bytes + recovery.torn_bytes > 0;
+  for (std::uint64_t generation = Checkpoints().back();
+       has_tail && generation <= recovery.generation; ++generation) {
+    files_->Open(LogPath(generation), FileSystem::Mode::kWrite)->Sync();
+  }
+  files_->SyncDirectory(directory_);
+}
+
+void WorldFiles::StartLog(std::uint64_t generation) const {
+  CreateLog(*files_, directory_, NameOf(generation, kLog));
+}
+
+std::uint64_t WorldFiles::WriteCheckpoint(std::uint64_t generation, const Reader& world,
+                                          const Notes& notes, const Stop& stop) const {
+  // A sync of the log waits for whatever else the file system has to write, so that is kept small.
+  constexpr std::uint64_t kBetweenSyncs = 1 << 20;
+  const std::string path = PathOf(generation, kCheckpoint);
+  const std::string unfinished = path + ".tmp";
+  std::uint64_t size = 0;
+  try {
+    const std::unique_ptr<File> file = files_->Open(unfinished, FileSystem::Mode::kCreate);
+    internal::SaveWorld(world, notes.Encode(), [&](std::string_view bytes, double /*done*/) {
+      if (stop.cancelled && stop.cancelled())
+        Fail(Reason::kCancelled, "the checkpoint was stopped");
+      file->Write(size, bytes);
+      if ((size + bytes.size()) / kBetweenSyncs > size / kBetweenSyncs) file->Sync();
+      size += bytes.size();
+    });
+    file->Sync();
+    files_->Rename(unfinished, path);
+  } catch (...) {
+    internal::Catch([&] { files_->Remove(unfinished); }).IgnoreError();
+    throw;
+  }
+  files_->SyncDirectory(directory_);
+  return size;
+}
+
+void WorldFiles::Prune(std::size_t kept) const {
+  for (const std::string& name : files_->List(directory_)) {
+    if (name.ends_with(".tmp")) files_->Remove(Cat(directory_, "/", name));
+  }
+  const std::vector<std::uint64_t> checkpoints = Checkpoints();
+  if (checkpoints.empty()) return;
+  const std::uint64_t oldest = checkpoints[checkpoints.size() - std::min(kept, checkpoints.size())];
+  for (const std::string_view suffix : {kCheckpoint, kLog}) {
+    for (const std::uint64_t generation : Generations(suffix)) {
+      if (generation < oldest) files_->Remove(PathOf(generation, suffix));
+    }
+  }
+}
+
+}  // namespace orrery::server

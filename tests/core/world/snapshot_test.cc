@@ -1,0 +1,135 @@
+#include <sstream>
+
+#include "support/farm.h"
+#include "support/rows.h"
+#include "world/engine.h"
+
+namespace orrery::test {
+namespace {
+
+// Uses every part of the format, and goes on doing so as it ticks.
+constexpr char kBusyWorld[] = R"(
+  CREATE COMPONENT Gone (x u8); CREATE COMPONENT P (x f32 = -0.0, y f64[2]) TRACKED;
+  CREATE COMPONENT Note (text string = 'añb', raw bytes, tags string[2]) STORAGE sparse;
+  CREATE COMPONENT Up (to ref<K> ON DESTROY CASCADE, was entity) STORAGE indexed;
+  CREATE COMPONENT Fin FINALIZER; CREATE COMPONENT Iso (n i16) ISOTOPE TRACKED;
+  CREATE RESOURCE R (best ref ON DESTROY CLEAR, fresh i64, flag bool = true);
+  CREATE KIND K (AUTO P {x: random()}, OPTIONAL Up, OPTIONAL Fin, OPTIONAL Iso);
+  CREATE COMPONENT Late; ALTER KIND K ADD OPTIONAL Late; ALTER COMPONENT Note ADD more u64 = 5;
+  SPAWN 9 OF Gone; RESET; SPAWN 3 OF Gone; DROP COMPONENT Gone; SPAWN 40 OF K NAMED 'k' || index;
+  CREATE SYSTEM count { UPDATE R.fresh = R.fresh + (SELECT count(*) WHERE changed(P)), R.best = (SELECT id WITH K LIMIT 1) };
+  CREATE SYSTEM live {
+    SPAWN K, Up {to: id, was: id} FOR EACH WITH K WHERE random() < $births;
+    SPAWN P, Note {text: 'n' || tick}; ADD Iso[tick % 3] {n: tick}, Fin WITH K WHERE random() < 0.1;
+    UPDATE P.y[1] = P.y[1] + dt WHERE random() < 0.3; DESTROY WHERE random() < 0.1;
+    REMOVE Fin WHERE random() < 0.3 })";
+
+World BusyWorld() {
+  World world({.seed = 5});
+  OrThrow(world.Execute(kBusyWorld, {{"births", 0.2}}));
+  for (int i = 0; i < 8; ++i) OrThrow(world.Tick(0.25));
+  return world;
+}
+
+std::string Saved(const Reader& world) {
+  std::ostringstream out;
+  OrThrow(world.Save(out));
+  return out.str();
+}
+
+absl::StatusOr<World> Loaded(const std::string& bytes) {
+  std::istringstream in(bytes);
+  return World::Load(in);
+}
+
+void ExpectToGoOnAlike(World& a, World& b) {
+  for (int tick = 0; tick < 10; ++tick) {
+    ASSERT_EQ(internal::Engine::Of(b).state().FindInconsistency(), "");
+    const char* everything =
+        "SELECT *, changed(P, 4), added(P, 6), removed(P, 0), random(), tick, dt, R";
+    ASSERT_EQ(Rows(a, everything), Rows(b, everything));
+    ASSERT_EQ(std::pair(a.Hash(), a.Revision()), std::pair(b.Hash(), b.Revision()));
+    const ComponentId p = OrThrow(a.Describe("P")).id;
+    ASSERT_EQ(OrThrow(a.Changes(p, 3)).removed, OrThrow(b.Changes(p, 3)).removed);
+    OrThrow(a.Tick(0.5));
+    OrThrow(b.Tick(0.5));
+  }
+  EXPECT_GT(OrThrow(a.Count()), 10);
+}
+
+TEST(Snapshot, ALoadedWorldGoesOnAsIfItHadNeverStopped) {
+  World original = BusyWorld();
+  World loaded = OrThrow(Loaded(Saved(OrThrow(original.View()))));
+  EXPECT_EQ(Saved(loaded), Saved(original));
+  EXPECT_EQ(loaded.Describe().components, original.Describe().components);
+  EXPECT_EQ(loaded.Describe().kinds, original.Describe().kinds);
+  EXPECT_EQ(loaded.Describe().systems, original.Describe().systems);
+  ExpectToGoOnAlike(original, loaded);
+}
+
+// The file must never be made anew: it stands for what users have on their disks.
+TEST(Snapshot, OneOfFormatVersion1StillLoads) {
+  World original = BusyWorld();
+  World loaded = OrThrow(Loaded(ReadFile(ORRERY_SOURCE_DIR "/tests/formats/1/busy.orrery")));
+  ExpectToGoOnAlike(original, loaded);
+}
+
+struct Padded {
+  std::uint8_t small;
+  std::uint64_t large;
+};
+ORRERY_COMPONENT(Padded, large, small);
+
+TEST(Snapshot, StructsBindByNameInAnyOrderAndPaddingIsNotSaved) {
+  std::string saved[2];
+  for (const int filler : {0, 1}) {
+    World world;
+    OrThrow(world.SpawnMany(std::vector<Position>(9000, {1, 2}), std::vector<Label>(9000, {"x"})));
+    Padded* padded = world.FindMutable<Padded>(OrThrow(world.Spawn(Padded{}, Velocity{3, 4})));
+    std::memset(padded, filler, sizeof(Padded));
+    padded->small = 5;
+    padded->large = 6;
+    saved[filler] = Saved(world);
+  }
+  EXPECT_EQ(saved[0], saved[1]);
+  std::istringstream both(saved[0] + saved[1] + "rest");
+  OrThrow(World::Load(both));
+  const World world = OrThrow(World::Load(both));
+  EXPECT_EQ(both.get(), 'r');
+  EXPECT_EQ(OrThrow(world.Get<Velocity>(Entity(9000, 1))), (Velocity{3, 4}));
+  EXPECT_EQ(OrThrow(world.Get<Padded>(Entity(9000, 1))).large, 6);
+  EXPECT_EQ(OrThrow(world.Get<Position>(Entity(8999, 1))), (Position{1, 2}));
+}
+
+TEST(Snapshot, WhatCouldNotBeLoadedIsNotSaved) {
+  struct Secret {
+    int* pointer;
+  };
+  std::ostringstream out;
+  World world;
+  world.FindMutable<Label>(OrThrow(world.Spawn(Label{})))->text = "\xff";
+  EXPECT_FAILS(world.Save(out), kInvalidValue, "Label.text is not UTF-8");
+  OrThrow(world.Spawn(Secret{}));
+  EXPECT_FAILS(world.Save(out), kInvalidRequest, "Secret has no ORRERY_COMPONENT");
+  out.setstate(std::ios::badbit);
+  EXPECT_FAILS(World().Save(out), kStorageFailed, "can't write");
+}
+
+TEST(Snapshot, AnyChangedOrMissingByteIsRefused) {
+  const std::string sound = Saved(BusyWorld());
+  for (std::size_t at = 0; at < sound.size(); ++at) {
+    std::string changed = sound;
+    changed[at] ^= 4;
+    if (at >= 8 && at < 12) {
+      EXPECT_FAILS(Loaded(changed), kUnsupportedFormat, "format version");
+    } else {
+      EXPECT_FAILS(Loaded(changed), kDataLoss, "damaged at offset");
+    }
+    if (at % 16 == 0 || at + 20 > sound.size()) {
+      EXPECT_FAILS(Loaded(sound.substr(0, at)), kDataLoss, "damaged at offset");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace orrery::test

@@ -1,0 +1,184 @@
+// A real orreryd on real files. ORRERY_KILL_ROUNDS sets how often the first test kills it.
+
+#include <csignal>
+#include <filesystem>
+#include <random>
+#include <thread>
+
+#include "orrery/client.h"
+#include "support/process.h"
+#include "support/rows.h"
+
+namespace orrery::test {
+namespace {
+
+using std::chrono::milliseconds;
+using testing::HasSubstr;
+
+class Crash : public testing::Test {
+ protected:
+  void Start(std::vector<std::string> flags = {}) {
+    flags.insert(flags.end(), {"--data-dir", data});
+    const std::string address = server.has_value() ? server->address() : "127.0.0.1:0";
+    server.reset();
+    server.emplace(flags, address);
+  }
+
+  RemoteWorld Open(const std::string& name = "default") const {
+    return OrThrow(
+        OrThrow(Connect(server->address(), {.reconnect_timeout = std::chrono::seconds(60)}))
+            .Open(name));
+  }
+
+  Finished Run(const std::string& script) const {
+    return RunShell("cd " + scratch.path() + " && " + script,
+                    server.has_value() ? server->address() : "");
+  }
+
+  std::uintmax_t DataBytes() const { return std::stoull(Run("du -sb data 2>/dev/null").out); }
+
+  ScratchDirectory scratch;
+  std::string data = scratch.path() + "/data";
+  std::optional<ServerProcess> server;
+};
+
+TEST_F(Crash, KillsAtRandomLoseNothingAcknowledgedAndApplyNothingTwiceOrByHalf) {
+  constexpr int kWriters = 4;
+  const char* given = std::getenv("ORRERY_KILL_ROUNDS");
+  const int rounds = given != nullptr ? std::stoi(given) : 20;
+  const std::vector<std::string> flags = {"--checkpoint-log", "4KiB", "--checkpoint-replay", "5ms"};
+  Start(flags);
+  const RemoteWorld world = Open();
+  OrThrow(world.Execute(R"(
+      CREATE COMPONENT Tally (writer i32, writes i64); CREATE COMPONENT Dust (age i64, x f64) TRACKED;
+      CREATE RESOURCE Total (writes i64); SPAWN 4 OF Tally {writer: index}; SPAWN 5000 OF Dust;
+      CREATE SYSTEM age { UPDATE Dust.age = Dust.age + 1; UPDATE Dust.x = random() })"));
+  OrThrow(world.Run(200));
+
+  // The client sends a write again if its server dies, so each must count exactly once.
+  std::atomic<bool> stop = false;
+  std::array<std::atomic<std::int64_t>, kWriters> acknowledged = {};
+  std::vector<std::thread> writers;
+  writers.reserve(kWriters);
+  for (int writer = 0; writer < kWriters; ++writer) {
+    writers.emplace_back([&, writer] {
+      while (!stop) {
+        const auto results = world.Execute(
+            "UPDATE Tally.writes = Tally.writes + 1 WHERE Tally.writer = $w; UPDATE Total.writes = "
+            "Total.writes + 1;"
+            "SELECT Tally.writes WHERE Tally.writer = $w",
+            {{"w", writer}});
+        ASSERT_TRUE(results.ok()) << results.status();
+        ASSERT_EQ(Spell(results->back().rows), std::to_string(++acknowledged[writer]));
+      }
+    });
+  }
+  std::mt19937 random(1);
+  std::uint64_t seen = 0;
+  for (int round = 0; round < rounds && !HasFailure(); ++round) {
+    std::this_thread::sleep_for(milliseconds(random() % 300));
+    Start(flags);
+    const RemoteWorld fresh = Open();
+    EXPECT_EQ(Rows(fresh,
+                   "SELECT Total.writes = (SELECT sum(Tally.writes)), (SELECT count(*) WHERE "
+                   "Dust.age = tick)"),
+              "true, 5000");
+    EXPECT_LE(std::exchange(seen, fresh.LastRevision()), fresh.LastRevision())
+        << "a reader saw what was taken back";
+  }
+  stop = true;
+  for (std::thread& writer : writers) writer.join();
+  std::int64_t total = 0;
+  for (const auto& count : acknowledged) total += count;
+  EXPECT_GT(total, rounds);
+  EXPECT_EQ(Rows(world, "SELECT Total.writes, tick > 0"), std::to_string(total) + ", true");
+  EXPECT_TRUE(OrThrow(world.Stats()).clock.running);
+  EXPECT_FALSE(std::filesystem::exists(data + "/worlds/default/00000001.checkpoint"));
+  std::cout << total << " writes and " << OrThrow(world.Stats()).tick << " ticks in " << rounds
+            << " rounds\n";
+}
+
+TEST_F(Crash, ATickingWorldsFilesStayBoundedAndACleanStopEndsOnACheckpoint) {
+  Start({"--checkpoint-log", "8KiB"});
+  OrThrow(Open().Run(20'000));
+  while (OrThrow(Open().Stats()).tick < 30'000) std::this_thread::sleep_for(milliseconds(50));
+  server->Signal(SIGTERM);
+  EXPECT_EQ(server->Wait(), 0);
+  EXPECT_EQ(
+      Run("ls data/worlds/default | wc -l; stat -c %s $(ls data/worlds/default/*.log | tail -n 1)")
+          .out,
+      "4\n12\n");
+  EXPECT_LT(DataBytes(), 300'000);
+  EXPECT_THAT(Run("orreryd verify --data-dir data").out, HasSubstr("default: sound, at revision"));
+}
+
+TEST_F(Crash, ASecondServerAndOfflineWorkAreRefusedWhileOneRuns) {
+  Start();
+  for (const std::string command : {"--listen 127.0.0.1:0", "compact"}) {
+    const Finished second = Run("orreryd --data-dir data " + command);
+    EXPECT_EQ(second.status, 1);
+    EXPECT_THAT(second.err, HasSubstr("another orreryd is using data"));
+  }
+  EXPECT_THAT(Run("orrery create ../out; orrery -w ../out restore <(orrery backup -)").err,
+              testing::ContainsRegex("can't name a world.*can't name a world"));
+}
+
+TEST_F(Crash, WhenAFileCanGrowNoFurtherReadsGoOnAtTheLastDurableRevision) {
+  server.emplace(ServerProcess::Command{
+      {"/bin/bash", "-c",
+       "ulimit -f 64; exec " ORRERY_BIN_DIR "/orreryd --listen 127.0.0.1:0 --data-dir " + data}});
+  const RemoteWorld world = Open();
+  OrThrow(world.Execute("CREATE COMPONENT Note (text string)"));
+  int kept = 0;
+  absl::Status status;
+  while ((status = world.Execute("SPAWN Note {text: $t}", {{"t", std::string(5000, 'x')}}).status())
+             .ok())
+    ++kept;
+  EXPECT_FAILS(status, kStorageFailed, "File too large");
+  EXPECT_GT(kept, 5);
+  EXPECT_EQ(OrThrow(world.Count()), kept);
+  EXPECT_EQ(Run("orrery backup rescue").status, 0);
+  Start();
+  EXPECT_EQ(OrThrow(world.Count()), kept);
+}
+
+TEST_F(Crash, ABackupUnderLoadIsOneRevisionAndGoesOnExactlyOnAnotherServer) {
+  Start();
+  const RemoteWorld world = Open();
+  OrThrow(
+      world.Execute("CREATE COMPONENT P (age i64, x f64); SPAWN 200000 OF P; CREATE SYSTEM s { "
+                    "UPDATE P.age = P.age + 1, P.x = random() }"));
+  OrThrow(world.Run(1000));
+  ASSERT_THAT(Run("orrery backup w.orrery").out, HasSubstr("backed up default at revision"));
+  OrThrow(world.Pause());
+  const ServerProcess other;
+  const std::string there = "orrery -s " + other.address();
+  ASSERT_THAT(Run(there + " restore - < w.orrery").out, HasSubstr("restored default at revision"));
+  EXPECT_THAT(Run(there + " restore w.orrery").err,
+              HasSubstr("already a world named default; drop it first"));
+  const RemoteWorld copy = OrThrow(OrThrow(Connect(other.address())).Open("default"));
+  EXPECT_EQ(Rows(copy, "SELECT count(*) WHERE P.age = tick"), "200000");
+  while (copy.LastRevision() < OrThrow(world.Revision())) OrThrow(copy.Tick(0.001));
+  EXPECT_EQ(OrThrow(copy.Hash()), OrThrow(world.Hash()));
+}
+
+TEST_F(Crash, AFailedBackupOrRestoreLeavesNoPartialFileAndNoHalfWorld) {
+  Start();
+  OrThrow(Open().Execute("CREATE COMPONENT P (x f64); SPAWN 500000 OF P {x: random()}"));
+  const Finished cut = Run("echo old > w; ulimit -f 100; orrery backup w");
+  EXPECT_EQ(cut.status, 1);
+  EXPECT_THAT(cut.err, HasSubstr("can't write w: File too large"));
+  EXPECT_EQ(Run("cat w; ls -A").out, "old\ndata\nw\n");
+  EXPECT_THAT(Run("orrery -w x restore w").err,
+              HasSubstr("doesn't begin as a saved Orrery world does"));
+  EXPECT_THAT(Run("orrery backup w && head -c -9 w | orrery -w x restore -").err,
+              HasSubstr("cut short"));
+  EXPECT_THAT(Run("cat w w | orrery -w x restore -").err, HasSubstr("more follows"));
+  EXPECT_EQ(Run("ls -A data/worlds").out, "default\n");
+  EXPECT_EQ(Run("orrery -w x restore w").status, 0);
+  Start();
+  EXPECT_EQ(OrThrow(Open("x").Hash()), OrThrow(Open().Hash()));
+}
+
+}  // namespace
+}  // namespace orrery::test

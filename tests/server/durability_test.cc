@@ -1,0 +1,351 @@
+// A registry on a disk that fails and loses power.
+
+#include <thread>
+
+#include "calls/dispatcher.h"
+#include "durable/log_file.h"
+#include "durable/offline.h"
+#include "orrery/internal/failure.h"
+#include "support/fake_disk.h"
+#include "support/rows.h"
+
+namespace orrery::server {
+namespace {
+
+using internal::Catch;
+using test::FakeDisk;
+using testing::HasSubstr;
+
+// Checkpoints come only when a test asks.
+ServerOptions Options() {
+  return {.threads = 1, .data_dir = "/data", .checkpoint_log_bytes = 0, .checkpoint_replay = {}};
+}
+
+// Does one call as a stream would, and gives the revision that it was told.
+absl::StatusOr<std::uint64_t> Execute(Registry& registry, const std::string& world,
+                                      const std::string& statements, const std::string& id = "") {
+  return Catch([&] {
+    v1::Call call;
+    call.mutable_execute()->set_world(world);
+    call.mutable_execute()->set_statements(statements);
+    call.mutable_execute()->mutable_retry()->set_request_id(id);
+    std::uint64_t revision = 0;
+    Dispatcher dispatcher(registry, {},
+                          [&](v1::Reply& reply) { revision = reply.write().header().revision(); });
+    const absl::Status status = dispatcher.Handle(call).value();
+    dispatcher.AwaitDurable();
+    OrThrow(status);
+    return revision;
+  });
+}
+
+std::string Select(Registry& registry, const std::string& query,
+                   const std::string& world = "default") {
+  const View view = registry.Find(world, 0)->TakeView({});
+  return test::Rows(view, query);
+}
+
+// Each world's revision and hash.
+using Picture = std::map<std::string, std::pair<std::uint64_t, std::uint64_t>>;
+
+Picture PictureOf(Registry& registry) {
+  Picture picture;
+  for (const auto& world : registry.All()) {
+    const View view = world->TakeView({});
+    picture[world->name()] = {view.Revision(), view.Hash()};
+  }
+  return picture;
+}
+
+// Makes one due, however large the last one was and however long it took.
+void Checkpoint(Registry& registry, const std::string& world) {
+  registry.Find(world, 0)->Shutdown();
+}
+
+// Each is acknowledged unless it throws.
+std::vector<std::function<void(Registry&)>> Workload() {
+  const auto write = [](const std::string& world, const std::string& statements) {
+    return [=](Registry& registry) {
+      OrThrow(Execute(registry, world, statements, world + statements));
+    };
+  };
+  const auto tick = [](Registry& registry) {
+    const auto world = registry.Find("default", 0);
+    const Receipt receipt = world->receipt();
+    world->Tick(0.5, "", {}, {}, {});
+    receipt.Redeem();
+  };
+  return {
+      write("default",
+            "CREATE COMPONENT P (x f64) TRACKED; CREATE SYSTEM s { SPAWN P {x: random()} }"),
+      tick,
+      [](Registry& registry) { Checkpoint(registry, "default"); },
+      write("default", "SPAWN 50 OF P {x: random()}"),
+      [](Registry& registry) { registry.Fork("default", 0, "twin", 7, {"fork"}, {}); },
+      write("twin", "DESTROY WHERE P.x < 0.5"),
+      [](Registry& registry) { registry.Create("other", 1, {"create"}); },
+      [](Registry& registry) { Checkpoint(registry, "default"); },
+      tick,
+      [](Registry& registry) { registry.Drop("twin", 0, {"drop"}, {}); },
+      [](Registry& registry) { Checkpoint(registry, "default"); },
+      write("default", "UPDATE P.x = P.x + random()"),
+  };
+}
+
+// The worlds before the workload, and after each of its steps.
+std::vector<Picture> History() {
+  Registry registry({});
+  std::vector<Picture> history = {PictureOf(registry)};
+  for (const auto& step : Workload()) {
+    step(registry);
+    history.push_back(PictureOf(registry));
+  }
+  return history;
+}
+
+// The parameter is how many steps fail in a row.
+class FailingDisk : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(FailingDisk, WhicheverStepFailsRecoveryHasEveryAcknowledgedCommit) {
+  const std::vector<Picture> history = History();
+  const auto workload = Workload();
+  std::size_t failing = 0;
+  for (bool failed = true; failed; ++failing) {
+    SCOPED_TRACE(testing::Message() << "failing from step " << failing);
+    FakeDisk disk;
+    disk.FailFrom(failing, GetParam());
+    std::size_t acknowledged = 0;
+    std::optional<Registry> registry;
+    const absl::Status status = Catch([&] {
+      registry.emplace(Options(), disk);
+      for (; acknowledged < workload.size(); ++acknowledged) workload[acknowledged](*registry);
+    });
+    failed = disk.has_failed();
+    ASSERT_TRUE(failed || status.ok()) << status;
+    if (registry.has_value()) {
+      ASSERT_EQ(PictureOf(*registry), history[acknowledged]) << "readers see what isn't durable";
+    }
+    for (unsigned seed = 0; seed < 5; ++seed) {
+      const std::unique_ptr<FakeDisk> survivor = disk.AfterPowerCut(seed);
+      Registry recovered(Options(), *survivor);
+      ASSERT_THAT(recovered.damaged(), testing::IsEmpty());
+      ASSERT_THAT(PictureOf(recovered),
+                  testing::AnyOf(history[acknowledged],
+                                 history[std::min(acknowledged + 1, workload.size())]));
+      // The write that was in doubt is sent again. A tick has no request id here.
+      std::size_t next = acknowledged;
+      if (next == 1 || next == 8) next += PictureOf(recovered) == history[next] ? 0 : 1;
+      for (; next < workload.size(); ++next) workload[next](recovered);
+      const std::unique_ptr<FakeDisk> at_the_end = survivor->AfterPowerCut(0);
+      Registry again(Options(), *at_the_end);
+      ASSERT_EQ(PictureOf(again), history.back());
+    }
+  }
+  EXPECT_GT(failing, 80);
+}
+
+INSTANTIATE_TEST_SUITE_P(OnceOrForGood, FailingDisk, testing::Values(1, 1'000'000));
+
+class Durability : public testing::Test {
+ protected:
+  Durability() {
+    OrThrow(Execute(*registry, "default", "CREATE COMPONENT P (n i32)"));
+    registry->Create("other", 0, {});
+  }
+
+  void Spawn(int count) {
+    for (int i = 0; i < count; ++i) OrThrow(Execute(*registry, "default", "SPAWN P"));
+  }
+
+  void Restart() {
+    registry.reset();
+    disk = disk->AfterPowerCut(0);
+    options.warn = [this](const std::string& line) { warnings += line + "\n"; };
+    registry.emplace(options, *disk);
+  }
+
+  std::string Bytes(const std::string& file) { return ReadFile(*disk, kWorld + file, 1 << 20); }
+
+  void Replace(const std::string& file, const std::string& bytes) {
+    WriteFile(*disk, kWorld + file, bytes);
+    disk->SyncDirectory("/data/worlds/default");
+  }
+
+  void Flip(const std::string& file, std::size_t offset) {
+    std::string bytes = Bytes(file);
+    bytes.at(offset) ^= 0x10;
+    Replace(file, bytes);
+  }
+
+  absl::Status Fault() {
+    return Catch([&] { registry->Find("default", 0); });
+  }
+
+  absl::StatusOr<std::string> Offline(std::string (*work)(const DataDirectory&,
+                                                          const std::string&)) {
+    return Catch([&] {
+      return work(DataDirectory(*disk, "/data", DataDirectory::Use::kExisting), "default");
+    });
+  }
+
+  static inline const std::string kWorld = "/data/worlds/default/";
+  ServerOptions options = Options();
+  std::unique_ptr<FakeDisk> disk = std::make_unique<FakeDisk>();
+  std::optional<Registry> registry{std::in_place, options, *disk};
+  std::string warnings;
+};
+
+TEST_F(Durability, OnAFullDiskReadsGoOnAndWritesComeBackWithTheRoom) {
+  Spawn(2);
+  disk->FailFrom(0, 1'000'000);
+  EXPECT_FAILS(Execute(*registry, "default", "SPAWN P"), kUnavailable, "No space left");
+  EXPECT_FAILS(Execute(*registry, "default", "SPAWN P"), kStorageFailed, "writes are refused");
+  EXPECT_EQ(OrThrow(Execute(*registry, "default", "SELECT 1")), 3);
+  EXPECT_EQ(Select(*registry, "SELECT count(*)"), "2");
+  disk->FailFrom(0, 0);
+  for (int i = 0; i < 100 && !Execute(*registry, "default", "SPAWN P").ok(); ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  Restart();
+  EXPECT_EQ(Select(*registry, "SELECT count(*)"), "3");
+}
+
+TEST_F(Durability, ARepeatGetsTheFirstResultAfterALogOrACheckpoint) {
+  const std::uint64_t epoch = registry->Find("default", 0)->epoch();
+  const std::uint64_t first = OrThrow(Execute(*registry, "default", "SPAWN P", "once"));
+  for (int round = 0; round < 2; ++round) {
+    Spawn(1);
+    Restart();
+    EXPECT_EQ(OrThrow(Execute(*registry, "default", "SPAWN P", "once")), first);
+    Checkpoint(*registry, "default");
+  }
+  EXPECT_EQ(Select(*registry, "SELECT count(*)"), "3");
+  EXPECT_EQ(registry->Find("default", 0)->epoch(), epoch);
+}
+
+TEST_F(Durability, ARepeatOfAFailedWriteDoesNotOvertakeTheWritesAfterIt) {
+  Batch batch;
+  batch.Execute("DESTROY WHERE id = @a");
+  const auto sent = RequestWindow::Clock::now();
+  const auto destroy = [&](Attempt attempt) {
+    return Catch([&] { registry->Find("default", 0)->Apply(batch, attempt, {}); });
+  };
+  EXPECT_FAILS(destroy({"first"}), kEntityNotFound, "no entity named a");
+  OrThrow(Execute(*registry, "default", "SPAWN NAMED 'a'"));
+  Restart();
+  EXPECT_FAILS(destroy({"first", sent}), kEntityNotFound, "no entity named a");
+}
+
+TEST_F(Durability, AGarbledEndIsKeptAsideAndBeginsANewEpoch) {
+  const std::uint64_t epoch = registry->Find("default", 0)->epoch();
+  const std::string sound = Bytes("00000001.log");
+  Replace("00000001.log", sound + std::string(500, 'x'));
+  Restart();
+  EXPECT_EQ(Bytes("00000001.log.from-" + std::to_string(sound.size())), std::string(500, 'x'));
+  EXPECT_NE(registry->Find("default", 0)->epoch(), epoch);
+}
+
+TEST_F(Durability, WithASyncIntervalOnlyACleanStopKeepsTheEpoch) {
+  options.sync_interval = std::chrono::hours(1);
+  Restart();
+  const std::uint64_t epoch = registry->Find("default", 0)->epoch();
+  Spawn(1);
+  registry->Shutdown();
+  Restart();
+  EXPECT_EQ(registry->Find("default", 0)->epoch(), epoch);
+  Spawn(1);
+  Restart();
+  EXPECT_EQ(Select(*registry, "SELECT count(*)"), "1");
+  EXPECT_NE(registry->Find("default", 0)->epoch(), epoch);
+}
+
+TEST_F(Durability, EveryDamagedByteIsNoticedAndOnlyTheLastRecordMayBeDropped) {
+  Spawn(2);
+  const std::size_t last_frame = Bytes("00000001.log").size();
+  Spawn(1);
+  const std::unique_ptr<FakeDisk> sound = disk->AfterPowerCut(0);
+  for (const std::string file : {"00000001.log", "00000001.checkpoint"}) {
+    for (std::size_t offset = 0, size = ReadFile(*sound, kWorld + file, 1 << 20).size();
+         offset < size; ++offset) {
+      SCOPED_TRACE(file + " at " + std::to_string(offset));
+      registry.reset();
+      disk = sound->AfterPowerCut(0);
+      Flip(file, offset);
+      const std::string damaged = Bytes(file);
+      warnings.clear();
+      Restart();
+      ASSERT_TRUE(Execute(*registry, "other", "SPAWN").ok());
+      if (file.ends_with("log") && offset >= last_frame) {
+        ASSERT_EQ(Select(*registry, "SELECT count(*)"), "2");
+        ASSERT_THAT(warnings, HasSubstr("dropped a torn last record"));
+        continue;
+      }
+      ASSERT_THAT(std::string(Fault().message()),
+                  testing::AllOf(HasSubstr(kWorld + file),
+                                 testing::ContainsRegex("at offset [0-9]+|format version")));
+      ASSERT_EQ(Bytes(file), damaged);
+    }
+  }
+}
+
+TEST_F(Durability, AReplayThatGoesAnotherWayIsNotServed) {
+  Spawn(1);
+  std::vector<std::string> records;
+  ReadLog(*disk, kWorld + "00000001.log", [&](std::uint64_t, std::string_view record) {
+    records.emplace_back(record);
+    return true;
+  });
+  records[1].replace(records[1].find("SPAWN P"), 7, "SPAWN 2");
+  Replace("00000001.log", Bytes("00000001.log").substr(0, kLogHeaderBytes) +
+                              MakeFrame(kLogHeaderBytes, 1, records));
+  Restart();
+  EXPECT_FAILS(Fault(), kDataLoss, "replaying the commit after revision 1 gives another outcome");
+}
+
+TEST_F(Durability, ASalvageKeepsWhatCameBeforeTheDamageAndTheOldFiles) {
+  Spawn(2);
+  const std::size_t offset = Bytes("00000001.log").size();
+  Spawn(3);
+  Flip("00000001.log", offset + 40);
+  Restart();
+  EXPECT_FAILS(Catch([&] { registry->Drop("default", 0, {}, {}); }), kDataLoss,
+               "orreryd salvage default");
+  EXPECT_FAILS(Catch([&] { registry->Create("default", 0, {}); }), kDataLoss, "is not served");
+  EXPECT_FAILS(Offline(Verify), kDataLoss,
+               "00000001.log is damaged at offset " + std::to_string(offset));
+  EXPECT_THAT(OrThrow(Offline(Salvage)), HasSubstr("salvaged revision 3, 2 entities"));
+  Restart();
+  EXPECT_EQ(Select(*registry, "SELECT count(*)"), "2");
+  EXPECT_THAT(disk->List("/data/damaged/default.1"), testing::Contains("00000001.log"));
+}
+
+TEST_F(Durability, ASalvageGetsPastADamagedCheckpointByTheOneBefore) {
+  Spawn(2);
+  Checkpoint(*registry, "default");
+  Spawn(2);
+  Flip("00000002.checkpoint", 30);
+  EXPECT_THAT(OrThrow(Offline(Salvage)), HasSubstr("salvaged revision 5, 4 entities"));
+}
+
+TEST_F(Durability, CompactingLeavesOneCheckpointWithTheSameWorld) {
+  Spawn(5);
+  const Picture before = PictureOf(*registry);
+  EXPECT_THAT(OrThrow(Offline(Compact)), HasSubstr("revision 6"));
+  EXPECT_THAT(disk->List("/data/worlds/default"),
+              testing::ElementsAre("00000002.checkpoint", "00000002.log"));
+  Restart();
+  EXPECT_EQ(PictureOf(*registry), before);
+}
+
+TEST_F(Durability, AMissingLogAndANewerFormatAreRefusedByName) {
+  disk->Remove(kWorld + "00000001.log");
+  disk->SyncDirectory("/data/worlds/default");
+  Restart();
+  EXPECT_FAILS(Fault(), kDataLoss, "00000001.log is missing");
+  WriteFile(*disk, "/data/FORMAT", "Orrery data directory, format 2\n");
+  disk->SyncDirectory("/data");
+  EXPECT_FAILS(Catch([&] { Restart(); }), kUnsupportedFormat, "format version 2");
+}
+
+}  // namespace
+}  // namespace orrery::server
