@@ -141,6 +141,11 @@ int Main(int argc, char** argv) {
       ->transform(CLI::AsSizeValue(true).description(""))
       ->type_name("SIZE")
       ->envname("ORRERY_MAX_MEMORY");
+  app.add_option("--watch-history", options.watch_history_bytes,
+                 "What each world may keep for watches that resume (default: 64MiB)")
+      ->transform(CLI::AsSizeValue(true).description(""))
+      ->type_name("SIZE")
+      ->envname("ORRERY_WATCH_HISTORY");
   app.add_option("--threads", options.threads,
                  "Threads for one large statement (default: one for each core)")
       ->type_name("N")

@@ -25,7 +25,7 @@ include(GoogleTest)
 function(orrery_tests target)
   list(TRANSFORM ARGN APPEND /*_test.cc OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  add_executable(${target} ${sources} support/rows.cc)
+  add_executable(${target} ${sources} support/churn.cc support/rows.cc)
   orrery_target(${target})
   orrery_precompile(${target} <gmock/gmock.h> <random> <thread>)
   # Tests spend their time compiling.
@@ -41,6 +41,20 @@ target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 target_link_libraries(core_tests PRIVATE SQLite::SQLite3)
 
 orrery_tests(conformance_tests conformance)
+
+orrery_tests(hosting_tests hosting)
+target_sources(hosting_tests PRIVATE support/fake_disk.cc)
+target_include_directories(hosting_tests PRIVATE ${PROJECT_SOURCE_DIR}/server/src)
+if(ORRERY_NETWORK)
+  target_link_libraries(hosting_tests PRIVATE orrery::server)
+else()
+  # The packaged gRPC can't run under the sanitizers. These parts of the server don't need it.
+  set(server ${PROJECT_SOURCE_DIR}/server)
+  file(GLOB sources CONFIGURE_DEPENDS ${server}/src/durable/*.cc ${server}/src/hosting/*.cc ${server}/src/watching/*.cc)
+  target_sources(hosting_tests PRIVATE ${sources})
+  target_include_directories(hosting_tests PRIVATE ${server}/include)
+  target_include_directories(hosting_tests SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
+endif()
 
 add_test(NAME Kinds.AMisuseFailsToCompileAndSaysWhy
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/kind_errors.sh ${CMAKE_CXX_COMPILER} -I${CMAKE_CURRENT_SOURCE_DIR}
@@ -58,7 +72,7 @@ if(ORRERY_NETWORK)
     ${PROJECT_SOURCE_DIR}/server/src ${PROJECT_SOURCE_DIR}/client/examples)
   target_link_libraries(network_tests PRIVATE orrery::client orrery::server orrery::proto gRPC::grpc++
     nlohmann_json::nlohmann_json orrery_test_processes)
-  add_dependencies(network_tests orreryd orrery solar_system)
+  add_dependencies(network_tests orreryd orrery solar_system flock flock_viewer)
 
   add_test(NAME Install.AProgramOutsideTheTreeBuildsAgainstThePackage
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/install.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})

@@ -75,6 +75,8 @@ Option ParamOption();
 std::vector<Command> WorldCommands();
 Command QueryCommand();
 Command ExecCommand();
+Command WatchCommand();
+Command DiffCommand();
 Command GetCommand();
 Command SchemaCommand();
 Command StatsCommand();

@@ -13,7 +13,8 @@ namespace {
 enum ExitStatus { kDone, kRefused, kWrongUsage, kUnreachable };
 
 std::vector<Command> AllCommands() {
-  std::vector<Command> all = {QueryCommand(), ExecCommand(), GetCommand(),   SchemaCommand(),
+  std::vector<Command> all = {QueryCommand(), ExecCommand(), WatchCommand(),
+                              DiffCommand(),  GetCommand(),  SchemaCommand(),
                               StatsCommand(), HashCommand(), HealthCommand()};
   for (const std::vector<Command>& group : {TickCommands(), WorldCommands(), BackupCommands()}) {
     all.insert(all.end(), group.begin(), group.end());

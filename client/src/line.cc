@@ -85,7 +85,7 @@ void Line::Stamp(Pending& call, const Stop& stop) const {
   if (stop.deadline.has_value() && &call == &calls_.front()) {
     first.set_timeout_ms(AtLeastOneMs(*stop.deadline - now));
   } else if (!first.has_scan() && !first.has_query() && !first.has_backup() &&
-             !first.has_restore()) {
+             !first.has_restore() && !first.has_diff()) {
     first.set_timeout_ms(connection_->options().timeout.count());
   }
 }

@@ -1,17 +1,17 @@
 // RemoteWorld's iteration. The user's callback runs outside Catch, so that what it throws passes.
 
 #include <algorithm>
-#include <cstring>
 
 #include "codec/reads.h"
 #include "open_world.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
+#include "structs.h"
 
 namespace orrery {
 
+using client::Structs;
 using internal::Catch;
-using internal::ComponentRows;
 using internal::RowChunk;
 using internal::Term;
 
@@ -45,84 +45,6 @@ absl::Status Scan(client::OpenWorld& world, const internal::ScanSpec& spec, Batc
     return visit(*chunk);
   };
   return line.Pop({}, {take});
-}
-
-bool SameRow(const Column& a, const Column& b, std::size_t row) {
-  const std::size_t elements = a.type.elements();
-  if (!internal::IsText(a.type.scalar)) {
-    const std::size_t width = a.data.size() / a.rows;
-    return std::memcmp(a.data.data() + row * width, b.data.data() + row * width, width) == 0;
-  }
-  for (std::size_t i = row * elements; i < (row + 1) * elements; ++i) {
-    if (internal::TextAt(a, i) != internal::TextAt(b, i)) return false;
-  }
-  return true;
-}
-
-// One term's rows of a chunk, as structs.
-class Structs {
- public:
-  explicit Structs(const internal::Layout& type) : type_(&type) {}
-
-  void Load(const ComponentRows& rows, std::size_t count) {
-    // Members that are not fields must be fresh for each entity.
-    page_ = internal::Page::ForRows(internal::Unowned(*type_), count);
-    if (rows.id == ComponentId::kNone || type_->size == 0) return;
-    std::size_t field_bytes = 0;
-    for (const Field& field : type_->schema.fields)
-      field_bytes += internal::SizeOf(field.type.scalar) * field.type.elements();
-    if (type_->lifecycle != nullptr || field_bytes != type_->size) {
-      page_.ConstructIn(*type_, 0);
-      page_.FillIn(*type_, 1, page_.data(), count - 1);
-    }
-    client::FillStructs(*type_, rows.columns, count, page_.data());
-  }
-
-  void* At(std::size_t row) const { return page_.data() + row * type_->size; }
-
-  // Adds a Set of the rows that differ from what was read.
-  void AddChanges(const ComponentRows& read, const std::vector<Entity>& entities,
-                  Batch& changes) const {
-    const std::size_t count = entities.size();
-    std::vector<Column> now = internal::CopyRows(read.columns, 0, 0);
-    std::vector<Column> changed = now;
-    for (std::size_t i = 0; i < now.size(); ++i) {
-      internal::GatherField(page_.data() + type_->offsets[i], type_->size, count, now[i]);
-    }
-    const auto differs = [&](std::size_t row) {
-      return !std::equal(now.begin(), now.end(), read.columns.begin(),
-                         [&](const Column& a, const Column& b) { return SameRow(a, b, row); });
-    };
-    internal::Step step{.op = internal::Op::kSet};
-    for (std::size_t first = 0, end = 0; first < count; first = end + 1) {
-      for (end = first; end < count && differs(end); ++end) step.entities.push_back(entities[end]);
-      for (std::size_t i = 0; i < now.size(); ++i)
-        internal::AppendRows(now[i], first, end - first, changed[i]);
-    }
-    step.rows = step.entities.size();
-    step.values.push_back({{.id = read.id}, std::move(changed)});
-    if (step.rows > 0) internal::ProgramOf(changes).steps.push_back(std::move(step));
-  }
-
- private:
-  const internal::Layout* type_;
-  internal::Page page_;
-};
-
-// Cuts a chunk into runs in which each optional component is either there or not.
-void VisitRuns(const RowChunk& chunk, const std::vector<Structs>& structs,
-               absl::FunctionRef<void(const client::StructRun&)> visit) {
-  std::vector<void*> columns(structs.size());
-  for (std::size_t first = 0, end = 0; first < chunk.entities.size(); first = end) {
-    end = chunk.entities.size();
-    for (std::size_t i = 0; i < structs.size(); ++i) {
-      const ComponentRows& rows = chunk.components[i];
-      columns[i] = rows.Has(first) ? structs[i].At(first) : nullptr;
-      if (!rows.absent.empty())
-        end = std::min(end, rows.absent.find_first_not_of(rows.absent[first], first));
-    }
-    visit({internal::RowLimit{end - first}, columns.data(), chunk.entities.data() + first});
-  }
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ class GrpcStream final : public Stream {
   }
 
   absl::Status Start(const Stop& stop) override {
-    call_->StartCall(Begin(kStart));
+    if (!std::exchange(started_, true)) call_->StartCall(Begin(kStart));
     return Await(stop, [&] { return !pending_[kStart]; });
   }
 
@@ -130,6 +130,7 @@ class GrpcStream final : public Stream {
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::SessionRequest, v1::SessionResponse>> call_;
   std::array<bool, kOperations> pending_ = {};  // Their addresses are the tags.
+  bool started_ = false;
   bool broken_ = false;
   bool finishing_ = false;
   v1::SessionResponse frame_;

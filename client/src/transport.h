@@ -12,8 +12,9 @@
 
 namespace orrery::client {
 
-// One Session call. It runs on its caller's thread, so a round trip wakes no other. After any
-// error, a stop included, it can only be destroyed, which cancels it.
+// One Session call. It runs on its caller's thread, so a round trip wakes no other. After an error
+// it can only be destroyed, which cancels it. But a Start or a Receive that was stopped may be
+// tried again, and a Send that was stopped goes on during the next Receive.
 class Stream {
  public:
   virtual ~Stream() = default;

@@ -58,18 +58,10 @@ class ResultEncoder {
 
   void AddRows(const Table& table, absl::FunctionRef<v1::Table*()> next) {
     if (table.columns.empty()) return;
-    std::size_t first = 0;
-    do {
-      std::size_t end = first;
-      std::size_t bytes = 0;
-      for (; end < table.size() && bytes < internal::kChunkBytes; ++end) {
-        bytes += 1 + internal::BytesOfRow(table.columns, end);
-      }
-      std::vector<Column> run = internal::CopyRows(table.columns, first, end - first);
-      Encode(run, end - first, form_, *next());
+    ForEachRun(table, [&](std::vector<Column>& run, std::size_t rows, std::size_t bytes) {
+      Encode(run, rows, form_, *next());
       Grew(bytes + 32 * run.size());
-      first = end;
-    } while (first < table.size());
+    });
   }
 
   Form form_;

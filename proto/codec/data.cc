@@ -4,6 +4,7 @@
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
+#include "orrery/internal/scan.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::codec {
@@ -32,16 +33,6 @@ std::vector<T> Unpack(const std::string& bytes, const char* what) {
 FieldType DecodeType(const std::string& text, const std::string& field) {
   if (const std::optional<FieldType> type = FieldType::Parse(text)) return *type;
   Fail(Reason::kInvalidRequest, Excerpt(field), " has the unknown type '", Excerpt(text), "'");
-}
-
-// A Value's string may have been written through a C++ reference, where nothing checks it.
-Value Mended(const Value& value) {
-  if (const auto* text = value.If<std::string>()) return internal::ToUtf8(*text);
-  const auto* elements = value.If<Value::Array>();
-  if (elements == nullptr) return value;
-  Value::Array mended;
-  for (const Value& element : *elements) mended.push_back(Mended(element));
-  return mended;
 }
 
 // The protocol's enums have the numbers of ours.
@@ -76,6 +67,30 @@ struct ValueEncoder {
 };
 
 }  // namespace
+
+Value Mended(const Value& value) {
+  if (const auto* text = value.If<std::string>()) return internal::ToUtf8(*text);
+  const auto* elements = value.If<Value::Array>();
+  if (elements == nullptr) return value;
+  Value::Array mended;
+  for (const Value& element : *elements) mended.push_back(Mended(element));
+  return mended;
+}
+
+void ForEachRun(const Table& table,
+                absl::FunctionRef<void(std::vector<Column>&, std::size_t, std::size_t)> take) {
+  const std::size_t all_bytes = table.size() + internal::BytesOf(table);
+  std::size_t first = 0;
+  do {
+    std::size_t end = all_bytes <= internal::kChunkBytes ? table.size() : first;
+    std::size_t bytes = end > first ? all_bytes : 0;
+    for (; end < table.size() && bytes < internal::kChunkBytes; ++end)
+      bytes += 1 + internal::BytesOfRow(table.columns, end);
+    std::vector<Column> run = internal::CopyRows(table.columns, first, end - first);
+    take(run, end - first, bytes);
+    first = end;
+  } while (first < table.size());
+}
 
 std::string Utf8(std::string_view text, std::string_view what) {
   if (!internal::IsUtf8(text))

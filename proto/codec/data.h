@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+
 #include "orrery/internal/component_key.h"
 #include "orrery/table.h"
 #include "orrery/v1/data.pb.h"
@@ -48,6 +50,14 @@ Column Decode(v1::Column& column, std::size_t rows);
 // A table without columns still has a number of rows.
 void Encode(std::vector<Column>& columns, std::size_t rows, Form form, v1::Table& out);
 Table Decode(v1::Table& table);
+
+// Cuts a table into runs of about kChunkBytes, of which there is at least one.
+void ForEachRun(
+    const Table& table,
+    absl::FunctionRef<void(std::vector<Column>& run, std::size_t rows, std::size_t bytes)> take);
+
+// A string may have been written through a C++ reference, where nothing checks it.
+Value Mended(const Value& value);
 
 void Encode(const Field& field, v1::Field& out);
 Field Decode(const v1::Field& field);

@@ -90,6 +90,12 @@ void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
     out.mutable_failure()->set_system(stats.failure->system);
     out.mutable_failure()->set_message(stats.failure->message);
   }
+  auto& watches = *out.mutable_watches();
+  watches.set_watchers(stats.watches.watchers);
+  watches.set_queries(stats.watches.queries);
+  watches.set_history_revisions(stats.watches.history_revisions);
+  watches.set_history_bytes(stats.watches.history_bytes);
+  watches.set_history_budget(stats.watches.history_budget);
   auto& clock = *out.mutable_clock();
   clock.set_running(stats.clock.running);
   clock.set_rate(stats.clock.rate);
@@ -127,6 +133,9 @@ WorldStats Decode(const v1::GetStatsResponse& response) {
   }
   if (response.has_failure())
     stats.failure = {response.failure().system(), response.failure().message()};
+  const auto& watches = response.watches();
+  stats.watches = {watches.watchers(), watches.queries(), watches.history_revisions(),
+                   watches.history_bytes(), watches.history_budget()};
   const auto& clock = response.clock();
   stats.clock = {clock.running(), clock.rate(), clock.measured_rate(), clock.behind(),
                  clock.overruns()};

@@ -15,4 +15,5 @@ add_dependencies(orrery_bench orrery_generated_bench)
 # The plain loops that are the peers deserve to be vectorised.
 target_compile_options(orrery_bench PRIVATE -O3)
 target_include_directories(orrery_bench SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(orrery_bench PRIVATE orrery::client orrery_test_processes gRPC::grpc++ protobuf::libprotobuf)
+target_link_libraries(orrery_bench PRIVATE orrery::client orrery::server orrery_test_processes
+  gRPC::grpc++ protobuf::libprotobuf)

@@ -53,17 +53,27 @@ inline void Check(bool same_results) {
 // For a row that only informs a choice.
 inline constexpr double kNoTarget = 0;
 
+// How seconds, or bytes, are shown.
+struct Unit {
+  const char* name;
+  double scale;
+};
+inline constexpr Unit kMilliseconds = {"ms", 1e3};
+inline constexpr Unit kMegabytes = {"MB", 1e-6};
+
 struct Benchmark {
   std::string work;
   std::string peer;
   double target;  // The most that our time may be, as a share of the peer's.
   std::function<Times()> run;
+  Unit unit = kMilliseconds;
 };
 
 std::vector<Benchmark> EmbeddedBenchmarks();
 std::vector<Benchmark> EntityModelBenchmarks();
 std::vector<Benchmark> RemoteBenchmarks();
 std::vector<Benchmark> DurableBenchmarks();
+std::vector<Benchmark> WatchBenchmarks();
 
 // Serves bare.proto on a loopback port, and says which as orreryd does.
 [[noreturn]] void ServeBare();

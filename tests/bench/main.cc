@@ -50,8 +50,8 @@ namespace {
 void Run(std::vector<std::string> words) {
   const bool json = std::erase(words, "--json") > 0;
   std::vector<Benchmark> all;
-  for (const auto& some :
-       {EmbeddedBenchmarks(), EntityModelBenchmarks(), RemoteBenchmarks(), DurableBenchmarks()}) {
+  for (const auto& some : {EmbeddedBenchmarks(), EntityModelBenchmarks(), RemoteBenchmarks(),
+                           DurableBenchmarks(), WatchBenchmarks()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   if (!json)
@@ -64,13 +64,14 @@ void Run(std::vector<std::string> words) {
     if (!words.empty() && std::none_of(words.begin(), words.end(), picks)) continue;
     const Times times = benchmark.run();
     const double ratio = times.ours / times.peer;
+    const Unit unit = benchmark.unit;
     std::printf(
         json
-            ? R"({"work": "%s", "ms": %.3f, "peer": "%s", "peer_ms": %.3f, "ratio": %.3f, "target": %.3f, "verdict": "%s"})"
+            ? R"({"work": "%s", "ours": %.3f, "unit": "%s", "peer": "%s", "theirs": %.3f, "ratio": %.3f, "target": %.3f, "verdict": "%s"})"
               "\n"
-            : "%-40s %6.2f ms  %-18s %6.2f ms %6.2f %7.2f  %s\n",
-        benchmark.work.c_str(), times.ours * 1e3, benchmark.peer.c_str(), times.peer * 1e3, ratio,
-        benchmark.target,
+            : "%-40s %6.2f %s  %-18s %9.2f %6.2f %7.2f  %s\n",
+        benchmark.work.c_str(), times.ours * unit.scale, unit.name, benchmark.peer.c_str(),
+        times.peer * unit.scale, ratio, benchmark.target,
         benchmark.target == kNoTarget ? "no target"
         : ratio <= benchmark.target   ? "met"
                                       : "missed");

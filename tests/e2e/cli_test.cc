@@ -57,6 +57,47 @@ TEST_F(Cli, TextStaysTextInCsvAndInTables) {
   EXPECT_THAT(Run(R"sh(orrery query $'SELECT "\e[2J"')sh").err, testing::Not(HasSubstr("\x1b")));
 }
 
+TEST_F(Cli, WatchPrintsAnObjectAnUpdateAndEndsWithTheReason) {
+  Out("orrery exec 'CREATE COMPONENT P (x i32); SPAWN 3 OF P {x: index}'");
+  // The write waits for the first line.
+  const auto follow = [&](const std::string& format, const std::string& write) {
+    return Run("set -o pipefail; orrery -o " + format +
+               " watch 'SELECT P WHERE P.x > $x' --param x=0 --count 2 | { read -r line; echo "
+               "\"$line\"; " +
+               write + " >/dev/null; cat; }");
+  };
+  EXPECT_EQ(
+      follow("json", "orrery exec 'UPDATE P.x = 2 - P.x * P.x / 2 - P.x % 2 * -3'").out,
+      R"({"revision": 1, "reset": true, "enter": [{"id": "1v1", "P.x": 1}, {"id": "2v1", "P.x": 2}], "change": [], "leave": []})"
+      "\n"
+      R"({"revision": 2, "reset": false, "enter": [{"id": "0v1", "P.x": 2}], "change": [{"id": "1v1", "P.x": 5}], "leave": ["2v1"]})"
+      "\n");
+  EXPECT_EQ(follow("csv", "orrery exec 'DESTROY WHERE P.x = 5'").out,
+            "revision,event,id,P.x\n2,reset,,\n2,enter,0v1,2\n2,enter,1v1,5\n3,leave,1v1,\n");
+  const Finished dropped = follow("table", "orrery drop default");
+  EXPECT_EQ(dropped.status, 1);
+  EXPECT_THAT(dropped.err, HasSubstr("world default was dropped"));
+}
+
+TEST_F(Cli, DiffGivesASummaryAndRowsOnRequest) {
+  Out("orrery exec 'CREATE COMPONENT P (x i32); SPAWN 3 OF P {x: index}'; orrery fork default "
+      "twin");
+  EXPECT_EQ(Out("orrery diff default twin"),
+            "default at revision 1 and twin at revision 1 are equal\n");
+  Out("orrery -w twin exec 'UPDATE P.x = 7 WHERE P.x = 1; CREATE COMPONENT T; SPAWN T'");
+  EXPECT_EQ(
+      Out("orrery diff default twin"),
+      "default at revision 1 and twin at revision 2 differ\nonly in twin: CREATE COMPONENT T;\n"
+      "entities: 0 only in default, 1 only in twin\nP.x differs for 1 entity\n");
+  const std::vector<json> lines = Json("orrery diff default twin --rows");
+  EXPECT_THAT(
+      lines,
+      testing::Contains(json::parse(
+          R"({"kind": "field", "subject": "P.x", "id": "1v1", "left": 1, "right": 7, "entities": null})")));
+  EXPECT_EQ(lines.back()["equal"], false);
+  EXPECT_THAT(Run("orrery diff default twine").err, HasSubstr("twine"));
+}
+
 TEST_F(Cli, TheExitStatusSaysWhatWentWrong) {
   const std::tuple<const char*, int, const char*> cases[] = {
       {"orrery query 'SPAWN'", 1, "use exec"},

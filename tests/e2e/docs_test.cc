@@ -58,6 +58,8 @@ TEST(Docs, TheCommandsOfTheCliPageDoWhatItShows) { EXPECT_GE(RunPage("docs/cli.m
 
 TEST(Docs, SoDoThoseOfTheDurabilityPage) { EXPECT_GE(RunPage("docs/durability.md"), 2); }
 
+TEST(Docs, AndThoseOfTheWatchesPage) { EXPECT_GE(RunPage("docs/watches.md"), 4); }
+
 TEST(Docs, GrpcurlAloneCanCreateSpawnAndQuery) {
   if (RunShell("command -v grpcurl", "").status != 0 && std::getenv("CI") == nullptr) {
     GTEST_SKIP() << "grpcurl is not installed";

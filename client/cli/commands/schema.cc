@@ -1,50 +1,14 @@
 #include <iostream>
 
 #include "command.h"
-#include "orrery/internal/failure.h"
-#include "orrery/internal/literals.h"
-#include "orrery/internal/text.h"
 #include "output/declarations.h"
 #include "output/printer.h"
 
 namespace orrery::cli {
 namespace {
 
-using internal::Cat;
-using internal::QuoteName;
-
-std::string Declaration(const char* noun, const Schema& schema) {
-  std::string fields;
-  for (const Field& field : schema.fields) {
-    fields += Cat(fields.empty() ? "" : ", ", internal::QuoteFieldName(field.name), " ",
-                  SpellType(field));
-    if (!field.default_value.is_null())
-      fields += " = " + internal::PrintableLiteral(field.default_value);
-  }
-  for (const KindMember& member : schema.members.value_or(std::vector<KindMember>())) {
-    const char* word = member.presence == Presence::kAuto       ? "AUTO "
-                       : member.presence == Presence::kOptional ? "OPTIONAL "
-                                                                : "";
-    fields += Cat(fields.empty() ? "" : ", ", word, QuoteName(member.component));
-    if (!member.initializer.empty()) fields += " {" + PrintableLines(member.initializer) + "}";
-  }
-  const std::string options = SpellOptions(schema.options);
-  return Cat("CREATE ", noun, " ", QuoteName(schema.name),
-             fields.empty() ? "" : " (" + fields + ")", options.empty() ? "" : " " + options, ";");
-}
-
 void PrintStatements(const WorldSchema& schema) {
-  for (const ComponentInfo& type : schema.components)
-    std::cout << Declaration("COMPONENT", type.schema) << '\n';
-  for (const ComponentInfo& type : schema.resources)
-    std::cout << Declaration("RESOURCE", type.schema) << '\n';
-  for (const ComponentInfo& type : schema.kinds)
-    std::cout << Declaration("KIND", type.schema) << '\n';
-  for (const SystemInfo& system : schema.systems) {
-    std::cout << "CREATE SYSTEM " << QuoteName(system.name) << " {"
-              << PrintableLines(internal::WithParameters(system.statements, system.parameters))
-              << "};\n";
-  }
+  for (const std::string& statement : SpellSchema(schema)) std::cout << statement << '\n';
 }
 
 void PrintJson(const char* kind, const ComponentInfo& type) {

@@ -101,6 +101,14 @@ void PrintTable(const std::string& world, const WorldStats& stats, bool all) {
             << "components  " << Counted(stats.components.size(), "type", "types") << " in "
             << Counted(stats.archetypes.size(), "archetype", "archetypes") << '\n'
             << "memory      " << FormatBytes(stats.bytes) << '\n';
+  const WatchStats& watches = stats.watches;
+  if (watches.watchers + watches.history_revisions > 0) {
+    std::cout << "watches     " << WithThousands(watches.watchers) << " of "
+              << Counted(watches.queries, "query", "queries") << "; "
+              << Counted(watches.history_revisions, "revision", "revisions") << " kept, in "
+              << FormatBytes(watches.history_bytes) << " of " << FormatBytes(watches.history_budget)
+              << '\n';
+  }
   if (stats.failure.has_value()) {
     std::cout << "\nThe last tick was undone, as system " << stats.failure->system
               << " failed: " << PrintableLines(stats.failure->message) << '\n';
@@ -162,6 +170,12 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
       .Add("kinds", kinds)
       .Add("archetypes", archetypes)
       .Add("systems", systems)
+      .Add("watches", JsonObject()
+                          .Add("watchers", stats.watches.watchers)
+                          .Add("queries", stats.watches.queries)
+                          .Add("history_revisions", stats.watches.history_revisions)
+                          .Add("history_bytes", stats.watches.history_bytes)
+                          .Add("history_budget", stats.watches.history_budget))
       .Add("clock", JsonObject()
                         .Add("running", clock.running)
                         .Add("rate", clock.rate)

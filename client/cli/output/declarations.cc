@@ -7,11 +7,54 @@
 #include "absl/strings/str_join.h"
 
 #include "orrery/internal/failure.h"
+#include "orrery/internal/literals.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::cli {
 
 using internal::Cat;
+using internal::QuoteName;
+
+namespace {
+
+std::string Declaration(const char* noun, const Schema& schema) {
+  std::vector<std::string> items;
+  for (const Field& field : schema.fields) {
+    items.push_back(Cat(internal::QuoteFieldName(field.name), " ", SpellType(field),
+                        field.default_value.is_null()
+                            ? ""
+                            : " = " + internal::PrintableLiteral(field.default_value)));
+  }
+  for (const KindMember& member : schema.members.value_or(std::vector<KindMember>())) {
+    const char* word = member.presence == Presence::kAuto       ? "AUTO "
+                       : member.presence == Presence::kOptional ? "OPTIONAL "
+                                                                : "";
+    items.push_back(
+        Cat(word, QuoteName(member.component),
+            member.initializer.empty() ? "" : " {" + PrintableLines(member.initializer) + "}"));
+  }
+  const std::string options = SpellOptions(schema.options);
+  return Cat("CREATE ", noun, " ", QuoteName(schema.name),
+             items.empty() ? "" : " (" + absl::StrJoin(items, ", ") + ")",
+             options.empty() ? "" : " " + options, ";");
+}
+
+}  // namespace
+
+std::vector<std::string> SpellSchema(const WorldSchema& schema) {
+  std::vector<std::string> statements;
+  for (const auto& [noun, types] : {std::pair("COMPONENT", &schema.components),
+                                    {"RESOURCE", &schema.resources},
+                                    {"KIND", &schema.kinds}}) {
+    for (const ComponentInfo& type : *types) statements.push_back(Declaration(noun, type.schema));
+  }
+  for (const SystemInfo& system : schema.systems) {
+    statements.push_back(
+        Cat("CREATE SYSTEM ", QuoteName(system.name), " {",
+            PrintableLines(internal::WithParameters(system.statements, system.parameters)), "};"));
+  }
+  return statements;
+}
 
 const char* NameOf(Storage storage) {
   return std::array{"table", "sparse", "indexed"}.at(static_cast<std::size_t>(storage));

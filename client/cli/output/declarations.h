@@ -3,6 +3,7 @@
 // How the parts of a schema are spelled.
 
 #include <string>
+#include <vector>
 
 #include "orrery/schema.h"
 #include "output/format.h"
@@ -17,6 +18,9 @@ const char* NameOf(Presence presence);
 // As statements have them: `ref<Sheep> ON DESTROY CLEAR`, `STORAGE sparse TRACKED`.
 std::string SpellType(const Field& field);
 std::string SpellOptions(const ComponentOptions& options);
+
+// The statements that make it, each safe on a terminal.
+std::vector<std::string> SpellSchema(const WorldSchema& schema);
 
 JsonObject& AddOptions(const ComponentOptions& options, JsonObject& object);
 

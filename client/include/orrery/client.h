@@ -62,6 +62,10 @@ class Client {
 
   absl::Status Drop(std::string_view name) const;
 
+  // See diff.h.
+  absl::StatusOr<WorldDiff> Diff(std::string_view left, std::string_view right,
+                                 const DifferenceSink& rows = {}, const Stop& stop = {}) const;
+
   // By name.
   absl::StatusOr<std::vector<WorldInfo>> Worlds() const;
 

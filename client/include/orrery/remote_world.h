@@ -16,6 +16,7 @@
 #include "orrery/batch.h"
 #include "orrery/internal/each.h"
 #include "orrery/pipeline.h"
+#include "orrery/replica.h"
 #include "orrery/stats.h"
 
 namespace orrery {
@@ -23,7 +24,7 @@ namespace orrery {
 namespace client {
 class Connection;
 class OpenWorld;
-struct StructRun;
+
 }  // namespace client
 
 // Is told how many bytes have crossed the wire, and about what share of all that is.
@@ -152,6 +153,13 @@ class RemoteWorld {
                                                        const Stop& stop = {}) const;
   absl::StatusOr<std::uint64_t> Query(std::string_view statements, const Parameters& parameters,
                                       const RowSink& sink, const Stop& stop = {}) const;
+
+  // Both wait for the query's first result. They outlive a restart of the server, and even one that
+  // gives the world a new epoch (with a reset), unless the query names a handle.
+  absl::StatusOr<Watcher> Watch(std::string_view select, const Parameters& parameters = {},
+                                const WatchOptions& options = {}) const;
+  absl::StatusOr<Replica> Replicate(std::string_view select, const Parameters& parameters = {},
+                                    const WatchOptions& options = {}) const;
 
   // Ticks. One that fails also pauses the world.
 

@@ -4,6 +4,7 @@
 
 #include "orrery/batch.h"
 #include "orrery/component.h"
+#include "orrery/diff.h"
 #include "orrery/error.h"
 #include "orrery/filter.h"
 #include "orrery/kind.h"

@@ -62,6 +62,15 @@ struct ClockStats {
   std::uint64_t overruns = 0;  // Ticks that ended after the next was due.
 };
 
+// A server's watches of a world.
+struct WatchStats {
+  std::uint64_t watchers = 0;
+  std::uint64_t queries = 0;            // Different ones; watchers of the same share the work.
+  std::uint64_t history_revisions = 0;  // From which a watch can resume.
+  std::uint64_t history_bytes = 0;
+  std::uint64_t history_budget = 0;
+};
+
 struct WorldStats {
   std::uint64_t revision = 0;
   std::uint64_t tick = 0;
@@ -75,6 +84,7 @@ struct WorldStats {
   std::optional<TickFailure> failure;      // Set from a failed tick until one succeeds.
   ClockStats clock;
   std::vector<KindStats> kinds;  // By name.
+  WatchStats watches;
 };
 
 }  // namespace orrery

@@ -18,7 +18,7 @@ class View : public Reader {
   World Fork(std::optional<std::uint64_t> seed = std::nullopt) const;
 
  private:
-  friend class World;
+  friend class internal::Engine;
 
   using Reader::Reader;
 };

@@ -16,6 +16,7 @@
 #include "orrery/reader.h"
 #include "orrery/system.h"
 #include "orrery/view.h"
+#include "orrery/watch.h"
 
 namespace orrery {
 
@@ -218,6 +219,11 @@ class World : public Reader {
   // left it. It may write; listeners then hear of that next. An exception passes to the writer.
   ListenerId AddListener(Listener listener);
   absl::Status RemoveListener(ListenerId id);
+
+  // Follows one SELECT, which can't have random numbers or SAMPLE. The watcher holds a view, so it
+  // costs the world what a View does, and nothing more.
+  absl::StatusOr<Watcher> Watch(std::string_view select, const Parameters& parameters = {},
+                                const WatchOptions& options = {}) const;
 
   // Copies. Each costs a pointer for every archetype and every 4,096 entities. After one, the first
   // write to a page copies it, which takes a few microseconds.

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "eval/node.h"
+#include "storage/archetype_graph.h"
 #include "storage/predicate.h"
 
 namespace orrery::internal {
@@ -22,6 +24,7 @@ struct Cover {
   Predicate predicate;
   NodePtr where;
   std::optional<std::span<const Entity>> among = {};  // If set, no others are covered.
+  std::function<bool(ArchetypeId, std::uint32_t page)> skips = {};  // If set, which pages are not.
 };
 
 struct Aggregate {

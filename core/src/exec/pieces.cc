@@ -70,6 +70,7 @@ std::vector<Piece> FindPieces(const Cover& cover, Evaluator& evaluator) {
   if (access.kind == Access::Kind::kOnce) return CutIntoPieces(1, nullptr);
   std::vector<Piece> pieces;
   for (PageRows& page : FindRows(cover, access, evaluator)) {
+    if (cover.skips && cover.skips(page.archetype, page.page)) continue;
     pieces.push_back({{.count = page.count, .archetype = page.archetype, .page = page.page},
                       std::move(page.rows)});
   }

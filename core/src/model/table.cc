@@ -1,6 +1,7 @@
 #include "orrery/table.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
@@ -177,6 +178,25 @@ std::size_t BytesOfRow(const std::vector<Column>& columns, std::size_t row) {
     const std::size_t begin = row == 0 ? 0 : column.ends[row * elements - 1];
     bytes += elements * sizeof(std::uint64_t) + column.ends[(row + 1) * elements - 1] - begin;
   }
+  return bytes;
+}
+
+bool SameCell(const Column& a, std::size_t i, const Column& b, std::size_t j) {
+  if (a.IsNull(i) || b.IsNull(j)) return a.IsNull(i) == b.IsNull(j);
+  const std::size_t elements = a.type.elements();
+  if (!IsText(a.type.scalar)) {
+    const std::size_t width = elements * SizeOf(a.type.scalar);
+    return std::memcmp(a.data.data() + i * width, b.data.data() + j * width, width) == 0;
+  }
+  for (std::size_t n = 0; n < elements; ++n) {
+    if (TextAt(a, i * elements + n) != TextAt(b, j * elements + n)) return false;
+  }
+  return true;
+}
+
+std::size_t BytesOf(const Table& table) {
+  std::size_t bytes = 0;
+  for (const Column& column : table.columns) bytes += BytesOf(column);
   return bytes;
 }
 

@@ -16,6 +16,18 @@ Entity Names::Find(std::string_view name) const {
   return found == (*shard)->by_name.end() ? Entity() : found->second;
 }
 
+std::size_t Names::BytesApart(const Names& other) const {
+  constexpr std::size_t kBytesOfEntry = 96;
+  std::size_t entries = 0;
+  for (std::size_t i = 0; i < kShards && !Shares(other); ++i) {
+    const auto& ours = (*shards_)[i];
+    const auto& theirs = (*other.shards_)[i];
+    if (!ours.has_value() || (theirs.has_value() && &**ours == &**theirs)) continue;
+    entries += (*ours)->by_name.size() + (*ours)->by_index.size();
+  }
+  return entries * kBytesOfEntry;
+}
+
 void Names::Give(Entity entity, std::string_view name) {
   ByName& by_name = Writable(ShardOf(name)).by_name;
   ByIndex& by_index = Writable(ShardOf(entity.index())).by_index;

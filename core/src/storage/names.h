@@ -35,6 +35,10 @@ class Names {
   bool empty() const { return count_ == 0; }
   std::size_t size() const { return count_; }
 
+  // True only if no name differs.
+  bool Shares(const Names& other) const { return &*shards_ == &*other.shards_; }
+  std::size_t BytesApart(const Names& other) const;
+
   // Empty if it has none.
   std::string_view Of(std::uint32_t index) const;
 

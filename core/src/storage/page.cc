@@ -90,6 +90,36 @@ Page Page::Clone(const LayoutPtr& layout, std::size_t rows, std::size_t capacity
   return clone;
 }
 
+std::size_t Page::TextBytes() const {
+  if (data_ == nullptr || header().layout == nullptr) return 0;
+  const Layout& layout = *header().layout;
+  const std::size_t inline_capacity = std::string().capacity();
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
+    const FieldType type = layout.schema.fields[i].type;
+    WithScalar(type.scalar, [&]<class T>() {
+      if constexpr (!std::is_trivially_copyable_v<T>) {
+        for (std::size_t row = 0; row < header().constructed; ++row) {
+          const std::byte* field = data_ + row * layout.size + layout.offsets[i];
+          for (const T& text : std::span(reinterpret_cast<const T*>(field), type.elements())) {
+            if (text.capacity() > inline_capacity) bytes += text.capacity();
+          }
+        }
+      }
+    });
+  }
+  return bytes;
+}
+
+std::size_t BytesApart(std::span<const Page> pages, std::span<const Page> others) {
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    if (i >= others.size() || pages[i].data() != others[i].data())
+      bytes += pages[i].bytes() + pages[i].TextBytes();
+  }
+  return bytes;
+}
+
 void Page::Release() noexcept {
   Header& head = header();
   if (head.references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;

@@ -26,6 +26,8 @@ class Predicate {
     Kind kind;
     ComponentId component;       // May be a family, or for kRefers, none.
     std::uint64_t argument = 0;  // A stamp, or an entity.
+
+    friend bool operator==(const RowTest&, const RowTest&) = default;
   };
 
   enum class Verdict : std::uint8_t { kNo, kYes, kByRow };
@@ -59,6 +61,8 @@ class Predicate {
 
   // Those of tests() that every matching row passes.
   std::vector<std::size_t> NecessaryTests() const;
+
+  friend bool operator==(const Predicate&, const Predicate&) = default;
 
  private:
   void PushWord(std::uint32_t op, std::size_t operand);

@@ -1,5 +1,7 @@
 #include "orrery/internal/literals.h"
 
+#include <algorithm>
+
 #include "orrery/internal/text.h"
 #include "syntax/lexer.h"
 
@@ -21,7 +23,26 @@ std::string Operand(const Value& value) {
   return compound ? "(" + literal + ")" : literal;
 }
 
+// A string that spells a handle may stand for it.
+bool IsHandle(const Value& value) {
+  if (const auto* elements = value.If<Value::Array>())
+    return std::any_of(elements->begin(), elements->end(), IsHandle);
+  const auto* text = value.If<std::string>();
+  return value.If<Entity>() != nullptr || (text != nullptr && Entity::Parse(*text).has_value());
+}
+
 }  // namespace
+
+bool NamesHandles(std::string_view statements, const Parameters& parameters) {
+  Lexer lexer{Source(statements)};
+  for (Token token; (token = lexer.Next()).kind != Token::Kind::kEnd;) {
+    if (token.kind == Token::Kind::kHandle ||
+        (token.kind == Token::Kind::kString && IsHandle(token.text)))
+      return true;
+  }
+  return std::any_of(parameters.begin(), parameters.end(),
+                     [](const auto& entry) { return IsHandle(entry.second); });
+}
 
 std::string PrintableLiteral(const Value& value) {
   if (const auto* elements = value.If<Value::Array>())

@@ -50,6 +50,11 @@ Engine::Engine(State state, unsigned threads, bool sealed)
   store.set_page_observer(&locks);
 }
 
+View Engine::TakeView() const {
+  locks.ExpectNoWriter("take a view");
+  return View(std::make_shared<Engine>(state(), threads, true));
+}
+
 const ComponentType& Engine::CreateOrBind(const Layout& cpp, Role role) {
   const ComponentType* known =
       state().catalog->Resolve({.type = &cpp, .may_be_unknown = true}, role);

@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <type_traits>
 #include <vector>
 
 #include "orrery/internal/failure.h"
-#include "orrery/reader.h"
+#include "orrery/view.h"
 #include "storage/store.h"
 #include "world/deferred_queue.h"
 #include "world/listeners.h"
@@ -25,7 +26,10 @@ class Engine {
 
   static Engine& Of(const Reader& reader) { return reader.engine(); }
 
+  static const std::shared_ptr<Engine>& SharedBy(const Reader& reader) { return reader.engine_; }
   static World WorldOf(State state, unsigned threads);
+
+  View TakeView() const;
 
   const State& state() const { return store.state(); }
 

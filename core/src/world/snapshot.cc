@@ -85,6 +85,26 @@ std::uint64_t Pulse(const Reader& world) {
   return Checksum({reinterpret_cast<const char*>(counters), sizeof(counters)});
 }
 
+WorldIdentity IdentityOf(const World& world) { return Engine::SharedBy(world); }
+
+bool HasIdentity(const World& world, const WorldIdentity& identity) {
+  const std::shared_ptr<Engine>& engine = Engine::SharedBy(world);
+  return !identity.owner_before(engine) && !engine.owner_before(identity);
+}
+
+void ExpectAtRest(const World& world, const char* action) {
+  const Engine& engine = Engine::Of(world);
+  engine.locks.ExpectUnsealed();
+  if (engine.locks.locked() || engine.schedule.ticking)
+    Fail(Reason::kLocked, "can't ", action, " during a tick or an iteration");
+}
+
+World ForkAsItIs(const World& world) {
+  State state = Engine::Of(world).state();
+  state.progress.phase = 0;
+  return Engine::WorldOf(std::move(state), Engine::Of(world).threads);
+}
+
 void WriteTo(std::ostream& out, std::string_view bytes) {
   if (!out.write(bytes.data(), std::ssize(bytes)))
     Fail(Reason::kStorageFailed, "can't write to the stream");

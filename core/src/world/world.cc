@@ -313,11 +313,7 @@ absl::Status World::RemoveListener(ListenerId id) {
 }
 
 absl::StatusOr<View> World::View() const {
-  return Catch([&] {
-    engine().locks.ExpectNoWriter("take a view");
-    auto frozen = std::make_shared<Engine>(engine().state(), engine().threads, true);
-    return orrery::View(std::move(frozen));
-  });
+  return Catch([&] { return engine().TakeView(); });
 }
 
 absl::StatusOr<World> World::Fork(std::optional<std::uint64_t> seed) const {

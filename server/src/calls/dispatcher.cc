@@ -35,11 +35,11 @@ std::optional<absl::Status> Dispatcher::Handle(v1::Call& call) {
   }
 }
 
-void Dispatcher::Use(const HostedWorld& world) {
+void Dispatcher::Use(Receipt receipt) {
   // The calls before this one will be sent again, and it must not overtake them.
   if (std::any_of(receipts_.begin(), receipts_.end(), std::mem_fn(&Receipt::is_void)))
     AwaitDurable();
-  Receipt receipt = world.receipt();
+
   if (receipts_.empty() || receipts_.back() != receipt) receipts_.push_back(std::move(receipt));
 }
 
@@ -102,6 +102,8 @@ void Dispatcher::Dispatch(v1::Call& call) {
     case v1::Call::kPause: return Pause(call.pause());
     case v1::Call::kBackup: return Backup(call.backup());
     case v1::Call::kRestore: return Restore(*upload);
+    case v1::Call::kWatch: return Watch(call.watch());
+    case v1::Call::kDiff: return Diff(call.diff());
     case v1::Call::REQUEST_NOT_SET: break;
       // clang-format on
   }

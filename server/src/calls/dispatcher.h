@@ -22,9 +22,14 @@ class Dispatcher {
   // May move from the reply, and throws if the caller has gone.
   using Emit = std::function<void(v1::Reply&)>;
 
-  // `stop` is that of the whole stream.
-  Dispatcher(Registry& registry, Stop stop, Emit emit)
-      : registry_(registry), stream_stop_(std::move(stop)), emit_(std::move(emit)) {}
+  // `stop` is that of the whole stream. `flush` sends the replies that `emit` has held back, if
+  // any.
+  Dispatcher(
+      Registry& registry, Stop stop, Emit emit, std::function<void()> flush = [] {})
+      : registry_(registry),
+        stream_stop_(std::move(stop)),
+        emit_(std::move(emit)),
+        flush_(std::move(flush)) {}
 
   // Gives nothing while a batch has more parts to come. It may move from the call.
   std::optional<absl::Status> Handle(v1::Call& call);
@@ -59,10 +64,10 @@ class Dispatcher {
   template <class Request>
   std::shared_ptr<HostedWorld> WorldOf(const Request& request) {
     std::shared_ptr<HostedWorld> world = registry_.Find(request.world(), request.epoch());
-    Use(*world);
+    Use(world->receipt());
     return world;
   }
-  void Use(const HostedWorld& world);
+  void Use(Receipt receipt);
 
   // Sends a reply that `fill` has been given.
   template <class F>
@@ -86,6 +91,10 @@ class Dispatcher {
   void ReplyWorld(HostedWorld& world);
   void ReplyWrite(const Outcome& outcome, codec::Form form);
 
+  // In watches.cc.
+  void Watch(const v1::WatchRequest& request);
+  void Diff(const v1::DiffRequest& request);
+
   // In backups.cc.
   void Backup(const v1::BackupRequest& request);
   void AddPart(v1::RestoreRequest& part);
@@ -106,6 +115,7 @@ class Dispatcher {
   Registry& registry_;
   const Stop stream_stop_;
   const Emit emit_;
+  const std::function<void()> flush_;
   const Stop::Clock::time_point opened_ = Stop::Clock::now();
   Stop stop_;  // Of the call that is under way.
   std::unique_ptr<OpenBatch> batch_;

@@ -31,7 +31,7 @@ void Dispatcher::ListWorlds() {
     };
     for (const auto& [name, fault] : registry_.damaged()) add_fault(name, fault);
     for (const auto& world : registry_.All()) {
-      Use(*world);
+      Use(world->receipt());
       const absl::StatusOr<WorldStats> read = internal::Catch([&] { return world->Stats(stop_); });
       const Reason reason = ReasonOf(read.status());
       if (reason == Reason::kStorageFailed || reason == Reason::kDataLoss) {

@@ -13,10 +13,11 @@ std::uint64_t NewEpoch() {
 
 Outcome TickAndSelect(Image& image, double dt, const std::string& select,
                       const Parameters& parameters, const Stop& stop) {
-  OrThrow(image.world.Tick(dt, stop));
-  Outcome outcome{{.revision = image.world.Revision()}, image.epoch};
+  World& world = image.current();
+  OrThrow(world.Tick(dt, stop));
+  Outcome outcome{{.revision = world.Revision()}, image.epoch};
   if (select.empty()) return outcome;
-  if (auto rows = std::as_const(image.world).Execute(select, parameters, stop); rows.ok()) {
+  if (auto rows = std::as_const(world).Execute(select, parameters, stop); rows.ok()) {
     outcome.result.statements = *std::move(rows);
   } else {
     outcome.error = internal::Reword(

@@ -22,6 +22,9 @@ struct Image {
   RequestWindow window = RequestWindow();
   // Writes may have been acknowledged before they were synced, so the log may lack its end.
   bool relaxed = false;
+  World* lent = nullptr;  // While a program hosts its own world, that stands in for `world`.
+
+  World& current() { return lent != nullptr ? *lent : world; }
 };
 
 // Never 0.

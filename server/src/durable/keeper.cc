@@ -45,7 +45,6 @@ void Keeper::Reload(Image& image) {
 }
 
 void Keeper::ExpectWritable(const Image& image, const Attempt& attempt) {
-  if (retired_) internal::Fail(Reason::kWorldNotFound, "the world was dropped");
   if (!refusing_) return;
   if (Clock::now() >= next_mending_) {
     log_->Mend();
@@ -63,7 +62,7 @@ void Keeper::ExpectWritable(const Image& image, const Attempt& attempt) {
 bool Keeper::checkpoint_is_due() const {
   const Clock::duration budget =
       std::max<Clock::duration>(options_.checkpoint_replay, 2 * Clock::duration(checkpoint_time_));
-  return has_records() && Clock::now() >= not_before_.load() && log_->failure().ok() &&
+  return has_records() && !is_backing_off() && log_->failure().ok() &&
          (log_bytes_ >= std::max<std::uint64_t>(options_.checkpoint_log_bytes, checkpoint_bytes_) ||
           Clock::duration(replay_time_) >= budget);
 }
@@ -91,7 +90,7 @@ void Keeper::Checkpoint(Locked locked, const Stop& stop) {
   locked([&](Image& image) {
     const std::uint64_t sequence = log_->Rotate(files_.LogPath(generation_ + 1));
     ++generation_;
-    view = OrThrow(image.world.View());
+    view = OrThrow(image.current().View());
     notes.emplace(image, sequence);
     bytes = log_bytes_;
     time = replay_time_;

@@ -8,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 
+#include "durable/receipt.h"
 #include "durable/world_files.h"
 #include "orrery/server.h"
 
@@ -28,19 +29,20 @@ class Keeper {
   // `cost` is how long it took, and so about how long its replay will.
   void Append(std::string record, Clock::duration cost = {}) noexcept;
 
-  // If the log has had a setback, takes the image back to what is safe. Fails if that can't be
-  // read.
-  void CatchUp(Image& image) {
-    if (log_->setbacks() != setbacks_) [[unlikely]] {
-      Reload(image);
-    }
-  }
+  // After a setback the image is ahead of the log. Reload takes it back to what is safe, and fails
+  // if that can't be read.
+  bool must_reload() const { return log_->setbacks() != setbacks_; }
+  void Reload(Image& image);
+
+  // For the image as it is.
+  Receipt receipt() const { return {log_, setbacks_}; }
 
   // Fails with kStorageFailed while the log can't be mended. The image's settings may have changed
   // meanwhile, so they are logged once it is.
   void ExpectWritable(const Image& image, const Attempt& attempt);
 
   bool checkpoint_is_due() const;
+  bool is_backing_off() const { return Clock::now() < not_before_.load(); }
   bool has_records() const { return log_bytes_ > 0; }
 
   // `locked` calls what it is given with the image, under the world's lock, for a moment.
@@ -52,8 +54,6 @@ class Keeper {
   void Retire(Locked locked, absl::FunctionRef<void(const World&)> drop);
 
  private:
-  void Reload(Image& image);
-
   const WorldFiles files_;
   const ServerOptions options_;
   const std::shared_ptr<CommitLog> log_;
@@ -67,10 +67,10 @@ class Keeper {
   std::atomic<std::uint64_t> log_bytes_;
   std::atomic<Clock::rep> replay_time_;
 
-  std::mutex checkpoint_mutex_;  // Guards the next two. It comes before the world's lock.
+  std::mutex checkpoint_mutex_;  // Guards the next three. It comes before the world's lock.
   std::uint64_t generation_;
   Clock::duration pause_after_failure_ = {};
-  bool retired_ = false;  // Set under both.
+  bool retired_ = false;
   std::atomic<bool> retiring_ = false;
   std::mutex prune_mutex_;  // Held while files are removed or read back. It comes after.
 

@@ -1,3 +1,5 @@
+// A HostedWorld's turns, reads, writes and ticks.
+
 #include "hosting/hosted_world.h"
 
 #include <cmath>
@@ -26,20 +28,51 @@ void CheckPace(Pace pace) {
 
 }  // namespace
 
-HostedWorld::HostedWorld(std::string name, Image image, std::unique_ptr<Keeper> keeper, Warn warn)
+HostedWorld::HostedWorld(std::string name, Image image, std::unique_ptr<Keeper> keeper,
+                         const ServerOptions& options)
     : name_(std::move(name)),
       epoch_(image.epoch),
-      warn_(std::move(warn)),
+      warn_(options.warn),
       keeper_(std::move(keeper)),
+      history_(std::make_shared<History>(image.world.Revision(), options.watch_history_bytes)),
       image_(std::move(image)) {}
+
+void HostedWorld::Warn(const std::string& trouble) const {
+  if (warn_) warn_(Cat("world ", name_, " ", trouble));
+}
+
+void HostedWorld::InTurn(const Stop& stop, absl::FunctionRef<void()> work) {
+  while (!lent_ || !mailbox_.Post(stop, work)) {
+    const FairMutex::Lock lock(mutex_, stop);
+    if (lent_) continue;
+    if (abandoned_)
+      Fail(Reason::kUnavailable, "the program that hosts world ", name_, " is stopping");
+    if (logs() && keeper_->must_reload()) {
+      history_->Restart(0);
+      keeper_->Reload(image_);
+      history_->Advance(image_.world.Revision());
+    }
+    return work();
+  }
+}
 
 View HostedWorld::TakeView(const Stop& stop) {
   return Read(stop, [](const World& world) { return OrThrow(world.View()); });
 }
 
+FramePtr HostedWorld::FrameNow() {
+  return history_->Take(image_.current(), logs() ? keeper_->receipt() : Receipt());
+}
+
+FramePtr HostedWorld::TakeFrame(const Stop& stop) {
+  return Read(stop, [&](const World&) { return FrameNow(); });
+}
+
 WorldStats HostedWorld::Stats(const Stop& stop) {
   WorldStats stats = Read(stop, [](const World& world) { return world.Stats(); });
   stats.clock = metronome_.stats();
+  history_->AddTo(stats.watches);
+  feeds_.AddTo(stats.watches);
   return stats;
 }
 
@@ -53,45 +86,60 @@ std::shared_ptr<const Outcome> HostedWorld::Apply(Batch& batch, Attempt attempt,
   attempt.fingerprint = Fingerprint(program);
   std::string record = keeper_ == nullptr ? "" : BatchRecord(attempt, program);
   return Once(attempt, stop, [&] {
-    return Logged(attempt, std::move(record), false, [&] {
-      return Outcome{OrThrow(image_.world.Apply(batch, stop)), epoch_};
+    return Commit(attempt, std::move(record), false, [&] {
+      return Outcome{OrThrow(image_.current().Apply(batch, stop)), epoch_};
     });
   });
 }
 
-Outcome HostedWorld::Logged(const Attempt& attempt, std::string record, bool tick,
+void HostedWorld::ExpectAllowed(bool tick) const {
+  if (retired_) Fail(Reason::kWorldNotFound, "world ", name_, " was dropped");
+  if (!host_.has_value()) return;
+  if (!lent_) Fail(Reason::kUnavailable, "the program that hosts world ", name_, " is stopping");
+  if (tick ? host_->allow_ticks : host_->allow_writes) return;
+  Fail(Reason::kReadOnly, "the program that hosts world ", name_, " doesn't allow ",
+       tick ? "ticks" : "writes", " (HostOptions::", tick ? "allow_ticks" : "allow_writes",
+       "); a fork of it takes them");
+}
+
+Outcome HostedWorld::Commit(const Attempt& attempt, std::string record, bool tick,
                             absl::FunctionRef<Outcome()> write) {
-  if (keeper_ == nullptr) return write();
-  keeper_->ExpectWritable(image_, attempt);
-  const Keeper::Clock::time_point start = Keeper::Clock::now();
-  absl::StatusOr<Outcome> tried = Catch(write);
-  if (!tried.ok() && !attempt.request_id.empty() && RequestWindow::IsVerdict(tried.status())) {
-    keeper_->Append(FailureRecord(attempt, tried.status()));
+  ExpectAllowed(tick);
+  if (logs()) keeper_->ExpectWritable(image_, attempt);
+  const auto start = logs() ? Keeper::Clock::now() : Keeper::Clock::time_point();
+  absl::StatusOr<Outcome> outcome = Catch(write);
+  if (logs() && outcome.ok()) {
+    Seal(record, image_.world, tick ? nullptr : &outcome->result);
+    keeper_->Append(std::move(record), Keeper::Clock::now() - start);
+  } else if (logs() && !attempt.request_id.empty() && RequestWindow::IsVerdict(outcome.status())) {
+    keeper_->Append(FailureRecord(attempt, outcome.status()));
   }
-  Outcome outcome = OrThrow(std::move(tried));
-  Seal(record, image_.world, tick ? nullptr : &outcome.result);
-  keeper_->Append(std::move(record), Keeper::Clock::now() - start);
-  return outcome;
+  history_->Advance(image_.current().Revision());
+  return OrThrow(std::move(outcome));
 }
 
 std::shared_ptr<const Outcome> HostedWorld::Once(const Attempt& attempt, const Stop& stop,
                                                  absl::FunctionRef<Outcome()> write) {
-  std::optional<Turn> turn;
-  const absl::Status waited = Catch([&] { turn.emplace(*this, stop); });
   const bool repeat = attempt.first_sent.has_value();
-  if (!waited.ok()) {
-    if (repeat) internal::Throw(Unanswered(attempt, waited));
-    const std::scoped_lock guard(refusals_mutex_);
-    return refusals_.Once(attempt, [&]() -> Outcome { internal::Throw(waited); });
-  }
-  return image_.window.Once(attempt, [&] {
-    // Later writes of its pipeline may have been applied since it was refused.
-    if (repeat) {
-      const std::scoped_lock guard(refusals_mutex_);
-      OrThrow(refusals_.ErrorOf(attempt.request_id));
-    }
-    return write();
+  bool had_turn = false;
+  std::shared_ptr<const Outcome> outcome;
+  const absl::Status status = Catch([&] {
+    InTurn(stop, [&] {
+      had_turn = true;
+      outcome = image_.window.Once(attempt, [&] {
+        // Later writes of its pipeline may have been applied since it was refused.
+        if (repeat) {
+          const std::scoped_lock guard(refusals_mutex_);
+          OrThrow(refusals_.ErrorOf(attempt.request_id));
+        }
+        return write();
+      });
+    });
   });
+  if (status.ok()) return outcome;
+  if (had_turn || repeat) internal::Throw(had_turn ? status : Unanswered(attempt, status));
+  const std::scoped_lock guard(refusals_mutex_);
+  return refusals_.Once(attempt, [&]() -> Outcome { internal::Throw(status); });
 }
 
 std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& select,
@@ -100,15 +148,15 @@ std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& s
   attempt.fingerprint = Fingerprint(Cat("tick ", FormatFloat(dt), " ", select), parameters);
   bool system_failed = false;
   const auto tick = [&] {
-    internal::CheckQuery(image_.world, select, parameters);
+    internal::CheckQuery(image_.current(), select, parameters);
     absl::StatusOr<Outcome> outcome =
         Catch([&] { return TickAndSelect(image_, dt, select, parameters, stop); });
-    system_failed = !outcome.ok() && image_.world.Stats().failure.has_value();
+    system_failed = !outcome.ok() && image_.current().Stats().failure.has_value();
     return OrThrow(std::move(outcome));
   };
   auto outcome = Catch([&] {
     return Once(attempt, stop, [&] {
-      return Logged(attempt, TickRecord(attempt, dt, select, parameters), true, tick);
+      return Commit(attempt, TickRecord(attempt, dt, select, parameters), true, tick);
     });
   });
   if (system_failed) Pause();
@@ -124,32 +172,22 @@ void HostedWorld::Run(double rate, std::optional<double> dt) {
 void HostedWorld::SetPace(std::optional<Pace> pace) {
   const std::scoped_lock lock(pace_mutex_);
   metronome_.Halt();
-  {
-    const Turn turn(*this, {});
+  InTurn({}, [&] {
+    ExpectAllowed(true);
     NotePace(pace);
-  }
+  });
   if (pace.has_value()) Start(*pace);
 }
 
 void HostedWorld::NotePace(std::optional<Pace> pace) {
-  if (!pace.has_value() && !image_.pace.has_value()) return;
-  if (keeper_ != nullptr && pace.has_value()) keeper_->ExpectWritable(image_, {});
+  if (!logs() || (!pace.has_value() && !image_.pace.has_value())) return;
+  if (pace.has_value()) keeper_->ExpectWritable(image_, {});
   image_.pace = pace;
-  if (keeper_ != nullptr) keeper_->Append(SettingsRecord(image_));
-}
-
-void HostedWorld::Resume() {
-  const std::scoped_lock lock(pace_mutex_);
-  const absl::Status resumed = Catch([&] {
-    const std::optional<Pace> pace = Read({}, [&](const World&) { return image_.pace; });
-    if (!pace.has_value()) return;
-    CheckPace(*pace);
-    Start(*pace);
-  });
-  if (!resumed.ok() && warn_) warn_(Cat("world ", name_, " is paused: ", resumed.message()));
+  keeper_->Append(SettingsRecord(image_));
 }
 
 void HostedWorld::Start(Pace pace) {
+  CheckPace(pace);
   try {
     metronome_.Start(pace.rate, [this, pace](const Stop& stop) { return Beat(pace.dt, stop); });
   } catch (const std::system_error& error) {
@@ -158,62 +196,21 @@ void HostedWorld::Start(Pace pace) {
 }
 
 bool HostedWorld::Beat(double dt, const Stop& stop) {
-  const absl::Status status = Catch([&] {
-    const Turn turn(*this, stop);
+  const auto tick = [&] {
     const absl::Status ticked = Catch([&] {
-      Logged({}, TickRecord({}, dt, "", {}), true,
+      Commit({}, TickRecord({}, dt, "", {}), true,
              [&] { return TickAndSelect(image_, dt, "", {}, stop); });
     });
-    if (!ticked.ok() && ReasonOf(ticked) != Reason::kCancelled)
-      Catch([&] { NotePace(std::nullopt); }).IgnoreError();
+    if (!ticked.ok() && ReasonOf(ticked) != Reason::kCancelled) NotePace(std::nullopt);
     OrThrow(ticked);
-  });
-  if (!status.ok() && ReasonOf(status) != Reason::kCancelled && warn_)
-    warn_(Cat("world ", name_, " is paused: ", status.message()));
-  return status.ok();
-}
-
-void HostedWorld::TendLog() {
-  if (keeper_ != nullptr) keeper_->log()->Tend();
-}
-
-void HostedWorld::CheckpointIfDue(const Stop& stop) {
-  if (keeper_ != nullptr && keeper_->checkpoint_is_due()) Checkpoint(stop, false);
-}
-
-void HostedWorld::Checkpoint(const Stop& stop, bool last) {
-  const absl::Status status = Catch([&] {
-    keeper_->Checkpoint(
-        [&](absl::FunctionRef<void(Image&)> fn) {
-          const Turn turn(*this, stop);
-          if (last) image_.relaxed = false;
-          fn(image_);
-        },
-        stop);
-  });
-  if (!status.ok() && ReasonOf(status) != Reason::kCancelled && warn_) {
-    warn_(Cat("world ", name_,
-              " has no new checkpoint, so its log goes on growing: ", status.message()));
-  }
-}
-
-void HostedWorld::Shutdown() {
-  metronome_.Halt();
-  if (keeper_ == nullptr) return;
-  // First, so that nothing is at stake if there is no time or room for the rest.
-  Catch([&] { keeper_->log()->Sync(); }).IgnoreError();
-  const auto relaxed =
-      Catch([&] { return Read({}, [&](const World&) { return image_.relaxed; }); });
-  if (keeper_->has_records() || relaxed.value_or(false)) Checkpoint({}, true);
-}
-
-void HostedWorld::Retire(absl::FunctionRef<void(const World&)> drop) {
-  const auto locked = [&](absl::FunctionRef<void(Image&)> fn) {
-    const Turn turn(*this, {});
-    fn(image_);
   };
-  keeper_ == nullptr ? Read({}, drop) : keeper_->Retire(locked, drop);
-  metronome_.Halt();
+  try {
+    InTurn(stop, tick);
+    return true;
+  } catch (const std::exception& error) {
+    if (!stop.cancelled()) Warn(Cat("is paused: ", error.what()));
+    return false;
+  }
 }
 
 }  // namespace orrery::server

@@ -1,49 +1,33 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <type_traits>
 
 #include "durable/keeper.h"
 #include "hosting/fair_mutex.h"
+#include "hosting/mailbox.h"
 #include "hosting/metronome.h"
+#include "orrery/internal/snapshot.h"
+#include "watching/feed.h"
 
 namespace orrery::server {
 
-using Warn = std::function<void(const std::string&)>;
-
-// A promise that what a call saw of a world will outlive a crash. Get it before the call, and
-// redeem it before anyone is told anything.
-class Receipt {
- public:
-  Receipt() = default;
-  explicit Receipt(std::shared_ptr<CommitLog> log)
-      : log_(std::move(log)), setbacks_(log_->setbacks()) {}
-
-  // Fails as CommitLog::Await does.
-  void Redeem() const {
-    if (log_ != nullptr) log_->Await(setbacks_);
-  }
-
-  bool is_void() const { return log_ != nullptr && log_->setbacks() != setbacks_; }
-
-  friend bool operator==(const Receipt&, const Receipt&) = default;
-
- private:
-  std::shared_ptr<CommitLog> log_;
-  std::uint64_t setbacks_ = 0;
-};
-
 // One world, shared by all who call it. Writes take turns; a long read takes a view and leaves.
 // Nothing here waits for the disk: that is what a Receipt is for. Every call is safe from any
-// thread, and fails by throwing.
+// thread unless it says otherwise, and fails by throwing.
+//
+// A turn is the world's lock; or while a program has lent its own world, a call on that program's
+// thread.
 class HostedWorld {
  public:
   // `keeper` is null for a world in memory only. It starts halted, whatever its pace.
-  HostedWorld(std::string name, Image image, std::unique_ptr<Keeper> keeper, Warn warn);
+  HostedWorld(std::string name, Image image, std::unique_ptr<Keeper> keeper,
+              const ServerOptions& options);
 
   const std::string& name() const { return name_; }
   std::uint64_t epoch() const { return epoch_; }
@@ -51,14 +35,24 @@ class HostedWorld {
   Receipt receipt() const { return keeper_ == nullptr ? Receipt() : Receipt(keeper_->log()); }
 
   // For what is quick: `fn` gets the world, and holds up its writers.
-  template <class F>
-  auto Read(const Stop& stop, F&& fn) {
-    const Turn turn(*this, stop);
-    return fn(std::as_const(image_.world));
+  template <class F, class T = std::invoke_result_t<F, const World&>>
+  T Read(const Stop& stop, F&& fn) {
+    if constexpr (std::is_void_v<T>) {
+      InTurn(stop, [&] { fn(std::as_const(image_.current())); });
+    } else {
+      std::optional<T> result;
+      Read(stop, [&](const World& world) { result.emplace(fn(world)); });
+      return *std::move(result);
+    }
   }
 
   View TakeView(const Stop& stop);
   WorldStats Stats(const Stop& stop);
+
+  // For watches.
+  const std::shared_ptr<History>& history() const { return history_; }
+  Feeds& feeds() { return feeds_; }
+  FramePtr TakeFrame(const Stop& stop);
 
   std::shared_ptr<const Outcome> Apply(Batch& batch, Attempt attempt, const Stop& stop);
 
@@ -70,52 +64,74 @@ class HostedWorld {
   void Run(double rate, std::optional<double> dt);
   void Pause() { SetPace(std::nullopt); }
 
-  // Ticks on if it was running when it was last served.
+  // In hosted_world_upkeep.cc.
+
+  // Ticks on if it was running when it was last served, unless a program now does the ticking.
   void Resume();
 
   // For the threads in the background. They warn instead of failing.
-  void TendLog();
+  void Tend();
   void CheckpointIfDue(const Stop& stop);
 
   // Halts it, and ends its files on a checkpoint. It stays running for the next server.
   void Shutdown();
 
-  // Calls `drop` while nothing is written. Unless that fails, its files are never touched again.
+  // Calls `drop` while nothing is written. Unless that fails, the world takes no more writes, its
+  // watches end, and its files are never touched again.
   void Retire(absl::FunctionRef<void(const World&)> drop);
 
- private:
-  // The lock, on a world that is not ahead of a log that has failed.
-  class Turn {
-   public:
-    Turn(HostedWorld& world, const Stop& stop) : lock_(world.mutex_, stop) {
-      if (world.keeper_ != nullptr) world.keeper_->CatchUp(world.image_);
-    }
+  // These three belong to the program's thread, and the first comes before any client. With
+  // `adopt`, its world becomes this one; otherwise this one must be a copy of it.
+  void Lend(World& world, const HostOptions& options, bool adopt);
+  void Poll(Stop::Clock::time_point until);
+  // Goes on with a copy, which can only be read.
+  void EndLoan();
+  bool was_lent() const { return host_.has_value(); }
 
-   private:
-    FairMutex::Lock lock_;
-  };
+ private:
+  void InTurn(const Stop& stop, absl::FunctionRef<void()> work);
 
   // Takes a turn, and writes unless the request has been here before.
   std::shared_ptr<const Outcome> Once(const Attempt& attempt, const Stop& stop,
                                       absl::FunctionRef<Outcome()> write);
 
   // These need a turn.
-  Outcome Logged(const Attempt& attempt, std::string record, bool tick,
+  void ExpectAllowed(bool tick) const;
+  bool logs() const { return keeper_ != nullptr && !host_.has_value(); }
+  Outcome Commit(const Attempt& attempt, std::string record, bool tick,
                  absl::FunctionRef<Outcome()> write);
   void NotePace(std::optional<Pace> pace);
+  FramePtr FrameNow();
 
   void SetPace(std::optional<Pace> pace);
   void Start(Pace pace);
   bool Beat(double dt, const Stop& stop);
   void Checkpoint(const Stop& stop, bool last);
+  void Warn(const std::string& trouble) const;
 
   const std::string name_;
   const std::uint64_t epoch_;
-  const Warn warn_;
+  const std::function<void(const std::string&)> warn_;
   const std::unique_ptr<Keeper> keeper_;
+  const std::shared_ptr<History> history_;
+  Feeds feeds_;
 
-  FairMutex mutex_;  // Guards image_.
+  std::optional<HostOptions> host_;  // Set by Lend, and fixed from then on.
+
+  FairMutex mutex_;
+  Mailbox mailbox_;
+  std::atomic<bool> lent_ = false;  // Set under mutex_.
+
+  // Guarded by the turn.
   Image image_;
+  bool retired_ = false;
+  bool abandoned_ = false;  // Its loan ended without a world to go on with.
+  internal::WorldIdentity lent_identity_;
+
+  // For a world that was lent, which has no log to say when a checkpoint is due.
+  std::atomic<Stop::Clock::duration> checkpoint_interval_ = Stop::Clock::duration::max();
+  std::atomic<Stop::Clock::time_point> checkpointed_at_ = Stop::Clock::now();
+  std::atomic<std::uint64_t> checkpointed_revision_ = 0;
 
   std::mutex refusals_mutex_;  // Guards refusals_.
   RequestWindow refusals_;     // Writes that gave up waiting for their turn.

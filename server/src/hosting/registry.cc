@@ -78,7 +78,7 @@ void Registry::Recover(const std::string& name) {
       Catch([&] { keeper->log()->Sync(); }).IgnoreError();
     }
     worlds_[name] =
-        std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_.warn);
+        std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_);
   });
   if (status.ok()) return;
   const bool salvageable = ReasonOf(status) == Reason::kDataLoss;
@@ -91,13 +91,13 @@ void Registry::Recover(const std::string& name) {
 
 void Registry::Resume() {
   for (const auto& world : All()) world->Resume();
-  if (!directory_.has_value()) return;
   constexpr double kLooksASecond = 10;
   const auto interval = static_cast<double>(options_.sync_interval.count());
-  syncer_.Start(std::max(kLooksASecond, interval == 0 ? 0 : 2000 / interval), [this](const Stop&) {
-    for (const auto& world : All()) world->TendLog();
+  tender_.Start(std::max(kLooksASecond, interval == 0 ? 0 : 2000 / interval), [this](const Stop&) {
+    for (const auto& world : All()) world->Tend();
     return true;
   });
+  if (!directory_.has_value()) return;
   checkpointer_.Start(kLooksASecond, [this, looks = std::uint64_t{0}](const Stop& stop) mutable {
     constexpr std::uint64_t kLooksBetweenSweeps = 600;
     for (const auto& world : All()) world->CheckpointIfDue(stop);
@@ -108,10 +108,17 @@ void Registry::Resume() {
   });
 }
 
+void Registry::BeginShutdown() {
+  for (const auto& world : All()) {
+    world->EndLoan();
+    world->history()->Close(internal::MakeError(Reason::kUnavailable, "the server is stopping"));
+  }
+}
+
 void Registry::Shutdown() {
   checkpointer_.Halt();
   for (const auto& world : All()) world->Shutdown();
-  syncer_.Halt();
+  tender_.Halt();
 }
 
 std::shared_ptr<HostedWorld> Registry::Find(const std::string& name, std::uint64_t epoch) const {
@@ -177,8 +184,7 @@ Outcome Registry::Add(const std::string& name, World world, const Attempt& attem
                                  options_);
     directory_->Publish(*draft, name);
   }
-  auto hosted =
-      std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_.warn);
+  auto hosted = std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_);
   const std::scoped_lock lock(mutex_);
   worlds_.emplace(name, std::move(hosted));
   return request.outcome;
@@ -231,7 +237,10 @@ std::shared_ptr<const Outcome> Registry::Restore(const std::string& name,
   const auto unused = [&] {
     auto first = Catch([&] { return Find(name, 0); });
     const auto is_blank = [](const World& world) { return world.Revision() == 0; };
-    return name == kFirstWorld && first.ok() && (*first)->Read(stop, is_blank) ? *first : nullptr;
+    return name == kFirstWorld && first.ok() && !(*first)->was_lent() &&
+                   (*first)->Read(stop, is_blank)
+               ? *first
+               : nullptr;
   };
   absl::StatusOr<World> world = Catch([&] {
     if (unused() == nullptr) ExpectVacant(name);
@@ -240,6 +249,24 @@ std::shared_ptr<const Outcome> Registry::Restore(const std::string& name,
   const std::scoped_lock lock(changes_mutex_);
   return window_.Once(
       attempt, [&] { return Add(name, OrThrow(std::move(world)), attempt, stop, unused().get()); });
+}
+
+std::shared_ptr<HostedWorld> Registry::Host(World& world, const HostOptions& options) {
+  internal::ExpectAtRest(world, "host a world");
+  const std::scoped_lock lock(changes_mutex_);
+  const std::shared_ptr<HostedWorld> old =
+      Catch([&] { return Find(options.name, 0); }).value_or(nullptr);
+  const bool adopt =
+      old != nullptr && old->Read({}, [](const World& kept) { return kept.Revision() > 0; });
+  if (!adopt) {
+    Add(options.name, OrThrow(world.Fork()), {}, {}, old.get());
+  } else if (world.Revision() > 0 || !world.Stats().systems.empty()) {
+    Fail(Reason::kAlreadyExists, "there is already a world named ", options.name,
+         "; to go on with that one, host a new World, and add its systems afterwards");
+  }
+  std::shared_ptr<HostedWorld> hosted = Find(options.name, 0);
+  hosted->Lend(world, options, adopt);
+  return hosted;
 }
 
 std::shared_ptr<const Outcome> Registry::Drop(const std::string& name, std::uint64_t epoch,

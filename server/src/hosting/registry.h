@@ -27,6 +27,9 @@ class Registry {
 
   // Starts the worlds that were running, and the work in the background.
   void Resume();
+  // Ends what would never end by itself: watches, and the loan of a program's world. It belongs to
+  // that world's thread.
+  void BeginShutdown();
   // Stops all that, and ends each world's files on a checkpoint.
   void Shutdown();
 
@@ -45,6 +48,9 @@ class Registry {
                                          Attempt attempt, const Stop& stop);
   std::shared_ptr<const Outcome> Drop(const std::string& name, std::uint64_t epoch, Attempt attempt,
                                       const Stop& stop);
+
+  // See Server::Host.
+  std::shared_ptr<HostedWorld> Host(World& world, const HostOptions& options);
 
  private:
   void Recover(const std::string& name);
@@ -69,7 +75,7 @@ class Registry {
   std::map<std::string, std::shared_ptr<HostedWorld>> worlds_;
 
   // Apart, so that a long checkpoint doesn't hold up the syncs.
-  Metronome syncer_;
+  Metronome tender_;
   Metronome checkpointer_;
 };
 

@@ -78,6 +78,7 @@ class Conversation {
         Fail(Reason::kInvalidRequest,
              "the stream ended before its request was whole; nothing was done");
       }
+      watching_ = call.has_watch();
       status = dispatcher.Handle(call);
     }
     dispatcher.AwaitDurable();
@@ -88,11 +89,14 @@ class Conversation {
     v1::SessionResponse waiting;
     std::size_t bytes = 0;
     std::function<void()> flush;
-    Dispatcher dispatcher(registry_, StopOf(context_), [&](v1::Reply& reply) {
-      bytes += reply.ByteSizeLong();
-      waiting.add_replies()->Swap(&reply);
-      if (bytes >= internal::kChunkBytes / 4) flush();
-    });
+    Dispatcher dispatcher(
+        registry_, StopOf(context_),
+        [&](v1::Reply& reply) {
+          bytes += reply.ByteSizeLong();
+          waiting.add_replies()->Swap(&reply);
+          if (bytes >= internal::kChunkBytes / 4) flush();
+        },
+        [&] { flush(); });
     // The writes of a whole frame share one sync.
     flush = [&] {
       if (waiting.replies().empty()) return;
@@ -109,6 +113,7 @@ class Conversation {
           flush();
           flushed = now;
         }
+        watching_ = call.has_watch();
         const std::optional<absl::Status> status = dispatcher.Handle(call);
         if (!status.has_value()) continue;
         const bool open = !waiting.replies().empty() && !waiting.replies().rbegin()->last();
@@ -126,13 +131,10 @@ class Conversation {
 
   // False at the end of the stream. A drain waits for the rest of a batch, but not for a new call.
   bool Read(Message& message, bool in_call) {
-    const auto set_busy = [&](bool busy) {
-      if (!in_call && !member_.SetBusy(busy)) Fail(Reason::kUnavailable, "the server is stopping");
-    };
-    set_busy(false);
+    if (!in_call) SetBusy(false);
     grpc::ByteBuffer bytes;
     if (!stream_.Read(&bytes)) return false;
-    set_busy(true);
+    if (!in_call) SetBusy(true);
     if (!grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()) {
       Fail(Reason::kInvalidRequest, "the request is not a valid ", message.GetTypeName(),
            ": it is damaged, nests too deeply, or has a string that is not UTF-8");
@@ -146,13 +148,21 @@ class Conversation {
     if (!grpc::SerializationTraits<Message>::Serialize(message, &bytes, &owned).ok()) {
       Fail(Reason::kLimitExceeded, "a reply is too large to send");
     }
+    // A drain doesn't wait for a watcher that has stopped reading.
+    if (watching_) SetBusy(false);
     if (!stream_.Write(bytes)) Fail(Reason::kCancelled, "the caller has gone");
+    if (watching_) SetBusy(true);
+  }
+
+  void SetBusy(bool busy) {
+    if (!member_.SetBusy(busy)) Fail(Reason::kUnavailable, "the server is stopping");
   }
 
   Registry& registry_;
   grpc::ServerContext& context_;
   RawStream& stream_;
   Drain::Member member_;
+  bool watching_ = false;
 };
 
 }  // namespace

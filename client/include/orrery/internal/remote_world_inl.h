@@ -7,15 +7,6 @@
 namespace orrery {
 namespace client {
 
-// Rows of a scan, as arrays of structs; what internal::Run is for a World.
-struct StructRun {
-  internal::RowLimit limit;
-  void* const* columns;
-  const Entity* entities;
-
-  Entity EntityAt(std::size_t row) const { return entities[row]; }
-};
-
 template <class... Ts>
 constexpr void ExpectDescribed() {
   static_assert((internal::Described<Ts> && ...), "a remote component needs ORRERY_COMPONENT");

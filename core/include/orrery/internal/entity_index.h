@@ -53,6 +53,10 @@ class EntityIndex {
     return slots_.capacity() * sizeof(Slot) + free_.capacity() * sizeof(std::uint32_t);
   }
 
+  std::size_t BytesApart(const EntityIndex& other) const {
+    return slots_.BytesApart(other.slots_) + free_.BytesApart(other.free_);
+  }
+
   void PrepareCreate() {
     slots_.Prepare(free_.size() > 0 ? std::as_const(free_)[free_.size() - 1] : slots_.size());
   }

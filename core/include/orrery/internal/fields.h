@@ -72,6 +72,10 @@ inline std::string_view TextAt(const Column& column, std::size_t element) {
   return {column.data.data() + begin, column.ends[element] - begin};
 }
 
+// Whether two cells of columns of one type have the same bytes, or are both null.
+bool SameCell(const Column& a, std::size_t i, const Column& b, std::size_t j);
+
+std::size_t BytesOf(const Table& table);
 std::size_t BytesOf(const Column& column);
 std::size_t BytesOfRow(const std::vector<Column>& columns, std::size_t row);
 

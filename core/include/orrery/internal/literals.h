@@ -15,4 +15,8 @@ std::string PrintableLiteral(const Value& value);
 // Statements that mean the same without parameters. They must be valid with these.
 std::string WithParameters(std::string_view statements, const Parameters& parameters);
 
+// Whether statements or their parameters may have a handle, which means something in one world
+// only.
+bool NamesHandles(std::string_view statements, const Parameters& parameters);
+
 }  // namespace orrery::internal

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 
 #include "orrery/internal/layout.h"
@@ -43,6 +44,8 @@ class Page {
   explicit operator bool() const { return data_ != nullptr; }
   std::byte* data() const { return data_; }
   std::size_t bytes() const { return data_ == nullptr ? 0 : header().bytes; }
+  // What its string and bytes fields hold besides.
+  std::size_t TextBytes() const;
   bool unique() const { return header().references.load(std::memory_order_acquire) == 1; }
 
   // Values are constructed and destroyed at the end only, so `row` is the first unused one...
@@ -79,6 +82,9 @@ class Page {
 
   std::byte* data_ = nullptr;
 };
+
+// The size, with their text, of those of `pages` that `others` doesn't have in the same place.
+std::size_t BytesApart(std::span<const Page> pages, std::span<const Page> others);
 
 // Where every tag is.
 inline std::byte* TagAddress() {

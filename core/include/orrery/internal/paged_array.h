@@ -17,6 +17,9 @@ class PagedArray {
  public:
   std::uint32_t size() const { return size_; }
   std::size_t capacity() const { return capacity_; }
+  std::size_t BytesApart(const PagedArray& other) const {
+    return internal::BytesApart(pages_, other.pages_);
+  }
 
   const T& operator[](std::uint32_t at) const {
     return reinterpret_cast<const T*>(pages_[at >> kPageRowBits].data())[at & (kPageRows - 1)];

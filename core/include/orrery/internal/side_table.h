@@ -21,7 +21,8 @@ class SideTable {
   explicit SideTable(LayoutPtr layout);
 
   std::uint32_t size() const { return size_; }
-  std::size_t bytes() const;
+  std::size_t bytes() const { return BytesApart(SideTable(layout_)); }
+  std::size_t BytesApart(const SideTable& other) const;
 
   bool Has(std::uint32_t index) const { return (present_[index / 64] >> index % 64 & 1) != 0; }
 

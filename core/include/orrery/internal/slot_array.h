@@ -42,10 +42,9 @@ class SlotArray {
     return true;
   }
 
-  std::size_t bytes() const {
-    std::size_t total = 0;
-    for (const Page& page : pages_) total += page.bytes();
-    return total;
+  std::size_t bytes() const { return internal::BytesApart(pages_, {}); }
+  std::size_t BytesApart(const SlotArray& other) const {
+    return internal::BytesApart(pages_, other.pages_);
   }
 
   // Gives back the pages that are all zero.

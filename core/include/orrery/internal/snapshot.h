@@ -46,6 +46,17 @@ void CheckSnapshotStart(std::string_view start, std::string_view what);
 // A digest of a world's counters that costs next to nothing, and that saving and loading keeps.
 std::uint64_t Pulse(const Reader& world);
 
+// Fails with kLocked unless the world is between revisions.
+void ExpectAtRest(const World& world, const char* action);
+
+// What tells a world from any other that is assigned to the same variable.
+using WorldIdentity = std::weak_ptr<const void>;
+WorldIdentity IdentityOf(const World& world);
+bool HasIdentity(const World& world, const WorldIdentity& identity);
+
+// Fork, also for a world that a cursor still holds. Nothing may write through that any more.
+World ForkAsItIs(const World& world);
+
 // These fail with kStorageFailed.
 void WriteTo(std::ostream& out, std::string_view bytes);
 void Flush(std::ostream& out);

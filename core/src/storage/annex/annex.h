@@ -18,9 +18,18 @@ struct Annex {
     if (type.side()) values.emplace(type.layout);
   }
 
-  std::size_t bytes() const {
-    std::size_t total = marks.bytes() + (values.has_value() ? values->bytes() : 0);
-    for (const RefIndex& index : references) total += index.bytes();
+  Annex() = default;
+
+  std::size_t bytes() const { return BytesApart(Annex()); }
+
+  std::size_t BytesApart(const Annex& other) const {
+    std::size_t total = marks.BytesApart(other.marks);
+    if (values.has_value())
+      total += other.values.has_value() ? values->BytesApart(*other.values) : values->bytes();
+    for (std::size_t i = 0; i < references.size(); ++i) {
+      total += i < other.references.size() ? references[i].BytesApart(other.references[i])
+                                           : references[i].BytesApart({});
+    }
     return total;
   }
 

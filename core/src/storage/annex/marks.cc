@@ -37,8 +37,9 @@ void Marks::Depart(const Departure& departure, EditLog& log) {
   log.Set(changed_.Writable(index), 0);
 }
 
-std::size_t Marks::bytes() const {
-  return toggled_.bytes() + changed_.bytes() + newest_.bytes() + departures_.bytes();
+std::size_t Marks::BytesApart(const Marks& other) const {
+  return toggled_.BytesApart(other.toggled_) + changed_.BytesApart(other.changed_) +
+         newest_.BytesApart(other.newest_) + departures_.BytesApart(other.departures_);
 }
 
 void Marks::Shrink() {

@@ -63,7 +63,7 @@ class Marks {
   // The slot's next entity starts without marks.
   void Depart(const Departure& departure, EditLog& log);
 
-  std::size_t bytes() const;
+  std::size_t BytesApart(const Marks& other) const;
   void Shrink();
 
  private:

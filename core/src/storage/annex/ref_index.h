@@ -13,7 +13,10 @@ namespace orrery::internal {
 class RefIndex {
  public:
   std::uint64_t size() const { return size_; }
-  std::size_t bytes() const { return first_.bytes() + next_.bytes() + previous_.bytes(); }
+  std::size_t BytesApart(const RefIndex& other) const {
+    return first_.BytesApart(other.first_) + next_.BytesApart(other.next_) +
+           previous_.BytesApart(other.previous_);
+  }
 
   // Calls `visit(holder)` until it returns false.
   template <class F>

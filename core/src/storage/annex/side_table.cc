@@ -16,10 +16,9 @@ SideTable::SideTable(LayoutPtr layout)
   page_bits_ = std::bit_width(page_bytes / std::clamp<std::size_t>(stride_, 1, page_bytes)) - 1;
 }
 
-std::size_t SideTable::bytes() const {
-  std::size_t total = present_.bytes() + places_.bytes() + owners_.bytes();
-  for (const Page& page : pages_) total += page.bytes();
-  return total;
+std::size_t SideTable::BytesApart(const SideTable& other) const {
+  return present_.BytesApart(other.present_) + places_.BytesApart(other.places_) +
+         owners_.BytesApart(other.owners_) + internal::BytesApart(pages_, other.pages_);
 }
 
 std::uint64_t SideTable::HasEach(std::span<const std::uint32_t> indices) const {

@@ -1,0 +1,103 @@
+#include <iostream>
+
+#include "command.h"
+#include "orrery/internal/failure.h"
+#include "output/printer.h"
+
+namespace orrery::cli {
+namespace {
+
+std::vector<JsonObject> ObjectsOf(const Table& table) {
+  std::vector<JsonObject> objects(table.size());
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    for (const Column& column : table.columns) objects[row].Add(column.name, column[row]);
+  }
+  return objects;
+}
+
+void PrintJson(const WatchUpdate& update) {
+  JsonObject json;
+  json.Add("revision", update.revision)
+      .Add("reset", update.reset)
+      .Add("enter", ObjectsOf(update.enter))
+      .Add("change", ObjectsOf(update.change))
+      .Add("leave", Value::Array(update.leave.begin(), update.leave.end()));
+  std::cout << json.Text() << '\n';
+}
+
+// One table for all updates, with a new header if the columns change.
+class EventPrinter {
+ public:
+  explicit EventPrinter(Format format) : format_(format) {}
+
+  void Print(const WatchUpdate& update) {
+    if (update.reset) {
+      Begin(update.enter);
+      Add(update, "reset", {});
+    }
+    for (std::size_t row = 0; row < update.enter.size(); ++row)
+      Add(update, "enter", update.enter.Row(row));
+    for (std::size_t row = 0; row < update.change.size(); ++row)
+      Add(update, "change", update.change.Row(row));
+    for (const Entity entity : update.leave) {
+      std::vector<Value> row;
+      for (const std::string& name : names_) row.push_back(name == "id" ? Value(entity) : Blank());
+      Add(update, "leave", row);
+    }
+    if (update.empty()) Add(update, "progress", {});
+    printer_->Flush();
+  }
+
+ private:
+  Value Blank() const { return format_ == Format::kTable ? Value("") : Value(); }
+
+  void Begin(const Table& table) {
+    std::vector<std::string> names;
+    for (const Column& column : table.columns) names.push_back(column.name);
+    if (std::exchange(names_, names) == names) return;
+    std::vector<Printer::Heading> headings = Printer::HeadingsOf(table);
+    headings.insert(headings.begin(), {{"revision", true}, {"event"}});
+    printer_ = Printer(format_, headings);
+  }
+
+  void Add(const WatchUpdate& update, const char* event, std::vector<Value> row) {
+    row.resize(names_.size(), Blank());
+    row.insert(row.begin(), {update.revision, event});
+    printer_->Add(row);
+  }
+
+  Format format_;
+  std::vector<std::string> names_;
+  std::optional<Printer> printer_;
+};
+
+void Follow(Invocation& run) {
+  const std::optional<std::uint64_t> count = run.Unsigned("--count");
+  const WatchOptions options{.max_rate = run.Number("--rate").value_or(0)};
+  Watcher watcher = OrThrow(run.world().Watch(run.Text("SELECT"), run.Params(), options));
+  EventPrinter events(run.format);
+  const Stop stop = run.stop();
+  for (std::uint64_t shown = 0; shown != count && std::cout.flush();) {
+    const WatchUpdate update = OrThrow(watcher.Next(stop));
+    if (update.empty() && !run.Has("--progress")) continue;
+    run.format == Format::kJson ? PrintJson(update) : events.Print(update);
+    ++shown;
+  }
+}
+
+}  // namespace
+
+Command WatchCommand() {
+  return {"watch",
+          "Show a query's result, and then each change to it",
+          "orrery watch 'SELECT Position WHERE Position.x > $x' --param x=10",
+          {{"SELECT", "", "The query", Option::Kind::kRequired},
+           ParamOption(),
+           {"--rate", "HZ", "At most so many updates a second"},
+           {"--count", "N", "Stop after so many updates, of which the first is the result"},
+           {"--progress", "", "Also show the updates that only say how far the world is",
+            Option::Kind::kFlag}},
+          Follow};
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "orrery/internal/each.h"
+
+namespace orrery::client {
+
+// Rows that came over the wire, as arrays of structs; what internal::Run is for a World.
+struct StructRun {
+  internal::RowLimit limit;
+  void* const* columns;
+  const Entity* entities;
+
+  Entity EntityAt(std::size_t row) const { return entities[row]; }
+};
+
+}  // namespace orrery::client

@@ -1,0 +1,71 @@
+#pragma once
+
+// Live queries.
+//
+//   Watcher watcher = OrThrow(world.Watch("SELECT Position WITH Sheep"));
+//   while (true) Draw(OrThrow(watcher.Next()));
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "orrery/stop.h"
+#include "orrery/table.h"
+
+namespace orrery {
+
+// Takes a copy of a query's result from one committed revision to a later one.
+//
+// Rows that are entities have the column `id`, which comes first if the query left it out. Unless
+// the query has ORDER BY, LIMIT or OFFSET, they have no order, and only those that differ are sent.
+// Any other result is sent again as a reset when it differs.
+struct WatchUpdate {
+  std::uint64_t revision = 0;
+  bool reset = false;  // Forget all rows: `enter` is the whole result, and has its columns.
+  Table enter;         // Otherwise a table without rows has no columns.
+  Table change;        // Whole rows.
+  std::vector<Entity> leave;
+
+  // Then it only says that the copy is still right at `revision`.
+  bool empty() const { return !reset && enter.empty() && change.empty() && leave.empty(); }
+};
+
+struct WatchOptions {
+  // At most so many updates a second, if not 0. A World leaves the pace to whoever calls Next.
+  double max_rate = 0;
+};
+
+namespace internal {
+
+class WatchSource {
+ public:
+  virtual ~WatchSource() = default;
+  // Fails by throwing.
+  virtual WatchUpdate Next(const Stop& stop) = 0;
+};
+
+}  // namespace internal
+
+// One watch, which ends when this is destroyed. It belongs to one thread at a time; that of a
+// World, to the World's.
+class Watcher {
+ public:
+  explicit Watcher(std::unique_ptr<internal::WatchSource> source) : source_(std::move(source)) {}
+
+  // The first update is a reset. Each later one covers all that has happened since the one before.
+  //
+  // On a World it returns at once. On a RemoteWorld it waits for a change, or about a second at
+  // most for an empty update; if the connection breaks it resumes, with a reset if need be.
+  //
+  // After kDeadlineExceeded, kCancelled, kLocked or kUnavailable it may be called again, and
+  // nothing is missed. Any other error ends the watch: the world or a component was dropped, say.
+  absl::StatusOr<WatchUpdate> Next(const Stop& stop = {});
+
+ private:
+  std::unique_ptr<internal::WatchSource> source_;
+  absl::Status end_;
+};
+
+}  // namespace orrery

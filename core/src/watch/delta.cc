@@ -1,0 +1,108 @@
+#include "watch/delta.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "absl/container/flat_hash_map.h"
+
+#include "orrery/internal/fields.h"
+
+namespace orrery::internal {
+namespace {
+
+enum class Fate : std::uint8_t { kSame, kChanged, kEntered };
+
+// Rows that follow each other in both results.
+struct Run {
+  std::size_t before;
+  std::size_t after;
+  std::size_t count;
+};
+
+// Most rows keep their order, so the two lists are walked side by side, and only the rows that are
+// out of step are looked up.
+std::vector<Run> Pair(std::span<const Entity> before, std::span<const Entity> after,
+                      std::vector<Entity>& gone) {
+  std::vector<Run> runs;
+  absl::flat_hash_map<std::uint64_t, std::size_t> old_rows;
+  absl::flat_hash_map<std::uint64_t, std::size_t> new_rows;
+  const auto add = [&](std::size_t i, std::size_t j) {
+    const bool goes_on = !runs.empty() && runs.back().before + runs.back().count == i &&
+                         runs.back().after + runs.back().count == j;
+    goes_on ? (void)++runs.back().count : runs.push_back({i, j, 1});
+  };
+  for (std::size_t i = 0, j = 0; i < before.size() || j < after.size();) {
+    if (i < before.size() && j < after.size() && before[i] == after[j]) {
+      add(i++, j++);
+    } else if (auto seen = i < before.size() ? new_rows.find(before[i].bits()) : new_rows.end();
+               seen != new_rows.end()) {
+      add(i++, seen->second);
+      new_rows.erase(seen);
+    } else if (seen = j < after.size() ? old_rows.find(after[j].bits()) : old_rows.end();
+               seen != old_rows.end()) {
+      add(seen->second, j++);
+      old_rows.erase(seen);
+    } else {
+      if (i < before.size()) old_rows.emplace(before[i].bits(), i), ++i;
+      if (j < after.size()) new_rows.emplace(after[j].bits(), j), ++j;
+    }
+  }
+  for (const auto& entry : old_rows) gone.push_back(before[entry.second]);
+  std::sort(gone.begin(), gone.end());
+  return runs;
+}
+
+void MarkChanges(const Column& a, const Column& b, Run run, std::vector<Fate>& fates) {
+  constexpr std::size_t kAtOnce = 8;
+  const bool plain = !IsText(a.type.scalar) && a.nulls.empty() && b.nulls.empty();
+  const std::size_t width = SizeOf(a.type.scalar) * a.type.elements();
+  for (std::size_t first = 0; first < run.count; first += kAtOnce) {
+    const std::size_t count = std::min(kAtOnce, run.count - first);
+    const std::size_t i = run.before + first;
+    const std::size_t j = run.after + first;
+    if (plain &&
+        std::memcmp(a.data.data() + i * width, b.data.data() + j * width, count * width) == 0)
+      continue;
+    for (std::size_t n = 0; n < count; ++n) {
+      if (!SameCell(a, i + n, b, j + n)) fates[j + n] = Fate::kChanged;
+    }
+  }
+}
+
+Table RowsOf(const Table& table, const std::vector<Fate>& fates, Fate wanted) {
+  Table picked;
+  for (auto first = fates.begin();
+       (first = std::find(first, fates.end(), wanted)) != fates.end();) {
+    const auto end = std::find_if(first, fates.end(), [&](Fate fate) { return fate != wanted; });
+    if (picked.columns.empty()) picked.columns = CopyRows(table.columns, 0, 0);
+    for (std::size_t i = 0; i < table.columns.size(); ++i) {
+      AppendRows(table.columns[i], first - fates.begin(), end - first, picked.columns[i]);
+    }
+    first = end;
+  }
+  return picked;
+}
+
+}  // namespace
+
+bool SameRows(const Table& a, const Table& b) {
+  if (a.size() != b.size()) return false;
+  std::vector<Fate> fates(a.size(), Fate::kSame);
+  for (std::size_t i = 0; i < a.columns.size(); ++i)
+    MarkChanges(a.columns[i], b.columns[i], {0, 0, a.size()}, fates);
+  return std::find(fates.begin(), fates.end(), Fate::kChanged) == fates.end();
+}
+
+void FindDelta(const Table& before, const Table& after, WatchUpdate& update) {
+  std::vector<Fate> fates(after.size(), Fate::kEntered);
+  for (const Run& run :
+       Pair(before["id"].Values<Entity>(), after["id"].Values<Entity>(), update.leave)) {
+    std::fill_n(fates.data() + run.after, run.count, Fate::kSame);
+    for (std::size_t i = 0; i < after.columns.size(); ++i)
+      MarkChanges(before.columns[i], after.columns[i], run, fates);
+  }
+  update.enter = RowsOf(after, fates, Fate::kEntered);
+  update.change = RowsOf(after, fates, Fate::kChanged);
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,21 @@
+#pragma once
+
+// What two states still have in common. A page that both hold has not changed between them.
+
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+
+#include "storage/state.h"
+
+namespace orrery::internal {
+
+// Whether that page of an archetype of `state` has the same entities in `other`, with the same
+// values in each column that `matters`. It gives the same answer with the two swapped.
+bool SharesPage(const State& state, const State& other, ArchetypeId id, std::uint32_t page,
+                absl::FunctionRef<bool(ComponentId)> matters);
+
+// Also if neither has one.
+bool SharesAnnex(const State& a, const State& b, ComponentId id);
+
+}  // namespace orrery::internal

@@ -1,0 +1,62 @@
+// Watch and Diff.
+
+#include "codec/watches.h"
+
+#include "calls/dispatcher.h"
+#include "orrery/internal/failure.h"
+#include "watching/subscription.h"
+
+namespace orrery::server {
+
+void Dispatcher::Watch(const v1::WatchRequest& request) {
+  auto hosted = WorldOf(request);
+  const std::uint64_t epoch = hosted->epoch();
+  Subscription::Options options{request.select(), codec::Decode(request.parameters()), std::nullopt,
+                                request.max_rate()};
+  if (request.has_resume() && request.resume().epoch() == epoch)
+    options.resume = request.resume().revision();
+  Subscription subscription(hosted, options);
+  hosted.reset();
+  while (true) {
+    const Subscription::Delivery delivery = subscription.Next(stop_);
+    Use(delivery.receipt);
+    codec::Encode(*delivery.update, codec::FormOf(request), [&](v1::WatchResponse& part) {
+      Reply([&](v1::Reply& reply) {
+        reply.mutable_watch()->Swap(&part);
+        WithHeader(reply.mutable_watch(), delivery.update->revision, epoch);
+      });
+    });
+    flush_();
+  }
+}
+
+void Dispatcher::Diff(const v1::DiffRequest& request) {
+  const auto view_of = [&](const std::string& name) {
+    const auto hosted = registry_.Find(name, 0);
+    Use(hosted->receipt());
+    return std::pair(hosted->TakeView(stop_), hosted->epoch());
+  };
+  const auto left = view_of(request.left());
+  const auto right = view_of(request.right());
+  v1::DiffResponse response;
+  std::size_t bytes = 0;
+  const auto send = [&] {
+    Reply([&](v1::Reply& reply) { reply.mutable_diff()->Swap(&response); });
+  };
+  const DifferenceSink rows = [&](const Difference& difference) {
+    codec::Encode(difference, *response.add_rows());
+    if ((bytes += response.rows().rbegin()->ByteSizeLong()) >= internal::kChunkBytes) {
+      send();
+      bytes = 0;
+    }
+    return absl::OkStatus();
+  };
+  const WorldDiff diff =
+      OrThrow(orrery::Diff(left.first, right.first, request.rows() ? rows : nullptr, stop_));
+  codec::Encode(diff, response);
+  WithHeader(response.mutable_left(), diff.left.revision, left.second);
+  WithHeader(response.mutable_right(), diff.right.revision, right.second);
+  send();
+}
+
+}  // namespace orrery::server
