@@ -13,6 +13,7 @@ FROM ${BASE}
 RUN apt-get update -qq \
  && apt-get install -y -qq --no-install-recommends \
       libgrpc++1.51 libprotobuf32 libsleef3 libspdlog1.10 libutf8proc2 libzstd1 \
+      libedit2 libcsv3 libsimdjson14 libprometheus-cpp-pull1.0 \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
  && useradd --system --uid 7411 --user-group --no-create-home orrery \
  && install --directory --owner orrery --group orrery /var/lib/orrery
@@ -21,7 +22,7 @@ USER 7411:7411
 WORKDIR /var/lib/orrery
 VOLUME /var/lib/orrery
 ENV ORRERY_LISTEN=0.0.0.0:7411 ORRERY_DATA_DIR=/var/lib/orrery
-EXPOSE 7411
-HEALTHCHECK --interval=10s --timeout=5s --start-period=5s \
+EXPOSE 7411 9411
+HEALTHCHECK --interval=10s --timeout=5s --start-period=5m \
   CMD ["sh", "-c", "exec orrery --server 127.0.0.1:${ORRERY_LISTEN##*:} --timeout 3 health"]
 ENTRYPOINT ["orreryd"]

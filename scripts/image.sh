@@ -1,31 +1,35 @@
 #!/usr/bin/env bash
-# Builds the image `orrery`, starts a server in it, and queries that with the CLI in it. It uses
-# Docker if an engine answers. Otherwise it uses buildah, as root, on a base made from this
-# machine's Debian mirror.
+# Builds the image `orrery`, and checks a server in it with the CLI in it. It uses Docker if an
+# engine answers. Otherwise it uses buildah, as root, on a base made from this machine's Debian
+# mirror.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
 
-# check COMMAND...: the command runs a program beside the server.
-check() {
-  for _ in $(seq 100); do
-    "$@" orrery health >/dev/null 2>&1 && break
-    sleep 0.2
-  done
-  "$@" orrery exec 'CREATE COMPONENT Position (x f32, y f32); SPAWN 1000 OF Position {x: index}'
-  [[ $("$@" orrery -o json query 'SELECT sum(Position.x) AS x') == '{"x": 499500}' ]]
-  [[ $("$@" id -u) != 0 ]]
-  "$@" orrery stats
-  echo "The image works, and doesn't run as root."
-}
+# Each engine has: build; run_bare, a server with no settings; start, one with a token on the one
+# volume; inside COMMAND..., beside that server; stop, by SIGTERM, with the server's status; clean.
 
-with_docker() {
+docker_build() {
   docker build --tag orrery .
-  container=$(docker run --detach --rm orrery)
-  trap 'docker stop "$container" >/dev/null' EXIT
-  check docker exec "$container"
+  volume=$(docker volume create)
+}
+docker_run_bare() { docker run --rm orrery; }
+docker_start() {
+  container=$(docker run --detach --read-only --env ORRERY_TOKEN=secret --volume "$volume:/var/lib/orrery" orrery)
+}
+docker_inside() { docker exec "$container" "$@"; }
+docker_stop() {
+  docker stop --time 30 "$container" >/dev/null
+  local status
+  status=$(docker wait "$container")
+  docker rm "$container" >/dev/null
+  return "$status"
+}
+docker_clean() {
+  docker rm --force "${container:-}" &>/dev/null || true
+  docker volume rm "$volume" >/dev/null
 }
 
 buildah() { command buildah --storage-driver vfs "$@"; }
@@ -44,20 +48,66 @@ make_base() {
   rm -r "$root"
 }
 
-with_buildah() {
+buildah_build() {
   need buildah mmdebstrap
   buildah inspect --type image localhost/orrery-base >/dev/null 2>&1 || make_base
   buildah bud --isolation chroot --format docker --pull-never --build-arg BASE=localhost/orrery-base --tag orrery .
   container=$(buildah from --pull-never localhost/orrery)
+  volume=$(mktemp --directory)
+  chown 7411:7411 "$volume"
+}
+buildah_run_bare() { buildah run --isolation chroot "$container" -- orreryd; }
+buildah_start() {
   # There is no network namespace here, so the server must stay on loopback.
-  local pid line
-  exec {output}< <(buildah run --isolation chroot "$container" -- \
-    sh -c 'echo $$ && exec orreryd --listen 127.0.0.1:0')
+  local line
+  exec {output}< <(buildah run --isolation chroot --env ORRERY_TOKEN=secret --volume "$volume:/var/lib/orrery" \
+    "$container" -- sh -c 'echo $$ && exec orreryd --listen 127.0.0.1:0')
+  runner=$!
   read -r -t 60 -u "$output" pid
-  # shellcheck disable=SC2064
-  trap "kill $pid; wait; buildah rm $container >/dev/null" EXIT
   read -r -t 60 -u "$output" line
-  check buildah run --isolation chroot --env "ORRERY_SERVER=${line#listening on }" "$container" --
+  address=${line#listening on }
+}
+buildah_inside() {
+  buildah run --isolation chroot --env ORRERY_TOKEN=secret --env "ORRERY_SERVER=$address" "$container" -- "$@"
+}
+buildah_stop() {
+  kill "$pid"
+  pid=
+  wait "$runner"
+}
+buildah_clean() {
+  [[ -z ${pid:-} ]] || buildah_stop
+  buildah rm "$container" >/dev/null
+  rm -r "$volume"
 }
 
-if docker info >/dev/null 2>&1; then with_docker; else with_buildah; fi
+engine=buildah
+! docker info >/dev/null 2>&1 || engine=docker
+inside() { "${engine}_inside" "$@"; }
+
+start() {
+  "${engine}_start"
+  for _ in $(seq 100); do
+    inside orrery health >/dev/null 2>&1 && break
+    sleep 0.2
+  done
+}
+
+# refuses WORDS COMMAND...
+refuses() {
+  local said
+  ! said=$("${@:2}" 2>&1) && grep -F "$1" <<<"$said"
+}
+
+"${engine}_build"
+trap '"${engine}_clean"' EXIT
+refuses "Set ORRERY_TOKEN" "${engine}_run_bare"
+start
+[[ $(inside id -u) != 0 ]]
+refuses "needs a token" inside env -u ORRERY_TOKEN orrery stats
+inside orrery exec 'CREATE COMPONENT Position (x f32, y f32); SPAWN 1000 OF Position {x: index}'
+"${engine}_stop"
+start
+[[ $(inside orrery -o json query 'SELECT sum(Position.x) AS x') == '{"x": 499500}' ]]
+"${engine}_stop"
+echo "The image needs a token, doesn't run as root, stops cleanly on SIGTERM, and keeps its data."

@@ -3,8 +3,8 @@
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libabsl-dev libsleef-dev libxxhash-dev
   libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libcli11-dev libspdlog-dev
-  libutf8proc-dev libzstd-dev)
-TEST_PACKAGES=(libgtest-dev libgmock-dev libsqlite3-dev nlohmann-json3-dev)
+  libutf8proc-dev libzstd-dev libssl-dev prometheus-cpp-dev libedit-dev libcsv-dev libsimdjson-dev)
+TEST_PACKAGES=(libgtest-dev libgmock-dev libsqlite3-dev nlohmann-json3-dev openssl curl)
 BENCH_PACKAGES=(redis-server redis-tools)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 FUZZ_PACKAGES=(clang libclang-rt-dev)
@@ -27,12 +27,30 @@ need() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Puts grpcurl on the PATH if it can: Debian has none, but conda-forge does. Without it, the test of
-# the commands in docs/protocol.md is skipped, except in CI.
-find_grpcurl() {
-  export PATH=$PATH:$PWD/build/tools/bin
-  if ! command -v grpcurl >/dev/null && command -v micromamba >/dev/null; then
-    echo "Installing grpcurl in build/tools" >&2
-    micromamba create --quiet --yes --prefix "$PWD/build/tools" --channel conda-forge grpcurl >&2
+# unpack PROGRAM PACKAGE: puts it on the PATH without installing the package, which would start a
+# service.
+unpack() {
+  export PATH=$PATH:$PWD/build/unpacked/usr/bin
+  ! command -v "$1" >/dev/null || return 0
+  echo "Unpacking $2 in build/unpacked" >&2
+  mkdir -p build/unpacked
+  (cd build/unpacked && apt-get download -qq "$2" && dpkg --extract "$2"_*.deb . && rm "$2"_*.deb)
+}
+
+# from_conda PROGRAM[=PACKAGE]...: puts programs that Debian lacks on the PATH, from conda-forge if
+# micromamba is there. It fails if one is still missing.
+from_conda() {
+  local wanted missing=() prefix=$PWD/build/tools verb=create
+  export PATH=$PATH:$prefix/bin
+  for wanted in "$@"; do
+    command -v "${wanted%=*}" >/dev/null || missing+=("${wanted#*=}")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Not installed, and there is no micromamba to get them with: ${missing[*]}" >&2
+    return 1
   fi
+  echo "Installing ${missing[*]} in build/tools" >&2
+  [[ ! -d $prefix/conda-meta ]] || verb=install
+  micromamba "$verb" --quiet --yes --prefix "$prefix" --channel conda-forge "${missing[@]}" >&2
 }

@@ -74,6 +74,8 @@ if(ORRERY_NETWORK)
     nlohmann_json::nlohmann_json orrery_test_processes)
   add_dependencies(network_tests orreryd orrery solar_system flock flock_viewer)
 
+  add_subdirectory(soak)
+
   add_test(NAME Install.AProgramOutsideTheTreeBuildsAgainstThePackage
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/install.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
 endif()

@@ -106,10 +106,10 @@ Parameters Invocation::Params() {
 
 const Client& Invocation::client() {
   if (client_.has_value()) return *client_;
-  const auto timeout =
+  client_options.timeout =
       std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(timeout_seconds));
-  absl::StatusOr<Client> connected =
-      Connect(server, {.timeout = timeout, .reconnect_timeout = std::chrono::seconds(5)});
+  client_options.reconnect_timeout = std::chrono::seconds(5);
+  absl::StatusOr<Client> connected = Connect(server, client_options);
   if (absl::IsInvalidArgument(connected.status()))
     throw UsageError(internal::MessageOf(connected.status()));
   return client_.emplace(OrThrow(std::move(connected)));

@@ -51,6 +51,7 @@ class Invocation {
   Stop stop() const;
 
   std::string server;
+  ClientOptions client_options;  // But for its timeouts.
   std::string world_name;
   Format format = Format::kTable;
   double timeout_seconds = 0;

@@ -94,6 +94,23 @@ int Main(int argc, char** argv) {
                  "Give up on a call after this long (default: never)")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.0, 1e9).description(""));
+  const auto add_credential = [&](const char* flag, const char* variable, const char* type,
+                                  std::string& value, const char* help) {
+    app.add_option(flag, value, help)->type_name(type)->envname(variable)->group("Access");
+  };
+  bool use_tls = false;
+  TlsOptions tls;
+  add_credential("--token", "ORRERY_TOKEN", "SECRET", invocation.client_options.token, "The token");
+  app.add_flag("--tls", use_tls, "Speak TLS, as any of the next options also does")
+      ->envname("ORRERY_TLS")
+      ->group("Access");
+  add_credential("--tls-ca", "ORRERY_TLS_CA", "FILE", tls.ca_file,
+                 "Trust this CA, and not the system's");
+  add_credential("--tls-server-name", "ORRERY_TLS_SERVER_NAME", "NAME", tls.server_name,
+                 "The name in the server's certificate");
+  // ORRERY_TLS_CERT is the server's, and the two may share an environment.
+  add_credential("--tls-cert", "ORRERY_CLIENT_CERT", "FILE", tls.cert_file, "A client certificate");
+  add_credential("--tls-key", "ORRERY_CLIENT_KEY", "FILE", tls.key_file, "Its private key");
   for (CLI::Option* option : app.get_options()) option->take_last();
   app.footer(
       "Options may also follow the command.\nExit status: 0 done, 1 refused, 2 wrong usage, 3 "
@@ -114,6 +131,8 @@ int Main(int argc, char** argv) {
     if (argc == 1) std::cerr << app.help();
     return Report(Explain(error, app, commands), kWrongUsage);
   }
+  if (use_tls || !(tls.ca_file + tls.server_name + tls.cert_file + tls.key_file).empty())
+    invocation.client_options.tls = tls;
   invocation.format = format == "json"  ? Format::kJson
                       : format == "csv" ? Format::kCsv
                                         : Format::kTable;

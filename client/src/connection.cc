@@ -18,7 +18,7 @@ std::string RandomPrefix() {
 Connection::Connection(std::string address, const ClientOptions& options)
     : address_(std::move(address)),
       options_(options),
-      channel_(Channel::To(address_)),
+      channel_(Channel::To(address_, options_)),
       id_prefix_(RandomPrefix()) {}
 
 std::unique_ptr<Stream> Connection::TakeIdleStream() {

@@ -29,6 +29,17 @@ v1::Retry* RetryOf(v1::Call& call) {
   return call.has_drop_world() ? call.mutable_drop_world()->mutable_retry() : nullptr;
 }
 
+// A repeat that is denied says nothing of the attempts before it, when the token may have had the
+// role.
+absl::Status Refusal(v1::Call& call, const v1::Error& error) {
+  absl::Status status = codec::Decode(error);
+  const v1::Retry* retry = RetryOf(call);
+  if (ReasonOf(status) != Reason::kPermissionDenied || retry == nullptr || retry->age_ms() == 0)
+    return status;
+  return MakeError(status.code(), Reason::kOutcomeUnknown,
+                   Cat(status.message(), "; an earlier attempt may have been applied"));
+}
+
 std::uint64_t AtLeastOneMs(Clock::duration time) {
   return std::max<std::int64_t>(1, std::chrono::ceil<milliseconds>(time).count());
 }
@@ -149,7 +160,7 @@ absl::Status Line::Pop(const Stop& stop, const Listener& listener) {
         sent_ = abandoned ? 0 : sent_ - 1;
         if (abandoned) stream_.reset();
       };
-      if (reply.has_error()) return codec::Decode(reply.error());
+      if (reply.has_error()) return Refusal(calls_.front().parts.front(), reply.error());
       if (reply.response_case() != v1::Reply::RESPONSE_NOT_SET) status = listener.take(reply);
       if (!status.ok() || last) return status;
       abandoned = false;
@@ -168,8 +179,12 @@ absl::Status Line::Pop(const Stop& stop, const Listener& listener) {
 }
 
 absl::Status Line::GiveUp(const absl::Status& cause) {
-  const bool may_be_applied =
-      calls_.front().first_sent.has_value() && RetryOf(calls_.front().parts.front()) != nullptr;
+  // A stream ends for one of these before the server has read anything from it.
+  const bool turned_away =
+      ReasonOf(cause) == Reason::kUnauthenticated || ReasonOf(cause) == Reason::kLimitExceeded;
+  const v1::Retry* retry = RetryOf(calls_.front().parts.front());
+  const bool may_be_applied = calls_.front().first_sent.has_value() && retry != nullptr &&
+                              !(turned_away && retry->age_ms() == 0);
   calls_.pop_front();
   if (--failed_ == 0) lost_since_.reset();
   const std::string message =

@@ -9,6 +9,7 @@
 #include <array>
 #include <deque>
 
+#include "codec/credentials.h"
 #include "codec/error.h"
 #include "orrery/internal/failure.h"
 
@@ -33,7 +34,8 @@ void Drain(grpc::CompletionQueue& queue) {
 
 class GrpcStream final : public Stream {
  public:
-  explicit GrpcStream(SessionStub& stub) {
+  GrpcStream(SessionStub& stub, const std::string& authorization) {
+    if (!authorization.empty()) context_.AddMetadata(codec::kTokenHeader, authorization);
     context_.set_wait_for_ready(true);
     call_ = stub.PrepareCall(&context_, "/orrery.v1.Orrery/Session", &queue_);
   }
@@ -140,9 +142,15 @@ class GrpcStream final : public Stream {
 
 class GrpcChannel final : public Channel {
  public:
-  explicit GrpcChannel(const std::string& address) : channel_(Open(address)), stub_(channel_) {}
+  GrpcChannel(const std::string& address, const ClientOptions& options)
+      : authorization_(options.token.empty() ? "" : "Bearer " + codec::CheckedToken(options.token)),
+        secure_(options.tls.has_value()),
+        channel_(Open(address, options.tls)),
+        stub_(channel_) {}
 
-  std::unique_ptr<Stream> NewStream() override { return std::make_unique<GrpcStream>(stub_); }
+  std::unique_ptr<Stream> NewStream() override {
+    return std::make_unique<GrpcStream>(stub_, authorization_);
+  }
 
   // By hand, so as not to clash with a copy of grpc.health.v1 in the user's program.
   absl::Status CheckHealth(const Stop& stop) override {
@@ -161,20 +169,45 @@ class GrpcChannel final : public Channel {
     bool ok = false;
     queue.Next(&tag, &ok);
     Drain(queue);
-    if (!status.ok()) {
-      return MakeError(Reason::kUnavailable, status.error_code() == grpc::DEADLINE_EXCEEDED
-                                                 ? "it didn't answer in time"
-                                                 : "nothing answers there");
-    }
+    if (!status.ok()) return MakeError(Reason::kUnavailable, Diagnose(status));
     grpc::Slice bytes;
     const bool serving =
         response.DumpToSingleSlice(&bytes).ok() &&
         std::string_view(reinterpret_cast<const char*>(bytes.begin()), bytes.size()) == kServing;
-    return serving ? absl::OkStatus() : MakeError(Reason::kUnavailable, "it is stopping");
+    return serving ? absl::OkStatus()
+                   : MakeError(Reason::kUnavailable, "it is starting or stopping");
   }
 
  private:
-  static std::shared_ptr<grpc::Channel> Open(const std::string& address) {
+  // gRPC has only words for why it could not connect.
+  const char* Diagnose(const grpc::Status& status) const {
+    const auto says = [&](const char* words) {
+      return status.error_message().find(words) != std::string::npos;
+    };
+    if (status.error_code() == grpc::DEADLINE_EXCEEDED) return "it didn't answer in time";
+    if (says("peer certificate") || says("Peer name"))
+      return "its certificate is not for that host's name";
+    if (says("andshake"))
+      return "TLS failed: it may not speak TLS, or its certificate is from a CA that was not given";
+    if (!says("Socket closed") && !says("reset by peer") && !says("Broken pipe"))
+      return "nothing answers there";
+    return secure_ ? "it hung up; it may want a client certificate, or another one"
+                   : "it hung up; it may speak only TLS";
+  }
+
+  static std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(
+      const std::optional<TlsOptions>& tls) {
+    if (!tls.has_value()) return grpc::InsecureChannelCredentials();
+    if (tls->cert_file.empty() != tls->key_file.empty())
+      internal::Fail(Reason::kInvalidValue,
+                     "a client certificate needs its key, and a key its certificate");
+    return grpc::SslCredentials({codec::ReadPem(tls->ca_file, "the CA"),
+                                 codec::ReadPem(tls->key_file, "the key"),
+                                 codec::ReadPem(tls->cert_file, "the certificate")});
+  }
+
+  static std::shared_ptr<grpc::Channel> Open(const std::string& address,
+                                             const std::optional<TlsOptions>& tls) {
     // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
     grpc_init();
     grpc::ChannelArguments arguments;
@@ -187,8 +220,13 @@ class GrpcChannel final : public Channel {
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
     // A web proxy in the environment is not meant for a database.
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+    if (tls.has_value() && !tls->server_name.empty())
+      arguments.SetSslTargetNameOverride(tls->server_name);
+    return grpc::CreateCustomChannel(address, CredentialsFor(tls), arguments);
   }
+
+  const std::string authorization_;
+  const bool secure_;
 
   std::shared_ptr<grpc::Channel> channel_;
   SessionStub stub_;
@@ -196,8 +234,8 @@ class GrpcChannel final : public Channel {
 
 }  // namespace
 
-std::unique_ptr<Channel> Channel::To(const std::string& address) {
-  return std::make_unique<GrpcChannel>(address);
+std::unique_ptr<Channel> Channel::To(const std::string& address, const ClientOptions& options) {
+  return std::make_unique<GrpcChannel>(address, options);
 }
 
 }  // namespace orrery::client

@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 
-#include "orrery/stop.h"
+#include "orrery/client.h"
 #include "orrery/v1/service.pb.h"
 
 namespace orrery::client {
@@ -31,7 +31,7 @@ class Stream {
 // It is safe to use from many threads.
 class Channel {
  public:
-  static std::unique_ptr<Channel> To(const std::string& address);
+  static std::unique_ptr<Channel> To(const std::string& address, const ClientOptions& options);
 
   virtual ~Channel() = default;
 

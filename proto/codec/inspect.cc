@@ -96,6 +96,11 @@ void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
   watches.set_history_revisions(stats.watches.history_revisions);
   watches.set_history_bytes(stats.watches.history_bytes);
   watches.set_history_budget(stats.watches.history_budget);
+  auto& server = *out.mutable_server();
+  server.set_reads(stats.server.reads);
+  server.set_writes(stats.server.writes);
+  server.set_memory_bytes(stats.server.memory_bytes);
+  server.set_memory_limit(stats.server.memory_limit);
   auto& clock = *out.mutable_clock();
   clock.set_running(stats.clock.running);
   clock.set_rate(stats.clock.rate);
@@ -136,6 +141,8 @@ WorldStats Decode(const v1::GetStatsResponse& response) {
   const auto& watches = response.watches();
   stats.watches = {watches.watchers(), watches.queries(), watches.history_revisions(),
                    watches.history_bytes(), watches.history_budget()};
+  const auto& server = response.server();
+  stats.server = {server.reads(), server.writes(), server.memory_bytes(), server.memory_limit()};
   const auto& clock = response.clock();
   stats.clock = {clock.running(), clock.rate(), clock.measured_rate(), clock.behind(),
                  clock.overruns()};

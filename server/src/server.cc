@@ -1,16 +1,8 @@
 #include "orrery/server.h"
 
-#include <grpc/grpc.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/security/server_credentials.h>
-#include <grpcpp/server.h>
-#include <grpcpp/server_builder.h>
-
-#include "codec/address.h"
-#include "codec/data.h"
+#include "metrics/exporter.h"
 #include "orrery/internal/failure.h"
-#include "transport/grpc_service.h"
+#include "transport/grpc_server.h"
 
 namespace orrery {
 
@@ -18,70 +10,65 @@ class Server::Running {
  public:
   // `world` may be null. It is hosted before any client can see the one that it replaces.
   Running(const ServerOptions& options, World* world, const HostOptions& host_options)
-      : drain_timeout_(options.drain_timeout),
-        registry_(Checked(options)),
-        service_(registry_, drain_) {
-    const std::string host = codec::HostOf(options.listen);
-    if (world != nullptr) hosted_ = registry_.Host(*world, host_options);
-    // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
-    grpc_init();
-    grpc::EnableDefaultHealthCheckService(true);
-    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    grpc::ServerBuilder builder;
-    int port = 0;
-    builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
-    // Otherwise a second server would share the port, and each would get some of the clients.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    builder.SetMaxReceiveMessageSize(codec::kMaxRequestBytes);
-    builder.RegisterService(&service_);
-    grpc_ = builder.BuildAndStart();
-    if (grpc_ == nullptr || port == 0) {
-      registry_.BeginShutdown();
-      registry_.Shutdown();
-      internal::Fail(Reason::kUnavailable, "can't listen on ", options.listen,
-                     ": the port is in use, or the address is not this machine's");
-    }
-    grpc_->GetHealthCheckService()->SetServingStatus(server::GrpcService::name(), true);
-    address_ = internal::Cat(host, ":", port);
-    registry_.Resume();
+      : drain_timeout_(options.drain_timeout), streams_(Checked(options), *meters_) {
+    grpc_.emplace(options, streams_, *meters_, recovered_);
+    address_ = grpc_->address();
+    if (!options.metrics_listen.empty())
+      metrics_address_ =
+          exporter_.emplace(options.metrics_listen, *meters_, recovered_, serving_).address();
+    registry_.emplace(options, server::FileSystem::Real(), meters_);
+    if (world != nullptr) hosted_ = registry_->Host(*world, host_options);
+    registry_->Resume();
+    recovered_ = &*registry_;
+    grpc_->SetServing(serving_ = true);
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running() { Shutdown(); }
 
   const std::string& address() const { return address_; }
+  const std::string& metrics_address() const { return metrics_address_; }
+  void ReloadTokens() { streams_.ReloadTokens(); }
 
   void Poll(Stop::Clock::time_point until) {
-    if (hosted_ == nullptr || grpc_ == nullptr)
+    if (hosted_ == nullptr || !grpc_.has_value())
       internal::Fail(Reason::kInvalidRequest,
                      "this server has stopped, or was not made by Server::Host");
     hosted_->Poll(until);
   }
 
   void Shutdown() {
-    if (grpc_ == nullptr) return;
-    grpc_->GetHealthCheckService()->Shutdown();
-    registry_.BeginShutdown();
-    drain_.Run(drain_timeout_);
-    // Time for the last replies to leave. gRPC would go on waiting for idle clients to hang up.
-    grpc_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
+    if (!grpc_.has_value()) return;
+    grpc_->SetServing(serving_ = false);
+    registry_->BeginShutdown();
+    streams_.Drain(drain_timeout_);
     grpc_.reset();
-    registry_.Shutdown();
+    registry_->Shutdown();
+    exporter_.reset();
   }
 
  private:
-  // Before a data directory is made or recovered.
   static const ServerOptions& Checked(const ServerOptions& options) {
-    codec::HostOf(options.listen);
+    if (options.max_worlds == 0 || options.max_connections == 0 || options.max_streams == 0 ||
+        options.keepalive.count() <= 0) {
+      internal::Fail(
+          Reason::kInvalidValue,
+          "--max-worlds, --max-connections, --max-streams and --keepalive must be above 0");
+    }
     return options;
   }
-  std::chrono::milliseconds drain_timeout_;
-  server::Registry registry_;
-  server::Drain drain_;
-  server::GrpcService service_;
-  std::unique_ptr<grpc::Server> grpc_;
-  std::string address_;
+
+  const std::chrono::milliseconds drain_timeout_;
+  const std::shared_ptr<server::Meters> meters_ = std::make_shared<server::Meters>();
+  server::Streams streams_;
+  std::optional<server::Registry> registry_;
+  std::atomic<server::Registry*> recovered_ = nullptr;
+  std::atomic<bool> serving_ = false;
   std::shared_ptr<server::HostedWorld> hosted_;
+  std::optional<server::Exporter> exporter_;
+  std::optional<server::GrpcServer> grpc_;
+  std::string address_;
+  std::string metrics_address_;
 };
 
 absl::StatusOr<Server> Server::Start(const ServerOptions& options) {
@@ -100,6 +87,12 @@ Server& Server::operator=(Server&& other) noexcept = default;
 Server::~Server() = default;
 
 const std::string& Server::address() const { return running_->address(); }
+const std::string& Server::metrics_address() const { return running_->metrics_address(); }
+
+absl::Status Server::ReloadTokens() {
+  return internal::Catch([&] { running_->ReloadTokens(); });
+}
+
 absl::Status Server::Poll() { return PollUntil({}); }
 
 absl::Status Server::PollUntil(std::chrono::steady_clock::time_point time) {

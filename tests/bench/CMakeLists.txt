@@ -16,4 +16,4 @@ add_dependencies(orrery_bench orrery_generated_bench)
 target_compile_options(orrery_bench PRIVATE -O3)
 target_include_directories(orrery_bench SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(orrery_bench PRIVATE orrery::client orrery::server orrery_test_processes
-  gRPC::grpc++ protobuf::libprotobuf)
+  absl::synchronization gRPC::grpc++ protobuf::libprotobuf)

@@ -40,21 +40,10 @@ void Fill(const std::string& directory, std::size_t entities) {
   Check(server.Wait() == 0);
 }
 
-std::string FreePort() {
-  sockaddr_in address{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof(address);
-  const int probe = socket(AF_INET, SOCK_STREAM, 0);
-  Check(bind(probe, reinterpret_cast<sockaddr*>(&address), size) == 0 &&
-        getsockname(probe, reinterpret_cast<sockaddr*>(&address), &size) == 0);
-  close(probe);
-  return std::to_string(ntohs(address.sin_port));
-}
-
-// Each client sends 40 writes of 12 bytes to random keys, waits for all, and goes on.
 Times Commits() {
   constexpr std::size_t kClients = 64;
   constexpr std::size_t kInFlight = 40;
-  constexpr std::size_t kWindows = 100;
+  constexpr std::size_t kWindows = 50;
   const ScratchDirectory scratch;
   Fill(scratch.path() + "/orrery", kEntities);
   const ServerProcess server({"--data-dir", scratch.path() + "/orrery"});
@@ -71,7 +60,7 @@ Times Commits() {
     }
   };
 
-  const std::string port = FreePort();
+  const std::string port = test::FreePort();
   const ServerProcess redis(ServerProcess::Command{
       {"/bin/bash", "-c",
        R"((until redis-cli -p "$0" ping; do sleep 0.1; done >/dev/null; echo "listening on 127.0.0.1:$0") &
@@ -170,7 +159,7 @@ Times WritersDuringACheckpoint() {
 }  // namespace
 
 std::vector<Benchmark> DurableBenchmarks() {
-  return {{"durable: 256K commits, 64 x 40 in flight", "Redis, fsync always", 1, Commits},
+  return {{"durable: 128K commits, 64 x 40 in flight", "Redis, fsync always", 1, Commits},
           {"durable: start", "one second", 1, StartWithOneMillion},
           {"durable: start with 10M", "1M", 10, StartWithTenMillion},
           {"durable: p99 in a checkpoint of 10M", "outside one", 2, WritersDuringACheckpoint}};

@@ -3,6 +3,8 @@
 #include <bit>
 #include <iostream>
 
+#include "absl/synchronization/mutex.h"
+
 #include "bare.grpc.pb.h"
 #include "bench.h"
 #include "orrery/client.h"
@@ -79,6 +81,7 @@ std::uint32_t ReadBySelect(const RemoteWorld& world) {
 }  // namespace
 
 void ServeBare() {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As orreryd does.
   BareService service;
   int port = 0;
   grpc::ServerBuilder builder;

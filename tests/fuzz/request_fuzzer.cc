@@ -55,15 +55,16 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto hosted = registry.Find("default", 0);
   static orrery::Batch set_up =
       orrery::internal::BatchOf([](orrery::Batch& batch) { batch.Execute(test::kSmallWorld); });
-  hosted->Apply(set_up, {}, {});
+  hosted->Apply(set_up, true, {}, {});
   const auto observe = [&] {
     return hosted->Read({}, [](const orrery::World& world) {
       test::CheckWorld(world);
       return std::pair(world.Revision(), world.Hash());
     });
   };
+  const auto caller = orrery::server::Caller::Admin("");
   orrery::server::Dispatcher dispatcher(
-      registry, orrery::Stop::After(test::kFuzzDeadline), [](v1::Reply& reply) {
+      registry, caller, orrery::Stop::After(test::kFuzzDeadline), [](v1::Reply& reply) {
         test::Require(v1::Reply().ParseFromString(reply.SerializeAsString()),
                       "a reply can't be read back");
       });
@@ -73,6 +74,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     AddressIfUnaddressed(call);
     const bool may_commit_and_fail = call.has_tick() && !call.tick().select().empty();
     const std::optional<absl::Status> status = dispatcher.Handle(call);
+    dispatcher.AwaitDurable();
     test::CheckError(status.value_or(absl::OkStatus()));
     const auto after = observe();
     test::Require((status.has_value() && status->ok()) || may_commit_and_fail || after == before,

@@ -24,7 +24,7 @@ absl::Status Execute(HostedWorld& world, const std::string& statements,
   Batch batch;
   batch.Execute(statements, parameters);
   if (if_revision.has_value()) batch.RequireRevision(*if_revision);
-  return Catch([&] { world.Apply(batch, {}, {}); });
+  return Catch([&] { world.Apply(batch, true, {}, {}); });
 }
 
 constexpr const char* kBank =

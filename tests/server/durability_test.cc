@@ -30,7 +30,8 @@ absl::StatusOr<std::uint64_t> Execute(Registry& registry, const std::string& wor
     call.mutable_execute()->set_statements(statements);
     call.mutable_execute()->mutable_retry()->set_request_id(id);
     std::uint64_t revision = 0;
-    Dispatcher dispatcher(registry, {},
+    const Caller caller = Caller::Admin("");
+    Dispatcher dispatcher(registry, caller, {},
                           [&](v1::Reply& reply) { revision = reply.write().header().revision(); });
     const absl::Status status = dispatcher.Handle(call).value();
     dispatcher.AwaitDurable();
@@ -228,7 +229,7 @@ TEST_F(Durability, ARepeatOfAFailedWriteDoesNotOvertakeTheWritesAfterIt) {
   batch.Execute("DESTROY WHERE id = @a");
   const auto sent = RequestWindow::Clock::now();
   const auto destroy = [&](Attempt attempt) {
-    return Catch([&] { registry->Find("default", 0)->Apply(batch, attempt, {}); });
+    return Catch([&] { registry->Find("default", 0)->Apply(batch, true, attempt, {}); });
   };
   EXPECT_FAILS(destroy({"first"}), kEntityNotFound, "no entity named a");
   OrThrow(Execute(*registry, "default", "SPAWN NAMED 'a'"));

@@ -1,8 +1,11 @@
 #include "support/process.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +16,7 @@
 #include <filesystem>
 #include <fstream>
 #include <stdexcept>
+#include <thread>
 
 namespace orrery::test {
 namespace {
@@ -40,11 +44,18 @@ int WaitFor(pid_t pid) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+std::string ReadAll(int file) {
+  struct stat status {};
+  fstat(file, &status);
+  std::string text(status.st_size, '\0');
+  if (pread(file, text.data(), text.size(), 0) != std::ssize(text))
+    throw std::runtime_error("can't read a program's output");
+  return text;
+}
+
 std::string ReadAndClose(int file) {
-  std::string text(lseek(file, 0, SEEK_END), '\0');
-  const bool whole = pread(file, text.data(), text.size(), 0) == std::ssize(text);
+  std::string text = ReadAll(file);
   close(file);
-  if (!whole) throw std::runtime_error("can't read a program's output");
   return text;
 }
 
@@ -67,18 +78,36 @@ ServerProcess::ServerProcess(const std::vector<std::string>& flags, const std::s
 void ServerProcess::Start(const std::vector<std::string>& words) {
   std::array<int, 2> pipe{};
   if (pipe2(pipe.data(), O_CLOEXEC) != 0) throw std::runtime_error("can't make a pipe");
-  const int log = memfd_create("log", MFD_CLOEXEC);
-  pid_ = Launch(words, pipe[1], log);
+  log_ = memfd_create("log", MFD_CLOEXEC);
+  pid_ = Launch(words, pipe[1], log_);
   close(pipe[1]);
   std::string line;
   for (char c = 0; read(pipe[0], &c, 1) == 1 && c != '\n';) line += c;
   close(pipe[0]);
-  const std::string said = ReadAndClose(log);
-  if (!line.starts_with("listening on ")) throw std::runtime_error("orreryd didn't start: " + said);
+  if (!line.starts_with("listening on "))
+    throw std::runtime_error("orreryd didn't start: " + ReadAndClose(log_));
   address_ = line.substr(line.rfind(' ') + 1);
 }
 
+std::string ServerProcess::Log() const { return ReadAll(log_); }
+
+void ServerProcess::AwaitLog(const std::string& text, std::size_t times) const {
+  const bool found = Eventually([&] {
+    const std::string log = Log();
+    std::size_t count = 0;
+    for (std::size_t at = 0; (at = log.find(text, at)) != std::string::npos; ++at) ++count;
+    return count >= times;
+  });
+  if (!found) throw std::runtime_error("the log never said " + text + ":\n" + Log());
+}
+
+std::size_t ServerProcess::OpenFiles() const {
+  return std::distance(std::filesystem::directory_iterator("/proc/" + std::to_string(pid_) + "/fd"),
+                       {});
+}
+
 ServerProcess::~ServerProcess() {
+  close(log_);
   if (pid_ == 0) return;
   Signal(SIGKILL);
   Wait();
@@ -102,6 +131,37 @@ std::size_t ServerProcess::Status(const std::string& key) const {
     if (line.starts_with(key + ":")) return std::stoul(line.substr(key.size() + 1));
   }
   throw std::runtime_error("the server has no " + key);
+}
+
+std::string FreePort() {
+  const int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  auto* const any = reinterpret_cast<sockaddr*>(&address);
+  const bool bound = bind(probe, any, size) == 0 && getsockname(probe, any, &size) == 0;
+  close(probe);
+  if (!bound) throw std::runtime_error("can't find a free port");
+  return std::to_string(ntohs(address.sin_port));
+}
+
+int ConnectSocket(const std::string& address) {
+  const int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const sockaddr_in to{.sin_family = AF_INET,
+                       .sin_port = htons(std::stoi(address.substr(address.rfind(':') + 1))),
+                       .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  if (connect(connection, reinterpret_cast<const sockaddr*>(&to), sizeof(to)) == 0)
+    return connection;
+  close(connection);
+  throw std::runtime_error("can't connect to " + address);
+}
+
+bool Eventually(const std::function<bool()>& condition) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > end) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return true;
 }
 
 Finished RunShell(const std::string& script, const std::string& server) {

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,13 @@ class ServerProcess {
 
   const std::string& address() const { return address_; }
 
+  // What it has written to standard error so far.
+  std::string Log() const;
+  // Fails unless the log has this text, so many times, within a minute.
+  void AwaitLog(const std::string& text, std::size_t times = 1) const;
+
+  std::size_t OpenFiles() const;
+
   void Signal(int signal) const;
 
   // Its exit status, or 128 plus the signal that ended it.
@@ -52,8 +60,18 @@ class ServerProcess {
   void Start(const std::vector<std::string>& words);
 
   pid_t pid_ = 0;
+  int log_ = -1;
   std::string address_;
 };
+
+// A loopback port that was free a moment ago.
+std::string FreePort();
+
+// A bare TCP connection to that port of 127.0.0.1. The caller closes it.
+int ConnectSocket(const std::string& address);
+
+// Whether it comes true within a minute.
+bool Eventually(const std::function<bool()>& condition);
 
 struct Finished {
   int status;

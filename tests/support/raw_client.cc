@@ -9,13 +9,14 @@
 namespace orrery::test {
 
 RawResult CallRaw(const std::string& address, const std::string& method,
-                  const std::vector<std::string>& requests) {
+                  const std::vector<std::string>& requests, const std::string& token) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   grpc::GenericStub stub(
       grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
+  if (!token.empty()) context.AddMetadata("authorization", "Bearer " + token);
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(60));
   const auto call = stub.PrepareCall(&context, "/orrery.v1.Orrery/" + method, &queue);
   void* tag = &queue;

@@ -15,6 +15,6 @@ struct RawResult {
 // Makes one call of orrery.v1.Orrery with any bytes for requests, as a client of our own never
 // would.
 RawResult CallRaw(const std::string& address, const std::string& method,
-                  const std::vector<std::string>& requests);
+                  const std::vector<std::string>& requests, const std::string& token = "");
 
 }  // namespace orrery::test

@@ -18,22 +18,6 @@ std::string_view ViewOf(const Bytes& bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-std::string JsonString(std::string_view text) {
-  std::string json = "\"";
-  for (const char c : internal::ToUtf8(text)) {
-    if (c == '"' || c == '\\') {
-      (json += '\\') += c;
-    } else if (c == '\n' || c == '\t') {
-      json += c == '\n' ? "\\n" : "\\t";
-    } else if ((c >= 0 && c < ' ') || c == '\x7F') {
-      json += "\\u00" + internal::ToHex({&c, 1});
-    } else {
-      json += c;
-    }
-  }
-  return json + '"';
-}
-
 // Without quotes or escapes.
 std::string PlainText(const Value& value) {
   if (const auto* number = value.If<float>()) return internal::FormatFloat(*number);
@@ -65,7 +49,7 @@ std::string ToJson(const Value& value) {
     return "[" + json + "]";
   }
   std::string text = PlainText(value);
-  if (value.If<bool>() == nullptr && !IsJsonNumber(value)) return JsonString(text);
+  if (value.If<bool>() == nullptr && !IsJsonNumber(value)) return internal::QuoteJson(text);
   return text == "-0" ? "-0.0" : text;  // As an integer it would lose its sign.
 }
 
@@ -140,7 +124,7 @@ JsonObject& JsonObject::Add(std::string_view key, const std::vector<JsonObject>&
 }
 
 JsonObject& JsonObject::AddJson(std::string_view key, std::string_view json) {
-  members_ += Cat(members_.empty() ? "" : ", ", JsonString(key), ": ", json);
+  members_ += Cat(members_.empty() ? "" : ", ", internal::QuoteJson(key), ": ", json);
   return *this;
 }
 

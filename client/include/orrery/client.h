@@ -18,6 +18,19 @@
 
 namespace orrery {
 
+// The files are in PEM.
+struct TlsOptions {
+  // Who may have signed the server's certificate. If it is empty, those that the system trusts.
+  std::string ca_file = {};
+
+  // For a server that wants a client certificate.
+  std::string cert_file = {};
+  std::string key_file = {};
+
+  // The name that the server's certificate must have, if not the address's host.
+  std::string server_name = {};
+};
+
 struct ClientOptions {
   // The deadline of each call that is not given a Stop with one; for a read that streams, of each
   // of its parts. Zero is none.
@@ -25,6 +38,11 @@ struct ClientOptions {
 
   // How long a call goes on trying to reach a server that it has lost.
   std::chrono::milliseconds reconnect_timeout = std::chrono::seconds(10);
+
+  // Sent with each call. Without TLS, whoever sees the traffic can read it.
+  std::string token = {};
+
+  std::optional<TlsOptions> tls = {};
 };
 
 struct WorldInfo {
@@ -81,7 +99,8 @@ class Client {
   std::shared_ptr<client::Connection> connection_;
 };
 
-// `address` is HOST:PORT. Fails at once with kUnavailable if no server is serving there.
+// `address` is HOST:PORT. Fails at once with kUnavailable if no server is serving there, or TLS
+// fails. A wrong token shows in the first call after that, as kUnauthenticated.
 absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options = {});
 
 }  // namespace orrery

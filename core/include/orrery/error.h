@@ -45,6 +45,8 @@ enum class Reason {
   kDataLoss,           // DATA_LOSS: saved data is damaged or cut short.
   kUnsupportedFormat,  // FAILED_PRECONDITION: saved data is from a newer release.
   kStorageFailed,      // FAILED_PRECONDITION: a file or stream can't be read or written.
+  kUnauthenticated,    // UNAUTHENTICATED: the server wants a token, or doesn't know this one.
+  kPermissionDenied,   // PERMISSION_DENIED: the token lacks the role, on that world.
   kInternal,           // INTERNAL: a fault in Orrery.
 };
 

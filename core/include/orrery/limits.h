@@ -25,7 +25,7 @@ inline constexpr std::size_t kMaxFilterWords = 16'384;  // Components and operat
 inline constexpr std::size_t kMaxTrackedDestroys = 1 << 20;
 
 // Caps the memory that all worlds, views and running statements of this process hold together.
-// It starts at three quarters of the machine's memory, or of the container's if that is less.
+// It starts at half of the machine's memory, or of the container's if that is less.
 void SetMemoryLimit(std::size_t bytes);
 std::size_t MemoryLimit();
 std::size_t MemoryInUse();

@@ -71,6 +71,14 @@ struct WatchStats {
   std::uint64_t history_budget = 0;
 };
 
+// Of the server that has a world.
+struct ServerStats {
+  std::uint64_t reads = 0;  // Calls on this world since the server started, but not for stats.
+  std::uint64_t writes = 0;
+  std::uint64_t memory_bytes = 0;  // For all its worlds; see MemoryInUse.
+  std::uint64_t memory_limit = 0;
+};
+
 struct WorldStats {
   std::uint64_t revision = 0;
   std::uint64_t tick = 0;
@@ -85,6 +93,7 @@ struct WorldStats {
   ClockStats clock;
   std::vector<KindStats> kinds;  // By name.
   WatchStats watches;
+  ServerStats server;
 };
 
 }  // namespace orrery

@@ -51,6 +51,8 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {"DATA_LOSS", Code::kDataLoss},
     {"UNSUPPORTED_FORMAT", Code::kFailedPrecondition},
     {"STORAGE_FAILED", Code::kFailedPrecondition},
+    {"UNAUTHENTICATED", Code::kUnauthenticated},
+    {"PERMISSION_DENIED", Code::kPermissionDenied},
     {"INTERNAL", Code::kInternal},
 });
 static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kInternal) + 1);

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "orrery/internal/failure.h"
+#include "orrery/internal/memory.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "parallel/simd.h"
@@ -84,6 +85,7 @@ void CopyStrided(std::size_t bytes, std::byte* to, std::size_t to_stride, const 
 }  // namespace
 
 void StoreText(ScalarType scalar, std::string_view text, std::byte* at) {
+  ExpectRoomForText(text.size());
   if (scalar == ScalarType::kString) {
     reinterpret_cast<std::string*>(at)->assign(text);
   } else {

@@ -11,6 +11,7 @@
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
+#include "orrery/internal/memory.h"
 #include "orrery/internal/reflect.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
@@ -47,7 +48,9 @@ void CopyFields(const Layout& layout, std::byte* to, const std::byte* from, std:
   try {
     ForEachElement(layout, [&]<class T>(std::size_t offset) {
       for (std::size_t at = offset; at < end; at += layout.size) {
-        *reinterpret_cast<T*>(to + at) = *reinterpret_cast<const T*>(from + at);
+        const T& value = *reinterpret_cast<const T*>(from + at);
+        if constexpr (!std::is_trivially_copyable_v<T>) ExpectRoomForText(value.size());
+        *reinterpret_cast<T*>(to + at) = value;
       }
     });
   } catch (...) {

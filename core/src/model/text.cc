@@ -115,6 +115,27 @@ std::string ToUtf8(std::string_view text) {
   return valid;
 }
 
+std::string QuoteJson(std::string_view text) {
+  std::string json = "\"";
+  for (std::size_t length = 0; !text.empty();
+       text.remove_prefix(std::max<std::size_t>(length, 1))) {
+    length = CharacterLength(text);
+    const std::string_view character = text.substr(0, length);
+    if (length == 0) {
+      json += "\xEF\xBF\xBD";
+    } else if (text[0] == '"' || text[0] == '\\') {
+      (json += '\\') += text[0];
+    } else if (text[0] == '\n' || text[0] == '\t') {
+      json += text[0] == '\n' ? "\\n" : "\\t";
+    } else if (length <= 2 && IsControl(character)) {
+      json += "\\u00" + ToHex(character.substr(length - 1));
+    } else {
+      json += character;
+    }
+  }
+  return json + '"';
+}
+
 std::string Printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {

@@ -11,6 +11,8 @@
 #include <fstream>
 #include <new>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
@@ -22,13 +24,21 @@ namespace {
 
 std::size_t DefaultLimit() {
   auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+  std::vector<std::string> paths = {"/sys/fs/cgroup/memory.max",
+                                    "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+  // Outside a container, a service's limit is that of its own group or of one above it.
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string group; std::getline(groups, group);) {
+    for (; group.starts_with("0::/"); group.resize(group.rfind('/'))) {
+      paths.push_back("/sys/fs/cgroup" + group.substr(3) + "/memory.max");
+    }
+  }
+  for (const std::string& path : paths) {
     if (std::size_t container = 0; std::ifstream(path) >> container) {
       bytes = std::min(bytes, container);
     }
   }
-  return bytes / 4 * 3;
+  return bytes / 2;  // With the reserve, five sixths.
 }
 
 std::atomic<std::size_t>& Limit() {
@@ -36,7 +46,9 @@ std::atomic<std::size_t>& Limit() {
   return limit;
 }
 
-constinit std::atomic<std::size_t> in_use = 0;
+// Two measures of the same memory, each of which misses some.
+constinit std::atomic<std::size_t> charged = 0;
+constinit std::atomic<std::ptrdiff_t> allocated = 0;  // In slabs, and what CountHeap was told.
 constinit std::atomic<int> ignoring_everywhere = 0;
 constinit thread_local int ignoring_here = 0;
 
@@ -44,17 +56,19 @@ constinit thread_local int ignoring_here = 0;
 
 void SetMemoryLimit(std::size_t bytes) { Limit() = bytes; }
 std::size_t MemoryLimit() { return Limit(); }
-std::size_t MemoryInUse() { return in_use; }
+std::size_t MemoryInUse() {
+  return std::max<std::size_t>(charged, std::max<std::ptrdiff_t>(allocated, 0));
+}
 
 namespace internal {
 namespace {
 
 void Charge(std::size_t bytes) {
   ExpectRoomFor(bytes);
-  in_use.fetch_add(bytes, std::memory_order_relaxed);
+  charged.fetch_add(bytes, std::memory_order_relaxed);
 }
 
-void Refund(std::size_t bytes) { in_use.fetch_sub(bytes, std::memory_order_relaxed); }
+void Refund(std::size_t bytes) { charged.fetch_sub(bytes, std::memory_order_relaxed); }
 
 }  // namespace
 
@@ -67,21 +81,32 @@ IgnoreMemoryLimit::~IgnoreMemoryLimit() {
 }
 
 void ExpectRoomFor(std::size_t bytes) {
+  // To destroy all of a world of small entities, and be able to undo that, takes about so much.
   constexpr std::size_t kLeastReserve = 16 << 20;
   const std::size_t limit = MemoryLimit();
-  const std::size_t reserve = UseMemoryReserve::in_use() ? std::max(limit / 3, kLeastReserve) : 0;
+  const std::size_t reserve =
+      UseMemoryReserve::in_use() ? std::max(limit / 3 * 2, kLeastReserve) : 0;
   const std::size_t wanted = MemoryInUse() + bytes;
   if (wanted >= bytes && (wanted <= limit || wanted - limit <= reserve)) return;
   if (ignoring_here > 0 || ignoring_everywhere > 0) return;
   Fail(Reason::kOutOfMemory, "out of memory: ", FormatBytes(bytes), " more are needed, and ",
        FormatBytes(MemoryInUse()), " of the ", FormatBytes(limit),
-       " that --max-memory (or SetMemoryLimit) allows are in use");
+       " that --max-memory (or SetMemoryLimit) allows are in use",
+       reserve > 0 ? "; to make room, destroy a small part at a time, or drop a world" : "");
+}
+
+void CountHeap(std::ptrdiff_t bytes) noexcept {
+  allocated.fetch_add(bytes, std::memory_order_relaxed);
 }
 
 std::byte* AllocateBlock(std::size_t bytes, std::size_t alignment) {
   Charge(bytes);
   try {
-    if (SlabPool::Takes(bytes)) return SlabPool::Get().Allocate(bytes);
+    if (SlabPool::Takes(bytes)) {
+      std::byte* block = SlabPool::Get().Allocate(bytes);
+      CountHeap(static_cast<std::ptrdiff_t>(bytes));
+      return block;
+    }
     if (alignment <= alignof(std::max_align_t)) return static_cast<std::byte*>(operator new(bytes));
     return static_cast<std::byte*>(operator new (bytes, std::align_val_t{alignment}));
   } catch (...) {
@@ -94,6 +119,7 @@ void FreeBlock(std::byte* block, std::size_t bytes, std::size_t alignment) noexc
   Refund(bytes);
   if (SlabPool::Takes(bytes)) {
     SlabPool::Get().Free(block);
+    CountHeap(-static_cast<std::ptrdiff_t>(bytes));
   } else if (alignment <= alignof(std::max_align_t)) {
     operator delete(block);
   } else {

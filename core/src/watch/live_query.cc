@@ -37,7 +37,6 @@ class Binding {
   Binding(const ast::Script& script, const Parameters& parameters, const Reader& world)
       : source_(script.source()),
         state_(Engine::Of(world).state()),
-        threads_(Engine::Of(world).threads),
         bound_(Binder(state_, source_, parameters, Binder::Purpose::kRun)
                    .Statement(script.statements.front())),
         select_(std::get<BoundSelect>(bound_.body)) {
@@ -84,7 +83,8 @@ class Binding {
   }
 
   Table Run(Interrupt& interrupt, MemoryCharge& memory) const {
-    Environment environment{state_, source_, interrupt, threads_, 0};
+    // On one thread, since the others are the writer's too.
+    Environment environment{state_, source_, interrupt, 1, 0};
     RunSubqueries(bound_, environment);
     Table rows;
     StreamSelect(select_, environment, [&](Table part) {
@@ -141,7 +141,6 @@ class Binding {
 
   const Source source_;
   const State& state_;
-  const unsigned threads_;
   BoundStatement bound_;
   BoundSelect& select_;
   bool keyed_ = false;

@@ -13,9 +13,47 @@
 
 namespace orrery {
 
+// A call that ran statements, and took long. Its text may be anything that a client sent.
+struct SlowCall {
+  std::string method;  // As the protocol names it.
+  std::string world;
+  std::string caller;      // The name of its token, if it had one.
+  std::string statements;  // Their beginning, without their parameters.
+  double seconds = 0;      // With the wait for its turn, but not for the disk or the client.
+  absl::Status status;
+};
+
 struct ServerOptions {
   // HOST:PORT. Port 0 takes any that is free.
   std::string listen = "127.0.0.1:7411";
+
+  // If either is set, each call needs a bearer token: this one, which may do anything, or one whose
+  // hash is in the file. See docs/security.md.
+  std::string token = {};
+  std::string tokens_file = {};
+
+  // Files in PEM. With the first two, the server speaks only TLS; with the third, only to clients
+  // with a certificate that it signed.
+  std::string tls_cert_file = {};
+  std::string tls_key_file = {};
+  std::string tls_client_ca_file = {};
+
+  // Without tokens or client certificates, any address but loopback is refused unless this is set.
+  bool allow_anonymous = false;
+
+  // HOST:PORT, at which Prometheus gets /metrics. If it is empty, there are none.
+  std::string metrics_listen = {};
+
+  // Past these, a call is refused with kLimitExceeded. See also SetMemoryLimit.
+  std::size_t max_worlds = 10'000;
+  std::size_t max_connections = 4'096;  // That have a stream open.
+  std::size_t max_streams = 8'192;      // Each has a thread.
+  std::size_t max_watches = 4'096;
+  // For a script, a batch, a tick or one step of a watch. Zero is none.
+  std::chrono::milliseconds statement_timeout = std::chrono::minutes(5);
+
+  // A peer that has been silent so long is pinged, and dropped if it doesn't answer as soon.
+  std::chrono::milliseconds keepalive = std::chrono::seconds(30);
 
   // As in WorldOptions, for each world.
   unsigned threads = 0;
@@ -40,6 +78,10 @@ struct ServerOptions {
 
   // Is told, from any thread, of trouble that no caller hears of, such as a failed tick.
   std::function<void(const std::string&)> warn = {};
+
+  // Is told, from any thread, of each call whose statements took at least so long.
+  std::function<void(const SlowCall&)> on_slow_call = {};
+  std::chrono::milliseconds slow_call = std::chrono::seconds(1);
 };
 
 struct HostOptions {
@@ -57,8 +99,9 @@ struct HostOptions {
 // Hosts worlds, starting with one called `default`, and serves them over gRPC.
 class Server {
  public:
-  // Recovers the data directory's worlds first. Fails with UNAVAILABLE if it can't listen there,
-  // and with kInUse if another server has the directory. A damaged world only fails its own calls.
+  // Recovers the data directory's worlds first, while its health is NOT_SERVING. Fails with
+  // UNAVAILABLE if it can't listen there, and with kInUse if another server has the directory. A
+  // damaged world only fails its own calls.
   static absl::StatusOr<Server> Start(const ServerOptions& options);
 
   // Start, and also serves a world that this program owns and ticks. That must outlive the server
@@ -75,6 +118,11 @@ class Server {
 
   // HOST:PORT, with the real port.
   const std::string& address() const;
+  const std::string& metrics_address() const;  // Empty if there is none.
+
+  // Reads the tokens file again, and ends the streams of each token that is gone or has changed.
+  // After an error the old tokens hold. It may be called from any thread.
+  absl::Status ReloadTokens();
 
   // Call it between ticks. Clients' writes are applied here, on this thread, and their reads get a
   // view; until then they wait. With no client it costs a few loads. kLocked in a tick or

@@ -25,11 +25,12 @@ void Dispatcher::Backup(const v1::BackupRequest& request) {
 }
 
 // After an error the remaining parts are dropped, and it is reported with the last.
-void Dispatcher::AddPart(v1::RestoreRequest& part) {
+void Dispatcher::AddPart(v1::RestoreRequest& part, const absl::Status& admitted) {
   std::string data = std::move(*part.mutable_data());
   if (upload_ == nullptr) {
     upload_ = std::make_unique<Upload>();
     upload_->first = part;
+    upload_->error = admitted;
   }
   if (!upload_->error.ok() || data.empty()) return;
   upload_->error = internal::Catch([&] {

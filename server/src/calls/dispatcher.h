@@ -9,6 +9,8 @@
 
 #include "absl/status/status.h"
 
+#include "access/caller.h"
+#include "calls/tally.h"
 #include "codec/data.h"
 #include "hosting/registry.h"
 #include "orrery/internal/memory.h"
@@ -25,8 +27,10 @@ class Dispatcher {
   // `stop` is that of the whole stream. `flush` sends the replies that `emit` has held back, if
   // any.
   Dispatcher(
-      Registry& registry, Stop stop, Emit emit, std::function<void()> flush = [] {})
+      Registry& registry, const Caller& caller, Stop stop, Emit emit,
+      std::function<void()> flush = [] {})
       : registry_(registry),
+        caller_(caller),
         stream_stop_(std::move(stop)),
         emit_(std::move(emit)),
         flush_(std::move(flush)) {}
@@ -37,6 +41,10 @@ class Dispatcher {
   // Whether a call has more parts to come.
   bool in_call() const { return batch_ != nullptr || upload_ != nullptr; }
 
+  // Whether it holds a world's lock, for a small write that may come next. Unless another call has
+  // arrived already, call AwaitDurable.
+  bool in_streak() const { return streak_.active(); }
+
   // Waits until all that the calls so far have read or written is durable. No reply or status may
   // leave before this; if it fails, none of those that wait may.
   void AwaitDurable();
@@ -45,6 +53,7 @@ class Dispatcher {
   struct OpenBatch {
     v1::ApplyRequest first;  // Without its steps.
     Batch batch;
+    Stop::Clock::time_point whole;  // When its last part came.
     internal::MemoryCharge memory;
     absl::Status error;
   };
@@ -58,14 +67,20 @@ class Dispatcher {
     absl::Status error;
   };
 
-  void Dispatch(v1::Call& call);
-  void AddPart(v1::ApplyRequest& part);
+  void Begin(const v1::Call& call);
+  void AddPart(v1::ApplyRequest& part, const absl::Status& admitted);
+  void Dispatch(v1::Call& call, OpenBatch* batch, Upload* upload);
+  void ReportIfSlow(const v1::Call& call, const OpenBatch* batch, Stop::Clock::time_point whole,
+                    const absl::Status& status) const;
 
+  auto readable() const {
+    return [this](const std::string& world) { return caller_.May(Role::kRead, world); };
+  }
+  enum class Counts { kNot, kAsRead, kAsWrite };
+  std::shared_ptr<HostedWorld> Find(const std::string& name, std::uint64_t epoch, Counts counts);
   template <class Request>
-  std::shared_ptr<HostedWorld> WorldOf(const Request& request) {
-    std::shared_ptr<HostedWorld> world = registry_.Find(request.world(), request.epoch());
-    Use(world->receipt());
-    return world;
+  std::shared_ptr<HostedWorld> WorldOf(const Request& request, Counts counts = Counts::kAsRead) {
+    return Find(request.world(), request.epoch(), counts);
   }
   void Use(Receipt receipt);
 
@@ -86,6 +101,9 @@ class Dispatcher {
   void Tick(const v1::TickRequest& request);
   void Run(const v1::RunRequest& request);
   void Pause(const v1::PauseRequest& request);
+  template <class Request>
+  std::shared_ptr<const Outcome> Commit(const Request& request, Batch& batch,
+                                        HostedWorld::Streak* streak);
   Attempt AttemptOf(const v1::Retry& retry) const;
   void ReplyWorld(const Outcome& outcome);
   void ReplyWorld(HostedWorld& world);
@@ -97,7 +115,7 @@ class Dispatcher {
 
   // In backups.cc.
   void Backup(const v1::BackupRequest& request);
-  void AddPart(v1::RestoreRequest& part);
+  void AddPart(v1::RestoreRequest& part, const absl::Status& admitted);
   void Restore(Upload& upload);
 
   // In reads.cc.
@@ -113,14 +131,22 @@ class Dispatcher {
   void GetChanges(const v1::GetChangesRequest& request);
 
   Registry& registry_;
+  const Caller& caller_;
   const Stop stream_stop_;
   const Emit emit_;
   const std::function<void()> flush_;
   const Stop::Clock::time_point opened_ = Stop::Clock::now();
-  Stop stop_;  // Of the call that is under way.
+  Tally tally_{registry_.meters()};
+
+  // Of the call that is under way.
+  Stop stop_;
+  Stop::Clock::time_point began_;
+  Stop::Clock::duration sending_ = {};  // What a query has waited for its client.
   std::unique_ptr<OpenBatch> batch_;
   std::unique_ptr<Upload> upload_;
+
   std::vector<Receipt> receipts_;
+  HostedWorld::Streak streak_;
 };
 
 template <class Response>

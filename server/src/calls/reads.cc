@@ -5,8 +5,11 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
+
 #include "calls/dispatcher.h"
 #include "codec/inspect.h"
+#include "hosting/time_limit.h"
 #include "orrery/internal/failure.h"
 
 namespace orrery::server {
@@ -29,8 +32,11 @@ void Dispatcher::ListWorlds() {
       info.set_name(name);
       info.set_fault(internal::MessageOf(fault));
     };
-    for (const auto& [name, fault] : registry_.damaged()) add_fault(name, fault);
+    for (const auto& [name, fault] : registry_.damaged()) {
+      if (caller_.May(Role::kRead, name)) add_fault(name, fault);
+    }
     for (const auto& world : registry_.All()) {
+      if (!caller_.May(Role::kRead, world->name())) continue;
       Use(world->receipt());
       const absl::StatusOr<WorldStats> read = internal::Catch([&] { return world->Stats(stop_); });
       const Reason reason = ReasonOf(read.status());
@@ -70,7 +76,7 @@ void Dispatcher::Describe(const v1::DescribeRequest& request) {
 }
 
 void Dispatcher::GetStats(const v1::GetStatsRequest& request) {
-  const auto hosted = WorldOf(request);
+  const auto hosted = WorldOf(request, Counts::kNot);
   const WorldStats stats = hosted->Stats(stop_);
   Reply([&](v1::Reply& reply) {
     codec::Encode(stats, WithHeader(reply.mutable_get_stats(), stats.revision, hosted->epoch()));
@@ -172,9 +178,15 @@ void Dispatcher::Query(const v1::QueryRequest& request) {
   auto hosted = WorldOf(request);
   const View view = hosted->TakeView(stop_);
   const std::uint64_t epoch = std::exchange(hosted, nullptr)->epoch();
+  TimeLimit limit(stop_, registry_.options().statement_timeout);
   bool replied = false;
   const RowSink sink = [&](std::size_t statement, Table part) {
     replied = true;
+    const absl::Cleanup excuse = [&, since = Stop::Clock::now()] {
+      const auto time = Stop::Clock::now() - since;
+      limit.Extend(time);
+      sending_ += time;
+    };
     return internal::Catch([&] {
       Reply([&](v1::Reply& reply) {
         v1::QueryResponse& response = WithHeader(reply.mutable_query(), view.Revision(), epoch);
@@ -183,7 +195,7 @@ void Dispatcher::Query(const v1::QueryRequest& request) {
       });
     });
   };
-  OrThrow(view.Query(request.statements(), parameters, sink, stop_));
+  OrThrow(view.Query(request.statements(), parameters, sink, limit.stop()));
   if (!replied)
     Reply([&](v1::Reply& reply) { WithHeader(reply.mutable_query(), view.Revision(), epoch); });
 }

@@ -2,6 +2,8 @@
 
 #include "codec/watches.h"
 
+#include "absl/cleanup/cleanup.h"
+
 #include "calls/dispatcher.h"
 #include "orrery/internal/failure.h"
 #include "watching/subscription.h"
@@ -9,6 +11,11 @@
 namespace orrery::server {
 
 void Dispatcher::Watch(const v1::WatchRequest& request) {
+  Meters& meters = registry_.meters();
+  const absl::Cleanup leave = [&] { --meters.watches; };
+  if (const std::size_t most = registry_.options().max_watches; ++meters.watches > most)
+    internal::Fail(Reason::kLimitExceeded, "the server has the ", most,
+                   " watches that --max-watches allows");
   auto hosted = WorldOf(request);
   const std::uint64_t epoch = hosted->epoch();
   Subscription::Options options{request.select(), codec::Decode(request.parameters()), std::nullopt,
@@ -17,7 +24,7 @@ void Dispatcher::Watch(const v1::WatchRequest& request) {
     options.resume = request.resume().revision();
   Subscription subscription(hosted, options);
   hosted.reset();
-  while (true) {
+  for (bool first = true;; first = false) {
     const Subscription::Delivery delivery = subscription.Next(stop_);
     Use(delivery.receipt);
     codec::Encode(*delivery.update, codec::FormOf(request), [&](v1::WatchResponse& part) {
@@ -27,13 +34,14 @@ void Dispatcher::Watch(const v1::WatchRequest& request) {
       });
     });
     flush_();
+    if (!first && !delivery.update->empty())
+      meters.watch_lag.Observe(Stop::Clock::now() - delivery.taken);
   }
 }
 
 void Dispatcher::Diff(const v1::DiffRequest& request) {
   const auto view_of = [&](const std::string& name) {
-    const auto hosted = registry_.Find(name, 0);
-    Use(hosted->receipt());
+    const auto hosted = Find(name, 0, Counts::kAsRead);
     return std::pair(hosted->TakeView(stop_), hosted->epoch());
   };
   const auto left = view_of(request.left());

@@ -44,11 +44,21 @@ void Dispatcher::CreateWorld(const v1::CreateWorldRequest& request) {
 void Dispatcher::ForkWorld(const v1::ForkWorldRequest& request) {
   const auto seed = request.has_seed() ? std::optional(request.seed()) : std::nullopt;
   ReplyWorld(*registry_.Fork(request.world(), request.epoch(), request.to(), seed,
-                             AttemptOf(request.retry()), stop_));
+                             AttemptOf(request.retry()), stop_, readable()));
 }
 
 void Dispatcher::DropWorld(const v1::DropWorldRequest& request) {
-  ReplyWorld(*registry_.Drop(request.world(), request.epoch(), AttemptOf(request.retry()), stop_));
+  ReplyWorld(*registry_.Drop(request.world(), request.epoch(), AttemptOf(request.retry()), stop_,
+                             readable()));
+}
+
+template <class Request>
+std::shared_ptr<const Outcome> Dispatcher::Commit(const Request& request, Batch& batch,
+                                                  HostedWorld::Streak* streak) {
+  const bool writes = internal::Prepare(internal::ProgramOf(batch));
+  if (writes) caller_.Expect(Role::kWrite, request.world());
+  return WorldOf(request, writes ? Counts::kAsWrite : Counts::kAsRead)
+      ->Apply(batch, writes, AttemptOf(request.retry()), stop_, streak);
 }
 
 void Dispatcher::Apply(OpenBatch& open) {
@@ -56,8 +66,10 @@ void Dispatcher::Apply(OpenBatch& open) {
   // Any other error would have stopped an earlier attempt too.
   const bool by_chance = ReasonOf(open.error) == Reason::kOutOfMemory;
   OrThrow(by_chance ? Unanswered(AttemptOf(request.retry()), open.error) : open.error);
-  ReplyWrite(*WorldOf(request)->Apply(open.batch, AttemptOf(request.retry()), stop_),
-             codec::FormOf(request));
+  const auto outcome = Commit(request, open.batch, &streak_);
+  // Its reply could be of any size.
+  if (!outcome->result.statements.empty() || outcome->result.spawned.size() > 1) streak_.End();
+  ReplyWrite(*outcome, codec::FormOf(request));
 }
 
 void Dispatcher::Execute(const v1::ExecuteRequest& request) {
@@ -65,26 +77,25 @@ void Dispatcher::Execute(const v1::ExecuteRequest& request) {
   batch.Execute(request.statements(), codec::Decode(request.parameters()));
   if (request.has_if_revision()) batch.RequireRevision(request.if_revision());
   if (request.dry_run()) batch.DryRun();
-  ReplyWrite(*WorldOf(request)->Apply(batch, AttemptOf(request.retry()), stop_),
-             codec::FormOf(request));
+  ReplyWrite(*Commit(request, batch, nullptr), codec::FormOf(request));
 }
 
 void Dispatcher::Tick(const v1::TickRequest& request) {
-  ReplyWrite(
-      *WorldOf(request)->Tick(request.dt(), request.select(), codec::Decode(request.parameters()),
-                              AttemptOf(request.retry()), stop_),
-      codec::FormOf(request));
+  ReplyWrite(*WorldOf(request, Counts::kAsWrite)
+                  ->Tick(request.dt(), request.select(), codec::Decode(request.parameters()),
+                         AttemptOf(request.retry()), stop_),
+             codec::FormOf(request));
 }
 
 void Dispatcher::Run(const v1::RunRequest& request) {
-  const auto world = WorldOf(request);
+  const auto world = WorldOf(request, Counts::kAsWrite);
   const std::uint64_t revision = world->Read(stop_, [](const World& w) { return w.Revision(); });
   world->Run(request.rate(), request.has_dt() ? std::optional(request.dt()) : std::nullopt);
   ReplyWorld({{.revision = revision}, world->epoch()});
 }
 
 void Dispatcher::Pause(const v1::PauseRequest& request) {
-  const auto world = WorldOf(request);
+  const auto world = WorldOf(request, Counts::kAsWrite);
   world->Pause();
   ReplyWorld(*world);
 }

@@ -82,7 +82,10 @@ void CommitLog::WriteWaiting(Lock& lock, bool sync) {
   const absl::Status status = Catch([&] {
     if (!records.empty()) frame = MakeFrame(safe_.offset, safe_.sequence + 1, records);
     OpenFile().Write(safe_.offset, frame);
-    if (sync) file_->Sync();
+    if (!sync) return;
+    const Clock::time_point began = Clock::now();
+    file_->Sync();
+    if (meters_ != nullptr) meters_->syncs.Observe(Clock::now() - began);
   });
   const bool uncertain = !status.ok() && file_ != nullptr && !Catch([&] {
                                                                 file_->Truncate(safe_.offset);

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 
 #include "durable/file_system.h"
+#include "metrics/meters.h"
 
 namespace orrery::server {
 
@@ -37,6 +38,9 @@ class CommitLog {
         sync_interval_(sync_interval),
         safe_(std::move(end)),
         appended_(safe_.sequence) {}
+
+  // Call it before the log is shared.
+  void ReportTo(std::shared_ptr<Meters> meters) { meters_ = std::move(meters); }
 
   void Append(std::string record) noexcept;
 
@@ -78,6 +82,7 @@ class CommitLog {
 
   FileSystem& files_;
   const Clock::duration sync_interval_;
+  std::shared_ptr<Meters> meters_;
 
   mutable std::mutex mutex_;  // Guards the rest; setbacks_ may also be read without it.
   std::condition_variable written_;

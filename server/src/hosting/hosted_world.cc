@@ -5,8 +5,10 @@
 #include <cmath>
 #include <system_error>
 
+#include "hosting/time_limit.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
+#include "orrery/limits.h"
 
 namespace orrery::server {
 
@@ -29,21 +31,32 @@ void CheckPace(Pace pace) {
 }  // namespace
 
 HostedWorld::HostedWorld(std::string name, Image image, std::unique_ptr<Keeper> keeper,
-                         const ServerOptions& options)
+                         const ServerOptions& options, std::shared_ptr<Meters> meters)
     : name_(std::move(name)),
       epoch_(image.epoch),
       warn_(options.warn),
+      time_limit_(options.statement_timeout),
+      meters_(std::move(meters)),
       keeper_(std::move(keeper)),
       history_(std::make_shared<History>(image.world.Revision(), options.watch_history_bytes)),
-      image_(std::move(image)) {}
+      image_(std::move(image)) {
+  if (keeper_ != nullptr) keeper_->log()->ReportTo(meters_);
+}
 
 void HostedWorld::Warn(const std::string& trouble) const {
   if (warn_) warn_(Cat("world ", name_, " ", trouble));
 }
 
-void HostedWorld::InTurn(const Stop& stop, absl::FunctionRef<void()> work) {
+void HostedWorld::InTurn(const Stop& stop, absl::FunctionRef<void()> work, Streak* streak) {
   while (!lent_ || !mailbox_.Post(stop, work)) {
-    const FairMutex::Lock lock(mutex_, stop);
+    std::optional<FairMutex::Lock> lock;
+    if (streak == nullptr || was_lent()) {
+      lock.emplace(mutex_, stop);
+    } else if (!streak->active()) {
+      streak->lock_.emplace(mutex_, stop);
+      streak->world_ = shared_from_this();
+      streak->began_ = Stop::Clock::now();
+    }
     if (lent_) continue;
     if (abandoned_)
       Fail(Reason::kUnavailable, "the program that hosts world ", name_, " is stopping");
@@ -73,23 +86,37 @@ WorldStats HostedWorld::Stats(const Stop& stop) {
   stats.clock = metronome_.stats();
   history_->AddTo(stats.watches);
   feeds_.AddTo(stats.watches);
+  stats.server = {reads_, writes_, MemoryInUse(), MemoryLimit()};
   return stats;
 }
 
-std::shared_ptr<const Outcome> HostedWorld::Apply(Batch& batch, Attempt attempt, const Stop& stop) {
+std::shared_ptr<const Outcome> HostedWorld::Apply(Batch& batch, bool writes, Attempt attempt,
+                                                  const Stop& stop, Streak* streak) {
+  constexpr auto kLongestStreak = std::chrono::milliseconds(2);
   internal::Program& program = internal::ProgramOf(batch);
-  if (!internal::Prepare(program) || program.dry_run) {
+  const bool keeps = writes && !program.dry_run;
+  if (streak != nullptr && (!keeps || streak->world_.get() != this ||
+                            Stop::Clock::now() - streak->began_ > kLongestStreak)) {
+    streak->End();
+  }
+  if (!keeps) {
     // Nothing will be kept, so it need not hold up the writers.
     World copy = Read(stop, [](const World& world) { return OrThrow(world.Fork()); });
-    return std::make_shared<const Outcome>(Outcome{OrThrow(copy.Apply(batch, stop)), epoch_});
+    const TimeLimit limit(stop, time_limit_);
+    return std::make_shared<const Outcome>(
+        Outcome{OrThrow(copy.Apply(batch, limit.stop())), epoch_});
   }
   attempt.fingerprint = Fingerprint(program);
   std::string record = keeper_ == nullptr ? "" : BatchRecord(attempt, program);
-  return Once(attempt, stop, [&] {
-    return Commit(attempt, std::move(record), false, [&] {
-      return Outcome{OrThrow(image_.current().Apply(batch, stop)), epoch_};
-    });
-  });
+  return Once(
+      attempt, stop,
+      [&] {
+        return Commit(attempt, std::move(record), false, [&] {
+          const TimeLimit limit(stop, time_limit_);
+          return Outcome{OrThrow(image_.current().Apply(batch, limit.stop())), epoch_};
+        });
+      },
+      streak);
 }
 
 void HostedWorld::ExpectAllowed(bool tick) const {
@@ -119,22 +146,26 @@ Outcome HostedWorld::Commit(const Attempt& attempt, std::string record, bool tic
 }
 
 std::shared_ptr<const Outcome> HostedWorld::Once(const Attempt& attempt, const Stop& stop,
-                                                 absl::FunctionRef<Outcome()> write) {
+                                                 absl::FunctionRef<Outcome()> write,
+                                                 Streak* streak) {
   const bool repeat = attempt.first_sent.has_value();
   bool had_turn = false;
   std::shared_ptr<const Outcome> outcome;
   const absl::Status status = Catch([&] {
-    InTurn(stop, [&] {
-      had_turn = true;
-      outcome = image_.window.Once(attempt, [&] {
-        // Later writes of its pipeline may have been applied since it was refused.
-        if (repeat) {
-          const std::scoped_lock guard(refusals_mutex_);
-          OrThrow(refusals_.ErrorOf(attempt.request_id));
-        }
-        return write();
-      });
-    });
+    InTurn(
+        stop,
+        [&] {
+          had_turn = true;
+          outcome = image_.window.Once(attempt, [&] {
+            // Later writes of its pipeline may have been applied since it was refused.
+            if (repeat) {
+              const std::scoped_lock guard(refusals_mutex_);
+              OrThrow(refusals_.ErrorOf(attempt.request_id));
+            }
+            return write();
+          });
+        },
+        streak);
   });
   if (status.ok()) return outcome;
   if (had_turn || repeat) internal::Throw(had_turn ? status : Unanswered(attempt, status));
@@ -149,8 +180,7 @@ std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& s
   bool system_failed = false;
   const auto tick = [&] {
     internal::CheckQuery(image_.current(), select, parameters);
-    absl::StatusOr<Outcome> outcome =
-        Catch([&] { return TickAndSelect(image_, dt, select, parameters, stop); });
+    absl::StatusOr<Outcome> outcome = Catch([&] { return TickNow(dt, select, parameters, stop); });
     system_failed = !outcome.ok() && image_.current().Stats().failure.has_value();
     return OrThrow(std::move(outcome));
   };
@@ -161,6 +191,15 @@ std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& s
   });
   if (system_failed) Pause();
   return OrThrow(std::move(outcome));
+}
+
+Outcome HostedWorld::TickNow(double dt, const std::string& select, const Parameters& parameters,
+                             const Stop& stop) {
+  const auto began = Stop::Clock::now();
+  const TimeLimit limit(stop, time_limit_);
+  Outcome outcome = TickAndSelect(image_, dt, select, parameters, limit.stop());
+  meters_->ticks.Observe(Stop::Clock::now() - began);
+  return outcome;
 }
 
 void HostedWorld::Run(double rate, std::optional<double> dt) {
@@ -198,8 +237,7 @@ void HostedWorld::Start(Pace pace) {
 bool HostedWorld::Beat(double dt, const Stop& stop) {
   const auto tick = [&] {
     const absl::Status ticked = Catch([&] {
-      Commit({}, TickRecord({}, dt, "", {}), true,
-             [&] { return TickAndSelect(image_, dt, "", {}, stop); });
+      Commit({}, TickRecord({}, dt, "", {}), true, [&] { return TickNow(dt, "", {}, stop); });
     });
     if (!ticked.ok() && ReasonOf(ticked) != Reason::kCancelled) NotePace(std::nullopt);
     OrThrow(ticked);

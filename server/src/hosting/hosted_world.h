@@ -23,11 +23,45 @@ namespace orrery::server {
 //
 // A turn is the world's lock; or while a program has lent its own world, a call on that program's
 // thread.
-class HostedWorld {
+class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
  public:
+  // Lets one caller keep the lock from one small write to its next, for a moment. Handing it over
+  // takes longer than such a write. The caller must End it before it waits for anything, or makes
+  // any other call.
+  class Streak {
+   public:
+    bool active() const { return lock_.has_value(); }
+    void End() {
+      lock_.reset();
+      world_.reset();
+    }
+
+   private:
+    friend class HostedWorld;
+
+    std::shared_ptr<HostedWorld> world_;
+    std::optional<FairMutex::Lock> lock_;
+    Stop::Clock::time_point began_;
+  };
+
+  // What the metrics tell of a world, or the sum of several.
+  struct Vitals {
+    Vitals& operator+=(const Vitals& other);
+
+    std::uint64_t entities = 0;
+    std::uint64_t bytes = 0;
+    std::uint64_t revision = 0;
+    std::uint64_t tick = 0;
+    std::uint64_t overruns = 0;
+    std::uint64_t running = 0;
+    std::uint64_t tick_failed = 0;
+    std::uint64_t storage_failed = 0;
+    std::uint64_t watch_lag = 0;
+  };
+
   // `keeper` is null for a world in memory only. It starts halted, whatever its pace.
   HostedWorld(std::string name, Image image, std::unique_ptr<Keeper> keeper,
-              const ServerOptions& options);
+              const ServerOptions& options, std::shared_ptr<Meters> meters);
 
   const std::string& name() const { return name_; }
   std::uint64_t epoch() const { return epoch_; }
@@ -48,13 +82,20 @@ class HostedWorld {
 
   View TakeView(const Stop& stop);
   WorldStats Stats(const Stop& stop);
+  // Where that needs a turn and gets none in time, it gives what it saw last.
+  Vitals TakeVitals(const Stop& stop);
+  void CountCall(bool writes) {
+    (writes ? writes_ : reads_).fetch_add(1, std::memory_order_relaxed);
+  }
 
   // For watches.
   const std::shared_ptr<History>& history() const { return history_; }
   Feeds& feeds() { return feeds_; }
   FramePtr TakeFrame(const Stop& stop);
 
-  std::shared_ptr<const Outcome> Apply(Batch& batch, Attempt attempt, const Stop& stop);
+  // `writes` is what internal::Prepare has said of the batch.
+  std::shared_ptr<const Outcome> Apply(Batch& batch, bool writes, Attempt attempt, const Stop& stop,
+                                       Streak* streak = nullptr);
 
   // `select` runs on the revision that the tick makes. A system that fails pauses the world.
   std::shared_ptr<const Outcome> Tick(double dt, const std::string& select,
@@ -89,17 +130,19 @@ class HostedWorld {
   bool was_lent() const { return host_.has_value(); }
 
  private:
-  void InTurn(const Stop& stop, absl::FunctionRef<void()> work);
+  void InTurn(const Stop& stop, absl::FunctionRef<void()> work, Streak* streak = nullptr);
 
   // Takes a turn, and writes unless the request has been here before.
   std::shared_ptr<const Outcome> Once(const Attempt& attempt, const Stop& stop,
-                                      absl::FunctionRef<Outcome()> write);
+                                      absl::FunctionRef<Outcome()> write, Streak* streak = nullptr);
 
   // These need a turn.
   void ExpectAllowed(bool tick) const;
   bool logs() const { return keeper_ != nullptr && !host_.has_value(); }
   Outcome Commit(const Attempt& attempt, std::string record, bool tick,
                  absl::FunctionRef<Outcome()> write);
+  Outcome TickNow(double dt, const std::string& select, const Parameters& parameters,
+                  const Stop& stop);
   void NotePace(std::optional<Pace> pace);
   FramePtr FrameNow();
 
@@ -112,9 +155,16 @@ class HostedWorld {
   const std::string name_;
   const std::uint64_t epoch_;
   const std::function<void(const std::string&)> warn_;
+  const std::chrono::milliseconds time_limit_;
+  const std::shared_ptr<Meters> meters_;
   const std::unique_ptr<Keeper> keeper_;
   const std::shared_ptr<History> history_;
-  Feeds feeds_;
+  Feeds feeds_{time_limit_};
+  std::atomic<std::uint64_t> reads_ = 0;
+  std::atomic<std::uint64_t> writes_ = 0;
+
+  std::mutex vitals_mutex_;  // Guards vitals_.
+  Vitals vitals_;
 
   std::optional<HostOptions> host_;  // Set by Lend, and fixed from then on.
 

@@ -34,6 +34,35 @@ void HostedWorld::Tend() {
   }).IgnoreError();
 }
 
+HostedWorld::Vitals& HostedWorld::Vitals::operator+=(const Vitals& other) {
+  for (const auto member :
+       {&Vitals::entities, &Vitals::bytes, &Vitals::revision, &Vitals::tick, &Vitals::overruns,
+        &Vitals::running, &Vitals::tick_failed, &Vitals::storage_failed}) {
+    this->*member += other.*member;
+  }
+  watch_lag = std::max(watch_lag, other.watch_lag);
+  return *this;
+}
+
+HostedWorld::Vitals HostedWorld::TakeVitals(const Stop& stop) {
+  const auto stats =
+      Catch([&] { return Read(stop, [](const World& world) { return world.Stats(); }); });
+  const ClockStats clock = metronome_.stats();
+  const std::scoped_lock lock(vitals_mutex_);
+  if (stats.ok()) {
+    vitals_.entities = stats->entities.alive;
+    vitals_.bytes = stats->bytes;
+    vitals_.tick = stats->tick;
+    vitals_.tick_failed = stats->failure.has_value();
+  }
+  vitals_.revision = history_->head();
+  vitals_.overruns = clock.overruns;
+  vitals_.running = clock.running;
+  vitals_.storage_failed = keeper_ != nullptr && !keeper_->log()->failure().ok();
+  vitals_.watch_lag = history_->lag();
+  return vitals_;
+}
+
 void HostedWorld::CheckpointIfDue(const Stop& stop) {
   if (keeper_ == nullptr) return;
   const bool stale = Clock::now() - checkpointed_at_.load() >= checkpoint_interval_.load() &&
@@ -56,6 +85,7 @@ void HostedWorld::Checkpoint(const Stop& stop, bool last) {
     checkpointed_at_ = Clock::now();
     checkpointed_revision_ = revision;
   } else if (ReasonOf(status) != Reason::kCancelled) {
+    ++meters_->failed_checkpoints;
     Warn(Cat("has no new checkpoint: ", status.message()));
   }
 }

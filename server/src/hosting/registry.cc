@@ -27,7 +27,8 @@ RequestWindow::Request RequestOf(const Attempt& attempt, std::uint64_t revision,
 
 }  // namespace
 
-Registry::Registry(const ServerOptions& options, FileSystem& files) : options_(options) {
+Registry::Registry(const ServerOptions& options, FileSystem& files, std::shared_ptr<Meters> meters)
+    : options_(options), meters_(std::move(meters)) {
   if (!options.data_dir.empty()) {
     directory_.emplace(files, options.data_dir, DataDirectory::Use::kExistingOrNew);
     Sweep();
@@ -78,7 +79,7 @@ void Registry::Recover(const std::string& name) {
       Catch([&] { keeper->log()->Sync(); }).IgnoreError();
     }
     worlds_[name] =
-        std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_);
+        std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_, meters_);
   });
   if (status.ok()) return;
   const bool salvageable = ReasonOf(status) == Reason::kDataLoss;
@@ -121,7 +122,8 @@ void Registry::Shutdown() {
   tender_.Halt();
 }
 
-std::shared_ptr<HostedWorld> Registry::Find(const std::string& name, std::uint64_t epoch) const {
+std::shared_ptr<HostedWorld> Registry::Find(const std::string& name, std::uint64_t epoch,
+                                            Visible visible) const {
   if (name.empty())
     Fail(Reason::kInvalidRequest,
          "the request names no world; a new server has one called default");
@@ -130,7 +132,9 @@ std::shared_ptr<HostedWorld> Registry::Find(const std::string& name, std::uint64
   if (found == worlds_.end()) {
     if (damaged_.contains(name)) internal::Throw(damaged_.at(name));
     std::vector<std::string_view> names;
-    for (const auto& entry : worlds_) names.push_back(entry.first);
+    for (const auto& entry : worlds_) {
+      if (visible(entry.first)) names.push_back(entry.first);
+    }
     Fail(Reason::kWorldNotFound, "no world named ", Excerpt(name), internal::Suggest(name, names));
   }
   if (epoch != 0 && epoch != found->second->epoch()) {
@@ -154,8 +158,10 @@ void Registry::ExpectVacant(const std::string& name) const {
   if (damaged_.contains(name)) internal::Throw(damaged_.at(name));
   const std::scoped_lock lock(mutex_);
   if (worlds_.contains(name)) Fail(Reason::kAlreadyExists, "there is already a world named ", name);
-  if (worlds_.size() >= kMaxWorlds)
-    Fail(Reason::kLimitExceeded, "a server can have at most ", kMaxWorlds, " worlds");
+  if (worlds_.size() >= options_.max_worlds) {
+    Fail(Reason::kLimitExceeded, "the server has the ", options_.max_worlds,
+         " worlds that --max-worlds allows; drop one first");
+  }
 }
 
 Outcome Registry::Add(const std::string& name, World world, const Attempt& attempt,
@@ -184,7 +190,8 @@ Outcome Registry::Add(const std::string& name, World world, const Attempt& attem
                                  options_);
     directory_->Publish(*draft, name);
   }
-  auto hosted = std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_);
+  auto hosted =
+      std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_, meters_);
   const std::scoped_lock lock(mutex_);
   worlds_.emplace(name, std::move(hosted));
   return request.outcome;
@@ -215,11 +222,11 @@ std::shared_ptr<const Outcome> Registry::Create(const std::string& name, std::ui
 std::shared_ptr<const Outcome> Registry::Fork(const std::string& from, std::uint64_t epoch,
                                               const std::string& to,
                                               std::optional<std::uint64_t> seed, Attempt attempt,
-                                              const Stop& stop) {
+                                              const Stop& stop, Visible visible) {
   attempt.fingerprint =
       Fingerprint(Cat("fork ", from, " ", to, " ", seed.has_value() ? Cat(*seed) : ""));
   absl::StatusOr<World> copy = Catch([&] {
-    const std::shared_ptr<HostedWorld> parent = Find(from, epoch);
+    const std::shared_ptr<HostedWorld> parent = Find(from, epoch, visible);
     const Receipt receipt = parent->receipt();
     World fork = parent->Read(stop, [&](const World& world) { return OrThrow(world.Fork(seed)); });
     receipt.Redeem();
@@ -270,11 +277,11 @@ std::shared_ptr<HostedWorld> Registry::Host(World& world, const HostOptions& opt
 }
 
 std::shared_ptr<const Outcome> Registry::Drop(const std::string& name, std::uint64_t epoch,
-                                              Attempt attempt, const Stop& stop) {
+                                              Attempt attempt, const Stop& stop, Visible visible) {
   attempt.fingerprint = Fingerprint("drop " + name);
   std::shared_ptr<HostedWorld> dropped;  // Freed after the lock is.
   const absl::StatusOr<std::uint64_t> revision = Catch([&] {
-    dropped = Find(name, epoch);
+    dropped = Find(name, epoch, visible);
     return dropped->Read(stop, [](const World& world) { return world.Revision(); });
   });
   const std::scoped_lock lock(changes_mutex_);

@@ -19,11 +19,17 @@ namespace orrery::server {
 // call takes an epoch, 0 is any. One that makes or drops a world returns once that is durable.
 class Registry {
  public:
-  static constexpr std::size_t kMaxWorlds = 10'000;
+  // Whether a world's name may be told.
+  using Visible = absl::FunctionRef<bool(const std::string&)>;
+  static constexpr auto kNone = [](const std::string&) { return false; };
 
   // Recovers the worlds of the data directory. Without one, or in a new one, it starts with a world
   // called `default`.
-  explicit Registry(const ServerOptions& options, FileSystem& files = FileSystem::Real());
+  explicit Registry(const ServerOptions& options, FileSystem& files = FileSystem::Real(),
+                    std::shared_ptr<Meters> meters = std::make_shared<Meters>());
+
+  const ServerOptions& options() const { return options_; }
+  Meters& meters() const { return *meters_; }
 
   // Starts the worlds that were running, and the work in the background.
   void Resume();
@@ -33,8 +39,9 @@ class Registry {
   // Stops all that, and ends each world's files on a checkpoint.
   void Shutdown();
 
-  // Fails for a damaged world, with the cause.
-  std::shared_ptr<HostedWorld> Find(const std::string& name, std::uint64_t epoch) const;
+  // Fails for a damaged world, with the cause. For a misspelt name it suggests a visible one.
+  std::shared_ptr<HostedWorld> Find(const std::string& name, std::uint64_t epoch,
+                                    Visible visible = kNone) const;
   std::vector<std::shared_ptr<HostedWorld>> All() const;
   const std::map<std::string, absl::Status>& damaged() const { return damaged_; }
 
@@ -42,12 +49,12 @@ class Registry {
                                         Attempt attempt);
   std::shared_ptr<const Outcome> Fork(const std::string& from, std::uint64_t epoch,
                                       const std::string& to, std::optional<std::uint64_t> seed,
-                                      Attempt attempt, const Stop& stop);
+                                      Attempt attempt, const Stop& stop, Visible visible = kNone);
   // The attempt has the backup's fingerprint.
   std::shared_ptr<const Outcome> Restore(const std::string& name, internal::ByteSource backup,
                                          Attempt attempt, const Stop& stop);
   std::shared_ptr<const Outcome> Drop(const std::string& name, std::uint64_t epoch, Attempt attempt,
-                                      const Stop& stop);
+                                      const Stop& stop, Visible visible = kNone);
 
   // See Server::Host.
   std::shared_ptr<HostedWorld> Host(World& world, const HostOptions& options);
@@ -65,6 +72,7 @@ class Registry {
   void Remove(HostedWorld& world, const RequestWindow::Request& request, bool only_if_blank);
 
   const ServerOptions options_;
+  const std::shared_ptr<Meters> meters_;
   std::optional<DataDirectory> directory_;
   std::map<std::string, absl::Status> damaged_;  // Fixed once it is made.
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +16,7 @@
 #include "absl/status/statusor.h"
 
 #include "orrery/batch.h"
+#include "orrery/limits.h"
 
 namespace orrery::server {
 
@@ -63,7 +65,9 @@ class RequestWindow {
   // Whether an error says something about the write, so that a repeat should get it too.
   static bool IsVerdict(const absl::Status& error);
 
-  explicit RequestWindow(Clock::duration keep_for = kKeepFor, std::size_t max_bytes = 64 << 20)
+  explicit RequestWindow(Clock::duration keep_for = kKeepFor,
+                         std::size_t max_bytes = std::min<std::size_t>(64 << 20,
+                                                                       MemoryLimit() / 16))
       : keep_for_(keep_for), max_bytes_(max_bytes) {}
 
   // Calls `write`, which fails by throwing, unless the request has been here before.

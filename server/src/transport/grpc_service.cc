@@ -8,8 +8,10 @@
 #include <functional>
 
 #include "calls/dispatcher.h"
+#include "codec/credentials.h"
 #include "codec/error.h"
 #include "orrery/internal/failure.h"
+#include "transport/frugal_reader.h"
 
 namespace orrery::server {
 namespace {
@@ -33,43 +35,71 @@ const FieldDescriptor* FieldOfType(const google::protobuf::Descriptor& holder,
   return nullptr;
 }
 
-Stop StopOf(grpc::ServerContext& context) {
-  Stop stop{.cancelled = [&context] { return context.IsCancelled(); }};
+std::string AuthorizationOf(const grpc::ServerContext& context) {
+  const auto header = context.client_metadata().find(codec::kTokenHeader);
+  if (header == context.client_metadata().end()) return "";
+  return {header->second.data(), header->second.size()};
+}
+
+Stop StopOf(const grpc::ServerContext& context, const Streams::Member& member) {
+  Stop stop{.cancelled = [&] { return member.revoked() || context.IsCancelled(); }};
   const auto left = context.deadline() - std::chrono::system_clock::now();
   if (left < std::chrono::years(10)) stop.deadline = Stop::Clock::now() + left;
   return stop;
 }
 
+grpc::Status ToGrpc(const absl::Status& status, grpc::ServerContext& context) {
+  if (status.ok()) return grpc::Status::OK;
+  v1::Error error;
+  codec::Encode(status, error);
+  context.AddTrailingMetadata(codec::kReasonTrailer, error.reason());
+  // Clients drop trailers past 8 KB, and escaping can triple a message.
+  constexpr std::size_t kMaxMessageBytes = 2400;
+  return {static_cast<grpc::StatusCode>(error.code()), error.message().substr(0, kMaxMessageBytes)};
+}
+
 // One gRPC call of any method.
 class Conversation {
  public:
-  Conversation(Registry& registry, Drain& drain, grpc::ServerContext& context, RawStream& stream)
-      : registry_(registry),
+  // Fails unless it is let in.
+  Conversation(Streams& streams, Registry* registry, grpc::ServerContext& context,
+               RawStream& stream)
+      : streams_(streams),
+        member_(streams, AuthorizationOf(context), context.peer(),
+                [&context] { context.TryCancel(); }),
+        registry_(Recovered(registry)),
         context_(context),
-        stream_(stream),
-        member_(drain, [&context] { context.TryCancel(); }) {}
+        stream_(stream) {}
 
-  grpc::Status Serve(const MethodDescriptor& method) {
-    const FieldDescriptor* request = FieldOfType(*v1::Call::descriptor(), method.input_type());
-    const absl::Status status =
+  // `request` is the method's field in v1::Call, or null for Session.
+  absl::Status Serve(const MethodDescriptor& method, const FieldDescriptor* request) {
+    absl::Status status =
         internal::Catch([&] { request == nullptr ? Session() : Single(method, *request); });
-    if (status.ok()) return grpc::Status::OK;
-    v1::Error error;
-    codec::Encode(status, error);
-    context_.AddTrailingMetadata(codec::kReasonTrailer, error.reason());
-    // Clients drop trailers past 8 KB, and escaping can triple a message.
-    constexpr std::size_t kMaxMessageBytes = 2400;
-    return {static_cast<grpc::StatusCode>(error.code()),
-            error.message().substr(0, kMaxMessageBytes)};
+    if (!member_.revoked()) return status;
+    // A session may have writes that were done and not answered. Its client should try them again.
+    if (request != nullptr) {
+      status = internal::Catch([&] { streams_.gate().Identify(AuthorizationOf(context_)); });
+      if (!status.ok()) return status;
+    }
+    return internal::MakeError(Reason::kUnavailable, "the token has been changed or revoked");
   }
 
+  // Whether a dispatcher has counted how it ended.
+  bool counted() const { return counted_; }
+
  private:
+  static Registry& Recovered(Registry* registry) {
+    if (registry == nullptr) Fail(Reason::kUnavailable, "the server is recovering its worlds");
+    return *registry;
+  }
+
   void Single(const MethodDescriptor& method, const FieldDescriptor& request) {
     const FieldDescriptor* response = FieldOfType(*v1::Reply::descriptor(), method.output_type());
-    Dispatcher dispatcher(registry_, StopOf(context_), [&](const v1::Reply& reply) {
-      dispatcher.AwaitDurable();
-      Write(v1::Reply::GetReflection()->GetMessage(reply, response));
-    });
+    Dispatcher dispatcher(registry_, member_.caller(), StopOf(context_, member_),
+                          [&](const v1::Reply& reply) {
+                            dispatcher.AwaitDurable();
+                            Write(v1::Reply::GetReflection()->GetMessage(reply, response));
+                          });
     std::optional<absl::Status> status;
     while (!status.has_value()) {
       v1::Call call;
@@ -81,6 +111,7 @@ class Conversation {
       watching_ = call.has_watch();
       status = dispatcher.Handle(call);
     }
+    counted_ = true;
     dispatcher.AwaitDurable();
     OrThrow(*status);
   }
@@ -90,7 +121,7 @@ class Conversation {
     std::size_t bytes = 0;
     std::function<void()> flush;
     Dispatcher dispatcher(
-        registry_, StopOf(context_),
+        registry_, member_.caller(), StopOf(context_, member_),
         [&](v1::Reply& reply) {
           bytes += reply.ByteSizeLong();
           waiting.add_replies()->Swap(&reply);
@@ -108,7 +139,10 @@ class Conversation {
     for (v1::SessionRequest frame; Read(frame, dispatcher.in_call()); flush()) {
       Stop::Clock::time_point flushed = Stop::Clock::now();
       for (v1::Call& call : *frame.mutable_calls()) {
-        // Replies share a frame only while the calls are quick.
+        if (member_.revoked()) return;
+        // Replies share a frame only while the calls are quick. The wait for a streak doesn't
+        // count.
+        if (dispatcher.in_streak() && call.has_apply()) flushed = Stop::Clock::now();
         if (const auto now = Stop::Clock::now(); now - flushed > std::chrono::milliseconds(5)) {
           flush();
           flushed = now;
@@ -123,7 +157,7 @@ class Conversation {
         if (status->ok()) continue;
         codec::Encode(*status, *last.mutable_error());
         // Or the calls after a cancelled one would overtake it.
-        if (context_.IsCancelled()) return;
+        if (context_.IsCancelled()) return dispatcher.AwaitDurable();
         if ((bytes += last.ByteSizeLong()) >= internal::kChunkBytes) flush();
       }
     }
@@ -131,11 +165,14 @@ class Conversation {
 
   // False at the end of the stream. A drain waits for the rest of a batch, but not for a new call.
   bool Read(Message& message, bool in_call) {
-    if (!in_call) SetBusy(false);
+    if (!in_call) member_.SetBusy(false);
     grpc::ByteBuffer bytes;
-    if (!stream_.Read(&bytes)) return false;
-    if (!in_call) SetBusy(true);
-    if (!grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()) {
+    if (!member_.Transfer([&] { return stream_.Read(&bytes); })) return false;
+    if (!in_call) member_.SetBusy(true);
+    FrugalReader reader(bytes);
+    const bool parsed = message.ParseFromZeroCopyStream(&reader);
+    OrThrow(reader.shortage());
+    if (!parsed) {
       Fail(Reason::kInvalidRequest, "the request is not a valid ", message.GetTypeName(),
            ": it is damaged, nests too deeply, or has a string that is not UTF-8");
     }
@@ -146,33 +183,42 @@ class Conversation {
     grpc::ByteBuffer bytes;
     bool owned = false;
     if (!grpc::SerializationTraits<Message>::Serialize(message, &bytes, &owned).ok()) {
-      Fail(Reason::kLimitExceeded, "a reply is too large to send");
+      Fail(Reason::kInternal, "a reply is too large to send");
     }
     // A drain doesn't wait for a watcher that has stopped reading.
-    if (watching_) SetBusy(false);
-    if (!stream_.Write(bytes)) Fail(Reason::kCancelled, "the caller has gone");
-    if (watching_) SetBusy(true);
+    if (watching_) member_.SetBusy(false);
+    if (!member_.Transfer([&] { return stream_.Write(bytes); }))
+      Fail(Reason::kCancelled, "the caller has gone");
+    if (watching_) member_.SetBusy(true);
   }
 
-  void SetBusy(bool busy) {
-    if (!member_.SetBusy(busy)) Fail(Reason::kUnavailable, "the server is stopping");
-  }
-
+  Streams& streams_;
+  Streams::Member member_;
   Registry& registry_;
   grpc::ServerContext& context_;
   RawStream& stream_;
-  Drain::Member member_;
   bool watching_ = false;
+  bool counted_ = false;
 };
 
 }  // namespace
 
-GrpcService::GrpcService(Registry& registry, Drain& drain) {
+GrpcService::GrpcService(Streams& streams, Meters& meters, const std::atomic<Registry*>& registry) {
   for (int i = 0; i < Descriptor().method_count(); ++i) {
     const MethodDescriptor* method = Descriptor().method(i);
-    const auto serve = [&registry, &drain, method](GrpcService*, grpc::ServerContext* context,
-                                                   RawStream* stream) {
-      return Conversation(registry, drain, *context, *stream).Serve(*method);
+    const FieldDescriptor* request = FieldOfType(*v1::Call::descriptor(), method->input_type());
+    Meters::Method& meter = meters.methods.at(request == nullptr ? 0 : request->number());
+    const auto serve = [&streams, &registry, &meter, method, request](
+                           GrpcService*, grpc::ServerContext* context, RawStream* stream) {
+      bool counted = false;
+      const absl::Status status = internal::Catch([&] {
+        Conversation conversation(streams, registry, *context, *stream);
+        const absl::Status ended = conversation.Serve(*method, request);
+        counted = conversation.counted();
+        OrThrow(ended);
+      });
+      if (!counted) ++meter.by_code.at(static_cast<int>(status.code()));
+      return ToGrpc(status, *context);
     };
     // On the wire, every kind of method is a stream each way.
     AddMethod(new grpc::internal::RpcServiceMethod(

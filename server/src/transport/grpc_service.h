@@ -6,7 +6,7 @@
 #include <string>
 
 #include "hosting/registry.h"
-#include "transport/drain.h"
+#include "transport/streams.h"
 
 namespace orrery::server {
 
@@ -16,7 +16,8 @@ namespace orrery::server {
 // we saw it, and the caller deserves INVALID_ARGUMENT and a reason.
 class GrpcService final : public grpc::Service {
  public:
-  GrpcService(Registry& registry, Drain& drain);
+  // Calls are refused while `registry` is null.
+  GrpcService(Streams& streams, Meters& meters, const std::atomic<Registry*>& registry);
 
   static std::string name();
 

@@ -2,7 +2,9 @@
 
 #include "absl/cleanup/cleanup.h"
 
+#include "hosting/time_limit.h"
 #include "orrery/internal/encoding.h"
+#include "watching/step_slot.h"
 
 namespace orrery::server {
 
@@ -48,7 +50,10 @@ Feed::Step Feed::StepFrom(const FramePtr& from, FramePtr to, const Stop& stop) {
       step->finished =
           step->update.has_value() ? History::Clock::now() : History::Clock::time_point();
     };
-    WatchUpdate update = query_.Step(from == nullptr ? nullptr : &from->view, to->view, stop);
+    const StepSlot slot(stop);
+    const TimeLimit limit(stop, time_limit_);
+    WatchUpdate update =
+        query_.Step(from == nullptr ? nullptr : &from->view, to->view, limit.stop());
     step->memory.Add(internal::BytesOf(update));
     step->update = std::move(update);
   }
@@ -64,7 +69,7 @@ std::shared_ptr<Feed> Feeds::For(const std::string& select, const Parameters& pa
   internal::Encoder key;
   key.Text(select);
   key.Put(parameters);
-  auto fresh = std::make_shared<Feed>(select, parameters);
+  auto fresh = std::make_shared<Feed>(select, parameters, time_limit_);
   const std::scoped_lock lock(mutex_);
   if (feeds_.size() >= prune_at_) Prune();
   std::weak_ptr<Feed>& known = feeds_[key.bytes];

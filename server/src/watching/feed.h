@@ -21,8 +21,8 @@ class Feed {
     std::shared_ptr<const WatchUpdate> update;
   };
 
-  Feed(std::string select, Parameters parameters)
-      : query_(std::move(select), std::move(parameters)) {}
+  Feed(std::string select, Parameters parameters, std::chrono::milliseconds time_limit)
+      : time_limit_(time_limit), query_(std::move(select), std::move(parameters)) {}
 
   // `from` is null for a reset. The step may end short of `to`, if another has just made that one.
   Step StepFrom(const FramePtr& from, FramePtr to, const Stop& stop);
@@ -42,6 +42,7 @@ class Feed {
     internal::MemoryCharge memory;
   };
 
+  const std::chrono::milliseconds time_limit_;
   internal::LiveQuery query_;
   std::mutex mutex_;  // Guards steps_.
   std::vector<std::shared_ptr<Shared>> steps_;
@@ -50,6 +51,9 @@ class Feed {
 // A world's feeds, each for as long as it has a watcher. It is safe to use from many threads.
 class Feeds {
  public:
+  // The limit is that of one step.
+  explicit Feeds(std::chrono::milliseconds time_limit) : time_limit_(time_limit) {}
+
   std::shared_ptr<Feed> For(const std::string& select, const Parameters& parameters);
 
   // Call it often.
@@ -59,6 +63,8 @@ class Feeds {
 
  private:
   void Prune();
+
+  const std::chrono::milliseconds time_limit_;
 
   std::mutex mutex_;  // Guards the rest.
   std::map<std::string, std::weak_ptr<Feed>> feeds_;

@@ -6,6 +6,8 @@
 #include "absl/cleanup/cleanup.h"
 
 #include "orrery/internal/live_query.h"
+#include "orrery/internal/memory.h"
+#include "orrery/limits.h"
 
 namespace orrery::server {
 namespace {
@@ -91,12 +93,27 @@ FramePtr History::Find(std::uint64_t revision) const {
 
 void History::Hold(const void* holder, FramePtr frame, Clock::duration limit) {
   const std::scoped_lock lock(mutex_);
+  if (frame != nullptr) given_[holder] = frame->revision();
   if (closed_.ok()) held_[holder] = {std::move(frame), Clock::now() + limit};
 }
 
 void History::Release(const void* holder) {
   const std::scoped_lock lock(mutex_);
   held_.erase(holder);
+}
+
+void History::Leave(const void* holder) {
+  const std::scoped_lock lock(mutex_);
+  held_.erase(holder);
+  given_.erase(holder);
+}
+
+std::uint64_t History::lag() const {
+  const std::scoped_lock lock(mutex_);
+  const std::uint64_t head = head_;
+  std::uint64_t oldest = head;
+  for (const auto& entry : given_) oldest = std::min(oldest, entry.second);
+  return head - oldest;
 }
 
 void History::MeasureNewest(const World& world) {
@@ -108,16 +125,23 @@ void History::MeasureNewest(const World& world) {
 
 void History::Trim() {
   const Clock::time_point now = Clock::now();
-  for (; !kept_.empty() && (bytes_ > budget_ || now - kept_.front().used > kKeepFor);
+  // A reset costs less than a refused write.
+  const auto budget = [&] { return MemoryInUse() > MemoryLimit() / 8 * 7 ? 0 : budget_; };
+  for (; !kept_.empty() && (bytes_ > budget() || now - kept_.front().used > kKeepFor);
        kept_.pop_front())
     bytes_ -= kept_.front().bytes;
 }
 
 bool History::Tend() {
+  bool stalled = false;
+  // The step that a watcher stalled in may have needed much more than it holds now.
+  const absl::Cleanup shrink = [&] {
+    if (stalled) internal::ReturnSpareMemory();
+  };
   const std::scoped_lock lock(mutex_);
   if (kept_.empty() && held_.empty()) return false;
   const Clock::time_point now = Clock::now();
-  std::erase_if(held_, [&](const auto& entry) { return now > entry.second.second; });
+  stalled = std::erase_if(held_, [&](const auto& entry) { return now > entry.second.second; }) > 0;
   Trim();
   return !kept_.empty() && kept_.back().frame->revision() != head_ &&
          now - measured_ > kBetweenMeasures;

@@ -21,6 +21,7 @@ namespace orrery::server {
 struct Frame {
   View view;
   Receipt receipt;
+  std::chrono::steady_clock::time_point taken = std::chrono::steady_clock::now();
 
   std::uint64_t revision() const { return view.Revision(); }
 };
@@ -59,6 +60,11 @@ class History {
   // Keeps a frame besides the budget, until it is released or for so long at most.
   void Hold(const void* holder, FramePtr frame, Clock::duration limit);
   void Release(const void* holder);
+  // For a holder that won't come back.
+  void Leave(const void* holder);
+
+  // How many revisions the head is past the oldest that a holder was last given.
+  std::uint64_t lag() const;
 
   // Call it often. It forgets what is old, and returns true if Measure is due.
   bool Tend();
@@ -95,6 +101,7 @@ class History {
   std::deque<Kept> kept_;  // Oldest first.
   std::size_t bytes_ = 0;
   std::map<const void*, std::pair<FramePtr, Clock::time_point>> held_;  // Until when.
+  std::map<const void*, std::uint64_t> given_;
   Clock::time_point taken_;
   Clock::time_point measured_;
   bool announced_ = true;  // All who wait have been woken for the newest frame.

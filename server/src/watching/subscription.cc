@@ -97,7 +97,8 @@ Subscription::Delivery Subscription::Next(const Stop& stop) {
 
 Subscription::Delivery Subscription::Deliver(std::shared_ptr<const WatchUpdate> update) {
   delivered_ = Clock::now();
-  Delivery delivery{std::move(update), base_ == nullptr ? Receipt() : base_->receipt};
+  Delivery delivery{std::move(update), base_ == nullptr ? Receipt() : base_->receipt,
+                    base_ == nullptr ? delivered_ : base_->taken};
   const bool large = internal::BytesOf(*delivery.update) >= kLargeUpdateBytes;
   history_->Hold(this, std::move(base_), large ? kHoldWithLargeUpdateFor : kHoldFor);
   return delivery;

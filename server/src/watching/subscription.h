@@ -23,13 +23,14 @@ class Subscription {
   struct Delivery {
     std::shared_ptr<const WatchUpdate> update;
     Receipt receipt;
+    History::Clock::time_point taken;  // When the world was at its revision.
   };
 
   // It doesn't keep the world alive.
   Subscription(const std::shared_ptr<HostedWorld>& world, const Options& options);
   Subscription(const Subscription&) = delete;
   Subscription& operator=(const Subscription&) = delete;
-  ~Subscription() { history_->Release(this); }
+  ~Subscription() { history_->Leave(this); }
 
   // Waits for a change, or until it is time to report progress.
   Delivery Next(const Stop& stop);

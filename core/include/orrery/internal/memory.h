@@ -23,6 +23,16 @@ inline constexpr std::size_t kLeastBytesOfEntity = 12;
 // Fails now, before any work is done, if so many more bytes would be past the limit.
 void ExpectRoomFor(std::size_t bytes);
 
+// The same, before text is copied. Little can come of short text before the next page is needed.
+inline void ExpectRoomForText(std::size_t bytes) {
+  constexpr std::size_t kShort = 16;
+  if (bytes >= kShort) ExpectRoomFor(bytes);
+}
+
+// For a program that is nothing but Orrery, and reports all that `new` and `delete` do. The limit
+// then holds for what has no other count, too: stored text, names, schemas and messages.
+void CountHeap(std::ptrdiff_t bytes) noexcept;
+
 // Counts memory that was allocated elsewhere against the limit, for as long as it lives.
 class MemoryCharge {
  public:

@@ -35,6 +35,9 @@ std::string QuoteName(std::string_view name);
 std::string QuoteFieldName(std::string_view name);
 std::string QuoteString(std::string_view text);
 
+// A JSON string that is also safe on a terminal. A byte that is not UTF-8 becomes U+FFFD.
+std::string QuoteJson(std::string_view text);
+
 bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 
 // The shortest text that reads back the same, or NaN, Infinity or -Infinity.

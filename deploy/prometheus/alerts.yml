@@ -1,0 +1,77 @@
+groups:
+  - name: orrery
+    rules:
+      - alert: OrreryDown
+        expr: up{job="orrery"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} doesn't answer"
+
+      - alert: OrreryNotServing
+        expr: orrery_serving == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is still recovering or draining"
+
+      - alert: OrreryWorldDamaged
+        expr: orrery_damaged_worlds > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "A world is not served; `orrery worlds` says why"
+
+      - alert: OrreryStorageFailed
+        expr: orrery_world_storage_failed > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.world }} refuses writes; the disk may be full"
+
+      - alert: OrreryCheckpointsFail
+        expr: increase(orrery_failed_checkpoints_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Checkpoints fail, so logs and the time to start grow"
+
+      - alert: OrreryMemoryNearLimit
+        expr: orrery_memory_bytes / orrery_memory_limit_bytes > 0.85
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of --max-memory is in use"
+
+      - alert: OrreryRefusesCalls
+        expr: sum without (method, code) (rate(orrery_calls_total{code=~"RESOURCE_EXHAUSTED|INTERNAL"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Calls keep hitting a limit, or a fault"
+
+      - alert: OrreryTickFailed
+        expr: orrery_world_tick_failed > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.world }} is paused by a failed system; `orrery stats` says why"
+
+      - alert: OrreryTicksOverrun
+        expr: rate(orrery_tick_overruns_total[5m]) / rate(orrery_ticks_total[5m]) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.world }} can't keep its rate"
+
+      - alert: OrrerySlowDisk
+        expr: histogram_quantile(0.99, rate(orrery_fsync_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Writes wait {{ $value | humanizeDuration }} for the disk"
+
+      - alert: OrreryWatchesLag
+        expr: histogram_quantile(0.5, rate(orrery_watch_lag_seconds_bucket[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Most updates reach their watchers over a second late"

@@ -1,0 +1,21 @@
+// What both ends need to know of tokens and certificates.
+
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace orrery::codec {
+
+inline constexpr char kTokenHeader[] = "authorization";
+
+// Without the white space around it. Fails, without quoting it, unless a header can carry it.
+std::string CheckedToken(std::string_view token);
+
+// A whole file. `what` it is goes into errors, as in "the tokens file".
+std::string ReadCredentials(const std::string& path, std::string_view what);
+
+// The same for a file in PEM. An empty path gives nothing.
+std::string ReadPem(const std::string& path, std::string_view what);
+
+}  // namespace orrery::codec

@@ -1,0 +1,188 @@
+#include "flags.h"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+
+namespace orrery::daemon {
+namespace {
+
+using std::chrono::milliseconds;
+
+// Rewrites `250ms`, `2s`, `5m` or `0.5` as milliseconds, or says what is wrong.
+std::string ToMilliseconds(std::string& text) {
+  static const std::map<std::string_view, double> kUnits = {
+      {"ms", 1}, {"", 1e3}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}};
+  double number = -1;
+  const auto unit =
+      kUnits.find(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
+  if (unit == kUnits.end() || !(number >= 0 && number * unit->second <= 1e9))
+    return "'" + internal::Excerpt(text) + "' is not a time, such as 250ms, 2s or 5m";
+  text = std::to_string(static_cast<std::int64_t>(std::ceil(number * unit->second)));
+  return "";
+}
+
+// Declares flags under a heading, each with its variable: `--data-dir` has ORRERY_DATA_DIR.
+class Section {
+ public:
+  Section(CLI::App& app, std::string heading) : app_(app), heading_(std::move(heading)) {}
+
+  void Switch(const std::string& flag, bool& value, const std::string& help) {
+    Finish(flag, app_.add_flag(flag, value, help));
+  }
+
+  CLI::Option* Text(const std::string& flag, const char* type, std::string& value,
+                    const std::string& help) {
+    return Finish(flag, app_.add_option(flag, value, help)->type_name(type)->capture_default_str());
+  }
+
+  template <class T>
+  void Count(const std::string& flag, T& value, const std::string& help) {
+    Finish(flag, app_.add_option(flag, value, help)->type_name("N")->capture_default_str())
+        ->check(CLI::Range(0, 1'000'000'000).description(""));
+  }
+
+  template <class T>
+  void Size(const std::string& flag, T& value, const std::string& help) {
+    Finish(flag, app_.add_option(flag, value, help)->type_name("SIZE"))
+        ->transform(CLI::AsSizeValue(true).description(""));
+  }
+
+  void Time(const std::string& flag, milliseconds& value, const std::string& help) {
+    const auto set = [&value](const std::int64_t& count) { value = milliseconds(count); };
+    Finish(flag, app_.add_option_function<std::int64_t>(flag, set, help)->type_name("TIME"))
+        ->transform(CLI::Validator(ToMilliseconds, ""));
+  }
+
+ private:
+  CLI::Option* Finish(const std::string& flag, CLI::Option* option) {
+    std::string variable = "ORRERY" + flag.substr(1);
+    for (char& c : variable) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+    return option->envname(variable)->group(heading_);
+  }
+
+  CLI::App& app_;
+  std::string heading_;
+};
+
+void DeclareAccess(Section section, ServerOptions& options) {
+  section.Text("--token", "SECRET", options.token, "One token, which may do anything");
+  section.Text("--tokens-file", "FILE", options.tokens_file,
+               "Tokens that `orreryd token` made; SIGHUP reads it again");
+  section.Text("--tls-cert", "FILE", options.tls_cert_file,
+               "Speak TLS, with this certificate chain (PEM)");
+  section.Text("--tls-key", "FILE", options.tls_key_file, "Its private key");
+  section.Text("--tls-client-ca", "FILE", options.tls_client_ca_file,
+               "Take only clients with a certificate that this CA signed");
+  section.Switch("--allow-anonymous", options.allow_anonymous,
+                 "Listen beyond loopback without tokens or client certificates");
+}
+
+void DeclareLimits(Section section, Flags& flags) {
+  ServerOptions& options = flags.options;
+  section.Size("--max-memory", flags.max_memory,
+               "Such as 512MiB (default: half of the machine's or container's)");
+  section.Count("--max-worlds", options.max_worlds, "Worlds");
+  section.Count("--max-connections", options.max_connections,
+                "Connections that have a stream open");
+  section.Count("--max-streams", options.max_streams, "Open streams, each of which has a thread");
+  section.Count("--max-watches", options.max_watches, "Watches");
+  section.Time("--statement-timeout", options.statement_timeout,
+               "For a script, a tick or a watch's step; 0 is none (default: 5m)");
+  section.Size("--watch-history", options.watch_history_bytes,
+               "What each world may keep for watches that resume (default: 64MiB)");
+  section.Time("--keepalive", options.keepalive,
+               "Ping a silent peer after so long, and drop it after as long again (default: 30s)");
+  section.Count("--threads", options.threads,
+                "Threads for one large statement; 0 is one for each core");
+}
+
+}  // namespace
+
+std::variant<Flags, int> ParseFlags(int argc, char** argv) {
+  Flags flags{.max_memory = MemoryLimit()};
+  ServerOptions& options = flags.options;
+  options.data_dir = "orrery-data";
+  bool in_memory = false;
+  std::string log_format = "text";
+  CLI::App app("Hosts Orrery worlds and serves them over gRPC.", "orreryd");
+  app.set_version_flag("--version", "orreryd " ORRERY_VERSION);
+  Section(app, "Options")
+      .Text("--listen", "HOST:PORT", options.listen, "Where to listen; port 0 takes a free one");
+
+  Section storage(app, "Storage");
+  const CLI::Option* data_dir =
+      storage.Text("--data-dir", "DIRECTORY", options.data_dir, "Where worlds are kept");
+  storage.Switch("--in-memory", in_memory, "Keep worlds in memory only");
+  storage.Time(
+      "--sync-interval", options.sync_interval,
+      "Sync so often, as in 1s, instead of before each reply; a power cut may lose that much");
+  storage.Size("--checkpoint-log", options.checkpoint_log_bytes,
+               "Write a checkpoint once a world's log is so large (default: 64MiB)");
+  storage.Time("--checkpoint-replay", options.checkpoint_replay,
+               "Or once it would take so long to replay (default: 500ms)");
+  DeclareAccess({app, "Access"}, options);
+  DeclareLimits({app, "Limits"}, flags);
+  Section reports(app, "Metrics and logs");
+  reports.Text("--metrics-listen", "HOST:PORT", options.metrics_listen,
+               "Serve /metrics there, for Prometheus");
+  reports.Text("--log-format", "FORMAT", log_format, "text or json")
+      ->check(CLI::IsMember({"text", "json"}).description(""));
+  reports.Time("--slow-statement", options.slow_call,
+               "Log the statements that take so long (default: 1s)");
+
+  const auto add_command = [&](const char* name, const char* summary, Flags::Command command) {
+    return app.add_subcommand(name, summary)->fallthrough()->callback([&flags, command] {
+      flags.command = command;
+    });
+  };
+  CLI::App* token = add_command("token", "Add a token to --tokens-file, and print its secret",
+                                Flags::Command::kToken);
+  token->add_option("NAME", flags.token_name, "What logs and errors call it")->required();
+  token
+      ->add_option("GRANT", flags.grants,
+                   "read, write or admin; for some worlds only, as in write:arena,lobby")
+      ->required();
+  token->footer("Example:\n  orreryd token dashboard read --tokens-file tokens");
+  for (CLI::App* command :
+       {add_command("verify", "Check a data directory's checkpoints and logs",
+                    Flags::Command::kVerify),
+        add_command("compact", "Fold each log into a checkpoint", Flags::Command::kCompact),
+        add_command("salvage", "Bring damaged worlds back at their last good revision",
+                    Flags::Command::kSalvage)}) {
+    command->group("While no server runs")
+        ->add_option("WORLD", flags.worlds, "The worlds (default: all)");
+  }
+  app.require_subcommand(0, 1);
+  try {
+    app.parse(argc, argv);
+    // An image may set the variable, and its user ask for memory.
+    const bool by_flag = data_dir->count() > 0 && std::getenv("ORRERY_DATA_DIR") == nullptr;
+    if (in_memory && by_flag)
+      throw CLI::ValidationError("give --data-dir or --in-memory, not both");
+    if (options.data_dir.empty())
+      throw CLI::ValidationError("--data-dir is empty; for no directory, give --in-memory");
+    // As from `--token "$UNSET"`, which must not leave the server open.
+    for (const char* flag :
+         {"--token", "--tokens-file", "--tls-cert", "--tls-key", "--tls-client-ca"}) {
+      if (app[flag]->count() > 0 && app[flag]->results().back().empty())
+        throw CLI::ValidationError(std::string(flag) + " is empty");
+    }
+    if (flags.command == Flags::Command::kToken && options.tokens_file.empty())
+      throw CLI::ValidationError("token needs --tokens-file, to put its hash in");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongUsage;
+  }
+  if (in_memory && flags.command == Flags::Command::kServe) options.data_dir.clear();
+  if (log_format == "json") flags.log_format = Log::Format::kJson;
+  return flags;
+}
+
+}  // namespace orrery::daemon

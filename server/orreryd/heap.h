@@ -1,0 +1,23 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace orrery::daemon {
+
+// Hands freed memory back to the system. The allocator keeps it apart for each thread, so the
+// process would otherwise grow to several times its limit.
+class HeapTrimmer {
+ public:
+  // Make it before any thread starts.
+  HeapTrimmer();
+
+  // Call it several times a second.
+  void Tend();
+
+ private:
+  std::size_t kept_ = 0;  // Resident but not in use, when that was last at its least.
+  std::chrono::steady_clock::time_point trimmed_;
+};
+
+}  // namespace orrery::daemon

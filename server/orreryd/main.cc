@@ -1,0 +1,150 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <iostream>
+
+#include "absl/synchronization/mutex.h"
+
+#include "access/tokens.h"
+#include "durable/offline.h"
+#include "flags.h"
+#include "heap.h"
+#include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+
+namespace orrery::daemon {
+namespace {
+
+using internal::Cat;
+using internal::MessageOf;
+using internal::Printable;
+using Level = Log::Level;
+using OfflineWork = std::string (*)(const server::DataDirectory&, const std::string&);
+
+// On the named worlds, or on all.
+int WorkOffline(OfflineWork work, const Flags& flags) {
+  const server::DataDirectory directory(server::FileSystem::Real(), flags.options.data_dir,
+                                        server::DataDirectory::Use::kExisting);
+  const std::vector<std::string> all = directory.Worlds();
+  for (const std::string& world : flags.worlds) {
+    if (std::find(all.begin(), all.end(), world) != all.end()) continue;
+    internal::Fail(Reason::kWorldNotFound, flags.options.data_dir, " has no world named ",
+                   internal::Excerpt(world));
+  }
+  int status = 0;
+  for (const std::string& world : flags.worlds.empty() ? all : flags.worlds) {
+    const auto line = internal::Catch([&] { return work(directory, world); });
+    if (line.ok()) {
+      std::cout << world << ": " << *line << std::endl;
+    } else {
+      std::cerr << "error: " << world << ": " << Printable(MessageOf(line.status())) << "\n";
+      status = kFailed;
+    }
+  }
+  return status;
+}
+
+int MakeToken(const Flags& flags) {
+  std::cout << server::AddToken(flags.options.tokens_file, flags.token_name, flags.grants)
+            << std::endl;
+  std::cerr << "Added " << flags.token_name << " to " << Printable(flags.options.tokens_file)
+            << ". The secret is shown only this once. A running server reads the file on SIGHUP.\n";
+  return std::cout ? 0 : kFailed;
+}
+
+void ReportTo(const Log& log, ServerOptions& options) {
+  log.AdoptLibraries();
+  options.warn = [log](const std::string& message) { log.Write(Level::kWarning, message); };
+  options.on_slow_call = [log](const SlowCall& call) {
+    log.Write(Level::kWarning, "slow statement",
+              {{"seconds", std::round(call.seconds * 1000) / 1000},
+               {"method", call.method},
+               {"world", call.world},
+               {"caller", call.caller},
+               {"code", absl::StatusCodeToString(call.status.code())},
+               {"statements", call.statements}});
+  };
+}
+
+int Serve(Flags& flags) {
+  // Blocked before any thread starts, so that only sigtimedwait gets them.
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  // Each connection, and each world that is being written, has a file open.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 1 << 16));
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+
+  HeapTrimmer trimmer;
+  const Log log(flags.log_format);
+  ServerOptions& options = flags.options;
+  ReportTo(log, options);
+  absl::StatusOr<Server> server = Server::Start(options);
+  if (!server.ok()) {
+    log.Write(Level::kError, MessageOf(server.status()));
+    return absl::IsInvalidArgument(server.status()) ? kWrongUsage : kFailed;
+  }
+  log.Write(Level::kInfo, Cat("orreryd " ORRERY_VERSION " may use ",
+                              internal::FormatBytes(MemoryLimit()), ", and keeps its worlds in ",
+                              options.data_dir.empty() ? "memory only" : options.data_dir));
+  if (!options.metrics_listen.empty())
+    log.Write(Level::kInfo, Cat("metrics on ", server->metrics_address()));
+  std::cout << "listening on " << server->address() << std::endl;
+
+  for (;; trimmer.Tend()) {
+    constexpr timespec kBetweenLooks{.tv_nsec = 100'000'000};
+    const int signal = sigtimedwait(&signals, nullptr, &kBetweenLooks);
+    if (signal < 0) continue;
+    if (signal != SIGHUP) break;
+    if (const absl::Status reloaded = server->ReloadTokens(); !reloaded.ok()) {
+      log.Write(Level::kError, Cat(reloaded.message(), "; the old tokens still hold"));
+    } else {
+      log.Write(Level::kInfo, options.tokens_file.empty() ? "there is no tokens file to read again"
+                                                          : "read the tokens file again");
+    }
+  }
+  log.Write(Level::kInfo, "draining");
+  server->Shutdown();
+  log.Write(Level::kInfo, "stopped");
+  return 0;
+}
+
+int Run(Flags& flags) {
+  SetMemoryLimit(flags.max_memory);
+  // A file that may grow no further is then an error, as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  switch (flags.command) {
+    // clang-format off
+    case Flags::Command::kVerify: return WorkOffline(server::Verify, flags);
+    case Flags::Command::kCompact: return WorkOffline(server::Compact, flags);
+    case Flags::Command::kSalvage: return WorkOffline(server::Salvage, flags);
+    case Flags::Command::kToken: return MakeToken(flags);
+    case Flags::Command::kServe: break;
+      // clang-format on
+  }
+  return Serve(flags);
+}
+
+}  // namespace
+}  // namespace orrery::daemon
+
+int main(int argc, char** argv) {
+  namespace daemon = orrery::daemon;
+  // Debian's Abseil otherwise checks the order of gRPC's locks, at a cost to each call.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  try {
+    auto parsed = daemon::ParseFlags(argc, argv);
+    auto* flags = std::get_if<daemon::Flags>(&parsed);
+    return flags != nullptr ? daemon::Run(*flags) : std::get<int>(parsed);
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << orrery::internal::Printable(error.what()) << "\n";
+    return daemon::kFailed;
+  }
+}

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "access/caller.h"
+#include "orrery/v1/service.pb.h"
+
+namespace orrery::server {
+
+// The check that each call passes, with its first part, before anything is done for it. Fails with
+// kPermissionDenied.
+//
+// Whether a batch or a script writes is known only once it is whole and parsed, so a reader passes
+// here with one; Dispatcher::Commit asks for the rest.
+void Authorize(const Caller& caller, const v1::Call& call);
+
+}  // namespace orrery::server

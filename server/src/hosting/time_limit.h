@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+
+#include "orrery/stop.h"
+
+namespace orrery::server {
+
+// The server's own limit on the time of some statements, counted from when this is made.
+class TimeLimit {
+ public:
+  // A `limit` of zero is none. `outer` must outlive this.
+  TimeLimit(const Stop& outer, std::chrono::milliseconds limit);
+  TimeLimit(const TimeLimit&) = delete;
+  TimeLimit& operator=(const TimeLimit&) = delete;
+
+  // Stops what `outer` stops. Once the time is up, asking it throws kLimitExceeded, so give it only
+  // to a world, which undoes its work on any error.
+  const Stop& stop() const { return stop_; }
+
+  // For time that went to something else.
+  void Extend(Stop::Clock::duration by) { began_ = began_.load() + by; }
+
+ private:
+  const Stop& outer_;
+  const std::chrono::milliseconds limit_;
+  std::atomic<Stop::Clock::time_point> began_ = Stop::Clock::now();
+  Stop stop_;
+};
+
+}  // namespace orrery::server

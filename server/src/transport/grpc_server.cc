@@ -1,0 +1,127 @@
+#include "transport/grpc_server.h"
+
+#include <grpc/grpc.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <algorithm>
+
+#include "codec/data.h"
+#include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+#include "transport/grpc_service.h"
+#include "transport/listener.h"
+#include "transport/tls.h"
+
+namespace orrery::server {
+namespace {
+
+// So that one who comes past a limit can still be told so, or be asked for its health.
+constexpr std::size_t kSpare = 256;
+
+int ToInt(std::size_t number) { return static_cast<int>(std::min<std::size_t>(number, 1 << 30)); }
+
+std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const ServerOptions& options) {
+  const std::optional<TlsFiles> files = ReadTlsFiles(options);
+  if (!files.has_value()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions tls(
+      files->client_ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+                               : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  tls.pem_root_certs = files->client_ca;
+  tls.pem_key_cert_pairs.push_back({files->key, files->certificates});
+  return grpc::SslServerCredentials(tls);
+}
+
+void ExpectGuarded(const ServerOptions& options, const Gate& gate) {
+  if (gate.wants_tokens() || !options.tls_client_ca_file.empty() || options.allow_anonymous ||
+      Listener::IsLoopback(options.listen)) {
+    return;
+  }
+  internal::Fail(Reason::kInvalidValue, "anyone who reaches ", internal::Excerpt(options.listen),
+                 " could read, change or drop every world. Set ORRERY_TOKEN to a secret (or give "
+                 "--tokens-file or --tls-client-ca); or if that is what you want, set "
+                 "ORRERY_ALLOW_ANONYMOUS=1 (--allow-anonymous)");
+}
+
+void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
+  builder.SetMaxReceiveMessageSize(codec::kMaxRequestBytes);
+  // gRPC gathers and unpacks a message before it looks at its size. Past the quota it ends streams.
+  for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
+  builder.SetResourceQuota(
+      grpc::ResourceQuota()
+          .Resize(std::max<std::size_t>(4 * codec::kMaxRequestBytes, MemoryLimit() / 6))
+          .SetMaxThreads(ToInt(options.max_streams) + ToInt(kSpare)));
+
+  constexpr int kIdleMs = 5 * 60'000;
+  constexpr int kBetweenClientPingsMs = 5'000;
+  const int keepalive = ToInt(options.keepalive.count());
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive);
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, keepalive);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kBetweenClientPingsMs);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleMs);
+}
+
+}  // namespace
+
+struct GrpcServer::Parts {
+  GrpcService service;
+  std::unique_ptr<grpc::Server> grpc = nullptr;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor = nullptr;
+  std::unique_ptr<Listener> listener = nullptr;
+};
+
+GrpcServer::GrpcServer(const ServerOptions& options, Streams& streams, Meters& meters,
+                       const std::atomic<Registry*>& registry)
+    : parts_(new Parts{GrpcService(streams, meters, registry)}) {
+  // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
+  grpc_init();
+  const auto credentials = CredentialsFor(options);
+  ExpectGuarded(options, streams.gate());
+  parts_->listener = std::make_unique<Listener>(
+      options.listen, 2 * static_cast<std::size_t>(ToInt(options.max_connections)) + kSpare,
+      meters);
+
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  SetLimits(options, builder);
+  parts_->acceptor = builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials);
+  builder.RegisterService(&parts_->service);
+  parts_->grpc = builder.BuildAndStart();
+  if (parts_->grpc == nullptr)
+    internal::Fail(Reason::kUnavailable,
+                   "gRPC refused to start; it may not take this kind of TLS key");
+  SetServing(false);
+  parts_->listener->Start([acceptor = parts_->acceptor.get()](int listening, int socket) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+    connection.listener_fd = listening;
+    connection.fd = socket;
+    acceptor->HandleNewConnection(&connection);
+  });
+}
+
+GrpcServer::~GrpcServer() {
+  parts_->listener.reset();
+  // Time for the last replies to leave. gRPC would go on waiting for idle clients to hang up.
+  parts_->grpc->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
+}
+
+const std::string& GrpcServer::address() const { return parts_->listener->address(); }
+
+void GrpcServer::SetServing(bool serving) {
+  for (const std::string& service : {std::string(), GrpcService::name()})
+    parts_->grpc->GetHealthCheckService()->SetServingStatus(service, serving);
+}
+
+}  // namespace orrery::server
