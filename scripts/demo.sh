@@ -27,4 +27,5 @@ show orrery exec -f client/examples/asteroids.orr
 show orrery tick 100 --dt 0.01
 show orrery query "SELECT floor(2 * distance(Position, @Sun->Position)) / 2 AS au, count(*) AS asteroids WITH Asteroid GROUP BY au ORDER BY au"
 show orrery stats
+show orrery plot "SELECT Position.x, Position.y WITH Asteroid"
 echo

@@ -1,7 +1,9 @@
 #include "command.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 
 #include "absl/strings/ascii.h"
 
@@ -66,6 +68,29 @@ Value ParseParam(std::string_view text, Invocation& invocation) {
 
 }  // namespace
 
+std::vector<Command> AllCommands() {
+  std::vector<Command> all = {ShellCommand(),  QueryCommand(),  ExecCommand(),   WatchCommand(),
+                              PlotCommand(),   ImportCommand(), ExportCommand(), GetCommand(),
+                              SchemaCommand(), StatsCommand(),  TopCommand(),    DiffCommand(),
+                              HashCommand(),   HealthCommand()};
+  for (const std::vector<Command>& group :
+       {TickCommands(), WorldCommands(), BackupCommands(), {CompletionCommand()}}) {
+    all.insert(all.end(), group.begin(), group.end());
+  }
+  return all;
+}
+
+std::size_t ChoiceOf(std::string_view option, std::string_view given,
+                     const std::vector<std::string_view>& choices) {
+  const auto found = std::find(choices.begin(), choices.end(), given);
+  if (found != choices.end()) return found - choices.begin();
+  std::string list;
+  for (const std::string_view choice : choices)
+    list += Cat(list.empty() ? "'" : choice == choices.back() ? " or '" : ", '", choice, "'");
+  throw UsageError(Cat(option, " takes ", list, ", not '", Excerpt(given), "'",
+                       internal::Suggest(given, choices)));
+}
+
 Option ParamOption() {
   return {"--param", "x=VALUE",
           "The value of $x: a number, true, false, null, @entity or [1,2]; else a string ('7' "
@@ -117,6 +142,26 @@ const Client& Invocation::client() {
 
 const RemoteWorld& Invocation::world() {
   return world_.has_value() ? *world_ : world_.emplace(OrThrow(client().Open(world_name)));
+}
+
+void Invocation::Use(const std::string& name) {
+  world_ = OrThrow(client().Open(name));
+  world_name = name;
+}
+
+void Invocation::ExportToEnvironment() const {
+  const TlsOptions tls = client_options.tls.value_or(TlsOptions());
+  for (const auto& [name, value] :
+       std::map<const char*, std::string>{{"ORRERY_SERVER", server},
+                                          {"ORRERY_WORLD", world_name},
+                                          {"ORRERY_TOKEN", client_options.token},
+                                          {"ORRERY_TLS", client_options.tls.has_value() ? "1" : ""},
+                                          {"ORRERY_TLS_CA", tls.ca_file},
+                                          {"ORRERY_TLS_SERVER_NAME", tls.server_name},
+                                          {"ORRERY_CLIENT_CERT", tls.cert_file},
+                                          {"ORRERY_CLIENT_KEY", tls.key_file}}) {
+    setenv(name, value.c_str(), 1);
+  }
 }
 
 Stop Invocation::stop() const {

@@ -30,6 +30,10 @@ struct Option {
   Kind kind = Kind::kOptional;
 };
 
+// The number of the choice that is given for an option.
+std::size_t ChoiceOf(std::string_view option, std::string_view given,
+                     const std::vector<std::string_view>& choices);
+
 // One run of a command.
 class Invocation {
  public:
@@ -37,6 +41,13 @@ class Invocation {
   bool Has(const std::string& option) const { return !All(option).empty(); }
   const std::vector<std::string>& All(const std::string& option) const { return values.at(option); }
   const std::string& Text(const std::string& option) const { return All(option).back(); }
+  std::string TextOr(const std::string& option, const char* otherwise) const {
+    return Has(option) ? Text(option) : otherwise;
+  }
+  std::size_t Choice(const std::string& option,
+                     const std::vector<std::string_view>& choices) const {
+    return ChoiceOf(option, Text(option), choices);
+  }
   std::optional<std::uint64_t> Unsigned(const std::string& option) const;
   std::optional<double> Number(const std::string& option) const;
 
@@ -46,6 +57,12 @@ class Invocation {
   // These connect when they are first called.
   const Client& client();
   const RemoteWorld& world();
+
+  // Goes to another world, if there is one of that name.
+  void Use(const std::string& name);
+
+  // So that an `orrery` that this one starts reaches the same world.
+  void ExportToEnvironment() const;
 
   // From --timeout, counted from now.
   Stop stop() const;
@@ -72,7 +89,15 @@ struct Command {
 
 Option ParamOption();
 
+std::vector<Command> AllCommands();
+
 // One file each, in commands/.
+Command ImportCommand();
+Command ExportCommand();
+Command PlotCommand();
+Command ShellCommand();
+Command TopCommand();
+Command CompletionCommand();
 std::vector<Command> WorldCommands();
 Command QueryCommand();
 Command ExecCommand();

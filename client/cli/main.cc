@@ -1,30 +1,21 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <csignal>
 #include <iostream>
 
 #include "command.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
+#include "output/terminal.h"
 
 namespace orrery::cli {
 namespace {
 
 enum ExitStatus { kDone, kRefused, kWrongUsage, kUnreachable };
 
-std::vector<Command> AllCommands() {
-  std::vector<Command> all = {QueryCommand(), ExecCommand(), WatchCommand(),
-                              DiffCommand(),  GetCommand(),  SchemaCommand(),
-                              StatsCommand(), HashCommand(), HealthCommand()};
-  for (const std::vector<Command>& group : {TickCommands(), WorldCommands(), BackupCommands()}) {
-    all.insert(all.end(), group.begin(), group.end());
-  }
-  return all;
-}
-
 int Report(const std::string& message, ExitStatus status) {
-  std::cout.flush();
-  std::cerr << "error: " << PrintableLines(message) << "\n";
+  ReportError(message);
   return status;
 }
 
@@ -40,6 +31,22 @@ CLI::Option* Declare(const Option& option, CLI::App& app) {
 // CLI11 only says that it didn't expect a word.
 std::string Explain(const CLI::ParseError& error, const CLI::App& app,
                     const std::vector<Command>& commands) {
+  for (const std::string& word : app.remaining(true)) {
+    if (!word.starts_with("--")) continue;
+    std::vector<std::string> known;
+    std::vector<const CLI::App*> apps = {&app};
+    if (!app.get_subcommands().empty()) apps.push_back(app.get_subcommands().front());
+    for (const CLI::App* one : apps) {
+      for (const CLI::Option* option : one->get_options()) {
+        for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+      }
+    }
+    const std::string given = word.substr(0, word.find('='));
+    return internal::Cat(
+        "no option named ", given,
+        internal::Suggest(given, std::vector<std::string_view>(known.begin(), known.end())),
+        "\nSee orrery ", apps.size() > 1 ? apps[1]->get_name() + " " : "", "--help.");
+  }
   if (!app.get_subcommands().empty()) {
     return internal::Cat(error.what(), "\nSee orrery ", app.get_subcommands().front()->get_name(),
                          " --help.");
@@ -131,11 +138,12 @@ int Main(int argc, char** argv) {
     if (argc == 1) std::cerr << app.help();
     return Report(Explain(error, app, commands), kWrongUsage);
   }
-  if (use_tls || !(tls.ca_file + tls.server_name + tls.cert_file + tls.key_file).empty())
-    invocation.client_options.tls = tls;
-  invocation.format = format == "json"  ? Format::kJson
-                      : format == "csv" ? Format::kCsv
-                                        : Format::kTable;
+  // Even with an empty value, so that a variable that is not set can't send a token in the clear.
+  for (const char* flag : {"--tls-ca", "--tls-server-name", "--tls-cert", "--tls-key"})
+    use_tls |= app.count(flag) > 0;
+  if (use_tls) invocation.client_options.tls = tls;
+  invocation.format =
+      static_cast<Format>(ChoiceOf("-o", format, {kFormatNames.begin(), kFormatNames.end()}));
   const Command& command = *std::find_if(commands.begin(), commands.end(), [&](const Command& one) {
     return app.got_subcommand(one.name);
   });
@@ -150,9 +158,11 @@ int Main(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     std::ios::sync_with_stdio(false);
+    // A reader that has had enough is no error, even if our parent ignores the signal.
+    std::signal(SIGPIPE, SIG_DFL);
     return orrery::cli::Main(argc, argv);
   } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << "\n";
+    orrery::cli::ReportError(error.what());
     return orrery::cli::kRefused;
   }
 }

@@ -198,12 +198,9 @@ class GrpcChannel final : public Channel {
   static std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(
       const std::optional<TlsOptions>& tls) {
     if (!tls.has_value()) return grpc::InsecureChannelCredentials();
-    if (tls->cert_file.empty() != tls->key_file.empty())
-      internal::Fail(Reason::kInvalidValue,
-                     "a client certificate needs its key, and a key its certificate");
-    return grpc::SslCredentials({codec::ReadPem(tls->ca_file, "the CA"),
-                                 codec::ReadPem(tls->key_file, "the key"),
-                                 codec::ReadPem(tls->cert_file, "the certificate")});
+    const std::string certificates = codec::ReadCertificates(tls->cert_file);
+    return grpc::SslCredentials({codec::ReadCertificates(tls->ca_file),
+                                 codec::ReadKeyOf(certificates, tls->key_file), certificates});
   }
 
   static std::shared_ptr<grpc::Channel> Open(const std::string& address,

@@ -5,6 +5,7 @@
 #include "codec/writes.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
+#include "orrery/internal/text.h"
 #include "orrery/limits.h"
 
 namespace orrery::codec {
@@ -112,8 +113,9 @@ class BatchEncoder {
         AddValues(step.values.at(0), packed.at(0), *out.mutable_set()->mutable_values());
         break;
       case Op::kSetName:
-        entities(*out.mutable_set_name()->mutable_entity());
-        out.mutable_set_name()->set_name(Utf8(step.text, "the entity name"));
+        entities(*out.mutable_set_name()->mutable_entities());
+        for (const std::string_view name : internal::NamesOf(step))
+          out.mutable_set_name()->add_names(Utf8(name, "the entity name"));
         break;
       case Op::kSetResource:
         AddValues(step.values.at(0), packed.at(0), *out.mutable_set_resource());
@@ -209,10 +211,14 @@ Step DecodeStep(v1::Step& in) {
       DecodeValues(*in.mutable_set()->mutable_values(), step);
       return step;
     case v1::Step::kSetName:
-      step = Targeting(Op::kSetName, in.set_name().entity());
-      if (step.rows != 1)
-        Fail(Reason::kInvalidRequest, "set_name takes one entity, not ", step.rows);
-      step.text = in.set_name().name();
+      step = Targeting(Op::kSetName, in.set_name().entities());
+      if (std::cmp_not_equal(step.rows, in.set_name().names_size()))
+        Fail(Reason::kInvalidRequest, "set_name has ", step.rows, " entities, but ",
+             in.set_name().names_size(), " names");
+      for (const std::string& name : in.set_name().names()) {
+        if (step.rows > 1 && !name.empty()) internal::CheckName("entity", name);
+        step.text.append(&name == &in.set_name().names(0) ? "" : "\n").append(name);
+      }
       return step;
     case v1::Step::kSetResource:
       step = {.op = Op::kSetResource, .rows = 1};

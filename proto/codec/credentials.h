@@ -15,7 +15,10 @@ std::string CheckedToken(std::string_view token);
 // A whole file. `what` it is goes into errors, as in "the tokens file".
 std::string ReadCredentials(const std::string& path, std::string_view what);
 
-// The same for a file in PEM. An empty path gives nothing.
-std::string ReadPem(const std::string& path, std::string_view what);
+// The same for files in PEM, which fail for what gRPC would only log. An empty path gives nothing.
+std::string ReadCertificates(const std::string& path);
+std::string ReadKeyOf(const std::string& certificates, const std::string& path);
+
+bool HasExpired(const std::string& certificates);
 
 }  // namespace orrery::codec

@@ -174,6 +174,12 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
          {"--token", "--tokens-file", "--tls-cert", "--tls-key", "--tls-client-ca"}) {
       if (app[flag]->count() > 0 && app[flag]->results().back().empty())
         throw CLI::ValidationError(std::string(flag) + " is empty");
+      // An empty token is common, and on its own leaves the server on loopback.
+      const std::string variable = app[flag]->get_envname();
+      const bool harmless =
+          variable.starts_with("ORRERY_TOKEN") && options.tls_client_ca_file.empty();
+      if (!harmless && app[flag]->count() == 0 && std::getenv(variable.c_str()) != nullptr)
+        throw CLI::ValidationError(variable + " is empty; give it a value, or unset it");
     }
     if (flags.command == Flags::Command::kToken && options.tokens_file.empty())
       throw CLI::ValidationError("token needs --tokens-file, to put its hash in");

@@ -94,6 +94,13 @@ int Serve(Flags& flags) {
   log.Write(Level::kInfo, Cat("orreryd " ORRERY_VERSION " may use ",
                               internal::FormatBytes(MemoryLimit()), ", and keeps its worlds in ",
                               options.data_dir.empty() ? "memory only" : options.data_dir));
+  log.Write(
+      Level::kInfo,
+      Cat("clients need ",
+          options.token.empty() && options.tokens_file.empty() ? "no token" : "a token", ", and ",
+          options.tls_cert_file.empty()        ? "no TLS"
+          : options.tls_client_ca_file.empty() ? "TLS"
+                                               : "TLS with a certificate"));
   if (!options.metrics_listen.empty())
     log.Write(Level::kInfo, Cat("metrics on ", server->metrics_address()));
   std::cout << "listening on " << server->address() << std::endl;

@@ -51,7 +51,7 @@ void Run(std::vector<std::string> words) {
   const bool json = std::erase(words, "--json") > 0;
   std::vector<Benchmark> all;
   for (const auto& some : {EmbeddedBenchmarks(), EntityModelBenchmarks(), RemoteBenchmarks(),
-                           DurableBenchmarks(), WatchBenchmarks()}) {
+                           DurableBenchmarks(), WatchBenchmarks(), ImportBenchmarks()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   if (!json)

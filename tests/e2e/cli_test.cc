@@ -1,8 +1,5 @@
-#include <nlohmann/json.hpp>
+#include "support/cli.h"
 
-#include <sstream>
-
-#include "support/process.h"
 #include "support/rows.h"
 
 namespace orrery::test {
@@ -11,25 +8,46 @@ namespace {
 using nlohmann::json;
 using testing::HasSubstr;
 
-class Cli : public testing::Test {
+class Cli : public CliTest {
  protected:
-  Finished Run(const std::string& script) const { return RunShell(script, server.address()); }
-
-  std::string Out(const std::string& script) const {
-    const Finished run = Run(script);
-    EXPECT_EQ(run.status, 0) << script << "\n" << run.err;
-    return run.out;
-  }
-
-  std::vector<json> Json(const std::string& script) const {
-    std::istringstream lines(Out(script + " -o json"));
-    std::vector<json> objects;
-    for (std::string line; std::getline(lines, line);) objects.push_back(json::parse(line));
-    return objects;
-  }
-
-  ServerProcess server;
+  Cli() { Out("ln -s " ORRERY_SOURCE_DIR "/{client,proto} ."); }
 };
+
+TEST_F(Cli, AMisspeltOptionGetsASuggestionAndAClosedPipeNoComplaint) {
+  EXPECT_THAT(Run("orrery import f --craete").err, HasSubstr("did you mean --create?"));
+  Out("orrery exec 'CREATE COMPONENT P (x f32); SPAWN 200000 OF P'");
+  for (const char* command : {"query 'SELECT P'", "export"})
+    EXPECT_EQ(Run(std::string("trap '' PIPE; orrery ") + command + " | head -n 1").err, "");
+}
+
+TEST_F(Cli, TheShellRunsAScriptFromAPipeUpToItsFirstError) {
+  const Finished run = Run(R"(orrery -o csv shell <<'END'
+CREATE COMPONENT P (s string); -- ;
+CREATE SYSTEM s {
+  SPAWN P {s: ';
+'};
+};
+\tick 2
+SELECT count(*) AS n; /* ; */
+SELECT oops;
+SPAWN P;
+END)");
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.out, testing::EndsWith("n\n2\n"));
+  EXPECT_EQ(Json("orrery stats").at(0)["entities"]["alive"], 2);
+}
+
+TEST_F(Cli, ThePythonExampleReadsAQueryIntoArraysWithOnlyTheProtos) {
+  Out("orrery exec \"CREATE COMPONENT P (x f32, v u8[2], s string); SPAWN 100001 OF P {x: index, "
+      "v: [1, 2], s: 'é' || index}\"");
+  EXPECT_EQ(Out("protoc --proto_path=proto --python_out=. proto/orrery/v1/*.proto && "
+                "PYTHONPATH=. /usr/bin/python3 -B -X utf8 client/examples/read_columns.py "
+                "$ORRERY_SERVER 'SELECT P, nullif(P.x, 0) > 0 AS some'"),
+            "P.x: float32[100001], from [0.0, 1.0], mean 50000\n"
+            "P.v: uint8[100001, 2], from [[1, 2], [1, 2]]\n"
+            "P.s: object[100001], from ['é0', 'é1']\n"
+            "some: bool[100001], from [None, True]\n");
+}
 
 TEST_F(Cli, AwkwardValuesComeBackExactlyAsJson) {
   const json row =

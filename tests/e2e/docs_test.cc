@@ -60,6 +60,8 @@ TEST(Docs, SoDoThoseOfTheDurabilityPage) { EXPECT_GE(RunPage("docs/durability.md
 
 TEST(Docs, AndThoseOfTheWatchesPage) { EXPECT_GE(RunPage("docs/watches.md"), 4); }
 
+TEST(Docs, AndThoseOfTheImportPage) { EXPECT_GE(RunPage("docs/import.md"), 3); }
+
 TEST(Docs, GrpcurlAloneCanCreateSpawnAndQuery) {
   if (RunShell("command -v grpcurl", "").status != 0 && std::getenv("CI") == nullptr) {
     GTEST_SKIP() << "grpcurl is not installed";

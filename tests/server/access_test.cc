@@ -215,6 +215,8 @@ TEST(Anonymous, AnAddressBeyondLoopbackIsRefusedWithTheWaysOut) {
     EXPECT_THAT(run.err, AllOf(HasSubstr("ORRERY_TOKEN"), HasSubstr("--allow-anonymous")));
   }
   EXPECT_THAT(RunShell("orreryd --in-memory --token ''", "").err, HasSubstr("--token is empty"));
+  EXPECT_THAT(RunShell("ORRERY_TLS_CLIENT_CA= orreryd --in-memory", "").err,
+              HasSubstr("ORRERY_TLS_CLIENT_CA is empty"));
   EXPECT_TRUE(Connect(ServerProcess({}, "localhost:0").address()).ok());
 }
 
@@ -268,6 +270,10 @@ TEST_F(Tls, AServerWithAClientCaTakesOnlyItsCertificates) {
                 .status,
             3);
   EXPECT_EQ(In("orrery stats --tls-ca ca.pem", server.address()).status, 3);
+  EXPECT_THAT(In("orrery stats --tls-cert client.pem --tls-key ca.key", server.address()).err,
+              HasSubstr("ca.key is not that of"));
+  EXPECT_THAT(In("orrery stats --tls-ca ca.key", server.address()).err,
+              HasSubstr("ca.key holds no certificate"));
 }
 
 TEST_F(Tls, AWrongFileIsNamedBeforeTheServerStarts) {

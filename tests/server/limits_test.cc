@@ -142,6 +142,40 @@ TEST(Limits, ARequestThatGrowsAHundredfoldWhenParsedIsStoppedHalfWay) {
   EXPECT_TRUE(Eventually([&] { return Open(server).Execute("SPAWN").ok(); }));
 }
 
+TEST(Limits, WorldsCountAgainstMemory) {
+  const ServerProcess server({"--max-memory", "8MiB"});
+  const Client client = OrThrow(Connect(server.address()));
+  absl::Status status;
+  for (int made = 0; status.ok(); ++made)
+    status = client.Fork("default", internal::Cat("w", made)).status();
+  ExpectExhausted(status, "--max-memory");
+  EXPECT_TRUE(client.Drop("w0").ok());
+}
+
+TEST(Limits, AWorldThatIsRecoveredFarAboveTheLimitCanBeReadAndEmptied) {
+  const ScratchDirectory scratch;
+  ASSERT_EQ(RunShell("orrery exec 'CREATE COMPONENT P (x f64[16]); SPAWN 500000 OF P'",
+                     ServerProcess({"--data-dir", scratch.path()}).address())
+                .status,
+            0);
+  const ServerProcess server({"--data-dir", scratch.path(), "--max-memory", "16MiB"});
+  EXPECT_THAT(server.Log(), HasSubstr("more than --max-memory allows"));
+  ExpectExhausted(Open(server).Execute("SPAWN 10000 OF P"), "--max-memory");
+  OrThrow(Open(server).Execute("SELECT count(*)"));
+  OrThrow(Open(server).Execute("DESTROY ALL"));
+}
+
+TEST(Limits, CallsThatNeedNoTokenCantTakeTheThreadsOrTheMemory) {
+  const ServerProcess server({"--max-streams", "16", "--max-memory", "16MiB"});
+  const auto reflection = HoldCalls(
+      server.address(), "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", 400);
+  const auto health = HoldCalls(server.address(), "/grpc.health.v1.Health/Watch", 15'000);
+  EXPECT_TRUE(Eventually([&] {
+    return server.Status("Threads") < 120 &&
+           Open(server).Execute("CREATE COMPONENT P (x f32); SPAWN 1000 OF P").ok();
+  }));
+}
+
 TEST(Limits, SilentSocketsCantTakeTheDescriptorsAndAreClearedAway) {
   const ServerProcess server({"--max-connections", "2", "--keepalive", "1s"});
   const std::size_t before = server.OpenFiles();

@@ -59,7 +59,7 @@ TEST_F(Protocol, AMalformedBatchIsRefusedAndChangesNothing) {
       {"spawn { count: 18446744073709551615 }", Code::kResourceExhausted, "at most"},
       {"spawn { count: 1000000000 }", Code::kResourceExhausted, "--max-memory"},
       {"destroy { entities { packed: 'abc' } }", Code::kInvalidArgument, "8 bytes each"},
-      {"set_name { name: 'x' }", Code::kInvalidArgument, "one entity"},
+      {"set_name { names: 'x' }", Code::kInvalidArgument, "0 entities, but 1 names"},
       {"register_type { values { component { name: 'D' } declaration { name: 'E' } } }",
        Code::kInvalidArgument, "same name"},
       {"execute { statements: 'SELECT " + std::string(5000, '(') + "' }", Code::kResourceExhausted,

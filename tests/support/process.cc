@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -38,9 +39,9 @@ pid_t Launch(std::vector<std::string> words, int out, int err) {
   _exit(127);
 }
 
-int WaitFor(pid_t pid) {
+int WaitFor(pid_t pid, rusage* usage = nullptr) {
   int status = 0;
-  waitpid(pid, &status, 0);
+  wait4(pid, &status, 0, usage);
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
@@ -167,12 +168,14 @@ bool Eventually(const std::function<bool()>& condition) {
 Finished RunShell(const std::string& script, const std::string& server) {
   const int out = memfd_create("out", MFD_CLOEXEC);
   const int err = memfd_create("err", MFD_CLOEXEC);
+  rusage usage{};
   const int status =
       WaitFor(Launch({"/bin/bash", "-c",
                       R"(export PATH="$0:$PATH" ORRERY_SERVER="$1"; unset ORRERY_WORLD; )" + script,
                       ORRERY_BIN_DIR, server},
-                     out, err));
-  return {status, ReadAndClose(out), ReadAndClose(err)};
+                     out, err),
+              &usage);
+  return {status, ReadAndClose(out), ReadAndClose(err), static_cast<std::size_t>(usage.ru_maxrss)};
 }
 
 }  // namespace orrery::test

@@ -77,6 +77,7 @@ struct Finished {
   int status;
   std::string out;
   std::string err;
+  std::size_t peak_kib = 0;  // The most that one of its processes had resident.
 };
 
 // Runs bash with the built programs on its PATH, and ORRERY_SERVER set.

@@ -4,16 +4,52 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 
+#include <deque>
+
 #include "orrery/internal/failure.h"
 
 namespace orrery::test {
 
-RawResult CallRaw(const std::string& address, const std::string& method,
-                  const std::vector<std::string>& requests, const std::string& token) {
+namespace {
+
+grpc::GenericStub StubFor(const std::string& address) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  grpc::GenericStub stub(
+  return grpc::GenericStub(
       grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+}
+
+struct HeldCalls {
+  ~HeldCalls() {
+    for (grpc::ClientContext& context : contexts) context.TryCancel();
+  }
+
+  grpc::GenericStub stub;
+  grpc::CompletionQueue queue = grpc::CompletionQueue();
+  std::deque<grpc::ClientContext> contexts = {};
+  std::vector<std::unique_ptr<grpc::GenericClientAsyncReaderWriter>> calls = {};
+};
+
+}  // namespace
+
+std::shared_ptr<void> HoldCalls(const std::string& address, const std::string& path, int count) {
+  const std::shared_ptr<HeldCalls> held(new HeldCalls{StubFor(address)});
+  const grpc::Slice nothing;
+  void* tag = nullptr;
+  for (bool ok = false; std::ssize(held->calls) < count;) {
+    auto& call = *held->calls.emplace_back(
+        held->stub.PrepareCall(&held->contexts.emplace_back(), path, &held->queue));
+    call.StartCall(&call);
+    held->queue.Next(&tag, &ok);
+    call.Write(grpc::ByteBuffer(&nothing, 1), &call);
+    held->queue.Next(&tag, &ok);
+  }
+  return held;
+}
+
+RawResult CallRaw(const std::string& address, const std::string& method,
+                  const std::vector<std::string>& requests, const std::string& token) {
+  grpc::GenericStub stub = StubFor(address);
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
   if (!token.empty()) context.AddMetadata("authorization", "Bearer " + token);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,10 @@ struct RawResult {
   absl::Status status;  // With the reason from the trailer.
   std::vector<std::string> responses;
 };
+
+// Opens so many calls of a method, such as /grpc.health.v1.Health/Watch, and sends each an empty
+// message. They stay open as long as the result lives.
+std::shared_ptr<void> HoldCalls(const std::string& address, const std::string& path, int count);
 
 // Makes one call of orrery.v1.Orrery with any bytes for requests, as a client of our own never
 // would.

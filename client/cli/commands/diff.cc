@@ -10,7 +10,6 @@
 namespace orrery::cli {
 namespace {
 
-using internal::Cat;
 using Kind = Difference::Kind;
 
 // A newer server may have kinds that this doesn't know.

@@ -12,8 +12,6 @@
 namespace orrery::cli {
 namespace {
 
-using internal::Cat;
-
 std::string ReadScript(const std::string& path) {
   const auto close = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> opened(
@@ -48,40 +46,7 @@ void Exec(Invocation& run) {
   if (dry_run) batch.DryRun();
   batch.Execute(run.Has("STATEMENTS") ? run.Text("STATEMENTS") : ReadScript(run.Text("-f,--file")),
                 run.Params());
-  const BatchResult result = OrThrow(run.world().Apply(batch, run.stop()));
-
-  ResultPrinter printer(run.format);
-  bool selected = false;
-  std::uint64_t touched = 0;
-  std::uint64_t spawned = 0;
-  constexpr std::size_t kHandlesToShow = 100;
-  Value::Array handles;
-  for (std::size_t i = 0; i < result.statements.size(); ++i) {
-    const StatementResult& statement = result.statements[i];
-    if (!statement.rows.columns.empty()) printer.Add(i, statement.rows);
-    selected |= !statement.rows.columns.empty();
-    touched += statement.touched;
-    spawned += statement.spawned.size();
-    if (spawned <= kHandlesToShow)
-      handles.insert(handles.end(), statement.spawned.begin(), statement.spawned.end());
-  }
-  printer.Finish();
-  if (selected && run.format == Format::kCsv) return;  // A second header would spoil the file.
-
-  std::string sentence = Cat(dry_run ? "dry run at revision " : "revision ", result.revision);
-  if (touched > 0)
-    sentence += Cat(": ", Counted(touched, "entity", "entities"),
-                    dry_run ? " would be touched" : " touched");
-  if (spawned > 0)
-    sentence += Cat(", ", WithThousands(spawned), " spawned",
-                    spawned == 1 ? " (" + ToCell(handles[0]) + ")" : "");
-  std::vector<std::pair<std::string, Value>> fields = {{"revision", result.revision},
-                                                       {"touched", touched},
-                                                       {"spawned", spawned},
-                                                       {"dry_run", dry_run}};
-  if (run.format == Format::kJson && spawned <= kHandlesToShow)
-    fields.emplace_back("handles", handles);
-  PrintOutcome(run.format, sentence, fields);
+  PrintCommit(run.format, OrThrow(run.world().Apply(batch, run.stop())), dry_run);
 }
 
 }  // namespace

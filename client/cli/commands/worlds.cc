@@ -1,6 +1,9 @@
 // worlds, create, fork and drop.
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <iostream>
 
 #include "command.h"
 #include "orrery/internal/failure.h"
@@ -54,7 +57,18 @@ void Fork(Invocation& run) {
       {{"world", world.name()}, {"revision", world.LastRevision()}});
 }
 
+void Confirm(Invocation& run) {
+  const RemoteWorld world = OrThrow(run.client().Open(run.Text("NAME")));
+  std::cerr << "Drop " << world.name() << " and its "
+            << Counted(OrThrow(world.Count()), "entity", "entities") << " for good? [y/N] ";
+  std::string answer;
+  std::getline(std::cin, answer);
+  if (!internal::EqualsIgnoringCase(answer, "y") && !internal::EqualsIgnoringCase(answer, "yes"))
+    internal::Fail(Reason::kCancelled, world.name(), " was not dropped");
+}
+
 void Drop(Invocation& run) {
+  if (isatty(STDIN_FILENO) != 0 && !run.Has("-y,--yes")) Confirm(run);
   OrThrow(run.client().Drop(run.Text("NAME")));
   PrintOutcome(run.format, "dropped " + run.Text("NAME"), {{"world", run.Text("NAME")}});
 }
@@ -81,7 +95,8 @@ std::vector<Command> WorldCommands() {
       {"drop",
        "Destroy a world",
        "orrery drop drought",
-       {{"NAME", "", "The world", kRequired}},
+       {{"NAME", "", "The world", kRequired},
+        {"-y,--yes", "", "Don't ask first, on a terminal", Option::Kind::kFlag}},
        Drop},
   };
 }

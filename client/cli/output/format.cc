@@ -30,6 +30,12 @@ std::string PlainText(const Value& value) {
   return value.is_null() ? "" : value.ToString();
 }
 
+bool NeedsGuard(std::string_view text) {
+  const std::size_t first = text.find_first_not_of('\'');
+  return first != std::string::npos &&
+         std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;
+}
+
 // Whether every reader of JSON gets it back exactly.
 bool IsJsonNumber(const Value& value) {
   constexpr std::int64_t kExact = std::int64_t{1} << 53;
@@ -55,18 +61,19 @@ std::string ToJson(const Value& value) {
 
 std::string ToCsv(const Value& value) {
   std::string text = PlainText(value);
-  if (value.If<std::string>() != nullptr || value.If<Bytes>() != nullptr) {
-    const std::size_t first = text.find_first_not_of('\'');
-    if (first != std::string::npos &&
-        std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos) {
-      text.insert(0, "'");
-    }
-  }
-  if (value.is_null() || (!text.empty() && text.find_first_of(",\"\r\n") == std::string::npos))
+  const bool is_text = value.If<std::string>() != nullptr || value.If<Bytes>() != nullptr;
+  if (is_text && NeedsGuard(text)) text.insert(0, "'");
+  // Readers trim a bare cell, take NA for a null, and may part cells by any of these.
+  if (value.is_null() || (!text.empty() && text.find_first_of(",;|\t\"\r\n") == std::string::npos &&
+                          text != "NA" && text.front() != ' ' && text.back() != ' '))
     return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
+}
+
+std::string_view Unguarded(std::string_view cell) {
+  return cell.substr(cell.starts_with('\'') && NeedsGuard(cell) ? 1 : 0);
 }
 
 std::string ToCell(const Value& value) {

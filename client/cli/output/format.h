@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -13,12 +14,16 @@
 namespace orrery::cli {
 
 enum class Format { kTable, kJson, kCsv };
+inline constexpr std::array<std::string_view, 3> kFormatNames = {"table", "json", "csv"};
 
 std::string ToJson(const Value& value);
 
 // One cell, quoted if need be. A null is empty, and an empty string is "". A string that a
 // spreadsheet would run as a formula gets a ' before it, as does one that begins so already.
 std::string ToCsv(const Value& value);
+
+// Takes that ' off again.
+std::string_view Unguarded(std::string_view cell);
 
 // For a terminal: control characters are spelled out.
 std::string ToCell(const Value& value);

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <iostream>
 
+#include "orrery/internal/failure.h"
+#include "output/terminal.h"
+
 namespace orrery::cli {
 namespace {
 
@@ -56,18 +59,18 @@ void Printer::Add(const Table& part) {
 
 void Printer::Flush() {
   for (const std::vector<std::string>& cells : held_) {
-    WriteCells(cells);
+    WriteCells(cells, begun_ ? "" : "1");
     if (std::exchange(begun_, true)) continue;
     std::vector<std::string> rules;
     rules.reserve(widths_.size());
     for (const std::size_t width : widths_) rules.emplace_back(width, '-');
-    WriteCells(rules);
+    WriteCells(rules, "2");
   }
   held_.clear();
   std::cout.flush();
 }
 
-void Printer::WriteCells(const std::vector<std::string>& cells) const {
+void Printer::WriteCells(const std::vector<std::string>& cells, const char* style) const {
   std::string line;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::string padding(widths_[i] - std::min(widths_[i], DisplayWidth(cells[i])), ' ');
@@ -76,7 +79,7 @@ void Printer::WriteCells(const std::vector<std::string>& cells) const {
             : i + 1 < cells.size() ? cells[i] + padding
                                    : cells[i];
   }
-  std::cout << line << '\n';
+  std::cout << Styled(line, style) << '\n';
 }
 
 void ResultPrinter::Add(std::size_t statement, const Table& part) {
@@ -95,6 +98,41 @@ void ResultPrinter::Finish() {
   if (format_ == Format::kTable)
     std::cout << "(" << Counted(printer_->rows(), "row", "rows") << ")\n";
   printer_.reset();
+}
+
+void PrintCommit(Format format, const BatchResult& result, bool dry_run) {
+  using internal::Cat;
+  ResultPrinter printer(format);
+  bool selected = false;
+  std::uint64_t touched = 0;
+  std::uint64_t spawned = 0;
+  constexpr std::size_t kHandlesToShow = 100;
+  Value::Array handles;
+  for (std::size_t i = 0; i < result.statements.size(); ++i) {
+    const StatementResult& statement = result.statements[i];
+    if (!statement.rows.columns.empty()) printer.Add(i, statement.rows);
+    selected |= !statement.rows.columns.empty();
+    touched += statement.touched;
+    spawned += statement.spawned.size();
+    if (spawned <= kHandlesToShow)
+      handles.insert(handles.end(), statement.spawned.begin(), statement.spawned.end());
+  }
+  printer.Finish();
+  if (selected && format == Format::kCsv) return;  // A second header would spoil the file.
+
+  std::string sentence = Cat(dry_run ? "dry run at revision " : "revision ", result.revision);
+  if (touched > 0)
+    sentence += Cat(": ", Counted(touched, "entity", "entities"),
+                    dry_run ? " would be touched" : " touched");
+  if (spawned > 0)
+    sentence += Cat(", ", WithThousands(spawned), " spawned",
+                    spawned == 1 ? " (" + ToCell(handles[0]) + ")" : "");
+  std::vector<std::pair<std::string, Value>> fields = {{"revision", result.revision},
+                                                       {"touched", touched},
+                                                       {"spawned", spawned},
+                                                       {"dry_run", dry_run}};
+  if (format == Format::kJson && spawned <= kHandlesToShow) fields.emplace_back("handles", handles);
+  PrintOutcome(format, sentence, fields);
 }
 
 void PrintOutcome(Format format, const std::string& sentence,

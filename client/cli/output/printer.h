@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "orrery/batch.h"
 #include "orrery/table.h"
 #include "output/format.h"
 
@@ -32,7 +33,7 @@ class Printer {
   std::uint64_t rows() const { return rows_; }
 
  private:
-  void WriteCells(const std::vector<std::string>& cells) const;
+  void WriteCells(const std::vector<std::string>& cells, const char* style) const;
 
   Format format_;
   std::vector<Heading> headings_;
@@ -55,6 +56,9 @@ class ResultPrinter {
   std::optional<Printer> printer_;
   std::size_t statement_ = 0;
 };
+
+// The rows of a script's SELECTs, and what it changed.
+void PrintCommit(Format format, const BatchResult& result, bool dry_run);
 
 // What a command did: a sentence in the table format, else one row.
 void PrintOutcome(Format format, const std::string& sentence,

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "orrery/internal/text.h"
+#include "output/terminal.h"
 
 namespace orrery::cli {
 namespace {
@@ -15,7 +16,7 @@ constexpr char kWipeLine[] = "\r\x1b[K";
 }  // namespace
 
 ProgressBar::ProgressBar(std::string label)
-    : label_(std::move(label)), visible_(isatty(STDERR_FILENO) != 0) {}
+    : label_(std::move(label)), visible_(IsTerminal(STDERR_FILENO)) {}
 
 ProgressBar::~ProgressBar() {
   if (visible_) std::cerr << kWipeLine << std::flush;

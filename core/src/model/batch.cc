@@ -141,8 +141,23 @@ void Batch::Set(Entity entity, const Record& value) {
 }
 
 void Batch::SetName(Entity entity, std::string_view name) {
-  program_.steps.push_back(
-      {.op = Op::kSetName, .rows = 1, .entities = {entity}, .text = std::string(name)});
+  std::vector<Step>& steps = program_.steps;
+  // A name with a line break is not valid, and stays alone so that Apply can say so.
+  const auto joins = [&](const Step& last) {
+    return last.op == Op::kSetName && last.rows < internal::kPageRows &&
+           last.text.size() < internal::kChunkBytes && name.find('\n') == std::string_view::npos &&
+           (last.rows > 1 || last.text.find('\n') == std::string::npos);
+  };
+  if (steps.empty() || !joins(steps.back())) {
+    steps.push_back(
+        {.op = Op::kSetName, .rows = 1, .entities = {entity}, .text = std::string(name)});
+    return;
+  }
+  Step& step = steps.back();
+  step.entities.reserve(std::bit_ceil(step.rows + 1));
+  step.text += internal::Cat("\n", name);
+  step.entities.push_back(entity);
+  ++step.rows;
 }
 
 void Batch::SetResource(const Record& value) { AppendRecords(Op::kSetResource, {value}); }
@@ -153,6 +168,15 @@ void Batch::Execute(std::string_view statements, Parameters parameters) {
 }
 
 namespace internal {
+
+std::vector<std::string_view> NamesOf(const Step& step) {
+  std::vector<std::string_view> names;
+  for (std::string_view rest = step.text; names.size() < step.rows;) {
+    names.push_back(rest.substr(0, names.size() + 1 < step.rows ? rest.find('\n') : rest.size()));
+    rest.remove_prefix(std::min(rest.size(), names.back().size() + 1));
+  }
+  return names;
+}
 
 Program& ProgramOf(Batch& batch) { return batch.program_; }
 const Program& ProgramOf(const Batch& batch) { return batch.program_; }

@@ -49,12 +49,18 @@ std::atomic<std::size_t>& Limit() {
 // Two measures of the same memory, each of which misses some.
 constinit std::atomic<std::size_t> charged = 0;
 constinit std::atomic<std::ptrdiff_t> allocated = 0;  // In slabs, and what CountHeap was told.
+// What was in use after the last replay. The reserve lies above it, or a world that was
+// recovered under a lower limit could never be emptied.
+constinit std::atomic<std::size_t> excused = 0;
 constinit std::atomic<int> ignoring_everywhere = 0;
 constinit thread_local int ignoring_here = 0;
 
 }  // namespace
 
-void SetMemoryLimit(std::size_t bytes) { Limit() = bytes; }
+void SetMemoryLimit(std::size_t bytes) {
+  Limit() = bytes;
+  excused = 0;
+}
 std::size_t MemoryLimit() { return Limit(); }
 std::size_t MemoryInUse() {
   return std::max<std::size_t>(charged, std::max<std::ptrdiff_t>(allocated, 0));
@@ -77,6 +83,7 @@ IgnoreMemoryLimit::IgnoreMemoryLimit(Scope scope) : scope_(scope) {
 }
 
 IgnoreMemoryLimit::~IgnoreMemoryLimit() {
+  if (scope_ == kAllThreads) excused = MemoryInUse();
   scope_ == kThisThread ? --ignoring_here : --ignoring_everywhere;
 }
 
@@ -87,7 +94,9 @@ void ExpectRoomFor(std::size_t bytes) {
   const std::size_t reserve =
       UseMemoryReserve::in_use() ? std::max(limit / 3 * 2, kLeastReserve) : 0;
   const std::size_t wanted = MemoryInUse() + bytes;
-  if (wanted >= bytes && (wanted <= limit || wanted - limit <= reserve)) return;
+  if (wanted >= bytes && wanted <= limit) return;
+  if (wanted >= bytes && reserve > 0 && wanted <= std::max<std::size_t>(limit, excused) + reserve)
+    return;
   if (ignoring_here > 0 || ignoring_everywhere > 0) return;
   Fail(Reason::kOutOfMemory, "out of memory: ", FormatBytes(bytes), " more are needed, and ",
        FormatBytes(MemoryInUse()), " of the ", FormatBytes(limit),

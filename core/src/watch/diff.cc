@@ -159,7 +159,7 @@ class Differ {
       if (plain && std::memcmp(x, y, SizeOf(type.scalar) * type.elements()) == 0) continue;
       Value left = LoadValue(type, x);
       Value right = LoadValue(field.types[1], y);
-      const bool surely = plain && type.length == 0 && left == left;  // Not NaN.
+      const bool surely = plain && type.length == 0 && left == Value(left);  // Not NaN.
       if (surely || !SameValue(left, right))
         differs(field.subject, std::move(left), std::move(right));
     }

@@ -92,6 +92,7 @@ class Applier {
     if (step.op == Op::kExecute) return Execute(step);
     changed_ = true;
     if (step.op == Op::kRearrange) return Rearrange(step.entities);
+    if (step.op == Op::kSetName) return SetNames(step);
     if (step.op == Op::kSpawn) ExpectRoomToSpawn(step);
     const Role role = step.op == Op::kSetResource ? Role::kResource : Role::kComponent;
     std::vector<Staged> staged;
@@ -115,6 +116,20 @@ class Applier {
           Change(step, ResolvePlaceholder(step.entities[first + row], result_.spawned), staged,
                  row);
         }
+      }
+    }
+  }
+
+  void SetNames(const Step& step) {
+    ExpectRoomForText(step.text.size());
+    store_.ExpectWrites(step.rows);
+    const std::vector<std::string_view> names = NamesOf(step);
+    for (std::size_t row = 0; row < step.rows; ++row) {
+      const Entity entity = ResolvePlaceholder(step.entities[row], result_.spawned);
+      if (program_.skip_dead && !state().entities.Find(entity)) {
+        ++result_.skipped;
+      } else {
+        store_.SetName(entity, names[row]);
       }
     }
   }
@@ -176,8 +191,6 @@ class Applier {
       ++result_.skipped;
     } else if (step.op == Op::kDestroy) {
       if (!store_.Cascaded(entity)) store_.Destroy(entity);
-    } else if (step.op == Op::kSetName) {
-      store_.SetName(entity, step.text);
     } else if (step.op == Op::kSet) {
       for (Staged& values : staged) Set(entity, values, row);
     } else {

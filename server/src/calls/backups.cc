@@ -26,6 +26,7 @@ void Dispatcher::Backup(const v1::BackupRequest& request) {
 
 // After an error the remaining parts are dropped, and it is reported with the last.
 void Dispatcher::AddPart(v1::RestoreRequest& part, const absl::Status& admitted) {
+  constexpr std::size_t kBytesOfPart = 64;
   std::string data = std::move(*part.mutable_data());
   if (upload_ == nullptr) {
     upload_ = std::make_unique<Upload>();
@@ -34,7 +35,7 @@ void Dispatcher::AddPart(v1::RestoreRequest& part, const absl::Status& admitted)
   }
   if (!upload_->error.ok() || data.empty()) return;
   upload_->error = internal::Catch([&] {
-    upload_->memory.Add(sizeof(data) + data.size());
+    upload_->memory.Add(kBytesOfPart + data.size());
     upload_->fingerprint = internal::Checksum(data, upload_->fingerprint);
     upload_->parts.push_back(std::move(data));
   });

@@ -4,6 +4,7 @@
 
 #include "durable/log_file.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/memory.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::server {
@@ -33,6 +34,10 @@ Registry::Registry(const ServerOptions& options, FileSystem& files, std::shared_
     directory_.emplace(files, options.data_dir, DataDirectory::Use::kExistingOrNew);
     Sweep();
     for (const std::string& name : directory_->Worlds()) Recover(name);
+    if (MemoryInUse() > MemoryLimit()) {
+      Warn(Cat("the worlds take ", internal::FormatBytes(MemoryInUse()),
+               ", which is more than --max-memory allows, so only reads and destroys will work"));
+    }
     if (!directory_->is_new()) {
       window_.set_horizon(RequestWindow::Clock::now() - RequestWindow::kKeepFor);
       for (RequestWindow::Request& request : directory_->Requests())
@@ -166,7 +171,9 @@ void Registry::ExpectVacant(const std::string& name) const {
 
 Outcome Registry::Add(const std::string& name, World world, const Attempt& attempt,
                       const Stop& stop, HostedWorld* replaced) {
+  constexpr std::size_t kBytesOfWorld = 16 << 10;
   if (replaced == nullptr) ExpectVacant(name);
+  internal::ExpectRoomFor(kBytesOfWorld);
   Image image{.world = std::move(world),
               .epoch = NewEpoch(),
               .relaxed = options_.sync_interval.count() > 0};

@@ -10,13 +10,14 @@
 
 #include <algorithm>
 
+#include "codec/credentials.h"
 #include "codec/data.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "transport/grpc_service.h"
+#include "transport/guests.h"
 #include "transport/listener.h"
-#include "transport/tls.h"
 
 namespace orrery::server {
 namespace {
@@ -27,13 +28,20 @@ constexpr std::size_t kSpare = 256;
 int ToInt(std::size_t number) { return static_cast<int>(std::min<std::size_t>(number, 1 << 30)); }
 
 std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const ServerOptions& options) {
-  const std::optional<TlsFiles> files = ReadTlsFiles(options);
-  if (!files.has_value()) return grpc::InsecureServerCredentials();
+  const std::string certificates = codec::ReadCertificates(options.tls_cert_file);
+  const std::string key = codec::ReadKeyOf(certificates, options.tls_key_file);
+  const bool mutual = !options.tls_client_ca_file.empty();
+  if (certificates.empty() && mutual)
+    internal::Fail(Reason::kInvalidValue, "--tls-client-ca needs both --tls-cert and --tls-key");
+  if (certificates.empty()) return grpc::InsecureServerCredentials();
+  if (codec::HasExpired(certificates) && options.warn)
+    options.warn("the certificate " + options.tls_cert_file +
+                 " has expired, so clients will refuse it");
   grpc::SslServerCredentialsOptions tls(
-      files->client_ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                               : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  tls.pem_root_certs = files->client_ca;
-  tls.pem_key_cert_pairs.push_back({files->key, files->certificates});
+      mutual ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
+             : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE);
+  tls.pem_root_certs = codec::ReadCertificates(options.tls_client_ca_file);
+  tls.pem_key_cert_pairs.push_back({key, certificates});
   return grpc::SslServerCredentials(tls);
 }
 
@@ -57,6 +65,10 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
       grpc::ResourceQuota()
           .Resize(std::max<std::size_t>(4 * codec::kMaxRequestBytes, MemoryLimit() / 6))
           .SetMaxThreads(ToInt(options.max_streams) + ToInt(kSpare)));
+
+  std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> interceptors;
+  interceptors.push_back(LimitGuests());
+  builder.experimental().SetInterceptorCreators(std::move(interceptors));
 
   constexpr int kIdleMs = 5 * 60'000;
   constexpr int kBetweenClientPingsMs = 5'000;

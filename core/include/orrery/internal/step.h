@@ -61,10 +61,13 @@ struct Step {
   std::vector<Entity> entities = {};  // One a row, for the operations that have a target.
   std::vector<ComponentKey> removed = {};
   std::vector<StepValues> values = {};
-  std::string text = {};  // A name, or statements.
+  std::string text = {};  // Statements, or a line with a name for each row.
   Parameters parameters = {};
   std::shared_ptr<const ast::Script> script = {};  // `text`, if it has been parsed.
 };
+
+// Those of a kSetName, one for each row.
+std::vector<std::string_view> NamesOf(const Step& step);
 
 // What a scan gave, as a condition for a later write.
 struct ReadDigest {

@@ -1,0 +1,126 @@
+#include "import/csv_rows.h"
+
+#include <csv.h>
+
+#include <algorithm>
+#include <deque>
+#include <exception>
+
+#include "import/text_file.h"
+#include "orrery/internal/failure.h"
+
+namespace orrery::cli {
+namespace {
+
+using internal::Fail;
+
+class Splitter {
+ public:
+  Splitter(char delimiter, std::uint64_t line, RowVisitor visit)
+      : visit_(visit), line_(line), row_line_(line) {
+    csv_init(&parser_, kStrict);
+    csv_set_delim(&parser_, delimiter);
+    csv_set_blk_size(&parser_, 1 << 16);
+  }
+  Splitter(const Splitter&) = delete;
+  Splitter& operator=(const Splitter&) = delete;
+  ~Splitter() { csv_free(&parser_); }
+
+  void Run(std::string_view text) {
+    constexpr std::size_t kStepBytes = 1 << 16;
+    rest_ = text;
+    while (!text.empty()) {
+      const std::string_view step = text.substr(0, kStepBytes);
+      const std::size_t done = Feed(step);
+      text.remove_prefix(done);
+      if (done == step.size()) continue;
+      if (csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc();
+      if (parser_.quoted != 0)
+        Refuse("has text after its closing quote; inside quotes, a quote is written twice");
+      // A quote in a cell that has none around it, as in 5" pipe, is only text.
+      csv_set_opts(&parser_, CSV_REPALL_NL);
+      text.remove_prefix(Feed(text.substr(0, 1)));
+      csv_set_opts(&parser_, kStrict);
+    }
+    if (csv_fini(&parser_, OnCell, OnRow, this) != 0) Refuse("opens a quote that is never closed");
+    if (error_ != nullptr) std::rethrow_exception(error_);
+  }
+
+ private:
+  static constexpr int kStrict = CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL;
+
+  std::size_t Feed(std::string_view text) {
+    const std::size_t done = csv_parse(&parser_, text.data(), text.size(), OnCell, OnRow, this);
+    if (error_ != nullptr) std::rethrow_exception(error_);
+    return done;
+  }
+
+  [[noreturn]] void Refuse(const char* why) const {
+    Fail(Reason::kInvalidValue, "line ", line_, ", column ", cells_.size() + 1, ": ",
+         Shown({reinterpret_cast<const char*>(parser_.entry_buf), parser_.entry_pos}), " ", why);
+  }
+
+  void SkipBlanks() {
+    while (!rest_.empty() && (rest_[0] == ' ' || rest_[0] == '\t') &&
+           rest_[0] != static_cast<char>(parser_.delim_char))
+      rest_.remove_prefix(1);
+  }
+
+  // The parser doesn't say whether a cell had quotes, so we follow it through the text.
+  void AddCell(std::string_view text) {
+    SkipBlanks();
+    if (rest_.starts_with('"')) {
+      const std::size_t doubled = std::count(text.begin(), text.end(), '"');
+      line_ += LineAt(text, text.size()) - 1;
+      cells_.push_back({doubled == 0 ? rest_.substr(1, text.size())
+                                     : std::string_view(unescaped_.emplace_back(text)),
+                        Mark::kQuoted});
+      rest_.remove_prefix(std::min(rest_.size(), text.size() + doubled + 2));
+    } else {
+      cells_.push_back({rest_.substr(0, text.size())});
+      rest_.remove_prefix(cells_.back().text.size());
+    }
+    SkipBlanks();
+    if (rest_.starts_with(static_cast<char>(parser_.delim_char))) rest_.remove_prefix(1);
+  }
+
+  static void OnCell(void* data, std::size_t size, void* self) {
+    static_cast<Splitter*>(self)->AddCell({static_cast<const char*>(data), size});
+  }
+
+  // No exception may pass through the C library.
+  static void OnRow(int end, void* self) {
+    Splitter& to = *static_cast<Splitter*>(self);
+    const bool second_half = to.after_return_ && to.cells_.empty() && to.rest_.starts_with('\n');
+    to.after_return_ = end == '\r';
+    to.SkipBlanks();
+    to.rest_.remove_prefix(to.rest_.empty() ? 0 : 1);
+    if (second_half) return;
+    try {
+      if (to.error_ == nullptr) to.visit_(to.cells_, to.row_line_);
+    } catch (...) {
+      to.error_ = std::current_exception();
+    }
+    to.cells_.clear();
+    to.unescaped_.clear();
+    to.row_line_ = ++to.line_;
+  }
+
+  csv_parser parser_{};
+  RowVisitor visit_;
+  std::uint64_t line_;
+  std::uint64_t row_line_;
+  bool after_return_ = false;
+  std::string_view rest_;  // After the last cell.
+  std::vector<Cell> cells_;
+  std::deque<std::string> unescaped_;
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+void SplitCsv(std::string_view text, char delimiter, std::uint64_t line, RowVisitor visit) {
+  Splitter(delimiter, line, visit).Run(text);
+}
+
+}  // namespace orrery::cli

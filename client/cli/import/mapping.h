@@ -1,0 +1,48 @@
+// Where each column of a file goes.
+
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "import/profile.h"
+#include "orrery/schema.h"
+
+namespace orrery::cli {
+
+struct MappingOptions {
+  std::string into;
+  bool create = false;
+  std::vector<std::string> ignored;  // Headers.
+};
+
+// A component, kind or resource that some columns fill.
+struct Target {
+  struct Source {
+    std::size_t column;
+    std::size_t field;  // In the schema.
+  };
+
+  std::string name;  // With its discriminant, if it is an isotope.
+  Schema schema;     // If it is new, its fields have no types yet.
+  bool is_new = false;
+  bool in_every_row = false;
+  std::optional<std::size_t> flag = {};  // A true/false column that says which rows have it.
+  std::vector<Source> sources = {};
+};
+
+struct Mapping {
+  std::vector<Target> targets;
+  std::optional<std::size_t> id;
+  std::optional<std::size_t> name;
+  std::optional<std::size_t> terminating;
+};
+
+// Fails for a column that has no place, so none is lost unseen.
+Mapping MapColumns(const Sheet& sheet, std::span<const Profile> profiles,
+                   std::span<const Schema> types, const MappingOptions& options, Notes& notes);
+
+}  // namespace orrery::cli

@@ -1,0 +1,106 @@
+// A file's rows as text, before anything is known of their types.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+
+namespace orrery::cli {
+
+// How a cell was written.
+enum class Mark : std::uint8_t {
+  kBare,    // In JSON, a number or a bool.
+  kQuoted,  // In JSON, a string.
+  kList,    // A JSON array, as text.
+};
+
+struct Cell {
+  std::string_view text;
+  Mark mark = Mark::kBare;
+};
+
+// One column of one block. An empty cell takes no room, so JSON may have any number of keys.
+class Cells {
+ public:
+  void Add(std::size_t row, Cell cell) {
+    text_ += cell.text;
+    entries_.push_back(
+        {static_cast<std::uint32_t>(text_.size()), static_cast<std::uint16_t>(row), cell.mark});
+  }
+
+  std::size_t size() const { return entries_.size(); }
+  std::uint16_t row(std::size_t i) const { return entries_[i].row; }
+  Cell operator[](std::size_t i) const {
+    const std::uint32_t begin = i == 0 ? 0 : entries_[i - 1].end;
+    return {{text_.data() + begin, entries_[i].end - begin}, entries_[i].mark};
+  }
+
+ private:
+  struct Entry {
+    std::uint32_t end;
+    std::uint16_t row;
+    Mark mark;
+  };
+
+  std::string text_;
+  std::vector<Entry> entries_;
+};
+
+// Some rows in a row. Blocks are worked on side by side.
+struct Block {
+  bool full() const { return lines.size() == 8192 || bytes > 4 << 20; }
+
+  // Of the last row. Fails if it is longer than a value may be.
+  void Add(std::size_t column, Cell cell);
+  const Cells& operator[](std::size_t column) const;
+
+  std::vector<std::uint64_t> lines;  // Where each row begins, from 1.
+  std::vector<Cells> columns;        // Those at the end may be left out.
+  std::size_t bytes = 0;
+};
+
+// What the first line of an export has.
+struct Preamble {
+  std::string types;  // Statements.
+  std::vector<std::string> systems;
+  std::vector<std::string> resource_headers;
+  Block resources;  // One row.
+};
+
+struct Sheet {
+  // Starts a row, and gives its block.
+  Block& AddRow(std::uint64_t line);
+
+  bool is_json() const { return delimiter == 0; }
+
+  std::vector<std::string> headers;
+  std::uint64_t header_line = 1;
+  std::vector<Block> blocks;
+  char delimiter = 0;
+  std::optional<Preamble> preamble;
+};
+
+// What an import has to tell besides its result.
+using Notes = std::vector<std::string>;
+
+// Is told what share of some work is done.
+using Progress = std::function<void(double)>;
+
+// Fails as in "line 7, column x: 'abc' is not a number".
+[[noreturn]] void RejectCell(std::uint64_t line, std::string_view header, std::string_view why);
+
+// As messages show a cell's text.
+std::string Shown(std::string_view text);
+
+// Calls `work` for each index, on all cores, and raises the error of the lowest.
+void SideBySide(std::size_t count, absl::FunctionRef<void(std::size_t)> work);
+
+}  // namespace orrery::cli

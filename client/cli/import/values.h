@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "import/sheet.h"
+#include "orrery/table.h"
+
+namespace orrery::cli {
+
+// How one column's cells are read.
+struct ValueReader {
+  bool IsMissing(Cell cell) const;
+
+  // Adds a row. Gives nothing, or what is wrong, as in "is not a number".
+  std::string Append(Cell cell, Column& column) const;
+  // Adds NaN, null or an empty string. False for a type that has no such value.
+  bool AppendMissing(Column& column) const;
+
+  FieldType type;
+  char decimal = '.';
+  bool from_csv = true;
+  // In a string, NA and its like are text, unless one of these says otherwise.
+  bool quotes_its_text = false;           // As R does, which leaves only NA bare.
+  bool was_not_text = false;              // It is a string only because it has gaps.
+  std::vector<std::string> missing = {};  // Words that are missing in any case.
+  // Null if it knows no such entity.
+  std::function<Entity(std::string_view)> find_entity = {};
+};
+
+}  // namespace orrery::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "command.h"
+#include "shell/line_editor.h"
+
+namespace orrery::cli {
+
+// Keywords, functions, types, fields and systems in a statement; commands and worlds after a
+// backslash. It asks the server each time, and offers less if that doesn't answer.
+LineEditor::Completions Complete(std::string_view before_cursor, Invocation& run);
+
+}  // namespace orrery::cli
