@@ -74,6 +74,7 @@ std::vector<Benchmark> EntityModelBenchmarks();
 std::vector<Benchmark> RemoteBenchmarks();
 std::vector<Benchmark> DurableBenchmarks();
 std::vector<Benchmark> WatchBenchmarks();
+std::vector<Benchmark> NeighbourBenchmarks();
 std::vector<Benchmark> ImportBenchmarks();
 
 // Serves bare.proto on a loopback port, and says which as orreryd does.

@@ -50,8 +50,9 @@ namespace {
 void Run(std::vector<std::string> words) {
   const bool json = std::erase(words, "--json") > 0;
   std::vector<Benchmark> all;
-  for (const auto& some : {EmbeddedBenchmarks(), EntityModelBenchmarks(), RemoteBenchmarks(),
-                           DurableBenchmarks(), WatchBenchmarks(), ImportBenchmarks()}) {
+  for (const auto& some :
+       {EmbeddedBenchmarks(), EntityModelBenchmarks(), RemoteBenchmarks(), DurableBenchmarks(),
+        WatchBenchmarks(), NeighbourBenchmarks(), ImportBenchmarks()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   if (!json)

@@ -15,13 +15,16 @@ namespace {
 constexpr char kKeywords[] =
     "ADD ALL ALTER AND AS ASC AUTO BETWEEN BY CASCADE CASE CAST CHANGE CLEAR COMPONENT CREATE DESC "
     "DESTROY DISTINCT "
-    "DROP EACH ELSE END EXISTS FILTER FINALIZER FOR GROUP HAVING IF ILIKE IN IS ISOTOPE KIND LIKE "
+    "DROP EACH ELSE END EXISTS EXPLAIN FILTER FINALIZER FOR GROUP HAVING IF ILIKE IN IS ISOTOPE "
+    "KIND LIKE "
     "LIMIT NAMED NOT NULL "
-    "OF OFFSET ON OPTIONAL OR ORDER REARRANGE REMOVE RENAME REPLACE REQUIRE RESET RESOURCE "
+    "OF OFFSET ON OPTIONAL OR ORDER OVER PARTITION REARRANGE REMOVE RENAME REPLACE REQUIRE RESET "
+    "RESOURCE "
     "RESTRICT SAMPLE SELECT "
     "SHRINK SPAWN STORAGE SYSTEM THEN TO TRACKED UPDATE WHEN WHERE WITH WITHOUT XOR";
 constexpr char kOtherWords[] =
-    "id name tick dt index true false string bytes entity sparse indexed abs( added( atan2( avg( "
+    "outer. rank() row_number() id name tick dt index true false string bytes entity sparse "
+    "indexed abs( added( atan2( avg( "
     "ceil( changed( clamp( "
     "coalesce( concat( cos( count( count_if( distance( exp( floor( greatest( has( least( length( "
     "ln( max( min( morton( "
@@ -88,7 +91,8 @@ std::vector<std::string> StatementWords(std::string_view before, std::string_vie
 LineEditor::Completions Complete(std::string_view before_cursor, Invocation& run) {
   const bool command =
       before_cursor.starts_with('\\') && before_cursor.find('\'') == std::string_view::npos;
-  const std::string_view typed = LastWord(before_cursor, command ? ".-" : ".?\"");
+  std::string_view typed = LastWord(before_cursor, command ? ".-" : ".?\"");
+  while (typed.starts_with("outer.")) typed.remove_prefix(typed.find('.') + 1);
   const auto describe = [&] { return OrThrow(run.world().Describe()); };
   const std::vector<std::string> words =
       command ? CommandWords(before_cursor, run)

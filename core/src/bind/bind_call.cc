@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "bind/binder.h"
 #include "bind/functions.h"
@@ -46,8 +47,12 @@ void Binder::CheckArguments(const ast::Expr& call, std::size_t least, std::size_
 Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   const std::string& name = call.name.text;
   for (const auto& [aggregate, kind] : kAggregates) {
-    if (name == aggregate) return AggregateCall(call, kind, scope);
+    if (name == aggregate)
+      return call.over != nullptr ? WindowCall(call, kind, scope)
+                                  : AggregateCall(call, kind, scope);
   }
+  if (call.over != nullptr || name == "row_number" || name == "rank" || name == "dense_rank")
+    return WindowCall(call, std::nullopt, scope);
   if (call.distinct || call.filtered)
     Reject(call.span, "DISTINCT and FILTER go only with an aggregate");
   for (const auto& [test, op] : kTests) {
@@ -64,7 +69,7 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
       return function.bind({typing_, function, call.span, call.site, element++}, std::move(args));
     });
   }
-  std::vector<std::string_view> names = {"distance", "morton"};
+  std::vector<std::string_view> names = {"distance", "morton", "row_number", "rank", "dense_rank"};
   for (const auto& test : kTests) names.push_back(test.first);
   for (const auto& aggregate : kAggregates) names.push_back(aggregate.first);
   for (const Function& function : Functions()) names.push_back(function.name);
@@ -83,14 +88,16 @@ Operand Binder::AggregateCall(const ast::Expr& call, Kind kind, Scope& scope) {
   }
   auto* const aggregates = std::exchange(scope.aggregates, nullptr);
   const auto* const aliases = std::exchange(scope.aliases, nullptr);
+  const bool had_windows = std::exchange(scope.has_windows, false);
   const Operand argument = Bind(*call.args[0], scope);
+  scope.has_windows = had_windows;
   scope.aggregates = aggregates;
   scope.aliases = aliases;
   return ForEachElement({argument}, source_, call.span,
                         [&](Nodes args) { return AggregateOf(call, kind, args[0], scope); });
 }
 
-NodePtr Binder::AggregateOf(const ast::Expr& call, Kind kind, NodePtr argument, Scope& scope) {
+Aggregate Binder::Typed(const ast::Expr& call, Kind kind, NodePtr argument) {
   ScalarType scalar = ScalarType::kF64;
   if (kind == Kind::kCount || kind == Kind::kCountIf) {
     scalar = ScalarType::kI64;
@@ -101,6 +108,13 @@ NodePtr Binder::AggregateOf(const ast::Expr& call, Kind kind, NodePtr argument, 
     argument = typing_.Number(argument);
     if (kind == Kind::kSum && IsInteger(argument->lane)) scalar = ScalarOf(argument->lane);
   }
+  return {kind, argument, call.distinct, scalar, call.span};
+}
+
+NodePtr Binder::AggregateOf(const ast::Expr& call, Kind kind, NodePtr argument, Scope& scope) {
+  const Aggregate typed = Typed(call, kind, std::move(argument));
+  argument = typed.argument;
+  const ScalarType scalar = typed.scalar;
   std::vector<Aggregate>& all = *scope.aggregates;
   // Only the first few are compared, so that a wide component doesn't take quadratic time.
   const auto searched = all.begin() + std::min<std::ptrdiff_t>(std::ssize(all), 64);
@@ -110,8 +124,7 @@ NodePtr Binder::AggregateOf(const ast::Expr& call, Kind kind, NodePtr argument, 
                 ? argument == other.argument
                 : SameNode(*argument, *other.argument));
   });
-  if (found == searched)
-    found = all.insert(all.end(), {kind, argument, call.distinct, scalar, call.span});
+  if (found == searched) found = all.insert(all.end(), typed);
   return typing_.Finish({.op = Node::Op::kAggregate,
                          .lane = LaneOf(scalar),
                          .scalar = scalar,
@@ -135,8 +148,9 @@ NodePtr Binder::Morton(const ast::Expr& call, Scope& scope) {
   return typing_.Finish(std::move(key));
 }
 
+// The planner of joins knows the shape of these nodes.
 NodePtr Binder::Distance(const ast::Expr& call, Scope& scope) {
-  CheckArguments(call, 2, 2);
+  CheckArguments(call, 2, 3);
   const Span span = call.span;
   const std::vector<Operand> points = BindAll(call.args, scope);
   if (points[0].nodes.size() != points[1].nodes.size()) {
@@ -145,7 +159,16 @@ NodePtr Binder::Distance(const ast::Expr& call, Scope& scope) {
   }
   const Operand squares = ForEachElement(points, source_, span, [&](Nodes args) {
     typing_.UnifyAsFloats(args, span);
-    const NodePtr gap = typing_.Arithmetic(kernels::Subtract, args[0], args[1], span);
+    const auto place = [&](const NodePtr& point) {
+      return args.size() == 2 ? point : typing_.Arithmetic(kernels::Wrap, point, args[2], span);
+    };
+    NodePtr gap = typing_.Arithmetic(kernels::Subtract, place(args[0]), place(args[1]), span);
+    if (args.size() == 3) {
+      const Value& period = args[2]->constant;
+      const bool sound =
+          !period.is_null() && period.As<double>() > 0 && std::isfinite(period.As<double>());
+      gap = typing_.Apply(kernels::ShorterWay, gap->lane, {gap, args[2]}, span, !sound);
+    }
     return typing_.Apply(kernels::Square, gap->lane, {gap}, span);
   });
   NodePtr sum = squares.nodes.front();

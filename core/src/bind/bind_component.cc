@@ -106,8 +106,13 @@ const ComponentType& Binder::Aim(const ast::Expr& path, const NodePtr& through, 
 
 // has(), added(), changed() and removed().
 NodePtr Binder::Test(const ast::Expr& call, FilterOp op, Scope& scope) {
-  const std::string& name = call.name.text;
   CheckArguments(call, 1, op == FilterOp::kHas ? 1 : 2);
+  const auto bind = [&](Scope& owner) { return Operand::Scalar(TestHere(call, op, owner)); };
+  return Outer(call.args[0]->outer, call.span, scope, bind).nodes.front();
+}
+
+NodePtr Binder::TestHere(const ast::Expr& call, FilterOp op, Scope& scope) {
+  const std::string& name = call.name.text;
   const ast::Expr& path = *call.args[0];
   if (path.kind != ast::Expr::Kind::kPath || !path.field.text.empty()) {
     Reject(path.span, name, "() takes a component, as in ", name, "(Frozen) or ", name,

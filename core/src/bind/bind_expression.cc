@@ -56,7 +56,7 @@ Operand Binder::Bind(const ast::Expr& expr, Scope& scope) {
       return Call(expr, scope);
     case Kind::kSubquery:
     case Kind::kExists:
-      return Subquery(expr);
+      return Subquery(expr, scope);
     case Kind::kStar:
       break;
   }
@@ -169,7 +169,9 @@ Operand Binder::Binary(const ast::Expr& expr, Scope& scope) {
   const bool components = !operands[0].scalar() && !operands[0].array() && !operands[1].scalar() &&
                           !operands[1].array();
   Operand result = ForEachElement(operands, source_, expr.span, [&](Nodes args) {
-    const bool from_subquery = args[0]->op == Op::kSubquery || args[1]->op == Op::kSubquery;
+    const bool from_subquery = std::any_of(args.begin(), args.end(), [](const NodePtr& arg) {
+      return arg->op == Op::kSubquery || arg->op == Op::kCorrelated;
+    });
     if (components && arithmetic && !from_subquery && args[0]->lane != args[1]->lane) {
       Reject(expr.span, "can't pair fields of ", Typing::Describe(*args[0]), " and ",
              Typing::Describe(*args[1]), "; use CAST, or write it field by field");
@@ -248,7 +250,7 @@ NodePtr Binder::Between(const ast::Expr& expr, Scope& scope) {
 
 NodePtr Binder::In(const ast::Expr& expr, Scope& scope) {
   const NodePtr value = Scalar(*expr.args[0], scope);
-  if (expr.select != nullptr) return InSubquery(expr, value);
+  if (expr.select != nullptr) return InSubquery(expr, value, scope);
   Nodes items;
   for (std::size_t i = 1; i < expr.args.size(); ++i) {
     const ast::Expr& item = *expr.args[i];
@@ -285,24 +287,6 @@ NodePtr Binder::In(const ast::Expr& expr, Scope& scope) {
   return typing_.Junction(Op::kOr, std::move(items), expr.span);
 }
 
-NodePtr Binder::InSubquery(const ast::Expr& expr, const NodePtr& value) {
-  BoundSelect select = Select(*expr.select);
-  if (select.outputs.size() != 1 || select.outputs[0].type.length > 0) {
-    Reject(expr.span, "the subquery of an IN must give one column of single values");
-  }
-  NodePtr& column = select.values.front();
-  const Lane lane = typing_.ComparedAs(value, column, expr.span);
-  column = typing_.Cast(typing_.As(column, lane), ScalarOf(lane), expr.span);
-  subqueries_.push_back({std::move(select), BoundSubquery::Use::kSet});
-  return typing_.Finish({.op = Op::kIn,
-                         .lane = Lane::kBool,
-                         .span = expr.span,
-                         .args = {typing_.As(value, lane)},
-                         .number = static_cast<std::uint32_t>(subqueries_.size() - 1),
-                         .nullable = true,
-                         .fallible = true});
-}
-
 Operand Binder::Case(const ast::Expr& expr, Scope& scope) {
   const NodePtr subject = expr.args[0] != nullptr ? Scalar(*expr.args[0], scope) : nullptr;
   Nodes conditions;
@@ -318,33 +302,6 @@ Operand Binder::Case(const ast::Expr& expr, Scope& scope) {
   return ForEachElement(values, source_, expr.span, [&](Nodes branches) {
     return typing_.Case(conditions, std::move(branches), expr.span);
   });
-}
-
-Operand Binder::Subquery(const ast::Expr& expr) {
-  using Use = BoundSubquery::Use;
-  const bool exists = expr.kind == Kind::kExists;
-  subqueries_.push_back({Select(*expr.select), exists ? Use::kExists : Use::kValue});
-  const BoundSelect& select = subqueries_.back().select;
-  Node node{.op = exists ? Op::kExists : Op::kSubquery,
-            .lane = Lane::kBool,
-            .span = expr.span,
-            .number = static_cast<std::uint32_t>(subqueries_.size() - 1),
-            .nullable = !exists,
-            .fallible = true};
-  if (exists) return Operand::Scalar(typing_.Finish(node));
-  Operand result;
-  for (const BoundSelect::Output& output : select.outputs) {
-    if (select.outputs.size() > 1 || output.type.length > 0) {
-      result.parts.push_back({select.outputs.size() > 1 ? output.name : "", output.type.length});
-    }
-    for (std::size_t i = output.first; i < output.first + output.type.elements(); ++i) {
-      node.lane = select.values[i]->lane;
-      node.scalar = select.values[i]->scalar;
-      node.column = static_cast<std::uint32_t>(i);
-      result.nodes.push_back(typing_.Finish(node));
-    }
-  }
-  return result;
 }
 
 }  // namespace orrery::internal

@@ -72,6 +72,13 @@ std::optional<Operand> Binder::BuiltIn(const ast::Expr& path, Scope& scope,
 }
 
 Operand Binder::Path(const ast::Expr& path, Scope& scope) {
+  return Outer(path.outer, path.span, scope, [&](Scope& owner) { return PathHere(path, owner); });
+}
+
+Operand Binder::PathHere(const ast::Expr& path, Scope& scope) {
+  if (!path.name.quoted && EqualsIgnoringCase(path.name.text, "outer") &&
+      state_.catalog->Find(path.name.text) == nullptr)
+    Reject(path.span, "outer. names the row around a subquery, and there is none here");
   const NodePtr through =
       path.args.empty() ? nullptr : typing_.Expect(Scalar(*path.args[0], scope), Lane::kEntity);
   if (std::optional<Operand> built_in = BuiltIn(path, scope, through)) return *std::move(built_in);
@@ -91,7 +98,7 @@ Operand Binder::Path(const ast::Expr& path, Scope& scope) {
   const ComponentType& type = Aim(path, through, scope, node);
   if (!node.keyed) source_.At(path.name.span, [&] { ExpectNoFamily(type); });
   const bool roundabout = !node.args.empty();
-  node.nullable = !type.resource && (roundabout || path.optional);
+  node.nullable = !type.resource && (roundabout || path.optional || path.outer > 0);
   if (!type.resource && !node.nullable) {
     scope.required.insert(UnlessStandIn(type) != nullptr ? type.id : ComponentId::kNone);
   }

@@ -13,11 +13,6 @@ using Op = Node::Op;
 // An alias can stand for thousands of values, and be repeated; this keeps keys to some 25,000.
 constexpr std::size_t kCostOfKey = 1000;
 
-bool HasAggregate(const Node& node) {
-  return node.op == Op::kAggregate || std::any_of(node.args.begin(), node.args.end(),
-                                                  [](auto& arg) { return HasAggregate(*arg); });
-}
-
 // The same for expressions with the same tokens, and unlike any name.
 std::string Spelling(std::string_view text) {
   std::string spelling(1, '\0');
@@ -50,9 +45,10 @@ std::optional<std::size_t> Binder::FindNode(const std::vector<NodePtr>& nodes, s
   return std::nullopt;
 }
 
-BoundSelect Binder::Select(const ast::Select& select) {
+BoundSelect Binder::Select(const ast::Select& select, Scope& scope) {
   BoundSelect bound;
-  Scope scope{.aggregates = &bound.aggregates};
+  scope.aggregates = &bound.aggregates;
+  scope.has_windows = true;
   std::map<std::string, Operand> aliases;
   for (const ast::Select::Item& item : select.items) {
     if (item.value->kind == ast::Expr::Kind::kStar) {
@@ -82,11 +78,14 @@ BoundSelect Binder::Select(const ast::Select& select) {
   for (const ast::ExprPtr& expr : select.group_by) {
     for (const NodePtr& key : Key(*expr, bound, scope)) {
       typing_.Spend(kCostOfKey + key->size, expr->span);
-      if (HasAggregate(*key)) Reject(expr->span, "can't group by an aggregate");
+      if (Contains(*key, Op::kAggregate)) Reject(expr->span, "can't group by an aggregate");
+      if (Contains(*key, Op::kWindow)) Reject(expr->span, "can't group by a window");
       bound.keys.push_back(key);
     }
   }
   if (select.having != nullptr) bound.having = Condition(*select.having, scope);
+  if (bound.having != nullptr && Contains(*bound.having, Op::kWindow))
+    Reject(select.having->span, "HAVING can't use a window, which is worked out after it");
   const std::size_t shown = bound.values.size();
   for (const ast::Select::Order& order : select.order_by) {
     for (const NodePtr& key : Key(*order.value, bound, scope)) {
@@ -200,6 +199,11 @@ void Binder::Group(BoundSelect& select) {
   select.grouped = true;
   for (NodePtr& value : select.values) value = ToSlots(value, select);
   if (select.having != nullptr) select.having = ToSlots(select.having, select);
+  for (Window& window : select.cover.windows) {
+    for (NodePtr& key : window.keys) key = ToSlots(key, select);
+    if (window.aggregate.has_value() && window.aggregate->argument != nullptr)
+      window.aggregate->argument = ToSlots(window.aggregate->argument, select);
+  }
 }
 
 NodePtr Binder::ToSlots(const NodePtr& node, const BoundSelect& select) {
@@ -215,9 +219,7 @@ NodePtr Binder::ToSlots(const NodePtr& node, const BoundSelect& select) {
                            .uniform = false,
                            .nullable = true});
   }
-  const bool of_entity = node->op == Op::kField || node->op == Op::kHas ||
-                         node->op == Op::kMarked || node->op == Op::kId || node->op == Op::kName;
-  if (of_entity && !node->followed) {
+  if (ReadsEntity(*node)) {
     Reject(node->span, "this differs within a group; put it in GROUP BY or inside an aggregate");
   }
   Node rebuilt = *node;
@@ -245,7 +247,9 @@ Cover Binder::Covering(const ast::Coverage& coverage, Scope& scope) {
   scope.aggregates = nullptr;
   scope.aliases = nullptr;
   scope.has_index = false;
+  scope.has_windows = false;
   Cover cover;
+  cover.windows = std::move(scope.windows);
   if (coverage.where != nullptr) cover.where = Condition(*coverage.where, scope);
   cover.predicate = Filter(coverage);
   for (const ComponentId id : scope.required) {

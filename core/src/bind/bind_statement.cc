@@ -114,6 +114,7 @@ BoundSpawn Binder::Body(const ast::Spawn& spawn) {
     bound.count = typing_.Storable(count, ScalarType::kU64, "the number of entities");
   }
   scope.has_index = true;
+  scope.has_windows = true;
   bound.components = Initializers(spawn.components, scope);
   if (spawn.name != nullptr) bound.name = typing_.Expect(Scalar(*spawn.name, scope), Lane::kString);
   if (spawn.for_each.has_value()) {
@@ -175,7 +176,7 @@ void Binder::Assignment(const ast::Update::Assignment& assignment, Scope& scope,
 }
 
 BoundUpdate Binder::Body(const ast::Update& update) {
-  Scope scope;
+  Scope scope{.has_windows = true};
   BoundUpdate bound;
   for (const ast::Update::Assignment& assignment : update.assignments)
     Assignment(assignment, scope, bound);
@@ -188,7 +189,7 @@ BoundUpdate Binder::Body(const ast::Update& update) {
 }
 
 BoundExchange Binder::Body(const ast::Add& add) {
-  Scope scope{.reads_rows = true};
+  Scope scope{.has_windows = true, .reads_rows = true};
   BoundExchange bound;
   bound.added = Initializers(add.components, scope);
   bound.cover = Covering(add.coverage, scope);

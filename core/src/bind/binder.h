@@ -18,7 +18,8 @@ namespace orrery::internal {
 class Binder {
  public:
   // A trial only checks a system's statement: it need not find `@names`, and dt needs no tick.
-  enum class Purpose { kRun, kTrial };
+  // EXPLAIN is a run but for that dt.
+  enum class Purpose { kRun, kTrial, kExplain };
 
   Binder(const State& state, Source source, const Parameters& parameters, Purpose purpose)
       : state_(state),
@@ -45,8 +46,13 @@ class Binder {
     // By name, and items by their Spelling. An alias that was given twice has no nodes.
     const std::map<std::string, Operand>* aliases = nullptr;
 
+    bool has_windows = false;    // Whether they are allowed.
+    Scope* enclosing = nullptr;  // In a subquery, what `outer.` reads.
+
     bool reads_rows = false;
     std::set<ComponentId> required = {};
+    std::vector<NodePtr> arguments = {};  // What it has read of the enclosing row.
+    std::vector<Window> windows = {};
   };
 
   template <class... Parts>
@@ -69,9 +75,18 @@ class Binder {
   NodePtr Junction(const ast::Expr& expr, Scope& scope);
   NodePtr Between(const ast::Expr& expr, Scope& scope);
   NodePtr In(const ast::Expr& expr, Scope& scope);
-  NodePtr InSubquery(const ast::Expr& expr, const NodePtr& value);
   Operand Case(const ast::Expr& expr, Scope& scope);
-  Operand Subquery(const ast::Expr& expr);
+
+  // In bind_subquery.cc.
+  Operand Subquery(const ast::Expr& expr, Scope& scope);
+  NodePtr InSubquery(const ast::Expr& expr, const NodePtr& value, Scope& scope);
+  Node AddSubquery(const ast::Expr& expr, BoundSubquery::Use use, Scope& scope);
+  // Calls `bind` for the row that lies so many subqueries further out.
+  Operand Outer(std::uint32_t levels, Span span, Scope& scope,
+                absl::FunctionRef<Operand(Scope&)> bind);
+
+  // In bind_window.cc.
+  Operand WindowCall(const ast::Expr& call, std::optional<Aggregate::Kind> aggregate, Scope& scope);
 
   // In bind_component.cc.
   // An isotope that was never written gets a stand-in, which has the id of its family.
@@ -88,10 +103,12 @@ class Binder {
   std::optional<Value> Settle(const NodePtr& node);
   Value Settled(const ast::Expr& expr, const char* what);
   NodePtr Test(const ast::Expr& call, FilterOp op, Scope& scope);
+  NodePtr TestHere(const ast::Expr& call, FilterOp op, Scope& scope);
 
   // In bind_path.cc.
   std::optional<Operand> BuiltIn(const ast::Expr& path, Scope& scope, const NodePtr& through);
   Operand Path(const ast::Expr& path, Scope& scope);
+  Operand PathHere(const ast::Expr& path, Scope& scope);
   Operand Fields(const ComponentType& type, const ast::Name& field, Node prototype);
   Operand Element(const ast::Expr& expr, Scope& scope);
   Operand Pick(const Operand& array, const NodePtr& index, Span span);
@@ -102,12 +119,17 @@ class Binder {
   Operand Call(const ast::Expr& call, Scope& scope);
   Operand AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope& scope);
   NodePtr AggregateOf(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument, Scope& scope);
+  Aggregate Typed(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument);
   NodePtr Distance(const ast::Expr& call, Scope& scope);
   NodePtr Morton(const ast::Expr& call, Scope& scope);
   void CheckArguments(const ast::Expr& call, std::size_t least, std::size_t most) const;
 
   // In bind_select.cc.
-  BoundSelect Select(const ast::Select& select);
+  BoundSelect Select(const ast::Select& select, Scope& scope);
+  BoundSelect Select(const ast::Select& select) {
+    Scope scope;
+    return Select(select, scope);
+  }
   std::vector<Operand> Star(const ast::Select& select, Span span, Scope& scope);
   void AddOutputs(const Operand& item, const std::string& name, BoundSelect& select);
   std::optional<std::size_t> FindNode(const std::vector<NodePtr>& nodes, std::size_t count,
@@ -142,6 +164,7 @@ class Binder {
   Discriminant made_up_ = 0;  // Counts down; a trial takes what it can't work out to be distinct.
   Typing typing_;
   std::vector<BoundSubquery> subqueries_;
+  std::uint32_t windows_ = 0;
   std::map<std::pair<ComponentId, Discriminant>, ComponentType> stand_ins_;
 };
 

@@ -12,20 +12,13 @@
 #include <variant>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+
 #include "eval/node.h"
 #include "storage/archetype_graph.h"
 #include "storage/predicate.h"
 
 namespace orrery::internal {
-
-// The rows that a statement works on.
-struct Cover {
-  bool entities = false;  // If not, there is a single row of nothing.
-  Predicate predicate;
-  NodePtr where;
-  std::optional<std::span<const Entity>> among = {};  // If set, no others are covered.
-  std::function<bool(ArchetypeId, std::uint32_t page)> skips = {};  // If set, which pages are not.
-};
 
 struct Aggregate {
   enum class Kind : std::uint8_t {
@@ -48,17 +41,40 @@ struct Aggregate {
   Span span;
 };
 
+struct SortKey {
+  std::size_t value;
+  bool descending;
+  bool nulls_first;
+};
+
+struct Window {
+  enum class Function : std::uint8_t { kRowNumber, kRank, kDenseRank, kAggregate };
+
+  Function function;
+  std::uint32_t number;  // Of its kWindow.
+  Span span;
+  std::vector<NodePtr> keys = {};  // Those of PARTITION BY, then those of ORDER BY.
+  std::size_t partition_keys = 0;
+  std::vector<SortKey> order = {};  // One for each key.
+  std::optional<Aggregate> aggregate = {};
+};
+
+// The rows that a statement works on.
+struct Cover {
+  bool entities = false;  // If not, there is a single row of nothing.
+  Predicate predicate;
+  NodePtr where;
+  std::optional<std::span<const Entity>> among = {};  // If set, no others are covered.
+  std::function<bool(ArchetypeId, std::uint32_t page)> skips = {};  // If set, which pages are not.
+  std::vector<Window> windows = {};  // Over those rows; in a grouped SELECT, over its groups.
+};
+
 struct BoundSelect {
   // An array has a value for each element, from `first` on.
   struct Output {
     std::string name;
     FieldType type;
     std::size_t first;
-  };
-  struct SortKey {
-    std::size_t value;
-    bool descending;
-    bool nulls_first;
   };
 
   Cover cover;
@@ -79,11 +95,16 @@ struct BoundSelect {
   NodePtr offset;
 };
 
+// Calls `visit` for each of a SELECT's expressions, but not for their parts.
+void ForEachExpression(const BoundSelect& select, absl::FunctionRef<void(const Node&)> visit);
+
 struct BoundSubquery {
   enum class Use : std::uint8_t { kValue, kExists, kSet };
 
   BoundSelect select;
   Use use;
+  Span span;
+  bool correlated = false;  // It reads the enclosing row.
 };
 
 // New values for some of a component's or resource's elements.

@@ -49,13 +49,24 @@ Entity SpelledEntity(const Node& node) {
 NodePtr Typing::Finish(Node node) {
   std::size_t size = 1;
   node.height = 1;
+  node.of_row = ReadsEntity(node);
+  node.of_outer = node.op == Op::kOuter;
+  node.draws |= node.op == Op::kRandom;
   for (const NodePtr& arg : node.args) {
     size += arg->size;
     node.height = std::max(node.height, arg->height + 1);
     node.uniform &= arg->uniform;
     node.fallible |= arg->fallible;
+    node.of_row |= arg->of_row;
+    node.of_outer |= arg->of_outer;
+    node.draws |= arg->draws;
   }
   node.nullable = IsNullable(node);
+  node.of_row |= node.draws;
+  node.of_outer |= node.draws;
+  // So that its rows are thought worth threads.
+  constexpr std::size_t kSizeOfJoin = 100;
+  if (node.op == Op::kCorrelated) size += kSizeOfJoin;
   // Whole components and arrays multiply the terms that were written.
   if (size > 2 * kMaxStatementTerms || ++nodes_ > 2 * kMaxStatementTerms ||
       node.height > 3 * kMaxNesting) {

@@ -30,6 +30,9 @@ bool Holds(const State& state, const Node& node, Position at, const ComponentTyp
 }  // namespace
 
 Vec Evaluator::Entities(const Slice& slice) {
+  if (slice.pairs != nullptr)
+    return Gather(Lane::kEntity, slice.pairs->inner[0].data.data(), nullptr, slice.pairs->rows,
+                  slice.count, pool_);
   const State& state = environment_.state;
   const std::uint32_t* indices = state[slice.archetype.value()].IndicesIn(slice.page);
   Vec values;
@@ -144,9 +147,8 @@ Vec Evaluator::Random(const Node& node, const Slice& slice) {
   const BufferPool::Buffer buffer = pool_.Take();
   auto* indices = buffer.as<std::uint64_t>();
   for (std::size_t i = 0; i < slice.count; ++i) indices[i] = slice.Index(i);
-  const Vec entities = slice.archetype.has_value()
-                           ? Entities(slice)
-                           : Repeat(Lane::kEntity, Value(), slice.count, pool_);
+  const Vec entities =
+      slice.has_entities() ? Entities(slice) : Repeat(Lane::kEntity, Value(), slice.count, pool_);
   Vec values;
   MapRows(
       slice.count, values.Allocate<double>(pool_),
@@ -169,6 +171,29 @@ Vec Evaluator::Subquery(const Node& node, const Slice& slice, const Flag* active
   }
   return column.rows == 0 ? Repeat(node.lane, Value(), 1, pool_)
                           : ReadSlice(column, 0, nullptr, 1, pool_);
+}
+
+Vec Evaluator::OfPair(const Node& node, const Slice& slice) {
+  const Pairs& pairs = *slice.pairs;
+  if (node.op == Op::kOuter) {
+    const Vec& values = pairs.outer[node.number];
+    return Gather(node.lane, values.data, values.nulls, pairs.owners, slice.count, pool_);
+  }
+  const Series& values = pairs.inner[node.number];
+  return Gather(node.lane, values.data.data(), values.nulls.empty() ? nullptr : values.nulls.data(),
+                pairs.rows, slice.count, pool_);
+}
+
+Vec Evaluator::OfWindow(const Node& node, const Slice& slice) {
+  const WindowResult& window = environment_.windows.at(node.number);
+  const std::uint32_t* indices = slice.archetype.has_value()
+                                     ? environment_.state[*slice.archetype].IndicesIn(slice.page)
+                                     : nullptr;
+  const BufferPool::Buffer buffer = pool_.Take();
+  auto* rows = buffer.as<std::uint32_t>();
+  for (std::size_t i = 0; i < slice.count; ++i)
+    rows[i] = window.rows[indices == nullptr ? slice.Row(i) : indices[slice.Row(i)]];
+  return Gather(window.values, rows, slice.count, pool_);
 }
 
 const KeySet& Evaluator::SetOf(const Node& in) const {

@@ -23,7 +23,7 @@ bool IsAddedProduct(const Node& node) {
 Vec Evaluator::Evaluate(const Node& node, const Slice& slice, const Flag* active, void* into) {
   Spend(slice.count + 16);
   if (node.op == Op::kConstant) return Repeat(node.lane, node.constant, slice.count, pool_);
-  if (node.uniform && (slice.count > 1 || slice.archetype.has_value())) {
+  if (node.uniform && (slice.count > 1 || slice.has_entities())) {
     return Spread(node, slice.count, active);
   }
   return Compute(node, slice, active, into);
@@ -55,6 +55,18 @@ Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active,
       return Subquery(node, slice, active);
     case Op::kIn:
       return In(node, slice, active);
+    case Op::kCorrelated: {
+      if (active != nullptr && std::memchr(active, 1, slice.count) == nullptr)
+        return Repeat(node.lane, Value(), slice.count, pool_);
+      const SubqueryResult& result = environment_.subqueries[node.number];
+      OrThrow(result.error);
+      return result.correlation->Answer(node, slice, active, *this);
+    }
+    case Op::kOuter:
+    case Op::kInner:
+      return OfPair(node, slice);
+    case Op::kWindow:
+      return OfWindow(node, slice);
     case Op::kAnd:
     case Op::kOr:
       return Junction(node, slice, active);
@@ -163,6 +175,10 @@ void Evaluator::Fail(const Node& node, const Slice& slice, std::size_t row, Reas
   if (slice.archetype.has_value()) {
     const std::uint32_t index = state[*slice.archetype].IndicesIn(slice.page)[slice.Row(row)];
     where = ", at entity " + state.Describe(state.entities.At(index));
+  } else if (slice.has_entities()) {
+    const Entity entity =
+        reinterpret_cast<const Entity*>(slice.pairs->inner[0].data.data())[slice.pairs->rows[row]];
+    if (entity) where = ", at entity " + state.Describe(entity);
   }
   environment_.source.Fail(node.span, reason, message, where);
 }

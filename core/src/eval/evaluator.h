@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -26,11 +27,34 @@
 
 namespace orrery::internal {
 
+class Evaluator;
+struct Slice;
+
+// Answers a subquery that reads the enclosing row. It is safe to use from many threads.
+class Correlation {
+ public:
+  // What it keeps for one evaluator.
+  struct Workspace {
+    virtual ~Workspace() = default;
+  };
+
+  virtual ~Correlation() = default;
+  virtual Vec Answer(const Node& node, const Slice& slice, const Flag* active,
+                     Evaluator& evaluator) const = 0;
+};
+
 // A subquery runs before its statement. If it fails, that shows only when a row needs it.
 struct SubqueryResult {
   std::vector<Column> columns;
-  std::optional<KeySet> set;  // Instead, for IN.
+  std::optional<KeySet> set;                       // Instead, for IN.
+  std::unique_ptr<const Correlation> correlation;  // Or this.
   absl::Status error;
+  MemoryCharge memory;
+};
+
+struct WindowResult {
+  Column values;
+  std::vector<std::uint32_t> rows;  // In `values`, by an entity's index or a group's number.
   MemoryCharge memory;
 };
 
@@ -42,6 +66,22 @@ struct Environment {
   unsigned threads;
   std::uint64_t random_key;
   std::vector<SubqueryResult> subqueries = {};
+  // By number. Each is filled in between two passes over the rows, when no other thread reads.
+  mutable std::map<std::uint32_t, WindowResult> windows = {};
+};
+
+// A node's values for any number of rows, in its lane. Text points into the world.
+struct Series {
+  std::vector<std::byte> data;
+  std::vector<Flag> nulls;  // Empty if there is none.
+};
+
+// Rows of a subquery, each with one of the enclosing rows.
+struct Pairs {
+  std::span<const Vec> outer;          // The subquery's arguments.
+  const std::uint32_t* owners;         // For each pair, its row in those.
+  std::span<const Series> inner = {};  // The first is the entities. Empty if the rows are groups.
+  const std::uint32_t* rows = nullptr;
 };
 
 // Up to kSliceRows rows: entities of one page, or groups, or rows of nothing.
@@ -61,6 +101,12 @@ struct Slice {
 
   // Each component is taken for one array of floats, and the rows are its elements.
   bool flat = false;
+
+  const Pairs* pairs = nullptr;
+
+  bool has_entities() const {
+    return archetype.has_value() || (pairs != nullptr && !pairs->inner.empty());
+  }
 
   std::size_t Row(std::size_t i) const { return first + (rows == nullptr ? i : rows[i]); }
   std::uint64_t Index(std::size_t i) const {
@@ -96,6 +142,11 @@ class Evaluator {
   // From now on it neither allocates nor heeds the interrupt, for a node that can't fail.
   void MakeInfallible(const Node& node);
 
+  // Null at first.
+  std::unique_ptr<Correlation::Workspace>& WorkspaceOf(std::uint32_t subquery) {
+    return workspaces_[subquery];
+  }
+
   BufferPool& pool() { return pool_; }
   const Environment& environment() const { return environment_; }
 
@@ -127,6 +178,9 @@ class Evaluator {
   Vec Subquery(const Node& node, const Slice& slice, const Flag* active);
   Vec In(const Node& node, const Slice& slice, const Flag* active);
 
+  Vec OfPair(const Node& node, const Slice& slice);
+  Vec OfWindow(const Node& node, const Slice& slice);
+
   // In evaluate_logic.cc.
   Vec Junction(const Node& node, const Slice& slice, const Flag* active);
   Vec Choose(const Node& node, const Slice& slice, const Flag* active);
@@ -137,6 +191,7 @@ class Evaluator {
   BufferPool pool_;
   std::vector<std::unique_ptr<std::string>> texts_;
   MemoryCharge text_memory_;
+  std::map<std::uint32_t, std::unique_ptr<Correlation::Workspace>> workspaces_;
   std::size_t text_bytes_ = 0;
   std::size_t work_ = 0;
   bool interruptible_ = true;

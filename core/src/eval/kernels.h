@@ -14,6 +14,8 @@ void Multiply(Call& call);
 void Divide(Call& call);
 void Remainder(Call& call);
 void Wrap(Call& call);
+// A float gap on a ring, and the ring's length.
+void ShorterWay(Call& call);
 void Negate(Call& call);
 void Abs(Call& call);
 void Sign(Call& call);

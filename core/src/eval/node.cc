@@ -6,6 +6,17 @@
 
 namespace orrery::internal {
 
+bool ReadsEntity(const Node& node) {
+  using enum Node::Op;
+  return !node.followed && (node.op == kField || node.op == kHas || node.op == kMarked ||
+                            node.op == kId || node.op == kName);
+}
+
+bool Contains(const Node& node, Node::Op op) {
+  return node.op == op || std::any_of(node.args.begin(), node.args.end(),
+                                      [op](const NodePtr& arg) { return Contains(*arg, op); });
+}
+
 bool SameOperation(const Node& a, const Node& b) {
   const bool same_set =
       a.set == b.set || (a.set != nullptr && b.set != nullptr && *a.set == *b.set);

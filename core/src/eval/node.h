@@ -37,6 +37,12 @@ struct Node {
     kSubquery,   // Column `column` of the one row of subquery `number`.
     kExists,
     kIn,  // args[0] in `set`, or else in subquery `number`.
+    // Subquery `number`, for the row that its arguments describe: its `column`, or as its use says.
+    // For IN, the last argument is the value to look for.
+    kCorrelated,
+    kOuter,   // In such a subquery, its argument `number`.
+    kInner,   // And column `number` of the values that it has taken of its own rows.
+    kWindow,  // `number` counts through the statement.
     // These see nulls, and the first four evaluate an argument only for the rows that need it.
     kAnd,
     kOr,
@@ -70,9 +76,17 @@ struct Node {
   bool nullable = false;
   bool fallible = false;
   bool weak = false;       // Made of literals, parameters and dt: takes its partner's float type.
+  bool of_row = false;     // It reads its own row.
+  bool of_outer = false;   // It reads the enclosing row.
+  bool draws = false;      // It has a random number, which is of both.
   std::uint32_t size = 1;  // How many nodes an evaluation visits.
   std::uint32_t height = 1;
 };
+
+// Whether the node itself, leaving its arguments aside, reads the entity of its row.
+bool ReadsEntity(const Node& node);
+
+bool Contains(const Node& node, Node::Op op);
 
 // Whether they always give the same values.
 bool SameNode(const Node& a, const Node& b);

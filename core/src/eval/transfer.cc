@@ -77,6 +77,31 @@ Vec ReadSlice(const Column& column, std::size_t first, const std::uint16_t* rows
   return values;
 }
 
+Vec Gather(const Column& column, const std::uint32_t* rows, std::size_t count, BufferPool& pool) {
+  Vec values;
+  Flag* nulls = values.AllocateNulls(pool);
+  WithScalar(column.type.scalar, [&]<class T>() {
+    auto* out = values.Allocate<Computed<T>>(pool);
+    for (std::size_t i = 0; i < count; ++i) {
+      nulls[i] = rows[i] == kNoRow || column.IsNull(rows[i]);
+      out[i] = rows[i] == kNoRow ? Computed<T>() : CellOf<T>(column, rows[i]);
+    }
+  });
+  if (std::memchr(nulls, 1, count) == nullptr) values.nulls = nullptr;
+  return values;
+}
+
+Vec Gather(Lane lane, const void* data, const Flag* nulls, const std::uint32_t* rows,
+           std::size_t count, BufferPool& pool) {
+  Vec values;
+  const auto pick = [&]<class T>(const T* from, T* __restrict out) {
+    for (std::size_t i = 0; i < count; ++i) out[i] = from[rows[i]];
+  };
+  WithLane(lane, [&]<class T>() { pick(static_cast<const T*>(data), values.Allocate<T>(pool)); });
+  if (nulls != nullptr) pick(nulls, values.AllocateNulls(pool));
+  return values;
+}
+
 void StoreSlice(const Vec& values, std::size_t count, ScalarType scalar, std::byte* first,
                 std::size_t stride, const std::uint16_t* rows) {
   WithScalar(scalar, [&]<class T>() {

@@ -40,6 +40,12 @@ void AppendSlice(const Vec& values, std::size_t count, Column& column);
 Vec ReadSlice(const Column& column, std::size_t first, const std::uint16_t* rows, std::size_t count,
               BufferPool& pool);
 
+// These rows, of a scalar column or of an array in a lane. In a column, kNoRow gives a null.
+inline constexpr std::uint32_t kNoRow = -1;
+Vec Gather(const Column& column, const std::uint32_t* rows, std::size_t count, BufferPool& pool);
+Vec Gather(Lane lane, const void* data, const Flag* nulls, const std::uint32_t* rows,
+           std::size_t count, BufferPool& pool);
+
 // Writes value i to the field at `first + stride * rows[i]`, or `* i` if `rows` is null.
 void StoreSlice(const Vec& values, std::size_t count, ScalarType scalar, std::byte* first,
                 std::size_t stride, const std::uint16_t* rows);

@@ -45,6 +45,12 @@ Groups::Groups(const BoundSelect& select) : select_(select), keys_(Block::For(se
   if (select.keys.empty()) GroupOf("", [] {});
 }
 
+Groups::Groups(const BoundSelect& select, std::size_t count) : select_(select), size_(count) {
+  other_bytes_ = count * select.aggregates.size() * sizeof(Accumulator);
+  Account();
+  accumulators_.resize(count * select.aggregates.size());
+}
+
 bool Groups::OnlyCounts(const BoundSelect& select) {
   return select.keys.empty() &&
          std::all_of(select.aggregates.begin(), select.aggregates.end(),
@@ -85,6 +91,7 @@ void Groups::AssignGroups(const Slice& slice, Evaluator& evaluator, std::uint32_
   std::string key;
   for (std::size_t row = 0; row < slice.count; ++row) {
     key.clear();
+    if (slice.pairs != nullptr) key = Cat(slice.pairs->owners[row], " ");
     for (std::size_t k = 0; k < values.size(); ++k) {
       AppendKey(select_.keys[k]->lane, values[k], row, key);
       // A new key is held three times over.
@@ -92,6 +99,7 @@ void Groups::AssignGroups(const Slice& slice, Evaluator& evaluator, std::uint32_
     }
     evaluator.Spend(key.size());
     groups[row] = GroupOf(key, [&] {
+      if (slice.pairs != nullptr) owners_.push_back(slice.pairs->owners[row]);
       for (std::size_t k = 0; k < values.size(); ++k) {
         const Vec one{
             .data = WithLane(select_.keys[k]->lane,
@@ -110,9 +118,12 @@ void Groups::Add(const Slice& slice, Evaluator& evaluator) {
   } else {
     AssignGroups(slice, evaluator, groups.data());
   }
-  for (std::size_t which = 0; which < select_.aggregates.size(); ++which) {
-    Accumulate(which, slice, groups.data(), evaluator);
-  }
+  Add(slice, groups.data(), evaluator);
+}
+
+void Groups::Add(const Slice& slice, const std::uint32_t* groups, Evaluator& evaluator) {
+  for (std::size_t which = 0; which < select_.aggregates.size(); ++which)
+    Accumulate(which, slice, groups, evaluator);
 }
 
 void Groups::AddCount(std::size_t rows) {
@@ -179,25 +190,37 @@ void Groups::Merge(const Groups& later) {
   for (std::size_t from = 0; from < later.size_; ++from) {
     const std::uint32_t group = GroupOf(*keys[from], [&] { keys_.Append(later.keys_, from, 1); });
     for (std::size_t which = 0; which < aggregates; ++which) {
-      const Aggregate& aggregate = select_.aggregates[which];
-      const Accumulator& b = later.accumulators_[from * aggregates + which];
-      Accumulator& a = At(group, which);
-      if (b.count == 0) continue;
-      a.count += b.count;
-      a.total += b.total;
-      if (aggregate.kind >= Kind::kStddev) {
-        const double step = b.sum - a.sum;
-        const double share = static_cast<double>(b.count) / static_cast<double>(a.count);
-        a.squares += b.squares + step * (step * static_cast<double>(a.count - b.count) * share);
-        a.sum += step * share;
-      } else if (b.extreme.is_null()) {
-        a.sum += b.sum;
-      } else if (WithLane(aggregate.argument->lane, [&]<class T>() {
-                   return Beats(aggregate.kind, Held<T>(b.extreme), a.extreme);
-                 })) {
-        SetExtreme(a, b.extreme);
-      }
+      Merge(select_.aggregates[which], later.accumulators_[from * aggregates + which],
+            At(group, which));
     }
+  }
+}
+
+void Groups::Accrue(std::size_t from, std::size_t to) {
+  for (std::size_t which = 0; which < select_.aggregates.size(); ++which) {
+    Accumulator total = At(from, which);
+    other_bytes_ += TextBytes(total.extreme);
+    Merge(select_.aggregates[which], At(to, which), total);
+    At(to, which) = std::move(total);
+  }
+  Account();
+}
+
+void Groups::Merge(const Aggregate& aggregate, const Accumulator& b, Accumulator& a) {
+  if (b.count == 0) return;
+  a.count += b.count;
+  a.total += b.total;
+  if (aggregate.kind >= Kind::kStddev) {
+    const double step = b.sum - a.sum;
+    const double share = static_cast<double>(b.count) / static_cast<double>(a.count);
+    a.squares += b.squares + step * (step * static_cast<double>(a.count - b.count) * share);
+    a.sum += step * share;
+  } else if (b.extreme.is_null()) {
+    a.sum += b.sum;
+  } else if (WithLane(aggregate.argument->lane, [&]<class T>() {
+               return Beats(aggregate.kind, Held<T>(b.extreme), a.extreme);
+             })) {
+    SetExtreme(a, b.extreme);
   }
 }
 
@@ -229,6 +252,12 @@ Block Groups::Finish(const Source& source) && {
   for (std::size_t which = 0; which < select_.aggregates.size(); ++which) {
     const Aggregate& aggregate = select_.aggregates[which];
     Column& column = slots.columns.emplace_back(Column{.name = "", .type = {aggregate.scalar}});
+    if (aggregate.kind == Kind::kCount) {
+      std::vector<std::int64_t> counts(size_);
+      for (std::size_t group = 0; group < size_; ++group) counts[group] = At(group, which).count;
+      column = Column::Of<std::int64_t>("", counts);
+      continue;
+    }
     source.At(aggregate.span, [&] {
       for (std::size_t group = 0; group < size_; ++group) {
         OrThrow(column.Append(Result(aggregate, At(group, which))));

@@ -19,16 +19,24 @@ class Groups {
  public:
   explicit Groups(const BoundSelect& select);
 
+  // So many groups, of a SELECT without keys, among which the caller shares out the rows.
+  Groups(const BoundSelect& select, std::size_t count);
+
   // Whether all that it needs to know of the rows is how many there are.
   static bool OnlyCounts(const BoundSelect& select);
   // Whether groups of different rows can be merged.
   static bool Mergeable(const BoundSelect& select);
 
   void Add(const Slice& slice, Evaluator& evaluator);
+  void Add(const Slice& slice, const std::uint32_t* groups, Evaluator& evaluator);
   void AddCount(std::size_t rows);
+  // Adds the rows of one group to another.
+  void Accrue(std::size_t from, std::size_t to);
   void Merge(const Groups& later);
 
   std::size_t size() const { return size_; }
+  // If the rows are pairs, those of different owners are in different groups: these.
+  const std::vector<std::uint32_t>& owners() const { return owners_; }
 
   // The slots: the keys, then the aggregates.
   Block Finish(const Source& source) &&;
@@ -50,6 +58,7 @@ class Groups {
   Accumulator& At(std::size_t group, std::size_t which) {
     return accumulators_[group * select_.aggregates.size() + which];
   }
+  void Merge(const Aggregate& aggregate, const Accumulator& b, Accumulator& a);
   static Value Result(const Aggregate& aggregate, const Accumulator& accumulator);
   void SetExtreme(Accumulator& accumulator, Value value);
   void Account();
@@ -58,6 +67,7 @@ class Groups {
   Block keys_;
   absl::flat_hash_map<std::string, std::uint32_t> by_key_;
   std::size_t size_ = 0;
+  std::vector<std::uint32_t> owners_;
   std::vector<Accumulator> accumulators_;
   absl::flat_hash_set<std::string> seen_;  // For DISTINCT: an aggregate, a group and a value.
   std::size_t other_bytes_ = 0;

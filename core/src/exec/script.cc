@@ -4,7 +4,9 @@
 #include "eval/random.h"
 #include "eval/transfer.h"
 #include "exec/definitions.h"
+#include "exec/explain.h"
 #include "exec/select.h"
+#include "exec/windows.h"
 #include "exec/writes.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
@@ -61,8 +63,10 @@ class Runner {
     Environment environment{state_, script_.source(), options_.interrupt, options_.threads, key};
     if (statement.changes_schema()) return Define(statement, environment, *store_, options_);
     BoundStatement bound =
-        Binder(state_, script_.source(), options_.parameters, Binder::Purpose::kRun)
+        Binder(state_, script_.source(), options_.parameters,
+               statement.explained ? Binder::Purpose::kExplain : Binder::Purpose::kRun)
             .Statement(statement);
+    if (statement.explained) return Emit(Explain(bound, environment), result);
     RunSubqueries(bound, environment);
     const std::size_t types_before = state_.catalog->size();
     if (auto* spawn = std::get_if<BoundSpawn>(&bound.body)) AddIsotopes(spawn->components);
@@ -70,10 +74,11 @@ class Runner {
     std::visit(
         [&]<class Body>(const Body& body) {
           if constexpr (std::is_same_v<Body, BoundSelect>) {
-            Select(body, environment, result);
+            StreamSelect(body, environment, [&](Table part) { Emit(std::move(part), result); });
           } else if constexpr (std::is_same_v<Body, BoundRequire>) {
             Require(body, environment);
           } else {
+            if constexpr (requires { body.cover; }) ComputeWindows(body.cover, environment);
             const bool last = &statement == &script_.statements.back() && !script_.changes_schema;
             result.touched =
                 internal::Run(body, {environment, *store_, options_.ends_commit && last,
@@ -91,16 +96,14 @@ class Runner {
     }
   }
 
-  void Select(const BoundSelect& select, const Environment& environment, StatementResult& result) {
-    StreamSelect(select, environment, [&](Table part) {
-      if (options_.sink != nullptr) {
-        const absl::Status status = (*options_.sink)(number_, std::move(part));
-        if (!status.ok()) throw SinkError{status};
-        return;
-      }
-      for (const Column& column : part.columns) result_memory_.Add(BytesOf(column));
-      AppendTable(std::move(part), result.rows);
-    });
+  void Emit(Table part, StatementResult& result) {
+    if (options_.sink != nullptr) {
+      const absl::Status status = (*options_.sink)(number_, std::move(part));
+      if (!status.ok()) throw SinkError{status};
+      return;
+    }
+    for (const Column& column : part.columns) result_memory_.Add(BytesOf(column));
+    AppendTable(std::move(part), result.rows);
   }
 
   const ast::Script& script_;

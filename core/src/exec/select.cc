@@ -8,6 +8,8 @@
 #include "exec/groups.h"
 #include "exec/pieces.h"
 #include "exec/sorter.h"
+#include "exec/windows.h"
+#include "join/join.h"
 
 namespace orrery::internal {
 namespace {
@@ -49,19 +51,18 @@ class Selection {
       slots = std::move(groups).Finish(environment_.source);
       condition = select_.having;
     }
+    if (!select_.cover.windows.empty()) {
+      for (Piece& piece : pieces) Narrow(piece, condition, crew_.evaluator());
+      ComputeWindows(select_.cover.windows, pieces, crew_.evaluator());
+      condition = nullptr;
+    }
     Project(pieces, condition);
     if (sorter_.has_value()) sorter_->Finish([&](Block block) { return Cut(std::move(block)); });
   }
 
  private:
-  // Null is as good as no clause.
   std::optional<std::uint64_t> RowCount(const NodePtr& node, const char* clause) {
-    const Value value = node == nullptr ? Value() : crew_.evaluator().EvaluateOnce(*node);
-    if (value.is_null()) return std::nullopt;
-    if (value.As<double>() < 0) {
-      environment_.source.Fail(node->span, Reason::kInvalidValue, clause, " can't be negative");
-    }
-    return value.As<std::uint64_t>();
+    return internal::RowCount(node, clause, crew_.evaluator());
   }
 
   // Keeps the rows with the least random keys, in their order.
@@ -229,6 +230,16 @@ class Selection {
 
 }  // namespace
 
+std::optional<std::uint64_t> RowCount(const NodePtr& node, const char* clause,
+                                      Evaluator& evaluator) {
+  const Value value = node == nullptr ? Value() : evaluator.EvaluateOnce(*node);
+  if (value.is_null()) return std::nullopt;
+  if (value.As<double>() < 0)
+    evaluator.environment().source.Fail(node->span, Reason::kInvalidValue, clause,
+                                        " can't be negative");
+  return value.As<std::uint64_t>();
+}
+
 void RunSelect(const BoundSelect& select, const Environment& environment,
                absl::FunctionRef<void(Block)> emit, std::uint64_t most) {
   Selection(select, environment, emit).Run(most);
@@ -245,6 +256,10 @@ void RunSubqueries(const BoundStatement& statement, Environment& environment) {
                                                              : 1;
     SubqueryResult result;
     result.error = Catch([&] {
+      if (subquery.correlated) {
+        result.correlation = MakeJoin(subquery, environment);
+        return;
+      }
       RunSelect(
           subquery.select, environment,
           [&](Block block) {

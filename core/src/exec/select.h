@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 
 #include "absl/functional/function_ref.h"
 
@@ -20,6 +21,10 @@ void RunSelect(const BoundSelect& select, const Environment& environment,
 // kChunkBytes.
 void StreamSelect(const BoundSelect& select, const Environment& environment,
                   absl::FunctionRef<void(Table)> emit);
+
+// The value of a LIMIT or the like, which may be null. A null is as good as no clause.
+std::optional<std::uint64_t> RowCount(const NodePtr& node, const char* clause,
+                                      Evaluator& evaluator);
 
 // Fills in environment.subqueries.
 void RunSubqueries(const BoundStatement& statement, Environment& environment);

@@ -8,7 +8,7 @@
 
 #include "bind/bound.h"
 #include "eval/evaluator.h"
-#include "exec/block.h"
+#include "exec/row_order.h"
 
 namespace orrery::internal {
 
@@ -24,17 +24,10 @@ class Sorter {
   void Finish(absl::FunctionRef<bool(Block)> emit);
 
  private:
-  // Negative, zero or positive, for two values that are not null.
-  using Comparison = int (*)(const Column& a, std::size_t i, const Column& b, std::size_t j,
-                             bool descending);
-
-  int Compare(const Block& a, std::size_t i, const Block& b, std::size_t j) const;
   std::vector<std::uint32_t> Order() const;
 
-  const std::vector<BoundSelect::SortKey>& keys_;
-  std::vector<Comparison> comparisons_;
+  RowOrder order_;
   std::uint64_t wanted_;
-  Evaluator& evaluator_;
   Block rows_;
   bool pruned_ = false;  // The first `wanted_` rows are in order, and no row after them can win.
 };

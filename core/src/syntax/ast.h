@@ -18,6 +18,7 @@ namespace orrery::internal::ast {
 
 struct Expr;
 struct Select;
+struct Over;
 struct Script;
 using ExprPtr = std::unique_ptr<const Expr>;
 
@@ -33,7 +34,7 @@ struct Expr {
     kLiteral,     // `value`. For a float, `name` has its digits.
     kParameter,   // `name`
     kEntityName,  // `name`
-    kPath,        // [args[0] ->] name [?] [. field]
+    kPath,        // [args[0] -> | outer.] name [?] [. field]
     kElement,     // args[0] [ args[1] ]
     kArray,       // [ args ]
     kStar,
@@ -58,13 +59,15 @@ struct Expr {
   Name field = {};  // Dotted if there are several.
   Value value = {};
   ScalarType type = ScalarType::kBool;
-  bool optional = false;   // A path with `?`.
-  bool distinct = false;   // A call with DISTINCT.
-  bool filtered = false;   // A call with FILTER, which has been folded into its argument.
-  std::uint32_t site = 0;  // Which of its statement's calls of random() and normal() this is.
+  bool optional = false;    // A path with `?`.
+  bool distinct = false;    // A call with DISTINCT.
+  bool filtered = false;    // A call with FILTER, which has been folded into its argument.
+  std::uint32_t site = 0;   // Which of its statement's calls of random() and normal() this is.
+  std::uint32_t outer = 0;  // How many times a path says `outer.`.
   std::uint32_t height = 1;
   std::vector<ExprPtr> args = {};
   std::unique_ptr<const Select> select = {};
+  std::unique_ptr<const Over> over = {};  // A call of a window function.
 };
 
 // WITH and WITHOUT, as conditions in postfix order that must all hold.
@@ -99,6 +102,11 @@ struct Select {
   std::vector<Order> order_by;
   ExprPtr limit;
   ExprPtr offset;
+};
+
+struct Over {
+  std::vector<ExprPtr> partition_by;
+  std::vector<Select::Order> order_by;
 };
 
 // `Position {x: 1}`
@@ -215,11 +223,13 @@ struct Statement {
                CreateType, AlterType, AlterKind, CreateSystem, Drop>
       body;
 
+  bool explained = false;  // It is only planned.
+
   template <class... Ts>
   bool Is() const {
     return (std::holds_alternative<Ts>(body) || ...);
   }
-  bool writes() const { return !Is<Select, Require>(); }
+  bool writes() const { return !explained && !Is<Select, Require>(); }
   bool changes_schema() const { return Is<CreateType, AlterType, AlterKind, CreateSystem, Drop>(); }
   // Tidying up must not change how a simulation goes on.
   bool moves_random_stream() const { return writes() && !Is<Rearrange, Shrink>(); }

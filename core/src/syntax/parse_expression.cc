@@ -265,6 +265,13 @@ ExprPtr QueryParser::Literal(bool negative) {
 }
 
 ExprPtr QueryParser::Word() {
+  if (subqueries_ > 0 && tokens_.Is("OUTER") && tokens_.Is(".", 1)) {
+    Draft draft = Begin(Kind::kPath);
+    for (; draft->outer < subqueries_ && tokens_.Is(".", 1) && tokens_.Accept("OUTER");
+         ++draft->outer)
+      tokens_.Take();
+    return Path(std::move(draft));
+  }
   // Whatever it spells, a word before `.` or `?` is a component.
   if (tokens_.Peek().kind == Token::Kind::kQuotedName || tokens_.Is(".", 1) || tokens_.Is("?", 1)) {
     return Path(Begin(Kind::kPath));
@@ -348,6 +355,7 @@ ExprPtr QueryParser::Call() {
   }
   if (tokens_.Is("FILTER") && tokens_.Is("(", 1) && draft->args.size() == 1)
     AggregateFilter(*draft);
+  if (draft->kind == Kind::kCall && tokens_.Is("OVER") && tokens_.Is("(", 1)) Over(*draft);
   return Finish(std::move(draft));
 }
 
@@ -397,7 +405,9 @@ void QueryParser::Subquery(ast::Expr& into) {
   tokens_.Expect("SELECT");
   const std::uint32_t outer = std::exchange(tallest_, 0);
   depth_ += kLevels;
+  ++subqueries_;
   into.select = std::make_unique<const ast::Select>(Select());
+  --subqueries_;
   depth_ -= kLevels;
   into.height = std::exchange(tallest_, outer) + kLevels;
   tokens_.Expect(")");

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "syntax/query_parser.h"
@@ -60,6 +61,30 @@ std::vector<ast::Select::Order> QueryParser::Order() {
     if (!order.nulls_first) tokens_.Expect("LAST");
   } while (tokens_.Accept(","));
   return keys;
+}
+
+void QueryParser::Over(ast::Expr& call) {
+  const Nested nested(*this);
+  tokens_.Expect("OVER");
+  tokens_.Expect("(");
+  ast::Over over;
+  if (tokens_.Accept("PARTITION")) {
+    tokens_.Expect("BY");
+    do {
+      over.partition_by.push_back(Expression());
+      call.height = std::max(call.height, over.partition_by.back()->height + 1);
+    } while (tokens_.Accept(","));
+  }
+  if (tokens_.Accept("ORDER")) {
+    tokens_.Expect("BY");
+    over.order_by = Order();
+    for (const ast::Select::Order& key : over.order_by)
+      call.height = std::max(call.height, key.value->height + 1);
+  }
+  if (!tokens_.Accept(")"))
+    tokens_.Unexpected("PARTITION BY, ORDER BY or ')'; a window takes no frame",
+                       {"PARTITION", "ORDER"});
+  call.over = std::make_unique<const ast::Over>(std::move(over));
 }
 
 ast::Coverage QueryParser::Coverage() {

@@ -20,13 +20,18 @@ class StatementParser {
 
   ast::Statement Parse() {
     const Span first = tokens_.Peek().span;
-    const auto outside = {"SELECT", "CREATE", "ALTER", "DROP", "REARRANGE", "SHRINK", "RESET"};
+    const auto outside = {"SELECT",    "CREATE", "ALTER", "DROP",
+                          "REARRANGE", "SHRINK", "RESET", "EXPLAIN"};
     if (in_system_ &&
         std::any_of(outside.begin(), outside.end(), [&](auto word) { return tokens_.Is(word); })) {
       tokens_.source().Fail(
           first, Reason::kInvalidStatement,
           "a system can have only UPDATE, SPAWN, ADD, REMOVE, DESTROY and REQUIRE");
     }
+    const bool explained = tokens_.Accept("EXPLAIN");
+    if (explained && (tokens_.Is("CREATE") || tokens_.Is("ALTER") || tokens_.Is("DROP") ||
+                      tokens_.Is("SHRINK") || tokens_.Is("RESET")))
+      tokens_.Unexpected("a statement that covers entities");
     Body body = ParseBody();
     const Span span = tokens_.Since(first.begin);
     if (!AtEnd()) {
@@ -36,7 +41,7 @@ class StatementParser {
                          {"WITH", "WITHOUT", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET",
                           "SAMPLE", "NAMED"});
     }
-    return {span, std::move(body)};
+    return {span, std::move(body), explained};
   }
 
  private:
@@ -61,7 +66,7 @@ class StatementParser {
     if (tokens_.Accept("RESET")) return ast::Reset();
     tokens_.Unexpected("a statement",
                        {"SELECT", "SPAWN", "UPDATE", "ADD", "REMOVE", "DESTROY", "REQUIRE",
-                        "CREATE", "ALTER", "DROP", "REARRANGE", "SHRINK", "RESET"});
+                        "CREATE", "ALTER", "DROP", "REARRANGE", "SHRINK", "RESET", "EXPLAIN"});
   }
 
   ast::Rearrange Rearrange() {

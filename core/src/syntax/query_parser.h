@@ -71,6 +71,7 @@ class QueryParser {
   ast::ExprPtr Path(Draft draft);
   ast::ExprPtr Call();
   void AggregateFilter(ast::Expr& call);
+  void Over(ast::Expr& call);
   ast::ExprPtr Case();
   void List(ast::Expr& into, std::string_view close);
   void Subquery(ast::Expr& into);
@@ -81,6 +82,7 @@ class QueryParser {
 
   Tokens& tokens_;
   std::size_t depth_ = 0;
+  std::size_t subqueries_ = 0;  // That are open.
   std::size_t terms_ = 0;
   std::uint32_t sites_ = 0;
   std::uint32_t tallest_ = 0;  // Of the expressions since the current subquery began.

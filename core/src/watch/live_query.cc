@@ -16,19 +16,13 @@ namespace {
 
 using Op = Node::Op;
 
-void Visit(const NodePtr& node, absl::FunctionRef<void(const Node&)> visit) {
-  if (node == nullptr) return;
-  visit(*node);
-  for (const NodePtr& arg : node->args) Visit(arg, visit);
+void Visit(const Node& node, absl::FunctionRef<void(const Node&)> visit) {
+  visit(node);
+  for (const NodePtr& arg : node.args) Visit(*arg, visit);
 }
 
 void Visit(const BoundSelect& select, absl::FunctionRef<void(const Node&)> visit) {
-  for (const NodePtr& node : {select.cover.where, select.having, select.limit, select.offset})
-    Visit(node, visit);
-  for (const auto* nodes : {&select.keys, &select.values}) {
-    for (const NodePtr& node : *nodes) Visit(node, visit);
-  }
-  for (const Aggregate& aggregate : select.aggregates) Visit(aggregate.argument, visit);
+  ForEachExpression(select, [&](const Node& node) { Visit(node, visit); });
 }
 
 // The query, bound to one state.
@@ -123,7 +117,7 @@ class Binding {
   void FindReads() {
     const Catalog& catalog = *state_.catalog;
     std::set<ComponentId> annexed;
-    local_ = bound_.subqueries.empty();
+    local_ = bound_.subqueries.empty() && select_.cover.windows.empty();
     Visit(select_, [&](const Node& node) {
       local_ &= !node.followed && !node.keyed;
       reads_names_ |= node.op == Op::kName;
@@ -160,7 +154,8 @@ struct LiveQuery::Result {
 
 LiveQuery::LiveQuery(std::string select, Parameters parameters)
     : script_(ParseScript(std::move(select))), parameters_(std::move(parameters)) {
-  if (script_->statements.size() != 1 || !script_->statements.front().Is<ast::Select>()) {
+  if (script_->statements.size() != 1 || !script_->statements.front().Is<ast::Select>() ||
+      script_->statements.front().explained) {
     Fail(script_->writes ? Reason::kReadOnly : Reason::kInvalidStatement,
          "a watch takes one SELECT, and nothing else");
   }

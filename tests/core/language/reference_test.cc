@@ -44,6 +44,10 @@ TEST(LanguageReference, SoDoThoseOfTheEntityModel) {
   RunExamples(ORRERY_SOURCE_DIR "/docs/entities.md");
 }
 
+TEST(LanguageReference, AndThoseOfInteractions) {
+  RunExamples(ORRERY_SOURCE_DIR "/docs/interactions.md");
+}
+
 TEST(LanguageReference, ItNamesEveryFunction) {
   const std::string page = ReadFile(kReference);
   for (const internal::Function& function : internal::Functions()) {

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 
 #include "support/rows.h"
@@ -34,7 +35,8 @@ Both Say(const char* ours, const char* theirs, const Parts&... parts) {
 
 class Generator {
  public:
-  explicit Generator(unsigned seed) : random_(seed) {}
+  // SQLite runs a correlated subquery as a nested loop, so only a small world can have those.
+  Generator(unsigned seed, bool correlates) : random_(seed), correlates_(correlates) {}
 
   int Below(int limit) { return static_cast<int>(random_() % limit); }
   std::string IntegerLiteral() { return StrCat("(", Below(21) - 10, ")"); }
@@ -47,7 +49,7 @@ class Generator {
 
   Both Select() {
     required_.clear();
-    const int shape = Below(4);
+    const int shape = Below(correlates_ ? 7 : 5);
     Both query;
     if (shape == 0) {
       query = Say("SELECT Key.k, $0, $1 $$W", nullptr, Any(3), Any(2));
@@ -58,6 +60,10 @@ class Generator {
           Same(StrCat(Below(2) == 0 ? " DESC" : "", " NULLS ", Below(2) == 0 ? "FIRST" : "LAST",
                       ", Key.k LIMIT ", Below(90), " OFFSET ", Below(5)));
       query = Say("SELECT Key.k, $0 AS o $$W ORDER BY o$1", nullptr, Any(2), window);
+    } else if (shape == 4) {
+      query = Say("SELECT Key.k, $0, $1 $$W", nullptr, Window(), Window());
+    } else if (shape > 4) {
+      query = Say("SELECT Key.k, $0 $$W", nullptr, Correlated());
     } else {
       query = Below(3) == 0 ? Say("SELECT $0, $1 $$W", nullptr, Aggregate(), Aggregate())
                             : Say("SELECT $0 AS g, $1, $2 $$W GROUP BY g HAVING count(*) > 1",
@@ -226,6 +232,64 @@ class Generator {
     }
   }
 
+  Both Window() {
+    const Both partition = Below(3) == 0 ? Both() : Say("PARTITION BY $0", nullptr, Any(0));
+    const auto order = [&] {
+      return Say("ORDER BY $0 $1", nullptr, Any(1),
+                 OneOf({"NULLS LAST", "DESC NULLS FIRST", "DESC NULLS LAST"}));
+    };
+    if (Below(4) == 0) return Say("row_number() OVER ($0 $1, Key.k)", nullptr, partition, order());
+    if (Below(3) == 0)
+      return Say("$0() OVER ($1 $2)", nullptr, OneOf({"rank", "dense_rank"}), partition, order());
+    return Say("$0($1) OVER ($2 $3)", nullptr, OneOf({"count", "sum", "avg", "min", "max"}),
+               Below(2) == 0 ? Integer(1) : Float(1), partition, Below(2) == 0 ? order() : Both());
+  }
+
+  Both Link() {
+    const Both links[] = {
+        {"A?.i = outer.A.i", "n.a = Key.a"},
+        {"S?.s = outer.S.s AND Key.k % 2 = outer.Key.k % 2", "n.s = Key.s AND n.k % 2 = Key.k % 2"},
+        {"Key.to = outer.id", "n.link = Key.k"},
+        {"F?.f BETWEEN outer.F.f - 2 AND outer.F.f + 0.25",
+         "n.f BETWEEN Key.f - 2 AND Key.f + 0.25"},
+        {"abs(A?.i - outer.A.i) <= 2 AND abs(outer.F.f - F?.f) < 3",
+         "abs(n.a - Key.a) <= 2 AND abs(Key.f - n.f) < 3"},
+        {"distance([A?.i, F?.f], [outer.A.i, outer.F.f]) <= 3",
+         "(n.a - Key.a) * (n.a - Key.a) + (n.f - Key.f) * (n.f - Key.f) <= 9"},
+        {"(A?.i < outer.A.i OR has(outer.T) AND has(T))",
+         "(n.a < Key.a OR Key.t IS NOT NULL AND n.t IS NOT NULL)"}};
+    return links[Below(std::size(links))];
+  }
+
+  // Inside it, what is said of `Key` is said of its own row.
+  Both Correlated() {
+    const std::set<std::string> outside = std::exchange(required_, {});
+    subqueries_ = false;
+    const int shape = Below(6);
+    Both item = shape == 0 ? Aggregate() : shape == 1 ? Same("count(*) AS c") : Integer(1);
+    Both rest = shape == 1 ? Say("GROUP BY $0 HAVING count(*) > 1 ORDER BY c DESC LIMIT 1", nullptr,
+                                 Field("A", "i", "a"))
+                : shape == 2 ? Say("ORDER BY $0 DESC NULLS LAST, Key.k LIMIT 1 OFFSET $1", nullptr,
+                                   Field("F", "f", "f"), OneOf({"0", "2"}))
+                // SQLite 3.40 ignores DISTINCT in a scalar subquery, even with an OFFSET.
+                : shape == 3
+                    ? Say("$0", "GROUP BY 1 $0", Same("ORDER BY 1 NULLS LAST LIMIT 1 OFFSET 1"))
+                    : Both();
+    Both condition = Condition(1);
+    for (const std::string& column : required_)
+      condition.theirs += " AND " + column + " IS NOT NULL";
+    for (Both* part : {&item, &rest, &condition})
+      absl::StrReplaceAll({{"Key.", "n."}}, &part->theirs);
+    subqueries_ = true;
+    required_ = outside;
+    const Both select = Say("(SELECT $0 $1 WITH Key WHERE $2 AND $3 $4)",
+                            "(SELECT $0 $1 FROM e AS n WHERE $2 AND $3 $4)",
+                            Same(shape == 3 ? "DISTINCT" : ""), item, Link(), condition, rest);
+    return shape == 4   ? Say("EXISTS $0", nullptr, select)
+           : shape == 5 ? Say("($0 IN $1)", nullptr, Integer(0), select)
+                        : select;
+  }
+
   // Comes last, when it is known which components the statement needs.
   Both Covering() {
     const Both filters[] = {{"WITH Key", "1"},
@@ -239,6 +303,7 @@ class Generator {
   }
 
   std::mt19937 random_;
+  const bool correlates_;
   std::set<std::string> required_;
   bool ordered_ = false;
   bool subqueries_ = true;
@@ -316,7 +381,7 @@ class Sqlite : public testing::TestWithParam<unsigned> {};
 
 TEST_P(Sqlite, RandomStatementsGiveTheSameRows) {
   const bool large = GetParam() % 4 == 3;
-  Generator generate(GetParam());
+  Generator generate(GetParam(), !large);
   sqlite3* opened = nullptr;
   ASSERT_EQ(sqlite3_open(":memory:", &opened), SQLITE_OK);
   const std::unique_ptr<sqlite3, decltype(&sqlite3_close)> database(opened, sqlite3_close);

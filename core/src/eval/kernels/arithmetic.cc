@@ -157,6 +157,20 @@ void Wrap(Call& call) {
   });
 }
 
+void ShorterWay(Call& call) {
+  WithFloat(call.node().lane, [&]<class T>() {
+    for (std::size_t i = 0; call.node().fallible && i < call.count(); ++i) {
+      if (const T period = call.In<T>(1)[i]; !(period > 0) || std::isinf(period))
+        call.Reject(i, Reason::kInvalidValue, "a period must be above 0 and finite, not ",
+                    call.ValueAt(1, i).ToString());
+    }
+  });
+  TwoFloats(call, []<class T>(T gap, T period) {
+    const T direct = std::fabs(gap);
+    return period - direct < direct ? period - direct : direct;
+  });
+}
+
 void Negate(Call& call) { OneNumber(call, std::negate<>()); }
 
 void Abs(Call& call) {

@@ -1,0 +1,152 @@
+#include "exec/explain.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+
+#include "orrery/internal/text.h"
+#include "plan/join_plan.h"
+#include "plan/plan.h"
+#include "storage/selection.h"
+
+namespace orrery::internal {
+namespace {
+
+std::string Counted(std::size_t count, const char* one, const char* many) {
+  return Cat(count, " ", count == 1 ? one : many);
+}
+
+class Explainer {
+ public:
+  explicit Explainer(const Environment& environment)
+      : state_(environment.state), source_(environment.source) {}
+
+  Table Run(const BoundStatement& statement) && {
+    std::visit([&](const auto& body) { Describe(body); }, statement.body);
+    for (const BoundSubquery& subquery : statement.subqueries) {
+      Line(0, "subquery ", Text(subquery.span));
+      subquery.correlated ? DescribeJoin(subquery.select.cover)
+                          : Line(1, "once, before the statement");
+      DescribeSteps(subquery.select);
+    }
+    return {{std::move(lines_)}};
+  }
+
+ private:
+  template <class... Parts>
+  void Line(std::size_t depth, const Parts&... parts) {
+    OrThrow(lines_.Append(Cat(std::string(2 * depth, ' '), parts...)));
+  }
+
+  std::string Text(Span span) const {
+    std::string text(source_.Text(span).substr(0, 1000));
+    absl::RemoveExtraAsciiWhitespace(&text);
+    std::replace(text.begin(), text.end(), '\n', ' ');
+    return Excerpt(text, 60);
+  }
+
+  void Describe(const BoundSelect& select) {
+    Line(0, "select");
+    DescribeSteps(select);
+  }
+  void Describe(const BoundRearrange& rearrange) {
+    Line(0, "rearrange");
+    DescribeSteps(rearrange.order);
+  }
+  void Describe(const BoundHousekeeping& /*housekeeping*/) {}
+  void Describe(const BoundRequire& require) { DescribeCover("require", require.cover); }
+  void Describe(const BoundSpawn& spawn) { DescribeCover("spawn", spawn.cover); }
+  void Describe(const BoundUpdate& update) { DescribeCover("update", update.cover); }
+  void Describe(const BoundExchange& exchange) {
+    DescribeCover(exchange.added.empty() ? "remove" : "add", exchange.cover);
+  }
+  void Describe(const BoundDestroy& destroy) { DescribeCover("destroy", destroy.cover); }
+
+  void DescribeCover(const char* verb, const Cover& cover) {
+    Line(0, verb);
+    DescribeAccess(cover);
+    DescribeWindows(cover);
+  }
+
+  void DescribeSteps(const BoundSelect& select) {
+    DescribeAccess(select.cover);
+    if (select.sample != nullptr) Line(1, "sample ", Text(select.sample->span));
+    if (select.grouped)
+      Line(1, select.keys.empty() ? "aggregate"
+                                  : "group by " + Counted(select.keys.size(), "key", "keys"));
+    if (select.having != nullptr) Line(1, "having ", Text(select.having->span));
+    DescribeWindows(select.cover);
+    if (select.distinct) Line(1, "distinct");
+    if (!select.order.empty()) Line(1, "sort by ", Counted(select.order.size(), "key", "keys"));
+    if (select.limit != nullptr) Line(1, "limit ", Text(select.limit->span));
+  }
+
+  void DescribeWindows(const Cover& cover) {
+    for (const Window& window : cover.windows) Line(1, "window ", Text(window.span));
+  }
+
+  void DescribeAccess(const Cover& cover) {
+    constexpr std::size_t kMostShown = 10;
+    const Access access = PlanAccess(cover, *state_.catalog);
+    std::vector<std::pair<ArchetypeId, std::size_t>> archetypes;
+    std::size_t entities = 0;
+    for (const PageRows& page :
+         cover.entities ? SelectRows(state_, cover.predicate) : std::vector<PageRows>()) {
+      if (archetypes.empty() || archetypes.back().first != page.archetype)
+        archetypes.emplace_back(page.archetype, 0);
+      archetypes.back().second += page.count;
+      entities += page.count;
+    }
+    const std::string matched = Cat(Counted(entities, "entity", "entities"), " in ",
+                                    Counted(archetypes.size(), "archetype", "archetypes"));
+    if (access.kind == Access::Kind::kOnce) Line(1, "one row");
+    if (access.kind == Access::Kind::kLookUp)
+      Line(1, "look-up by ", Text(access.probes[0].key->span), ", among ", matched);
+    if (access.kind == Access::Kind::kScan)
+      Line(1, "scan ", matched, access.marks.empty() ? "" : ", where there are changes");
+    for (std::size_t i = 0; i < std::min(archetypes.size(), kMostShown); ++i)
+      Line(2, archetypes[i].second, " of ", NamesIn(archetypes[i].first));
+    if (archetypes.size() > kMostShown)
+      Line(2, "and ", archetypes.size() - kMostShown, " more archetypes");
+    if (cover.where != nullptr) Line(1, "where ", Text(cover.where->span));
+  }
+
+  std::string NamesIn(ArchetypeId archetype) const {
+    std::vector<std::string> names;
+    for (const ComponentId id : state_.graph.Components(archetype))
+      names.push_back((*state_.catalog)[id].name());
+    std::sort(names.begin(), names.end());
+    std::string list;
+    for (const std::string& name : names) list += Cat(list.empty() ? "" : ", ", name);
+    return list.empty() ? "no components" : Excerpt(list, 200);
+  }
+
+  void DescribeJoin(const Cover& cover) {
+    const JoinPlan plan = PlanJoin(cover);
+    if (plan.kind == JoinPlan::Kind::kLoop)
+      return Line(1, "nested loop: every row, for each enclosing row");
+    const bool ring =
+        std::any_of(plan.axes.begin(), plan.axes.end(),
+                    [](const JoinPlan::Axis& axis) { return axis.period != nullptr; });
+    Line(1, plan.kind == JoinPlan::Kind::kHash
+                ? "hash join"
+                : Cat("grid in ", Counted(plan.axes.size(), "dimension", "dimensions"),
+                      ring ? ", on a torus" : ""));
+    for (std::size_t i = 0; i < plan.used.size(); ++i) {
+      if (i == 0 || plan.used[i].begin != plan.used[i - 1].begin)
+        Line(2, "by ", Text(plan.used[i]));
+    }
+  }
+
+  const State& state_;
+  const Source source_;
+  Column lines_{.name = "plan", .type = {ScalarType::kString}};
+};
+
+}  // namespace
+
+Table Explain(const BoundStatement& statement, const Environment& environment) {
+  return Explainer(environment).Run(statement);
+}
+
+}  // namespace orrery::internal

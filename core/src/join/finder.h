@@ -1,0 +1,48 @@
+// Finders tell which of a subquery's rows may go with each enclosing row. Rows are numbered in the
+// order of a scan.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+
+#include "exec/pieces.h"
+#include "plan/join_plan.h"
+
+namespace orrery::internal {
+
+// It is safe to use from many threads.
+class Finder {
+ public:
+  // Takes an enclosing row and its candidates, which last only for the call.
+  using Visitor = absl::FunctionRef<void(std::uint32_t owner, std::span<const std::uint32_t> rows)>;
+
+  struct Request {
+    const Slice& owners;  // For the plan's outer nodes.
+    const Flag* wanted;
+    bool in_order;                       // Whether the candidates must be.
+    std::span<const std::uint32_t> all;  // Every row.
+  };
+
+  virtual ~Finder() = default;
+
+  // Visits the wanted rows in order. Returns false, before it visits any, if a key can't be worked
+  // out; a loop then tells whether any row needs it.
+  virtual bool Find(const Request& request, Evaluator& evaluator, Visitor visit) const = 0;
+};
+
+// These fail if a key can't be worked out. The plan must outlive them.
+std::unique_ptr<Finder> MakeHashFinder(const JoinPlan& plan, const std::vector<Piece>& pieces,
+                                       Evaluator& evaluator);
+std::unique_ptr<Finder> MakeGridFinder(const JoinPlan& plan, const std::vector<Piece>& pieces,
+                                       Evaluator& evaluator);
+
+// Runs `work`, and says whether it went without an error that comes of a row's values. Any other
+// passes through.
+bool TryRows(absl::FunctionRef<void()> work);
+
+}  // namespace orrery::internal
