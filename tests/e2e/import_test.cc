@@ -98,6 +98,15 @@ TEST_F(Import, CreateLosesNothingAndSaysWhatItDid) {
                              HasSubstr("P.zip is string: line 2 has '00501'")));
 }
 
+TEST_F(Import, OneOddCellAmongPlainNumbersDecidesTheType) {
+  std::string file = "padded,zero,signed,fraction,padded_fraction,dots,word\n";
+  for (int row = 0; row < 5; ++row) file += "1,1,18446744073709551615,1,1.5,1.5,-1.5\n";
+  const Finished run = Fresh(file + "07,-0,-1,0.5,01.5,1.5.1,-\n", "--into P --create");
+  EXPECT_EQ(run.out.substr(0, run.out.find('\n')),
+            "CREATE COMPONENT P (padded string, zero f64, signed string, fraction f64, "
+            "padded_fraction string, dots string, word string);");
+}
+
 TEST_F(Import, AComponentIsAbsentWhereAllItsCellsAreEmptyAndAFlagSetsATagOrAKind) {
   EXPECT_THAT(Fresh("name,A.n,B.x,B.y,Sick\nann,1,,,true\n,NA,2,,false\n", "--create").out,
               AllOf(HasSubstr("A (n i64)"), HasSubstr("COMPONENT Sick;"),

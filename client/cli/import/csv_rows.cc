@@ -77,8 +77,9 @@ class Splitter {
                         Mark::kQuoted});
       rest_.remove_prefix(std::min(rest_.size(), text.size() + doubled + 2));
     } else {
-      cells_.push_back({rest_.substr(0, text.size())});
-      rest_.remove_prefix(cells_.back().text.size());
+      const std::size_t size = std::min(rest_.size(), text.size());
+      cells_.emplace_back().text = {rest_.data(), size};
+      rest_.remove_prefix(size);
     }
     SkipBlanks();
     if (rest_.starts_with(static_cast<char>(parser_.delim_char))) rest_.remove_prefix(1);

@@ -18,7 +18,7 @@ bool IsAnyOf(std::string_view text, std::initializer_list<std::string_view> word
 }
 
 bool Take(std::string_view& text, std::string_view start) {
-  if (!text.starts_with(start)) return false;
+  if (text.empty() || text[0] != start[0] || !text.starts_with(start)) return false;
   text.remove_prefix(start.size());
   return true;
 }

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,32 @@ struct Numeral {
 // `decimal` is '.' or ','; the other one, or a no-break space, may part the thousands. The result
 // may point into `scratch`.
 std::optional<Numeral> ReadNumeral(std::string_view text, char decimal, std::string& scratch);
+
+// Most cells of a large file are numbers as programs print them: at most 15 digits, with no padding
+// and no exponent. Those need only one look.
+enum class Shape : std::uint8_t {
+  kOther,
+  kWhole,    // 12 or -7, but not -0.
+  kPointed,  // 0.25 or -7.0.
+};
+
+inline Shape ShapeOf(std::string_view text) {
+  const bool minus = text.starts_with('-');
+  text.remove_prefix(minus ? 1 : 0);
+  if (text.empty() || text.size() > 15) return Shape::kOther;
+  std::size_t digits = 0;
+  std::size_t points = 0;
+  for (const char c : text) {
+    digits += c >= '0' && c <= '9' ? 1 : 0;
+    points += c == '.' ? 1 : 0;
+  }
+  const bool zero_first = text[0] == '0';
+  if (digits == text.size())
+    return zero_first && (minus || digits > 1) ? Shape::kOther : Shape::kWhole;
+  const bool pointed = points == 1 && digits + 1 == text.size() && text[0] != '.' &&
+                       text.back() != '.' && (!zero_first || text[1] == '.');
+  return pointed ? Shape::kPointed : Shape::kOther;
+}
 
 // With either decimal mark.
 bool IsNumeral(std::string_view text);

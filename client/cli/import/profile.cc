@@ -58,12 +58,19 @@ Profile ProfileCells(const Cells& cells, const Block& block,
                      const std::vector<std::string>& missing) {
   Profile profile;
   std::string scratch;
+  unsigned seen = 0;  // A bit for each shape and sign.
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const Cell cell = cells[i];
-    const std::uint64_t line = block.lines[cells.row(i)];
-    if (SaysMissing(cell.text) ||
-        std::find(missing.begin(), missing.end(), cell.text) != missing.end())
+    if (!missing.empty() && std::find(missing.begin(), missing.end(), cell.text) != missing.end())
       continue;
+    // A second of its sort tells nothing new, once a point is known not to part thousands.
+    if (cell.shape == Shape::kWhole || (cell.shape == Shape::kPointed && profile.With(',').other)) {
+      const unsigned sort = (cell.shape == Shape::kWhole ? 1U : 4U)
+                            << (cell.text[0] == '-' ? 1 : 0);
+      if ((std::exchange(seen, seen | sort) & sort) != 0) continue;
+    }
+    if (SaysMissing(cell.text)) continue;
+    const std::uint64_t line = block.lines[cells.row(i)];
     const auto list = cell.mark == Mark::kList ? ReadList(cell.text) : std::nullopt;
     if (!list.has_value()) {
       profile.not_list = true;

@@ -10,7 +10,7 @@
 
 namespace orrery::cli {
 
-void Block::Add(std::size_t column, Cell cell) {
+void Block::Add(std::size_t column, const Cell& cell) {
   // Base64 and escapes make a value longer.
   if (cell.text.size() > 4 * kMaxTextBytes) {
     internal::Fail(Reason::kLimitExceeded, "a cell of ", internal::FormatBytes(cell.text.size()),

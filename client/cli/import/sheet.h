@@ -13,6 +13,8 @@
 
 #include "absl/functional/function_ref.h"
 
+#include "import/numerals.h"
+
 namespace orrery::cli {
 
 // How a cell was written.
@@ -25,22 +27,26 @@ enum class Mark : std::uint8_t {
 struct Cell {
   std::string_view text;
   Mark mark = Mark::kBare;
+  Shape shape = Shape::kOther;  // Known once it is in a block.
 };
 
 // One column of one block. An empty cell takes no room, so JSON may have any number of keys.
 class Cells {
  public:
-  void Add(std::size_t row, Cell cell) {
+  void Add(std::size_t row, const Cell& cell) {
     text_ += cell.text;
-    entries_.push_back(
-        {static_cast<std::uint32_t>(text_.size()), static_cast<std::uint16_t>(row), cell.mark});
+    Entry& entry = entries_.emplace_back();
+    entry.end = static_cast<std::uint32_t>(text_.size());
+    entry.row = static_cast<std::uint16_t>(row);
+    entry.mark = cell.mark;
+    entry.shape = ShapeOf(cell.text);
   }
 
   std::size_t size() const { return entries_.size(); }
   std::uint16_t row(std::size_t i) const { return entries_[i].row; }
   Cell operator[](std::size_t i) const {
     const std::uint32_t begin = i == 0 ? 0 : entries_[i - 1].end;
-    return {{text_.data() + begin, entries_[i].end - begin}, entries_[i].mark};
+    return {{text_.data() + begin, entries_[i].end - begin}, entries_[i].mark, entries_[i].shape};
   }
 
  private:
@@ -48,6 +54,7 @@ class Cells {
     std::uint32_t end;
     std::uint16_t row;
     Mark mark;
+    Shape shape;
   };
 
   std::string text_;
@@ -59,7 +66,7 @@ struct Block {
   bool full() const { return lines.size() == 8192 || bytes > 4 << 20; }
 
   // Of the last row. Fails if it is longer than a value may be.
-  void Add(std::size_t column, Cell cell);
+  void Add(std::size_t column, const Cell& cell);
   const Cells& operator[](std::size_t column) const;
 
   std::vector<std::uint64_t> lines;  // Where each row begins, from 1.

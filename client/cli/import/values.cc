@@ -52,12 +52,15 @@ std::optional<T> NumberOf(const Numeral& numeral) {
 
 // Null, or what is wrong.
 template <class T>
-const char* AppendElement(const ValueReader& reader, Cell cell, Column& column) {
+const char* AppendElement(const ValueReader& reader, const Cell& cell, Column& column) {
   if constexpr (std::is_same_v<T, bool>) {
     const std::optional<bool> value = ReadBool(cell.text, true);
     if (!value.has_value()) return "is not true or false";
     Put(*value, column);
   } else if constexpr (std::is_arithmetic_v<T>) {
+    if (cell.shape == Shape::kWhole || (cell.shape == Shape::kPointed && reader.decimal == '.')) {
+      if (const std::optional<T> number = Parse<T>(cell.text)) return Put(*number, column), nullptr;
+    }
     std::string scratch;
     const std::optional<Numeral> numeral = ReadNumeral(cell.text, reader.decimal, scratch);
     if (!numeral.has_value())
@@ -86,7 +89,7 @@ const char* AppendElement(const ValueReader& reader, Cell cell, Column& column) 
 
 }  // namespace
 
-bool ValueReader::IsMissing(Cell cell) const {
+bool ValueReader::MeansMissing(const Cell& cell) const {
   if (!missing.empty() && std::find(missing.begin(), missing.end(), cell.text) != missing.end())
     return true;
   if (!internal::IsText(type.scalar) || type.length > 0 || was_not_text)
@@ -94,7 +97,7 @@ bool ValueReader::IsMissing(Cell cell) const {
   return cell.mark == Mark::kBare && (cell.text.empty() || (quotes_its_text && cell.text == "NA"));
 }
 
-std::string ValueReader::Append(Cell cell, Column& column) const {
+std::string ValueReader::Append(const Cell& cell, Column& column) const {
   ++column.rows;
   return internal::WithScalar(type.scalar, [&]<class T>() -> std::string {
     if (type.length == 0) {

@@ -13,10 +13,13 @@ namespace orrery::cli {
 
 // How one column's cells are read.
 struct ValueReader {
-  bool IsMissing(Cell cell) const;
+  bool IsMissing(const Cell& cell) const {
+    return (cell.shape == Shape::kOther || !missing.empty()) && MeansMissing(cell);
+  }
+  bool MeansMissing(const Cell& cell) const;
 
   // Adds a row. Gives nothing, or what is wrong, as in "is not a number".
-  std::string Append(Cell cell, Column& column) const;
+  std::string Append(const Cell& cell, Column& column) const;
   // Adds NaN, null or an empty string. False for a type that has no such value.
   bool AppendMissing(Column& column) const;
 

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "eval/random.h"
+#include "join/huge_pages.h"
 #include "orrery/internal/memory.h"
 
 namespace orrery::internal {
@@ -44,6 +45,8 @@ class Grid {
     memory_.Add(points.size() * (sizeof(Entry) + 12));
     for (std::size_t axis = 0; axis < kAxes; ++axis) scale_[axis] = 1 / cell[axis];
     std::vector<std::uint32_t> buckets(points.size());
+    starts_.reserve(mask_ + 4);
+    PreferHugePages(starts_.data(), starts_.capacity());
     starts_.resize(mask_ + 4);
     for (std::size_t row = 0; row < points.size(); ++row) {
       const Point& point = points[row];
@@ -58,6 +61,7 @@ class Grid {
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     for (std::uint32_t& bucket : buckets) bucket = starts_[bucket + 1]++;
     entries_ = std::make_unique_for_overwrite<Entry[]>(points.size());
+    PreferHugePages(entries_.get(), points.size());
     for (std::uint32_t row = 0; row < points.size(); ++row) {
       if (row + kAhead < points.size()) __builtin_prefetch(&entries_[buckets[row + kAhead]], 1);
       entries_[buckets[row]] = {points[row], row};

@@ -9,6 +9,7 @@
 #include "exec/select.h"
 #include "join/answers.h"
 #include "join/finder.h"
+#include "join/huge_pages.h"
 
 namespace orrery::internal {
 namespace {
@@ -151,6 +152,7 @@ class Join final : public Correlation {
     memory_.Add(all_.size() * (size + 1));
     Series series;
     series.data.reserve(all_.size() * size);
+    PreferHugePages(series.data.data(), series.data.capacity());
     for (const Piece& piece : pieces) {
       ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t /*offset*/) {
         const Vec values = evaluator.Evaluate(leaf, slice);
