@@ -41,7 +41,7 @@ class Agents {
   }
 
   // A counting sort into cells as wide as the radius, and then three runs of cells for each agent.
-  double ByPlainGrid() {
+  [[gnu::noinline]] double ByPlainGrid() {
     return SecondsOf([&] {
       const int across = static_cast<int>(side_) + 3;
       const auto cell_of = [across](Spot spot) {
@@ -59,7 +59,7 @@ class Agents {
           for (std::uint32_t j = starts[cell - 1]; j < starts[cell + 2]; ++j) {
             const float dx = sorted[j].x - me.x;
             const float dy = sorted[j].y - me.y;
-            count += std::sqrt(dx * dx + dy * dy) < 1 ? 1 : 0;
+            count += dx * dx + dy * dy < 1 ? 1 : 0;
           }
         }
         counts_[i] = count;

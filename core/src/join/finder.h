@@ -18,8 +18,10 @@ namespace orrery::internal {
 // It is safe to use from many threads.
 class Finder {
  public:
-  // Takes an enclosing row and its candidates, which last only for the call.
-  using Visitor = absl::FunctionRef<void(std::uint32_t owner, std::span<const std::uint32_t> rows)>;
+  // Takes an enclosing row and its candidates, which last only for the call. With `within`, they
+  // are all so far inside the plan's ball that no rounding can matter.
+  using Visitor = absl::FunctionRef<void(std::uint32_t owner, std::span<const std::uint32_t> rows,
+                                         bool within)>;
 
   struct Request {
     const Slice& owners;  // For the plan's outer nodes.

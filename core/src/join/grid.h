@@ -23,13 +23,14 @@ namespace orrery::internal {
 // From the first up to the second.
 using Range = std::pair<std::uint32_t, std::uint32_t>;
 
-template <std::size_t kAxes>
+// `Real` must hold every coordinate exactly. The smaller it is, the less memory a search reads.
+template <std::size_t kAxes, class Real>
 class Grid {
  public:
   using Point = std::array<double, kAxes>;
 
   struct Entry {
-    Point point;
+    std::array<Real, kAxes> point;
     std::uint32_t row;
   };
 
@@ -64,7 +65,10 @@ class Grid {
     PreferHugePages(entries_.get(), points.size());
     for (std::uint32_t row = 0; row < points.size(); ++row) {
       if (row + kAhead < points.size()) __builtin_prefetch(&entries_[buckets[row + kAhead]], 1);
-      entries_[buckets[row]] = {points[row], row};
+      Entry& entry = entries_[buckets[row]];
+      for (std::size_t axis = 0; axis < kAxes; ++axis)
+        entry.point[axis] = static_cast<Real>(points[row][axis]);
+      entry.row = row;
     }
   }
 

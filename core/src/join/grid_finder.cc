@@ -24,7 +24,7 @@ void ForEachNumber(const Node& node, const Slice& slice, const Flag* active, Eva
   });
 }
 
-template <std::size_t kAxes>
+template <std::size_t kAxes, class Real>
 class GridFinder final : public Finder {
  public:
   GridFinder(const JoinPlan& plan, const std::vector<Piece>& pieces, Evaluator& evaluator)
@@ -87,24 +87,25 @@ class GridFinder final : public Finder {
       if (owner + kAhead < probes.size()) Prefetch(probes[owner + kAhead], ranges);
       if (request.wanted[owner] == 0) continue;
       const Probe& probe = probes[owner];
-      const std::size_t found = Collect(probe, ranges, rows, evaluator);
+      const auto [found, within] = Collect(probe, ranges, rows, evaluator);
       if (request.in_order) std::sort(rows.begin(), rows.begin() + found);
-      visit(owner, probe.finds == Finds::kAll ? request.all
-                                              : std::span<const std::uint32_t>(rows.data(), found));
+      probe.finds == Finds::kAll ? visit(owner, request.all, false)
+                                 : visit(owner, {rows.data(), found}, found == within);
     }
     return true;
   }
 
  private:
-  using Cells = Grid<kAxes>;
+  using Cells = Grid<kAxes, Real>;
   using Point = typename Cells::Point;
   enum class Finds : std::uint8_t { kSome, kAll, kNone };
 
-  static constexpr std::size_t kAhead = 4;
+  static constexpr std::size_t kAhead = 8;
 
   struct Probe {
     Point centre;
     Point reach;
+    double radius = 0;  // Of a ball, as its term has it.
     Finds finds = Finds::kSome;
     const Cells* cells = nullptr;
     std::uint32_t first_range = 0;
@@ -143,7 +144,7 @@ class GridFinder final : public Finder {
             std::isinf(reach) || (between ? std::isinf(centre) : inner_reach_[axis] == INFINITY);
         if (between)
           std::tie(centre, reach) = std::pair(centre / 2 + reach / 2, reach / 2 - centre / 2);
-        reach += inner_reach_[axis];
+        probe.radius = reach += inner_reach_[axis];
         reach += (std::abs(reach) + std::abs(inner_reach_[axis])) * 1e-5 +
                  std::abs(centre) * 1e-15 + slack;
         if (probe.finds == Finds::kNone) continue;
@@ -210,13 +211,16 @@ class GridFinder final : public Finder {
   static void Prefetch(const Probe& probe, const std::vector<Range>& ranges) {
     for (std::uint32_t i = probe.first_range; i < probe.end_range; ++i) {
       const auto* first = reinterpret_cast<const char*>(probe.cells->entries() + ranges[i].first);
-      for (int line = 0; line < 4; ++line) __builtin_prefetch(first + 64 * line);
+      for (std::size_t line = 0; line <= sizeof(Real) / 2; ++line)
+        __builtin_prefetch(first + 64 * line);
     }
   }
 
-  // Which of a probe's entries are within its reach: the same ones whatever the grid.
-  std::size_t Collect(const Probe& probe, const std::vector<Range>& ranges,
-                      std::vector<std::uint32_t>& rows, Evaluator& evaluator) const {
+  // Which of a probe's entries are within its reach: the same ones whatever the grid. Gives their
+  // number, and that of those well within a ball.
+  std::pair<std::size_t, std::size_t> Collect(const Probe& probe, const std::vector<Range>& ranges,
+                                              std::vector<std::uint32_t>& rows,
+                                              Evaluator& evaluator) const {
     std::size_t found = 0;
     const Point centre = probe.centre;
     const Point reach = probe.reach;
@@ -239,17 +243,22 @@ class GridFinder final : public Finder {
       }
     };
     const double square = reach[0] * reach[0];
+    std::size_t within = 0;
     if (plan_.ball && std::isfinite(square)) {
-      scan([square](const Point& gaps) {
-        return std::inner_product(gaps.begin() + 1, gaps.end(), gaps.begin() + 1,
-                                  gaps[0] * gaps[0]) <= square;
+      // Beyond 1e18, the square of an f32 may overflow.
+      const double core = std::clamp(probe.radius - 4 * (reach[0] - probe.radius), 0.0, 1e18);
+      scan([square, sure = core * core, &within](const Point& gaps) {
+        const double sum =
+            std::inner_product(gaps.begin() + 1, gaps.end(), gaps.begin() + 1, gaps[0] * gaps[0]);
+        within += sum < sure ? 1 : 0;
+        return sum <= square;
       });
     } else {
       scan([reach](const Point& gaps) {
         return std::equal(gaps.begin(), gaps.end(), reach.begin(), std::less_equal<>());
       });
     }
-    return found;
+    return {found, within};
   }
 
   const JoinPlan& plan_;
@@ -263,13 +272,23 @@ class GridFinder final : public Finder {
   mutable std::deque<Cells> grids_;
 };
 
+template <class Real>
+std::unique_ptr<Finder> MakeFinderOf(const JoinPlan& plan, const std::vector<Piece>& pieces,
+                                     Evaluator& evaluator) {
+  if (plan.axes.size() == 1) return std::make_unique<GridFinder<1, Real>>(plan, pieces, evaluator);
+  if (plan.axes.size() == 2) return std::make_unique<GridFinder<2, Real>>(plan, pieces, evaluator);
+  return std::make_unique<GridFinder<3, Real>>(plan, pieces, evaluator);
+}
+
 }  // namespace
 
 std::unique_ptr<Finder> MakeGridFinder(const JoinPlan& plan, const std::vector<Piece>& pieces,
                                        Evaluator& evaluator) {
-  if (plan.axes.size() == 1) return std::make_unique<GridFinder<1>>(plan, pieces, evaluator);
-  if (plan.axes.size() == 2) return std::make_unique<GridFinder<2>>(plan, pieces, evaluator);
-  return std::make_unique<GridFinder<3>>(plan, pieces, evaluator);
+  const bool single =
+      std::all_of(plan.axes.begin(), plan.axes.end(),
+                  [](const JoinPlan::Axis& axis) { return axis.inner->lane == Lane::kF32; });
+  return single ? MakeFinderOf<float>(plan, pieces, evaluator)
+                : MakeFinderOf<double>(plan, pieces, evaluator);
 }
 
 }  // namespace orrery::internal

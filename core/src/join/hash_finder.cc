@@ -74,7 +74,7 @@ class HashFinder final : public Finder {
       const std::size_t bucket = hashes[owner] >> 1 & mask_;
       const auto [first, end] = std::equal_range(
           hashes_.begin() + starts_[bucket], hashes_.begin() + starts_[bucket + 1], hashes[owner]);
-      visit(owner, std::span(rows_).subspan(first - hashes_.begin(), end - first));
+      visit(owner, std::span(rows_).subspan(first - hashes_.begin(), end - first), false);
     }
     return true;
   }

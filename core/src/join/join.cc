@@ -55,6 +55,8 @@ class Join final : public Correlation {
                                           .scalar = ScalarType::kEntity,
                                           .uniform = false})};
     Lower(select.cover.where, leaves);
+    unsettled_ = plan_.unsettled.value_or(std::vector<NodePtr>());
+    for (NodePtr& term : unsettled_) Lower(term, leaves);
     for (NodePtr& node : select.grouped ? select.keys : select.values) Lower(node, leaves);
     for (Aggregate& aggregate : select.aggregates) Lower(aggregate.argument, leaves);
     for (const NodePtr& leaf : leaves) inner_.push_back(Take(*leaf, pieces, evaluator));
@@ -110,6 +112,7 @@ class Join final : public Correlation {
     absl::flat_hash_map<std::string, std::uint32_t> known;
     MemoryCharge memory;
     PairBatch batch;
+    bool all_within = true;  // Of the batch, as the finder says.
   };
 
   bool NeedsOrder() const {
@@ -192,7 +195,7 @@ class Join final : public Correlation {
     desk.batch.count = 0;
     absl::flat_hash_map<std::string, std::uint32_t> askers;  // The first with each key.
     std::vector<std::pair<std::uint32_t, std::uint32_t>> repeaters;
-    const auto visit = [&](std::uint32_t owner, std::span<const std::uint32_t> rows) {
+    const auto visit = [&](std::uint32_t owner, std::span<const std::uint32_t> rows, bool within) {
       if (rows.size() >= kWorthRemembering && !node.draws) {
         std::string key = KeyOf(node, owners, owner);
         if (const auto known = desk.known.find(key); known != desk.known.end())
@@ -207,6 +210,7 @@ class Join final : public Correlation {
         for (std::size_t i = 0; i < count; ++i) batch.rows[batch.count + i] = rows[i];
         std::fill_n(batch.owners.begin() + batch.count, count, owner);
         rows = rows.subspan(count);
+        desk.all_within &= within;
         if ((batch.count += count) == kSliceRows) Flush(owners, desk);
       }
     };
@@ -215,7 +219,7 @@ class Join final : public Correlation {
     if (finder_ == nullptr ||
         !finder_->Find({slice, open.data(), in_order_, all_}, desk.evaluator, visit)) {
       for (std::uint32_t owner = 0; owner < owners.count; ++owner) {
-        if (open[owner] != 0) visit(owner, all_);
+        if (open[owner] != 0) visit(owner, all_, false);
       }
     }
     Flush(owners, desk);
@@ -255,7 +259,11 @@ class Join final : public Correlation {
     desk.evaluator.ForgetText();
     desk.evaluator.Spend(desk.batch.count);
     desk.batch.inner = inner_;
-    desk.batch.Narrow(query_.select.cover.where, owners, desk.evaluator);
+    if (std::exchange(desk.all_within, true) && plan_.unsettled.has_value()) {
+      for (const NodePtr& term : unsettled_) desk.batch.Narrow(term, owners, desk.evaluator);
+    } else {
+      desk.batch.Narrow(query_.select.cover.where, owners, desk.evaluator);
+    }
     desk.answers.Add(desk.batch);
     desk.batch.count = 0;
   }
@@ -266,6 +274,7 @@ class Join final : public Correlation {
   MemoryCharge memory_;
   std::vector<std::uint32_t> all_;
   std::vector<Series> inner_;
+  std::vector<NodePtr> unsettled_;  // The plan's, for pairs.
   std::unique_ptr<Finder> finder_;  // Null for a loop.
 };
 

@@ -73,6 +73,11 @@ bool IsSumOfSquares(const NodePtr& node) {
           IsSumOfSquares(bare.args[1]));
 }
 
+std::size_t CountSquares(const NodePtr& sum) {
+  const Node& bare = *Bare(sum);
+  return bare.kernel == kernels::Add ? CountSquares(bare.args[0]) + CountSquares(bare.args[1]) : 1;
+}
+
 bool IsBound(const Node& term) {
   return (term.kernel == kernels::Less || term.kernel == kernels::LessOrEqual) &&
          IsNumber(term.args[0]->lane);
@@ -88,6 +93,14 @@ bool PlanBall(const std::vector<NodePtr>& terms, JoinPlan& plan) {
     AddAxes(measure.args[0], *reach, plan.axes);
     if (plan.axes.empty()) continue;
     plan.used = {term->span};
+    const bool whole = reach->inner == nullptr && plan.axes.size() == CountSquares(measure.args[0]);
+    if (whole && terms.size() < kMostTerms &&
+        std::none_of(terms.begin(), terms.end(),
+                     [](const NodePtr& any) { return any->fallible; })) {
+      std::erase_if(plan.unsettled.emplace(terms), [&](const NodePtr& other) {
+        return other == term || IsInner(other) || IsOuter(other);
+      });
+    }
     return plan.ball = true;
   }
   return false;

@@ -1,8 +1,9 @@
 // Chooses how a subquery finds its rows for each enclosing row. An index only has to find all that
-// the WHERE passes, since that is applied to them in any case.
+// the WHERE passes, since that is applied to them unless the index is sure of them.
 
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "bind/bound.h"
@@ -37,6 +38,8 @@ struct JoinPlan {
   std::vector<Axis> axes;  // One to three.
   bool ball = false;       // The reach bounds the distance, and not each axis.
   std::vector<Span> used;  // The terms that the index goes by.
+  // The terms that are left to try on a row that lies well within the ball, if that settles any.
+  std::optional<std::vector<NodePtr>> unsettled;
 };
 
 JoinPlan PlanJoin(const Cover& cover);

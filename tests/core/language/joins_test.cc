@@ -35,6 +35,8 @@ TEST(Joins, EveryPlanGivesWhatTheNestedLoopGives) {
       {"2 > distance(Q, outer.Q) AND id != outer.id AND has(outer.B) AND B.team < 2", "grid in 3"},
       {"distance(P, [outer.Q.x, outer.Q.z]) < outer.B.mass * 3", "grid in 2"},
       {"distance(P, outer.P) < outer.B.r", "grid in 2"},
+      {"distance(P, [outer.P.x, 3]) < 2", "grid in 1"},
+      {"distance(P, outer.P) < 0.1 AND P.x > outer.P.x", "grid in 2"},
       {"distance(P, outer.P) <= B.r + outer.B.r", "grid in 2"},
       {"distance(P, outer.P, 17) <= 1.1", "on a torus"},
       {"distance(P, outer.P, [0.3, 20]) <= 0.2", "on a torus"},
