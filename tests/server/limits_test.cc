@@ -78,13 +78,13 @@ TEST(Limits, AStatementThatTakesTooLongLeavesNoTraceWhereverItRuns) {
 }
 
 TEST(Limits, TheTimeThatAReaderTakesIsNotTheStatements) {
-  const ServerProcess server({"--statement-timeout", "1s"});
+  const ServerProcess server({"--statement-timeout", "4s"});
   OrThrow(Open(server).Execute("CREATE COMPONENT P (x f64[64]); SPAWN 200000 OF P"));
   int parts = 0;
   EXPECT_EQ(Open(server)
                 .Query("SELECT P", {},
                        [&](std::size_t, const Table&) {
-                         if (++parts == 1) std::this_thread::sleep_for(std::chrono::seconds(2));
+                         if (++parts == 1) std::this_thread::sleep_for(std::chrono::seconds(5));
                          return absl::OkStatus();
                        })
                 .status(),

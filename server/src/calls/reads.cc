@@ -182,9 +182,10 @@ void Dispatcher::Query(const v1::QueryRequest& request) {
   bool replied = false;
   const RowSink sink = [&](std::size_t statement, Table part) {
     replied = true;
+    limit.Pause();
     const absl::Cleanup excuse = [&, since = Stop::Clock::now()] {
       const auto time = Stop::Clock::now() - since;
-      limit.Extend(time);
+      limit.Resume(time);
       sending_ += time;
     };
     return internal::Catch([&] {

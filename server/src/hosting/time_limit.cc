@@ -7,9 +7,10 @@ namespace orrery::server {
 TimeLimit::TimeLimit(const Stop& outer, std::chrono::milliseconds limit)
     : outer_(outer), limit_(limit), stop_{.deadline = outer.deadline} {
   stop_.cancelled = [this] {
+    const bool counts = limit_.count() > 0 && !paused_;
     const auto spent =
         std::chrono::duration_cast<std::chrono::milliseconds>(Stop::Clock::now() - began_.load());
-    if (limit_.count() > 0 && spent >= limit_) {
+    if (counts && spent >= limit_) {
       internal::Fail(Reason::kLimitExceeded, "this took longer than the ", limit_.count(),
                      " ms that --statement-timeout allows; what was stopped left no trace");
     }

@@ -19,13 +19,18 @@ class TimeLimit {
   // to a world, which undoes its work on any error.
   const Stop& stop() const { return stop_; }
 
-  // For time that went to something else.
-  void Extend(Stop::Clock::duration by) { began_ = began_.load() + by; }
+  // The time between these goes to something else, and doesn't count, whichever thread asks.
+  void Pause() { paused_ = true; }
+  void Resume(Stop::Clock::duration after) {
+    began_ = began_.load() + after;
+    paused_ = false;
+  }
 
  private:
   const Stop& outer_;
   const std::chrono::milliseconds limit_;
   std::atomic<Stop::Clock::time_point> began_ = Stop::Clock::now();
+  std::atomic<bool> paused_ = false;
   Stop stop_;
 };
 
