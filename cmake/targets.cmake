@@ -16,7 +16,7 @@ function(orrery_precompile target)
     <vector> <absl/container/flat_hash_map.h> <absl/status/statusor.h> <absl/strings/str_cat.h> ${ARGN})
 endfunction()
 
-# An installed static library, orrery::<name>. Its public headers are in include/.
+# A static library, orrery::<name>. Its public headers are in include/.
 function(orrery_library name)
   set(target orrery_${name})
   add_library(${target} STATIC ${ARGN})
@@ -28,10 +28,6 @@ function(orrery_library name)
   target_include_directories(${target} PRIVATE src)
   orrery_precompile(${target})
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
-    target_include_directories(${target} PUBLIC
-      $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    install(DIRECTORY include/ TYPE INCLUDE)
+    target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   endif()
-  install(TARGETS ${target} EXPORT orrery)
 endfunction()

@@ -25,5 +25,3 @@ target_include_directories(orrery_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJEC
 add_dependencies(orrery_proto orrery_generated)
 target_precompile_headers(orrery_proto PRIVATE <google/protobuf/map_field_inl.h>)
 target_link_libraries(orrery_proto PUBLIC orrery::core protobuf::libprotobuf PRIVATE OpenSSL::Crypto)
-
-install(DIRECTORY orrery DESTINATION ${CMAKE_INSTALL_DATADIR}/orrery/proto)

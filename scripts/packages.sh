@@ -37,20 +37,29 @@ unpack() {
   (cd build/unpacked && apt-get download -qq "$2" && dpkg --extract "$2"_*.deb . && rm "$2"_*.deb)
 }
 
-# from_conda PROGRAM[=PACKAGE]...: puts programs that Debian lacks on the PATH, from conda-forge if
-# micromamba is there. It fails if one is still missing.
+# conda_install PREFIX PACKAGE...: for what Debian lacks. It fails if there is no micromamba.
+conda_install() {
+  local verb=create
+  if ! command -v micromamba >/dev/null; then
+    echo "Not installed, and there is no micromamba to get them with: ${*:2}" >&2
+    return 1
+  fi
+  echo "Installing ${*:2} in $1" >&2
+  [[ ! -d $1/conda-meta ]] || verb=install
+  micromamba "$verb" --quiet --yes --prefix "$PWD/$1" --channel conda-forge "${@:2}" >&2
+}
+
+# conda_library PREFIX PACKAGE: in a prefix of its own, so that its headers hide no others.
+conda_library() {
+  [[ -d $1/include ]] || conda_install "$@"
+}
+
+# from_conda PROGRAM[=PACKAGE]...: puts them on the PATH.
 from_conda() {
-  local wanted missing=() prefix=$PWD/build/tools verb=create
-  export PATH=$PATH:$prefix/bin
+  local wanted missing=()
+  export PATH=$PATH:$PWD/build/tools/bin
   for wanted in "$@"; do
     command -v "${wanted%=*}" >/dev/null || missing+=("${wanted#*=}")
   done
-  ((${#missing[@]} > 0)) || return 0
-  if ! command -v micromamba >/dev/null; then
-    echo "Not installed, and there is no micromamba to get them with: ${missing[*]}" >&2
-    return 1
-  fi
-  echo "Installing ${missing[*]} in build/tools" >&2
-  [[ ! -d $prefix/conda-meta ]] || verb=install
-  micromamba "$verb" --quiet --yes --prefix "$prefix" --channel conda-forge "${missing[@]}" >&2
+  ((${#missing[@]} == 0)) || conda_install build/tools "${missing[@]}"
 }

@@ -22,4 +22,3 @@ target_include_directories(orreryd PRIVATE src)
 target_include_directories(orreryd SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(orreryd PRIVATE orrery::server absl::synchronization gRPC::gpr
   protobuf::libprotobuf CLI11::CLI11 spdlog::spdlog)
-install(TARGETS orreryd)

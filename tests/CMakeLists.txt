@@ -50,15 +50,12 @@ if(ORRERY_NETWORK)
 else()
   # The packaged gRPC can't run under the sanitizers. These parts of the server don't need it.
   set(server ${PROJECT_SOURCE_DIR}/server)
-  file(GLOB sources CONFIGURE_DEPENDS ${server}/src/durable/*.cc ${server}/src/hosting/*.cc ${server}/src/watching/*.cc)
+  file(GLOB sources CONFIGURE_DEPENDS ${server}/src/durable/*.cc ${server}/src/hosting/*.cc
+    ${server}/src/scheduling/*.cc ${server}/src/watching/*.cc)
   target_sources(hosting_tests PRIVATE ${sources})
   target_include_directories(hosting_tests PRIVATE ${server}/include)
   target_include_directories(hosting_tests SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
 endif()
-
-add_test(NAME Kinds.AMisuseFailsToCompileAndSaysWhy
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/kind_errors.sh ${CMAKE_CXX_COMPILER} -I${CMAKE_CURRENT_SOURCE_DIR}
-    "-I$<JOIN:$<TARGET_PROPERTY:orrery_core,INCLUDE_DIRECTORIES>,;-I>" COMMAND_EXPAND_LISTS)
 
 if(ORRERY_NETWORK)
   target_compile_definitions(conformance_tests PRIVATE ORRERY_TEST_REMOTE)
@@ -76,6 +73,11 @@ if(ORRERY_NETWORK)
 
   add_subdirectory(soak)
 
+  add_test(NAME Templates.AMisuseFailsToCompileAndSaysWhy
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/compile_errors.sh ${CMAKE_CXX_COMPILER} -I${CMAKE_CURRENT_SOURCE_DIR}
+      "-I$<JOIN:$<TARGET_PROPERTY:orrery_client,INCLUDE_DIRECTORIES>,;-I>" COMMAND_EXPAND_LISTS)
   add_test(NAME Install.AProgramOutsideTheTreeBuildsAgainstThePackage
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/install.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/install.sh ${PROJECT_BINARY_DIR}
+      -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}"
+      "-DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS}")
 endif()

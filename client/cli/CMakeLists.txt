@@ -14,4 +14,9 @@ target_compile_definitions(orrery PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
 target_include_directories(orrery PRIVATE .)
 target_link_libraries(orrery PRIVATE orrery::client absl::cleanup absl::flat_hash_map CLI11::CLI11
   nlohmann_json::nlohmann_json ${ORRERY_CSV_LIBRARY} ${ORRERY_EDIT_LIBRARY} ${ORRERY_UTF8PROC_LIBRARY})
-install(TARGETS orrery)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET orrery POST_BUILD BYPRODUCTS completion.bash completion.zsh
+    COMMAND orrery completion bash > completion.bash
+    COMMAND orrery completion zsh > completion.zsh)
+endif()

@@ -12,7 +12,7 @@ absl::Status RemoteWorld::Save(std::ostream& out, const TransferProgress& progre
   return Catch([&] {
     std::vector<v1::Call> call(1);
     world_->Address(call[0].mutable_backup());
-    client::Line line(world_->connection());
+    internal::Line line(world_->connection());
     line.Push(std::move(call));
     std::uint64_t bytes = 0;
     const auto take = [&](v1::Reply& reply) {
@@ -42,7 +42,7 @@ absl::StatusOr<RemoteWorld> Client::Restore(std::string_view name, std::istream&
       part.set_more(more = data.size() == internal::kChunkBytes);
     }
     parts.front().mutable_restore()->set_world(codec::Utf8(name, "the world name"));
-    client::Line line(connection_);
+    internal::Line line(connection_);
     line.Push(std::move(parts), [&](std::size_t sent) {
       const std::uint64_t bytes = std::min(total, sent * internal::kChunkBytes);
       if (progress) progress(bytes, static_cast<double>(bytes) / static_cast<double>(total));
@@ -53,7 +53,8 @@ absl::StatusOr<RemoteWorld> Client::Restore(std::string_view name, std::istream&
       return absl::OkStatus();
     };
     OrThrow(line.Pop({}, {take, [] {}}));
-    return RemoteWorld(std::make_shared<client::OpenWorld>(connection_, std::string(name), header));
+    return RemoteWorld(
+        std::make_shared<internal::OpenWorld>(connection_, std::string(name), header));
   });
 }
 

@@ -6,9 +6,9 @@
 
 namespace orrery {
 
-using client::OpenWorld;
-using client::RoundTrip;
 using internal::Catch;
+using internal::OpenWorld;
+using internal::RoundTrip;
 
 namespace {
 
@@ -19,7 +19,7 @@ std::string WorldName(std::string_view name) { return codec::Utf8(name, "the wor
 absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options) {
   return Catch([&] {
     codec::HostOf(address);
-    Client client(std::make_shared<client::Connection>(std::string(address), options));
+    Client client(std::make_shared<internal::Connection>(std::string(address), options));
     OrThrow(client.Health());
     return client;
   });

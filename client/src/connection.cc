@@ -4,7 +4,7 @@
 
 #include "orrery/internal/failure.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 namespace {
 
 std::string RandomPrefix() {
@@ -37,4 +37,4 @@ void Connection::PutIdleStream(std::unique_ptr<Stream> stream) {
 
 std::string Connection::NewRequestId() { return absl::StrCat(id_prefix_, ++requests_); }
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

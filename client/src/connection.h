@@ -10,7 +10,7 @@
 #include "orrery/client.h"
 #include "transport.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 
 // What all users of one server share. A call has a stream to itself, so that a long one holds up no
 // other thread's, and streams are kept for the next call.
@@ -39,4 +39,4 @@ class Connection {
   std::vector<std::unique_ptr<Stream>> idle_;
 };
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

@@ -8,12 +8,10 @@
 #include "codec/error.h"
 #include "orrery/internal/failure.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 namespace {
 
 using Clock = Stop::Clock;
-using internal::Cat;
-using internal::MakeError;
 using std::chrono::milliseconds;
 
 // The server's own word that a deadline has passed is worth a wait: it means that nothing was done.
@@ -80,8 +78,7 @@ absl::Status Line::Connect(const Stop& stop) {
   stream_ = connection_->channel().NewStream();
   absl::Status status = stream_->Start(connecting);
   if (ReasonOf(status) != Reason::kDeadlineExceeded) return status;
-  if (Clock::now() < give_up)
-    return internal::Reword(status, "the deadline passed without a connection");
+  if (Clock::now() < give_up) return Reword(status, "the deadline passed without a connection");
   lost_since_ = give_up - connection_->options().reconnect_timeout;
   return MakeError(Reason::kUnavailable, "nothing answers there");
 }
@@ -120,7 +117,7 @@ absl::Status Line::Transmit(const Stop& stop) {
     for (v1::Call& part : calls_[sent_].parts) {
       bytes += part.ByteSizeLong();
       frame.add_calls()->Swap(lent.emplace_back(&part));
-      if (bytes >= internal::kChunkBytes / 2) send();
+      if (bytes >= kChunkBytes / 2) send();
       if (!status.ok()) break;
       if (calls_[sent_].on_sent) calls_[sent_].on_sent(&part - calls_[sent_].parts.data() + 1);
     }
@@ -190,8 +187,8 @@ absl::Status Line::GiveUp(const absl::Status& cause) {
   const std::string message =
       ReasonOf(cause) == Reason::kUnavailable
           ? Cat("can't reach orreryd at ", connection_->address(), ": ", cause.message())
-          : internal::MessageOf(cause);
-  if (!may_be_applied) return internal::Reword(cause, message);
+          : MessageOf(cause);
+  if (!may_be_applied) return Reword(cause, message);
   return MakeError(cause.code(), Reason::kOutcomeUnknown,
                    message + "; the write may or may not have been applied");
 }
@@ -210,4 +207,4 @@ absl::StatusOr<v1::Reply> RoundTrip(const std::shared_ptr<Connection>& connectio
   return answer;
 }
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

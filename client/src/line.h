@@ -11,7 +11,7 @@
 
 #include "connection.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 
 // Calls that wait for their replies, in order, on one stream. If the stream breaks, it sends them
 // all again on another; writes are marked as repeats, so that the server applies each once.
@@ -67,4 +67,4 @@ class Line {
 // Makes one call that has one reply.
 absl::StatusOr<v1::Reply> RoundTrip(const std::shared_ptr<Connection>& connection, v1::Call call);
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

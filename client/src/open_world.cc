@@ -6,15 +6,15 @@
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 
-void OpenWorld::MarkSeen(const internal::Layout& type) {
+void OpenWorld::MarkSeen(const Layout& type) {
   const std::scoped_lock lock(mutex_);
   types_.insert(&type);
 }
 
 OpenWorld::Outgoing OpenWorld::Encode(const Batch& batch) const {
-  const internal::Program& program = internal::ProgramOf(batch);
+  const Program& program = ProgramOf(batch);
   Outgoing outgoing;
   for (v1::ApplyRequest& part : codec::Encode(program, seen_)) {
     outgoing.parts.emplace_back().mutable_apply()->Swap(&part);
@@ -22,10 +22,11 @@ OpenWorld::Outgoing OpenWorld::Encode(const Batch& batch) const {
   Address(outgoing.parts.front().mutable_apply())
       .mutable_retry()
       ->set_request_id(codec::Utf8(program.request_id, "the request id"));
-  std::vector<const internal::Layout*>& types = outgoing.types;
-  for (const internal::Step& step : program.steps) {
-    for (const internal::StepValues& values : step.values) {
-      const internal::Layout* type = values.key.type;
+  std::vector<const Layout*>& types = outgoing.types;
+  for (const Step& step : program.steps) {
+    if (step.op == Op::kSpawn) outgoing.spawns += step.rows;
+    for (const StepValues& values : step.values) {
+      const Layout* type = values.key.type;
       if (type != nullptr && !program.dry_run &&
           std::find(types.begin(), types.end(), type) == types.end()) {
         types.push_back(type);
@@ -35,36 +36,40 @@ OpenWorld::Outgoing OpenWorld::Encode(const Batch& batch) const {
   return outgoing;
 }
 
-absl::StatusOr<BatchResult> OpenWorld::FinishWrite(
-    Line& line, const std::vector<const internal::Layout*>& types, const Stop& stop) {
+absl::StatusOr<BatchResult> OpenWorld::FinishWrite(Line& line,
+                                                   const std::vector<const Layout*>& types,
+                                                   const Stop& stop, std::size_t spawns) {
   BatchResult result;
   const auto take = [&](v1::Reply& reply) {
     Note(reply.write().header());
-    return internal::Catch([&] { codec::Decode(*reply.mutable_write(), result); });
+    return Catch([&] {
+      result.spawned.reserve(spawns);
+      codec::Decode(*reply.mutable_write(), result);
+    });
   };
   if (absl::Status status = line.Pop(stop, {take, [&] { result = {}; }}); !status.ok())
     return status;
-  for (const internal::Layout* type : types) MarkSeen(*type);
+  for (const Layout* type : types) MarkSeen(*type);
   return result;
 }
 
-internal::Projection ProjectionOf(const internal::Layout& type) {
+Projection ProjectionOf(const Layout& type) {
   return {.key = {.type = &type, .may_be_unknown = true}, .fields = type.schema.fields};
 }
 
-void FillStructs(const internal::Layout& type, const std::vector<Column>& columns,
-                 std::size_t count, std::byte* structs) {
+void FillStructs(const Layout& type, const std::vector<Column>& columns, std::size_t count,
+                 std::byte* structs) {
   const auto matches = [&](const Column& column, const Field& field) {
     return column.type == field.type && column.rows == count;
   };
   if (!std::equal(columns.begin(), columns.end(), type.schema.fields.begin(),
                   type.schema.fields.end(), matches)) {
-    internal::Fail(Reason::kInternal, "the server sent other fields of ", type.schema.name,
-                   " than were asked for");
+    Fail(Reason::kInternal, "the server sent other fields of ", type.schema.name,
+         " than were asked for");
   }
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    internal::ScatterField(columns[i], 0, count, structs + type.offsets[i], type.size);
+    ScatterField(columns[i], 0, count, structs + type.offsets[i], type.size);
   }
 }
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

@@ -11,7 +11,7 @@
 #include "codec/data.h"
 #include "line.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 
 // What the copies of one RemoteWorld share. It is safe to use from many threads.
 class OpenWorld {
@@ -43,19 +43,19 @@ class OpenWorld {
 
   // The C++ types that are known to have existed in this world.
   const codec::Seen& seen() const { return seen_; }
-  void MarkSeen(const internal::Layout& type);
+  void MarkSeen(const Layout& type);
 
   // A batch on its way: its messages, and the types that it proves to exist if it commits.
   struct Outgoing {
     std::vector<v1::Call> parts;
-    std::vector<const internal::Layout*> types;
+    std::vector<const Layout*> types;
+    std::size_t spawns = 0;
   };
   Outgoing Encode(const Batch& batch) const;
 
   // Finishes the oldest call of a line, which is a batch or a tick.
-  absl::StatusOr<BatchResult> FinishWrite(Line& line,
-                                          const std::vector<const internal::Layout*>& types,
-                                          const Stop& stop);
+  absl::StatusOr<BatchResult> FinishWrite(Line& line, const std::vector<const Layout*>& types,
+                                          const Stop& stop, std::size_t spawns = 0);
 
  private:
   const std::shared_ptr<Connection> connection_;
@@ -64,19 +64,19 @@ class OpenWorld {
   std::atomic<std::uint64_t> revision_;
 
   std::mutex mutex_;  // Guards types_.
-  std::set<const internal::Layout*> types_;
-  const codec::Seen seen_ = [this](const internal::Layout& type) {
+  std::set<const Layout*> types_;
+  const codec::Seen seen_ = [this](const Layout& type) {
     const std::scoped_lock lock(mutex_);
     return types_.contains(&type);
   };
 };
 
 // What to read for a struct.
-internal::Projection ProjectionOf(const internal::Layout& type);
+Projection ProjectionOf(const Layout& type);
 
 // Copies columns that ProjectionOf asked for into `count` structs. Fails if they are something
 // else.
-void FillStructs(const internal::Layout& type, const std::vector<Column>& columns,
-                 std::size_t count, std::byte* structs);
+void FillStructs(const Layout& type, const std::vector<Column>& columns, std::size_t count,
+                 std::byte* structs);
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

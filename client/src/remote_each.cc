@@ -10,15 +10,15 @@
 
 namespace orrery {
 
-using client::Structs;
 using internal::Catch;
 using internal::RowChunk;
+using internal::Structs;
 using internal::Term;
 
 namespace {
 
 // Streams a scan. If `changes` is given, it comes to demand that what was read is unchanged.
-absl::Status Scan(client::OpenWorld& world, const internal::ScanSpec& spec, Batch* changes,
+absl::Status Scan(internal::OpenWorld& world, const internal::ScanSpec& spec, Batch* changes,
                   absl::FunctionRef<absl::Status(RowChunk&)> visit) {
   std::vector<v1::Call> call(1);
   v1::ScanRequest& request = world.Address(call[0].mutable_scan());
@@ -26,7 +26,7 @@ absl::Status Scan(client::OpenWorld& world, const internal::ScanSpec& spec, Batc
   absl::Status encoded =
       Catch([&] { codec::Encode(spec, world.seen(), *request.mutable_selection()); });
   if (!encoded.ok()) return encoded;
-  client::Line line(world.connection());
+  internal::Line line(world.connection());
   line.Push(std::move(call));
   const auto take = [&](v1::Reply& reply) {
     v1::ScanResponse& part = *reply.mutable_scan();
@@ -50,7 +50,7 @@ absl::Status Scan(client::OpenWorld& world, const internal::ScanSpec& spec, Batc
 }  // namespace
 
 absl::Status RemoteWorld::EachRun(const Filter& filter, std::span<const Term> terms,
-                                  absl::FunctionRef<void(const client::StructRun&)> visit) const {
+                                  absl::FunctionRef<void(const internal::StructRun&)> visit) const {
   internal::ScanSpec spec{filter, {}};
   std::vector<Structs> structs;
   for (const Term& term : terms) {

@@ -7,9 +7,9 @@
 
 namespace orrery {
 
-using client::OpenWorld;
 using internal::Catch;
 using internal::ComponentRows;
+using internal::OpenWorld;
 using internal::Projection;
 
 namespace {
@@ -97,11 +97,11 @@ absl::Status RemoteWorld::GetInto(Entity entity, std::span<const internal::Argum
   return Catch([&] {
     std::vector<Projection> wanted;
     for (const internal::Argument& value : values) {
-      wanted.emplace_back(client::ProjectionOf(*value.type)).key.isotope = value.isotope;
+      wanted.emplace_back(internal::ProjectionOf(*value.type)).key.isotope = value.isotope;
     }
     const std::vector<ComponentRows> components = Read(*world_, entity, wanted);
     for (std::size_t i = 0; i < values.size(); ++i) {
-      client::FillStructs(*values[i].type, components[i].columns, 1, values[i].value);
+      internal::FillStructs(*values[i].type, components[i].columns, 1, values[i].value);
     }
   });
 }
@@ -109,13 +109,13 @@ absl::Status RemoteWorld::GetInto(Entity entity, std::span<const internal::Argum
 absl::Status RemoteWorld::IsotopesInto(Entity entity, const internal::Layout& type,
                                        absl::FunctionRef<void*(Discriminant)> place) const {
   return Catch([&] {
-    Projection all = client::ProjectionOf(type);
+    Projection all = internal::ProjectionOf(type);
     all.each_isotope = true;
     v1::GetResponse response = AskEntity(*world_, entity, {&all, 1});
     for (v1::ComponentRows& message : *response.mutable_components()) {
       const ComponentRows rows = codec::Decode(message, 1);
       void* value = place(internal::SplitIsotope(rows.name).second.value_or(0));
-      client::FillStructs(type, rows.columns, 1, static_cast<std::byte*>(value));
+      internal::FillStructs(type, rows.columns, 1, static_cast<std::byte*>(value));
     }
   });
 }
@@ -127,7 +127,7 @@ absl::StatusOr<ComponentChanges> RemoteWorld::ChangesOf(const internal::Componen
     v1::GetChangesRequest& request = world_->Address(call[0].mutable_get_changes());
     codec::Encode(key, world_->seen(), *request.mutable_component());
     request.set_since(since);
-    client::Line line(world_->connection());
+    internal::Line line(world_->connection());
     line.Push(std::move(call));
     ComponentChanges changes;
     const auto take = [&](v1::Reply& reply) {
@@ -174,9 +174,9 @@ absl::StatusOr<Entity> RemoteWorld::Named(std::string_view name) const {
 
 absl::Status RemoteWorld::GetResourceInto(const internal::Argument& value) const {
   return Catch([&] {
-    client::FillStructs(*value.type,
-                        ReadResource(*world_, client::ProjectionOf(*value.type)).columns, 1,
-                        value.value);
+    internal::FillStructs(*value.type,
+                          ReadResource(*world_, internal::ProjectionOf(*value.type)).columns, 1,
+                          value.value);
     world_->MarkSeen(*value.type);
   });
 }
@@ -203,7 +203,7 @@ absl::StatusOr<std::uint64_t> RemoteWorld::Query(std::string_view statements,
     v1::QueryRequest& request = world_->Address(call[0].mutable_query());
     request.set_statements(codec::Utf8(statements, "the query"));
     codec::Encode(parameters, *request.mutable_parameters());
-    client::Line line(world_->connection());
+    internal::Line line(world_->connection());
     line.Push(std::move(call));
     std::uint64_t revision = 0;
     const auto take = [&](v1::Reply& reply) {

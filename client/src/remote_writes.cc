@@ -7,16 +7,16 @@
 
 namespace orrery {
 
-using client::Line;
-using client::OpenWorld;
 using internal::Catch;
+using internal::Line;
+using internal::OpenWorld;
 
 absl::StatusOr<BatchResult> RemoteWorld::Apply(const Batch& batch, const Stop& stop) const {
   absl::StatusOr<OpenWorld::Outgoing> outgoing = Catch([&] { return world_->Encode(batch); });
   if (!outgoing.ok()) return outgoing.status();
   Line line(world_->connection());
   line.Push(std::move(outgoing->parts));
-  return world_->FinishWrite(line, outgoing->types, stop);
+  return world_->FinishWrite(line, outgoing->types, stop, outgoing->spawns);
 }
 
 absl::StatusOr<std::vector<Entity>> RemoteWorld::Spawned(const Batch& batch) const {

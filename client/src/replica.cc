@@ -158,14 +158,14 @@ absl::Status Replica::WaitFor(std::uint64_t revision, const Stop& stop) const {
 
 // The user's callback runs outside Catch, so that what it throws passes.
 absl::Status Replica::EachRun(std::span<const internal::Term> terms,
-                              absl::FunctionRef<void(const client::StructRun&)> visit) const {
+                              absl::FunctionRef<void(const internal::StructRun&)> visit) const {
   if (absl::Status end = status(); !Follower::IsPassing(end)) return end;
   const std::shared_ptr<const Table> table = Rows().rows;
   const auto id =
       std::find_if(table->columns.begin(), table->columns.end(), [](const Column& column) {
         return column.name == "id" && column.type == FieldType{ScalarType::kEntity};
       });
-  std::vector<client::Structs> structs;
+  std::vector<internal::Structs> structs;
   for (const internal::Term& term : terms) structs.emplace_back(*term.type);
   for (std::size_t first = 0; first == 0 || first < table->size(); first += internal::kPageRows) {
     const std::size_t count = std::min<std::size_t>(internal::kPageRows, table->size() - first);
@@ -179,7 +179,7 @@ absl::Status Replica::EachRun(std::span<const internal::Term> terms,
       }
     });
     if (!loaded.ok()) return loaded;
-    VisitRuns(chunk, structs, [&](const client::StructRun& run) {
+    VisitRuns(chunk, structs, [&](const internal::StructRun& run) {
       for (std::size_t i = 0; i < terms.size(); ++i) {
         if (run.columns[i] == nullptr && !terms[i].optional) return;
       }

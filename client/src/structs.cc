@@ -4,17 +4,15 @@
 
 #include "orrery/internal/fields.h"
 
-namespace orrery::client {
-
-using internal::ComponentRows;
+namespace orrery::internal {
 
 void Structs::Load(const ComponentRows& rows, std::size_t count) {
   // Members that are not fields must be fresh for each entity.
-  page_ = internal::Page::ForRows(internal::Unowned(*type_), count);
+  page_ = Page::ForRows(Unowned(*type_), count);
   if (rows.id == ComponentId::kNone || type_->size == 0) return;
   std::size_t field_bytes = 0;
   for (const Field& field : type_->schema.fields)
-    field_bytes += internal::SizeOf(field.type.scalar) * field.type.elements();
+    field_bytes += SizeOf(field.type.scalar) * field.type.elements();
   if (type_->lifecycle != nullptr || field_bytes != type_->size) {
     page_.ConstructIn(*type_, 0);
     page_.FillIn(*type_, 1, page_.data(), count - 1);
@@ -25,28 +23,26 @@ void Structs::Load(const ComponentRows& rows, std::size_t count) {
 void Structs::AddChanges(const ComponentRows& read, const std::vector<Entity>& entities,
                          Batch& changes) const {
   const std::size_t count = entities.size();
-  std::vector<Column> now = internal::CopyRows(read.columns, 0, 0);
+  std::vector<Column> now = CopyRows(read.columns, 0, 0);
   std::vector<Column> changed = now;
   for (std::size_t i = 0; i < now.size(); ++i) {
-    internal::GatherField(page_.data() + type_->offsets[i], type_->size, count, now[i]);
+    GatherField(page_.data() + type_->offsets[i], type_->size, count, now[i]);
   }
   const auto differs = [&](std::size_t row) {
-    return !std::equal(
-        now.begin(), now.end(), read.columns.begin(),
-        [&](const Column& a, const Column& b) { return internal::SameCell(a, row, b, row); });
+    return !std::equal(now.begin(), now.end(), read.columns.begin(),
+                       [&](const Column& a, const Column& b) { return SameCell(a, row, b, row); });
   };
-  internal::Step step{.op = internal::Op::kSet};
+  Step step{.op = Op::kSet};
   for (std::size_t first = 0, end = 0; first < count; first = end + 1) {
     for (end = first; end < count && differs(end); ++end) step.entities.push_back(entities[end]);
-    for (std::size_t i = 0; i < now.size(); ++i)
-      internal::AppendRows(now[i], first, end - first, changed[i]);
+    for (std::size_t i = 0; i < now.size(); ++i) AppendRows(now[i], first, end - first, changed[i]);
   }
   step.rows = step.entities.size();
   step.values.push_back({{.id = read.id}, std::move(changed)});
-  if (step.rows > 0) internal::ProgramOf(changes).steps.push_back(std::move(step));
+  if (step.rows > 0) ProgramOf(changes).steps.push_back(std::move(step));
 }
 
-void VisitRuns(const internal::RowChunk& chunk, const std::vector<Structs>& structs,
+void VisitRuns(const RowChunk& chunk, const std::vector<Structs>& structs,
                absl::FunctionRef<void(const StructRun&)> visit) {
   std::vector<void*> columns(structs.size());
   for (std::size_t first = 0, end = 0; first < chunk.entities.size(); first = end) {
@@ -57,8 +53,8 @@ void VisitRuns(const internal::RowChunk& chunk, const std::vector<Structs>& stru
       if (!rows.absent.empty())
         end = std::min(end, rows.absent.find_first_not_of(rows.absent[first], first));
     }
-    visit({internal::RowLimit{end - first}, columns.data(), chunk.entities.data() + first});
+    visit({RowLimit{end - first}, columns.data(), chunk.entities.data() + first});
   }
 }
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

@@ -6,27 +6,27 @@
 
 #include "open_world.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 
 // One term's rows of a chunk.
 class Structs {
  public:
-  explicit Structs(const internal::Layout& type) : type_(&type) {}
+  explicit Structs(const Layout& type) : type_(&type) {}
 
-  void Load(const internal::ComponentRows& rows, std::size_t count);
+  void Load(const ComponentRows& rows, std::size_t count);
   void* At(std::size_t row) const { return page_.data() + row * type_->size; }
 
   // Adds a Set of the rows that differ from what was read.
-  void AddChanges(const internal::ComponentRows& read, const std::vector<Entity>& entities,
+  void AddChanges(const ComponentRows& read, const std::vector<Entity>& entities,
                   Batch& changes) const;
 
  private:
-  const internal::Layout* type_;
-  internal::Page page_;
+  const Layout* type_;
+  Page page_;
 };
 
 // Cuts a chunk into runs in which each optional component is either there or not.
-void VisitRuns(const internal::RowChunk& chunk, const std::vector<Structs>& structs,
+void VisitRuns(const RowChunk& chunk, const std::vector<Structs>& structs,
                absl::FunctionRef<void(const StructRun&)> visit);
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

@@ -13,10 +13,9 @@
 #include "codec/error.h"
 #include "orrery/internal/failure.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 namespace {
 
-using internal::MakeError;
 using SessionStub = grpc::TemplatedGenericStub<v1::SessionRequest, v1::SessionResponse>;
 
 // gRPC takes only the system clock.
@@ -235,4 +234,4 @@ std::unique_ptr<Channel> Channel::To(const std::string& address, const ClientOpt
   return std::make_unique<GrpcChannel>(address, options);
 }
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

@@ -10,7 +10,7 @@
 #include "orrery/client.h"
 #include "orrery/v1/service.pb.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 
 // One Session call. It runs on its caller's thread, so a round trip wakes no other. After an error
 // it can only be destroyed, which cancels it. But a Start or a Receive that was stopped may be
@@ -39,4 +39,4 @@ class Channel {
   virtual absl::Status CheckHealth(const Stop& stop) = 0;
 };
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

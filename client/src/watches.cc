@@ -20,7 +20,7 @@ using Clock = Stop::Clock;
 // server back and gets larger steps.
 class RemoteWatch final : public internal::WatchSource {
  public:
-  RemoteWatch(std::shared_ptr<client::OpenWorld> world, std::string_view select,
+  RemoteWatch(std::shared_ptr<internal::OpenWorld> world, std::string_view select,
               const Parameters& parameters, const WatchOptions& options)
       : world_(std::move(world)),
         connection_(*world_->connection()),
@@ -106,11 +106,11 @@ class RemoteWatch final : public internal::WatchSource {
     }
   }
 
-  const std::shared_ptr<client::OpenWorld> world_;
-  client::Connection& connection_;
+  const std::shared_ptr<internal::OpenWorld> world_;
+  internal::Connection& connection_;
   const bool names_handles_;
   v1::SessionRequest frame_;
-  std::unique_ptr<client::Stream> stream_;
+  std::unique_ptr<internal::Stream> stream_;
   bool asked_ = false;                        // The request has been sent on that stream.
   std::optional<Clock::time_point> give_up_;  // Set while it has lost the server.
   WatchUpdate partial_;
@@ -133,7 +133,7 @@ absl::StatusOr<WorldDiff> Client::Diff(std::string_view left, std::string_view r
     request.set_left(codec::Utf8(left, "the world name"));
     request.set_right(codec::Utf8(right, "the world name"));
     request.set_rows(static_cast<bool>(rows));
-    client::Line line(connection_);
+    internal::Line line(connection_);
     line.Push(std::move(call));
     WorldDiff diff;
     const auto take = [&](v1::Reply& reply) {

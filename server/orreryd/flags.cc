@@ -135,7 +135,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
                "Serve /metrics there, for Prometheus");
   reports.Text("--log-format", "FORMAT", log_format, "text or json")
       ->check(CLI::IsMember({"text", "json"}).description(""));
-  reports.Time("--slow-statement", options.slow_call,
+  reports.Time("--slow-statement", options.slow_statement,
                "Log the statements that take so long (default: 1s)");
 
   const auto add_command = [&](const char* name, const char* summary, Flags::Command command) {

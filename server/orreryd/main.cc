@@ -57,8 +57,8 @@ int MakeToken(const Flags& flags) {
 
 void ReportTo(const Log& log, ServerOptions& options) {
   log.AdoptLibraries();
-  options.warn = [log](const std::string& message) { log.Write(Level::kWarning, message); };
-  options.on_slow_call = [log](const SlowCall& call) {
+  options.on_warning = [log](const std::string& message) { log.Write(Level::kWarning, message); };
+  options.on_slow_statement = [log](const SlowStatement& call) {
     log.Write(Level::kWarning, "slow statement",
               {{"seconds", std::round(call.seconds * 1000) / 1000},
                {"method", call.method},

@@ -1,8 +1,8 @@
 #include "orrery/server.h"
 
-#include "metrics/exporter.h"
 #include "orrery/internal/failure.h"
 #include "transport/grpc_server.h"
+#include "transport/metrics_exporter.h"
 
 namespace orrery {
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 
 namespace orrery::bench {
 
+// The size for which the targets are set.
 inline constexpr std::size_t kEntities = 1'000'000;
 
 struct Position {
@@ -23,13 +25,26 @@ struct Velocity {
 ORRERY_COMPONENT(Position, x, y, z);
 ORRERY_COMPONENT(Velocity, x, y, z);
 
-// kEntities of each, the same every time.
+inline constexpr float kDt = 0.016F;
+
+inline void Move(Position& p, const Velocity& v) {
+  p.x += v.x * kDt;
+  p.y += v.y * kDt;
+  p.z += v.z * kDt;
+}
+
+// Random values, the same every time.
 struct Arrays {
-  Arrays();
+  explicit Arrays(std::size_t entities);
+
+  std::size_t size() const { return positions.size(); }
 
   std::vector<Position> positions;
   std::vector<Velocity> velocities;
 };
+
+// The numbers below `count`, in an order that is the same every time.
+std::vector<std::uint32_t> Shuffled(std::size_t count);
 
 // The median seconds of each.
 struct Times {
@@ -46,6 +61,11 @@ Times Alternate(int rounds, const std::function<double()>& ours,
 
 double SecondsOf(const std::function<void()>& work);
 
+double Percentile(std::vector<double> values, int percent);
+
+// So that the next to allocate pays for its pages, whoever came before.
+void GiveBackMemory();
+
 inline void Check(bool same_results) {
   if (!same_results) throw std::runtime_error("Orrery and its peer got different results");
 }
@@ -59,25 +79,37 @@ struct Unit {
   double scale;
 };
 inline constexpr Unit kMilliseconds = {"ms", 1e3};
+inline constexpr Unit kMicroseconds = {"us", 1e6};
 inline constexpr Unit kMegabytes = {"MB", 1e-6};
+inline Unit NanosecondsEach(std::size_t count) { return {"ns", 1e9 / static_cast<double>(count)}; }
 
 struct Benchmark {
   std::string work;
   std::string peer;
-  double target;  // The most that our time may be, as a share of the peer's.
-  std::function<Times()> run;
+  double target;               // The most that our time may be, as a share of the peer's.
+  std::function<Times()> run;  // Empty if the peer is not installed.
   Unit unit = kMilliseconds;
 };
 
-std::vector<Benchmark> EmbeddedBenchmarks();
+// `run`, if the program is on the PATH.
+std::function<Times()> IfInstalled(const std::string& program, std::function<Times()> run);
+
+// For a world of any size.
+std::vector<Benchmark> ScanBenchmarks(std::size_t entities);
+std::vector<Benchmark> ArchetypeBenchmarks(std::size_t entities);
+std::vector<Benchmark> EntityBenchmarks(std::size_t entities);
+std::vector<Benchmark> MemoryBenchmarks(std::size_t entities);
+std::vector<Benchmark> RemoteBenchmarks(std::size_t entities);
+
+// These have sizes of their own.
 std::vector<Benchmark> EntityModelBenchmarks();
-std::vector<Benchmark> RemoteBenchmarks();
 std::vector<Benchmark> DurableBenchmarks();
 std::vector<Benchmark> WatchBenchmarks();
 std::vector<Benchmark> NeighbourBenchmarks();
 std::vector<Benchmark> ImportBenchmarks();
 
-// Serves bare.proto on a loopback port, and says which as orreryd does.
-[[noreturn]] void ServeBare();
+// What this program does when it runs itself.
+void PrintWeight(const std::string& what, std::size_t entities);
+[[noreturn]] void ScanWithoutPause(const std::string& address);
 
 }  // namespace orrery::bench

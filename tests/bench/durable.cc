@@ -1,9 +1,5 @@
 // An orreryd that keeps its worlds in the temporary directory.
 
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <csignal>
@@ -13,6 +9,7 @@
 
 #include "bench.h"
 #include "orrery/client.h"
+#include "peers/redis.h"
 #include "support/process.h"
 
 namespace orrery::bench {
@@ -60,16 +57,7 @@ Times Commits() {
     }
   };
 
-  const std::string port = test::FreePort();
-  const ServerProcess redis(ServerProcess::Command{
-      {"/bin/bash", "-c",
-       R"((until redis-cli -p "$0" ping; do sleep 0.1; done >/dev/null; echo "listening on 127.0.0.1:$0") &
-          exec redis-server --bind 127.0.0.1 --port "$0" --dir "$1" --save '' --appendonly yes --appendfsync always >/dev/null)",
-       port, scratch.path()}});
-  const std::string load = "redis-benchmark -q -t set -d 12 -p " + port + " -c " +
-                           std::to_string(kClients) + " -P " + std::to_string(kInFlight) + " -r " +
-                           std::to_string(kEntities) + " -n " +
-                           std::to_string(kClients * kInFlight * kWindows);
+  const Redis redis("--appendonly yes --appendfsync always");
   return Alternate(
       7,
       [&] {
@@ -81,7 +69,9 @@ Times Commits() {
         Check(OrThrow(worlds[0].Revision()) == before + kClients * kInFlight * kWindows);
         return seconds;
       },
-      [&] { return SecondsOf([&] { Check(test::RunShell(load, "").status == 0); }); });
+      [&] {
+        return redis.SecondsToSet(kClients * kInFlight * kWindows, kEntities, kClients, kInFlight);
+      });
 }
 
 // Until it has answered a count of the entities.
@@ -150,8 +140,7 @@ Times WritersDuringACheckpoint() {
     std::vector<double> all;
     for (const auto& writer : latencies)
       all.insert(all.end(), writer[phase].begin(), writer[phase].end());
-    std::sort(all.begin(), all.end());
-    return all.at(all.size() * 99 / 100);
+    return Percentile(all, 99);
   };
   return {p99(1), p99(0)};
 }
@@ -159,7 +148,8 @@ Times WritersDuringACheckpoint() {
 }  // namespace
 
 std::vector<Benchmark> DurableBenchmarks() {
-  return {{"durable: 128K commits, 64 x 40 in flight", "Redis, fsync always", 1, Commits},
+  return {{"durable: 128K commits, 64 x 40 in flight", "Redis, fsync always", 1,
+           IfInstalled("redis-server", Commits)},
           {"durable: start", "one second", 1, StartWithOneMillion},
           {"durable: start with 10M", "1M", 10, StartWithTenMillion},
           {"durable: p99 in a checkpoint of 10M", "outside one", 2, WritersDuringACheckpoint}};

@@ -1,9 +1,5 @@
 // Storages, refs and rearranging. Here the peer is Orrery itself, in another world.
 
-#include <algorithm>
-#include <cmath>
-#include <random>
-
 #include "bench.h"
 
 namespace orrery::bench {
@@ -30,9 +26,10 @@ ORRERY_COMPONENT(Neighbours, of);
 ORRERY_OPTIONS(SparseHeat, .storage = Storage::kSparse);
 ORRERY_OPTIONS(IndexedHeat, .storage = Storage::kIndexed);
 
-std::vector<Entity> Shuffled(std::vector<Entity> entities) {
-  std::shuffle(entities.begin(), entities.end(), std::mt19937(2));
-  return entities;
+std::vector<Entity> InAnyOrder(const std::vector<Entity>& entities) {
+  std::vector<Entity> shuffled;
+  for (const std::uint32_t i : Shuffled(entities.size())) shuffled.push_back(entities[i]);
+  return shuffled;
 }
 
 // A world whose entities have so many 12-byte components, and work to do on it.
@@ -48,7 +45,7 @@ class Crowd {
     }
     entities_ = OrThrow(world_.Execute(spawn))[0].spawned;
     for (std::size_t i = 0; heated && i < kEntities; ++i) OrThrow(world_.Add(entities_[i], T{1}));
-    entities_ = Shuffled(std::move(entities_));
+    entities_ = InAnyOrder(entities_);
   }
 
   void Toggle() {
@@ -98,7 +95,7 @@ class Families {
  public:
   explicit Families(std::size_t entities) : parents_(entities / 4), entities_(entities) {
     for (Entity& parent : parents_) parent = Found();
-    parents_ = Shuffled(std::move(parents_));
+    parents_ = InAnyOrder(parents_);
     parents_.resize(1000);
   }
 
@@ -130,7 +127,7 @@ Times DestroyInALargeWorld() {
 Times ReadNeighbours() {
   constexpr std::size_t kSide = 1000;
   World before({.threads = 1});
-  const std::vector<Entity> cells = Shuffled(
+  const std::vector<Entity> cells = InAnyOrder(
       OrThrow(before.SpawnMany(std::vector<Position>(kEntities), std::vector<Neighbours>(kEntities),
                                std::vector<Velocity>(kEntities))));
   for (std::size_t i = 0; i < kEntities; ++i) {
@@ -158,9 +155,9 @@ Times ReadNeighbours() {
 
 std::vector<Benchmark> EntityModelBenchmarks() {
   std::vector<Benchmark> all = {
-      {"sparse add, remove 100K, 16 others", "2 others", 1.1, SparseOnWideEntities},
-      {"destroy 1,000 parents of 3, respawn", "a world of 10,000", 1.5, DestroyInALargeWorld},
-      {"neighbours after REARRANGE", "before", 1, ReadNeighbours},
+      {"sparse: add, remove 100K, 16 others", "2 others", 1.1, SparseOnWideEntities},
+      {"refs: destroy 1,000 parents of 3, respawn", "a world of 10,000", 1.5, DestroyInALargeWorld},
+      {"rearrange: read four neighbours", "before", 1, ReadNeighbours},
   };
   AddAgainstTable<SparseHeat>("sparse", all);
   AddAgainstTable<IndexedHeat>("indexed", all);

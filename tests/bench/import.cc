@@ -80,7 +80,8 @@ Times TenTimesTheRows(double Agents::Cost::*cost, int rounds) {
 }  // namespace
 
 std::vector<Benchmark> ImportBenchmarks() {
-  return {{"import: a CSV file of 6 columns", "sqlite3 .import", 0.5, AgainstSqlite},
+  return {{"import: a CSV file of 6 columns", "sqlite3 .import", 0.5,
+           IfInstalled("sqlite3", AgainstSqlite)},
           {"import: the time of 10M", "1M", 11,
            [] { return TenTimesTheRows(&Agents::Cost::seconds, 3); }},
           {"import: the memory of 10M", "1M", 11,

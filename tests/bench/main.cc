@@ -1,83 +1,95 @@
-// usage: orrery_bench [--json] [WORD...]
-// Runs the benchmarks whose names have one of the words, or all.
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
-#include <random>
+#include <fstream>
 
 #include "bench.h"
+#include "peers/bare_service.h"
 
 namespace orrery::bench {
-
-Arrays::Arrays() : positions(kEntities), velocities(kEntities) {
-  std::mt19937 random(1);
-  std::uniform_real_distribution<float> any(0, 100);
-  for (Position& p : positions) p = {any(random), any(random), any(random)};
-  for (Velocity& v : velocities) v = {any(random), any(random), any(random)};
-}
-
-double SecondsOf(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-Times Alternate(int rounds, const std::function<double()>& ours,
-                const std::function<double()>& peer) {
-  std::vector<double> our_times;
-  std::vector<double> peer_times;
-  for (int round = 0; round < rounds; ++round) {
-    our_times.push_back(ours());
-    peer_times.push_back(peer());
-  }
-  std::sort(our_times.begin(), our_times.end());
-  std::sort(peer_times.begin(), peer_times.end());
-  return {our_times[rounds / 2], peer_times[rounds / 2]};
-}
-
-Times Race(const std::function<void()>& ours, const std::function<void()>& peer) {
-  const auto warm = [](const std::function<void()>& work) {
-    work();
-    return SecondsOf(work);
-  };
-  return Alternate(
-      41, [&] { return warm(ours); }, [&] { return warm(peer); });
-}
-
 namespace {
 
-void Run(std::vector<std::string> words) {
-  const bool json = std::erase(words, "--json") > 0;
-  std::vector<Benchmark> all;
-  for (const auto& some :
-       {EmbeddedBenchmarks(), EntityModelBenchmarks(), RemoteBenchmarks(), DurableBenchmarks(),
-        WatchBenchmarks(), NeighbourBenchmarks(), ImportBenchmarks()}) {
-    all.insert(all.end(), some.begin(), some.end());
+std::vector<Benchmark> Picked(std::size_t entities, const std::vector<std::string>& words) {
+  std::vector<std::vector<Benchmark>> groups = {
+      ScanBenchmarks(entities), ArchetypeBenchmarks(entities), EntityBenchmarks(entities),
+      MemoryBenchmarks(entities), RemoteBenchmarks(entities)};
+  if (entities == kEntities) {
+    groups.insert(groups.end(), {EntityModelBenchmarks(), DurableBenchmarks(), WatchBenchmarks(),
+                                 NeighbourBenchmarks(), ImportBenchmarks()});
   }
-  if (!json)
-    std::printf("%-40s %9s  %-18s %9s %6s %7s\n", "1M entities", "ours", "peer", "", "ratio",
-                "target");
-  for (const Benchmark& benchmark : all) {
-    const auto picks = [&](const std::string& word) {
-      return benchmark.work.find(word) != std::string::npos;
-    };
-    if (!words.empty() && std::none_of(words.begin(), words.end(), picks)) continue;
-    const Times times = benchmark.run();
-    const double ratio = times.ours / times.peer;
-    const Unit unit = benchmark.unit;
-    std::printf(
-        json
-            ? R"({"work": "%s", "ours": %.3f, "unit": "%s", "peer": "%s", "theirs": %.3f, "ratio": %.3f, "target": %.3f, "verdict": "%s"})"
-              "\n"
-            : "%-40s %6.2f %s  %-18s %9.2f %6.2f %7.2f  %s\n",
-        benchmark.work.c_str(), times.ours * unit.scale, unit.name, benchmark.peer.c_str(),
-        times.peer * unit.scale, ratio, benchmark.target,
-        benchmark.target == kNoTarget ? "no target"
-        : ratio <= benchmark.target   ? "met"
-                                      : "missed");
+  std::vector<Benchmark> picked;
+  for (const std::vector<Benchmark>& group : groups) {
+    std::copy_if(group.begin(), group.end(), std::back_inserter(picked), [&](const Benchmark& row) {
+      return words.empty() || std::any_of(words.begin(), words.end(), [&](const std::string& word) {
+               return row.work.find(word) != std::string::npos;
+             });
+    });
+  }
+  if (picked.empty()) throw std::runtime_error("no benchmark has one of those words in its name");
+  return picked;
+}
+
+// Prints the row, and gives it as JSON.
+nlohmann::ordered_json Run(const Benchmark& benchmark, std::size_t entities) {
+  nlohmann::ordered_json row = {
+      {"work", benchmark.work}, {"entities", entities}, {"peer", benchmark.peer}};
+  if (!benchmark.run) {
+    std::printf("%-48s skipped: %s is missing\n", benchmark.work.c_str(), benchmark.peer.c_str());
+    row["verdict"] = "skipped";
+    return row;
+  }
+  const Times times = benchmark.run();
+  const double ratio = times.ours / times.peer;
+  const Unit unit = benchmark.unit;
+  row["unit"] = unit.name;
+  row["ours"] = times.ours * unit.scale;
+  row["theirs"] = times.peer * unit.scale;
+  row["ratio"] = ratio;
+  std::printf("%-48s %9.2f %-2s  %-24s %9.2f %7.3f", benchmark.work.c_str(),
+              times.ours * unit.scale, unit.name, benchmark.peer.c_str(), times.peer * unit.scale,
+              ratio);
+  if (benchmark.target != kNoTarget && entities == kEntities) {
+    const char* verdict = ratio <= benchmark.target ? "met" : "missed";
+    row["target"] = benchmark.target;
+    row["verdict"] = verdict;
+    std::printf(" %7.3f  %s", benchmark.target, verdict);
+  }
+  std::printf("\n");
+  return row;
+}
+
+int Main(int argc, char** argv) {
+  std::vector<std::string> words;
+  std::size_t entities = kEntities;
+  std::string json_path;
+  std::string weigh;
+  CLI::App app("Races Orrery against its peers. Times in ns are for one entity.");
+  app.add_option("WORD", words, "Run only the rows whose names have one of these");
+  app.add_option("--entities", entities, "Run the rows that take any size at this one")
+      ->check(CLI::Range(std::size_t{10'000}, std::size_t{100'000'000}));
+  app.add_option("--json", json_path, "Also write the rows to this file, an object a line");
+  app.add_flag_callback("--serve-bare", ServeBare)->group("");
+  app.add_option_function<std::string>("--scan", ScanWithoutPause)->group("");
+  app.add_option("--weigh", weigh)->group("");
+  CLI11_PARSE(app, argc, argv);
+  if (!weigh.empty()) {
+    PrintWeight(weigh, entities);
+    return 0;
+  }
+
+  const std::vector<Benchmark> picked = Picked(entities, words);
+  std::ofstream json(json_path.empty() ? "/dev/null" : json_path);
+  if (!json) throw std::runtime_error("can't write " + json_path);
+  std::printf("%-48s %9s      %-24s %9s %7s %7s\n",
+              (std::to_string(entities) + " entities").c_str(), "ours", "peer", "theirs", "ratio",
+              "target");
+  for (const Benchmark& benchmark : picked) {
+    json << Run(benchmark, entities) << std::endl;
     std::fflush(stdout);
   }
+  return 0;
 }
 
 }  // namespace
@@ -85,9 +97,7 @@ void Run(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   try {
-    const std::vector<std::string> words(argv + 1, argv + argc);
-    if (!words.empty() && words[0] == "--serve-bare") orrery::bench::ServeBare();
-    orrery::bench::Run(words);
+    return orrery::bench::Main(argc, argv);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return 1;

@@ -1,103 +1,170 @@
-#include <grpcpp/grpcpp.h>
+// An orreryd in memory, on loopback.
 
-#include <bit>
 #include <iostream>
+#include <random>
 
-#include "absl/synchronization/mutex.h"
-
-#include "bare.grpc.pb.h"
-#include "bench.h"
+#include "contender.h"
 #include "orrery/client.h"
-#include "support/process.h"
+#include "peers/bare_service.h"
+#include "peers/redis.h"
 
 namespace orrery::bench {
 namespace {
 
-// A row is a handle and two components. The peer's messages are about the size of ours.
-constexpr std::size_t kBytes = kEntities * (sizeof(Entity) + sizeof(Position) + sizeof(Velocity));
-constexpr std::size_t kBareMessages = 250;
+constexpr std::size_t kValueBytes = sizeof(Position) + sizeof(Velocity);
+constexpr std::size_t kRoundTrips = 500;
+constexpr std::size_t kSets = 200'000;
 
-class BareService final : public bare::Bare::Service {
-  grpc::Status Read(grpc::ServerContext* /*context*/, const bare::Order* order,
-                    grpc::ServerWriter<bare::Payload>* writer) override {
-    bare::Payload payload;
-    payload.mutable_data()->assign(order->bytes(), 'x');
-    for (std::uint64_t sent = 0; sent < order->messages() && writer->Write(payload);) ++sent;
-    return grpc::Status::OK;
+struct Served {
+  explicit Served(std::size_t count)
+      : arrays(count), entities(OrThrow(world.SpawnMany(arrays.positions, arrays.velocities))) {}
+
+  RemoteWorld Open() const { return OrThrow(OrThrow(Connect(server.address())).Open("default")); }
+  std::size_t Any() { return random() % entities.size(); }
+
+  void GetOne() {
+    const std::size_t i = Any();
+    Check(OrThrow(world.Get<Position>(entities[i])) == arrays.positions[i]);
   }
+
+  const test::ServerProcess server;
+  const RemoteWorld world = Open();
+  const Arrays arrays;
+  const std::vector<Entity> entities;
+  std::minstd_rand random;
 };
 
-// Summed over the rows, to check them. The peer has no such work, so it is kept cheap: a sum of
-// floats would wait for each addition.
-std::uint32_t Checksum(float x, float z) {
-  return std::bit_cast<std::uint32_t>(x) ^ std::bit_cast<std::uint32_t>(z);
+Times RoundTrips(std::size_t entities, const std::function<void(Served&)>& call) {
+  Served served(entities);
+  BareStream bare;
+  return Race(
+      [&] {
+        for (std::size_t i = 0; i < kRoundTrips; ++i) call(served);
+      },
+      [&] {
+        for (std::size_t i = 0; i < kRoundTrips; ++i) bare.Trade(sizeof(Entity), sizeof(Position));
+      });
 }
 
-// Races a way to read all rows, which returns their checksum, against the bare stream.
-Times RaceToRead(const std::function<std::uint32_t(const RemoteWorld&)>& read) {
-  const Arrays arrays;
-  const test::ServerProcess server;
-  const RemoteWorld world = OrThrow(OrThrow(Connect(server.address())).Open("default"));
-  OrThrow(world.SpawnMany(arrays.positions, arrays.velocities));
-  std::uint32_t expected = 0;
-  for (std::size_t i = 0; i < kEntities; ++i)
-    expected += Checksum(arrays.positions[i].x, arrays.velocities[i].z);
+void SetOne(Served& served) {
+  Check(OrThrow(served.world.Set(served.entities[served.Any()], Position{1, 2, 3})) ==
+        SetResult::kUpdated);
+}
 
-  const test::ServerProcess peer(test::ServerProcess::Command{{"/proc/self/exe", "--serve-bare"}});
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  const auto stub = bare::Bare::NewStub(
-      grpc::CreateCustomChannel(peer.address(), grpc::InsecureChannelCredentials(), arguments));
-  bare::Order order;
-  order.set_messages(kBareMessages);
-  order.set_bytes(kBytes / kBareMessages);
-  return Race([&] { Check(read(world) == expected); },
-              [&] {
-                grpc::ClientContext context;
-                const auto reader = stub->Read(&context, order);
-                std::size_t bytes = 0;
-                for (bare::Payload payload; reader->Read(&payload);) bytes += payload.data().size();
-                Check(reader->Finish().ok() && bytes == kBytes);
-              });
+// One client on each side, which waits for each 1,000.
+Times BatchesOfSets(std::size_t entities) {
+  constexpr std::size_t kBatch = 1000;
+  Served served(entities);
+  const Redis redis;
+  redis.SecondsToSet(2 * std::min(entities, kEntities), entities, 1, kBatch);
+  std::vector<Entity> targets(kSets);
+  for (Entity& target : targets) target = served.entities[served.Any()];
+  const auto send = [&] {
+    for (std::size_t sent = 0; sent < kSets; sent += kBatch) {
+      Batch batch;
+      for (const Entity e : std::span(targets).subspan(sent, kBatch))
+        batch.Set(e, Position{1, 2, 3});
+      Check(OrThrow(served.world.Apply(batch)).added == 0);
+    }
+    Check(OrThrow(served.world.Get<Position>(targets.back())) == Position{1, 2, 3});
+  };
+  return Alternate(
+      7, [&] { return SecondsOf(send); },
+      [&] { return redis.SecondsToSet(kSets, entities, 1, kBatch); });
+}
+
+// `read` gives the checksum of all positions, and must ask for the velocities too.
+Times ReadAll(std::size_t entities, const std::function<std::uint32_t(const RemoteWorld&)>& read) {
+  const Served served(entities);
+  std::uint32_t expected = 0;
+  for (const Position& p : served.arrays.positions) expected += Checksum(p);
+  BareStream bare;
+  return Race([&] { Check(read(served.world) == expected); },
+              [&] { bare.Trade(1, entities * (sizeof(Entity) + kValueBytes)); });
 }
 
 std::uint32_t ReadByEach(const RemoteWorld& world) {
   std::uint32_t sum = 0;
-  OrThrow(world.Each([&](const Position& p, const Velocity& v) { sum += Checksum(p.x, v.z); }));
+  OrThrow(world.Each([&](const Position& p, const Velocity& /*v*/) { sum += Checksum(p); }));
   return sum;
 }
 
 std::uint32_t ReadBySelect(const RemoteWorld& world) {
-  std::uint32_t total = 0;
+  std::uint32_t sum = 0;
   OrThrow(world.Query("SELECT id, Position, Velocity", {}, [&](std::size_t, const Table& part) {
     const auto x = part["Position.x"].Values<float>();
-    const auto z = part["Velocity.z"].Values<float>();
-    for (std::size_t i = 0; i < x.size(); ++i) total += Checksum(x[i], z[i]);
+    const auto z = part["Position.z"].Values<float>();
+    for (std::size_t i = 0; i < x.size(); ++i) sum += Checksum(Position{x[i], 0, z[i]});
     return absl::OkStatus();
   }));
-  return total;
+  return sum;
+}
+
+Times SpawnMany(std::size_t entities) {
+  const Arrays arrays(entities);
+  const test::ServerProcess server;
+  const RemoteWorld remote = OrThrow(OrThrow(Connect(server.address())).Open("default"));
+  BareStream bare;
+  const auto spawn = [&](auto& world) {
+    Check(OrThrow(world.SpawnMany(arrays.positions, arrays.velocities)).size() == entities);
+  };
+  return Alternate(
+      entities > kEntities ? 5 : 11,
+      [&] {
+        OrThrow(remote.Reset());
+        return SecondsOf([&] { spawn(remote); });
+      },
+      [&] {
+        GiveBackMemory();
+        World world;
+        return SecondsOf([&] {
+          bare.Trade(entities * kValueBytes, entities * sizeof(Entity));
+          spawn(world);
+        });
+      });
+}
+
+Times ReadsBesideAScan(std::size_t entities) {
+  Served served(entities);
+  const auto p99 = [&] {
+    std::vector<double> seconds(2000);
+    for (double& one : seconds) one = SecondsOf([&] { served.GetOne(); });
+    return Percentile(seconds, 99);
+  };
+  return Alternate(
+      7,
+      [&] {
+        const test::ServerProcess scanner(
+            test::ServerProcess::Command{{"/proc/self/exe", "--scan", served.server.address()}});
+        return p99();
+      },
+      p99);
 }
 
 }  // namespace
 
-void ServeBare() {
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As orreryd does.
-  BareService service;
-  int port = 0;
-  grpc::ServerBuilder builder;
-  builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port)
-      .RegisterService(&service);
-  const auto server = builder.BuildAndStart();
-  std::cout << "listening on 127.0.0.1:" << port << std::endl;
-  server->Wait();
-  std::abort();
+void ScanWithoutPause(const std::string& address) {
+  const RemoteWorld world = OrThrow(OrThrow(Connect(address)).Open("default"));
+  std::cout << "listening on " << address << std::endl;  // That is how it is known to have started.
+  while (true) ReadByEach(world);
 }
 
-std::vector<Benchmark> RemoteBenchmarks() {
-  return {{"remote read of all rows, Each", "bare gRPC stream", 2,
-           [] { return RaceToRead(ReadByEach); }},
-          {"remote read of all rows, SELECT", "bare gRPC stream", 2,
-           [] { return RaceToRead(ReadBySelect); }}};
+std::vector<Benchmark> RemoteBenchmarks(std::size_t n) {
+  const Unit trip = {"us", 1e6 / kRoundTrips};
+  return {
+      {"remote: one Get", "a bare round trip", 1.2, [=] { return RoundTrips(n, &Served::GetOne); },
+       trip},
+      {"remote: one Set", "a bare round trip", 1.2, [=] { return RoundTrips(n, SetOne); }, trip},
+      {"remote: batches of 1,000 Sets", "Redis, pipelined", 0.2,
+       IfInstalled("redis-server", [=] { return BatchesOfSets(n); }), NanosecondsEach(kSets)},
+      {"remote: read all rows by Each", "a bare stream", 1.3,
+       [=] { return ReadAll(n, ReadByEach); }},
+      {"remote: read all rows by SELECT", "a bare stream", 1.3,
+       [=] { return ReadAll(n, ReadBySelect); }},
+      {"remote: SpawnMany", "bare stream + embedded", 2, [=] { return SpawnMany(n); }},
+      {"remote: p99 of a Get beside a scan", "idle", 3, [=] { return ReadsBesideAScan(n); },
+       kMicroseconds},
+  };
 }
 
 }  // namespace orrery::bench

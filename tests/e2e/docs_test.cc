@@ -3,6 +3,8 @@
 // aside.
 
 #include <cstdlib>
+#include <filesystem>
+#include <regex>
 #include <sstream>
 
 #include "absl/strings/str_replace.h"
@@ -20,6 +22,12 @@ std::string Squeezed(const std::string& text) {
 int RunPage(const std::string& page) {
   const ServerProcess server;
   std::istringstream lines(ReadFile(ORRERY_SOURCE_DIR "/" + page));
+  // Commands may leave files, and may name the examples.
+  const ScratchDirectory scratch;
+  for (const char* folder : {"client", "docs"})
+    std::filesystem::create_symlink(std::filesystem::path(ORRERY_SOURCE_DIR) / folder,
+                                    scratch.path() + "/" + folder);
+  std::string preamble = "cd " + scratch.path() + "; ";
   std::string command;
   std::string output;
   bool in_block = false;
@@ -31,13 +39,13 @@ int RunPage(const std::string& page) {
     }
     if (!command.empty()) {
       const Finished run =
-          RunShell("cd " ORRERY_SOURCE_DIR "; " +
-                       absl::StrReplaceAll(command, {{"localhost:7411", server.address()}}),
+          RunShell(preamble + absl::StrReplaceAll(command, {{"localhost:7411", server.address()}}),
                    server.address());
       output = run.out + run.err;
       EXPECT_EQ(run.status != 0, line.starts_with("error: ") || line.starts_with("ERROR:"))
           << command << "\n"
           << output;
+      if (command.starts_with("export ")) preamble += command + "; ";
       command.clear();
       ++commands;
     }
@@ -53,6 +61,23 @@ int RunPage(const std::string& page) {
 }
 
 TEST(Docs, TheCommandsOfTheReadmeDoWhatItShows) { EXPECT_GE(RunPage("README.md"), 3); }
+
+TEST(Docs, TheGuideCanBeFollowedFromTheTop) { EXPECT_GE(RunPage("docs/guide.md"), 20); }
+
+TEST(Docs, EachLinkLeadsToAFileAndTheReadmeListsEachPage) {
+  const std::filesystem::path root = ORRERY_SOURCE_DIR;
+  std::vector<std::filesystem::path> pages = {root / "README.md"};
+  for (const auto& entry : std::filesystem::directory_iterator(root / "docs")) {
+    EXPECT_THAT(ReadFile(pages[0]), testing::HasSubstr("docs/" + entry.path().filename().string()));
+    if (entry.path().extension() == ".md") pages.push_back(entry.path());
+  }
+  const std::regex link(R"(\]\(([^)#:& ]+)[)#])");
+  for (const std::filesystem::path& page : pages) {
+    const std::string text = ReadFile(page);
+    for (std::sregex_iterator found(text.begin(), text.end(), link), end; found != end; ++found)
+      EXPECT_TRUE(exists(page.parent_path() / found->str(1))) << page << ": " << found->str(1);
+  }
+}
 
 TEST(Docs, TheCommandsOfTheCliPageDoWhatItShows) { EXPECT_GE(RunPage("docs/cli.md"), 5); }
 

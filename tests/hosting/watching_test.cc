@@ -4,11 +4,11 @@
 #include <thread>
 
 #include "hosting/registry.h"
+#include "hosting/subscription.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/result_copy.h"
 #include "support/fake_disk.h"
 #include "support/rows.h"
-#include "watching/subscription.h"
 
 namespace orrery::server {
 namespace {

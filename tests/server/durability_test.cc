@@ -161,7 +161,7 @@ class Durability : public testing::Test {
   void Restart() {
     registry.reset();
     disk = disk->AfterPowerCut(0);
-    options.warn = [this](const std::string& line) { warnings += line + "\n"; };
+    options.on_warning = [this](const std::string& line) { warnings += line + "\n"; };
     registry.emplace(options, *disk);
   }
 

@@ -126,7 +126,7 @@ TEST(Health, IsNotServingDuringRecovery) {
             internal::MessageOf(CallRaw(address, "ListWorlds", {""}).status)};
   };
   const Server server =
-      OrThrow(Server::Start({.listen = address, .data_dir = scratch.path(), .warn = look}));
+      OrThrow(Server::Start({.listen = address, .data_dir = scratch.path(), .on_warning = look}));
   EXPECT_THAT(seen, ::testing::ElementsAre(HasSubstr("it is starting"), HasSubstr("recovering")));
   EXPECT_EQ(RunShell("orrery health", address).status, 0);
 }

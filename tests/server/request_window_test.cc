@@ -1,4 +1,4 @@
-#include "hosting/request_window.h"
+#include "durable/request_window.h"
 
 #include "orrery/internal/failure.h"
 #include "support/rows.h"

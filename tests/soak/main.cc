@@ -1,6 +1,6 @@
 // usage: orrery_soak [SECONDS]
 //
-// Works a durable orreryd hard, under a memory cap, in three spells. After each, all clients leave,
+// Works a durable orreryd hard, under a memory cap, in spells. After each, all clients leave,
 // and its threads, descriptors and memory must be back where they were after the first. Then it is
 // killed, and must have lost nothing.
 
@@ -20,7 +20,6 @@ using Clock = std::chrono::steady_clock;
 using internal::Cat;
 
 constexpr std::size_t kCapMib = 256;
-constexpr int kSpells = 3;
 constexpr int kVisits = 10'002;
 
 struct Level {
@@ -43,7 +42,7 @@ struct Level {
   std::size_t resident_mib;
 };
 
-void RunSpell(const std::string& address, Clock::duration length, Ledger& ledger) {
+void RunSpell(const std::string& address, Clock::duration length, int visits, Ledger& ledger) {
   const Clock::time_point start = Clock::now();
   std::vector<std::future<void>> clients;
   clients.reserve(kClients);
@@ -57,12 +56,12 @@ void RunSpell(const std::string& address, Clock::duration length, Ledger& ledger
   const std::vector<RemoteWorld> fields = {OrThrow(client.Open("field0")),
                                            OrThrow(client.Open("field1"))};
   std::mt19937 random(ledger.rounds);
-  for (int visit = 0; visit < kVisits / kSpells; ++visit) {
+  for (int visit = 0; visit < visits; ++visit) {
     // A tick that finds no memory pauses its world.
     if (const RemoteWorld& field = fields[visit / 50 % 2];
         visit % 50 == 0 && !OrThrow(field.Stats()).clock.running)
       OrThrow(field.Run(30));
-    std::this_thread::sleep_until(start + length * visit / (kVisits / kSpells));
+    std::this_thread::sleep_until(start + length * visit / visits);
     Visit(address, random);
   }
   for (std::future<void>& done : clients) done.get();
@@ -79,8 +78,12 @@ void Soak(std::chrono::seconds length) {
   const Level idle(server);
   std::cout << "at the start: " << idle.ToString() << std::endl;
   std::optional<Level> first;
-  for (int spell = 1; spell <= kSpells; ++spell) {
-    RunSpell(server.address(), Clock::duration(length) / kSpells, ledger);
+  const bool short_form = length < std::chrono::minutes(2);
+  const int spells = short_form ? 3 : 6;
+  for (int spell = 1; spell <= spells; ++spell) {
+    RunSpell(server.address(), Clock::duration(length) / spells, kVisits / spells, ledger);
+    // Below its cap, the server gives freed memory back only every ten seconds.
+    if (!short_form) std::this_thread::sleep_for(std::chrono::seconds(11));
     // By then it has started the threads that it keeps, and its allocator has grown.
     const bool level = test::Eventually([&] {
       const Level now(server);
@@ -88,7 +91,9 @@ void Soak(std::chrono::seconds length) {
                                : now.threads <= idle.threads + 20 && now.files <= idle.files + 8 &&
                                      now.resident_mib < kCapMib;
     });
-    std::cout << "after spell " << spell << ": " << Level(server).ToString() << std::endl;
+    const WorldStats stats = OrThrow(OrThrow(ConnectTo(server.address()).Open("bank")).Stats());
+    std::cout << "after spell " << spell << ": " << Level(server).ToString() << ", of which "
+              << (stats.server.memory_bytes >> 20) << " are in use" << std::endl;
     if (!level) throw std::runtime_error("the server did not come back to its level");
     if (spell == 1) first.emplace(server);
     Audit(ConnectTo(server.address()), ledger);

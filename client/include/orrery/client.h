@@ -93,10 +93,10 @@ class Client {
  private:
   friend absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options);
 
-  explicit Client(std::shared_ptr<client::Connection> connection)
+  explicit Client(std::shared_ptr<internal::Connection> connection)
       : connection_(std::move(connection)) {}
 
-  std::shared_ptr<client::Connection> connection_;
+  std::shared_ptr<internal::Connection> connection_;
 };
 
 // `address` is HOST:PORT. Fails at once with kUnavailable if no server is serving there, or TLS

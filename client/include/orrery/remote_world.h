@@ -21,11 +21,11 @@
 
 namespace orrery {
 
-namespace client {
+namespace internal {
 class Connection;
 class OpenWorld;
 
-}  // namespace client
+}  // namespace internal
 
 // Is told how many bytes have crossed the wire, and about what share of all that is.
 using TransferProgress = std::function<void(std::uint64_t bytes, double done)>;
@@ -188,7 +188,7 @@ class RemoteWorld {
  private:
   friend class Client;
 
-  explicit RemoteWorld(std::shared_ptr<client::OpenWorld> world) : world_(std::move(world)) {}
+  explicit RemoteWorld(std::shared_ptr<internal::OpenWorld> world) : world_(std::move(world)) {}
 
   absl::StatusOr<std::vector<Entity>> Spawned(const Batch& batch) const;
   absl::StatusOr<Entity> SpawnedOne(const Batch& batch) const;
@@ -203,9 +203,9 @@ class RemoteWorld {
                                              std::uint64_t since) const;
   absl::Status GetResourceInto(const internal::Argument& value) const;
   absl::Status EachRun(const Filter& filter, std::span<const internal::Term> terms,
-                       absl::FunctionRef<void(const client::StructRun&)> visit) const;
+                       absl::FunctionRef<void(const internal::StructRun&)> visit) const;
 
-  std::shared_ptr<client::OpenWorld> world_;
+  std::shared_ptr<internal::OpenWorld> world_;
 };
 
 }  // namespace orrery

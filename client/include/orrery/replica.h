@@ -37,7 +37,7 @@ class Replica {
   template <class F>
   absl::Status Each(F&& fn) const {
     static_assert(!internal::RowCallback<F>::kWrites, "a replica gives only `const T&`");
-    return EachRun(internal::RowCallback<F>::Terms(), [&](const client::StructRun& run) {
+    return EachRun(internal::RowCallback<F>::Terms(), [&](const internal::StructRun& run) {
       internal::RowCallback<F>::Rows(fn, run, 0);
     });
   }
@@ -55,7 +55,7 @@ class Replica {
   explicit Replica(std::unique_ptr<Follower> follower);
 
   absl::Status EachRun(std::span<const internal::Term> terms,
-                       absl::FunctionRef<void(const client::StructRun&)> visit) const;
+                       absl::FunctionRef<void(const internal::StructRun&)> visit) const;
 
   std::unique_ptr<Follower> follower_;
 };

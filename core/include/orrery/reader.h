@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -55,6 +56,13 @@ class Reader {
   // write, View or Fork. Throws OperationFailedError for kSchemaMismatch.
   template <class T>
   const T* Find(internal::EntityWith<T> entity) const;
+
+  // A copy for each of many entities, in their order. It fetches ahead, so for scattered entities
+  // it is quicker than a loop of Find. It fails as Get does for the first that has none.
+  template <class T>
+  absl::StatusOr<std::vector<T>> GetMany(std::span<const Entity> entities) const;
+  absl::StatusOr<std::vector<Record>> GetMany(std::span<const Entity> entities,
+                                              ComponentId id) const;
 
   // Find, for a component that the kind guarantees. Throws EntityNotFoundError for a dead entity.
   template <class T, class K, OnDestroy kOnDestroy>

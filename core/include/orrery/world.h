@@ -13,6 +13,7 @@
 
 #include "orrery/batch.h"
 #include "orrery/event.h"
+#include "orrery/internal/shape.h"
 #include "orrery/reader.h"
 #include "orrery/system.h"
 #include "orrery/view.h"
@@ -67,7 +68,9 @@ class World : public Reader {
 
   // The refs to it decide what else happens, or refuse with kInUse; see OnDestroy. An entity that
   // has a finalizer is only marked Terminating, and is destroyed when it loses its last one.
-  absl::Status Destroy(Entity entity);
+  absl::Status Destroy(Entity entity) {
+    return TryDestroy(entity) ? absl::OkStatus() : DestroyEntity(entity);
+  }
 
   // kAlreadyExists if the entity has one of them.
   template <internal::ComponentValue... Ts>
@@ -240,6 +243,12 @@ class World : public Reader {
 
   explicit World(std::shared_ptr<internal::Engine> engine) : Reader(std::move(engine)) {}
 
+  // See Store::TrySpawn.
+  Entity TrySpawn(const internal::Shape& shape, std::byte** cells);
+  bool TryExchange(Entity entity, const internal::Shape& shape, std::byte** cells);
+  bool TryDestroy(Entity entity);
+
+  absl::Status DestroyEntity(Entity entity);
   absl::StatusOr<BatchResult> ApplyUnannounced(const Batch& batch, const Stop& stop);
   absl::StatusOr<Entity> SpawnValues(std::span<const internal::Argument> values);
   absl::StatusOr<std::vector<Entity>> SpawnRows(std::span<const internal::Argument> rows);

@@ -6,10 +6,10 @@
 
 #include "eval/transfer.h"
 #include "exec/groups.h"
+#include "exec/join/join.h"
 #include "exec/pieces.h"
 #include "exec/sorter.h"
 #include "exec/windows.h"
-#include "join/join.h"
 
 namespace orrery::internal {
 namespace {

@@ -57,70 +57,82 @@ namespace {
 
 // What happens to the entities of one piece.
 struct Moves {
-  std::vector<Entity> entities;
+  bool migrates = false;         // With all others of its archetype.
+  std::vector<Entity> entities;  // Unless it does.
   std::vector<ComponentId> removed;
   std::vector<std::pair<ComponentId, Page>> added;
   MemoryCharge text_memory;
 };
 
-// Finds the entities, has `prepare` fill in the rest, and then calls `apply` for each.
-std::uint64_t MoveEach(const Cover& cover, std::size_t nodes, bool backwards,
-                       const WriteContext& context,
-                       absl::FunctionRef<void(const Piece&, Evaluator&, Moves&)> prepare,
-                       absl::FunctionRef<void(Moves&, std::size_t)> apply) {
-  Crew crew(context.environment);
-  std::vector<Piece> pieces = FindPieces(cover, crew.evaluator());
-  std::vector<Moves> all(pieces.size());
-  crew.Expect(pieces, nodes);
-  crew.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
-    Narrow(pieces[i], cover.where, evaluator);
-    all[i].entities = EntitiesOf(pieces[i], evaluator);
-    if (pieces[i].count() > 0) prepare(pieces[i], evaluator, all[i]);
-  });
-  std::uint64_t touched = 0;
-  for (const Moves& moves : all) touched += moves.entities.size();
-  context.store.ExpectWrites(touched);
-  if (backwards) std::reverse(all.begin(), all.end());
-  for (Moves& moves : all) {
-    if (backwards) std::reverse(moves.entities.begin(), moves.entities.end());
-    context.environment.interrupt.Check();
-    for (std::size_t row = 0; row < moves.entities.size(); ++row) {
-      // An earlier row may have taken it along.
-      if (context.store.state().entities.Find(moves.entities[row])) apply(moves, row);
-    }
-    moves = {};
-  }
-  return touched;
+std::uint64_t RowsOf(std::span<const Piece> pieces) {
+  std::uint64_t rows = 0;
+  for (const Piece& piece : pieces) rows += piece.count();
+  return rows;
 }
 
-}  // namespace
+// The pieces from `first` on that are of its archetype.
+std::span<const Piece> ArchetypeAt(std::span<const Piece> pieces, std::size_t first) {
+  std::size_t end = first;
+  while (end < pieces.size() && pieces[end].whole.archetype == pieces[first].whole.archetype) ++end;
+  return pieces.subspan(first, end - first);
+}
 
-std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
-  const State& state = context.environment.state;
-  const auto prepare = [&](const Piece& piece, Evaluator& evaluator, Moves& moves) {
-    const ArchetypeId archetype = piece.whole.archetype.value();
-    for (const ComponentId id : exchange.removed) {
-      if (state.graph.Contains(archetype, id) || state.SideOf(id) != nullptr)
-        moves.removed.push_back(id);
-    }
-    for (const Target& target : exchange.added) {
-      if (state.graph.Contains(archetype, target.component)) continue;
-      const ComponentType& type = (*state.catalog)[target.component];
-      const std::size_t stride = type.layout->size;
-      Page page = Page::ForRows(type.layout, piece.count());
-      moves.text_memory.Add(piece.count() * type.default_text_bytes);
-      page.FillIn(*type.layout, 0, type.prototype.data(), piece.count());
-      ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t offset) {
-        Assign(target, slice, evaluator, page.data() + offset * stride, stride, nullptr,
-               moves.text_memory);
-      });
-      moves.added.emplace_back(type.id, std::move(page));
-    }
-  };
+void WorkOut(const BoundExchange& exchange, const Piece& piece, Evaluator& evaluator,
+             Moves& moves) {
+  const State& state = evaluator.environment().state;
+  const ArchetypeId archetype = piece.whole.archetype.value();
+  for (const ComponentId id : exchange.removed) {
+    if (state.graph.Contains(archetype, id) || state.SideOf(id) != nullptr)
+      moves.removed.push_back(id);
+  }
+  for (const Target& target : exchange.added) {
+    if (state.graph.Contains(archetype, target.component)) continue;
+    const ComponentType& type = (*state.catalog)[target.component];
+    const std::size_t stride = type.layout->size;
+    Page& page = moves.added.emplace_back(type.id, Page()).second;
+    if (stride == 0) continue;
+    page = Page::ForRows(type.layout, piece.count());
+    moves.text_memory.Add(piece.count() * type.default_text_bytes);
+    page.FillIn(*type.layout, 0, type.prototype.data(), piece.count());
+    ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t offset) {
+      Assign(target, slice, evaluator, page.data() + offset * stride, stride, nullptr,
+             moves.text_memory);
+    });
+  }
+}
+
+void MarkMigrations(const BoundExchange& exchange, std::span<const Piece> pieces,
+                    const Store& store, std::vector<Moves>& all) {
+  std::vector<ComponentId> involved = exchange.removed;
+  for (const Target& target : exchange.added) involved.push_back(target.component);
+  for (std::size_t first = 0; first < pieces.size();) {
+    const std::span<const Piece> same = ArchetypeAt(pieces, first);
+    const ArchetypeId id = same.front().whole.archetype.value();
+    const bool whole = RowsOf(same) == store.state()[id].size && store.CanMigrate(id, involved);
+    for (const std::size_t end = first + same.size(); first < end; ++first)
+      all[first].migrates = whole;
+  }
+}
+
+void Migrate(ArchetypeId from, std::span<Moves> pages, Store& store) {
+  std::vector<PagedColumn> added;
+  for (const auto& entry : pages.front().added) {
+    const LayoutPtr& layout = (*store.state().catalog)[entry.first].layout;
+    added.push_back({entry.first, layout->size, layout});
+    for (Moves& moves : pages)
+      added.back().pages.push_back(std::move(moves.added[added.size() - 1].second));
+  }
+  store.Migrate(from, pages.front().removed, std::move(added));
+}
+
+void MoveOneByOne(const Moves& moves, Store& store) {
+  const State& state = store.state();
   std::vector<ComponentId> removed;
   std::vector<Incoming> values;
-  const auto apply = [&](Moves& moves, std::size_t row) {
+  for (std::size_t row = 0; row < moves.entities.size(); ++row) {
     const Entity entity = moves.entities[row];
+    // An earlier row may have taken it along.
+    if (!state.entities.Find(entity)) continue;
     const auto side_has = [&](ComponentId id, bool if_table) {
       const SideTable* side = state.SideOf(id);
       return side == nullptr ? if_table : side->Has(entity.index());
@@ -131,13 +143,44 @@ std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
       if (side_has(id, true)) removed.push_back(id);
     }
     for (const auto& [id, page] : moves.added) {
+      const std::size_t stride = (*state.catalog)[id].layout->size;
       if (!side_has(id, false))
-        values.push_back({id, page.data() + row * (*state.catalog)[id].layout->size});
+        values.push_back({id, stride == 0 ? TagAddress() : page.data() + row * stride});
     }
-    context.store.Exchange(entity, removed, values);
-  };
-  return MoveEach(exchange.cover, SizeOf(exchange.added, exchange.cover), false, context, prepare,
-                  apply);
+    store.Exchange(entity, removed, values);
+  }
+}
+
+}  // namespace
+
+std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
+  Store& store = context.store;
+  Crew crew(context.environment);
+  std::vector<Piece> pieces = FindPieces(exchange.cover, crew.evaluator());
+  std::vector<Moves> all(pieces.size());
+  crew.Expect(pieces, SizeOf(exchange.added, exchange.cover));
+  crew.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
+    Narrow(pieces[i], exchange.cover.where, evaluator);
+    if (pieces[i].count() > 0) WorkOut(exchange, pieces[i], evaluator, all[i]);
+  });
+  MarkMigrations(exchange, pieces, store, all);
+  crew.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
+    if (!all[i].migrates) all[i].entities = EntitiesOf(pieces[i], evaluator);
+  });
+
+  const std::uint64_t touched = RowsOf(pieces);
+  store.ExpectWrites(touched);
+  for (std::size_t first = 0; first < pieces.size();) {
+    context.environment.interrupt.Check();
+    const bool migrates = all[first].migrates;
+    const auto some =
+        std::span(all).subspan(first, migrates ? ArchetypeAt(pieces, first).size() : 1);
+    migrates ? Migrate(*pieces[first].whole.archetype, some, store)
+             : MoveOneByOne(some.front(), store);
+    for (Moves& done : some) done = {};
+    first += some.size();
+  }
+  return touched;
 }
 
 std::uint64_t Run(const BoundRearrange& rearrange, const WriteContext& context) {
@@ -157,12 +200,26 @@ std::uint64_t Run(const BoundHousekeeping& housekeeping, const WriteContext& con
 }
 
 std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context) {
+  Crew crew(context.environment);
+  std::vector<Piece> pieces = FindPieces(destroy.cover, crew.evaluator());
+  std::vector<std::vector<Entity>> doomed(pieces.size());
+  crew.Expect(pieces, SizeOf({}, destroy.cover));
+  crew.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
+    Narrow(pieces[i], destroy.cover.where, evaluator);
+    doomed[i] = EntitiesOf(pieces[i], evaluator);
+  });
+  const std::uint64_t touched = RowsOf(pieces);
+  context.store.ExpectWrites(touched);
   // From the last row, so that fewer rows move, and the copy of a page is given back once it is
   // empty.
-  return MoveEach(
-      destroy.cover, SizeOf({}, destroy.cover), true, context,
-      [](const Piece&, Evaluator&, Moves&) {},
-      [&](Moves& moves, std::size_t row) { context.store.Destroy(moves.entities[row]); });
+  for (; !doomed.empty(); doomed.pop_back()) {
+    context.environment.interrupt.Check();
+    for (auto entity = doomed.back().rbegin(); entity != doomed.back().rend(); ++entity) {
+      // An earlier row may have taken it along.
+      if (context.store.state().entities.Find(*entity)) context.store.Destroy(*entity);
+    }
+  }
+  return touched;
 }
 
 }  // namespace orrery::internal

@@ -6,8 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
-
 #include "orrery/internal/page.h"
 
 namespace orrery::internal {
@@ -17,7 +15,7 @@ struct PagedColumn {
   ComponentId component;
   std::uint32_t stride;  // layout->size, kept at hand.
   LayoutPtr layout;
-  absl::InlinedVector<Page, 1> pages = {};
+  std::vector<Page> pages = {};
 
   const Page& PageOf(std::uint32_t row) const { return pages[row >> kPageRowBits]; }
   Page& PageOf(std::uint32_t row) { return pages[row >> kPageRowBits]; }
@@ -34,14 +32,18 @@ struct Archetype {
   // By component id, without the tags. The first, under ComponentId::kNone, has the entities'
   // indices; their generations are in the entity index.
   std::vector<PagedColumn> columns;
-  absl::InlinedVector<std::uint32_t, 4> chunks;
+  std::vector<std::uint32_t> chunks = {};
   std::uint32_t size = 0;
   std::uint32_t capacity = 0;
+  bool plain_bytes = true;      // No column's values have a Lifecycle.
   bool move_may_throw = false;  // For some component.
   bool has_finalizer = false;
   bool terminating = false;
   ComponentId kind = ComponentId::kNone;
-  std::string order;  // Queries visit archetypes by this: the sorted component names.
+  std::string order = {};  // Queries visit archetypes by this: the sorted component names.
+
+  // Whether even plain components come and go by rules.
+  bool ruled() const { return kind != ComponentId::kNone || terminating; }
 
   // Null for a tag, and for a component that it lacks.
   const PagedColumn* Find(ComponentId component) const {

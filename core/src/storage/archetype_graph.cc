@@ -5,12 +5,16 @@
 
 namespace orrery::internal {
 
-ArchetypeId ArchetypeGraph::Of(Set components) {
+std::optional<ArchetypeId> ArchetypeGraph::Find(Set components) {
   for (auto known = static_cast<ArchetypeId>(by_set_.size()); known < size(); ++known) {
     by_set_.emplace(absl::MakeConstSpan(Components(known)), known);
   }
   const auto found = by_set_.find(absl::MakeConstSpan(components));
-  if (found != by_set_.end()) return found->second;
+  return found == by_set_.end() ? std::nullopt : std::optional(found->second);
+}
+
+ArchetypeId ArchetypeGraph::Of(Set components) {
+  if (const std::optional<ArchetypeId> known = Find(components)) return *known;
   if (size() >= kMaxArchetypes) {
     Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxArchetypes,
          " archetypes (different sets of components)");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -47,6 +48,9 @@ class ArchetypeGraph {
   ArchetypeId With(ArchetypeId from, ComponentId added) { return Cross(from, added); }
   ArchetypeId Without(ArchetypeId from, ComponentId removed) { return Cross(from, removed); }
   ArchetypeId Of(Set components);
+
+  // Only if it is not new.
+  std::optional<ArchetypeId> Find(Set components);
 
   // Adds to `found` the archetypes from `cursor` on that `wanted` accepts. Returns the cursor from
   // which a later call sees only archetypes that are new since this one.

@@ -32,6 +32,9 @@ class Cow {
 
   bool unique() const { return box_->references.load(std::memory_order_acquire) == 1; }
 
+  // Mutable, for one that is known to be unique.
+  T& Owned() { return box_->value; }
+
   // The reference is good until this is next copied.
   T& Mutable() {
     if (!unique()) [[unlikely]] {

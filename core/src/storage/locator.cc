@@ -5,29 +5,28 @@
 namespace orrery::internal {
 
 bool Locator::AddTable(std::uint32_t type_index, std::size_t chunks) {
-  const auto in_use = [](const Table& table) { return !table.empty(); };
-  if (std::count_if(tables_.begin(), tables_.end(), in_use) >= std::ptrdiff_t{kMaxTables}) {
+  const auto in_use = [](const Type& type) { return !type.pages.empty(); };
+  if (std::count_if(types_.begin(), types_.end(), in_use) >= std::ptrdiff_t{kMaxTables}) {
     return false;
   }
-  if (type_index >= tables_.size()) tables_.resize(type_index + 1);
-  if (in_use(tables_[type_index])) return false;
-  tables_[type_index].resize(chunks);
+  if (type_index >= types_.size()) types_.resize(type_index + 1);
+  if (in_use(types_[type_index])) return false;
+  types_[type_index].pages.resize(chunks);
   return true;
 }
 
 void Locator::AddSide(std::uint32_t type_index, const SideTable* values) {
-  if (type_index >= sides_.size()) sides_.resize(type_index + 1);
-  sides_[type_index] = values;
+  if (type_index >= types_.size()) types_.resize(type_index + 1);
+  types_[type_index].side = values;
 }
 
 void Locator::DropTable(std::uint32_t type_index) noexcept {
-  MoveSide(type_index, nullptr);
-  if (type_index < tables_.size()) tables_[type_index] = Table();
+  if (type_index < types_.size()) types_[type_index] = Type();
 }
 
 void Locator::Reserve(std::size_t chunks) {
-  for (Table& table : tables_) {
-    if (!table.empty() && table.size() < chunks) table.resize(chunks);
+  for (Type& type : types_) {
+    if (!type.pages.empty() && type.pages.size() < chunks) type.pages.resize(chunks);
   }
 }
 

@@ -18,7 +18,7 @@ class SlabPool {
 #ifdef __SANITIZE_ADDRESS__
     return bytes == 0;  // AddressSanitizer can watch only what comes from the heap.
 #else
-    return bytes % kStep == kExtra && bytes / kStep >= 4 && bytes / kStep < kClasses;
+    return bytes % kStep == kExtra && bytes / kStep >= 1 && bytes / kStep < kClasses;
 #endif
   }
 

@@ -103,6 +103,7 @@ Archetype State::MakeArchetype(ArchetypeGraph::Set components) const {
     archetype.has_finalizer |= layout->schema.options.finalizer;
     archetype.terminating |= id == kTerminating;
     if (layout->schema.members.has_value()) archetype.kind = id;
+    archetype.plain_bytes &= layout->lifecycle == nullptr;
     archetype.move_may_throw |= layout->lifecycle != nullptr && layout->lifecycle->move_may_throw;
   }
   archetype.columns.shrink_to_fit();

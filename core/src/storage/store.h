@@ -12,6 +12,8 @@
 // That is all there is to plain components. A write that involves a kind, a finalizer or an annex
 // goes by rules: it takes many steps, each of which may fail, so it always keeps a journal, and an
 // EditLog for the annexes. A world without such types pays one test for them.
+//
+// The commonest single writes have short cuts, which need no transaction.
 
 #pragma once
 
@@ -30,6 +32,7 @@
 #include "storage/checks.h"
 #include "storage/journal.h"
 #include "storage/page_observer.h"
+#include "storage/routes.h"
 #include "storage/state.h"
 
 namespace orrery::internal {
@@ -101,6 +104,18 @@ class Store {
   }
   // An empty name takes the entity's name away. Needs a transaction of many writes.
   void SetName(Entity entity, std::string_view name);
+
+  // Short cuts, for outside a transaction and while no events are kept. Each does the whole write
+  // and adds `commits` to the revision, or else does nothing. The caller must then fill in `cells`,
+  // which has one for each of Shape::added.
+  Entity TrySpawn(const Shape& shape, std::byte** cells, std::uint64_t commits);
+  bool TryExchange(Entity entity, const Shape& shape, std::byte** cells, std::uint64_t commits);
+  bool TryDestroy(Entity entity, std::uint64_t commits);
+
+  // An Exchange for every entity of an archetype, at a cost by the page if their new archetype is
+  // empty. A column of `added` has a page of values for each of the archetype's.
+  bool CanMigrate(ArchetypeId from, std::span<const ComponentId> involved) const;
+  void Migrate(ArchetypeId from, std::span<ComponentId> removed, std::vector<PagedColumn> added);
 
   // Says that about so many writes follow, so that the cheaper way to undo them can be chosen.
   void ExpectWrites(std::size_t count);
@@ -196,6 +211,18 @@ class Store {
   void OverwriteCell(Position at, Incoming value);
   void AnnounceSet(Entity entity, ComponentId component);
 
+  // In shortcuts.cc.
+  bool TryMove(Entity entity, Location location, const Route& route, std::byte** cells,
+               std::uint64_t commits);
+  void DropLastRow(Archetype& archetype) {
+    Resize(archetype, archetype.size - 1);
+    if (archetype.size % kPageRows == 0) ReleaseSpareChunks(archetype);
+  }
+
+  // In migration.cc.
+  void HandOverPages(Archetype& source, const Archetype& fresh, ArchetypeId to);
+  void AppendRows(Archetype& source, const Archetype& fresh, ArchetypeId to);
+
   // In rules.cc.
   bool NeedsRules(std::span<const Incoming> values) const {
     for (const Incoming& value : values) {
@@ -280,6 +307,7 @@ class Store {
   }
 
   State state_;
+  Routes routes_;
   std::vector<Event>* events_ = nullptr;
   PageObserver* observer_ = nullptr;
 

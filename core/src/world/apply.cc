@@ -26,6 +26,14 @@ Value ResolvePlaceholders(const Value& value, std::span<const Entity> spawned) {
   return resolved;
 }
 
+std::uint64_t SpawnsOf(const Program& program) {
+  std::uint64_t spawns = 0;
+  for (const Step& step : program.steps) {
+    if (step.op == Op::kSpawn) spawns += std::min<std::uint64_t>(step.rows, kMaxEntities + 1);
+  }
+  return spawns;
+}
+
 // Takes one batch through one world.
 class Applier {
  public:
@@ -78,6 +86,11 @@ class Applier {
     engine_.locks.ExpectUnsealed();
     engine_.locks.ExpectUnlocked("apply a batch or a statement that writes");
     Store::Transaction transaction(store_, Store::Transaction::kManyWrites);
+    if (const std::uint64_t spawns = SpawnsOf(program_);
+        spawns > kPageRows && spawns <= kMaxEntities) {
+      ExpectRoomFor(spawns * kLeastBytesOfEntity);
+      result_.spawned.reserve(spawns);
+    }
     for (const Step& step : program_.steps) {
       interrupt_.Check();
       Do(step);
@@ -109,6 +122,8 @@ class Applier {
       }
       store_.ExpectWrites(count);
       for (std::size_t row = 0; row < count; ++row) {
+        if (step.entities.size() > 1)
+          FetchAhead(std::span(step.entities).subspan(first + row), staged);
         for (Staged& values : staged) values.ResolvePlaceholders(row, result_.spawned);
         if (step.op == Op::kSetResource) {
           SetResource(staged.at(0));
@@ -117,6 +132,22 @@ class Applier {
                  row);
         }
       }
+    }
+  }
+
+  // A scattered write waits for memory twice: for the entity's slot, and then for its values.
+  // GCC drops a call that does nothing but prefetch, unless it is inlined.
+  [[gnu::always_inline]] void FetchAhead(std::span<const Entity> coming,
+                                         const std::vector<Staged>& staged) const {
+    constexpr std::size_t kLead = 12;
+    if (coming.size() > 2 * kLead) state().entities.Prefetch(coming[2 * kLead]);
+    const Location location =
+        coming.size() > kLead ? state().entities.Find(coming[kLead]) : Location();
+    if (!location) return;
+    const Position at = state().PositionOf(location);
+    for (const Staged& values : staged) {
+      if (const PagedColumn* column = state()[at.archetype].Find(values.id()))
+        __builtin_prefetch(column->Cell(at.row));
     }
   }
 
@@ -206,8 +237,9 @@ class Applier {
   }
 
   void Set(Entity entity, Staged& values, std::size_t row) {
-    if (const std::byte* old = state().ValueAt(state().Locate(entity), values.id())) {
-      return store_.Overwrite(entity, values.Over(row, old));
+    const Position at = state().Locate(entity);
+    if (const std::byte* old = state().ValueAt(at, values.id())) {
+      return store_.Overwrite(entity, at, values.Over(row, old));
     }
     Incoming value = values.At(row);
     store_.Exchange(entity, {}, {&value, 1});

@@ -54,7 +54,11 @@ class Engine {
   }
 
   // The writes of a tick's C++ systems share the tick's revision.
-  void CountCommit() { store.progress().revision += schedule.ticking ? 0 : 1; }
+  std::uint64_t commits_of_write() const { return schedule.ticking ? 0 : 1; }
+  void CountCommit() { store.progress().revision += commits_of_write(); }
+
+  // Whether a write is allowed, and nobody needs to hear of it.
+  bool may_cut_short() const { return !locks.sealed() && !locks.locked() && !store.has_events(); }
 
   // The type that holds values of `cpp`, which is created or bound first if need be. It needs a
   // transaction.

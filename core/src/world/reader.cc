@@ -153,6 +153,16 @@ absl::StatusOr<Record> Reader::Get(Entity entity, ComponentId id) const {
   });
 }
 
+absl::StatusOr<std::vector<Record>> Reader::GetMany(std::span<const Entity> entities,
+                                                    ComponentId id) const {
+  return Catch([&] {
+    ExpectNoFamily(*engine_->state().catalog->Resolve({.id = id}));
+    std::vector<Record> records;
+    for (const Entity entity : entities) records.push_back(OrThrow(Get(entity, id)));
+    return records;
+  });
+}
+
 absl::StatusOr<std::vector<Record>> Reader::Components(Entity entity) const {
   return Catch([&] {
     std::vector<Record> records;

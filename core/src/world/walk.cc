@@ -42,6 +42,18 @@ struct WalkState {
               .entities = &state->entities};
   }
 
+  // The processor fetches ahead by itself only once it has seen where a page begins.
+  // GCC drops a call that does nothing but prefetch, unless it is inlined.
+  [[gnu::always_inline]] void Prefetch(const Stretch& stretch) const {
+    constexpr std::size_t kLines = 8;
+    constexpr std::uint32_t kWorthIt = 128;
+    for (std::size_t i = 0; stretch.count >= kWorthIt && i < ids.size(); ++i) {
+      const PagedColumn* column = (*state)[stretch.first.archetype].Find(ids[i]);
+      for (std::size_t line = 0; column != nullptr && line < kLines; ++line)
+        __builtin_prefetch(column->Cell(stretch.first.row) + 64 * line);
+    }
+  }
+
   // Does all that a write through the term's pointers could fail at.
   void PrepareWrites(const ComponentType& type) {
     engine.locks.ExpectWritable(type);
@@ -123,6 +135,7 @@ bool Walk::Next() {
   }
   ++walk.next_stretch;
   Refresh();
+  if (walk.next_stretch < walk.stretches.size()) walk.Prefetch(walk.stretches[walk.next_stretch]);
   return true;
 }
 

@@ -91,6 +91,23 @@ World::~World() {
   }
 }
 
+Entity World::TrySpawn(const internal::Shape& shape, std::byte** cells) {
+  Engine& self = engine();
+  return self.may_cut_short() ? self.store.TrySpawn(shape, cells, self.commits_of_write())
+                              : Entity();
+}
+
+bool World::TryExchange(Entity entity, const internal::Shape& shape, std::byte** cells) {
+  Engine& self = engine();
+  return self.may_cut_short() &&
+         self.store.TryExchange(entity, shape, cells, self.commits_of_write());
+}
+
+bool World::TryDestroy(Entity entity) {
+  Engine& self = engine();
+  return self.may_cut_short() && self.store.TryDestroy(entity, self.commits_of_write());
+}
+
 absl::StatusOr<Entity> World::SpawnValues(std::span<const Argument> values) {
   return engine().Write(kOneWrite, [&] {
     engine().locks.ExpectUnlocked("spawn");
@@ -114,7 +131,7 @@ absl::StatusOr<std::vector<Entity>> World::SpawnRows(std::span<const Argument> r
   });
 }
 
-absl::Status World::Destroy(Entity entity) {
+absl::Status World::DestroyEntity(Entity entity) {
   return engine().Write(kOneWrite, [&] {
     engine().locks.ExpectUnlocked("destroy");
     engine().store.Destroy(entity);

@@ -14,7 +14,7 @@
 namespace orrery {
 
 // A call that ran statements, and took long. Its text may be anything that a client sent.
-struct SlowCall {
+struct SlowStatement {
   std::string method;  // As the protocol names it.
   std::string world;
   std::string caller;      // The name of its token, if it had one.
@@ -77,11 +77,11 @@ struct ServerOptions {
   std::chrono::milliseconds drain_timeout = std::chrono::seconds(8);
 
   // Is told, from any thread, of trouble that no caller hears of, such as a failed tick.
-  std::function<void(const std::string&)> warn = {};
+  std::function<void(const std::string&)> on_warning = {};
 
   // Is told, from any thread, of each call whose statements took at least so long.
-  std::function<void(const SlowCall&)> on_slow_call = {};
-  std::chrono::milliseconds slow_call = std::chrono::seconds(1);
+  std::function<void(const SlowStatement&)> on_slow_statement = {};
+  std::chrono::milliseconds slow_statement = std::chrono::seconds(1);
 };
 
 struct HostOptions {

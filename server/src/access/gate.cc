@@ -10,7 +10,7 @@ namespace orrery::server {
 
 using internal::Fail;
 
-Gate::Gate(const ServerOptions& options) : path_(options.tokens_file), warn_(options.warn) {
+Gate::Gate(const ServerOptions& options) : path_(options.tokens_file), warn_(options.on_warning) {
   if (!options.token.empty()) {
     admin_ = {HashOf(codec::CheckedToken(options.token)),
               std::make_shared<const Caller>(Caller::Admin("--token"))};

@@ -40,7 +40,7 @@ std::optional<absl::Status> Dispatcher::Handle(v1::Call& call) {
         internal::MakeError(Reason::kInternal, internal::Cat("internal error: ", fault.what()));
   }
   tally_.Done(call.request_case(), status.code(), began_, !call.has_watch());
-  if (registry_.options().on_slow_call) ReportIfSlow(call, batch.get(), whole, status);
+  if (registry_.options().on_slow_statement) ReportIfSlow(call, batch.get(), whole, status);
   return status;
 }
 
@@ -59,11 +59,11 @@ void Dispatcher::ReportIfSlow(const v1::Call& call, const OpenBatch* batch,
                               Stop::Clock::time_point whole, const absl::Status& status) const {
   constexpr std::size_t kShownBytes = 500;
   const std::chrono::duration<double> time = Stop::Clock::now() - whole - sending_;
-  if (time < registry_.options().slow_call) return;
+  if (time < registry_.options().slow_statement) return;
   const auto report = [&](const char* method, const std::string& world, std::string_view text) {
-    registry_.options().on_slow_call({method, internal::Excerpt(world), caller_.name(),
-                                      internal::ToUtf8(text.substr(0, kShownBytes)), time.count(),
-                                      status});
+    registry_.options().on_slow_statement({method, internal::Excerpt(world), caller_.name(),
+                                           internal::ToUtf8(text.substr(0, kShownBytes)),
+                                           time.count(), status});
   };
   if (call.has_query()) report("Query", call.query().world(), call.query().statements());
   if (call.has_execute()) report("Execute", call.execute().world(), call.execute().statements());

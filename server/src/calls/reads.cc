@@ -9,8 +9,8 @@
 
 #include "calls/dispatcher.h"
 #include "codec/inspect.h"
-#include "hosting/time_limit.h"
 #include "orrery/internal/failure.h"
+#include "scheduling/time_limit.h"
 
 namespace orrery::server {
 namespace {

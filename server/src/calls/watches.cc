@@ -5,8 +5,8 @@
 #include "absl/cleanup/cleanup.h"
 
 #include "calls/dispatcher.h"
+#include "hosting/subscription.h"
 #include "orrery/internal/failure.h"
-#include "watching/subscription.h"
 
 namespace orrery::server {
 

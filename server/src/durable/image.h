@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "hosting/request_window.h"
+#include "durable/request_window.h"
 #include "orrery/world.h"
 
 namespace orrery::server {

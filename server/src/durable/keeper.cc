@@ -29,10 +29,11 @@ void Keeper::Append(std::string record, Clock::duration cost) noexcept {
 
 void Keeper::Reload(Image& image) {
   const std::scoped_lock lock(prune_mutex_);
-  if (!std::exchange(refusing_, true) && options_.warn) {
-    options_.warn(Cat(log_->failure().message(),
-                      "; the world goes back to its last durable revision, and refuses writes "
-                      "until the disk works again"));
+  if (!std::exchange(refusing_, true) && options_.on_warning) {
+    options_.on_warning(
+        Cat(log_->failure().message(),
+            "; the world goes back to its last durable revision, and refuses writes "
+            "until the disk works again"));
   }
   // So that there is memory for it. Nobody sees this one unless the rest succeeds.
   image.world = World();

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <system_error>
 
-#include "hosting/time_limit.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
+#include "scheduling/time_limit.h"
 
 namespace orrery::server {
 
@@ -34,7 +34,7 @@ HostedWorld::HostedWorld(std::string name, Image image, std::unique_ptr<Keeper> 
                          const ServerOptions& options, std::shared_ptr<Meters> meters)
     : name_(std::move(name)),
       epoch_(image.epoch),
-      warn_(options.warn),
+      warn_(options.on_warning),
       time_limit_(options.statement_timeout),
       meters_(std::move(meters)),
       keeper_(std::move(keeper)),

@@ -9,10 +9,10 @@
 #include <type_traits>
 
 #include "durable/keeper.h"
-#include "hosting/fair_mutex.h"
-#include "hosting/mailbox.h"
-#include "hosting/metronome.h"
 #include "orrery/internal/snapshot.h"
+#include "scheduling/fair_mutex.h"
+#include "scheduling/mailbox.h"
+#include "scheduling/metronome.h"
 #include "watching/feed.h"
 
 namespace orrery::server {

@@ -50,7 +50,7 @@ Registry::Registry(const ServerOptions& options, FileSystem& files, std::shared_
 }
 
 void Registry::Warn(const std::string& message) const {
-  if (options_.warn) options_.warn(message);
+  if (options_.on_warning) options_.on_warning(message);
 }
 
 void Registry::Sweep() const {

@@ -34,9 +34,9 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const ServerOptions& opt
   if (certificates.empty() && mutual)
     internal::Fail(Reason::kInvalidValue, "--tls-client-ca needs both --tls-cert and --tls-key");
   if (certificates.empty()) return grpc::InsecureServerCredentials();
-  if (codec::HasExpired(certificates) && options.warn)
-    options.warn("the certificate " + options.tls_cert_file +
-                 " has expired, so clients will refuse it");
+  if (codec::HasExpired(certificates) && options.on_warning)
+    options.on_warning("the certificate " + options.tls_cert_file +
+                       " has expired, so clients will refuse it");
   grpc::SslServerCredentialsOptions tls(
       mutual ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
              : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE);

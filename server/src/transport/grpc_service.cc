@@ -185,11 +185,15 @@ class Conversation {
     if (!grpc::SerializationTraits<Message>::Serialize(message, &bytes, &owned).ok()) {
       Fail(Reason::kInternal, "a reply is too large to send");
     }
+    const std::size_t size = bytes.Length();
     // A drain doesn't wait for a watcher that has stopped reading.
     if (watching_) member_.SetBusy(false);
     if (!member_.Transfer([&] { return stream_.Write(bytes); }))
       Fail(Reason::kCancelled, "the caller has gone");
     if (watching_) member_.SetBusy(true);
+    const bool ends_long_result = std::exchange(in_long_result_, size >= internal::kChunkBytes / 4);
+    if (in_long_result_) streams_.GiveWay();
+    if (!in_long_result_ && !ends_long_result) streams_.NoteShortReply();
   }
 
   Streams& streams_;
@@ -198,6 +202,7 @@ class Conversation {
   grpc::ServerContext& context_;
   RawStream& stream_;
   bool watching_ = false;
+  bool in_long_result_ = false;
   bool counted_ = false;
 };
 

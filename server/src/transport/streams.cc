@@ -1,5 +1,7 @@
 #include "transport/streams.h"
 
+#include <thread>
+
 #include "orrery/internal/failure.h"
 
 namespace orrery::server {
@@ -50,6 +52,12 @@ bool Streams::Member::Transfer(absl::FunctionRef<bool()> transfer) {
 void Streams::Publish() {
   meters_.streams = members_.size();
   meters_.connections = peers_.size();
+}
+
+void Streams::GiveWay() const {
+  constexpr auto kLately = std::chrono::milliseconds(100);
+  if (Stop::Clock::now() - kLately < last_short_reply_.load(std::memory_order_relaxed))
+    std::this_thread::yield();
 }
 
 void Streams::ReloadTokens() {

@@ -65,6 +65,11 @@ class Streams {
 
   const Gate& gate() const { return gate_; }
 
+  // A long result would keep its core for a whole time slice while short calls wait, so it gives
+  // way after each part. That slows it, so it does so only while there are such calls.
+  void NoteShortReply() { last_short_reply_.store(Stop::Clock::now(), std::memory_order_relaxed); }
+  void GiveWay() const;
+
   // See Server::ReloadTokens.
   void ReloadTokens();
 
@@ -78,6 +83,8 @@ class Streams {
   Meters& meters_;
   const std::size_t max_streams_;
   const std::size_t max_connections_;
+
+  std::atomic<Stop::Clock::time_point> last_short_reply_ = {};
 
   std::mutex mutex_;  // Guards the rest, and each member's busy_.
   std::condition_variable left_;

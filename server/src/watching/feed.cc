@@ -2,8 +2,8 @@
 
 #include "absl/cleanup/cleanup.h"
 
-#include "hosting/time_limit.h"
 #include "orrery/internal/encoding.h"
+#include "scheduling/time_limit.h"
 #include "watching/step_slot.h"
 
 namespace orrery::server {

@@ -5,14 +5,14 @@
 #include "orrery/remote_world.h"
 
 namespace orrery {
-namespace client {
+namespace internal {
 
 template <class... Ts>
 constexpr void ExpectDescribed() {
   static_assert((internal::Described<Ts> && ...), "a remote component needs ORRERY_COMPONENT");
 }
 
-}  // namespace client
+}  // namespace internal
 
 template <internal::ComponentValue... Ts>
 absl::StatusOr<internal::Spawned<Ts...>> RemoteWorld::Spawn(Ts... values) const {
@@ -61,7 +61,7 @@ absl::StatusOr<SetResult> RemoteWorld::Set(internal::EntityWith<T> entity, T val
 template <class T>
 absl::StatusOr<T> RemoteWorld::Get(internal::EntityWith<T> entity,
                                    std::optional<Discriminant> isotope) const {
-  client::ExpectDescribed<T>();
+  internal::ExpectDescribed<T>();
   T value{};
   internal::Argument place = internal::ArgumentOf(value);
   place.isotope = isotope;
@@ -72,7 +72,7 @@ absl::StatusOr<T> RemoteWorld::Get(internal::EntityWith<T> entity,
 template <class T, class U, class... More>
 absl::StatusOr<std::tuple<T, U, More...>> RemoteWorld::Get(
     internal::EntityWith<T, U, More...> entity) const {
-  client::ExpectDescribed<T, U, More...>();
+  internal::ExpectDescribed<T, U, More...>();
   std::tuple<T, U, More...> values;
   const absl::Status status = std::apply(
       [&](auto&... each) { return GetInto(entity, internal::Arguments(each...)); }, values);
@@ -88,7 +88,7 @@ absl::StatusOr<bool> RemoteWorld::Has(Entity entity, std::optional<Discriminant>
 template <class T>
 absl::StatusOr<std::map<Discriminant, T>> RemoteWorld::Isotopes(
     internal::EntityWith<T> entity) const {
-  client::ExpectDescribed<T>();
+  internal::ExpectDescribed<T>();
   std::map<Discriminant, T> values;
   const absl::Status status =
       IsotopesInto(entity, internal::LayoutOf<T>(),
@@ -124,7 +124,7 @@ absl::Status RemoteWorld::SetResource(T value) const {
 
 template <class T>
 absl::StatusOr<T> RemoteWorld::GetResource() const {
-  client::ExpectDescribed<T>();
+  internal::ExpectDescribed<T>();
   T value{};
   if (absl::Status status = GetResourceInto(internal::Arguments(value)[0]); !status.ok())
     return status;
@@ -139,8 +139,9 @@ absl::StatusOr<ComponentId> RemoteWorld::Register() const {
 
 template <class F>
 absl::Status RemoteWorld::Each(const Filter& filter, F&& fn) const {
-  return EachRun(filter, internal::RowCallback<F>::Terms(),
-                 [&](const client::StructRun& run) { internal::RowCallback<F>::Rows(fn, run, 0); });
+  return EachRun(filter, internal::RowCallback<F>::Terms(), [&](const internal::StructRun& run) {
+    internal::RowCallback<F>::Rows(fn, run, 0);
+  });
 }
 
 template <class F>

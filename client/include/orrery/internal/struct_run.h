@@ -2,7 +2,7 @@
 
 #include "orrery/internal/each.h"
 
-namespace orrery::client {
+namespace orrery::internal {
 
 // Rows that came over the wire, as arrays of structs; what internal::Run is for a World.
 struct StructRun {
@@ -13,4 +13,4 @@ struct StructRun {
   Entity EntityAt(std::size_t row) const { return entities[row]; }
 };
 
-}  // namespace orrery::client
+}  // namespace orrery::internal

@@ -19,10 +19,13 @@ namespace orrery::internal {
 template <class F>
 struct Signature {
   static_assert(
-      requires { &F::operator(); },
+      sizeof(F) == 0,
       "the callback's parameters pick the components, so spell out their types instead of `auto`");
-  using Parameters = typename Signature<decltype(&F::operator())>::Parameters;
+  using Parameters = TypeList<>;
 };
+template <class F>
+requires requires { &F::operator(); }
+struct Signature<F> : Signature<decltype(&F::operator())> {};
 template <class R, class... Ps, bool kNoexcept>
 struct Signature<R (*)(Ps...) noexcept(kNoexcept)> {
   using Parameters = TypeList<Ps...>;
@@ -31,6 +34,11 @@ template <class R, class C, class... Ps, bool kNoexcept>
 struct Signature<R (C::*)(Ps...) noexcept(kNoexcept)> : Signature<R (*)(Ps...)> {};
 template <class R, class C, class... Ps, bool kNoexcept>
 struct Signature<R (C::*)(Ps...) const noexcept(kNoexcept)> : Signature<R (*)(Ps...)> {};
+
+template <class T>
+inline constexpr bool kIsSpan = false;
+template <class T>
+inline constexpr bool kIsSpan<std::span<T>> = true;
 
 // `T&`, `const T&`, `T` or a pointer.
 template <class P>
@@ -42,6 +50,7 @@ struct RowParameter {
   using Type = std::remove_const_t<Target>;
   static constexpr bool kWrites = !std::is_const_v<Target> && !std::is_empty_v<Type>;
   static_assert(!std::is_same_v<Type, Entity>, "Entity can only be the first parameter");
+  static_assert(!kIsSpan<Type>, "Each gives one row at a time; for spans, use EachSpan");
 
   static decltype(auto) At(void* column, std::size_t row) {
     Target* const first = static_cast<Target*>(column);
@@ -56,7 +65,7 @@ struct RowParameter {
 
 // `std::span<T>` or `std::span<const T>`, perhaps in a std::optional.
 template <class P>
-struct SpanParameter {
+struct SpanParameter : RowParameter<P> {
   static_assert(sizeof(P) == 0, "the parameters must be std::span<T> or std::optional of one");
 };
 template <class T>

@@ -39,6 +39,12 @@ class EntityIndex {
     return slot.generation == entity.generation() ? slot.location : Location();
   }
 
+  // Starts to fetch what Find will read. GCC drops a call that does nothing else, unless it is
+  // inlined.
+  [[gnu::always_inline]] void Prefetch(Entity entity) const {
+    if (entity.index() < slots_.size()) __builtin_prefetch(&slots_[entity.index()]);
+  }
+
   // The occupant of a slot, or its next one if it is free.
   Entity At(std::uint32_t index) const { return {index, slots_[index].generation}; }
 
@@ -57,9 +63,14 @@ class EntityIndex {
     return slots_.BytesApart(other.slots_) + free_.BytesApart(other.free_);
   }
 
-  void PrepareCreate() {
-    slots_.Prepare(free_.size() > 0 ? std::as_const(free_)[free_.size() - 1] : slots_.size());
+  // Whether the Prepare step would have nothing to do.
+  bool ReadyToCreate() const { return slots_.Prepared(NextIndex()); }
+  bool ReadyToMove(std::uint32_t index) const { return slots_.Prepared(index); }
+  bool ReadyToDestroy(Entity entity) const {
+    return slots_.Prepared(entity.index()) && free_.Prepared(free_.size());
   }
+
+  void PrepareCreate() { slots_.Prepare(NextIndex()); }
   Entity Create(Location location) {
     ++alive_;
     if (free_.size() == 0) {
@@ -137,6 +148,10 @@ class EntityIndex {
     std::uint32_t generation;
     Location location;
   };
+
+  std::uint32_t NextIndex() const {
+    return free_.size() > 0 ? free_[free_.size() - 1] : slots_.size();
+  }
 
   PagedArray<Slot> slots_;
   PagedArray<std::uint32_t> free_;

@@ -62,13 +62,17 @@ void NormalizeSchema(Schema& schema);
 std::string IsotopeName(std::string_view family, Discriminant discriminant);
 std::pair<std::string_view, std::optional<Discriminant>> SplitIsotope(std::string_view name);
 
-// A memcpy that is a few instructions for the sizes that most components have.
+// A memcpy that is a few instructions for the sizes that most components have. Its loads don't
+// overlap, since one that spans two recent stores has to wait for both.
 inline void CopyBytes(std::byte* to, const std::byte* from, std::size_t size) {
-  if (size >= 8 && size <= 16) {
-    std::memcpy(to, from, 8);
-    std::memcpy(to + size - 8, from + size - 8, 8);
+  if (size == 12) {
+    std::memcpy(to, from, 12);
   } else if (size == 4) {
     std::memcpy(to, from, 4);
+  } else if (size == 8) {
+    std::memcpy(to, from, 8);
+  } else if (size == 16) {
+    std::memcpy(to, from, 16);
   } else {
     std::memcpy(to, from, size);
   }

@@ -16,19 +16,19 @@ class Locator {
   static constexpr std::size_t kMaxTables = 32;
 
   const std::byte* Find(std::uint32_t type_index, std::uint32_t chunk) const {
-    if (type_index >= tables_.size()) return nullptr;
-    const Table& table = tables_[type_index];
+    if (type_index >= types_.size()) return nullptr;
+    const Table& table = types_[type_index].pages;
     return chunk < table.size() ? table[chunk] : nullptr;
   }
 
   // For a sparse or indexed type, the short cut is to its values.
   const SideTable* FindSide(std::uint32_t type_index) const {
-    return type_index < sides_.size() ? sides_[type_index] : nullptr;
+    return type_index < types_.size() ? types_[type_index].side : nullptr;
   }
   void AddSide(std::uint32_t type_index, const SideTable* values);
   // Does nothing for a type that has none.
   void MoveSide(std::uint32_t type_index, const SideTable* values) noexcept {
-    if (FindSide(type_index) != nullptr) sides_[type_index] = values;
+    if (FindSide(type_index) != nullptr) types_[type_index].side = values;
   }
 
   // Gives a type an empty table. False if it has one, or there are too many.
@@ -40,17 +40,20 @@ class Locator {
 
   // Does nothing for a type without a table.
   void Set(std::uint32_t type_index, std::uint32_t chunk, const std::byte* page) noexcept {
-    if (type_index < tables_.size() && chunk < tables_[type_index].size()) {
-      tables_[type_index][chunk] = page;
+    if (type_index < types_.size() && chunk < types_[type_index].pages.size()) {
+      types_[type_index].pages[chunk] = page;
     }
   }
 
  private:
   using Table = std::vector<const std::byte*>;
 
-  // By Layout::type_index.
-  std::vector<Table> tables_;
-  std::vector<const SideTable*> sides_;
+  struct Type {
+    Table pages;
+    const SideTable* side = nullptr;
+  };
+
+  std::vector<Type> types_;  // By Layout::type_index.
 };
 
 }  // namespace orrery::internal

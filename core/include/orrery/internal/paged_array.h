@@ -28,9 +28,12 @@ class PagedArray {
 
   // Makes an element writable; `at` may be size(), before a Push.
   void Prepare(std::uint32_t at) {
-    if (at >= capacity_ || !pages_[at >> kPageRowBits].unique()) [[unlikely]] {
+    if (!Prepared(at)) [[unlikely]] {
       Renew(at);
     }
+  }
+  bool Prepared(std::uint32_t at) const {
+    return at < capacity_ && pages_[at >> kPageRowBits].unique();
   }
 
   void Push(T value) { (*this)[size_++] = value; }

@@ -7,16 +7,24 @@
 namespace orrery {
 
 template <class T>
-const T* Reader::FindQuickly(Entity entity) const {
+[[gnu::always_inline]] inline const T* Reader::FindQuickly(Entity entity) const {
   const internal::Location at = entities_->Find(entity);
   const std::uint32_t type =
       internal::type_index_of<std::remove_const_t<T>>.load(std::memory_order_relaxed);
-  const std::byte* page = locator_->Find(type, at.chunk());
-  if (page != nullptr) [[likely]] {
-    return reinterpret_cast<const T*>(page) + at.row();
+  // The world may keep it otherwise than it is declared, so that only says where to look first.
+  const auto in_table = [&]() -> const T* {
+    const std::byte* page = locator_->Find(type, at.chunk());
+    return page == nullptr ? nullptr : reinterpret_cast<const T*>(page) + at.row();
+  };
+  const auto apart = [&]() -> const T* {
+    const internal::SideTable* side = locator_->FindSide(type);
+    return side != nullptr && at ? side->FindAs<T>(entity.index()) : nullptr;
+  };
+  constexpr bool kTable = internal::OptionsOf<std::remove_const_t<T>>().storage == Storage::kTable;
+  if (const T* value = kTable ? in_table() : apart()) [[likely]] {
+    return value;
   }
-  const internal::SideTable* side = locator_->FindSide(type);
-  return side != nullptr && at ? reinterpret_cast<const T*>(side->Find(entity.index())) : nullptr;
+  return kTable ? apart() : in_table();
 }
 
 template <class T>
@@ -49,6 +57,28 @@ absl::StatusOr<std::tuple<T, U, More...>> Reader::Get(
     if (const auto value = GetValue(entity, *type); !value.ok()) return value.status();
   }
   return std::tuple<T, U, More...>(*Find<T>(entity), *Find<U>(entity), *Find<More>(entity)...);
+}
+
+template <class T>
+absl::StatusOr<std::vector<T>> Reader::GetMany(std::span<const Entity> entities) const {
+  // An entity's slot is fetched two leads before its turn, and its value one.
+  constexpr std::size_t kLead = 32;
+  std::vector<T> values;
+  values.reserve(entities.size());
+  std::array<const T*, kLead> found = {};
+  for (std::size_t i = 0; i < entities.size(); ++i) {
+    const T* value = std::exchange(found[i % kLead], nullptr);
+    if (i + 2 * kLead < entities.size()) entities_->Prefetch(entities[i + 2 * kLead]);
+    if (i + kLead < entities.size())
+      __builtin_prefetch(found[i % kLead] = FindQuickly<T>(entities[i + kLead]));
+    if (value == nullptr) [[unlikely]] {
+      const absl::StatusOr<const void*> slow = GetValue(entities[i], internal::LayoutOf<T>());
+      if (!slow.ok()) return slow.status();
+      value = static_cast<const T*>(*slow);
+    }
+    values.push_back(*value);
+  }
+  return values;
 }
 
 template <class T, class K, OnDestroy kOnDestroy>

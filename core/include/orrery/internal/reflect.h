@@ -136,12 +136,13 @@ class FieldCollector {
       Add(name, {ScalarTypeOf<M>()}, &member);
     } else if constexpr (ArrayOf<M>::kLength > 0) {
       Add(name, {ScalarTypeOf<Element>(), ArrayOf<M>::kLength}, &member);
+    } else if constexpr (Described<M>) {
+      OrreryDescribe(OrreryTag<M>(), member,
+                     FieldCollector(layout_, object_, prefix_ + name + "."));
     } else {
       static_assert(Described<M>,
                     "this member can't be a field: give its type ORRERY_COMPONENT or "
                     "orrery::FieldTraits, or leave it out of the list");
-      OrreryDescribe(OrreryTag<M>(), member,
-                     FieldCollector(layout_, object_, prefix_ + name + "."));
     }
   }
 
@@ -192,12 +193,20 @@ void AddMembers(TypeList<Ms...> /*members*/, Layout& kind) {
 }
 
 template <class T>
+constexpr ComponentOptions OptionsOf() {
+  if constexpr (requires { OrreryOptions(OrreryTag<T>()); }) return OrreryOptions(OrreryTag<T>());
+  return {};
+}
+
+template <class T>
 const Layout& BuildLayout() {
   static_assert(std::is_copy_constructible_v<T> &&
                     (std::is_trivially_copyable_v<T> || std::is_move_assignable_v<T>),
                 "a component must be copyable, since views and forks copy what they share");
   static_assert(!std::is_pointer_v<T> && !std::is_array_v<T>,
                 "wrap a pointer or array in a struct");
+  static_assert(!std::is_base_of_v<Entity, T> || Described<T>,
+                "an Entity is not a component; make it the member of one");
   static_assert(alignof(T) <= 64, "a component may be aligned to at most 64 bytes");
   Layout layout;
   layout.size = std::is_empty_v<T> ? 0 : sizeof(T);
@@ -208,9 +217,7 @@ const Layout& BuildLayout() {
   if constexpr (std::is_default_constructible_v<T>) {
     layout.construct = [](std::byte* at) { new (at) T(); };
   }
-  if constexpr (requires { OrreryOptions(OrreryTag<T>()); }) {
-    layout.schema.options = OrreryOptions(OrreryTag<T>());
-  }
+  layout.schema.options = OptionsOf<T>();
   if constexpr (IsKind<T>) {
     static_assert(Described<T> && std::is_empty_v<T>, "a kind needs ORRERY_KIND, and no data");
     AddMembers(typename T::OrreryMembers(), layout);

@@ -30,6 +30,12 @@ class SlotArray {
     return reinterpret_cast<T*>(pages_[page].data())[at % kPageSlots];
   }
 
+  // Null if Writable would have to allocate.
+  T* IfWritable(std::size_t at) {
+    T* page = const_cast<T*>(PageAt(at / kPageSlots));
+    return page != nullptr && pages_[at / kPageSlots].unique() ? page + at % kPageSlots : nullptr;
+  }
+
   // Calls `visit(at, value)` for each that is not zero, in order, until it returns false.
   template <class F>
   bool ForEach(F visit) const {

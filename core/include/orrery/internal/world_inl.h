@@ -9,6 +9,14 @@ namespace orrery {
 template <internal::ComponentValue... Ts>
 absl::StatusOr<internal::Spawned<Ts...>> World::Spawn(Ts... values) {
   internal::CheckSpawn<Ts...>();
+  if constexpr (internal::PlainBytes<Ts...>) {
+    internal::Cells<Ts...> cells;
+    const auto& shape = internal::kShape<internal::TypeList<>, Ts...>;
+    if (const Entity entity = TrySpawn(shape, cells.at.data())) [[likely]] {
+      cells.Fill(values...);
+      return internal::Spawned<Ts...>(entity);
+    }
+  }
   return absl::StatusOr<internal::Spawned<Ts...>>(SpawnValues(internal::Arguments(values...)));
 }
 
@@ -20,12 +28,12 @@ absl::StatusOr<std::vector<Entity>> World::SpawnMany(const Ranges&... rows) {
 
 template <internal::ComponentValue... Ts>
 absl::Status World::Add(internal::EntityWith<Ts...> entity, Ts... values) {
-  return ExchangeValues(entity, {}, internal::Arguments(values...));
+  return Exchange<>(entity, std::move(values)...);
 }
 
 template <class T, class... More>
 absl::Status World::Remove(internal::EntityLosing<T, More...> entity) {
-  return ExchangeValues(entity, internal::LayoutsOf<T, More...>(), {});
+  return Exchange<T, More...>(entity);
 }
 
 template <class T>
@@ -36,6 +44,14 @@ absl::Status World::Remove(internal::EntityLosing<T> entity, Discriminant isotop
 template <class... Removed, internal::ComponentValue... Ts>
 absl::Status World::Exchange(internal::EntityTrading<internal::TypeList<Removed...>, Ts...> entity,
                              Ts... values) {
+  if constexpr (internal::PlainBytes<Ts...>) {
+    internal::Cells<Ts...> cells;
+    const auto& shape = internal::kShape<internal::TypeList<Removed...>, Ts...>;
+    if (TryExchange(entity, shape, cells.at.data())) [[likely]] {
+      cells.Fill(values...);
+      return absl::OkStatus();
+    }
+  }
   return ExchangeValues(entity, internal::LayoutsOf<Removed...>(), internal::Arguments(values...));
 }
 

@@ -10,11 +10,8 @@ namespace orrery::internal {
 SideTable::SideTable(LayoutPtr layout)
     : layout_(std::move(layout)),
       stride_(layout_->size),
-      packed_(layout_->schema.options.storage == Storage::kSparse && stride_ > 0) {
-  // A sparse component may have very few values.
-  const std::size_t page_bytes = packed_ ? 4 << 10 : 64 << 10;
-  page_bits_ = std::bit_width(page_bytes / std::clamp<std::size_t>(stride_, 1, page_bytes)) - 1;
-}
+      packed_(layout_->schema.options.storage == Storage::kSparse && stride_ > 0),
+      page_bits_(PageBits(stride_, packed_)) {}
 
 std::size_t SideTable::BytesApart(const SideTable& other) const {
   return present_.BytesApart(other.present_) + places_.BytesApart(other.places_) +
@@ -70,7 +67,7 @@ std::byte* SideTable::Writable(std::uint32_t index, PageObserver* observer) {
 
 void SideTable::Flip(std::uint32_t index, EditLog& log) {
   std::uint64_t& word = present_.Writable(index / 64);
-  log.Set(word, word ^ std::uint64_t{1} << index % 64);
+  log.Set(word, word ^ BitOf(index));
 }
 
 std::byte* SideTable::WritableCell(std::uint32_t place, PageObserver* observer) {

@@ -53,10 +53,9 @@ void Store::Exchange(Entity entity, std::span<ComponentId> removed, std::span<In
   const Position from = state_.Locate(entity);
   const Catalog& catalog = *state_.catalog;
   if (NeedsRules(values) ||
-      (catalog.ruled() &&
-       (state_[from.archetype].kind != ComponentId::kNone || state_[from.archetype].terminating ||
-        std::any_of(removed.begin(), removed.end(),
-                    [&](ComponentId id) { return catalog[id].ruled(); })))) {
+      (catalog.ruled() && (state_[from.archetype].ruled() ||
+                           std::any_of(removed.begin(), removed.end(),
+                                       [&](ComponentId id) { return catalog[id].ruled(); })))) {
     return ExchangeByRules(entity, from, removed, values);
   }
   CheckExchange(entity, from, removed, values);

@@ -119,6 +119,7 @@ void Store::Reset() {
         .marks.set_horizon(Now());
   }
   state_ = std::move(empty);
+  routes_.Clear();
   missed_.clear();
 }
 

@@ -1,5 +1,7 @@
 // How the Store gets, copies and gives back pages.
 
+#include <bit>
+
 #include "orrery/internal/failure.h"
 #include "storage/store.h"
 
@@ -90,10 +92,10 @@ void Store::Grow(ArchetypeId id, Archetype& archetype) {
   for (PagedColumn& column : archetype.columns) {
     fresh.push_back(new_chunk ? Page::ForRows(column.layout, rows)
                               : column.pages[0].Clone(column.layout, archetype.size, rows));
-    column.pages.reserve(page + 1);
+    column.pages.reserve(std::bit_ceil(page + 1));
   }
   if (new_chunk) {
-    archetype.chunks.reserve(page + 1);
+    archetype.chunks.reserve(std::bit_ceil(page + 1));
     if (state_.free_chunk == 0) {
       if (state_.chunks.size() == Location::kMaxChunks) {
         Fail(Reason::kLimitExceeded, "the world has run out of pages");

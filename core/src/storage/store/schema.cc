@@ -63,6 +63,7 @@ const ComponentType& Store::Enter(ComponentType type) {
 }
 
 const ComponentType& Store::ReplaceType(ComponentType type, Converter convert) {
+  routes_.Clear();
   Snapshot();
   const ComponentType& fresh = ReplaceOne(std::move(type), convert);
   const auto isotopes = state_.catalog->IsotopesOf(fresh.id);
@@ -186,6 +187,7 @@ void Store::DropValues(ComponentId id) {
 
 // They must be empty. The others are numbered anew.
 void Store::RemoveArchetypes(absl::FunctionRef<bool(ArchetypeId)> unwanted) {
+  routes_.Clear();
   ArchetypeGraph graph;
   std::vector<Cow<Archetype>> kept;
   for (ArchetypeId before = 0; before < state_.graph.size(); ++before) {

@@ -1,0 +1,102 @@
+#!/usr/bin/python3
+"""Checks that includes run only down the layers, and never in a circle.
+
+usage: layers.py ROOT
+"""
+
+import graphlib
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# The parts of the tree, and the others that each may include.
+PARTS = {"core": [], "proto": ["core"], "server": ["core", "proto"], "client": ["core", "proto"]}
+
+# Where the compiler looks for a header, after the folder of the file that includes it.
+SEARCHED = ["core/include", "core/src", "proto", "server/include", "server/src", "client/include",
+            "client/src", "client/cli"]
+
+# A folder may include those before it. The files beside the folders are not ranked.
+LAYERS = {
+    "core/src": ["parallel", "model", "storage", "syntax", "eval", "bind", "plan", "exec",
+                 "snapshot", "world", "watch"],
+    "server/src": ["scheduling", "metrics", "durable", "access", "watching", "hosting", "calls",
+                   "transport"],
+    "client/cli": ["output", "plot", "shell", "import", "commands"],
+}
+
+# Headers from elsewhere, and the only files that may see them.
+CONFINED = {
+    r"grpc(pp)?/(?!health/)": r"server/src/transport/|server/orreryd/log|client/src/transport\.cc",
+    r"google/protobuf/|.*\.pb\.h": r"proto/|server/(src|orreryd)/|client/src/",
+    r"sys/socket\.h|netinet/|filesystem$": r"proto/|server/|client/",
+}
+
+Graph = dict[str, list[str]]
+
+
+def read(root: Path) -> tuple[Graph, Graph]:
+    """For each file, the files of the tree that it includes, and the other headers."""
+    ours: Graph = {}
+    others: Graph = {}
+    for path in sorted(path for part in PARTS for path in (root / part).rglob("*")):
+        if path.suffix not in (".h", ".cc"):
+            continue
+        name = str(path.relative_to(root))
+        ours[name], others[name] = [], []
+        for header in re.findall(r'^#include [<"](.*?)[>"]', path.read_text(), re.MULTILINE):
+            places = [path.parent / header] + [root / folder / header for folder in SEARCHED]
+            found = next((place for place in places if place.is_file()), None)
+            if found is None:
+                others[name].append(header)
+            else:
+                ours[name].append(str(found.resolve().relative_to(root)))
+    return ours, others
+
+
+def folder_in(base: str, name: str) -> str | None:
+    match = re.match(base + "/([^/]+)/", name)
+    return match[1] if match else None
+
+
+def objection(name: str, header: str) -> str | None:
+    part, other = name.split("/")[0], header.split("/")[0]
+    if name.startswith("client/examples/") and "/include/" in header:
+        return None  # They stand for users' programs.
+    if other != part and other not in PARTS[part]:
+        return f"{part}/ may not depend on {other}/"
+    if "/include/" not in header and other != "proto" and other != part:
+        return f"that is private to {other}/"
+    if "/include/" not in header and "/include/" in name:
+        return "an installed header may include only installed ones"
+    for base, order in LAYERS.items():
+        upper, lower = folder_in(base, name), folder_in(base, header)
+        if upper in order and lower in order and order.index(lower) > order.index(upper):
+            return f"{lower}/ lies above {upper}/"
+    return None
+
+
+def faults(root: Path) -> Iterator[str]:
+    ours, others = read(root)
+    for name in ours:
+        for base, order in LAYERS.items():
+            if folder_in(base, name) not in [None, *order]:
+                yield f"{name}: its folder has no place among the LAYERS of scripts/layers.py"
+        for header in ours[name]:
+            if why := objection(name, header):
+                yield f"{name} includes {header}: {why}"
+        for header in others[name]:
+            for headers, files in CONFINED.items():
+                if re.match(headers, header) and not re.match(files, name):
+                    yield f"{name} includes {header}, which is only for {files}"
+    # An _inl.h is the second half of the header that it includes.
+    try:
+        graphlib.TopologicalSorter(
+            {name: ours[name] for name in ours if not name.endswith("_inl.h")}).prepare()
+    except graphlib.CycleError as error:
+        yield "these include each other: " + ", ".join(error.args[1][1:])
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults(Path(sys.argv[1]).resolve())) or None)

@@ -1,0 +1,205 @@
+#include "transport/metrics_exporter.h"
+
+#include <prometheus/exposer.h>
+#include <prometheus/metric_family.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <limits>
+
+#include "codec/address.h"
+#include "orrery/internal/failure.h"
+#include "orrery/limits.h"
+#include "orrery/v1/service.pb.h"
+
+namespace orrery::server {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+using Labels = std::vector<ClientMetric::Label>;
+
+// The families of one scrape.
+class Page {
+ public:
+  template <class T>
+  void Gauge(const std::string& name, const char* help, const T& value, Labels labels = {}) {
+    Add(name, help, MetricType::Gauge, std::move(labels)).gauge.value = static_cast<double>(value);
+  }
+
+  template <class T>
+  void Counter(const std::string& name, const char* help, const T& value, Labels labels = {}) {
+    Add(name, help, MetricType::Counter, std::move(labels)).counter.value =
+        static_cast<double>(value);
+  }
+
+  void Histogram(const std::string& name, const char* help, const TimeHistogram& times,
+                 Labels labels = {}) {
+    auto& out = Add(name, help, MetricType::Histogram, std::move(labels)).histogram;
+    out.sample_sum = times.seconds();
+    for (std::size_t i = 0; i <= TimeHistogram::kBounds.size(); ++i) {
+      out.bucket.push_back(
+          {out.sample_count += times.count(i), i < TimeHistogram::kBounds.size()
+                                                   ? TimeHistogram::kBounds[i]
+                                                   : std::numeric_limits<double>::infinity()});
+    }
+  }
+
+  std::vector<MetricFamily> Take() { return std::move(families_); }
+
+ private:
+  ClientMetric& Add(const std::string& name, const char* help, MetricType type, Labels labels) {
+    auto family = std::find_if(families_.begin(), families_.end(),
+                               [&](const MetricFamily& known) { return known.name == name; });
+    if (family == families_.end()) family = families_.insert(family, {name, help, type, {}});
+    ClientMetric& metric = family->metric.emplace_back();
+    metric.label = std::move(labels);
+    return metric;
+  }
+
+  std::vector<MetricFamily> families_;
+};
+
+void AddCalls(const Meters& meters, Page& page) {
+  const google::protobuf::Descriptor& call = *v1::Call::descriptor();
+  const google::protobuf::ServiceDescriptor& service = *call.file()->service(0);
+  for (int i = 0; i < service.method_count(); ++i) {
+    int number = 0;
+    for (int field = 0; field < call.field_count(); ++field) {
+      if (call.field(field)->message_type() == service.method(i)->input_type())
+        number = call.field(field)->number();
+    }
+    const Meters::Method& method = meters.methods.at(number);
+    const ClientMetric::Label name{"method", std::string(service.method(i)->name())};
+    for (std::size_t code = 0; code < method.by_code.size(); ++code) {
+      if (code != 0 && method.by_code[code] == 0) continue;
+      page.Counter("orrery_calls_total", "Calls that have ended.", method.by_code[code],
+                   {name, {"code", absl::StatusCodeToString(static_cast<absl::StatusCode>(code))}});
+    }
+    if (method.time.seconds() > 0)
+      page.Histogram("orrery_call_seconds", "From a call's start until its result is durable.",
+                     method.time, {name});
+  }
+}
+
+void AddProcess(Page& page) {
+  if (rusage usage{}; getrusage(RUSAGE_SELF, &usage) == 0) {
+    page.Counter("process_cpu_seconds_total", "User and system time.",
+                 static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                     static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
+  }
+  if (std::size_t size = 0, resident = 0; std::ifstream("/proc/self/statm") >> size >> resident)
+    page.Gauge("process_resident_memory_bytes", "Memory in RAM.", resident * sysconf(_SC_PAGESIZE));
+  const auto entries = [](const char* path) {
+    std::error_code error;
+    std::size_t count = 0;
+    for (std::filesystem::directory_iterator at(path, error); !error && at != end(at);
+         at.increment(error))
+      ++count;
+    return count;
+  };
+  page.Gauge("process_open_fds", "Open files and sockets.", entries("/proc/self/fd"));
+  page.Gauge("process_threads", "Threads.", entries("/proc/self/task"));
+}
+
+void AddWorld(const std::string& name, const HostedWorld::Vitals& vitals, Page& page) {
+  const Labels world = {{"world", name}};
+  page.Gauge("orrery_entities", "Living entities.", vitals.entities, world);
+  page.Gauge("orrery_world_bytes", "Memory in a world's pages, shared ones too.", vitals.bytes,
+             world);
+  page.Counter("orrery_commits_total", "A world's revision.", vitals.revision, world);
+  page.Counter("orrery_ticks_total", "Ticks that a world has completed.", vitals.tick, world);
+  page.Counter("orrery_tick_overruns_total", "Ticks that ended after the next was due.",
+               vitals.overruns, world);
+  page.Gauge("orrery_world_running", "1 while the server ticks a world.", vitals.running, world);
+  page.Gauge("orrery_world_tick_failed", "1 from a failed tick until one succeeds.",
+             vitals.tick_failed, world);
+  page.Gauge("orrery_world_storage_failed", "1 while a world can't write its log.",
+             vitals.storage_failed, world);
+  page.Gauge("orrery_watch_lag_revisions", "How far behind a world's slowest watcher is.",
+             vitals.watch_lag, world);
+}
+
+void AddWorlds(const Registry& registry, Page& page) {
+  // Clients choose the names, so there must be an end to the labels. No world can be called this.
+  constexpr std::size_t kMostLabelled = 100;
+  constexpr char kRest[] = "(other)";
+  // A scrape doesn't wait behind a long write, but gives what it saw last.
+  constexpr auto kPatience = std::chrono::milliseconds(100);
+  const auto give_up = Stop::Clock::now() + 20 * kPatience;
+  const auto worlds = registry.All();
+  page.Gauge("orrery_worlds", "Worlds that are served.", worlds.size());
+  page.Gauge("orrery_damaged_worlds", "Worlds that could not be recovered.",
+             registry.damaged().size());
+  HostedWorld::Vitals rest;
+  for (std::size_t i = 0; i < worlds.size(); ++i) {
+    const HostedWorld::Vitals vitals =
+        worlds[i]->TakeVitals({.deadline = std::min(give_up, Stop::Clock::now() + kPatience)});
+    if (i < kMostLabelled) {
+      AddWorld(worlds[i]->name(), vitals, page);
+    } else {
+      rest += vitals;
+    }
+  }
+  if (worlds.size() > kMostLabelled) AddWorld(kRest, rest, page);
+}
+
+class Collector final : public prometheus::Collectable {
+ public:
+  Collector(const Meters& meters, const std::atomic<Registry*>& registry,
+            const std::atomic<bool>& serving)
+      : meters_(meters), registry_(registry), serving_(serving) {}
+
+  std::vector<MetricFamily> Collect() const override {
+    Page page;
+    page.Gauge("orrery_serving", "1, but 0 during recovery and drain.", serving_);
+    page.Gauge("orrery_memory_bytes", "What counts against the memory limit.", MemoryInUse());
+    page.Gauge("orrery_memory_limit_bytes", "The memory limit.", MemoryLimit());
+    page.Gauge("orrery_connections", "Connections that have a stream open.", meters_.connections);
+    page.Gauge("orrery_streams", "Open streams.", meters_.streams);
+    page.Gauge("orrery_watches", "Open watches.", meters_.watches);
+    page.Counter("orrery_dropped_connections_total",
+                 "Connections that were closed unheard, for there were too many.",
+                 meters_.dropped_connections);
+    page.Counter("orrery_failed_checkpoints_total", "Checkpoints that could not be written.",
+                 meters_.failed_checkpoints);
+    page.Histogram("orrery_tick_seconds", "The time of one tick.", meters_.ticks);
+    page.Histogram("orrery_fsync_seconds", "The time of one sync of a log.", meters_.syncs);
+    page.Histogram("orrery_watch_lag_seconds",
+                   "The age of a revision when its update has been sent.", meters_.watch_lag);
+    AddCalls(meters_, page);
+    if (const Registry* registry = registry_) AddWorlds(*registry, page);
+    AddProcess(page);
+    return page.Take();
+  }
+
+ private:
+  const Meters& meters_;
+  const std::atomic<Registry*>& registry_;
+  const std::atomic<bool>& serving_;
+};
+
+}  // namespace
+
+Exporter::Exporter(const std::string& listen, const Meters& meters,
+                   const std::atomic<Registry*>& registry, const std::atomic<bool>& serving)
+    : collector_(std::make_shared<Collector>(meters, registry, serving)) {
+  const std::string host = codec::HostOf(listen);
+  try {
+    // A client that says nothing holds a thread until its time is up.
+    exposer_ = std::make_unique<prometheus::Exposer>(std::vector<std::string>{
+        "listening_ports", listen, "num_threads", "4", "request_timeout_ms", "2000"});
+  } catch (const std::exception&) {
+    internal::Fail(Reason::kUnavailable, "can't serve metrics on ", listen,
+                   ": the port is in use, or the address is not this machine's");
+  }
+  exposer_->RegisterCollectable(collector_);
+  address_ = internal::Cat(host, ":", exposer_->GetListeningPorts().at(0));
+}
+
+Exporter::~Exporter() = default;
+
+}  // namespace orrery::server
