@@ -7,7 +7,7 @@ declare -A pids
 
 for target in statement request snapshot; do
   mkdir -p "$build/corpus/$target"
-  "$build/bin/${target}_fuzzer" -max_total_time="$2" -max_len=2048 -timeout=20 -print_final_stats=1 \
+  "$build/bin/${target}_fuzzer" -close_fd_mask=2 -max_total_time="$2" -max_len=2048 -timeout=20 -print_final_stats=1 \
     -dict=tests/fuzz/words.dict -artifact_prefix="$build/$target-" "$build/corpus/$target" \
     tests/fuzz/seeds >"$build/$target.log" 2>&1 &
   pids[$target]=$!

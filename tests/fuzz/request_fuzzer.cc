@@ -35,7 +35,6 @@ extern "C" [[gnu::weak]] std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::s
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t most, unsigned seed) {
-  const google::protobuf::LogSilencer quiet;
   v1::SessionRequest frame;
   if (seed % 2 == 0 && ParseSeed({data, data + size}, frame) &&
       frame.SerializeToArray(data, static_cast<int>(most))) {
@@ -45,7 +44,6 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const google::protobuf::LogSilencer quiet;
   const std::string bytes(data, data + size);
   v1::SessionRequest frame;
   if (!ParseSeed(bytes, frame) && !frame.ParseFromString(bytes)) return 0;

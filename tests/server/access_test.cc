@@ -82,8 +82,8 @@ std::string RequestFor(const MethodDescriptor& method, const std::string& world)
 TEST_F(Access, NoMethodAnswersWithoutAGoodToken) {
   for (const MethodDescriptor* method : AllMethods()) {
     for (const std::string& token : {std::string(), std::string("roo"), reader_ + "0"}) {
-      const RawResult result =
-          CallRaw(server_.address(), method->name(), {RequestFor(*method, "arena")}, token);
+      const RawResult result = CallRaw(server_.address(), std::string(method->name()),
+                                       {RequestFor(*method, "arena")}, token);
       EXPECT_EQ(ReasonOf(result.status), Reason::kUnauthenticated) << method->name();
       EXPECT_THAT(result.responses, IsEmpty()) << method->name();
     }
@@ -93,10 +93,10 @@ TEST_F(Access, NoMethodAnswersWithoutAGoodToken) {
 TEST_F(Access, NoMethodTellsAWorldOfOthersFromOneThatIsNotThere) {
   for (const MethodDescriptor* method : AllMethods()) {
     if (method->name() == "ListWorlds" || method->name() == "Session") continue;
-    const RawResult there =
-        CallRaw(server_.address(), method->name(), {RequestFor(*method, "secret")}, writer_);
-    const RawResult absent =
-        CallRaw(server_.address(), method->name(), {RequestFor(*method, "sacred")}, writer_);
+    const RawResult there = CallRaw(server_.address(), std::string(method->name()),
+                                    {RequestFor(*method, "secret")}, writer_);
+    const RawResult absent = CallRaw(server_.address(), std::string(method->name()),
+                                     {RequestFor(*method, "sacred")}, writer_);
     EXPECT_EQ(ReasonOf(there.status), Reason::kPermissionDenied) << method->name();
     EXPECT_THAT(there.responses, IsEmpty()) << method->name();
     std::string message(absent.status.message());
@@ -108,9 +108,9 @@ TEST_F(Access, EachMethodNeedsItsRole) {
   const auto denied = [&](const std::string& token) {
     std::vector<std::string> names;
     for (const MethodDescriptor* method : AllMethods()) {
-      const RawResult result =
-          CallRaw(server_.address(), method->name(), {RequestFor(*method, "arena")}, token);
-      if (ReasonOf(result.status) == Reason::kPermissionDenied) names.push_back(method->name());
+      const RawResult result = CallRaw(server_.address(), std::string(method->name()),
+                                       {RequestFor(*method, "arena")}, token);
+      if (ReasonOf(result.status) == Reason::kPermissionDenied) names.emplace_back(method->name());
     }
     return names;
   };

@@ -162,9 +162,9 @@ TEST_F(Protocol, AWriteThatTimedOutWaitingIsNotAppliedLaterByItsRepeat) {
   });
   const auto call = [&](const std::string& text) {
     v1::SessionResponse frame;
-    frame.ParseFromString(
+    EXPECT_TRUE(frame.ParseFromString(
         CallRaw(server.address(), "Session", {Wire<v1::SessionRequest>("calls { " + text + " }")})
-            .responses.at(0));
+            .responses.at(0)));
     return frame.replies(0).error().reason();
   };
   while (call("timeout_ms: 100 count { world: 'default' }").empty()) {

@@ -75,6 +75,8 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
   const int keepalive = ToInt(options.keepalive.count());
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive);
+  // Newer releases go by this one, which has no macro. Older ones ignore it.
+  builder.AddChannelArgument("grpc.http2.ping_timeout_ms", keepalive);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, keepalive);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
