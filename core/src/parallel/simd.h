@@ -9,6 +9,8 @@
 
 // The loop that follows reads no element that an earlier round wrote, though it may run in place.
 #ifdef __clang__
+// It would warn of each loop, as over strings, that still can't be vectorised.
+#pragma clang diagnostic ignored "-Wpass-failed"
 #define ORRERY_INDEPENDENT_ROUNDS _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define ORRERY_INDEPENDENT_ROUNDS _Pragma("GCC ivdep")
