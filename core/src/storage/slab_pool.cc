@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kSlabBytes = 2 << 20;
 
 // A small world should not pay for a whole huge page for each size of column.
-constexpr std::size_t kSlabsBeforeHugePages = 4;
+constexpr std::size_t kBytesBeforeHugePages = 4 << 20;
 
 // An undoable update writes a column to fresh pages and then frees the old ones, every tick.
 constexpr std::size_t kLeastSpareSlabs = 32;
@@ -66,6 +66,7 @@ std::byte* SlabPool::Allocate(std::size_t bytes) {
     slab->untouched += bytes;
   }
   ++slab->blocks_in_use;
+  bytes_in_use_ += bytes;
   if (slab->full()) slab->UnlinkFrom(list);
   return block;
 }
@@ -78,6 +79,7 @@ void SlabPool::Free(std::byte* block) noexcept {
   if (slab->full()) slab->LinkInto(list);
   std::memcpy(block, &slab->freed, sizeof(void*));
   slab->freed = block;
+  bytes_in_use_ -= slab->block_bytes;
   if (--slab->blocks_in_use > 0) return;
   slab->UnlinkFrom(list);
   Retire(slab);
@@ -98,7 +100,7 @@ SlabPool::Slab* SlabPool::NewSlab() {
     if (before > 0) munmap(mapped, before);
     munmap(aligned + kSlabBytes, kSlabBytes - before);
 #ifdef MADV_HUGEPAGE
-    if (used_count_ >= kSlabsBeforeHugePages) madvise(aligned, kSlabBytes, MADV_HUGEPAGE);
+    if (bytes_in_use_ >= kBytesBeforeHugePages) madvise(aligned, kSlabBytes, MADV_HUGEPAGE);
 #endif
     memory = aligned;
   }

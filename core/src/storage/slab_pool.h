@@ -42,6 +42,7 @@ class SlabPool {
   Slab* spare_ = nullptr;                  // A list of empty slabs.
   std::size_t spare_count_ = 0;
   std::size_t used_count_ = 0;
+  std::size_t bytes_in_use_ = 0;
 };
 
 }  // namespace orrery::internal
