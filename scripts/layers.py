@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # The parts of the tree, and the others that each may include.
-PARTS = {"core": [], "proto": ["core"], "server": ["core", "proto"], "client": ["core", "proto"]}
+PARTS: dict[str, list[str]] = {
+    "core": [], "proto": ["core"], "server": ["core", "proto"], "client": ["core", "proto"]}
 
 # Where the compiler looks for a header, after the folder of the file that includes it.
 SEARCHED = ["core/include", "core/src", "proto", "server/include", "server/src", "client/include",

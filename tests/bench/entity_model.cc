@@ -155,7 +155,7 @@ Times ReadNeighbours() {
 
 std::vector<Benchmark> EntityModelBenchmarks() {
   std::vector<Benchmark> all = {
-      {"sparse: add, remove 100K, 16 others", "2 others", 1.1, SparseOnWideEntities},
+      {"sparse: add, remove 100K, wide", "2 others", 1.1, SparseOnWideEntities},
       {"refs: destroy 1,000 parents of 3, respawn", "a world of 10,000", 1.5, DestroyInALargeWorld},
       {"rearrange: read four neighbours", "before", 1, ReadNeighbours},
   };
