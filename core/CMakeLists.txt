@@ -17,4 +17,4 @@ target_compile_options(orrery_core PRIVATE -fno-math-errno -fno-trapping-math)
 
 # The loops over rows need -O3 to be vectorised. Elsewhere it only slows the build.
 list(FILTER sources INCLUDE REGEX "/src/(eval/|exec/join/(grid_finder|pair_batch)|storage/store/(entities|shortcuts)|exec/pieces|model/fields)")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
