@@ -151,23 +151,16 @@ class GrpcChannel final : public Channel {
     return std::make_unique<GrpcStream>(stub_, authorization_);
   }
 
-  // By hand, so as not to clash with a copy of grpc.health.v1 in the user's program.
   absl::Status CheckHealth(const Stop& stop) override {
     constexpr std::string_view kServing = "\x08\x01";
-    grpc::CompletionQueue queue;
-    grpc::ClientContext context;
-    context.set_deadline(ForGrpc(stop.deadline));
-    const grpc::Slice nothing;
     grpc::ByteBuffer response;
-    grpc::Status status;
-    const auto call = grpc::GenericStub(channel_).PrepareUnaryCall(
-        &context, "/grpc.health.v1.Health/Check", grpc::ByteBuffer(&nothing, 1), &queue);
-    call->StartCall();
-    call->Finish(&response, &status, &status);
-    void* tag = nullptr;
-    bool ok = false;
-    queue.Next(&tag, &ok);
-    Drain(queue);
+    grpc::Status status = AskHealth(stop.deadline, false, response);
+    // Now and then gRPC 1.51 fails a sound connection with an errno that connect did not set, since
+    // no TCP connection has a file to miss. It connects again after 100 ms.
+    if (status.error_message().find("No such file or directory") != std::string::npos) {
+      const auto soon = Stop::Clock::now() + std::chrono::seconds(2);
+      status = AskHealth(std::min(soon, stop.deadline.value_or(soon)), true, response);
+    }
     if (!status.ok()) return MakeError(Reason::kUnavailable, Diagnose(status));
     grpc::Slice bytes;
     const bool serving =
@@ -178,6 +171,26 @@ class GrpcChannel final : public Channel {
   }
 
  private:
+  // By hand, so as not to clash with a copy of grpc.health.v1 in the user's program.
+  grpc::Status AskHealth(std::optional<Stop::Clock::time_point> deadline, bool wait_for_connection,
+                         grpc::ByteBuffer& response) const {
+    grpc::CompletionQueue queue;
+    grpc::ClientContext context;
+    context.set_deadline(ForGrpc(deadline));
+    context.set_wait_for_ready(wait_for_connection);
+    const grpc::Slice nothing;
+    grpc::Status status;
+    const auto call = grpc::GenericStub(channel_).PrepareUnaryCall(
+        &context, "/grpc.health.v1.Health/Check", grpc::ByteBuffer(&nothing, 1), &queue);
+    call->StartCall();
+    call->Finish(&response, &status, &status);
+    void* tag = nullptr;
+    bool ok = false;
+    queue.Next(&tag, &ok);
+    Drain(queue);
+    return status;
+  }
+
   // gRPC has only words for why it could not connect.
   const char* Diagnose(const grpc::Status& status) const {
     const auto says = [&](const char* words) {
