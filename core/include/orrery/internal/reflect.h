@@ -211,7 +211,8 @@ const Layout& BuildLayout() {
   Layout layout;
   layout.size = std::is_empty_v<T> ? 0 : sizeof(T);
   layout.alignment = alignof(T);
-  if constexpr (!std::is_trivially_copyable_v<T> && !std::is_empty_v<T>) {
+  if constexpr (std::is_copy_constructible_v<T> && !std::is_trivially_copyable_v<T> &&
+                !std::is_empty_v<T>) {
     layout.lifecycle = &kLifecycleOf<T>;
   }
   if constexpr (std::is_default_constructible_v<T>) {
