@@ -1,8 +1,9 @@
 // tests/formats/N has what a release of format N left on disk, and what its worlds held. Those
-// files are never made anew: they stand for users' data. If a test here fails, mend the code. The
-// disabled test makes the folder for a new format.
+// files are never made anew: they stand for users' data. If a test here fails, mend the code. For a
+// new format, run these tests with ORRERY_KEEP_FORMAT_IN set to its empty folder.
 
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -93,8 +94,7 @@ std::string CoursesOfAll(const Client& client) {
   return all;
 }
 
-TEST(Formats, DISABLED_MakeTheFilesOfANewOne) {
-  const std::string folder = FolderOf(kFormat);
+void MakeFiles(const std::string& folder) {
   ASSERT_FALSE(fs::exists(folder + "/data"));
   const ScratchDirectory data;
   const std::vector<std::string> flags = {"--data-dir", data.path(), "--checkpoint-replay", "5m"};
@@ -125,13 +125,8 @@ TEST(Formats, DISABLED_MakeTheFilesOfANewOne) {
   std::ofstream(folder + "/expected") << CoursesOfAll(client);
 }
 
-class Formats : public testing::TestWithParam<int> {
- protected:
-  const std::string folder = FolderOf(GetParam());
+void ExpectDirectoryToOpen(const std::string& folder) {
   const std::string expected = ReadFile(folder + "/expected");
-};
-
-TEST_P(Formats, ADataDirectoryOpensWholeAndGoesOnAsItWouldHave) {
   ASSERT_GT(fs::file_size(folder + "/data/worlds/busy/00000002.log"), 2000);
   for (const std::string offline : {"verify", "compact"}) {
     const ScratchDirectory data;
@@ -143,7 +138,8 @@ TEST_P(Formats, ADataDirectoryOpensWholeAndGoesOnAsItWouldHave) {
   }
 }
 
-TEST_P(Formats, ABackupIsRestoredAndLoadedWhole) {
+void ExpectBackupToOpen(const std::string& folder) {
+  const std::string expected = ReadFile(folder + "/expected");
   const ServerProcess server;
   std::ifstream file(folder + "/backup.orrery", std::ios::binary);
   const RemoteWorld restored = OrThrow(OrThrow(Connect(server.address())).Restore("copy", file));
@@ -153,7 +149,22 @@ TEST_P(Formats, ABackupIsRestoredAndLoadedWhole) {
   EXPECT_THAT(expected, testing::StartsWith("busy: " + Course(loaded)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Released, Formats, testing::Range(1, kFormat + 1));
+TEST(Formats, EachReleasesDataDirectoryOpensWholeAndGoesOnAsItWouldHave) {
+  for (int format = 1; format <= kFormat; ++format) ExpectDirectoryToOpen(FolderOf(format));
+}
+
+TEST(Formats, EachReleasesBackupIsRestoredAndLoadedWhole) {
+  for (int format = 1; format <= kFormat; ++format) ExpectBackupToOpen(FolderOf(format));
+}
+
+TEST(Formats, SoAreTheFilesThatThisBuildWrites) {
+  const ScratchDirectory scratch;
+  const char* kept = std::getenv("ORRERY_KEEP_FORMAT_IN");
+  const std::string folder = kept != nullptr ? kept : scratch.path();
+  ASSERT_NO_FATAL_FAILURE(MakeFiles(folder));
+  ExpectDirectoryToOpen(folder);
+  ExpectBackupToOpen(folder);
+}
 
 }  // namespace
 }  // namespace orrery::test
