@@ -151,7 +151,7 @@ class Definer {
     if (systems.size() + natives.size() >= kMaxSystems) {
       Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxSystems, " systems");
     }
-    system.place = ++store_.progress().systems_added;
+    system.place = store_.TakeSystemPlace();
     systems.push_back(std::move(system));
   }
 
@@ -304,44 +304,6 @@ void Define(const ast::Statement& statement, const Environment& environment, Sto
         if constexpr (std::is_invocable_v<Definer&, decltype(body)>) definer(body);
       },
       statement.body);
-}
-
-void CheckDefinitions(const ast::Script& script, const State& state) {
-  const Catalog& catalog = *state.catalog;
-  const auto check_ref = [&](const ast::Name& owner, const ast::FieldDeclaration& field) {
-    if (!field.reference.has_value() || field.reference->kind.empty() ||
-        catalog.Find(owner.text) == nullptr)
-      return;
-    script.source().At(field.name.span, [&] {
-      const ComponentType& kind = catalog.Named(field.reference->kind, Role::kComponent);
-      if (!kind.is_kind())
-        Fail(Reason::kInvalidRequest, kind.name(), " is a component, not a kind");
-    });
-  };
-  bool takes_away = false;
-  for (const ast::Statement& statement : script.statements) {
-    takes_away |= statement.Is<ast::AlterType, ast::Drop>();
-    if (const auto* alter = std::get_if<ast::AlterType>(&statement.body))
-      check_ref(alter->name, alter->field);
-    if (const auto* create = std::get_if<ast::CreateType>(&statement.body)) {
-      for (const ast::FieldDeclaration& field : create->fields) check_ref(create->name, field);
-    }
-  }
-  for (const ComponentType* type :
-       takes_away ? catalog.Sorted() : std::vector<const ComponentType*>()) {
-    if (!type->is_kind()) continue;
-    ComponentType kind = *type;
-    if (const absl::Status tried = Catch([&] { ResolveMembers(state, kind); }); !tried.ok()) {
-      Fail(Reason::kInUse, "the kind ", kind.name(), " would no longer work: ", tried.message());
-    }
-  }
-  for (const StoredSystem& system : *state.systems) {
-    const absl::Status tried =
-        Catch([&] { TryBinding(*system.script, state, system.info.parameters); });
-    if (tried.ok()) continue;
-    Fail(Reason::kInUse, "system ", system.info.name,
-         " would no longer run; drop or replace it in the same script. In it, ", tried.message());
-  }
 }
 
 }  // namespace orrery::internal

@@ -94,14 +94,40 @@ std::set<ComponentId> ReadsOf(const State& state, const ComponentType& kind, con
   return reads;
 }
 
-// Keeps the order of declaration where it can.
-void OrderByReads(const State& state, ComponentType& kind) {
-  const Catalog& catalog = *state.catalog;
+void CollectMentions(const Catalog& catalog, const ast::Expr& expr, std::set<ComponentId>& found) {
+  if (expr.kind == ast::Expr::Kind::kPath && expr.args.empty()) {
+    if (const ComponentType* type = catalog.Find(expr.name.text)) found.insert(type->id);
+  }
+  if (expr.name.isotope != nullptr) CollectMentions(catalog, *expr.name.isotope, found);
+  for (const ast::ExprPtr& arg : expr.args) {
+    if (arg != nullptr) CollectMentions(catalog, *arg, found);
+  }
+}
+
+// The components that an initializer's text names: all that it could read, whatever the values.
+std::set<ComponentId> MentionsOf(const Catalog& catalog, const Member& member) {
+  std::set<ComponentId> found;
+  const auto& add = std::get<ast::Add>(member.initializer->statements.front().body);
+  for (const ast::Initializer::Item& item : add.components.front().fields)
+    CollectMentions(catalog, *item.value, found);
+  return found;
+}
+
+void ListMembers(const Catalog& catalog, ComponentType& kind) {
+  const std::vector<KindMember>& declared = kind.schema().members.value();
+  if (declared.size() > kMaxFields) {
+    Fail(Reason::kLimitExceeded, "a kind can have at most ", kMaxFields, " components");
+  }
+  kind.members.clear();
+  for (const KindMember& member : declared) kind.members.push_back(Resolve(catalog, kind, member));
+}
+
+// Puts each initializer after those that it needs, and keeps the order of declaration where it can.
+void OrderMembers(const Catalog& catalog, ComponentType& kind,
+                  absl::FunctionRef<std::set<ComponentId>(const Member&)> needs) {
   std::map<ComponentId, std::set<ComponentId>> waiting;
   for (const Member& member : kind.members) {
-    if (member.initializer == nullptr) continue;
-    waiting[member.id] =
-        Blaming(kind, catalog[member.id].name(), [&] { return ReadsOf(state, kind, member); });
+    if (member.initializer != nullptr) waiting[member.id] = needs(member);
   }
   const auto first_awaited = [&](ComponentId id) {
     const auto reads = waiting.find(id);
@@ -126,6 +152,13 @@ void OrderByReads(const State& state, ComponentType& kind) {
     Fail(Reason::kInvalidValue, "the initializers of ", kind.name(), " form a cycle: ", cycle,
          " reads ", catalog[start].name());
   }
+}
+
+void OrderByReads(const State& state, ComponentType& kind) {
+  const Catalog& catalog = *state.catalog;
+  OrderMembers(catalog, kind, [&](const Member& member) {
+    return Blaming(kind, catalog[member.id].name(), [&] { return ReadsOf(state, kind, member); });
+  });
 }
 
 void Initialize(Store& store, const ComponentType& kind, const Member& member,
@@ -162,14 +195,17 @@ const ComponentType& Redeclare(Store& store, const ComponentType& old, Schema sc
 }  // namespace
 
 void ResolveMembers(const State& state, ComponentType& kind) {
-  const std::vector<KindMember>& declared = kind.schema().members.value();
-  if (declared.size() > kMaxFields) {
-    Fail(Reason::kLimitExceeded, "a kind can have at most ", kMaxFields, " components");
-  }
-  kind.members.clear();
-  for (const KindMember& member : declared)
-    kind.members.push_back(Resolve(*state.catalog, kind, member));
+  ListMembers(*state.catalog, kind);
   OrderByReads(state, kind);
+}
+
+void RestoreMembers(const State& state, ComponentType& kind) {
+  const Catalog& catalog = *state.catalog;
+  ListMembers(catalog, kind);
+  const auto mentions = [&](const Member& member) { return MentionsOf(catalog, member); };
+  if (Catch([&] { OrderMembers(catalog, kind, mentions); }).ok()) return;
+  // A cycle of mentions need not be one of reads, as with has(). Any order is better than no world.
+  Catch([&] { OrderByReads(state, kind); }).IgnoreError();
 }
 
 const ComponentType& Declare(Store& store, ComponentType type) {

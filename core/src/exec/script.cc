@@ -4,6 +4,7 @@
 #include "eval/random.h"
 #include "eval/transfer.h"
 #include "exec/definitions.h"
+#include "exec/dependents.h"
 #include "exec/explain.h"
 #include "exec/select.h"
 #include "exec/windows.h"
@@ -51,7 +52,7 @@ class Runner {
       if (statement.moves_random_stream()) ++store_->progress().statements;
       ++number_;
     }
-    if (script_.changes_schema) CheckDefinitions(script_, state_);
+    if (script_.changes_schema) CheckDependents(script_, *store_);
   }
 
  private:

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "exec/kinds.h"
-#include "exec/script.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
 #include "snapshot/sections.h"
@@ -26,12 +25,11 @@ class Loader {
 
   State Run() {
     constexpr std::uint64_t kMostRevisions = (std::uint64_t{1} << (63 - kPhaseBits)) - 2;
-    constexpr std::uint64_t kMostPlaces = 1 << 30;
     state_.progress = {.revision = in_.Number(kMostRevisions),
                        .seed = in_.Number(),
                        .statements = in_.Number(),
                        .tick = in_.Number()};
-    state_.progress.systems_added = in_.Number(kMostPlaces);
+    state_.progress.systems_added = in_.Number(kMaxSystemsAdded);
     state_.progress.dt = in_.Maybe();
     Expect(std::isfinite(state_.progress.dt.value_or(0)), "dt is not finite");
     Types();
@@ -103,7 +101,7 @@ class Loader {
       ComponentType kind = *type;
       for (const KindMember& member : *kind.schema().members)
         in_.Charge(kLetterBytes * member.initializer.size());
-      ResolveMembers(state_, kind);
+      RestoreMembers(state_, kind);
       state_.catalog.Mutable().Replace(std::move(kind));
     }
   }
@@ -265,7 +263,7 @@ class Loader {
       for (const auto& [name, value] : info.parameters) {
         Expect(IsUtf8(name) && IsUtf8(value.ToString()), "a system's parameter is not UTF-8");
       }
-      TryBinding(*script, state_, info.parameters);
+      // It is not bound here: that depends on values, and a system that can't run fails its tick.
       systems.push_back({std::move(info), place, std::move(script)});
     }
   }

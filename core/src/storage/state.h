@@ -25,6 +25,9 @@ struct StoredSystem {
   std::shared_ptr<const ast::Script> script;
 };
 
+// Each system that a world has ever had takes a place in State::last_runs.
+inline constexpr std::uint64_t kMaxSystemsAdded = 1 << 30;
+
 // How far a world has come.
 struct Progress {
   std::uint64_t revision = 0;

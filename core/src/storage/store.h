@@ -173,6 +173,12 @@ class Store {
   const ComponentType& ReplaceType(ComponentType type, Converter convert);
   void DropType(ComponentId id);
   std::vector<StoredSystem>& MutableSystems();
+  // For a new system, of either sort.
+  std::uint64_t TakeSystemPlace();
+
+  // After a change of schema: the state as it was at some point of this transaction before the
+  // first such change. Null if there has been none.
+  const State* before_schema_change() const { return snapshot_.get(); }
 
  private:
   friend class Loader;

@@ -180,7 +180,7 @@ absl::StatusOr<SystemId> World::AddSystem(std::string name, std::shared_ptr<Syst
       }
     }
     OrThrow(system->Init(*this));
-    const std::uint64_t place = ++engine().store.progress().systems_added;
+    const std::uint64_t place = engine().store.TakeSystemPlace();
     schedule.natives.push_back({place, std::move(name), std::move(system)});
     return SystemId{place};
   });

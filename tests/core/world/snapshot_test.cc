@@ -115,5 +115,30 @@ TEST(Snapshot, AnyChangedOrMissingByteIsRefused) {
   }
 }
 
+TEST(Snapshot, ASystemThatCantRunIsLoadedAndFailsItsTickAsBefore) {
+  for (const char* index : {"tick", "R.n"}) {
+    World world;
+    OrThrow(world.Execute(std::string("CREATE COMPONENT H (v f64[3]); CREATE RESOURCE R (n i32);"
+                                      "SPAWN 5 OF H; CREATE SYSTEM s { UPDATE H.v[") +
+                          index + "] = 1; UPDATE R.n = R.n + 1 }"));
+    for (int tick = 0; tick < 3; ++tick) OrThrow(world.Tick(1));
+    World loaded = OrThrow(Loaded(Saved(world)));
+    EXPECT_EQ(loaded.Hash(), world.Hash());
+    EXPECT_FAILS(loaded.Tick(1), kArithmetic, "there is no element 3");
+    EXPECT_EQ(loaded.Tick(1), world.Tick(1));
+  }
+}
+
+TEST(Snapshot, AnInitializerThatCantRunIsLoadedInItsOrder) {
+  World world;
+  OrThrow(world.Execute(R"(
+      CREATE COMPONENT A (x f64); CREATE COMPONENT B (v f64[2]);
+      CREATE KIND K (AUTO A {x: B.v[tick] + 1}, AUTO B {v: [10, 20]}))"));
+  for (int tick = 0; tick < 2; ++tick) OrThrow(world.Tick(1));
+  World loaded = OrThrow(Loaded(Saved(world)));
+  EXPECT_FAILS(loaded.Execute("SPAWN K"), kArithmetic, "in the initializer of K's A");
+  EXPECT_EQ(Rows(loaded, "RESET; SPAWN K; SELECT A.x"), "11.0");
+}
+
 }  // namespace
 }  // namespace orrery::test

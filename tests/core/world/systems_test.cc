@@ -190,5 +190,19 @@ TEST(Listeners, SeeFinalValuesMayWriteAndHearNothingOfAFailedBatch) {
   EXPECT_THAT(seen, ElementsAre(2, 2, 2));
 }
 
+TEST(Dependents, OneThatAValueHasBrokenHoldsUpOnlyTheChangesThatWouldBreakIt) {
+  World world;
+  OrThrow(world.Execute(R"(
+      CREATE COMPONENT H (v f64[3]); CREATE COMPONENT A (x f64); CREATE RESOURCE R (n i32);
+      CREATE KIND K (H, AUTO A {x: H.v[R.n]}); CREATE SYSTEM s { UPDATE H.v[R.n] = 1 };)"));
+  OrThrow(world.Execute("UPDATE R.n = -1"));
+  EXPECT_EQ(Rows(world, "CREATE COMPONENT Other (x f32); ALTER COMPONENT Other ADD y f32"), "");
+  EXPECT_FAILS(world.Execute("DROP RESOURCE R"), kInUse, "the kind K would no longer work");
+  EXPECT_FAILS(world.Execute("DROP KIND K; DROP RESOURCE R"), kInUse, "system s would no longer");
+  EXPECT_FAILS(world.Execute("CREATE COMPONENT New (x f32); CREATE SYSTEM t { UPDATE New.x = 1 };"
+                             "DROP COMPONENT New"),
+               kInUse, "system t would no longer");
+}
+
 }  // namespace
 }  // namespace orrery::test

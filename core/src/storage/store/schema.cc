@@ -210,4 +210,12 @@ std::vector<StoredSystem>& Store::MutableSystems() {
   return state_.systems.Mutable();
 }
 
+std::uint64_t Store::TakeSystemPlace() {
+  if (state_.progress.systems_added == kMaxSystemsAdded) {
+    Fail(Reason::kLimitExceeded, "a world can be given at most ", kMaxSystemsAdded,
+         " systems, counting dropped ones; use CREATE OR REPLACE SYSTEM");
+  }
+  return ++state_.progress.systems_added;
+}
+
 }  // namespace orrery::internal

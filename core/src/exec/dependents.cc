@@ -1,0 +1,79 @@
+// A system or an initializer may have stopped binding because of a value, such as an index that
+// `tick` has outgrown. That is no fault of the script, so an error counts only if it is new.
+
+#include "exec/dependents.h"
+
+#include <algorithm>
+
+#include "exec/kinds.h"
+#include "exec/script.h"
+
+namespace orrery::internal {
+namespace {
+
+void CheckKindsOfRefs(const ast::Script& script, const Catalog& catalog) {
+  const auto check = [&](const ast::Name& owner, const ast::FieldDeclaration& field) {
+    if (!field.reference.has_value() || field.reference->kind.empty() ||
+        catalog.Find(owner.text) == nullptr)
+      return;
+    script.source().At(field.name.span, [&] {
+      const ComponentType& kind = catalog.Named(field.reference->kind, Role::kComponent);
+      if (!kind.is_kind())
+        Fail(Reason::kInvalidRequest, kind.name(), " is a component, not a kind");
+    });
+  };
+  for (const ast::Statement& statement : script.statements) {
+    if (const auto* alter = std::get_if<ast::AlterType>(&statement.body))
+      check(alter->name, alter->field);
+    if (const auto* create = std::get_if<ast::CreateType>(&statement.body)) {
+      for (const ast::FieldDeclaration& field : create->fields) check(create->name, field);
+    }
+  }
+}
+
+absl::Status TryKind(const State& state, ComponentType kind) {
+  return Catch([&] { ResolveMembers(state, kind); });
+}
+
+absl::Status TrySystem(const State& state, const StoredSystem& system) {
+  return Catch([&] { TryBinding(*system.script, state, system.info.parameters); });
+}
+
+void CheckKinds(const State& before, const State& now) {
+  for (const ComponentType* kind : now.catalog->Sorted()) {
+    if (!kind->is_kind()) continue;
+    const absl::Status tried = TryKind(now, *kind);
+    if (tried.ok()) continue;
+    if (before.catalog->Find(kind->name()) == kind && TryKind(before, *kind) == tried) continue;
+    Fail(Reason::kInUse, "the kind ", kind->name(), " would no longer work: ", tried.message());
+  }
+}
+
+void CheckSystems(const State& before, const State& now) {
+  for (const StoredSystem& system : *now.systems) {
+    const absl::Status tried = TrySystem(now, system);
+    if (tried.ok()) continue;
+    const auto same = [&](const StoredSystem& old) { return old.script == system.script; };
+    if (std::any_of(before.systems->begin(), before.systems->end(), same) &&
+        TrySystem(before, system) == tried)
+      continue;
+    Fail(Reason::kInUse, "system ", system.info.name,
+         " would no longer run; drop or replace it in the same script. In it, ", tried.message());
+  }
+}
+
+}  // namespace
+
+void CheckDependents(const ast::Script& script, const Store& store) {
+  CheckKindsOfRefs(script, *store.state().catalog);
+  const State* before = store.before_schema_change();
+  if (before == nullptr) return;
+  const auto takes_away = [](const ast::Statement& statement) {
+    return statement.Is<ast::AlterType, ast::Drop>();
+  };
+  if (std::any_of(script.statements.begin(), script.statements.end(), takes_away))
+    CheckKinds(*before, store.state());
+  CheckSystems(*before, store.state());
+}
+
+}  // namespace orrery::internal
