@@ -157,6 +157,29 @@ TEST(Formats, EachReleasesBackupIsRestoredAndLoadedWhole) {
   for (int format = 1; format <= kFormat; ++format) ExpectBackupToOpen(FolderOf(format));
 }
 
+// The first release wrote these, and could not read them again: systems and initializers whose
+// index has left its array, a tick's SELECT that takes hours, and a reply with a very long array.
+TEST(Formats, SoAreTheFilesThatAReleaseWroteAndCouldNotRead) {
+  const std::string folder = FolderOf(1) + "/faulty";
+  const ScratchDirectory data;
+  fs::copy(folder + "/data", data.path(), fs::copy_options::recursive);
+  const ServerProcess server({"--data-dir", data.path()});
+  const Client client = OrThrow(Connect(server.address()));
+  std::string found;
+  for (const WorldInfo& info : OrThrow(client.Worlds())) {
+    if (info.name == "default") continue;
+    const RemoteWorld world = OrThrow(client.Open(info.name));
+    found += Cat(info.name, ": revision ", info.revision, ", hash ",
+                 absl::StrCat(absl::Hex(OrThrow(world.Hash()), absl::kZeroPad16)), "\n");
+  }
+  EXPECT_EQ(found, ReadFile(folder + "/expected"));
+
+  std::ifstream backup(folder + "/by_tick.orrery", std::ios::binary);
+  const RemoteWorld restored = OrThrow(client.Restore("restored", backup));
+  EXPECT_EQ(OrThrow(restored.Hash()), OrThrow(OrThrow(client.Open("by_tick")).Hash()));
+  EXPECT_EQ(ReasonOf(restored.Tick(1)), Reason::kArithmetic);
+}
+
 TEST(Formats, SoAreTheFilesThatThisBuildWrites) {
   const ScratchDirectory scratch;
   const char* kept = std::getenv("ORRERY_KEEP_FORMAT_IN");

@@ -47,7 +47,8 @@ class Runner {
       StatementResult unwanted;
       StatementResult& result =
           options_.results != nullptr ? options_.results->emplace_back() : unwanted;
-      script_.source().At(statement.span, [&] { Execute(statement, result); });
+      if (!options_.skips_queries || !statement.gives_rows())
+        script_.source().At(statement.span, [&] { Execute(statement, result); });
       reads_ = statement.moves_random_stream() ? 0 : reads_ + 1;
       if (statement.moves_random_stream()) ++store_->progress().statements;
       ++number_;

@@ -23,6 +23,8 @@ struct ScriptOptions {
   const RowSink* sink = nullptr;
   // Their names are taken.
   std::span<const std::string> native_systems = {};
+  // Statements that only give rows are passed over, and their results left empty.
+  bool skips_queries = false;
 };
 
 // Runs a script. If it writes, that is inside a transaction of many writes.

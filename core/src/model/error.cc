@@ -54,8 +54,9 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {"UNAUTHENTICATED", Code::kUnauthenticated},
     {"PERMISSION_DENIED", Code::kPermissionDenied},
     {"INTERNAL", Code::kInternal},
+    {"RESULT_NOT_KEPT", Code::kOutOfRange},
 });
-static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kInternal) + 1);
+static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kResultNotKept) + 1);
 
 }  // namespace
 

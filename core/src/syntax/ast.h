@@ -230,6 +230,7 @@ struct Statement {
     return (std::holds_alternative<Ts>(body) || ...);
   }
   bool writes() const { return !explained && !Is<Select, Require>(); }
+  bool gives_rows() const { return explained || Is<Select>(); }
   bool changes_schema() const { return Is<CreateType, AlterType, AlterKind, CreateSystem, Drop>(); }
   // Tidying up must not change how a simulation goes on.
   bool moves_random_stream() const { return writes() && !Is<Rearrange, Shrink>(); }

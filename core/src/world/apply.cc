@@ -6,6 +6,7 @@
 #include "exec/script.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/memory.h"
+#include "orrery/internal/replay.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
 #include "syntax/parser.h"
@@ -39,6 +40,16 @@ class Applier {
  public:
   Applier(Engine& engine, const Program& program, const Stop& stop)
       : engine_(engine), store_(engine.store), program_(program), interrupt_(stop) {}
+
+  ReplayedBatch Replay() {
+    skips_queries_ = true;
+    ReplayedBatch replayed{Run()};
+    for (const auto& script : scripts_) {
+      replayed.lacks_rows |= std::any_of(script->statements.begin(), script->statements.end(),
+                                         std::mem_fn(&ast::Statement::gives_rows));
+    }
+    return replayed;
+  }
 
   BatchResult Run() {
     OrThrow(program_.misuse);
@@ -291,7 +302,8 @@ class Applier {
                .threads = engine_.threads,
                .ends_commit = &step == &program_.steps.back() && !program_.dry_run,
                .results = &result_.statements,
-               .native_systems = natives});
+               .native_systems = natives,
+               .skips_queries = skips_queries_});
   }
 
   std::span<Incoming> Row(const std::vector<Staged>& staged, std::size_t row) {
@@ -306,6 +318,7 @@ class Applier {
   Interrupt interrupt_;
   std::vector<std::shared_ptr<const ast::Script>> scripts_;
   std::size_t next_script_ = 0;
+  bool skips_queries_ = false;
   bool changed_ = false;
   BatchResult result_;
   MemoryCharge handles_;
@@ -314,6 +327,11 @@ class Applier {
 };
 
 }  // namespace
+
+ReplayedBatch ReplayBatch(World& world, const Program& program) {
+  const Stop never;
+  return Applier(Engine::Of(world), program, never).Replay();
+}
 
 bool Prepare(Program& program) {
   bool writes = false;

@@ -28,13 +28,14 @@ void Dispatcher::ReplyWorld(HostedWorld& world) {
 }
 
 void Dispatcher::ReplyWrite(const Outcome& outcome, codec::Form form) {
-  OrThrow(outcome.error);
+  if (ReasonOf(outcome.error) != Reason::kResultNotKept) OrThrow(outcome.error);
   codec::Encode(outcome.result, form, [&](v1::WriteResponse& part) {
     Reply([&](v1::Reply& reply) {
       reply.mutable_write()->Swap(&part);
       WithHeader(reply.mutable_write(), outcome.result.revision, outcome.epoch);
     });
   });
+  OrThrow(outcome.error);
 }
 
 void Dispatcher::CreateWorld(const v1::CreateWorldRequest& request) {

@@ -30,8 +30,4 @@ struct Image {
 // Never 0.
 std::uint64_t NewEpoch();
 
-// What a tick gives, with its SELECT, which may be empty. If the tick fails, this throws.
-Outcome TickAndSelect(Image& image, double dt, const std::string& select,
-                      const Parameters& parameters, const Stop& stop);
-
 }  // namespace orrery::server

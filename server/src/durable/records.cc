@@ -5,6 +5,7 @@
 
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/replay.h"
 #include "orrery/internal/snapshot.h"
 
 namespace orrery::server {
@@ -81,6 +82,14 @@ Trailer TrailerOf(const World& world, const BatchResult* result) {
   return {world.Revision(), digest};
 }
 
+void ForgetRows(Outcome& outcome) {
+  for (StatementResult& statement : outcome.result.statements) statement.rows = {};
+  outcome.error = internal::MakeError(
+      Reason::kResultNotKept,
+      internal::Cat("this write was committed as revision ", outcome.result.revision,
+                    ", but the server has restarted and no longer has the rows that it gave"));
+}
+
 void TakeSettings(Decoder& in, Image& image) {
   const auto epoch = in.Fixed<std::uint64_t>();
   // Requests of the earlier epoch may have been lost.
@@ -148,12 +157,14 @@ void Replay(std::string_view record, Image& image) {
     if (type == RecordType::kTick) {
       const auto dt = in.Fixed<double>();
       const std::string select = in.Text();
-      request.outcome =
-          TickAndSelect(image, dt, select, select.empty() ? Parameters() : in.TakeParameters(), {});
+      if (!select.empty()) in.TakeParameters();
+      OrThrow(image.world.Tick(dt));
+      request.outcome = {{.revision = image.world.Revision()}, image.epoch};
+      if (!select.empty()) ForgetRows(request.outcome);
     } else {
-      Batch batch;
-      internal::ProgramOf(batch) = in.TakeProgram();
-      request.outcome = {OrThrow(image.world.Apply(batch)), image.epoch};
+      internal::ReplayedBatch batch = internal::ReplayBatch(image.world, in.TakeProgram());
+      request.outcome = {std::move(batch.result), image.epoch};
+      if (batch.lacks_rows) ForgetRows(request.outcome);
     }
   });
   if (ReasonOf(replayed) == Reason::kOutOfMemory) internal::Throw(replayed);
@@ -225,14 +236,18 @@ RequestWindow::Request DecodeRequest(std::string_view bytes) {
   outcome.error = TakeStatus(in);
   outcome.result = {.revision = in.Number(), .added = in.Number(), .skipped = in.Number()};
   outcome.result.spawned = in.TakeEntities();
-  for (std::uint64_t n = in.Number(); n > 0; --n) {
-    StatementResult& statement = outcome.result.statements.emplace_back();
-    statement.revision = outcome.result.revision;
-    statement.touched = in.Number();
-    statement.spawned = in.TakeEntities();
-    for (std::uint64_t columns = in.Number(); columns > 0; --columns)
-      statement.rows.columns.push_back(in.TakeColumn());
-  }
+  // A result may have a column that no component could, such as a very long array.
+  const absl::Status read = internal::Catch([&] {
+    for (std::uint64_t n = in.Number(); n > 0; --n) {
+      StatementResult& statement = outcome.result.statements.emplace_back();
+      statement.revision = outcome.result.revision;
+      statement.touched = in.Number();
+      statement.spawned = in.TakeEntities();
+      for (std::uint64_t columns = in.Number(); columns > 0; --columns)
+        statement.rows.columns.push_back(in.TakeColumn());
+    }
+  });
+  if (!read.ok()) ForgetRows(outcome);
   return request;
 }
 

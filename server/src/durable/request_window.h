@@ -32,7 +32,7 @@ struct Attempt {
 struct Outcome {
   BatchResult result;
   std::uint64_t epoch = 0;
-  absl::Status error = {};  // Of what came after the commit: a tick's SELECT.
+  absl::Status error = {};  // A tick's SELECT failed, or the rows were not kept.
 };
 
 // For an error that came before the window was asked. A repeat then can't say that nothing was

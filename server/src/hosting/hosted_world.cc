@@ -19,6 +19,16 @@ using internal::FormatFloat;
 
 namespace {
 
+void AddRows(absl::StatusOr<std::vector<StatementResult>> selected, Outcome& tick) {
+  if (selected.ok()) {
+    tick.result.statements = *std::move(selected);
+    return;
+  }
+  tick.error = internal::Reword(
+      selected.status(),
+      Cat("the tick was committed, but its SELECT failed: ", selected.status().message()));
+}
+
 void CheckPace(Pace pace) {
   if (!(pace.rate >= 1e-3 && pace.rate <= 1e6)) {
     Fail(Reason::kInvalidValue, "the rate must be from 0.001 to 1000000 ticks a second, not ",
@@ -197,7 +207,11 @@ Outcome HostedWorld::TickNow(double dt, const std::string& select, const Paramet
                              const Stop& stop) {
   const auto began = Stop::Clock::now();
   const TimeLimit limit(stop, time_limit_);
-  Outcome outcome = TickAndSelect(image_, dt, select, parameters, limit.stop());
+  World& world = image_.current();
+  OrThrow(world.Tick(dt, limit.stop()));
+  Outcome outcome{{.revision = world.Revision()}, epoch_};
+  if (!select.empty())
+    AddRows(std::as_const(world).Execute(select, parameters, limit.stop()), outcome);
   meters_->ticks.Observe(Stop::Clock::now() - began);
   return outcome;
 }
