@@ -13,6 +13,17 @@ std::optional<ArchetypeId> ArchetypeGraph::Find(Set components) {
   return found == by_set_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::span<const ArchetypeId> ArchetypeGraph::AllWith(ComponentId component) {
+  for (; listed_ < size(); ++listed_) {
+    for (const ComponentId held : Components(listed_)) {
+      // It is there already if memory ran out in the last call.
+      std::vector<ArchetypeId>& list = by_component_[held];
+      if (list.empty() || list.back() != listed_) list.push_back(listed_);
+    }
+  }
+  return by_component_[component];
+}
+
 ArchetypeId ArchetypeGraph::Of(Set components) {
   if (const std::optional<ArchetypeId> known = Find(components)) return *known;
   if (size() >= kMaxArchetypes) {
@@ -50,6 +61,8 @@ void ArchetypeGraph::Truncate(ArchetypeId size) {
   if (size >= this->size()) return;
   by_set_.clear();
   edges_.clear();
+  by_component_.clear();
+  listed_ = 0;
   sets_.Mutable().resize(size);
 }
 

@@ -52,6 +52,9 @@ class ArchetypeGraph {
   // Only if it is not new.
   std::optional<ArchetypeId> Find(Set components);
 
+  // Those that have the component, oldest first. The list lasts until the next call.
+  std::span<const ArchetypeId> AllWith(ComponentId component);
+
   // Adds to `found` the archetypes from `cursor` on that `wanted` accepts. Returns the cursor from
   // which a later call sees only archetypes that are new since this one.
   ArchetypeId Collect(absl::FunctionRef<bool(Set)> wanted, ArchetypeId cursor,
@@ -78,6 +81,8 @@ class ArchetypeGraph {
   Cow<std::vector<std::shared_ptr<const std::vector<ComponentId>>>> sets_;
   absl::flat_hash_map<absl::Span<const ComponentId>, ArchetypeId> by_set_;  // The first sets.
   absl::flat_hash_map<std::uint64_t, ArchetypeId> edges_;
+  absl::flat_hash_map<ComponentId, std::vector<ArchetypeId>> by_component_;
+  ArchetypeId listed_ = 0;  // How many archetypes by_component_ knows of.
 };
 
 }  // namespace orrery::internal
