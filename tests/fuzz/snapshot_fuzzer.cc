@@ -24,7 +24,7 @@ std::string Saved(const World& world) {
 
 // Seeds are scripts, so that people can read them.
 std::string InsideOf(const std::string& script) {
-  const internal::IgnoreMemoryLimit unlimited(internal::IgnoreMemoryLimit::kThisThread);
+  const internal::IgnoreMemoryLimit unlimited;
   World world({.threads = 1});
   OrThrow(world.Execute(test::kSmallWorld));
   world.Execute(script, {}, orrery::Stop::After(test::kFuzzDeadline)).IgnoreError();
@@ -40,7 +40,7 @@ void Try(const std::string& bytes) {
   if (!world.ok()) return;
   test::CheckWorld(*world);
   {
-    const internal::IgnoreMemoryLimit unlimited(internal::IgnoreMemoryLimit::kThisThread);
+    const internal::IgnoreMemoryLimit unlimited;
     std::istringstream again(Saved(*world));
     test::Require(OrThrow(World::Load(again, 1)).Hash() == world->Hash(),
                   "it changed by being saved");

@@ -63,9 +63,7 @@ std::optional<Value> Binder::Settle(const NodePtr& node) {
   if (node->op == Op::kConstant) return node->constant;
   if (!node->uniform || HasSubquery(*node)) return std::nullopt;
   if (purpose_ == Purpose::kTrial) return --made_up_;
-  const Stop never;
-  Interrupt interrupt(never);
-  const Environment environment{state_, source_, interrupt, 1, 0};
+  const Environment environment{state_, source_, 1, 0};
   return Evaluator(environment).EvaluateOnce(*node);
 }
 

@@ -4,6 +4,7 @@
 
 #include "eval/kernels.h"
 #include "orrery/internal/fields.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 
@@ -75,10 +76,13 @@ NodePtr Typing::Finish(Node node) {
                  "are spelled out");
   }
   node.size = static_cast<std::uint32_t>(size);
+  internal::Spend(256 + 8 * node.args.size());
+  memory_.Gather(sizeof(Node) + node.label.size() + node.args.size() * sizeof(NodePtr));
   return std::make_shared<const Node>(std::move(node));
 }
 
 void Typing::Spend(std::size_t nodes, Span span) {
+  internal::Spend(32 * nodes);
   if ((spent_ += nodes) > 100 * kMaxStatementTerms) {
     source_.Fail(span, Reason::kLimitExceeded,
                  "this statement has too many values to match with each other");
@@ -87,6 +91,8 @@ void Typing::Spend(std::size_t nodes, Span span) {
 
 NodePtr Typing::Constant(const Value& value, Span span, bool weak) {
   const Lane lane = LaneOf(value);
+  internal::Spend(TextBytes(value));
+  memory_.Gather(TextBytes(value));
   constant_bytes_ += TextBytes(value);
   if (constant_bytes_ > 4 * kMaxTextBytes) {
     source_.Fail(span, Reason::kLimitExceeded, "the constants of a statement may take at most ",

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "eval/node.h"
+#include "orrery/internal/memory.h"
 
 namespace orrery::internal {
 
@@ -63,6 +64,7 @@ class Typing {
   std::size_t nodes_ = 0;
   std::size_t spent_ = 0;
   std::size_t constant_bytes_ = 0;
+  MemoryCharge memory_;
 };
 
 }  // namespace orrery::internal

@@ -162,10 +162,9 @@ void Evaluator::ForgetText() {
   text_bytes_ = 0;
 }
 
-void Evaluator::MakeInfallible(const Node& node) {
+void Evaluator::ReserveFor(const Node& node) {
   constexpr std::size_t kBuffersALevel = 2 * (Call::kMaxArguments + 1);
   pool_.Reserve(std::min<std::size_t>(kBuffersALevel * node.height, 2 * node.size + 2));
-  interruptible_ = false;
 }
 
 void Evaluator::Fail(const Node& node, const Slice& slice, std::size_t row, Reason reason,

@@ -21,8 +21,8 @@
 #include "eval/keys.h"
 #include "eval/node.h"
 #include "eval/vec.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
-#include "parallel/interrupt.h"
 #include "storage/state.h"
 
 namespace orrery::internal {
@@ -62,7 +62,6 @@ struct WindowResult {
 struct Environment {
   const State& state;
   Source source;
-  Interrupt& interrupt;
   unsigned threads;
   std::uint64_t random_key;
   std::vector<SubqueryResult> subqueries = {};
@@ -139,8 +138,8 @@ class Evaluator {
   std::string_view Keep(std::string text);
   void ForgetText();
 
-  // From now on it neither allocates nor heeds the interrupt, for a node that can't fail.
-  void MakeInfallible(const Node& node);
+  // From now on it doesn't allocate for this node.
+  void ReserveFor(const Node& node);
 
   // Null at first.
   std::unique_ptr<Correlation::Workspace>& WorkspaceOf(std::uint32_t subquery) {
@@ -149,14 +148,6 @@ class Evaluator {
 
   BufferPool& pool() { return pool_; }
   const Environment& environment() const { return environment_; }
-
-  // Counts work, and checks the interrupt when there has been enough.
-  void Spend(std::size_t work) {
-    constexpr std::size_t kWorkBetweenChecks = 1 << 17;
-    if ((work_ += work) < kWorkBetweenChecks || !interruptible_) return;
-    work_ = 0;
-    environment_.interrupt.Check();
-  }
 
   // The error points at the node, and names the row's entity.
   [[noreturn]] void Fail(const Node& node, const Slice& slice, std::size_t row, Reason reason,
@@ -193,8 +184,6 @@ class Evaluator {
   MemoryCharge text_memory_;
   std::map<std::uint32_t, std::unique_ptr<Correlation::Workspace>> workspaces_;
   std::size_t text_bytes_ = 0;
-  std::size_t work_ = 0;
-  bool interruptible_ = true;
 };
 
 // What a kernel is given.

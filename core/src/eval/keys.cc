@@ -4,6 +4,9 @@
 #include <limits>
 
 #include "eval/transfer.h"
+#include "orrery/internal/interrupt.h"
+#include "orrery/internal/memory.h"
+#include "orrery/limits.h"
 
 namespace orrery::internal {
 namespace {
@@ -20,6 +23,8 @@ void AppendValue(T value, std::string& key) {
     AppendBytes(std::isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value + T{0}, key);
   } else if constexpr (std::is_same_v<T, std::string_view>) {
     AppendBytes(static_cast<std::uint32_t>(value.size()), key);
+    Spend(value.size());
+    if (key.size() > kMaxTextBytes) ExpectRoomFor(key.size() + value.size());
     key += value;
   } else {
     AppendBytes(value, key);
@@ -39,11 +44,14 @@ void AppendKey(const Column& column, std::size_t row, std::string& key) {
 }
 
 KeySet::KeySet(Column values) : values_(std::move(values)) {
+  MemoryCharge memory;
   for (std::size_t row = 0; row < values_.rows; ++row) {
     has_null_ |= values_.IsNull(row);
     std::string key;
     AppendKey(values_, row, key);
-    keys_.insert(std::move(key));
+    Spend(64);
+    const std::size_t bytes = 2 * sizeof(std::string) + key.size();
+    if (keys_.insert(std::move(key)).second) memory.Gather(bytes);
   }
 }
 

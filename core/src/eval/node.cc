@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "eval/keys.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/interrupt.h"
 
 namespace orrery::internal {
 
@@ -18,6 +20,7 @@ bool Contains(const Node& node, Node::Op op) {
 }
 
 bool SameOperation(const Node& a, const Node& b) {
+  Spend(16 + 4 * TextBytes(a.constant) + (a.set == nullptr ? 0 : BytesOf(a.set->values())));
   const bool same_set =
       a.set == b.set || (a.set != nullptr && b.set != nullptr && *a.set == *b.set);
   return a.op == b.op && a.lane == b.lane && a.scalar == b.scalar && a.kernel == b.kernel &&

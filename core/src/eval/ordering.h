@@ -1,7 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <string_view>
 #include <type_traits>
+
+#include "orrery/internal/interrupt.h"
 
 namespace orrery::internal {
 
@@ -11,6 +15,7 @@ bool SortsBefore(const T& a, const T& b) {
   if constexpr (std::is_floating_point_v<T>) {
     return a < b || (std::isnan(b) && !std::isnan(a));
   } else {
+    if constexpr (std::is_same_v<T, std::string_view>) Spend(std::min(a.size(), b.size()) / 8);
     return a < b;
   }
 }

@@ -78,8 +78,7 @@ class Definer {
     const ComponentId kind = TypeNamed(alter.name, ast::Object::kKind).id;
     const KindMember member = Declared(alter.member);
     source_.At(alter.member.component.span, [&] {
-      alter.drops ? DropMember(store_, kind, member.component)
-                  : AddMember(store_, kind, member, environment_.interrupt);
+      alter.drops ? DropMember(store_, kind, member.component) : AddMember(store_, kind, member);
     });
   }
 
@@ -128,8 +127,8 @@ class Definer {
       if (given != options_.parameters.end()) system.info.parameters.insert(*given);
     }
     system.script = ParseScript(system.info.statements);
-    const absl::Status tried =
-        Catch([&] { TryBinding(*system.script, store_.state(), system.info.parameters); });
+    const absl::Status tried = CatchUnlessStopped(
+        [&] { TryBinding(*system.script, store_.state(), system.info.parameters); });
     if (!tried.ok()) Throw(Reword(tried, Cat("in system ", name, ", ", tried.message())));
 
     const auto& natives = options_.native_systems;
@@ -218,8 +217,7 @@ class Definer {
     const BoundStatement bound =
         Binder(store_.state(), source_, options_.parameters, Binder::Purpose::kRun)
             .Default(declaration, Cat(owner, ".", field.name));
-    Environment environment{environment_.state, source_, environment_.interrupt, 1,
-                            environment_.random_key};
+    Environment environment{environment_.state, source_, 1, environment_.random_key};
     RunSubqueries(bound, environment);
     StreamSelect(std::get<BoundSelect>(bound.body), environment,
                  [&](Table row) { field.default_value = row.columns[0][0]; });
@@ -262,13 +260,11 @@ class Definer {
     const std::size_t text_bytes = type.default_text_bytes;
     MemoryCharge memory;
     for (const ComponentId id : catalog().Expand(old)) {
-      Predicate holders;
-      holders.Require(&catalog()[id]);
-      memory.Add(store_.state().Count(holders) * text_bytes);
+      if (text_bytes > 0) memory.Add(store_.EntitiesWith(catalog()[id]).size() * text_bytes);
     }
     store_.ReplaceType(std::move(type), [&](const std::byte* in, std::byte* out,
                                             std::size_t count) {
-      environment_.interrupt.Check();
+      CheckInterrupt();
       for (std::size_t i = 0; i < from.offsets.size(); ++i) {
         if (i == dropped) continue;
         const std::size_t j = i > dropped ? i - 1 : i;
@@ -280,6 +276,7 @@ class Definer {
         }
         const std::string target = Cat(old.name(), ".", from.schema.fields[i].name);
         for (std::size_t row = 0; row < count; ++row) {
+          Spend(256 * before.elements());
           const Value value = LoadValue(before, in + row * from.size + from.offsets[i]);
           StoreValue(after, ChangeExactly(value, before, after, target),
                      out + row * to->size + to->offsets[j], target);

@@ -7,6 +7,7 @@
 
 #include "exec/kinds.h"
 #include "exec/script.h"
+#include "orrery/internal/interrupt.h"
 
 namespace orrery::internal {
 namespace {
@@ -32,16 +33,15 @@ void CheckKindsOfRefs(const ast::Script& script, const Catalog& catalog) {
 }
 
 absl::Status TryKind(const State& state, ComponentType kind) {
-  return Catch([&] { ResolveMembers(state, kind); });
+  return CatchUnlessStopped([&] { ResolveMembers(state, kind); });
 }
 
 absl::Status TrySystem(const State& state, const StoredSystem& system) {
-  return Catch([&] { TryBinding(*system.script, state, system.info.parameters); });
+  return CatchUnlessStopped([&] { TryBinding(*system.script, state, system.info.parameters); });
 }
 
 void CheckKinds(const State& before, const State& now) {
-  for (const ComponentType* kind : now.catalog->Sorted()) {
-    if (!kind->is_kind()) continue;
+  for (const ComponentType* kind : now.catalog->kinds()) {
     const absl::Status tried = TryKind(now, *kind);
     if (tried.ok()) continue;
     if (before.catalog->Find(kind->name()) == kind && TryKind(before, *kind) == tried) continue;

@@ -97,7 +97,7 @@ void Groups::AssignGroups(const Slice& slice, Evaluator& evaluator, std::uint32_
       // A new key is held three times over.
       if (key.size() > kMaxTextBytes / 16) ExpectRoomFor(3 * key.size());
     }
-    evaluator.Spend(key.size());
+    Spend(key.size());
     groups[row] = GroupOf(key, [&] {
       if (slice.pairs != nullptr) owners_.push_back(slice.pairs->owners[row]);
       for (std::size_t k = 0; k < values.size(); ++k) {
@@ -135,6 +135,7 @@ void Groups::Accumulate(std::size_t which, const Slice& slice, const std::uint32
                         Evaluator& evaluator) {
   const Aggregate& aggregate = select_.aggregates[which];
   const Kind kind = aggregate.kind;
+  Spend(2 * slice.count);
   if (aggregate.argument == nullptr) {
     for (std::size_t row = 0; row < slice.count; ++row) ++At(groups[row], which).count;
     return;
@@ -142,6 +143,7 @@ void Groups::Accumulate(std::size_t which, const Slice& slice, const std::uint32
   const Lane lane = aggregate.argument->lane;
   const Vec values = evaluator.Evaluate(*aggregate.argument, slice);
   const auto is_repeat = [&](std::size_t row) {
+    Spend(128);
     std::string key = Cat(which, " ", groups[row]);
     AppendKey(lane, values, row, key);
     const std::size_t bytes = kEntryBytes + key.size();
@@ -188,6 +190,7 @@ void Groups::Merge(const Groups& later) {
   for (const auto& [key, group] : later.by_key_) keys[group] = &key;
   const std::size_t aggregates = select_.aggregates.size();
   for (std::size_t from = 0; from < later.size_; ++from) {
+    Spend(64 + keys[from]->size() + 16 * aggregates);
     const std::uint32_t group = GroupOf(*keys[from], [&] { keys_.Append(later.keys_, from, 1); });
     for (std::size_t which = 0; which < aggregates; ++which) {
       Merge(select_.aggregates[which], later.accumulators_[from * aggregates + which],
@@ -260,6 +263,7 @@ Block Groups::Finish(const Source& source) && {
     }
     source.At(aggregate.span, [&] {
       for (std::size_t group = 0; group < size_; ++group) {
+        Spend(64 + TextBytes(At(group, which).extreme));
         OrThrow(column.Append(Result(aggregate, At(group, which))));
       }
     });

@@ -118,6 +118,7 @@ void ListMembers(const Catalog& catalog, ComponentType& kind) {
   if (declared.size() > kMaxFields) {
     Fail(Reason::kLimitExceeded, "a kind can have at most ", kMaxFields, " components");
   }
+  Spend(declared.size() * declared.size());
   kind.members.clear();
   for (const KindMember& member : declared) kind.members.push_back(Resolve(catalog, kind, member));
 }
@@ -132,6 +133,7 @@ void OrderMembers(const Catalog& catalog, ComponentType& kind,
   const auto first_awaited = [&](ComponentId id) {
     const auto reads = waiting.find(id);
     if (reads == waiting.end()) return ComponentId::kNone;
+    Spend(16 * reads->second.size());
     const auto found = std::find_if(reads->second.begin(), reads->second.end(),
                                     [&](ComponentId read) { return waiting.contains(read); });
     return found == reads->second.end() ? ComponentId::kNone : *found;
@@ -162,17 +164,14 @@ void OrderByReads(const State& state, ComponentType& kind) {
 }
 
 void Initialize(Store& store, const ComponentType& kind, const Member& member,
-                std::span<const Entity> entities, Interrupt* interrupt) {
+                std::span<const Entity> entities) {
   const State& state = store.state();
   const std::string& name = (*state.catalog)[member.id].name();
   // Apart from every statement's draws, and from the other members'.
   std::uint64_t key =
       Derive(Derive(Scramble(state.progress.seed), state.progress.statements), ~std::uint64_t{0});
   for (const char letter : name) key = Derive(key, static_cast<unsigned char>(letter));
-  const Stop never;
-  Interrupt unwatched(never);
-  const Environment environment{state, member.initializer->source(),
-                                interrupt != nullptr ? *interrupt : unwatched, 1, key};
+  const Environment environment{state, member.initializer->source(), 1, key};
   const Store::Silence silence(store);
   Blaming(kind, name, [&] {
     std::set<ComponentId> required;
@@ -203,9 +202,9 @@ void RestoreMembers(const State& state, ComponentType& kind) {
   const Catalog& catalog = *state.catalog;
   ListMembers(catalog, kind);
   const auto mentions = [&](const Member& member) { return MentionsOf(catalog, member); };
-  if (Catch([&] { OrderMembers(catalog, kind, mentions); }).ok()) return;
+  if (CatchUnlessStopped([&] { OrderMembers(catalog, kind, mentions); }).ok()) return;
   // A cycle of mentions need not be one of reads, as with has(). Any order is better than no world.
-  Catch([&] { OrderByReads(state, kind); }).IgnoreError();
+  CatchUnlessStopped([&] { OrderByReads(state, kind); }).IgnoreError();
 }
 
 const ComponentType& Declare(Store& store, ComponentType type) {
@@ -213,7 +212,7 @@ const ComponentType& Declare(Store& store, ComponentType type) {
   return store.AddType(std::move(type));
 }
 
-void AddMember(Store& store, ComponentId kind, const KindMember& member, Interrupt& interrupt) {
+void AddMember(Store& store, ComponentId kind, const KindMember& member) {
   const State& state = store.state();
   const ComponentType old = (*state.catalog)[kind];
   Schema schema = old.schema();
@@ -228,13 +227,13 @@ void AddMember(Store& store, ComponentId kind, const KindMember& member, Interru
     Fail(Reason::kInvalidValue, type.name(), " has no default constructor");
   ExpectRoomFor(entities.size() * type.default_text_bytes);
   for (std::size_t i = 0; i < entities.size(); ++i) {
-    if (i % kPageRows == 0) interrupt.Check();
+    Spend(64 + type.layout->size + type.default_text_bytes);
     const Page defaults = type.prototype.Clone(type.layout, 1, 1);
     Incoming value{type.id, defaults.data()};
     store.Exchange(entities[i], {}, {&value, 1});
   }
   const Member& added = *fresh.MemberFor(type);
-  if (added.initializer != nullptr) Initialize(store, fresh, added, entities, &interrupt);
+  if (added.initializer != nullptr) Initialize(store, fresh, added, entities);
 }
 
 void DropMember(Store& store, ComponentId kind, const std::string& component) {
@@ -255,14 +254,15 @@ void DropMember(Store& store, ComponentId kind, const std::string& component) {
   const ComponentType& type = *state.catalog->Find(component);
   holders.Require(&type);
   for (const Entity entity : SelectEntities(state, holders)) {
+    Spend(64);
     ComponentId id = type.id;
     if (state.entities.Find(entity)) store.Exchange(entity, {&id, 1}, {});
   }
 }
 
 void ExpectNoDependents(const Catalog& catalog, const ComponentType& type) {
-  if (!catalog.ruled()) return;
-  for (const ComponentType* other : catalog.Sorted()) {
+  for (const ComponentType* other : type.is_kind() ? catalog.declaring_refs() : catalog.kinds()) {
+    Spend(16 + other->members.size() + other->references.size());
     if (other->MemberFor(type) != nullptr) {
       Fail(Reason::kInUse, "can't drop ", type.name(), ", which is in the kind ", other->name(),
            "; see ALTER KIND ", QuoteName(other->name()), " DROP");
@@ -276,14 +276,14 @@ void ExpectNoDependents(const Catalog& catalog, const ComponentType& type) {
 }
 
 void RunKindInitializers(Store& store, std::span<const Incoming> given,
-                         std::span<const Entity> spawned, Interrupt* interrupt) {
+                         std::span<const Entity> spawned) {
   for (const Incoming& tag : given) {
     const ComponentType& kind = (*store.state().catalog)[tag.component];
     for (const Member& member : kind.members) {
       const auto gives = [&](const Incoming& value) { return value.component == member.id; };
       if (member.initializer != nullptr && !spawned.empty() &&
           std::none_of(given.begin(), given.end(), gives)) {
-        Initialize(store, kind, member, spawned, interrupt);
+        Initialize(store, kind, member, spawned);
       }
     }
   }

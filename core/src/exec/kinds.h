@@ -4,7 +4,6 @@
 
 #include <span>
 
-#include "parallel/interrupt.h"
 #include "storage/store.h"
 
 namespace orrery::internal {
@@ -21,7 +20,7 @@ void RestoreMembers(const State& state, ComponentType& kind);
 const ComponentType& Declare(Store& store, ComponentType type);
 
 // The entities that have the kind get the component, unless it is optional.
-void AddMember(Store& store, ComponentId kind, const KindMember& member, Interrupt& interrupt);
+void AddMember(Store& store, ComponentId kind, const KindMember& member);
 // They lose it.
 void DropMember(Store& store, ComponentId kind, const std::string& component);
 
@@ -29,12 +28,12 @@ void DropMember(Store& store, ComponentId kind, const std::string& component);
 void ExpectNoDependents(const Catalog& catalog, const ComponentType& type);
 
 void RunKindInitializers(Store& store, std::span<const Incoming> given,
-                         std::span<const Entity> spawned, Interrupt* interrupt);
+                         std::span<const Entity> spawned);
 
-// Every spawn is followed by this, in the same transaction. `interrupt` may be null.
+// Every spawn is followed by this, in the same transaction.
 inline void RunInitializers(Store& store, std::span<const Incoming> given,
-                            std::span<const Entity> spawned, Interrupt* interrupt) {
-  if (store.state().catalog->ruled()) RunKindInitializers(store, given, spawned, interrupt);
+                            std::span<const Entity> spawned) {
+  if (store.state().catalog->ruled()) RunKindInitializers(store, given, spawned);
 }
 
 }  // namespace orrery::internal

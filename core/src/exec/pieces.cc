@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "orrery/internal/fields.h"
 #include "parallel/simd.h"
 #include "parallel/thread_pool.h"
 #include "plan/plan.h"
@@ -15,6 +16,7 @@ void AddProbed(const Access::Probe& probe, Evaluator& evaluator, std::vector<Ent
   const State& state = evaluator.environment().state;
   const std::optional<std::size_t> slot = RefSlotOf(*probe.key, *state.catalog);
   const auto add = [&](const Value& key) {
+    Spend(64 + TextBytes(key));
     if (key.is_null()) return;
     if (!slot.has_value()) {
       const bool by_name = probe.key->op == Node::Op::kName;
@@ -38,7 +40,7 @@ std::vector<PageRows> FindRows(const Cover& cover, const Access& access, Evaluat
   if (cover.among.has_value()) return SelectAmong(state, cover.predicate, *cover.among);
   if (access.kind == Access::Kind::kLookUp) {
     std::vector<Entity> entities;
-    const absl::Status probed = Catch([&] {
+    const absl::Status probed = CatchUnlessStopped([&] {
       for (const Access::Probe& probe : access.probes) AddProbed(probe, evaluator, entities);
     });
     // If a key can't be worked out, a scan tells whether any row needs it.
@@ -135,8 +137,8 @@ void Crew::Expect(const std::vector<Piece>& pieces, std::size_t nodes) {
   while (evaluators_.size() < threads) evaluators_.emplace_back(environment_);
 }
 
-void Crew::MakeInfallible(const Node& node) {
-  for (Evaluator& evaluator : evaluators_) evaluator.MakeInfallible(node);
+void Crew::ReserveFor(const Node& node) {
+  for (Evaluator& evaluator : evaluators_) evaluator.ReserveFor(node);
 }
 
 void Crew::Run(std::size_t count, absl::FunctionRef<void(std::size_t, Evaluator&)> work) {
@@ -150,19 +152,22 @@ void Crew::Run(std::size_t count, std::size_t ahead,
   if (threads() == 1) ahead = 1;
   std::vector<std::exception_ptr> errors;
   for (std::size_t first = 0; first < count; first += ahead) {
+    std::atomic<std::size_t> first_error = ahead;  // Nothing after it will be taken.
     errors.assign(std::min(ahead, count - first), nullptr);
     Run(errors.size(), [&](std::size_t i, Evaluator& evaluator) {
+      if (i > first_error) return;
       try {
         work(first + i, evaluator);
       } catch (...) {
         errors[i] = std::current_exception();
+        first_error = i;
       }
     });
     for (std::size_t i = 0; i < errors.size(); ++i) {
       if (errors[i] != nullptr) std::rethrow_exception(errors[i]);
       if (!take(first + i)) return;
     }
-    environment_.interrupt.Check();
+    CheckInterrupt();
   }
 }
 

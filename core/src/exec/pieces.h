@@ -59,8 +59,8 @@ class Crew {
   // Says how much work the next Run is, as nodes for each row. Little work is left to one thread.
   void Expect(const std::vector<Piece>& pieces, std::size_t nodes);
 
-  // After this, no evaluator fails for the node.
-  void MakeInfallible(const Node& node);
+  // After this, no evaluator allocates for the node.
+  void ReserveFor(const Node& node);
 
   // Calls `work` for each index below `count`, at most `ahead` of `take`, which is called in order
   // on this thread until it returns false. An error of `work` is raised in place of its `take`.

@@ -17,6 +17,8 @@ int CompareCells(const Column& a, std::size_t i, const Column& b, std::size_t j,
   if constexpr (std::is_floating_point_v<T>) {
     if (std::isnan(x) || std::isnan(y)) return int{std::isnan(x)} - int{std::isnan(y)};
   }
+  if constexpr (std::is_same_v<Computed<T>, std::string_view>)
+    Spend(std::min(x.size(), y.size()) / 8);
   const int order = x < y ? -1 : y < x ? 1 : 0;
   return descending ? -order : order;
 }
@@ -44,7 +46,7 @@ struct Keyed {
 };
 
 // From the lowest digit up, passing over those that all keys share.
-void RadixSort(std::vector<Keyed>& items, Evaluator& evaluator) {
+void RadixSort(std::vector<Keyed>& items) {
   constexpr int kBits = 11;
   constexpr std::uint64_t kMask = (1 << kBits) - 1;
   std::uint64_t differing = 0;
@@ -52,7 +54,7 @@ void RadixSort(std::vector<Keyed>& items, Evaluator& evaluator) {
   std::vector<Keyed> spare(items.size());
   for (int shift = 0; differing != 0; differing &= ~(kMask << shift)) {
     shift = std::countr_zero(differing);
-    evaluator.Spend(8 * items.size());
+    Spend(8 * items.size());
     std::array<std::uint32_t, kMask + 1> places{};
     for (const Keyed& item : items) ++places[item.key >> shift & kMask];
     std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
@@ -63,9 +65,7 @@ void RadixSort(std::vector<Keyed>& items, Evaluator& evaluator) {
 
 }  // namespace
 
-RowOrder::RowOrder(std::span<const SortKey> keys, std::span<const NodePtr> values,
-                   Evaluator& evaluator)
-    : keys_(keys), evaluator_(evaluator) {
+RowOrder::RowOrder(std::span<const SortKey> keys, std::span<const NodePtr> values) : keys_(keys) {
   for (const SortKey& key : keys_) {
     comparisons_.push_back(WithScalar(values[key.value]->scalar,
                                       []<class T>() -> Comparison { return CompareCells<T>; }));
@@ -74,7 +74,7 @@ RowOrder::RowOrder(std::span<const SortKey> keys, std::span<const NodePtr> value
 
 int RowOrder::Compare(const Block& a, std::size_t i, const Block& b, std::size_t j) const {
   for (std::size_t k = 0; k < keys_.size(); ++k) {
-    evaluator_.Spend(16);
+    Spend(16);
     const Column& left = a.columns[keys_[k].value];
     const Column& right = b.columns[keys_[k].value];
     const int nulls = int{left.IsNull(i)} - int{right.IsNull(j)};
@@ -114,7 +114,7 @@ std::vector<std::uint32_t> RowOrder::Sort(const Block& block) const {
               order[i]};
       }
     });
-    RadixSort(items, evaluator_);
+    RadixSort(items);
     for (std::size_t i = 0; i < order.size(); ++i) order[i] = items[i].row;
     if (!column.nulls.empty())
       std::stable_partition(order.begin(), order.end(), [&](std::uint32_t row) {

@@ -16,7 +16,7 @@ namespace orrery::internal {
 class RowOrder {
  public:
   // The keys must outlive it.
-  RowOrder(std::span<const SortKey> keys, std::span<const NodePtr> values, Evaluator& evaluator);
+  RowOrder(std::span<const SortKey> keys, std::span<const NodePtr> values);
 
   // Negative, zero or positive.
   int Compare(const Block& a, std::size_t i, const Block& b, std::size_t j) const;
@@ -31,7 +31,6 @@ class RowOrder {
 
   std::span<const SortKey> keys_;
   std::vector<Comparison> comparisons_;
-  Evaluator& evaluator_;
 };
 
 }  // namespace orrery::internal

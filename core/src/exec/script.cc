@@ -43,7 +43,8 @@ class Runner {
 
   void Run() {
     for (const ast::Statement& statement : script_.statements) {
-      options_.interrupt.Check();
+      CheckInterrupt();
+      if (options_.results != nullptr) result_memory_.Gather(2 * sizeof(StatementResult));
       StatementResult unwanted;
       StatementResult& result =
           options_.results != nullptr ? options_.results->emplace_back() : unwanted;
@@ -53,7 +54,9 @@ class Runner {
       if (statement.moves_random_stream()) ++store_->progress().statements;
       ++number_;
     }
-    if (script_.changes_schema) CheckDependents(script_, *store_);
+    if (!script_.changes_schema) return;
+    store_->RemoveDeadArchetypes();
+    CheckDependents(script_, *store_);
   }
 
  private:
@@ -62,7 +65,7 @@ class Runner {
     const std::uint64_t key =
         Derive(Derive(Scramble(state_.progress.seed), state_.progress.statements),
                statement.moves_random_stream() ? 0 : reads_ + 1);
-    Environment environment{state_, script_.source(), options_.interrupt, options_.threads, key};
+    Environment environment{state_, script_.source(), options_.threads, key};
     if (statement.changes_schema()) return Define(statement, environment, *store_, options_);
     BoundStatement bound =
         Binder(state_, script_.source(), options_.parameters,
@@ -100,11 +103,15 @@ class Runner {
 
   void Emit(Table part, StatementResult& result) {
     if (options_.sink != nullptr) {
+      const Uninterrupted callback;
       const absl::Status status = (*options_.sink)(number_, std::move(part));
       if (!status.ok()) throw SinkError{status};
       return;
     }
-    for (const Column& column : part.columns) result_memory_.Add(BytesOf(column));
+    for (const Column& column : part.columns) {
+      result_memory_.Add(BytesOf(column));
+      result_memory_.Gather(sizeof(Column) + column.name.size());
+    }
     AppendTable(std::move(part), result.rows);
   }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "orrery/internal/interrupt.h"
 #include "orrery/table.h"
-#include "parallel/interrupt.h"
 #include "storage/store.h"
 #include "syntax/ast.h"
 
@@ -13,7 +13,6 @@ namespace orrery::internal {
 
 struct ScriptOptions {
   const Parameters& parameters;
-  Interrupt& interrupt;
   unsigned threads;
   // Its transaction will commit unless this script fails.
   bool ends_commit = false;

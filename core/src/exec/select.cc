@@ -36,7 +36,7 @@ class Selection {
     left_ = std::min(most, RowCount(select_.limit, "LIMIT").value_or(kAll));
     if (left_ == 0) return;
     wanted_ = left_ + std::min(skip_, kAll - left_);
-    if (!select_.order.empty()) sorter_.emplace(select_, wanted_, crew_.evaluator());
+    if (!select_.order.empty()) sorter_.emplace(select_, wanted_);
 
     std::vector<Piece> pieces = FindPieces(select_.cover, crew_.evaluator());
     NodePtr condition = select_.cover.where;
@@ -248,14 +248,14 @@ void RunSelect(const BoundSelect& select, const Environment& environment,
 void RunSubqueries(const BoundStatement& statement, Environment& environment) {
   using Use = BoundSubquery::Use;
   for (const BoundSubquery& subquery : statement.subqueries) {
-    environment.interrupt.Check();
+    CheckInterrupt();
     Block rows = Block::For(subquery.select.values);
     // A second row is enough to know that there are too many for a value.
     const std::uint64_t most = subquery.use == Use::kSet     ? kAll
                                : subquery.use == Use::kValue ? 2
                                                              : 1;
     SubqueryResult result;
-    result.error = Catch([&] {
+    result.error = CatchUnlessStopped([&] {
       if (subquery.correlated) {
         result.correlation = MakeJoin(subquery, environment);
         return;
@@ -268,8 +268,6 @@ void RunSubqueries(const BoundStatement& statement, Environment& environment) {
           },
           most);
     });
-    const Reason reason = ReasonOf(result.error);
-    if (reason == Reason::kDeadlineExceeded || reason == Reason::kCancelled) Throw(result.error);
     result.memory = std::move(rows.memory);
     if (subquery.use == Use::kSet) {
       result.memory.Add(rows.bytes() + 48 * rows.rows());

@@ -6,10 +6,8 @@
 
 namespace orrery::internal {
 
-Sorter::Sorter(const BoundSelect& select, std::uint64_t wanted, Evaluator& evaluator)
-    : order_(select.order, select.values, evaluator),
-      wanted_(wanted),
-      rows_(Block::For(select.values)) {}
+Sorter::Sorter(const BoundSelect& select, std::uint64_t wanted)
+    : order_(select.order, select.values), wanted_(wanted), rows_(Block::For(select.values)) {}
 
 std::vector<std::uint32_t> Sorter::Order() const {
   std::vector<std::uint32_t> order = order_.Sort(rows_);

@@ -16,7 +16,7 @@ namespace orrery::internal {
 // It holds on to only about twice the rows that are wanted.
 class Sorter {
  public:
-  Sorter(const BoundSelect& select, std::uint64_t wanted, Evaluator& evaluator);
+  Sorter(const BoundSelect& select, std::uint64_t wanted);
 
   void Add(const Block& block);
 

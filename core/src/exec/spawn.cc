@@ -46,7 +46,7 @@ class Spawner {
     });
     std::uint64_t spawned = 0;
     for (std::vector<Litter>& of_piece : litters) {
-      context_.environment.interrupt.Check();
+      CheckInterrupt();
       for (const Litter& litter : of_piece) spawned += Spawn(litter);
       of_piece.clear();
     }
@@ -95,7 +95,7 @@ class Spawner {
 
   Litter Compute(const Slice& slice, Evaluator& evaluator) const {
     constexpr std::size_t kBytesOfName = 256;  // In the world's two maps.
-    evaluator.Spend(slice.count);
+    Spend(slice.count);
     Litter litter;
     litter.count = slice.count;
     for (const Target& target : spawn_.components) {
@@ -129,8 +129,7 @@ class Spawner {
       context_.environment.source.At(spawn_.name->span,
                                      [&] { context_.store.SetName(spawned[i], litter.names[i]); });
     }
-    RunInitializers(context_.store, values, {spawned.data(), litter.count},
-                    &context_.environment.interrupt);
+    RunInitializers(context_.store, values, {spawned.data(), litter.count});
     if (context_.spawned != nullptr) {
       context_.spawned->insert(context_.spawned->end(), spawned.begin(),
                                spawned.begin() + litter.count);

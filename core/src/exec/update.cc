@@ -78,7 +78,7 @@ class Updater {
     constexpr std::size_t kMostNodes = 64;
     if (!context_.ends_commit || flat_.size() != 1 || flat_[0] == nullptr || flat_[0]->fallible ||
         flat_[0]->size > kMostNodes || update_.cover.where != nullptr || update_.name != nullptr ||
-        noted_ || context_.store.commit_may_fail() || FollowsEntities(*flat_[0])) {
+        noted_ || context_.store.commit_may_fail() || FollowsEntities(*flat_[0]) || !EndsInTime()) {
       return false;
     }
     return std::all_of(pieces_.begin(), pieces_.end(), [&](const Piece& piece) {
@@ -91,6 +91,20 @@ class Updater {
     });
   }
 
+  bool EndsInTime() const {
+    // Well above what the slowest kernel takes for one number.
+    constexpr std::chrono::nanoseconds kForNode(100);
+    const std::optional<Stop::Clock::time_point> deadline = Interrupt::Deadline();
+    if (!deadline.has_value()) return true;
+    std::size_t rows = 0;
+    for (const Piece& piece : pieces_) rows += piece.count();
+    const std::size_t numbers = rows *
+                                (*state_.catalog)[update_.components[0].component].layout->size /
+                                internal::SizeOf(ScalarOf(flat_[0]->lane));
+    return kForNode * static_cast<std::int64_t>(numbers * flat_[0]->size) <
+           *deadline - Stop::Clock::now();
+  }
+
   // Then it could read a row that it has already written.
   static bool FollowsEntities(const Node& node) {
     return node.followed || std::any_of(node.args.begin(), node.args.end(),
@@ -98,8 +112,10 @@ class Updater {
   }
 
   void WriteInPlace() {
-    context_.environment.interrupt.Check();
-    crew_.MakeInfallible(*flat_[0]);
+    CheckInterrupt();
+    crew_.ReserveFor(*flat_[0]);
+    context_.store.NoteWriteInPlace();
+    const Uninterrupted irreversible;
     crew_.Run(pieces_.size(), [&](std::size_t i, Evaluator& evaluator) {
       const PagedColumn& column = *ArchetypeOf(pieces_[i]).Find(update_.components[0].component);
       ComputeFlat(*flat_[0], pieces_[i], column.stride, column.pages[pieces_[i].whole.page].data(),
@@ -172,6 +188,7 @@ class Updater {
     }
     for (std::size_t i = 0; i < changes.size(); ++i) {
       Change& change = changes[i];
+      Spend(64 * (1 + change.entities.size()) * change.values.size());
       for (std::size_t t = 0; t < change.values.size(); ++t) {
         const ComponentId id = update_.components[t].component;
         const ComponentType& type = (*state_.catalog)[id];
@@ -195,7 +212,7 @@ class Updater {
   void Rename(const std::vector<Change>& changes) const {
     for (const bool give : {false, true}) {
       for (const Change& change : changes) {
-        context_.environment.interrupt.Check();
+        CheckInterrupt();
         context_.environment.source.At(update_.name->span, [&] {
           for (std::size_t row = 0; row < change.names.size(); ++row) {
             context_.store.SetName(change.entities[row],

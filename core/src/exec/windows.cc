@@ -91,11 +91,9 @@ class Windows {
       keys.Account();
     });
     const std::vector<std::uint32_t>& order = arranged_.order =
-        RowOrder(window.order, window.keys, evaluator_).Sort(keys);
-    const RowOrder partitions(std::span(window.order).first(window.partition_keys), window.keys,
-                              evaluator_);
-    const RowOrder peers(std::span(window.order).subspan(window.partition_keys), window.keys,
-                         evaluator_);
+        RowOrder(window.order, window.keys).Sort(keys);
+    const RowOrder partitions(std::span(window.order).first(window.partition_keys), window.keys);
+    const RowOrder peers(std::span(window.order).subspan(window.partition_keys), window.keys);
     for (std::size_t i = 1; i < order.size(); ++i) {
       arranged_.steps[i] =
           partitions.Compare(keys, order[i - 1], keys, order[i]) != 0 ? Step::kToOtherPartition
@@ -153,7 +151,7 @@ void ComputeWindows(std::span<const Window> windows, const std::vector<Piece>& p
                     Evaluator& evaluator) {
   Windows over(pieces, evaluator);
   for (const Window& window : windows) {
-    evaluator.environment().interrupt.Check();
+    CheckInterrupt();
     evaluator.environment().windows[window.number] = over.Compute(window);
   }
 }

@@ -26,7 +26,7 @@ void Assign(const Target& target, const Slice& slice, Evaluator& evaluator, std:
     if (IsText(assignment.scalar)) {
       const std::size_t bytes = TextBytes(values, slice.count);
       text_memory.Add(bytes);
-      evaluator.Spend(bytes);
+      Spend(bytes);
     }
     StoreSlice(values, slice.count, assignment.scalar, first + assignment.offset, stride, rows);
   }
@@ -171,7 +171,7 @@ std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
   const std::uint64_t touched = RowsOf(pieces);
   store.ExpectWrites(touched);
   for (std::size_t first = 0; first < pieces.size();) {
-    context.environment.interrupt.Check();
+    CheckInterrupt();
     const bool migrates = all[first].migrates;
     const auto some =
         std::span(all).subspan(first, migrates ? ArchetypeAt(pieces, first).size() : 1);
@@ -213,7 +213,7 @@ std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context) {
   // From the last row, so that fewer rows move, and the copy of a page is given back once it is
   // empty.
   for (; !doomed.empty(); doomed.pop_back()) {
-    context.environment.interrupt.Check();
+    CheckInterrupt();
     for (auto entity = doomed.back().rbegin(); entity != doomed.back().rend(); ++entity) {
       // An earlier row may have taken it along.
       if (context.store.state().entities.Find(*entity)) context.store.Destroy(*entity);

@@ -13,6 +13,7 @@
 #include "absl/strings/match.h"
 
 #include "orrery/internal/failure.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/limits.h"
 
 namespace orrery::internal {
@@ -227,6 +228,7 @@ std::string Suggest(std::string_view name, std::span<const std::string_view> can
   std::size_t least = name.size() / 3 + 1;
   for (const std::string_view candidate : candidates) {
     if (candidate.size() > name.size() + least) continue;
+    Spend(4 * name.size() * candidate.size());
     const std::size_t distance = EditDistance(name, candidate);
     if (distance < least || (distance == least && !best.empty() && candidate < best)) {
       best = candidate;

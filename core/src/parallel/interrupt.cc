@@ -1,23 +1,53 @@
-#include "parallel/interrupt.h"
+#include "orrery/internal/interrupt.h"
 
-#include "orrery/internal/failure.h"
+#include "orrery/internal/memory.h"
 
 namespace orrery::internal {
 
-void Interrupt::CheckClock() {
+std::optional<Stop::Clock::time_point> Interrupt::Deadline() {
+  std::optional<Stop::Clock::time_point> earliest;
+  for (const Interrupt* at = current_call.interrupt; at != nullptr; at = at->setting_.previous()) {
+    if (const auto deadline = at->stop_.deadline)
+      earliest = std::min(*deadline, earliest.value_or(*deadline));
+  }
+  return earliest;
+}
+
+void Interrupt::Check() {
   // Asking may cost a system call.
   constexpr auto kBetweenQuestions = std::chrono::milliseconds(1);
+  if (!stop_.deadline.has_value() && !stop_.cancelled) return;
   const auto now = Stop::Clock::now();
-  if (stop_.deadline.has_value() && now >= *stop_.deadline) {
-    Fail(Reason::kDeadlineExceeded, "the deadline passed; what was stopped left no trace");
+  const bool late = stop_.deadline.has_value() && now >= *stop_.deadline;
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (late || failed_) {
+    lock.lock();
+  } else if (!stop_.cancelled || !lock.try_lock()) {
+    return;
   }
-  if (const std::unique_lock lock(mutex_, std::try_to_lock);
-      lock.owns_lock() && stop_.cancelled && now >= next_question_) {
-    next_question_ = now + kBetweenQuestions;
-    if (stop_.cancelled()) cancelled_ = true;
+  if (failed_) std::rethrow_exception(error_);
+  if (!late && now < next_question_) return;
+  next_question_ = now + kBetweenQuestions;
+  try {
+    // It is asked even when it is late, since it may throw an error that says whose limit that was.
+    const Uninterrupted callback;
+    const bool cancelled = stop_.cancelled && stop_.cancelled();
+    if (late)
+      Fail(Reason::kDeadlineExceeded, "the deadline passed; what was stopped left no trace");
+    if (cancelled)
+      Fail(Reason::kCancelled, "the call was cancelled; what was stopped left no trace");
+  } catch (...) {
+    error_ = std::current_exception();
+    failed_ = true;
+    throw;
   }
-  if (cancelled_)
-    Fail(Reason::kCancelled, "the call was cancelled; what was stopped left no trace");
+}
+
+void CheckInterrupt() {
+  if (current_call.interrupt == nullptr) return;
+  for (Interrupt* at = current_call.interrupt; at != nullptr; at = at->setting_.previous())
+    at->Check();
+  ExpectCallWithinReserve();
 }
 
 }  // namespace orrery::internal

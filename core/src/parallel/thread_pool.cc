@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "orrery/internal/call_context.h"
+
 namespace orrery::internal {
 namespace {
 
@@ -18,6 +20,12 @@ class Job {
  public:
   Job(std::size_t count, absl::FunctionRef<void(std::size_t, unsigned)> task)
       : task_(task), end_(count) {}
+
+  void Help(unsigned worker) {
+    current_call = context_;
+    Work(worker);
+    current_call = {};
+  }
 
   void Work(unsigned worker) {
     for (std::size_t i = next_++; i < end_; i = next_++) {
@@ -39,6 +47,7 @@ class Job {
 
  private:
   absl::FunctionRef<void(std::size_t, unsigned)> task_;
+  const CallContext context_ = current_call;
   std::atomic<std::size_t> next_ = 0;
   std::atomic<std::size_t> end_;  // Lowered to the earliest task that has thrown.
   std::mutex mutex_;              // Guards error_, and lowering end_.
@@ -85,7 +94,7 @@ class Pool {
       if (offer.seats == 0) offers_.erase(offers_.begin());
       ++offer.working;
       lock.unlock();
-      offer.job->Work(worker);
+      offer.job->Help(worker);
       lock.lock();
       if (--offer.working == 0) left_.notify_all();
     }

@@ -5,6 +5,7 @@
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 
@@ -34,6 +35,8 @@ std::vector<ComponentType::RefSlot> RefSlotsOf(const Layout& layout) {
   }
   return slots;
 }
+
+bool NameBefore(const ComponentType* a, const ComponentType* b) { return a->name() < b->name(); }
 
 void CheckResource(const ComponentType& type) {
   if (type.options() != ComponentOptions() || type.is_kind()) {
@@ -117,6 +120,7 @@ ComponentType MakeBoundType(Schema schema, const Layout& cpp) {
 }
 
 ComponentType MakeIsotope(const ComponentType& family, Discriminant discriminant) {
+  Spend(256 * (1 + family.schema().fields.size()) + family.default_text_bytes);
   Layout layout = *family.layout;
   layout.schema.name = IsotopeName(family.name(), discriminant);
   layout.type_index = 0;  // The locator has one table for a C++ type.
@@ -188,6 +192,7 @@ std::vector<ComponentId> Catalog::Expand(const ComponentType& type) const {
 }
 
 ComponentInfo Catalog::InfoOf(const ComponentType& type) const {
+  Spend(256 * (1 + type.schema().fields.size()) + type.default_text_bytes);
   return {type.id, type.schema(), type.version, IsotopesOf(type.id)};
 }
 
@@ -266,7 +271,7 @@ const ComponentType* Catalog::Resolve(const ComponentKey& key, Role role) const 
 std::vector<const ComponentType*> Catalog::Sorted() const {
   std::vector<const ComponentType*> types;
   for (const auto& entry : by_name_) types.push_back(entry.second);
-  std::sort(types.begin(), types.end(), [](auto* a, auto* b) { return a->name() < b->name(); });
+  std::sort(types.begin(), types.end(), NameBefore);
   return types;
 }
 
@@ -283,6 +288,7 @@ const ComponentType& Catalog::Add(ComponentType type) {
   type.id = static_cast<ComponentId>(types_.size());
   if (const ComponentType* family = Find(SplitIsotope(type.name()).first)) clashes(*family, type);
   if (type.is_family()) {
+    Spend(16 * by_name_.size());
     for (const auto& entry : by_name_) clashes(type, *entry.second);
   }
   // Terminating and id 0 don't count.
@@ -295,6 +301,7 @@ const ComponentType& Catalog::Add(ComponentType type) {
 }
 
 void Catalog::AddDropped(std::string name) {
+  dropped_names_.insert(name);
   Layout layout;
   layout.schema.name = std::move(name);
   ComponentType type;
@@ -305,7 +312,10 @@ void Catalog::AddDropped(std::string name) {
 }
 
 void Catalog::Unlist(const ComponentType* type) noexcept {
-  for (auto* list : {&annexed_, &referrers_, &finalizers_}) std::erase(*list, type);
+  for (auto* list : {&annexed_, &referrers_, &finalizers_, &kinds_, &declaring_refs_}) {
+    const auto found = std::lower_bound(list->begin(), list->end(), type, NameBefore);
+    if (found != list->end() && *found == type) list->erase(found);
+  }
 }
 
 void Catalog::Truncate(std::size_t size) noexcept {
@@ -326,11 +336,14 @@ const ComponentType& Catalog::Replace(ComponentType type) {
   const auto old = std::exchange(types_[static_cast<std::size_t>(fresh->id)], fresh);
   if (old != nullptr) Unlist(old.get());
   ruled_ |= fresh->ruled();
+  const auto enlist = [&](auto& list) {
+    list.insert(std::lower_bound(list.begin(), list.end(), fresh.get(), NameBefore), fresh.get());
+  };
+  if (fresh->family == ComponentId::kNone && !fresh->dropped) {
+    if (fresh->is_kind()) enlist(kinds_);
+    if (!fresh->references.empty()) enlist(declaring_refs_);
+  }
   if (fresh->annexed() && !fresh->is_family() && !fresh->dropped) {
-    const auto before = [](auto* a, auto* b) { return a->name() < b->name(); };
-    const auto enlist = [&](auto& list) {
-      list.insert(std::lower_bound(list.begin(), list.end(), fresh.get(), before), fresh.get());
-    };
     enlist(annexed_);
     if (!fresh->references.empty()) enlist(referrers_);
     if (fresh->options().finalizer) enlist(finalizers_);
@@ -338,6 +351,7 @@ const ComponentType& Catalog::Replace(ComponentType type) {
   if (fresh->dropped) {
     isotopes_.erase(fresh->id);
     by_name_.erase(fresh->name());
+    dropped_names_.insert(fresh->name());
   } else {
     by_name_[fresh->name()] = fresh.get();
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 
 #include "orrery/internal/component_key.h"
 #include "orrery/internal/page.h"
@@ -111,6 +112,13 @@ class Catalog {
   std::span<const ComponentType* const> referrers() const { return referrers_; }
   std::span<const ComponentType* const> annexed_finalizers() const { return finalizers_; }
 
+  // By name, and without isotopes.
+  std::span<const ComponentType* const> kinds() const { return kinds_; }
+  std::span<const ComponentType* const> declaring_refs() const { return declaring_refs_; }
+
+  // Whether a type of this name was ever dropped.
+  bool WasDropped(const std::string& name) const { return dropped_names_.contains(name); }
+
   // A family's isotopes.
   const std::map<Discriminant, ComponentId>& IsotopesOf(ComponentId family) const;
   const ComponentType* FindIsotope(ComponentId family, Discriminant discriminant) const;
@@ -166,6 +174,9 @@ class Catalog {
   std::vector<const ComponentType*> annexed_;
   std::vector<const ComponentType*> referrers_;
   std::vector<const ComponentType*> finalizers_;
+  std::vector<const ComponentType*> kinds_;
+  std::vector<const ComponentType*> declaring_refs_;
+  absl::flat_hash_set<std::string> dropped_names_;
   std::map<ComponentId, std::map<Discriminant, ComponentId>> isotopes_;
   bool ruled_ = false;
 };

@@ -47,13 +47,26 @@ std::atomic<std::size_t>& Limit() {
 }
 
 // Two measures of the same memory, each of which misses some.
-constinit std::atomic<std::size_t> charged = 0;
-constinit std::atomic<std::ptrdiff_t> allocated = 0;  // In slabs, and what CountHeap was told.
-// What was in use after the last replay. The reserve lies above it, or a world that was
-// recovered under a lower limit could never be emptied.
+struct Measure {
+  std::atomic<std::ptrdiff_t> total = 0;
+  std::atomic<std::ptrdiff_t> in_accounts = 0;
+};
+constinit Measure charged;
+constinit Measure allocated;  // In slabs, and what CountHeap was told.
+
 constinit std::atomic<std::size_t> excused = 0;
-constinit std::atomic<int> ignoring_everywhere = 0;
-constinit thread_local int ignoring_here = 0;
+constinit std::atomic<std::size_t> open_calls = 0;
+
+std::size_t Larger(std::ptrdiff_t a, std::ptrdiff_t b) {
+  return std::max<std::ptrdiff_t>({a, b, 0});
+}
+
+// To destroy all of a world of small entities, and be able to undo that, takes about so much.
+std::size_t EndOfReserve() {
+  constexpr std::size_t kLeastReserve = 16 << 20;
+  const std::size_t start = std::max<std::size_t>(Limit(), excused);
+  return std::max(start, start + std::max(Limit() / 3 * 2, kLeastReserve));
+}
 
 }  // namespace
 
@@ -62,51 +75,95 @@ void SetMemoryLimit(std::size_t bytes) {
   excused = 0;
 }
 std::size_t MemoryLimit() { return Limit(); }
-std::size_t MemoryInUse() {
-  return std::max<std::size_t>(charged, std::max<std::ptrdiff_t>(allocated, 0));
-}
+std::size_t MemoryInUse() { return Larger(charged.total, allocated.total); }
 
 namespace internal {
+
+// Keeps the process's measures and this thread's account in step.
+struct MemoryLedger {
+  using Balance = std::atomic<std::ptrdiff_t> MemoryAccount::*;
+
+  static void Book(Measure& measure, Balance balance, std::ptrdiff_t bytes) {
+    measure.total.fetch_add(bytes, std::memory_order_relaxed);
+    if (MemoryAccount* account = current_call.account) {
+      (account->*balance).fetch_add(bytes, std::memory_order_relaxed);
+      measure.in_accounts.fetch_add(bytes, std::memory_order_relaxed);
+    }
+  }
+  static void BookCharge(std::ptrdiff_t bytes) { Book(charged, &MemoryAccount::charged_, bytes); }
+  static void BookHeap(std::ptrdiff_t bytes) { Book(allocated, &MemoryAccount::allocated_, bytes); }
+
+  static bool IsSmall(const MemoryAccount& account, std::size_t more) {
+    constexpr std::size_t kSmall = 4 << 20;
+    return Larger(account.charged_, account.allocated_) + more <= kSmall;
+  }
+
+  // Whether only other accounts stand in the way of so many more bytes, and should not.
+  static bool Overrides(const MemoryAccount& account, std::size_t bytes) {
+    if (account.owner_ != MemoryAccount::Owner::kTick && !IsSmall(account, bytes)) return false;
+    const auto without_others = [](const Measure& measure, std::ptrdiff_t own) {
+      return measure.total - std::max<std::ptrdiff_t>(measure.in_accounts - own, 0);
+    };
+    return Larger(without_others(charged, account.charged_),
+                  without_others(allocated, account.allocated_)) +
+               bytes <=
+           Limit();
+  }
+};
+
 namespace {
 
 void Charge(std::size_t bytes) {
   ExpectRoomFor(bytes);
-  charged.fetch_add(bytes, std::memory_order_relaxed);
+  MemoryLedger::BookCharge(static_cast<std::ptrdiff_t>(bytes));
 }
 
-void Refund(std::size_t bytes) { charged.fetch_sub(bytes, std::memory_order_relaxed); }
+void Refund(std::size_t bytes) { MemoryLedger::BookCharge(-static_cast<std::ptrdiff_t>(bytes)); }
+
+[[noreturn]] void Refuse(const std::string& need, const char* advice) {
+  Fail(Reason::kOutOfMemory, "out of memory: ", need, FormatBytes(MemoryInUse()), " of the ",
+       FormatBytes(Limit()), " that --max-memory (or SetMemoryLimit) allows are in use", advice);
+}
 
 }  // namespace
 
-IgnoreMemoryLimit::IgnoreMemoryLimit(Scope scope) : scope_(scope) {
-  scope_ == kThisThread ? ++ignoring_here : ++ignoring_everywhere;
+MemoryAccount::MemoryAccount(Owner owner) : owner_(owner) {
+  if (owner_ == Owner::kCall) ++open_calls;
 }
 
-IgnoreMemoryLimit::~IgnoreMemoryLimit() {
-  if (scope_ == kAllThreads) excused = MemoryInUse();
-  scope_ == kThisThread ? --ignoring_here : --ignoring_everywhere;
+MemoryAccount::~MemoryAccount() {
+  if (charged_ != 0) charged.in_accounts -= charged_;
+  if (allocated_ != 0) allocated.in_accounts -= allocated_;
+  if (owner_ == Owner::kCall) --open_calls;
 }
+
+std::size_t MemoryAccount::OpenCalls() { return open_calls; }
+
+void ExcuseMemoryInUse() { excused = MemoryInUse(); }
 
 void ExpectRoomFor(std::size_t bytes) {
-  // To destroy all of a world of small entities, and be able to undo that, takes about so much.
-  constexpr std::size_t kLeastReserve = 16 << 20;
-  const std::size_t limit = MemoryLimit();
-  const std::size_t reserve =
-      UseMemoryReserve::in_use() ? std::max(limit / 3 * 2, kLeastReserve) : 0;
-  const std::size_t wanted = MemoryInUse() + bytes;
-  if (wanted >= bytes && wanted <= limit) return;
-  if (wanted >= bytes && reserve > 0 && wanted <= std::max<std::size_t>(limit, excused) + reserve)
+  const std::size_t wanted = std::max(bytes, MemoryInUse() + bytes);
+  if (wanted <= Limit()) return;
+  const CallContext& call = current_call;
+  if (call.ignores_memory_limit) return;
+  if (wanted <= EndOfReserve() &&
+      (call.may_use_reserve ||
+       (call.account != nullptr && MemoryLedger::Overrides(*call.account, bytes))))
     return;
-  if (ignoring_here > 0 || ignoring_everywhere > 0) return;
-  Fail(Reason::kOutOfMemory, "out of memory: ", FormatBytes(bytes), " more are needed, and ",
-       FormatBytes(MemoryInUse()), " of the ", FormatBytes(limit),
-       " that --max-memory (or SetMemoryLimit) allows are in use",
-       reserve > 0 ? "; to make room, destroy a small part at a time, or drop a world" : "");
+  Refuse(FormatBytes(bytes) + " more are needed, and ",
+         call.may_use_reserve ? "; to make room, destroy a small part at a time, or drop a world"
+                              : "");
 }
 
-void CountHeap(std::ptrdiff_t bytes) noexcept {
-  allocated.fetch_add(bytes, std::memory_order_relaxed);
+void ExpectCallWithinReserve() {
+  const CallContext& call = current_call;
+  if (call.account == nullptr || call.ignores_memory_limit ||
+      MemoryLedger::IsSmall(*call.account, 0))
+    return;
+  if (MemoryInUse() > EndOfReserve()) Refuse("", "");
 }
+
+void CountHeap(std::ptrdiff_t bytes) noexcept { MemoryLedger::BookHeap(bytes); }
 
 std::byte* AllocateBlock(std::size_t bytes, std::size_t alignment) {
   Charge(bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "orrery/internal/failure.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/limits.h"
 #include "storage/state.h"
 
@@ -18,6 +19,7 @@ constexpr std::uint32_t kTest = 0x81;
 // Runs a program over some kind of truth value. `leaf` gives that of a word without operands.
 template <class T, class Leaf, class Negate, class Join>
 T Fold(const Predicate::Program& program, Leaf leaf, Negate negate, Join join) {
+  Spend(8 * program.size());
   absl::InlinedVector<T, 8> stack = {leaf(static_cast<std::uint32_t>(FilterOp::kTrue), 0)};
   const auto join_top = [&](FilterOp op) {
     T right = std::move(stack.back());
@@ -42,6 +44,7 @@ bool Holds(const Catalog& catalog, std::span<const ComponentId> set, std::uint32
            std::uint32_t operand) {
   const ComponentId id{operand};
   if (op == kHasIsotope) {
+    Spend(4 * set.size());
     return std::any_of(set.begin(), set.end(),
                        [&](ComponentId held) { return catalog[held].family == id; });
   }

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
 
 namespace orrery::internal {
@@ -22,6 +23,7 @@ class Tester {
     if (test.kind == Kind::kHolds) {
       const std::vector<ComponentId> ids = catalog.Expand(catalog[test.component]);
       for (const ComponentId id : ids) tables_.push_back(state.SideOf(id));
+      Spend(16 * ids.size());
       memory_.Add(ids.size() * sizeof(void*));
     } else if (test.kind == Kind::kRefers) {
       FindHolders(state);
@@ -32,6 +34,7 @@ class Tester {
 
   // A bit for each of up to 64 entities.
   std::uint64_t Bits(std::span<const std::uint32_t> indices) const {
+    Spend(128 * (1 + tables_.size()));
     std::uint64_t bits = 0;
     const auto add = [&](auto passes) {
       for (std::size_t i = 0; i < indices.size(); ++i)
@@ -58,6 +61,7 @@ class Tester {
 
   // Living entities among which are all that pass, if they are at most so many.
   std::optional<Indices> Candidates(std::size_t most) const {
+    Spend(most);
     Indices found;
     if (marks_ != nullptr) {
       return marks_->Collect(test_.argument, most, found) ? std::optional(found) : std::nullopt;

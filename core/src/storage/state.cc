@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "orrery/internal/failure.h"
+#include "orrery/internal/interrupt.h"
 #include "storage/selection.h"
 
 namespace orrery::internal {
@@ -21,6 +22,7 @@ bool State::Has(Position position, const ComponentType& type) const {
   if (!type.is_family()) return ValueAt(position, type.id) != nullptr;
   if (type.side()) {
     const auto& isotopes = catalog->IsotopesOf(type.id);
+    Spend(16 * isotopes.size());
     return std::any_of(isotopes.begin(), isotopes.end(), [&](const auto& isotope) {
       return SideOf(isotope.second)->Has(IndexAt(position));
     });
@@ -32,6 +34,7 @@ bool State::Has(Position position, const ComponentType& type) const {
 
 bool State::HasFinalizer(Position position) const {
   const auto types = catalog->annexed_finalizers();
+  Spend(16 * types.size());
   return (*this)[position.archetype].has_finalizer ||
          std::any_of(types.begin(), types.end(),
                      [&](const ComponentType* type) { return Has(position, *type); });
@@ -39,6 +42,7 @@ bool State::HasFinalizer(Position position) const {
 
 std::vector<ComponentId> State::ComponentsAt(Position position) const {
   const ArchetypeGraph::Set set = graph.Components(position.archetype);
+  Spend(set.size() + 16 * catalog->annexed().size());
   std::vector<ComponentId> ids(set.begin(), set.end());
   for (const ComponentType* type : catalog->annexed()) {
     if (type->side() && Has(position, *type)) ids.push_back(type->id);
@@ -55,6 +59,7 @@ std::vector<std::uint32_t> State::HoldersOf(Entity target, const ComponentType& 
       holders.push_back(holder);
     return holders.size() < most;
   });
+  Spend(16 + 64 * holders.size());
   std::sort(holders.begin(), holders.end());
   return holders;
 }
@@ -92,6 +97,7 @@ absl::Status State::Lacks(Entity entity, std::string_view component) const {
 Archetype State::MakeArchetype(ArchetypeGraph::Set components) const {
   enum class EntityIndexCell : std::uint32_t {};
   const Layout& index = LayoutOf<EntityIndexCell>();
+  Spend(256 * components.size());
   Archetype archetype;
   std::vector<std::string_view> component_names;
   archetype.columns.reserve(components.size() + 1);

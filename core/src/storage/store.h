@@ -127,6 +127,11 @@ class Store {
   void ExpectNothingDangles();
   bool commit_may_fail() const { return !missed_.empty(); }
 
+  // Says that the transaction has begun a write that can't be undone, so it must commit.
+  void NoteWriteInPlace() { must_commit_ = true; }
+  // The last chance to stop a transaction of many writes: fails if its deadline has passed.
+  void CheckInterruptBeforeCommit();
+
   // Change marks.
 
   // For a value that was written without Overwrite: tells the listeners, and marks it.
@@ -171,7 +176,11 @@ class Store {
   using Converter =
       absl::FunctionRef<void(const std::byte* from, std::byte* to, std::size_t count)>;
   const ComponentType& ReplaceType(ComponentType type, Converter convert);
+  // The archetypes that had the type stay, empty, until RemoveDeadArchetypes.
   void DropType(ComponentId id);
+  void RemoveDeadArchetypes();
+  // In the order of a scan, at a cost by their number. None has a family or a resource.
+  std::vector<Entity> EntitiesWith(const ComponentType& type);
   std::vector<StoredSystem>& MutableSystems();
   // For a new system, of either sort.
   std::uint64_t TakeSystemPlace();
@@ -327,6 +336,7 @@ class Store {
   std::size_t types_before_ = 0;
   bool by_rules_ = false;
   bool shrunk_ = false;
+  bool must_commit_ = false;
   EditLog edits_{journaling_};
   std::vector<std::pair<Entity, std::string>>
       missed_;  // Destroyed under RESTRICT, with their names.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "orrery/internal/component_key.h"
+#include "orrery/internal/memory.h"
 #include "orrery/schema.h"
 #include "syntax/source.h"
 
@@ -239,6 +240,7 @@ struct Statement {
 struct Script {
   std::string text;
   std::vector<Statement> statements;
+  MemoryCharge memory;
   bool writes = false;
   bool changes_schema = false;
 

@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 
 #include "orrery/entity.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::internal {
@@ -29,6 +30,7 @@ Lexer::Lexer(Source source) : source_(source), text_(source.text()) {
 }
 
 Token Lexer::Next() {
+  Spend(256);
   const std::size_t previous_end = at_;
   SkipBlanksAndComments();
   Token token;

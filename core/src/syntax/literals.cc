@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
+#include "orrery/limits.h"
 #include "syntax/lexer.h"
 
 namespace orrery::internal {
@@ -70,6 +72,10 @@ std::string WithParameters(std::string_view statements, const Parameters& parame
       text += "(" + List(elements != nullptr ? *elements : Value::Array{value}, Operand) + ")";
     }
     copied = token.span.end;
+    CheckInterrupt();
+    if (text.size() > kMaxScriptBytes)
+      Fail(Reason::kLimitExceeded, "with its parameters, this is longer than ",
+           FormatBytes(kMaxScriptBytes));
   }
   return text += statements.substr(copied);
 }

@@ -219,11 +219,14 @@ std::shared_ptr<const ast::Script> ParseScript(std::string text) {
   Tokens tokens(script->source());
   while (tokens.Peek().kind != Token::Kind::kEnd) {
     if (tokens.Accept(";")) continue;
+    // A list that grows is held three times over.
+    tokens.memory().Gather(3 * sizeof(ast::Statement));
     const ast::Statement& statement =
         script->statements.emplace_back(StatementParser(tokens, false).Parse());
     script->writes |= statement.writes();
     script->changes_schema |= statement.changes_schema();
   }
+  script->memory = std::move(tokens.memory());
   return script;
 }
 

@@ -19,6 +19,7 @@ Token Tokens::Take() {
   Token token = std::move(ahead_.front());
   ahead_.pop_front();
   taken_end_ = token.span.end;
+  memory_.Gather(sizeof(ast::Expr) + token.text.size());
   return token;
 }
 

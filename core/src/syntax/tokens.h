@@ -4,6 +4,7 @@
 #include <deque>
 #include <string_view>
 
+#include "orrery/internal/memory.h"
 #include "syntax/ast.h"
 #include "syntax/lexer.h"
 
@@ -15,6 +16,8 @@ class Tokens {
   explicit Tokens(Source source) : source_(source), lexer_(source) {}
 
   const Source& source() const { return source_; }
+  // About what the tree of the tokens so far takes.
+  MemoryCharge& memory() { return memory_; }
 
   const Token& Peek(std::size_t ahead = 0);
   Token Take();
@@ -39,6 +42,7 @@ class Tokens {
   Source source_;
   Lexer lexer_;
   std::deque<Token> ahead_;
+  MemoryCharge memory_;
   std::uint32_t taken_end_ = 0;
 };
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "orrery/internal/fields.h"
-#include "parallel/interrupt.h"
+#include "orrery/internal/interrupt.h"
 #include "watch/sharing.h"
 #include "world/engine.h"
 
@@ -68,11 +68,10 @@ void KeepDifferent(std::vector<SystemInfo>& left, std::vector<SystemInfo>& right
 
 class Differ {
  public:
-  Differ(const State& left, const State& right, const DifferenceSink& rows, const Stop& stop)
+  Differ(const State& left, const State& right, const DifferenceSink& rows)
       : left_(left),
         right_(right),
         rows_(rows),
-        interrupt_(stop),
         pairs_(left.catalog->size()),
         in_left_(right.catalog->size()) {
     for (const ComponentType* type : left.catalog->Sorted()) Pair(*type);
@@ -139,11 +138,13 @@ class Differ {
     const ArchetypeList occupied = state.Match({});
     for (const ArchetypeId id : *occupied) {
       for (std::uint32_t page = 0; page < state[id].pages_in_use(); ++page) {
-        interrupt_.Check();
+        CheckInterrupt();
         if (by_page_ && SharesPage(state, other, id, page, [](ComponentId) { return true; }))
           continue;
-        for (std::uint32_t row = 0; row < state[id].RowsIn(page); ++row)
+        for (std::uint32_t row = 0; row < state[id].RowsIn(page); ++row) {
+          Spend(64 * state[id].columns.size());
           visit(state.entities.At(state[id].IndicesIn(page)[row]));
+        }
       }
     }
   }
@@ -155,10 +156,12 @@ class Differ {
       const std::byte* x = a + field.offsets[0];
       const std::byte* y = b + field.offsets[1];
       const FieldType type = field.types[0];
+      Spend(16 * type.elements());
       const bool plain = type == field.types[1] && !IsText(type.scalar);
       if (plain && std::memcmp(x, y, SizeOf(type.scalar) * type.elements()) == 0) continue;
       Value left = LoadValue(type, x);
       Value right = LoadValue(field.types[1], y);
+      Spend(TextBytes(left) + TextBytes(right));
       const bool surely = plain && type.length == 0 && left == Value(left);  // Not NaN.
       if (surely || !SameValue(left, right))
         differs(field.subject, std::move(left), std::move(right));
@@ -202,6 +205,7 @@ class Differ {
     ++count.entities;
     if (kind == Kind::kEntity || kind == Kind::kComponent)
       ++(left == true ? count.only_left : count.only_right);
+    const Uninterrupted callback;
     if (rows_)
       OrThrow(rows_({kind, std::string(subject), entity, std::move(left), std::move(right)}));
   }
@@ -209,7 +213,6 @@ class Differ {
   const State& left_;
   const State& right_;
   const DifferenceSink& rows_;
-  Interrupt interrupt_;
   std::vector<Paired> pairs_;                  // By the left world's ids.
   std::vector<const ComponentType*> in_left_;  // By the right one's.
   bool by_page_ = true;
@@ -230,6 +233,7 @@ absl::StatusOr<WorldDiff> Diff(const Reader& left, const Reader& right, const Di
                                const Stop& stop) {
   using internal::Engine;
   return internal::Catch([&] {
+    const internal::Interrupt interrupt(stop);
     const Engine::Seal left_seal(Engine::Of(left));
     const Engine::Seal right_seal(Engine::Of(right));
     WorldDiff diff{left.Describe(), right.Describe(), {}, {}};
@@ -237,7 +241,7 @@ absl::StatusOr<WorldDiff> Diff(const Reader& left, const Reader& right, const Di
     internal::KeepDifferent(diff.left.resources, diff.right.resources);
     internal::KeepDifferent(diff.left.kinds, diff.right.kinds);
     internal::KeepDifferent(diff.left.systems, diff.right.systems);
-    internal::Differ(Engine::Of(left).state(), Engine::Of(right).state(), rows, stop).Run(diff);
+    internal::Differ(Engine::Of(left).state(), Engine::Of(right).state(), rows).Run(diff);
     return diff;
   });
 }

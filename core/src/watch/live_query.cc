@@ -76,9 +76,9 @@ class Binding {
     };
   }
 
-  Table Run(Interrupt& interrupt, MemoryCharge& memory) const {
+  Table Run(MemoryCharge& memory) const {
     // On one thread, since the others are the writer's too.
-    Environment environment{state_, source_, interrupt, 1, 0};
+    Environment environment{state_, source_, 1, 0};
     RunSubqueries(bound_, environment);
     Table rows;
     StreamSelect(select_, environment, [&](Table part) {
@@ -169,7 +169,7 @@ WatchUpdate LiveQuery::Step(const View* from, const View& to, const Stop& stop) 
   WatchUpdate update;
   update.revision = to.Revision();
   if (from != nullptr && from->Revision() == to.Revision()) return update;
-  Interrupt interrupt(stop);
+  const Interrupt interrupt(stop);
   MemoryCharge memory;
   Binding now(*script_, parameters_, to);
   // A client that resumes may name a revision at which this query had no result.
@@ -186,14 +186,13 @@ WatchUpdate LiveQuery::Step(const View* from, const View& to, const Stop& stop) 
     if (last_ != nullptr && last_->view.lock() == Engine::SharedBy(*from)) last = last_;
   }
   absl::StatusOr<Table> computed;
-  if (then.has_value() && last == nullptr)
-    computed = Catch([&] { return then->Run(interrupt, memory); });
+  if (then.has_value() && last == nullptr) computed = Catch([&] { return then->Run(memory); });
   const Table* before = last != nullptr ? &last->rows : computed.ok() ? &*computed : nullptr;
   if (by_page && before != nullptr) now.SkipPagesOf(*then);
 
   auto result = std::make_shared<Result>();
   result->view = Engine::SharedBy(to);
-  result->rows = now.Run(interrupt, result->memory);
+  result->rows = now.Run(result->memory);
   if (before != nullptr && now.keyed()) {
     FindDelta(*before, result->rows, update);
   } else if (before == nullptr || !SameRows(*before, result->rows)) {

@@ -103,10 +103,12 @@ class Applier {
       result_.spawned.reserve(spawns);
     }
     for (const Step& step : program_.steps) {
-      interrupt_.Check();
+      CheckInterrupt();
       Do(step);
     }
-    if (program_.dry_run) return store_.ExpectNothingDangles();
+    store_.ExpectNothingDangles();
+    if (program_.dry_run) return;
+    store_.CheckInterruptBeforeCommit();
     if (changed_) engine_.CountCommit();
     transaction.Commit();
   }
@@ -124,7 +126,7 @@ class Applier {
     for (const StepValues& values : step.values)
       staged.emplace_back(engine_, values, step.rows, role);
     for (std::size_t first = 0; first < step.rows; first += kPageRows) {
-      if (first > 0) interrupt_.Check();
+      if (first > 0) CheckInterrupt();
       const std::size_t count = std::min<std::size_t>(kPageRows, step.rows - first);
       for (Staged& values : staged) values.Load(first, count, step.op != Op::kSpawn);
       if (step.op == Op::kSpawn) {
@@ -167,6 +169,7 @@ class Applier {
     store_.ExpectWrites(step.rows);
     const std::vector<std::string_view> names = NamesOf(step);
     for (std::size_t row = 0; row < step.rows; ++row) {
+      Spend(256);
       const Entity entity = ResolvePlaceholder(step.entities[row], result_.spawned);
       if (program_.skip_dead && !state().entities.Find(entity)) {
         ++result_.skipped;
@@ -224,7 +227,7 @@ class Applier {
       const std::span<Entity> spawned = std::span(result_.spawned).last(run);
       const std::span<Incoming> values = Row(staged, row);
       store_.SpawnMany(run, values, spawned.data());
-      RunInitializers(store_, values, spawned, &interrupt_);
+      RunInitializers(store_, values, spawned);
     }
   }
 
@@ -237,6 +240,7 @@ class Applier {
       for (Staged& values : staged) Set(entity, values, row);
     } else {
       state().Locate(entity);
+      Spend(64 * (step.removed.size() + staged.size()));
       removed_.clear();
       for (const ComponentKey& key : step.removed) {
         const ComponentType* type = state().catalog->Resolve(key);
@@ -298,7 +302,6 @@ class Applier {
     const std::vector<std::string> natives = engine_.schedule.NativeNames();
     RunScript(script, store_,
               {.parameters = parameters,
-               .interrupt = interrupt_,
                .threads = engine_.threads,
                .ends_commit = &step == &program_.steps.back() && !program_.dry_run,
                .results = &result_.statements,
@@ -315,7 +318,7 @@ class Applier {
   Engine& engine_;
   Store& store_;
   const Program& program_;
-  Interrupt interrupt_;
+  const Interrupt interrupt_;
   std::vector<std::shared_ptr<const ast::Script>> scripts_;
   std::size_t next_script_ = 0;
   bool skips_queries_ = false;

@@ -6,12 +6,14 @@
 #include <map>
 
 #include "orrery/internal/fields.h"
+#include "orrery/internal/interrupt.h"
 #include "world/digest.h"
 
 namespace orrery::internal {
 namespace {
 
 void AddValue(const Layout& layout, const std::byte* value, Digest& digest) {
+  Spend(layout.size);
   for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
     const FieldType type = layout.schema.fields[i].type;
     WithScalar(type.scalar, [&]<class T>() {
@@ -25,7 +27,9 @@ void AddValue(const Layout& layout, const std::byte* value, Digest& digest) {
         } else if constexpr (std::is_trivially_copyable_v<T>) {
           digest.Add(at, sizeof(T));
         } else {
-          digest.AddText(LoadText(type.scalar, at));
+          const std::string_view text = LoadText(type.scalar, at);
+          Spend(text.size() / 8);
+          digest.AddText(text);
         }
       }
     });
@@ -33,6 +37,7 @@ void AddValue(const Layout& layout, const std::byte* value, Digest& digest) {
 }
 
 void AddSchema(const Schema& schema, Digest& digest) {
+  Spend(128 * schema.fields.size());
   digest.AddText(schema.name);
   digest.AddNumber(schema.fields.size());
   for (const Field& field : schema.fields) {
@@ -74,6 +79,7 @@ class Shapes {
 
   const Shape& Of(ArchetypeId id, std::uint32_t index) {
     constexpr std::size_t kMostKept = 1024;
+    Spend(64 + 16 * state_.catalog->annexed().size());
     side_.clear();
     for (const ComponentType* type : state_.catalog->annexed()) {
       if (type->side() && state_.SideOf(type->id)->Has(index)) side_.push_back(type->id);

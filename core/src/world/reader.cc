@@ -25,15 +25,12 @@ namespace {
 // Runs statements that must only read.
 void Read(internal::Engine& engine, std::string_view statements, const Parameters& parameters,
           const Stop& stop, std::vector<StatementResult>* results, const RowSink* sink) {
+  const internal::Interrupt interrupt(stop);
   const auto script = internal::ParseScript(std::string(statements));
   const internal::Engine::Seal seal(engine);
-  internal::Interrupt interrupt(stop);
-  internal::RunScript(*script, engine.state(),
-                      {.parameters = parameters,
-                       .interrupt = interrupt,
-                       .threads = engine.threads,
-                       .results = results,
-                       .sink = sink});
+  internal::RunScript(
+      *script, engine.state(),
+      {.parameters = parameters, .threads = engine.threads, .results = results, .sink = sink});
 }
 
 }  // namespace

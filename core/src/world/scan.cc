@@ -4,6 +4,7 @@
 #include <set>
 
 #include "orrery/internal/fields.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
 #include "storage/selection.h"
 #include "world/digest.h"
@@ -27,6 +28,7 @@ class Projector {
     std::set<std::string_view> names;
     for (const Field& field :
          projection.fields.has_value() ? *projection.fields : type_->schema().fields) {
+      Spend(256);
       if (!names.insert(field.name).second)
         Fail(Reason::kInvalidRequest, Excerpt(field.name), " is asked for twice");
       offsets_.push_back(type_->layout->offsets[MatchField(*type_, field.name, field.type)]);
@@ -57,6 +59,7 @@ class Projector {
       } else {
         GatherField(first + offsets_[i], type_->layout->size, count, rows.columns[i]);
       }
+      Spend(64 + rows.columns[i].data.size() / (before + count) * count);
     }
     if (first != nullptr && rows.absent.empty()) return;
     rows.absent.resize(before);
@@ -98,6 +101,7 @@ std::vector<Projector> Project(const State& state, std::span<const Projection> p
   std::vector<Projector> projectors;
   std::set<std::string> names;
   for (const Projection& projection : projections) {
+    Spend(256);
     const std::string& name =
         projectors.emplace_back(*state.catalog, projection, Role::kComponent).blank().name;
     if (!names.insert(name).second)
@@ -201,6 +205,7 @@ ComponentChanges ReadChanges(const Reader& world, const ComponentKey& key, std::
   std::vector<std::uint32_t> indices;
   marks.Collect(after, kMaxEntities, indices);
   for (const std::uint32_t index : indices) {
+    Spend(32);
     const Entity entity = state.entities.At(index);
     const bool has = state.Has(state.PositionAt(index), *type);
     (has ? changes.changed : changes.removed).push_back(entity);

@@ -45,7 +45,7 @@ void ExpectIdle(const Engine& engine, const char* action) {
 class Ticker {
  public:
   Ticker(World& world, double dt, const Stop& stop)
-      : world_(world), engine_(Engine::Of(world)), dt_(dt), interrupt_(stop) {}
+      : world_(world), engine_(Engine::Of(world)), dt_(dt), stop_(stop) {}
 
   absl::Status Run() {
     const absl::Status status = engine_.schedule.natives.empty() ? RunWhole() : RunOneByOne();
@@ -67,8 +67,22 @@ class Ticker {
   }
 
  private:
-  absl::Status RunWhole() {
+  // The stop covers only statements, and not the C++ systems and listeners that run between them.
+  absl::Status Commit(absl::FunctionRef<void()> work) {
     return engine_.Write(Store::Transaction::kManyWrites, [&] {
+      const internal::Interrupt interrupt(stop_);
+      work();
+      engine_.store.CheckInterruptBeforeCommit();
+    });
+  }
+
+  void CheckStop() const {
+    const internal::Interrupt interrupt(stop_);
+    internal::CheckInterrupt();
+  }
+
+  absl::Status RunWhole() {
+    return Commit([&] {
       engine_.store.progress().dt = dt_;
       const auto systems = engine_.state().systems;
       for (const internal::StoredSystem& system : *systems) {
@@ -94,15 +108,14 @@ class Ticker {
       const auto run_statements_before = [&](std::uint64_t place) {
         for (; next != systems->end() && next->place < place; ++next) {
           Timed(next->place, next->info.name, [&] {
-            OrThrow(engine_.Write(Store::Transaction::kManyWrites,
-                                  [&] { RunStatements(*next, true); }));
+            OrThrow(Commit([&] { RunStatements(*next, true); }));
             OrThrow(world_.Flush());
           });
         }
       };
       for (const Schedule::Native& native : engine_.schedule.natives) {
         run_statements_before(native.place);
-        interrupt_.Check();
+        CheckStop();
         Timed(native.place, native.name, [&] {
           OrThrow(native.system->Update(world_, dt_));
           OrThrow(world_.Flush());
@@ -120,7 +133,6 @@ class Ticker {
     engine_.store.NoteRun(system.place);
     internal::RunScript(*system.script, engine_.store,
                         {.parameters = system.info.parameters,
-                         .interrupt = interrupt_,
                          .threads = engine_.threads,
                          .ends_commit = ends_commit});
     engine_.store.ExpectNothingDangles();
@@ -142,7 +154,7 @@ class Ticker {
   World& world_;
   Engine& engine_;
   double dt_;
-  internal::Interrupt interrupt_;
+  const Stop& stop_;
   std::string running_;
   std::map<std::uint64_t, SystemStats> timings_;
 };

@@ -5,8 +5,8 @@
 #include <istream>
 #include <ostream>
 
+#include "orrery/internal/interrupt.h"
 #include "orrery/world.h"
-#include "parallel/interrupt.h"
 #include "snapshot/sections.h"
 #include "world/engine.h"
 
@@ -18,6 +18,7 @@ namespace {
   const Reason reason = ReasonOf(error);
   if (reason == Reason::kUnsupportedFormat)
     Fail(reason, "can't read ", what, ": ", error.message());
+  CheckInterrupt();
   for (const Reason other : {Reason::kOutOfMemory, Reason::kStorageFailed, Reason::kCancelled,
                              Reason::kDeadlineExceeded}) {
     if (reason == other) Throw(error);
@@ -39,7 +40,7 @@ void SaveWorld(const Reader& world, std::span<const std::string> notes, ByteSink
   }
   const Engine::Seal seal(engine);
   // A world that has filled the memory must still be saved, and this holds only a few megabytes.
-  const IgnoreMemoryLimit small(IgnoreMemoryLimit::kThisThread);
+  const IgnoreMemoryLimit small;
   BlockWriter blocks(sink);
   Encoder out;
   out.Number(notes.size());
@@ -53,11 +54,11 @@ void SaveWorld(const Reader& world, std::span<const std::string> notes, ByteSink
 }
 
 World LoadWorld(ByteSource source, std::string_view what, const LoadOptions& options) {
-  Interrupt interrupt(options.stop);
+  const Interrupt interrupt(options.stop);
   BlockReader blocks(source);
   absl::StatusOr<State> state = Catch([&] {
     Decoder in("", [&] {
-      interrupt.Check();
+      CheckInterrupt();
       return blocks.Next();
     });
     for (std::uint64_t n = in.Number(); n > 0; --n) {

@@ -114,7 +114,7 @@ absl::StatusOr<Entity> World::SpawnValues(std::span<const Argument> values) {
     IncomingList incoming;
     Admit(engine(), values, incoming);
     const Entity entity = engine().store.Spawn(incoming);
-    RunInitializers(engine().store, incoming, {&entity, 1}, nullptr);
+    RunInitializers(engine().store, incoming, {&entity, 1});
     return entity;
   });
 }
@@ -126,7 +126,7 @@ absl::StatusOr<std::vector<Entity>> World::SpawnRows(std::span<const Argument> r
     IncomingList incoming;
     Admit(engine(), rows, incoming);
     engine().store.SpawnMany(spawned.size(), incoming, spawned.data());
-    RunInitializers(engine().store, incoming, spawned, nullptr);
+    RunInitializers(engine().store, incoming, spawned);
     return spawned;
   });
 }

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <charconv>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 
 #include "durable/log_file.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
 #include "orrery/internal/snapshot.h"
 #include "orrery/internal/text.h"
@@ -68,7 +70,9 @@ WorldFiles::Recovery WorldFiles::Load(std::uint64_t generation, unsigned threads
 }
 
 WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
-  const internal::IgnoreMemoryLimit unlimited(internal::IgnoreMemoryLimit::kAllThreads);
+  const internal::IgnoreMemoryLimit unlimited;
+  const absl::Cleanup excuse = internal::ExcuseMemoryInUse;
+  const internal::Interrupt interrupt(options.stop);
   const std::vector<std::uint64_t> checkpoints = Checkpoints();
   if (checkpoints.empty()) Fail(Reason::kDataLoss, Printable(directory_), " has no checkpoint");
   const std::uint64_t first = options.checkpoint.value_or(checkpoints.back());
@@ -85,6 +89,7 @@ WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
     }
     if (number != sequence + 1)
       Fail(Reason::kDataLoss, "it has record ", number, " where record ", sequence + 1, " belongs");
+    internal::CheckInterrupt();
     Replay(record, recovery.image);
     if (++sequence; options.replayed != nullptr) *options.replayed = sequence;
     return sequence != options.up_to;
@@ -143,10 +148,10 @@ std::uint64_t WorldFiles::WriteCheckpoint(std::uint64_t generation, const Reader
   const std::string unfinished = path + ".tmp";
   std::uint64_t size = 0;
   try {
+    const internal::Interrupt interrupt(stop);
     const std::unique_ptr<File> file = files_->Open(unfinished, FileSystem::Mode::kCreate);
     internal::SaveWorld(world, notes.Encode(), [&](std::string_view bytes, double /*done*/) {
-      if (stop.cancelled && stop.cancelled())
-        Fail(Reason::kCancelled, "the checkpoint was stopped");
+      internal::CheckInterrupt();
       file->Write(size, bytes);
       if ((size + bytes.size()) / kBetweenSyncs > size / kBetweenSyncs) file->Sync();
       size += bytes.size();

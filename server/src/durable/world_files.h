@@ -36,6 +36,7 @@ class WorldFiles {
     std::optional<std::uint64_t> checkpoint = {};  // By default, the newest.
     std::optional<std::uint64_t> up_to = {};       // The number of the last record to replay.
     std::uint64_t* replayed = nullptr;             // Gets that of the last that went well.
+    Stop stop = {};
   };
 
   WorldFiles(FileSystem& files, std::string directory)

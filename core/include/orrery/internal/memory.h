@@ -2,8 +2,11 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <utility>
+
+#include "orrery/internal/call_context.h"
 
 namespace orrery::internal {
 
@@ -45,43 +48,65 @@ class MemoryCharge {
   ~MemoryCharge();
 
   void Add(std::size_t bytes);
+  // For many small amounts, which count once they come to a few megabytes. So a short statement
+  // works when memory is full.
+  void Gather(std::size_t bytes) {
+    constexpr std::size_t kStep = 2 << 20;
+    if ((gathered_ += bytes) >= kStep) Add(std::exchange(gathered_, 0));
+  }
   void RaiseTo(std::size_t bytes) {
     if (bytes > bytes_) Add(bytes - bytes_);
   }
 
  private:
   std::size_t bytes_ = 0;
+  std::size_t gathered_ = 0;
 };
 
 // While one exists, this thread may go somewhat past the limit. Destroying an entity may have to
 // copy a shared page first, and must work when memory is full.
 class UseMemoryReserve {
- public:
-  UseMemoryReserve() : was_(std::exchange(in_use_, true)) {}
-  UseMemoryReserve(const UseMemoryReserve&) = delete;
-  UseMemoryReserve& operator=(const UseMemoryReserve&) = delete;
-  ~UseMemoryReserve() { in_use_ = was_; }
-
-  static bool in_use() { return in_use_; }
-
  private:
-  static inline constinit thread_local bool in_use_ = false;
-  bool was_;
+  const ScopedSetting<&CallContext::may_use_reserve, bool> setting_{true};
 };
 
-// While one exists, nothing is refused for the limit. What a log holds must be replayed, and
-// statements do that on many threads.
+// While one exists, this thread and its helpers are refused nothing for the limit.
 class IgnoreMemoryLimit {
- public:
-  enum Scope { kThisThread, kAllThreads };
+ private:
+  const ScopedSetting<&CallContext::ignores_memory_limit, bool> setting_{true};
+};
 
-  explicit IgnoreMemoryLimit(Scope scope);
-  IgnoreMemoryLimit(const IgnoreMemoryLimit&) = delete;
-  IgnoreMemoryLimit& operator=(const IgnoreMemoryLimit&) = delete;
-  ~IgnoreMemoryLimit();
+// Moves the reserve above what is now in use. Otherwise a world that was recovered under a lower
+// limit could never be emptied.
+void ExcuseMemoryInUse();
+
+// What one call or tick of a server has taken so far. Most of that is given back when it ends, so
+// ticks and small calls are not refused for what is in other accounts, as far as the reserve goes.
+class MemoryAccount {
+ public:
+  enum class Owner { kCall, kTick };
+
+  // Books what this thread takes and gives back to the account.
+  using Scope = ScopedSetting<&CallContext::account, MemoryAccount*>;
+
+  explicit MemoryAccount(Owner owner);
+  MemoryAccount(const MemoryAccount&) = delete;
+  MemoryAccount& operator=(const MemoryAccount&) = delete;
+  ~MemoryAccount();
+
+  // How many calls have one, in this process.
+  static std::size_t OpenCalls();
 
  private:
-  Scope scope_;
+  friend struct MemoryLedger;
+
+  const Owner owner_;
+  std::atomic<std::ptrdiff_t> charged_ = 0;
+  std::atomic<std::ptrdiff_t> allocated_ = 0;
 };
+
+// Fails if this thread's account has grown large, and the reserve is used up too. That stops the
+// work that takes memory without asking.
+void ExpectCallWithinReserve();
 
 }  // namespace orrery::internal

@@ -23,7 +23,7 @@ void Compare(Call& call, F fn) {
       MapRows(call.count(), out, fn, a, b);
     } else {
       for (std::size_t i = 0; i < call.count(); ++i) {
-        if constexpr (std::is_same_v<T, std::string_view>) call.evaluator().Spend(a[i].size() / 16);
+        if constexpr (std::is_same_v<T, std::string_view>) Spend(a[i].size() / 16);
         out[i] = fn(a[i], b[i]);
       }
     }

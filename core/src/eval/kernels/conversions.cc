@@ -52,13 +52,13 @@ std::optional<Computed<To>> Convert(Call& call, From value, bool rounds) {
   constexpr bool kFromText = std::is_same_v<From, Text>;
   if constexpr (!std::is_trivially_copyable_v<To>) {
     if constexpr (kFromText) {
-      call.evaluator().Spend(value.size());
+      Spend(value.size());
       if (std::is_same_v<To, Bytes> || IsUtf8(value)) return value;
     } else {
       return call.evaluator().Keep(Spell(value));
     }
   } else if constexpr (kFromText) {
-    call.evaluator().Spend(value.size());
+    Spend(value.size());
     return Parse<To>(value);
   } else if constexpr (std::is_same_v<To, Entity> || std::is_same_v<From, Entity>) {
     if constexpr (std::is_same_v<To, From>) return value;

@@ -45,7 +45,7 @@ void EachText(Call& call, F fn) {
   const Text* in = call.In<Text>(0);
   Out* out = call.Out<Out>();
   for (std::size_t i = 0; i < call.count(); ++i) {
-    call.evaluator().Spend(in[i].size());
+    Spend(in[i].size());
     out[i] = call.Counts(i) ? fn(in[i], i) : Out();
   }
 }
@@ -58,13 +58,13 @@ void CheckLength(Call& call, std::size_t row, Wide bytes) {
 }
 
 // On a mismatch, the last % takes one more character and the rest is tried again.
-bool Matches(Text text, Text pattern, Evaluator& evaluator) {
+bool Matches(Text text, Text pattern) {
   std::size_t t = 0;
   std::size_t p = 0;
   std::size_t retry_t = 0;
   std::size_t retry_p = Text::npos;
   while (t < text.size()) {
-    evaluator.Spend(1);
+    Spend(1);
     const bool more = p < pattern.size();
     const std::size_t escape = more && pattern[p] == '\\' && p + 1 < pattern.size() ? 1 : 0;
     if (more && pattern[p] == '%') {
@@ -83,7 +83,7 @@ bool Matches(Text text, Text pattern, Evaluator& evaluator) {
       return false;
     }
   }
-  evaluator.Spend(pattern.size());
+  Spend(pattern.size());
   return pattern.find_first_not_of('%', p) == Text::npos;
 }
 
@@ -91,7 +91,7 @@ void TrimEnds(Call& call, bool left, bool right) {
   EachText<Text>(call, [&](Text text, std::size_t i) {
     const Text unwanted = call.arguments() > 1 ? call.In<Text>(1)[i] : " ";
     const auto goes = [&](Text character) {
-      call.evaluator().Spend(unwanted.size());
+      Spend(unwanted.size());
       return Find(unwanted, character) != Text::npos;
     };
     while (left && !text.empty() && goes(text.substr(0, Skip(text, 1)))) {
@@ -117,9 +117,8 @@ void Concat(Call& call) {
 }
 
 void Like(Call& call) {
-  EachText<Flag>(call, [&](Text text, std::size_t i) {
-    return Matches(text, call.In<Text>(1)[i], call.evaluator());
-  });
+  EachText<Flag>(call,
+                 [&](Text text, std::size_t i) { return Matches(text, call.In<Text>(1)[i]); });
 }
 
 void Length(Call& call) {
@@ -176,6 +175,7 @@ void Replace(Call& call) {
     if (from.empty()) return text;
     std::string result;
     for (std::size_t at = 0; (at = Find(text, from)) != Text::npos;) {
+      Spend(16);
       (result += text.substr(0, at)) += call.In<Text>(2)[i];
       text.remove_prefix(at + from.size());
       CheckLength(call, i, result.size());
@@ -189,8 +189,11 @@ void RepeatText(Call& call) {
   EachText<Text>(call, [&](Text text, std::size_t i) {
     const Wide bytes = std::max<Wide>(call.Integer(1, i), 0) * static_cast<Wide>(text.size());
     CheckLength(call, i, bytes);
+    const auto size = static_cast<std::size_t>(bytes);
     std::string result;
-    while (static_cast<Wide>(result.size()) < bytes) result += text;
+    result.reserve(size);
+    result = text.substr(0, size);
+    while (result.size() < size) result.append(result, 0, size - result.size());
     return call.evaluator().Keep(std::move(result));
   });
 }

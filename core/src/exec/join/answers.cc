@@ -22,7 +22,7 @@ Answers::Answers(const Subquery& query, Evaluator& evaluator)
     : query_(query),
       select_(query.select),
       evaluator_(evaluator),
-      order_(select_.order, select_.values, evaluator),
+      order_(select_.order, select_.values),
       wanted_(std::min(query.limit, MostFor(query.use))),
       projects_(query.use != Use::kExists || select_.distinct),
       projected_(Block::For(select_.values)),
@@ -140,7 +140,7 @@ void Answers::Choose(std::uint32_t first, std::uint32_t count,
     std::erase_if(chosen, [&](std::uint32_t row) {
       std::string key;
       for (const Column& column : projected_.columns) AppendKey(column, row, key);
-      evaluator_.Spend(64 + key.size());
+      Spend(64 + key.size());
       return !seen.insert(std::move(key)).second;
     });
   }
@@ -165,6 +165,7 @@ std::uint32_t Answers::Membership(std::uint32_t owner,
   bool unknown = sought.IsNull(owner) && !chosen.empty();
   const bool found = !unknown && WithScalar(column.type.scalar, [&]<class T>() {
     return std::any_of(chosen.begin(), chosen.end(), [&](std::uint32_t row) {
+      Spend(8 + column.data.size() / column.rows / 8);
       unknown |= column.IsNull(row);
       return !column.IsNull(row) && CellOf<T>(column, row) == sought.as<Computed<T>>()[owner];
     });

@@ -71,7 +71,7 @@ class GridFinder final : public Finder {
       Probe& probe = probes[owner];
       probe.first_range = ranges.size();
       if (request.wanted[owner] != 0 && probe.finds == Finds::kSome) {
-        if (cells == nullptr || !Suits(*cells, probe)) cells = CellsFor(probe, evaluator);
+        if (cells == nullptr || !Suits(*cells, probe)) cells = CellsFor(probe);
         if ((probe.cells = cells) == nullptr) probe.finds = Finds::kAll;
         if (cells != nullptr) cells->Cover(RegionOf(probe), ranges);
       }
@@ -87,7 +87,7 @@ class GridFinder final : public Finder {
       if (owner + kAhead < probes.size()) Prefetch(probes[owner + kAhead], ranges);
       if (request.wanted[owner] == 0) continue;
       const Probe& probe = probes[owner];
-      const auto [found, within] = Collect(probe, ranges, rows, evaluator);
+      const auto [found, within] = Collect(probe, ranges, rows);
       if (request.in_order) std::sort(rows.begin(), rows.begin() + found);
       probe.finds == Finds::kAll ? visit(owner, request.all, false)
                                  : visit(owner, {rows.data(), found}, found == within);
@@ -171,7 +171,7 @@ class GridFinder final : public Finder {
   }
 
   // Null if there are too many grids already, and all too fine.
-  const Cells* CellsFor(const Probe& probe, Evaluator& evaluator) const {
+  const Cells* CellsFor(const Probe& probe) const {
     constexpr std::size_t kMostGrids = 12;
     const std::scoped_lock lock(mutex_);
     const Cells* finest = nullptr;
@@ -184,7 +184,7 @@ class GridFinder final : public Finder {
     Point cell;
     for (std::size_t axis = 0; axis < kAxes; ++axis)
       cell[axis] = std::max(probe.reach[axis], least_cell_[axis]);
-    evaluator.Spend(16 * points_.size());
+    Spend(16 * points_.size());
     return &grids_.emplace_back(points_, cell);
   }
 
@@ -219,8 +219,7 @@ class GridFinder final : public Finder {
   // Which of a probe's entries are within its reach: the same ones whatever the grid. Gives their
   // number, and that of those well within a ball.
   std::pair<std::size_t, std::size_t> Collect(const Probe& probe, const std::vector<Range>& ranges,
-                                              std::vector<std::uint32_t>& rows,
-                                              Evaluator& evaluator) const {
+                                              std::vector<std::uint32_t>& rows) const {
     std::size_t found = 0;
     const Point centre = probe.centre;
     const Point reach = probe.reach;
@@ -228,7 +227,7 @@ class GridFinder final : public Finder {
     const auto scan = [&](auto is_within) {
       for (std::uint32_t i = probe.first_range; i < probe.end_range; ++i) {
         const auto [first, end] = ranges[i];
-        evaluator.Spend(end - first);
+        Spend(end - first);
         if (rows.size() < found + end - first) rows.resize(2 * (found + end - first));
         std::uint32_t* const out = rows.data();
         for (const auto& entry : std::span(probe.cells->entries() + first, end - first)) {

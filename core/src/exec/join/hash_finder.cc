@@ -91,7 +91,7 @@ class HashFinder final : public Finder {
           bool unequal =
               hashes[i] == kNoHash || values.IsNull(i) || (active != nullptr && active[i] == 0);
           if constexpr (std::is_floating_point_v<T>) unequal |= std::isnan(value);
-          if constexpr (std::is_same_v<T, std::string_view>) evaluator.Spend(value.size() / 8);
+          if constexpr (std::is_same_v<T, std::string_view>) Spend(value.size() / 8);
           hashes[i] = unequal ? kNoHash : Derive(hashes[i], BitsOf(value)) | 1;
         }
       });

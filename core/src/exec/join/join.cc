@@ -257,7 +257,7 @@ class Join final : public Correlation {
 
   void Flush(const Owners& owners, Desk& desk) const {
     desk.evaluator.ForgetText();
-    desk.evaluator.Spend(desk.batch.count);
+    Spend(desk.batch.count);
     desk.batch.inner = inner_;
     if (std::exchange(desk.all_within, true) && plan_.unsettled.has_value()) {
       for (const NodePtr& term : unsettled_) desk.batch.Narrow(term, owners, desk.evaluator);

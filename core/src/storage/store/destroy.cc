@@ -3,6 +3,7 @@
 // A cascade works through a list, so its depth costs no stack. A RESTRICT ref is left dangling
 // until the end of the commit, so that holder and target may go in any order.
 
+#include "orrery/internal/interrupt.h"
 #include "storage/store.h"
 
 namespace orrery::internal {
@@ -31,6 +32,7 @@ void Store::DestroyByRules(Entity entity) {
 }
 
 void Store::Erase(Entity entity) {
+  Spend(64 + 16 * state_.catalog->annexed().size());
   const Position at = state_.Locate(entity);
   const std::uint32_t index = entity.index();
   if (events_ != nullptr) {
@@ -55,6 +57,7 @@ void Store::Erase(Entity entity) {
 // Deals with one type's refs to an entity that is gone.
 void Store::Release(Entity target, const std::string& name, const ComponentType& type,
                     std::vector<Entity>& doomed) {
+  Spend(type.references.size());
   for (std::size_t slot = 0; slot < type.references.size(); ++slot) {
     const OnDestroy rule = type.FieldOf(type.references[slot]).reference->on_destroy;
     const bool restricts = rule == OnDestroy::kRestrict;
@@ -79,6 +82,7 @@ void Store::Release(Entity target, const std::string& name, const ComponentType&
 
 // All of one value's that have that target and rule.
 void Store::ClearRefs(Entity holder, const ComponentType& type, Entity target, OnDestroy rule) {
+  Spend(128 + type.layout->size);
   Page value = Page::ForRows(type.layout, 1);
   value.CopyIn(*type.layout, 0,
                type.resource ? state_.resources.at(type.id).data()
@@ -96,6 +100,7 @@ void Store::ClearRefs(Entity holder, const ComponentType& type, Entity target, O
 void Store::ExpectNothingDangles() {
   constexpr std::size_t kNamed = 5;
   for (const auto& [target, name] : missed_) {
+    Spend(16 * state_.catalog->referrers().size());
     std::string list;
     std::size_t count = 0;
     for (const ComponentType* type : state_.catalog->referrers()) {

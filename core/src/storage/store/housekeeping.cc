@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
 #include "storage/selection.h"
 #include "storage/store.h"
@@ -19,6 +20,7 @@ void Store::Rearrange(std::span<const Entity> order) {
   std::vector<bool> seen(state_.entities.slots());
   std::map<ArchetypeId, std::vector<std::uint32_t>> rows;
   for (const Entity entity : order) {
+    Spend(32);
     const Position at = state_.Locate(entity);
     if (seen[entity.index()]) {
       Fail(Reason::kInvalidRequest, "the order has entity ", state_.Describe(entity),
@@ -47,6 +49,7 @@ void Store::Permute(ArchetypeId id, const std::vector<std::uint32_t>& rows) {
     }
     if (!moved) continue;
     for (const PagedColumn& column : old.columns) {
+      Spend(std::size_t{count} * (32 + column.stride));
       Page fresh = Page::ForRows(column.layout, old.page_capacity());
       for (std::uint32_t i = 0; i < count; ++i)
         fresh.CopyIn(*column.layout, i, column.Cell(sources[i]), 1);
@@ -66,6 +69,7 @@ void Store::Shrink() {
   shrunk_ = true;
   RemoveArchetypes([&](ArchetypeId id) { return state_[id].size == 0; });
   for (Cow<Archetype>& shared : state_.archetypes) {
+    Spend(128 * shared->columns.size());
     Archetype& archetype = shared.Mutable();
     while (archetype.chunks.size() > archetype.pages_in_use()) ReleaseLastChunk(archetype);
     const std::uint32_t enough = std::bit_ceil(archetype.size);

@@ -2,6 +2,7 @@
 
 #include "absl/container/inlined_vector.h"
 
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
 #include "storage/store.h"
 
@@ -72,6 +73,7 @@ void Store::SpawnByRules(std::size_t count, std::span<Incoming> given, Entity* s
   }
   for (const Incoming& value : values) {
     const ComponentType& type = catalog[value.component];
+    Spend(count * (32 + 32 * type.references.size()));
     const bool must_copy = !may_move && type.side() && type.layout->lifecycle != nullptr;
     for (std::size_t row = 0; type.annexed() && row < count; ++row) {
       std::byte* from = value.value + row * type.layout->size;
@@ -117,6 +119,7 @@ void Store::ExchangeParts(Entity entity, std::span<const ComponentId> removed,
   bool loses_finalizer = false;
   for (const ComponentId id : removed) {
     const ComponentType& type = catalog[id];
+    Spend(32 + type.references.size());
     loses_finalizer |= type.options().finalizer;
     if (!type.annexed()) continue;
     Detach(entity.index(), type);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
+#include "orrery/limits.h"
 #include "storage/selection.h"
 #include "storage/store.h"
 
@@ -31,11 +33,7 @@ const ComponentType& Store::AddType(ComponentType type) {
   const ComponentType& added = Enter(std::move(type));
   if (!added.options().tracked || added.is_family()) return added;
   // Whoever follows the changes of this name has not been told who lost the dropped type.
-  for (std::size_t id = 1; id < state_.catalog->size(); ++id) {
-    const ComponentType& other = (*state_.catalog)[static_cast<ComponentId>(id)];
-    if (other.dropped && other.name() == added.name())
-      WritableAnnex(added.id).marks.set_horizon(Now());
-  }
+  if (state_.catalog->WasDropped(added.name())) WritableAnnex(added.id).marks.set_horizon(Now());
   return added;
 }
 
@@ -76,6 +74,7 @@ const ComponentType& Store::ReplaceType(ComponentType type, Converter convert) {
 }
 
 const ComponentType& Store::ReplaceOne(ComponentType type, Converter convert) {
+  Spend(1024);
   const ComponentType old_type = (*state_.catalog)[type.id];
   const bool altered = old_type.version != type.version;
   // The index of refs is made anew, from values that must be sound.
@@ -96,8 +95,7 @@ const ComponentType& Store::ReplaceOne(ComponentType type, Converter convert) {
     if (altered) CheckRefs(state_, fresh, value.data());
     return fresh;
   }
-  for (ArchetypeId id = 0; id < state_.graph.size(); ++id) {
-    if (!state_.graph.Contains(id, fresh.id)) continue;
+  for (const ArchetypeId id : state_.graph.AllWith(fresh.id)) {
     // A tag may gain a column, or a component lose its own.
     const Archetype& old = state_[id];
     Archetype rebuilt = state_.MakeArchetype(state_.graph.Components(id));
@@ -139,9 +137,8 @@ void Store::Reindex(const ComponentType& type) {
   if (at >= state_.annexes.size()) state_.annexes.resize(at + 1);
   if (!state_.annexes[at].has_value()) state_.annexes[at].emplace(Annex(type));
   WritableAnnex(type.id).references.assign(type.references.size(), {});
-  Predicate holders;
-  holders.Require(&type);
-  for (const Entity entity : SelectEntities(state_, holders)) {
+  for (const Entity entity : EntitiesWith(type)) {
+    Spend(64 * type.references.size());
     const std::byte* value = state_.ValueAt(state_.Locate(entity), type.id);
     CheckRefs(state_, type, value);
     Relink(entity.index(), type, nullptr, value);
@@ -149,9 +146,32 @@ void Store::Reindex(const ComponentType& type) {
 }
 
 void Store::MarkAll(const ComponentType& type) {
-  Predicate holders;
-  holders.Require(&type);
-  for (const Entity entity : SelectEntities(state_, holders)) Mark(type.id, entity.index(), Now());
+  for (const Entity entity : EntitiesWith(type)) {
+    Spend(16);
+    Mark(type.id, entity.index(), Now());
+  }
+}
+
+std::vector<Entity> Store::EntitiesWith(const ComponentType& type) {
+  std::vector<Entity> entities;
+  const auto add = [&](std::uint32_t index) { entities.push_back(state_.entities.At(index)); };
+  if (const SideTable* side = state_.SideOf(type.id)) {
+    side->ForEach(add);
+    const std::vector<PageRows> pages = SelectAmong(state_, {}, std::exchange(entities, {}));
+    for (const PageRows& page : pages) {
+      for (std::size_t i = 0; i < page.count; ++i) add(state_.IndexAt(page.At(i)));
+    }
+    return entities;
+  }
+  const std::span<const ArchetypeId> all = state_.graph.AllWith(type.id);
+  std::vector<ArchetypeId> sorted(all.begin(), all.end());
+  std::sort(sorted.begin(), sorted.end(),
+            [&](ArchetypeId a, ArchetypeId b) { return state_[a].order < state_[b].order; });
+  for (const ArchetypeId id : sorted) {
+    Spend(64 + 4 * std::size_t{state_[id].size});
+    for (std::uint32_t row = 0; row < state_[id].size; ++row) add(state_[id].IndexAt(row));
+  }
+  return entities;
 }
 
 void Store::DropType(ComponentId id) {
@@ -160,21 +180,29 @@ void Store::DropType(ComponentId id) {
   const auto isotopes = state_.catalog->IsotopesOf(id);
   for (const auto& isotope : isotopes) DropValues(isotope.second);
   DropValues(id);
-  const Catalog& catalog = *state_.catalog;
-  RemoveArchetypes([&](ArchetypeId archetype) {
+  routes_.Clear();
+  // Dead archetypes count against the limit.
+  if (state_.graph.size() > kMaxArchetypes / 2) RemoveDeadArchetypes();
+}
+
+void Store::RemoveDeadArchetypes() {
+  const UseMemoryReserve reserve;
+  const auto is_dead = [&](ArchetypeId archetype) {
     const ArchetypeGraph::Set set = state_.graph.Components(archetype);
     return std::any_of(set.begin(), set.end(),
-                       [&](ComponentId held) { return catalog[held].dropped; });
-  });
+                       [&](ComponentId held) { return (*state_.catalog)[held].dropped; });
+  };
+  for (ArchetypeId id = 0; id < state_.graph.size(); ++id) {
+    if (is_dead(id)) return RemoveArchetypes(is_dead);
+  }
 }
 
 void Store::DropValues(ComponentId id) {
   ComponentType dropped = (*state_.catalog)[id];
-  Predicate holders;
-  holders.Require(dropped.is_family() ? nullptr : &dropped);
-  const std::vector<Entity> entities = SelectEntities(state_, holders);
+  const std::vector<Entity> entities = EntitiesWith(dropped);
   // From the last row, so that nothing else moves. Losing a finalizer may destroy others.
   for (auto entity = entities.rbegin(); entity != entities.rend(); ++entity) {
+    Spend(128);
     if (state_.entities.Find(*entity)) ExchangeParts(*entity, {&id, 1}, {});
   }
   state_.resources.erase(id);
@@ -196,6 +224,7 @@ void Store::RemoveArchetypes(absl::FunctionRef<bool(ArchetypeId)> unwanted) {
       while (!archetype->chunks.empty()) ReleaseLastChunk(archetype.Mutable());
       continue;
     }
+    Spend(256);
     const ArchetypeId after = graph.Of(state_.graph.Components(before));
     for (const std::uint32_t chunk : archetype->chunks) state_.chunks[chunk].archetype = after;
     kept.push_back(archetype);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
 #include "storage/store.h"
 
@@ -21,6 +22,10 @@ void Store::ExpectWrites(std::size_t count) {
   constexpr std::size_t kEditsOfWrite = 4;
   const std::size_t written = journal_.entries().size() + edits_.size() / kEditsOfWrite;
   if (journaling_ && written + count > worth_a_journal) Snapshot();
+}
+
+void Store::CheckInterruptBeforeCommit() {
+  if (!std::exchange(must_commit_, false)) CheckInterrupt();
 }
 
 void Store::Settle() noexcept {
@@ -69,7 +74,7 @@ void Store::Rollback() noexcept {
   state_.occupancy = std::max(occupancy, state_.occupancy) + 1;
   state_.progress = progress_before_;
   if (events_ != nullptr) events_->resize(events_before_);
-  journaling_ = shrunk_ = false;
+  journaling_ = shrunk_ = must_commit_ = false;
   journal_.Clear();
   Forget();
   ForgetIsotopes(types_before_);
