@@ -69,6 +69,12 @@ void ReportTo(const Log& log, ServerOptions& options) {
   };
 }
 
+bool IsToldToStop() {
+  sigset_t pending;
+  sigpending(&pending);
+  return sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1;
+}
+
 int Serve(Flags& flags) {
   // Blocked before any thread starts, so that only sigtimedwait gets them.
   sigset_t signals;
@@ -86,7 +92,11 @@ int Serve(Flags& flags) {
   const Log log(flags.log_format);
   ServerOptions& options = flags.options;
   ReportTo(log, options);
-  absl::StatusOr<Server> server = Server::Start(options);
+  absl::StatusOr<Server> server = Server::Start(options, {.cancelled = IsToldToStop});
+  if (absl::IsCancelled(server.status())) {
+    log.Write(Level::kInfo, MessageOf(server.status()));
+    return 0;
+  }
   if (!server.ok()) {
     log.Write(Level::kError, MessageOf(server.status()));
     return absl::IsInvalidArgument(server.status()) ? kWrongUsage : kFailed;

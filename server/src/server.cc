@@ -9,14 +9,15 @@ namespace orrery {
 class Server::Running {
  public:
   // `world` may be null. It is hosted before any client can see the one that it replaces.
-  Running(const ServerOptions& options, World* world, const HostOptions& host_options)
+  Running(const ServerOptions& options, World* world, const HostOptions& host_options,
+          const Stop& stop)
       : drain_timeout_(options.drain_timeout), streams_(Checked(options), *meters_) {
     grpc_.emplace(options, streams_, *meters_, recovered_);
     address_ = grpc_->address();
     if (!options.metrics_listen.empty())
       metrics_address_ =
           exporter_.emplace(options.metrics_listen, *meters_, recovered_, serving_).address();
-    registry_.emplace(options, server::FileSystem::Real(), meters_);
+    registry_.emplace(options, server::FileSystem::Real(), meters_, stop);
     if (world != nullptr) hosted_ = registry_->Host(*world, host_options);
     registry_->Resume();
     recovered_ = &*registry_;
@@ -71,14 +72,17 @@ class Server::Running {
   std::string metrics_address_;
 };
 
-absl::StatusOr<Server> Server::Start(const ServerOptions& options) {
+absl::StatusOr<Server> Server::Start(const ServerOptions& options) { return Start(options, {}); }
+
+absl::StatusOr<Server> Server::Start(const ServerOptions& options, const Stop& stop) {
   return internal::Catch(
-      [&] { return Server(std::make_unique<Running>(options, nullptr, HostOptions())); });
+      [&] { return Server(std::make_unique<Running>(options, nullptr, HostOptions(), stop)); });
 }
 
 absl::StatusOr<Server> Server::Host(World& world, const ServerOptions& options,
                                     const HostOptions& host) {
-  return internal::Catch([&] { return Server(std::make_unique<Running>(options, &world, host)); });
+  return internal::Catch(
+      [&] { return Server(std::make_unique<Running>(options, &world, host, Stop())); });
 }
 
 Server::Server(std::unique_ptr<Running> running) : running_(std::move(running)) {}

@@ -79,10 +79,10 @@ TEST(Hosting, ConcurrentTransfersKeepTheTotalInEveryReadAndUpdate) {
   registry.Resume();
   const auto world = registry.Find("default", 0);
   OrThrow(Execute(*world, kBank));
-  world->Run(50, {});
+  world->Run(50, {}, {});
   std::jthread pauser([&] {
     std::this_thread::sleep_for(200ms);
-    world->Pause();
+    world->Pause({});
   });
   RunBank(world);
   pauser.join();

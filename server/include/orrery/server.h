@@ -103,6 +103,8 @@ class Server {
   // UNAVAILABLE if it can't listen there, and with kInUse if another server has the directory. A
   // damaged world only fails its own calls.
   static absl::StatusOr<Server> Start(const ServerOptions& options);
+  // The same, but `stop` may end the recovery.
+  static absl::StatusOr<Server> Start(const ServerOptions& options, const Stop& stop);
 
   // Start, and also serves a world that this program owns and ticks. That must outlive the server
   // and stay the same World. Poll, Shutdown and the destructor belong to its thread.

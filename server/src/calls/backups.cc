@@ -12,10 +12,9 @@ void Dispatcher::Backup(const v1::BackupRequest& request) {
   auto hosted = WorldOf(request);
   const View view = hosted->TakeView(stop_);
   const std::uint64_t epoch = std::exchange(hosted, nullptr)->epoch();
+  const internal::Interrupt interrupt(stop_);
   internal::SaveWorld(view, {}, [&](std::string_view bytes, double done) {
-    if (stop_.deadline.has_value() && Stop::Clock::now() >= *stop_.deadline) {
-      internal::Fail(Reason::kDeadlineExceeded, "the deadline passed");
-    }
+    internal::CheckInterrupt();
     Reply([&](v1::Reply& reply) {
       v1::BackupResponse& response = WithHeader(reply.mutable_backup(), view.Revision(), epoch);
       response.set_data(bytes.data(), bytes.size());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
+
 #include "calls/authorize.h"
 #include "codec/writes.h"
 #include "orrery/internal/failure.h"
@@ -12,6 +14,17 @@ namespace orrery::server {
 using internal::Catch;
 
 std::optional<absl::Status> Dispatcher::Handle(v1::Call& call) {
+  // A watch has no end, so each of its steps has an account instead.
+  if (!account_.has_value() && !call.has_watch())
+    account_.emplace(internal::MemoryAccount::Owner::kCall);
+  const absl::Cleanup close = [&] {
+    if (!in_call()) account_.reset();
+  };
+  const internal::MemoryAccount::Scope booked(account_.has_value() ? &*account_ : nullptr);
+  return HandlePart(call);
+}
+
+std::optional<absl::Status> Dispatcher::HandlePart(v1::Call& call) {
   absl::Status status;
   if (!in_call()) {
     Begin(call);
@@ -82,6 +95,16 @@ std::shared_ptr<HostedWorld> Dispatcher::Find(const std::string& name, std::uint
   if (counts != Counts::kNot) world->CountCall(counts == Counts::kAsWrite);
   Use(world->receipt());
   return world;
+}
+
+void Dispatcher::SendDuring(TimeLimit& limit, absl::FunctionRef<void()> send) {
+  limit.Pause();
+  const absl::Cleanup excuse = [&, since = Stop::Clock::now()] {
+    const auto time = Stop::Clock::now() - since;
+    limit.Resume(time);
+    sending_ += time;
+  };
+  send();
 }
 
 void Dispatcher::Use(Receipt receipt) {

@@ -13,8 +13,10 @@
 #include "calls/tally.h"
 #include "codec/data.h"
 #include "hosting/registry.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
 #include "orrery/v1/service.pb.h"
+#include "scheduling/time_limit.h"
 
 namespace orrery::server {
 
@@ -68,6 +70,7 @@ class Dispatcher {
   };
 
   void Begin(const v1::Call& call);
+  std::optional<absl::Status> HandlePart(v1::Call& call);
   void AddPart(v1::ApplyRequest& part, const absl::Status& admitted);
   void Dispatch(v1::Call& call, OpenBatch* batch, Upload* upload);
   void ReportIfSlow(const v1::Call& call, const OpenBatch* batch, Stop::Clock::time_point whole,
@@ -91,6 +94,16 @@ class Dispatcher {
     fill(reply);
     emit_(reply);
   }
+
+  // Runs the core's code under the call's deadline and --statement-timeout.
+  template <class F>
+  auto Limited(F&& fn) const {
+    const TimeLimit limit(stop_, registry_.options().statement_timeout);
+    const internal::Interrupt interrupt(limit.stop());
+    return fn();
+  }
+  // Calls `send`, whose wait for the client doesn't count against the limit.
+  void SendDuring(TimeLimit& limit, absl::FunctionRef<void()> send);
 
   // In writes.cc.
   void CreateWorld(const v1::CreateWorldRequest& request);
@@ -142,6 +155,7 @@ class Dispatcher {
   Stop stop_;
   Stop::Clock::time_point began_;
   Stop::Clock::duration sending_ = {};  // What a query has waited for its client.
+  std::optional<internal::MemoryAccount> account_;
   std::unique_ptr<OpenBatch> batch_;
   std::unique_ptr<Upload> upload_;
 

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "absl/cleanup/cleanup.h"
-
 #include "calls/dispatcher.h"
 #include "codec/inspect.h"
 #include "orrery/internal/failure.h"
@@ -15,7 +13,7 @@
 namespace orrery::server {
 namespace {
 
-Entity EntityOf(const v1::GetRequest& request, const World& world) {
+Entity EntityOf(const v1::GetRequest& request, const Reader& world) {
   if (request.has_name()) return OrThrow(world.Named(request.name()));
   if (request.has_entity()) return codec::DecodeEntity(request.entity());
   if (!request.has_bits()) internal::Fail(Reason::kInvalidRequest, "the request names no entity");
@@ -60,7 +58,7 @@ void Dispatcher::ListWorlds() {
 
 void Dispatcher::Describe(const v1::DescribeRequest& request) {
   const auto hosted = WorldOf(request);
-  const WorldSchema schema = hosted->Read(stop_, [&](const World& world) {
+  const WorldSchema schema = hosted->ReadAnySize(stop_, [&](const Reader& world) {
     if (request.name().empty()) return world.Describe();
     WorldSchema one{.revision = world.Revision()};
     const ComponentInfo info = OrThrow(world.Describe(request.name()));
@@ -86,8 +84,9 @@ void Dispatcher::GetStats(const v1::GetStatsRequest& request) {
 void Dispatcher::GetHash(const v1::GetHashRequest& request) {
   const auto hosted = WorldOf(request);
   const View view = hosted->TakeView(stop_);
+  const std::uint64_t hash = Limited([&] { return view.Hash(); });
   Reply([&](v1::Reply& reply) {
-    WithHeader(reply.mutable_get_hash(), view.Revision(), hosted->epoch()).set_hash(view.Hash());
+    WithHeader(reply.mutable_get_hash(), view.Revision(), hosted->epoch()).set_hash(hash);
   });
 }
 
@@ -101,7 +100,7 @@ void Dispatcher::Get(const v1::GetRequest& request) {
   }
   Reply([&](v1::Reply& reply) {
     v1::GetResponse& response = *reply.mutable_get();
-    internal::RowChunk row = hosted->Read(stop_, [&](const World& world) {
+    internal::RowChunk row = hosted->ReadAnySize(stop_, [&](const Reader& world) {
       const Entity entity = EntityOf(request, world);
       internal::RowChunk read = request.all() ? internal::ReadEntity(world, entity, std::nullopt)
                                               : internal::ReadEntity(world, entity, wanted);
@@ -131,10 +130,10 @@ void Dispatcher::Count(const v1::CountRequest& request) {
   const auto hosted = WorldOf(request);
   const Filter filter = codec::Decode(request.filter());
   Reply([&](v1::Reply& reply) {
-    hosted->Read(stop_, [&](const World& world) {
-      WithHeader(reply.mutable_count(), world.Revision(), hosted->epoch())
-          .set_count(OrThrow(world.Count(filter)));
+    const auto [revision, count] = hosted->ReadAnySize(stop_, [&](const Reader& world) {
+      return std::pair(world.Revision(), OrThrow(world.Count(filter)));
     });
+    WithHeader(reply.mutable_count(), revision, hosted->epoch()).set_count(count);
   });
 }
 
@@ -144,15 +143,17 @@ void Dispatcher::Scan(const v1::ScanRequest& request) {
   const View view = hosted->TakeView(stop_);
   const std::uint64_t epoch =
       std::exchange(hosted, nullptr)->epoch();  // It may be dropped meanwhile.
+  TimeLimit limit(stop_, registry_.options().statement_timeout, TimeLimit::Pausing::kAllowed);
+  const internal::Interrupt interrupt(limit.stop());
   const std::uint64_t digest =
       internal::Scan(view, spec, request.want_digest(), [&](internal::RowChunk& chunk) {
-        if (stop_.deadline.has_value() && Stop::Clock::now() >= *stop_.deadline) {
-          internal::Fail(Reason::kDeadlineExceeded, "the deadline passed");
-        }
-        Reply([&](v1::Reply& reply) {
-          v1::ScanResponse& response = WithHeader(reply.mutable_scan(), view.Revision(), epoch);
-          codec::Encode(chunk, codec::FormOf(request), *response.mutable_entities(),
-                        *response.mutable_components());
+        internal::CheckInterrupt();
+        SendDuring(limit, [&] {
+          Reply([&](v1::Reply& reply) {
+            v1::ScanResponse& response = WithHeader(reply.mutable_scan(), view.Revision(), epoch);
+            codec::Encode(chunk, codec::FormOf(request), *response.mutable_entities(),
+                          *response.mutable_components());
+          });
         });
       });
   if (!request.want_digest()) return;
@@ -163,8 +164,12 @@ void Dispatcher::Scan(const v1::ScanRequest& request) {
 
 void Dispatcher::GetChanges(const v1::GetChangesRequest& request) {
   const auto hosted = WorldOf(request);
-  const ComponentChanges changes = internal::ReadChanges(
-      hosted->TakeView(stop_), codec::Decode(request.component()), request.since());
+  const ComponentChanges changes = [&] {
+    const View view = hosted->TakeView(stop_);
+    return Limited([&] {
+      return internal::ReadChanges(view, codec::Decode(request.component()), request.since());
+    });
+  }();
   codec::Encode(changes, codec::FormOf(request), [&](v1::GetChangesResponse& part) {
     Reply([&](v1::Reply& reply) {
       reply.mutable_get_changes()->Swap(&part);
@@ -178,21 +183,18 @@ void Dispatcher::Query(const v1::QueryRequest& request) {
   auto hosted = WorldOf(request);
   const View view = hosted->TakeView(stop_);
   const std::uint64_t epoch = std::exchange(hosted, nullptr)->epoch();
-  TimeLimit limit(stop_, registry_.options().statement_timeout);
+  TimeLimit limit(stop_, registry_.options().statement_timeout, TimeLimit::Pausing::kAllowed);
   bool replied = false;
   const RowSink sink = [&](std::size_t statement, Table part) {
     replied = true;
-    limit.Pause();
-    const absl::Cleanup excuse = [&, since = Stop::Clock::now()] {
-      const auto time = Stop::Clock::now() - since;
-      limit.Resume(time);
-      sending_ += time;
-    };
     return internal::Catch([&] {
-      Reply([&](v1::Reply& reply) {
-        v1::QueryResponse& response = WithHeader(reply.mutable_query(), view.Revision(), epoch);
-        response.set_statement(static_cast<std::uint32_t>(statement));
-        codec::Encode(part.columns, part.size(), codec::FormOf(request), *response.mutable_table());
+      SendDuring(limit, [&] {
+        Reply([&](v1::Reply& reply) {
+          v1::QueryResponse& response = WithHeader(reply.mutable_query(), view.Revision(), epoch);
+          response.set_statement(static_cast<std::uint32_t>(statement));
+          codec::Encode(part.columns, part.size(), codec::FormOf(request),
+                        *response.mutable_table());
+        });
       });
     });
   };

@@ -22,7 +22,11 @@ void Dispatcher::Watch(const v1::WatchRequest& request) {
                                 request.max_rate()};
   if (request.has_resume() && request.resume().epoch() == epoch)
     options.resume = request.resume().revision();
-  Subscription subscription(hosted, options);
+  Subscription subscription = Limited([&] {
+    internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
+    const internal::MemoryAccount::Scope booked(&account);
+    return Subscription(hosted, options);
+  });
   hosted.reset();
   for (bool first = true;; first = false) {
     const Subscription::Delivery delivery = subscription.Next(stop_);
@@ -48,8 +52,10 @@ void Dispatcher::Diff(const v1::DiffRequest& request) {
   const auto right = view_of(request.right());
   v1::DiffResponse response;
   std::size_t bytes = 0;
+  TimeLimit limit(stop_, registry_.options().statement_timeout, TimeLimit::Pausing::kAllowed);
   const auto send = [&] {
-    Reply([&](v1::Reply& reply) { reply.mutable_diff()->Swap(&response); });
+    SendDuring(limit,
+               [&] { Reply([&](v1::Reply& reply) { reply.mutable_diff()->Swap(&response); }); });
   };
   const DifferenceSink rows = [&](const Difference& difference) {
     codec::Encode(difference, *response.add_rows());
@@ -60,7 +66,7 @@ void Dispatcher::Diff(const v1::DiffRequest& request) {
     return absl::OkStatus();
   };
   const WorldDiff diff =
-      OrThrow(orrery::Diff(left.first, right.first, request.rows() ? rows : nullptr, stop_));
+      OrThrow(orrery::Diff(left.first, right.first, request.rows() ? rows : nullptr, limit.stop()));
   codec::Encode(diff, response);
   WithHeader(response.mutable_left(), diff.left.revision, left.second);
   WithHeader(response.mutable_right(), diff.right.revision, right.second);

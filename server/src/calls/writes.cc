@@ -8,6 +8,18 @@
 
 namespace orrery::server {
 
+namespace {
+
+// Whether another attempt at the same request might not fail so.
+bool DependsOnChance(const absl::Status& error) {
+  if (error.ok()) return false;
+  const Reason reason = ReasonOf(error);
+  return reason == Reason::kOutOfMemory || reason == Reason::kDeadlineExceeded ||
+         reason == Reason::kCancelled || TimeLimit::IsItsError(error);
+}
+
+}  // namespace
+
 Attempt Dispatcher::AttemptOf(const v1::Retry& retry) const {
   constexpr std::uint64_t kAgesAgo = std::uint64_t{1} << 40;
   if (retry.age_ms() == 0) return {retry.request_id()};
@@ -39,7 +51,7 @@ void Dispatcher::ReplyWrite(const Outcome& outcome, codec::Form form) {
 }
 
 void Dispatcher::CreateWorld(const v1::CreateWorldRequest& request) {
-  ReplyWorld(*registry_.Create(request.world(), request.seed(), AttemptOf(request.retry())));
+  ReplyWorld(*registry_.Create(request.world(), request.seed(), AttemptOf(request.retry()), stop_));
 }
 
 void Dispatcher::ForkWorld(const v1::ForkWorldRequest& request) {
@@ -56,7 +68,24 @@ void Dispatcher::DropWorld(const v1::DropWorldRequest& request) {
 template <class Request>
 std::shared_ptr<const Outcome> Dispatcher::Commit(const Request& request, Batch& batch,
                                                   HostedWorld::Streak* streak) {
-  const bool writes = internal::Prepare(internal::ProgramOf(batch));
+  internal::Program& program = internal::ProgramOf(batch);
+  const auto has_text = [](const internal::Step& step) {
+    return step.op == internal::Op::kExecute;
+  };
+  const absl::StatusOr<bool> prepared = internal::Catch([&] {
+    const auto prepare = [&] { return internal::Prepare(program); };
+    return std::any_of(program.steps.begin(), program.steps.end(), has_text) ? Limited(prepare)
+                                                                             : prepare();
+  });
+  // Any other error would have stopped an earlier attempt too, and will stop a later one.
+  if (DependsOnChance(prepared.status())) {
+    Attempt attempt = AttemptOf(request.retry());
+    if (!caller_.May(Role::kWrite, request.world()))
+      internal::Throw(Unanswered(attempt, prepared.status()));
+    attempt.fingerprint = Fingerprint(program);
+    WorldOf(request)->Refuse(attempt, prepared.status());
+  }
+  const bool writes = OrThrow(prepared);
   if (writes) caller_.Expect(Role::kWrite, request.world());
   return WorldOf(request, writes ? Counts::kAsWrite : Counts::kAsRead)
       ->Apply(batch, writes, AttemptOf(request.retry()), stop_, streak);
@@ -64,9 +93,8 @@ std::shared_ptr<const Outcome> Dispatcher::Commit(const Request& request, Batch&
 
 void Dispatcher::Apply(OpenBatch& open) {
   const v1::ApplyRequest& request = open.first;
-  // Any other error would have stopped an earlier attempt too.
-  const bool by_chance = ReasonOf(open.error) == Reason::kOutOfMemory;
-  OrThrow(by_chance ? Unanswered(AttemptOf(request.retry()), open.error) : open.error);
+  OrThrow(DependsOnChance(open.error) ? Unanswered(AttemptOf(request.retry()), open.error)
+                                      : open.error);
   const auto outcome = Commit(request, open.batch, &streak_);
   // Its reply could be of any size.
   if (!outcome->result.statements.empty() || outcome->result.spawned.size() > 1) streak_.End();
@@ -91,13 +119,13 @@ void Dispatcher::Tick(const v1::TickRequest& request) {
 void Dispatcher::Run(const v1::RunRequest& request) {
   const auto world = WorldOf(request, Counts::kAsWrite);
   const std::uint64_t revision = world->Read(stop_, [](const World& w) { return w.Revision(); });
-  world->Run(request.rate(), request.has_dt() ? std::optional(request.dt()) : std::nullopt);
+  world->Run(request.rate(), request.has_dt() ? std::optional(request.dt()) : std::nullopt, stop_);
   ReplyWorld({{.revision = revision}, world->epoch()});
 }
 
 void Dispatcher::Pause(const v1::PauseRequest& request) {
   const auto world = WorldOf(request, Counts::kAsWrite);
-  world->Pause();
+  world->Pause(stop_);
   ReplyWorld(*world);
 }
 

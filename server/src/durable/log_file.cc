@@ -6,6 +6,7 @@
 
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::server {
@@ -135,6 +136,7 @@ LogEnd ReadLog(FileSystem& files, const std::string& path,
   const std::unique_ptr<File> file = files.Open(path, FileSystem::Mode::kRead);
   LogReader reader(*file);
   const absl::StatusOr<LogEnd> end = internal::Catch([&] { return reader.Run(take); });
+  internal::CheckInterrupt();
   const Reason reason = ReasonOf(end.status());
   if (end.ok() || reason == Reason::kStorageFailed || reason == Reason::kOutOfMemory)
     return OrThrow(end);

@@ -83,6 +83,24 @@ View HostedWorld::TakeView(const Stop& stop) {
   return Read(stop, [](const World& world) { return OrThrow(world.View()); });
 }
 
+void HostedWorld::ReadInTurnOrView(const Stop& stop, absl::FunctionRef<void(const Reader&)> read) {
+  constexpr auto kMoment = std::chrono::milliseconds(1);
+  std::optional<View> view;
+  Read(stop, [&](const World& world) {
+    const absl::Status status = Catch([&] {
+      const Stop soon = Stop::After(kMoment);
+      const internal::Interrupt interrupt(soon);
+      read(world);
+    });
+    if (ReasonOf(status) != Reason::kDeadlineExceeded) return OrThrow(status);
+    view = OrThrow(world.View());
+  });
+  if (!view.has_value()) return;
+  const TimeLimit limit(stop, time_limit_);
+  const internal::Interrupt interrupt(limit.stop());
+  read(*view);
+}
+
 FramePtr HostedWorld::FrameNow() {
   return history_->Take(image_.current(), logs() ? keeper_->receipt() : Receipt());
 }
@@ -178,9 +196,15 @@ std::shared_ptr<const Outcome> HostedWorld::Once(const Attempt& attempt, const S
         streak);
   });
   if (status.ok()) return outcome;
-  if (had_turn || repeat) internal::Throw(had_turn ? status : Unanswered(attempt, status));
+  if (had_turn) internal::Throw(status);
+  Refuse(attempt, status);
+}
+
+void HostedWorld::Refuse(const Attempt& attempt, const absl::Status& error) {
+  if (attempt.first_sent.has_value()) internal::Throw(Unanswered(attempt, error));
   const std::scoped_lock guard(refusals_mutex_);
-  return refusals_.Once(attempt, [&]() -> Outcome { internal::Throw(status); });
+  refusals_.Once(attempt, [&]() -> Outcome { internal::Throw(error); });
+  internal::Throw(error);
 }
 
 std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& select,
@@ -189,9 +213,15 @@ std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& s
   attempt.fingerprint = Fingerprint(Cat("tick ", FormatFloat(dt), " ", select), parameters);
   bool system_failed = false;
   const auto tick = [&] {
-    internal::CheckQuery(image_.current(), select, parameters);
+    if (!select.empty()) {
+      const TimeLimit limit(stop, time_limit_);
+      const internal::Interrupt interrupt(limit.stop());
+      internal::CheckQuery(image_.current(), select, parameters);
+    }
     absl::StatusOr<Outcome> outcome = Catch([&] { return TickNow(dt, select, parameters, stop); });
-    system_failed = !outcome.ok() && image_.current().Stats().failure.has_value();
+    // A lack of memory may be another call's doing, so the clock's own ticks judge that.
+    system_failed = !outcome.ok() && ReasonOf(outcome.status()) != Reason::kOutOfMemory &&
+                    image_.current().Stats().failure.has_value();
     return OrThrow(std::move(outcome));
   };
   auto outcome = Catch([&] {
@@ -199,7 +229,7 @@ std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& s
       return Commit(attempt, TickRecord(attempt, dt, select, parameters), true, tick);
     });
   });
-  if (system_failed) Pause();
+  if (system_failed) Pause({});
   return OrThrow(std::move(outcome));
 }
 
@@ -208,7 +238,11 @@ Outcome HostedWorld::TickNow(double dt, const std::string& select, const Paramet
   const auto began = Stop::Clock::now();
   const TimeLimit limit(stop, time_limit_);
   World& world = image_.current();
-  OrThrow(world.Tick(dt, limit.stop()));
+  {
+    internal::MemoryAccount account(internal::MemoryAccount::Owner::kTick);
+    const internal::MemoryAccount::Scope booked(&account);
+    OrThrow(world.Tick(dt, limit.stop()));
+  }
   Outcome outcome{{.revision = world.Revision()}, epoch_};
   if (!select.empty())
     AddRows(std::as_const(world).Execute(select, parameters, limit.stop()), outcome);
@@ -216,19 +250,27 @@ Outcome HostedWorld::TickNow(double dt, const std::string& select, const Paramet
   return outcome;
 }
 
-void HostedWorld::Run(double rate, std::optional<double> dt) {
+void HostedWorld::Run(double rate, std::optional<double> dt, const Stop& stop) {
   const Pace pace{rate, dt.value_or(1 / rate)};
   CheckPace(pace);
-  SetPace(pace);
+  SetPace(pace, stop);
 }
 
-void HostedWorld::SetPace(std::optional<Pace> pace) {
-  const std::scoped_lock lock(pace_mutex_);
+void HostedWorld::SetPace(std::optional<Pace> pace, const Stop& stop) {
+  const FairMutex::Lock lock(pace_mutex_, stop);
+  const bool was_running = metronome_.stats().running;
+  // First, since that also stops a tick which would keep this from its turn.
   metronome_.Halt();
-  InTurn({}, [&] {
-    ExpectAllowed(true);
-    NotePace(pace);
+  const absl::Status noted = Catch([&] {
+    InTurn(stop, [&] {
+      ExpectAllowed(true);
+      NotePace(pace);
+    });
   });
+  const Reason reason = ReasonOf(noted);
+  if (was_running && (reason == Reason::kDeadlineExceeded || reason == Reason::kCancelled))
+    Start(running_pace_);
+  OrThrow(noted);
   if (pace.has_value()) Start(*pace);
 }
 
@@ -242,17 +284,29 @@ void HostedWorld::NotePace(std::optional<Pace> pace) {
 void HostedWorld::Start(Pace pace) {
   CheckPace(pace);
   try {
-    metronome_.Start(pace.rate, [this, pace](const Stop& stop) { return Beat(pace.dt, stop); });
+    metronome_.Start(pace.rate, [this, pace, shortage = Shortage()](const Stop& stop) mutable {
+      return Beat(pace.dt, stop, shortage);
+    });
+    running_pace_ = pace;
   } catch (const std::system_error& error) {
     Fail(Reason::kLimitExceeded, "can't start a thread to tick the world: ", error.what());
   }
 }
 
-bool HostedWorld::Beat(double dt, const Stop& stop) {
+bool HostedWorld::Beat(double dt, const Stop& stop, Shortage& shortage) {
   const auto tick = [&] {
     const absl::Status ticked = Catch([&] {
       Commit({}, TickRecord({}, dt, "", {}), true, [&] { return TickNow(dt, "", {}, stop); });
     });
+    if (ticked.ok()) shortage = {};
+    if (ReasonOf(ticked) == Reason::kOutOfMemory) {
+      // Once is not enough: the call that took the memory may just have ended.
+      shortage.while_alone =
+          internal::MemoryAccount::OpenCalls() > 0 ? 0 : shortage.while_alone + 1;
+      if (shortage.while_alone == 0 && !std::exchange(shortage.reported, true))
+        Warn(Cat("waits for memory that calls may be holding: ", ticked.message()));
+      if (shortage.while_alone < 2) return;
+    }
     if (!ticked.ok() && ReasonOf(ticked) != Reason::kCancelled) NotePace(std::nullopt);
     OrThrow(ticked);
   };

@@ -9,10 +9,12 @@
 #include <type_traits>
 
 #include "durable/keeper.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/snapshot.h"
 #include "scheduling/fair_mutex.h"
 #include "scheduling/mailbox.h"
 #include "scheduling/metronome.h"
+#include "scheduling/time_limit.h"
 #include "watching/feed.h"
 
 namespace orrery::server {
@@ -80,6 +82,14 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
     }
   }
 
+  // For what is mostly quick, but whose cost a request decides. If `fn` is not done in a moment, it
+  // starts again on a view, which holds up nobody.
+  template <class F, class T = std::invoke_result_t<F, const Reader&>>
+  T ReadAnySize(const Stop& stop, F&& fn) {
+    std::optional<T> result;
+    ReadInTurnOrView(stop, [&](const Reader& world) { result.emplace(fn(world)); });
+    return *std::move(result);
+  }
   View TakeView(const Stop& stop);
   WorldStats Stats(const Stop& stop);
   // Where that needs a turn and gets none in time, it gives what it saw last.
@@ -102,8 +112,12 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
                                       const Parameters& parameters, Attempt attempt,
                                       const Stop& stop);
 
-  void Run(double rate, std::optional<double> dt);
-  void Pause() { SetPace(std::nullopt); }
+  // Fails with an error that kept a write from its turn, and remembers that for its repeats.
+  [[noreturn]] void Refuse(const Attempt& attempt, const absl::Status& error);
+
+  // If one is stopped, the world goes on as it was.
+  void Run(double rate, std::optional<double> dt, const Stop& stop);
+  void Pause(const Stop& stop) { SetPace(std::nullopt, stop); }
 
   // In hosted_world_upkeep.cc.
 
@@ -119,7 +133,7 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
 
   // Calls `drop` while nothing is written. Unless that fails, the world takes no more writes, its
   // watches end, and its files are never touched again.
-  void Retire(absl::FunctionRef<void(const World&)> drop);
+  void Retire(const Stop& stop, absl::FunctionRef<void(const World&)> drop);
 
   // These three belong to the program's thread, and the first comes before any client. With
   // `adopt`, its world becomes this one; otherwise this one must be a copy of it.
@@ -130,8 +144,15 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   bool was_lent() const { return host_.has_value(); }
 
  private:
+  // Ticks in a row that failed for lack of memory.
+  struct Shortage {
+    bool reported = false;
+    int while_alone = 0;  // With no call under way whose memory may yet come back.
+  };
+
   void InTurn(const Stop& stop, absl::FunctionRef<void()> work, Streak* streak = nullptr);
 
+  void ReadInTurnOrView(const Stop& stop, absl::FunctionRef<void(const Reader&)> read);
   // Takes a turn, and writes unless the request has been here before.
   std::shared_ptr<const Outcome> Once(const Attempt& attempt, const Stop& stop,
                                       absl::FunctionRef<Outcome()> write, Streak* streak = nullptr);
@@ -146,9 +167,9 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   void NotePace(std::optional<Pace> pace);
   FramePtr FrameNow();
 
-  void SetPace(std::optional<Pace> pace);
+  void SetPace(std::optional<Pace> pace, const Stop& stop);
   void Start(Pace pace);
-  bool Beat(double dt, const Stop& stop);
+  bool Beat(double dt, const Stop& stop, Shortage& shortage);
   void Checkpoint(const Stop& stop, bool last);
   void Warn(const std::string& trouble) const;
 
@@ -186,8 +207,9 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   std::mutex refusals_mutex_;  // Guards refusals_.
   RequestWindow refusals_;     // Writes that gave up waiting for their turn.
 
-  std::mutex pace_mutex_;  // Keeps the metronome and the image's pace in step. It comes first.
-  Metronome metronome_;    // Last, so that it stops first.
+  FairMutex pace_mutex_;    // Keeps the metronome and the image's pace in step. It comes first.
+  Pace running_pace_ = {};  // What the metronome was last given.
+  Metronome metronome_;     // Last, so that it stops first.
 };
 
 }  // namespace orrery::server

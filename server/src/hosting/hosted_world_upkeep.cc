@@ -15,7 +15,7 @@ using Clock = Stop::Clock;
 
 void HostedWorld::Resume() {
   if (was_lent()) return;
-  const std::scoped_lock lock(pace_mutex_);
+  const FairMutex::Lock lock(pace_mutex_, {});
   const absl::Status resumed = Catch([&] {
     if (const std::optional<Pace> pace = Read({}, [&](const World&) { return image_.pace; }))
       Start(*pace);
@@ -100,11 +100,11 @@ void HostedWorld::Shutdown() {
   if (keeper_->has_records() || relaxed.value_or(false)) Checkpoint({}, true);
 }
 
-void HostedWorld::Retire(absl::FunctionRef<void(const World&)> drop) {
+void HostedWorld::Retire(const Stop& stop, absl::FunctionRef<void(const World&)> drop) {
   if (host_.has_value())
     Fail(Reason::kInUse, "world ", name_, " belongs to the program that hosts it");
   const auto locked = [&](absl::FunctionRef<void(Image&)> fn) {
-    InTurn({}, [&] {
+    InTurn(stop, [&] {
       fn(image_);
       retired_ = true;
     });
@@ -117,7 +117,7 @@ void HostedWorld::Retire(absl::FunctionRef<void(const World&)> drop) {
 }
 
 void HostedWorld::Lend(World& world, const HostOptions& options, bool adopt) {
-  Pause();
+  Pause({});
   InTurn({}, [&] {
     if (keeper_ != nullptr) {
       // From now on, a crash loses what came after the last checkpoint.

@@ -28,12 +28,13 @@ RequestWindow::Request RequestOf(const Attempt& attempt, std::uint64_t revision,
 
 }  // namespace
 
-Registry::Registry(const ServerOptions& options, FileSystem& files, std::shared_ptr<Meters> meters)
+Registry::Registry(const ServerOptions& options, FileSystem& files, std::shared_ptr<Meters> meters,
+                   const Stop& stop)
     : options_(options), meters_(std::move(meters)) {
   if (!options.data_dir.empty()) {
     directory_.emplace(files, options.data_dir, DataDirectory::Use::kExistingOrNew);
     Sweep();
-    for (const std::string& name : directory_->Worlds()) Recover(name);
+    for (const std::string& name : directory_->Worlds()) Recover(name, stop);
     if (MemoryInUse() > MemoryLimit()) {
       Warn(Cat("the worlds take ", internal::FormatBytes(MemoryInUse()),
                ", which is more than --max-memory allows, so only reads and destroys will work"));
@@ -58,10 +59,10 @@ void Registry::Sweep() const {
   if (!swept.ok()) Warn(internal::MessageOf(swept));
 }
 
-void Registry::Recover(const std::string& name) {
+void Registry::Recover(const std::string& name, const Stop& stop) {
   const WorldFiles files = directory_->FilesOf(name);
   const absl::Status status = Catch([&] {
-    WorldFiles::Recovery found = files.Recover({.threads = options_.threads});
+    WorldFiles::Recovery found = files.Recover({.threads = options_.threads, .stop = stop});
     if (found.torn_bytes > 0) {
       Warn(Cat("world ", name, ": dropped a torn last record of ", found.torn_bytes,
                " bytes, at offset ", found.torn.offset, " of ", found.torn.path,
@@ -87,6 +88,8 @@ void Registry::Recover(const std::string& name) {
         std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_, meters_);
   });
   if (status.ok()) return;
+  if (ReasonOf(status) == Reason::kCancelled || ReasonOf(status) == Reason::kDeadlineExceeded)
+    Fail(ReasonOf(status), "the recovery of world ", name, " was stopped; nothing is lost");
   const bool salvageable = ReasonOf(status) == Reason::kDataLoss;
   damaged_[name] = internal::Reword(
       status,
@@ -107,9 +110,11 @@ void Registry::Resume() {
   checkpointer_.Start(kLooksASecond, [this, looks = std::uint64_t{0}](const Stop& stop) mutable {
     constexpr std::uint64_t kLooksBetweenSweeps = 600;
     for (const auto& world : All()) world->CheckpointIfDue(stop);
-    if (const std::unique_lock lock(changes_mutex_, std::try_to_lock);
-        lock.owns_lock() && ++looks % kLooksBetweenSweeps == 0)
+    if (++looks % kLooksBetweenSweeps != 0) return true;
+    Catch([&] {
+      const FairMutex::Lock lock(changes_mutex_, Stop::After(std::chrono::milliseconds(100)));
       Sweep();
+    }).IgnoreError();
     return true;
   });
 }
@@ -181,7 +186,7 @@ Outcome Registry::Add(const std::string& name, World world, const Attempt& attem
   std::optional<DataDirectory::Draft> draft;
   if (directory_.has_value()) draft = directory_->Prepare(image, request, stop);
   if (replaced != nullptr) {
-    const absl::Status removed = Catch([&] { Remove(*replaced, {}, true); });
+    const absl::Status removed = Catch([&] { Remove(*replaced, {}, true, stop); });
     if (!removed.ok() && draft.has_value()) directory_->Discard(*draft);
     OrThrow(removed);
   }
@@ -204,9 +209,9 @@ Outcome Registry::Add(const std::string& name, World world, const Attempt& attem
   return request.outcome;
 }
 
-void Registry::Remove(HostedWorld& world, const RequestWindow::Request& request,
-                      bool only_if_blank) {
-  world.Retire([&](const World& last) {
+void Registry::Remove(HostedWorld& world, const RequestWindow::Request& request, bool only_if_blank,
+                      const Stop& stop) {
+  world.Retire(stop, [&](const World& last) {
     if (only_if_blank && last.Revision() > 0)
       Fail(Reason::kAlreadyExists, "there is already a world named ", world.name());
     if (directory_.has_value()) directory_->Drop(world.name(), request);
@@ -215,12 +220,19 @@ void Registry::Remove(HostedWorld& world, const RequestWindow::Request& request,
   });
 }
 
+std::shared_ptr<const Outcome> Registry::Once(const Attempt& attempt, const Stop& stop,
+                                              absl::FunctionRef<Outcome()> change) {
+  std::optional<FairMutex::Lock> lock;
+  if (const absl::Status waited = Catch([&] { lock.emplace(changes_mutex_, stop); }); !waited.ok())
+    internal::Throw(Unanswered(attempt, waited));
+  return window_.Once(attempt, change);
+}
+
 std::shared_ptr<const Outcome> Registry::Create(const std::string& name, std::uint64_t seed,
-                                                Attempt attempt) {
+                                                Attempt attempt, const Stop& stop) {
   attempt.fingerprint = Fingerprint(Cat("create ", name, " ", seed));
-  const std::scoped_lock lock(changes_mutex_);
-  return window_.Once(attempt, [&] {
-    return Add(name, World({.seed = seed, .threads = options_.threads}), attempt, {});
+  return Once(attempt, stop, [&] {
+    return Add(name, World({.seed = seed, .threads = options_.threads}), attempt, stop);
   });
 }
 
@@ -239,8 +251,7 @@ std::shared_ptr<const Outcome> Registry::Fork(const std::string& from, std::uint
     receipt.Redeem();
     return fork;
   });
-  const std::scoped_lock lock(changes_mutex_);
-  return window_.Once(attempt, [&] { return Add(to, OrThrow(std::move(copy)), attempt, stop); });
+  return Once(attempt, stop, [&] { return Add(to, OrThrow(std::move(copy)), attempt, stop); });
 }
 
 std::shared_ptr<const Outcome> Registry::Restore(const std::string& name,
@@ -260,14 +271,13 @@ std::shared_ptr<const Outcome> Registry::Restore(const std::string& name,
     if (unused() == nullptr) ExpectVacant(name);
     return internal::LoadWorld(backup, "the backup", {.threads = options_.threads, .stop = stop});
   });
-  const std::scoped_lock lock(changes_mutex_);
-  return window_.Once(
-      attempt, [&] { return Add(name, OrThrow(std::move(world)), attempt, stop, unused().get()); });
+  return Once(attempt, stop,
+              [&] { return Add(name, OrThrow(std::move(world)), attempt, stop, unused().get()); });
 }
 
 std::shared_ptr<HostedWorld> Registry::Host(World& world, const HostOptions& options) {
   internal::ExpectAtRest(world, "host a world");
-  const std::scoped_lock lock(changes_mutex_);
+  const FairMutex::Lock lock(changes_mutex_, {});
   const std::shared_ptr<HostedWorld> old =
       Catch([&] { return Find(options.name, 0); }).value_or(nullptr);
   const bool adopt =
@@ -291,11 +301,10 @@ std::shared_ptr<const Outcome> Registry::Drop(const std::string& name, std::uint
     dropped = Find(name, epoch, visible);
     return dropped->Read(stop, [](const World& world) { return world.Revision(); });
   });
-  const std::scoped_lock lock(changes_mutex_);
-  return window_.Once(attempt, [&] {
+  return Once(attempt, stop, [&] {
     OrThrow(revision.status());
     const RequestWindow::Request request = RequestOf(attempt, *revision, dropped->epoch());
-    Remove(*Find(name, dropped->epoch()), request, false);
+    Remove(*Find(name, dropped->epoch()), request, false, stop);
     if (directory_.has_value()) Sweep();
     return request.outcome;
   });

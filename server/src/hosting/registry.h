@@ -24,9 +24,10 @@ class Registry {
   static constexpr auto kNone = [](const std::string&) { return false; };
 
   // Recovers the worlds of the data directory. Without one, or in a new one, it starts with a world
-  // called `default`.
+  // called `default`. If it is stopped, a later one starts over.
   explicit Registry(const ServerOptions& options, FileSystem& files = FileSystem::Real(),
-                    std::shared_ptr<Meters> meters = std::make_shared<Meters>());
+                    std::shared_ptr<Meters> meters = std::make_shared<Meters>(),
+                    const Stop& stop = {});
 
   const ServerOptions& options() const { return options_; }
   Meters& meters() const { return *meters_; }
@@ -46,7 +47,7 @@ class Registry {
   const std::map<std::string, absl::Status>& damaged() const { return damaged_; }
 
   std::shared_ptr<const Outcome> Create(const std::string& name, std::uint64_t seed,
-                                        Attempt attempt);
+                                        Attempt attempt, const Stop& stop = {});
   std::shared_ptr<const Outcome> Fork(const std::string& from, std::uint64_t epoch,
                                       const std::string& to, std::optional<std::uint64_t> seed,
                                       Attempt attempt, const Stop& stop, Visible visible = kNone);
@@ -60,23 +61,28 @@ class Registry {
   std::shared_ptr<HostedWorld> Host(World& world, const HostOptions& options);
 
  private:
-  void Recover(const std::string& name);
+  void Recover(const std::string& name, const Stop& stop);
   void Warn(const std::string& message) const;
   void Sweep() const;
+
+  // Takes changes_mutex_, and makes the change unless the request has been here before.
+  std::shared_ptr<const Outcome> Once(const Attempt& attempt, const Stop& stop,
+                                      absl::FunctionRef<Outcome()> change);
 
   // These need changes_mutex_. A new world may take the place of `replaced`, which may be null, if
   // nothing was written to that.
   void ExpectVacant(const std::string& name) const;
   Outcome Add(const std::string& name, World world, const Attempt& attempt, const Stop& stop,
               HostedWorld* replaced = nullptr);
-  void Remove(HostedWorld& world, const RequestWindow::Request& request, bool only_if_blank);
+  void Remove(HostedWorld& world, const RequestWindow::Request& request, bool only_if_blank,
+              const Stop& stop);
 
   const ServerOptions options_;
   const std::shared_ptr<Meters> meters_;
   std::optional<DataDirectory> directory_;
   std::map<std::string, absl::Status> damaged_;  // Fixed once it is made.
 
-  std::mutex changes_mutex_;  // Held while a world is made or dropped. It guards window_.
+  FairMutex changes_mutex_;  // Held while a world is made or dropped. It guards window_.
   RequestWindow window_;
 
   mutable std::mutex mutex_;  // Guards worlds_, and is never held while waiting for anything.

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <chrono>
 
+#include "absl/status/status.h"
+
 #include "orrery/stop.h"
 
 namespace orrery::server {
@@ -10,14 +12,19 @@ namespace orrery::server {
 // The server's own limit on the time of some statements, counted from when this is made.
 class TimeLimit {
  public:
-  // A `limit` of zero is none. `outer` must outlive this.
-  TimeLimit(const Stop& outer, std::chrono::milliseconds limit);
+  enum class Pausing { kNever, kAllowed };
+
+  // A `limit` of zero is none. `outer` must outlive this. Unless it may be paused, its end is also
+  // the stop's deadline, so that work which can't be interrupted knows of it beforehand.
+  TimeLimit(const Stop& outer, std::chrono::milliseconds limit, Pausing pausing = Pausing::kNever);
   TimeLimit(const TimeLimit&) = delete;
   TimeLimit& operator=(const TimeLimit&) = delete;
 
   // Stops what `outer` stops. Once the time is up, asking it throws kLimitExceeded, so give it only
   // to a world, which undoes its work on any error.
   const Stop& stop() const { return stop_; }
+
+  static bool IsItsError(const absl::Status& error);
 
   // The time between these goes to something else, and doesn't count, whichever thread asks.
   void Pause() { paused_ = true; }

@@ -51,6 +51,8 @@ Feed::Step Feed::StepFrom(const FramePtr& from, FramePtr to, const Stop& stop) {
           step->update.has_value() ? History::Clock::now() : History::Clock::time_point();
     };
     const StepSlot slot(stop);
+    internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
+    const internal::MemoryAccount::Scope booked(&account);
     const TimeLimit limit(stop, time_limit_);
     WatchUpdate update =
         query_.Step(from == nullptr ? nullptr : &from->view, to->view, limit.stop());
