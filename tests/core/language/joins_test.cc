@@ -81,6 +81,28 @@ TEST(Joins, ClumpsAndTeamsAreNotQuadraticAndThreadsChangeNothing) {
   EXPECT_EQ(hashes.size(), 1);
 }
 
+TEST(Joins, InADenseClumpTheFirstRowsSettleExistsAndLimit) {
+  World world;
+  OrThrow(world.Execute(
+      "CREATE COMPONENT P (x f32, y f32); SPAWN 3000 OF P {x: random(), y: random()}"));
+  const std::string select =
+      "SELECT EXISTS (SELECT id WHERE ? AND P.x > outer.P.x + 0.29), "
+      "(SELECT id WHERE ? AND id != outer.id LIMIT 1 OFFSET 40)";
+  const std::string near = "distance(P, outer.P) < 0.3";
+  EXPECT_TRUE(Rows(world, absl::StrReplaceAll(select, {{"?", near}})) ==
+              Rows(world, absl::StrReplaceAll(select, {{"?", "(" + near + ") IS TRUE"}})));
+}
+
+TEST(Joins, ARowAfterThoseThatSettleAnAnswerCannotFailIt) {
+  World world;
+  OrThrow(world.Execute("CREATE COMPONENT A (i i32); SPAWN 4 OF A {i: index}"));
+  EXPECT_EQ(Rows(world, "SELECT count_if(EXISTS (SELECT id WHERE 6 / (2 - A.i) > outer.A.i - 1))"),
+            "4");
+  EXPECT_THAT(
+      Rows(world, "SELECT count_if(EXISTS (SELECT id WHERE 6 / (2 - A.i) > outer.A.i + 9))"),
+      HasSubstr("division by zero"));
+}
+
 class Outer : public testing::Test {
  protected:
   Outer() {

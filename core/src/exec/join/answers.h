@@ -30,6 +30,8 @@ class Answers {
   void Add(PairBatch& batch);
   // Whether more of its pairs would change nothing.
   bool HasEnough(std::uint32_t owner) const { return counts_[owner] >= enough_; }
+  // Whether an owner can have enough before its last pair.
+  bool may_stop_early() const { return !select_.grouped && enough_ != ~std::uint64_t{0}; }
   // Its answer is this one, and it gets no pairs.
   void Give(std::uint32_t owner, std::uint32_t row);
 

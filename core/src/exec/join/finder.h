@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,9 @@ class Finder {
     const Flag* wanted;
     bool in_order;                       // Whether the candidates must be.
     std::span<const std::uint32_t> all;  // Every row.
+    // If the first few rows that pass may settle an answer. An enclosing row that has very many
+    // candidates may then get them in portions, in order, for as long as this returns true.
+    std::optional<absl::FunctionRef<bool(std::uint32_t owner)>> wants_more = {};
   };
 
   virtual ~Finder() = default;

@@ -87,7 +87,13 @@ class GridFinder final : public Finder {
       if (owner + kAhead < probes.size()) Prefetch(probes[owner + kAhead], ranges);
       if (request.wanted[owner] == 0) continue;
       const Probe& probe = probes[owner];
-      const auto [found, within] = Collect(probe, ranges, rows);
+      const std::span own_ranges(ranges.data() + probe.first_range,
+                                 ranges.data() + probe.end_range);
+      if (request.wants_more.has_value() && EntriesIn(own_ranges) > kCrowd) {
+        VisitInPortions(owner, probe, rows, *request.wants_more, visit);
+        continue;
+      }
+      const auto [found, within] = Collect(probe, own_ranges, rows);
       if (request.in_order) std::sort(rows.begin(), rows.begin() + found);
       probe.finds == Finds::kAll ? visit(owner, request.all, false)
                                  : visit(owner, {rows.data(), found}, found == within);
@@ -101,6 +107,7 @@ class GridFinder final : public Finder {
   enum class Finds : std::uint8_t { kSome, kAll, kNone };
 
   static constexpr std::size_t kAhead = 8;
+  static constexpr std::size_t kCrowd = 256;  // Of entries, in the cells of one probe.
 
   struct Probe {
     Point centre;
@@ -216,17 +223,50 @@ class GridFinder final : public Finder {
     }
   }
 
+  static std::size_t EntriesIn(std::span<const Range> ranges) {
+    std::size_t count = 0;
+    for (const auto& [first, end] : ranges) count += end - first;
+    return count;
+  }
+
+  // Each bucket's entries are in the order of their rows, so a portion is the front of each, up to
+  // a row number that grows fourfold.
+  void VisitInPortions(std::uint32_t owner, const Probe& probe, std::vector<std::uint32_t>& rows,
+                       absl::FunctionRef<bool(std::uint32_t)> wants_more, Visitor visit) const {
+    constexpr std::size_t kFirstPortion = 32;
+    std::vector<Range> covered;
+    probe.cells->Cover(RegionOf(probe), covered);
+    std::vector<Range> buckets;
+    for (const auto& [first, end] : covered) {
+      for (std::uint32_t bucket = first; bucket < end; ++bucket)
+        buckets.emplace_back(bucket, bucket + 1);
+    }
+    probe.cells->Locate(buckets);
+    std::vector<Range> portion;
+    for (std::size_t end_row = points_.size() * kFirstPortion / EntriesIn(buckets);
+         EntriesIn(buckets) > 0 && wants_more(owner); end_row *= 4) {
+      portion.clear();
+      for (auto& [next, end] : buckets) {
+        const std::uint32_t first = next;
+        while (next < end && probe.cells->entries()[next].row < end_row) ++next;
+        portion.emplace_back(first, next);
+      }
+      const auto [found, within] = Collect(probe, portion, rows);
+      std::sort(rows.begin(), rows.begin() + found);
+      visit(owner, {rows.data(), found}, found == within);
+    }
+  }
+
   // Which of a probe's entries are within its reach: the same ones whatever the grid. Gives their
   // number, and that of those well within a ball.
-  std::pair<std::size_t, std::size_t> Collect(const Probe& probe, const std::vector<Range>& ranges,
+  std::pair<std::size_t, std::size_t> Collect(const Probe& probe, std::span<const Range> ranges,
                                               std::vector<std::uint32_t>& rows) const {
     std::size_t found = 0;
     const Point centre = probe.centre;
     const Point reach = probe.reach;
     const Point period = period_;
     const auto scan = [&](auto is_within) {
-      for (std::uint32_t i = probe.first_range; i < probe.end_range; ++i) {
-        const auto [first, end] = ranges[i];
+      for (const auto& [first, end] : ranges) {
         Spend(end - first);
         if (rows.size() < found + end - first) rows.resize(2 * (found + end - first));
         std::uint32_t* const out = rows.data();

@@ -195,16 +195,26 @@ class Join final : public Correlation {
     desk.batch.count = 0;
     absl::flat_hash_map<std::string, std::uint32_t> askers;  // The first with each key.
     std::vector<std::pair<std::uint32_t, std::uint32_t>> repeaters;
-    const auto visit = [&](std::uint32_t owner, std::span<const std::uint32_t> rows, bool within) {
-      if (rows.size() >= kWorthRemembering && !node.draws) {
-        std::string key = KeyOf(node, owners, owner);
-        if (const auto known = desk.known.find(key); known != desk.known.end())
-          return desk.answers.Give(owner, known->second);
-        if (const auto [first, fresh] = askers.try_emplace(std::move(key), owner); !fresh) {
-          repeaters.emplace_back(owner, first->second);
-          return desk.answers.Give(owner, kNoRow);
-        }
+    // Whether the answer is known, or will be once an earlier owner has its own.
+    const auto recall = [&](std::uint32_t owner) {
+      if (node.draws) return false;
+      std::string key = KeyOf(node, owners, owner);
+      if (const auto known = desk.known.find(key); known != desk.known.end()) {
+        desk.answers.Give(owner, known->second);
+        return true;
       }
+      const std::uint32_t first = askers.try_emplace(std::move(key), owner).first->second;
+      if (first == owner) return false;
+      repeaters.emplace_back(owner, first);
+      desk.answers.Give(owner, kNoRow);
+      return true;
+    };
+    const auto wants_more = [&](std::uint32_t owner) {
+      Flush(owners, desk);
+      return !desk.answers.HasEnough(owner) && !recall(owner);
+    };
+    const auto visit = [&](std::uint32_t owner, std::span<const std::uint32_t> rows, bool within) {
+      if (rows.size() >= kWorthRemembering && recall(owner)) return;
       for (PairBatch& batch = desk.batch; !rows.empty() && !desk.answers.HasEnough(owner);) {
         const std::size_t count = std::min(rows.size(), kSliceRows - batch.count);
         for (std::size_t i = 0; i < count; ++i) batch.rows[batch.count + i] = rows[i];
@@ -216,8 +226,9 @@ class Join final : public Correlation {
     };
     const Pairs themselves{owners.arguments, Counting()};
     const Slice slice{.count = owners.count, .pairs = &themselves};
-    if (finder_ == nullptr ||
-        !finder_->Find({slice, open.data(), in_order_, all_}, desk.evaluator, visit)) {
+    Finder::Request request{slice, open.data(), in_order_, all_};
+    if (desk.answers.may_stop_early()) request.wants_more.emplace(wants_more);
+    if (finder_ == nullptr || !finder_->Find(request, desk.evaluator, visit)) {
       for (std::uint32_t owner = 0; owner < owners.count; ++owner) {
         if (open[owner] != 0) visit(owner, all_, false);
       }
@@ -259,13 +270,33 @@ class Join final : public Correlation {
     desk.evaluator.ForgetText();
     Spend(desk.batch.count);
     desk.batch.inner = inner_;
-    if (std::exchange(desk.all_within, true) && plan_.unsettled.has_value()) {
+    const auto narrow = [&, all_within = std::exchange(desk.all_within, true)] {
+      if (!all_within || !plan_.unsettled.has_value())
+        return desk.batch.Narrow(query_.select.cover.where, owners, desk.evaluator);
       for (const NodePtr& term : unsettled_) desk.batch.Narrow(term, owners, desk.evaluator);
-    } else {
-      desk.batch.Narrow(query_.select.cover.where, owners, desk.evaluator);
+    };
+    if (!desk.answers.may_stop_early()) {
+      narrow();
+    } else if (!CatchUnlessStopped(narrow).ok()) {
+      return FlushOneByOne(owners, desk);
     }
     desk.answers.Add(desk.batch);
     desk.batch.count = 0;
+  }
+
+  // A pair fails only if its owner's answer was still open. Otherwise an error would depend on
+  // where a batch ends, and so on which thread has remembered what.
+  void FlushOneByOne(const Owners& owners, Desk& desk) const {
+    PairBatch& batch = desk.batch;
+    for (std::size_t i = 0, count = batch.count; i < count; ++i) {
+      if (desk.answers.HasEnough(batch.owners[i])) continue;
+      batch.rows[0] = batch.rows[i];
+      batch.owners[0] = batch.owners[i];
+      batch.count = 1;
+      batch.Narrow(query_.select.cover.where, owners, desk.evaluator);
+      desk.answers.Add(batch);
+    }
+    batch.count = 0;
   }
 
   const JoinPlan plan_;
