@@ -27,7 +27,9 @@ using OfflineWork = std::string (*)(const server::DataDirectory&, const std::str
 // On the named worlds, or on all.
 int WorkOffline(OfflineWork work, const Flags& flags) {
   const server::DataDirectory directory(server::FileSystem::Real(), flags.options.data_dir,
-                                        server::DataDirectory::Use::kExisting);
+                                        flags.command == Flags::Command::kVerify
+                                            ? server::DataDirectory::Use::kRead
+                                            : server::DataDirectory::Use::kExisting);
   const std::vector<std::string> all = directory.Worlds();
   for (const std::string& world : flags.worlds) {
     if (std::find(all.begin(), all.end(), world) != all.end()) continue;

@@ -48,7 +48,7 @@ enum class Reason {
   kUnauthenticated,    // UNAUTHENTICATED: the server wants a token, or doesn't know this one.
   kPermissionDenied,   // PERMISSION_DENIED: the token lacks the role, on that world.
   kInternal,           // INTERNAL: a fault in Orrery.
-  // OUT_OF_RANGE: a write was sent again. It had been applied, but its rows are no longer known.
+  // OUT_OF_RANGE: a write was applied, but its rows are no longer known, as for some repeats.
   kResultNotKept,
 };
 

@@ -113,16 +113,6 @@ std::set<ComponentId> MentionsOf(const Catalog& catalog, const Member& member) {
   return found;
 }
 
-void ListMembers(const Catalog& catalog, ComponentType& kind) {
-  const std::vector<KindMember>& declared = kind.schema().members.value();
-  if (declared.size() > kMaxFields) {
-    Fail(Reason::kLimitExceeded, "a kind can have at most ", kMaxFields, " components");
-  }
-  Spend(declared.size() * declared.size());
-  kind.members.clear();
-  for (const KindMember& member : declared) kind.members.push_back(Resolve(catalog, kind, member));
-}
-
 // Puts each initializer after those that it needs, and keeps the order of declaration where it can.
 void OrderMembers(const Catalog& catalog, ComponentType& kind,
                   absl::FunctionRef<std::set<ComponentId>(const Member&)> needs) {
@@ -193,14 +183,23 @@ const ComponentType& Redeclare(Store& store, const ComponentType& old, Schema sc
 
 }  // namespace
 
+void ListMembers(const Catalog& catalog, ComponentType& kind) {
+  const std::vector<KindMember>& declared = kind.schema().members.value();
+  if (declared.size() > kMaxFields) {
+    Fail(Reason::kLimitExceeded, "a kind can have at most ", kMaxFields, " components");
+  }
+  Spend(declared.size() * declared.size());
+  kind.members.clear();
+  for (const KindMember& member : declared) kind.members.push_back(Resolve(catalog, kind, member));
+}
+
 void ResolveMembers(const State& state, ComponentType& kind) {
   ListMembers(*state.catalog, kind);
   OrderByReads(state, kind);
 }
 
-void RestoreMembers(const State& state, ComponentType& kind) {
+void GuessOrderOfMembers(const State& state, ComponentType& kind) {
   const Catalog& catalog = *state.catalog;
-  ListMembers(catalog, kind);
   const auto mentions = [&](const Member& member) { return MentionsOf(catalog, member); };
   if (CatchUnlessStopped([&] { OrderMembers(catalog, kind, mentions); }).ok()) return;
   // A cycle of mentions need not be one of reads, as with has(). Any order is better than no world.

@@ -12,9 +12,12 @@ namespace orrery::internal {
 // initializers don't bind or form a cycle.
 void ResolveMembers(const State& state, ComponentType& kind);
 
-// The same for a kind that was saved. Whether its initializers bind depends on `tick` and on
-// resources, so one that doesn't is left to fail the spawn that needs it.
-void RestoreMembers(const State& state, ComponentType& kind);
+// For a kind that was saved: the same, but in the order of declaration. Whether its initializers
+// bind depends on `tick` and on resources, so one that doesn't is left to fail the spawn that needs
+// it.
+void ListMembers(const Catalog& catalog, ComponentType& kind);
+// Format 1 doesn't keep the order of initializers.
+void GuessOrderOfMembers(const State& state, ComponentType& kind);
 
 // Adds a type, which may be a kind.
 const ComponentType& Declare(Store& store, ComponentType type);

@@ -87,7 +87,7 @@ class Updater {
              ArchetypeOf(piece)
                  .Find(update_.components[0].component)
                  ->pages[piece.whole.page]
-                 .unique();
+                 .TryOwn();
     });
   }
 

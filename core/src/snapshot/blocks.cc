@@ -25,12 +25,14 @@ std::string Header() {
 
 }  // namespace
 
-void CheckHeader(std::string_view start) {
+std::uint32_t CheckHeader(std::string_view start) {
   if (!start.starts_with(kMagic) || start.size() < kHeaderBytes) {
     Fail(Reason::kDataLoss,
          start.empty() ? "it is empty" : "it doesn't begin as a saved Orrery world does");
   }
-  CheckFormatVersion(Decoder(start.substr(kMagic.size())).Fixed<std::uint32_t>());
+  const auto version = Decoder(start.substr(kMagic.size())).Fixed<std::uint32_t>();
+  CheckFormatVersion(version);
+  return version;
 }
 
 BlockWriter::BlockWriter(ByteSink sink)
@@ -85,7 +87,7 @@ std::string_view BlockReader::Next() {
   if (consumed_ == 0) {
     block_.resize(kHeaderBytes);
     block_.resize(consumed_ = source_(block_));
-    CheckHeader(block_);
+    version_ = CheckHeader(block_);
     checksum_ = Checksum(block_);
   }
   offset_ = consumed_;

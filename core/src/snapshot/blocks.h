@@ -41,6 +41,8 @@ class BlockReader {
   // The next block's bytes, which last until the next call. Empty at the end.
   std::string_view Next();
 
+  // Of the format. It is known once a block has been read.
+  std::uint32_t version() const { return version_; }
   // Where the latest block begins.
   std::uint64_t offset() const { return offset_; }
 
@@ -57,10 +59,11 @@ class BlockReader {
   std::uint64_t checksum_ = 0;
   std::uint64_t offset_ = 0;
   std::uint64_t consumed_ = 0;
+  std::uint32_t version_ = 0;
   bool ended_ = false;
 };
 
-// For the first bytes, however many there are.
-void CheckHeader(std::string_view start);
+// For the first bytes, however many there are. Gives the format's version.
+std::uint32_t CheckHeader(std::string_view start);
 
 }  // namespace orrery::internal

@@ -21,7 +21,7 @@ void Expect(bool holds, const char* otherwise) {
 // Fills a Store outside any transaction: if it fails, the store is thrown away.
 class Loader {
  public:
-  explicit Loader(Decoder& in) : in_(in) {}
+  Loader(Decoder& in, std::uint32_t version) : in_(in), version_(version) {}
 
   State Run() {
     constexpr std::uint64_t kMostRevisions = (std::uint64_t{1} << (63 - kPhaseBits)) - 2;
@@ -33,6 +33,7 @@ class Loader {
     state_.progress.dt = in_.Maybe();
     Expect(std::isfinite(state_.progress.dt.value_or(0)), "dt is not finite");
     Types();
+    Kinds();
     Slots();
     for (std::uint64_t n = in_.Number(kMaxArchetypes); n > 0; --n) Rows();
     Expect(state_.entities.Restored(), "the free slots are not those without an entity");
@@ -95,14 +96,28 @@ class Loader {
         store_.Enter(std::move(type));
       }
     }
-    // A member may be newer than its kind.
-    for (const ComponentType* type : catalog().Sorted()) {
-      if (!type->is_kind()) continue;
+  }
+
+  // After all types, since a member may be newer than its kind.
+  void Kinds() {
+    for (std::size_t i = 0; i < catalog().kinds().size(); ++i) {
+      const ComponentType* type = catalog().kinds()[i];
       ComponentType kind = *type;
       for (const KindMember& member : *kind.schema().members)
         in_.Charge(kLetterBytes * member.initializer.size());
-      RestoreMembers(state_, kind);
+      ListMembers(catalog(), kind);
+      version_ == 1 ? GuessOrderOfMembers(state_, kind) : OrderOfMembers(kind);
       state_.catalog.Mutable().Replace(std::move(kind));
+    }
+  }
+
+  void OrderOfMembers(ComponentType& kind) {
+    for (auto next = kind.members.begin(); next != kind.members.end(); ++next) {
+      const auto found =
+          std::find_if(next, kind.members.end(),
+                       [id = Type().id](const auto& member) { return member.id == id; });
+      Expect(found != kind.members.end(), "a kind's order has a component that is not its own");
+      std::iter_swap(next, found);
     }
   }
 
@@ -269,11 +284,12 @@ class Loader {
   }
 
   Decoder& in_;
+  const std::uint32_t version_;
   Store store_{State()};
   State& state_ = store_.state_;
   std::array<std::uint32_t, kPageRows> indices_;
 };
 
-State ReadState(Decoder& in) { return Loader(in).Run(); }
+State ReadState(Decoder& in, std::uint32_t version) { return Loader(in, version).Run(); }
 
 }  // namespace orrery::internal

@@ -24,6 +24,7 @@ class Saver {
     }
     out_.Maybe(progress.dt);
     Types();
+    MemberOrders();
     Slots();
     Archetypes();
     for (std::size_t id = 1; id < catalog_.size(); ++id) {
@@ -61,6 +62,15 @@ class Saver {
         out_.Number(type.version);
         out_.Put(type.schema());
       }
+    }
+  }
+
+  // Initializers run in an order that was worked out from the values of that moment.
+  void MemberOrders() {
+    for (const ComponentType* kind : catalog_.kinds()) {
+      for (const ComponentType::Member& member : kind->members)
+        out_.Number(static_cast<std::uint32_t>(member.id));
+      Spill();
     }
   }
 

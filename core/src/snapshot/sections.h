@@ -18,6 +18,6 @@ inline constexpr std::size_t kGroupBytes = 1 << 20;
 void WriteState(const State& state, Encoder& out, BlockWriter& blocks);
 
 // Checks all that the rest of the code takes for granted about a State.
-State ReadState(Decoder& in);
+State ReadState(Decoder& in, std::uint32_t version);
 
 }  // namespace orrery::internal

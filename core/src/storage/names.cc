@@ -1,5 +1,7 @@
 #include "storage/names.h"
 
+#include "orrery/internal/encoding.h"
+
 namespace orrery::internal {
 
 std::string_view Names::Of(std::uint32_t index) const {
@@ -39,6 +41,7 @@ void Names::Give(Entity entity, std::string_view name) {
     throw;
   }
   ++count_;
+  digest_ += Checksum(name, entity.index());
 }
 
 Names::Taken Names::Take(std::uint32_t index) {
@@ -46,10 +49,12 @@ Names::Taken Names::Take(std::uint32_t index) {
   const std::string& name = by_index.at(index);
   ByName& by_name = Writable(ShardOf(name)).by_name;
   --count_;
+  digest_ -= Checksum(name, index);
   return {by_name.extract(name), by_index.extract(index)};
 }
 
 void Names::PutBack(Taken taken) {
+  digest_ += Checksum(taken.by_index.mapped(), taken.by_index.key());
   Writable(ShardOf(taken.by_name.key())).by_name.insert(std::move(taken.by_name));
   Writable(ShardOf(taken.by_index.key())).by_index.insert(std::move(taken.by_index));
   ++count_;

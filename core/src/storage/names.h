@@ -35,6 +35,8 @@ class Names {
   bool empty() const { return count_ == 0; }
   std::size_t size() const { return count_; }
 
+  // Of who has which name, whatever the order in which they were given.
+  std::uint64_t digest() const { return digest_; }
   // True only if no name differs.
   bool Shares(const Names& other) const { return &*shards_ == &*other.shards_; }
   std::size_t BytesApart(const Names& other) const;
@@ -69,6 +71,7 @@ class Names {
 
   Cow<Shards> shards_;
   std::size_t count_ = 0;
+  std::uint64_t digest_ = 0;
 };
 
 }  // namespace orrery::internal

@@ -9,6 +9,7 @@
 #include "orrery/error.h"
 #include "orrery/internal/entity_index.h"
 #include "orrery/internal/locator.h"
+#include "orrery/internal/semantics.h"
 #include "storage/annex/annex.h"
 #include "storage/archetype.h"
 #include "storage/archetype_graph.h"
@@ -40,6 +41,7 @@ struct Progress {
   // While a system runs: which of the tick's it is, from 1, and when it last ran.
   std::uint32_t phase = 0;
   Stamp last_run = 0;
+  Semantics semantics = Semantics::kCurrent;  // Older only while a log is replayed.
 };
 
 // A row of an archetype.

@@ -295,7 +295,7 @@ class Store {
   Archetype& PrepareAppend(ArchetypeId id);
   Archetype& PrepareDeparture(Position from);
   void PreparePage(Archetype& archetype, PagedColumn& column, std::uint32_t page) {
-    if (!column.pages[page].unique()) [[unlikely]] {
+    if (!column.pages[page].TryOwn()) [[unlikely]] {
       CopyPage(archetype, column, page);
     }
   }

@@ -331,7 +331,8 @@ class Applier {
 
 }  // namespace
 
-ReplayedBatch ReplayBatch(World& world, const Program& program) {
+ReplayedBatch ReplayBatch(World& world, const Program& program, Semantics semantics) {
+  const Engine::OldSemantics old(Engine::Of(world), semantics);
   const Stop never;
   return Applier(Engine::Of(world), program, never).Replay();
 }

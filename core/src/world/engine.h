@@ -99,6 +99,20 @@ class Engine {
     Engine* engine_;  // Null if it was sealed already.
   };
 
+  // While one exists, statements have the results of an earlier release.
+  class OldSemantics {
+   public:
+    OldSemantics(Engine& engine, Semantics semantics) : store_(engine.store) {
+      store_.progress().semantics = semantics;
+    }
+    OldSemantics(const OldSemantics&) = delete;
+    OldSemantics& operator=(const OldSemantics&) = delete;
+    ~OldSemantics() { store_.progress().semantics = Semantics::kCurrent; }
+
+   private:
+    Store& store_;
+  };
+
   Store store;
   const unsigned threads;
   Locks locks;

@@ -9,6 +9,7 @@
 #include "absl/cleanup/cleanup.h"
 
 #include "exec/script.h"
+#include "orrery/internal/replay.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
@@ -226,6 +227,11 @@ absl::Status World::RemoveSystem(const System& system) {
 }
 
 namespace internal {
+
+void ReplayTick(World& world, double dt, Semantics semantics) {
+  const Engine::OldSemantics old(Engine::Of(world), semantics);
+  OrThrow(world.Tick(dt));
+}
 
 std::vector<SystemStats> Schedule::Stats(const State& state) const {
   std::map<std::uint64_t, SystemStats> by_place;

@@ -64,7 +64,7 @@ World LoadWorld(ByteSource source, std::string_view what, const LoadOptions& opt
     for (std::uint64_t n = in.Number(); n > 0; --n) {
       options.note ? options.note(in.Text()) : in.SkipText();
     }
-    State read = ReadState(in);
+    State read = ReadState(in, blocks.version());
     if (!in.AtEnd()) Fail(Reason::kDataLoss, "more follows the last system");
     if (options.to_the_end) blocks.ExpectNoMore();
     return read;
@@ -76,14 +76,6 @@ World LoadWorld(ByteSource source, std::string_view what, const LoadOptions& opt
 void CheckSnapshotStart(std::string_view start, std::string_view what) {
   if (const absl::Status checked = Catch([&] { CheckHeader(start); }); !checked.ok())
     Refuse(checked, what, 0);
-}
-
-std::uint64_t Pulse(const Reader& world) {
-  const State& state = Engine::Of(world).state();
-  const std::uint64_t counters[] = {state.progress.statements, state.progress.tick,
-                                    state.entities.alive(),    state.entities.slots(),
-                                    state.names.size(),        state.catalog->size()};
-  return Checksum({reinterpret_cast<const char*>(counters), sizeof(counters)});
 }
 
 WorldIdentity IdentityOf(const World& world) { return Engine::SharedBy(world); }

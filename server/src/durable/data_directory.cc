@@ -58,8 +58,12 @@ DataDirectory::DataDirectory(FileSystem& files, std::string path, Use use)
   } else if (!Contains(files.List(path_), "FORMAT")) {
     Fail(Reason::kInvalidValue, Printable(path_), " is not an Orrery data directory");
   }
-  lock_ = files.Open(path_ + "/LOCK", FileSystem::Mode::kLock);
-  if (lock_ == nullptr)
+  // A copy of a directory may lack the file, and then no server has it.
+  const bool locks = use != Use::kRead || Contains(files.List(path_), "LOCK");
+  if (locks)
+    lock_ = files.Open(path_ + "/LOCK",
+                       use == Use::kRead ? FileSystem::Mode::kLockToRead : FileSystem::Mode::kLock);
+  if (locks && lock_ == nullptr)
     Fail(Reason::kInUse, "another orreryd is using ", Printable(path_),
          "; stop it, or give another --data-dir");
   is_new_ = !Contains(files.List(path_), "FORMAT");
@@ -80,16 +84,22 @@ DataDirectory::DataDirectory(FileSystem& files, std::string path, Use use)
       !known.ok()) {
     Fail(Reason::kUnsupportedFormat, "can't use ", Printable(path_), ": ", known.message());
   }
+  if (use == Use::kRead) return;
+  if (version < internal::kFormatVersion) WriteFormat();
   // After a kill, what is seen here may not be on the disk yet.
   files.SyncDirectory(path_ + "/worlds");
   files.SyncDirectory(path_);
 }
 
 void DataDirectory::MarkAsSetUp() {
+  WriteFormat();
+  is_new_ = false;
+}
+
+void DataDirectory::WriteFormat() const {
   WriteFile(files_, path_ + "/FORMAT.tmp", Cat(kFormatLine, internal::kFormatVersion, "\n"));
   files_.Rename(path_ + "/FORMAT.tmp", path_ + "/FORMAT");
   files_.SyncDirectory(path_);
-  is_new_ = false;
 }
 
 std::string DataDirectory::InWorlds(const std::string& name) const {

@@ -19,7 +19,8 @@ void CheckWorldName(std::string_view name);
 // throwing.
 class DataDirectory {
  public:
-  enum class Use { kExisting, kExistingOrNew };
+  // To write, it is first marked with this release's format, which keeps older ones out.
+  enum class Use { kRead, kExisting, kExistingOrNew };
 
   // Locks it, for as long as this lives.
   DataDirectory(FileSystem& files, std::string path, Use use);
@@ -57,6 +58,7 @@ class DataDirectory {
   void Sweep() const;
 
  private:
+  void WriteFormat() const;
   std::string InWorlds(const std::string& name) const;
   void RenameDurably(const std::string& from, const std::string& to) const;
   std::optional<RequestWindow::Request> ReadRequest(const std::string& path) const;

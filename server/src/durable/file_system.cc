@@ -76,8 +76,8 @@ class PosixFile final : public File {
     Call("sync", path_, [&] { return fsync(fd_); });
   }
 
-  bool TryLock() {
-    if (flock(fd_, LOCK_EX | LOCK_NB) == 0) return true;
+  bool TryLock(int kind) {
+    if (flock(fd_, kind | LOCK_NB) == 0) return true;
     if (errno != EWOULDBLOCK) Refuse("lock", path_);
     return false;
   }
@@ -90,9 +90,11 @@ class PosixFile final : public File {
 class PosixFileSystem final : public FileSystem {
  public:
   std::unique_ptr<File> Open(const std::string& path, Mode mode) override {
-    constexpr int kFlags[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_TRUNC, O_RDWR | O_CREAT};
+    constexpr int kFlags[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_TRUNC, O_RDWR | O_CREAT,
+                              O_RDONLY};
     auto file = std::make_unique<PosixFile>(path, kFlags[static_cast<int>(mode)]);
-    if (mode == Mode::kLock && !file->TryLock()) return nullptr;
+    if (mode == Mode::kLock && !file->TryLock(LOCK_EX)) return nullptr;
+    if (mode == Mode::kLockToRead && !file->TryLock(LOCK_SH)) return nullptr;
     return file;
   }
 

@@ -32,15 +32,16 @@ class FileSystem {
   enum class Mode {
     kRead,
     kWrite,
-    kCreate,  // Empties a file that exists.
-    kLock,    // Creates it if need be. Nobody else can open it so while it is open.
+    kCreate,      // Empties a file that exists.
+    kLock,        // Creates it if need be. Nobody else can open it so while it is open.
+    kLockToRead,  // The same, but it writes nothing, and others of this mode can.
   };
 
   static FileSystem& Real();
 
   virtual ~FileSystem() = default;
 
-  // Null if the mode is kLock, and another has it.
+  // Null if the mode is a lock, and another has it.
   virtual std::unique_ptr<File> Open(const std::string& path, Mode mode) = 0;
 
   // Sorted.

@@ -5,6 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 
 #include "orrery/internal/failure.h"
+#include "orrery/internal/replay.h"
 
 namespace orrery::server {
 
@@ -25,6 +26,20 @@ void Keeper::Append(std::string record, Clock::duration cost) noexcept {
   log_bytes_.fetch_add(record.size(), std::memory_order_relaxed);
   replay_time_.fetch_add(cost.count(), std::memory_order_relaxed);
   log_->Append(std::move(record));
+}
+
+void Keeper::AppendCommit(std::string record, Clock::duration cost, const World& world) noexcept {
+  Append(std::move(record), cost);
+  lacks_digest_ = true;
+  if (digest_is_due()) AppendDigest(world);
+}
+
+void Keeper::AppendDigest(const World& world) noexcept {
+  constexpr int kTimesTheCostBetween = 50;
+  const internal::ContentDigest digest = internal::DigestContents(world);
+  Append(ContentsRecord(digest.value), digest.cost);
+  lacks_digest_ = false;
+  digest_at_ = Clock::now() + kTimesTheCostBetween * digest.cost;
 }
 
 void Keeper::Reload(Image& image) {
@@ -89,6 +104,8 @@ void Keeper::Checkpoint(Locked locked, const Stop& stop) {
   std::uint64_t bytes = 0;
   Clock::rep time = 0;
   locked([&](Image& image) {
+    // A later digest would be of no use to this log, and the checkpoint needs none.
+    lacks_digest_ = false;
     const std::uint64_t sequence = log_->Rotate(files_.LogPath(generation_ + 1));
     ++generation_;
     view = OrThrow(image.current().View());

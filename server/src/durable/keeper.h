@@ -29,6 +29,12 @@ class Keeper {
   // `cost` is how long it took, and so about how long its replay will.
   void Append(std::string record, Clock::duration cost = {}) noexcept;
 
+  // The same for a commit, which a digest of the world's contents follows if one is due.
+  void AppendCommit(std::string record, Clock::duration cost, const World& world) noexcept;
+  // Digests take at most a fiftieth of the time, so the last commits of a burst may lack one.
+  bool digest_is_due() const { return Clock::now() >= digest_at_.load() && lacks_digest_; }
+  void AppendDigest(const World& world) noexcept;
+
   // After a setback the image is ahead of the log. Reload takes it back to what is safe, and fails
   // if that can't be read.
   bool must_reload() const { return log_->setbacks() != setbacks_; }
@@ -62,6 +68,9 @@ class Keeper {
   std::uint64_t setbacks_ = 0;
   bool refusing_ = false;
   Clock::time_point next_mending_;
+
+  std::atomic<bool> lacks_digest_ = false;
+  std::atomic<Clock::time_point> digest_at_ = Clock::time_point();
 
   // Since the newest checkpoint.
   std::atomic<std::uint64_t> log_bytes_;

@@ -5,8 +5,9 @@
 
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/fields.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/internal/replay.h"
-#include "orrery/internal/snapshot.h"
 
 namespace orrery::server {
 namespace {
@@ -17,7 +18,18 @@ using internal::Fail;
 using std::chrono::milliseconds;
 using Clock = RequestWindow::Clock;
 
-enum class RecordType : std::uint8_t { kBatch, kTick, kSettings, kFailure };
+// The first two are only read: they are format 1's.
+enum class RecordType : std::uint8_t {
+  kOldBatch,
+  kOldTick,
+  kSettings,
+  kFailure,
+  kBatch,
+  kTick,
+  kContents
+};
+
+enum class LoggedReply : std::uint8_t { kCountsOnly, kRows, kNotKept };
 
 struct Trailer {
   std::uint64_t revision;
@@ -61,12 +73,13 @@ Encoder Begin(RecordType type, const Attempt& attempt) {
 }
 
 std::string WithRoomToSeal(Encoder out) {
-  out.bytes.reserve(out.bytes.size() + sizeof(Trailer));
+  out.bytes.reserve(out.bytes.size() + sizeof(Trailer) + sizeof(LoggedReply));
   return std::move(out.bytes);
 }
 
-Trailer TrailerOf(const World& world, const BatchResult* result) {
-  std::uint64_t digest = internal::Pulse(world);
+// Only format 1 covers a batch's result.
+Trailer TrailerOf(const World& world, const BatchResult* result = nullptr) {
+  std::uint64_t digest = internal::DigestCounters(world);
   const auto add = [&](const auto& list) {
     digest = internal::Checksum(
         {reinterpret_cast<const char*>(list.data()), list.size() * sizeof(list[0])}, digest);
@@ -90,6 +103,66 @@ void ForgetRows(Outcome& outcome) {
                     ", but the server has restarted and no longer has the rows that it gave"));
 }
 
+void PutRows(const Table& rows, Encoder& out) {
+  out.Number(rows.columns.size());
+  for (const Column& column : rows.columns) out.Put(column);
+}
+
+void TakeRows(Decoder& in, Table& rows) {
+  for (std::uint64_t n = in.Number(); n > 0; --n) rows.columns.push_back(in.TakeColumn());
+}
+
+// A replay works out all of an outcome but this.
+LoggedReply PutReply(const Outcome& outcome, Encoder& out) {
+  std::size_t bytes = 0;
+  for (const StatementResult& statement : outcome.result.statements) {
+    for (const Column& column : statement.rows.columns)
+      bytes += 1 + column.name.size() + internal::BytesOf(column);
+  }
+  if (bytes == 0 && outcome.error.ok()) return LoggedReply::kCountsOnly;
+  if (bytes + outcome.result.statements.size() > kMaxLoggedReplyBytes) return LoggedReply::kNotKept;
+  PutStatus(outcome.error, out);
+  out.Number(outcome.result.statements.size());
+  for (const StatementResult& statement : outcome.result.statements) PutRows(statement.rows, out);
+  return LoggedReply::kRows;
+}
+
+void TakeReply(Decoder& in, Outcome& outcome) {
+  const LoggedReply form = in.Choice(LoggedReply::kNotKept);
+  const auto take = [&] {
+    outcome.error = TakeStatus(in);
+    outcome.result.statements.resize(in.Number(kMaxLoggedReplyBytes));
+    for (StatementResult& statement : outcome.result.statements) {
+      statement.revision = outcome.result.revision;
+      TakeRows(in, statement.rows);
+    }
+  };
+  if (form == LoggedReply::kNotKept || (form == LoggedReply::kRows && !internal::Catch(take).ok()))
+    ForgetRows(outcome);
+}
+
+// Runs the command of a batch's or a tick's record.
+Outcome Rerun(RecordType type, Decoder& in, Image& image) {
+  const bool old = type < RecordType::kBatch;
+  const auto semantics =
+      old ? internal::Semantics::kFormat1 : in.Choice(internal::Semantics::kCurrent);
+  Outcome outcome{.result = {}, .epoch = image.epoch};
+  bool lacks_rows = false;
+  if (type == RecordType::kTick || type == RecordType::kOldTick) {
+    const auto dt = in.Fixed<double>();
+    lacks_rows = old && !in.Text().empty();
+    if (lacks_rows) in.TakeParameters();
+    internal::ReplayTick(image.world, dt, semantics);
+    outcome.result.revision = image.world.Revision();
+  } else {
+    internal::ReplayedBatch batch = internal::ReplayBatch(image.world, in.TakeProgram(), semantics);
+    outcome.result = std::move(batch.result);
+    lacks_rows = batch.lacks_rows;
+  }
+  if (old && lacks_rows) ForgetRows(outcome);
+  return outcome;
+}
+
 void TakeSettings(Decoder& in, Image& image) {
   const auto epoch = in.Fixed<std::uint64_t>();
   // Requests of the earlier epoch may have been lost.
@@ -103,24 +176,41 @@ void TakeSettings(Decoder& in, Image& image) {
 
 std::string BatchRecord(const Attempt& attempt, const internal::Program& program) {
   Encoder out = Begin(RecordType::kBatch, attempt);
+  out.Number(static_cast<std::uint8_t>(internal::Semantics::kCurrent));
   out.Put(program);
   return WithRoomToSeal(std::move(out));
 }
 
-std::string TickRecord(const Attempt& attempt, double dt, const std::string& select,
-                       const Parameters& parameters) {
+std::string TickRecord(const Attempt& attempt, double dt) {
   Encoder out = Begin(RecordType::kTick, attempt);
+  out.Number(static_cast<std::uint8_t>(internal::Semantics::kCurrent));
   out.Fixed(dt);
-  // Only a repeat of the request needs the rows.
-  const bool selects = !attempt.request_id.empty() && !select.empty();
-  out.Text(selects ? select : "");
-  if (selects) out.Put(parameters);
   return WithRoomToSeal(std::move(out));
 }
 
-void Seal(std::string& record, const World& world, const BatchResult* result) {
-  const Trailer trailer = TrailerOf(world, result);
+void Seal(std::string& record, const Attempt& attempt, const World& world,
+          const Outcome* outcome) noexcept {
+  const Trailer trailer = TrailerOf(world);
   record.append(reinterpret_cast<const char*>(&trailer), sizeof(trailer));
+  if (attempt.request_id.empty()) return;
+  const std::size_t form = record.size();
+  record += static_cast<char>(LoggedReply::kNotKept);
+  if (outcome == nullptr) return;
+  try {
+    Encoder reply;
+    const LoggedReply kept = PutReply(*outcome, reply);
+    record += reply.bytes;
+    record[form] = static_cast<char>(kept);
+  } catch (const std::bad_alloc&) {
+    // The commit must be logged all the same.
+  }
+}
+
+std::string ContentsRecord(std::uint64_t digest) {
+  Encoder out;
+  out.Number(static_cast<std::uint8_t>(RecordType::kContents));
+  out.Fixed(digest);
+  return std::move(out.bytes);
 }
 
 std::string FailureRecord(const Attempt& attempt, const absl::Status& failure) {
@@ -139,10 +229,19 @@ std::string SettingsRecord(const Image& image) {
   return std::move(out.bytes);
 }
 
-void Replay(std::string_view record, Image& image) {
+Values Replay(std::string_view record, Image& image) {
   Decoder in(record);
-  const RecordType type = in.Choice(RecordType::kFailure);
-  if (type == RecordType::kSettings) return TakeSettings(in, image);
+  const RecordType type = in.Choice(RecordType::kContents);
+  if (type == RecordType::kContents) {
+    return in.Fixed<std::uint64_t>() == internal::DigestContents(image.world).value
+               ? Values::kSame
+               : Values::kDifferent;
+  }
+  if (type == RecordType::kSettings) {
+    TakeSettings(in, image);
+    return Values::kUnchecked;
+  }
+
   RequestWindow::Request request{in.Text(RequestWindow::kMaxIdBytes)};
   if (!request.id.empty()) {
     request.fingerprint = in.Fixed<std::uint64_t>();
@@ -150,35 +249,27 @@ void Replay(std::string_view record, Image& image) {
   }
   if (type == RecordType::kFailure) {
     request.failure = TakeStatus(in);
-    return image.window.Remember(std::move(request));
+    image.window.Remember(std::move(request));
+    return Values::kUnchecked;
   }
+
   const std::uint64_t before = image.world.Revision();
-  const absl::Status replayed = internal::Catch([&] {
-    if (type == RecordType::kTick) {
-      const auto dt = in.Fixed<double>();
-      const std::string select = in.Text();
-      if (!select.empty()) in.TakeParameters();
-      OrThrow(image.world.Tick(dt));
-      request.outcome = {{.revision = image.world.Revision()}, image.epoch};
-      if (!select.empty()) ForgetRows(request.outcome);
-    } else {
-      internal::ReplayedBatch batch = internal::ReplayBatch(image.world, in.TakeProgram());
-      request.outcome = {std::move(batch.result), image.epoch};
-      if (batch.lacks_rows) ForgetRows(request.outcome);
-    }
-  });
-  if (ReasonOf(replayed) == Reason::kOutOfMemory) internal::Throw(replayed);
+  const absl::Status replayed =
+      internal::CatchUnlessStopped([&] { request.outcome = Rerun(type, in, image); });
   if (!replayed.ok())
     Fail(Reason::kDataLoss, "the commit after revision ", before,
          " can't be replayed: ", replayed.message());
   const auto logged = in.Fixed<Trailer>();
   const Trailer now =
-      TrailerOf(image.world, type == RecordType::kTick ? nullptr : &request.outcome.result);
+      TrailerOf(image.world, type == RecordType::kOldBatch ? &request.outcome.result : nullptr);
   if (logged.revision != now.revision || logged.digest != now.digest) {
     Fail(Reason::kDataLoss, "replaying the commit after revision ", before,
          " gives another outcome than it first did");
   }
-  if (!request.id.empty()) image.window.Remember(std::move(request));
+  if (request.id.empty()) return Values::kUnchecked;
+  if (type >= RecordType::kBatch) TakeReply(in, request.outcome);
+  image.window.Remember(std::move(request));
+  return Values::kUnchecked;
 }
 
 Notes::Notes(const Image& image, std::uint64_t sequence)
@@ -220,8 +311,7 @@ std::string EncodeRequest(const RequestWindow::Request& request) {
   for (const StatementResult& statement : outcome.result.statements) {
     out.Number(statement.touched);
     out.Put(statement.spawned);
-    out.Number(statement.rows.columns.size());
-    for (const Column& column : statement.rows.columns) out.Put(column);
+    PutRows(statement.rows, out);
   }
   return std::move(out.bytes);
 }
@@ -243,8 +333,7 @@ RequestWindow::Request DecodeRequest(std::string_view bytes) {
       statement.revision = outcome.result.revision;
       statement.touched = in.Number();
       statement.spawned = in.TakeEntities();
-      for (std::uint64_t columns = in.Number(); columns > 0; --columns)
-        statement.rows.columns.push_back(in.TakeColumn());
+      TakeRows(in, statement.rows);
     }
   });
   if (!read.ok()) ForgetRows(outcome);

@@ -14,12 +14,17 @@
 
 namespace orrery::server {
 
-// These two are made before the write, and Seal, which doesn't allocate, finishes them after it.
+// These two are made before the write, and Seal finishes them after it.
 std::string BatchRecord(const Attempt& attempt, const internal::Program& program);
-std::string TickRecord(const Attempt& attempt, double dt, const std::string& select,
-                       const Parameters& parameters);
-// `result` is null for a tick.
-void Seal(std::string& record, const World& world, const BatchResult* result);
+std::string TickRecord(const Attempt& attempt, double dt);
+// Adds the rows that a repeat should get, unless there are more than this or no memory for them.
+// `outcome` is null if it was lost after the commit.
+inline constexpr std::size_t kMaxLoggedReplyBytes = 64 << 10;
+void Seal(std::string& record, const Attempt& attempt, const World& world,
+          const Outcome* outcome) noexcept;
+
+// What internal::DigestContents gave after the record before.
+std::string ContentsRecord(std::uint64_t digest);
 
 // A repeat of a write that failed must fail too, since later writes of its pipeline may have been
 // applied.
@@ -28,8 +33,11 @@ std::string FailureRecord(const Attempt& attempt, const absl::Status& failure);
 // The image's epoch, pace and `relaxed`.
 std::string SettingsRecord(const Image& image);
 
+// What a replayed record has shown about the world's values.
+enum class Values { kUnchecked, kSame, kDifferent };
+
 // Fails with kDataLoss if the record is malformed, fails, or has another outcome.
-void Replay(std::string_view record, Image& image);
+Values Replay(std::string_view record, Image& image);
 
 // The part of an image that a snapshot of its world lacks. Making one is quick.
 struct Notes {

@@ -81,6 +81,11 @@ WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
   if (options.replayed != nullptr) *options.replayed = sequence;
 
   const auto start = std::chrono::steady_clock::now();
+  // Where the values were last known to be right.
+  struct {
+    std::uint64_t sequence;
+    std::uint64_t revision;
+  } checked{sequence, recovery.image.world.Revision()};
   const auto take = [&](std::uint64_t number, std::string_view record) {
     // A file is left only once it is synced, so what is torn with records after it is damaged.
     if (recovery.torn_bytes > 0) {
@@ -90,7 +95,13 @@ WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
     if (number != sequence + 1)
       Fail(Reason::kDataLoss, "it has record ", number, " where record ", sequence + 1, " belongs");
     internal::CheckInterrupt();
-    Replay(record, recovery.image);
+    const Values values = Replay(record, recovery.image);
+    if (values == Values::kSame) checked = {number, recovery.image.world.Revision()};
+    if (values == Values::kDifferent) {
+      if (options.replayed != nullptr) *options.replayed = checked.sequence;
+      Fail(Reason::kDataLoss, "replaying the commits from revision ", checked.revision, " to ",
+           recovery.image.world.Revision(), " gives other values than they first did");
+    }
     if (++sequence; options.replayed != nullptr) *options.replayed = sequence;
     return sequence != options.up_to;
   };

@@ -29,6 +29,14 @@ void AddRows(absl::StatusOr<std::vector<StatementResult>> selected, Outcome& tic
       Cat("the tick was committed, but its SELECT failed: ", selected.status().message()));
 }
 
+absl::StatusOr<Outcome> CatchAnything(absl::FunctionRef<Outcome()> write) {
+  try {
+    return Catch(write);
+  } catch (const std::exception& fault) {
+    return internal::MakeError(Reason::kInternal, Cat("internal error: ", fault.what()));
+  }
+}
+
 void CheckPace(Pace pace) {
   if (!(pace.rate >= 1e-3 && pace.rate <= 1e6)) {
     Fail(Reason::kInvalidValue, "the rate must be from 0.001 to 1000000 ticks a second, not ",
@@ -162,14 +170,28 @@ Outcome HostedWorld::Commit(const Attempt& attempt, std::string record, bool tic
   ExpectAllowed(tick);
   if (logs()) keeper_->ExpectWritable(image_, attempt);
   const auto start = logs() ? Keeper::Clock::now() : Keeper::Clock::time_point();
-  absl::StatusOr<Outcome> outcome = Catch(write);
+  const std::uint64_t before = image_.current().Revision();
+  const auto log = [&](const Outcome* outcome) {
+    Seal(record, attempt, image_.world, outcome);
+    keeper_->AppendCommit(std::move(record), Keeper::Clock::now() - start, image_.world);
+  };
+  absl::StatusOr<Outcome> outcome = CatchAnything(write);
+  const std::uint64_t revision = image_.current().Revision();
   if (logs() && outcome.ok()) {
-    Seal(record, image_.world, tick ? nullptr : &outcome->result);
-    keeper_->Append(std::move(record), Keeper::Clock::now() - start);
+    log(&*outcome);
+  } else if (logs() && revision != before) {
+    // Whatever went wrong after the commit, the world must not be ahead of its log.
+    log(nullptr);
+    outcome = Outcome{
+        {.revision = revision},
+        epoch_,
+        internal::MakeError(Reason::kResultNotKept,
+                            Cat("this write was committed as revision ", revision,
+                                ", but its result was lost: ", outcome.status().message()))};
   } else if (logs() && !attempt.request_id.empty() && RequestWindow::IsVerdict(outcome.status())) {
     keeper_->Append(FailureRecord(attempt, outcome.status()));
   }
-  history_->Advance(image_.current().Revision());
+  history_->Advance(revision);
   return OrThrow(std::move(outcome));
 }
 
@@ -225,9 +247,8 @@ std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& s
     return OrThrow(std::move(outcome));
   };
   auto outcome = Catch([&] {
-    return Once(attempt, stop, [&] {
-      return Commit(attempt, TickRecord(attempt, dt, select, parameters), true, tick);
-    });
+    return Once(attempt, stop,
+                [&] { return Commit(attempt, TickRecord(attempt, dt), true, tick); });
   });
   if (system_failed) Pause({});
   return OrThrow(std::move(outcome));
@@ -295,9 +316,8 @@ void HostedWorld::Start(Pace pace) {
 
 bool HostedWorld::Beat(double dt, const Stop& stop, Shortage& shortage) {
   const auto tick = [&] {
-    const absl::Status ticked = Catch([&] {
-      Commit({}, TickRecord({}, dt, "", {}), true, [&] { return TickNow(dt, "", {}, stop); });
-    });
+    const absl::Status ticked = Catch(
+        [&] { Commit({}, TickRecord({}, dt), true, [&] { return TickNow(dt, "", {}, stop); }); });
     if (ticked.ok()) shortage = {};
     if (ReasonOf(ticked) == Reason::kOutOfMemory) {
       // Once is not enough: the call that took the memory may just have ended.

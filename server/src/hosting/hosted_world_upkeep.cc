@@ -26,6 +26,13 @@ void HostedWorld::Resume() {
 void HostedWorld::Tend() {
   // One thread tends all worlds, so it can't wait long for any.
   constexpr auto kPatience = std::chrono::milliseconds(20);
+  if (keeper_ != nullptr && keeper_->digest_is_due()) {
+    Catch([&] {
+      Read(Stop::After(kPatience), [&](const World& world) {
+        if (logs() && keeper_->digest_is_due()) keeper_->AppendDigest(world);
+      });
+    }).IgnoreError();
+  }
   if (keeper_ != nullptr) keeper_->log()->Tend();
   feeds_.Forget();
   if (!history_->Tend()) return;

@@ -16,7 +16,7 @@
 namespace orrery::internal {
 
 // Of every file that this release writes.
-inline constexpr std::uint32_t kFormatVersion = 1;
+inline constexpr std::uint32_t kFormatVersion = 2;
 
 // Fails with kUnsupportedFormat for a newer version.
 void CheckFormatVersion(std::uint32_t version);

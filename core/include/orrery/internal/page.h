@@ -14,8 +14,8 @@ namespace orrery::internal {
 inline constexpr std::uint32_t kPageRowBits = 12;
 inline constexpr std::uint32_t kPageRows = 1 << kPageRowBits;
 
-// A counted reference to an array of values. Copies share the memory, so write to it only while
-// unique(). Different references to one page may be used from different threads.
+// A counted reference to an array of values. Copies share the memory, so write to it only after
+// TryOwn(). Different references to one page may be used from different threads.
 //
 // A page of values that have a Lifecycle knows how many are constructed, and the last reference
 // destroys them. A page of plain bytes leaves the counting to its holder.
@@ -47,6 +47,18 @@ class Page {
   // What its string and bytes fields hold besides.
   std::size_t TextBytes() const;
   bool unique() const { return header().references.load(std::memory_order_acquire) == 1; }
+  // Whether it may be written. If so, it forgets its digest.
+  bool TryOwn() const {
+    if (!unique()) return false;
+    set_digest(0);
+    return true;
+  }
+
+  // What DigestContents last made of it, or 0.
+  std::uint64_t digest() const { return header().digest.load(std::memory_order_relaxed); }
+  void set_digest(std::uint64_t digest) const {
+    header().digest.store(digest, std::memory_order_relaxed);
+  }
 
   // Values are constructed and destroyed at the end only, so `row` is the first unused one...
   void CopyIn(const Layout& layout, std::size_t row, const std::byte* from, std::size_t count);
@@ -69,12 +81,13 @@ class Page {
 
  private:
   // Lies just before the data.
-  struct Header {
+  struct alignas(std::max_align_t) Header {
     std::atomic<std::uint32_t> references;
     std::uint32_t constructed;
     std::uint32_t bytes;
     std::uint32_t prefix;  // From the start of the allocation to the data.
     LayoutPtr layout;      // Set if the values need destroying.
+    std::atomic<std::uint64_t> digest = 0;
   };
 
   Header& header() const { return *reinterpret_cast<Header*>(data_ - sizeof(Header)); }

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
+
 #include "orrery/batch.h"
+#include "orrery/internal/semantics.h"
 #include "orrery/internal/step.h"
 
 // What a server needs of a world to replay its log.
 
 namespace orrery {
 
+class Reader;
 class World;
 
 namespace internal {
@@ -16,9 +21,22 @@ struct ReplayedBatch {
   bool lacks_rows = false;  // It has a SELECT or an EXPLAIN.
 };
 
-// Applies a batch that was committed before. Statements that only give rows are not run, since they
-// change nothing and may cost anything. It fails by throwing.
-ReplayedBatch ReplayBatch(World& world, const Program& program);
+// These apply what was committed before, and fail by throwing. Statements that only give rows are
+// not run, since they change nothing and may cost anything.
+ReplayedBatch ReplayBatch(World& world, const Program& program, Semantics semantics);
+void ReplayTick(World& world, double dt, Semantics semantics);
+
+// A digest of a world's counters that costs next to nothing, and that saving and loading keeps.
+std::uint64_t DigestCounters(const Reader& world);
+
+struct ContentDigest {
+  std::uint64_t value;
+  std::chrono::nanoseconds cost;  // An estimate from the work that it took, not from a clock.
+};
+
+// A digest of all values, names and the order of rows, which saving and loading keeps too. A page
+// of a column remembers its part, so the cost goes by what was written since the last call.
+ContentDigest DigestContents(const Reader& world);
 
 }  // namespace internal
 }  // namespace orrery

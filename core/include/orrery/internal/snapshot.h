@@ -44,9 +44,6 @@ World LoadWorld(ByteSource source, std::string_view what, const LoadOptions& opt
 // Fails as LoadWorld would, if the first bytes are enough to tell.
 void CheckSnapshotStart(std::string_view start, std::string_view what);
 
-// A digest of a world's counters that costs next to nothing, and that saving and loading keeps.
-std::uint64_t Pulse(const Reader& world);
-
 // Fails with kLocked unless the world is between revisions.
 void ExpectAtRest(const World& world, const char* action);
 

@@ -2,6 +2,8 @@
 // These come from SLEEF's "cinz" family, whose results are the same at every vector width. An f32
 // goes through f64, so it is almost always correctly rounded.
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -28,6 +30,34 @@ void OneFloat(Call& call, F fn) {
   });
 }
 
+// Some releases of SLEEF give infinity for exp and pow above this, a little short of the largest
+// f64. The margin is wider than the rounding of where they do.
+constexpr double kTopOfRange = 1.79769e308;
+constexpr double kMargin = 3e-13;
+
+// Such a result is the square of one with half the exponent, which every release agrees on.
+double NearTopOfRange(const Call& call, Loop loop, std::size_t row, double result) {
+  if (call.evaluator().environment().state.progress.semantics < Semantics::kFiniteExp)
+    return std::abs(result) > kTopOfRange * (1 + kMargin) ? result * INFINITY : result;
+  const double x = call.In<double>(0)[row];
+  const double y = call.arguments() == 1 ? 0 : call.In<double>(1)[row];
+  if (y == 1) return x;
+  std::array<double, kWidest> root;
+  std::array<double, kWidest> exponent;
+  root.fill(call.arguments() == 1 ? x / 2 : std::abs(x));
+  exponent.fill(y / 2);
+  loop(root.data(), exponent.data(), kWidest);
+  return std::copysign(root[0] * root[0], result);
+}
+
+void MendTopOfRange(const Call& call, Loop loop, double* results) {
+  const auto is_near = [](double result) { return std::abs(result) > kTopOfRange * (1 - kMargin); };
+  if (std::count_if(results, results + call.count(), is_near) == 0) return;
+  for (std::size_t row = 0; row < call.count(); ++row) {
+    if (is_near(results[row])) results[row] = NearTopOfRange(call, loop, row, results[row]);
+  }
+}
+
 void Elementary(Call& call, Loop loop) {
   const BufferPool::Buffer buffer = call.evaluator().pool().Take();
   double* a = buffer.as<double>();
@@ -42,6 +72,8 @@ void Elementary(Call& call, Loop loop) {
       std::fill(wide + count, wide + padded, 1.0);
     }
     loop(a, b, padded);
+    if (std::is_same_v<T, double> && (call.node().kernel == Exp || call.node().kernel == Pow))
+      MendTopOfRange(call, loop, a);
     MapRows(
         count, call.Out<T>(), [](double x) { return static_cast<T>(x); }, a);
   });

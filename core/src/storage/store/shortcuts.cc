@@ -15,7 +15,7 @@ class Row {
  public:
   explicit Row(std::uint32_t row) : page_(row >> kPageRowBits), row_(row % kPageRows) {}
 
-  bool OwnedIn(const PagedColumn& column) const { return column.pages[page_].unique(); }
+  bool OwnedIn(const PagedColumn& column) const { return column.pages[page_].TryOwn(); }
   std::byte* In(const PagedColumn& column) const {
     return column.pages[page_].data() + row_ * column.stride;
   }

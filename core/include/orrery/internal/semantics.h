@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+namespace orrery::internal {
+
+// Which results statements have. A log holds statements and not their effects, so each record is
+// replayed with the semantics that it was committed under. Correcting a result adds a member.
+enum class Semantics : std::uint8_t {
+  kFormat1,
+  kFiniteExp,  // exp and pow are finite up to the largest f64.
+  kCurrent = kFiniteExp,
+};
+
+}  // namespace orrery::internal
