@@ -27,6 +27,10 @@ struct Image {
   World& current() { return lent != nullptr ? *lent : world; }
 };
 
+// For a world that may have lost commits: clients must forget its handles, and repeats get no
+// answer.
+void BeginNewEpoch(Image& image);
+
 // Never 0.
 std::uint64_t NewEpoch();
 

@@ -53,10 +53,8 @@ class LogReader {
           HeaderIn(BytesAt(offset_, sizeof(FrameHeader)), offset_);
       if (!header.has_value()) {
         if (AFrameFollows()) Fail(Reason::kDataLoss, "a frame's header is wrong");
-        const std::string_view bytes = BytesAt(offset_, sizeof(FrameHeader));
         return {offset_, size_ - offset_,
-                bytes.size() == sizeof(FrameHeader) &&
-                    bytes.find_first_not_of('\0') != std::string_view::npos};
+                size_ - offset_ >= sizeof(FrameHeader) && !ZerosFrom(offset_)};
       }
       const std::uint64_t begin = offset_ + sizeof(FrameHeader);
       if (header->bytes > size_ - begin) break;
@@ -64,7 +62,7 @@ class LogReader {
       if (Checksum(body) != header->body_checksum) {
         if (AFrameFollows() || !ZerosFrom(begin + header->bytes))
           Fail(Reason::kDataLoss, "a frame's checksum is wrong");
-        break;
+        return {offset_, size_ - offset_, true};
       }
       std::uint64_t sequence = header->sequence;
       for (internal::Decoder records(body); !records.AtEnd();) {

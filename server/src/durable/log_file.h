@@ -26,8 +26,8 @@ std::string MakeFrame(std::uint64_t offset, std::uint64_t sequence,
 struct LogEnd {
   std::uint64_t offset;      // After the last whole frame.
   std::uint64_t torn_bytes;  // What follows it.
-  // It begins with neither a frame's header nor zeros. A crash seldom leaves that, so it may be
-  // what is left of several frames.
+  // That is not just zeros, or a frame that is cut short. A power cut may leave it so, but so may
+  // damage to commits that were acknowledged.
   bool garbled = false;
 };
 

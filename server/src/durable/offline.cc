@@ -12,12 +12,13 @@ using Recovery = WorldFiles::Recovery;
 
 std::string Describe(const Recovery& recovery) {
   const World& world = recovery.image.world;
-  return Cat("revision ", world.Revision(), ", ", OrThrow(world.Count()), " entities, hash ",
-             absl::StrCat(absl::Hex(world.Hash(), absl::kZeroPad16)),
-             recovery.torn_bytes == 0
-                 ? ""
-                 : Cat(", without a torn last record of ", recovery.torn_bytes, " bytes",
-                       recovery.garbled ? ", which are garbled and may have been several" : ""));
+  return Cat(
+      "revision ", world.Revision(), ", ", OrThrow(world.Count()), " entities, hash ",
+      absl::StrCat(absl::Hex(world.Hash(), absl::kZeroPad16)),
+      recovery.torn_bytes == 0
+          ? ""
+          : Cat(", without a torn last record of ", recovery.torn_bytes, " bytes",
+                recovery.garbled ? ", which are garbled and may have been acknowledged" : ""));
 }
 
 // As far as the logs go well from one checkpoint.
@@ -48,7 +49,9 @@ std::string Verify(const DataDirectory& directory, const std::string& world) {
 
 std::string Compact(const DataDirectory& directory, const std::string& world) {
   const WorldFiles files = directory.FilesOf(world);
-  const Recovery recovery = files.Recover({});
+  Recovery recovery = files.Recover({});
+  files.Settle(recovery);
+  if (recovery.may_lack_commits) BeginNewEpoch(recovery.image);
   files.StartLog(recovery.generation + 1);
   const std::uint64_t bytes =
       files.WriteCheckpoint(recovery.generation + 1, recovery.image.world,

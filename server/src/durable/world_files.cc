@@ -48,6 +48,15 @@ std::vector<std::uint64_t> WorldFiles::Generations(std::string_view suffix) cons
 
 std::vector<std::uint64_t> WorldFiles::Checkpoints() const { return Generations(kCheckpoint); }
 
+std::string WorldFiles::CopyPath(const CommitLog::Position& from, int n) {
+  return Cat(from.path, ".from-", from.offset, n == 1 ? "" : Cat(".", n));
+}
+
+bool WorldFiles::Has(const std::string& path) const {
+  const std::vector<std::string> names = files_->List(directory_);
+  return std::binary_search(names.begin(), names.end(), path.substr(directory_.size() + 1));
+}
+
 WorldFiles::Recovery WorldFiles::Load(std::uint64_t generation, unsigned threads) const {
   const std::string path = PathOf(generation, kCheckpoint);
   const std::unique_ptr<File> file = files_->Open(path, FileSystem::Mode::kRead);
@@ -95,6 +104,7 @@ WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
     if (number != sequence + 1)
       Fail(Reason::kDataLoss, "it has record ", number, " where record ", sequence + 1, " belongs");
     internal::CheckInterrupt();
+    recovery.may_lack_commits = false;
     const Values values = Replay(record, recovery.image);
     if (values == Values::kSame) checked = {number, recovery.image.world.Revision()};
     if (values == Values::kDifferent) {
@@ -117,6 +127,7 @@ WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
     recovery.end.path = path;
     recovery.end.offset = end.offset;
     recovery.log_bytes += end.offset - kLogHeaderBytes;
+    recovery.may_lack_commits |= end.garbled || Has(CopyPath(recovery.end, 1));
     if (end.torn_bytes == 0) continue;
     recovery.torn = recovery.end;
     recovery.torn_bytes = end.torn_bytes;
@@ -134,7 +145,9 @@ void WorldFiles::Settle(const Recovery& recovery) const {
     if (recovery.garbled) {
       std::string tail(recovery.torn_bytes, '\0');
       log->Read(recovery.torn.offset, tail);
-      WriteFile(*files_, Cat(recovery.torn.path, ".from-", recovery.torn.offset), tail);
+      int n = 1;
+      while (Has(CopyPath(recovery.torn, n))) ++n;
+      WriteFile(*files_, CopyPath(recovery.torn, n), tail);
       files_->SyncDirectory(directory_);
     }
     log->Truncate(recovery.torn.offset);

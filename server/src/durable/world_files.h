@@ -29,6 +29,8 @@ class WorldFiles {
         {};  // Where a torn frame begins; the path is empty if there is none.
     std::uint64_t torn_bytes = 0;
     bool garbled = false;  // See LogEnd.
+    // It is garbled, or was, and nothing has been logged since. The world needs a new epoch.
+    bool may_lack_commits = false;
   };
 
   struct RecoveryOptions {
@@ -68,6 +70,9 @@ class WorldFiles {
  private:
   std::string PathOf(std::uint64_t generation, std::string_view suffix) const;
   std::vector<std::uint64_t> Generations(std::string_view suffix) const;
+  // Where the n-th copy of a garbled end is kept.
+  static std::string CopyPath(const CommitLog::Position& from, int n);
+  bool Has(const std::string& path) const;
   Recovery Load(std::uint64_t generation, unsigned threads) const;
 
   FileSystem* files_;

@@ -66,7 +66,7 @@ void Registry::Recover(const std::string& name, const Stop& stop) {
     if (found.torn_bytes > 0) {
       Warn(Cat("world ", name, ": dropped a torn last record of ", found.torn_bytes,
                " bytes, at offset ", found.torn.offset, " of ", found.torn.path,
-               found.garbled ? "; it is garbled and may have been several, so a copy is kept "
+               found.garbled ? "; it is garbled and may have been acknowledged, so a copy is kept "
                                "beside that, and the world has a new epoch"
                              : ""));
     }
@@ -74,11 +74,8 @@ void Registry::Recover(const std::string& name, const Stop& stop) {
     auto keeper = std::make_unique<Keeper>(files, found, options_);
     Image& image = found.image;
     const bool may_have_lost =
-        std::exchange(image.relaxed, options_.sync_interval.count() > 0) || found.garbled;
-    if (may_have_lost) {
-      image.epoch = NewEpoch();
-      image.window.set_horizon(RequestWindow::Clock::now());
-    }
+        std::exchange(image.relaxed, options_.sync_interval.count() > 0) || found.may_lack_commits;
+    if (may_have_lost) BeginNewEpoch(image);
     if (may_have_lost || image.relaxed) {
       keeper->Append(SettingsRecord(image));
       // If this fails, writes are refused until it has been made up for.
