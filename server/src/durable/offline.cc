@@ -21,6 +21,13 @@ std::string Describe(const Recovery& recovery) {
                 recovery.garbled ? ", which are garbled and may have been acknowledged" : ""));
 }
 
+// Old files go only once the new ones have been read back.
+void ExpectToHold(const WorldFiles& files, const World& world) {
+  if (files.Recover({}).image.world.Hash() == world.Hash()) return;
+  internal::Fail(Reason::kDataLoss, internal::Printable(files.directory()),
+                 " doesn't read back as it was written; the old files are kept");
+}
+
 // As far as the logs go well from one checkpoint.
 std::optional<Recovery> RecoverSome(const WorldFiles& files, std::uint64_t checkpoint) {
   constexpr std::uint64_t kNone = -1;
@@ -56,6 +63,7 @@ std::string Compact(const DataDirectory& directory, const std::string& world) {
   const std::uint64_t bytes =
       files.WriteCheckpoint(recovery.generation + 1, recovery.image.world,
                             Notes(recovery.image, recovery.end.sequence), {});
+  ExpectToHold(files, recovery.image.world);
   files.Prune(1);
   return Cat("folded ", internal::FormatBytes(recovery.log_bytes), " of log into a checkpoint of ",
              internal::FormatBytes(bytes), ", at ", Describe(recovery));
@@ -81,6 +89,11 @@ std::string Salvage(const DataDirectory& directory, const std::string& world) {
   }
   const DataDirectory::Draft draft =
       directory.Prepare({best->image.world.Fork().value(), NewEpoch()}, {}, {});
+  const absl::Status loads = Catch([&] {
+    ExpectToHold({files.files(), draft.directory}, best->image.world);
+  });
+  if (!loads.ok()) directory.Discard(draft);
+  OrThrow(loads);
   const std::string aside = directory.SetAside(world);
   directory.Publish(draft, world);
   return Cat("salvaged ", Describe(*best), "; the old files are in ", internal::Printable(aside));
