@@ -14,6 +14,7 @@
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
+#include "owner.h"
 
 namespace orrery::daemon {
 namespace {
@@ -26,10 +27,11 @@ using OfflineWork = std::string (*)(const server::DataDirectory&, const std::str
 
 // On the named worlds, or on all.
 int WorkOffline(OfflineWork work, const Flags& flags) {
+  const bool writes = flags.command != Flags::Command::kVerify;
+  if (writes) BecomeOwnerOf(flags.options.data_dir);
+  using Use = server::DataDirectory::Use;
   const server::DataDirectory directory(server::FileSystem::Real(), flags.options.data_dir,
-                                        flags.command == Flags::Command::kVerify
-                                            ? server::DataDirectory::Use::kRead
-                                            : server::DataDirectory::Use::kExisting);
+                                        writes ? Use::kExisting : Use::kRead);
   const std::vector<std::string> all = directory.Worlds();
   for (const std::string& world : flags.worlds) {
     if (std::find(all.begin(), all.end(), world) != all.end()) continue;
@@ -94,6 +96,10 @@ int Serve(Flags& flags) {
   const Log log(flags.log_format);
   ServerOptions& options = flags.options;
   ReportTo(log, options);
+  if (!options.data_dir.empty() && BelongsToAnother(options.data_dir))
+    log.Write(Level::kWarning, options.data_dir +
+                                   " belongs to another user, who won't be able to read the files "
+                                   "that this server writes");
   absl::StatusOr<Server> server = Server::Start(options, {.cancelled = IsToldToStop});
   if (absl::IsCancelled(server.status())) {
     log.Write(Level::kInfo, MessageOf(server.status()));
