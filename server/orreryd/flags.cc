@@ -3,30 +3,20 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <cstdlib>
-#include <map>
 
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
+#include "quantities.h"
 
 namespace orrery::daemon {
 namespace {
 
 using std::chrono::milliseconds;
 
-// Rewrites `250ms`, `2s`, `5m` or `0.5` as milliseconds, or says what is wrong.
-std::string ToMilliseconds(std::string& text) {
-  static const std::map<std::string_view, double> kUnits = {
-      {"ms", 1}, {"", 1e3}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}};
-  double number = -1;
-  const auto unit =
-      kUnits.find(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
-  if (unit == kUnits.end() || !(number >= 0 && number * unit->second <= 1e9))
-    return "'" + internal::Excerpt(text) + "' is not a time, such as 250ms, 2s or 5m";
-  text = std::to_string(static_cast<std::int64_t>(std::ceil(number * unit->second)));
-  return "";
+std::optional<Log::Format> ParseLogFormat(const std::string& text) {
+  if (text == "text") return Log::Format::kText;
+  return text == "json" ? std::optional(Log::Format::kJson) : std::nullopt;
 }
 
 // Declares flags under a heading, each with its variable: `--data-dir` has ORRERY_DATA_DIR.
@@ -45,20 +35,28 @@ class Section {
 
   template <class T>
   void Count(const std::string& flag, T& value, const std::string& help) {
-    Finish(flag, app_.add_option(flag, value, help)->type_name("N")->capture_default_str())
-        ->check(CLI::Range(0, 1'000'000'000).description(""));
+    Parsed(flag, "N", value, ParseCount, "a whole number from 0 to 1000000000", help)
+        ->default_str(std::to_string(value));
   }
-
   template <class T>
   void Size(const std::string& flag, T& value, const std::string& help) {
-    Finish(flag, app_.add_option(flag, value, help)->type_name("SIZE"))
-        ->transform(CLI::AsSizeValue(true).description(""));
+    Parsed(flag, "SIZE", value, ParseSize, "a size, such as 512MiB, 1.5GiB or 100MB", help);
+  }
+  void Time(const std::string& flag, milliseconds& value, const std::string& help) {
+    Parsed(flag, "TIME", value, ParseTime, "a time, such as 250ms, 2s or 5m", help);
   }
 
-  void Time(const std::string& flag, milliseconds& value, const std::string& help) {
-    const auto set = [&value](const std::int64_t& count) { value = milliseconds(count); };
-    Finish(flag, app_.add_option_function<std::int64_t>(flag, set, help)->type_name("TIME"))
-        ->transform(CLI::Validator(ToMilliseconds, ""));
+  // Not with a validator: newer releases of CLI11 pass over a variable that fails one.
+  template <class T, class Parse>
+  CLI::Option* Parsed(const std::string& flag, const char* type, T& value, Parse parse,
+                      const char* wanted, const std::string& help) {
+    const auto set = [flag, &value, parse, wanted](const std::string& text) {
+      const auto parsed = parse(text);
+      if (!parsed.has_value())
+        throw CLI::ValidationError(flag, "'" + internal::Excerpt(text) + "' is not " + wanted);
+      value = static_cast<T>(*parsed);
+    };
+    return Finish(flag, app_.add_option_function<std::string>(flag, set, help)->type_name(type));
   }
 
  private:
@@ -111,7 +109,6 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   ServerOptions& options = flags.options;
   options.data_dir = "orrery-data";
   bool in_memory = false;
-  std::string log_format = "text";
   CLI::App app("Hosts Orrery worlds and serves them over gRPC.", "orreryd");
   app.set_version_flag("--version", "orreryd " ORRERY_VERSION);
   Section(app, "Options")
@@ -133,8 +130,10 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   Section reports(app, "Metrics and logs");
   reports.Text("--metrics-listen", "HOST:PORT", options.metrics_listen,
                "Serve /metrics there, for Prometheus");
-  reports.Text("--log-format", "FORMAT", log_format, "text or json")
-      ->check(CLI::IsMember({"text", "json"}).description(""));
+  reports
+      .Parsed("--log-format", "FORMAT", flags.log_format, ParseLogFormat, "text or json",
+              "text or json")
+      ->default_str("text");
   reports.Time("--slow-statement", options.slow_statement,
                "Log the statements that take so long (default: 1s)");
 
@@ -187,7 +186,6 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
   if (in_memory && flags.command == Flags::Command::kServe) options.data_dir.clear();
-  if (log_format == "json") flags.log_format = Log::Format::kJson;
   return flags;
 }
 
