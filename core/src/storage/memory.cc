@@ -8,37 +8,23 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <fstream>
 #include <new>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
+#include "storage/cgroup.h"
 #include "storage/slab_pool.h"
 
 namespace orrery {
 namespace {
 
 std::size_t DefaultLimit() {
-  auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  std::vector<std::string> paths = {"/sys/fs/cgroup/memory.max",
-                                    "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
-  // Outside a container, a service's limit is that of its own group or of one above it.
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string group; std::getline(groups, group);) {
-    for (; group.starts_with("0::/"); group.resize(group.rfind('/'))) {
-      paths.push_back("/sys/fs/cgroup" + group.substr(3) + "/memory.max");
-    }
-  }
-  for (const std::string& path : paths) {
-    if (std::size_t container = 0; std::ifstream(path) >> container) {
-      bytes = std::min(bytes, container);
-    }
-  }
-  return bytes / 2;  // With the reserve, five sixths.
+  const auto machine = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  // With the reserve, five sixths.
+  return std::min(machine, internal::CgroupMemoryLimit().value_or(machine)) / 2;
 }
 
 std::atomic<std::size_t>& Limit() {
