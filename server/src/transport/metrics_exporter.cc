@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <map>
+#include <mutex>
 
 #include "codec/address.h"
 #include "orrery/internal/failure.h"
@@ -123,7 +125,45 @@ void AddWorld(const std::string& name, const HostedWorld::Vitals& vitals, Page& 
              vitals.watch_lag, world);
 }
 
-void AddWorlds(const Registry& registry, Page& page) {
+// Keeps the counters of worlds from falling, as their sources do: after a RESET or a failed disk,
+// when a world is made anew, and when one leaves those that share a label.
+class WorldCounters {
+ public:
+  using Vitals = HostedWorld::Vitals;
+
+  // Adds to a label's counters what the world has done since the last scrape.
+  void Add(const std::string& label, std::uint64_t epoch, const Vitals& now) {
+    const Vitals& last = by_epoch_[epoch];
+    Vitals& total = by_label_[label];
+    for (const auto counter : kCounters)
+      total.*counter += now.*counter - std::min(now.*counter, last.*counter);
+    seen_[epoch] = now;
+  }
+
+  // The gauges, with the label's counters.
+  Vitals Of(const std::string& label, Vitals gauges) {
+    const Vitals& total = shown_[label] = by_label_[label];
+    for (const auto counter : kCounters) gauges.*counter = total.*counter;
+    return gauges;
+  }
+  bool Has(const std::string& label) const { return by_label_.contains(label); }
+
+  // Forgets the worlds and labels that this scrape didn't have.
+  void EndScrape() {
+    by_epoch_ = std::exchange(seen_, {});
+    by_label_ = std::exchange(shown_, {});
+  }
+
+ private:
+  static constexpr std::array kCounters = {&Vitals::revision, &Vitals::tick, &Vitals::overruns};
+
+  std::map<std::uint64_t, Vitals> by_epoch_;
+  std::map<std::uint64_t, Vitals> seen_;
+  std::map<std::string, Vitals> by_label_;
+  std::map<std::string, Vitals> shown_;
+};
+
+void AddWorlds(const Registry& registry, WorldCounters& counters, Page& page) {
   // Clients choose the names, so there must be an end to the labels. No world can be called this.
   constexpr std::size_t kMostLabelled = 100;
   constexpr char kRest[] = "(other)";
@@ -138,13 +178,16 @@ void AddWorlds(const Registry& registry, Page& page) {
   for (std::size_t i = 0; i < worlds.size(); ++i) {
     const HostedWorld::Vitals vitals =
         worlds[i]->TakeVitals({.deadline = std::min(give_up, Stop::Clock::now() + kPatience)});
+    const std::string label = i < kMostLabelled ? worlds[i]->name() : kRest;
+    counters.Add(label, worlds[i]->epoch(), vitals);
     if (i < kMostLabelled) {
-      AddWorld(worlds[i]->name(), vitals, page);
+      AddWorld(label, counters.Of(label, vitals), page);
     } else {
       rest += vitals;
     }
   }
-  if (worlds.size() > kMostLabelled) AddWorld(kRest, rest, page);
+  if (counters.Has(kRest)) AddWorld(kRest, counters.Of(kRest, rest), page);
+  counters.EndScrape();
 }
 
 class Collector final : public prometheus::Collectable {
@@ -171,7 +214,10 @@ class Collector final : public prometheus::Collectable {
     page.Histogram("orrery_watch_lag_seconds",
                    "The age of a revision when its update has been sent.", meters_.watch_lag);
     AddCalls(meters_, page);
-    if (const Registry* registry = registry_) AddWorlds(*registry, page);
+    if (const Registry* registry = registry_) {
+      const std::scoped_lock lock(mutex_);
+      AddWorlds(*registry, counters_, page);
+    }
     AddProcess(page);
     return page.Take();
   }
@@ -180,6 +226,8 @@ class Collector final : public prometheus::Collectable {
   const Meters& meters_;
   const std::atomic<Registry*>& registry_;
   const std::atomic<bool>& serving_;
+  mutable std::mutex mutex_;  // Guards counters_.
+  mutable WorldCounters counters_;
 };
 
 }  // namespace
