@@ -24,4 +24,4 @@ target_include_directories(orrery_proto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT
 target_include_directories(orrery_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
 add_dependencies(orrery_proto orrery_generated)
 target_precompile_headers(orrery_proto PRIVATE <google/protobuf/map_field.h> <google/protobuf/message.h>)
-target_link_libraries(orrery_proto PUBLIC orrery::core protobuf::libprotobuf PRIVATE OpenSSL::Crypto)
+target_link_libraries(orrery_proto PUBLIC orrery::core protobuf::libprotobuf PRIVATE OpenSSL::SSL)

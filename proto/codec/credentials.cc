@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 #include <openssl/x509.h>
 
 #include <algorithm>
@@ -23,20 +24,47 @@ using internal::Printable;
 
 namespace {
 
-// The first object of its kind in the text, or null. It never asks for a passphrase.
+int NoPassphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*user*/) { return 0; }
+
+// The first object of its kind in the text, or null.
 template <class T>
 std::unique_ptr<T, void (*)(T*)> Parse(const std::string& pem,
                                        T* (*read)(BIO*, T**, pem_password_cb*, void*),
                                        void (*release)(T*)) {
   const std::unique_ptr<BIO, decltype(&BIO_free)> in(
       BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
-  T* const object = read(
-      in.get(), nullptr, [](char*, int, int, void*) { return 0; }, nullptr);
+  T* const object = read(in.get(), nullptr, NoPassphrase, nullptr);
   ERR_clear_error();
   return {object, release};
 }
 
 auto CertificateIn(const std::string& pem) { return Parse(pem, PEM_read_bio_X509, X509_free); }
+
+// gRPC gives a chain to OpenSSL in this way, but only once a connection needs it. OpenSSL refuses
+// keys and signatures that are weaker than the system's settings allow.
+void ExpectUsable(const std::string& chain, const std::string& key_path) {
+  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_method()),
+                                                                  SSL_CTX_free);
+  const std::unique_ptr<BIO, decltype(&BIO_free)> in(
+      BIO_new_mem_buf(chain.data(), static_cast<int>(chain.size())), BIO_free);
+  if (context == nullptr || in == nullptr) throw std::bad_alloc();
+  const auto next = [&] {
+    return std::unique_ptr<X509, decltype(&X509_free)>(
+        PEM_read_bio_X509(in.get(), nullptr, NoPassphrase, nullptr), X509_free);
+  };
+  bool usable = SSL_CTX_use_certificate(context.get(), next().get()) == 1;
+  while (usable) {
+    const auto issuer = next();
+    if (issuer == nullptr) break;
+    usable = SSL_CTX_add1_chain_cert(context.get(), issuer.get()) == 1;
+  }
+  const char* cause = ERR_reason_error_string(ERR_peek_last_error());
+  ERR_clear_error();
+  if (usable) return;
+  Fail(Reason::kInvalidValue, "TLS refuses the certificate of the key ", Printable(key_path), ": ",
+       cause != nullptr ? cause : "it is unsound",
+       "; use RSA with 2048 bits or more, or an elliptic curve, and SHA-256");
+}
 
 }  // namespace
 
@@ -88,6 +116,7 @@ std::string ReadKeyOf(const std::string& certificates, const std::string& path) 
   ERR_clear_error();
   if (!fits)
     Fail(Reason::kInvalidValue, "the key ", Printable(path), " is not that of the certificate");
+  ExpectUsable(certificates, path);
   return pem;
 }
 
