@@ -78,6 +78,17 @@ int Run(const Command& command, Invocation& invocation) {
   }
 }
 
+// An empty variable counts as unset, but whoever set it may believe that it turns TLS on.
+void WarnOfEmptyTlsVariables(const CLI::App& app) {
+  for (const char* flag : {"--tls", "--tls-ca", "--tls-server-name", "--tls-cert", "--tls-key"}) {
+    const std::string variable = app[flag]->get_envname();
+    const char* value = std::getenv(variable.c_str());
+    if (value == nullptr || *value != '\0') continue;
+    std::cerr << "warning: " << variable
+              << " is empty, so the token is sent without TLS; give it a value, or unset it\n";
+  }
+}
+
 int Main(int argc, char** argv) {
   Invocation invocation;
   invocation.server = "127.0.0.1:7411";
@@ -142,6 +153,7 @@ int Main(int argc, char** argv) {
   for (const char* flag : {"--tls-ca", "--tls-server-name", "--tls-cert", "--tls-key"})
     use_tls |= app.count(flag) > 0;
   if (use_tls) invocation.client_options.tls = tls;
+  if (!use_tls && !invocation.client_options.token.empty()) WarnOfEmptyTlsVariables(app);
   invocation.format =
       static_cast<Format>(ChoiceOf("-o", format, {kFormatNames.begin(), kFormatNames.end()}));
   const Command& command = *std::find_if(commands.begin(), commands.end(), [&](const Command& one) {
