@@ -1,12 +1,15 @@
 #include "output/whole_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
+#include <iostream>
+#include <optional>
 #include <random>
 #include <system_error>
 
@@ -26,14 +29,33 @@ void RemoveAndDie(int signal) {
 
 std::string PathOf(int fd) { return internal::Cat("/proc/self/fd/", fd); }
 
+// The number of the open file that a path such as /dev/stdout or /dev/fd/3 stands for.
+std::optional<std::string> DescriptorOf(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  path = std::filesystem::absolute(path, error);
+  for (int links = 0; links < kMostLinks && std::filesystem::is_symlink(path, error); ++links) {
+    if (std::filesystem::equivalent(path.parent_path(), "/proc/self/fd", error))
+      return path.filename();
+    path = path.parent_path() / std::filesystem::read_symlink(path, error);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 WholeFile::WholeFile(const std::string& path) : shown_(internal::Printable(path)), path_(path) {
   std::signal(SIGXFSZ, SIG_IGN);
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
-  if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
-    stream_.open(path, std::ios::binary);
+  const std::optional<std::string> descriptor = DescriptorOf(path);
+  if (descriptor == "1") {
+    stream().rdbuf(std::cout.rdbuf());
+    return;
+  }
+  const bool exists = std::filesystem::exists(status);
+  if (descriptor.has_value() || (exists && !std::filesystem::is_regular_file(status))) {
+    stream_.open(path, std::ios::binary | (descriptor.has_value() ? std::ios::app : std::ios::out));
     Check();
     return;
   }
@@ -52,7 +74,7 @@ WholeFile::WholeFile(const std::string& path) : shown_(internal::Printable(path)
   if (fd_ >= 0) stream_.open(PathOf(fd_), std::ios::binary);
   if (!stream_.is_open()) {
     if (fd_ >= 0) close(fd_);
-    fd_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    fd_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, exists ? 0600 : 0666);
     if (fd_ < 0) Refuse(errno);
     has_name_ = true;
     stream_.open(temporary_, std::ios::binary);
@@ -75,10 +97,20 @@ void WholeFile::Check() const {
   if (!stream_) Refuse(errno);
 }
 
+void WholeFile::KeepAccess() const {
+  struct stat old {};
+  if (stat(path_.c_str(), &old) != 0) return;
+  // Only root can give a file away. Another group must not get the rights of the old one.
+  const bool same_group =
+      fchown(fd_, old.st_uid, old.st_gid) == 0 || fchown(fd_, geteuid(), old.st_gid) == 0;
+  if (fchmod(fd_, old.st_mode & (same_group ? 0777 : 0707)) != 0 && errno != EPERM) Refuse(errno);
+}
+
 void WholeFile::Commit() {
   stream_.flush();
   Check();
   if (temporary_.empty()) return;
+  KeepAccess();
   if (fsync(fd_) != 0) Refuse(errno);
   if (!has_name_ &&
       linkat(AT_FDCWD, PathOf(fd_).c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)

@@ -6,8 +6,9 @@
 namespace orrery::cli {
 
 // A file that appears whole, and synced, or not at all: until Commit, one that has its name is left
-// as it is, and a failure or a signal leaves nothing behind. A device or a pipe is written
-// directly. There may be one at a time. Calls fail by throwing.
+// as it is, and a failure or a signal leaves nothing behind. It gets the old one's owner and mode.
+// A device, a pipe or an open file such as /dev/stdout is written directly. There may be one at a
+// time. Calls fail by throwing.
 class WholeFile {
  public:
   explicit WholeFile(const std::string& path);
@@ -23,6 +24,7 @@ class WholeFile {
 
  private:
   [[noreturn]] void Refuse(int error) const;
+  void KeepAccess() const;
 
   std::string shown_;
   std::string path_;

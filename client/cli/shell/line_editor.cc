@@ -26,6 +26,12 @@ std::string HistoryPath() {
   return directory / "history";
 }
 
+// Saving changes a file's mode, so a device such as /dev/null means that there is no history.
+std::string UnlessSpecial(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored) ? "" : path;
+}
+
 void PrintInColumns(const std::vector<std::string>& words) {
   constexpr std::size_t kMostShown = 200;
   std::size_t width = 0;
@@ -39,7 +45,9 @@ void PrintInColumns(const std::vector<std::string>& words) {
 }  // namespace
 
 LineEditor::LineEditor(Completer completer)
-    : completer_(std::move(completer)), history_path_(HistoryPath()), history_(history_init()) {
+    : completer_(std::move(completer)),
+      history_path_(UnlessSpecial(HistoryPath())),
+      history_(history_init()) {
   constexpr int kEntries = 2000;
   // Statements are UTF-8, and in the C locale the editor would drop all but ASCII.
   std::setlocale(LC_CTYPE, "");
