@@ -15,7 +15,7 @@ set(CPACK_PACKAGE_DESCRIPTION "The server orreryd, the command orrery, and the C
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "passwd, procps")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, passwd, procps")
 # What a program needs to link the libraries.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
   "libabsl-dev, libsleef-dev, libzstd-dev, libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc, libssl-dev, prometheus-cpp-dev")
