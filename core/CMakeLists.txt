@@ -8,6 +8,13 @@ target_link_libraries(orrery_core
   PRIVATE absl::cleanup absl::cord absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
     orrery_sleef orrery_zstd)
 
+# Only these variants give the same bits on every processor, and a run must not depend on that.
+include(CheckLibraryExists)
+check_library_exists(${ORRERY_SLEEF_LIBRARY} Sleef_cinz_expd1_u10purec "" ORRERY_SLEEF_HAS_CINZ)
+if(NOT ORRERY_SLEEF_HAS_CINZ)
+  message(FATAL_ERROR "${ORRERY_SLEEF_LIBRARY} lacks the Sleef_cinz functions; use SLEEF 3.5 to 3.9")
+endif()
+
 # A fused multiply-add rounds differently, so a run would depend on the machine. Users' loops need
 # this as much as ours.
 target_compile_options(orrery_core PUBLIC -ffp-contract=off)
