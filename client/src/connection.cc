@@ -23,6 +23,7 @@ Connection::Connection(std::string address, const ClientOptions& options)
 
 std::unique_ptr<Stream> Connection::TakeIdleStream() {
   const std::scoped_lock lock(mutex_);
+  while (!idle_.empty() && idle_.back()->is_distrusted()) idle_.pop_back();
   if (idle_.empty()) return nullptr;
   std::unique_ptr<Stream> stream = std::move(idle_.back());
   idle_.pop_back();

@@ -78,6 +78,7 @@ absl::Status Line::Connect(const Stop& stop) {
   stream_ = connection_->channel().NewStream();
   absl::Status status = stream_->Start(connecting);
   if (ReasonOf(status) != Reason::kDeadlineExceeded) return status;
+  stream_->DistrustConnection();
   if (Clock::now() < give_up) return Reword(status, "the deadline passed without a connection");
   lost_since_ = give_up - connection_->options().reconnect_timeout;
   return MakeError(Reason::kUnavailable, "nothing answers there");
@@ -162,6 +163,8 @@ absl::Status Line::Pop(const Stop& stop, const Listener& listener) {
       if (!status.ok() || last) return status;
       abandoned = false;
     }
+    // A server that is there says itself that a deadline has passed.
+    if (ReasonOf(status) == Reason::kDeadlineExceeded) stream_->DistrustConnection();
     stream_.reset();
     sent_ = 0;
     if (!lost_since_.has_value()) lost_since_ = Clock::now();

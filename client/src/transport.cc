@@ -7,7 +7,9 @@
 #include <grpcpp/security/credentials.h>
 
 #include <array>
+#include <atomic>
 #include <deque>
+#include <mutex>
 
 #include "codec/credentials.h"
 #include "codec/error.h"
@@ -31,12 +33,30 @@ void Drain(grpc::CompletionQueue& queue) {
   }
 }
 
+// One resolution of the server's name, and the connection to that address.
+struct Link {
+  const std::shared_ptr<grpc::Channel> channel;
+  const Stop::Clock::time_point opened = Stop::Clock::now();
+  std::atomic<bool> distrusted = false;
+};
+
+// Whether it was the way to the server that ended a stream, such as a proxy that reset it. The
+// server's own errors have a reason.
+bool IsLossOfConnection(const grpc::Status& status, bool has_reason) {
+  const grpc::StatusCode code = status.error_code();
+  if (code == grpc::OK || code == grpc::CANCELLED || code == grpc::UNAVAILABLE) return true;
+  return !has_reason &&
+         (code == grpc::INTERNAL || code == grpc::UNKNOWN || code == grpc::DEADLINE_EXCEEDED ||
+          status.error_message().find("RST_STREAM") != std::string::npos);
+}
+
 class GrpcStream final : public Stream {
  public:
-  GrpcStream(SessionStub& stub, const std::string& authorization) {
+  GrpcStream(std::shared_ptr<Link> link, const std::string& authorization)
+      : link_(std::move(link)) {
     if (!authorization.empty()) context_.AddMetadata(codec::kTokenHeader, authorization);
-    context_.set_wait_for_ready(true);
-    call_ = stub.PrepareCall(&context_, "/orrery.v1.Orrery/Session", &queue_);
+    call_ =
+        SessionStub(link_->channel).PrepareCall(&context_, "/orrery.v1.Orrery/Session", &queue_);
   }
 
   ~GrpcStream() override {
@@ -46,8 +66,13 @@ class GrpcStream final : public Stream {
 
   absl::Status Start(const Stop& stop) override {
     if (!std::exchange(started_, true)) call_->StartCall(Begin(kStart));
-    return Await(stop, [&] { return !pending_[kStart]; });
+    absl::Status status = Await(stop, [&] { return !pending_[kStart]; });
+    return ReasonOf(status) == Reason::kUnavailable ? Reword(status, "nothing answers there")
+                                                    : status;
   }
+
+  void DistrustConnection() override { link_->distrusted = true; }
+  bool is_distrusted() const override { return link_->distrusted; }
 
   absl::Status Send(const v1::SessionRequest& frame, const Stop& stop) override {
     if (broken_) return Finish(stop);
@@ -113,20 +138,19 @@ class GrpcStream final : public Stream {
       }
       if (absl::Status status = TakeEvent(stop); !status.ok()) return status;
     }
-    const grpc::StatusCode code = status_.error_code();
-    if (code == grpc::OK || code == grpc::CANCELLED || code == grpc::UNAVAILABLE) {
-      return MakeError(Reason::kUnavailable, "the connection was lost");
-    }
     v1::Error error;
-    error.set_code(code);
+    error.set_code(status_.error_code());
     error.set_message(status_.error_message());
     const auto& trailers = context_.GetServerTrailingMetadata();
     if (const auto reason = trailers.find(codec::kReasonTrailer); reason != trailers.end()) {
       error.set_reason(reason->second.data(), reason->second.size());
     }
+    if (IsLossOfConnection(status_, !error.reason().empty()))
+      return MakeError(Reason::kUnavailable, "the connection was lost");
     return codec::Decode(error);
   }
 
+  const std::shared_ptr<Link> link_;
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::SessionRequest, v1::SessionResponse>> call_;
@@ -144,23 +168,26 @@ class GrpcChannel final : public Channel {
   GrpcChannel(const std::string& address, const ClientOptions& options)
       : authorization_(options.token.empty() ? "" : "Bearer " + codec::CheckedToken(options.token)),
         secure_(options.tls.has_value()),
-        channel_(Open(address, options.tls)),
-        stub_(channel_) {}
+        address_(address),
+        arguments_(ArgumentsFor(options)),
+        credentials_(CredentialsFor(options.tls)) {}
 
   std::unique_ptr<Stream> NewStream() override {
-    return std::make_unique<GrpcStream>(stub_, authorization_);
+    return std::make_unique<GrpcStream>(CurrentLink(), authorization_);
   }
 
   absl::Status CheckHealth(const Stop& stop) override {
     constexpr std::string_view kServing = "\x08\x01";
     grpc::ByteBuffer response;
-    grpc::Status status = AskHealth(stop.deadline, false, response);
+    const std::shared_ptr<Link> link = CurrentLink();
+    grpc::Status status = AskHealth(*link, stop.deadline, false, response);
     // Now and then gRPC 1.51 fails a sound connection with an errno that connect did not set, since
     // no TCP connection has a file to miss. It connects again after 100 ms.
     if (status.error_message().find("No such file or directory") != std::string::npos) {
       const auto soon = Stop::Clock::now() + std::chrono::seconds(2);
-      status = AskHealth(std::min(soon, stop.deadline.value_or(soon)), true, response);
+      status = AskHealth(*link, std::min(soon, stop.deadline.value_or(soon)), true, response);
     }
+    if (status.error_code() == grpc::DEADLINE_EXCEEDED) link->distrusted = true;
     if (!status.ok()) return MakeError(Reason::kUnavailable, Diagnose(status));
     grpc::Slice bytes;
     const bool serving =
@@ -171,17 +198,31 @@ class GrpcChannel final : public Channel {
   }
 
  private:
+  // A channel that has failed is replaced, since it would not look the name up again for 30 s, or
+  // after a failed look-up for as long as two minutes.
+  std::shared_ptr<Link> CurrentLink() {
+    constexpr auto kBetweenLookUps = std::chrono::milliseconds(100);
+    const std::scoped_lock lock(mutex_);
+    if (link_ == nullptr || link_->distrusted ||
+        (link_->channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE &&
+         Stop::Clock::now() - link_->opened > kBetweenLookUps)) {
+      link_.reset(new Link{grpc::CreateCustomChannel(address_, credentials_, arguments_)});
+    }
+    return link_;
+  }
+
   // By hand, so as not to clash with a copy of grpc.health.v1 in the user's program.
-  grpc::Status AskHealth(std::optional<Stop::Clock::time_point> deadline, bool wait_for_connection,
-                         grpc::ByteBuffer& response) const {
+  static grpc::Status AskHealth(const Link& link, std::optional<Stop::Clock::time_point> deadline,
+                                bool wait_for_connection, grpc::ByteBuffer& response) {
     grpc::CompletionQueue queue;
     grpc::ClientContext context;
     context.set_deadline(ForGrpc(deadline));
     context.set_wait_for_ready(wait_for_connection);
     const grpc::Slice nothing;
     grpc::Status status;
-    const auto call = grpc::GenericStub(channel_).PrepareUnaryCall(
-        &context, "/grpc.health.v1.Health/Check", grpc::ByteBuffer(&nothing, 1), &queue);
+    const auto call = grpc::GenericStub(link.channel)
+                          .PrepareUnaryCall(&context, "/grpc.health.v1.Health/Check",
+                                            grpc::ByteBuffer(&nothing, 1), &queue);
     call->StartCall();
     call->Finish(&response, &status, &status);
     void* tag = nullptr;
@@ -215,8 +256,7 @@ class GrpcChannel final : public Channel {
                                  codec::ReadKeyOf(certificates, tls->key_file), certificates});
   }
 
-  static std::shared_ptr<grpc::Channel> Open(const std::string& address,
-                                             const std::optional<TlsOptions>& tls) {
+  static grpc::ChannelArguments ArgumentsFor(const ClientOptions& options) {
     // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
     grpc_init();
     grpc::ChannelArguments arguments;
@@ -229,16 +269,34 @@ class GrpcChannel final : public Channel {
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
     // A web proxy in the environment is not meant for a database.
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    if (tls.has_value() && !tls->server_name.empty())
-      arguments.SetSslTargetNameOverride(tls->server_name);
-    return grpc::CreateCustomChannel(address, CredentialsFor(tls), arguments);
+    // Despite its name, this is how long one attempt to connect may take.
+    arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5'000);
+    if (options.keepalive.count() > 0) {
+      // A server hangs up on pings that come sooner. And while no call waits, gRPC looks for the
+      // answer only every 5 s.
+      constexpr int kLeastMs = 5'000;
+      constexpr int kAnswerMs = 10'000;
+      arguments.SetInt(
+          GRPC_ARG_KEEPALIVE_TIME_MS,
+          static_cast<int>(std::clamp<std::int64_t>(options.keepalive.count(), kLeastMs, 1 << 30)));
+      arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kAnswerMs);
+      // Newer releases go by this one, which has no macro.
+      arguments.SetInt("grpc.http2.ping_timeout_ms", kAnswerMs);
+      arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+    }
+    if (options.tls.has_value() && !options.tls->server_name.empty())
+      arguments.SetSslTargetNameOverride(options.tls->server_name);
+    return arguments;
   }
 
   const std::string authorization_;
   const bool secure_;
 
-  std::shared_ptr<grpc::Channel> channel_;
-  SessionStub stub_;
+  const std::string address_;
+  const grpc::ChannelArguments arguments_;
+  const std::shared_ptr<grpc::ChannelCredentials> credentials_;
+  std::mutex mutex_;  // Guards link_.
+  std::shared_ptr<Link> link_;
 };
 
 }  // namespace

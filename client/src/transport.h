@@ -19,13 +19,17 @@ class Stream {
  public:
   virtual ~Stream() = default;
 
-  // Waits for a connection, if need be.
+  // Connects if need be, and fails with kUnavailable if that attempt does.
   virtual absl::Status Start(const Stop& stop) = 0;
 
   // Keeps taking replies meanwhile, so that neither side can block the other.
   virtual absl::Status Send(const v1::SessionRequest& frame, const Stop& stop) = 0;
 
   virtual absl::Status Receive(v1::Reply& reply, const Stop& stop) = 0;
+
+  // For when the server has said nothing in time: later streams get a new connection.
+  virtual void DistrustConnection() = 0;
+  virtual bool is_distrusted() const = 0;
 };
 
 // It is safe to use from many threads.

@@ -64,13 +64,15 @@ class RemoteWatch final : public internal::WatchSource {
   }
 
   // Runs `wait` under the caller's stop and a limit of ours, past which the server counts as lost.
-  static void Within(const Stop& stop, std::optional<Clock::time_point> limit,
-                     absl::FunctionRef<absl::Status(const Stop&)> wait) {
+  void Within(const Stop& stop, std::optional<Clock::time_point> limit,
+              absl::FunctionRef<absl::Status(const Stop&)> wait) {
     const bool ours_first =
         limit.has_value() && (!stop.deadline.has_value() || *limit < *stop.deadline);
     const absl::Status status = wait({ours_first ? limit : stop.deadline, stop.cancelled});
-    if (ours_first && ReasonOf(status) == Reason::kDeadlineExceeded)
+    if (ours_first && ReasonOf(status) == Reason::kDeadlineExceeded) {
+      stream_->DistrustConnection();
       internal::Fail(Reason::kUnavailable, "nothing answers there");
+    }
     OrThrow(status);
   }
 

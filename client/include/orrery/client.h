@@ -43,6 +43,9 @@ struct ClientOptions {
   std::string token = {};
 
   std::optional<TlsOptions> tls = {};
+  // A connection that has been silent so long is pinged. If it doesn't answer within 10 s, calls
+  // and watches go on over a new one. Less than 5 s counts as that; zero is never.
+  std::chrono::milliseconds keepalive = std::chrono::seconds(10);
 };
 
 struct WorldInfo {

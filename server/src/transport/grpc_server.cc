@@ -71,7 +71,7 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
   builder.experimental().SetInterceptorCreators(std::move(interceptors));
 
   constexpr int kIdleMs = 5 * 60'000;
-  constexpr int kBetweenClientPingsMs = 5'000;
+  constexpr int kBetweenClientPingsMs = 2'500;
   const int keepalive = ToInt(options.keepalive.count());
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive);
