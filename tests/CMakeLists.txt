@@ -43,7 +43,7 @@ target_link_libraries(core_tests PRIVATE SQLite::SQLite3)
 orrery_tests(conformance_tests conformance)
 
 orrery_tests(hosting_tests hosting)
-target_sources(hosting_tests PRIVATE support/fake_disk.cc)
+target_sources(hosting_tests PRIVATE support/fake_disk.cc support/random_scripts.cc)
 target_include_directories(hosting_tests PRIVATE ${PROJECT_SOURCE_DIR}/server/src)
 if(ORRERY_NETWORK)
   target_link_libraries(hosting_tests PRIVATE orrery::server)
@@ -64,7 +64,8 @@ if(ORRERY_NETWORK)
 
   find_package(nlohmann_json CONFIG REQUIRED)
   orrery_tests(network_tests proto server client e2e)
-  target_sources(network_tests PRIVATE support/fake_disk.cc support/proxy.cc support/raw_client.cc)
+  target_sources(network_tests PRIVATE support/fake_disk.cc support/name_server.cc support/proxy.cc
+    support/raw_client.cc)
   target_include_directories(network_tests PRIVATE
     ${PROJECT_SOURCE_DIR}/server/src ${PROJECT_SOURCE_DIR}/client/examples)
   target_link_libraries(network_tests PRIVATE orrery::client orrery::server orrery::proto gRPC::grpc++
