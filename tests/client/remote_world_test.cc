@@ -1,24 +1,17 @@
-// What only a remote world has: several clients, partial structs, and a network that fails.
+// What only a remote world has: several clients, partial structs, and a clock.
 
-#include <csignal>
-#include <future>
 #include <thread>
 
 #include "orrery/client.h"
 #include "solar_system.h"
 #include "support/components.h"
 #include "support/process.h"
-#include "support/proxy.h"
 #include "support/rows.h"
 
 namespace orrery::test {
 namespace {
 
 using std::chrono::milliseconds;
-
-RemoteWorld Open(const std::string& address, const ClientOptions& options = {}) {
-  return OrThrow(OrThrow(Connect(address, options)).Open("default"));
-}
 
 class Remote : public testing::Test {
  protected:
@@ -113,36 +106,6 @@ TEST_F(Remote, ManyThreadsShareOneWorld) {
   EXPECT_EQ(Rows(world, "SELECT Health"), "800");
 }
 
-TEST_F(Remote, AWriteWhoseReplyIsLostIsAppliedOnce) {
-  Proxy proxy(server.address());
-  const RemoteWorld flaky = Open(proxy.address());
-  proxy.LoseReplies();
-  auto spawned = std::async(std::launch::async, [&] { return flaky.Spawn(Health{}); });
-  AwaitRevision(1);
-  proxy.Cut();
-  EXPECT_EQ(OrThrow(spawned.get()), Entity(0, 1));
-  EXPECT_EQ(OrThrow(world.Count()), 1U);
-}
-
-TEST_F(Remote, APipelineKeepsItsOrderAndOutcomesAcrossABrokenConnection) {
-  Proxy proxy(server.address());
-  Pipeline pipeline = Open(proxy.address()).OpenPipeline();
-  std::vector<Batch> batches(200);
-  batches[0].Destroy(Entity(0, 1));  // It would succeed if it were tried again after the others.
-  for (std::size_t i = 1; i < batches.size(); ++i) batches[i].Spawn(Health{});
-  proxy.LoseReplies();
-  OrThrow(pipeline.Send(std::span(batches).first(100)));
-  AwaitRevision(99);
-  proxy.Cut();
-  for (const Batch& batch : std::span(batches).subspan(100)) OrThrow(pipeline.Send(batch));
-  EXPECT_FAILS(pipeline.Receive(), kEntityNotFound, "0v1");
-  for (std::uint64_t revision = 1; pipeline.pending() > 0; ++revision) {
-    ASSERT_EQ(OrThrow(pipeline.Receive()).revision, revision);
-  }
-  EXPECT_EQ(OrThrow(world.Count()), 199U);
-  EXPECT_FAILS(pipeline.Receive(), kInvalidRequest, "no batch is pending");
-}
-
 TEST_F(Remote, APipelineOfLargeRequestsAndRepliesDoesNotJam) {
   Batch batch;
   batch.Execute("SELECT $s, $s", {{"s", std::string(200'000, 'x')}});
@@ -161,32 +124,6 @@ TEST_F(Remote, ARequestIdServesOneWrite) {
   batch.Spawn();
   EXPECT_FAILS(world.Apply(batch), kInvalidRequest, "already used for another write");
   EXPECT_EQ(OrThrow(world.Count()), 1U);
-}
-
-TEST_F(Remote, ACallToAFrozenServerEndsAtItsDeadline) {
-  const RemoteWorld hasty = Open(server.address(), {.timeout = milliseconds(300)});
-  server.Signal(SIGSTOP);
-  const absl::Status write = hasty.Spawn().status();
-  EXPECT_EQ(write.code(), absl::StatusCode::kDeadlineExceeded);
-  EXPECT_FAILS(write, kOutcomeUnknown, "may or may not");
-  EXPECT_FAILS(hasty.Count(), kDeadlineExceeded, "deadline");
-  server.Signal(SIGCONT);
-  EXPECT_TRUE(world.Count().ok());
-}
-
-TEST_F(Remote, TheClientReconnectsAfterAKillAndNeverMistakesAnOldHandle) {
-  const RemoteWorld impatient = Open(server.address(), {.reconnect_timeout = milliseconds(200)});
-  const Entity old = OrThrow(world.Spawn(Health{}));
-  server.Signal(SIGKILL);
-  server.Wait();
-  EXPECT_FAILS(impatient.Count(), kUnavailable, "can't reach orreryd");
-  EXPECT_FAILS(impatient.Spawn(), kUnavailable, "can't reach orreryd");
-  EXPECT_FAILS(Connect(server.address()), kUnavailable, server.address());
-
-  const ServerProcess again({}, server.address());
-  EXPECT_EQ(OrThrow(world.Count()), 0U);
-  EXPECT_EQ(OrThrow(OrThrow(client.Open("default")).Spawn(Health{})), old);
-  EXPECT_FAILS(world.Get<Health>(old), kEpochChanged, "restarted");
 }
 
 TEST_F(Remote, ARunningWorldTicksUntilItIsPausedOrASystemFails) {

@@ -2,12 +2,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <list>
+#include <mutex>
 #include <string>
 #include <thread>
 
 namespace orrery::test {
 
-// Passes one loopback connection at a time on to a server on loopback, and can break it.
+// Passes HTTP/2 connections on to a server on loopback, and breaks them in several ways. Each way
+// holds for the connections that are open at the time; new ones work.
 class Proxy {
  public:
   explicit Proxy(const std::string& server);
@@ -17,21 +20,28 @@ class Proxy {
 
   const std::string& address() const { return address_; }
 
-  // Until Cut, what the server sends goes nowhere.
-  void LoseReplies() { losing_ = true; }
-
-  // Closes the connection. The next one works.
-  void Cut() { cutting_ = true; }
+  // What the server sends goes nowhere.
+  void LoseReplies() { SetFault(Fault::kLoseReplies); }
+  // Nothing is passed on and nothing is closed, as when a firewall forgets a connection.
+  void Freeze() { SetFault(Fault::kFreeze); }
+  // Closes them.
+  void Cut() { SetFault(Fault::kCut); }
+  // Sends RST_STREAM with this error code for each stream, as nginx does after its read timeout.
+  // The connections go on.
+  void ResetStreams(std::uint8_t code);
 
  private:
-  void Serve();
-  void Relay(int client, int server);
+  enum class Fault { kNone, kLoseReplies, kFreeze, kCut };
+  class Connection;
+
+  void Accept();
+  void SetFault(Fault fault);
 
   int listener_;
-  std::uint16_t server_port_;
+  const std::string server_;
   std::string address_;
-  std::atomic<bool> losing_ = false;
-  std::atomic<bool> cutting_ = false;
+  std::mutex mutex_;  // Guards connections_.
+  std::list<Connection> connections_;
   std::atomic<bool> ending_ = false;
   std::thread thread_;
 };
