@@ -1,5 +1,7 @@
 // A real orreryd on real files. ORRERY_KILL_ROUNDS sets how often the first test kills it.
 
+#include <unistd.h>
+
 #include <csignal>
 #include <filesystem>
 #include <random>
@@ -178,6 +180,56 @@ TEST_F(Crash, AFailedBackupOrRestoreLeavesNoPartialFileAndNoHalfWorld) {
   EXPECT_EQ(Run("orrery -w x restore w").status, 0);
   Start();
   EXPECT_EQ(OrThrow(Open("x").Hash()), OrThrow(Open().Hash()));
+}
+
+TEST_F(Crash, ATicksQueryThatRanOutOfTimeIsNotRunAgainByRecovery) {
+  Start();
+  OrThrow(Open().Execute("CREATE COMPONENT V (v f64); SPAWN 1000000 OF V {v: index}"));
+  EXPECT_THAT(Run("orrery --timeout 0.5 tick --select "
+                  "'SELECT sum(V.v + (SELECT count(*) WHERE V.v < outer.V.v))'")
+                  .err,
+              HasSubstr("deadline"));
+  RemoteWorld world = Open();
+  ASSERT_TRUE(Eventually([&] { return Rows(world, "SELECT tick") == "1"; }));
+  Start();
+  EXPECT_EQ(Rows(world, "SELECT tick"), "1");
+}
+
+TEST_F(Crash, ASignalEndsARecoveryAndTheNextOneHasEverything) {
+  const std::vector<std::string> no_checkpoints = {"--checkpoint-replay", "1h"};
+  Start(no_checkpoints);
+  OrThrow(
+      Open().Execute("CREATE COMPONENT V (v f64); SPAWN 20000 OF V {v: index};"
+                     "UPDATE V.v = (SELECT count(*) WHERE V.v < outer.V.v)"));
+  const std::uint64_t hash = OrThrow(Open().Hash());
+  server.reset();
+  // The signal is blocked, and so waits for the program that takes the shell's place.
+  const Finished stopped =
+      Run("env --block-signal=TERM bash -c 'kill $$; exec orreryd --data-dir data --listen "
+          "127.0.0.1:0'");
+  EXPECT_EQ(stopped.status, 0) << stopped.err;
+  EXPECT_EQ(stopped.out, "");
+  Start();
+  EXPECT_EQ(OrThrow(Open().Hash()), hash);
+}
+
+// As root, whom no mode stops, the commands run as another user.
+TEST_F(Crash, VerifyNeedsOnlyToReadAndCompactLeavesTheFilesWithTheirOwner) {
+  Start();
+  OrThrow(Open().Execute("SPAWN"));
+  server.reset();
+  const bool is_root = geteuid() == 0;
+  ASSERT_EQ(Run("cp $(which orreryd) .; chmod -R a=rX .").status, 0);
+  const std::string orreryd =
+      is_root ? "setpriv --reuid 7411 --regid 7411 --clear-groups ./orreryd" : "./orreryd";
+  EXPECT_THAT(Run(orreryd + " verify --data-dir data").out, HasSubstr("default: sound"));
+  const Finished refused = Run(orreryd + " compact --data-dir data; chmod -R u+w .");
+  EXPECT_THAT(refused.err, HasSubstr(is_root ? "belongs to user 0" : "Permission denied"));
+  if (!is_root) return;
+  EXPECT_EQ(Run("chown -R 7411:7411 data; orreryd compact --data-dir data >/dev/null &&"
+                "find data -printf '%U:%G\\n' | sort -u; ls data/worlds/default")
+                .out,
+            "7411:7411\n00000002.checkpoint\n00000002.log\n");
 }
 
 }  // namespace

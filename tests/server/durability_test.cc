@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "absl/strings/str_replace.h"
+
 #include "calls/dispatcher.h"
 #include "durable/log_file.h"
 #include "durable/offline.h"
@@ -178,6 +180,18 @@ class Durability : public testing::Test {
     Replace(file, bytes);
   }
 
+  // Changes the first log as damage never would: its checksums are right.
+  void Forge(const std::string& text, const std::string& by) {
+    std::vector<std::string> records;
+    ReadLog(*disk, kWorld + "00000001.log", [&](std::uint64_t, std::string_view record) {
+      records.push_back(
+          absl::StrReplaceAll(absl::string_view(record.data(), record.size()), {{text, by}}));
+      return true;
+    });
+    Replace("00000001.log", Bytes("00000001.log").substr(0, kLogHeaderBytes) +
+                                MakeFrame(kLogHeaderBytes, 1, records));
+  }
+
   absl::Status Fault() {
     return Catch([&] { registry->Find("default", 0); });
   }
@@ -264,6 +278,7 @@ TEST_F(Durability, EveryDamagedByteIsNoticedAndOnlyTheLastRecordMayBeDropped) {
   Spawn(2);
   const std::size_t last_frame = Bytes("00000001.log").size();
   Spawn(1);
+  const std::uint64_t epoch = registry->Find("default", 0)->epoch();
   const std::unique_ptr<FakeDisk> sound = disk->AfterPowerCut(0);
   for (const std::string file : {"00000001.log", "00000001.checkpoint"}) {
     for (std::size_t offset = 0, size = ReadFile(*sound, kWorld + file, 1 << 20).size();
@@ -279,6 +294,8 @@ TEST_F(Durability, EveryDamagedByteIsNoticedAndOnlyTheLastRecordMayBeDropped) {
       if (file.ends_with("log") && offset >= last_frame) {
         ASSERT_EQ(Select(*registry, "SELECT count(*)"), "2");
         ASSERT_THAT(warnings, HasSubstr("dropped a torn last record"));
+        ASSERT_EQ(Bytes(file + ".from-" + std::to_string(last_frame)), damaged.substr(last_frame));
+        ASSERT_NE(registry->Find("default", 0)->epoch(), epoch);
         continue;
       }
       ASSERT_THAT(std::string(Fault().message()),
@@ -291,16 +308,66 @@ TEST_F(Durability, EveryDamagedByteIsNoticedAndOnlyTheLastRecordMayBeDropped) {
 
 TEST_F(Durability, AReplayThatGoesAnotherWayIsNotServed) {
   Spawn(1);
-  std::vector<std::string> records;
-  ReadLog(*disk, kWorld + "00000001.log", [&](std::uint64_t, std::string_view record) {
-    records.emplace_back(record);
-    return true;
-  });
-  records[1].replace(records[1].find("SPAWN P"), 7, "SPAWN 2");
-  Replace("00000001.log", Bytes("00000001.log").substr(0, kLogHeaderBytes) +
-                              MakeFrame(kLogHeaderBytes, 1, records));
+  Forge("SPAWN P", "SPAWN 2");
   Restart();
   EXPECT_FAILS(Fault(), kDataLoss, "replaying the commit after revision 1 gives another outcome");
+}
+
+TEST_F(Durability, NorIsOneThatGivesOtherValuesAndASalvageGoesBackToBeforeThem) {
+  OrThrow(Execute(*registry, "default", "SPAWN P {n: 111}"));
+  // A digest follows the commit at once, or with the upkeep that is due a moment later.
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  registry->Find("default", 0)->Tend();
+  Spawn(1);
+  Forge("111", "999");
+  Restart();
+  EXPECT_FAILS(Fault(), kDataLoss, "from revision 1 to 2 gives other values");
+  EXPECT_FAILS(Offline(Verify), kDataLoss, "other values");
+  EXPECT_THAT(OrThrow(Offline(Salvage)), HasSubstr("salvaged revision 1, 0 entities"));
+}
+
+TEST_F(Durability, ARepeatGetsItsRowsFromTheLogOrIsToldThatTheyWereTooMany) {
+  const auto apply = [&](int rows) {
+    Batch batch;
+    batch.Execute("SPAWN $n OF P {n: index}; SELECT P.n LIMIT $n", {{"n", rows}});
+    const auto world = registry->Find("default", 0);
+    internal::Prepare(internal::ProgramOf(batch));
+    const auto outcome = world->Apply(batch, true, {std::to_string(rows)}, {});
+    world->receipt().Redeem();
+    return *outcome;
+  };
+  apply(3);
+  EXPECT_EQ(apply(20'000).result.statements.at(1).rows.size(), 20'000);
+  Restart();
+  EXPECT_EQ(test::Spell(apply(3).result.statements.at(1).rows), "0 | 1 | 2");
+  EXPECT_FAILS(apply(20'000).error, kResultNotKept, "committed as revision 3");
+  EXPECT_EQ(Select(*registry, "SELECT count(*)"), "20003");
+}
+
+TEST_F(Durability, AForeignExceptionAfterACommitLeavesTheLogInStepWithTheWorld) {
+  const auto world = registry->Find("default", 0);
+  OrThrow(Execute(*registry, "default", "SPAWN 20000 OF P {n: index}"));
+  // A tick without systems asks only a few times, so the fault comes in its query.
+  int asked = 0;
+  const Stop faulty = {.cancelled = [&]() -> bool {
+    if (++asked == 10) throw std::logic_error("a fault");
+    return false;
+  }};
+  const auto outcome =
+      world->Tick(1, "SELECT sum(P.n + (SELECT count(*) WHERE P.n < outer.P.n))", {}, {}, faulty);
+  EXPECT_FAILS(outcome->error, kResultNotKept, "committed as revision 3");
+  Spawn(1);
+  Restart();
+  EXPECT_EQ(Select(*registry, "SELECT tick, count(*)"), "1, 20001");
+}
+
+TEST_F(Durability, CompactingAGarbledEndAlsoBeginsANewEpoch) {
+  const std::uint64_t epoch = registry->Find("default", 0)->epoch();
+  Spawn(1);
+  Flip("00000001.log", Bytes("00000001.log").size() - 1);
+  EXPECT_THAT(OrThrow(Offline(Compact)), HasSubstr("may have been acknowledged"));
+  Restart();
+  EXPECT_NE(registry->Find("default", 0)->epoch(), epoch);
 }
 
 TEST_F(Durability, ASalvageKeepsWhatCameBeforeTheDamageAndTheOldFiles) {
@@ -343,9 +410,9 @@ TEST_F(Durability, AMissingLogAndANewerFormatAreRefusedByName) {
   disk->SyncDirectory("/data/worlds/default");
   Restart();
   EXPECT_FAILS(Fault(), kDataLoss, "00000001.log is missing");
-  WriteFile(*disk, "/data/FORMAT", "Orrery data directory, format 2\n");
+  WriteFile(*disk, "/data/FORMAT", "Orrery data directory, format 99\n");
   disk->SyncDirectory("/data");
-  EXPECT_FAILS(Catch([&] { Restart(); }), kUnsupportedFormat, "format version 2");
+  EXPECT_FAILS(Catch([&] { Restart(); }), kUnsupportedFormat, "format version 99");
 }
 
 }  // namespace

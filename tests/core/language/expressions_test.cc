@@ -132,6 +132,8 @@ TEST(Expressions, MathsFunctions) {
           "clamp(7, 0, 5), mod(7.5, 2)",
           "1024.0, 3.0, 3.0, 1.0, 3.0, 0.0, 45.0, 5, 1.5"},
          {"wrap(-1.5, 10), wrap(10.0, 10), wrap(-1e-30, 10)", "8.5, 0.0, 0.0"},
+         {"exp(709.782712) BETWEEN 1.79769e308 AND 1.797693e308, exp(709.79)",
+          "true, CAST('Infinity' AS f64)"},
          {"sqroot(2)", "error: no function named sqroot; did you mean sqrt?"},
          {"sqrt(1, 2)", "error: takes 1 argument, not 2"}});
 }
