@@ -224,6 +224,15 @@ TEST_F(Cli, ForkedWorldsTickAlikeAndGiveATimeSeries) {
   EXPECT_THAT(Out("orrery -w other pause && orrery -w other stats"), HasSubstr(", paused\n"));
 }
 
+TEST_F(Cli, AFileThatIsReplacedKeepsItsModeAndAnOpenOneIsAppendedTo) {
+  Out("orrery exec 'SPAWN NAMED $n' --param n=a");
+  EXPECT_EQ(Out("touch w; chmod 600 w; orrery backup w >/dev/null; stat -c %a w"), "600\n");
+  for (const std::string to : {"/dev/stdout >>log", "/dev/fd/3 3>>log >/dev/null"}) {
+    EXPECT_THAT(Out("echo before >log; orrery export " + to + "; cat log"),
+                testing::AllOf(testing::StartsWith("before\n{"), HasSubstr(R"("name": "a")")));
+  }
+}
+
 TEST(Demo, PrintsThePublishedEnergiesAndMovesTheAsteroids) {
   const Finished demo = RunShell(ORRERY_SOURCE_DIR "/scripts/demo.sh " ORRERY_BIN_DIR, "");
   EXPECT_EQ(demo.status, 0) << demo.err;

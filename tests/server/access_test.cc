@@ -227,7 +227,8 @@ class Tls : public ::testing::Test {
       new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=$1 -keyout $1.key -out $1.pem "${@:2}"; }
       new ca; new stranger
       new server -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1,DNS:orrery.test
-      new client -CA ca.pem -CAkey ca.key)");
+      new client -CA ca.pem -CAkey ca.key
+      openssl req -x509 -newkey rsa:1024 -nodes -subj /CN=weak -keyout weak.key -out weak.pem)");
     EXPECT_EQ(made.status, 0) << made.err;
   }
 
@@ -283,11 +284,20 @@ TEST_F(Tls, AWrongFileIsNamedBeforeTheServerStarts) {
            {"--tls-cert server.pem --tls-key client.key", "is not that of the certificate"},
            {"--tls-cert server.key --tls-key server.key", "server.key holds no certificate"},
            {"--tls-cert server.pem --tls-key server.pem", "server.pem holds no private key"},
+           {"--tls-cert weak.pem --tls-key weak.key", "key too small"},
            {"--tls-cert none.pem --tls-key server.key", "none.pem: No such file"}}) {
     const Finished run = In("orreryd --in-memory --listen 127.0.0.1:0 " + flags);
     EXPECT_EQ(run.status, 2) << flags;
     EXPECT_THAT(run.err, HasSubstr(cause));
   }
+}
+
+TEST_F(Tls, AnEmptyVariableThatLetsATokenOutInTheClearGetsAWarning) {
+  const ServerProcess server;
+  const Finished run = In("ORRERY_TLS_CA= orrery --token x health", server.address());
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.err, HasSubstr("warning: ORRERY_TLS_CA is empty"));
+  EXPECT_EQ(In("ORRERY_TLS_CA= orrery health; orrery --token x health", server.address()).err, "");
 }
 
 }  // namespace

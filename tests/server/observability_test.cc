@@ -148,5 +148,28 @@ TEST(Health, IsNotServingDuringTheDrain) {
   EXPECT_EQ(server.Wait(), 0);
 }
 
+TEST(Metrics, CountersDoNotFallWhenWorldsAreDroppedOrLoseTheirLabel) {
+  const Server server =
+      OrThrow(Server::Start({.listen = "127.0.0.1:0", .metrics_listen = "127.0.0.1:0"}));
+  const Client client = OrThrow(Connect(server.address()));
+  const auto make = [&](const std::string& name) { OrThrow(OrThrow(client.Create(name)).Tick(1)); };
+  for (int i = 100; i < 205; ++i) make(internal::Cat("w", i));
+  std::map<std::string, double> before = Scrape(server.metrics_address());
+  EXPECT_EQ(before.at(R"x(orrery_ticks_total{world="(other)"})x"), 6);
+
+  const std::function<void()> changes[] = {[&] { OrThrow(client.Drop("w204")); },
+                                           [&] { OrThrow(client.Drop("w100")); },
+                                           [&] { make("a"); }};
+  for (const auto& change : changes) {
+    change();
+    const std::map<std::string, double> after = Scrape(server.metrics_address());
+    for (const auto& [series, value] : after) {
+      if (series.find("_total") == std::string::npos) continue;
+      EXPECT_GE(value, before[series]) << series;
+    }
+    before = after;
+  }
+}
+
 }  // namespace
 }  // namespace orrery::test
