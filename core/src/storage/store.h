@@ -180,6 +180,7 @@ class Store {
   void DropType(ComponentId id);
   void RemoveDeadArchetypes();
   // In the order of a scan, at a cost by their number. None has a family or a resource.
+  std::vector<ArchetypeId> ArchetypesWith(ComponentId id);
   std::vector<Entity> EntitiesWith(const ComponentType& type);
   std::vector<StoredSystem>& MutableSystems();
   // For a new system, of either sort.

@@ -134,6 +134,13 @@ TEST_F(Statements, RequireFailsOnFalseOrNull) {
   EXPECT_FAILS(world.Execute("REQUIRE (SELECT A.v) > 0"), kInvalidValue, "more than one row");
 }
 
+TEST_F(Statements, AlterNamesTheFirstValueInRowOrderThatDoesNotFit) {
+  OrThrow(world.Execute(
+      "CREATE COMPONENT N (n i32); CREATE COMPONENT Z; SPAWN N {n: 300}, Z; SPAWN N {n: 400}"));
+  EXPECT_EQ(Run("SELECT N.n"), "400 | 300");
+  EXPECT_FAILS(world.Execute("ALTER COMPONENT N CHANGE n u8"), kInvalidValue, "400 doesn't fit");
+}
+
 TEST_F(Statements, AlterKeepsEveryValueOrIsRefused) {
   EXPECT_EQ(Run("ALTER COMPONENT A ADD s string = 'x'; ALTER COMPONENT A DROP w; ALTER COMPONENT A "
                 "RENAME v TO n;"

@@ -95,7 +95,7 @@ const ComponentType& Store::ReplaceOne(ComponentType type, Converter convert) {
     if (altered) CheckRefs(state_, fresh, value.data());
     return fresh;
   }
-  for (const ArchetypeId id : state_.graph.AllWith(fresh.id)) {
+  for (const ArchetypeId id : ArchetypesWith(fresh.id)) {
     // A tag may gain a column, or a component lose its own.
     const Archetype& old = state_[id];
     Archetype rebuilt = state_.MakeArchetype(state_.graph.Components(id));
@@ -152,6 +152,15 @@ void Store::MarkAll(const ComponentType& type) {
   }
 }
 
+// In row order, so that which value an error names doesn't depend on when archetypes were made.
+std::vector<ArchetypeId> Store::ArchetypesWith(ComponentId id) {
+  const std::span<const ArchetypeId> all = state_.graph.AllWith(id);
+  std::vector<ArchetypeId> sorted(all.begin(), all.end());
+  std::sort(sorted.begin(), sorted.end(),
+            [&](ArchetypeId a, ArchetypeId b) { return state_[a].order < state_[b].order; });
+  return sorted;
+}
+
 std::vector<Entity> Store::EntitiesWith(const ComponentType& type) {
   std::vector<Entity> entities;
   const auto add = [&](std::uint32_t index) { entities.push_back(state_.entities.At(index)); };
@@ -163,11 +172,7 @@ std::vector<Entity> Store::EntitiesWith(const ComponentType& type) {
     }
     return entities;
   }
-  const std::span<const ArchetypeId> all = state_.graph.AllWith(type.id);
-  std::vector<ArchetypeId> sorted(all.begin(), all.end());
-  std::sort(sorted.begin(), sorted.end(),
-            [&](ArchetypeId a, ArchetypeId b) { return state_[a].order < state_[b].order; });
-  for (const ArchetypeId id : sorted) {
+  for (const ArchetypeId id : ArchetypesWith(type.id)) {
     Spend(64 + 4 * std::size_t{state_[id].size});
     for (std::uint32_t row = 0; row < state_[id].size; ++row) add(state_[id].IndexAt(row));
   }
