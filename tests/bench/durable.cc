@@ -23,7 +23,7 @@ RemoteWorld Open(const ServerProcess& server) {
 }
 
 // Leaves a world of so many entities, with random values, as a clean stop does.
-void Fill(const std::string& directory, std::size_t entities) {
+void FillDirectory(const std::string& directory, std::size_t entities) {
   ServerProcess server({"--data-dir", directory});
   const RemoteWorld world = Open(server);
   OrThrow(world.Register<Position>());
@@ -42,7 +42,7 @@ Times Commits() {
   constexpr std::size_t kInFlight = 40;
   constexpr std::size_t kWindows = 50;
   const ScratchDirectory scratch;
-  Fill(scratch.path() + "/orrery", kEntities);
+  FillDirectory(scratch.path() + "/orrery", kEntities);
   const ServerProcess server({"--data-dir", scratch.path() + "/orrery"});
   std::vector<RemoteWorld> worlds;
   while (worlds.size() < kClients) worlds.push_back(Open(server));
@@ -86,7 +86,7 @@ double SecondsToStart(const std::string& directory, std::size_t entities) {
 
 Times StartWithOneMillion() {
   const ScratchDirectory scratch;
-  Fill(scratch.path(), kEntities);
+  FillDirectory(scratch.path(), kEntities);
   return Alternate(
       7, [&] { return SecondsToStart(scratch.path(), kEntities); }, [] { return 1.0; });
 }
@@ -94,8 +94,8 @@ Times StartWithOneMillion() {
 Times StartWithTenMillion() {
   const ScratchDirectory large;
   const ScratchDirectory small;
-  Fill(large.path(), 10 * kEntities);
-  Fill(small.path(), kEntities);
+  FillDirectory(large.path(), 10 * kEntities);
+  FillDirectory(small.path(), kEntities);
   return Alternate(
       7, [&] { return SecondsToStart(large.path(), 10 * kEntities); },
       [&] { return SecondsToStart(small.path(), kEntities); });
@@ -112,7 +112,7 @@ bool IsCheckpointing(const std::string& directory) {
 Times WritersDuringACheckpoint() {
   constexpr std::size_t kWriters = 8;
   const ScratchDirectory scratch;
-  Fill(scratch.path(), 10 * kEntities);
+  FillDirectory(scratch.path(), 10 * kEntities);
   std::array<std::array<std::vector<double>, 2>, kWriters>
       latencies;  // Outside one, and during it.
   for (int round = 0; round < 3; ++round) {

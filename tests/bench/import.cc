@@ -13,9 +13,9 @@ namespace {
 using internal::Cat;
 
 // A number, a word and four decimals a row.
-class Agents {
+class AgentsFile {
  public:
-  explicit Agents(std::size_t rows) : rows_(rows) {
+  explicit AgentsFile(std::size_t rows) : rows_(rows) {
     std::mt19937 random(1);
     std::ofstream file(scratch_.path() + "/agents.csv");
     file << "number,species,x,y,vx,vy\n";
@@ -65,14 +65,14 @@ class Agents {
 };
 
 Times AgainstSqlite() {
-  const Agents agents(kEntities);
+  const AgentsFile agents(kEntities);
   return Alternate(
       7, [&] { return agents.ByOrrery().seconds; }, [&] { return agents.BySqlite(); });
 }
 
-Times TenTimesTheRows(double Agents::Cost::*cost, int rounds) {
-  const Agents large(10 * kEntities);
-  const Agents small(kEntities);
+Times TenTimesTheRows(double AgentsFile::Cost::*cost, int rounds) {
+  const AgentsFile large(10 * kEntities);
+  const AgentsFile small(kEntities);
   return Alternate(
       rounds, [&] { return large.ByOrrery().*cost; }, [&] { return small.ByOrrery().*cost; });
 }
@@ -83,9 +83,9 @@ std::vector<Benchmark> ImportBenchmarks() {
   return {{"import: a CSV file of 6 columns", "sqlite3 .import", 0.5,
            IfInstalled("sqlite3", AgainstSqlite)},
           {"import: the time of 10M", "1M", 11,
-           [] { return TenTimesTheRows(&Agents::Cost::seconds, 3); }},
+           [] { return TenTimesTheRows(&AgentsFile::Cost::seconds, 3); }},
           {"import: the memory of 10M", "1M", 11,
-           [] { return TenTimesTheRows(&Agents::Cost::bytes, 1); }, kMegabytes}};
+           [] { return TenTimesTheRows(&AgentsFile::Cost::bytes, 1); }, kMegabytes}};
 }
 
 }  // namespace orrery::bench

@@ -79,7 +79,7 @@ Times OneChangedRow() {
       201, [&] { return large.Time(); }, [&] { return small.Time(); });
 }
 
-struct Crowd {
+struct Watchers {
   double p99_lag;  // From when a tick was due, had none been late, until a watcher has it or a
                    // later one.
   double tick;     // The mean time of its systems.
@@ -87,7 +87,7 @@ struct Crowd {
 };
 
 // Each tick moves 1,000 of 100,000 entities, on every page, and the 200 centres.
-Crowd Follow(std::size_t watchers, bool own_centres) {
+Watchers Follow(std::size_t watchers, bool own_centres) {
   constexpr int kTicks = 300;
   const ServerProcess server;
   const RemoteWorld world = Fill(server.address(), 100'000);

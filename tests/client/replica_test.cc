@@ -19,8 +19,8 @@ namespace {
 using namespace std::chrono_literals;
 using testing::ElementsAre;
 
-RemoteWorld Open(const std::string& address,
-                 const ClientOptions& options = {.reconnect_timeout = 60s}) {
+RemoteWorld OpenPatiently(const std::string& address,
+                          const ClientOptions& options = {.reconnect_timeout = 60s}) {
   return OrThrow(OrThrow(Connect(address, options)).Open("default"));
 }
 
@@ -43,8 +43,8 @@ TEST(Replica, EachEqualsItsQueryAtItsRevisionThroughStallsDisconnectsAndRestarts
   std::optional<ServerProcess> server(std::in_place, flags);
   const std::string address = server->address();
   Proxy proxy(address);
-  const RemoteWorld direct = Open(address);
-  const RemoteWorld shaky = Open(proxy.address());
+  const RemoteWorld direct = OpenPatiently(address);
+  const RemoteWorld shaky = OpenPatiently(proxy.address());
   OrThrow(direct.Execute(kChurnWorld));
 
   const std::vector<std::string>& queries = ChurnQueries();
@@ -122,7 +122,7 @@ TEST(Replica, EachEqualsItsQueryAtItsRevisionThroughStallsDisconnectsAndRestarts
 
 TEST(Replica, ItIsReadWithEachAsAWorldIs) {
   const ServerProcess server;
-  const RemoteWorld world = Open(server.address());
+  const RemoteWorld world = OpenPatiently(server.address());
   const Entity named = OrThrow(world.Spawn(Position{1, 2}, Label{"one"}));
   const Entity frozen = OrThrow(world.Spawn(Position{3, 4}, Frozen{}));
   const Replica replica =
@@ -149,9 +149,9 @@ TEST(Replica, ItIsReadWithEachAsAWorldIs) {
 TEST(RemoteWatch, AfterABrokenConnectionItGetsOnlyWhatItMissed) {
   const ServerProcess server;
   Proxy proxy(server.address());
-  const RemoteWorld world = Open(server.address());
+  const RemoteWorld world = OpenPatiently(server.address());
   const std::vector<Entity> e = OrThrow(world.SpawnMany(std::vector<Position>(3)));
-  Watcher watcher = OrThrow(Open(proxy.address()).Watch("SELECT Position.x"));
+  Watcher watcher = OrThrow(OpenPatiently(proxy.address()).Watch("SELECT Position.x"));
   OrThrow(watcher.Next());
   proxy.LoseReplies();
   OrThrow(world.Set(e[1], Position{7, 0}));
@@ -164,7 +164,7 @@ TEST(RemoteWatch, AfterABrokenConnectionItGetsOnlyWhatItMissed) {
 TEST(RemoteWatch, ANewEpochBringsAResetUnlessTheQueryNamesAHandle) {
   std::optional<ServerProcess> server(std::in_place);
   const std::string address = server->address();
-  const RemoteWorld world = Open(address);
+  const RemoteWorld world = OpenPatiently(address);
   const Entity ship = OrThrow(world.Spawn(Position{1, 0}));
   Watcher all = OrThrow(world.Watch("SELECT id"));
   Watcher one = OrThrow(world.Watch("SELECT id WHERE id = $ship", {{"ship", ship}}));
@@ -173,7 +173,7 @@ TEST(RemoteWatch, ANewEpochBringsAResetUnlessTheQueryNamesAHandle) {
   server.reset();
   server.emplace(std::vector<std::string>(), address);
   // The same revision, of another history.
-  OrThrow(Open(address).SpawnMany(std::vector<Position>(2)));
+  OrThrow(OpenPatiently(address).SpawnMany(std::vector<Position>(2)));
   const WatchUpdate update = NextChange(all);
   EXPECT_TRUE(update.reset);
   EXPECT_EQ(update.enter.size(), 2);
@@ -184,7 +184,7 @@ TEST(RemoteWatch, ANewEpochBringsAResetUnlessTheQueryNamesAHandle) {
 
 TEST(RemoteWatch, OneThatStallsHoldsUpNobodyAndThenCatchesUpInFewSteps) {
   const ServerProcess server;
-  const RemoteWorld world = Open(server.address());
+  const RemoteWorld world = OpenPatiently(server.address());
   OrThrow(world.Execute("CREATE COMPONENT P (x i64); SPAWN 200000 OF P"));
   Watcher stalled = OrThrow(world.Watch("SELECT P"));
   Watcher prompt = OrThrow(world.Watch("SELECT max(P.x)"));
@@ -203,7 +203,7 @@ TEST(RemoteWatch, OneThatStallsHoldsUpNobodyAndThenCatchesUpInFewSteps) {
 
 TEST(RemoteWatch, OneThatStallsDoesNotHoldUpTheServersStop) {
   ServerProcess server;
-  const RemoteWorld world = Open(server.address());
+  const RemoteWorld world = OpenPatiently(server.address());
   OrThrow(world.Execute("CREATE COMPONENT P (x i64); SPAWN 200000 OF P"));
   const Watcher stalled = OrThrow(world.Watch("SELECT P"));
   for (int i = 0; i < 40; ++i, std::this_thread::sleep_for(10ms))
@@ -218,7 +218,8 @@ TEST(RemoteWatch, OneThatStallsDoesNotHoldUpTheServersStop) {
 TEST(RemoteWatch, ACallerThatNeverWaitsStillHearsOfALostServerAndResumes) {
   std::optional<ServerProcess> server(std::in_place);
   const std::string address = server->address();
-  Watcher watcher = OrThrow(Open(address, {.reconnect_timeout = 300ms}).Watch("SELECT id"));
+  Watcher watcher =
+      OrThrow(OpenPatiently(address, {.reconnect_timeout = 300ms}).Watch("SELECT id"));
   OrThrow(watcher.Next());
   const auto poll = [&] {
     std::this_thread::sleep_for(1ms);
@@ -235,7 +236,7 @@ TEST(RemoteWatch, ACallerThatNeverWaitsStillHearsOfALostServerAndResumes) {
 
 TEST(RemoteWatch, ARateCapMakesStepsLarger) {
   const ServerProcess server;
-  const RemoteWorld world = Open(server.address());
+  const RemoteWorld world = OpenPatiently(server.address());
   EXPECT_FAILS(world.Watch("SELECT tick", {}, {.max_rate = -1}), kInvalidValue, "rate must be");
   const auto start = Stop::Clock::now();
   Watcher watcher = OrThrow(world.Watch("SELECT tick", {}, {.max_rate = 5}));

@@ -15,14 +15,14 @@ namespace {
 constexpr std::array kNames = {"Val", "Fin", "Odd", "Iso[1]", "Iso[2]", "Up", "Pal", "Own"};
 constexpr std::size_t kFirstRef = 5;
 
-struct Thing {
+struct RuledThing {
   std::map<std::string, Value> has;  // With null for a tag.
   std::uint64_t toggled = 0;
   std::uint64_t changed = 0;
 };
 
-struct Model {
-  void Mark(Thing& thing, const std::string& name, bool toggles) const {
+struct RuleModel {
+  void Mark(RuledThing& thing, const std::string& name, bool toggles) const {
     if (name != "Val") return;
     thing.changed = now;
     if (toggles) thing.toggled = now;
@@ -67,7 +67,7 @@ struct Model {
     return true;
   }
 
-  static bool Refers(const Thing& thing, const std::string& name, Entity target) {
+  static bool Refers(const RuledThing& thing, const std::string& name, Entity target) {
     const auto found = thing.has.find(name);
     return found != thing.has.end() && found->second == target;
   }
@@ -92,13 +92,13 @@ struct Model {
     cascaded.clear();
   }
 
-  std::map<Entity, Thing> things;
+  std::map<Entity, RuledThing> things;
   std::map<Entity, std::uint64_t> lost;
   std::set<Entity> cascaded;
   std::uint64_t now = 0;
 };
 
-void ExpectAgreement(const Reader& world, const Model& model, std::uint64_t since) {
+void ExpectAgreement(const Reader& world, const RuleModel& model, std::uint64_t since) {
   ASSERT_EQ(internal::Engine::Of(world).state().FindInconsistency(), "");
   const auto sorted = [&](const Filter& filter) {
     const std::vector<Entity> found = OrThrow(world.Entities(filter));
@@ -114,7 +114,7 @@ void ExpectAgreement(const Reader& world, const Model& model, std::uint64_t sinc
     std::set<Entity> holders;
     for (const auto& [other, its] : model.things) {
       for (const char* name : std::span(kNames).subspan(kFirstRef)) {
-        if (Model::Refers(its, name, e)) holders.insert(other);
+        if (RuleModel::Refers(its, name, e)) holders.insert(other);
       }
     }
     ASSERT_EQ(sorted(RefersTo(e)), holders) << e;
@@ -136,9 +136,9 @@ void ExpectAgreement(const Reader& world, const Model& model, std::uint64_t sinc
   ASSERT_EQ(sorted(With({OrThrow(world.Describe("Iso")).id}) ^ Changed(val, since)), either);
 }
 
-class Driver {
+class RuleDriver {
  public:
-  explicit Driver(unsigned seed) : random_(seed) {
+  explicit RuleDriver(unsigned seed) : random_(seed) {
     for (const std::string type :
          {"Val (v string) TRACKED", "Fin (v string) FINALIZER", "Odd (v string)",
           "Iso (v string) ISOTOPE", "Up (v ref ON DESTROY CASCADE)", "Pal (v ref ON DESTROY CLEAR)",
@@ -153,12 +153,12 @@ class Driver {
 
   void Step() {
     Batch batch;
-    Model after = model_;
+    RuleModel after = model_;
     after.now = world_.Revision() + 1;
     bool ok = true;
     for (std::size_t steps = 1 + Below(8); steps > 0 && ok; --steps) {
       Batch longer = batch;
-      Model changed = after;
+      RuleModel changed = after;
       // Most writes that would fail are left out, or few batches would get far.
       ok = Write(longer, changed);
       if (!ok && Below(10) > 0) {
@@ -194,13 +194,13 @@ class Driver {
  private:
   std::size_t Below(std::size_t limit) { return random_() % limit; }
 
-  Entity Pick(const Model& model) {
+  Entity Pick(const RuleModel& model) {
     if (model.things.empty() || Below(40) == 0) return Entity(Below(8), 1000);
     return std::next(model.things.begin(), Below(model.things.size()))->first;
   }
 
   // Does one write to both, and says whether it should succeed.
-  bool Write(Batch& batch, Model& model) {
+  bool Write(Batch& batch, RuleModel& model) {
     const Entity e = Pick(model);
     const std::size_t which = Below(kNames.size());
     const std::string name = kNames[which];
@@ -244,14 +244,14 @@ class Driver {
 
   std::mt19937 random_;
   World world_;
-  Model model_;
-  std::optional<std::pair<View, Model>> past_;
+  RuleModel model_;
+  std::optional<std::pair<View, RuleModel>> past_;
 };
 
 class RulesModelTest : public testing::TestWithParam<unsigned> {};
 
 TEST_P(RulesModelTest, TheWorldAgreesWithAMap) {
-  Driver driver(GetParam());
+  RuleDriver driver(GetParam());
   for (int step = 0; step < 300 && !HasFailure(); ++step) {
     SCOPED_TRACE(testing::Message() << "seed " << GetParam() << ", step " << step);
     driver.Step();

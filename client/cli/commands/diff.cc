@@ -10,16 +10,16 @@
 namespace orrery::cli {
 namespace {
 
-using Kind = Difference::Kind;
-
 // A newer server may have kinds that this doesn't know.
-const char* NameOf(Kind kind) {
+const char* KindName(Difference::Kind kind) {
   constexpr std::array kNames = {"resource", "entity", "name", "component", "field"};
   return static_cast<std::size_t>(kind) < kNames.size() ? kNames[static_cast<std::size_t>(kind)]
                                                         : "other";
 }
 
-bool IsPresence(Kind kind) { return kind == Kind::kEntity || kind == Kind::kComponent; }
+bool IsPresence(Difference::Kind kind) {
+  return kind == Difference::Kind::kEntity || kind == Difference::Kind::kComponent;
+}
 
 Value UnlessEmpty(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
@@ -35,9 +35,9 @@ void PrintSentences(const WorldDiff& diff, const std::string& left, const std::s
               << " and " << ToCell(one.right) << " in " << right << '\n';
   }
   for (const DifferenceCount& count : diff.counts) {
-    std::cout << (count.kind == Kind::kEntity ? "entities"
-                  : count.kind == Kind::kName ? "name"
-                                              : internal::Printable(count.subject));
+    std::cout << (count.kind == Difference::Kind::kEntity ? "entities"
+                  : count.kind == Difference::Kind::kName ? "name"
+                                                          : internal::Printable(count.subject));
     if (IsPresence(count.kind)) {
       std::cout << ": " << WithThousands(count.only_left) << " only in " << left << ", "
                 << WithThousands(count.only_right) << " only in " << right << '\n';
@@ -54,10 +54,10 @@ void AddSummary(const WorldDiff& diff, Printer& printer) {
   for (const std::string& statement : SpellSchema(diff.right))
     printer.Add({"schema", {}, {}, {}, statement, {}});
   for (const Difference& one : diff.resources)
-    printer.Add({NameOf(one.kind), one.subject, {}, one.left, one.right, {}});
+    printer.Add({KindName(one.kind), one.subject, {}, one.left, one.right, {}});
   for (const DifferenceCount& count : diff.counts) {
     const bool sided = IsPresence(count.kind);
-    printer.Add({NameOf(count.kind),
+    printer.Add({KindName(count.kind),
                  UnlessEmpty(count.subject),
                  {},
                  sided ? Value(count.only_left) : Value(),
@@ -79,7 +79,7 @@ void Compare(Invocation& run) {
     return printer.emplace(run.format, headings);
   };
   const DifferenceSink rows = [&](const Difference& one) {
-    std::vector<Value> row = {NameOf(one.kind), human ? one.subject : UnlessEmpty(one.subject),
+    std::vector<Value> row = {KindName(one.kind), human ? one.subject : UnlessEmpty(one.subject),
                               one.entity, one.left, one.right};
     if (!human) row.emplace_back();
     begin().Add(row);

@@ -63,7 +63,7 @@ bool IsJson(const Invocation& run, std::string_view text) {
          (first != std::string_view::npos && (text[first] == '{' || text[first] == '['));
 }
 
-void Run(Invocation& run) {
+void RunImport(Invocation& run) {
   const std::string& path = run.Text("FILE");
   CsvOptions csv = CsvOptionsOf(run);
   const ImportOptions options = ImportOptionsOf(run);
@@ -128,7 +128,7 @@ Command ImportCommand() {
            {"--header", "a,b,c", "The columns of a file that has no header"},
            {"--encoding", "NAME", "As iconv names it, such as SHIFT_JIS"},
            {"--format", "FORMAT", "csv, tsv, json or jsonl"}},
-          Run};
+          RunImport};
 }
 
 }  // namespace orrery::cli

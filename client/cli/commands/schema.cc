@@ -90,7 +90,7 @@ void PrintCsv(const WorldSchema& schema) {
   for (const SystemInfo& system : schema.systems) add("system", {system.name});
 }
 
-void Show(Invocation& run) {
+void ShowSchema(Invocation& run) {
   const WorldSchema schema = OrThrow(run.world().Describe());
   if (run.format == Format::kTable) return PrintStatements(schema);
   run.format == Format::kJson ? PrintJson(schema) : PrintCsv(schema);
@@ -103,7 +103,7 @@ Command SchemaCommand() {
           "Show the component types, resources, kinds and systems, as statements",
           "orrery schema | orrery -w other exec -f -",
           {},
-          Show};
+          ShowSchema};
 }
 
 }  // namespace orrery::cli

@@ -201,7 +201,7 @@ void PrintCsv(const WorldStats& stats) {
   }
 }
 
-void Show(Invocation& run) {
+void ShowStats(Invocation& run) {
   WorldStats stats = OrThrow(run.world().Stats());
   std::stable_sort(
       stats.archetypes.begin(), stats.archetypes.end(),
@@ -217,7 +217,7 @@ Command StatsCommand() {
           "Show a world's entities, memory, archetypes, kinds and systems",
           "orrery stats",
           {{"--all", "", "List every archetype, not only the 20 largest", Option::Kind::kFlag}},
-          Show};
+          ShowStats};
 }
 
 }  // namespace orrery::cli

@@ -257,7 +257,7 @@ class Top {
   Trend memory_;
 };
 
-void Run(Invocation& run) {
+void RunTop(Invocation& run) {
   if (run.format == Format::kCsv) throw UsageError("top writes a table or JSON");
   const double seconds = run.Number("--interval").value_or(1);
   if (seconds < 0.05 || seconds > 3600)
@@ -307,7 +307,7 @@ Command TopCommand() {
       "orrery top -w meadow",
       {{"--interval", "SECONDS", "Between two looks (default: 1)"},
        {"--count", "N", "Print so many looks and end, as without a terminal (default there: 1)"}},
-      Run};
+      RunTop};
 }
 
 }  // namespace orrery::cli

@@ -9,22 +9,21 @@
 namespace orrery::internal {
 namespace {
 
-using Kind = Aggregate::Kind;
 using Nodes = std::vector<NodePtr>;
 
-constexpr std::pair<std::string_view, Kind> kAggregates[] = {
-    {"count", Kind::kCount},
-    {"count_if", Kind::kCountIf},
-    {"sum", Kind::kSum},
-    {"avg", Kind::kAvg},
-    {"min", Kind::kMin},
-    {"max", Kind::kMax},
-    {"stddev", Kind::kStddev},
-    {"stddev_samp", Kind::kStddev},
-    {"stddev_pop", Kind::kStddevPop},
-    {"variance", Kind::kVariance},
-    {"var_samp", Kind::kVariance},
-    {"var_pop", Kind::kVarPop},
+constexpr std::pair<std::string_view, Aggregate::Kind> kAggregates[] = {
+    {"count", Aggregate::Kind::kCount},
+    {"count_if", Aggregate::Kind::kCountIf},
+    {"sum", Aggregate::Kind::kSum},
+    {"avg", Aggregate::Kind::kAvg},
+    {"min", Aggregate::Kind::kMin},
+    {"max", Aggregate::Kind::kMax},
+    {"stddev", Aggregate::Kind::kStddev},
+    {"stddev_samp", Aggregate::Kind::kStddev},
+    {"stddev_pop", Aggregate::Kind::kStddevPop},
+    {"variance", Aggregate::Kind::kVariance},
+    {"var_samp", Aggregate::Kind::kVariance},
+    {"var_pop", Aggregate::Kind::kVarPop},
 };
 
 constexpr std::pair<std::string_view, FilterOp> kTests[] = {{"has", FilterOp::kHas},
@@ -76,14 +75,14 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   Reject(call.name.span, "no function named ", Excerpt(name), Suggest(name, names));
 }
 
-Operand Binder::AggregateCall(const ast::Expr& call, Kind kind, Scope& scope) {
+Operand Binder::AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope& scope) {
   CheckArguments(call, 1, 1);
   if (scope.aggregates == nullptr) {
     Reject(call.span, "an aggregate can't stand here; put it in a subquery, as in (SELECT ",
            call.name.text, "(...))");
   }
   ReadRows(scope, call.span);
-  if (kind == Kind::kCount && call.args[0]->kind == ast::Expr::Kind::kStar) {
+  if (kind == Aggregate::Kind::kCount && call.args[0]->kind == ast::Expr::Kind::kStar) {
     return Operand::Scalar(AggregateOf(call, kind, nullptr, scope));
   }
   auto* const aggregates = std::exchange(scope.aggregates, nullptr);
@@ -97,21 +96,23 @@ Operand Binder::AggregateCall(const ast::Expr& call, Kind kind, Scope& scope) {
                         [&](Nodes args) { return AggregateOf(call, kind, args[0], scope); });
 }
 
-Aggregate Binder::Typed(const ast::Expr& call, Kind kind, NodePtr argument) {
+Aggregate Binder::Typed(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument) {
   ScalarType scalar = ScalarType::kF64;
-  if (kind == Kind::kCount || kind == Kind::kCountIf) {
+  if (kind == Aggregate::Kind::kCount || kind == Aggregate::Kind::kCountIf) {
     scalar = ScalarType::kI64;
-    if (kind == Kind::kCountIf) argument = typing_.Expect(argument, Lane::kBool);
-  } else if (kind == Kind::kMin || kind == Kind::kMax) {
+    if (kind == Aggregate::Kind::kCountIf) argument = typing_.Expect(argument, Lane::kBool);
+  } else if (kind == Aggregate::Kind::kMin || kind == Aggregate::Kind::kMax) {
     scalar = argument->scalar;
   } else {
     argument = typing_.Number(argument);
-    if (kind == Kind::kSum && IsInteger(argument->lane)) scalar = ScalarOf(argument->lane);
+    if (kind == Aggregate::Kind::kSum && IsInteger(argument->lane))
+      scalar = ScalarOf(argument->lane);
   }
   return {kind, argument, call.distinct, scalar, call.span};
 }
 
-NodePtr Binder::AggregateOf(const ast::Expr& call, Kind kind, NodePtr argument, Scope& scope) {
+NodePtr Binder::AggregateOf(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument,
+                            Scope& scope) {
   const Aggregate typed = Typed(call, kind, std::move(argument));
   argument = typed.argument;
   const ScalarType scalar = typed.scalar;

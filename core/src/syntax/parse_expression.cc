@@ -11,7 +11,7 @@ namespace orrery::internal {
 namespace {
 
 using ast::ExprPtr;
-using Kind = ast::Expr::Kind;
+using ExprKind = ast::Expr::Kind;
 
 // As in PostgreSQL, from the loosest.
 enum Precedence {
@@ -40,7 +40,7 @@ QueryParser::Nested::Nested(QueryParser& parser) : parser_(parser) {
   ++parser_.depth_;
 }
 
-QueryParser::Draft QueryParser::Begin(Kind kind) {
+QueryParser::Draft QueryParser::Begin(ExprKind kind) {
   auto draft = std::make_unique<ast::Expr>();
   draft->kind = kind;
   draft->span = tokens_.Peek().span;
@@ -51,7 +51,7 @@ QueryParser::Draft QueryParser::Begin(Kind kind) {
   return draft;
 }
 
-QueryParser::Draft QueryParser::Wrap(Kind kind, ExprPtr first) {
+QueryParser::Draft QueryParser::Wrap(ExprKind kind, ExprPtr first) {
   Draft draft = Begin(kind);
   draft->span = first->span;
   draft->args.push_back(std::move(first));
@@ -100,12 +100,12 @@ ExprPtr QueryParser::Infix(ExprPtr left, int precedence) {
   if (precedence == kIs) return Is(std::move(left));
   if (precedence == kMember) return Membership(std::move(left));
   if (precedence == kAnd || precedence == kOr) {
-    Draft chain = Wrap(precedence == kAnd ? Kind::kAnd : Kind::kOr, std::move(left));
+    Draft chain = Wrap(precedence == kAnd ? ExprKind::kAnd : ExprKind::kOr, std::move(left));
     while (tokens_.Accept(precedence == kAnd ? "AND" : "OR"))
       chain->args.push_back(Binary(precedence));
     return Finish(std::move(chain));
   }
-  Draft draft = Wrap(Kind::kBinary, std::move(left));
+  Draft draft = Wrap(ExprKind::kBinary, std::move(left));
   const Token symbol = tokens_.Take();
   draft->name = {absl::AsciiStrToLower(symbol.text), symbol.span};
   draft->args.push_back(Binary(precedence));
@@ -119,10 +119,10 @@ ExprPtr QueryParser::Infix(ExprPtr left, int precedence) {
 ExprPtr QueryParser::Is(ExprPtr left) {
   tokens_.Take();
   bool negated = tokens_.Accept("NOT");
-  Draft draft = Wrap(Kind::kBinary, std::move(left));
+  Draft draft = Wrap(ExprKind::kBinary, std::move(left));
   draft->name = {"is", draft->span};
   if (tokens_.Accept("NULL")) {
-    draft->kind = Kind::kIsNull;
+    draft->kind = ExprKind::kIsNull;
   } else if (tokens_.Is("TRUE") || tokens_.Is("FALSE")) {
     draft->args.push_back(Word());
   } else if (tokens_.Accept("DISTINCT")) {
@@ -133,19 +133,19 @@ ExprPtr QueryParser::Is(ExprPtr left) {
     tokens_.Unexpected("NULL, TRUE, FALSE or DISTINCT FROM");
   }
   ExprPtr test = Finish(std::move(draft));
-  return negated ? Finish(Wrap(Kind::kNot, std::move(test))) : std::move(test);
+  return negated ? Finish(Wrap(ExprKind::kNot, std::move(test))) : std::move(test);
 }
 
 ExprPtr QueryParser::Membership(ExprPtr left) {
   const bool negated = tokens_.Accept("NOT");
-  Draft draft = Wrap(Kind::kBinary, std::move(left));
+  Draft draft = Wrap(ExprKind::kBinary, std::move(left));
   if (tokens_.Accept("BETWEEN")) {
-    draft->kind = Kind::kBetween;
+    draft->kind = ExprKind::kBetween;
     draft->args.push_back(Binary(kMember));
     tokens_.Expect("AND");
     draft->args.push_back(Binary(kMember));
   } else if (tokens_.Accept("IN")) {
-    draft->kind = Kind::kIn;
+    draft->kind = ExprKind::kIn;
     if (tokens_.Is("SELECT", 1)) {
       Subquery(*draft);
     } else if (tokens_.Peek().kind == Token::Kind::kParameter) {
@@ -162,7 +162,7 @@ ExprPtr QueryParser::Membership(ExprPtr left) {
     tokens_.Unexpected("IN, BETWEEN or LIKE");
   }
   ExprPtr test = Finish(std::move(draft));
-  return negated ? Finish(Wrap(Kind::kNot, std::move(test))) : std::move(test);
+  return negated ? Finish(Wrap(ExprKind::kNot, std::move(test))) : std::move(test);
 }
 
 ExprPtr QueryParser::Prefix() {
@@ -173,7 +173,7 @@ ExprPtr QueryParser::Prefix() {
   if (!is_not && tokens_.Peek(1).kind == Token::Kind::kInteger && !tokens_.Is("::", 2)) {
     return Literal(true);
   }
-  Draft draft = Begin(is_not ? Kind::kNot : Kind::kNegate);
+  Draft draft = Begin(is_not ? ExprKind::kNot : ExprKind::kNegate);
   tokens_.Take();
   draft->args.push_back(Binary(is_not ? kNot : kSign));
   return Finish(std::move(draft));
@@ -183,14 +183,14 @@ ExprPtr QueryParser::Operand() {
   ExprPtr operand = Primary();
   while (true) {
     if (tokens_.Accept("->")) {
-      operand = Path(Wrap(Kind::kPath, std::move(operand)));
+      operand = Path(Wrap(ExprKind::kPath, std::move(operand)));
     } else if (tokens_.Accept("[")) {
-      Draft element = Wrap(Kind::kElement, std::move(operand));
+      Draft element = Wrap(ExprKind::kElement, std::move(operand));
       element->args.push_back(Expression());
       tokens_.Expect("]");
       operand = Finish(std::move(element));
     } else if (tokens_.Accept("::")) {
-      Draft cast = Wrap(Kind::kCast, std::move(operand));
+      Draft cast = Wrap(ExprKind::kCast, std::move(operand));
       cast->type = CastType();
       operand = Finish(std::move(cast));
     } else {
@@ -202,7 +202,7 @@ ExprPtr QueryParser::Operand() {
 ExprPtr QueryParser::Primary() {
   if (tokens_.IsName()) return Word();
   if (tokens_.Is("(") && tokens_.Is("SELECT", 1)) {
-    Draft draft = Begin(Kind::kSubquery);
+    Draft draft = Begin(ExprKind::kSubquery);
     Subquery(*draft);
     return Finish(std::move(draft));
   }
@@ -214,7 +214,7 @@ ExprPtr QueryParser::Primary() {
     return inner;
   }
   if (tokens_.Is("[")) {
-    Draft draft = Begin(Kind::kArray);
+    Draft draft = Begin(ExprKind::kArray);
     tokens_.Take();
     List(*draft, "]");
     return Finish(std::move(draft));
@@ -223,7 +223,7 @@ ExprPtr QueryParser::Primary() {
 }
 
 ExprPtr QueryParser::Literal(bool negative) {
-  Draft draft = Begin(Kind::kLiteral);
+  Draft draft = Begin(ExprKind::kLiteral);
   if (negative) tokens_.Take();
   const Token::Kind kind = tokens_.Peek().kind;
   if (kind == Token::Kind::kSymbol || kind == Token::Kind::kEnd) tokens_.Unexpected("a value");
@@ -252,11 +252,11 @@ ExprPtr QueryParser::Literal(bool negative) {
       draft->value = Entity::Parse(text).value_or(Entity());
       break;
     case Token::Kind::kParameter:
-      draft->kind = Kind::kParameter;
+      draft->kind = ExprKind::kParameter;
       parameters_.push_back(draft->name);
       break;
     case Token::Kind::kEntityName:
-      draft->kind = Kind::kEntityName;
+      draft->kind = ExprKind::kEntityName;
       break;
     default:
       draft->value = text;
@@ -266,7 +266,7 @@ ExprPtr QueryParser::Literal(bool negative) {
 
 ExprPtr QueryParser::Word() {
   if (subqueries_ > 0 && tokens_.Is("OUTER") && tokens_.Is(".", 1)) {
-    Draft draft = Begin(Kind::kPath);
+    Draft draft = Begin(ExprKind::kPath);
     for (; draft->outer < subqueries_ && tokens_.Is(".", 1) && tokens_.Accept("OUTER");
          ++draft->outer)
       tokens_.Take();
@@ -274,17 +274,17 @@ ExprPtr QueryParser::Word() {
   }
   // Whatever it spells, a word before `.` or `?` is a component.
   if (tokens_.Peek().kind == Token::Kind::kQuotedName || tokens_.Is(".", 1) || tokens_.Is("?", 1)) {
-    return Path(Begin(Kind::kPath));
+    return Path(Begin(ExprKind::kPath));
   }
   if (tokens_.Is("CASE")) return Case();
   if (tokens_.Is("TRUE") || tokens_.Is("FALSE") || tokens_.Is("NULL")) {
-    Draft draft = Begin(Kind::kLiteral);
+    Draft draft = Begin(ExprKind::kLiteral);
     if (!tokens_.Is("NULL")) draft->value = tokens_.Is("TRUE");
     tokens_.Take();
     return Finish(std::move(draft));
   }
   if (IsReserved(tokens_.Peek().text)) tokens_.Unexpected("a value");
-  return tokens_.Is("(", 1) ? Call() : Path(Begin(Kind::kPath));
+  return tokens_.Is("(", 1) ? Call() : Path(Begin(ExprKind::kPath));
 }
 
 ast::Name QueryParser::Component() {
@@ -327,25 +327,25 @@ ExprPtr QueryParser::Path(Draft draft) {
 }
 
 ExprPtr QueryParser::Call() {
-  Draft draft = Begin(Kind::kCall);
+  Draft draft = Begin(ExprKind::kCall);
   draft->name = tokens_.ExpectName("a function");
   absl::AsciiStrToLower(&draft->name.text);
   const std::string& name = draft->name.text;
   if (name == "exists") {
-    draft->kind = Kind::kExists;
+    draft->kind = ExprKind::kExists;
     Subquery(*draft);
     return Finish(std::move(draft));
   }
   tokens_.Take();
   if (name == "random" || name == "normal") draft->site = sites_++;
   if (name == "cast") {
-    draft->kind = Kind::kCast;
+    draft->kind = ExprKind::kCast;
     draft->args.push_back(Expression());
     tokens_.Expect("AS");
     draft->type = CastType();
     tokens_.Expect(")");
   } else if (tokens_.Is("*")) {
-    Draft star = Begin(Kind::kStar);
+    Draft star = Begin(ExprKind::kStar);
     tokens_.Take();
     draft->args.push_back(Finish(std::move(star)));
     tokens_.Expect(")");
@@ -355,19 +355,19 @@ ExprPtr QueryParser::Call() {
   }
   if (tokens_.Is("FILTER") && tokens_.Is("(", 1) && draft->args.size() == 1)
     AggregateFilter(*draft);
-  if (draft->kind == Kind::kCall && tokens_.Is("OVER") && tokens_.Is("(", 1)) Over(*draft);
+  if (draft->kind == ExprKind::kCall && tokens_.Is("OVER") && tokens_.Is("(", 1)) Over(*draft);
   return Finish(std::move(draft));
 }
 
 // Aggregates pass over nulls, so `f(x) FILTER (WHERE c)` is `f(CASE WHEN c THEN x END)`.
 void QueryParser::AggregateFilter(ast::Expr& call) {
   call.filtered = true;
-  if (call.args[0]->kind == Kind::kStar && call.name.text == "count") {
-    Draft any = Begin(Kind::kLiteral);
+  if (call.args[0]->kind == ExprKind::kStar && call.name.text == "count") {
+    Draft any = Begin(ExprKind::kLiteral);
     any->value = true;
     call.args[0] = std::move(any);
   }
-  Draft chosen = Begin(Kind::kCase);
+  Draft chosen = Begin(ExprKind::kCase);
   for (const char* word : {"FILTER", "(", "WHERE"}) tokens_.Expect(word);
   chosen->args.resize(4);
   chosen->args[1] = Expression();
@@ -377,7 +377,7 @@ void QueryParser::AggregateFilter(ast::Expr& call) {
 }
 
 ExprPtr QueryParser::Case() {
-  Draft draft = Begin(Kind::kCase);
+  Draft draft = Begin(ExprKind::kCase);
   tokens_.Take();
   draft->args.push_back(tokens_.Is("WHEN") ? nullptr : Expression());
   do {

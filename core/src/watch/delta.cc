@@ -13,7 +13,7 @@ namespace {
 enum class Fate : std::uint8_t { kSame, kChanged, kEntered };
 
 // Rows that follow each other in both results.
-struct Run {
+struct RowRun {
   std::size_t before;
   std::size_t after;
   std::size_t count;
@@ -21,9 +21,9 @@ struct Run {
 
 // Most rows keep their order, so the two lists are walked side by side, and only the rows that are
 // out of step are looked up.
-std::vector<Run> Pair(std::span<const Entity> before, std::span<const Entity> after,
-                      std::vector<Entity>& gone) {
-  std::vector<Run> runs;
+std::vector<RowRun> Pair(std::span<const Entity> before, std::span<const Entity> after,
+                         std::vector<Entity>& gone) {
+  std::vector<RowRun> runs;
   absl::flat_hash_map<std::uint64_t, std::size_t> old_rows;
   absl::flat_hash_map<std::uint64_t, std::size_t> new_rows;
   const auto add = [&](std::size_t i, std::size_t j) {
@@ -52,7 +52,7 @@ std::vector<Run> Pair(std::span<const Entity> before, std::span<const Entity> af
   return runs;
 }
 
-void MarkChanges(const Column& a, const Column& b, Run run, std::vector<Fate>& fates) {
+void MarkChanges(const Column& a, const Column& b, RowRun run, std::vector<Fate>& fates) {
   constexpr std::size_t kAtOnce = 8;
   const bool plain = !IsText(a.type.scalar) && a.nulls.empty() && b.nulls.empty();
   const std::size_t width = SizeOf(a.type.scalar) * a.type.elements();
@@ -95,7 +95,7 @@ bool SameRows(const Table& a, const Table& b) {
 
 void FindDelta(const Table& before, const Table& after, WatchUpdate& update) {
   std::vector<Fate> fates(after.size(), Fate::kEntered);
-  for (const Run& run :
+  for (const RowRun& run :
        Pair(before["id"].Values<Entity>(), after["id"].Values<Entity>(), update.leave)) {
     std::fill_n(fates.data() + run.after, run.count, Fate::kSame);
     for (std::size_t i = 0; i < after.columns.size(); ++i)

@@ -47,37 +47,37 @@ void AddSchema(const Schema& schema, Digest& digest) {
 }
 
 // What is the same for all rows of an archetype.
-struct Shape {
+struct RowTypes {
   std::uint64_t schemas = 0;
   std::vector<const ComponentType*> types;  // By name.
   std::vector<const PagedColumn*> columns;  // For each; null unless it has one.
 };
 
-Shape ShapeOf(const State& state, ArchetypeId id, const std::vector<ComponentId>& side) {
-  Shape shape;
+RowTypes RowTypesOf(const State& state, ArchetypeId id, const std::vector<ComponentId>& side) {
+  RowTypes held;
   for (const ArchetypeGraph::Set set : {state.graph.Components(id), ArchetypeGraph::Set(side)}) {
     for (const ComponentId component : set) {
       const ComponentType& type = (*state.catalog)[component];
-      if (!type.layout->local) shape.types.push_back(&type);
+      if (!type.layout->local) held.types.push_back(&type);
     }
   }
-  std::sort(shape.types.begin(), shape.types.end(),
+  std::sort(held.types.begin(), held.types.end(),
             [](auto* a, auto* b) { return a->name() < b->name(); });
   Digest digest;
-  for (const ComponentType* type : shape.types) {
+  for (const ComponentType* type : held.types) {
     AddSchema(type->schema(), digest);
-    shape.columns.push_back(state[id].Find(type->id));
+    held.columns.push_back(state[id].Find(type->id));
   }
-  shape.schemas = digest.Finish();
-  return shape;
+  held.schemas = digest.Finish();
+  return held;
 }
 
-// Gives each entity's shape, which is the same whatever its components' storage.
-class Shapes {
+// Gives the types that each entity holds, which are the same whatever its components' storage.
+class RowTypesCache {
  public:
-  explicit Shapes(const State& state) : state_(state), by_archetype_(state.graph.size()) {}
+  explicit RowTypesCache(const State& state) : state_(state), by_archetype_(state.graph.size()) {}
 
-  const Shape& Of(ArchetypeId id, std::uint32_t index) {
+  const RowTypes& Of(ArchetypeId id, std::uint32_t index) {
     constexpr std::size_t kMostKept = 1024;
     Spend(64 + 16 * state_.catalog->annexed().size());
     side_.clear();
@@ -87,19 +87,19 @@ class Shapes {
     auto& known = by_archetype_[id];
     if (const auto found = known.find(side_); found != known.end()) return found->second;
     if (known.size() == kMostKept) known.clear();
-    return known[side_] = ShapeOf(state_, id, side_);
+    return known[side_] = RowTypesOf(state_, id, side_);
   }
 
  private:
   const State& state_;
   std::vector<ComponentId> side_;
-  std::vector<std::map<std::vector<ComponentId>, Shape>> by_archetype_;
+  std::vector<std::map<std::vector<ComponentId>, RowTypes>> by_archetype_;
 };
 
 }  // namespace
 
 std::uint64_t HashOf(const State& state) {
-  Shapes shapes(state);
+  RowTypesCache row_types(state);
   Digest digest;
   digest.AddNumber(state.entities.alive());
   for (std::uint32_t index = 0; index < state.entities.slots(); ++index) {
@@ -109,14 +109,14 @@ std::uint64_t HashOf(const State& state) {
     const Position at = state.PositionOf(location);
     digest.AddNumber(entity.bits());
     digest.AddText(state.names.Of(index));
-    const Shape& shape = shapes.Of(at.archetype, index);
-    digest.AddNumber(shape.schemas);
-    for (std::size_t i = 0; i < shape.types.size(); ++i) {
-      const ComponentType& type = *shape.types[i];
+    const RowTypes& held = row_types.Of(at.archetype, index);
+    digest.AddNumber(held.schemas);
+    for (std::size_t i = 0; i < held.types.size(); ++i) {
+      const ComponentType& type = *held.types[i];
       if (type.layout->size == 0) continue;
       AddValue(*type.layout,
-               shape.columns[i] != nullptr ? shape.columns[i]->Cell(at.row)
-                                           : state.SideOf(type.id)->Find(index),
+               held.columns[i] != nullptr ? held.columns[i]->Cell(at.row)
+                                          : state.SideOf(type.id)->Find(index),
                digest);
     }
   }

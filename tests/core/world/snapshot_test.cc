@@ -58,21 +58,21 @@ TEST(Snapshot, OneOfFormatVersion1StillLoads) {
   ExpectToGoOnAlike(original, loaded);
 }
 
-struct Padded {
+struct Gapped {
   std::uint8_t small;
   std::uint64_t large;
 };
-ORRERY_COMPONENT(Padded, large, small);
+ORRERY_COMPONENT(Gapped, large, small);
 
 TEST(Snapshot, StructsBindByNameInAnyOrderAndPaddingIsNotSaved) {
   std::string saved[2];
   for (const int filler : {0, 1}) {
     World world;
     OrThrow(world.SpawnMany(std::vector<Position>(9000, {1, 2}), std::vector<Label>(9000, {"x"})));
-    Padded* padded = world.FindMutable<Padded>(OrThrow(world.Spawn(Padded{}, Velocity{3, 4})));
-    std::memset(padded, filler, sizeof(Padded));
-    padded->small = 5;
-    padded->large = 6;
+    Gapped* gapped = world.FindMutable<Gapped>(OrThrow(world.Spawn(Gapped{}, Velocity{3, 4})));
+    std::memset(gapped, filler, sizeof(Gapped));
+    gapped->small = 5;
+    gapped->large = 6;
     saved[filler] = Saved(world);
   }
   EXPECT_EQ(saved[0], saved[1]);
@@ -81,7 +81,7 @@ TEST(Snapshot, StructsBindByNameInAnyOrderAndPaddingIsNotSaved) {
   const World world = OrThrow(World::Load(both));
   EXPECT_EQ(both.get(), 'r');
   EXPECT_EQ(OrThrow(world.Get<Velocity>(Entity(9000, 1))), (Velocity{3, 4}));
-  EXPECT_EQ(OrThrow(world.Get<Padded>(Entity(9000, 1))).large, 6);
+  EXPECT_EQ(OrThrow(world.Get<Gapped>(Entity(9000, 1))).large, 6);
   EXPECT_EQ(OrThrow(world.Get<Position>(Entity(8999, 1))), (Position{1, 2}));
 }
 

@@ -8,7 +8,6 @@
 namespace orrery::test {
 namespace {
 
-using Kind = Difference::Kind;
 using testing::ElementsAre;
 using testing::UnorderedElementsAre;
 
@@ -80,12 +79,13 @@ TEST(Diff, ItFindsEachWayInWhichAForkHasParted) {
     rows.push_back(one);
     return absl::OkStatus();
   }));
-  EXPECT_THAT(rows,
-              UnorderedElementsAre(Difference{Kind::kField, "P.x", Entity(5002, 1), 1, 77},
-                                   Difference{Kind::kEntity, "", Entity(2, 1), true, false},
-                                   Difference{Kind::kComponent, "S", Entity(3, 1), false, true},
-                                   Difference{Kind::kName, "", Entity(9, 1), "nine", {}}));
-  EXPECT_THAT(diff.resources, ElementsAre(Difference{Kind::kResource, "Limit.x", {}, 5, 6}));
+  EXPECT_THAT(rows, UnorderedElementsAre(
+                        Difference{Difference::Kind::kField, "P.x", Entity(5002, 1), 1, 77},
+                        Difference{Difference::Kind::kEntity, "", Entity(2, 1), true, false},
+                        Difference{Difference::Kind::kComponent, "S", Entity(3, 1), false, true},
+                        Difference{Difference::Kind::kName, "", Entity(9, 1), "nine", {}}));
+  EXPECT_THAT(diff.resources,
+              ElementsAre(Difference{Difference::Kind::kResource, "Limit.x", {}, 5, 6}));
   EXPECT_EQ(diff.counts.size(), 4);
   ASSERT_EQ(diff.right.components.size(), 1);
   EXPECT_EQ(diff.right.components[0].schema.name, "New");
