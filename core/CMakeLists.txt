@@ -23,5 +23,6 @@ target_compile_options(orrery_core PUBLIC -ffp-contract=off)
 target_compile_options(orrery_core PRIVATE -fno-math-errno -fno-trapping-math)
 
 # The loops over rows need -O3 to be vectorised. Elsewhere it only slows the build.
-list(FILTER sources INCLUDE REGEX "/src/(eval/|exec/join/(grid_finder|pair_batch)|storage/store/(entities|shortcuts)|exec/pieces|model/fields)")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
+orrery_optimise(3 src/eval/*.cc src/eval/kernels/*.cc src/exec/join/grid_finder.cc src/exec/join/pair_batch.cc
+  src/exec/pieces.cc src/model/fields.cc src/storage/store/entities.cc src/storage/store/shortcuts.cc)
+orrery_unite(orrery_core 10)

@@ -1,7 +1,7 @@
 # The Debian 12 packages behind each command of ./dev, and how they get installed.
 # shellcheck shell=bash disable=SC2034
 
-BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libabsl-dev libsleef-dev libxxhash-dev
+BUILD_PACKAGES=(g++ cmake ninja-build ccache mold pkg-config libabsl-dev libsleef-dev libxxhash-dev
   libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libcli11-dev libspdlog-dev
   libutf8proc-dev libzstd-dev libssl-dev prometheus-cpp-dev libedit-dev libcsv-dev nlohmann-json3-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libsqlite3-dev openssl curl tmux zsh python3-grpcio python3-numpy python3-protobuf)

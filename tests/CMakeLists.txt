@@ -21,18 +21,25 @@ find_package(GTest CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 include(GoogleTest)
 
+# Tests spend their time compiling.
+add_compile_options(-O0)
+
+add_library(orrery_test_support STATIC support/churn.cc support/fake_disk.cc support/random_scripts.cc
+  support/rows.cc)
+orrery_target(orrery_test_support)
+target_include_directories(orrery_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/server/src)
+target_link_libraries(orrery_test_support PUBLIC orrery::core GTest::gmock_main)
+orrery_unite(orrery_test_support 10)
+
 # One program of all the tests in some folders.
 function(orrery_tests target)
   list(TRANSFORM ARGN APPEND /*_test.cc OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  add_executable(${target} ${sources} support/churn.cc support/rows.cc)
+  add_executable(${target} ${sources})
   orrery_target(${target})
-  orrery_precompile(${target} <gmock/gmock.h> <random> <thread>)
-  # Tests spend their time compiling.
-  target_compile_options(${target} PRIVATE -O0)
-  target_include_directories(${target} PRIVATE .)
   target_compile_definitions(${target} PRIVATE ORRERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${target} PRIVATE orrery::core GTest::gmock_main)
+  target_link_libraries(${target} PRIVATE orrery_test_support)
+  orrery_unite(${target} 10)
   gtest_discover_tests(${target} DISCOVERY_TIMEOUT 60 NO_PRETTY_TYPES PROPERTIES TIMEOUT 300)
 endfunction()
 
@@ -43,8 +50,6 @@ target_link_libraries(core_tests PRIVATE SQLite::SQLite3)
 orrery_tests(conformance_tests conformance)
 
 orrery_tests(hosting_tests hosting)
-target_sources(hosting_tests PRIVATE support/fake_disk.cc support/random_scripts.cc)
-target_include_directories(hosting_tests PRIVATE ${PROJECT_SOURCE_DIR}/server/src)
 if(ORRERY_NETWORK)
   target_link_libraries(hosting_tests PRIVATE orrery::server)
 else()
@@ -52,9 +57,13 @@ else()
   set(server ${PROJECT_SOURCE_DIR}/server)
   file(GLOB sources CONFIGURE_DEPENDS ${server}/src/durable/*.cc ${server}/src/hosting/*.cc
     ${server}/src/scheduling/*.cc ${server}/src/watching/*.cc)
-  target_sources(hosting_tests PRIVATE ${sources})
-  target_include_directories(hosting_tests PRIVATE ${server}/include)
-  target_include_directories(hosting_tests SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
+  add_library(orrery_hosting STATIC ${sources})
+  orrery_target(orrery_hosting)
+  target_include_directories(orrery_hosting PUBLIC ${server}/include ${server}/src)
+  target_include_directories(orrery_hosting SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
+  target_link_libraries(orrery_hosting PUBLIC orrery::core)
+  orrery_unite(orrery_hosting 12)
+  target_link_libraries(hosting_tests PRIVATE orrery_hosting)
 endif()
 
 if(ORRERY_NETWORK)
@@ -62,14 +71,16 @@ if(ORRERY_NETWORK)
   target_link_libraries(conformance_tests PRIVATE orrery::client orrery_test_processes)
   add_dependencies(conformance_tests orreryd)
 
+  add_library(orrery_test_network STATIC support/name_server.cc support/proxy.cc support/raw_client.cc)
+  orrery_target(orrery_test_network)
+  target_link_libraries(orrery_test_network PUBLIC orrery::client gRPC::grpc++ orrery_test_processes)
+  orrery_unite(orrery_test_network 10)
+
   find_package(nlohmann_json CONFIG REQUIRED)
   orrery_tests(network_tests proto server client e2e)
-  target_sources(network_tests PRIVATE support/fake_disk.cc support/name_server.cc support/proxy.cc
-    support/raw_client.cc)
-  target_include_directories(network_tests PRIVATE
-    ${PROJECT_SOURCE_DIR}/server/src ${PROJECT_SOURCE_DIR}/client/examples)
-  target_link_libraries(network_tests PRIVATE orrery::client orrery::server orrery::proto gRPC::grpc++
-    nlohmann_json::nlohmann_json orrery_test_processes)
+  target_include_directories(network_tests PRIVATE ${PROJECT_SOURCE_DIR}/client/examples)
+  target_link_libraries(network_tests PRIVATE orrery_test_network orrery::server orrery::proto
+    nlohmann_json::nlohmann_json)
   add_dependencies(network_tests orreryd orrery solar_system flock flock_viewer)
 
   add_subdirectory(soak)

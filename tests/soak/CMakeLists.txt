@@ -1,7 +1,7 @@
-add_executable(orrery_soak clients.cc main.cc ../support/raw_client.cc)
+add_executable(orrery_soak clients.cc main.cc)
 orrery_target(orrery_soak)
-target_compile_options(orrery_soak PRIVATE -O0)
-target_link_libraries(orrery_soak PRIVATE orrery::client gRPC::grpc++ orrery_test_processes)
+target_link_libraries(orrery_soak PRIVATE orrery_test_network)
+orrery_unite(orrery_soak 10)
 add_dependencies(orrery_soak orreryd)
 
 add_test(NAME Soak.AShortOneEndsLevelWithNothingLost COMMAND orrery_soak 30)
