@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "orrery/batch.h"
-#include "orrery/internal/each.h"
+#include "orrery/internal/callback.h"
 #include "orrery/pipeline.h"
 #include "orrery/replica.h"
 #include "orrery/stats.h"
@@ -209,5 +209,7 @@ class RemoteWorld {
 };
 
 }  // namespace orrery
+
+#include "absl/functional/function_ref.h"
 
 #include "orrery/internal/remote_world_inl.h"

@@ -15,15 +15,23 @@
 
 #include "orrery/changes.h"
 #include "orrery/component.h"
-#include "orrery/cursor.h"
 #include "orrery/error.h"
 #include "orrery/filter.h"
-#include "orrery/internal/locator.h"
+#include "orrery/internal/callback.h"
 #include "orrery/stats.h"
 #include "orrery/stop.h"
 #include "orrery/table.h"
 
 namespace orrery {
+
+template <class... Ts>
+class Cursor;
+
+namespace internal {
+class Engine;
+class EntityIndex;
+class Locator;
+}  // namespace internal
 
 // The calls that read, which a World and a View share. Take a `const Reader&` to accept either.
 //
@@ -38,7 +46,7 @@ class Reader {
 
   // One entity. Each of these costs two cache misses at most, plus the copy.
 
-  bool IsAlive(Entity entity) const { return static_cast<bool>(entities_->Find(entity)); }
+  inline bool IsAlive(Entity entity) const;
 
   // False for a dead entity.
   template <class T>
@@ -196,4 +204,8 @@ class Reader {
 
 }  // namespace orrery
 
+// The inline calls read the storage directly. Orrery's server and client make none of them, and
+// leave them out, so that a change to the storage doesn't recompile those.
+#ifndef ORRERY_INTERNAL_NO_INLINE_CALLS
 #include "orrery/internal/reader_inl.h"
+#endif

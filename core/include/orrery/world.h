@@ -263,4 +263,6 @@ class World : public Reader {
 
 }  // namespace orrery
 
+#ifndef ORRERY_INTERNAL_NO_INLINE_CALLS
 #include "orrery/internal/world_inl.h"
+#endif

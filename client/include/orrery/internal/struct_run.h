@@ -1,6 +1,6 @@
 #pragma once
 
-#include "orrery/internal/each.h"
+#include "orrery/internal/callback.h"
 
 namespace orrery::internal {
 

@@ -8,6 +8,10 @@
 
 #include "orrery/internal/page.h"
 
+#ifdef ORRERY_INTERNAL_NO_INLINE_CALLS
+#error "only the core and users' programs may see the storage"
+#endif
+
 namespace orrery::internal {
 
 // A stack of plain values in copy-on-write pages. A write is in two steps, so that a caller can do

@@ -1,10 +1,16 @@
-// The bodies of Reader's templates. Only reader.h includes this.
+// The bodies of Reader's inline calls. Only reader.h includes this.
 
 #pragma once
 
+#include "orrery/cursor.h"
+#include "orrery/internal/locator.h"
 #include "orrery/reader.h"
 
 namespace orrery {
+
+inline bool Reader::IsAlive(Entity entity) const {
+  return static_cast<bool>(entities_->Find(entity));
+}
 
 template <class T>
 [[gnu::always_inline]] inline const T* Reader::FindQuickly(Entity entity) const {

@@ -8,6 +8,10 @@
 
 #include "orrery/internal/page.h"
 
+#ifdef ORRERY_INTERNAL_NO_INLINE_CALLS
+#error "only the core and users' programs may see the storage"
+#endif
+
 namespace orrery::internal {
 
 // An endless array of plain values that start as zero, in copy-on-write pages that are made on the

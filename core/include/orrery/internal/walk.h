@@ -9,21 +9,12 @@
 #include "absl/status/statusor.h"
 
 #include "orrery/filter.h"
+#include "orrery/internal/callback.h"
 #include "orrery/internal/entity_index.h"
 
 namespace orrery::internal {
 
 class Engine;
-
-// One component that an iteration asks for.
-struct Term {
-  const Layout* type;
-  bool writes;
-  bool optional;
-};
-
-// A type of its own, so that the compiler knows that no write to a component changes one.
-enum class RowLimit : std::size_t {};
 
 // Rows that lie next to each other.
 struct Run {
