@@ -231,6 +231,8 @@ TEST_F(Cli, AFileThatIsReplacedKeepsItsModeAndAnOpenOneIsAppendedTo) {
     EXPECT_THAT(Out("echo before >log; orrery export " + to + "; cat log"),
                 testing::AllOf(testing::StartsWith("before\n{"), HasSubstr(R"("name": "a")")));
   }
+  EXPECT_THAT(Out("orrery backup /dev/stdout >b; orrery -w copy restore b"), HasSubstr("restored"));
+  EXPECT_THAT(Out("orrery plot --svg /dev/stdout 'SELECT 1, 2'"), testing::EndsWith("</svg>\n"));
 }
 
 TEST(Demo, PrintsThePublishedEnergiesAndMovesTheAsteroids) {

@@ -23,11 +23,11 @@ using internal::Printable;
 
 void Backup(Invocation& run) {
   const std::string& path = run.Text("FILE");
-  if (path == "-" && isatty(STDOUT_FILENO) != 0)
+  if (IsStandardOutput(path) && isatty(STDOUT_FILENO) != 0)
     throw UsageError("a backup is not text; name a file, or pipe it");
   const RemoteWorld& world = run.world();
   std::optional<WholeFile> file;
-  if (path != "-") file.emplace(path);
+  if (!IsStandardOutput(path)) file.emplace(path);
   std::uint64_t size = 0;
   {
     ProgressBar bar("backing up");

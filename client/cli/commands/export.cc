@@ -83,7 +83,7 @@ void Export(Invocation& run) {
     throw UsageError("an export is JSON Lines; for CSV, use orrery -o csv query 'SELECT *'");
   const RemoteWorld& world = run.world();
   std::optional<WholeFile> file;
-  if (run.TextOr("FILE", "-") != "-") file.emplace(run.Text("FILE"));
+  if (!IsStandardOutput(run.TextOr("FILE", "-"))) file.emplace(run.Text("FILE"));
   std::ostream& out = file.has_value() ? file->stream() : std::cout;
 
   const WorldSchema schema = OrThrow(world.Describe());

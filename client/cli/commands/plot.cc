@@ -43,7 +43,7 @@ class Plot {
     constexpr int kMostBins = 100;
     const Figure figure(samples, kind_, bins_, kMostBins);
     const std::string& path = run_.Text("--svg");
-    if (path == "-") return DrawAsSvg(figure, title_, SizeOr({800, 560}), std::cout);
+    if (IsStandardOutput(path)) return DrawAsSvg(figure, title_, SizeOr({800, 560}), std::cout);
     WholeFile file(path);
     DrawAsSvg(figure, title_, SizeOr({800, 560}), file.stream());
     file.Commit();

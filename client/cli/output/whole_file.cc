@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
-#include <iostream>
 #include <optional>
 #include <random>
 #include <system_error>
@@ -44,15 +43,13 @@ std::optional<std::string> DescriptorOf(std::filesystem::path path) {
 
 }  // namespace
 
+bool IsStandardOutput(const std::string& path) { return path == "-" || DescriptorOf(path) == "1"; }
+
 WholeFile::WholeFile(const std::string& path) : shown_(internal::Printable(path)), path_(path) {
   std::signal(SIGXFSZ, SIG_IGN);
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   const std::optional<std::string> descriptor = DescriptorOf(path);
-  if (descriptor == "1") {
-    stream().rdbuf(std::cout.rdbuf());
-    return;
-  }
   const bool exists = std::filesystem::exists(status);
   if (descriptor.has_value() || (exists && !std::filesystem::is_regular_file(status))) {
     stream_.open(path, std::ios::binary | (descriptor.has_value() ? std::ios::app : std::ios::out));

@@ -5,9 +5,12 @@
 
 namespace orrery::cli {
 
+// Whether it is "-", or a name such as /dev/stdout. Nothing else may then be printed there.
+bool IsStandardOutput(const std::string& path);
+
 // A file that appears whole, and synced, or not at all: until Commit, one that has its name is left
 // as it is, and a failure or a signal leaves nothing behind. It gets the old one's owner and mode.
-// A device, a pipe or an open file such as /dev/stdout is written directly. There may be one at a
+// A device, a pipe or an open file such as /dev/fd/3 is written directly. There may be one at a
 // time. Calls fail by throwing.
 class WholeFile {
  public:
