@@ -1,6 +1,7 @@
 // The digests by which a replay is checked. Logs hold them, so they are part of the format, and
 // docs/format.md defines them.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -23,110 +24,139 @@ std::uint64_t Chain(std::uint64_t digest, std::uint64_t part) {
   return ChecksumOf(&part, 1, digest);
 }
 
-// Parts whose order in memory a load doesn't keep are added up.
-class ContentHasher {
+// Estimates of time, in nanoseconds.
+constexpr std::size_t kCostOfVisit = 30;
+constexpr std::size_t CostOfBytes(std::size_t bytes) { return kCostOfVisit + bytes / 4; }
+
+// Hashes values field by field, so that neither padding nor a C++ struct's order of members shows.
+class ValueHasher {
  public:
-  explicit ContentHasher(const State& state) : state_(state) {}
-
-  ContentDigest Run() {
-    std::uint64_t sum = state_.names.digest();
-    for (const Cow<Archetype>& archetype : state_.archetypes) {
-      cost_ += kCostOfVisit;
-      if (archetype->size > 0) sum += OfArchetype(*archetype);
-    }
-    for (const auto& [id, value] : state_.resources)
-      sum +=
-          OfValues(*(*state_.catalog)[id].layout, value.data(), 1, static_cast<std::uint64_t>(id));
-    for (const ComponentType* type : state_.catalog->annexed()) {
-      cost_ += kCostOfVisit;
-      if (type->side()) sum += OfSideTable(*type);
-    }
-    return {sum, std::chrono::nanoseconds(cost_)};
-  }
-
- private:
-  // In nanoseconds.
-  static constexpr std::size_t kCostOfVisit = 30;
-  static constexpr std::size_t kBytesInOne = 4;
-
-  std::uint64_t OfArchetype(const Archetype& archetype) {
-    std::uint64_t digest = Checksum(archetype.order);
-    for (const PagedColumn& column : archetype.columns) {
-      for (std::uint32_t page = 0; page < archetype.pages_in_use(); ++page)
-        digest = Chain(digest, OfPage(column, column.pages[page], archetype.RowsIn(page)));
-    }
-    return digest;
-  }
-
-  // The low bits have the number of rows, which may fall without a write to the page.
-  std::uint64_t OfPage(const PagedColumn& column, const Page& page, std::uint32_t rows) {
-    constexpr std::uint64_t kRowBits = 2 * kPageRows - 1;
-    cost_ += kCostOfVisit;
-    if (const std::uint64_t known = page.digest(); (known & kRowBits) == rows) return known;
-    const std::uint64_t values = column.component == ComponentId::kNone
-                                     ? OfBytes(page.data(), std::size_t{rows} * column.stride, 0)
-                                     : OfValues(*column.layout, page.data(), rows, 0);
-    const std::uint64_t digest = (values & ~kRowBits) | rows;
-    page.set_digest(digest);
-    return digest;
-  }
-
-  std::uint64_t OfSideTable(const ComponentType& type) {
-    const SideTable& table = *state_.SideOf(type.id);
-    std::uint64_t sum = 0;
-    table.ForEach([&](std::uint32_t index) {
-      cost_ += kCostOfVisit;
-      sum += OfValues(*type.layout, table.Find(index), 1,
-                      Chain(static_cast<std::uint64_t>(type.id), index));
-    });
-    return sum;
-  }
-
-  // Field by field, so that neither padding nor a C++ struct's order of members shows.
   std::uint64_t OfValues(const Layout& layout, const std::byte* first, std::size_t rows,
                          std::uint64_t digest) {
     for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
       const FieldType type = layout.schema.fields[i].type;
       WithScalar(type.scalar, [&]<class T>() {
-        for (std::size_t element = 0; element < type.elements(); ++element)
-          digest = OfCells<T>(type.scalar, first + layout.offsets[i] + element * sizeof(T),
-                              layout.size, rows, digest);
+        digest = OfField<T>(type, first + layout.offsets[i], layout.size, rows, digest);
       });
     }
     return digest;
   }
 
+  std::uint64_t OfBytes(const void* bytes, std::size_t size, std::uint64_t digest) {
+    cost += CostOfBytes(size);
+    return ChecksumOf(static_cast<const std::byte*>(bytes), size, digest);
+  }
+
+  std::size_t cost = 0;
+
+ private:
   template <class T>
-  std::uint64_t OfCells(ScalarType scalar, const std::byte* first, std::size_t stride,
+  std::uint64_t OfField(FieldType type, const std::byte* first, std::size_t stride,
                         std::size_t rows, std::uint64_t digest) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
+    const std::size_t width = type.elements() * sizeof(T);
+    if constexpr (!std::is_trivially_copyable_v<T>) {
       for (std::size_t row = 0; row < rows; ++row) {
-        T cell;
-        std::memcpy(&cell, first + row * stride, sizeof(T));
-        // Processors differ in which NaN they make.
-        if constexpr (std::is_floating_point_v<T>)
-          cell = std::isnan(cell) ? std::numeric_limits<T>::quiet_NaN() : cell;
-        std::memcpy(cells_.data() + row * sizeof(T), &cell, sizeof(T));
+        for (std::size_t at = 0; at < width; at += sizeof(T)) {
+          const std::string_view text = LoadText(type.scalar, first + row * stride + at);
+          digest = OfBytes(text.data(), text.size(), digest);
+        }
       }
-      return OfBytes(cells_.data(), rows * sizeof(T), digest);
+    } else if (type.elements() == 1) {
+      digest = OfCells<T>(first, stride, rows, digest);
     } else {
       for (std::size_t row = 0; row < rows; ++row) {
-        const std::string_view text = LoadText(scalar, first + row * stride);
-        digest = OfBytes(reinterpret_cast<const std::byte*>(text.data()), text.size(), digest);
+        for (std::size_t done = 0; done < type.elements(); done += kPageRows) {
+          digest = OfCells<T>(first + row * stride + done * sizeof(T), sizeof(T),
+                              std::min<std::size_t>(kPageRows, type.elements() - done), digest);
+        }
       }
-      return digest;
     }
+    return digest;
   }
 
-  std::uint64_t OfBytes(const std::byte* bytes, std::size_t size, std::uint64_t digest) {
-    cost_ += kCostOfVisit + size / kBytesInOne;
-    return ChecksumOf(bytes, size, digest);
+  template <class T>
+  std::uint64_t OfCells(const std::byte* first, std::size_t stride, std::size_t count,
+                        std::uint64_t digest) {
+    if (!std::is_floating_point_v<T> && stride == sizeof(T))
+      return OfBytes(first, count * sizeof(T), digest);
+    for (std::size_t i = 0; i < count; ++i) {
+      T cell;
+      std::memcpy(&cell, first + i * stride, sizeof(T));
+      // Processors differ in which NaN they make.
+      if constexpr (std::is_floating_point_v<T>)
+        cell = std::isnan(cell) ? std::numeric_limits<T>::quiet_NaN() : cell;
+      std::memcpy(cells_.data() + i * sizeof(T), &cell, sizeof(T));
+    }
+    cost += count;
+    return OfBytes(cells_.data(), count * sizeof(T), digest);
   }
 
-  const State& state_;
-  std::size_t cost_ = 10 * kCostOfVisit;
   std::array<std::byte, kPageRows * sizeof(std::uint64_t)> cells_;
 };
+
+std::size_t CostOfValues(const Layout& layout, std::size_t rows) {
+  return rows * (CostOfBytes(layout.size) - kCostOfVisit + layout.offsets.size());
+}
+
+// The low bits of a page's digest have the number of rows, which may fall without a write to it.
+constexpr std::uint64_t kRowBits = 2 * kPageRows - 1;
+
+// Cuts a world into pieces of about a page, and calls `visit(key, cost, digest)` for each. A load
+// keeps a piece's key, though not the order of the calls. `cost` is what `digest()` would take.
+template <class Visit>
+void ForEachPiece(const State& state, ValueHasher& hasher, Visit visit) {
+  for (const Cow<Archetype>& archetype : state.archetypes) {
+    hasher.cost += kCostOfVisit;
+    if (archetype->size == 0) continue;
+    std::uint64_t key = Checksum(archetype->order);
+    for (const PagedColumn& column : archetype->columns) {
+      key = Chain(key, static_cast<std::uint64_t>(column.component));
+      const bool is_indices = column.component == ComponentId::kNone;
+      for (std::uint32_t n = 0; n < archetype->pages_in_use(); ++n) {
+        const Page& page = column.pages[n];
+        const std::uint32_t rows = archetype->RowsIn(n);
+        const bool known = (page.digest() & kRowBits) == rows;
+        const std::size_t cost = is_indices ? rows : CostOfValues(*column.layout, rows);
+        hasher.cost += kCostOfVisit;
+        visit(key + n, known ? 0 : cost, [&] {
+          if (known) return page.digest();
+          const std::uint64_t values =
+              is_indices ? hasher.OfBytes(page.data(), std::size_t{rows} * column.stride, 0)
+                         : hasher.OfValues(*column.layout, page.data(), rows, 0);
+          page.set_digest((values & ~kRowBits) | rows);
+          return page.digest();
+        });
+      }
+    }
+  }
+  for (const auto& resource : state.resources) {
+    const Layout& layout = *(*state.catalog)[resource.first].layout;
+    visit(static_cast<std::uint64_t>(resource.first), CostOfValues(layout, 1),
+          [&] { return hasher.OfValues(layout, resource.second.data(), 1, 0); });
+  }
+  for (const ComponentType* type : state.catalog->annexed()) {
+    hasher.cost += kCostOfVisit;
+    if (!type->side()) continue;
+    const SideTable& table = *state.SideOf(type->id);
+    const std::uint64_t key = Chain(0, static_cast<std::uint64_t>(type->id));
+    const std::size_t cost = table.size() * kCostOfVisit * (1 + type->layout->offsets.size()) +
+                             CostOfValues(*type->layout, table.size());
+    const std::uint32_t pieces =
+        table.size() <= kPageRows ? 1 : (state.entities.slots() - 1) / kPageRows + 1;
+    for (std::uint32_t n = 0; n < pieces && table.size() > 0; ++n) {
+      visit(key + n, cost / pieces + (pieces > 1 ? kPageRows : 0), [&] {
+        std::uint64_t sum = 0;
+        const auto add = [&](std::uint32_t index) {
+          hasher.cost += 1;
+          if (table.Has(index)) sum += hasher.OfValues(*type->layout, table.Find(index), 1, index);
+        };
+        if (pieces == 1) table.ForEach(add);
+        for (std::uint32_t i = 0; pieces > 1 && i < kPageRows; ++i) add(n * kPageRows + i);
+        return sum;
+      });
+    }
+  }
+}
 
 }  // namespace
 
@@ -138,8 +168,23 @@ std::uint64_t DigestCounters(const Reader& world) {
   return ChecksumOf(counters, std::size(counters), 0);
 }
 
-ContentDigest DigestContents(const Reader& world) {
-  return ContentHasher(Engine::Of(world).state()).Run();
+std::chrono::nanoseconds CostOfDigest(const Reader& world) {
+  ValueHasher unused;
+  std::size_t total = 0;
+  ForEachPiece(
+      Engine::Of(world).state(), unused,
+      [&](std::uint64_t /*key*/, std::size_t cost, const auto& /*digest*/) { total += cost; });
+  return std::chrono::nanoseconds(total);
+}
+
+ContentDigest DigestContents(const Reader& world, ContentSlice slice) {
+  const State& state = Engine::Of(world).state();
+  ValueHasher hasher;
+  std::uint64_t sum = state.names.digest();
+  ForEachPiece(state, hasher, [&](std::uint64_t key, std::size_t /*cost*/, const auto& digest) {
+    if (key % slice.count == slice.index) sum += Chain(key, digest());
+  });
+  return {sum, std::chrono::nanoseconds(10 * kCostOfVisit + hasher.cost)};
 }
 
 }  // namespace orrery::internal

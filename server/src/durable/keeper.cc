@@ -31,14 +31,19 @@ void Keeper::Append(std::string record, Clock::duration cost) noexcept {
 void Keeper::AppendCommit(std::string record, Clock::duration cost, const World& world) noexcept {
   Append(std::move(record), cost);
   lacks_digest_ = true;
+  slices_left_ = 0;
   if (digest_is_due()) AppendDigest(world);
 }
 
 void Keeper::AppendDigest(const World& world) noexcept {
   constexpr int kTimesTheCostBetween = 50;
-  const internal::ContentDigest digest = internal::DigestContents(world);
-  Append(ContentsRecord(digest.value), digest.cost);
-  lacks_digest_ = false;
+  constexpr auto kCostOfSlice = std::chrono::milliseconds(1);
+  if (slices_left_ == 0)
+    slices_left_ = slice_.count = 1 + internal::CostOfDigest(world) / kCostOfSlice;
+  slice_.index = (slice_.index + 1) % slice_.count;
+  const internal::ContentDigest digest = internal::DigestContents(world, slice_);
+  Append(ContentsRecord(slice_, digest.value), digest.cost);
+  lacks_digest_ = --slices_left_ > 0;
   digest_at_ = Clock::now() + kTimesTheCostBetween * digest.cost;
 }
 

@@ -10,6 +10,7 @@
 
 #include "durable/receipt.h"
 #include "durable/world_files.h"
+#include "orrery/internal/replay.h"
 #include "orrery/server.h"
 
 namespace orrery::server {
@@ -31,7 +32,8 @@ class Keeper {
 
   // The same for a commit, which a digest of the world's contents follows if one is due.
   void AppendCommit(std::string record, Clock::duration cost, const World& world) noexcept;
-  // Digests take at most a fiftieth of the time, so the last commits of a burst may lack one.
+  // A digest covers as much of the world as takes a millisecond, and digests take a fiftieth of the
+  // time. So they lag behind a burst of commits.
   bool digest_is_due() const { return Clock::now() >= digest_at_.load() && lacks_digest_; }
   void AppendDigest(const World& world) noexcept;
 
@@ -68,6 +70,8 @@ class Keeper {
   std::uint64_t setbacks_ = 0;
   bool refusing_ = false;
   Clock::time_point next_mending_;
+  internal::ContentSlice slice_;   // Of the last digest.
+  std::uint64_t slices_left_ = 0;  // Until the last commit is covered; 0 before the first.
 
   std::atomic<bool> lacks_digest_ = false;
   std::atomic<Clock::time_point> digest_at_ = Clock::time_point();

@@ -206,9 +206,11 @@ void Seal(std::string& record, const Attempt& attempt, const World& world,
   }
 }
 
-std::string ContentsRecord(std::uint64_t digest) {
+std::string ContentsRecord(internal::ContentSlice slice, std::uint64_t digest) {
   Encoder out;
   out.Number(static_cast<std::uint8_t>(RecordType::kContents));
+  out.Number(slice.index);
+  out.Number(slice.count);
   out.Fixed(digest);
   return std::move(out.bytes);
 }
@@ -233,9 +235,11 @@ Values Replay(std::string_view record, Image& image) {
   Decoder in(record);
   const RecordType type = in.Choice(RecordType::kContents);
   if (type == RecordType::kContents) {
-    return in.Fixed<std::uint64_t>() == internal::DigestContents(image.world).value
-               ? Values::kSame
-               : Values::kDifferent;
+    const internal::ContentSlice slice{in.Number(), in.Number()};
+    if (slice.index >= slice.count) Fail(Reason::kDataLoss, "a digest is of no part of the world");
+    if (in.Fixed<std::uint64_t>() != internal::DigestContents(image.world, slice).value)
+      return Values::kDifferent;
+    return slice.count == 1 ? Values::kSame : Values::kUnchecked;
   }
   if (type == RecordType::kSettings) {
     TakeSettings(in, image);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "durable/image.h"
+#include "orrery/internal/replay.h"
 
 namespace orrery::server {
 
@@ -24,7 +25,7 @@ void Seal(std::string& record, const Attempt& attempt, const World& world,
           const Outcome* outcome) noexcept;
 
 // What internal::DigestContents gave after the record before.
-std::string ContentsRecord(std::uint64_t digest);
+std::string ContentsRecord(internal::ContentSlice slice, std::uint64_t digest);
 
 // A repeat of a write that failed must fail too, since later writes of its pipeline may have been
 // applied.

@@ -34,9 +34,18 @@ struct ContentDigest {
   std::chrono::nanoseconds cost;  // An estimate from the work that it took, not from a clock.
 };
 
-// A digest of all values, names and the order of rows, which saving and loading keeps too. A page
+// One of so many shares of a world's pages.
+struct ContentSlice {
+  std::uint64_t index = 0;
+  std::uint64_t count = 1;
+};
+
+// A digest of values, names and the order of rows, which saving and loading keeps too. A page
 // of a column remembers its part, so the cost goes by what was written since the last call.
-ContentDigest DigestContents(const Reader& world);
+ContentDigest DigestContents(const Reader& world, ContentSlice slice = {});
+
+// About how long it would take to hash all the values that a digest of the whole world lacks.
+std::chrono::nanoseconds CostOfDigest(const Reader& world);
 
 }  // namespace internal
 }  // namespace orrery
