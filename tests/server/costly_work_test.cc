@@ -181,5 +181,22 @@ TEST_F(Costly, WorkThatRunsOutOfMemoryPausesNoOtherWorld) {
   EXPECT_TRUE(Eventually([&] { return OrThrow(other.Revision()) > revision; }));
 }
 
+TEST(RunningWorld, ThatHasOutgrownTheLimitPausesThoughAnotherCallIsOpen) {
+  const ServerProcess server({"--max-memory", "64MiB"});
+  const Client client = OrThrow(Connect(server.address()));
+  const RemoteWorld other = OrThrow(client.Create("other"));
+  OrThrow(other.Execute("SPAWN 500000"));
+  const RemoteWorld world = OrThrow(OrThrow(Connect(server.address())).Open("default"));
+  OrThrow(world.Execute("CREATE COMPONENT P (x f64); CREATE SYSTEM s { SPAWN 500000 OF P }"));
+  bool paused = false;
+  const auto stall = [&](auto&&...) {
+    OrThrow(world.Run(1000));
+    paused = Eventually([&] { return !OrThrow(world.Stats()).clock.running; });
+    return absl::CancelledError();
+  };
+  EXPECT_FALSE(other.Query("SELECT id, repeat('a', 1000)", {}, stall).ok());
+  EXPECT_TRUE(paused);
+}
+
 }  // namespace
 }  // namespace orrery::test

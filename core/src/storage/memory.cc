@@ -41,7 +41,6 @@ constinit Measure charged;
 constinit Measure allocated;  // In slabs, and what CountHeap was told.
 
 constinit std::atomic<std::size_t> excused = 0;
-constinit std::atomic<std::size_t> open_calls = 0;
 
 std::size_t Larger(std::ptrdiff_t a, std::ptrdiff_t b) {
   return std::max<std::ptrdiff_t>({a, b, 0});
@@ -95,6 +94,11 @@ struct MemoryLedger {
                bytes <=
            Limit();
   }
+
+  static void NoteRefusal(std::size_t bytes) {
+    MemoryAccount* account = current_call.account;
+    if (account != nullptr && Overrides(*account, bytes)) account->crowded_out_ = true;
+  }
 };
 
 namespace {
@@ -113,17 +117,10 @@ void Refund(std::size_t bytes) { MemoryLedger::BookCharge(-static_cast<std::ptrd
 
 }  // namespace
 
-MemoryAccount::MemoryAccount(Owner owner) : owner_(owner) {
-  if (owner_ == Owner::kCall) ++open_calls;
-}
-
 MemoryAccount::~MemoryAccount() {
   if (charged_ != 0) charged.in_accounts -= charged_;
   if (allocated_ != 0) allocated.in_accounts -= allocated_;
-  if (owner_ == Owner::kCall) --open_calls;
 }
-
-std::size_t MemoryAccount::OpenCalls() { return open_calls; }
 
 void ExcuseMemoryInUse() { excused = MemoryInUse(); }
 
@@ -136,6 +133,7 @@ void ExpectRoomFor(std::size_t bytes) {
       (call.may_use_reserve ||
        (call.account != nullptr && MemoryLedger::Overrides(*call.account, bytes))))
     return;
+  MemoryLedger::NoteRefusal(bytes);
   Refuse(FormatBytes(bytes) + " more are needed, and ",
          call.may_use_reserve ? "; to make room, destroy a small part at a time, or drop a world"
                               : "");
@@ -146,7 +144,9 @@ void ExpectCallWithinReserve() {
   if (call.account == nullptr || call.ignores_memory_limit ||
       MemoryLedger::IsSmall(*call.account, 0))
     return;
-  if (MemoryInUse() > EndOfReserve()) Refuse("", "");
+  if (MemoryInUse() <= EndOfReserve()) return;
+  MemoryLedger::NoteRefusal(0);
+  Refuse("", "");
 }
 
 void CountHeap(std::ptrdiff_t bytes) noexcept { MemoryLedger::BookHeap(bytes); }

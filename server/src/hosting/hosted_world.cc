@@ -262,7 +262,9 @@ Outcome HostedWorld::TickNow(double dt, const std::string& select, const Paramet
   {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kTick);
     const internal::MemoryAccount::Scope booked(&account);
-    OrThrow(world.Tick(dt, limit.stop()));
+    const absl::Status ticked = world.Tick(dt, limit.stop());
+    crowded_out_ = account.crowded_out();
+    OrThrow(ticked);
   }
   Outcome outcome{{.revision = world.Revision()}, epoch_};
   if (!select.empty())
@@ -315,17 +317,18 @@ void HostedWorld::Start(Pace pace) {
 }
 
 bool HostedWorld::Beat(double dt, const Stop& stop, Shortage& shortage) {
+  constexpr auto kBetweenTries = std::chrono::milliseconds(100);
+  if (Stop::Clock::now() < shortage.next_try) return true;
   const auto tick = [&] {
     const absl::Status ticked = Catch(
         [&] { Commit({}, TickRecord({}, dt), true, [&] { return TickNow(dt, "", {}, stop); }); });
     if (ticked.ok()) shortage = {};
     if (ReasonOf(ticked) == Reason::kOutOfMemory) {
-      // Once is not enough: the call that took the memory may just have ended.
-      shortage.while_alone =
-          internal::MemoryAccount::OpenCalls() > 0 ? 0 : shortage.while_alone + 1;
-      if (shortage.while_alone == 0 && !std::exchange(shortage.reported, true))
-        Warn(Cat("waits for memory that calls may be holding: ", ticked.message()));
-      if (shortage.while_alone < 2) return;
+      shortage.next_try = Stop::Clock::now() + kBetweenTries;
+      if (crowded_out_ && !std::exchange(shortage.reported, true))
+        Warn(Cat("waits for memory that calls are holding: ", ticked.message()));
+      // Once is not enough: a view that a call held may just have been let go.
+      if (crowded_out_ || ++shortage.by_itself < 2) return;
     }
     if (!ticked.ok() && ReasonOf(ticked) != Reason::kCancelled) NotePace(std::nullopt);
     OrThrow(ticked);

@@ -147,7 +147,8 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   // Ticks in a row that failed for lack of memory.
   struct Shortage {
     bool reported = false;
-    int while_alone = 0;  // With no call under way whose memory may yet come back.
+    int by_itself = 0;  // Those that the memory of other calls doesn't explain.
+    Stop::Clock::time_point next_try;
   };
 
   void InTurn(const Stop& stop, absl::FunctionRef<void()> work, Streak* streak = nullptr);
@@ -196,7 +197,8 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   // Guarded by the turn.
   Image image_;
   bool retired_ = false;
-  bool abandoned_ = false;  // Its loan ended without a world to go on with.
+  bool crowded_out_ = false;  // The last tick lacked memory that other calls held.
+  bool abandoned_ = false;    // Its loan ended without a world to go on with.
   internal::WorldIdentity lent_identity_;
 
   // For a world that was lent, which has no log to say when a checkpoint is due.

@@ -11,6 +11,7 @@
 #include "codec/credentials.h"
 #include "codec/error.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/memory.h"
 #include "transport/frugal_reader.h"
 
 namespace orrery::server {
@@ -166,9 +167,12 @@ class Conversation {
   // False at the end of the stream. A drain waits for the rest of a batch, but not for a new call.
   bool Read(Message& message, bool in_call) {
     if (!in_call) member_.SetBusy(false);
+    message_account_.reset();
     grpc::ByteBuffer bytes;
     if (!member_.Transfer([&] { return stream_.Read(&bytes); })) return false;
     if (!in_call) member_.SetBusy(true);
+    const internal::MemoryAccount::Scope booked(
+        &message_account_.emplace(internal::MemoryAccount::Owner::kCall));
     FrugalReader reader(bytes);
     const bool parsed = message.ParseFromZeroCopyStream(&reader);
     OrThrow(reader.shortage());
@@ -201,6 +205,7 @@ class Conversation {
   Registry& registry_;
   grpc::ServerContext& context_;
   RawStream& stream_;
+  std::optional<internal::MemoryAccount> message_account_;  // Of the last that was read.
   bool watching_ = false;
   bool in_long_result_ = false;
   bool counted_ = false;

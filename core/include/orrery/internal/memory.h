@@ -89,18 +89,19 @@ class MemoryAccount {
   // Books what this thread takes and gives back to the account.
   using Scope = ScopedSetting<&CallContext::account, MemoryAccount*>;
 
-  explicit MemoryAccount(Owner owner);
+  explicit MemoryAccount(Owner owner) : owner_(owner) {}
   MemoryAccount(const MemoryAccount&) = delete;
   MemoryAccount& operator=(const MemoryAccount&) = delete;
   ~MemoryAccount();
 
-  // How many calls have one, in this process.
-  static std::size_t OpenCalls();
+  // Whether it was refused memory that it would have had but for other accounts.
+  bool crowded_out() const { return crowded_out_; }
 
  private:
   friend struct MemoryLedger;
 
   const Owner owner_;
+  std::atomic<bool> crowded_out_ = false;
   std::atomic<std::ptrdiff_t> charged_ = 0;
   std::atomic<std::ptrdiff_t> allocated_ = 0;
 };
