@@ -85,7 +85,7 @@ DataDirectory::DataDirectory(FileSystem& files, std::string path, Use use)
     Fail(Reason::kUnsupportedFormat, "can't use ", Printable(path_), ": ", known.message());
   }
   if (use == Use::kRead) return;
-  if (version < internal::kFormatVersion) WriteFormat();
+  is_outdated_ = version < internal::kFormatVersion;
   // After a kill, what is seen here may not be on the disk yet.
   files.SyncDirectory(path_ + "/worlds");
   files.SyncDirectory(path_);
@@ -94,6 +94,11 @@ DataDirectory::DataDirectory(FileSystem& files, std::string path, Use use)
 void DataDirectory::MarkAsSetUp() {
   WriteFormat();
   is_new_ = false;
+}
+
+void DataDirectory::Upgrade() const {
+  if (is_outdated_) WriteFormat();
+  is_outdated_ = false;
 }
 
 void DataDirectory::WriteFormat() const {

@@ -31,6 +31,9 @@ class DataDirectory {
   bool is_new() const { return is_new_; }
   void MarkAsSetUp();
 
+  // Marks it as this release's, so that an earlier one refuses it. Call it before writing worlds.
+  void Upgrade() const;
+
   std::vector<std::string> Worlds() const;
   WorldFiles FilesOf(const std::string& world) const;
 
@@ -67,6 +70,7 @@ class DataDirectory {
   FileSystem& files_;
   const std::string path_;
   std::unique_ptr<File> lock_;
+  mutable bool is_outdated_ = false;
   bool is_new_ = false;
 };
 

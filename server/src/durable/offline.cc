@@ -57,13 +57,16 @@ std::string Verify(const DataDirectory& directory, const std::string& world) {
 std::string Compact(const DataDirectory& directory, const std::string& world) {
   const WorldFiles files = directory.FilesOf(world);
   Recovery recovery = files.Recover({});
+  directory.Upgrade();
   files.Settle(recovery);
   if (recovery.may_lack_commits) BeginNewEpoch(recovery.image);
   files.StartLog(recovery.generation + 1);
   const std::uint64_t bytes =
       files.WriteCheckpoint(recovery.generation + 1, recovery.image.world,
                             Notes(recovery.image, recovery.end.sequence), {});
-  ExpectToHold(files, recovery.image.world);
+  const absl::Status loads = Catch([&] { ExpectToHold(files, recovery.image.world); });
+  if (!loads.ok()) files.RemoveCheckpoint(recovery.generation + 1);
+  OrThrow(loads);
   files.Prune(1);
   return Cat("folded ", internal::FormatBytes(recovery.log_bytes), " of log into a checkpoint of ",
              internal::FormatBytes(bytes), ", at ", Describe(recovery));
@@ -87,6 +90,7 @@ std::string Salvage(const DataDirectory& directory, const std::string& world) {
                    "; move ", internal::Printable(files.directory()),
                    " away, and restore a backup");
   }
+  directory.Upgrade();
   const DataDirectory::Draft draft =
       directory.Prepare({best->image.world.Fork().value(), NewEpoch()}, {}, {});
   const absl::Status loads = Catch([&] {

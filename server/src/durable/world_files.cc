@@ -190,6 +190,11 @@ std::uint64_t WorldFiles::WriteCheckpoint(std::uint64_t generation, const Reader
   return size;
 }
 
+void WorldFiles::RemoveCheckpoint(std::uint64_t generation) const {
+  files_->Remove(PathOf(generation, kCheckpoint));
+  files_->SyncDirectory(directory_);
+}
+
 void WorldFiles::Prune(std::size_t kept) const {
   for (const std::string& name : files_->List(directory_)) {
     if (name.ends_with(".tmp")) files_->Remove(Cat(directory_, "/", name));

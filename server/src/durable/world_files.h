@@ -64,6 +64,8 @@ class WorldFiles {
   std::uint64_t WriteCheckpoint(std::uint64_t generation, const Reader& world, const Notes& notes,
                                 const Stop& stop) const;
 
+  void RemoveCheckpoint(std::uint64_t generation) const;
+
   // Removes unfinished files, and all that is older than the last so many checkpoints.
   void Prune(std::size_t kept) const;
 

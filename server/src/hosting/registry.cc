@@ -55,7 +55,11 @@ void Registry::Warn(const std::string& message) const {
 }
 
 void Registry::Sweep() const {
-  const absl::Status swept = Catch([&] { directory_->Sweep(); });
+  // On a full disk the worlds are served all the same, and this is tried again.
+  const absl::Status swept = Catch([&] {
+    directory_->Sweep();
+    directory_->Upgrade();
+  });
   if (!swept.ok()) Warn(internal::MessageOf(swept));
 }
 
