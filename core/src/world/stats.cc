@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "orrery/internal/brief_stats.h"
+#include "orrery/internal/interrupt.h"
 #include "orrery/reader.h"
 #include "world/engine.h"
 
@@ -20,12 +22,15 @@ struct InTables {
 std::vector<ArchetypeStats> ArchetypesOf(const State& state, std::vector<InTables>& tables) {
   std::vector<internal::ArchetypeId> ids(state.graph.size());
   std::iota(ids.begin(), ids.end(), 0);
-  std::sort(ids.begin(), ids.end(),
-            [&](auto a, auto b) { return state[a].order < state[b].order; });
+  std::sort(ids.begin(), ids.end(), [&](auto a, auto b) {
+    internal::Spend(16);
+    return state[a].order < state[b].order;
+  });
   std::vector<ArchetypeStats> all;
   for (const internal::ArchetypeId id : ids) {
     const internal::Archetype& archetype = state[id];
     if (archetype.capacity == 0) continue;  // No entity was ever in it.
+    internal::Spend(64 * state.graph.Components(id).size());
     ArchetypeStats& entry = all.emplace_back();
     for (const ComponentId component : state.graph.Components(id)) {
       entry.components.push_back((*state.catalog)[component].name());
@@ -52,9 +57,7 @@ void AddComponent(const State& state, const ComponentType& type,
     sum.bytes += held.capacity * type.layout->size;
     if (!type.annexed()) continue;
     const internal::Annex& annex = state.AnnexOf(id);
-    const std::size_t bytes = annex.bytes();
-    sum.bytes += bytes;
-    stats.bytes += bytes;
+    sum.bytes += annex.bytes();
     for (const internal::RefIndex& index : annex.references) sum.references += index.size();
   }
   stats.components.push_back(std::move(sum));
@@ -62,25 +65,39 @@ void AddComponent(const State& state, const ComponentType& type,
 
 }  // namespace
 
-WorldStats Reader::Stats() const {
-  const State& state = engine().state();
+WorldStats internal::BriefStats(const Reader& world) {
+  const Engine& engine = Engine::Of(world);
+  const State& state = engine.state();
   WorldStats stats;
   stats.revision = state.progress.revision;
   stats.tick = state.progress.tick;
   stats.seed = state.progress.seed;
   stats.bytes = state.entities.bytes();
-  stats.locked = engine().locks.locked();
+  stats.locked = engine.locks.locked();
   stats.entities = {state.entities.alive(), state.entities.recycled(), state.entities.capacity()};
-  stats.systems = engine().schedule.Stats(state);
-  stats.failure = engine().schedule.failure;
+  stats.systems = engine.schedule.Stats(state);
+  stats.failure = engine.schedule.failure;
+  for (const Cow<Archetype>& archetype : state.archetypes) {
+    for (const auto& column : archetype->columns)
+      stats.bytes += std::uint64_t{archetype->capacity} * column.stride;
+  }
+  for (const auto& resource : state.resources)
+    stats.bytes += (*state.catalog)[resource.first].layout->size;
+  for (const ComponentType* type : state.catalog->annexed()) {
+    if (!type->resource && !type->is_kind()) stats.bytes += state.AnnexOf(type->id).bytes();
+  }
+  return stats;
+}
+
+WorldStats Reader::Stats() const {
+  const State& state = engine().state();
+  WorldStats stats = internal::BriefStats(*this);
   std::vector<InTables> tables(state.catalog->size());
   stats.archetypes = ArchetypesOf(state, tables);
-  for (const ArchetypeStats& archetype : stats.archetypes) stats.bytes += archetype.bytes;
   for (const ComponentType* type : state.catalog->Sorted()) {
     const std::uint64_t entities = tables[static_cast<std::size_t>(type->id)].entities;
-    if (type->resource) {
-      stats.bytes += type->layout->size;
-    } else if (type->id == internal::kTerminating) {
+    if (type->resource) continue;
+    if (type->id == internal::kTerminating) {
       stats.entities.terminating = entities;
     } else if (type->is_kind()) {
       stats.kinds.push_back({type->name(), entities});

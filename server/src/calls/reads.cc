@@ -36,7 +36,8 @@ void Dispatcher::ListWorlds() {
     for (const auto& world : registry_.All()) {
       if (!caller_.May(Role::kRead, world->name())) continue;
       Use(world->receipt());
-      const absl::StatusOr<WorldStats> read = internal::Catch([&] { return world->Stats(stop_); });
+      const absl::StatusOr<WorldStats> read =
+          internal::Catch([&] { return world->BriefStats(stop_); });
       const Reason reason = ReasonOf(read.status());
       if (reason == Reason::kStorageFailed || reason == Reason::kDataLoss) {
         add_fault(world->name(), read.status());

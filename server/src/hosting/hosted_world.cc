@@ -5,6 +5,7 @@
 #include <cmath>
 #include <system_error>
 
+#include "orrery/internal/brief_stats.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
@@ -117,8 +118,21 @@ FramePtr HostedWorld::TakeFrame(const Stop& stop) {
   return Read(stop, [&](const World&) { return FrameNow(); });
 }
 
+WorldStats HostedWorld::BriefStats(const Stop& stop) {
+  WorldStats stats = Read(stop, [](const World& world) { return internal::BriefStats(world); });
+  stats.clock = metronome_.stats();
+  return stats;
+}
+
 WorldStats HostedWorld::Stats(const Stop& stop) {
-  WorldStats stats = Read(stop, [](const World& world) { return world.Stats(); });
+  WorldStats stats;
+  std::optional<WorldStats> live;  // A view doesn't know how the systems have fared.
+  ReadInTurnOrView(stop, [&](const Reader& world) {
+    if (!live.has_value()) live = internal::BriefStats(world);
+    stats = world.Stats();
+  });
+  stats.systems = std::move(live->systems);
+  stats.failure = std::move(live->failure);
   stats.clock = metronome_.stats();
   history_->AddTo(stats.watches);
   feeds_.AddTo(stats.watches);
@@ -243,7 +257,7 @@ std::shared_ptr<const Outcome> HostedWorld::Tick(double dt, const std::string& s
     absl::StatusOr<Outcome> outcome = Catch([&] { return TickNow(dt, select, parameters, stop); });
     // A lack of memory may be another call's doing, so the clock's own ticks judge that.
     system_failed = !outcome.ok() && ReasonOf(outcome.status()) != Reason::kOutOfMemory &&
-                    image_.current().Stats().failure.has_value();
+                    internal::BriefStats(image_.current()).failure.has_value();
     return OrThrow(std::move(outcome));
   };
   auto outcome = Catch([&] {

@@ -92,6 +92,7 @@ class HostedWorld : public std::enable_shared_from_this<HostedWorld> {
   }
   View TakeView(const Stop& stop);
   WorldStats Stats(const Stop& stop);
+  WorldStats BriefStats(const Stop& stop);  // As internal::BriefStats, and the clock.
   // Where that needs a turn and gets none in time, it gives what it saw last.
   Vitals TakeVitals(const Stop& stop);
   void CountCall(bool writes) {

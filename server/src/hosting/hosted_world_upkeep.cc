@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hosting/hosted_world.h"
+#include "orrery/internal/brief_stats.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/snapshot.h"
 
@@ -52,8 +53,7 @@ HostedWorld::Vitals& HostedWorld::Vitals::operator+=(const Vitals& other) {
 }
 
 HostedWorld::Vitals HostedWorld::TakeVitals(const Stop& stop) {
-  const auto stats =
-      Catch([&] { return Read(stop, [](const World& world) { return world.Stats(); }); });
+  const auto stats = Catch([&] { return BriefStats(stop); });
   const ClockStats clock = metronome_.stats();
   const std::scoped_lock lock(vitals_mutex_);
   if (stats.ok()) {
