@@ -288,8 +288,8 @@ const ComponentType& Catalog::Add(ComponentType type) {
   type.id = static_cast<ComponentId>(types_.size());
   if (const ComponentType* family = Find(SplitIsotope(type.name()).first)) clashes(*family, type);
   if (type.is_family()) {
-    Spend(16 * by_name_.size());
-    for (const auto& entry : by_name_) clashes(type, *entry.second);
+    Spend(16 * named_as_isotopes_.size());
+    for (const ComponentType* other : named_as_isotopes_) clashes(type, *other);
   }
   // Terminating and id 0 don't count.
   if (types_.size() > kMaxComponentTypes + 1) {
@@ -312,7 +312,8 @@ void Catalog::AddDropped(std::string name) {
 }
 
 void Catalog::Unlist(const ComponentType* type) noexcept {
-  for (auto* list : {&annexed_, &referrers_, &finalizers_, &kinds_, &declaring_refs_}) {
+  for (auto* list :
+       {&annexed_, &referrers_, &finalizers_, &kinds_, &declaring_refs_, &named_as_isotopes_}) {
     const auto found = std::lower_bound(list->begin(), list->end(), type, NameBefore);
     if (found != list->end() && *found == type) list->erase(found);
   }
@@ -341,6 +342,7 @@ const ComponentType& Catalog::Replace(ComponentType type) {
   };
   if (fresh->family == ComponentId::kNone && !fresh->dropped) {
     if (fresh->is_kind()) enlist(kinds_);
+    if (SplitIsotope(fresh->name()).second) enlist(named_as_isotopes_);
     if (!fresh->references.empty()) enlist(declaring_refs_);
   }
   if (fresh->annexed() && !fresh->is_family() && !fresh->dropped) {

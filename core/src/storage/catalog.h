@@ -176,6 +176,7 @@ class Catalog {
   std::vector<const ComponentType*> finalizers_;
   std::vector<const ComponentType*> kinds_;
   std::vector<const ComponentType*> declaring_refs_;
+  std::vector<const ComponentType*> named_as_isotopes_;  // As in "Cargo[3]", though they are none.
   absl::flat_hash_set<std::string> dropped_names_;
   std::map<ComponentId, std::map<Discriminant, ComponentId>> isotopes_;
   bool ruled_ = false;
