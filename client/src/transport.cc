@@ -45,6 +45,8 @@ struct Link {
 bool IsLossOfConnection(const grpc::Status& status, bool has_reason) {
   const grpc::StatusCode code = status.error_code();
   if (code == grpc::OK || code == grpc::CANCELLED || code == grpc::UNAVAILABLE) return true;
+  // A proxy that has answered "HTTP 4xx" would do so again.
+  if (status.error_message().find("header with status: 4") != std::string::npos) return false;
   return !has_reason &&
          (code == grpc::INTERNAL || code == grpc::UNKNOWN || code == grpc::DEADLINE_EXCEEDED ||
           status.error_message().find("RST_STREAM") != std::string::npos);

@@ -169,6 +169,13 @@ TEST(Metrics, CountersDoNotFallWhenWorldsAreDroppedOrLoseTheirLabel) {
     }
     before = after;
   }
+
+  const RemoteWorld world = OrThrow(client.Open("a"));
+  OrThrow(world.Tick(1));
+  Scrape(server.metrics_address());
+  OrThrow(world.Execute("RESET"));
+  OrThrow(world.Tick(1));
+  EXPECT_EQ(Scrape(server.metrics_address()).at(R"(orrery_ticks_total{world="a"})"), 3);
 }
 
 }  // namespace

@@ -133,7 +133,8 @@ class WorldCounters {
 
   // Adds to a label's counters what the world has done since the last scrape.
   void Add(const std::string& label, std::uint64_t epoch, const Vitals& now) {
-    const Vitals& last = by_epoch_[epoch];
+    Vitals& last = by_epoch_[epoch];
+    if (now.tick < last.tick && now.revision > last.revision) last.tick = 0;  // A RESET.
     Vitals& total = by_label_[label];
     for (const auto counter : kCounters)
       total.*counter += now.*counter - std::min(now.*counter, last.*counter);
