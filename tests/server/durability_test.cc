@@ -361,6 +361,22 @@ TEST_F(Durability, AForeignExceptionAfterACommitLeavesTheLogInStepWithTheWorld) 
   EXPECT_EQ(Select(*registry, "SELECT tick, count(*)"), "1, 20001");
 }
 
+TEST_F(Durability, AnOlderDirectoryIsServedThoughItCannotBeUpgradedYet) {
+  Spawn(2);
+  registry.reset();
+  const std::string older = "Orrery data directory, format 1\n";
+  WriteFile(*disk, "/data/FORMAT", older);
+  EXPECT_THAT(OrThrow(Offline(Salvage)), HasSubstr("left as it is"));
+  EXPECT_EQ(ReadFile(*disk, "/data/FORMAT", 64), older);
+
+  disk->FailFrom(3, 1);  // The first after the lock and the syncs of the directories.
+  registry.emplace(options, *disk);
+  EXPECT_EQ(ReadFile(*disk, "/data/FORMAT", 64), older);
+  EXPECT_EQ(Select(*registry, "SELECT count(*)"), "2");
+  Restart();
+  EXPECT_NE(ReadFile(*disk, "/data/FORMAT", 64), older);
+}
+
 TEST_F(Durability, CompactingAGarbledEndAlsoBeginsANewEpoch) {
   const std::uint64_t epoch = registry->Find("default", 0)->epoch();
   Spawn(1);
