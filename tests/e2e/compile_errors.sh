@@ -5,10 +5,14 @@
 set -euo pipefail
 compiler=("$@")
 
+# What all the programs share is compiled once.
+work=$(mktemp --directory)
+trap 'rm -r "$work"' EXIT
+printf '#include "%s"\n' orrery/client.h support/farm.h >"$work/shared.h"
+"${compiler[@]}" -std=c++20 -x c++-header "$work/shared.h" -o "$work/shared.h.gch"
+
 compile() {
-  "${compiler[@]}" -std=c++20 -fsyntax-only -x c++ - 2>&1 <<END
-#include "orrery/client.h"
-#include "support/farm.h"
+  "${compiler[@]}" -std=c++20 -fsyntax-only -include "$work/shared.h" -x c++ - 2>&1 <<END
 using namespace orrery;
 using namespace orrery::test;
 struct Local { int a; };
