@@ -19,10 +19,6 @@ function(orrery_unite target most)
   list(FILTER sources INCLUDE REGEX "\\.cc$")
   set(groups)
   foreach(source IN LISTS sources)
-    get_source_file_property(generated ${source} GENERATED)
-    if(generated)
-      continue()  # protoc gives the same names to each file's tables.
-    endif()
     cmake_path(ABSOLUTE_PATH source NORMALIZE)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME name)
@@ -46,6 +42,13 @@ function(orrery_unite target most)
       cmake_path(GET first STEM first)
       set(unit ${CMAKE_CURRENT_BINARY_DIR}/${target}-units/${${group}_name}.${first}.cc)
       list(TRANSFORM members REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE lines)
+      # protoc gives the same two names to each file's tables.
+      list(TRANSFORM lines REPLACE "^.*/([a-z_]+)\\.pb\\.cc.*" "\
+#define schemas \\1_schemas
+#define file_default_instances \\1_instances
+\\0#undef schemas
+#undef file_default_instances
+")
       string(JOIN "" text ${lines})
       file(CONFIGURE OUTPUT ${unit} CONTENT "@text@" @ONLY)
       target_sources(${target} PRIVATE ${unit})

@@ -26,3 +26,10 @@ target_compile_options(orrery_core PRIVATE -fno-math-errno -fno-trapping-math)
 orrery_optimise(3 src/eval/*.cc src/eval/kernels/*.cc src/exec/join/grid_finder.cc src/exec/join/pair_batch.cc
   src/exec/pieces.cc src/model/fields.cc src/storage/store/entities.cc src/storage/store/shortcuts.cc)
 orrery_unite(orrery_core 10)
+# No other target has enough units to pay for this.
+if(ORRERY_UNITY)
+  target_precompile_headers(orrery_core PRIVATE <algorithm> <chrono> <cmath> <deque> <functional> <future>
+    <map> <memory> <mutex> <optional> <set> <span> <string> <unordered_map> <variant> <vector>
+    <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <absl/status/statusor.h>
+    <absl/strings/str_cat.h>)
+endif()
