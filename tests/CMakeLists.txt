@@ -43,12 +43,7 @@ function(orrery_tests target)
   gtest_discover_tests(${target} DISCOVERY_TIMEOUT 60 NO_PRETTY_TYPES PROPERTIES TIMEOUT 300)
 endfunction()
 
-orrery_tests(core_tests core core/storage core/world core/language)
-target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
-target_link_libraries(core_tests PRIVATE SQLite::SQLite3)
-
-orrery_tests(conformance_tests conformance)
-
+# First, since it has the test that takes longest under a sanitizer.
 orrery_tests(hosting_tests hosting)
 if(ORRERY_NETWORK)
   target_link_libraries(hosting_tests PRIVATE orrery::server)
@@ -65,6 +60,12 @@ else()
   orrery_unite(orrery_hosting 12)
   target_link_libraries(hosting_tests PRIVATE orrery_hosting)
 endif()
+
+orrery_tests(core_tests core core/storage core/world core/language)
+target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
+target_link_libraries(core_tests PRIVATE SQLite::SQLite3)
+
+orrery_tests(conformance_tests conformance)
 
 if(ORRERY_NETWORK)
   target_compile_definitions(conformance_tests PRIVATE ORRERY_TEST_REMOTE)
