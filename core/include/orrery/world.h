@@ -13,7 +13,7 @@
 
 #include "orrery/batch.h"
 #include "orrery/event.h"
-#include "orrery/internal/shape.h"
+#include "orrery/internal/write_shape.h"
 #include "orrery/reader.h"
 #include "orrery/system.h"
 #include "orrery/view.h"
@@ -244,8 +244,8 @@ class World : public Reader {
   explicit World(std::shared_ptr<internal::Engine> engine) : Reader(std::move(engine)) {}
 
   // See Store::TrySpawn.
-  Entity TrySpawn(const internal::Shape& shape, std::byte** cells);
-  bool TryExchange(Entity entity, const internal::Shape& shape, std::byte** cells);
+  Entity TrySpawn(const internal::WriteShape& shape, std::byte** cells);
+  bool TryExchange(Entity entity, const internal::WriteShape& shape, std::byte** cells);
   bool TryDestroy(Entity entity);
 
   absl::Status DestroyEntity(Entity entity);

@@ -21,7 +21,7 @@ bool HasSubquery(const Node& node) {
 
 }  // namespace
 
-const ComponentType& Binder::TypeNamed(const ast::Name& name, Role role) {
+const ComponentType& Binder::TypeNamed(const ast::Name& name, TypeRole role) {
   if (name.isotope == nullptr) {
     return *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, role); });
   }
@@ -31,7 +31,7 @@ const ComponentType& Binder::TypeNamed(const ast::Name& name, Role role) {
 
 const ComponentType& Binder::FamilyNamed(const ast::Name& name) const {
   const ComponentType& type =
-      *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, Role::kEither); });
+      *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, TypeRole::kEither); });
   if (!type.is_family()) {
     Reject(name.span, type.name(),
            " is not an ISOTOPE component; an array's element is as in Hold.slots[3]");
@@ -82,8 +82,8 @@ const ComponentType& Binder::Aim(const ast::Expr& path, const NodePtr& through, 
     node.followed = true;
   }
   if (path.name.isotope == nullptr) {
-    type = &TypeNamed(
-        path.name, through != nullptr || node.op != Op::kField ? Role::kComponent : Role::kEither);
+    type = &TypeNamed(path.name, through != nullptr || node.op != Op::kField ? TypeRole::kComponent
+                                                                             : TypeRole::kEither);
   } else {
     type = &FamilyNamed(path.name);
     const NodePtr key = typing_.Integer(Scalar(*path.name.isotope, scope));

@@ -2,7 +2,7 @@
 
 #include "bind/binder.h"
 #include "orrery/internal/text.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 #include "syntax/lexer.h"
 
 namespace orrery::internal {
@@ -131,7 +131,7 @@ std::vector<Operand> Binder::Star(const ast::Select& select, Span span, Scope& s
     const ArchetypeGraph::Set set = state_.graph.Components(page.archetype);
     held.insert(set.begin(), set.end());
   }
-  for (const ComponentType* type : state_.catalog->annexed()) {
+  for (const ComponentType* type : state_.catalog->with_side_storage()) {
     if (!type->side()) continue;
     Predicate holders = filter;
     holders.Require(type);
@@ -197,25 +197,25 @@ void Binder::Group(BoundSelect& select) {
                  kMostKeys, " values");
   }
   select.grouped = true;
-  for (NodePtr& value : select.values) value = ToSlots(value, select);
-  if (select.having != nullptr) select.having = ToSlots(select.having, select);
+  for (NodePtr& value : select.values) value = ToGroupColumns(value, select);
+  if (select.having != nullptr) select.having = ToGroupColumns(select.having, select);
   for (Window& window : select.cover.windows) {
-    for (NodePtr& key : window.keys) key = ToSlots(key, select);
+    for (NodePtr& key : window.keys) key = ToGroupColumns(key, select);
     if (window.aggregate.has_value() && window.aggregate->argument != nullptr)
-      window.aggregate->argument = ToSlots(window.aggregate->argument, select);
+      window.aggregate->argument = ToGroupColumns(window.aggregate->argument, select);
   }
 }
 
-NodePtr Binder::ToSlots(const NodePtr& node, const BoundSelect& select) {
+NodePtr Binder::ToGroupColumns(const NodePtr& node, const BoundSelect& select) {
   if (node->uniform) return node;
-  std::optional<std::size_t> slot = FindNode(select.keys, select.keys.size(), *node);
-  if (node->op == Op::kAggregate) slot = select.keys.size() + node->number;
-  if (slot.has_value()) {
-    return typing_.Finish({.op = Op::kSlot,
+  std::optional<std::size_t> column = FindNode(select.keys, select.keys.size(), *node);
+  if (node->op == Op::kAggregate) column = select.keys.size() + node->number;
+  if (column.has_value()) {
+    return typing_.Finish({.op = Op::kGroupColumn,
                            .lane = node->lane,
                            .scalar = node->scalar,
                            .span = node->span,
-                           .number = static_cast<std::uint32_t>(*slot),
+                           .number = static_cast<std::uint32_t>(*column),
                            .uniform = false,
                            .nullable = true});
   }
@@ -223,7 +223,7 @@ NodePtr Binder::ToSlots(const NodePtr& node, const BoundSelect& select) {
     Reject(node->span, "this differs within a group; put it in GROUP BY or inside an aggregate");
   }
   Node rebuilt = *node;
-  for (NodePtr& arg : rebuilt.args) arg = ToSlots(arg, select);
+  for (NodePtr& arg : rebuilt.args) arg = ToGroupColumns(arg, select);
   return typing_.Finish(std::move(rebuilt));
 }
 
@@ -236,7 +236,7 @@ Predicate Binder::Filter(const ast::Coverage& coverage) {
   Predicate predicate;
   for (const ast::FilterWord& word : coverage.filter) {
     word.op == FilterOp::kHas
-        ? predicate.Require(UnlessStandIn(TypeNamed(word.component, Role::kComponent)))
+        ? predicate.Require(UnlessStandIn(TypeNamed(word.component, TypeRole::kComponent)))
         : predicate.Push(word.op);
   }
   return predicate;

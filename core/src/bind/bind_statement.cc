@@ -89,7 +89,7 @@ std::vector<Target> Binder::Initializers(const std::vector<ast::Initializer>& li
   std::set<const ComponentType*> given;
   for (const ast::Initializer& initializer : list) {
     const Span span = initializer.component.span;
-    const ComponentType& type = TypeNamed(initializer.component, Role::kComponent);
+    const ComponentType& type = TypeNamed(initializer.component, TypeRole::kComponent);
     if (!given.insert(&type).second) Reject(span, type.name(), " is given twice");
     source_.At(span, [&] {
       ExpectNotBuiltIn(type);
@@ -144,7 +144,7 @@ void Binder::Assignment(const ast::Update::Assignment& assignment, Scope& scope,
   if (BuiltIn(path, scope, nullptr).has_value())
     Reject(left.span, path.name.text, " can't be assigned");
 
-  const ComponentType& type = TypeNamed(path.name, Role::kEither);
+  const ComponentType& type = TypeNamed(path.name, TypeRole::kEither);
   Scope once{.no_rows = "a resource takes one value; use a subquery"};
   Scope& reads = type.resource ? once : scope;
   Operand fields = Fields(type, path.field, {.op = Op::kField, .span = left.span});
@@ -208,7 +208,7 @@ BoundExchange Binder::Body(const ast::Remove& remove) {
   std::set<const ComponentType*> given;
   std::set<ComponentId> removed;
   for (const ast::Name& name : remove.components) {
-    const ComponentType& type = TypeNamed(name, Role::kComponent);
+    const ComponentType& type = TypeNamed(name, TypeRole::kComponent);
     source_.At(name.span, [&] { ExpectNotBuiltIn(type); });
     if (!given.insert(&type).second) Reject(name.span, type.name(), " is given twice");
     bound.cover.predicate.Require(UnlessStandIn(type));

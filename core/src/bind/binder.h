@@ -90,7 +90,7 @@ class Binder {
 
   // In bind_component.cc.
   // An isotope that was never written gets a stand-in, which has the id of its family.
-  const ComponentType& TypeNamed(const ast::Name& name, Role role);
+  const ComponentType& TypeNamed(const ast::Name& name, TypeRole role);
   static const ComponentType* UnlessStandIn(const ComponentType& type) {
     return type.id == type.family ? nullptr : &type;
   }
@@ -136,7 +136,7 @@ class Binder {
                                       const Node& node);
   std::vector<NodePtr> Key(const ast::Expr& expr, const BoundSelect& select, Scope& scope);
   void Group(BoundSelect& select);
-  NodePtr ToSlots(const NodePtr& node, const BoundSelect& select);
+  NodePtr ToGroupColumns(const NodePtr& node, const BoundSelect& select);
   NodePtr RowCount(const ast::ExprPtr& expr);
   Predicate Filter(const ast::Coverage& coverage);
   Cover Covering(const ast::Coverage& coverage, Scope& scope);

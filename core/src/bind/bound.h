@@ -16,7 +16,7 @@
 
 #include "eval/node.h"
 #include "storage/archetype_graph.h"
-#include "storage/predicate.h"
+#include "storage/query/predicate.h"
 
 namespace orrery::internal {
 
@@ -81,7 +81,8 @@ struct BoundSelect {
   NodePtr sample;      // How many rows.
   NodePtr sample_key;  // Those with the least of this are taken.
 
-  // If it is grouped, `having` and `values` read slots: the keys, then the aggregates.
+  // If it is grouped, `having` and `values` read the columns of the groups: the keys, then the
+  // aggregates.
   bool grouped = false;
   std::vector<NodePtr> keys;
   std::vector<Aggregate> aggregates;

@@ -16,11 +16,11 @@ using Op = Node::Op;
 namespace {
 
 // For a kHas or kMarked node.
-bool Holds(const State& state, const Node& node, Position at, const ComponentType& type) {
+bool Holds(const State& state, const Node& node, RowAddress at, const ComponentType& type) {
   const bool has = state.Has(at, type);
   if (node.op == Op::kHas) return has;
   const auto op = static_cast<FilterOp>(node.number);
-  const Marks& marks = state.AnnexOf(type.id).marks;
+  const ChangeMarks& marks = state.SideStorageOf(type.id).marks;
   const std::uint32_t index = state.IndexAt(at);
   const Stamp stamp = op == FilterOp::kChanged ? marks.changed(index) : marks.toggled(index);
   return has == (op != FilterOp::kRemoved) &&
@@ -44,7 +44,7 @@ Vec Evaluator::Entities(const Slice& slice) {
 Vec Evaluator::Field(const Node& node, const Slice& slice) {
   const PagedColumn* column = environment_.state[slice.archetype.value()].Find(node.component);
   if (column == nullptr) {
-    const SideTable* side = environment_.state.SideOf(node.component);
+    const SideTable* side = environment_.state.SideTableOf(node.component);
     return side != nullptr ? SideField(node, *side, slice)
                            : Repeat(node.lane, Value(), slice.count, pool_);
   }
@@ -115,7 +115,7 @@ Vec Evaluator::ReadEachRow(const Node& node, const Slice& slice, const Flag* act
       const ComponentType* type = location ? type_at(i) : nullptr;
       if constexpr (std::is_same_v<T, bool>) {
         if (node.op != Op::kField)
-          return type != nullptr && Holds(state, node, state.PositionOf(location), *type);
+          return type != nullptr && Holds(state, node, state.AddressOf(location), *type);
       } else if constexpr (std::is_same_v<T, Entity>) {
         if (node.op == Op::kId && location) return entity;
       } else if constexpr (std::is_same_v<T, std::string>) {
@@ -123,7 +123,7 @@ Vec Evaluator::ReadEachRow(const Node& node, const Slice& slice, const Flag* act
         if (!name.empty()) return name;
       }
       const std::byte* value =
-          type == nullptr ? nullptr : state.ValueAt(state.PositionOf(location), type->id);
+          type == nullptr ? nullptr : state.ValueAt(state.AddressOf(location), type->id);
       if (value == nullptr || element.IsNull(i)) return std::nullopt;
       value += node.offset + (picks ? element.as<std::int64_t>()[i] * sizeof(T) : 0);
       const Computed<T> field = LoadField<T>(value);

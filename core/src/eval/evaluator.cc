@@ -48,7 +48,7 @@ Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active,
     }
     case Op::kRandom:
       return Random(node, slice);
-    case Op::kSlot:
+    case Op::kGroupColumn:
       return ReadSlice((*slice.groups)[node.number], slice.first, slice.rows, slice.count, pool_);
     case Op::kSubquery:
     case Op::kExists:

@@ -31,10 +31,10 @@ struct Node {
     kId,
     kName,
     kIndex,
-    kRandom,     // `number` is its place in the statement.
-    kAggregate,  // Which of its SELECT's is in `number`. The binder turns these into slots.
-    kSlot,       // Column `number` of the groups.
-    kSubquery,   // Column `column` of the one row of subquery `number`.
+    kRandom,       // `number` is its place in the statement.
+    kAggregate,    // Which of its SELECT's is in `number`. The binder turns these into the next.
+    kGroupColumn,  // Column `number` of the groups.
+    kSubquery,     // Column `column` of the one row of subquery `number`.
     kExists,
     kIn,  // args[0] in `set`, or else in subquery `number`.
     // Subquery `number`, for the row that its arguments describe: its `column`, or as its use says.

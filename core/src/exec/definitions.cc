@@ -185,7 +185,7 @@ class Definer {
   ComponentType TypeNamed(const ast::Name& name, ast::Object object) const {
     return source_.At(name.span, [&] {
       const ComponentType& type = catalog().Named(
-          name.text, object == ast::Object::kResource ? Role::kResource : Role::kComponent);
+          name.text, object == ast::Object::kResource ? TypeRole::kResource : TypeRole::kComponent);
       ExpectNotBuiltIn(type);
       if (!IsA(object, type)) {
         Fail(Reason::kInvalidRequest, type.name(), " is a ", type.noun(), ", not a ",
@@ -201,7 +201,7 @@ class Definer {
 
   KindMember Declared(const ast::Member& member) const {
     const ast::Name& name = member.component;
-    source_.At(name.span, [&] { catalog().Named(name.text, Role::kComponent); });
+    source_.At(name.span, [&] { catalog().Named(name.text, TypeRole::kComponent); });
     for (const ast::Name& used : member.parameters) {
       if (options_.parameters.contains(used.text)) continue;
       source_.Fail(used.span, Reason::kInvalidStatement, "no value was given for $",

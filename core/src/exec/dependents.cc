@@ -18,7 +18,7 @@ void CheckKindsOfRefs(const ast::Script& script, const Catalog& catalog) {
         catalog.Find(owner.text) == nullptr)
       return;
     script.source().At(field.name.span, [&] {
-      const ComponentType& kind = catalog.Named(field.reference->kind, Role::kComponent);
+      const ComponentType& kind = catalog.Named(field.reference->kind, TypeRole::kComponent);
       if (!kind.is_kind())
         Fail(Reason::kInvalidRequest, kind.name(), " is a component, not a kind");
     });

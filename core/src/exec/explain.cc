@@ -7,7 +7,7 @@
 #include "orrery/internal/text.h"
 #include "plan/join_plan.h"
 #include "plan/plan.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 
 namespace orrery::internal {
 namespace {

@@ -8,7 +8,7 @@
 #include "eval/random.h"
 #include "exec/writes.h"
 #include "orrery/internal/text.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 #include "syntax/parser.h"
 
 namespace orrery::internal {
@@ -51,7 +51,7 @@ void CollectReads(const Node& node, std::set<ComponentId>& reads) {
 }
 
 Member Resolve(const Catalog& catalog, const ComponentType& kind, const KindMember& declared) {
-  const ComponentType& type = catalog.Named(declared.component, Role::kComponent);
+  const ComponentType& type = catalog.Named(declared.component, TypeRole::kComponent);
   const auto refuse = [&](const auto&... why) {
     Fail(Reason::kInvalidValue, "the kind ", kind.name(), " can't have ", type.name(), why...);
   };

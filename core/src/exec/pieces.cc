@@ -7,7 +7,7 @@
 #include "parallel/simd.h"
 #include "parallel/thread_pool.h"
 #include "plan/plan.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 
 namespace orrery::internal {
 namespace {
@@ -122,11 +122,11 @@ std::size_t CountRows(const Piece& piece, const NodePtr& condition, Evaluator& e
   return total;
 }
 
-Crew::Crew(const Environment& environment) : environment_(environment) {
+WorkerGroup::WorkerGroup(const Environment& environment) : environment_(environment) {
   evaluators_.emplace_back(environment);
 }
 
-void Crew::Expect(const std::vector<Piece>& pieces, std::size_t nodes) {
+void WorkerGroup::Expect(const std::vector<Piece>& pieces, std::size_t nodes) {
   // Waking a thread costs about as much as this many rows of one node.
   constexpr std::size_t kWorkForThread = 1 << 17;
   std::size_t rows = 0;
@@ -137,18 +137,18 @@ void Crew::Expect(const std::vector<Piece>& pieces, std::size_t nodes) {
   while (evaluators_.size() < threads) evaluators_.emplace_back(environment_);
 }
 
-void Crew::ReserveFor(const Node& node) {
+void WorkerGroup::ReserveFor(const Node& node) {
   for (Evaluator& evaluator : evaluators_) evaluator.ReserveFor(node);
 }
 
-void Crew::Run(std::size_t count, absl::FunctionRef<void(std::size_t, Evaluator&)> work) {
+void WorkerGroup::Run(std::size_t count, absl::FunctionRef<void(std::size_t, Evaluator&)> work) {
   ParallelFor(count, threads(),
               [&](std::size_t i, unsigned worker) { work(i, evaluators_[worker]); });
 }
 
-void Crew::Run(std::size_t count, std::size_t ahead,
-               absl::FunctionRef<void(std::size_t, Evaluator&)> work,
-               absl::FunctionRef<bool(std::size_t)> take) {
+void WorkerGroup::Run(std::size_t count, std::size_t ahead,
+                      absl::FunctionRef<void(std::size_t, Evaluator&)> work,
+                      absl::FunctionRef<bool(std::size_t)> take) {
   if (threads() == 1) ahead = 1;
   std::vector<std::exception_ptr> errors;
   for (std::size_t first = 0; first < count; first += ahead) {

@@ -49,9 +49,9 @@ void Narrow(Piece& piece, const NodePtr& condition, Evaluator& evaluator);
 std::size_t CountRows(const Piece& piece, const NodePtr& condition, Evaluator& evaluator);
 
 // The threads of one statement.
-class Crew {
+class WorkerGroup {
  public:
-  explicit Crew(const Environment& environment);
+  explicit WorkerGroup(const Environment& environment);
 
   // This thread's evaluator, for use outside Run and inside its `take`.
   Evaluator& evaluator() { return evaluators_.front(); }

@@ -29,7 +29,7 @@ class Selection {
  public:
   Selection(const BoundSelect& select, const Environment& environment,
             absl::FunctionRef<void(Block)> emit)
-      : select_(select), environment_(environment), emit_(emit), crew_(environment) {}
+      : select_(select), environment_(environment), emit_(emit), workers_(environment) {}
 
   void Run(std::uint64_t most) {
     skip_ = RowCount(select_.offset, "OFFSET").value_or(0);
@@ -38,22 +38,22 @@ class Selection {
     wanted_ = left_ + std::min(skip_, kAll - left_);
     if (!select_.order.empty()) sorter_.emplace(select_, wanted_);
 
-    std::vector<Piece> pieces = FindPieces(select_.cover, crew_.evaluator());
+    std::vector<Piece> pieces = FindPieces(select_.cover, workers_.evaluator());
     NodePtr condition = select_.cover.where;
     if (const std::optional<std::uint64_t> size = RowCount(select_.sample, "SAMPLE")) {
       Sample(pieces, *size);
       condition = nullptr;
     }
-    Block slots;
+    Block grouped;
     if (select_.grouped) {
       Groups groups = Group(pieces, condition);
-      pieces = CutIntoPieces(groups.size(), &slots.columns);
-      slots = std::move(groups).Finish(environment_.source);
+      pieces = CutIntoPieces(groups.size(), &grouped.columns);
+      grouped = std::move(groups).Finish(environment_.source);
       condition = select_.having;
     }
     if (!select_.cover.windows.empty()) {
-      for (Piece& piece : pieces) Narrow(piece, condition, crew_.evaluator());
-      ComputeWindows(select_.cover.windows, pieces, crew_.evaluator());
+      for (Piece& piece : pieces) Narrow(piece, condition, workers_.evaluator());
+      ComputeWindows(select_.cover.windows, pieces, workers_.evaluator());
       condition = nullptr;
     }
     Project(pieces, condition);
@@ -62,12 +62,12 @@ class Selection {
 
  private:
   std::optional<std::uint64_t> RowCount(const NodePtr& node, const char* clause) {
-    return internal::RowCount(node, clause, crew_.evaluator());
+    return internal::RowCount(node, clause, workers_.evaluator());
   }
 
   // Keeps the rows with the least random keys, in their order.
   void Sample(std::vector<Piece>& pieces, std::uint64_t size) {
-    Evaluator& evaluator = crew_.evaluator();
+    Evaluator& evaluator = workers_.evaluator();
     std::vector<std::tuple<double, std::uint32_t, std::uint16_t>> heap;
     MemoryCharge memory;
     for (std::uint32_t p = 0; p < pieces.size() && size > 0; ++p) {
@@ -98,10 +98,10 @@ class Selection {
     Groups all(select_);
     std::size_t nodes = SizeOf(condition) + 16 * SizeOf(select_.keys);
     for (const Aggregate& aggregate : select_.aggregates) nodes += 4 * SizeOf(aggregate.argument);
-    crew_.Expect(pieces, nodes);
+    workers_.Expect(pieces, nodes);
     if (Groups::OnlyCounts(select_)) {
       std::atomic<std::size_t> rows = 0;
-      crew_.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
+      workers_.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
         rows += CountRows(pieces[i], condition, evaluator);
       });
       all.AddCount(rows);
@@ -113,12 +113,12 @@ class Selection {
                    [&](const Slice& slice, std::size_t) { groups.Add(slice, evaluator); });
     };
     if (!Groups::Mergeable(select_)) {
-      for (Piece& piece : pieces) add(piece, all, crew_.evaluator());
+      for (Piece& piece : pieces) add(piece, all, workers_.evaluator());
       return all;
     }
     std::vector<std::optional<Groups>> parts(
-        std::min<std::size_t>(pieces.size(), 32 * crew_.threads()));
-    crew_.Run(
+        std::min<std::size_t>(pieces.size(), 32 * workers_.threads()));
+    workers_.Run(
         pieces.size(), parts.size(),
         [&](std::size_t i, Evaluator& evaluator) {
           add(pieces[i], parts[i % parts.size()].emplace(select_), evaluator);
@@ -132,11 +132,11 @@ class Selection {
 
   void Project(std::vector<Piece>& pieces, const NodePtr& condition) {
     const bool stops_early = !sorter_.has_value() && !select_.distinct && wanted_ != kAll;
-    crew_.Expect(pieces, stops_early && condition == nullptr
-                             ? 0
-                             : SizeOf(condition) + SizeOf(select_.values));
-    std::vector<Block> blocks(std::min<std::size_t>(pieces.size(), 8 * crew_.threads()));
-    crew_.Run(
+    workers_.Expect(pieces, stops_early && condition == nullptr
+                                ? 0
+                                : SizeOf(condition) + SizeOf(select_.values));
+    std::vector<Block> blocks(std::min<std::size_t>(pieces.size(), 8 * workers_.threads()));
+    workers_.Run(
         pieces.size(), blocks.size(),
         [&](std::size_t i, Evaluator& evaluator) {
           Narrow(pieces[i], condition, evaluator);
@@ -145,7 +145,7 @@ class Selection {
         },
         [&](std::size_t i) {
           Block block = std::move(blocks[i % blocks.size()]);
-          for (std::size_t done = 0;; block = Compute(pieces[i], done, crew_.evaluator())) {
+          for (std::size_t done = 0;; block = Compute(pieces[i], done, workers_.evaluator())) {
             done += block.rows();
             if (!Pass(std::move(block))) return false;
             if (done == pieces[i].count()) return true;
@@ -219,7 +219,7 @@ class Selection {
   const BoundSelect& select_;
   const Environment& environment_;
   absl::FunctionRef<void(Block)> emit_;
-  Crew crew_;
+  WorkerGroup workers_;
   std::uint64_t skip_ = 0;
   std::uint64_t left_ = 0;
   std::uint64_t wanted_ = 0;  // With those that are skipped.

@@ -9,7 +9,7 @@ namespace orrery::internal {
 namespace {
 
 // The values of up to a slice of new entities.
-struct Litter {
+struct SpawnedRows {
   std::size_t count = 0;
   std::vector<Page> components;
   std::vector<std::string> names;
@@ -22,32 +22,32 @@ class Spawner {
       : spawn_(spawn),
         context_(context),
         state_(context.environment.state),
-        crew_(context.environment) {
+        workers_(context.environment) {
     for (const Target& target : spawn.components) {
       row_bytes_ += (*state_.catalog)[target.component].layout->size;
     }
   }
 
   std::uint64_t Run() {
-    std::vector<Piece> pieces = FindPieces(spawn_.cover, crew_.evaluator());
+    std::vector<Piece> pieces = FindPieces(spawn_.cover, workers_.evaluator());
     const bool for_each = spawn_.cover.entities;
     if (!for_each && spawn_.count != nullptr) {
       pieces = CutIntoPieces(
-          Admit(crew_.evaluator().EvaluateOnce(*spawn_.count).As<std::uint64_t>()), nullptr);
+          Admit(workers_.evaluator().EvaluateOnce(*spawn_.count).As<std::uint64_t>()), nullptr);
     }
-    std::vector<std::vector<Litter>> litters(pieces.size());
-    crew_.Expect(pieces, SizeOf(spawn_.components, spawn_.cover));
-    crew_.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
+    std::vector<std::vector<SpawnedRows>> batches(pieces.size());
+    workers_.Expect(pieces, SizeOf(spawn_.components, spawn_.cover));
+    workers_.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
       Narrow(pieces[i], spawn_.cover.where, evaluator);
       ForEachSlice(pieces[i], evaluator, [&](const Slice& slice, std::size_t /*offset*/) {
-        if (for_each && spawn_.count != nullptr) return Multiply(slice, evaluator, litters[i]);
-        litters[i].push_back(Compute(slice, evaluator));
+        if (for_each && spawn_.count != nullptr) return Multiply(slice, evaluator, batches[i]);
+        batches[i].push_back(Compute(slice, evaluator));
       });
     });
     std::uint64_t spawned = 0;
-    for (std::vector<Litter>& of_piece : litters) {
+    for (std::vector<SpawnedRows>& of_piece : batches) {
       CheckInterrupt();
-      for (const Litter& litter : of_piece) spawned += Spawn(litter);
+      for (const SpawnedRows& batch : of_piece) spawned += Spawn(batch);
       of_piece.clear();
     }
     return spawned;
@@ -68,7 +68,7 @@ class Spawner {
   }
 
   // Repeats each row as often as its count says.
-  void Multiply(const Slice& parents, Evaluator& evaluator, std::vector<Litter>& litters) {
+  void Multiply(const Slice& parents, Evaluator& evaluator, std::vector<SpawnedRows>& batches) {
     const Vec counts = evaluator.Evaluate(*spawn_.count, parents);
     std::vector<std::uint16_t> rows;
     std::vector<std::uint64_t> indices;
@@ -78,7 +78,7 @@ class Spawner {
       slice.first = 0;
       slice.rows = rows.data();
       slice.indices = indices.data();
-      litters.push_back(Compute(slice, evaluator));
+      batches.push_back(Compute(slice, evaluator));
       rows.clear();
       indices.clear();
     };
@@ -93,54 +93,54 @@ class Spawner {
     if (!rows.empty()) flush();
   }
 
-  Litter Compute(const Slice& slice, Evaluator& evaluator) const {
+  SpawnedRows Compute(const Slice& slice, Evaluator& evaluator) const {
     constexpr std::size_t kBytesOfName = 256;  // In the world's two maps.
     Spend(slice.count);
-    Litter litter;
-    litter.count = slice.count;
+    SpawnedRows batch;
+    batch.count = slice.count;
     for (const Target& target : spawn_.components) {
       const ComponentType& type = (*state_.catalog)[target.component];
-      Page& page = litter.components.emplace_back(Page::ForRows(type.layout, slice.count));
-      litter.memory.Add(slice.count * type.default_text_bytes);
+      Page& page = batch.components.emplace_back(Page::ForRows(type.layout, slice.count));
+      batch.memory.Add(slice.count * type.default_text_bytes);
       page.FillIn(*type.layout, 0, type.prototype.data(), slice.count);
-      Assign(target, slice, evaluator, page.data(), type.layout->size, nullptr, litter.memory);
+      Assign(target, slice, evaluator, page.data(), type.layout->size, nullptr, batch.memory);
     }
     if (spawn_.name != nullptr) {
-      litter.memory.Add(slice.count * kBytesOfName);
-      AppendNames(*spawn_.name, slice, evaluator, litter.names);
+      batch.memory.Add(slice.count * kBytesOfName);
+      AppendNames(*spawn_.name, slice, evaluator, batch.names);
     }
-    return litter;
+    return batch;
   }
 
-  std::size_t Spawn(const Litter& litter) {
+  std::size_t Spawn(const SpawnedRows& batch) {
     std::vector<Incoming> values;
-    for (std::size_t i = 0; i < litter.components.size(); ++i) {
-      values.push_back({spawn_.components[i].component, litter.components[i].data()});
+    for (std::size_t i = 0; i < batch.components.size(); ++i) {
+      values.push_back({spawn_.components[i].component, batch.components[i].data()});
     }
     std::array<Entity, kSliceRows> spawned;
-    context_.store.SpawnMany(litter.count, values, spawned.data());
-    for (std::size_t i = 0; i < litter.names.size(); ++i) {
-      const Entity owner = state_.names.Find(litter.names[i]);
+    context_.store.SpawnMany(batch.count, values, spawned.data());
+    for (std::size_t i = 0; i < batch.names.size(); ++i) {
+      const Entity owner = state_.names.Find(batch.names[i]);
       if (owner && std::find(spawned.begin(), spawned.begin() + i, owner) != spawned.begin() + i) {
         context_.environment.source.Fail(spawn_.name->span, Reason::kAlreadyExists,
-                                         "this gives two entities the name ", litter.names[i],
+                                         "this gives two entities the name ", batch.names[i],
                                          "; add || index");
       }
       context_.environment.source.At(spawn_.name->span,
-                                     [&] { context_.store.SetName(spawned[i], litter.names[i]); });
+                                     [&] { context_.store.SetName(spawned[i], batch.names[i]); });
     }
-    RunInitializers(context_.store, values, {spawned.data(), litter.count});
+    RunInitializers(context_.store, values, {spawned.data(), batch.count});
     if (context_.spawned != nullptr) {
       context_.spawned->insert(context_.spawned->end(), spawned.begin(),
-                               spawned.begin() + litter.count);
+                               spawned.begin() + batch.count);
     }
-    return litter.count;
+    return batch.count;
   }
 
   const BoundSpawn& spawn_;
   const WriteContext& context_;
   const State& state_;
-  Crew crew_;
+  WorkerGroup workers_;
   std::size_t row_bytes_ = 0;
   std::atomic<std::uint64_t> admitted_ = 0;
 };

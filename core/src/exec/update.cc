@@ -26,7 +26,7 @@ class Updater {
       : update_(update),
         context_(context),
         state_(context.environment.state),
-        crew_(context.environment) {
+        workers_(context.environment) {
     for (const Target& target : update.components) {
       const ComponentType& type = (*state_.catalog)[target.component];
       flat_.push_back(PlanFlat(target, *state_.catalog));
@@ -36,14 +36,14 @@ class Updater {
   }
 
   std::uint64_t Run() {
-    pieces_ = FindPieces(update_.cover, crew_.evaluator());
+    pieces_ = FindPieces(update_.cover, workers_.evaluator());
     if (!update_.resources.empty()) return UpdateResources();
-    crew_.Expect(pieces_, SizeOf(update_.components, update_.cover));
+    workers_.Expect(pieces_, SizeOf(update_.components, update_.cover));
     if (CanWriteInPlace()) {
       WriteInPlace();
     } else {
       std::vector<Change> changes(pieces_.size());
-      crew_.Run(pieces_.size(), [&](std::size_t i, Evaluator& evaluator) {
+      workers_.Run(pieces_.size(), [&](std::size_t i, Evaluator& evaluator) {
         Narrow(pieces_[i], update_.cover.where, evaluator);
         if (pieces_[i].count() > 0) changes[i] = Compute(pieces_[i], evaluator);
       });
@@ -60,14 +60,14 @@ class Updater {
   }
 
   std::uint64_t UpdateResources() {
-    Narrow(pieces_.front(), update_.cover.where, crew_.evaluator());
+    Narrow(pieces_.front(), update_.cover.where, workers_.evaluator());
     if (pieces_.front().count() == 0) return 0;
     // Their old values are constants in the statement, so each can be replaced at once.
     for (const Target& target : update_.resources) {
       Page value = state_.resources.at(target.component)
                        .Clone((*state_.catalog)[target.component].layout, 1, 1);
       MemoryCharge text_memory;
-      Assign(target, Slice(), crew_.evaluator(), value.data(), 0, nullptr, text_memory);
+      Assign(target, Slice(), workers_.evaluator(), value.data(), 0, nullptr, text_memory);
       context_.store.ReplaceResource(target.component, std::move(value));
     }
     return 0;
@@ -113,10 +113,10 @@ class Updater {
 
   void WriteInPlace() {
     CheckInterrupt();
-    crew_.ReserveFor(*flat_[0]);
+    workers_.ReserveFor(*flat_[0]);
     context_.store.NoteWriteInPlace();
     const Uninterrupted irreversible;
-    crew_.Run(pieces_.size(), [&](std::size_t i, Evaluator& evaluator) {
+    workers_.Run(pieces_.size(), [&](std::size_t i, Evaluator& evaluator) {
       const PagedColumn& column = *ArchetypeOf(pieces_[i]).Find(update_.components[0].component);
       ComputeFlat(*flat_[0], pieces_[i], column.stride, column.pages[pieces_[i].whole.page].data(),
                   evaluator);
@@ -226,7 +226,7 @@ class Updater {
   const BoundUpdate& update_;
   const WriteContext& context_;
   const State& state_;
-  Crew crew_;
+  WorkerGroup workers_;
   std::vector<const Node*> flat_;  // For each target; null unless it is flat.
   std::vector<Piece> pieces_;
   bool by_row_ = false;                       // A target has no pages to replace, or has refs.

@@ -82,7 +82,7 @@ void WorkOut(const BoundExchange& exchange, const Piece& piece, Evaluator& evalu
   const State& state = evaluator.environment().state;
   const ArchetypeId archetype = piece.whole.archetype.value();
   for (const ComponentId id : exchange.removed) {
-    if (state.graph.Contains(archetype, id) || state.SideOf(id) != nullptr)
+    if (state.graph.Contains(archetype, id) || state.SideTableOf(id) != nullptr)
       moves.removed.push_back(id);
   }
   for (const Target& target : exchange.added) {
@@ -134,7 +134,7 @@ void MoveOneByOne(const Moves& moves, Store& store) {
     // An earlier row may have taken it along.
     if (!state.entities.Find(entity)) continue;
     const auto side_has = [&](ComponentId id, bool if_table) {
-      const SideTable* side = state.SideOf(id);
+      const SideTable* side = state.SideTableOf(id);
       return side == nullptr ? if_table : side->Has(entity.index());
     };
     removed.clear();
@@ -155,16 +155,16 @@ void MoveOneByOne(const Moves& moves, Store& store) {
 
 std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
   Store& store = context.store;
-  Crew crew(context.environment);
-  std::vector<Piece> pieces = FindPieces(exchange.cover, crew.evaluator());
+  WorkerGroup workers(context.environment);
+  std::vector<Piece> pieces = FindPieces(exchange.cover, workers.evaluator());
   std::vector<Moves> all(pieces.size());
-  crew.Expect(pieces, SizeOf(exchange.added, exchange.cover));
-  crew.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
+  workers.Expect(pieces, SizeOf(exchange.added, exchange.cover));
+  workers.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
     Narrow(pieces[i], exchange.cover.where, evaluator);
     if (pieces[i].count() > 0) WorkOut(exchange, pieces[i], evaluator, all[i]);
   });
   MarkMigrations(exchange, pieces, store, all);
-  crew.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
+  workers.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
     if (!all[i].migrates) all[i].entities = EntitiesOf(pieces[i], evaluator);
   });
 
@@ -200,11 +200,11 @@ std::uint64_t Run(const BoundHousekeeping& housekeeping, const WriteContext& con
 }
 
 std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context) {
-  Crew crew(context.environment);
-  std::vector<Piece> pieces = FindPieces(destroy.cover, crew.evaluator());
+  WorkerGroup workers(context.environment);
+  std::vector<Piece> pieces = FindPieces(destroy.cover, workers.evaluator());
   std::vector<std::vector<Entity>> doomed(pieces.size());
-  crew.Expect(pieces, SizeOf({}, destroy.cover));
-  crew.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
+  workers.Expect(pieces, SizeOf({}, destroy.cover));
+  workers.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
     Narrow(pieces[i], destroy.cover.where, evaluator);
     doomed[i] = EntitiesOf(pieces[i], evaluator);
   });

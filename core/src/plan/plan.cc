@@ -50,15 +50,15 @@ void FindMarks(const Node& condition, std::vector<const Node*>& marks) {
   for (const NodePtr& term : condition.args) FindMarks(*term, marks);
 }
 
-// The shape of a component that is nothing but floats of one type.
-struct Shape {
+// The layout of a component that is nothing but floats of one type.
+struct FloatLayout {
   ScalarType scalar;
   std::size_t bytes;
 
-  friend bool operator==(Shape, Shape) = default;
+  friend bool operator==(FloatLayout, FloatLayout) = default;
 };
 
-std::optional<Shape> ShapeOf(const Layout& layout) {
+std::optional<FloatLayout> FloatLayoutOf(const Layout& layout) {
   if (layout.schema.options.storage != Storage::kTable) return std::nullopt;
   const ScalarType scalar = layout.schema.fields.front().type.scalar;
   std::size_t bytes = 0;
@@ -67,17 +67,17 @@ std::optional<Shape> ShapeOf(const Layout& layout) {
     bytes += SizeOf(scalar) * field.type.elements();
   }
   if (!IsFloat(scalar) || bytes != layout.size || layout.lifecycle != nullptr) return std::nullopt;
-  return Shape{scalar, bytes};
+  return FloatLayout{scalar, bytes};
 }
 
 // Whether `other` does for the element at `offset` what `first` does for the element at 0.
-bool InStep(const Node& first, const Node& other, std::uint32_t offset, Shape shape,
+bool InStep(const Node& first, const Node& other, std::uint32_t offset, FloatLayout floats,
             const Catalog& catalog) {
   if (first.uniform) return SameNode(first, other);
   if (!SameOperation(first, other)) return false;
   if (first.op == Op::kField) {
     return first.args.empty() && !first.nullable && !other.nullable && first.offset == 0 &&
-           other.offset == offset && ShapeOf(*catalog[first.component].layout) == shape;
+           other.offset == offset && FloatLayoutOf(*catalog[first.component].layout) == floats;
   }
   // An error would have to name an entity, and a flat row is not one.
   const bool fails_by_row = (!IsFloat(first.lane) && first.lane != Lane::kBool) ||
@@ -86,7 +86,7 @@ bool InStep(const Node& first, const Node& other, std::uint32_t offset, Shape sh
                            first.op == Op::kAnd || first.op == Op::kOr;
   if (!elementwise || fails_by_row) return false;
   return std::equal(first.args.begin(), first.args.end(), other.args.begin(),
-                    [&](auto& a, auto& b) { return InStep(*a, *b, offset, shape, catalog); });
+                    [&](auto& a, auto& b) { return InStep(*a, *b, offset, floats, catalog); });
 }
 
 }  // namespace
@@ -112,16 +112,16 @@ Access PlanAccess(const Cover& cover, const Catalog& catalog) {
 }
 
 const Node* PlanFlat(const Target& target, const Catalog& catalog) {
-  const std::optional<Shape> shape = ShapeOf(*catalog[target.component].layout);
+  const std::optional<FloatLayout> floats = FloatLayoutOf(*catalog[target.component].layout);
   const auto& assignments = target.assignments;
-  if (!shape.has_value() || assignments.size() * SizeOf(shape->scalar) != shape->bytes)
+  if (!floats.has_value() || assignments.size() * SizeOf(floats->scalar) != floats->bytes)
     return nullptr;
   const Node& first = *std::find_if(assignments.begin(), assignments.end(), [](auto& a) {
                          return a.offset == 0;
                        })->value;
   const bool flat =
       std::all_of(assignments.begin(), assignments.end(), [&](const auto& assignment) {
-        return InStep(first, *assignment.value, assignment.offset, *shape, catalog);
+        return InStep(first, *assignment.value, assignment.offset, *floats, catalog);
       });
   return flat ? &first : nullptr;
 }

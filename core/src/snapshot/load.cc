@@ -6,7 +6,7 @@
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
 #include "snapshot/sections.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 #include "syntax/parser.h"
 
 namespace orrery::internal {
@@ -212,7 +212,7 @@ class Loader {
     }
   }
 
-  void ChangeMarks(Marks& marks) {
+  void ChangeMarks(ChangeMarks& marks) {
     marks.set_horizon(TakeStamp());
     for (std::uint64_t n = in_.Number(kMaxTrackedDestroys); n > 0; --n) {
       marks.Depart({in_.Fixed<Entity>(), TakeStamp(), TakeStamp()}, store_.edits_);
@@ -232,8 +232,8 @@ class Loader {
     for (const ArchetypeId id : *occupied) {
       if (state_[id].kind == ComponentId::kNone) continue;
       const ComponentType& kind = catalog()[state_[id].kind];
-      for (std::uint32_t row = 0; row < (catalog().annexed().empty() ? 1 : state_[id].size);
-           ++row) {
+      for (std::uint32_t row = 0;
+           row < (catalog().with_side_storage().empty() ? 1 : state_[id].size); ++row) {
         const std::vector<ComponentId> held = state_.ComponentsAt({id, row});
         for (const ComponentId component : held) {
           Expect(component == kind.id || component == kTerminating ||

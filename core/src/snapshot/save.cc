@@ -12,8 +12,8 @@ class Saver {
   Saver(const State& state, Encoder& out, BlockWriter& blocks)
       : state_(state), catalog_(*state.catalog), out_(out), blocks_(blocks) {
     total_ += state.entities.alive();
-    for (const ComponentType* type : catalog_.annexed())
-      total_ += type->side() ? state.SideOf(type->id)->size() : 0;
+    for (const ComponentType* type : catalog_.with_side_storage())
+      total_ += type->side() ? state.SideTableOf(type->id)->size() : 0;
   }
 
   void Run() {
@@ -32,7 +32,7 @@ class Saver {
       if (type.dropped || type.is_family()) continue;
       if (type.resource) Values(type, state_.resources.at(type.id).data(), 1);
       if (type.side()) Side(type);
-      if (type.options().tracked) ChangeMarks(state_.AnnexOf(type.id).marks);
+      if (type.options().tracked) ChangeMarks(state_.SideStorageOf(type.id).marks);
     }
     EntityNames();
     Systems();
@@ -139,7 +139,7 @@ class Saver {
   }
 
   void Side(const ComponentType& type) {
-    const SideTable& table = *state_.SideOf(type.id);
+    const SideTable& table = *state_.SideTableOf(type.id);
     std::vector<std::uint32_t> group;
     const auto write = [&] {
       Page values = Page::ForRows(type.layout, group.size());
@@ -159,11 +159,11 @@ class Saver {
     Indices({});
   }
 
-  void ChangeMarks(const Marks& marks) {
+  void ChangeMarks(const ChangeMarks& marks) {
     out_.Number(marks.horizon());
-    const std::vector<Marks::Departure> departures = marks.DeparturesAfter(0);
+    const std::vector<ChangeMarks::Departure> departures = marks.DeparturesAfter(0);
     out_.Number(departures.size());
-    for (const Marks::Departure& departure : departures) {
+    for (const ChangeMarks::Departure& departure : departures) {
       out_.Fixed(departure.entity);
       out_.Number(departure.lost);
       out_.Number(departure.destroyed);

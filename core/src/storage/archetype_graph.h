@@ -11,7 +11,7 @@
 #include "absl/functional/function_ref.h"
 
 #include "orrery/schema.h"
-#include "storage/cow.h"
+#include "storage/memory/cow.h"
 
 namespace orrery::internal {
 

@@ -209,7 +209,7 @@ std::optional<std::pair<ComponentKey, Discriminant>> Catalog::Split(const Compon
   return {{{.name = std::string(name), .may_be_unknown = key.may_be_unknown}, *discriminant}};
 }
 
-const ComponentType& Catalog::Named(std::string_view name, Role role) const {
+const ComponentType& Catalog::Named(std::string_view name, TypeRole role) const {
   const ComponentType* type = Resolve({.name = std::string(name)}, role);
   if (type == nullptr) Fail(Reason::kUnknownComponent, "no entity has ever had ", Excerpt(name));
   return *type;
@@ -220,8 +220,8 @@ const ComponentType* Catalog::Find(std::string_view name) const {
   return found == by_name_.end() ? nullptr : found->second;
 }
 
-const ComponentType* Catalog::Lookup(const ComponentKey& key, Role role) const {
-  const char* noun = role == Role::kResource ? "resource" : "component";
+const ComponentType* Catalog::Lookup(const ComponentKey& key, TypeRole role) const {
+  const char* noun = role == TypeRole::kResource ? "resource" : "component";
   const ComponentType* type = nullptr;
   std::string_view name = key.name;
   if (key.type != nullptr) {
@@ -245,23 +245,24 @@ const ComponentType* Catalog::Lookup(const ComponentKey& key, Role role) const {
   Fail(Reason::kUnknownComponent, "no ", noun, " named ", Excerpt(name), Suggest(name, names));
 }
 
-const ComponentType* Catalog::Resolve(const ComponentKey& key, Role role) const {
+const ComponentType* Catalog::Resolve(const ComponentKey& key, TypeRole role) const {
   if (key.type != nullptr && !key.isotope.has_value()) {
     const ComponentType* bound = FindBound(key.type->type_index);
-    if (bound != nullptr && !bound->dropped && !bound->resource && role != Role::kResource)
+    if (bound != nullptr && !bound->dropped && !bound->resource && role != TypeRole::kResource)
       return bound;
   }
   if (const auto isotope = Split(key)) {
     const ComponentType* family = Lookup(isotope->first, role);
     if (family == nullptr) return nullptr;
-    if (!family->is_family() || role == Role::kResource) {
+    if (!family->is_family() || role == TypeRole::kResource) {
       Fail(Reason::kInvalidRequest, family->name(), " is not an ISOTOPE component, so there is no ",
            Excerpt(key.Spelling()));
     }
     return FindIsotope(family->id, isotope->second);
   }
   const ComponentType* type = Lookup(key, role);
-  if (type != nullptr && role != Role::kEither && type->resource != (role == Role::kResource)) {
+  if (type != nullptr && role != TypeRole::kEither &&
+      type->resource != (role == TypeRole::kResource)) {
     Fail(Reason::kInvalidRequest, type->name(), " is a ", type->noun(), ", not a ",
          type->resource ? "component" : "resource");
   }
@@ -312,8 +313,8 @@ void Catalog::AddDropped(std::string name) {
 }
 
 void Catalog::Unlist(const ComponentType* type) noexcept {
-  for (auto* list :
-       {&annexed_, &referrers_, &finalizers_, &kinds_, &declaring_refs_, &named_as_isotopes_}) {
+  for (auto* list : {&with_side_storage_, &referrers_, &finalizers_, &kinds_, &declaring_refs_,
+                     &named_as_isotopes_}) {
     const auto found = std::lower_bound(list->begin(), list->end(), type, NameBefore);
     if (found != list->end() && *found == type) list->erase(found);
   }
@@ -345,8 +346,8 @@ const ComponentType& Catalog::Replace(ComponentType type) {
     if (SplitIsotope(fresh->name()).second) enlist(named_as_isotopes_);
     if (!fresh->references.empty()) enlist(declaring_refs_);
   }
-  if (fresh->annexed() && !fresh->is_family() && !fresh->dropped) {
-    enlist(annexed_);
+  if (fresh->has_side_storage() && !fresh->is_family() && !fresh->dropped) {
+    enlist(with_side_storage_);
     if (!fresh->references.empty()) enlist(referrers_);
     if (fresh->options().finalizer) enlist(finalizers_);
   }

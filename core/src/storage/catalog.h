@@ -61,9 +61,11 @@ struct ComponentType {
   bool is_kind() const { return schema().members.has_value(); }
   bool is_family() const { return options().isotope && family == ComponentId::kNone; }
   bool side() const { return options().storage != Storage::kTable; }
-  bool annexed() const { return side() || options().tracked || !references.empty(); }
+  bool has_side_storage() const { return side() || options().tracked || !references.empty(); }
   // Whether a write of it is more than a write to an archetype.
-  bool ruled() const { return annexed() || is_kind() || options().finalizer || is_family(); }
+  bool ruled() const {
+    return has_side_storage() || is_kind() || options().finalizer || is_family();
+  }
 
   const Field& FieldOf(RefSlot slot) const { return schema().fields[slot.field]; }
   // For a kind: null unless `type`, or its family, is a member.
@@ -93,7 +95,7 @@ void ExpectPromises(const Schema& actual, const Schema& declared);
 // For where one value is meant: fails for a family.
 void ExpectNoFamily(const ComponentType& type);
 
-enum class Role { kComponent, kResource, kEither };
+enum class TypeRole { kComponent, kResource, kEither };
 
 // The types of one world, by id, name and C++ type.
 class Catalog {
@@ -107,7 +109,7 @@ class Catalog {
   bool ruled() const { return ruled_; }
 
   // The types that are annexed, resources with refs too, but not families. By name.
-  std::span<const ComponentType* const> annexed() const { return annexed_; }
+  std::span<const ComponentType* const> with_side_storage() const { return with_side_storage_; }
   // Those among them that have refs, and that are finalizers.
   std::span<const ComponentType* const> referrers() const { return referrers_; }
   std::span<const ComponentType* const> annexed_finalizers() const { return finalizers_; }
@@ -141,10 +143,10 @@ class Catalog {
 
   // Null only if the key allows for an unknown type, or is for an isotope that was never written.
   // Fails if the type has another role.
-  const ComponentType* Resolve(const ComponentKey& key, Role role = Role::kComponent) const;
+  const ComponentType* Resolve(const ComponentKey& key, TypeRole role = TypeRole::kComponent) const;
 
   // Fails with kUnknownComponent and a suggestion.
-  const ComponentType& Named(std::string_view name, Role role) const;
+  const ComponentType& Named(std::string_view name, TypeRole role) const;
 
   // If the key is for an isotope: the key of its family, and its discriminant.
   std::optional<std::pair<ComponentKey, Discriminant>> Split(const ComponentKey& key) const;
@@ -166,12 +168,12 @@ class Catalog {
 
  private:
   void Unlist(const ComponentType* type) noexcept;
-  const ComponentType* Lookup(const ComponentKey& key, Role role) const;
+  const ComponentType* Lookup(const ComponentKey& key, TypeRole role) const;
 
   std::vector<std::shared_ptr<const ComponentType>> types_;  // By id; none has id 0.
   absl::flat_hash_map<std::string, const ComponentType*> by_name_;
   std::vector<const ComponentType*> bound_;  // By Layout::type_index.
-  std::vector<const ComponentType*> annexed_;
+  std::vector<const ComponentType*> with_side_storage_;
   std::vector<const ComponentType*> referrers_;
   std::vector<const ComponentType*> finalizers_;
   std::vector<const ComponentType*> kinds_;

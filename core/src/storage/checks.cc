@@ -57,8 +57,8 @@ const ComponentType* CheckSpawn(const Catalog& catalog, std::span<const Incoming
   return kind;
 }
 
-void CheckKind(const State& state, Entity entity, Position at, std::span<const ComponentId> removed,
-               std::span<const Incoming> added) {
+void CheckKind(const State& state, Entity entity, RowAddress at,
+               std::span<const ComponentId> removed, std::span<const Incoming> added) {
   const Catalog& catalog = *state.catalog;
   const ComponentId kind = state[at.archetype].kind;
   const auto check = [&](const ComponentType& type, bool adds) {
@@ -93,7 +93,7 @@ void CheckRefs(const State& state, const ComponentType& type, const std::byte* v
     }
     const std::string& wanted = field.reference->kind;
     if (wanted.empty()) continue;
-    const ComponentId kind = state[state.PositionOf(location).archetype].kind;
+    const ComponentId kind = state[state.AddressOf(location).archetype].kind;
     if (kind != ComponentId::kNone && (*state.catalog)[kind].name() == wanted) continue;
     Fail(Reason::kKindMismatch, type.name(), ".", field.name, " is a ref<", wanted,
          ">, but entity ", state.Describe(target),

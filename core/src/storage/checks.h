@@ -39,8 +39,8 @@ void ExpectNotBuiltIn(const ComponentType& type);
 // Gives the kind that is among the components, or null.
 const ComponentType* CheckSpawn(const Catalog& catalog, std::span<const Incoming> values);
 
-void CheckKind(const State& state, Entity entity, Position at, std::span<const ComponentId> removed,
-               std::span<const Incoming> added);
+void CheckKind(const State& state, Entity entity, RowAddress at,
+               std::span<const ComponentId> removed, std::span<const Incoming> added);
 
 // Each ref of a new value must have a living target of its kind, unless `old` has it too.
 void CheckRefs(const State& state, const ComponentType& type, const std::byte* value,

@@ -29,7 +29,7 @@ class Journal {
   struct Entry {
     Kind kind;
     Entity entity = {};
-    Position from = {};
+    RowAddress from = {};
     ArchetypeId to = 0;
     ComponentId component = ComponentId::kNone;
     std::uint32_t count = 0;

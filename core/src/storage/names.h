@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "orrery/entity.h"
-#include "storage/cow.h"
+#include "storage/memory/cow.h"
 
 namespace orrery::internal {
 

@@ -9,9 +9,9 @@ namespace {
 
 using Types = std::vector<const ComponentType*>;
 
-std::optional<Types> BoundTypes(const Catalog& catalog, std::span<const Shape::Type> layouts) {
+std::optional<Types> BoundTypes(const Catalog& catalog, std::span<const WriteShape::Type> layouts) {
   Types types;
-  for (const Shape::Type layout : layouts) {
+  for (const WriteShape::Type layout : layouts) {
     const ComponentType* type = catalog.FindBound(layout().type_index);
     if (type == nullptr || type->dropped || type->resource) return std::nullopt;
     types.push_back(type);
@@ -45,7 +45,7 @@ std::optional<ArchetypeId> Destination(State& state, ArchetypeId from, const Typ
   return state.graph.Find(set);
 }
 
-std::optional<Route> Plan(State& state, ArchetypeId from, const Shape& shape) {
+std::optional<Route> Plan(State& state, ArchetypeId from, const WriteShape& shape) {
   const std::optional<Types> removed = BoundTypes(*state.catalog, shape.removed);
   const std::optional<Types> added = BoundTypes(*state.catalog, shape.added);
   if (!removed.has_value() || !added.has_value()) return std::nullopt;
@@ -77,7 +77,7 @@ std::optional<Route> Plan(State& state, ArchetypeId from, const Shape& shape) {
 
 }  // namespace
 
-const Route* Routes::Search(State& state, ArchetypeId from, const Shape& shape) {
+const Route* Routes::Search(State& state, ArchetypeId from, const WriteShape& shape) {
   last_ = nullptr;
   if (from < by_archetype_.size()) {
     for (const Route& route : by_archetype_[from]) {
@@ -90,7 +90,8 @@ const Route* Routes::Search(State& state, ArchetypeId from, const Shape& shape) 
   return last_;
 }
 
-[[gnu::noinline]] const Route* Routes::Learn(State& state, ArchetypeId from, const Shape& shape) {
+[[gnu::noinline]] const Route* Routes::Learn(State& state, ArchetypeId from,
+                                             const WriteShape& shape) {
   try {
     std::optional<Route> route = Plan(state, from, shape);
     if (!route.has_value()) return nullptr;

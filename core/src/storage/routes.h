@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "orrery/internal/shape.h"
+#include "orrery/internal/write_shape.h"
 #include "storage/state.h"
 
 namespace orrery::internal {
@@ -25,19 +25,19 @@ struct Route {
   // An archetype may have so many, besides the indices.
   static constexpr std::size_t kMaxColumns = 32;
 
-  const Shape* shape;
+  const WriteShape* shape;
   Kind kind = Kind::kClosed;
   ArchetypeId to = 0;
   ComponentId side = ComponentId::kNone;
   std::vector<Place> kept = {};   // In `to`, for each column that it had, after the indices.
-  std::vector<Place> added = {};  // In `to`, for each of Shape::added.
+  std::vector<Place> added = {};  // In `to`, for each of WriteShape::added.
 };
 
 // A cache of routes. It holds until the schema changes or archetypes are numbered anew.
 class Routes {
  public:
   // Null if the write would fail, or needs a type or an archetype that the world lacks so far.
-  const Route* Find(State& state, ArchetypeId from, const Shape& shape) {
+  const Route* Find(State& state, ArchetypeId from, const WriteShape& shape) {
     const bool again = &shape == last_shape_ && from == last_from_;
     return again ? last_ : Search(state, from, shape);
   }
@@ -45,12 +45,12 @@ class Routes {
   void Clear() noexcept { *this = {}; }
 
  private:
-  const Route* Search(State& state, ArchetypeId from, const Shape& shape);
-  const Route* Learn(State& state, ArchetypeId from, const Shape& shape);
+  const Route* Search(State& state, ArchetypeId from, const WriteShape& shape);
+  const Route* Learn(State& state, ArchetypeId from, const WriteShape& shape);
 
   std::vector<std::vector<Route>> by_archetype_;
   // A loop asks for the same one again and again.
-  const Shape* last_shape_ = nullptr;
+  const WriteShape* last_shape_ = nullptr;
   ArchetypeId last_from_ = 0;
   const Route* last_ = nullptr;
 };

@@ -4,48 +4,48 @@
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/interrupt.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 
 namespace orrery::internal {
 
 State::State() : chunks(1) { archetypes.emplace_back(MakeArchetype({})); }
 
-const std::byte* State::ValueAt(Position position, ComponentId component) const {
-  if (const PagedColumn* column = (*this)[position.archetype].Find(component)) {
-    return column->Cell(position.row);
+const std::byte* State::ValueAt(RowAddress at, ComponentId component) const {
+  if (const PagedColumn* column = (*this)[at.archetype].Find(component)) {
+    return column->Cell(at.row);
   }
-  if (const SideTable* side = SideOf(component)) return side->Find(IndexAt(position));
-  return graph.Contains(position.archetype, component) ? TagAddress() : nullptr;
+  if (const SideTable* side = SideTableOf(component)) return side->Find(IndexAt(at));
+  return graph.Contains(at.archetype, component) ? TagAddress() : nullptr;
 }
 
-bool State::Has(Position position, const ComponentType& type) const {
-  if (!type.is_family()) return ValueAt(position, type.id) != nullptr;
+bool State::Has(RowAddress at, const ComponentType& type) const {
+  if (!type.is_family()) return ValueAt(at, type.id) != nullptr;
   if (type.side()) {
     const auto& isotopes = catalog->IsotopesOf(type.id);
     Spend(16 * isotopes.size());
     return std::any_of(isotopes.begin(), isotopes.end(), [&](const auto& isotope) {
-      return SideOf(isotope.second)->Has(IndexAt(position));
+      return SideTableOf(isotope.second)->Has(IndexAt(at));
     });
   }
-  const ArchetypeGraph::Set set = graph.Components(position.archetype);
+  const ArchetypeGraph::Set set = graph.Components(at.archetype);
   return std::any_of(set.begin(), set.end(),
                      [&](ComponentId id) { return (*catalog)[id].family == type.id; });
 }
 
-bool State::HasFinalizer(Position position) const {
+bool State::HasFinalizer(RowAddress at) const {
   const auto types = catalog->annexed_finalizers();
   Spend(16 * types.size());
-  return (*this)[position.archetype].has_finalizer ||
+  return (*this)[at.archetype].has_finalizer ||
          std::any_of(types.begin(), types.end(),
-                     [&](const ComponentType* type) { return Has(position, *type); });
+                     [&](const ComponentType* type) { return Has(at, *type); });
 }
 
-std::vector<ComponentId> State::ComponentsAt(Position position) const {
-  const ArchetypeGraph::Set set = graph.Components(position.archetype);
-  Spend(set.size() + 16 * catalog->annexed().size());
+std::vector<ComponentId> State::ComponentsAt(RowAddress at) const {
+  const ArchetypeGraph::Set set = graph.Components(at.archetype);
+  Spend(set.size() + 16 * catalog->with_side_storage().size());
   std::vector<ComponentId> ids(set.begin(), set.end());
-  for (const ComponentType* type : catalog->annexed()) {
-    if (type->side() && Has(position, *type)) ids.push_back(type->id);
+  for (const ComponentType* type : catalog->with_side_storage()) {
+    if (type->side() && Has(at, *type)) ids.push_back(type->id);
   }
   return ids;
 }
@@ -53,9 +53,9 @@ std::vector<ComponentId> State::ComponentsAt(Position position) const {
 std::vector<std::uint32_t> State::HoldersOf(Entity target, const ComponentType& type,
                                             std::size_t slot, std::size_t most) const {
   std::vector<std::uint32_t> holders;
-  AnnexOf(type.id).references[slot].ForEachHolder(target.index(), [&](std::uint32_t holder) {
+  SideStorageOf(type.id).references[slot].ForEachHolder(target.index(), [&](std::uint32_t holder) {
     // Within a commit, a list may still have those that refer to the slot's previous entity.
-    if (RefAt(ValueAt(PositionAt(holder), type.id), type.references[slot]) == target)
+    if (RefAt(ValueAt(AddressAt(holder), type.id), type.references[slot]) == target)
       holders.push_back(holder);
     return holders.size() < most;
   });
@@ -125,8 +125,9 @@ std::string FindInconsistencyIn(const State& state, const ComponentType& type) {
   std::vector<std::uint64_t> links(type.references.size());
   for (std::uint32_t index = 0; index < state.entities.slots(); ++index) {
     const bool alive = static_cast<bool>(state.entities.LocationAt(index));
-    const std::byte* value = alive ? state.ValueAt(state.PositionAt(index), type.id) : nullptr;
-    if (!alive && state.AnnexOf(type.id).marks.changed(index) != 0) return "a dead entity's mark";
+    const std::byte* value = alive ? state.ValueAt(state.AddressAt(index), type.id) : nullptr;
+    if (!alive && state.SideStorageOf(type.id).marks.changed(index) != 0)
+      return "a dead entity's mark";
     if (value == nullptr) continue;
     ++values;
     for (std::size_t slot = 0; slot < links.size(); ++slot) {
@@ -141,15 +142,16 @@ std::string FindInconsistencyIn(const State& state, const ComponentType& type) {
     }
   }
   for (std::size_t slot = 0; slot < links.size(); ++slot) {
-    if (links[slot] != state.AnnexOf(type.id).references[slot].size()) return "the count of refs";
+    if (links[slot] != state.SideStorageOf(type.id).references[slot].size())
+      return "the count of refs";
   }
-  return !type.side() || state.SideOf(type.id)->size() == values ? "" : "the count of values";
+  return !type.side() || state.SideTableOf(type.id)->size() == values ? "" : "the count of values";
 }
 
 }  // namespace
 
 std::string State::FindInconsistency() const {
-  for (const ComponentType* type : catalog->annexed()) {
+  for (const ComponentType* type : catalog->with_side_storage()) {
     const std::string fault = type->resource ? "" : FindInconsistencyIn(*this, *type);
     if (!fault.empty()) return Cat(fault, " in ", type->name());
   }
@@ -170,8 +172,8 @@ std::string State::FindInconsistency() const {
     for (std::uint32_t row = 0; row < archetype.size; ++row, ++rows) {
       const Entity entity = entities.At(archetype.IndexAt(row));
       const Location location = entities.Find(entity);
-      const Position position = PositionOf(location);
-      if (!location || position.archetype != id || position.row != row) {
+      const RowAddress at = AddressOf(location);
+      if (!location || at.archetype != id || at.row != row) {
         return Cat("the index is wrong about ", entity.ToString());
       }
       const std::string_view name = names.Of(entity.index());

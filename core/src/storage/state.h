@@ -10,13 +10,13 @@
 #include "orrery/internal/entity_index.h"
 #include "orrery/internal/locator.h"
 #include "orrery/internal/semantics.h"
-#include "storage/annex/annex.h"
 #include "storage/archetype.h"
 #include "storage/archetype_graph.h"
 #include "storage/catalog.h"
-#include "storage/cow.h"
+#include "storage/memory/cow.h"
 #include "storage/names.h"
-#include "storage/query_cache.h"
+#include "storage/query/query_cache.h"
+#include "storage/side/side_storage.h"
 
 namespace orrery::internal {
 
@@ -45,7 +45,7 @@ struct Progress {
 };
 
 // A row of an archetype.
-struct Position {
+struct RowAddress {
   ArchetypeId archetype;
   std::uint32_t row;
 };
@@ -64,40 +64,41 @@ struct State {
 
   const Archetype& operator[](ArchetypeId id) const { return *archetypes[id]; }
 
-  Position PositionOf(Location location) const {
+  RowAddress AddressOf(Location location) const {
     const Chunk& chunk = chunks[location.chunk()];
     return {chunk.archetype, chunk.page << kPageRowBits | location.row()};
   }
 
   // Fails with kEntityNotFound.
-  Position Locate(Entity entity) const {
+  RowAddress Locate(Entity entity) const {
     const Location location = entities.Find(entity);
     if (!location) Throw(NotAlive(entity));
-    return PositionOf(location);
+    return AddressOf(location);
   }
 
   // Null if the entity lacks the component. For a tag it is an address with nothing behind it.
-  const std::byte* ValueAt(Position position, ComponentId component) const;
+  const std::byte* ValueAt(RowAddress at, ComponentId component) const;
 
   // For a family, whether it has any isotope.
-  bool Has(Position position, const ComponentType& type) const;
-  bool HasFinalizer(Position position) const;
+  bool Has(RowAddress at, const ComponentType& type) const;
+  bool HasFinalizer(RowAddress at) const;
   // In no order that means anything.
-  std::vector<ComponentId> ComponentsAt(Position position) const;
+  std::vector<ComponentId> ComponentsAt(RowAddress at) const;
 
-  std::uint32_t IndexAt(Position position) const {
-    return (*this)[position.archetype].IndexAt(position.row);
-  }
+  std::uint32_t IndexAt(RowAddress at) const { return (*this)[at.archetype].IndexAt(at.row); }
   // The entity in that slot must be alive.
-  Position PositionAt(std::uint32_t index) const { return PositionOf(entities.LocationAt(index)); }
+  RowAddress AddressAt(std::uint32_t index) const { return AddressOf(entities.LocationAt(index)); }
 
   // The type must be annexed, and neither a family nor a resource.
-  const Annex& AnnexOf(ComponentId id) const { return **annexes[static_cast<std::size_t>(id)]; }
+  const SideStorage& SideStorageOf(ComponentId id) const {
+    return **side_storage[static_cast<std::size_t>(id)];
+  }
   // Null for table storage.
-  const SideTable* SideOf(ComponentId id) const {
+  const SideTable* SideTableOf(ComponentId id) const {
     const auto at = static_cast<std::size_t>(id);
-    return at < annexes.size() && annexes[at].has_value() && (*annexes[at])->values.has_value()
-               ? &*(*annexes[at])->values
+    return at < side_storage.size() && side_storage[at].has_value() &&
+                   (*side_storage[at])->values.has_value()
+               ? &*(*side_storage[at])->values
                : nullptr;
   }
 
@@ -130,8 +131,9 @@ struct State {
   std::uint32_t free_chunk = 0;
   std::uint64_t occupancy = 0;  // Goes up when an archetype gains a first row or loses its last.
   Locator locator;
-  std::map<ComponentId, Page> resources;           // One value each.
-  std::vector<std::optional<Cow<Annex>>> annexes;  // By ComponentId, up to the last that has one.
+  std::map<ComponentId, Page> resources;  // One value each.
+  std::vector<std::optional<Cow<SideStorage>>>
+      side_storage;  // By ComponentId, up to the last that has one.
   Cow<std::vector<StoredSystem>> systems;
   SlotArray<Stamp> last_runs;  // By a system's place. Kept only if a type is ruled.
   mutable QueryCache queries;

@@ -97,7 +97,7 @@ class Store {
   void Exchange(Entity entity, std::span<ComponentId> removed, std::span<Incoming> values);
   // The entity must have the component.
   void Overwrite(Entity entity, Incoming value) { Overwrite(entity, state_.Locate(entity), value); }
-  void Overwrite(Entity entity, Position at, Incoming value) {
+  void Overwrite(Entity entity, RowAddress at, Incoming value) {
     if (events_ != nullptr) AnnounceSet(entity, value.component);
     if (!NeedsRules({&value, 1})) return OverwriteCell(at, value);
     OverwriteByRules(entity, at, (*state_.catalog)[value.component], value.value);
@@ -107,9 +107,10 @@ class Store {
 
   // Short cuts, for outside a transaction and while no events are kept. Each does the whole write
   // and adds `commits` to the revision, or else does nothing. The caller must then fill in `cells`,
-  // which has one for each of Shape::added.
-  Entity TrySpawn(const Shape& shape, std::byte** cells, std::uint64_t commits);
-  bool TryExchange(Entity entity, const Shape& shape, std::byte** cells, std::uint64_t commits);
+  // which has one for each of WriteShape::added.
+  Entity TrySpawn(const WriteShape& shape, std::byte** cells, std::uint64_t commits);
+  bool TryExchange(Entity entity, const WriteShape& shape, std::byte** cells,
+                   std::uint64_t commits);
   bool TryDestroy(Entity entity, std::uint64_t commits);
 
   // An Exchange for every entity of an archetype, at a cost by the page if their new archetype is
@@ -154,7 +155,7 @@ class Store {
 
   // Memory that may be written in place. Such writes can't be undone.
   std::byte* WritablePage(ArchetypeId archetype, ComponentId component, std::uint32_t page);
-  std::byte* WritableValue(Position at, ComponentId component);
+  std::byte* WritableValue(RowAddress at, ComponentId component);
   // The new page must have the same rows and capacity.
   void ReplacePage(ArchetypeId archetype, ComponentId component, std::uint32_t page, Page fresh);
   void ReplaceResource(ComponentId resource, Page value);
@@ -219,12 +220,12 @@ class Store {
   // In entities.cc: writes to archetypes alone.
   Entity SpawnRow(std::span<Incoming> values);
   void SpawnRows(std::size_t count, std::span<Incoming> values, Entity* spawned);
-  void DestroyRow(Entity entity, Position from);
-  void CheckExchange(Entity entity, Position from, std::span<ComponentId> removed,
+  void DestroyRow(Entity entity, RowAddress from);
+  void CheckExchange(Entity entity, RowAddress from, std::span<ComponentId> removed,
                      std::span<Incoming> values) const;
-  void MoveRow(Entity entity, Position from, std::span<const ComponentId> removed,
+  void MoveRow(Entity entity, RowAddress from, std::span<const ComponentId> removed,
                std::span<const Incoming> values);
-  void OverwriteCell(Position at, Incoming value);
+  void OverwriteCell(RowAddress at, Incoming value);
   void AnnounceSet(Entity entity, ComponentId component);
 
   // In shortcuts.cc.
@@ -252,8 +253,8 @@ class Store {
     journaling_ = snapshot_ == nullptr;
   }
   Stamp Now() const { return StampOf(progress_before_.revision + 1, state_.progress.phase); }
-  Annex& WritableAnnex(ComponentId id) {
-    Cow<Annex>& annex = *state_.annexes[static_cast<std::size_t>(id)];
+  SideStorage& WritableAnnex(ComponentId id) {
+    Cow<SideStorage>& annex = *state_.side_storage[static_cast<std::size_t>(id)];
     if (!annex.unique()) [[unlikely]] {
       CopyAnnex(id);
     }
@@ -261,11 +262,11 @@ class Store {
   }
   void CopyAnnex(ComponentId id);
   void SpawnByRules(std::size_t count, std::span<Incoming> given, Entity* spawned, bool may_move);
-  void ExchangeByRules(Entity entity, Position from, std::span<ComponentId> removed,
+  void ExchangeByRules(Entity entity, RowAddress from, std::span<ComponentId> removed,
                        std::span<Incoming> values);
   void ExchangeParts(Entity entity, std::span<const ComponentId> removed,
                      std::span<const Incoming> values);
-  void OverwriteByRules(Entity entity, Position at, const ComponentType& type, std::byte* value);
+  void OverwriteByRules(Entity entity, RowAddress at, const ComponentType& type, std::byte* value);
   void Attach(std::uint32_t index, const ComponentType& type, std::byte* value);
   void Detach(std::uint32_t index, const ComponentType& type);
   void Relink(std::uint32_t index, const ComponentType& type, const std::byte* old,
@@ -294,7 +295,7 @@ class Store {
 
   Archetype& PrepareRow(ArchetypeId id, std::uint32_t row);
   Archetype& PrepareAppend(ArchetypeId id);
-  Archetype& PrepareDeparture(Position from);
+  Archetype& PrepareDeparture(RowAddress from);
   void PreparePage(Archetype& archetype, PagedColumn& column, std::uint32_t page) {
     if (!column.pages[page].TryOwn()) [[unlikely]] {
       CopyPage(archetype, column, page);

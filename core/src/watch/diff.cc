@@ -77,8 +77,8 @@ class Differ {
     for (const ComponentType* type : left.catalog->Sorted()) Pair(*type);
     by_page_ &= left.names.Shares(right.names);
     for (const State* state : {&left, &right}) {
-      for (const ComponentType* type : state->catalog->annexed())
-        by_page_ &= !type->side() || SharesAnnex(left, right, type->id);
+      for (const ComponentType* type : state->catalog->with_side_storage())
+        by_page_ &= !type->side() || SharesSideStorage(left, right, type->id);
     }
   }
 
@@ -176,8 +176,8 @@ class Differ {
     };
     if (names[0] != names[1])
       Add(Kind::kName, "", entity, unless_empty(names[0]), unless_empty(names[1]));
-    const Position a = left_.Locate(entity);
-    const Position b = right_.Locate(entity);
+    const RowAddress a = left_.Locate(entity);
+    const RowAddress b = right_.Locate(entity);
     for (const ComponentId id : left_.ComponentsAt(a)) {
       const Paired& paired = pairs_[static_cast<std::size_t>(id)];
       const std::byte* theirs =
@@ -234,8 +234,8 @@ absl::StatusOr<WorldDiff> Diff(const Reader& left, const Reader& right, const Di
   using internal::Engine;
   return internal::Catch([&] {
     const internal::Interrupt interrupt(stop);
-    const Engine::Seal left_seal(Engine::Of(left));
-    const Engine::Seal right_seal(Engine::Of(right));
+    const Engine::ReadOnlyScope left_seal(Engine::Of(left));
+    const Engine::ReadOnlyScope right_seal(Engine::Of(right));
     WorldDiff diff{left.Describe(), right.Describe(), {}, {}};
     internal::KeepDifferent(diff.left.components, diff.right.components);
     internal::KeepDifferent(diff.left.resources, diff.right.resources);

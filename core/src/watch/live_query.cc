@@ -64,9 +64,9 @@ class Binding {
            std::equal(select_.values.begin(), select_.values.end(), theirs.values.begin(),
                       theirs.values.end(), same) &&
            (!reads_names_ || state_.names.Shares(other.state_.names)) &&
-           annexes_ == other.annexes_ &&
-           std::all_of(annexes_.begin(), annexes_.end(),
-                       [&](ComponentId id) { return SharesAnnex(state_, other.state_, id); });
+           side_types_ == other.side_types_ &&
+           std::all_of(side_types_.begin(), side_types_.end(),
+                       [&](ComponentId id) { return SharesSideStorage(state_, other.state_, id); });
   }
 
   void SkipPagesOf(const Binding& other) {
@@ -116,7 +116,7 @@ class Binding {
 
   void FindReads() {
     const Catalog& catalog = *state_.catalog;
-    std::set<ComponentId> annexed;
+    std::set<ComponentId> side_types;
     local_ = bound_.subqueries.empty() && select_.cover.windows.empty();
     Visit(select_, [&](const Node& node) {
       local_ &= !node.followed && !node.keyed;
@@ -124,12 +124,12 @@ class Binding {
       if (node.op == Op::kField) columns_.insert(node.component);
       if (node.component != ComponentId::kNone &&
           (node.op == Op::kMarked || catalog[node.component].side()))
-        annexed.insert(node.component);
+        side_types.insert(node.component);
     });
     for (const Predicate::RowTest& test : select_.cover.predicate.tests())
-      annexed.insert(test.component);
-    for (const ComponentId id : annexed) {
-      for (const ComponentId one : catalog.Expand(catalog[id])) annexes_.insert(one);
+      side_types.insert(test.component);
+    for (const ComponentId id : side_types) {
+      for (const ComponentId one : catalog.Expand(catalog[id])) side_types_.insert(one);
     }
   }
 
@@ -141,7 +141,7 @@ class Binding {
   bool local_ = false;  // A row reads only its own entity.
   bool reads_names_ = false;
   std::set<ComponentId> columns_;
-  std::set<ComponentId> annexes_;
+  std::set<ComponentId> side_types_;
 };
 
 }  // namespace

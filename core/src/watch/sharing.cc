@@ -13,9 +13,10 @@ const Archetype* Counterpart(const State& state, const State& other, ArchetypeId
   return same ? &other[id] : nullptr;
 }
 
-const Annex* AnnexIn(const State& state, std::size_t id) {
-  return id < state.annexes.size() && state.annexes[id].has_value() ? &**state.annexes[id]
-                                                                    : nullptr;
+const SideStorage* SideStorageIn(const State& state, std::size_t id) {
+  return id < state.side_storage.size() && state.side_storage[id].has_value()
+             ? &**state.side_storage[id]
+             : nullptr;
 }
 
 }  // namespace
@@ -38,8 +39,9 @@ bool SharesPage(const State& state, const State& other, ArchetypeId id, std::uin
   return true;
 }
 
-bool SharesAnnex(const State& a, const State& b, ComponentId id) {
-  return AnnexIn(a, static_cast<std::size_t>(id)) == AnnexIn(b, static_cast<std::size_t>(id));
+bool SharesSideStorage(const State& a, const State& b, ComponentId id) {
+  return SideStorageIn(a, static_cast<std::size_t>(id)) ==
+         SideStorageIn(b, static_cast<std::size_t>(id));
 }
 
 std::size_t BytesApart(const Reader& older, const Reader& newer) {
@@ -59,9 +61,9 @@ std::size_t BytesApart(const Reader& older, const Reader& newer) {
                           column == nullptr ? std::span<const Page>() : column->pages);
     }
   }
-  for (std::size_t id = 0; id < a.annexes.size(); ++id) {
-    const Annex* ours = AnnexIn(a, id);
-    const Annex* theirs = AnnexIn(b, id);
+  for (std::size_t id = 0; id < a.side_storage.size(); ++id) {
+    const SideStorage* ours = SideStorageIn(a, id);
+    const SideStorage* theirs = SideStorageIn(b, id);
     if (ours != nullptr && ours != theirs)
       bytes += theirs == nullptr ? ours->bytes() : ours->BytesApart(*theirs);
   }

@@ -16,6 +16,6 @@ bool SharesPage(const State& state, const State& other, ArchetypeId id, std::uin
                 absl::FunctionRef<bool(ComponentId)> matters);
 
 // Also if neither has one.
-bool SharesAnnex(const State& a, const State& b, ComponentId id);
+bool SharesSideStorage(const State& a, const State& b, ComponentId id);
 
 }  // namespace orrery::internal

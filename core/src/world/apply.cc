@@ -12,7 +12,7 @@
 #include "syntax/parser.h"
 #include "world/engine.h"
 #include "world/scan.h"
-#include "world/staged.h"
+#include "world/staged_values.h"
 
 namespace orrery {
 namespace internal {
@@ -64,7 +64,7 @@ class Applier {
     if (writes) {
       Commit();
     } else {
-      const Engine::Seal seal(engine_);
+      const Engine::ReadOnlyScope read_only(engine_);
       for (const Step& step : program_.steps) Execute(step);
     }
     result_.revision = state().progress.revision;
@@ -94,7 +94,7 @@ class Applier {
   }
 
   void Commit() {
-    engine_.locks.ExpectUnsealed();
+    engine_.locks.ExpectNotReadOnly();
     engine_.locks.ExpectUnlocked("apply a batch or a statement that writes");
     Store::Transaction transaction(store_, Store::Transaction::kManyWrites);
     if (const std::uint64_t spawns = SpawnsOf(program_);
@@ -120,15 +120,15 @@ class Applier {
     if (step.op == Op::kRearrange) return Rearrange(step.entities);
     if (step.op == Op::kSetName) return SetNames(step);
     if (step.op == Op::kSpawn) ExpectRoomToSpawn(step);
-    const Role role = step.op == Op::kSetResource ? Role::kResource : Role::kComponent;
-    std::vector<Staged> staged;
+    const TypeRole role = step.op == Op::kSetResource ? TypeRole::kResource : TypeRole::kComponent;
+    std::vector<StagedValues> staged;
     staged.reserve(step.values.size());
     for (const StepValues& values : step.values)
       staged.emplace_back(engine_, values, step.rows, role);
     for (std::size_t first = 0; first < step.rows; first += kPageRows) {
       if (first > 0) CheckInterrupt();
       const std::size_t count = std::min<std::size_t>(kPageRows, step.rows - first);
-      for (Staged& values : staged) values.Load(first, count, step.op != Op::kSpawn);
+      for (StagedValues& values : staged) values.Load(first, count, step.op != Op::kSpawn);
       if (step.op == Op::kSpawn) {
         Spawn(staged, count);
         continue;
@@ -137,7 +137,7 @@ class Applier {
       for (std::size_t row = 0; row < count; ++row) {
         if (step.entities.size() > 1)
           FetchAhead(std::span(step.entities).subspan(first + row), staged);
-        for (Staged& values : staged) values.ResolvePlaceholders(row, result_.spawned);
+        for (StagedValues& values : staged) values.ResolvePlaceholders(row, result_.spawned);
         if (step.op == Op::kSetResource) {
           SetResource(staged.at(0));
         } else {
@@ -151,14 +151,14 @@ class Applier {
   // A scattered write waits for memory twice: for the entity's slot, and then for its values.
   // GCC drops a call that does nothing but prefetch, unless it is inlined.
   [[gnu::always_inline]] void FetchAhead(std::span<const Entity> coming,
-                                         const std::vector<Staged>& staged) const {
+                                         const std::vector<StagedValues>& staged) const {
     constexpr std::size_t kLead = 12;
     if (coming.size() > 2 * kLead) state().entities.Prefetch(coming[2 * kLead]);
     const Location location =
         coming.size() > kLead ? state().entities.Find(coming[kLead]) : Location();
     if (!location) return;
-    const Position at = state().PositionOf(location);
-    for (const Staged& values : staged) {
+    const RowAddress at = state().AddressOf(location);
+    for (const StagedValues& values : staged) {
       if (const PagedColumn* column = state()[at.archetype].Find(values.id()))
         __builtin_prefetch(column->Cell(at.row));
     }
@@ -214,14 +214,14 @@ class Applier {
     }
   }
 
-  void Spawn(std::vector<Staged>& staged, std::size_t count) {
+  void Spawn(std::vector<StagedValues>& staged, std::size_t count) {
     // A row may refer to the one before it, which has no handle until it is spawned.
     const bool one_by_one =
         std::any_of(staged.begin(), staged.end(), [](auto& s) { return s.HasPlaceholders(); });
     const std::size_t run = one_by_one ? 1 : count;
     for (std::size_t row = 0; row < count; row += run) {
       if (one_by_one) {
-        for (Staged& values : staged) values.ResolvePlaceholders(row, result_.spawned);
+        for (StagedValues& values : staged) values.ResolvePlaceholders(row, result_.spawned);
       }
       result_.spawned.resize(result_.spawned.size() + run);
       const std::span<Entity> spawned = std::span(result_.spawned).last(run);
@@ -231,13 +231,13 @@ class Applier {
     }
   }
 
-  void Change(const Step& step, Entity entity, std::vector<Staged>& staged, std::size_t row) {
+  void Change(const Step& step, Entity entity, std::vector<StagedValues>& staged, std::size_t row) {
     if (program_.skip_dead && !state().entities.Find(entity)) {
       ++result_.skipped;
     } else if (step.op == Op::kDestroy) {
       if (!store_.Cascaded(entity)) store_.Destroy(entity);
     } else if (step.op == Op::kSet) {
-      for (Staged& values : staged) Set(entity, values, row);
+      for (StagedValues& values : staged) Set(entity, values, row);
     } else {
       state().Locate(entity);
       Spend(64 * (step.removed.size() + staged.size()));
@@ -251,8 +251,8 @@ class Applier {
     }
   }
 
-  void Set(Entity entity, Staged& values, std::size_t row) {
-    const Position at = state().Locate(entity);
+  void Set(Entity entity, StagedValues& values, std::size_t row) {
+    const RowAddress at = state().Locate(entity);
     if (const std::byte* old = state().ValueAt(at, values.id())) {
       return store_.Overwrite(entity, at, values.Over(row, old));
     }
@@ -261,7 +261,7 @@ class Applier {
     ++result_.added;
   }
 
-  void SetResource(Staged& values) {
+  void SetResource(StagedValues& values) {
     const LayoutPtr layout = (*state().catalog)[values.id()].layout;
     Page page = Page::ForRows(layout, 1);
     page.CopyIn(*layout, 0, values.Over(0, state().resources.at(values.id()).data()).value, 1);
@@ -273,8 +273,8 @@ class Applier {
     const bool known = state().catalog->Find(cpp != nullptr ? cpp->schema.name : values.key.name);
     changed_ |= !known;
     // A write of a type that was dropped is refused, so only this brings it back.
-    if (!known && cpp != nullptr) engine_.Create(*cpp, Role::kComponent);
-    const ComponentId id = Staged(engine_, values, 0, Role::kComponent).id();
+    if (!known && cpp != nullptr) engine_.Create(*cpp, TypeRole::kComponent);
+    const ComponentId id = StagedValues(engine_, values, 0, TypeRole::kComponent).id();
     const ComponentType& type = (*state().catalog)[id];
     if (values.data.index() != 0 || !values.declaration.has_value()) return;
     Schema wanted = *values.declaration;
@@ -309,9 +309,9 @@ class Applier {
                .skips_queries = skips_queries_});
   }
 
-  std::span<Incoming> Row(const std::vector<Staged>& staged, std::size_t row) {
+  std::span<Incoming> Row(const std::vector<StagedValues>& staged, std::size_t row) {
     incoming_.clear();
-    for (const Staged& values : staged) incoming_.push_back(values.At(row));
+    for (const StagedValues& values : staged) incoming_.push_back(values.At(row));
     return incoming_;
   }
 
@@ -355,7 +355,7 @@ absl::StatusOr<BatchResult> World::ApplyUnannounced(const Batch& batch, const St
 
 absl::StatusOr<BatchResult> World::Apply(const Batch& batch, const Stop& stop) {
   absl::StatusOr<BatchResult> result = ApplyUnannounced(batch, stop);
-  if (!engine().locks.sealed()) engine().listeners.Deliver();
+  if (!engine().locks.read_only()) engine().listeners.Deliver();
   return result;
 }
 

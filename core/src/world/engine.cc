@@ -10,7 +10,7 @@ namespace orrery::internal {
 namespace {
 
 // The world's type of that name, if it has yet to be given the layout of `cpp`.
-const ComponentType* Unbound(const State& state, const Layout& cpp, Role role) {
+const ComponentType* Unbound(const State& state, const Layout& cpp, TypeRole role) {
   const ComponentType* type = state.catalog->Resolve({.type = &cpp, .may_be_unknown = true}, role);
   return type != nullptr && type->bound != &cpp ? type : nullptr;
 }
@@ -35,7 +35,7 @@ const ComponentType& Bind(Store& store, const ComponentType& old, const Layout& 
 }
 
 // A binding changes no value, so it is not a revision.
-void BindAll(Store& store, std::span<const Layout* const> types, Role role) {
+void BindAll(Store& store, std::span<const Layout* const> types, TypeRole role) {
   Store::Transaction transaction(store, Store::Transaction::kOneWrite);
   for (const Layout* cpp : types) {
     if (const ComponentType* type = Unbound(store.state(), *cpp, role)) Bind(store, *type, *cpp);
@@ -45,8 +45,8 @@ void BindAll(Store& store, std::span<const Layout* const> types, Role role) {
 
 }  // namespace
 
-Engine::Engine(State state, unsigned threads, bool sealed)
-    : store(std::move(state)), threads(ThreadsOrAll(threads)), locks(sealed), listeners(store) {
+Engine::Engine(State state, unsigned threads, bool read_only)
+    : store(std::move(state)), threads(ThreadsOrAll(threads)), locks(read_only), listeners(store) {
   store.set_page_observer(&locks);
 }
 
@@ -55,22 +55,22 @@ View Engine::TakeView() const {
   return View(std::make_shared<Engine>(state(), threads, true));
 }
 
-const ComponentType& Engine::CreateOrBind(const Layout& cpp, Role role) {
+const ComponentType& Engine::CreateOrBind(const Layout& cpp, TypeRole role) {
   const ComponentType* known =
       state().catalog->Resolve({.type = &cpp, .may_be_unknown = true}, role);
   return known != nullptr ? Bind(store, *known, cpp) : Create(cpp, role);
 }
 
-const ComponentType& Engine::Create(const Layout& cpp, Role role) {
+const ComponentType& Engine::Create(const Layout& cpp, TypeRole role) {
   locks.ExpectUnlocked("register a type");
   for (const Layout* member : cpp.members) TypeToWrite(*member);
   ComponentType type = MakeBoundType(cpp.schema, cpp);
-  type.resource = role == Role::kResource;
+  type.resource = role == TypeRole::kResource;
   return Declare(store, std::move(type));
 }
 
 const ComponentType& Engine::TypeToWrite(const ComponentKey& key, const Schema* declaration,
-                                         Role role) {
+                                         TypeRole role) {
   // An ordinary type may be declared with a name that ends as an isotope's does.
   const bool own_name = declaration != nullptr && declaration->name == key.name;
   if (const auto isotope = state().catalog->Split(key); isotope.has_value() && !own_name) {
@@ -86,17 +86,17 @@ const ComponentType& Engine::TypeToWrite(const ComponentKey& key, const Schema* 
     return *known;
   }
   ComponentType type = MakeType(*declaration);
-  type.resource = role == Role::kResource;
+  type.resource = role == TypeRole::kResource;
   return Declare(store, std::move(type));
 }
 
-const State& Engine::StateBinding(std::span<const Layout* const> types, Role role) {
+const State& Engine::StateBinding(std::span<const Layout* const> types, TypeRole role) {
   const auto ready = [&](const State& candidate) {
     return std::none_of(types.begin(), types.end(),
                         [&](const Layout* cpp) { return Unbound(candidate, *cpp, role); });
   };
   if (ready(state())) return state();
-  if (!locks.sealed()) {
+  if (!locks.read_only()) {
     BindAll(store, types, role);
     return state();
   }
@@ -111,19 +111,20 @@ const State& Engine::StateBinding(std::span<const Layout* const> types, Role rol
 
 void Engine::NoteSlowFind(const ComponentType& type) {
   constexpr std::uint32_t kFindsToDeserveTable = 256;
-  if (locks.sealed() || type.layout->size == 0) return;
+  if (locks.read_only() || type.layout->size == 0) return;
   const std::uint32_t index = type.layout->type_index;
   if (index >= slow_finds_.size()) slow_finds_.resize(index + 1);
   if (++slow_finds_[index] % kFindsToDeserveTable == 0) store.SpeedUpFinds(type);
 }
 
-Engine::Seal::Seal(Engine& engine) : engine_(engine.locks.sealed() ? nullptr : &engine) {
-  if (engine_ != nullptr) engine_->locks.set_sealed(true);
+Engine::ReadOnlyScope::ReadOnlyScope(Engine& engine)
+    : engine_(engine.locks.read_only() ? nullptr : &engine) {
+  if (engine_ != nullptr) engine_->locks.set_read_only(true);
 }
 
-Engine::Seal::~Seal() {
+Engine::ReadOnlyScope::~ReadOnlyScope() {
   if (engine_ == nullptr) return;
-  engine_->locks.set_sealed(false);
+  engine_->locks.set_read_only(false);
   engine_->copies_.clear();
 }
 

@@ -22,7 +22,7 @@ namespace orrery::internal {
 // to the data. A View's engine is sealed for good.
 class Engine {
  public:
-  Engine(State state, unsigned threads, bool sealed);
+  Engine(State state, unsigned threads, bool read_only);
 
   static Engine& Of(const Reader& reader) { return reader.engine(); }
 
@@ -37,7 +37,7 @@ class Engine {
   template <class F>
   auto Write(Store::Transaction::Scope scope, F&& fn) {
     auto result = Catch([&] {
-      locks.ExpectUnsealed();
+      locks.ExpectNotReadOnly();
       Store::Transaction transaction(store, scope);
       CountCommit();
       if constexpr (std::is_void_v<decltype(fn())>) {
@@ -58,22 +58,25 @@ class Engine {
   void CountCommit() { store.progress().revision += commits_of_write(); }
 
   // Whether a write is allowed, and nobody needs to hear of it.
-  bool may_cut_short() const { return !locks.sealed() && !locks.locked() && !store.has_events(); }
+  bool may_cut_short() const {
+    return !locks.read_only() && !locks.locked() && !store.has_events();
+  }
 
   // The type that holds values of `cpp`, which is created or bound first if need be. It needs a
   // transaction.
-  const ComponentType& TypeToWrite(const Layout& cpp, Role role = Role::kComponent) {
+  const ComponentType& TypeToWrite(const Layout& cpp, TypeRole role = TypeRole::kComponent) {
     const ComponentType* type = state().catalog->FindBound(cpp.type_index);
     const bool ready =
-        type != nullptr && !type->dropped && type->resource == (role == Role::kResource);
+        type != nullptr && !type->dropped && type->resource == (role == TypeRole::kResource);
     return ready ? *type : CreateOrBind(cpp, role);
   }
 
   // The same for any key, and for an isotope. `declaration` may be null.
-  const ComponentType& TypeToWrite(const ComponentKey& key, const Schema* declaration, Role role);
+  const ComponentType& TypeToWrite(const ComponentKey& key, const Schema* declaration,
+                                   TypeRole role);
 
   // Adds the type of `cpp`, and first those of its members.
-  const ComponentType& Create(const Layout& cpp, Role role);
+  const ComponentType& Create(const Layout& cpp, TypeRole role);
 
   // The stamp for a write whose commit has been counted.
   Stamp LastStamp() const {
@@ -82,21 +85,22 @@ class Engine {
 
   // A state in which each of these types is either unknown or bound. That is the store's own,
   // unless it is sealed and lacks a binding: then it is a copy, which lasts as long as the seal.
-  const State& StateBinding(std::span<const Layout* const> types, Role role = Role::kComponent);
+  const State& StateBinding(std::span<const Layout* const> types,
+                            TypeRole role = TypeRole::kComponent);
 
   // Counts a read that the locator could have served.
   void NoteSlowFind(const ComponentType& type);
 
   // While one exists nothing changes the store, so it may be read from many threads.
-  class Seal {
+  class ReadOnlyScope {
    public:
-    explicit Seal(Engine& engine);
-    Seal(const Seal&) = delete;
-    Seal& operator=(const Seal&) = delete;
-    ~Seal();
+    explicit ReadOnlyScope(Engine& engine);
+    ReadOnlyScope(const ReadOnlyScope&) = delete;
+    ReadOnlyScope& operator=(const ReadOnlyScope&) = delete;
+    ~ReadOnlyScope();
 
    private:
-    Engine* engine_;  // Null if it was sealed already.
+    Engine* engine_;  // Null if it was read_only already.
   };
 
   // While one exists, statements have the results of an earlier release.
@@ -121,7 +125,7 @@ class Engine {
   Schedule schedule;
 
  private:
-  const ComponentType& CreateOrBind(const Layout& cpp, Role role);
+  const ComponentType& CreateOrBind(const Layout& cpp, TypeRole role);
 
   std::vector<std::uint32_t> slow_finds_;  // By Layout::type_index.
   std::mutex mutex_;                       // Guards copies_.

@@ -79,10 +79,10 @@ class RowTypesCache {
 
   const RowTypes& Of(ArchetypeId id, std::uint32_t index) {
     constexpr std::size_t kMostKept = 1024;
-    Spend(64 + 16 * state_.catalog->annexed().size());
+    Spend(64 + 16 * state_.catalog->with_side_storage().size());
     side_.clear();
-    for (const ComponentType* type : state_.catalog->annexed()) {
-      if (type->side() && state_.SideOf(type->id)->Has(index)) side_.push_back(type->id);
+    for (const ComponentType* type : state_.catalog->with_side_storage()) {
+      if (type->side() && state_.SideTableOf(type->id)->Has(index)) side_.push_back(type->id);
     }
     auto& known = by_archetype_[id];
     if (const auto found = known.find(side_); found != known.end()) return found->second;
@@ -106,7 +106,7 @@ std::uint64_t HashOf(const State& state) {
     const Entity entity = state.entities.At(index);
     const Location location = state.entities.Find(entity);
     if (!location) continue;
-    const Position at = state.PositionOf(location);
+    const RowAddress at = state.AddressOf(location);
     digest.AddNumber(entity.bits());
     digest.AddText(state.names.Of(index));
     const RowTypes& held = row_types.Of(at.archetype, index);
@@ -116,7 +116,7 @@ std::uint64_t HashOf(const State& state) {
       if (type.layout->size == 0) continue;
       AddValue(*type.layout,
                held.columns[i] != nullptr ? held.columns[i]->Cell(at.row)
-                                          : state.SideOf(type.id)->Find(index),
+                                          : state.SideTableOf(type.id)->Find(index),
                digest);
     }
   }

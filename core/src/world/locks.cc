@@ -35,7 +35,7 @@ void Locks::OnPageCopied(const Page& old) {
   for (const Hold* hold : holds_) hold->run->limit = RowLimit{0};
 }
 
-void Locks::RefuseSealed() {
+void Locks::RefuseReadOnly() {
   Fail(Reason::kLocked, "can't write to the world inside ParallelEach or Query; use Defer");
 }
 

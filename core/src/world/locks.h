@@ -16,18 +16,18 @@ class Locks final : public PageObserver {
     std::vector<ComponentId> frozen;  // Read in a way that wouldn't see a write.
   };
 
-  explicit Locks(bool sealed) : sealed_(sealed) {}
+  explicit Locks(bool read_only) : read_only_(read_only) {}
 
   bool locked() const { return !holds_.empty(); }
-  bool sealed() const { return sealed_; }
-  void set_sealed(bool sealed) { sealed_ = sealed; }
+  bool read_only() const { return read_only_; }
+  void set_read_only(bool read_only) { read_only_ = read_only; }
 
   void Acquire(const Hold& hold) { holds_.push_back(&hold); }
   void Release(const Hold& hold) noexcept;
 
   // Each fails with kLocked. `action` completes "can't ...".
-  void ExpectUnsealed() const {
-    if (sealed_) RefuseSealed();
+  void ExpectNotReadOnly() const {
+    if (read_only_) RefuseReadOnly();
   }
   void ExpectUnlocked(const char* action) const {
     if (locked()) RefuseLocked(action);
@@ -41,12 +41,12 @@ class Locks final : public PageObserver {
   bool HasWriter() const override;
 
  private:
-  [[noreturn]] static void RefuseSealed();
+  [[noreturn]] static void RefuseReadOnly();
   [[noreturn]] static void RefuseLocked(const char* action);
 
   std::vector<const Hold*> holds_;
   std::vector<Page> replaced_;
-  bool sealed_;
+  bool read_only_;
 };
 
 }  // namespace orrery::internal

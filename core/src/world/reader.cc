@@ -5,7 +5,7 @@
 #include "exec/script.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 #include "syntax/parser.h"
 #include "world/engine.h"
 #include "world/hash.h"
@@ -17,8 +17,8 @@ using internal::Catch;
 using internal::ComponentType;
 using internal::Layout;
 using internal::Predicate;
-using internal::Role;
 using internal::State;
+using internal::TypeRole;
 
 namespace {
 
@@ -27,7 +27,7 @@ void Read(internal::Engine& engine, std::string_view statements, const Parameter
           const Stop& stop, std::vector<StatementResult>* results, const RowSink* sink) {
   const internal::Interrupt interrupt(stop);
   const auto script = internal::ParseScript(std::string(statements));
-  const internal::Engine::Seal seal(engine);
+  const internal::Engine::ReadOnlyScope read_only(engine);
   internal::RunScript(
       *script, engine.state(),
       {.parameters = parameters, .threads = engine.threads, .results = results, .sink = sink});
@@ -60,7 +60,7 @@ const void* Reader::FindValue(Entity entity, const Layout& type) const {
     bound = state->catalog->FindBound(type.type_index);
   }
 
-  const std::byte* value = state->ValueAt(state->PositionOf(location), bound->id);
+  const std::byte* value = state->ValueAt(state->AddressOf(location), bound->id);
   if (value != nullptr) engine_->NoteSlowFind(*bound);
   return value;
 }
@@ -95,7 +95,7 @@ absl::StatusOr<std::map<Discriminant, const void*>> Reader::IsotopeValues(
     Entity entity, const Layout& type) const {
   return Catch([&] {
     const State& state = engine_->StateBinding(std::array{&type});
-    const internal::Position at = state.Locate(entity);
+    const internal::RowAddress at = state.Locate(entity);
     std::map<Discriminant, const void*> values;
     for (const ComponentType* isotope :
          IsotopesAt(state, at, {.type = &type, .may_be_unknown = true})) {
@@ -116,8 +116,9 @@ absl::StatusOr<ComponentChanges> Reader::Changes(ComponentId id, std::uint64_t s
 
 absl::StatusOr<const void*> Reader::GetResourceValue(const Layout& type) const {
   return Catch([&]() -> const void* {
-    const State& state = engine_->StateBinding(std::array{&type}, Role::kResource);
-    return state.resources.at(state.catalog->Resolve({.type = &type}, Role::kResource)->id).data();
+    const State& state = engine_->StateBinding(std::array{&type}, TypeRole::kResource);
+    return state.resources.at(state.catalog->Resolve({.type = &type}, TypeRole::kResource)->id)
+        .data();
   });
 }
 
@@ -128,7 +129,7 @@ bool Reader::HasType(Entity entity, const Layout& type, std::optional<Discrimina
   if (known == nullptr || known->dropped) known = state.catalog->Find(type.schema.name);
   if (known != nullptr && isotope.has_value())
     known = state.catalog->FindIsotope(known->id, *isotope);
-  return location && known != nullptr && state.Has(state.PositionOf(location), *known);
+  return location && known != nullptr && state.Has(state.AddressOf(location), *known);
 }
 
 absl::StatusOr<bool> Reader::Has(Entity entity, ComponentId id) const {
@@ -216,7 +217,7 @@ absl::StatusOr<std::uint64_t> Reader::Query(std::string_view statements,
 
 absl::StatusOr<ComponentInfo> Reader::Describe(std::string_view name) const {
   const internal::Catalog& catalog = *engine_->state().catalog;
-  return Catch([&] { return catalog.InfoOf(catalog.Named(name, Role::kEither)); });
+  return Catch([&] { return catalog.InfoOf(catalog.Named(name, TypeRole::kEither)); });
 }
 
 WorldSchema Reader::Describe() const {

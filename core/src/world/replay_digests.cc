@@ -134,10 +134,10 @@ void ForEachPiece(const State& state, ValueHasher& hasher, Visit visit) {
     visit(static_cast<std::uint64_t>(resource.first), CostOfValues(layout, 1),
           [&] { return hasher.OfValues(layout, resource.second.data(), 1, 0); });
   }
-  for (const ComponentType* type : state.catalog->annexed()) {
+  for (const ComponentType* type : state.catalog->with_side_storage()) {
     hasher.cost += kCostOfVisit;
     if (!type->side()) continue;
-    const SideTable& table = *state.SideOf(type->id);
+    const SideTable& table = *state.SideTableOf(type->id);
     const std::uint64_t key = Chain(0, static_cast<std::uint64_t>(type->id));
     const std::size_t cost = table.size() * kCostOfVisit * (1 + type->layout->offsets.size()) +
                              CostOfValues(*type->layout, table.size());

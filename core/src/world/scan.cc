@@ -6,7 +6,7 @@
 #include "orrery/internal/fields.h"
 #include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 #include "world/digest.h"
 #include "world/engine.h"
 
@@ -16,7 +16,7 @@ namespace {
 // A projection, matched against one world's type.
 class Projector {
  public:
-  Projector(const Catalog& catalog, const Projection& projection, Role role)
+  Projector(const Catalog& catalog, const Projection& projection, TypeRole role)
       : type_(catalog.Resolve(projection.key, role)) {
     if (type_ == nullptr) {
       blank_.name = projection.key.Spelling();
@@ -44,7 +44,7 @@ class Projector {
   std::size_t width() const { return width_; }
   bool has_text() const { return has_text_; }
 
-  const std::byte* ValueAt(const State& state, Position at) const {
+  const std::byte* ValueAt(const State& state, RowAddress at) const {
     if (type_ == nullptr) return nullptr;
     if (type_->is_family()) return state.Has(at, *type_) ? TagAddress() : nullptr;
     return state.ValueAt(at, type_->id);
@@ -103,7 +103,7 @@ std::vector<Projector> Project(const State& state, std::span<const Projection> p
   for (const Projection& projection : projections) {
     Spend(256);
     const std::string& name =
-        projectors.emplace_back(*state.catalog, projection, Role::kComponent).blank().name;
+        projectors.emplace_back(*state.catalog, projection, TypeRole::kComponent).blank().name;
     if (!names.insert(name).second)
       Fail(Reason::kInvalidRequest, Excerpt(name), " is asked for twice");
   }
@@ -138,10 +138,10 @@ std::uint64_t ScanState(const State& state, const ScanSpec& spec, bool want_dige
     chunk = blank;
     sent = true;
   };
-  for (const Stretch& stretch : SelectStretches(state, predicate, ids)) {
-    const ArchetypeId id = stretch.first.archetype;
+  for (const RowRange& range : SelectRanges(state, predicate, ids)) {
+    const ArchetypeId id = range.first.archetype;
     const Archetype& archetype = state[id];
-    for (std::uint32_t row = stretch.first.row, end = row + stretch.count; row < end;) {
+    for (std::uint32_t row = range.first.row, end = row + range.count; row < end;) {
       const std::size_t before = chunk.entities.size();
       const auto count = static_cast<std::uint32_t>(std::min<std::size_t>(stride, end - row));
       const std::uint32_t* indices = archetype.IndicesIn(row / kPageRows) + row % kPageRows;
@@ -174,7 +174,7 @@ std::size_t MatchField(const ComponentType& type, const std::string& name, Field
   return *index;
 }
 
-std::vector<const ComponentType*> IsotopesAt(const State& state, Position at,
+std::vector<const ComponentType*> IsotopesAt(const State& state, RowAddress at,
                                              const ComponentKey& family) {
   std::vector<const ComponentType*> held;
   const ComponentType* type = state.catalog->Resolve(family);
@@ -196,7 +196,7 @@ ComponentChanges ReadChanges(const Reader& world, const ComponentKey& key, std::
   const ComponentType* type = state.catalog->Resolve(key);
   if (type == nullptr) return changes;
   const Stamp after = SinceFor(state, *type, since);
-  const Marks& marks = state.AnnexOf(type->id).marks;
+  const ChangeMarks& marks = state.SideStorageOf(type->id).marks;
   if (after < marks.horizon()) {
     Fail(Reason::kHistoryLost, "the world no longer knows which entities lost ", type->name(),
          " after revision ", since, ", only after revision ", marks.horizon() >> kPhaseBits,
@@ -207,11 +207,11 @@ ComponentChanges ReadChanges(const Reader& world, const ComponentKey& key, std::
   for (const std::uint32_t index : indices) {
     Spend(32);
     const Entity entity = state.entities.At(index);
-    const bool has = state.Has(state.PositionAt(index), *type);
+    const bool has = state.Has(state.AddressAt(index), *type);
     (has ? changes.changed : changes.removed).push_back(entity);
     if (has && marks.toggled(index) > after) changes.added.push_back(entity);
   }
-  for (const Marks::Departure& departure : marks.DeparturesAfter(after)) {
+  for (const ChangeMarks::Departure& departure : marks.DeparturesAfter(after)) {
     if (departure.lost > after) changes.removed.push_back(departure.entity);
   }
   std::sort(changes.removed.begin(), changes.removed.end());
@@ -223,7 +223,7 @@ std::uint64_t DigestOf(const State& state, const ScanSpec& spec) {
 }
 
 std::uint64_t Scan(const Reader& world, const ScanSpec& spec, bool digest, ChunkSink sink) {
-  const Engine::Seal seal(Engine::Of(world));
+  const Engine::ReadOnlyScope read_only(Engine::Of(world));
   return ScanState(Engine::Of(world).state(), spec, digest, sink);
 }
 
@@ -246,7 +246,7 @@ RowChunk ReadEntity(const Reader& world, Entity entity,
   }
   RowChunk chunk{.entities = {entity}, .components = {}};
   const std::vector<Projector> projectors = Project(state, *components);
-  const Position at = state.Locate(entity);
+  const RowAddress at = state.Locate(entity);
   for (const Projector& projector : projectors) {
     const std::byte* value = projector.ValueAt(state, at);
     if (value == nullptr && !(*components)[chunk.components.size()].optional) {
@@ -261,7 +261,7 @@ ComponentRows ReadResource(const Reader& world, const Projection& resource) {
   const State& state = Engine::Of(world).state();
   Projection required = resource;
   required.key.may_be_unknown = false;
-  const Projector projector(*state.catalog, required, Role::kResource);
+  const Projector projector(*state.catalog, required, TypeRole::kResource);
   ComponentRows rows = projector.blank();
   projector.Append(state.resources.at(projector.id()).data(), 0, 1, rows);
   return rows;

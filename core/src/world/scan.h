@@ -11,7 +11,7 @@ namespace orrery::internal {
 std::uint64_t DigestOf(const State& state, const ScanSpec& spec);
 
 // The isotopes of a family that an entity has, by discriminant.
-std::vector<const ComponentType*> IsotopesAt(const State& state, Position at,
+std::vector<const ComponentType*> IsotopesAt(const State& state, RowAddress at,
                                              const ComponentKey& family);
 
 // The index of a field that must exist with that very type; else it fails with kSchemaMismatch.

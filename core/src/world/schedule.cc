@@ -37,15 +37,15 @@ class FunctionSystem final : public System {
 };
 
 void ExpectIdle(const Engine& engine, const char* action) {
-  engine.locks.ExpectUnsealed();
+  engine.locks.ExpectNotReadOnly();
   engine.locks.ExpectUnlocked(action);
   if (engine.schedule.ticking) Fail(Reason::kLocked, "can't ", action, " during a tick");
 }
 
 // One tick of one world.
-class Ticker {
+class TickRunner {
  public:
-  Ticker(World& world, double dt, const Stop& stop)
+  TickRunner(World& world, double dt, const Stop& stop)
       : world_(world), engine_(Engine::Of(world)), dt_(dt), stop_(stop) {}
 
   absl::Status Run() {
@@ -170,7 +170,7 @@ absl::Status World::Tick(double dt, const Stop& stop) {
     }
   });
   if (status.ok()) status = Flush();
-  return status.ok() ? Ticker(*this, dt, stop).Run() : status;
+  return status.ok() ? TickRunner(*this, dt, stop).Run() : status;
 }
 
 absl::StatusOr<SystemId> World::AddSystem(std::string name, std::shared_ptr<System> system) {

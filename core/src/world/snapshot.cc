@@ -38,7 +38,7 @@ void SaveWorld(const Reader& world, std::span<const std::string> notes, ByteSink
     Fail(Reason::kInvalidRequest, "can't save the world: ", type->name(),
          " has no ORRERY_COMPONENT, so its values are unknown");
   }
-  const Engine::Seal seal(engine);
+  const Engine::ReadOnlyScope read_only(engine);
   // A world that has filled the memory must still be saved, and this holds only a few megabytes.
   const IgnoreMemoryLimit small;
   BlockWriter blocks(sink);
@@ -87,7 +87,7 @@ bool HasIdentity(const World& world, const WorldIdentity& identity) {
 
 void ExpectAtRest(const World& world, const char* action) {
   const Engine& engine = Engine::Of(world);
-  engine.locks.ExpectUnsealed();
+  engine.locks.ExpectNotReadOnly();
   if (engine.locks.locked() || engine.schedule.ticking)
     Fail(Reason::kLocked, "can't ", action, " during a tick or an iteration");
 }

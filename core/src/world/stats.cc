@@ -51,14 +51,14 @@ void AddComponent(const State& state, const ComponentType& type,
   ComponentStats sum{type.name(), 0, type.layout->size, type.options()};
   for (const ComponentId id : state.catalog->Expand(type)) {
     const InTables& held = tables[static_cast<std::size_t>(id)];
-    const std::uint64_t entities = type.side() ? state.SideOf(id)->size() : held.entities;
+    const std::uint64_t entities = type.side() ? state.SideTableOf(id)->size() : held.entities;
     sum.entities += entities;
     sum.isotopes += type.is_family() && entities > 0 ? 1 : 0;
     sum.bytes += held.capacity * type.layout->size;
-    if (!type.annexed()) continue;
-    const internal::Annex& annex = state.AnnexOf(id);
-    sum.bytes += annex.bytes();
-    for (const internal::RefIndex& index : annex.references) sum.references += index.size();
+    if (!type.has_side_storage()) continue;
+    const internal::SideStorage& side = state.SideStorageOf(id);
+    sum.bytes += side.bytes();
+    for (const internal::RefIndex& index : side.references) sum.references += index.size();
   }
   stats.components.push_back(std::move(sum));
 }
@@ -83,8 +83,8 @@ WorldStats internal::BriefStats(const Reader& world) {
   }
   for (const auto& resource : state.resources)
     stats.bytes += (*state.catalog)[resource.first].layout->size;
-  for (const ComponentType* type : state.catalog->annexed()) {
-    if (!type->resource && !type->is_kind()) stats.bytes += state.AnnexOf(type->id).bytes();
+  for (const ComponentType* type : state.catalog->with_side_storage()) {
+    if (!type->resource && !type->is_kind()) stats.bytes += state.SideStorageOf(type->id).bytes();
   }
   return stats;
 }

@@ -7,7 +7,7 @@
 #include "absl/container/inlined_vector.h"
 
 #include "parallel/thread_pool.h"
-#include "world/baseline.h"
+#include "world/change_detector.h"
 #include "world/engine.h"
 
 namespace orrery::internal {
@@ -22,14 +22,14 @@ struct WalkState {
   ~WalkState() { Unlock(); }
 
   void Unlock() {
-    for (const Baseline& baseline : baselines)
-      baseline.MarkChanges(engine.store, stretches, engine.LastStamp());
+    for (const ChangeDetector& baseline : baselines)
+      baseline.MarkChanges(engine.store, ranges, engine.LastStamp());
     baselines.clear();
     if (std::exchange(holding, false)) engine.locks.Release(hold);
   }
 
   // Points `target` at `rows` rows from `at` on, which lie in one page.
-  void Aim(Position at, std::size_t rows, PerTerm<void*>& pointers, Run& target) const {
+  void Aim(RowAddress at, std::size_t rows, PerTerm<void*>& pointers, Run& target) const {
     const Archetype& archetype = (*state)[at.archetype];
     for (std::size_t i = 0; i < ids.size(); ++i) {
       const bool known = ids[i] != ComponentId::kNone;
@@ -44,37 +44,37 @@ struct WalkState {
 
   // The processor fetches ahead by itself only once it has seen where a page begins.
   // GCC drops a call that does nothing but prefetch, unless it is inlined.
-  [[gnu::always_inline]] void Prefetch(const Stretch& stretch) const {
+  [[gnu::always_inline]] void Prefetch(const RowRange& range) const {
     constexpr std::size_t kLines = 8;
     constexpr std::uint32_t kWorthIt = 128;
-    for (std::size_t i = 0; stretch.count >= kWorthIt && i < ids.size(); ++i) {
-      const PagedColumn* column = (*state)[stretch.first.archetype].Find(ids[i]);
+    for (std::size_t i = 0; range.count >= kWorthIt && i < ids.size(); ++i) {
+      const PagedColumn* column = (*state)[range.first.archetype].Find(ids[i]);
       for (std::size_t line = 0; column != nullptr && line < kLines; ++line)
-        __builtin_prefetch(column->Cell(stretch.first.row) + 64 * line);
+        __builtin_prefetch(column->Cell(range.first.row) + 64 * line);
     }
   }
 
   // Does all that a write through the term's pointers could fail at.
   void PrepareWrites(const ComponentType& type) {
     engine.locks.ExpectWritable(type);
-    for (const Stretch& stretch : stretches) {
-      if (!type.side() || state->Has(stretch.first, type))
-        engine.store.WritableValue(stretch.first, type.id);
+    for (const RowRange& range : ranges) {
+      if (!type.side() || state->Has(range.first, type))
+        engine.store.WritableValue(range.first, type.id);
     }
-    if (type.options().tracked) baselines.emplace_back(engine.store, type, stretches);
+    if (type.options().tracked) baselines.emplace_back(engine.store, type, ranges);
   }
 
   Engine& engine;
   const State* state = nullptr;
   PerTerm<ComponentId> ids;
-  Stretches stretches;
+  RowRanges ranges;
   std::uint64_t count = 0;
-  std::vector<Baseline> baselines;
+  std::vector<ChangeDetector> baselines;
 
   Locks::Hold hold;
   bool holding = false;
 
-  std::size_t next_stretch = 0;
+  std::size_t next_range = 0;
   PerTerm<void*> columns;
   Run run;
   std::vector<Entity> handles;
@@ -100,9 +100,9 @@ absl::StatusOr<Walk> Walk::Begin(Engine& engine, const Filter& filter, std::span
       if (style == Style::kSpans && !term.writes) walk->hold.frozen.push_back(id);
     }
     walk->columns.resize(terms.size());
-    walk->stretches = SelectStretches(state, predicate, walk->ids);
-    for (const Stretch& stretch : walk->stretches) walk->count += stretch.count;
-    if (walk->hold.writes) engine.locks.ExpectUnsealed();
+    walk->ranges = SelectRanges(state, predicate, walk->ids);
+    for (const RowRange& range : walk->ranges) walk->count += range.count;
+    if (walk->hold.writes) engine.locks.ExpectNotReadOnly();
     if (walk->hold.writes && walk->count > 0) {
       try {
         for (const ComponentType* type : written) walk->PrepareWrites(*type);
@@ -112,7 +112,7 @@ absl::StatusOr<Walk> Walk::Begin(Engine& engine, const Filter& filter, std::span
       }
       engine.CountCommit();
     }
-    if (!engine.locks.sealed()) {
+    if (!engine.locks.read_only()) {
       walk->hold.run = &walk->run;
       engine.locks.Acquire(walk->hold);
       walk->holding = true;
@@ -128,20 +128,20 @@ Walk::~Walk() = default;
 
 bool Walk::Next() {
   WalkState& walk = *state_;
-  if (walk.next_stretch == walk.stretches.size()) {
+  if (walk.next_range == walk.ranges.size()) {
     walk.run = {};
     walk.Unlock();
     return false;
   }
-  ++walk.next_stretch;
+  ++walk.next_range;
   Refresh();
-  if (walk.next_stretch < walk.stretches.size()) walk.Prefetch(walk.stretches[walk.next_stretch]);
+  if (walk.next_range < walk.ranges.size()) walk.Prefetch(walk.ranges[walk.next_range]);
   return true;
 }
 
 void Walk::Refresh() const {
-  const Stretch& stretch = state_->stretches[state_->next_stretch - 1];
-  state_->Aim(stretch.first, stretch.count, state_->columns, state_->run);
+  const RowRange& range = state_->ranges[state_->next_range - 1];
+  state_->Aim(range.first, range.count, state_->columns, state_->run);
 }
 
 std::uint64_t Walk::Count() const { return state_->count; }
@@ -160,25 +160,25 @@ void Walk::InParallel(absl::FunctionRef<void(const Run&)> visit) {
   constexpr std::uint64_t kRunsAThread = 8;
   const auto length = static_cast<std::uint32_t>(std::bit_floor(
       std::clamp<std::uint64_t>(Count() / (kRunsAThread * engine.threads), 16, kPageRows)));
-  std::vector<Stretch> runs;
+  std::vector<RowRange> runs;
   std::vector<std::size_t> starts;  // Of each task, in `runs`.
   std::uint32_t in_task = length;
-  for (const Stretch& stretch : walk.stretches) {
-    for (std::uint32_t done = 0; done < stretch.count; done += length) {
+  for (const RowRange& range : walk.ranges) {
+    for (std::uint32_t done = 0; done < range.count; done += length) {
       if (in_task >= length) starts.push_back(runs.size());
-      runs.push_back({{stretch.first.archetype, stretch.first.row + done},
-                      std::min(length, stretch.count - done)});
+      runs.push_back(
+          {{range.first.archetype, range.first.row + done}, std::min(length, range.count - done)});
       in_task = (in_task >= length ? 0 : in_task) + runs.back().count;
     }
   }
 
   // Inside another parallel iteration, batches keep the place of the outer row.
-  const bool nested = engine.locks.sealed() && engine.locks.locked();
+  const bool nested = engine.locks.read_only() && engine.locks.locked();
   const std::size_t deferred_before = engine.deferred.size();
   const absl::Cleanup sort = [&] {
     if (!nested) engine.deferred.SortByRun(deferred_before);
   };
-  const Engine::Seal seal(engine);
+  const Engine::ReadOnlyScope read_only(engine);
   ParallelFor(starts.size(), nested ? 1 : engine.threads, [&](std::size_t i, unsigned /*worker*/) {
     std::optional<DeferredQueue::InRun> in_run;
     if (!nested) in_run.emplace(i);

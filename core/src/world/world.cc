@@ -6,7 +6,7 @@
 #include "exec/kinds.h"
 #include "orrery/internal/fields.h"
 #include "world/engine.h"
-#include "world/staged.h"
+#include "world/staged_values.h"
 
 namespace orrery {
 
@@ -26,12 +26,12 @@ constexpr auto kManyWrites = internal::Store::Transaction::kManyWrites;
 using IncomingList = absl::InlinedVector<Incoming, 8>;
 
 [[gnu::noinline]] ComponentId IsotopeFor(Engine& engine, const Argument& argument,
-                                         internal::Role role) {
+                                         internal::TypeRole role) {
   return engine.TypeToWrite({.type = argument.type, .isotope = argument.isotope}, nullptr, role).id;
 }
 
 Incoming Admit(Engine& engine, const Argument& argument,
-               internal::Role role = internal::Role::kComponent) {
+               internal::TypeRole role = internal::TypeRole::kComponent) {
   const Layout& type = *argument.type;
   if (type.lifecycle != nullptr) internal::CheckTextFields(type, argument.value, argument.rows);
   if (argument.isotope.has_value()) return {IsotopeFor(engine, argument, role), argument.value};
@@ -46,7 +46,7 @@ void Admit(Engine& engine, std::span<const Argument> arguments, IncomingList& li
 template <class Merge>
 SetResult Put(Engine& engine, Entity entity, Incoming value, Merge merge) {
   const State& state = engine.state();
-  const internal::Position at = state.Locate(entity);
+  const internal::RowAddress at = state.Locate(entity);
   if (const std::byte* old = state.ValueAt(at, value.component)) {
     if (engine.locks.locked()) engine.locks.ExpectWritable((*state.catalog)[value.component]);
     engine.store.Overwrite(entity, at, merge(old));
@@ -91,13 +91,13 @@ World::~World() {
   }
 }
 
-Entity World::TrySpawn(const internal::Shape& shape, std::byte** cells) {
+Entity World::TrySpawn(const internal::WriteShape& shape, std::byte** cells) {
   Engine& self = engine();
   return self.may_cut_short() ? self.store.TrySpawn(shape, cells, self.commits_of_write())
                               : Entity();
 }
 
-bool World::TryExchange(Entity entity, const internal::Shape& shape, std::byte** cells) {
+bool World::TryExchange(Entity entity, const internal::WriteShape& shape, std::byte** cells) {
   Engine& self = engine();
   return self.may_cut_short() &&
          self.store.TryExchange(entity, shape, cells, self.commits_of_write());
@@ -169,7 +169,7 @@ absl::StatusOr<SetResult> World::SetValue(Entity entity, const Argument& value) 
 absl::StatusOr<SetResult> World::Set(Entity entity, const Record& value) {
   return engine().Write(kOneWrite, [&] {
     const internal::StepValues values{internal::KeyOf(value), value.fields};
-    internal::Staged staged(engine(), values, 1, internal::Role::kComponent);
+    internal::StagedValues staged(engine(), values, 1, internal::TypeRole::kComponent);
     staged.Load(0, 1, true);
     return Put(engine(), entity, staged.At(0),
                [&](const std::byte* old) { return staged.Over(0, old); });
@@ -179,7 +179,7 @@ absl::StatusOr<SetResult> World::Set(Entity entity, const Record& value) {
 void* World::FindMutableValue(Entity entity, const Layout& type,
                               std::optional<Discriminant> isotope) {
   Engine& self = engine();
-  self.locks.ExpectUnsealed();
+  self.locks.ExpectNotReadOnly();
   const State& state = self.StateBinding(std::array{&type});
   const ComponentType* bound =
       isotope.has_value()
@@ -188,7 +188,7 @@ void* World::FindMutableValue(Entity entity, const Layout& type,
   if (bound == nullptr || bound->dropped) return nullptr;
   ExpectMutable(*bound);
   if (!IsAlive(entity)) return nullptr;
-  const internal::Position at = state.Locate(entity);
+  const internal::RowAddress at = state.Locate(entity);
   const std::byte* value = state.ValueAt(at, bound->id);
   if (value == nullptr || type.size == 0) return const_cast<std::byte*>(value);
   self.locks.ExpectWritable(*bound);
@@ -213,7 +213,7 @@ absl::Status World::SetName(Entity entity, std::string_view name) {
 
 absl::Status World::SetResourceValue(const Argument& value) {
   return engine().Write(kOneWrite, [&] {
-    const Incoming incoming = Admit(engine(), value, internal::Role::kResource);
+    const Incoming incoming = Admit(engine(), value, internal::TypeRole::kResource);
     const internal::LayoutPtr layout = (*engine().state().catalog)[incoming.component].layout;
     internal::Page page = internal::Page::ForRows(layout, 1);
     page.CopyIn(*layout, 0, incoming.value, 1);
@@ -278,10 +278,10 @@ absl::Status World::Each(const Filter& filter, const std::vector<ComponentId>& i
     internal::Locks& locks = engine().locks;
     internal::Run unused;
     const internal::Locks::Hold hold{.run = &unused, .frozen = ids};
-    const bool sealed = locks.sealed();
-    if (!sealed) locks.Acquire(hold);
+    const bool read_only = locks.read_only();
+    if (!read_only) locks.Acquire(hold);
     const absl::Cleanup release = [&] {
-      if (!sealed) locks.Release(hold);
+      if (!read_only) locks.Release(hold);
     };
     for (const internal::RowChunk& chunk : chunks) internal::VisitRecords(chunk, fn, changes);
   }
@@ -304,7 +304,7 @@ std::future<absl::StatusOr<BatchResult>> World::Defer(Batch batch) {
 
 absl::Status World::Flush() {
   absl::Status first = Catch([&] {
-    engine().locks.ExpectUnsealed();
+    engine().locks.ExpectNotReadOnly();
     engine().locks.ExpectUnlocked("flush");
   });
   if (!first.ok()) return first;

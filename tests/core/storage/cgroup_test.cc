@@ -1,4 +1,4 @@
-#include "storage/cgroup.h"
+#include "storage/memory/cgroup.h"
 
 #include <gtest/gtest.h>
 

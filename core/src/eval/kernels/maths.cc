@@ -99,20 +99,20 @@ void Elementary(Call& call, Loop loop) {
   }
 
 #ifdef __x86_64__
-#define ORRERY_SLEEF(Kernel, name, arity)                                                     \
-  ORRERY_SLEEF_LOOP(Kernel##Baseline, Sleef_cinz_##name##d2_u10sse2, arity, Doubles<2>, )     \
-  ORRERY_SLEEF_LOOP(Kernel##Avx, Sleef_cinz_##name##d4_u10avx, arity, Doubles<4>,             \
-                    __attribute__((target("avx"))))                                           \
-  ORRERY_SLEEF_LOOP(Kernel##Avx512, Sleef_cinz_##name##d8_u10avx512fnofma, arity, Doubles<8>, \
-                    __attribute__((target("avx512f"))))                                       \
-  void Kernel(Call& call) {                                                                   \
-    constexpr Loop kLoops[] = {Kernel##Baseline, Kernel##Avx, Kernel##Avx512};                \
-    Elementary(call, kLoops[static_cast<std::size_t>(CurrentSimdTarget().load())]);           \
+#define ORRERY_SLEEF(Kernel, name, arity)                                                       \
+  ORRERY_SLEEF_LOOP(Kernel##ChangeDetector, Sleef_cinz_##name##d2_u10sse2, arity, Doubles<2>, ) \
+  ORRERY_SLEEF_LOOP(Kernel##Avx, Sleef_cinz_##name##d4_u10avx, arity, Doubles<4>,               \
+                    __attribute__((target("avx"))))                                             \
+  ORRERY_SLEEF_LOOP(Kernel##Avx512, Sleef_cinz_##name##d8_u10avx512fnofma, arity, Doubles<8>,   \
+                    __attribute__((target("avx512f"))))                                         \
+  void Kernel(Call& call) {                                                                     \
+    constexpr Loop kLoops[] = {Kernel##ChangeDetector, Kernel##Avx, Kernel##Avx512};            \
+    Elementary(call, kLoops[static_cast<std::size_t>(CurrentSimdTarget().load())]);             \
   }
 #else
-#define ORRERY_SLEEF(Kernel, name, arity)                                              \
-  ORRERY_SLEEF_LOOP(Kernel##Baseline, Sleef_cinz_##name##d1_u10purec, arity, double, ) \
-  void Kernel(Call& call) { Elementary(call, Kernel##Baseline); }
+#define ORRERY_SLEEF(Kernel, name, arity)                                                    \
+  ORRERY_SLEEF_LOOP(Kernel##ChangeDetector, Sleef_cinz_##name##d1_u10purec, arity, double, ) \
+  void Kernel(Call& call) { Elementary(call, Kernel##ChangeDetector); }
 #endif
 
 ORRERY_SLEEF(Cbrt, cbrt, 1)

@@ -14,7 +14,7 @@ void Store::DestroyByRules(Entity entity) {
   for (std::size_t done = 0; done <= doomed.size(); ++done) {
     const Entity next = done == 0 ? entity : doomed[done - 1];
     if (!state_.entities.Find(next)) continue;
-    const Position at = state_.Locate(next);
+    const RowAddress at = state_.Locate(next);
     if (state_.HasFinalizer(at)) {
       const Incoming tag{kTerminating, TagAddress()};
       if (!state_[at.archetype].terminating) MoveRow(next, at, {}, {&tag, 1});
@@ -32,21 +32,21 @@ void Store::DestroyByRules(Entity entity) {
 }
 
 void Store::Erase(Entity entity) {
-  Spend(64 + 16 * state_.catalog->annexed().size());
-  const Position at = state_.Locate(entity);
+  Spend(64 + 16 * state_.catalog->with_side_storage().size());
+  const RowAddress at = state_.Locate(entity);
   const std::uint32_t index = entity.index();
   if (events_ != nullptr) {
     std::vector<ComponentId> components = state_.ComponentsAt(at);
     std::sort(components.begin(), components.end());
     Announce(Event::Kind::kDestroy, entity, components, {});
   }
-  for (const ComponentType* type : state_.catalog->annexed()) {
+  for (const ComponentType* type : state_.catalog->with_side_storage()) {
     if (type->resource) continue;
-    const SideTable* side = state_.SideOf(type->id);
+    const SideTable* side = state_.SideTableOf(type->id);
     const bool has =
         side != nullptr ? side->Has(index) : state_.graph.Contains(at.archetype, type->id);
     if (has) Detach(index, *type);
-    if (const Stamp toggled = state_.AnnexOf(type->id).marks.toggled(index)) {
+    if (const Stamp toggled = state_.SideStorageOf(type->id).marks.toggled(index)) {
       WritableAnnex(type->id).marks.Depart({entity, has ? Now() : toggled, Now()}, edits_);
     }
   }
@@ -73,7 +73,7 @@ void Store::Release(Entity target, const std::string& name, const ComponentType&
         continue;
       }
       // One that has a finalizer will outlive its target.
-      if (rule == OnDestroy::kClear || state_.HasFinalizer(state_.PositionAt(index)))
+      if (rule == OnDestroy::kClear || state_.HasFinalizer(state_.AddressAt(index)))
         ClearRefs(holder, type, target, rule);
       if (rule == OnDestroy::kCascade) doomed.push_back(holder);
     }

@@ -44,13 +44,13 @@ void Store::SpawnMany(std::size_t count, std::span<Incoming> values, Entity* spa
 }
 
 void Store::Destroy(Entity entity) {
-  const Position from = state_.Locate(entity);
+  const RowAddress from = state_.Locate(entity);
   const UseMemoryReserve reserve;
   state_.catalog->ruled() ? DestroyByRules(entity) : DestroyRow(entity, from);
 }
 
 void Store::Exchange(Entity entity, std::span<ComponentId> removed, std::span<Incoming> values) {
-  const Position from = state_.Locate(entity);
+  const RowAddress from = state_.Locate(entity);
   const Catalog& catalog = *state_.catalog;
   if (NeedsRules(values) ||
       (catalog.ruled() && (state_[from.archetype].ruled() ||
@@ -136,7 +136,7 @@ void Store::SpawnRun(ArchetypeId id, std::size_t first, std::uint32_t count,
   }
 }
 
-void Store::DestroyRow(Entity entity, Position from) {
+void Store::DestroyRow(Entity entity, RowAddress from) {
   if (state_[from.archetype].move_may_throw) Snapshot();
   Archetype& archetype = PrepareDeparture(from);
   state_.entities.PrepareDestroy(entity);
@@ -165,13 +165,13 @@ void Store::DestroyRow(Entity entity, Position from) {
   }
 }
 
-void Store::CheckExchange(Entity entity, Position from, std::span<ComponentId> removed,
+void Store::CheckExchange(Entity entity, RowAddress from, std::span<ComponentId> removed,
                           std::span<Incoming> values) const {
   const Catalog& catalog = *state_.catalog;
   SortUnique(catalog, removed);
   SortUnique(catalog, values);
   const auto has = [&](ComponentId id) {
-    const SideTable* side = catalog.ruled() ? state_.SideOf(id) : nullptr;
+    const SideTable* side = catalog.ruled() ? state_.SideTableOf(id) : nullptr;
     return side != nullptr ? side->Has(entity.index()) : state_.graph.Contains(from.archetype, id);
   };
   for (const ComponentId id : removed) {
@@ -188,7 +188,7 @@ void Store::CheckExchange(Entity entity, Position from, std::span<ComponentId> r
   }
 }
 
-void Store::MoveRow(Entity entity, Position from, std::span<const ComponentId> removed,
+void Store::MoveRow(Entity entity, RowAddress from, std::span<const ComponentId> removed,
                     std::span<const Incoming> values) {
   if (removed.empty() && values.empty()) return;
 
@@ -230,7 +230,7 @@ void Store::MoveRow(Entity entity, Position from, std::span<const ComponentId> r
   state_.entities.Move(entity.index(), LocationOf(target, row));
 }
 
-void Store::OverwriteCell(Position at, Incoming value) {
+void Store::OverwriteCell(RowAddress at, Incoming value) {
   if (state_[at.archetype].move_may_throw) GuardMoves((*state_.catalog)[value.component]);
   Archetype& archetype = state_.archetypes[at.archetype].Mutable();
   PagedColumn* column = archetype.Find(value.component);
@@ -316,7 +316,7 @@ Archetype& Store::PrepareAppend(ArchetypeId id) {
 }
 
 // For a row that will leave, and the last row, which will take its place.
-Archetype& Store::PrepareDeparture(Position from) {
+Archetype& Store::PrepareDeparture(RowAddress from) {
   Archetype& archetype = PrepareRow(from.archetype, from.row);
   const std::uint32_t last = archetype.size - 1;
   if (last >> kPageRowBits != from.row >> kPageRowBits) PrepareRow(from.archetype, last);

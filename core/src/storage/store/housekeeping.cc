@@ -5,7 +5,7 @@
 
 #include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 #include "storage/store.h"
 
 namespace orrery::internal {
@@ -21,7 +21,7 @@ void Store::Rearrange(std::span<const Entity> order) {
   std::map<ArchetypeId, std::vector<std::uint32_t>> rows;
   for (const Entity entity : order) {
     Spend(32);
-    const Position at = state_.Locate(entity);
+    const RowAddress at = state_.Locate(entity);
     if (seen[entity.index()]) {
       Fail(Reason::kInvalidRequest, "the order has entity ", state_.Describe(entity),
            " twice, so it is not a permutation");
@@ -81,7 +81,7 @@ void Store::Shrink() {
   }
   state_.archetypes.shrink_to_fit();
   state_.entities.Shrink();
-  for (const ComponentType* type : state_.catalog->annexed()) {
+  for (const ComponentType* type : state_.catalog->with_side_storage()) {
     if (!type->resource) WritableAnnex(type->id).Shrink();
   }
 }
@@ -114,11 +114,11 @@ void Store::Reset() {
       *reinterpret_cast<Entity*>(value.data() + type.references[slot].offset) = Entity();
     }
   }
-  empty.annexes.resize(state_.annexes.size());
-  for (const ComponentType* type : state_.catalog->annexed()) {
+  empty.side_storage.resize(state_.side_storage.size());
+  for (const ComponentType* type : state_.catalog->with_side_storage()) {
     if (type->resource) continue;
-    empty.annexes[static_cast<std::size_t>(type->id)]
-        .emplace(Annex(*type))
+    empty.side_storage[static_cast<std::size_t>(type->id)]
+        .emplace(SideStorage(*type))
         .Mutable()
         .marks.set_horizon(Now());
   }

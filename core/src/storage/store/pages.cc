@@ -14,8 +14,8 @@ std::byte* Store::WritablePage(ArchetypeId archetype, ComponentId component, std
   return column.pages[page].data();
 }
 
-std::byte* Store::WritableValue(Position at, ComponentId component) {
-  if (state_.SideOf(component) != nullptr) {
+std::byte* Store::WritableValue(RowAddress at, ComponentId component) {
+  if (state_.SideTableOf(component) != nullptr) {
     return WritableAnnex(component).values->Writable(state_.IndexAt(at), observer_);
   }
   const PagedColumn* column = state_[at.archetype].Find(component);
@@ -53,7 +53,7 @@ void Store::ReplaceResource(ComponentId resource, Page value) {
 
 void Store::SpeedUpFinds(const ComponentType& type) {
   const std::uint32_t index = type.layout->type_index;
-  if (type.side()) return state_.locator.AddSide(index, state_.SideOf(type.id));
+  if (type.side()) return state_.locator.AddSide(index, state_.SideTableOf(type.id));
   if (!state_.locator.AddTable(index, state_.chunks.size())) return;
   for (const Cow<Archetype>& archetype : state_.archetypes) {
     const PagedColumn* column = archetype->Find(type.id);
@@ -64,8 +64,8 @@ void Store::SpeedUpFinds(const ComponentType& type) {
 }
 
 void Store::CopyAnnex(ComponentId id) {
-  state_.annexes[static_cast<std::size_t>(id)]->Mutable();
-  state_.locator.MoveSide((*state_.catalog)[id].layout->type_index, state_.SideOf(id));
+  state_.side_storage[static_cast<std::size_t>(id)]->Mutable();
+  state_.locator.MoveSide((*state_.catalog)[id].layout->type_index, state_.SideTableOf(id));
 }
 
 void Store::CopyPage(Archetype& archetype, PagedColumn& column, std::uint32_t page) {

@@ -16,7 +16,7 @@ template <class T>
 Few<std::remove_const_t<T>> InTables(const State& state, std::span<T> items) {
   Few<std::remove_const_t<T>> found;
   for (const T& item : items) {
-    if (state.SideOf(IdOf(item)) == nullptr) found.push_back(item);
+    if (state.SideTableOf(IdOf(item)) == nullptr) found.push_back(item);
   }
   return found;
 }
@@ -60,7 +60,7 @@ void Store::SpawnByRules(std::size_t count, std::span<Incoming> given, Entity* s
     for (std::size_t row = 0; !type.references.empty() && row < count; ++row) {
       CheckRefs(state_, type, value.value + row * type.layout->size);
     }
-    if (type.annexed()) ExpectWrites(count);
+    if (type.has_side_storage()) ExpectWrites(count);
   }
   {
     const Silence silence(*this);
@@ -75,7 +75,7 @@ void Store::SpawnByRules(std::size_t count, std::span<Incoming> given, Entity* s
     const ComponentType& type = catalog[value.component];
     Spend(count * (32 + 32 * type.references.size()));
     const bool must_copy = !may_move && type.side() && type.layout->lifecycle != nullptr;
-    for (std::size_t row = 0; type.annexed() && row < count; ++row) {
+    for (std::size_t row = 0; type.has_side_storage() && row < count; ++row) {
       std::byte* from = value.value + row * type.layout->size;
       Page copy;
       if (must_copy) {
@@ -90,7 +90,7 @@ void Store::SpawnByRules(std::size_t count, std::span<Incoming> given, Entity* s
   }
 }
 
-void Store::ExchangeByRules(Entity entity, Position from, std::span<ComponentId> removed,
+void Store::ExchangeByRules(Entity entity, RowAddress from, std::span<ComponentId> removed,
                             std::span<Incoming> values) {
   const Catalog& catalog = *state_.catalog;
   Few<ComponentId> leaving;
@@ -114,14 +114,14 @@ void Store::ExchangeByRules(Entity entity, Position from, std::span<ComponentId>
 void Store::ExchangeParts(Entity entity, std::span<const ComponentId> removed,
                           std::span<const Incoming> values) {
   const Catalog& catalog = *state_.catalog;
-  const Position from = state_.Locate(entity);
+  const RowAddress from = state_.Locate(entity);
   BeginRules();
   bool loses_finalizer = false;
   for (const ComponentId id : removed) {
     const ComponentType& type = catalog[id];
     Spend(32 + type.references.size());
     loses_finalizer |= type.options().finalizer;
-    if (!type.annexed()) continue;
+    if (!type.has_side_storage()) continue;
     Detach(entity.index(), type);
     if (type.options().tracked) WritableAnnex(id).marks.Toggle(entity.index(), Now(), edits_);
   }
@@ -131,15 +131,15 @@ void Store::ExchangeParts(Entity entity, std::span<const ComponentId> removed,
   }
   for (const Incoming& value : values) {
     const ComponentType& type = catalog[value.component];
-    if (type.annexed()) Attach(entity.index(), type, value.value);
+    if (type.has_side_storage()) Attach(entity.index(), type, value.value);
   }
   if (events_ != nullptr) Announce(Event::Kind::kExchange, entity, removed, values);
   if (!loses_finalizer) return;
-  const Position to = state_.Locate(entity);
+  const RowAddress to = state_.Locate(entity);
   if (state_[to.archetype].terminating && !state_.HasFinalizer(to)) Destroy(entity);
 }
 
-void Store::OverwriteByRules(Entity entity, Position at, const ComponentType& type,
+void Store::OverwriteByRules(Entity entity, RowAddress at, const ComponentType& type,
                              std::byte* value) {
   ExpectNotBuiltIn(type);
   BeginRules();
@@ -166,14 +166,14 @@ void Store::Attach(std::uint32_t index, const ComponentType& type, std::byte* va
     WritableAnnex(type.id).values->Insert(index, value, edits_);
   }
   if (!type.references.empty())
-    Relink(index, type, nullptr, state_.ValueAt(state_.PositionAt(index), type.id));
+    Relink(index, type, nullptr, state_.ValueAt(state_.AddressAt(index), type.id));
   if (type.options().tracked) WritableAnnex(type.id).marks.Toggle(index, Now(), edits_);
 }
 
 // For a table component, the value is still in its row.
 void Store::Detach(std::uint32_t index, const ComponentType& type) {
   if (!type.references.empty())
-    Relink(index, type, state_.ValueAt(state_.PositionAt(index), type.id), nullptr);
+    Relink(index, type, state_.ValueAt(state_.AddressAt(index), type.id), nullptr);
   if (!type.side()) return;
   GuardMoves(type);
   WritableAnnex(type.id).values->Erase(index, edits_);

@@ -5,7 +5,7 @@
 #include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
 #include "orrery/limits.h"
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 #include "storage/store.h"
 
 namespace orrery::internal {
@@ -39,7 +39,7 @@ const ComponentType& Store::AddType(ComponentType type) {
 
 void Store::ForgetIsotopes(std::size_t size) noexcept {
   if (state_.catalog->size() <= size) return;
-  state_.annexes.resize(std::min(state_.annexes.size(), size));
+  state_.side_storage.resize(std::min(state_.side_storage.size(), size));
   state_.catalog.Mutable().Truncate(size);
 }
 
@@ -53,9 +53,9 @@ const ComponentType& Store::Enter(ComponentType type) {
   const ComponentType& added = state_.catalog.Mutable().Add(std::move(type));
   if (added.resource) {
     state_.resources[added.id] = added.prototype;
-  } else if (added.annexed() && !added.is_family()) {
-    state_.annexes.resize(static_cast<std::size_t>(added.id));
-    state_.annexes.emplace_back(Annex(added));
+  } else if (added.has_side_storage() && !added.is_family()) {
+    state_.side_storage.resize(static_cast<std::size_t>(added.id));
+    state_.side_storage.emplace_back(SideStorage(added));
   }
   return added;
 }
@@ -134,8 +134,8 @@ void Store::ReplaceSide(const ComponentType& type, const Layout& old, Converter 
 
 void Store::Reindex(const ComponentType& type) {
   const auto at = static_cast<std::size_t>(type.id);
-  if (at >= state_.annexes.size()) state_.annexes.resize(at + 1);
-  if (!state_.annexes[at].has_value()) state_.annexes[at].emplace(Annex(type));
+  if (at >= state_.side_storage.size()) state_.side_storage.resize(at + 1);
+  if (!state_.side_storage[at].has_value()) state_.side_storage[at].emplace(SideStorage(type));
   WritableAnnex(type.id).references.assign(type.references.size(), {});
   for (const Entity entity : EntitiesWith(type)) {
     Spend(64 * type.references.size());
@@ -164,7 +164,7 @@ std::vector<ArchetypeId> Store::ArchetypesWith(ComponentId id) {
 std::vector<Entity> Store::EntitiesWith(const ComponentType& type) {
   std::vector<Entity> entities;
   const auto add = [&](std::uint32_t index) { entities.push_back(state_.entities.At(index)); };
-  if (const SideTable* side = state_.SideOf(type.id)) {
+  if (const SideTable* side = state_.SideTableOf(type.id)) {
     side->ForEach(add);
     const std::vector<PageRows> pages = SelectAmong(state_, {}, std::exchange(entities, {}));
     for (const PageRows& page : pages) {
@@ -211,8 +211,8 @@ void Store::DropValues(ComponentId id) {
     if (state_.entities.Find(*entity)) ExchangeParts(*entity, {&id, 1}, {});
   }
   state_.resources.erase(id);
-  if (const auto at = static_cast<std::size_t>(id); at < state_.annexes.size())
-    state_.annexes[at].reset();
+  if (const auto at = static_cast<std::size_t>(id); at < state_.side_storage.size())
+    state_.side_storage[at].reset();
   state_.locator.DropTable(dropped.layout->type_index);
   dropped.dropped = true;
   state_.catalog.Mutable().Replace(std::move(dropped));

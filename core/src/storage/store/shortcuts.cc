@@ -92,7 +92,7 @@ class Departure {
 
 }  // namespace
 
-Entity Store::TrySpawn(const Shape& shape, std::byte** cells, std::uint64_t commits) {
+Entity Store::TrySpawn(const WriteShape& shape, std::byte** cells, std::uint64_t commits) {
   const Route* route = routes_.Find(state_, ArchetypeGraph::kEmpty, shape);
   if (route == nullptr || route->kind != Route::Kind::kRow) return {};
   Archetype* target = ForArrival(state_.archetypes[route->to]);
@@ -109,15 +109,15 @@ Entity Store::TrySpawn(const Shape& shape, std::byte** cells, std::uint64_t comm
   return entity;
 }
 
-bool Store::TryExchange(Entity entity, const Shape& shape, std::byte** cells,
+bool Store::TryExchange(Entity entity, const WriteShape& shape, std::byte** cells,
                         std::uint64_t commits) {
   const Location location = state_.entities.Find(entity);
   if (!location) return false;
-  const Route* route = routes_.Find(state_, state_.PositionOf(location).archetype, shape);
+  const Route* route = routes_.Find(state_, state_.AddressOf(location).archetype, shape);
   if (route == nullptr || route->kind == Route::Kind::kClosed) return false;
   if (route->kind == Route::Kind::kRow) return TryMove(entity, location, *route, cells, commits);
 
-  Cow<Annex>& annex = *state_.annexes[static_cast<std::size_t>(route->side)];
+  Cow<SideStorage>& annex = *state_.side_storage[static_cast<std::size_t>(route->side)];
   if (!annex.unique()) return false;
   SideTable& values = *annex.Owned().values;
   const bool done = route->kind == Route::Kind::kSideEntry
@@ -130,7 +130,7 @@ bool Store::TryExchange(Entity entity, const Shape& shape, std::byte** cells,
 [[gnu::noinline]] bool Store::TryMove(Entity entity, Location location, const Route& route,
                                       std::byte** cells, std::uint64_t commits) {
   EntityIndex& entities = state_.entities;
-  const Position from = state_.PositionOf(location);
+  const RowAddress from = state_.AddressOf(location);
   Archetype* target = ForArrival(state_.archetypes[route.to]);
   Cow<Archetype>& source = state_.archetypes[from.archetype];
   if (target == nullptr || !source.unique() || !entities.ReadyToMove(entity.index())) return false;
@@ -165,7 +165,7 @@ bool Store::TryDestroy(Entity entity, std::uint64_t commits) {
   const Location location = entities.Find(entity);
   if (!location || state_.catalog->ruled()) return false;
   if (!state_.names.empty() && !state_.names.Of(entity.index()).empty()) return false;
-  const Position from = state_.PositionOf(location);
+  const RowAddress from = state_.AddressOf(location);
   Cow<Archetype>& source = state_.archetypes[from.archetype];
   if (!source.unique() || !source->plain_bytes || source->columns.size() > Route::kMaxColumns + 1)
     return false;

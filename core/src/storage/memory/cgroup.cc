@@ -1,4 +1,4 @@
-#include "storage/cgroup.h"
+#include "storage/memory/cgroup.h"
 
 #include <algorithm>
 #include <fstream>

@@ -11,9 +11,9 @@ namespace orrery::internal {
 
 // The values that a step gives for one component, turned into the layout in which the world stores
 // it, up to a page at a time. It needs a transaction, as it may create the type.
-class Staged {
+class StagedValues {
  public:
-  Staged(Engine& engine, const StepValues& values, std::size_t rows, Role role);
+  StagedValues(Engine& engine, const StepValues& values, std::size_t rows, TypeRole role);
 
   ComponentId id() const { return id_; }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "orrery/internal/slot_array.h"
-#include "storage/annex/edit_log.h"
+#include "storage/side/edit_log.h"
 
 namespace orrery::internal {
 

@@ -7,7 +7,7 @@
 #include "orrery/entity.h"
 #include "orrery/internal/slot_array.h"
 #include "orrery/limits.h"
-#include "storage/annex/edit_log.h"
+#include "storage/side/edit_log.h"
 
 namespace orrery::internal {
 
@@ -24,7 +24,7 @@ constexpr Stamp StampOf(std::uint64_t revision, std::uint32_t phase) {
 constexpr Stamp EndOf(std::uint64_t revision) { return StampOf(revision + 1, 0) - 1; }
 
 // When each entity's value of one tracked component last came or went, and last changed at all.
-class Marks {
+class ChangeMarks {
  public:
   // An entity that once had the component, and was destroyed.
   struct Departure {
@@ -63,7 +63,7 @@ class Marks {
   // The slot's next entity starts without marks.
   void Depart(const Departure& departure, EditLog& log);
 
-  std::size_t BytesApart(const Marks& other) const;
+  std::size_t BytesApart(const ChangeMarks& other) const;
   void Shrink();
 
  private:

@@ -15,8 +15,8 @@
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
-#include "storage/cgroup.h"
-#include "storage/slab_pool.h"
+#include "storage/memory/cgroup.h"
+#include "storage/memory/slab_pool.h"
 
 namespace orrery {
 namespace {

@@ -1,4 +1,4 @@
-#include "storage/selection.h"
+#include "storage/query/selection.h"
 
 #include <algorithm>
 #include <bit>
@@ -22,13 +22,13 @@ class Tester {
     const Catalog& catalog = *state.catalog;
     if (test.kind == Kind::kHolds) {
       const std::vector<ComponentId> ids = catalog.Expand(catalog[test.component]);
-      for (const ComponentId id : ids) tables_.push_back(state.SideOf(id));
+      for (const ComponentId id : ids) tables_.push_back(state.SideTableOf(id));
       Spend(16 * ids.size());
       memory_.Add(ids.size() * sizeof(void*));
     } else if (test.kind == Kind::kRefers) {
       FindHolders(state);
     } else {
-      marks_ = &state.AnnexOf(test.component).marks;
+      marks_ = &state.SideStorageOf(test.component).marks;
     }
   }
 
@@ -93,7 +93,7 @@ class Tester {
   Predicate::RowTest test_;
   std::uint32_t alive_;
   std::vector<const SideTable*> tables_;
-  const Marks* marks_ = nullptr;
+  const ChangeMarks* marks_ = nullptr;
   Indices holders_;
   MemoryCharge memory_;
 };
@@ -222,36 +222,36 @@ std::vector<Entity> SelectEntities(const State& state, const Predicate& predicat
   return entities;
 }
 
-Stretches SelectStretches(const State& state, const Predicate& predicate,
-                          std::span<const ComponentId> components) {
+RowRanges SelectRanges(const State& state, const Predicate& predicate,
+                       std::span<const ComponentId> components) {
   struct Side {
     const SideTable* table;
     std::size_t stride;
-    const std::byte* next;  // Where the next row's value must be to go on with the stretch.
+    const std::byte* next;  // Where the next row's value must be to go on with the range.
   };
   std::vector<Side> sides;
   for (const ComponentId id : components) {
-    if (const SideTable* table = state.SideOf(id))
+    if (const SideTable* table = state.SideTableOf(id))
       sides.push_back({table, (*state.catalog)[id].layout->size, nullptr});
   }
-  Stretches stretches;
+  RowRanges ranges;
   if (sides.empty() && !predicate.by_row()) {
     const ArchetypeList matches = state.Match(predicate);
     for (const ArchetypeId id : *matches) {
       for (std::uint32_t page = 0; page < state[id].pages_in_use(); ++page)
-        stretches.push_back({{id, page * kPageRows}, state[id].RowsIn(page)});
+        ranges.push_back({{id, page * kPageRows}, state[id].RowsIn(page)});
     }
-    return stretches;
+    return ranges;
   }
   for (const PageRows& page : SelectRows(state, predicate)) {
     if (sides.empty() && page.rows.empty()) {
-      stretches.push_back({page.At(0), page.count});
+      ranges.push_back({page.At(0), page.count});
       continue;
     }
     const std::uint32_t* indices = state[page.archetype].IndicesIn(page.page);
     std::uint32_t next_row = -1;
     for (std::size_t i = 0; i < page.count; ++i) {
-      const Position at = page.At(i);
+      const RowAddress at = page.At(i);
       bool goes_on = std::exchange(next_row, at.row + 1) == at.row;
       for (Side& side : sides) {
         const std::byte* value = side.table->Find(indices[at.row % kPageRows]);
@@ -259,13 +259,13 @@ Stretches SelectStretches(const State& state, const Predicate& predicate,
             value == std::exchange(side.next, value == nullptr ? nullptr : value + side.stride);
       }
       if (goes_on) {
-        ++stretches.back().count;
+        ++ranges.back().count;
       } else {
-        stretches.push_back({at, 1});
+        ranges.push_back({at, 1});
       }
     }
   }
-  return stretches;
+  return ranges;
 }
 
 }  // namespace orrery::internal

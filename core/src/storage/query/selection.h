@@ -19,7 +19,7 @@ struct PageRows {
   std::uint32_t count;
   std::vector<std::uint16_t> rows = {};  // In order. Empty if it is the first `count`.
 
-  Position At(std::size_t i) const {
+  RowAddress At(std::size_t i) const {
     return {archetype, page * kPageRows + (rows.empty() ? static_cast<std::uint32_t>(i) : rows[i])};
   }
 };
@@ -34,15 +34,15 @@ std::vector<PageRows> SelectAmong(const State& state, const Predicate& predicate
 std::vector<Entity> SelectEntities(const State& state, const Predicate& predicate);
 
 // Rows of one page, whose values lie side by side.
-struct Stretch {
-  Position first;
+struct RowRange {
+  RowAddress first;
   std::uint32_t count;
 };
 
-using Stretches = absl::InlinedVector<Stretch, 4>;
+using RowRanges = absl::InlinedVector<RowRange, 4>;
 
-// The matching rows, cut so that in a stretch each of the components is all absent or all in a row.
-Stretches SelectStretches(const State& state, const Predicate& predicate,
-                          std::span<const ComponentId> components);
+// The matching rows, cut so that in a range each of the components is all absent or all in a row.
+RowRanges SelectRanges(const State& state, const Predicate& predicate,
+                       std::span<const ComponentId> components);
 
 }  // namespace orrery::internal

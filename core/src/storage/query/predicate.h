@@ -9,8 +9,8 @@
 #include "absl/functional/function_ref.h"
 
 #include "orrery/filter.h"
-#include "storage/annex/marks.h"
 #include "storage/catalog.h"
+#include "storage/side/change_marks.h"
 
 namespace orrery::internal {
 

@@ -1,4 +1,4 @@
-#include "storage/predicate.h"
+#include "storage/query/predicate.h"
 
 #include <algorithm>
 

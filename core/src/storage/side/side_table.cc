@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "storage/annex/edit_log.h"
 #include "storage/page_observer.h"
+#include "storage/side/edit_log.h"
 
 namespace orrery::internal {
 

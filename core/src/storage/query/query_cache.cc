@@ -1,4 +1,4 @@
-#include "storage/query_cache.h"
+#include "storage/query/query_cache.h"
 
 #include <algorithm>
 #include <iterator>

@@ -1,4 +1,4 @@
-#include "storage/annex/edit_log.h"
+#include "storage/side/edit_log.h"
 
 #include <algorithm>
 

@@ -8,7 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 
 #include "storage/archetype_graph.h"
-#include "storage/predicate.h"
+#include "storage/query/predicate.h"
 
 namespace orrery::internal {
 

@@ -1,10 +1,10 @@
-#include "storage/annex/marks.h"
+#include "storage/side/change_marks.h"
 
 #include <algorithm>
 
 namespace orrery::internal {
 
-bool Marks::Collect(Stamp since, std::size_t most, std::vector<std::uint32_t>& found) const {
+bool ChangeMarks::Collect(Stamp since, std::size_t most, std::vector<std::uint32_t>& found) const {
   return newest_.ForEach([&](std::size_t block, Stamp newest) {
     for (std::size_t i = block * kBlock; newest > since && i < (block + 1) * kBlock; ++i) {
       if (changed_[i] > since) found.push_back(static_cast<std::uint32_t>(i));
@@ -13,7 +13,7 @@ bool Marks::Collect(Stamp since, std::size_t most, std::vector<std::uint32_t>& f
   });
 }
 
-std::vector<Marks::Departure> Marks::DeparturesAfter(Stamp since) const {
+std::vector<ChangeMarks::Departure> ChangeMarks::DeparturesAfter(Stamp since) const {
   std::vector<Departure> found;
   for (std::uint64_t n = departed_; n-- > 0 && found.size() < kMaxTrackedDestroys;) {
     const Departure departure = departures_[n % kMaxTrackedDestroys];
@@ -24,7 +24,7 @@ std::vector<Marks::Departure> Marks::DeparturesAfter(Stamp since) const {
   return found;
 }
 
-void Marks::Depart(const Departure& departure, EditLog& log) {
+void ChangeMarks::Depart(const Departure& departure, EditLog& log) {
   Departure& entry = departures_.Writable(departed_ % kMaxTrackedDestroys);
   if (entry.lost > horizon_) log.Set(horizon_, entry.lost);
   log.Set(entry.entity, departure.entity);
@@ -37,12 +37,12 @@ void Marks::Depart(const Departure& departure, EditLog& log) {
   log.Set(changed_.Writable(index), 0);
 }
 
-std::size_t Marks::BytesApart(const Marks& other) const {
+std::size_t ChangeMarks::BytesApart(const ChangeMarks& other) const {
   return toggled_.BytesApart(other.toggled_) + changed_.BytesApart(other.changed_) +
          newest_.BytesApart(other.newest_) + departures_.BytesApart(other.departures_);
 }
 
-void Marks::Shrink() {
+void ChangeMarks::Shrink() {
   toggled_.Shrink();
   changed_.Shrink();
 }

@@ -1,4 +1,4 @@
-#include "world/staged.h"
+#include "world/staged_values.h"
 
 #include <algorithm>
 
@@ -15,7 +15,8 @@ Entity ResolvePlaceholder(Entity entity, std::span<const Entity> spawned) {
   return spawned[entity.index() - 1];
 }
 
-Staged::Staged(Engine& engine, const StepValues& values, std::size_t rows, Role role)
+StagedValues::StagedValues(Engine& engine, const StepValues& values, std::size_t rows,
+                           TypeRole role)
     : values_(values) {
   const ComponentType& type = engine.TypeToWrite(
       values.key, values.declaration.has_value() ? &*values.declaration : nullptr, role);
@@ -46,8 +47,8 @@ Staged::Staged(Engine& engine, const StepValues& values, std::size_t rows, Role 
   }
 }
 
-void Staged::MatchColumns(const ComponentType& type, const std::vector<Column>& columns,
-                          std::size_t rows) {
+void StagedValues::MatchColumns(const ComponentType& type, const std::vector<Column>& columns,
+                                std::size_t rows) {
   for (const Column& column : columns) {
     CheckColumn(column, rows);
     const std::size_t field = MatchField(type, column.name, column.type);
@@ -62,7 +63,7 @@ void Staged::MatchColumns(const ComponentType& type, const std::vector<Column>& 
   }
 }
 
-void Staged::Load(std::size_t first, std::size_t count, bool to_move) {
+void StagedValues::Load(std::size_t first, std::size_t count, bool to_move) {
   const Layout& layout = *layout_;
   count_ = count;
   if (layout.size == 0) return;
@@ -93,7 +94,7 @@ void Staged::Load(std::size_t first, std::size_t count, bool to_move) {
   }
 }
 
-bool Staged::HasPlaceholders() const {
+bool StagedValues::HasPlaceholders() const {
   for (const std::size_t offset : entity_offsets_) {
     for (std::size_t row = 0; row < count_; ++row) {
       if (IsPlaceholder(*reinterpret_cast<Entity*>(At(row).value + offset))) return true;
@@ -102,14 +103,14 @@ bool Staged::HasPlaceholders() const {
   return false;
 }
 
-void Staged::ResolvePlaceholders(std::size_t row, std::span<const Entity> spawned) {
+void StagedValues::ResolvePlaceholders(std::size_t row, std::span<const Entity> spawned) {
   for (const std::size_t offset : entity_offsets_) {
     Entity& entity = *reinterpret_cast<Entity*>(At(row).value + offset);
     if (IsPlaceholder(entity)) entity = ResolvePlaceholder(entity, spawned);
   }
 }
 
-Incoming Staged::Over(std::size_t row, const std::byte* old) {
+Incoming StagedValues::Over(std::size_t row, const std::byte* old) {
   if (whole_ || layout_->size == 0) return At(row);
   merged_ = Page::ForRows(layout_, 1);
   merged_.CopyIn(*layout_, 0, old, 1);

@@ -14,7 +14,7 @@
 
 namespace orrery::internal {
 
-struct Shape {
+struct WriteShape {
   using Type = const Layout& (*)();
 
   std::span<const Type> removed;
@@ -22,13 +22,13 @@ struct Shape {
 };
 
 template <class... Ts>
-inline constexpr std::array<Shape::Type, sizeof...(Ts)> kShapeTypes = {&LayoutOf<Ts>...};
+inline constexpr std::array<WriteShape::Type, sizeof...(Ts)> kShapeTypes = {&LayoutOf<Ts>...};
 
 template <class Removed, class... Added>
-inline constexpr Shape kShape;
+inline constexpr WriteShape kShape;
 template <class... Removed, class... Added>
-inline constexpr Shape kShape<TypeList<Removed...>, Added...> = {kShapeTypes<Removed...>,
-                                                                 kShapeTypes<Added...>};
+inline constexpr WriteShape kShape<TypeList<Removed...>, Added...> = {kShapeTypes<Removed...>,
+                                                                      kShapeTypes<Added...>};
 
 // Only such values take a route.
 template <class... Ts>

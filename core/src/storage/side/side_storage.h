@@ -5,24 +5,24 @@
 #include <vector>
 
 #include "orrery/internal/side_table.h"
-#include "storage/annex/marks.h"
-#include "storage/annex/ref_index.h"
 #include "storage/catalog.h"
+#include "storage/side/change_marks.h"
+#include "storage/side/ref_index.h"
 
 namespace orrery::internal {
 
 // What a world keeps for one component type outside the archetypes. It all goes by entity index, so
 // none of it cares when rows move.
-struct Annex {
-  explicit Annex(const ComponentType& type) : references(type.references.size()) {
+struct SideStorage {
+  explicit SideStorage(const ComponentType& type) : references(type.references.size()) {
     if (type.side()) values.emplace(type.layout);
   }
 
-  Annex() = default;
+  SideStorage() = default;
 
-  std::size_t bytes() const { return BytesApart(Annex()); }
+  std::size_t bytes() const { return BytesApart(SideStorage()); }
 
-  std::size_t BytesApart(const Annex& other) const {
+  std::size_t BytesApart(const SideStorage& other) const {
     std::size_t total = marks.BytesApart(other.marks);
     if (values.has_value())
       total += other.values.has_value() ? values->BytesApart(*other.values) : values->bytes();
@@ -40,7 +40,7 @@ struct Annex {
   }
 
   std::optional<SideTable> values;
-  Marks marks;
+  ChangeMarks marks;
   std::vector<RefIndex> references;  // One for each of ComponentType::references.
 };
 
