@@ -6,7 +6,7 @@ target_include_directories(orrery_core SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DI
 target_link_libraries(orrery_core
   PUBLIC absl::status absl::statusor absl::strings absl::function_ref Threads::Threads
   PRIVATE absl::cleanup absl::cord absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
-    orrery_sleef orrery_zstd)
+    orrery_sleef orrery_zstd ${CMAKE_DL_LIBS})
 
 # Only these variants give the same bits on every processor, and a run must not depend on that.
 include(CheckLibraryExists)
@@ -24,7 +24,7 @@ target_compile_options(orrery_core PRIVATE -fno-math-errno -fno-trapping-math)
 
 # The loops over rows need -O3 to be vectorised. Elsewhere it only slows the build.
 orrery_optimise(3 src/eval/*.cc src/eval/kernels/*.cc src/exec/join/grid_finder.cc src/exec/join/pair_batch.cc
-  src/exec/pieces.cc src/model/fields.cc src/storage/store/entities.cc src/storage/store/shortcuts.cc)
+  src/exec/pieces.cc src/model/fields.cc src/storage/side/side_table.cc src/world/typed_writes.cc)
 orrery_unite(orrery_core 10)
 # No other target has enough units to pay for this.
 if(ORRERY_UNITY)

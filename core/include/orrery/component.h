@@ -58,14 +58,14 @@ const Schema& SchemaOf() {
 
 }  // namespace orrery
 
-#define ORRERY_COMPONENT(Type, ...)                                                 \
-  template <class Visitor>                                                          \
-  const char* OrreryDescribe(::OrreryTag<Type>, [[maybe_unused]] const Type& value, \
-                             [[maybe_unused]] Visitor&& visit) {                    \
-    ORRERY_INTERNAL_FOR_EACH(ORRERY_INTERNAL_VISIT, __VA_ARGS__)                    \
-    return #Type;                                                                   \
-  }                                                                                 \
-  static_assert(::std::is_default_constructible_v<Type>,                            \
+#define ORRERY_COMPONENT(Type, ...)                                                              \
+  template <class Visitor>                                                                       \
+  ::orrery::internal::Description OrreryDescribe(                                                \
+      ::OrreryTag<Type>, [[maybe_unused]] const Type& value, [[maybe_unused]] Visitor&& visit) { \
+    ORRERY_INTERNAL_FOR_EACH(ORRERY_INTERNAL_VISIT, __VA_ARGS__)                                 \
+    return {#Type, nullptr, __FILE__};                                                           \
+  }                                                                                              \
+  static_assert(::std::is_default_constructible_v<Type>,                                         \
                 "ORRERY_COMPONENT needs a default constructor, which gives the defaults")
 
 #define ORRERY_OPTIONS(Type, ...)                                                          \

@@ -1,10 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
+#include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+
 #include "orrery/entity.h"
+#include "orrery/internal/component_key.h"
 #include "orrery/schema.h"
 
 namespace orrery {
@@ -29,7 +36,70 @@ struct Event {
   friend bool operator==(const Event&, const Event&) = default;
 };
 
+namespace internal {
+
+struct RecordedEvent;
+
+struct EventSelection {
+  bool Has(Event::Kind kind) const {
+    return kinds.empty() || std::find(kinds.begin(), kinds.end(), kind) != kinds.end();
+  }
+
+  std::vector<ComponentKey> types;  // Empty for all.
+  std::vector<Event::Kind> kinds;   // Likewise.
+};
+
+}  // namespace internal
+
+// Which events a listener hears. Make one with EventsOf.
+class EventFilter {
+ public:
+  // All of them.
+  EventFilter() = default;
+  explicit EventFilter(internal::EventSelection selection) : selection_(std::move(selection)) {}
+
+ private:
+  friend class World;
+
+  internal::EventSelection selection_;
+};
+
+// The events of these kinds that add, remove or set one of these types. With no types or no kinds,
+// any will do. A spawn adds all of an entity's components, and a destroy removes them. kAdd and
+// kRemove also pick the exchanges that add or remove one. A type stands for all its isotopes.
+template <class... Ts>
+EventFilter EventsOf(std::initializer_list<Event::Kind> kinds = {}) {
+  return EventFilter({{internal::KeyOf<Ts>()...}, kinds});
+}
+EventFilter EventsOf(const std::vector<ComponentId>& ids,
+                     std::initializer_list<Event::Kind> kinds = {});
+
+// The values that an event removed, of the types that the listener's filter names. It lasts until
+// the listener returns. kComponentNotFound for any other.
+class RemovedValues {
+ public:
+  explicit RemovedValues(const internal::RecordedEvent& event) : event_(event) {}
+
+  template <class T>
+  absl::StatusOr<T> Get(std::optional<Discriminant> isotope = {}) const {
+    std::optional<T> copy;
+    const absl::Status status = Visit(internal::KeyOf<T>(isotope), [&](const void* value) {
+      copy.emplace(*static_cast<const T*>(value));
+    });
+    if (!status.ok()) return status;
+    return *std::move(copy);
+  }
+  absl::StatusOr<Record> Get(ComponentId id) const;
+
+ private:
+  absl::Status Visit(const internal::ComponentKey& key,
+                     absl::FunctionRef<void(const void*)> visit) const;
+
+  const internal::RecordedEvent& event_;
+};
+
 using Listener = std::function<void(const Event&)>;
+using ValueListener = std::function<void(const Event&, const RemovedValues&)>;
 
 enum class ListenerId : std::uint64_t {};
 

@@ -26,11 +26,13 @@ namespace orrery {
 
 template <class... Ts>
 class Cursor;
+template <class T>
+class Accessor;
 
 namespace internal {
 class Engine;
-class EntityIndex;
-class Locator;
+class PageDirectory;
+struct StateHead;
 }  // namespace internal
 
 // The calls that read, which a World and a View share. Take a `const Reader&` to accept either.
@@ -64,6 +66,10 @@ class Reader {
   // write, View or Fork. Throws OperationFailedError for kSchemaMismatch.
   template <class T>
   const T* Find(internal::EntityWith<T> entity) const;
+
+  // Find for many calls. It costs a look at each archetype the first time, and throws as Find does.
+  template <class T>
+  Accessor<const T> Access() const;
 
   // A copy for each of many entities, in their order. It fetches ahead, so for scattered entities
   // it is quicker than a loop of Find. It fails as Get does for the first that has none.
@@ -180,11 +186,12 @@ class Reader {
   bool moved_from() const { return engine_ == nullptr; }
 
  private:
+  friend class World;
   friend class internal::Engine;
 
   template <class T>
   const T* FindQuickly(Entity entity) const;
-  const void* FindValue(Entity entity, const internal::Layout& type) const;
+
   const void* FindIsotope(Entity entity, const internal::Layout& type, Discriminant isotope) const;
   absl::StatusOr<const void*> GetValue(Entity entity, const internal::Layout& type,
                                        std::optional<Discriminant> isotope = {}) const;
@@ -198,8 +205,8 @@ class Reader {
 
   std::shared_ptr<internal::Engine> engine_;
   // Parts of the engine, for the calls that are inline.
-  const internal::EntityIndex* entities_;
-  const internal::Locator* locator_;
+  internal::StateHead* state_;
+  const internal::PageDirectory* directory_;
 };
 
 }  // namespace orrery

@@ -68,9 +68,7 @@ class World : public Reader {
 
   // The refs to it decide what else happens, or refuse with kInUse; see OnDestroy. An entity that
   // has a finalizer is only marked Terminating, and is destroyed when it loses its last one.
-  absl::Status Destroy(Entity entity) {
-    return TryDestroy(entity) ? absl::OkStatus() : DestroyEntity(entity);
-  }
+  absl::Status Destroy(Entity entity);
 
   // kAlreadyExists if the entity has one of them.
   template <internal::ComponentValue... Ts>
@@ -101,6 +99,11 @@ class World : public Reader {
   // component that has a ref: only Set and statements write those.
   template <class T>
   T* FindMutable(internal::EntityWith<T> entity, std::optional<Discriminant> isotope = {});
+
+  // Find, FindMutable and Set for many calls; see Reader::Access.
+  template <class T>
+  Accessor<T> Access();
+  using Reader::Access;
 
   // A name is unique (kAlreadyExists), and is free again once its entity is destroyed. An empty one
   // takes the entity's name away.
@@ -221,6 +224,10 @@ class World : public Reader {
   // A listener hears of each change after its commit, in order, and sees the world as that commit
   // left it. It may write; listeners then hear of that next. An exception passes to the writer.
   ListenerId AddListener(Listener listener);
+  // It hears only the events that the filter picks, and other writes cost no more for it. The
+  // second can also read what a remove or a destroy took away.
+  absl::StatusOr<ListenerId> AddListener(const EventFilter& filter, Listener listener);
+  absl::StatusOr<ListenerId> AddListener(const EventFilter& filter, ValueListener listener);
   absl::Status RemoveListener(ListenerId id);
 
   // Follows one SELECT, which can't have random numbers or SAMPLE. The watcher holds a view, so it
@@ -243,21 +250,12 @@ class World : public Reader {
 
   explicit World(std::shared_ptr<internal::Engine> engine) : Reader(std::move(engine)) {}
 
-  // See Store::TrySpawn.
-  Entity TrySpawn(const internal::WriteShape& shape, std::byte** cells);
-  bool TryExchange(Entity entity, const internal::WriteShape& shape, std::byte** cells);
-  bool TryDestroy(Entity entity);
-
-  absl::Status DestroyEntity(Entity entity);
   absl::StatusOr<BatchResult> ApplyUnannounced(const Batch& batch, const Stop& stop);
-  absl::StatusOr<Entity> SpawnValues(std::span<const internal::Argument> values);
+  absl::StatusOr<Entity> SpawnValues(const internal::WriteShape& shape, internal::ValueList values);
   absl::StatusOr<std::vector<Entity>> SpawnRows(std::span<const internal::Argument> rows);
-  absl::Status ExchangeValues(Entity entity, std::span<const internal::Layout* const> removed,
-                              std::span<const internal::Argument> values);
-  absl::StatusOr<SetResult> SetValue(Entity entity, const internal::Argument& value);
+  absl::Status ExchangeValues(Entity entity, const internal::WriteShape& shape,
+                              internal::ValueList values);
   absl::Status SetResourceValue(const internal::Argument& value);
-  void* FindMutableValue(Entity entity, const internal::Layout& type,
-                         std::optional<Discriminant> isotope);
   absl::StatusOr<ComponentId> RegisterBy(const Batch& batch, std::string_view name);
 };
 

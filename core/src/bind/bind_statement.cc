@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "bind/binder.h"
-#include "storage/checks.h"
+#include "storage/write/checks.h"
 
 namespace orrery::internal {
 

@@ -10,6 +10,8 @@
 #include "orrery/internal/literals.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
+#include "storage/write/checks.h"
+#include "storage/write/schema_changes.h"
 #include "syntax/parser.h"
 
 namespace orrery::internal {
@@ -55,8 +57,11 @@ Value ChangeExactly(const Value& value, FieldType from, FieldType to, const std:
 
 class Definer {
  public:
-  Definer(const Environment& environment, Store& store, const ScriptOptions& options)
-      : environment_(environment), source_(environment.source), store_(store), options_(options) {}
+  Definer(const Environment& environment, Transaction& transaction, const ScriptOptions& options)
+      : environment_(environment),
+        source_(environment.source),
+        transaction_(transaction),
+        options_(options) {}
 
   void operator()(const ast::CreateType& create) {
     const ComponentType* existing = catalog().Find(create.name.text);
@@ -70,7 +75,7 @@ class Definer {
     source_.At(create.name.span, [&] {
       ComponentType type = MakeType(std::move(schema));
       type.resource = resource;
-      Declare(store_, std::move(type));
+      Declare(transaction_, std::move(type));
     });
   }
 
@@ -78,7 +83,8 @@ class Definer {
     const ComponentId kind = TypeNamed(alter.name, ast::Object::kKind).id;
     const KindMember member = Declared(alter.member);
     source_.At(alter.member.component.span, [&] {
-      alter.drops ? DropMember(store_, kind, member.component) : AddMember(store_, kind, member);
+      alter.drops ? DropMember(transaction_, kind, member.component)
+                  : AddMember(transaction_, kind, member);
     });
   }
 
@@ -128,11 +134,11 @@ class Definer {
     }
     system.script = ParseScript(system.info.statements);
     const absl::Status tried = CatchUnlessStopped(
-        [&] { TryBinding(*system.script, store_.state(), system.info.parameters); });
+        [&] { TryBinding(*system.script, transaction_.state(), system.info.parameters); });
     if (!tried.ok()) Throw(Reword(tried, Cat("in system ", name, ", ", tried.message())));
 
     const auto& natives = options_.native_systems;
-    std::vector<StoredSystem>& systems = store_.MutableSystems();
+    std::vector<StoredSystem>& systems = MutableSystems(transaction_);
     const auto old = FindSystem(systems, name);
     if (std::find(natives.begin(), natives.end(), name) != natives.end()) {
       source_.Fail(create.name.span, Reason::kAlreadyExists, "there is already a C++ system named ",
@@ -150,7 +156,7 @@ class Definer {
     if (systems.size() + natives.size() >= kMaxSystems) {
       Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxSystems, " systems");
     }
-    system.place = store_.TakeSystemPlace();
+    system.place = TakeSystemPlace(transaction_.progress());
     systems.push_back(std::move(system));
   }
 
@@ -159,9 +165,9 @@ class Definer {
       if (drop.if_exists && catalog().Find(drop.name.text) == nullptr) return;
       const ComponentType type = TypeNamed(drop.name, drop.object);
       ExpectNoDependents(catalog(), type);
-      return store_.DropType(type.id);
+      return DropType(transaction_, type.id);
     }
-    std::vector<StoredSystem>& systems = store_.MutableSystems();
+    std::vector<StoredSystem>& systems = MutableSystems(transaction_);
     if (const auto found = FindSystem(systems, drop.name.text); found != systems.end()) {
       systems.erase(found);
     } else if (!drop.if_exists) {
@@ -174,7 +180,7 @@ class Definer {
   }
 
  private:
-  const Catalog& catalog() const { return *store_.state().catalog; }
+  const Catalog& catalog() const { return *transaction_.state().catalog; }
 
   static std::vector<StoredSystem>::iterator FindSystem(std::vector<StoredSystem>& systems,
                                                         const std::string& name) {
@@ -215,7 +221,7 @@ class Definer {
     Field field{declaration.name.text, declaration.type, {}, declaration.reference};
     if (declaration.default_value == nullptr) return field;
     const BoundStatement bound =
-        Binder(store_.state(), source_, options_.parameters, Binder::Purpose::kRun)
+        Binder(transaction_.state(), source_, options_.parameters, Binder::Purpose::kRun)
             .Default(declaration, Cat(owner, ".", field.name));
     Environment environment{environment_.state, source_, 1, environment_.random_key};
     RunSubqueries(bound, environment);
@@ -260,42 +266,44 @@ class Definer {
     const std::size_t text_bytes = type.default_text_bytes;
     MemoryCharge memory;
     for (const ComponentId id : catalog().Expand(old)) {
-      if (text_bytes > 0) memory.Add(store_.EntitiesWith(catalog()[id]).size() * text_bytes);
+      if (text_bytes > 0)
+        memory.Add(EntitiesWith(transaction_.store().state, catalog()[id]).size() * text_bytes);
     }
-    store_.ReplaceType(std::move(type), [&](const std::byte* in, std::byte* out,
-                                            std::size_t count) {
-      CheckInterrupt();
-      for (std::size_t i = 0; i < from.offsets.size(); ++i) {
-        if (i == dropped) continue;
-        const std::size_t j = i > dropped ? i - 1 : i;
-        const FieldType before = from.schema.fields[i].type;
-        const FieldType after = to->schema.fields[j].type;
-        if (before == after) {
-          CopyField(before, in + from.offsets[i], from.size, out + to->offsets[j], to->size, count);
-          continue;
-        }
-        const std::string target = Cat(old.name(), ".", from.schema.fields[i].name);
-        for (std::size_t row = 0; row < count; ++row) {
-          Spend(256 * before.elements());
-          const Value value = LoadValue(before, in + row * from.size + from.offsets[i]);
-          StoreValue(after, ChangeExactly(value, before, after, target),
-                     out + row * to->size + to->offsets[j], target);
-        }
-      }
-    });
+    ReplaceType(transaction_, std::move(type),
+                [&](const std::byte* in, std::byte* out, std::size_t count) {
+                  CheckInterrupt();
+                  for (std::size_t i = 0; i < from.offsets.size(); ++i) {
+                    if (i == dropped) continue;
+                    const std::size_t j = i > dropped ? i - 1 : i;
+                    const FieldType before = from.schema.fields[i].type;
+                    const FieldType after = to->schema.fields[j].type;
+                    if (before == after) {
+                      CopyField(before, in + from.offsets[i], from.size, out + to->offsets[j],
+                                to->size, count);
+                      continue;
+                    }
+                    const std::string target = Cat(old.name(), ".", from.schema.fields[i].name);
+                    for (std::size_t row = 0; row < count; ++row) {
+                      Spend(256 * before.elements());
+                      const Value value = LoadValue(before, in + row * from.size + from.offsets[i]);
+                      StoreValue(after, ChangeExactly(value, before, after, target),
+                                 out + row * to->size + to->offsets[j], target);
+                    }
+                  }
+                });
   }
 
   const Environment& environment_;
   const Source& source_;
-  Store& store_;
+  Transaction& transaction_;
   const ScriptOptions& options_;
 };
 
 }  // namespace
 
-void Define(const ast::Statement& statement, const Environment& environment, Store& store,
-            const ScriptOptions& options) {
-  Definer definer(environment, store, options);
+void Define(const ast::Statement& statement, const Environment& environment,
+            Transaction& transaction, const ScriptOptions& options) {
+  Definer definer(environment, transaction, options);
   std::visit(
       [&](const auto& body) {
         if constexpr (std::is_invocable_v<Definer&, decltype(body)>) definer(body);

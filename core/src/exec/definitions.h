@@ -6,7 +6,7 @@
 namespace orrery::internal {
 
 // Runs a CREATE, ALTER or DROP.
-void Define(const ast::Statement& statement, const Environment& environment, Store& store,
-            const ScriptOptions& options);
+void Define(const ast::Statement& statement, const Environment& environment,
+            Transaction& transaction, const ScriptOptions& options);
 
 }  // namespace orrery::internal

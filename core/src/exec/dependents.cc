@@ -64,16 +64,17 @@ void CheckSystems(const State& before, const State& now) {
 
 }  // namespace
 
-void CheckDependents(const ast::Script& script, const Store& store) {
-  CheckKindsOfRefs(script, *store.state().catalog);
-  const State* before = store.before_schema_change();
+void CheckDependents(const ast::Script& script, const Transaction& transaction) {
+  CheckKindsOfRefs(script, *transaction.state().catalog);
+  // The first change of schema took it.
+  const State* before = transaction.store().undo.snapshot();
   if (before == nullptr) return;
   const auto takes_away = [](const ast::Statement& statement) {
     return statement.Is<ast::AlterType, ast::Drop>();
   };
   if (std::any_of(script.statements.begin(), script.statements.end(), takes_away))
-    CheckKinds(*before, store.state());
-  CheckSystems(*before, store.state());
+    CheckKinds(*before, transaction.state());
+  CheckSystems(*before, transaction.state());
 }
 
 }  // namespace orrery::internal

@@ -9,6 +9,8 @@
 #include "exec/writes.h"
 #include "orrery/internal/text.h"
 #include "storage/query/selection.h"
+#include "storage/write/checks.h"
+#include "storage/write/schema_changes.h"
 #include "syntax/parser.h"
 
 namespace orrery::internal {
@@ -153,32 +155,33 @@ void OrderByReads(const State& state, ComponentType& kind) {
   });
 }
 
-void Initialize(Store& store, const ComponentType& kind, const Member& member,
+void Initialize(Transaction& transaction, const ComponentType& kind, const Member& member,
                 std::span<const Entity> entities) {
-  const State& state = store.state();
+  const State& state = transaction.state();
   const std::string& name = (*state.catalog)[member.id].name();
   // Apart from every statement's draws, and from the other members'.
   std::uint64_t key =
       Derive(Derive(Scramble(state.progress.seed), state.progress.statements), ~std::uint64_t{0});
   for (const char letter : name) key = Derive(key, static_cast<unsigned char>(letter));
   const Environment environment{state, member.initializer->source(), 1, key};
-  const Store::Silence silence(store);
+  const EventRecorder::Silence silence(transaction.store().events);
   Blaming(kind, name, [&] {
     std::set<ComponentId> required;
     BoundUpdate update = Bind(state, *member.initializer, Binder::Purpose::kRun, required);
     update.cover.among = entities;
     if (!update.components.front().assignments.empty())
-      Run(update, {environment, store, false, nullptr});
+      Run(update, {environment, transaction, false, nullptr});
   });
 }
 
-const ComponentType& Redeclare(Store& store, const ComponentType& old, Schema schema) {
+const ComponentType& Redeclare(Transaction& transaction, const ComponentType& old, Schema schema) {
   ComponentType kind = old.bound != nullptr ? MakeBoundType(std::move(schema), *old.bound)
                                             : MakeType(std::move(schema));
   kind.Succeed(old);
   ++kind.version;
-  ResolveMembers(store.state(), kind);
-  return store.ReplaceType(std::move(kind), [](const std::byte*, std::byte*, std::size_t) {});
+  ResolveMembers(transaction.state(), kind);
+  return ReplaceType(transaction, std::move(kind),
+                     [](const std::byte*, std::byte*, std::size_t) {});
 }
 
 }  // namespace
@@ -206,17 +209,17 @@ void GuessOrderOfMembers(const State& state, ComponentType& kind) {
   CatchUnlessStopped([&] { OrderByReads(state, kind); }).IgnoreError();
 }
 
-const ComponentType& Declare(Store& store, ComponentType type) {
-  if (type.is_kind()) ResolveMembers(store.state(), type);
-  return store.AddType(std::move(type));
+const ComponentType& Declare(Transaction& transaction, ComponentType type) {
+  if (type.is_kind()) ResolveMembers(transaction.state(), type);
+  return AddType(transaction, std::move(type));
 }
 
-void AddMember(Store& store, ComponentId kind, const KindMember& member) {
-  const State& state = store.state();
+void AddMember(Transaction& transaction, ComponentId kind, const KindMember& member) {
+  const State& state = transaction.state();
   const ComponentType old = (*state.catalog)[kind];
   Schema schema = old.schema();
   schema.members->push_back(member);
-  const ComponentType& fresh = Redeclare(store, old, std::move(schema));
+  const ComponentType& fresh = Redeclare(transaction, old, std::move(schema));
   if (member.presence == Presence::kOptional) return;
   const ComponentType& type = *state.catalog->Find(member.component);
   Predicate of_kind;
@@ -228,15 +231,15 @@ void AddMember(Store& store, ComponentId kind, const KindMember& member) {
   for (std::size_t i = 0; i < entities.size(); ++i) {
     Spend(64 + type.layout->size + type.default_text_bytes);
     const Page defaults = type.prototype.Clone(type.layout, 1, 1);
-    Incoming value{type.id, defaults.data()};
-    store.Exchange(entities[i], {}, {&value, 1});
+    std::byte* const value = defaults.data();
+    transaction.Exchange(entities[i], {}, {&type.id, 1}, &value);
   }
   const Member& added = *fresh.MemberFor(type);
-  if (added.initializer != nullptr) Initialize(store, fresh, added, entities);
+  if (added.initializer != nullptr) Initialize(transaction, fresh, added, entities);
 }
 
-void DropMember(Store& store, ComponentId kind, const std::string& component) {
-  const State& state = store.state();
+void DropMember(Transaction& transaction, ComponentId kind, const std::string& component) {
+  const State& state = transaction.state();
   const ComponentType old = (*state.catalog)[kind];
   Schema schema = old.schema();
   const auto named = [&](const KindMember& member) { return member.component == component; };
@@ -249,13 +252,12 @@ void DropMember(Store& store, ComponentId kind, const std::string& component) {
          ": a C++ kind in this process has it");
   }
   Predicate holders;
-  holders.Require(&Redeclare(store, old, std::move(schema)));
+  holders.Require(&Redeclare(transaction, old, std::move(schema)));
   const ComponentType& type = *state.catalog->Find(component);
   holders.Require(&type);
   for (const Entity entity : SelectEntities(state, holders)) {
     Spend(64);
-    ComponentId id = type.id;
-    if (state.entities.Find(entity)) store.Exchange(entity, {&id, 1}, {});
+    if (state.entities.Find(entity)) transaction.Exchange(entity, {&type.id, 1}, {}, nullptr);
   }
 }
 
@@ -274,18 +276,11 @@ void ExpectNoDependents(const Catalog& catalog, const ComponentType& type) {
   }
 }
 
-void RunKindInitializers(Store& store, std::span<const Incoming> given,
-                         std::span<const Entity> spawned) {
-  for (const Incoming& tag : given) {
-    const ComponentType& kind = (*store.state().catalog)[tag.component];
-    for (const Member& member : kind.members) {
-      const auto gives = [&](const Incoming& value) { return value.component == member.id; };
-      if (member.initializer != nullptr && !spawned.empty() &&
-          std::none_of(given.begin(), given.end(), gives)) {
-        Initialize(store, kind, member, spawned);
-      }
-    }
-  }
+void RunInitializers(Transaction& transaction, const Route& route,
+                     std::span<const Entity> spawned) {
+  if (spawned.empty()) return;
+  for (const Member* member : route.initializers)
+    Initialize(transaction, *route.kind, *member, spawned);
 }
 
 }  // namespace orrery::internal

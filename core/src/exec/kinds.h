@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "storage/store.h"
+#include "storage/write/transaction.h"
 
 namespace orrery::internal {
 
@@ -20,23 +20,17 @@ void ListMembers(const Catalog& catalog, ComponentType& kind);
 void GuessOrderOfMembers(const State& state, ComponentType& kind);
 
 // Adds a type, which may be a kind.
-const ComponentType& Declare(Store& store, ComponentType type);
+const ComponentType& Declare(Transaction& transaction, ComponentType type);
 
 // The entities that have the kind get the component, unless it is optional.
-void AddMember(Store& store, ComponentId kind, const KindMember& member);
+void AddMember(Transaction& transaction, ComponentId kind, const KindMember& member);
 // They lose it.
-void DropMember(Store& store, ComponentId kind, const std::string& component);
+void DropMember(Transaction& transaction, ComponentId kind, const std::string& component);
 
 // Fails with kInUse if a kind has the type as a member, or a ref has it as its kind.
 void ExpectNoDependents(const Catalog& catalog, const ComponentType& type);
 
-void RunKindInitializers(Store& store, std::span<const Incoming> given,
-                         std::span<const Entity> spawned);
-
 // Every spawn is followed by this, in the same transaction.
-inline void RunInitializers(Store& store, std::span<const Incoming> given,
-                            std::span<const Entity> spawned) {
-  if (store.state().catalog->ruled()) RunKindInitializers(store, given, spawned);
-}
+void RunInitializers(Transaction& transaction, const Route& route, std::span<const Entity> spawned);
 
 }  // namespace orrery::internal

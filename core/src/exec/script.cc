@@ -11,6 +11,7 @@
 #include "exec/writes.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
+#include "storage/write/schema_changes.h"
 
 namespace orrery::internal {
 namespace {
@@ -38,8 +39,9 @@ void Require(const BoundRequire& require, const Environment& environment) {
 
 class Runner {
  public:
-  Runner(const ast::Script& script, const State& state, Store* store, const ScriptOptions& options)
-      : script_(script), state_(state), store_(store), options_(options) {}
+  Runner(const ast::Script& script, const State& state, Transaction* transaction,
+         const ScriptOptions& options)
+      : script_(script), state_(state), transaction_(transaction), options_(options) {}
 
   void Run() {
     for (const ast::Statement& statement : script_.statements) {
@@ -51,12 +53,12 @@ class Runner {
       if (!options_.skips_queries || !statement.gives_rows())
         script_.source().At(statement.span, [&] { Execute(statement, result); });
       reads_ = statement.moves_random_stream() ? 0 : reads_ + 1;
-      if (statement.moves_random_stream()) ++store_->progress().statements;
+      if (statement.moves_random_stream()) ++transaction_->progress().statements;
       ++number_;
     }
     if (!script_.changes_schema) return;
-    store_->RemoveDeadArchetypes();
-    CheckDependents(script_, *store_);
+    RemoveDeadArchetypes(transaction_->store());
+    CheckDependents(script_, *transaction_);
   }
 
  private:
@@ -66,7 +68,7 @@ class Runner {
         Derive(Derive(Scramble(state_.progress.seed), state_.progress.statements),
                statement.moves_random_stream() ? 0 : reads_ + 1);
     Environment environment{state_, script_.source(), options_.threads, key};
-    if (statement.changes_schema()) return Define(statement, environment, *store_, options_);
+    if (statement.changes_schema()) return Define(statement, environment, *transaction_, options_);
     BoundStatement bound =
         Binder(state_, script_.source(), options_.parameters,
                statement.explained ? Binder::Purpose::kExplain : Binder::Purpose::kRun)
@@ -86,9 +88,9 @@ class Runner {
             if constexpr (requires { body.cover; }) ComputeWindows(body.cover, environment);
             const bool last = &statement == &script_.statements.back() && !script_.changes_schema;
             result.touched =
-                internal::Run(body, {environment, *store_, options_.ends_commit && last,
+                internal::Run(body, {environment, *transaction_, options_.ends_commit && last,
                                      options_.results != nullptr ? &result.spawned : nullptr});
-            if (result.touched == 0) store_->ForgetIsotopes(types_before);
+            if (result.touched == 0) transaction_->ForgetIsotopes(types_before);
           }
         },
         bound.body);
@@ -97,7 +99,7 @@ class Runner {
   void AddIsotopes(std::vector<Target>& targets) {
     for (Target& target : targets) {
       if (target.unborn.has_value())
-        target.component = store_->Isotope(target.component, *target.unborn).id;
+        target.component = AddIsotope(*transaction_, target.component, *target.unborn).id;
     }
   }
 
@@ -117,7 +119,7 @@ class Runner {
 
   const ast::Script& script_;
   const State& state_;
-  Store* store_;
+  Transaction* transaction_;
   const ScriptOptions& options_;
   std::size_t number_ = 0;
   std::uint64_t reads_ = 0;  // Since the last write.
@@ -126,8 +128,8 @@ class Runner {
 
 }  // namespace
 
-void RunScript(const ast::Script& script, Store& store, const ScriptOptions& options) {
-  Runner(script, store.state(), &store, options).Run();
+void RunScript(const ast::Script& script, Transaction& transaction, const ScriptOptions& options) {
+  Runner(script, transaction.state(), &transaction, options).Run();
 }
 
 void TryBinding(const ast::Script& script, const State& state, const Parameters& parameters) {

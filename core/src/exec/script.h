@@ -6,7 +6,7 @@
 
 #include "orrery/internal/interrupt.h"
 #include "orrery/table.h"
-#include "storage/store.h"
+#include "storage/write/transaction.h"
 #include "syntax/ast.h"
 
 namespace orrery::internal {
@@ -27,7 +27,7 @@ struct ScriptOptions {
 };
 
 // Runs a script. If it writes, that is inside a transaction of many writes.
-void RunScript(const ast::Script& script, Store& store, const ScriptOptions& options);
+void RunScript(const ast::Script& script, Transaction& transaction, const ScriptOptions& options);
 
 // Fails with kReadOnly.
 void ExpectReadOnly(const ast::Script& script);

@@ -113,12 +113,15 @@ class Spawner {
   }
 
   std::size_t Spawn(const SpawnedRows& batch) {
-    std::vector<Incoming> values;
+    std::vector<ComponentId> ids;
+    std::vector<std::byte*> values;
     for (std::size_t i = 0; i < batch.components.size(); ++i) {
-      values.push_back({spawn_.components[i].component, batch.components[i].data()});
+      ids.push_back(spawn_.components[i].component);
+      values.push_back(batch.components[i].data());
     }
+    const Route& route = context_.transaction.routes().ForSpawn(ids);
     std::array<Entity, kSliceRows> spawned;
-    context_.store.SpawnMany(batch.count, values, spawned.data());
+    context_.transaction.SpawnMany(route, values.data(), {spawned.data(), batch.count});
     for (std::size_t i = 0; i < batch.names.size(); ++i) {
       const Entity owner = state_.names.Find(batch.names[i]);
       if (owner && std::find(spawned.begin(), spawned.begin() + i, owner) != spawned.begin() + i) {
@@ -126,10 +129,10 @@ class Spawner {
                                          "this gives two entities the name ", batch.names[i],
                                          "; add || index");
       }
-      context_.environment.source.At(spawn_.name->span,
-                                     [&] { context_.store.SetName(spawned[i], batch.names[i]); });
+      context_.environment.source.At(
+          spawn_.name->span, [&] { context_.transaction.SetName(spawned[i], batch.names[i]); });
     }
-    RunInitializers(context_.store, values, {spawned.data(), batch.count});
+    RunInitializers(context_.transaction, route, {spawned.data(), batch.count});
     if (context_.spawned != nullptr) {
       context_.spawned->insert(context_.spawned->end(), spawned.begin(),
                                spawned.begin() + batch.count);

@@ -30,8 +30,8 @@ class Updater {
     for (const Target& target : update.components) {
       const ComponentType& type = (*state_.catalog)[target.component];
       flat_.push_back(PlanFlat(target, *state_.catalog));
-      by_row_ |= type.side() || !type.references.empty();
-      noted_ |= type.options().tracked;
+      by_row_ |= type.side();
+      observed_ |= context.transaction.Observed(type);
     }
   }
 
@@ -68,7 +68,7 @@ class Updater {
                        .Clone((*state_.catalog)[target.component].layout, 1, 1);
       MemoryCharge text_memory;
       Assign(target, Slice(), workers_.evaluator(), value.data(), 0, nullptr, text_memory);
-      context_.store.ReplaceResource(target.component, std::move(value));
+      context_.transaction.SetResource((*state_.catalog)[target.component], value.data());
     }
     return 0;
   }
@@ -78,7 +78,8 @@ class Updater {
     constexpr std::size_t kMostNodes = 64;
     if (!context_.ends_commit || flat_.size() != 1 || flat_[0] == nullptr || flat_[0]->fallible ||
         flat_[0]->size > kMostNodes || update_.cover.where != nullptr || update_.name != nullptr ||
-        noted_ || context_.store.commit_may_fail() || FollowsEntities(*flat_[0]) || !EndsInTime()) {
+        observed_ || context_.transaction.commit_may_fail() || FollowsEntities(*flat_[0]) ||
+        !EndsInTime()) {
       return false;
     }
     return std::all_of(pieces_.begin(), pieces_.end(), [&](const Piece& piece) {
@@ -114,7 +115,7 @@ class Updater {
   void WriteInPlace() {
     CheckInterrupt();
     workers_.ReserveFor(*flat_[0]);
-    context_.store.NoteWriteInPlace();
+    context_.transaction.NoteWriteInPlace();
     const Uninterrupted irreversible;
     workers_.Run(pieces_.size(), [&](std::size_t i, Evaluator& evaluator) {
       const PagedColumn& column = *ArchetypeOf(pieces_[i]).Find(update_.components[0].component);
@@ -137,7 +138,7 @@ class Updater {
   }
 
   Change Compute(const Piece& piece, Evaluator& evaluator) const {
-    // Writing a row through the journal costs about as much as copying this many.
+    // Writing a row through the undo log costs about as much as copying this many.
     constexpr std::size_t kRowsCopiedForOne = 32;
     const Archetype& archetype = ArchetypeOf(piece);
     const std::size_t rows = archetype.RowsIn(piece.whole.page);
@@ -173,18 +174,18 @@ class Updater {
         AppendNames(*update_.name, slice, evaluator, change.names);
       });
     }
-    if (!change.whole_pages || update_.name != nullptr || noted_) {
+    if (!change.whole_pages || update_.name != nullptr || observed_) {
       change.entities = EntitiesOf(piece, evaluator);
     }
     return change;
   }
 
   void Install(std::vector<Change>& changes) {
-    Store& store = context_.store;
-    if (by_row_ || noted_) {
+    Transaction& transaction = context_.transaction;
+    if (by_row_ || observed_) {
       std::size_t writes = 0;
       for (const Change& change : changes) writes += change.entities.size();
-      store.ExpectWrites(writes);
+      transaction.ExpectWrites(writes);
     }
     for (std::size_t i = 0; i < changes.size(); ++i) {
       Change& change = changes[i];
@@ -192,17 +193,16 @@ class Updater {
       for (std::size_t t = 0; t < change.values.size(); ++t) {
         const ComponentId id = update_.components[t].component;
         const ComponentType& type = (*state_.catalog)[id];
-        const std::size_t stride = type.layout->size;
-        for (std::size_t row = 0; row < change.entities.size(); ++row) {
-          if (change.whole_pages) {
-            store.NoteSet(change.entities[row], type);
-          } else {
-            store.Overwrite(change.entities[row], {id, change.values[t].data() + row * stride});
-          }
+        if (change.whole_pages) {
+          transaction.ReplacePage(pieces_[i].whole.archetype.value(), type, pieces_[i].whole.page,
+                                  std::move(change.values[t]), change.entities);
+          continue;
         }
-        if (!change.whole_pages) continue;
-        store.ReplacePage(pieces_[i].whole.archetype.value(), id, pieces_[i].whole.page,
-                          std::move(change.values[t]));
+        std::byte* value = change.values[t].data();
+        for (const Entity entity : change.entities) {
+          transaction.Overwrite(entity, state_.Locate(entity), type, value);
+          value += type.layout->size;
+        }
       }
     }
     if (update_.name != nullptr) Rename(changes);
@@ -215,8 +215,8 @@ class Updater {
         CheckInterrupt();
         context_.environment.source.At(update_.name->span, [&] {
           for (std::size_t row = 0; row < change.names.size(); ++row) {
-            context_.store.SetName(change.entities[row],
-                                   give ? std::string_view(change.names[row]) : "");
+            context_.transaction.SetName(change.entities[row],
+                                         give ? std::string_view(change.names[row]) : "");
           }
         });
       }
@@ -229,8 +229,8 @@ class Updater {
   WorkerGroup workers_;
   std::vector<const Node*> flat_;  // For each target; null unless it is flat.
   std::vector<Piece> pieces_;
-  bool by_row_ = false;                       // A target has no pages to replace, or has refs.
-  bool noted_ = context_.store.has_events();  // The store must hear of each entity.
+  bool by_row_ = false;    // A target has no pages to replace.
+  bool observed_ = false;  // The transaction must hear of each entity.
 };
 
 }  // namespace

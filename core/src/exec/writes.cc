@@ -8,6 +8,8 @@
 #include "exec/select.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
+#include "storage/write/housekeeping.h"
+#include "storage/write/migration.h"
 
 namespace orrery::internal {
 
@@ -101,34 +103,36 @@ void WorkOut(const BoundExchange& exchange, const Piece& piece, Evaluator& evalu
   }
 }
 
-void MarkMigrations(const BoundExchange& exchange, std::span<const Piece> pieces,
-                    const Store& store, std::vector<Moves>& all) {
-  std::vector<ComponentId> involved = exchange.removed;
-  for (const Target& target : exchange.added) involved.push_back(target.component);
+void MarkMigrations(std::span<const Piece> pieces, const Transaction& transaction,
+                    std::vector<Moves>& all) {
   for (std::size_t first = 0; first < pieces.size();) {
     const std::span<const Piece> same = ArchetypeAt(pieces, first);
     const ArchetypeId id = same.front().whole.archetype.value();
-    const bool whole = RowsOf(same) == store.state()[id].size && store.CanMigrate(id, involved);
+    std::vector<ComponentId> added;
+    for (const auto& entry : all[first].added) added.push_back(entry.first);
+    const bool whole = RowsOf(same) == transaction.state()[id].size &&
+                       CanMigrate(transaction, id, all[first].removed, added);
     for (const std::size_t end = first + same.size(); first < end; ++first)
       all[first].migrates = whole;
   }
 }
 
-void Migrate(ArchetypeId from, std::span<Moves> pages, Store& store) {
+void MoveWhole(ArchetypeId from, std::span<Moves> pages, Transaction& transaction) {
   std::vector<PagedColumn> added;
   for (const auto& entry : pages.front().added) {
-    const LayoutPtr& layout = (*store.state().catalog)[entry.first].layout;
+    const LayoutPtr& layout = (*transaction.state().catalog)[entry.first].layout;
     added.push_back({entry.first, layout->size, layout});
     for (Moves& moves : pages)
       added.back().pages.push_back(std::move(moves.added[added.size() - 1].second));
   }
-  store.Migrate(from, pages.front().removed, std::move(added));
+  Migrate(transaction, from, pages.front().removed, std::move(added));
 }
 
-void MoveOneByOne(const Moves& moves, Store& store) {
-  const State& state = store.state();
+void MoveOneByOne(const Moves& moves, Transaction& transaction) {
+  const State& state = transaction.state();
   std::vector<ComponentId> removed;
-  std::vector<Incoming> values;
+  std::vector<ComponentId> added;
+  std::vector<std::byte*> values;
   for (std::size_t row = 0; row < moves.entities.size(); ++row) {
     const Entity entity = moves.entities[row];
     // An earlier row may have taken it along.
@@ -138,23 +142,25 @@ void MoveOneByOne(const Moves& moves, Store& store) {
       return side == nullptr ? if_table : side->Has(entity.index());
     };
     removed.clear();
+    added.clear();
     values.clear();
     for (const ComponentId id : moves.removed) {
       if (side_has(id, true)) removed.push_back(id);
     }
     for (const auto& [id, page] : moves.added) {
       const std::size_t stride = (*state.catalog)[id].layout->size;
-      if (!side_has(id, false))
-        values.push_back({id, stride == 0 ? TagAddress() : page.data() + row * stride});
+      if (side_has(id, false)) continue;
+      added.push_back(id);
+      values.push_back(stride == 0 ? TagAddress() : page.data() + row * stride);
     }
-    store.Exchange(entity, removed, values);
+    transaction.Exchange(entity, removed, added, values.data());
   }
 }
 
 }  // namespace
 
 std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
-  Store& store = context.store;
+  Transaction& transaction = context.transaction;
   WorkerGroup workers(context.environment);
   std::vector<Piece> pieces = FindPieces(exchange.cover, workers.evaluator());
   std::vector<Moves> all(pieces.size());
@@ -163,20 +169,20 @@ std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context) {
     Narrow(pieces[i], exchange.cover.where, evaluator);
     if (pieces[i].count() > 0) WorkOut(exchange, pieces[i], evaluator, all[i]);
   });
-  MarkMigrations(exchange, pieces, store, all);
+  MarkMigrations(pieces, transaction, all);
   workers.Run(pieces.size(), [&](std::size_t i, Evaluator& evaluator) {
     if (!all[i].migrates) all[i].entities = EntitiesOf(pieces[i], evaluator);
   });
 
   const std::uint64_t touched = RowsOf(pieces);
-  store.ExpectWrites(touched);
+  transaction.ExpectWrites(touched);
   for (std::size_t first = 0; first < pieces.size();) {
     CheckInterrupt();
     const bool migrates = all[first].migrates;
     const auto some =
         std::span(all).subspan(first, migrates ? ArchetypeAt(pieces, first).size() : 1);
-    migrates ? Migrate(*pieces[first].whole.archetype, some, store)
-             : MoveOneByOne(some.front(), store);
+    migrates ? MoveWhole(*pieces[first].whole.archetype, some, transaction)
+             : MoveOneByOne(some.front(), transaction);
     for (Moves& done : some) done = {};
     first += some.size();
   }
@@ -189,13 +195,13 @@ std::uint64_t Run(const BoundRearrange& rearrange, const WriteContext& context) 
     const std::span<const Entity> some = block.columns.front().Values<Entity>();
     order.insert(order.end(), some.begin(), some.end());
   });
-  context.store.Rearrange(order);
+  Rearrange(context.transaction, order);
   return order.size();
 }
 
 std::uint64_t Run(const BoundHousekeeping& housekeeping, const WriteContext& context) {
-  const std::uint64_t alive = context.store.state().entities.alive();
-  housekeeping.reset ? context.store.Reset() : context.store.Shrink();
+  const std::uint64_t alive = context.transaction.state().entities.alive();
+  housekeeping.reset ? Reset(context.transaction) : Shrink(context.transaction);
   return housekeeping.reset ? alive : 0;
 }
 
@@ -209,14 +215,14 @@ std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context) {
     doomed[i] = EntitiesOf(pieces[i], evaluator);
   });
   const std::uint64_t touched = RowsOf(pieces);
-  context.store.ExpectWrites(touched);
+  context.transaction.ExpectWrites(touched);
   // From the last row, so that fewer rows move, and the copy of a page is given back once it is
   // empty.
   for (; !doomed.empty(); doomed.pop_back()) {
     CheckInterrupt();
     for (auto entity = doomed.back().rbegin(); entity != doomed.back().rend(); ++entity) {
       // An earlier row may have taken it along.
-      if (context.store.state().entities.Find(*entity)) context.store.Destroy(*entity);
+      if (context.transaction.state().entities.Find(*entity)) context.transaction.Destroy(*entity);
     }
   }
   return touched;

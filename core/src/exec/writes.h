@@ -8,13 +8,13 @@
 #include "bind/bound.h"
 #include "eval/evaluator.h"
 #include "exec/pieces.h"
-#include "storage/store.h"
+#include "storage/write/transaction.h"
 
 namespace orrery::internal {
 
 struct WriteContext {
   const Environment& environment;
-  Store& store;
+  Transaction& transaction;
   bool ends_commit;              // Nothing can fail after this statement.
   std::vector<Entity>* spawned;  // May be null.
 };

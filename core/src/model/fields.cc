@@ -156,6 +156,14 @@ void CopyField(FieldType type, const std::byte* from, std::size_t from_stride, s
   }
 }
 
+void CopyAllFields(const Layout& from_layout, const std::byte* from, const Layout& to_layout,
+                   std::byte* to, std::size_t count) {
+  for (std::size_t i = 0; i < to_layout.offsets.size(); ++i) {
+    CopyField(to_layout.schema.fields[i].type, from + from_layout.offsets[i], from_layout.size,
+              to + to_layout.offsets[i], to_layout.size, count);
+  }
+}
+
 bool SameFields(const Layout& layout, const std::byte* a, const std::byte* b) {
   for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
     const FieldType type = layout.schema.fields[i].type;

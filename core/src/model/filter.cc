@@ -67,7 +67,8 @@ std::string ComponentKey::Spelling() const {
 ComponentKey KeyIn(const Filter& filter, const Layout& type) {
   ComponentKey key{.type = &type, .may_be_unknown = true};
   for (const FilterNode& node : FilterAccess::nodes(filter)) {
-    if (node.key.type != &type || !node.key.isotope.has_value()) continue;
+    if (node.key.type == nullptr || node.key.type->key != type.key || !node.key.isotope.has_value())
+      continue;
     if (key.isotope.value_or(*node.key.isotope) != *node.key.isotope) {
       return {.type = &type, .may_be_unknown = true};
     }

@@ -1,12 +1,8 @@
 #include "orrery/internal/layout.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <deque>
-#include <mutex>
 #include <set>
 
 #include "orrery/internal/failure.h"
@@ -86,12 +82,6 @@ Value UnlessZero(FieldType type, Value value) {
   return value.ToString() == zero[0].ToString() ? Value() : std::move(value);
 }
 
-std::string Demangle(const std::type_info& type) {
-  const std::unique_ptr<char, decltype(&std::free)> name(
-      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), &std::free);
-  return name != nullptr ? name.get() : type.name();
-}
-
 void CheckOptions(const Schema& schema) {
   if (schema.options.storage > Storage::kIndexed) {
     Fail(Reason::kInvalidValue, schema.name, " has an unknown storage");
@@ -119,11 +109,6 @@ std::size_t AlignUp(std::size_t size, std::size_t alignment) {
 }
 
 }  // namespace
-
-std::string_view Unqualified(std::string_view spelling) {
-  const std::size_t colons = spelling.substr(0, spelling.find('<')).rfind("::");
-  return colons == std::string_view::npos ? spelling : spelling.substr(colons + 2);
-}
 
 std::string IsotopeName(std::string_view family, Discriminant discriminant) {
   return Cat(family, "[", discriminant, "]");
@@ -211,17 +196,6 @@ void FieldCollector::Add(const char* name, FieldType type, const void* member,
       {prefix_ + name, type, UnlessZero(type, LoadValue(type, at)), std::move(reference)});
   layout_.offsets.push_back(
       static_cast<std::uint32_t>(at - static_cast<const std::byte*>(object_)));
-}
-
-const Layout& KeepLayout(Layout layout, const char* spelling, const std::type_info& type) {
-  // Never destroyed, since a world in a static variable may outlive anything else.
-  static auto* const kept = new std::deque<Layout>();
-  static std::mutex mutex;
-  layout.local = spelling == nullptr;
-  layout.schema.name = layout.local ? Demangle(type) : std::string(Unqualified(spelling));
-  const std::scoped_lock lock(mutex);
-  layout.type_index = static_cast<std::uint32_t>(kept->size() + 1);
-  return kept->emplace_back(std::move(layout));
 }
 
 }  // namespace orrery::internal

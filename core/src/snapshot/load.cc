@@ -7,6 +7,7 @@
 #include "orrery/internal/text.h"
 #include "snapshot/sections.h"
 #include "storage/query/selection.h"
+#include "storage/write/schema_changes.h"
 #include "syntax/parser.h"
 
 namespace orrery::internal {
@@ -40,11 +41,10 @@ class Loader {
     for (std::size_t id = 1; id < catalog().size(); ++id) {
       const ComponentType& type = catalog()[static_cast<ComponentId>(id)];
       if (type.dropped || type.is_family()) continue;
-      if (type.resource)
-        CheckRefs(state_, type, (state_.resources[type.id] = Values(type, 1)).data());
+      if (type.resource) state_.resources[type.id] = Values(type, 1);
       if (type.side()) Side(type);
-      if (type.options().tracked) ChangeMarks(store_.WritableAnnex(type.id).marks);
-      if (!type.resource && !type.references.empty()) store_.Reindex(type);
+      if (type.options().tracked) MarksOf(type);
+      if (!type.references.empty()) IndexRefs(store_, type);
     }
     CheckKinds();
     EntityNames();
@@ -87,13 +87,13 @@ class Loader {
         Expect(family.is_family(), "an isotope has no family");
         for (const Field& field : family.schema().fields)
           in_.Charge(kNameBytes + field.name.size() + TextBytes(field.default_value));
-        store_.Enter(MakeIsotope(family, static_cast<Discriminant>(in_.Number(~0U))));
+        EnterType(state_, MakeIsotope(family, static_cast<Discriminant>(in_.Number(~0U))));
       } else {
         const auto version = static_cast<std::uint32_t>(in_.Number(~0U));
         ComponentType type = MakeType(in_.TakeSchema());
         type.version = version;
         type.resource = tag == TypeTag::kResource;
-        store_.Enter(std::move(type));
+        EnterType(state_, std::move(type));
       }
     }
   }
@@ -156,18 +156,17 @@ class Loader {
   }
 
   void Rows() {
-    std::vector<Incoming> set;
+    std::vector<ComponentId> set;
     std::size_t kinds = 0;
     for (std::uint64_t n = in_.Number(catalog().size()); n > 0; --n) {
       const ComponentType& type = Type();
       Expect(!type.resource && !type.side() && !type.is_family() &&
-                 (set.empty() || set.back().component < type.id) &&
-                 (kinds += type.is_kind() ? 1 : 0) <= 1,
+                 (set.empty() || set.back() < type.id) && (kinds += type.is_kind() ? 1 : 0) <= 1,
              "an archetype has an impossible set of components");
       in_.Charge(kNameBytes + type.name().size());
-      set.push_back({type.id, nullptr});
+      set.push_back(type.id);
     }
-    const ArchetypeId id = store_.Target(ArchetypeGraph::kEmpty, {}, set);
+    const ArchetypeId id = store_.routes.ArchetypeOf(set);
     for (std::span<const std::uint32_t> indices; !(indices = Indices()).empty();) {
       std::vector<Page> values;
       for (const PagedColumn& column : std::span(state_[id].columns).subspan(1)) {
@@ -180,7 +179,7 @@ class Loader {
   // As many rows from `first` on as the last page has room for.
   std::size_t Append(ArchetypeId id, std::span<const std::uint32_t> indices,
                      const std::vector<Page>& values, std::size_t first) {
-    Archetype& archetype = store_.PrepareAppend(id);
+    Archetype& archetype = store_.pages.OwnEnd(id);
     const std::uint32_t row = archetype.size;
     const auto count = std::min<std::uint32_t>(indices.size() - first,
                                                archetype.page_capacity() - row % kPageRows);
@@ -190,40 +189,44 @@ class Loader {
       column.PageOf(row).CopyIn(*column.layout, row % kPageRows, from + first * column.stride,
                                 count);
     }
-    store_.Resize(archetype, row + count);
+    state_.Resize(archetype, row + count);
     for (std::uint32_t i = 0; i < count; ++i) {
       const std::uint32_t index = indices[first + i];
       Expect(index < state_.entities.slots() && !state_.entities.LocationAt(index),
              "an entity has two rows, or no slot");
-      state_.entities.RestoreEntity(index, Store::LocationOf(archetype, row + i));
+      state_.entities.RestoreEntity(index, archetype.LocationOf(row + i));
     }
     Expect(state_.entities.alive() <= kMaxEntities, "there are too many entities");
     return count;
   }
 
   void Side(const ComponentType& type) {
-    SideTable& table = store_.WritableAnnex(type.id).values.value();
+    SideTable& table = store_.pages.OwnSide(type.id).values.value();
     for (std::span<const std::uint32_t> indices; !(indices = Indices()).empty();) {
       const Page values = Values(type, indices.size());
       for (std::size_t i = 0; i < indices.size(); ++i) {
         Expect(!table.Has(Living(indices[i])), "an entity has a component twice");
-        table.Insert(indices[i], values.data() + i * type.layout->size, store_.edits_);
+        state_.attachments.Add(indices[i], type.id);
+        table.Insert(state_.entities.At(indices[i]), values.data() + i * type.layout->size,
+                     store_.undo);
       }
     }
   }
 
-  void ChangeMarks(ChangeMarks& marks) {
+  void MarksOf(const ComponentType& type) {
+    ChangeMarks& marks = store_.pages.OwnSide(type.id).marks;
     marks.set_horizon(TakeStamp());
     for (std::uint64_t n = in_.Number(kMaxTrackedDestroys); n > 0; --n) {
-      marks.Depart({in_.Fixed<Entity>(), TakeStamp(), TakeStamp()}, store_.edits_);
+      marks.Depart({in_.Fixed<Entity>(), TakeStamp(), TakeStamp()}, store_.undo);
     }
     std::uint32_t index = 0;
     for (std::uint64_t n = in_.Number(state_.entities.alive()); n > 0; --n) {
       index = Living(index + in_.Number(~0U));
       const Stamp toggled = TakeStamp();
       Expect(toggled > 0, "a change mark lacks its beginning");
-      marks.Toggle(index, toggled, store_.edits_);
-      marks.Change(index, TakeStamp(), store_.edits_);
+      state_.attachments.Add(index, type.id);
+      marks.Toggle(index, toggled, store_.undo);
+      marks.Change(index, TakeStamp(), store_.undo);
     }
   }
 
@@ -253,7 +256,9 @@ class Loader {
     for (std::uint64_t n = in_.Number(state_.entities.alive()); n > 0; --n) {
       const Entity entity = state_.entities.At(Living(in_.Number()));
       in_.Charge(kNameBytes);
-      store_.SetName(entity, in_.Text(kMaxNameBytes));
+      Transaction transaction(store_, Transaction::kOneWrite);
+      transaction.SetName(entity, in_.Text(kMaxNameBytes));
+      transaction.Commit();
     }
   }
 
@@ -286,7 +291,7 @@ class Loader {
   Decoder& in_;
   const std::uint32_t version_;
   Store store_{State()};
-  State& state_ = store_.state_;
+  State& state_ = store_.state;
   std::array<std::uint32_t, kPageRows> indices_;
 };
 

@@ -32,7 +32,7 @@ class Saver {
       if (type.dropped || type.is_family()) continue;
       if (type.resource) Values(type, state_.resources.at(type.id).data(), 1);
       if (type.side()) Side(type);
-      if (type.options().tracked) ChangeMarks(state_.SideStorageOf(type.id).marks);
+      if (type.options().tracked) Marks(state_.SideStorageOf(type.id).marks);
     }
     EntityNames();
     Systems();
@@ -159,7 +159,7 @@ class Saver {
     Indices({});
   }
 
-  void ChangeMarks(const ChangeMarks& marks) {
+  void Marks(const ChangeMarks& marks) {
     out_.Number(marks.horizon());
     const std::vector<ChangeMarks::Departure> departures = marks.DeparturesAfter(0);
     out_.Number(departures.size());

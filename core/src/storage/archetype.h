@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "orrery/internal/entity_index.h"
 #include "orrery/internal/page.h"
 
 namespace orrery::internal {
@@ -42,9 +43,6 @@ struct Archetype {
   ComponentId kind = ComponentId::kNone;
   std::string order = {};  // Queries visit archetypes by this: the sorted component names.
 
-  // Whether even plain components come and go by rules.
-  bool ruled() const { return kind != ComponentId::kNone || terminating; }
-
   // Null for a tag, and for a component that it lacks.
   const PagedColumn* Find(ComponentId component) const {
     for (const PagedColumn& column : columns) {
@@ -63,6 +61,9 @@ struct Archetype {
   }
   const std::uint32_t* IndicesIn(std::uint32_t page) const {
     return reinterpret_cast<const std::uint32_t*>(columns.front().pages[page].data());
+  }
+  Location LocationOf(std::uint32_t row) const {
+    return {chunks[row >> kPageRowBits], row % kPageRows};
   }
   std::uint32_t IndexAt(std::uint32_t row) const {
     return IndicesIn(row >> kPageRowBits)[row % kPageRows];

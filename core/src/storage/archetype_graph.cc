@@ -35,20 +35,6 @@ ArchetypeId ArchetypeGraph::Of(Set components) {
   return size() - 1;
 }
 
-ArchetypeId ArchetypeGraph::AddEdge(ArchetypeId from, ComponentId component) {
-  std::vector<ComponentId> set(Components(from).begin(), Components(from).end());
-  const auto place = std::lower_bound(set.begin(), set.end(), component);
-  if (place != set.end() && *place == component) {
-    set.erase(place);
-  } else {
-    set.insert(place, component);
-  }
-  const ArchetypeId to = Of(set);
-  edges_.emplace(EdgeKey(from, component), to);
-  edges_.emplace(EdgeKey(to, component), from);
-  return to;
-}
-
 ArchetypeId ArchetypeGraph::Collect(absl::FunctionRef<bool(Set)> wanted, ArchetypeId cursor,
                                     std::vector<ArchetypeId>& found) const {
   for (; cursor < size(); ++cursor) {
@@ -60,7 +46,7 @@ ArchetypeId ArchetypeGraph::Collect(absl::FunctionRef<bool(Set)> wanted, Archety
 void ArchetypeGraph::Truncate(ArchetypeId size) {
   if (size >= this->size()) return;
   by_set_.clear();
-  edges_.clear();
+
   by_component_.clear();
   listed_ = 0;
   sets_.Mutable().resize(size);

@@ -18,10 +18,10 @@ namespace orrery::internal {
 // Archetypes are numbered in the order in which they were first needed.
 using ArchetypeId = std::uint32_t;
 
-// The sets of components that entities have had, and the ways between them. It knows nothing of
-// the entities or their data.
+// The sets of components that entities have had. It knows nothing of the entities or their data;
+// the edges between the sets are Routes.
 //
-// A copy shares the sets. It starts without edges, which are only a cache, made on first use.
+// A copy shares the sets, and makes its own look-up tables on first use.
 class ArchetypeGraph {
  public:
   using Set = std::span<const ComponentId>;  // Sorted.
@@ -43,10 +43,7 @@ class ArchetypeGraph {
     return std::binary_search(set.begin(), set.end(), component);
   }
 
-  // The archetype with one component more, or one fewer. These three add the archetype if it is
-  // new, and fail with kLimitExceeded if there are too many.
-  ArchetypeId With(ArchetypeId from, ComponentId added) { return Cross(from, added); }
-  ArchetypeId Without(ArchetypeId from, ComponentId removed) { return Cross(from, removed); }
+  // Adds the archetype if it is new, and fails with kLimitExceeded if there are too many.
   ArchetypeId Of(Set components);
 
   // Only if it is not new.
@@ -67,20 +64,9 @@ class ArchetypeGraph {
   void Reset();
 
  private:
-  static std::uint64_t EdgeKey(ArchetypeId from, ComponentId component) {
-    return std::uint64_t{from} << 32 | static_cast<std::uint32_t>(component);
-  }
-
-  // An archetype either has a component or lacks it, so one key serves both directions.
-  ArchetypeId Cross(ArchetypeId from, ComponentId component) {
-    const auto edge = edges_.find(EdgeKey(from, component));
-    return edge != edges_.end() ? edge->second : AddEdge(from, component);
-  }
-  ArchetypeId AddEdge(ArchetypeId from, ComponentId component);
-
   Cow<std::vector<std::shared_ptr<const std::vector<ComponentId>>>> sets_;
   absl::flat_hash_map<absl::Span<const ComponentId>, ArchetypeId> by_set_;  // The first sets.
-  absl::flat_hash_map<std::uint64_t, ArchetypeId> edges_;
+
   absl::flat_hash_map<ComponentId, std::vector<ArchetypeId>> by_component_;
   ArchetypeId listed_ = 0;  // How many archetypes by_component_ knows of.
 };

@@ -119,11 +119,22 @@ ComponentType MakeBoundType(Schema schema, const Layout& cpp) {
   return type;
 }
 
+ComponentType MakeBinding(const ComponentType& old, const Layout& cpp) {
+  if (old.bound != nullptr) RefuseNamesake(*old.bound, cpp);
+  if (cpp.local) {
+    Fail(Reason::kSchemaMismatch, "the world's ", old.name(),
+         " is not this C++ type, which lacks ORRERY_COMPONENT");
+  }
+  ComponentType type = MakeBoundType(old.schema(), cpp);
+  type.Succeed(old);
+  return type;
+}
+
 ComponentType MakeIsotope(const ComponentType& family, Discriminant discriminant) {
   Spend(256 * (1 + family.schema().fields.size()) + family.default_text_bytes);
   Layout layout = *family.layout;
   layout.schema.name = IsotopeName(family.name(), discriminant);
-  layout.type_index = 0;  // The locator has one table for a C++ type.
+
   ComponentType isotope = family;
   isotope.layout = std::make_shared<const Layout>(std::move(layout));
   isotope.family = family.id;
@@ -225,7 +236,7 @@ const ComponentType* Catalog::Lookup(const ComponentKey& key, TypeRole role) con
   const ComponentType* type = nullptr;
   std::string_view name = key.name;
   if (key.type != nullptr) {
-    type = FindBound(key.type->type_index);
+    type = FindBound(key.type->key);
     if (type != nullptr && !type->dropped) return type;
     name = key.type->schema.name;
   } else if (key.id != ComponentId::kNone || name.empty()) {
@@ -237,7 +248,10 @@ const ComponentType* Catalog::Lookup(const ComponentKey& key, TypeRole role) con
     if (!type->dropped) return type;
     name = {};
   }
-  if (const ComponentType* named = Find(name)) return named;
+  if (const ComponentType* named = Find(name)) {
+    if (key.type != nullptr && named->bound != nullptr) RefuseNamesake(*named->bound, *key.type);
+    return named;
+  }
   if (type != nullptr) Fail(Reason::kUnknownComponent, noun, " ", type->name(), " was dropped");
   if (key.may_be_unknown) return nullptr;
   std::vector<std::string_view> names;
@@ -247,7 +261,7 @@ const ComponentType* Catalog::Lookup(const ComponentKey& key, TypeRole role) con
 
 const ComponentType* Catalog::Resolve(const ComponentKey& key, TypeRole role) const {
   if (key.type != nullptr && !key.isotope.has_value()) {
-    const ComponentType* bound = FindBound(key.type->type_index);
+    const ComponentType* bound = FindBound(key.type->key);
     if (bound != nullptr && !bound->dropped && !bound->resource && role != TypeRole::kResource)
       return bound;
   }
@@ -313,8 +327,8 @@ void Catalog::AddDropped(std::string name) {
 }
 
 void Catalog::Unlist(const ComponentType* type) noexcept {
-  for (auto* list : {&with_side_storage_, &referrers_, &finalizers_, &kinds_, &declaring_refs_,
-                     &named_as_isotopes_}) {
+  for (auto* list :
+       {&with_side_storage_, &referrers_, &kinds_, &declaring_refs_, &named_as_isotopes_}) {
     const auto found = std::lower_bound(list->begin(), list->end(), type, NameBefore);
     if (found != list->end() && *found == type) list->erase(found);
   }
@@ -337,7 +351,7 @@ const ComponentType& Catalog::Replace(ComponentType type) {
   const auto fresh = std::make_shared<const ComponentType>(std::move(type));
   const auto old = std::exchange(types_[static_cast<std::size_t>(fresh->id)], fresh);
   if (old != nullptr) Unlist(old.get());
-  ruled_ |= fresh->ruled();
+  tracks_ |= fresh->options().tracked;
   const auto enlist = [&](auto& list) {
     list.insert(std::lower_bound(list.begin(), list.end(), fresh.get(), NameBefore), fresh.get());
   };
@@ -349,7 +363,6 @@ const ComponentType& Catalog::Replace(ComponentType type) {
   if (fresh->has_side_storage() && !fresh->is_family() && !fresh->dropped) {
     enlist(with_side_storage_);
     if (!fresh->references.empty()) enlist(referrers_);
-    if (fresh->options().finalizer) enlist(finalizers_);
   }
   if (fresh->dropped) {
     isotopes_.erase(fresh->id);
@@ -361,9 +374,7 @@ const ComponentType& Catalog::Replace(ComponentType type) {
   if (fresh->family != ComponentId::kNone) {
     if (!fresh->dropped) isotopes_[fresh->family][fresh->discriminant] = fresh->id;
   } else if (fresh->bound != nullptr) {
-    const std::uint32_t index = fresh->bound->type_index;
-    if (index >= bound_.size()) bound_.resize(index + 1);
-    bound_[index] = fresh.get();
+    bound_[fresh->bound->key] = fresh.get();
   }
 
   return *fresh;

@@ -62,10 +62,7 @@ struct ComponentType {
   bool is_family() const { return options().isotope && family == ComponentId::kNone; }
   bool side() const { return options().storage != Storage::kTable; }
   bool has_side_storage() const { return side() || options().tracked || !references.empty(); }
-  // Whether a write of it is more than a write to an archetype.
-  bool ruled() const {
-    return has_side_storage() || is_kind() || options().finalizer || is_family();
-  }
+  bool BoundTo(const Layout& cpp) const { return bound != nullptr && bound->key == cpp.key; }
 
   const Field& FieldOf(RefSlot slot) const { return schema().fields[slot.field]; }
   // For a kind: null unless `type`, or its family, is a member.
@@ -86,6 +83,9 @@ ComponentType MakeType(Schema schema);
 // they have the same fields, in any order.
 ComponentType MakeBoundType(Schema schema, const Layout& cpp);
 
+// What `old` becomes when it meets the C++ type of its name. Fails with kSchemaMismatch.
+ComponentType MakeBinding(const ComponentType& old, const Layout& cpp);
+
 ComponentType MakeIsotope(const ComponentType& family, Discriminant discriminant);
 
 // Fails with kSchemaMismatch unless `actual` keeps what `declared` promises: its options but the
@@ -105,14 +105,13 @@ class Catalog {
   // The ids that it gave out are below this.
   std::size_t size() const { return types_.size(); }
 
-  // Whether any type is or was ruled.
-  bool ruled() const { return ruled_; }
+  // Whether any type is or was tracked.
+  bool tracks() const { return tracks_; }
 
-  // The types that are annexed, resources with refs too, but not families. By name.
+  // The types that have side storage, resources with refs too, but not families. By name.
   std::span<const ComponentType* const> with_side_storage() const { return with_side_storage_; }
-  // Those among them that have refs, and that are finalizers.
+  // Those among them that have refs.
   std::span<const ComponentType* const> referrers() const { return referrers_; }
-  std::span<const ComponentType* const> annexed_finalizers() const { return finalizers_; }
 
   // By name, and without isotopes.
   std::span<const ComponentType* const> kinds() const { return kinds_; }
@@ -134,11 +133,16 @@ class Catalog {
     return *types_[static_cast<std::size_t>(id)];
   }
 
+  const std::shared_ptr<const ComponentType>& Share(ComponentId id) const {
+    return types_[static_cast<std::size_t>(id)];
+  }
+
   const ComponentType* Find(std::string_view name) const;
 
   // The type that has, or had until it was dropped, the layout of this C++ type.
-  const ComponentType* FindBound(std::uint32_t type_index) const {
-    return type_index < bound_.size() ? bound_[type_index] : nullptr;
+  const ComponentType* FindBound(TypeKey key) const {
+    const auto found = bound_.find(key);
+    return found == bound_.end() ? nullptr : found->second;
   }
 
   // Null only if the key allows for an unknown type, or is for an isotope that was never written.
@@ -172,16 +176,16 @@ class Catalog {
 
   std::vector<std::shared_ptr<const ComponentType>> types_;  // By id; none has id 0.
   absl::flat_hash_map<std::string, const ComponentType*> by_name_;
-  std::vector<const ComponentType*> bound_;  // By Layout::type_index.
+  absl::flat_hash_map<TypeKey, const ComponentType*> bound_;
   std::vector<const ComponentType*> with_side_storage_;
   std::vector<const ComponentType*> referrers_;
-  std::vector<const ComponentType*> finalizers_;
+
   std::vector<const ComponentType*> kinds_;
   std::vector<const ComponentType*> declaring_refs_;
   std::vector<const ComponentType*> named_as_isotopes_;  // As in "Cargo[3]", though they are none.
   absl::flat_hash_set<std::string> dropped_names_;
   std::map<ComponentId, std::map<Discriminant, ComponentId>> isotopes_;
-  bool ruled_ = false;
+  bool tracks_ = false;
 };
 
 }  // namespace orrery::internal

@@ -33,20 +33,20 @@ bool State::Has(RowAddress at, const ComponentType& type) const {
 }
 
 bool State::HasFinalizer(RowAddress at) const {
-  const auto types = catalog->annexed_finalizers();
-  Spend(16 * types.size());
-  return (*this)[at.archetype].has_finalizer ||
-         std::any_of(types.begin(), types.end(),
-                     [&](const ComponentType* type) { return Has(at, *type); });
+  bool found = (*this)[at.archetype].has_finalizer;
+  ForEachAttached(IndexAt(at), [&](const ComponentType& type) {
+    found = found || (type.options().finalizer && Has(at, type));
+  });
+  return found;
 }
 
 std::vector<ComponentId> State::ComponentsAt(RowAddress at) const {
   const ArchetypeGraph::Set set = graph.Components(at.archetype);
-  Spend(set.size() + 16 * catalog->with_side_storage().size());
+  Spend(set.size());
   std::vector<ComponentId> ids(set.begin(), set.end());
-  for (const ComponentType* type : catalog->with_side_storage()) {
-    if (type->side() && Has(at, *type)) ids.push_back(type->id);
-  }
+  ForEachAttached(IndexAt(at), [&](const ComponentType& type) {
+    if (type.side() && Has(at, type)) ids.push_back(type.id);
+  });
   return ids;
 }
 
@@ -120,6 +120,16 @@ Archetype State::MakeArchetype(ArchetypeGraph::Set components) const {
 
 namespace {
 
+std::string FindInconsistencyInResource(const State& state, const ComponentType& type) {
+  for (const ComponentType::RefSlot slot : type.references) {
+    const Entity target = RefAt(state.resources.at(type.id).data(), slot);
+    if (target &&
+        !(state.entities.Find(target) && state.attachments.MayHave(target.index(), type.id)))
+      return "a ref";
+  }
+  return "";
+}
+
 std::string FindInconsistencyIn(const State& state, const ComponentType& type) {
   std::uint64_t values = 0;
   std::vector<std::uint64_t> links(type.references.size());
@@ -128,6 +138,9 @@ std::string FindInconsistencyIn(const State& state, const ComponentType& type) {
     const std::byte* value = alive ? state.ValueAt(state.AddressAt(index), type.id) : nullptr;
     if (!alive && state.SideStorageOf(type.id).marks.changed(index) != 0)
       return "a dead entity's mark";
+    const bool known =
+        state.SideStorageOf(type.id).marks.changed(index) != 0 || (value != nullptr && type.side());
+    if (known && !state.attachments.MayHave(index, type.id)) return "an entity's attachments";
     if (value == nullptr) continue;
     ++values;
     for (std::size_t slot = 0; slot < links.size(); ++slot) {
@@ -135,7 +148,8 @@ std::string FindInconsistencyIn(const State& state, const ComponentType& type) {
       if (!target) continue;
       ++links[slot];
       const std::vector<std::uint32_t> holders = state.HoldersOf(target, type, slot);
-      if (!state.entities.Find(target) ||
+      if (!state.entities.Find(target) || !state.attachments.MayHave(index, type.id) ||
+          !state.attachments.MayHave(target.index(), type.id) ||
           !std::binary_search(holders.begin(), holders.end(), index)) {
         return Cat("the ref of ", state.entities.At(index).ToString());
       }
@@ -152,7 +166,8 @@ std::string FindInconsistencyIn(const State& state, const ComponentType& type) {
 
 std::string State::FindInconsistency() const {
   for (const ComponentType* type : catalog->with_side_storage()) {
-    const std::string fault = type->resource ? "" : FindInconsistencyIn(*this, *type);
+    const std::string fault = type->resource ? FindInconsistencyInResource(*this, *type)
+                                             : FindInconsistencyIn(*this, *type);
     if (!fault.empty()) return Cat(fault, " in ", type->name());
   }
   if (archetypes.size() != graph.size()) return "the graph and the archetypes differ in number";
@@ -165,8 +180,10 @@ std::string State::FindInconsistency() const {
       if (column.component == ComponentId::kNone) continue;
       if (column.layout != (*catalog)[column.component].layout) return Cat("layout in ", id);
       for (std::size_t page = 0; page < column.pages.size(); ++page) {
-        const std::byte* found = locator.Find(column.layout->type_index, archetype.chunks[page]);
-        if (found != nullptr && found != column.pages[page].data()) return Cat("locator of ", id);
+        const bool owned = chunks[archetype.chunks[page]].owned_in == epoch.number();
+        if (owned && !(archetypes[id].unique() && column.pages[page].unique() &&
+                       column.pages[page].digest() == 0))
+          return Cat("the ownership of archetype ", id);
       }
     }
     for (std::uint32_t row = 0; row < archetype.size; ++row, ++rows) {
@@ -177,7 +194,8 @@ std::string State::FindInconsistency() const {
         return Cat("the index is wrong about ", entity.ToString());
       }
       const std::string_view name = names.Of(entity.index());
-      if (!name.empty() && names.Find(name) != entity) return Cat("the name ", name);
+      if (!name.empty() && (names.Find(name) != entity || !attachments.MayHaveName(entity.index())))
+        return Cat("the name ", name);
     }
   }
   return rows == entities.alive() ? "" : "the count of living entities is wrong";

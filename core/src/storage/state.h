@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "orrery/error.h"
-#include "orrery/internal/entity_index.h"
-#include "orrery/internal/locator.h"
-#include "orrery/internal/semantics.h"
+#include "orrery/internal/interrupt.h"
+#include "orrery/internal/state_head.h"
 #include "storage/archetype.h"
 #include "storage/archetype_graph.h"
 #include "storage/catalog.h"
 #include "storage/memory/cow.h"
 #include "storage/names.h"
 #include "storage/query/query_cache.h"
+#include "storage/side/attachments.h"
 #include "storage/side/side_storage.h"
 
 namespace orrery::internal {
@@ -29,21 +29,6 @@ struct StoredSystem {
 // Each system that a world has ever had takes a place in State::last_runs.
 inline constexpr std::uint64_t kMaxSystemsAdded = 1 << 30;
 
-// How far a world has come.
-struct Progress {
-  std::uint64_t revision = 0;
-  std::uint64_t seed = 0;
-  std::uint64_t statements = 0;  // That wrote. With the seed, this is the random stream.
-  std::uint64_t tick = 0;
-  std::optional<double> dt;  // Of the tick that is running, or else of the last.
-  std::uint64_t systems_added = 0;
-
-  // While a system runs: which of the tick's it is, from 1, and when it last ran.
-  std::uint32_t phase = 0;
-  Stamp last_run = 0;
-  Semantics semantics = Semantics::kCurrent;  // Older only while a log is replayed.
-};
-
 // A row of an archetype.
 struct RowAddress {
   ArchetypeId archetype;
@@ -52,12 +37,13 @@ struct RowAddress {
 
 // All that a world holds at one moment. A copy shares every page with the original, and costs a
 // pointer for each archetype and for each 4,096 entities: views, forks and the undoing of bulk
-// writes are all such copies. Only a Store changes one.
-struct State {
+// writes are all such copies. Only a Transaction changes one.
+struct State : StateHead {
   // A free chunk has the next free one in `page`.
   struct Chunk {
     ArchetypeId archetype = 0;
     std::uint32_t page = 0;
+    std::uint64_t owned_in = 0;  // The epoch in which its archetype and all its pages are writable.
   };
 
   State();
@@ -82,6 +68,17 @@ struct State {
   // For a family, whether it has any isotope.
   bool Has(RowAddress at, const ComponentType& type) const;
   bool HasFinalizer(RowAddress at) const;
+  // Calls `visit(type)` for each type with side storage, and each resource with refs, that may know
+  // of the entity.
+  template <class F>
+  void ForEachAttached(std::uint32_t index, F visit) const {
+    attachments.ForEach(index, catalog->size(), [&](ComponentId id) {
+      Spend(16);
+      const ComponentType& type = (*catalog)[id];
+      if (!type.dropped && type.has_side_storage() && !type.is_family()) visit(type);
+    });
+  }
+
   // In no order that means anything.
   std::vector<ComponentId> ComponentsAt(RowAddress at) const;
 
@@ -89,7 +86,7 @@ struct State {
   // The entity in that slot must be alive.
   RowAddress AddressAt(std::uint32_t index) const { return AddressOf(entities.LocationAt(index)); }
 
-  // The type must be annexed, and neither a family nor a resource.
+  // The type must have side storage, and be neither a family nor a resource.
   const SideStorage& SideStorageOf(ComponentId id) const {
     return **side_storage[static_cast<std::size_t>(id)];
   }
@@ -115,14 +112,25 @@ struct State {
   absl::Status NotAlive(Entity entity) const;
   absl::Status Lacks(Entity entity, std::string_view component) const;
 
+  // Tells the targets of a resource's refs of it.
+  void AttachTargets(const ComponentType& resource, const std::byte* value) {
+    for (const ComponentType::RefSlot slot : resource.references) {
+      if (const Entity target = RefAt(value, slot)) attachments.Add(target.index(), resource.id);
+    }
+  }
+
+  // Sets how many rows an archetype has.
+  void Resize(Archetype& archetype, std::uint32_t size) {
+    if (size == 0 || archetype.size == 0) ++occupancy;
+    archetype.size = size;
+  }
+
   // Storage for a set of components, without rows.
   Archetype MakeArchetype(ArchetypeGraph::Set components) const;
 
   // Empty if all parts agree with each other, else what is wrong. It looks at every row.
   std::string FindInconsistency() const;
 
-  Progress progress;
-  EntityIndex entities;
   Names names;
   Cow<Catalog> catalog;
   ArchetypeGraph graph;
@@ -130,12 +138,14 @@ struct State {
   std::vector<Chunk> chunks;               // By Location::chunk.
   std::uint32_t free_chunk = 0;
   std::uint64_t occupancy = 0;  // Goes up when an archetype gains a first row or loses its last.
-  Locator locator;
+
   std::map<ComponentId, Page> resources;  // One value each.
   std::vector<std::optional<Cow<SideStorage>>>
       side_storage;  // By ComponentId, up to the last that has one.
+  Attachments attachments;
+
   Cow<std::vector<StoredSystem>> systems;
-  SlotArray<Stamp> last_runs;  // By a system's place. Kept only if a type is ruled.
+  SlotArray<Stamp> last_runs;  // By a system's place. Kept only if a type is tracked.
   mutable QueryCache queries;
 };
 

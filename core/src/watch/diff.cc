@@ -234,8 +234,8 @@ absl::StatusOr<WorldDiff> Diff(const Reader& left, const Reader& right, const Di
   using internal::Engine;
   return internal::Catch([&] {
     const internal::Interrupt interrupt(stop);
-    const Engine::ReadOnlyScope left_seal(Engine::Of(left));
-    const Engine::ReadOnlyScope right_seal(Engine::Of(right));
+    const Engine::ReadOnlyScope left_read_only(Engine::Of(left));
+    const Engine::ReadOnlyScope right_read_only(Engine::Of(right));
     WorldDiff diff{left.Describe(), right.Describe(), {}, {}};
     internal::KeepDifferent(diff.left.components, diff.right.components);
     internal::KeepDifferent(diff.left.resources, diff.right.resources);

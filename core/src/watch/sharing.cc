@@ -46,12 +46,13 @@ bool SharesSideStorage(const State& a, const State& b, ComponentId id) {
 
 std::size_t BytesApart(const Reader& older, const Reader& newer) {
   // What a view takes whatever it shares: an engine, and for each chunk, its entries in tables.
-  constexpr std::size_t kBytesOfView = 4096;
+  constexpr std::size_t kBytesOfView = 6144;
   constexpr std::size_t kBytesOfChunk = 64;
   const State& a = Engine::Of(older).state();
   const State& b = Engine::Of(newer).state();
   std::size_t bytes = kBytesOfView + kBytesOfChunk * a.chunks.size() +
-                      a.entities.BytesApart(b.entities) + a.names.BytesApart(b.names);
+                      a.entities.BytesApart(b.entities) + a.names.BytesApart(b.names) +
+                      a.attachments.BytesApart(b.attachments);
   for (ArchetypeId id = 0; id < a.graph.size(); ++id) {
     const Archetype* theirs = Counterpart(a, b, id);
     for (std::size_t i = 0; theirs != &a[id] && i < a[id].columns.size(); ++i) {

@@ -9,9 +9,11 @@
 #include "orrery/internal/replay.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
+#include "storage/write/housekeeping.h"
 #include "syntax/parser.h"
 #include "world/engine.h"
 #include "world/scan.h"
+#include "world/set_component.h"
 #include "world/staged_values.h"
 
 namespace orrery {
@@ -39,7 +41,7 @@ std::uint64_t SpawnsOf(const Program& program) {
 class Applier {
  public:
   Applier(Engine& engine, const Program& program, const Stop& stop)
-      : engine_(engine), store_(engine.store), program_(program), interrupt_(stop) {}
+      : engine_(engine), program_(program), interrupt_(stop) {}
 
   ReplayedBatch Replay() {
     skips_queries_ = true;
@@ -73,7 +75,7 @@ class Applier {
   }
 
  private:
-  const State& state() const { return store_.state(); }
+  const State& state() const { return engine_.state(); }
 
   void CheckConditions() const {
     const std::uint64_t revision = state().progress.revision;
@@ -96,7 +98,8 @@ class Applier {
   void Commit() {
     engine_.locks.ExpectNotReadOnly();
     engine_.locks.ExpectUnlocked("apply a batch or a statement that writes");
-    Store::Transaction transaction(store_, Store::Transaction::kManyWrites);
+    Transaction transaction(engine_.store, Transaction::kManyWrites);
+    transaction_ = &transaction;
     if (const std::uint64_t spawns = SpawnsOf(program_);
         spawns > kPageRows && spawns <= kMaxEntities) {
       ExpectRoomFor(spawns * kLeastBytesOfEntity);
@@ -106,11 +109,11 @@ class Applier {
       CheckInterrupt();
       Do(step);
     }
-    store_.ExpectNothingDangles();
+    transaction_->ExpectNothingDangles();
     if (program_.dry_run) return;
-    store_.CheckInterruptBeforeCommit();
-    if (changed_) engine_.CountCommit();
+    transaction_->CheckInterruptBeforeCommit();
     transaction.Commit();
+    if (changed_) engine_.store.state.progress.CountCommit();
   }
 
   void Do(const Step& step) {
@@ -124,7 +127,10 @@ class Applier {
     std::vector<StagedValues> staged;
     staged.reserve(step.values.size());
     for (const StepValues& values : step.values)
-      staged.emplace_back(engine_, values, step.rows, role);
+      staged.emplace_back(engine_.TypesFor(*transaction_), values, step.rows, role);
+    added_.clear();
+    for (const StagedValues& values : staged) added_.push_back(values.id());
+
     for (std::size_t first = 0; first < step.rows; first += kPageRows) {
       if (first > 0) CheckInterrupt();
       const std::size_t count = std::min<std::size_t>(kPageRows, step.rows - first);
@@ -133,7 +139,7 @@ class Applier {
         Spawn(staged, count);
         continue;
       }
-      store_.ExpectWrites(count);
+      transaction_->ExpectWrites(count);
       for (std::size_t row = 0; row < count; ++row) {
         if (step.entities.size() > 1)
           FetchAhead(std::span(step.entities).subspan(first + row), staged);
@@ -166,7 +172,7 @@ class Applier {
 
   void SetNames(const Step& step) {
     ExpectRoomForText(step.text.size());
-    store_.ExpectWrites(step.rows);
+    transaction_->ExpectWrites(step.rows);
     const std::vector<std::string_view> names = NamesOf(step);
     for (std::size_t row = 0; row < step.rows; ++row) {
       Spend(256);
@@ -174,7 +180,7 @@ class Applier {
       if (program_.skip_dead && !state().entities.Find(entity)) {
         ++result_.skipped;
       } else {
-        store_.SetName(entity, names[row]);
+        transaction_->SetName(entity, names[row]);
       }
     }
   }
@@ -185,7 +191,7 @@ class Applier {
       result_.skipped +=
           std::erase_if(order, [&](Entity entity) { return !state().entities.Find(entity); });
     }
-    store_.Rearrange(order);
+    internal::Rearrange(*transaction_, order);
   }
 
   void ExpectRoomToSpawn(const Step& step) {
@@ -225,9 +231,9 @@ class Applier {
       }
       result_.spawned.resize(result_.spawned.size() + run);
       const std::span<Entity> spawned = std::span(result_.spawned).last(run);
-      const std::span<Incoming> values = Row(staged, row);
-      store_.SpawnMany(run, values, spawned.data());
-      RunInitializers(store_, values, spawned);
+      const Route& route = transaction_->routes().ForSpawn(added_);
+      transaction_->SpawnMany(route, Row(staged, row), spawned);
+      RunInitializers(*transaction_, route, spawned);
     }
   }
 
@@ -235,7 +241,7 @@ class Applier {
     if (program_.skip_dead && !state().entities.Find(entity)) {
       ++result_.skipped;
     } else if (step.op == Op::kDestroy) {
-      if (!store_.Cascaded(entity)) store_.Destroy(entity);
+      if (!engine_.store.cascade.Took(entity)) transaction_->Destroy(entity);
     } else if (step.op == Op::kSet) {
       for (StagedValues& values : staged) Set(entity, values, row);
     } else {
@@ -247,25 +253,20 @@ class Applier {
         if (type == nullptr) Throw(state().Lacks(entity, key.Spelling()));
         removed_.push_back(type->id);
       }
-      store_.Exchange(entity, removed_, Row(staged, row));
+      transaction_->Exchange(entity, removed_, added_, Row(staged, row));
     }
   }
 
   void Set(Entity entity, StagedValues& values, std::size_t row) {
-    const RowAddress at = state().Locate(entity);
-    if (const std::byte* old = state().ValueAt(at, values.id())) {
-      return store_.Overwrite(entity, at, values.Over(row, old));
-    }
-    Incoming value = values.At(row);
-    store_.Exchange(entity, {}, {&value, 1});
-    ++result_.added;
+    const SetResult result =
+        SetComponent(*transaction_, engine_.locks, entity, (*state().catalog)[values.id()],
+                     [&](const std::byte* old) { return values.Over(row, old); });
+    if (result == SetResult::kAdded) ++result_.added;
   }
 
   void SetResource(StagedValues& values) {
-    const LayoutPtr layout = (*state().catalog)[values.id()].layout;
-    Page page = Page::ForRows(layout, 1);
-    page.CopyIn(*layout, 0, values.Over(0, state().resources.at(values.id()).data()).value, 1);
-    store_.ReplaceResource(values.id(), std::move(page));
+    transaction_->SetResource((*state().catalog)[values.id()],
+                              values.Over(0, state().resources.at(values.id()).data()));
   }
 
   void Register(const StepValues& values) {
@@ -273,8 +274,10 @@ class Applier {
     const bool known = state().catalog->Find(cpp != nullptr ? cpp->schema.name : values.key.name);
     changed_ |= !known;
     // A write of a type that was dropped is refused, so only this brings it back.
-    if (!known && cpp != nullptr) engine_.Create(*cpp, TypeRole::kComponent);
-    const ComponentId id = StagedValues(engine_, values, 0, TypeRole::kComponent).id();
+    if (!known && cpp != nullptr)
+      engine_.TypesFor(*transaction_).Create(*cpp, TypeRole::kComponent);
+    const ComponentId id =
+        StagedValues(engine_.TypesFor(*transaction_), values, 0, TypeRole::kComponent).id();
     const ComponentType& type = (*state().catalog)[id];
     if (values.data.index() != 0 || !values.declaration.has_value()) return;
     Schema wanted = *values.declaration;
@@ -300,23 +303,24 @@ class Applier {
       parameters.emplace(name, ResolvePlaceholders(value, result_.spawned));
     }
     const std::vector<std::string> natives = engine_.schedule.NativeNames();
-    RunScript(script, store_,
-              {.parameters = parameters,
-               .threads = engine_.threads,
-               .ends_commit = &step == &program_.steps.back() && !program_.dry_run,
-               .results = &result_.statements,
-               .native_systems = natives,
-               .skips_queries = skips_queries_});
+    const ScriptOptions options{.parameters = parameters,
+                                .threads = engine_.threads,
+                                .ends_commit = &step == &program_.steps.back() && !program_.dry_run,
+                                .results = &result_.statements,
+                                .native_systems = natives,
+                                .skips_queries = skips_queries_};
+    transaction_ != nullptr ? RunScript(script, *transaction_, options)
+                            : RunScript(script, state(), options);
   }
 
-  std::span<Incoming> Row(const std::vector<StagedValues>& staged, std::size_t row) {
-    incoming_.clear();
-    for (const StagedValues& values : staged) incoming_.push_back(values.At(row));
-    return incoming_;
+  Values Row(const std::vector<StagedValues>& staged, std::size_t row) {
+    values_.clear();
+    for (const StagedValues& values : staged) values_.push_back(values.At(row));
+    return values_.data();
   }
 
   Engine& engine_;
-  Store& store_;
+  Transaction* transaction_ = nullptr;  // Null if the batch only reads.
   const Program& program_;
   const Interrupt interrupt_;
   std::vector<std::shared_ptr<const ast::Script>> scripts_;
@@ -325,7 +329,8 @@ class Applier {
   bool changed_ = false;
   BatchResult result_;
   MemoryCharge handles_;
-  std::vector<Incoming> incoming_;
+  std::vector<std::byte*> values_;
+  std::vector<ComponentId> added_;
   std::vector<ComponentId> removed_;
 };
 
@@ -355,7 +360,7 @@ absl::StatusOr<BatchResult> World::ApplyUnannounced(const Batch& batch, const St
 
 absl::StatusOr<BatchResult> World::Apply(const Batch& batch, const Stop& stop) {
   absl::StatusOr<BatchResult> result = ApplyUnannounced(batch, stop);
-  if (!engine().locks.read_only()) engine().listeners.Deliver();
+  engine().DeliverEvents();
   return result;
 }
 

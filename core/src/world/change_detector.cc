@@ -9,7 +9,7 @@ namespace orrery::internal {
 ChangeDetector::ChangeDetector(Store& store, const ComponentType& type,
                                std::span<const RowRange> ranges)
     : id_(type.id), layout_(type.layout) {
-  const State& state = store.state();
+  const State& state = store.state;
   std::size_t left = 0;
   for (const RowRange& range : ranges) left += range.count;
   std::size_t used = kPageRows;
@@ -23,20 +23,22 @@ ChangeDetector::ChangeDetector(Store& store, const ComponentType& type,
     pages_.back().CopyIn(*layout_, used, values, range.count);
     used += range.count;
     for (std::uint32_t i = 0; i < range.count; ++i) {
-      store.PrepareMark(id_, state.IndexAt({range.first.archetype, range.first.row + i}));
+      store.pages.OwnSide(id_).marks.Prepare(
+          state.IndexAt({range.first.archetype, range.first.row + i}));
     }
   }
 }
 
 void ChangeDetector::MarkChanges(Store& store, std::span<const RowRange> ranges,
                                  Stamp stamp) const noexcept {
-  const State& state = store.state();
+  const State& state = store.state;
   const Layout& layout = *layout_;
   // Without padding and unlisted members, the bytes are the fields.
   std::size_t field_bytes = 0;
   for (const Field& field : layout.schema.fields)
     field_bytes += SizeOf(field.type.scalar) * field.type.elements();
   const bool plain = layout.lifecycle == nullptr && field_bytes == layout.size;
+  NoUndo no_undo;
   std::size_t pages = 0;
   std::size_t used = kPageRows;
   for (const RowRange& range : ranges) {
@@ -51,7 +53,8 @@ void ChangeDetector::MarkChanges(Store& store, std::span<const RowRange> ranges,
     if (plain && std::memcmp(old, now, std::size_t{range.count} * layout.size) == 0) continue;
     for (std::uint32_t i = 0; i < range.count; ++i, old += layout.size, now += layout.size) {
       if (plain ? std::memcmp(old, now, layout.size) == 0 : SameFields(layout, old, now)) continue;
-      store.Mark(id_, state.IndexAt({range.first.archetype, range.first.row + i}), stamp);
+      store.pages.OwnSide(id_).marks.Change(
+          state.IndexAt({range.first.archetype, range.first.row + i}), stamp, no_undo);
     }
   }
 }

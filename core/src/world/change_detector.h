@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "storage/query/selection.h"
-#include "storage/store.h"
+#include "storage/write/transaction.h"
 
 namespace orrery::internal {
 

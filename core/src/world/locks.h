@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "orrery/internal/walk.h"
-#include "storage/store.h"
+#include "storage/write/transaction.h"
 
 namespace orrery::internal {
 
@@ -32,6 +32,7 @@ class Locks final : public PageObserver {
   void ExpectUnlocked(const char* action) const {
     if (locked()) RefuseLocked(action);
   }
+  [[noreturn]] static void RefuseLocked(const char* action);
   void ExpectWritable(const ComponentType& type) const;
   void ExpectNoWriter(const char* action) const;
 
@@ -42,7 +43,6 @@ class Locks final : public PageObserver {
 
  private:
   [[noreturn]] static void RefuseReadOnly();
-  [[noreturn]] static void RefuseLocked(const char* action);
 
   std::vector<const Hold*> holds_;
   std::vector<Page> replaced_;

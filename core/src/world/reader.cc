@@ -44,25 +44,30 @@ void internal::CheckQuery(const Reader& world, std::string_view statements,
 
 Reader::Reader(std::shared_ptr<internal::Engine> engine)
     : engine_(std::move(engine)),
-      entities_(&engine_->state().entities),
-      locator_(&engine_->state().locator) {}
+      state_(&engine_->store.state),
+      directory_(&engine_->store.pages.directory()) {}
 
 std::uint64_t Reader::Revision() const { return engine_->state().progress.revision; }
 
-const void* Reader::FindValue(Entity entity, const Layout& type) const {
-  const internal::Location location = entities_->Find(entity);
+const void* internal::FindValue(Engine& engine, Entity entity, const Layout& type) {
+  const State* state = &engine.state();
+  const Location location = state->entities.Find(entity);
   if (!location) return nullptr;
-  const State* state = &engine_->state();
-  const ComponentType* bound = state->catalog->FindBound(type.type_index);
+  const ComponentType* bound = state->catalog->FindBound(type.key);
   if (bound == nullptr || bound->dropped || bound->resource) {
     if (state->catalog->Find(type.schema.name) == nullptr) return nullptr;
-    state = &engine_->StateBinding(std::array{&type});
-    bound = state->catalog->FindBound(type.type_index);
+    state = &engine.StateBinding(std::array{&type});
+    bound = state->catalog->FindBound(type.key);
+  } else {
+    engine.store.pages.directory().NoteMiss(*state, type.key);
   }
+  return state->ValueAt(state->AddressOf(location), bound->id);
+}
 
-  const std::byte* value = state->ValueAt(state->AddressOf(location), bound->id);
-  if (value != nullptr) engine_->NoteSlowFind(*bound);
-  return value;
+const internal::DirectoryEntry& internal::ListType(Engine& engine, const Layout& type) {
+  if (engine.state().catalog->Find(type.schema.name) != nullptr)
+    engine.StateBinding(std::array{&type});
+  return engine.store.pages.directory().List(engine.state(), type.key);
 }
 
 const void* Reader::FindIsotope(Entity entity, const Layout& type, Discriminant isotope) const {
@@ -81,8 +86,8 @@ absl::StatusOr<const void*> Reader::GetValue(Entity entity, const Layout& type,
     return internal::ComponentKey{.type = &type, .may_be_unknown = true, .isotope = isotope};
   };
   absl::StatusOr<const void*> value = Catch([&] {
-    const void* found =
-        isotope.has_value() ? FindIsotope(entity, type, *isotope) : FindValue(entity, type);
+    const void* found = isotope.has_value() ? FindIsotope(entity, type, *isotope)
+                                            : FindValue(*engine_, entity, type);
     if (found != nullptr) return found;
     if (const ComponentType* known = state.catalog->Resolve(key())) ExpectNoFamily(*known);
     return found;
@@ -124,9 +129,14 @@ absl::StatusOr<const void*> Reader::GetResourceValue(const Layout& type) const {
 
 bool Reader::HasType(Entity entity, const Layout& type, std::optional<Discriminant> isotope) const {
   const State& state = engine_->state();
-  const internal::Location location = entities_->Find(entity);
-  const ComponentType* known = state.catalog->FindBound(type.type_index);
-  if (known == nullptr || known->dropped) known = state.catalog->Find(type.schema.name);
+  const internal::Location location = state.entities.Find(entity);
+  const ComponentType* known = state.catalog->FindBound(type.key);
+  if (known == nullptr || known->dropped) {
+    known = state.catalog->Find(type.schema.name);
+    if (known != nullptr && known->bound != nullptr) return false;  // It is another C++ type's.
+  } else {
+    engine_->store.pages.directory().NoteMiss(state, type.key);
+  }
   if (known != nullptr && isotope.has_value())
     known = state.catalog->FindIsotope(known->id, *isotope);
   return location && known != nullptr && state.Has(state.AddressOf(location), *known);

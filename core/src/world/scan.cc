@@ -7,6 +7,7 @@
 #include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
 #include "storage/query/selection.h"
+#include "storage/write/checks.h"
 #include "world/digest.h"
 #include "world/engine.h"
 

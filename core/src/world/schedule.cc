@@ -13,6 +13,7 @@
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
+#include "storage/write/schema_changes.h"
 #include "world/engine.h"
 
 namespace orrery {
@@ -21,7 +22,7 @@ using internal::Catch;
 using internal::Engine;
 using internal::Fail;
 using internal::Schedule;
-using internal::Store;
+using internal::Transaction;
 
 namespace {
 
@@ -69,13 +70,19 @@ class TickRunner {
 
  private:
   // The stop covers only statements, and not the C++ systems and listeners that run between them.
-  absl::Status Commit(absl::FunctionRef<void()> work) {
-    return engine_.Write(Store::Transaction::kManyWrites, [&] {
+  absl::Status Commit(absl::FunctionRef<void(Transaction&)> work) {
+    absl::Status status = Catch([&] {
+      Transaction transaction(engine_.store, Transaction::kManyWrites);
       const internal::Interrupt interrupt(stop_);
-      work();
-      engine_.store.CheckInterruptBeforeCommit();
+      work(transaction);
+      transaction.CheckInterruptBeforeCommit();
+      transaction.Commit();
     });
+    engine_.DeliverEvents();
+    return status;
   }
+
+  internal::Progress& progress() const { return engine_.store.state.progress; }
 
   void CheckStop() const {
     const internal::Interrupt interrupt(stop_);
@@ -83,25 +90,26 @@ class TickRunner {
   }
 
   absl::Status RunWhole() {
-    return Commit([&] {
-      engine_.store.progress().dt = dt_;
+    return Commit([&](Transaction& transaction) {
+      progress().CountCommit();
+      progress().dt = dt_;
       const auto systems = engine_.state().systems;
       for (const internal::StoredSystem& system : *systems) {
         Timed(system.place, system.info.name,
-              [&] { RunStatements(system, &system == &systems->back()); });
+              [&] { RunStatements(transaction, system, &system == &systems->back()); });
       }
-      engine_.store.progress().phase = 0;
-      ++engine_.store.progress().tick;
+      progress().phase = 0;
+      ++progress().tick;
     });
   }
 
   absl::Status RunOneByOne() {
-    engine_.store.progress().dt = dt_;
+    progress().dt = dt_;
     engine_.schedule.ticking = true;
     const absl::Cleanup done = [&] {
       engine_.schedule.ticking = false;
-      engine_.store.progress().phase = 0;
-      engine_.CountCommit();
+      progress().phase = 0;
+      progress().CountCommit();
     };
     return Catch([&] {
       const auto systems = engine_.state().systems;
@@ -109,7 +117,8 @@ class TickRunner {
       const auto run_statements_before = [&](std::uint64_t place) {
         for (; next != systems->end() && next->place < place; ++next) {
           Timed(next->place, next->info.name, [&] {
-            OrThrow(Commit([&] { RunStatements(*next, true); }));
+            OrThrow(
+                Commit([&](Transaction& transaction) { RunStatements(transaction, *next, true); }));
             OrThrow(world_.Flush());
           });
         }
@@ -120,29 +129,30 @@ class TickRunner {
         Timed(native.place, native.name, [&] {
           OrThrow(native.system->Update(world_, dt_));
           OrThrow(world_.Flush());
-          Store::Transaction transaction(engine_.store, Store::Transaction::kOneWrite);
-          engine_.store.NoteRun(native.place);
+          Transaction transaction(engine_.store, Transaction::kOneWrite);
+          transaction.NoteRun(native.place);
           transaction.Commit();
         });
       }
       run_statements_before(std::numeric_limits<std::uint64_t>::max());
-      ++engine_.store.progress().tick;
+      ++progress().tick;
     });
   }
 
-  void RunStatements(const internal::StoredSystem& system, bool ends_commit) {
-    engine_.store.NoteRun(system.place);
-    internal::RunScript(*system.script, engine_.store,
+  void RunStatements(Transaction& transaction, const internal::StoredSystem& system,
+                     bool ends_commit) {
+    transaction.NoteRun(system.place);
+    internal::RunScript(*system.script, transaction,
                         {.parameters = system.info.parameters,
                          .threads = engine_.threads,
                          .ends_commit = ends_commit});
-    engine_.store.ExpectNothingDangles();
+    transaction.ExpectNothingDangles();
   }
 
   void Timed(std::uint64_t place, const std::string& name, absl::FunctionRef<void()> work) {
     running_ = name;
-    ++engine_.store.progress().phase;
-    engine_.store.progress().last_run = engine_.state().last_runs[place];
+    ++progress().phase;
+    progress().last_run = engine_.state().last_runs[place];
     SystemStats& timing = timings_[place] = engine_.schedule.timings[place];
     const auto start = std::chrono::steady_clock::now();
     work();
@@ -193,7 +203,7 @@ absl::StatusOr<SystemId> World::AddSystem(std::string name, std::shared_ptr<Syst
       }
     }
     OrThrow(system->Init(*this));
-    const std::uint64_t place = engine().store.TakeSystemPlace();
+    const std::uint64_t place = TakeSystemPlace(engine().store.state.progress);
     schedule.natives.push_back({place, std::move(name), std::move(system)});
     return SystemId{place};
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "orrery/internal/fields.h"
+#include "storage/write/checks.h"
 #include "world/scan.h"
 
 namespace orrery::internal {
@@ -15,10 +16,10 @@ Entity ResolvePlaceholder(Entity entity, std::span<const Entity> spawned) {
   return spawned[entity.index() - 1];
 }
 
-StagedValues::StagedValues(Engine& engine, const StepValues& values, std::size_t rows,
+StagedValues::StagedValues(TypeBinder types, const StepValues& values, std::size_t rows,
                            TypeRole role)
     : values_(values) {
-  const ComponentType& type = engine.TypeToWrite(
+  const ComponentType& type = types.ToWrite(
       values.key, values.declaration.has_value() ? &*values.declaration : nullptr, role);
   ExpectNotBuiltIn(type);
   id_ = type.id;
@@ -97,7 +98,7 @@ void StagedValues::Load(std::size_t first, std::size_t count, bool to_move) {
 bool StagedValues::HasPlaceholders() const {
   for (const std::size_t offset : entity_offsets_) {
     for (std::size_t row = 0; row < count_; ++row) {
-      if (IsPlaceholder(*reinterpret_cast<Entity*>(At(row).value + offset))) return true;
+      if (IsPlaceholder(*reinterpret_cast<Entity*>(At(row) + offset))) return true;
     }
   }
   return false;
@@ -105,21 +106,21 @@ bool StagedValues::HasPlaceholders() const {
 
 void StagedValues::ResolvePlaceholders(std::size_t row, std::span<const Entity> spawned) {
   for (const std::size_t offset : entity_offsets_) {
-    Entity& entity = *reinterpret_cast<Entity*>(At(row).value + offset);
+    Entity& entity = *reinterpret_cast<Entity*>(At(row) + offset);
     if (IsPlaceholder(entity)) entity = ResolvePlaceholder(entity, spawned);
   }
 }
 
-Incoming StagedValues::Over(std::size_t row, const std::byte* old) {
-  if (whole_ || layout_->size == 0) return At(row);
+std::byte* StagedValues::Over(std::size_t row, const std::byte* old) {
+  if (old == nullptr || whole_ || layout_->size == 0) return At(row);
   merged_ = Page::ForRows(layout_, 1);
   merged_.CopyIn(*layout_, 0, old, 1);
   for (const std::size_t field : given_) {
     const std::uint32_t offset = layout_->offsets[field];
-    CopyField(layout_->schema.fields[field].type, At(row).value + offset, 0,
-              merged_.data() + offset, 0, 1);
+    CopyField(layout_->schema.fields[field].type, At(row) + offset, 0, merged_.data() + offset, 0,
+              1);
   }
-  return {id_, merged_.data()};
+  return merged_.data();
 }
 
 }  // namespace orrery::internal

@@ -5,15 +5,15 @@
 #include <vector>
 
 #include "orrery/internal/step.h"
-#include "world/engine.h"
+#include "world/type_binding.h"
 
 namespace orrery::internal {
 
 // The values that a step gives for one component, turned into the layout in which the world stores
-// it, up to a page at a time. It needs a transaction, as it may create the type.
+// it, up to a page at a time. It may create the type.
 class StagedValues {
  public:
-  StagedValues(Engine& engine, const StepValues& values, std::size_t rows, TypeRole role);
+  StagedValues(TypeBinder types, const StepValues& values, std::size_t rows, TypeRole role);
 
   ComponentId id() const { return id_; }
 
@@ -21,12 +21,13 @@ class StagedValues {
   void Load(std::size_t first, std::size_t count, bool to_move);
 
   // The rest take rows of what is loaded.
-  Incoming At(std::size_t row) const { return {id_, rows_ + row * layout_->size}; }
+  std::byte* At(std::size_t row) const { return rows_ + row * layout_->size; }
   bool HasPlaceholders() const;
   void ResolvePlaceholders(std::size_t row, std::span<const Entity> spawned);
 
-  // The row, with the fields that the step left out as they are in `old`. It lasts until the next.
-  Incoming Over(std::size_t row, const std::byte* old);
+  // The row, with the fields that the step left out as they are in `old`, unless that is null. It
+  // lasts until the next.
+  std::byte* Over(std::size_t row, const std::byte* old);
 
  private:
   void MatchColumns(const ComponentType& type, const std::vector<Column>& columns,

@@ -7,6 +7,7 @@
 #include "absl/container/inlined_vector.h"
 
 #include "parallel/thread_pool.h"
+#include "storage/write/checks.h"
 #include "world/change_detector.h"
 #include "world/engine.h"
 
@@ -59,7 +60,7 @@ struct WalkState {
     engine.locks.ExpectWritable(type);
     for (const RowRange& range : ranges) {
       if (!type.side() || state->Has(range.first, type))
-        engine.store.WritableValue(range.first, type.id);
+        engine.store.pages.OwnValue(range.first, type.id);
     }
     if (type.options().tracked) baselines.emplace_back(engine.store, type, ranges);
   }
@@ -110,11 +111,11 @@ absl::StatusOr<Walk> Walk::Begin(Engine& engine, const Filter& filter, std::span
         walk->baselines.clear();
         throw;
       }
-      engine.CountCommit();
+      engine.store.state.progress.CountCommit();
     }
     if (!engine.locks.read_only()) {
       walk->hold.run = &walk->run;
-      engine.locks.Acquire(walk->hold);
+      engine.Acquire(walk->hold);
       walk->holding = true;
     }
     return Walk(std::move(walk));

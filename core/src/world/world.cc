@@ -6,62 +6,32 @@
 #include "exec/kinds.h"
 #include "orrery/internal/fields.h"
 #include "world/engine.h"
+#include "world/set_component.h"
 #include "world/staged_values.h"
 
 namespace orrery {
 
-using internal::Argument;
 using internal::Catch;
-using internal::ComponentType;
 using internal::Engine;
-using internal::Incoming;
-using internal::Layout;
 using internal::State;
+using internal::Transaction;
 
 namespace {
-
-constexpr auto kOneWrite = internal::Store::Transaction::kOneWrite;
-constexpr auto kManyWrites = internal::Store::Transaction::kManyWrites;
-
-using IncomingList = absl::InlinedVector<Incoming, 8>;
-
-[[gnu::noinline]] ComponentId IsotopeFor(Engine& engine, const Argument& argument,
-                                         internal::TypeRole role) {
-  return engine.TypeToWrite({.type = argument.type, .isotope = argument.isotope}, nullptr, role).id;
-}
-
-Incoming Admit(Engine& engine, const Argument& argument,
-               internal::TypeRole role = internal::TypeRole::kComponent) {
-  const Layout& type = *argument.type;
-  if (type.lifecycle != nullptr) internal::CheckTextFields(type, argument.value, argument.rows);
-  if (argument.isotope.has_value()) return {IsotopeFor(engine, argument, role), argument.value};
-  return {engine.TypeToWrite(type, role).id, argument.value};
-}
-
-void Admit(Engine& engine, std::span<const Argument> arguments, IncomingList& list) {
-  for (const Argument& argument : arguments) list.push_back(Admit(engine, argument));
-}
-
-// `merge` gives the value that takes the place of an old one.
-template <class Merge>
-SetResult Put(Engine& engine, Entity entity, Incoming value, Merge merge) {
-  const State& state = engine.state();
-  const internal::RowAddress at = state.Locate(entity);
-  if (const std::byte* old = state.ValueAt(at, value.component)) {
-    if (engine.locks.locked()) engine.locks.ExpectWritable((*state.catalog)[value.component]);
-    engine.store.Overwrite(entity, at, merge(old));
-    return SetResult::kUpdated;
-  }
-  engine.locks.ExpectUnlocked("add a component");
-  engine.store.Exchange(entity, {}, {&value, 1});
-  return SetResult::kAdded;
-}
 
 std::shared_ptr<Engine> ForkOf(const Engine& engine, std::optional<std::uint64_t> seed) {
   State state = engine.state();
   state.progress.seed = seed.value_or(state.progress.seed);
   state.progress.phase = 0;
   return std::make_shared<Engine>(std::move(state), engine.threads, false);
+}
+
+absl::StatusOr<ListenerId> AddFiltered(Engine& engine, internal::Interest interest,
+                                       ValueListener listener) {
+  return Catch([&] {
+    for (const internal::ComponentKey& key : interest.selection.types)
+      engine.state().catalog->Resolve(key);
+    return engine.listeners.Add(std::move(interest), std::move(listener));
+  });
 }
 
 std::shared_ptr<Engine> NewEngine(const WorldOptions& options) {
@@ -91,112 +61,16 @@ World::~World() {
   }
 }
 
-Entity World::TrySpawn(const internal::WriteShape& shape, std::byte** cells) {
-  Engine& self = engine();
-  return self.may_cut_short() ? self.store.TrySpawn(shape, cells, self.commits_of_write())
-                              : Entity();
-}
-
-bool World::TryExchange(Entity entity, const internal::WriteShape& shape, std::byte** cells) {
-  Engine& self = engine();
-  return self.may_cut_short() &&
-         self.store.TryExchange(entity, shape, cells, self.commits_of_write());
-}
-
-bool World::TryDestroy(Entity entity) {
-  Engine& self = engine();
-  return self.may_cut_short() && self.store.TryDestroy(entity, self.commits_of_write());
-}
-
-absl::StatusOr<Entity> World::SpawnValues(std::span<const Argument> values) {
-  return engine().Write(kOneWrite, [&] {
-    engine().locks.ExpectUnlocked("spawn");
-    IncomingList incoming;
-    Admit(engine(), values, incoming);
-    const Entity entity = engine().store.Spawn(incoming);
-    RunInitializers(engine().store, incoming, {&entity, 1});
-    return entity;
-  });
-}
-
-absl::StatusOr<std::vector<Entity>> World::SpawnRows(std::span<const Argument> rows) {
-  return engine().Write(kManyWrites, [&] {
-    engine().locks.ExpectUnlocked("spawn");
-    std::vector<Entity> spawned(internal::CommonRows(rows));
-    IncomingList incoming;
-    Admit(engine(), rows, incoming);
-    engine().store.SpawnMany(spawned.size(), incoming, spawned.data());
-    RunInitializers(engine().store, incoming, spawned);
-    return spawned;
-  });
-}
-
-absl::Status World::DestroyEntity(Entity entity) {
-  return engine().Write(kOneWrite, [&] {
-    engine().locks.ExpectUnlocked("destroy");
-    engine().store.Destroy(entity);
-  });
-}
-
-absl::Status World::ExchangeValues(Entity entity, std::span<const Layout* const> removed,
-                                   std::span<const Argument> values) {
-  return engine().Write(kOneWrite, [&] {
-    engine().locks.ExpectUnlocked("add or remove a component");
-    const State& state = engine().state();
-    absl::InlinedVector<ComponentId, 8> ids;
-    for (const Layout* cpp : removed) {
-      const ComponentType* type = state.catalog->FindBound(cpp->type_index);
-      if (type == nullptr || type->dropped) {
-        state.Locate(entity);
-        type = state.catalog->Resolve({.type = cpp, .may_be_unknown = true});
-        if (type == nullptr) internal::Throw(state.Lacks(entity, cpp->schema.name));
-      }
-      ids.push_back(type->id);
-    }
-    IncomingList incoming;
-    Admit(engine(), values, incoming);
-    engine().store.Exchange(entity, ids, incoming);
-  });
-}
-
-absl::StatusOr<SetResult> World::SetValue(Entity entity, const Argument& value) {
-  return engine().Write(kOneWrite, [&] {
-    const Incoming incoming = Admit(engine(), value);
-    return Put(engine(), entity, incoming, [&](const std::byte*) { return incoming; });
-  });
-}
-
 absl::StatusOr<SetResult> World::Set(Entity entity, const Record& value) {
-  return engine().Write(kOneWrite, [&] {
+  return engine().Write(Transaction::kOneWrite, [&](Transaction& transaction) {
     const internal::StepValues values{internal::KeyOf(value), value.fields};
-    internal::StagedValues staged(engine(), values, 1, internal::TypeRole::kComponent);
+    internal::StagedValues staged(engine().TypesFor(transaction), values, 1,
+                                  internal::TypeRole::kComponent);
     staged.Load(0, 1, true);
-    return Put(engine(), entity, staged.At(0),
-               [&](const std::byte* old) { return staged.Over(0, old); });
+    return SetComponent(transaction, engine().locks, entity,
+                        (*engine().state().catalog)[staged.id()],
+                        [&](const std::byte* old) { return staged.Over(0, old); });
   });
-}
-
-void* World::FindMutableValue(Entity entity, const Layout& type,
-                              std::optional<Discriminant> isotope) {
-  Engine& self = engine();
-  self.locks.ExpectNotReadOnly();
-  const State& state = self.StateBinding(std::array{&type});
-  const ComponentType* bound =
-      isotope.has_value()
-          ? state.catalog->Resolve({.type = &type, .may_be_unknown = true, .isotope = isotope})
-          : state.catalog->FindBound(type.type_index);
-  if (bound == nullptr || bound->dropped) return nullptr;
-  ExpectMutable(*bound);
-  if (!IsAlive(entity)) return nullptr;
-  const internal::RowAddress at = state.Locate(entity);
-  const std::byte* value = state.ValueAt(at, bound->id);
-  if (value == nullptr || type.size == 0) return const_cast<std::byte*>(value);
-  self.locks.ExpectWritable(*bound);
-  std::byte* writable = self.store.WritableValue(at, bound->id);
-  if (bound->options().tracked) self.store.PrepareMark(bound->id, entity.index());
-  self.CountCommit();
-  if (bound->options().tracked) self.store.Mark(bound->id, entity.index(), self.LastStamp());
-  return writable;
 }
 
 absl::Status World::Rearrange(std::span<const Entity> order) {
@@ -208,17 +82,8 @@ absl::Status World::Shrink() { return Execute("SHRINK").status(); }
 absl::Status World::Reset() { return Execute("RESET").status(); }
 
 absl::Status World::SetName(Entity entity, std::string_view name) {
-  return engine().Write(kManyWrites, [&] { engine().store.SetName(entity, name); });
-}
-
-absl::Status World::SetResourceValue(const Argument& value) {
-  return engine().Write(kOneWrite, [&] {
-    const Incoming incoming = Admit(engine(), value, internal::TypeRole::kResource);
-    const internal::LayoutPtr layout = (*engine().state().catalog)[incoming.component].layout;
-    internal::Page page = internal::Page::ForRows(layout, 1);
-    page.CopyIn(*layout, 0, incoming.value, 1);
-    engine().store.ReplaceResource(incoming.component, std::move(page));
-  });
+  return engine().Write(Transaction::kOneWrite,
+                        [&](Transaction& transaction) { transaction.SetName(entity, name); });
 }
 
 absl::StatusOr<ComponentId> World::RegisterBy(const Batch& batch, std::string_view name) {
@@ -279,7 +144,7 @@ absl::Status World::Each(const Filter& filter, const std::vector<ComponentId>& i
     internal::Run unused;
     const internal::Locks::Hold hold{.run = &unused, .frozen = ids};
     const bool read_only = locks.read_only();
-    if (!read_only) locks.Acquire(hold);
+    if (!read_only) engine().Acquire(hold);
     const absl::Cleanup release = [&] {
       if (!read_only) locks.Release(hold);
     };
@@ -315,13 +180,28 @@ absl::Status World::Flush() {
     absl::StatusOr<BatchResult> result = ApplyUnannounced(item->batch, {});
     first.Update(result.status());
     item->result.set_value(std::move(result));
-    engine().listeners.Deliver();
+    engine().DeliverEvents();
   }
   return first;
 }
 
 ListenerId World::AddListener(Listener listener) {
-  return engine().listeners.Add(std::move(listener));
+  return engine().listeners.Add(
+      {}, [heard = std::move(listener)](const Event& event, const RemovedValues& /*values*/) {
+        heard(event);
+      });
+}
+
+absl::StatusOr<ListenerId> World::AddListener(const EventFilter& filter, Listener listener) {
+  if (!listener) return internal::MakeError(Reason::kInvalidRequest, "the listener is null");
+  return AddFiltered(engine(), {filter.selection_, false},
+                     [heard = std::move(listener)](
+                         const Event& event, const RemovedValues& /*values*/) { heard(event); });
+}
+
+absl::StatusOr<ListenerId> World::AddListener(const EventFilter& filter, ValueListener listener) {
+  if (!listener) return internal::MakeError(Reason::kInvalidRequest, "the listener is null");
+  return AddFiltered(engine(), {filter.selection_, true}, std::move(listener));
 }
 
 absl::Status World::RemoveListener(ListenerId id) {

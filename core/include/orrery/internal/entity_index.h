@@ -63,13 +63,6 @@ class EntityIndex {
     return slots_.BytesApart(other.slots_) + free_.BytesApart(other.free_);
   }
 
-  // Whether the Prepare step would have nothing to do.
-  bool ReadyToCreate() const { return slots_.Prepared(NextIndex()); }
-  bool ReadyToMove(std::uint32_t index) const { return slots_.Prepared(index); }
-  bool ReadyToDestroy(Entity entity) const {
-    return slots_.Prepared(entity.index()) && free_.Prepared(free_.size());
-  }
-
   void PrepareCreate() { slots_.Prepare(NextIndex()); }
   Entity Create(Location location) {
     ++alive_;

@@ -32,6 +32,10 @@ Value ConvertValue(FieldType type, const Value& value, std::string_view target);
 void CopyField(FieldType type, const std::byte* from, std::size_t from_stride, std::byte* to,
                std::size_t to_stride, std::size_t count);
 
+// Between values of two layouts that have the same fields in the same order.
+void CopyAllFields(const Layout& from_layout, const std::byte* from, const Layout& to_layout,
+                   std::byte* to, std::size_t count);
+
 // Whether two values have the same bytes in every field. Those of a local type never do.
 bool SameFields(const Layout& layout, const std::byte* a, const std::byte* b);
 

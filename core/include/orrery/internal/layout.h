@@ -16,6 +16,12 @@ namespace orrery::internal {
 
 struct Layout;
 
+// Stands for a C++ type. It is a hash of the type's name and layout, so it is the same in every
+// shared library of a process.
+using TypeKey = std::uint64_t;
+inline constexpr TypeKey kNoType = 0;
+inline constexpr TypeKey kTypeNotSeenYet = 1;
+
 // How to handle values that can't be copied as bytes.
 struct Lifecycle {
   // If it throws, it has constructed nothing.
@@ -35,7 +41,8 @@ struct Layout {
   const Lifecycle* lifecycle = nullptr;  // Null if values are plain bytes.
 
   // The rest is set only if the layout is that of a C++ type.
-  std::uint32_t type_index = 0;                // From 1, and unique in this process.
+  TypeKey key = kNoType;
+  std::string cpp_name;                        // With its namespace.
   void (*construct)(std::byte* at) = nullptr;  // Makes a `T{}`.
   bool local = false;                          // It lacks ORRERY_COMPONENT.
   std::vector<const Layout*> members;          // Of a kind, in the order of its schema.
@@ -50,6 +57,9 @@ using LayoutPtr = std::shared_ptr<const Layout>;
 
 // A pointer that owns nothing, for the layout of a C++ type, which lasts as long as the process.
 inline LayoutPtr Unowned(const Layout& layout) { return {LayoutPtr(), &layout}; }
+
+// Fails with kSchemaMismatch, for two C++ types that have one component name.
+[[noreturn]] void RefuseNamesake(const Layout& known, const Layout& other);
 
 // Lays out a schema as a C++ compiler would. Fails if the schema is not valid.
 Layout MakeLayout(Schema schema);

@@ -87,6 +87,8 @@ class Page {
     std::uint32_t bytes;
     std::uint32_t prefix;  // From the start of the allocation to the data.
     LayoutPtr layout;      // Set if the values need destroying.
+    // Each shared library that links the core has an allocator of its own.
+    void (*free)(std::byte* block, std::size_t bytes, std::size_t alignment) noexcept;
     std::atomic<std::uint64_t> digest = 0;
   };
 

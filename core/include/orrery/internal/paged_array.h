@@ -32,12 +32,9 @@ class PagedArray {
 
   // Makes an element writable; `at` may be size(), before a Push.
   void Prepare(std::uint32_t at) {
-    if (!Prepared(at)) [[unlikely]] {
+    if (at >= capacity_ || !pages_[at >> kPageRowBits].unique()) [[unlikely]] {
       Renew(at);
     }
-  }
-  bool Prepared(std::uint32_t at) const {
-    return at < capacity_ && pages_[at >> kPageRowBits].unique();
   }
 
   void Push(T value) { (*this)[size_++] = value; }

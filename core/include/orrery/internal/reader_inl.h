@@ -2,48 +2,36 @@
 
 #pragma once
 
+#include "orrery/accessor.h"
 #include "orrery/cursor.h"
-#include "orrery/internal/locator.h"
 #include "orrery/reader.h"
 
 namespace orrery {
 
 inline bool Reader::IsAlive(Entity entity) const {
-  return static_cast<bool>(entities_->Find(entity));
+  return static_cast<bool>(state_->entities.Find(entity));
 }
 
 template <class T>
 [[gnu::always_inline]] inline const T* Reader::FindQuickly(Entity entity) const {
-  const internal::Location at = entities_->Find(entity);
-  const std::uint32_t type =
-      internal::type_index_of<std::remove_const_t<T>>.load(std::memory_order_relaxed);
-  // The world may keep it otherwise than it is declared, so that only says where to look first.
-  const auto in_table = [&]() -> const T* {
-    const std::byte* page = locator_->Find(type, at.chunk());
-    return page == nullptr ? nullptr : reinterpret_cast<const T*>(page) + at.row();
-  };
-  const auto apart = [&]() -> const T* {
-    const internal::SideTable* side = locator_->FindSide(type);
-    return side != nullptr && at ? side->FindAs<T>(entity.index()) : nullptr;
-  };
-  constexpr bool kTable = internal::OptionsOf<std::remove_const_t<T>>().storage == Storage::kTable;
-  if (const T* value = kTable ? in_table() : apart()) [[likely]] {
-    return value;
-  }
-  return kTable ? apart() : in_table();
+  return internal::FindListed<T>(*state_, internal::EntryOf<T>(*directory_), entity);
 }
 
 template <class T>
-const T* Reader::Find(internal::EntityWith<T> entity) const {
-  if (const T* value = FindQuickly<T>(entity)) [[likely]] {
-    return value;
-  }
-  return static_cast<const T*>(FindValue(entity, internal::LayoutOf<T>()));
+inline const T* Reader::Find(internal::EntityWith<T> entity) const {
+  return internal::FindIn<T>(engine_, *state_, internal::EntryOf<T>(*directory_), entity);
+}
+
+template <class T>
+Accessor<const T> Reader::Access() const {
+  return {engine(), *state_};
 }
 
 template <class T>
 bool Reader::Has(Entity entity) const {
-  return FindQuickly<T>(entity) != nullptr || HasType(entity, internal::LayoutOf<T>());
+  const internal::DirectoryEntry* entry = internal::EntryOf<T>(*directory_);
+  if (entry == nullptr || !entry->complete()) return HasType(entity, internal::LayoutOf<T>());
+  return internal::FindListed<T>(*state_, entry, entity) != nullptr;
 }
 
 template <class T>
@@ -74,7 +62,7 @@ absl::StatusOr<std::vector<T>> Reader::GetMany(std::span<const Entity> entities)
   std::array<const T*, kLead> found = {};
   for (std::size_t i = 0; i < entities.size(); ++i) {
     const T* value = std::exchange(found[i % kLead], nullptr);
-    if (i + 2 * kLead < entities.size()) entities_->Prefetch(entities[i + 2 * kLead]);
+    if (i + 2 * kLead < entities.size()) state_->entities.Prefetch(entities[i + 2 * kLead]);
     if (i + kLead < entities.size())
       __builtin_prefetch(found[i % kLead] = FindQuickly<T>(entities[i + kLead]));
     if (value == nullptr) [[unlikely]] {

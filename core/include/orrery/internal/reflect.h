@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <cxxabi.h>
+
 #include <array>
 #include <atomic>
 #include <concepts>
@@ -54,6 +56,15 @@ namespace internal {
 
 class FieldCollector;
 
+// What ORRERY_COMPONENT says besides the fields. All is null for a type without it.
+struct Description {
+  const char* spelling = nullptr;  // Of the type.
+  const char* name = nullptr;      // Null unless ORRERY_COMPONENT_AS gave one.
+  const char* file = nullptr;
+
+  std::string ComponentName() const;
+};
+
 template <class T>
 concept Described = requires(const T& value, FieldCollector& visit) {
   OrreryDescribe(OrreryTag<T>(), value, visit);
@@ -93,8 +104,6 @@ struct MemberTraits {
   static constexpr const char* kInitializer = "";
 };
 
-std::string_view Unqualified(std::string_view spelling);
-
 template <class T>
 struct RefTraits : std::false_type {};
 template <class K, OnDestroy kOnDestroy>
@@ -107,7 +116,7 @@ struct RefTraits<Ref<K, kOnDestroy>> : std::true_type {
       return {"", kOnDestroy};
     } else {
       static_assert(IsKind<K>, "Ref<K> needs a kind, made with ORRERY_KIND");
-      return {std::string(Unqualified(OrreryDescribe(OrreryTag<K>(), K(), 0))), kOnDestroy};
+      return {OrreryDescribe(OrreryTag<K>(), K(), 0).ComponentName(), kOnDestroy};
     }
   }
 };
@@ -174,12 +183,27 @@ inline constexpr Lifecycle kLifecycleOf = {
         !std::is_nothrow_move_constructible_v<T> || !std::is_nothrow_move_assignable_v<T>,
 };
 
-// Layout::type_index of T, or 0 until LayoutOf<T> has run. Reading it needs no guard.
+// Layout::key of T, once LayoutOf<T> has run in this shared library. Reading it needs no guard.
 template <class T>
-inline constinit std::atomic<std::uint32_t> type_index_of = 0;
+inline constinit std::atomic<TypeKey> type_key_of = kTypeNotSeenYet;
 
-// Names and numbers the layout of a C++ type, and keeps it for the life of the process.
-const Layout& KeepLayout(Layout layout, const char* spelling, const std::type_info& type);
+template <class T>
+const std::type_info& TypeInfoOfTag() {
+#ifdef __cpp_rtti
+  return typeid(OrreryTag<T>);
+#else
+  // A type that is thrown has a type_info all the same.
+  try {
+    throw OrreryTag<T>();
+  } catch (...) {
+    return *abi::__cxa_current_exception_type();
+  }
+#endif
+}
+
+// Gives the layout of a C++ type its name and key, and keeps it for the life of the process, along
+// with the shared library that has its code.
+const Layout& KeepLayout(Layout layout, Description description, const std::type_info& tag);
 
 template <class T>
 const Layout& LayoutOf();
@@ -223,13 +247,13 @@ const Layout& BuildLayout() {
     static_assert(Described<T> && std::is_empty_v<T>, "a kind needs ORRERY_KIND, and no data");
     AddMembers(typename T::OrreryMembers(), layout);
   }
-  const char* spelling = nullptr;
+  Description description;
   if constexpr (Described<T>) {
     const auto value = std::make_unique<T>();
-    spelling = OrreryDescribe(OrreryTag<T>(), *value, FieldCollector(layout, value.get()));
+    description = OrreryDescribe(OrreryTag<T>(), *value, FieldCollector(layout, value.get()));
   }
-  const Layout& kept = KeepLayout(std::move(layout), spelling, typeid(T));
-  type_index_of<T>.store(kept.type_index, std::memory_order_relaxed);
+  const Layout& kept = KeepLayout(std::move(layout), description, TypeInfoOfTag<T>());
+  type_key_of<T>.store(kept.key, std::memory_order_relaxed);
   return kept;
 }
 

@@ -8,15 +8,15 @@
 #include <type_traits>
 #include <vector>
 
+#include "orrery/entity.h"
 #include "orrery/internal/slot_array.h"
 
 namespace orrery::internal {
 
-class EditLog;
 class PageObserver;
 
 // The values of a sparse or indexed component, by entity index. A bit says who has one, and is all
-// that a tag takes. An indexed value lies at the entity's index; sparse ones are packed, and the
+// that a tag takes. An indexed value lies at the entity's index. Sparse ones are packed, and the
 // last fills the gap that one leaves. Every place in a page holds a constructed value.
 class SideTable {
  public:
@@ -26,122 +26,139 @@ class SideTable {
   std::size_t bytes() const { return BytesApart(SideTable(layout_)); }
   std::size_t BytesApart(const SideTable& other) const;
 
-  bool Has(std::uint32_t index) const { return (present_[index / 64] >> index % 64 & 1) != 0; }
+  bool Has(std::uint32_t index) const {
+    const Block* block = BlockOf(index);
+    return block != nullptr && (block->present[index % kBlockSlots / 64] & BitOf(index)) != 0;
+  }
 
-  // A bit for each of up to 64 entities. It is quickest if their indices are close.
+  // A bit for each of up to 64 entities. It is quickest if their indices are consecutive.
   std::uint64_t HasEach(std::span<const std::uint32_t> indices) const;
 
   // Null if the entity has none.
   const std::byte* Find(std::uint32_t index) const {
-    if (!Has(index)) return nullptr;
-    return stride_ == 0 ? TagAddress() : Cell(PlaceOf(index));
+    if (stride_ == 0) return Has(index) ? TagAddress() : nullptr;
+    const std::uint32_t word = WordOf(index);
+    return word == 0 ? nullptr : Cell(packed_ ? word - 1 : index);
   }
 
   // The same in fewer instructions, for the C++ type that the values have.
   template <class T>
   const T* FindAs(std::uint32_t index) const {
-    if (!Has(index)) return nullptr;
-    if constexpr (std::is_empty_v<T>) return reinterpret_cast<const T*>(TagAddress());
-    const auto at = [&]<std::uint32_t kBits>(std::uint32_t place) {
-      return reinterpret_cast<const T*>(pages_[place >> kBits].data()) + place % (1U << kBits);
-    };
-    return packed_ ? at.template operator()<PageBits(sizeof(T), true)>(places_[index])
-                   : at.template operator()<PageBits(sizeof(T), false)>(index);
+    if constexpr (std::is_empty_v<T>) {
+      return Has(index) ? reinterpret_cast<const T*>(TagAddress()) : nullptr;
+    } else {
+      const std::uint32_t word = WordOf(index);
+      return word == 0 ? nullptr : packed_ ? CellAs<T, true>(word - 1) : CellAs<T, false>(index);
+    }
   }
+
+  // For indexed storage, and any handle. The addresses of the generation and of the value both
+  // follow from the index, so their cache misses overlap.
+  template <class T>
+  const T* FindIndexed(Entity entity) const {
+    const std::uint32_t generation = WordOf(entity.index());
+    if (generation != entity.generation() || generation == 0) return nullptr;
+    return CellAs<T, false>(entity.index());
+  }
+
+  // How many of these entities, from the first on, have values that lie side by side, or else have
+  // none. It is at least 1.
+  std::size_t RunLength(std::span<const std::uint32_t> indices) const;
 
   // Calls `visit(index)` for each holder, in order.
   template <class F>
   void ForEach(F visit) const {
-    present_.ForEach([&](std::size_t word, std::uint64_t bits) {
-      for (; bits != 0; bits &= bits - 1) {
-        visit(static_cast<std::uint32_t>(word * 64 + std::countr_zero(bits)));
+    for (std::size_t first = 0; first < blocks_.size() * kBlockSlots; first += kBlockSlots) {
+      const Block* block = BlockOf(static_cast<std::uint32_t>(first));
+      for (std::size_t word = 0; block != nullptr && word < kBlockSlots / 64; ++word) {
+        for (std::uint64_t bits = block->present[word]; bits != 0; bits &= bits - 1)
+          visit(static_cast<std::uint32_t>(first + word * 64 + std::countr_zero(bits)));
       }
-      return true;
-    });
-  }
-
-  // `observer` may be null. Insert moves from the value, for an entity that has none; for the
-  // others the entity must have one.
-  void Insert(std::uint32_t index, std::byte* value, EditLog& log);
-  void Erase(std::uint32_t index, EditLog& log);
-  std::byte* Writable(std::uint32_t index, PageObserver* observer);
-
-  // For plain bytes. These do nothing, and give null or false, if they would have to allocate or
-  // the entity is not as it must be. The caller writes the value to where TryInsert points.
-  std::byte* TryInsert(std::uint32_t index) {
-    std::uint64_t* word = present_.IfWritable(index / 64);
-    if (word == nullptr || (*word & BitOf(index)) != 0) return nullptr;
-    std::byte* cell = stride_ == 0 ? TagAddress() : CellIfWritable(packed_ ? size_ : index);
-    if (cell == nullptr) return nullptr;
-    if (packed_) {
-      std::uint32_t* place = places_.IfWritable(index);
-      std::uint32_t* owner = owners_.IfWritable(size_);
-      if (place == nullptr || owner == nullptr) return nullptr;
-      *place = size_;
-      *owner = index;
     }
-    *word ^= BitOf(index);
-    ++size_;
-    return cell;
   }
-  bool TryErase(std::uint32_t index) {
-    std::uint64_t* word = present_.IfWritable(index / 64);
-    if (word == nullptr || (*word & BitOf(index)) == 0 || (packed_ && !TryUnpack(index)))
-      return false;
-    *word ^= BitOf(index);
-    --size_;
-    return true;
+
+  // Insert moves from the value, for an entity that has none; for Erase it must have one. Whatever
+  // either allocates, it does so before it writes. They are in storage/side/side_table_writes.h.
+  template <class Log>
+  void Insert(Entity entity, std::byte* value, Log& log);
+  template <class Log>
+  void Erase(std::uint32_t index, Log& log);
+
+  // The entity must have a value. `observer` may be null.
+  std::byte* Writable(std::uint32_t index, PageObserver* observer) {
+    return stride_ == 0 ? TagAddress() : OwnCell(packed_ ? WordOf(index) - 1 : index, observer);
   }
 
   // For a layout that has the same bytes.
   void Relabel(LayoutPtr layout) { layout_ = std::move(layout); }
+
   void Shrink();
 
  private:
-  std::uint32_t PlaceOf(std::uint32_t index) const { return packed_ ? places_[index] : index; }
-  std::byte* Cell(std::uint32_t place) const {
-    return pages_[place >> page_bits_].data() + (place & ((1U << page_bits_) - 1)) * stride_;
-  }
+  static constexpr std::uint32_t kBlockSlots = 1024;
+
+  // A tag's block ends after `present`.
+  struct Block {
+    std::uint64_t present[kBlockSlots / 64];
+    // For a holder, its place plus 1 if values are packed, and else its generation. 0 for others.
+    std::uint32_t words[kBlockSlots];
+  };
+
   static constexpr std::uint32_t PageBits(std::size_t stride, bool packed) {
     // A sparse component may have very few values.
     const std::size_t page_bytes = packed ? 4 << 10 : 64 << 10;
     return std::bit_width(page_bytes / std::clamp<std::size_t>(stride, 1, page_bytes)) - 1;
   }
   static std::uint64_t BitOf(std::uint32_t index) { return std::uint64_t{1} << index % 64; }
-  std::byte* CellIfWritable(std::uint32_t place) const {
-    const std::uint32_t page = place >> page_bits_;
-    return page < pages_.size() && pages_[page] && pages_[page].unique() ? Cell(place) : nullptr;
-  }
-  // Fills the entity's place with the last value.
-  bool TryUnpack(std::uint32_t index) {
-    const std::uint32_t last = size_ - 1;
-    std::uint32_t* place = places_.IfWritable(index);
-    std::uint32_t* last_owner = owners_.IfWritable(last);
-    if (place == nullptr || last_owner == nullptr) return false;
-    if (*place != last) {
-      std::byte* gap = CellIfWritable(*place);
-      std::uint32_t* owner = owners_.IfWritable(*place);
-      std::uint32_t* last_place = places_.IfWritable(*last_owner);
-      if (gap == nullptr || owner == nullptr || last_place == nullptr) return false;
-      *owner = *last_owner;
-      *last_place = *place;
-      CopyBytes(gap, Cell(last), stride_);
-    }
-    *place = *last_owner = 0;
-    return true;
-  }
-  std::byte* WritableCell(std::uint32_t place, PageObserver* observer);
-  void Flip(std::uint32_t index, EditLog& log);
 
-  LayoutPtr layout_;
+  const Block* BlockOf(std::uint32_t index) const {
+    const std::size_t at = index / kBlockSlots;
+    return at < blocks_.size() ? reinterpret_cast<const Block*>(blocks_[at].data()) : nullptr;
+  }
+  std::uint32_t WordOf(std::uint32_t index) const {
+    const Block* block = BlockOf(index);
+    return block == nullptr ? 0 : block->words[index % kBlockSlots];
+  }
+  // The bits of the 64 slots from `first` on.
+  std::uint64_t BitsFrom(std::uint32_t first) const;
+
+  std::byte* Cell(std::uint32_t place) const {
+    return pages_[place >> page_bits_].data() + (place & ((1U << page_bits_) - 1)) * stride_;
+  }
+  template <class T, bool kPacked>
+  const T* CellAs(std::uint32_t place) const {
+    constexpr std::uint32_t kBits = PageBits(sizeof(T), kPacked);
+    const T* first = reinterpret_cast<const T*>(pages_[place >> kBits].data());
+    if (first == nullptr) __builtin_unreachable();
+    return first + place % (1U << kBits);
+  }
+
+  static bool Owns(const std::vector<Page>& pages, std::size_t at) {
+    return at < pages.size() && pages[at] && pages[at].unique();
+  }
+  Block& OwnBlock(std::uint32_t index) {
+    if (!Owns(blocks_, index / kBlockSlots)) [[unlikely]] {
+      RenewBlock(index / kBlockSlots);
+    }
+    return *reinterpret_cast<Block*>(blocks_[index / kBlockSlots].data());
+  }
+  std::byte* OwnCell(std::uint32_t place, PageObserver* observer) {
+    if (!Owns(pages_, place >> page_bits_)) [[unlikely]] {
+      RenewPage(place >> page_bits_, observer);
+    }
+    return Cell(place);
+  }
+  void RenewBlock(std::size_t at);
+  void RenewPage(std::size_t at, PageObserver* observer);
+
+  std::vector<Page> blocks_;
+  std::vector<Page> pages_;
+  SlotArray<std::uint32_t> owners_;  // If values are packed: the entity's index, by place.
   std::size_t stride_;
-  bool packed_;
   std::uint32_t page_bits_;
   std::uint32_t size_ = 0;
-  SlotArray<std::uint64_t> present_;
-  SlotArray<std::uint32_t> places_;  // If packed: by index,
-  SlotArray<std::uint32_t> owners_;  // and back.
-  std::vector<Page> pages_;
+  bool packed_;
+  LayoutPtr layout_;
 };
 
 }  // namespace orrery::internal

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <vector>
 
 #include "orrery/internal/page.h"
@@ -34,10 +35,9 @@ class SlotArray {
     return reinterpret_cast<T*>(pages_[page].data())[at % kPageSlots];
   }
 
-  // Null if Writable would have to allocate.
-  T* IfWritable(std::size_t at) {
-    T* page = const_cast<T*>(PageAt(at / kPageSlots));
-    return page != nullptr && pages_[at / kPageSlots].unique() ? page + at % kPageSlots : nullptr;
+  // The elements from `at` to the end of its page, which has been written to.
+  std::span<const T> RestOfPage(std::size_t at) const {
+    return {PageAt(at / kPageSlots) + at % kPageSlots, kPageSlots - at % kPageSlots};
   }
 
   // Calls `visit(at, value)` for each that is not zero, in order, until it returns false.
@@ -55,6 +55,11 @@ class SlotArray {
   std::size_t bytes() const { return internal::BytesApart(pages_, {}); }
   std::size_t BytesApart(const SlotArray& other) const {
     return internal::BytesApart(pages_, other.pages_);
+  }
+
+  // Gives back the pages that lie wholly past the first `size` elements.
+  void Truncate(std::size_t size) {
+    pages_.resize(std::min(pages_.size(), (size + kPageSlots - 1) / kPageSlots));
   }
 
   // Gives back the pages that are all zero.

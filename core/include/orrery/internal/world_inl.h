@@ -9,15 +9,9 @@ namespace orrery {
 template <internal::ComponentValue... Ts>
 absl::StatusOr<internal::Spawned<Ts...>> World::Spawn(Ts... values) {
   internal::CheckSpawn<Ts...>();
-  if constexpr (internal::PlainBytes<Ts...>) {
-    internal::Cells<Ts...> cells;
-    const auto& shape = internal::kShape<internal::TypeList<>, Ts...>;
-    if (const Entity entity = TrySpawn(shape, cells.at.data())) [[likely]] {
-      cells.Fill(values...);
-      return internal::Spawned<Ts...>(entity);
-    }
-  }
-  return absl::StatusOr<internal::Spawned<Ts...>>(SpawnValues(internal::Arguments(values...)));
+  const auto& shape = internal::kShape<internal::TypeList<>, Ts...>;
+  return absl::StatusOr<internal::Spawned<Ts...>>(
+      SpawnValues(shape, internal::ValuesOf<Ts...>(values...).list()));
 }
 
 template <internal::Rows... Ranges>
@@ -44,25 +38,26 @@ absl::Status World::Remove(internal::EntityLosing<T> entity, Discriminant isotop
 template <class... Removed, internal::ComponentValue... Ts>
 absl::Status World::Exchange(internal::EntityTrading<internal::TypeList<Removed...>, Ts...> entity,
                              Ts... values) {
-  if constexpr (internal::PlainBytes<Ts...>) {
-    internal::Cells<Ts...> cells;
-    const auto& shape = internal::kShape<internal::TypeList<Removed...>, Ts...>;
-    if (TryExchange(entity, shape, cells.at.data())) [[likely]] {
-      cells.Fill(values...);
-      return absl::OkStatus();
-    }
-  }
-  return ExchangeValues(entity, internal::LayoutsOf<Removed...>(), internal::Arguments(values...));
+  const auto& shape = internal::kShape<internal::TypeList<Removed...>, Ts...>;
+  return ExchangeValues(entity, shape, internal::ValuesOf<Ts...>(values...).list());
 }
 
 template <internal::ComponentValue T>
-absl::StatusOr<SetResult> World::Set(internal::EntityWith<T> entity, T value) {
-  return SetValue(entity, internal::Arguments(value)[0]);
+inline absl::StatusOr<SetResult> World::Set(internal::EntityWith<T> entity, T value) {
+  return internal::SetIn(engine_, *state_, internal::EntryOf<T>(*directory_), entity, value);
 }
 
 template <class T>
-T* World::FindMutable(internal::EntityWith<T> entity, std::optional<Discriminant> isotope) {
-  return static_cast<T*>(FindMutableValue(entity, internal::LayoutOf<T>(), isotope));
+inline T* World::FindMutable(internal::EntityWith<T> entity, std::optional<Discriminant> isotope) {
+  if (isotope.has_value())
+    return static_cast<T*>(
+        internal::FindMutableValue(engine(), entity, internal::LayoutOf<T>(), isotope));
+  return internal::FindMutableIn<T>(engine_, *state_, internal::EntryOf<T>(*directory_), entity);
+}
+
+template <class T>
+Accessor<T> World::Access() {
+  return {engine(), *state_};
 }
 
 template <class F>

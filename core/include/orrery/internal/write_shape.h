@@ -1,12 +1,8 @@
-// What a typed write does, apart from its entity and its values. A world remembers a route for each
-// shape (storage/routes.h), and knows a shape by its address.
-
 #pragma once
 
 #include <array>
 #include <cstddef>
-#include <cstring>
-#include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
 
@@ -14,11 +10,14 @@
 
 namespace orrery::internal {
 
+// What a typed write does, apart from its entity and its values. A world remembers a route for each
+// shape, by the shape's address.
 struct WriteShape {
   using Type = const Layout& (*)();
 
   std::span<const Type> removed;
   std::span<const Type> added;
+  bool plain_bytes;  // Of all that is added.
 };
 
 template <class... Ts>
@@ -27,29 +26,39 @@ inline constexpr std::array<WriteShape::Type, sizeof...(Ts)> kShapeTypes = {&Lay
 template <class Removed, class... Added>
 inline constexpr WriteShape kShape;
 template <class... Removed, class... Added>
-inline constexpr WriteShape kShape<TypeList<Removed...>, Added...> = {kShapeTypes<Removed...>,
-                                                                      kShapeTypes<Added...>};
+inline constexpr WriteShape kShape<TypeList<Removed...>, Added...> = {
+    kShapeTypes<Removed...>, kShapeTypes<ComponentOf<Added>...>,
+    (std::is_trivially_copyable_v<Added> && ...)};
 
-// Only such values take a route.
-template <class... Ts>
-concept PlainBytes = ((std::is_trivially_copyable_v<Ts> &&
-                       std::is_same_v<Ts, ComponentOf<Ts>>)&&...);
+// The values of a typed write, which it may move from.
+struct ValueList {
+  std::byte* const* values;
+  const std::optional<Discriminant>* isotopes;  // Null unless one of the values is an isotope.
+};
 
-// Where a route has made room for each added value. The caller fills them in, since it knows their
-// sizes when it is compiled.
 template <class... Ts>
-struct Cells {
-  void Fill(const Ts&... values) const {
-    [[maybe_unused]] std::size_t i = 0;
-    (FillOne(at[i++], values), ...);
+class ValuesOf {
+ public:
+  explicit ValuesOf(Ts&... values) : values_{AddressOf(values)...} {
+    if constexpr (kHasIsotope) isotopes_ = {ArgumentOf(values).isotope...};
   }
+
+  ValueList list() const { return {values_.data(), kHasIsotope ? isotopes_.data() : nullptr}; }
+
+ private:
+  static constexpr bool kHasIsotope = (!std::is_same_v<Ts, ComponentOf<Ts>> || ...);
 
   template <class T>
-  static void FillOne(std::byte* cell, const T& value) {
-    if constexpr (!std::is_empty_v<T>) std::memcpy(cell, std::addressof(value), sizeof(T));
+  static std::byte* AddressOf(T& value) {
+    return reinterpret_cast<std::byte*>(std::addressof(value));
+  }
+  template <class T>
+  static std::byte* AddressOf(Isotope<T>& isotope) {
+    return AddressOf(isotope.value);
   }
 
-  std::array<std::byte*, sizeof...(Ts)> at;
+  std::array<std::byte*, sizeof...(Ts)> values_;
+  std::array<std::optional<Discriminant>, kHasIsotope ? sizeof...(Ts) : 0> isotopes_;
 };
 
 }  // namespace orrery::internal

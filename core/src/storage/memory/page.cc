@@ -5,11 +5,15 @@
 #include <limits>
 #include <new>
 
+#include "model/shared_libraries.h"
 #include "orrery/internal/memory.h"
 #include "orrery/internal/scalar.h"
 
 namespace orrery::internal {
 namespace {
+
+// Any world that this copy of the core writes to may keep pointers to its code.
+[[maybe_unused]] const bool kStaysLoaded = (KeepLibraryLoaded(&kStaysLoaded), true);
 
 // From this size on, data starts on a cache line.
 constexpr std::size_t kLargePageBytes = 4096;
@@ -29,7 +33,7 @@ Page Page::ForBytes(std::size_t bytes, std::size_t alignment) {
   Page page;
   page.data_ = AllocateBlock(prefix + bytes, AlignmentFor(prefix)) + prefix;
   new (page.data_ - sizeof(Header))
-      Header{1, 0, static_cast<std::uint32_t>(bytes), prefix, nullptr};
+      Header{1, 0, static_cast<std::uint32_t>(bytes), prefix, nullptr, FreeBlock};
   return page;
 }
 
@@ -127,8 +131,9 @@ void Page::Release() noexcept {
     head.layout->lifecycle->destroy(*head.layout, data_, head.constructed);
   const std::size_t prefix = head.prefix;
   const std::size_t bytes = head.bytes;
+  const auto free = head.free;
   head.~Header();
-  FreeBlock(data_ - prefix, prefix + bytes, AlignmentFor(prefix));
+  free(data_ - prefix, prefix + bytes, AlignmentFor(prefix));
 }
 
 }  // namespace orrery::internal

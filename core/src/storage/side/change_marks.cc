@@ -24,19 +24,6 @@ std::vector<ChangeMarks::Departure> ChangeMarks::DeparturesAfter(Stamp since) co
   return found;
 }
 
-void ChangeMarks::Depart(const Departure& departure, EditLog& log) {
-  Departure& entry = departures_.Writable(departed_ % kMaxTrackedDestroys);
-  if (entry.lost > horizon_) log.Set(horizon_, entry.lost);
-  log.Set(entry.entity, departure.entity);
-  log.Set(entry.lost, departure.lost);
-  log.Set(entry.destroyed, departure.destroyed);
-  log.Set(departed_, departed_ + 1);
-  const std::uint32_t index = departure.entity.index();
-  if (toggled_[index] == 0) return;
-  log.Set(toggled_.Writable(index), 0);
-  log.Set(changed_.Writable(index), 0);
-}
-
 std::size_t ChangeMarks::BytesApart(const ChangeMarks& other) const {
   return toggled_.BytesApart(other.toggled_) + changed_.BytesApart(other.changed_) +
          newest_.BytesApart(other.newest_) + departures_.BytesApart(other.departures_);

@@ -6,14 +6,10 @@
 
 #include "orrery/entity.h"
 #include "orrery/internal/slot_array.h"
+#include "orrery/internal/state_head.h"
 #include "orrery/limits.h"
-#include "storage/side/edit_log.h"
 
 namespace orrery::internal {
-
-// When something was written: in which revision, and if that is a tick, by its n-th system. 0 is
-// never.
-using Stamp = std::uint64_t;
 
 inline constexpr int kPhaseBits = 13;
 static_assert(kMaxSystems < (1 << kPhaseBits) - 1);
@@ -47,11 +43,13 @@ class ChangeMarks {
   // Those that were destroyed after `since`, oldest first.
   std::vector<Departure> DeparturesAfter(Stamp since) const;
 
-  void Toggle(std::uint32_t index, Stamp now, EditLog& log) {
+  template <class Log>
+  void Toggle(std::uint32_t index, Stamp now, Log& log) {
     log.Set(toggled_.Writable(index), now);
     Change(index, now, log);
   }
-  void Change(std::uint32_t index, Stamp now, EditLog& log) {
+  template <class Log>
+  void Change(std::uint32_t index, Stamp now, Log& log) {
     log.Set(changed_.Writable(index), now);
     if (newest_[index / kBlock] < now) log.Set(newest_.Writable(index / kBlock), now);
   }
@@ -61,7 +59,19 @@ class ChangeMarks {
     newest_.Writable(index / kBlock);
   }
   // The slot's next entity starts without marks.
-  void Depart(const Departure& departure, EditLog& log);
+  template <class Log>
+  void Depart(const Departure& departure, Log& log) {
+    Departure& entry = departures_.Writable(departed_ % kMaxTrackedDestroys);
+    if (entry.lost > horizon_) log.Set(horizon_, entry.lost);
+    log.Set(entry.entity, departure.entity);
+    log.Set(entry.lost, departure.lost);
+    log.Set(entry.destroyed, departure.destroyed);
+    log.Set(departed_, departed_ + 1);
+    const std::uint32_t index = departure.entity.index();
+    if (toggled_[index] == 0) return;
+    log.Set(toggled_.Writable(index), 0);
+    log.Set(changed_.Writable(index), 0);
+  }
 
   std::size_t BytesApart(const ChangeMarks& other) const;
   void Shrink();

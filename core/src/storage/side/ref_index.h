@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "orrery/internal/slot_array.h"
-#include "storage/side/edit_log.h"
 
 namespace orrery::internal {
 
@@ -24,7 +23,8 @@ class RefIndex {
     for (std::uint32_t at = first_[target]; at != 0 && visit(at - 1);) at = next_[at - 1];
   }
 
-  void Link(std::uint32_t holder, std::uint32_t target, EditLog& log) {
+  template <class Log>
+  void Link(std::uint32_t holder, std::uint32_t target, Log& log) {
     if (const std::uint32_t next = first_[target]) {
       log.Set(next_.Writable(holder), next);
       log.Set(previous_.Writable(next - 1), holder + 1);
@@ -33,7 +33,8 @@ class RefIndex {
     log.Set(size_, size_ + 1);
   }
 
-  void Unlink(std::uint32_t holder, std::uint32_t target, EditLog& log) {
+  template <class Log>
+  void Unlink(std::uint32_t holder, std::uint32_t target, Log& log) {
     const std::uint32_t next = next_[holder];
     const std::uint32_t previous = previous_[holder];
     log.Set(previous == 0 ? first_.Writable(target) : next_.Writable(previous - 1), next);

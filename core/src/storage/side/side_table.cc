@@ -1,104 +1,136 @@
 #include "orrery/internal/side_table.h"
 
-#include <algorithm>
+#include <cstring>
 
+#include "parallel/simd.h"
 #include "storage/page_observer.h"
-#include "storage/side/edit_log.h"
 
 namespace orrery::internal {
+namespace {
+
+// How many of the indices, from the first on, equal `expected(i)`.
+template <class F>
+std::size_t CountMatching(std::span<const std::uint32_t> indices, F expected) {
+  // Most runs are either very short or very long.
+  constexpr std::size_t kAtOnce = 64;
+  std::size_t done = 0;
+  const auto one_by_one = [&](std::size_t end) {
+    while (done < end && indices[done] == expected(done)) ++done;
+    return done == end;
+  };
+  if (!one_by_one(std::min<std::size_t>(indices.size(), 4))) return done;
+  done = Vectorized([=, all = indices.data(), count = indices.size()] {
+    std::size_t first = 0;
+    for (; first + kAtOnce <= count; first += kAtOnce) {
+      std::uint32_t differs = 0;
+      for (std::size_t i = first; i < first + kAtOnce; ++i) differs |= all[i] ^ expected(i);
+      if (differs != 0) break;
+    }
+    return first;
+  });
+  one_by_one(indices.size());
+  return done;
+}
+
+std::size_t CountConsecutive(std::span<const std::uint32_t> indices) {
+  return CountMatching(indices, [first = indices[0]](std::size_t i) {
+    return first + static_cast<std::uint32_t>(i);
+  });
+}
+
+}  // namespace
 
 SideTable::SideTable(LayoutPtr layout)
-    : layout_(std::move(layout)),
-      stride_(layout_->size),
-      packed_(layout_->schema.options.storage == Storage::kSparse && stride_ > 0),
-      page_bits_(PageBits(stride_, packed_)) {}
+    : stride_(layout->size),
+      packed_(layout->schema.options.storage == Storage::kSparse && stride_ > 0),
+      layout_(std::move(layout)) {
+  page_bits_ = PageBits(stride_, packed_);
+}
 
 std::size_t SideTable::BytesApart(const SideTable& other) const {
-  return present_.BytesApart(other.present_) + places_.BytesApart(other.places_) +
-         owners_.BytesApart(other.owners_) + internal::BytesApart(pages_, other.pages_);
+  return internal::BytesApart(blocks_, other.blocks_) + owners_.BytesApart(other.owners_) +
+         internal::BytesApart(pages_, other.pages_);
+}
+
+std::uint64_t SideTable::BitsFrom(std::uint32_t first) const {
+  const auto word = [&](std::uint32_t index) {
+    const Block* block = BlockOf(index);
+    return block == nullptr ? 0 : block->present[index % kBlockSlots / 64];
+  };
+  const std::uint32_t shift = first % 64;
+  return shift == 0 ? word(first) : word(first) >> shift | word(first + 64) << (64 - shift);
 }
 
 std::uint64_t SideTable::HasEach(std::span<const std::uint32_t> indices) const {
+  if (CountConsecutive(indices) == indices.size()) return BitsFrom(indices[0]);
   std::uint64_t bits = 0;
-  std::uint32_t cached = -1;
-  std::uint64_t word = 0;
-  for (std::size_t i = 0; i < indices.size(); ++i) {
-    if (indices[i] / 64 != cached) word = present_[cached = indices[i] / 64];
-    bits |= (word >> indices[i] % 64 & 1) << i;
-  }
+  for (std::size_t i = 0; i < indices.size(); ++i) bits |= std::uint64_t{Has(indices[i])} << i;
   return bits;
 }
 
-void SideTable::Insert(std::uint32_t index, std::byte* value, EditLog& log) {
-  if (stride_ > 0) {
-    std::byte* cell = WritableCell(packed_ ? size_ : index, nullptr);
-    // So that an undo lets go of what the value owns.
-    if (layout_->lifecycle != nullptr) log.Vacate(layout_, cell);
-    MoveAssign(*layout_, cell, value);
+std::size_t SideTable::RunLength(std::span<const std::uint32_t> indices) const {
+  const bool first_has = Has(indices[0]);
+  if (!first_has || stride_ == 0) {
+    std::size_t length = 1;
+    while (length < indices.size() && Has(indices[length]) == first_has) ++length;
+    return length;
   }
+  const std::uint32_t place = packed_ ? WordOf(indices[0]) - 1 : indices[0];
+  const std::uint32_t page_rows = 1U << page_bits_;
+  indices = indices.first(std::min<std::size_t>(indices.size(), page_rows - place % page_rows));
   if (packed_) {
-    log.Set(places_.Writable(index), size_);
-    log.Set(owners_.Writable(size_), index);
+    const std::span<const std::uint32_t> owners = owners_.RestOfPage(place);
+    return CountMatching(
+        indices.first(std::min({indices.size(), owners.size(), std::size_t{size_ - place}})),
+        [first = owners.data()](std::size_t i) { return first[i]; });
   }
-  Flip(index, log);
-  log.Set(size_, size_ + 1);
-}
-
-void SideTable::Erase(std::uint32_t index, EditLog& log) {
-  const std::uint32_t place = PlaceOf(index);
-  const std::uint32_t last = size_ - 1;
-  if (stride_ > 0) log.Vacate(layout_, WritableCell(place, nullptr));
-  if (packed_) {
-    if (place != last) {
-      log.Move(*layout_, Cell(place), WritableCell(last, nullptr));
-      log.Set(places_.Writable(owners_[last]), place);
-      log.Set(owners_.Writable(place), owners_[last]);
-    }
-    log.Set(places_.Writable(index), 0);
-    log.Set(owners_.Writable(last), 0);
+  const std::size_t consecutive = CountConsecutive(indices);
+  std::size_t length = 1;
+  while (length < consecutive) {
+    const int held = std::countr_one(BitsFrom(place + static_cast<std::uint32_t>(length)));
+    length += held;
+    if (held < 64) break;
   }
-  Flip(index, log);
-  log.Set(size_, last);
+  return std::min(length, consecutive);
 }
 
-std::byte* SideTable::Writable(std::uint32_t index, PageObserver* observer) {
-  return stride_ == 0 ? TagAddress() : WritableCell(PlaceOf(index), observer);
+void SideTable::RenewBlock(std::size_t at) {
+  if (at >= blocks_.size()) blocks_.resize(at + 1);
+  Page fresh =
+      Page::ForBytes(stride_ == 0 ? sizeof(Block::present) : sizeof(Block), alignof(Block));
+  if (blocks_[at]) {
+    std::memcpy(fresh.data(), blocks_[at].data(), fresh.bytes());
+  } else {
+    std::memset(fresh.data(), 0, fresh.bytes());
+  }
+  blocks_[at] = std::move(fresh);
 }
 
-void SideTable::Flip(std::uint32_t index, EditLog& log) {
-  std::uint64_t& word = present_.Writable(index / 64);
-  log.Set(word, word ^ BitOf(index));
-}
-
-std::byte* SideTable::WritableCell(std::uint32_t place, PageObserver* observer) {
+void SideTable::RenewPage(std::size_t at, PageObserver* observer) {
   const std::size_t rows = std::size_t{1} << page_bits_;
-  if (place >> page_bits_ >= pages_.size()) pages_.resize((place >> page_bits_) + 1);
-  Page& page = pages_[place >> page_bits_];
-  if (!page) {
-    Page fresh = Page::ForRows(layout_, rows);
-    fresh.FillIn(*layout_, 0, Page::Blank(layout_).data(), rows);
-    page = std::move(fresh);
-  } else if (!page.unique()) {
-    Page copy = page.Clone(layout_, rows, rows);
-    if (observer != nullptr) observer->OnPageCopied(page);
-    page = std::move(copy);
-  }
-  return Cell(place);
+  if (at >= pages_.size()) pages_.resize(at + 1);
+  Page& page = pages_[at];
+  Page fresh = page ? page.Clone(layout_, rows, rows) : Page::ForRows(layout_, rows);
+  if (!page) fresh.FillIn(*layout_, 0, Page::Blank(layout_).data(), rows);
+  if (page && observer != nullptr) observer->OnPageCopied(page);
+  page = std::move(fresh);
 }
 
 void SideTable::Shrink() {
-  std::vector<Page> used(pages_.size());
-  if (stride_ > 0) {
-    ForEach([&](std::uint32_t index) {
-      const std::uint32_t page = PlaceOf(index) >> page_bits_;
-      if (!used[page]) used[page] = pages_[page];
-    });
+  std::vector<Page> blocks(blocks_.size());
+  std::vector<Page> pages(pages_.size());
+  ForEach([&](std::uint32_t index) {
+    if (!blocks[index / kBlockSlots]) blocks[index / kBlockSlots] = blocks_[index / kBlockSlots];
+    if (stride_ == 0) return;
+    const std::uint32_t page = (packed_ ? WordOf(index) - 1 : index) >> page_bits_;
+    if (!pages[page]) pages[page] = pages_[page];
+  });
+  for (std::vector<Page>* used : {&blocks, &pages}) {
+    while (!used->empty() && !used->back()) used->pop_back();
   }
-  while (!used.empty() && !used.back()) used.pop_back();
-  pages_ = std::move(used);
-  present_.Shrink();
-  places_.Shrink();
-  owners_.Shrink();
+  blocks_ = std::move(blocks);
+  pages_ = std::move(pages);
+  owners_.Truncate(size_);
 }
 
 }  // namespace orrery::internal

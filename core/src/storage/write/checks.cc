@@ -1,4 +1,4 @@
-#include "storage/checks.h"
+#include "storage/write/checks.h"
 
 #include "orrery/internal/text.h"
 
@@ -28,10 +28,10 @@ void ExpectNotBuiltIn(const ComponentType& type) {
        "else changes it");
 }
 
-const ComponentType* CheckSpawn(const Catalog& catalog, std::span<const Incoming> values) {
+const ComponentType* CheckSpawn(const Catalog& catalog, std::span<const ComponentId> added) {
   const ComponentType* kind = nullptr;
-  for (const Incoming& value : values) {
-    const ComponentType& type = catalog[value.component];
+  for (const ComponentId id : added) {
+    const ComponentType& type = catalog[id];
     ExpectWritable(type);
     if (!type.is_kind()) continue;
     if (kind != nullptr) {
@@ -41,15 +41,14 @@ const ComponentType* CheckSpawn(const Catalog& catalog, std::span<const Incoming
     kind = &type;
   }
   if (kind == nullptr) return nullptr;
-  for (const Incoming& value : values) {
-    const ComponentType& type = catalog[value.component];
+  for (const ComponentId id : added) {
+    const ComponentType& type = catalog[id];
     if (&type != kind && kind->MemberFor(type) == nullptr)
       RefuseOutsider(*kind, type, "a new " + kind->name());
   }
   for (const ComponentType::Member& member : kind->members) {
-    const auto gives = [&](const Incoming& value) { return value.component == member.id; };
     if (member.presence == Presence::kRequired &&
-        std::none_of(values.begin(), values.end(), gives)) {
+        !std::binary_search(added.begin(), added.end(), member.id)) {
       Fail(Reason::kKindMismatch, "the kind ", kind->name(), " requires ",
            catalog[member.id].name(), ", which this spawn leaves out");
     }
@@ -57,8 +56,25 @@ const ComponentType* CheckSpawn(const Catalog& catalog, std::span<const Incoming
   return kind;
 }
 
+void CheckExchange(const State& state, Entity entity, RowAddress at,
+                   std::span<const ComponentId> removed, std::span<const ComponentId> added) {
+  const Catalog& catalog = *state.catalog;
+  for (const ComponentId id : removed) {
+    if (state.ValueAt(at, id) == nullptr) Throw(state.Lacks(entity, catalog[id].name()));
+  }
+  for (const ComponentId id : added) {
+    if (state.ValueAt(at, id) == nullptr) continue;
+    const std::string& name = catalog[id].name();
+    if (std::binary_search(removed.begin(), removed.end(), id)) {
+      Fail(Reason::kInvalidRequest, name, " is both removed and added; use Set to overwrite it");
+    }
+    Fail(Reason::kAlreadyExists, "entity ", state.Describe(entity), " already has ", name,
+         "; use Set to overwrite it");
+  }
+}
+
 void CheckKind(const State& state, Entity entity, RowAddress at,
-               std::span<const ComponentId> removed, std::span<const Incoming> added) {
+               std::span<const ComponentId> removed, std::span<const ComponentId> added) {
   const Catalog& catalog = *state.catalog;
   const ComponentId kind = state[at.archetype].kind;
   const auto check = [&](const ComponentType& type, bool adds) {
@@ -77,7 +93,7 @@ void CheckKind(const State& state, Entity entity, RowAddress at,
     }
   };
   for (const ComponentId id : removed) check(catalog[id], false);
-  for (const Incoming& value : added) check(catalog[value.component], true);
+  for (const ComponentId id : added) check(catalog[id], true);
 }
 
 void CheckRefs(const State& state, const ComponentType& type, const std::byte* value,

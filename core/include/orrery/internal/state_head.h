@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "orrery/internal/entity_index.h"
+#include "orrery/internal/semantics.h"
+
+namespace orrery::internal {
+
+// When something was written: in which revision, and if that is a tick, by its n-th system. 0 is
+// never.
+using Stamp = std::uint64_t;
+
+// How far a world has come.
+struct Progress {
+  std::uint64_t revision = 0;
+  std::uint64_t seed = 0;
+  std::uint64_t statements = 0;  // That wrote. With the seed, this is the random stream.
+  std::uint64_t tick = 0;
+  std::optional<double> dt;  // Of the tick that is running, or else of the last.
+  std::uint64_t systems_added = 0;
+
+  // While a system runs: which of the tick's it is, from 1, and when it last ran.
+  std::uint32_t phase = 0;
+  Stamp last_run = 0;
+
+  Semantics semantics = Semantics::kCurrent;  // Older only while a log is replayed.
+
+  // The writes of a tick's systems share the tick's revision.
+  void CountCommit() { revision += phase == 0 ? 1 : 0; }
+};
+
+// A page that was found to be writable stays so for the rest of the epoch, so a write compares one
+// number instead of looking at each page's header. An epoch ends when the state is copied, and
+// whenever else a write must take a closer look. No epoch is 0.
+class OwnershipEpoch {
+ public:
+  OwnershipEpoch() = default;
+  OwnershipEpoch(const OwnershipEpoch& other) noexcept : number_(++other.number_) {}
+  OwnershipEpoch& operator=(const OwnershipEpoch& other) noexcept {
+    number_ = std::max(number(), ++other.number_) + 1;
+    return *this;
+  }
+
+  std::uint64_t number() const { return number_.load(std::memory_order_relaxed); }
+  void End() const { number_.fetch_add(1, std::memory_order_relaxed); }
+
+ private:
+  mutable std::atomic<std::uint64_t> number_ = 1;
+};
+
+// The part of a world's State that the inline calls use.
+struct StateHead {
+  Progress progress;
+  EntityIndex entities;
+  OwnershipEpoch epoch;
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,21 @@
+#pragma once
+
+// Moves all the entities of an archetype at once, at a cost by the page if their new archetype is
+// empty. They end in the rows that moving them one by one, from the first, would have given them.
+
+#include <span>
+#include <vector>
+
+#include "storage/write/transaction.h"
+
+namespace orrery::internal {
+
+// Whether that pays, and the write involves nothing but rows.
+bool CanMigrate(const Transaction& transaction, ArchetypeId from, Routes::Ids removed,
+                Routes::Ids added);
+
+// A column of `added` has a page of values for each of the archetype's.
+void Migrate(Transaction& transaction, ArchetypeId from, Routes::Ids removed,
+             std::vector<PagedColumn> added);
+
+}  // namespace orrery::internal

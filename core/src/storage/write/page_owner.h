@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "orrery/internal/page_directory.h"
+#include "storage/page_observer.h"
+#include "storage/state.h"
+#include "storage/write/undo_log.h"
+
+namespace orrery::internal {
+
+// Gets, copies and gives back a state's pages, and keeps the directory in step. To own a page is to
+// make it writable, by copying it if a view shares it. That changes no value, so it needs no undo.
+class PageOwner {
+ public:
+  PageOwner(State& state, UndoLog& undo) : state_(state), undo_(undo) {}
+
+  PageDirectory& directory() { return directory_; }
+  const PageObserver* observer() const { return observer_; }
+  void set_observer(PageObserver* observer) { observer_ = observer; }
+
+  // Owns the archetype, and each column's page in the chunk.
+  Archetype& OwnChunk(ArchetypeId id, std::uint32_t chunk) {
+    if (state_.chunks[chunk].owned_in != state_.epoch.number()) [[unlikely]] {
+      OwnEachPage(chunk);
+    }
+    return state_.archetypes[id].Owned();
+  }
+
+  // The same for the chunk of the row after the last, for which it makes room. It may take a
+  // snapshot.
+  Archetype& OwnEnd(ArchetypeId id) {
+    if (state_[id].size == state_[id].capacity) [[unlikely]] {
+      Grow(id);
+    }
+    return OwnChunk(id, state_[id].chunks[state_[id].size >> kPageRowBits]);
+  }
+
+  // One column's page. Null for a tag.
+  std::byte* OwnPage(ArchetypeId id, ComponentId component, std::uint32_t page);
+  // One value that the entity has, in any storage.
+  std::byte* OwnValue(RowAddress at, ComponentId component);
+
+  SideStorage& OwnSide(ComponentId id) {
+    Cow<SideStorage>& side = *state_.side_storage[static_cast<std::size_t>(id)];
+    if (!side.unique()) [[unlikely]] {
+      CopySide(id);
+    }
+    return side.Owned();
+  }
+
+  // The rest take an archetype that is owned.
+
+  // Returns the old page.
+  Page SwapPage(const Archetype& archetype, PagedColumn& column, std::uint32_t page,
+                Page fresh) noexcept;
+  void ReleaseLastChunk(Archetype& archetype) noexcept;
+  // One empty chunk stays, or an entity that comes and goes at the edge would allocate each time.
+  void ReleaseSpareChunks(Archetype& archetype) noexcept;
+
+ private:
+  void OwnEachPage(std::uint32_t chunk);
+  void Own(Archetype& archetype, PagedColumn& column, std::uint32_t page);
+  void CopySide(ComponentId id);
+  void Grow(ArchetypeId id);
+
+  State& state_;
+  UndoLog& undo_;
+  PageObserver* observer_ = nullptr;
+  PageDirectory directory_;
+};
+
+}  // namespace orrery::internal

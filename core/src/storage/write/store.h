@@ -1,0 +1,39 @@
+#pragma once
+
+#include <utility>
+
+#include "storage/state.h"
+#include "storage/write/cascade.h"
+#include "storage/write/event_recorder.h"
+#include "storage/write/page_owner.h"
+#include "storage/write/routes.h"
+#include "storage/write/tables.h"
+#include "storage/write/undo_log.h"
+
+namespace orrery::internal {
+
+// A State, and the parts that a Transaction changes it with.
+struct Store {
+  explicit Store(State initial) : state(std::move(initial)) {}
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+
+  // The stamp of a write of the open transaction.
+  Stamp Now() const { return StampOf(undo.start().progress.revision + 1, state.progress.phase); }
+
+  // Forgets what was worked out from types and from the numbers of archetypes.
+  void ForgetRoutes() noexcept {
+    routes.Clear();
+    events.Forget();
+  }
+
+  State state;
+  UndoLog undo{state};
+  EventRecorder events{state};
+  Routes routes{state, undo, events};
+  PageOwner pages{state, undo};
+  Tables tables{state, pages, undo};
+  Cascade cascade;
+};
+
+}  // namespace orrery::internal

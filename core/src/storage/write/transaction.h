@@ -1,0 +1,185 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <tuple>
+
+#include "orrery/internal/memory.h"
+#include "storage/side/side_table_writes.h"
+#include "storage/write/store.h"
+
+namespace orrery::internal {
+
+// The one way to write to a world. Its destructor undoes what was not committed. Transactions don't
+// nest.
+//
+// A write that adds or removes components follows a Route, which lists its steps: the row, the side
+// tables, the hooks of its types, and its event. Each step is atomic by itself, so a transaction of
+// one step keeps no records. The templates on `kBare` are compiled twice: once in full, and once
+// for such a step on plain bytes, where only a few copies are left.
+class Transaction {
+ public:
+  enum Scope { kOneWrite, kManyWrites };
+
+  Transaction(Store& store, Scope scope) : store_(store) {
+    if (scope == kManyWrites) store.undo.StartRecording();
+  }
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction() {
+    if (store_.undo.open()) Rollback();
+  }
+
+  // Fails as ExpectNothingDangles does. The caller counts the revision.
+  void Commit() {
+    if (store_.undo.open()) Settle();
+  }
+
+  const State& state() const { return store_.state; }
+  Store& store() const { return store_; }
+  Routes& routes() const { return store_.routes; }
+  Progress& progress() const {
+    store_.undo.Open();
+    return store_.state.progress;
+  }
+
+  // Entities. These move from their values, except for SpawnMany, which copies from arrays and
+  // needs a transaction of many writes. A spawn leaves the route's initializers to its caller.
+
+  Entity Spawn(const Route& route, Values values) {
+    if (IsBare(route)) return store_.tables.Append<true>(route, values);
+    Entity entity;
+    SpawnInFull(route, values, {&entity, 1}, true);
+    return entity;
+  }
+  void SpawnMany(const Route& route, Values values, std::span<Entity> spawned) {
+    SpawnInFull(route, values, spawned, false);
+  }
+
+  // An exchange. The route must begin at the entity's archetype.
+  [[gnu::always_inline]] void Follow(Entity entity, Location location, const Route& route,
+                                     Values values) {
+    IsBare(route) ? ExchangeSteps<true>(entity, location, route, values)
+                  : ExchangeInFull(entity, location, route, values);
+  }
+  void Exchange(Entity entity, Routes::Ids removed, Routes::Ids added, Values values);
+
+  [[gnu::always_inline]] void Destroy(Entity entity) {
+    const Location location = Locate(entity);
+    const ArchetypeId id = state().AddressOf(location).archetype;
+    const UseMemoryReserve reserve;
+    if (state()[id].has_finalizer || state().attachments.any(entity.index()) ||
+        store_.events.WantsDestroy(id)) {
+      store_.cascade.Destroy(*this, entity);
+    } else if (state()[id].plain_bytes && !store_.undo.recording()) {
+      store_.tables.Erase<true>(entity, location);
+    } else {
+      EraseInFull(entity, location);
+    }
+  }
+
+  // The entity must have the component.
+  void Overwrite(Entity entity, RowAddress at, const ComponentType& type, std::byte* value);
+
+  // Overwrites the values of `written`, which are all in that page, by replacing it with one that
+  // has the same rows and capacity. They may be left out unless the type is Observed.
+  void ReplacePage(ArchetypeId archetype, const ComponentType& type, std::uint32_t page, Page fresh,
+                   std::span<const Entity> written);
+
+  // Whether a hook or a listener must be told of each value of the type that is overwritten.
+  bool Observed(const ComponentType& type) const;
+
+  // It copies the value.
+  void SetResource(const ComponentType& resource, const std::byte* value);
+
+  // An empty name takes the entity's name away.
+  void SetName(Entity entity, std::string_view name);
+
+  // Notes that the system at this place runs now.
+  void NoteRun(std::uint64_t place);
+
+  // Fails with kEntityNotFound.
+  Location Locate(Entity entity) const {
+    const Location location = state().entities.Find(entity);
+    if (!location) [[unlikely]] {
+      RefuseDead(entity);
+    }
+    return location;
+  }
+
+  // Says that about so many writes follow, so that the cheaper way to undo them can be chosen.
+  void ExpectWrites(std::size_t count) { store_.undo.ExpectWrites(count); }
+
+  // Fails with kInUse if a RESTRICT ref still has a target that this transaction destroyed.
+  void ExpectNothingDangles() { store_.cascade.ExpectNothingDangles(state()); }
+  bool commit_may_fail() const { return store_.cascade.may_dangle(); }
+
+  // Says that a write has begun that can't be undone, so the transaction must commit.
+  void NoteWriteInPlace() { must_commit_ = true; }
+  // The last chance to stop a transaction of many writes: fails if its deadline has passed.
+  void CheckInterruptBeforeCommit() const {
+    if (!must_commit_) CheckInterrupt();
+  }
+
+  // Has the commit hand spare memory back to the system.
+  void ReturnMemoryAtCommit() { returns_memory_ = true; }
+
+  // Takes back the isotopes that were added since the catalog had so many ids. None has been used.
+  void ForgetIsotopes(std::size_t size) noexcept;
+
+  // Before a value of the type is moved: if that may throw, only a snapshot can undo it.
+  void GuardMoves(const ComponentType& type);
+
+ private:
+  bool IsBare(const Route& route) const { return route.bare && !store_.undo.recording(); }
+
+  template <bool kBare>
+  void ExchangeSteps(Entity entity, Location location, const Route& route, Values values);
+  void BeginExchange(Entity entity, const Route& route, Values values);
+  void FinishExchange(Entity entity, const Route& route);
+
+  void SpawnInFull(const Route& route, Values given, std::span<Entity> spawned, bool may_move);
+  void ExchangeInFull(Entity entity, Location location, const Route& route, Values values);
+  void EraseInFull(Entity entity, Location location);
+  [[noreturn]] void RefuseDead(Entity entity) const;
+  [[noreturn]] void RefuseExchange(Entity entity, const Route& route) const;
+
+  void Settle();
+  void Rollback() noexcept;
+
+  Store& store_;
+  bool must_commit_ = false;
+  bool returns_memory_ = false;
+};
+
+template <bool kBare>
+[[gnu::always_inline]] inline void Transaction::ExchangeSteps(Entity entity, Location location,
+                                                              const Route& route, Values values) {
+  Store& store = store_;
+  const std::uint32_t index = entity.index();
+  const auto has = [&](Route::Part part) {
+    return store.state.SideStorageOf(part.type->id).values->Has(index);
+  };
+  for (const Route::Part part : route.side_removed) {
+    if (!has(part)) RefuseExchange(entity, route);
+  }
+  for (const Route::Part part : route.side_added) {
+    if (has(part)) RefuseExchange(entity, route);
+  }
+  if constexpr (!kBare) BeginExchange(entity, route, values);
+
+  NoUndo no_undo;
+  auto& log = std::get < kBare ? 0 : 1 > (std::tie(no_undo, store.undo));
+  for (const Route::Part part : route.side_removed)
+    store.pages.OwnSide(part.type->id).values->Erase(index, log);
+  for (const Route::Part part : route.side_added) {
+    store.state.attachments.Add(index, part.type->id);
+    store.pages.OwnSide(part.type->id).values->Insert(entity, values[part.value], log);
+  }
+  if (route.moves) store.tables.Move<kBare>(entity, location, route, values);
+  if constexpr (!kBare) FinishExchange(entity, route);
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "storage/catalog.h"
+#include "storage/state.h"
+
+namespace orrery::internal {
+
+struct Store;
+
+// What a type needs beyond a place for its values. A write runs the hooks of the types that it
+// touches, and no others. A hook has no state: it keeps what it needs in the type's SideStorage,
+// and writes there through the store's undo log.
+class TypeHook {
+ public:
+  struct Context {
+    Store& store;
+    const ComponentType& type;
+  };
+
+  // Fails if the value may not be stored. `old` is the one that it would replace, or null.
+  virtual void Check(Context /*context*/, const std::byte* /*value*/,
+                     const std::byte* /*old*/) const {}
+
+  // After the entity gained the value.
+  virtual void OnInsert(Context context, Entity entity, const std::byte* value) const = 0;
+  // The others come before the write.
+  virtual void OnErase(Context context, Entity entity, const std::byte* value) const = 0;
+  virtual void OnOverwrite(Context context, Entity entity, const std::byte* old,
+                           const std::byte* fresh) const = 0;
+  // `written` are the entities whose values in the fresh page are new.
+  virtual void OnPageReplaced(Context context, std::span<const Entity> written,
+                              const std::byte* old, const std::byte* fresh) const;
+  // Instead of OnErase, for any entity that the type is attached to. `value` is null if it has
+  // none.
+  virtual void OnDestroy(Context context, Entity entity, const std::byte* value) const = 0;
+
+ protected:
+  ~TypeHook() = default;
+};
+
+// Checks refs, and keeps the lists of their holders.
+const TypeHook& RefHook();
+// Keeps the change marks of a tracked type.
+const TypeHook& ChangeMarkHook();
+
+inline bool HasHooks(const ComponentType& type) {
+  return !type.references.empty() || type.options().tracked;
+}
+
+template <class F>
+void ForEachHook(const ComponentType& type, F visit) {
+  if (!type.references.empty()) visit(RefHook());
+  if (type.options().tracked) visit(ChangeMarkHook());
+}
+
+}  // namespace orrery::internal

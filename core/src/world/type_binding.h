@@ -1,0 +1,41 @@
+#pragma once
+
+// From what a write or a read calls a type to the world's type, which is created or bound to its
+// C++ struct first if need be.
+
+#include <span>
+
+#include "orrery/internal/component_key.h"
+#include "storage/write/transaction.h"
+
+namespace orrery::internal {
+
+// Whether each of the C++ types is either unknown to the world or bound.
+bool AllBound(const State& state, std::span<const Layout* const> types, TypeRole role);
+
+// Makes that so. A binding changes no value, so it is not a revision.
+void BindAll(Store& store, std::span<const Layout* const> types, TypeRole role);
+
+// Finds the types of one transaction's writes.
+class TypeBinder {
+ public:
+  // `may_create` is false while the world is being iterated.
+  TypeBinder(Transaction& transaction, bool may_create)
+      : transaction_(transaction), may_create_(may_create) {}
+
+  const ComponentType& ToWrite(const Layout& cpp, TypeRole role = TypeRole::kComponent);
+
+  // The same for any key, and for an isotope. `declaration` may be null.
+  const ComponentType& ToWrite(const ComponentKey& key, const Schema* declaration, TypeRole role);
+
+  // Adds the type of `cpp`, and first those of its members.
+  const ComponentType& Create(const Layout& cpp, TypeRole role);
+
+ private:
+  const Catalog& catalog() const { return *transaction_.state().catalog; }
+
+  Transaction& transaction_;
+  bool may_create_;
+};
+
+}  // namespace orrery::internal
