@@ -165,7 +165,7 @@ NodePtr Binder::Distance(const ast::Expr& call, Scope& scope) {
     };
     NodePtr gap = typing_.Arithmetic(kernels::Subtract, place(args[0]), place(args[1]), span);
     if (args.size() == 3) {
-      const Value& period = args[2]->constant;
+      const Value period = typing_.Pinned(args[2])->constant;
       const bool sound =
           !period.is_null() && period.As<double>() > 0 && std::isfinite(period.As<double>());
       gap = typing_.Apply(kernels::ShorterWay, gap->lane, {gap, args[2]}, span, !sound);

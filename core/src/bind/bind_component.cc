@@ -26,7 +26,8 @@ const ComponentType& Binder::TypeNamed(const ast::Name& name, TypeRole role) {
     return *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, role); });
   }
   const ComponentType& family = FamilyNamed(name);
-  return IsotopeOf(family, Settled(*name.isotope, "here, a discriminant"), name.isotope->span);
+  return IsotopeOf(family, Settle(RowFree(*name.isotope, "here, a discriminant")).value(),
+                   name.isotope->span);
 }
 
 const ComponentType& Binder::FamilyNamed(const ast::Name& name) const {
@@ -63,15 +64,33 @@ std::optional<Value> Binder::Settle(const NodePtr& node) {
   if (node->op == Op::kConstant) return node->constant;
   if (!node->uniform || HasSubquery(*node)) return std::nullopt;
   if (purpose_ == Purpose::kTrial) return --made_up_;
-  const Environment environment{state_, source_, 1, 0};
-  return Evaluator(environment).EvaluateOnce(*node);
+  return inputs_.Pin(node);
 }
 
-Value Binder::Settled(const ast::Expr& expr, const char* what) {
+NodePtr Binder::RowFree(const ast::Expr& expr, const char* what) {
   Scope scope;
-  const std::optional<Value> value = Settle(typing_.Integer(Scalar(expr, scope)));
-  if (value.has_value()) return *value;
+  NodePtr node = typing_.Integer(Scalar(expr, scope));
+  if (node->uniform && !HasSubquery(*node)) return node;
   Reject(expr.span, what, " is worked out once, from constants, parameters and resources");
+}
+
+// The input that has the time after which a call of changed() or the like counts.
+std::uint32_t Binder::SinceSlot(const ast::Expr& call, const ComponentType& type) {
+  Input since{Input::Kind::kSince};
+  std::optional<std::uint64_t> revision;
+  if (call.args.size() > 1) {
+    since.revision = RowFree(*call.args[1], "a revision");
+    const Value given =
+        purpose_ == Purpose::kTrial ? *Settle(since.revision) : inputs_.Evaluate(*since.revision);
+    revision = source_.At(call.args[1]->span, [&] {
+      return ConvertValue({ScalarType::kU64}, given, "a revision").As<std::uint64_t>();
+    });
+  }
+  if (in_initializer_ && !revision.has_value())
+    Reject(call.span, "in an initializer, ", call.name.text, "() needs a revision");
+  if (purpose_ == Purpose::kTrial) revision = 0;
+  const Stamp stamp = source_.At(call.span, [&] { return SinceFor(state_, type, revision); });
+  return inputs_.Add(std::move(since), stamp);
 }
 
 const ComponentType& Binder::Aim(const ast::Expr& path, const NodePtr& through, Scope& scope,
@@ -122,19 +141,8 @@ NodePtr Binder::TestHere(const ast::Expr& call, FilterOp op, Scope& scope) {
       path.args.empty() ? nullptr : typing_.Expect(Scalar(*path.args[0], scope), Lane::kEntity);
   const ComponentType& type = Aim(path, through, scope, node);
   if (op != FilterOp::kHas) {
-    std::optional<std::uint64_t> revision;
-    if (call.args.size() > 1) {
-      const Value given = Settled(*call.args[1], "a revision");
-      revision = source_.At(call.args[1]->span, [&] {
-        return ConvertValue({ScalarType::kU64}, given, "a revision").As<std::uint64_t>();
-      });
-    }
-    if (in_initializer_ && !revision.has_value())
-      Reject(call.span, "in an initializer, ", name, "() needs a revision");
-    if (purpose_ == Purpose::kTrial) revision = 0;
-    const ComponentType& one = node.keyed ? IsotopeOf(type, 0, path.span) : type;
     node.number = static_cast<std::uint32_t>(op);
-    node.constant = source_.At(call.span, [&] { return SinceFor(state_, one, revision); });
+    node.column = SinceSlot(call, node.keyed ? IsotopeOf(type, 0, path.span) : type);
   }
   if (UnlessStandIn(type) == nullptr) return typing_.Constant(false, call.span);
   return typing_.Finish(std::move(node));

@@ -83,39 +83,52 @@ NodePtr Binder::Condition(const ast::Expr& expr, Scope& scope) {
   return typing_.Expect(Scalar(expr, scope), Lane::kBool);
 }
 
-Operand Binder::FromValue(const Value& value, Span span, bool weak) {
+Operand Binder::FromValue(const Value& value, Span span, const std::string* parameter) {
   const auto* elements = value.If<Value::Array>();
-  if (elements == nullptr) {
-    if (const auto* text = value.If<std::string>()) {
+  if (elements != nullptr && elements->empty()) Reject(span, "an array can't be empty");
+  const auto length = static_cast<std::uint32_t>(elements == nullptr ? 0 : elements->size());
+  Operand operand;
+  if (elements != nullptr) operand.parts = {{"", length}};
+  for (std::uint32_t i = 0; i < std::max(1U, length); ++i) {
+    const Value& one = elements == nullptr ? value : (*elements)[i];
+    if (one.If<Value::Array>() != nullptr) Reject(span, "an array can't hold arrays");
+    if (const auto* text = one.If<std::string>())
       source_.At(span, [&] { CheckText(ScalarType::kString, *text, "this"); });
-    }
-    return Operand::Scalar(typing_.Constant(value, span, weak));
+    operand.nodes.push_back(
+        parameter == nullptr
+            ? typing_.Constant(one, span)
+            : typing_.Slot({Input::Kind::kParameter, *parameter, i, length}, one, span, true));
   }
-  if (elements->empty()) Reject(span, "an array can't be empty");
-  Operand array{.nodes = {}, .parts = {{"", static_cast<std::uint32_t>(elements->size())}}};
-  for (const Value& element : *elements) {
-    if (element.If<Value::Array>() != nullptr) Reject(span, "an array can't hold arrays");
-    array.nodes.push_back(FromValue(element, span, weak).nodes.front());
-  }
-  return array;
+  return operand;
 }
 
-Operand Binder::Literal(const ast::Expr& expr) {
+Operand Binder::Parameter(const ast::Expr& expr) {
   const std::string& name = expr.name.text;
-  if (expr.kind == Kind::kParameter) {
-    const auto found = parameters_.find(name);
-    if (found != parameters_.end()) return FromValue(found->second, expr.span, true);
+  const auto found = parameters_.find(name);
+  if (found == parameters_.end()) {
     std::vector<std::string_view> names;
     for (const auto& parameter : parameters_) names.push_back(parameter.first);
     Reject(expr.span, "no value was given for $", Excerpt(name), Suggest(name, names));
   }
+  if (fixed_parameters_) return FromValue(found->second, expr.span);
+  // A long array is a list, whose length seldom repeats.
+  constexpr std::size_t kMostSlots = 16;
+  const auto* elements = found->second.If<Value::Array>();
+  const bool list = elements != nullptr && elements->size() > kMostSlots;
+  if (list) inputs_.ForbidReuse();
+  return FromValue(found->second, expr.span, list ? nullptr : &name);
+}
+
+Operand Binder::Literal(const ast::Expr& expr) {
+  const std::string& name = expr.name.text;
+  if (expr.kind == Kind::kParameter) return Parameter(expr);
   if (expr.kind == Kind::kEntityName) {
     const Entity entity = purpose_ == Purpose::kTrial ? Entity(0, 1) : state_.names.Find(name);
     if (!entity)
       source_.Fail(expr.span, Reason::kEntityNotFound, "no entity named ", Excerpt(name));
-    return FromValue(entity, expr.span, true);
+    return Operand::Scalar(typing_.Slot({Input::Kind::kEntityName, name}, entity, expr.span, true));
   }
-  Operand operand = FromValue(expr.value, expr.span, true);
+  Operand operand = FromValue(expr.value, expr.span);
   if (expr.value.If<double>() != nullptr) {
     // Read straight from the digits, since rounding twice can be off by a bit.
     Node node = *operand.nodes.front();
@@ -259,7 +272,10 @@ NodePtr Binder::In(const ast::Expr& expr, Scope& scope) {
       continue;
     }
     const auto given = parameters_.find(item.name.text);
-    if (given != parameters_.end() && given->second == Value::Array()) continue;
+    if (given != parameters_.end() && given->second == Value::Array()) {
+      if (!fixed_parameters_) inputs_.ForbidReuse();
+      continue;
+    }
     const Operand elements = Bind(item, scope);
     items.insert(items.end(), elements.nodes.begin(), elements.nodes.end());
   }
@@ -268,7 +284,8 @@ NodePtr Binder::In(const ast::Expr& expr, Scope& scope) {
   // Past a few constants, looking the value up beats comparing it with each.
   constexpr std::size_t kWorthASet = 12;
   Column constants{.name = "", .type = {ScalarOf(value->lane)}};
-  const auto add_constant = [&](const NodePtr& item) {
+  const auto add_constant = [&](const NodePtr& given) {
+    const NodePtr item = typing_.Pinned(given);
     if (item->op != Op::kConstant || typing_.ComparedAs(value, item, expr.span) != value->lane) {
       return false;
     }
@@ -298,7 +315,7 @@ Operand Binder::Case(const ast::Expr& expr, Scope& scope) {
     values.push_back(Bind(*expr.args[i + 1], scope));
   }
   values.push_back(expr.args.back() != nullptr ? Bind(*expr.args.back(), scope)
-                                               : FromValue(Value(), expr.span, true));
+                                               : FromValue(Value(), expr.span));
   return ForEachElement(values, source_, expr.span, [&](Nodes branches) {
     return typing_.Case(conditions, std::move(branches), expr.span);
   });

@@ -54,12 +54,13 @@ std::optional<Operand> Binder::BuiltIn(const ast::Expr& path, Scope& scope,
   }
   if (through != nullptr) return std::nullopt;
   const Progress& progress = state_.progress;
-  if (is("tick")) return named(typing_.Constant(progress.tick, path.span, false), "tick");
+  if (is("tick"))
+    return named(typing_.Slot({Input::Kind::kTick}, progress.tick, path.span, false), "tick");
   if (is("dt")) {
     if (!progress.dt.has_value() && purpose_ == Purpose::kRun) {
       Reject(path.span, "dt has no value until the world's first tick");
     }
-    return named(typing_.Constant(progress.dt.value_or(0), path.span), "dt");
+    return named(typing_.Slot({Input::Kind::kDt}, progress.dt.value_or(0), path.span, true), "dt");
   }
   if (!is("index")) return std::nullopt;
   if (!scope.has_index)
@@ -106,11 +107,10 @@ Operand Binder::PathHere(const ast::Expr& path, Scope& scope) {
   if (roundabout) operand.name = source_.Text(path.span);
   if (!type.resource) return operand;
   for (NodePtr& field : operand.nodes) {
-    const std::byte* value = state_.resources.at(type.id).data() + field->offset;
-    Node constant = *typing_.Constant(LoadValue({field->scalar}, value), path.span, false);
-    constant.lane = field->lane;
-    constant.scalar = field->scalar;
-    field = typing_.Finish(std::move(constant));
+    Node element = *field;
+    element.op = Op::kResource;
+    element.label.clear();
+    field = typing_.Given(std::move(element));
   }
   return operand;
 }
@@ -146,12 +146,14 @@ Operand Binder::Fields(const ComponentType& type, const ast::Name& field, Node p
          ") tells whether an entity has it");
 }
 
-NodePtr Binder::Index(const ast::Expr& expr, const Operand& array, Span array_span, Scope& scope) {
+NodePtr Binder::Index(const ast::Expr& expr, const Operand& array, Span array_span, Scope& scope,
+                      bool pins) {
   if (!array.array()) Reject(array_span, "this is not an array");
   const NodePtr index = typing_.As(typing_.Integer(Scalar(expr, scope)), Lane::kInt);
-  const auto* constant = index->op == Op::kConstant ? index->constant.If<std::int64_t>() : nullptr;
-  if (constant != nullptr && *constant >= 0 && *constant < std::ssize(array.nodes)) return index;
-  if (constant != nullptr) {
+  NodePtr known = pins ? typing_.Pinned(index) : index;
+  const auto* constant = known->op == Op::kConstant ? known->constant.If<std::int64_t>() : nullptr;
+  if (constant != nullptr && *constant >= 0 && *constant < std::ssize(array.nodes)) return known;
+  if (constant != nullptr && !index->given) {
     source_.Fail(index->span, Reason::kArithmetic, "there is no element ", *constant,
                  " in an array of ", array.nodes.size(), " (the first is 0)");
   }
@@ -162,12 +164,16 @@ NodePtr Binder::Index(const ast::Expr& expr, const Operand& array, Span array_sp
 
 Operand Binder::Element(const ast::Expr& expr, Scope& scope) {
   const Operand array = Bind(*expr.args[0], scope);
-  const NodePtr index = Index(*expr.args[1], array, expr.args[0]->span, scope);
   const Node& first = *array.nodes.front();
-  if (index->op == Op::kConstant || expr.args[0]->kind != ast::Expr::Kind::kPath ||
-      first.op != Op::kField || array.name.empty()) {
+  const bool stored = expr.args[0]->kind == ast::Expr::Kind::kPath && !array.name.empty();
+  const bool field = stored && first.op == Op::kField;
+  const bool resource = stored && first.op == Op::kResource;
+  // A look-up by a ref must know which element it is.
+  const NodePtr index = Index(*expr.args[1], array, expr.args[0]->span, scope,
+                              !resource && (!field || first.lane == Lane::kEntity));
+  const bool given = index->op != Op::kConstant && index->args[0]->given && !index->nullable;
+  if (index->op == Op::kConstant || !(field || (resource && given)))
     return Pick(array, index, expr.span);
-  }
   Node picked = first;
   picked.span = expr.span;
   picked.args.push_back(index);

@@ -125,6 +125,7 @@ std::vector<Operand> Binder::Star(const ast::Select& select, Span span, Scope& s
     path.name = {built_in, span};
     parts.push_back(Path(path, scope));
   }
+  inputs_.ForbidReuse();
   std::set<ComponentId> held;
   const Predicate filter = Filter(select.coverage);
   for (const PageRows& page : SelectRows(state_, filter)) {

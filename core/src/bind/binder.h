@@ -21,12 +21,26 @@ class Binder {
   // EXPLAIN is a run but for that dt.
   enum class Purpose { kRun, kTrial, kExplain };
 
-  Binder(const State& state, Source source, const Parameters& parameters, Purpose purpose)
-      : state_(state),
-        source_(source),
-        parameters_(parameters),
-        purpose_(purpose),
-        typing_(source) {}
+  struct Options {
+    const Parameters& parameters;
+    Purpose purpose = Purpose::kRun;
+    bool fixed_parameters = false;  // They are the same in every run, so they are constants.
+    bool pins_all = false;          // See Typing.
+  };
+
+  // The environment gets the inputs of this run.
+  Binder(Environment& environment, const Options& options)
+      : state_(environment.state),
+        source_(environment.source),
+        parameters_(options.parameters),
+        purpose_(options.purpose),
+        fixed_parameters_(options.fixed_parameters),
+        inputs_(environment),
+        typing_(source_, inputs_, options.pins_all) {}
+
+  // For after one of the next three.
+  Inputs TakeInputs() { return std::move(inputs_).Finish(); }
+  std::size_t bytes() const { return typing_.bytes(); }
 
   // Any but a change of schema.
   BoundStatement Statement(const ast::Statement& statement);
@@ -65,7 +79,9 @@ class Binder {
   std::vector<Operand> BindAll(const std::vector<ast::ExprPtr>& exprs, Scope& scope);
   NodePtr Scalar(const ast::Expr& expr, Scope& scope);
   NodePtr Condition(const ast::Expr& expr, Scope& scope);
-  Operand FromValue(const Value& value, Span span, bool weak);
+  // With the name of a parameter, the values are slots.
+  Operand FromValue(const Value& value, Span span, const std::string* parameter = nullptr);
+  Operand Parameter(const ast::Expr& expr);
   Operand Literal(const ast::Expr& expr);
   Operand Array(const ast::Expr& expr, Scope& scope);
   Operand Unary(const ast::Expr& expr, Scope& scope);
@@ -101,7 +117,8 @@ class Binder {
   const ComponentType& Aim(const ast::Expr& path, const NodePtr& through, Scope& scope, Node& node);
   // The value of an integer that needs no row and no subquery.
   std::optional<Value> Settle(const NodePtr& node);
-  Value Settled(const ast::Expr& expr, const char* what);
+  NodePtr RowFree(const ast::Expr& expr, const char* what);
+  std::uint32_t SinceSlot(const ast::Expr& call, const ComponentType& type);
   NodePtr Test(const ast::Expr& call, FilterOp op, Scope& scope);
   NodePtr TestHere(const ast::Expr& call, FilterOp op, Scope& scope);
 
@@ -112,7 +129,10 @@ class Binder {
   Operand Fields(const ComponentType& type, const ast::Name& field, Node prototype);
   Operand Element(const ast::Expr& expr, Scope& scope);
   Operand Pick(const Operand& array, const NodePtr& index, Span span);
-  NodePtr Index(const ast::Expr& expr, const Operand& array, Span array_span, Scope& scope);
+  // An index is a constant that is in range, or else is checked when it runs. With `pins`, one that
+  // is given counts as a constant.
+  NodePtr Index(const ast::Expr& expr, const Operand& array, Span array_span, Scope& scope,
+                bool pins = true);
   void ReadRows(Scope& scope, Span span) const;
 
   // In bind_call.cc.
@@ -160,8 +180,10 @@ class Binder {
   Source source_;
   const Parameters& parameters_;
   Purpose purpose_;
+  bool fixed_parameters_;
   bool in_initializer_ = false;
   Discriminant made_up_ = 0;  // Counts down; a trial takes what it can't work out to be distinct.
+  InputCollector inputs_;
   Typing typing_;
   std::vector<BoundSubquery> subqueries_;
   std::uint32_t windows_ = 0;

@@ -1,13 +1,11 @@
-// A statement whose names and types have been settled against one world, as it is now: resources,
-// parameters, `@names`, `tick` and `dt` have become constants. So it is bound anew for each run.
+// A statement whose names and types have been settled against one schema. It holds no value that
+// may change: parameters, `@names`, `tick` and `dt` are slots, and resources are read when it runs.
 
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -59,14 +57,29 @@ struct Window {
   std::optional<Aggregate> aggregate = {};
 };
 
+// How to find the rows that a statement covers. Its WHERE is applied to them in any case.
+struct Access {
+  enum class Kind { kOnce, kScan, kLookUp };
+
+  // Entities that are found by handle, by name, or by the target of a ref.
+  struct Probe {
+    const Node* key;     // Which of those: a kId, a kName or a kField.
+    const Node* source;  // A uniform value, or an IN.
+    bool in;
+  };
+
+  Kind kind = Kind::kOnce;
+  std::vector<Probe> probes = {};
+  std::vector<const Node*> marks = {};  // kMarked nodes that every row must pass.
+};
+
 // The rows that a statement works on.
 struct Cover {
   bool entities = false;  // If not, there is a single row of nothing.
   Predicate predicate;
   NodePtr where;
-  std::optional<std::span<const Entity>> among = {};  // If set, no others are covered.
-  std::function<bool(ArchetypeId, std::uint32_t page)> skips = {};  // If set, which pages are not.
   std::vector<Window> windows = {};  // Over those rows; in a grouped SELECT, over its groups.
+  Access access = {};                // The planner fills it in.
 };
 
 struct BoundSelect {
@@ -120,6 +133,12 @@ struct Target {
   std::vector<Assignment> assignments = {};
   // For an isotope that the world doesn't have yet; `component` is then its family.
   std::optional<Discriminant> unborn = {};
+
+  // From the planner, for an UPDATE.
+  // If every element of the component is assigned the same computation over its own element of
+  // components of the same shape, that computation, for the first element. The column can then be
+  // taken for one array of floats.
+  const Node* flat = nullptr;
 };
 
 struct BoundSpawn {

@@ -39,7 +39,6 @@ bool IsNullable(const Node& node) {
   }
 }
 
-// A string constant that spells a handle may stand for it, as JSON has no other way to give one.
 Entity SpelledEntity(const Node& node) {
   const auto* text = node.op == Op::kConstant ? node.constant.If<std::string>() : nullptr;
   return text == nullptr ? Entity() : Entity::Parse(*text).value_or(Entity());
@@ -107,6 +106,39 @@ NodePtr Typing::Constant(const Value& value, Span span, bool weak) {
                  .weak = weak && lane != Lane::kF32});
 }
 
+NodePtr Typing::Slot(Input input, const Value& value, Span span, bool weak) {
+  const std::uint32_t slot = inputs_.Add(std::move(input), value);
+  if (value.is_null()) return Constant(value, span, weak);
+  const Lane lane = LaneOf(value);
+  return Given({.op = Op::kInput,
+                .lane = lane,
+                .scalar = ScalarOf(lane),
+                .span = span,
+                .number = slot,
+                .weak = weak && lane != Lane::kF32});
+}
+
+NodePtr Typing::Given(Node node) {
+  node.given = true;
+  const NodePtr given = Finish(std::move(node));
+  return pins_all_ ? Pinned(given) : given;
+}
+
+NodePtr Typing::Pinned(const NodePtr& node) {
+  if (!node->given) return node;
+  const Value value = inputs_.Pin(node);
+  Node constant = *Constant(value, node->span, node->weak);
+  constant.lane = node->lane;
+  constant.scalar = node->scalar;
+  return Finish(std::move(constant));
+}
+
+// A string that spells a handle may stand for it, as JSON has no other way to give one.
+bool Typing::SpellsEntity(const NodePtr& node) {
+  if (!node->given || node->lane != Lane::kString) return static_cast<bool>(SpelledEntity(*node));
+  return inputs_.Pin(Apply(kernels::SpellsEntity, Lane::kBool, {node}, node->span)) == true;
+}
+
 NodePtr Typing::Null(Lane lane, Span span) {
   return Finish(
       {.lane = lane, .scalar = ScalarOf(lane), .span = span, .nullable = true, .weak = true});
@@ -160,7 +192,10 @@ NodePtr Typing::As(const NodePtr& node, Lane lane) {
   if (node->lane == lane) return node;
   if (node->lane == Lane::kNull) return Null(lane, node->span);
   if (lane == Lane::kF32 && node->lane == Lane::kF64 && node->weak) return Narrow(node);
-  if (lane == Lane::kEntity) return Constant(SpelledEntity(*node), node->span);
+  if (lane == Lane::kEntity) {
+    return node->given ? Apply(kernels::Cast, lane, {node}, node->span)
+                       : Constant(SpelledEntity(*node), node->span);
+  }
   if (node->op == Op::kConstant && !node->constant.is_null()) {
     const auto value = Catch([&] { return ConvertValue({ScalarOf(lane)}, node->constant, ""); });
     if (value.ok()) {
@@ -172,12 +207,14 @@ NodePtr Typing::As(const NodePtr& node, Lane lane) {
       return Finish(std::move(folded));
     }
   }
-  return Convert(kernels::Store, node, ScalarOf(lane), node->span, "");
+  Node converted = *Convert(kernels::Store, node, ScalarOf(lane), node->span, "");
+  converted.given = node->given;
+  return std::make_shared<const Node>(std::move(converted));
 }
 
 NodePtr Typing::Expect(const NodePtr& node, Lane lane) {
   if (node->lane != lane && node->lane != Lane::kNull &&
-      !(lane == Lane::kEntity && SpelledEntity(*node))) {
+      !(lane == Lane::kEntity && SpellsEntity(node))) {
     source_.Fail(node->span, Reason::kInvalidStatement, "this must be ",
                  lane == Lane::kEntity ? "an " : "a ", FieldType{ScalarOf(lane)}.ToString(),
                  ", but it is ", Describe(*node));
@@ -199,7 +236,7 @@ NodePtr Typing::Number(const NodePtr& node) {
                Describe(*node));
 }
 
-Lane Typing::Common(const std::vector<NodePtr>& nodes, Span span) const {
+Lane Typing::Common(const std::vector<NodePtr>& nodes, Span span) {
   const auto any = [&](auto test) { return std::any_of(nodes.begin(), nodes.end(), test); };
   const auto has = [&](Lane lane) {
     return any([&](const NodePtr& n) { return n->lane == lane; });
@@ -207,7 +244,7 @@ Lane Typing::Common(const std::vector<NodePtr>& nodes, Span span) const {
   const bool entities = has(Lane::kEntity);
   const Node* first = nullptr;
   for (const NodePtr& node : nodes) {
-    if (node->lane == Lane::kNull || (entities && SpelledEntity(*node))) continue;
+    if (node->lane == Lane::kNull || (entities && SpellsEntity(node))) continue;
     if (first == nullptr) first = node.get();
     if (node->lane != first->lane && !(IsNumber(node->lane) && IsNumber(first->lane))) {
       source_.Fail(span, Reason::kInvalidStatement, "can't mix ", Describe(*first), " and ",
@@ -252,7 +289,7 @@ NodePtr Typing::Storable(const NodePtr& node, ScalarType scalar, const std::stri
   const Lane lane = internal::LaneOf(scalar);
   const bool fits = node->lane == lane || node->lane == Lane::kNull ||
                     (IsNumber(node->lane) && IsNumber(lane)) ||
-                    (lane == Lane::kEntity && SpelledEntity(*node));
+                    (lane == Lane::kEntity && SpellsEntity(node));
   if (!fits) {
     source_.Fail(node->span, Reason::kInvalidValue, "can't store ", Describe(*node), " in ", target,
                  ", which is ", FieldType{scalar}.ToString());

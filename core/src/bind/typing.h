@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bind/inputs.h"
 #include "eval/node.h"
 #include "orrery/internal/memory.h"
 
@@ -14,7 +15,12 @@ namespace orrery::internal {
 // kInvalidStatement, pointing at the place, if the types don't fit.
 class Typing {
  public:
-  explicit Typing(Source source) : source_(source) {}
+  // If `pins_all`, each input and resource becomes a constant.
+  Typing(Source source, InputCollector& inputs, bool pins_all)
+      : source_(source), inputs_(inputs), pins_all_(pins_all) {}
+
+  // About what its nodes take.
+  std::size_t bytes() const { return nodes_ * (sizeof(Node) + 64) + constant_bytes_; }
 
   // Works out what follows from the node's operation and arguments.
   NodePtr Finish(Node node);
@@ -25,6 +31,13 @@ class Typing {
   // `value` is not an array.
   NodePtr Constant(const Value& value, Span span, bool weak = true);
   NodePtr Null(Lane lane, Span span);
+
+  // A slot that has this value in this run.
+  NodePtr Slot(Input input, const Value& value, Span span, bool weak);
+  // Finishes a kInput or a kResource.
+  NodePtr Given(Node node);
+  // For a given node, its value as a constant, which the plan then depends on. Others pass through.
+  NodePtr Pinned(const NodePtr& node);
   NodePtr Apply(Kernel kernel, Lane lane, std::vector<NodePtr> args, Span span,
                 bool fallible = false);
 
@@ -53,7 +66,8 @@ class Typing {
   static std::string Describe(const Node& node);
 
  private:
-  Lane Common(const std::vector<NodePtr>& nodes, Span span) const;
+  bool SpellsEntity(const NodePtr& node);
+  Lane Common(const std::vector<NodePtr>& nodes, Span span);
   NodePtr Narrow(const NodePtr& node);
   NodePtr Convert(Kernel kernel, const NodePtr& node, ScalarType scalar, Span span,
                   std::string label);
@@ -61,6 +75,8 @@ class Typing {
                     Span span);
 
   Source source_;
+  InputCollector& inputs_;
+  bool pins_all_;
   std::size_t nodes_ = 0;
   std::size_t spent_ = 0;
   std::size_t constant_bytes_ = 0;

@@ -16,7 +16,9 @@ using Op = Node::Op;
 namespace {
 
 // For a kHas or kMarked node.
-bool Holds(const State& state, const Node& node, RowAddress at, const ComponentType& type) {
+bool Holds(const Environment& environment, const Node& node, RowAddress at,
+           const ComponentType& type) {
+  const State& state = environment.state;
   const bool has = state.Has(at, type);
   if (node.op == Op::kHas) return has;
   const auto op = static_cast<FilterOp>(node.number);
@@ -24,7 +26,7 @@ bool Holds(const State& state, const Node& node, RowAddress at, const ComponentT
   const std::uint32_t index = state.IndexAt(at);
   const Stamp stamp = op == FilterOp::kChanged ? marks.changed(index) : marks.toggled(index);
   return has == (op != FilterOp::kRemoved) &&
-         stamp > static_cast<Stamp>(*node.constant.If<std::int64_t>());
+         stamp > static_cast<Stamp>(*environment.inputs[node.column].If<std::int64_t>());
 }
 
 }  // namespace
@@ -41,15 +43,31 @@ Vec Evaluator::Entities(const Slice& slice) {
   return values;
 }
 
-Vec Evaluator::Field(const Node& node, const Slice& slice) {
+// Of a field or a resource, whose one argument, if any, picks the same element for all rows.
+std::size_t Evaluator::OffsetOf(const Node& node, const Slice& slice, const Flag* active) {
+  if (node.args.empty() || (active != nullptr && std::memchr(active, 1, slice.count) == nullptr))
+    return node.offset;
+  return node.offset + *Evaluate(*node.args[0], Slice()).as<std::int64_t>() * SizeOf(node.scalar);
+}
+
+Vec Evaluator::Resource(const Node& node, const Slice& slice, const Flag* active) {
+  const std::byte* value =
+      environment_.state.resources.at(node.component).data() + OffsetOf(node, slice, active);
+  Vec values = LoadSlice(node.scalar, value, SizeOf(node.scalar), nullptr, 1, pool_);
+  if (node.lane == Lane::kEntity) *values.AllocateNulls(pool_) = !*values.as<Entity>();
+  return values;
+}
+
+Vec Evaluator::Field(const Node& node, const Slice& slice, const Flag* active) {
+  const std::size_t offset = OffsetOf(node, slice, active);
   const PagedColumn* column = environment_.state[slice.archetype.value()].Find(node.component);
   if (column == nullptr) {
     const SideTable* side = environment_.state.SideTableOf(node.component);
-    return side != nullptr ? SideField(node, *side, slice)
+    return side != nullptr ? SideField(node, offset, *side, slice)
                            : Repeat(node.lane, Value(), slice.count, pool_);
   }
   const std::size_t stride = slice.flat ? SizeOf(node.scalar) : column->stride;
-  const std::byte* first = column->pages[slice.page].data() + slice.first * stride + node.offset;
+  const std::byte* first = column->pages[slice.page].data() + slice.first * stride + offset;
   Vec values = LoadSlice(node.scalar, first, stride, slice.rows, slice.count, pool_);
   if (node.lane == Lane::kEntity) {
     MapRows(
@@ -59,7 +77,8 @@ Vec Evaluator::Field(const Node& node, const Slice& slice) {
   return values;
 }
 
-Vec Evaluator::SideField(const Node& node, const SideTable& side, const Slice& slice) {
+Vec Evaluator::SideField(const Node& node, std::size_t offset, const SideTable& side,
+                         const Slice& slice) {
   const std::uint32_t* indices = environment_.state[slice.archetype.value()].IndicesIn(slice.page);
   Vec values;
   Flag* nulls = values.AllocateNulls(pool_);
@@ -67,7 +86,7 @@ Vec Evaluator::SideField(const Node& node, const SideTable& side, const Slice& s
     auto* out = values.Allocate<Computed<T>>(pool_);
     for (std::size_t i = 0; i < slice.count; ++i) {
       const std::byte* value = side.Find(indices[slice.Row(i)]);
-      out[i] = value == nullptr ? Computed<T>() : LoadField<T>(value + node.offset);
+      out[i] = value == nullptr ? Computed<T>() : LoadField<T>(value + offset);
       nulls[i] = value == nullptr;
       if constexpr (std::is_same_v<T, Entity>) nulls[i] = !out[i];
     }
@@ -115,7 +134,7 @@ Vec Evaluator::ReadEachRow(const Node& node, const Slice& slice, const Flag* act
       const ComponentType* type = location ? type_at(i) : nullptr;
       if constexpr (std::is_same_v<T, bool>) {
         if (node.op != Op::kField)
-          return type != nullptr && Holds(state, node, state.AddressOf(location), *type);
+          return type != nullptr && Holds(environment_, node, state.AddressOf(location), *type);
       } else if constexpr (std::is_same_v<T, Entity>) {
         if (node.op == Op::kId && location) return entity;
       } else if constexpr (std::is_same_v<T, std::string>) {

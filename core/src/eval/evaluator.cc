@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "eval/field_range.h"
 #include "eval/kernels.h"
 #include "eval/transfer.h"
 #include "parallel/simd.h"
@@ -11,6 +12,12 @@ namespace orrery::internal {
 using Op = Node::Op;
 
 namespace {
+
+// Whether a field lies at the same place in each row's own component.
+bool HasOneOffset(const Node& field) {
+  return field.args.empty() ||
+         (!field.followed && !field.keyed && field.args[0]->uniform && !field.args[0]->nullable);
+}
 
 // `a + b * step`, which is most of what simulations do.
 bool IsAddedProduct(const Node& node) {
@@ -23,6 +30,8 @@ bool IsAddedProduct(const Node& node) {
 Vec Evaluator::Evaluate(const Node& node, const Slice& slice, const Flag* active, void* into) {
   Spend(slice.count + 16);
   if (node.op == Op::kConstant) return Repeat(node.lane, node.constant, slice.count, pool_);
+  if (node.op == Op::kInput)
+    return Repeat(node.lane, environment_.inputs[node.number], slice.count, pool_);
   if (node.uniform && (slice.count > 1 || slice.has_entities())) {
     return Spread(node, slice.count, active);
   }
@@ -32,7 +41,9 @@ Vec Evaluator::Evaluate(const Node& node, const Slice& slice, const Flag* active
 Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active, void* into) {
   switch (node.op) {
     case Op::kField:
-      return node.args.empty() ? Field(node, slice) : ReadEachRow(node, slice, active);
+      return HasOneOffset(node) ? Field(node, slice, active) : ReadEachRow(node, slice, active);
+    case Op::kResource:
+      return Resource(node, slice, active);
     case Op::kHas:
       return node.args.empty() ? Has(node, slice) : ReadEachRow(node, slice, active);
     case Op::kId:
@@ -78,9 +89,11 @@ Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active,
     case Op::kNotNull:
       return NotNull(node, slice, active);
     case Op::kKernel:
+      if (std::optional<Vec> passed = TestFieldRange(node, slice, *this)) return *std::move(passed);
       return IsAddedProduct(node) ? AddProduct(node, slice, active, into)
                                   : RunKernel(node, slice, active, into);
     case Op::kConstant:
+    case Op::kInput:
     case Op::kAggregate:
       break;
   }

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -64,7 +65,13 @@ struct Environment {
   Source source;
   unsigned threads;
   std::uint64_t random_key;
+  absl::InlinedVector<Value, 4> inputs = {};  // What a plan's slots hold in this run.
   std::vector<SubqueryResult> subqueries = {};
+
+  // For a statement without subqueries: if set, no other entities are covered, and which pages are
+  // not.
+  std::optional<std::span<const Entity>> among = {};
+  std::function<bool(ArchetypeId, std::uint32_t page)> skips = {};
   // By number. Each is filled in between two passes over the rows, when no other thread reads.
   mutable std::map<std::uint32_t, WindowResult> windows = {};
 };
@@ -161,8 +168,10 @@ class Evaluator {
   Vec AddProduct(const Node& node, const Slice& slice, const Flag* active, void* into);
 
   // In evaluate_loads.cc.
-  Vec Field(const Node& node, const Slice& slice);
-  Vec SideField(const Node& node, const SideTable& side, const Slice& slice);
+  Vec Field(const Node& node, const Slice& slice, const Flag* active);
+  Vec SideField(const Node& node, std::size_t offset, const SideTable& side, const Slice& slice);
+  Vec Resource(const Node& node, const Slice& slice, const Flag* active);
+  std::size_t OffsetOf(const Node& node, const Slice& slice, const Flag* active);
   Vec Has(const Node& node, const Slice& slice);
   Vec ReadEachRow(const Node& node, const Slice& slice, const Flag* active);
   Vec Random(const Node& node, const Slice& slice);

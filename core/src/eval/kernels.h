@@ -40,6 +40,9 @@ bool CanConvert(Lane from, Lane to);
 void Cast(Call& call);
 void Store(Call& call);
 
+// Whether a string is exactly the spelling of a handle.
+void SpellsEntity(Call& call);
+
 // maths.cc: floats of the node's lane.
 void Floor(Call& call);
 void Ceil(Call& call);

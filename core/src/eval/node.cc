@@ -1,6 +1,7 @@
 #include "eval/node.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "eval/keys.h"
 #include "orrery/internal/fields.h"
@@ -12,6 +13,15 @@ bool ReadsEntity(const Node& node) {
   using enum Node::Op;
   return !node.followed && (node.op == kField || node.op == kHas || node.op == kMarked ||
                             node.op == kId || node.op == kName);
+}
+
+bool SameValue(const Value& a, const Value& b) {
+  if (a.variant().index() != b.variant().index()) return false;
+  if (const auto* number = a.If<double>())
+    return std::bit_cast<std::uint64_t>(*number) == std::bit_cast<std::uint64_t>(*b.If<double>());
+  if (const auto* number = a.If<float>())
+    return std::bit_cast<std::uint32_t>(*number) == std::bit_cast<std::uint32_t>(*b.If<float>());
+  return a == b;
 }
 
 bool Contains(const Node& node, Node::Op op) {
@@ -27,8 +37,7 @@ bool SameOperation(const Node& a, const Node& b) {
          a.component == b.component && a.number == b.number && a.column == b.column &&
          a.followed == b.followed && a.keyed == b.keyed && a.args.size() == b.args.size() &&
          same_set &&
-         ((a.op != Node::Op::kConstant && a.op != Node::Op::kMarked) ||
-          a.constant.ToString() == b.constant.ToString());
+         (a.op != Node::Op::kConstant || a.constant.ToString() == b.constant.ToString());
 }
 
 bool SameNode(const Node& a, const Node& b) {

@@ -23,11 +23,13 @@ using Kernel = void (*)(Call& call);
 struct Node {
   enum class Op : std::uint8_t {
     kConstant,
+    kInput,     // Slot `number` of the run's inputs.
+    kResource,  // An element of `component`, like kField.
     // Of the row's entity, or if `followed`, of the entity that args[0] gives.
     // If `keyed`, the next argument picks an isotope of the family `component`.
     kField,  // A further argument picks an element of an array.
     kHas,
-    kMarked,  // `number` is the FilterOp, and `constant` the Stamp.
+    kMarked,  // `number` is the FilterOp, and input `column` the Stamp.
     kId,
     kName,
     kIndex,
@@ -75,6 +77,7 @@ struct Node {
   bool uniform = true;  // The same for all rows.
   bool nullable = false;
   bool fallible = false;
+  bool given = false;      // An input or a resource, perhaps in another lane.
   bool weak = false;       // Made of literals, parameters and dt: takes its partner's float type.
   bool of_row = false;     // It reads its own row.
   bool of_outer = false;   // It reads the enclosing row.
@@ -85,6 +88,9 @@ struct Node {
 
 // Whether the node itself, leaving its arguments aside, reads the entity of its row.
 bool ReadsEntity(const Node& node);
+
+// Whether they have the same type and bits.
+bool SameValue(const Value& a, const Value& b);
 
 bool Contains(const Node& node, Node::Op op);
 

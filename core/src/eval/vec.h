@@ -15,25 +15,28 @@ namespace orrery::internal {
 // first-level cache, and enough that walking the tree costs next to nothing.
 inline constexpr std::size_t kSliceRows = 1024;
 
-// Lends out memory for one slice's values.
+// Lends out memory for one slice's values. A thread keeps a few blocks from one pool to the next,
+// so a small statement allocates none.
 class BufferPool {
   // The extra line keeps neighbouring buffers out of each other's cache sets.
   struct alignas(64) Block {
-    std::array<std::byte, kSliceRows * sizeof(std::string_view) + 64> bytes;
+    std::array<std::byte, kSliceRows * sizeof(std::string_view)> bytes;
+    Block* next;
   };
 
  public:
   class Buffer {
    public:
     Buffer() = default;
-    Buffer(Buffer&& other) noexcept = default;
+    Buffer(Buffer&& other) noexcept
+        : pool_(other.pool_), block_(std::exchange(other.block_, nullptr)) {}
     Buffer& operator=(Buffer&& other) noexcept {
       std::swap(pool_, other.pool_);
       std::swap(block_, other.block_);
       return *this;
     }
     ~Buffer() {
-      if (block_ != nullptr) pool_->free_.push_back(std::move(block_));
+      if (block_ != nullptr) block_->next = std::exchange(pool_->free_, block_);
     }
 
     template <class T>
@@ -45,26 +48,30 @@ class BufferPool {
     friend class BufferPool;
 
     BufferPool* pool_ = nullptr;
-    std::unique_ptr<Block> block_;
+    Block* block_ = nullptr;
   };
 
+  BufferPool() = default;
+  BufferPool(const BufferPool&) = delete;
+  BufferPool& operator=(const BufferPool&) = delete;
+  ~BufferPool();
+
   Buffer Take() {
-    if (free_.empty()) Reserve(made_ + 1);
+    if (free_ == nullptr) Reserve(made_ + 1);
     Buffer buffer;
     buffer.pool_ = this;
-    buffer.block_ = std::move(free_.back());
-    free_.pop_back();
+    buffer.block_ = std::exchange(free_, free_->next);
     return buffer;
   }
 
   // After this, so many can be out at once without allocating.
-  void Reserve(std::size_t count) {
-    free_.reserve(std::max(count, made_));
-    for (; made_ < count; ++made_) free_.push_back(std::make_unique_for_overwrite<Block>());
-  }
+  void Reserve(std::size_t count);
 
  private:
-  std::vector<std::unique_ptr<Block>> free_;
+  struct Spares;
+  static Spares& SparesOfThread();
+
+  Block* free_ = nullptr;  // A list.
   std::size_t made_ = 0;
 };
 

@@ -132,9 +132,9 @@ class Definer {
       const auto given = options_.parameters.find(used.text);
       if (given != options_.parameters.end()) system.info.parameters.insert(*given);
     }
-    system.script = ParseScript(system.info.statements);
+    system.script = PreparedScript::Stored(system.info.statements);
     const absl::Status tried = CatchUnlessStopped(
-        [&] { TryBinding(*system.script, transaction_.state(), system.info.parameters); });
+        [&] { TryBinding(system.script->syntax(), transaction_.state(), system.info.parameters); });
     if (!tried.ok()) Throw(Reword(tried, Cat("in system ", name, ", ", tried.message())));
 
     const auto& natives = options_.native_systems;
@@ -220,10 +220,11 @@ class Definer {
   Field Declared(const ast::FieldDeclaration& declaration, const std::string& owner) const {
     Field field{declaration.name.text, declaration.type, {}, declaration.reference};
     if (declaration.default_value == nullptr) return field;
-    const BoundStatement bound =
-        Binder(transaction_.state(), source_, options_.parameters, Binder::Purpose::kRun)
-            .Default(declaration, Cat(owner, ".", field.name));
     Environment environment{environment_.state, source_, 1, environment_.random_key};
+    const Plan plan = MakePlan(environment, {options_.parameters}, [&](Binder& binder) {
+      return binder.Default(declaration, Cat(owner, ".", field.name));
+    });
+    const BoundStatement& bound = plan.statement;
     RunSubqueries(bound, environment);
     StreamSelect(std::get<BoundSelect>(bound.body), environment,
                  [&](Table row) { field.default_value = row.columns[0][0]; });

@@ -1,5 +1,5 @@
-// A system or an initializer may have stopped binding because of a value, such as an index that
-// `tick` has outgrown. That is no fault of the script, so an error counts only if it is new.
+// Rarely, a system or an initializer binds only for some values, as where two indices that it
+// assigns to must differ. That is no fault of the script, so an error counts only if it is new.
 
 #include "exec/dependents.h"
 
@@ -37,7 +37,8 @@ absl::Status TryKind(const State& state, ComponentType kind) {
 }
 
 absl::Status TrySystem(const State& state, const StoredSystem& system) {
-  return CatchUnlessStopped([&] { TryBinding(*system.script, state, system.info.parameters); });
+  return CatchUnlessStopped(
+      [&] { TryBinding(system.script->syntax(), state, system.info.parameters); });
 }
 
 void CheckKinds(const State& before, const State& now) {

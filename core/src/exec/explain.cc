@@ -87,7 +87,7 @@ class Explainer {
 
   void DescribeAccess(const Cover& cover) {
     constexpr std::size_t kMostShown = 10;
-    const Access access = PlanAccess(cover, *state_.catalog);
+    const Access& access = cover.access;
     std::vector<std::pair<ArchetypeId, std::size_t>> archetypes;
     std::size_t entities = 0;
     for (const PageRows& page :

@@ -8,6 +8,7 @@
 #include "eval/random.h"
 #include "exec/writes.h"
 #include "orrery/internal/text.h"
+#include "plan/prepared_script.h"
 #include "storage/query/selection.h"
 #include "storage/write/checks.h"
 #include "storage/write/schema_changes.h"
@@ -29,7 +30,7 @@ auto Blaming(const ComponentType& kind, const std::string& component, F fn) {
   }
 }
 
-std::shared_ptr<const ast::Script> Parse(const KindMember& member) {
+std::shared_ptr<const PreparedScript> Parse(const KindMember& member) {
   const bool may_end_in_comment = member.initializer.find("--") != std::string::npos;
   auto script = ParseScript(Cat("ADD ", QuoteName(member.component), " {", member.initializer,
                                 may_end_in_comment ? "\n}" : "}"));
@@ -37,14 +38,13 @@ std::shared_ptr<const ast::Script> Parse(const KindMember& member) {
   if (script->statements.size() > 1 || add.components.size() > 1) {
     Fail(Reason::kSyntax, "there may be only fields and values, as in `x: 1, y: 2`");
   }
-  return script;
+  return std::make_shared<const PreparedScript>(std::move(script), PreparedScript::Use::kStored);
 }
 
-BoundUpdate Bind(const State& state, const ast::Script& script, Binder::Purpose purpose,
-                 std::set<ComponentId>& required) {
-  const Parameters none;
-  return Binder(state, script.source(), none, purpose)
-      .Initializer(std::get<ast::Add>(script.statements.front().body), required);
+BoundStatement BindInitializer(Binder& binder, const Member& member,
+                               std::set<ComponentId>& required) {
+  const auto& add = std::get<ast::Add>(member.initializer->syntax().statements.front().body);
+  return {binder.Initializer(add, required), {}};
 }
 
 void CollectReads(const Node& node, std::set<ComponentId>& reads) {
@@ -81,7 +81,12 @@ std::set<ComponentId> ReadsOf(const State& state, const ComponentType& kind, con
   const Catalog& catalog = *state.catalog;
   std::set<ComponentId> required;
   std::set<ComponentId> reads;
-  const BoundUpdate bound = Bind(state, *member.initializer, Binder::Purpose::kTrial, required);
+  const Parameters none;
+  Environment environment{state, member.initializer->syntax().source(), 1, 0};
+  const Plan plan = MakePlan(environment, {none, Binder::Purpose::kTrial}, [&](Binder& binder) {
+    return BindInitializer(binder, member, required);
+  });
+  const auto& bound = std::get<BoundUpdate>(plan.statement.body);
   for (const Target::Assignment& assignment : bound.components.front().assignments)
     CollectReads(*assignment.value, reads);
   for (const ComponentId id : reads) {
@@ -109,7 +114,7 @@ void CollectMentions(const Catalog& catalog, const ast::Expr& expr, std::set<Com
 // The components that an initializer's text names: all that it could read, whatever the values.
 std::set<ComponentId> MentionsOf(const Catalog& catalog, const Member& member) {
   std::set<ComponentId> found;
-  const auto& add = std::get<ast::Add>(member.initializer->statements.front().body);
+  const auto& add = std::get<ast::Add>(member.initializer->syntax().statements.front().body);
   for (const ast::Initializer::Item& item : add.components.front().fields)
     CollectMentions(catalog, *item.value, found);
   return found;
@@ -163,12 +168,15 @@ void Initialize(Transaction& transaction, const ComponentType& kind, const Membe
   std::uint64_t key =
       Derive(Derive(Scramble(state.progress.seed), state.progress.statements), ~std::uint64_t{0});
   for (const char letter : name) key = Derive(key, static_cast<unsigned char>(letter));
-  const Environment environment{state, member.initializer->source(), 1, key};
+  Environment environment{state, member.initializer->syntax().source(), 1, key};
+  environment.among = entities;
   const EventRecorder::Silence silence(transaction.store().events);
   Blaming(kind, name, [&] {
     std::set<ComponentId> required;
-    BoundUpdate update = Bind(state, *member.initializer, Binder::Purpose::kRun, required);
-    update.cover.among = entities;
+    const std::shared_ptr<const Plan> plan = member.initializer->PlanFor(
+        0, {}, environment,
+        [&](Binder& binder) { return BindInitializer(binder, member, required); });
+    const auto& update = std::get<BoundUpdate>(plan->statement.body);
     if (!update.components.front().assignments.empty())
       Run(update, {environment, transaction, false, nullptr});
   });

@@ -35,9 +35,11 @@ void AddProbed(const Access::Probe& probe, Evaluator& evaluator, std::vector<Ent
   for (std::size_t row = 0; row < keys.rows; ++row) add(keys[row]);
 }
 
-std::vector<PageRows> FindRows(const Cover& cover, const Access& access, Evaluator& evaluator) {
-  const State& state = evaluator.environment().state;
-  if (cover.among.has_value()) return SelectAmong(state, cover.predicate, *cover.among);
+std::vector<PageRows> FindRows(const Cover& cover, Evaluator& evaluator) {
+  const Environment& environment = evaluator.environment();
+  const State& state = environment.state;
+  const Access& access = cover.access;
+  if (environment.among.has_value()) return SelectAmong(state, cover.predicate, *environment.among);
   if (access.kind == Access::Kind::kLookUp) {
     std::vector<Entity> entities;
     const absl::Status probed = CatchUnlessStopped([&] {
@@ -46,10 +48,11 @@ std::vector<PageRows> FindRows(const Cover& cover, const Access& access, Evaluat
     // If a key can't be worked out, a scan tells whether any row needs it.
     if (probed.ok()) return SelectAmong(state, cover.predicate, entities);
   }
+  if (access.marks.empty()) return SelectRows(state, cover.predicate);
   Predicate predicate = cover.predicate;
   for (const Node* mark : access.marks) {
     predicate.RequireMark(static_cast<FilterOp>(mark->number), (*state.catalog)[mark->component],
-                          mark->constant.As<Stamp>());
+                          environment.inputs[mark->column].As<Stamp>());
   }
   return SelectRows(state, predicate);
 }
@@ -68,11 +71,13 @@ Slice Piece::SliceAt(std::size_t offset, std::size_t most) const {
 }
 
 std::vector<Piece> FindPieces(const Cover& cover, Evaluator& evaluator) {
-  const Access access = PlanAccess(cover, *evaluator.environment().state.catalog);
-  if (access.kind == Access::Kind::kOnce) return CutIntoPieces(1, nullptr);
+  if (cover.access.kind == Access::Kind::kOnce) return CutIntoPieces(1, nullptr);
+  const auto& skips = evaluator.environment().skips;
+  std::vector<PageRows> pages = FindRows(cover, evaluator);
   std::vector<Piece> pieces;
-  for (PageRows& page : FindRows(cover, access, evaluator)) {
-    if (cover.skips && cover.skips(page.archetype, page.page)) continue;
+  pieces.reserve(pages.size());
+  for (PageRows& page : pages) {
+    if (skips && skips(page.archetype, page.page)) continue;
     pieces.push_back({{.count = page.count, .archetype = page.archetype, .page = page.page},
                       std::move(page.rows)});
   }
@@ -122,28 +127,27 @@ std::size_t CountRows(const Piece& piece, const NodePtr& condition, Evaluator& e
   return total;
 }
 
-WorkerGroup::WorkerGroup(const Environment& environment) : environment_(environment) {
-  evaluators_.emplace_back(environment);
-}
-
 void WorkerGroup::Expect(const std::vector<Piece>& pieces, std::size_t nodes) {
   // Waking a thread costs about as much as this many rows of one node.
   constexpr std::size_t kWorkForThread = 1 << 17;
   std::size_t rows = 0;
   for (const Piece& piece : pieces) rows += piece.count();
   const std::size_t threads =
-      std::clamp<std::size_t>(rows * nodes / kWorkForThread, 1, environment_.threads);
-  while (evaluators_.size() > threads) evaluators_.pop_back();
-  while (evaluators_.size() < threads) evaluators_.emplace_back(environment_);
+      std::clamp<std::size_t>(rows * nodes / kWorkForThread, 1, evaluator_.environment().threads);
+  while (others_.size() >= threads) others_.pop_back();
+  while (others_.size() + 1 < threads)
+    others_.push_back(std::make_unique<Evaluator>(evaluator_.environment()));
 }
 
 void WorkerGroup::ReserveFor(const Node& node) {
-  for (Evaluator& evaluator : evaluators_) evaluator.ReserveFor(node);
+  evaluator_.ReserveFor(node);
+  for (const std::unique_ptr<Evaluator>& other : others_) other->ReserveFor(node);
 }
 
 void WorkerGroup::Run(std::size_t count, absl::FunctionRef<void(std::size_t, Evaluator&)> work) {
-  ParallelFor(count, threads(),
-              [&](std::size_t i, unsigned worker) { work(i, evaluators_[worker]); });
+  ParallelFor(count, threads(), [&](std::size_t i, unsigned worker) {
+    work(i, worker == 0 ? evaluator_ : *others_[worker - 1]);
+  });
 }
 
 void WorkerGroup::Run(std::size_t count, std::size_t ahead,

@@ -6,7 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -51,10 +51,10 @@ std::size_t CountRows(const Piece& piece, const NodePtr& condition, Evaluator& e
 // The threads of one statement.
 class WorkerGroup {
  public:
-  explicit WorkerGroup(const Environment& environment);
+  explicit WorkerGroup(const Environment& environment) : evaluator_(environment) {}
 
   // This thread's evaluator, for use outside Run and inside its `take`.
-  Evaluator& evaluator() { return evaluators_.front(); }
+  Evaluator& evaluator() { return evaluator_; }
 
   // Says how much work the next Run is, as nodes for each row. Little work is left to one thread.
   void Expect(const std::vector<Piece>& pieces, std::size_t nodes);
@@ -69,11 +69,11 @@ class WorkerGroup {
            absl::FunctionRef<bool(std::size_t)> take);
   void Run(std::size_t count, absl::FunctionRef<void(std::size_t, Evaluator&)> work);
 
-  unsigned threads() const { return static_cast<unsigned>(evaluators_.size()); }
+  unsigned threads() const { return static_cast<unsigned>(others_.size() + 1); }
 
  private:
-  const Environment& environment_;
-  std::deque<Evaluator> evaluators_;
+  Evaluator evaluator_;
+  std::vector<std::unique_ptr<Evaluator>> others_;
 };
 
 }  // namespace orrery::internal

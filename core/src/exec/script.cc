@@ -37,11 +37,48 @@ void Require(const BoundRequire& require, const Environment& environment) {
   }
 }
 
+template <class Body>
+std::uint64_t Write(const Body& body, const WriteContext& context) {
+  if constexpr (requires { body.cover; }) ComputeWindows(body.cover, context.environment);
+  return Run(body, context);
+}
+
+// For a statement that may write isotopes that the world has yet to get. It gets them only if some
+// entity does.
+template <class Body>
+std::uint64_t WriteAdding(const Body& body, std::vector<Target> Body::*targets,
+                          const WriteContext& context) {
+  const auto unborn = [](const Target& target) { return target.unborn.has_value(); };
+  if (std::none_of((body.*targets).begin(), (body.*targets).end(), unborn))
+    return Write<Body>(body, context);
+  const std::size_t types_before = context.transaction.state().catalog->size();
+  Body born = body;
+  for (Target& target : born.*targets) {
+    if (target.unborn.has_value())
+      target.component = AddIsotope(context.transaction, target.component, *target.unborn).id;
+  }
+  const std::uint64_t touched = Write<Body>(born, context);
+  if (touched == 0) context.transaction.ForgetIsotopes(types_before);
+  return touched;
+}
+
+std::uint64_t Write(const BoundSpawn& spawn, const WriteContext& context) {
+  return WriteAdding(spawn, &BoundSpawn::components, context);
+}
+
+std::uint64_t Write(const BoundExchange& exchange, const WriteContext& context) {
+  return WriteAdding(exchange, &BoundExchange::added, context);
+}
+
 class Runner {
  public:
-  Runner(const ast::Script& script, const State& state, Transaction* transaction,
+  Runner(const PreparedScript& script, const State& state, Transaction* transaction,
          const ScriptOptions& options)
-      : script_(script), state_(state), transaction_(transaction), options_(options) {}
+      : prepared_(script),
+        script_(script.syntax()),
+        state_(state),
+        transaction_(transaction),
+        options_(options) {}
 
   void Run() {
     for (const ast::Statement& statement : script_.statements) {
@@ -69,15 +106,15 @@ class Runner {
                statement.moves_random_stream() ? 0 : reads_ + 1);
     Environment environment{state_, script_.source(), options_.threads, key};
     if (statement.changes_schema()) return Define(statement, environment, *transaction_, options_);
-    BoundStatement bound =
-        Binder(state_, script_.source(), options_.parameters,
-               statement.explained ? Binder::Purpose::kExplain : Binder::Purpose::kRun)
-            .Statement(statement);
-    if (statement.explained) return Emit(Explain(bound, environment), result);
-    RunSubqueries(bound, environment);
-    const std::size_t types_before = state_.catalog->size();
-    if (auto* spawn = std::get_if<BoundSpawn>(&bound.body)) AddIsotopes(spawn->components);
-    if (auto* exchange = std::get_if<BoundExchange>(&bound.body)) AddIsotopes(exchange->added);
+    if (statement.explained) {
+      const Plan plan =
+          MakePlan(environment, {options_.parameters, Binder::Purpose::kExplain}, statement);
+      return Emit(Explain(plan.statement, environment), result);
+    }
+    const std::shared_ptr<const Plan> plan =
+        prepared_.PlanFor(number_, options_.parameters, environment,
+                          [&](Binder& binder) { return binder.Statement(statement); });
+    RunSubqueries(plan->statement, environment);
     std::visit(
         [&]<class Body>(const Body& body) {
           if constexpr (std::is_same_v<Body, BoundSelect>) {
@@ -85,22 +122,12 @@ class Runner {
           } else if constexpr (std::is_same_v<Body, BoundRequire>) {
             Require(body, environment);
           } else {
-            if constexpr (requires { body.cover; }) ComputeWindows(body.cover, environment);
             const bool last = &statement == &script_.statements.back() && !script_.changes_schema;
-            result.touched =
-                internal::Run(body, {environment, *transaction_, options_.ends_commit && last,
-                                     options_.results != nullptr ? &result.spawned : nullptr});
-            if (result.touched == 0) transaction_->ForgetIsotopes(types_before);
+            result.touched = Write(body, {environment, *transaction_, options_.ends_commit && last,
+                                          options_.results != nullptr ? &result.spawned : nullptr});
           }
         },
-        bound.body);
-  }
-
-  void AddIsotopes(std::vector<Target>& targets) {
-    for (Target& target : targets) {
-      if (target.unborn.has_value())
-        target.component = AddIsotope(*transaction_, target.component, *target.unborn).id;
-    }
+        plan->statement.body);
   }
 
   void Emit(Table part, StatementResult& result) {
@@ -117,6 +144,7 @@ class Runner {
     AppendTable(std::move(part), result.rows);
   }
 
+  const PreparedScript& prepared_;
   const ast::Script& script_;
   const State& state_;
   Transaction* transaction_;
@@ -128,13 +156,15 @@ class Runner {
 
 }  // namespace
 
-void RunScript(const ast::Script& script, Transaction& transaction, const ScriptOptions& options) {
+void RunScript(const PreparedScript& script, Transaction& transaction,
+               const ScriptOptions& options) {
   Runner(script, transaction.state(), &transaction, options).Run();
 }
 
 void TryBinding(const ast::Script& script, const State& state, const Parameters& parameters) {
   for (const ast::Statement& statement : script.statements) {
-    Binder(state, script.source(), parameters, Binder::Purpose::kTrial).Statement(statement);
+    Environment environment{state, script.source(), 1, 0};
+    MakePlan(environment, {parameters, Binder::Purpose::kTrial, true}, statement);
   }
 }
 
@@ -147,8 +177,8 @@ void ExpectReadOnly(const ast::Script& script) {
   }
 }
 
-void RunScript(const ast::Script& script, const State& state, const ScriptOptions& options) {
-  ExpectReadOnly(script);
+void RunScript(const PreparedScript& script, const State& state, const ScriptOptions& options) {
+  ExpectReadOnly(script.syntax());
   try {
     Runner(script, state, nullptr, options).Run();
   } catch (const SinkError& error) {

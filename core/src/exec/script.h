@@ -6,6 +6,7 @@
 
 #include "orrery/internal/interrupt.h"
 #include "orrery/table.h"
+#include "plan/prepared_script.h"
 #include "storage/write/transaction.h"
 #include "syntax/ast.h"
 
@@ -27,7 +28,8 @@ struct ScriptOptions {
 };
 
 // Runs a script. If it writes, that is inside a transaction of many writes.
-void RunScript(const ast::Script& script, Transaction& transaction, const ScriptOptions& options);
+void RunScript(const PreparedScript& script, Transaction& transaction,
+               const ScriptOptions& options);
 
 // Fails with kReadOnly.
 void ExpectReadOnly(const ast::Script& script);
@@ -36,6 +38,6 @@ void ExpectReadOnly(const ast::Script& script);
 void TryBinding(const ast::Script& script, const State& state, const Parameters& parameters);
 
 // Runs a script that must only read.
-void RunScript(const ast::Script& script, const State& state, const ScriptOptions& options);
+void RunScript(const PreparedScript& script, const State& state, const ScriptOptions& options);
 
 }  // namespace orrery::internal

@@ -29,7 +29,7 @@ class Updater {
         workers_(context.environment) {
     for (const Target& target : update.components) {
       const ComponentType& type = (*state_.catalog)[target.component];
-      flat_.push_back(PlanFlat(target, *state_.catalog));
+
       by_row_ |= type.side();
       observed_ |= context.transaction.Observed(type);
     }
@@ -55,6 +55,9 @@ class Updater {
   }
 
  private:
+  // Of the only target.
+  const Node* flat() const { return update_.components.front().flat; }
+
   const Archetype& ArchetypeOf(const Piece& piece) const {
     return state_[piece.whole.archetype.value()];
   }
@@ -62,24 +65,26 @@ class Updater {
   std::uint64_t UpdateResources() {
     Narrow(pieces_.front(), update_.cover.where, workers_.evaluator());
     if (pieces_.front().count() == 0) return 0;
-    // Their old values are constants in the statement, so each can be replaced at once.
+    std::vector<Page> values;
+    MemoryCharge text_memory;
     for (const Target& target : update_.resources) {
-      Page value = state_.resources.at(target.component)
-                       .Clone((*state_.catalog)[target.component].layout, 1, 1);
-      MemoryCharge text_memory;
-      Assign(target, Slice(), workers_.evaluator(), value.data(), 0, nullptr, text_memory);
-      context_.transaction.SetResource((*state_.catalog)[target.component], value.data());
+      values.push_back(state_.resources.at(target.component)
+                           .Clone((*state_.catalog)[target.component].layout, 1, 1));
+      Assign(target, Slice(), workers_.evaluator(), values.back().data(), 0, nullptr, text_memory);
     }
+    for (std::size_t i = 0; i < values.size(); ++i)
+      context_.transaction.SetResource((*state_.catalog)[update_.resources[i].component],
+                                       values[i].data());
     return 0;
   }
 
   bool CanWriteInPlace() const {
     // It can't be interrupted either, so it must be short.
     constexpr std::size_t kMostNodes = 64;
-    if (!context_.ends_commit || flat_.size() != 1 || flat_[0] == nullptr || flat_[0]->fallible ||
-        flat_[0]->size > kMostNodes || update_.cover.where != nullptr || update_.name != nullptr ||
-        observed_ || context_.transaction.commit_may_fail() || FollowsEntities(*flat_[0]) ||
-        !EndsInTime()) {
+    if (!context_.ends_commit || update_.components.size() != 1 || flat() == nullptr ||
+        flat()->fallible || flat()->size > kMostNodes || update_.cover.where != nullptr ||
+        update_.name != nullptr || observed_ || context_.transaction.commit_may_fail() ||
+        FollowsEntities(*flat()) || !EndsInTime()) {
       return false;
     }
     return std::all_of(pieces_.begin(), pieces_.end(), [&](const Piece& piece) {
@@ -101,8 +106,8 @@ class Updater {
     for (const Piece& piece : pieces_) rows += piece.count();
     const std::size_t numbers = rows *
                                 (*state_.catalog)[update_.components[0].component].layout->size /
-                                internal::SizeOf(ScalarOf(flat_[0]->lane));
-    return kForNode * static_cast<std::int64_t>(numbers * flat_[0]->size) <
+                                internal::SizeOf(ScalarOf(flat()->lane));
+    return kForNode * static_cast<std::int64_t>(numbers * flat()->size) <
            *deadline - Stop::Clock::now();
   }
 
@@ -114,12 +119,12 @@ class Updater {
 
   void WriteInPlace() {
     CheckInterrupt();
-    workers_.ReserveFor(*flat_[0]);
+    workers_.ReserveFor(*flat());
     context_.transaction.NoteWriteInPlace();
     const Uninterrupted irreversible;
     workers_.Run(pieces_.size(), [&](std::size_t i, Evaluator& evaluator) {
       const PagedColumn& column = *ArchetypeOf(pieces_[i]).Find(update_.components[0].component);
-      ComputeFlat(*flat_[0], pieces_[i], column.stride, column.pages[pieces_[i].whole.page].data(),
+      ComputeFlat(*flat(), pieces_[i], column.stride, column.pages[pieces_[i].whole.page].data(),
                   evaluator);
     });
   }
@@ -154,8 +159,8 @@ class Updater {
       };
       Page& fresh = change.values.emplace_back(
           Page::ForRows(layout, change.whole_pages ? archetype.page_capacity() : piece.count()));
-      if (flat_[t] != nullptr && piece.count() == rows) {
-        ComputeFlat(*flat_[t], piece, layout->size, fresh.data(), evaluator);
+      if (target.flat != nullptr && piece.count() == rows) {
+        ComputeFlat(*target.flat, piece, layout->size, fresh.data(), evaluator);
         continue;
       }
       if (change.whole_pages) fresh.CopyIn(*layout, 0, old(0), rows);
@@ -227,7 +232,7 @@ class Updater {
   const WriteContext& context_;
   const State& state_;
   WorkerGroup workers_;
-  std::vector<const Node*> flat_;  // For each target; null unless it is flat.
+
   std::vector<Piece> pieces_;
   bool by_row_ = false;    // A target has no pages to replace.
   bool observed_ = false;  // The transaction must hear of each entity.

@@ -89,17 +89,6 @@ bool InStep(const Node& first, const Node& other, std::uint32_t offset, FloatLay
                     [&](auto& a, auto& b) { return InStep(*a, *b, offset, floats, catalog); });
 }
 
-}  // namespace
-
-std::optional<std::size_t> RefSlotOf(const Node& node, const Catalog& catalog) {
-  if (node.op != Op::kField || !node.args.empty()) return std::nullopt;
-  const ComponentType& type = catalog[node.component];
-  for (std::size_t slot = 0; slot < type.references.size() && !type.is_family(); ++slot) {
-    if (type.references[slot].offset == node.offset) return slot;
-  }
-  return std::nullopt;
-}
-
 Access PlanAccess(const Cover& cover, const Catalog& catalog) {
   if (!cover.entities) return {Access::Kind::kOnce};
   Access access{Access::Kind::kScan};
@@ -112,6 +101,7 @@ Access PlanAccess(const Cover& cover, const Catalog& catalog) {
 }
 
 const Node* PlanFlat(const Target& target, const Catalog& catalog) {
+  if (target.assignments.empty()) return nullptr;
   const std::optional<FloatLayout> floats = FloatLayoutOf(*catalog[target.component].layout);
   const auto& assignments = target.assignments;
   if (!floats.has_value() || assignments.size() * SizeOf(floats->scalar) != floats->bytes)
@@ -124,6 +114,53 @@ const Node* PlanFlat(const Target& target, const Catalog& catalog) {
         return InStep(first, *assignment.value, assignment.offset, *floats, catalog);
       });
   return flat ? &first : nullptr;
+}
+
+void Choose(BoundStatement& statement, const Catalog& catalog) {
+  const auto plan_cover = [&](Cover& cover) { cover.access = PlanAccess(cover, catalog); };
+  for (BoundSubquery& subquery : statement.subqueries) plan_cover(subquery.select.cover);
+  std::visit(
+      [&](auto& body) {
+        if constexpr (requires { body.cover; }) plan_cover(body.cover);
+        if constexpr (requires { body.order.cover; }) plan_cover(body.order.cover);
+      },
+      statement.body);
+  if (auto* update = std::get_if<BoundUpdate>(&statement.body)) {
+    for (Target& target : update->components) target.flat = PlanFlat(target, catalog);
+  }
+}
+
+}  // namespace
+
+std::optional<std::size_t> RefSlotOf(const Node& node, const Catalog& catalog) {
+  if (node.op != Op::kField || !node.args.empty()) return std::nullopt;
+  const ComponentType& type = catalog[node.component];
+  for (std::size_t slot = 0; slot < type.references.size() && !type.is_family(); ++slot) {
+    if (type.references[slot].offset == node.offset) return slot;
+  }
+  return std::nullopt;
+}
+
+Plan MakePlan(Environment& environment, const Binder::Options& options, BindFunction bind) {
+  const auto attempt = [&](const Binder::Options& how) {
+    Binder binder(environment, how);
+    Plan plan{bind(binder), binder.TakeInputs(), environment.state.catalog->version(),
+              sizeof(Plan) + binder.bytes()};
+    Choose(plan.statement, *environment.state.catalog);
+    return plan;
+  };
+  absl::StatusOr<Plan> plan = CatchUnlessStopped([&] { return attempt(options); });
+  if (plan.ok()) return *std::move(plan);
+  // Some statements are right only for their values, as in `SELECT x + $a GROUP BY x + $b`.
+  Binder::Options pinning = options;
+  pinning.pins_all = true;
+  return attempt(pinning);
+}
+
+Plan MakePlan(Environment& environment, const Binder::Options& options,
+              const ast::Statement& statement) {
+  return MakePlan(environment, options,
+                  [&](Binder& binder) { return binder.Statement(statement); });
 }
 
 }  // namespace orrery::internal

@@ -5,35 +5,31 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+
+#include "bind/binder.h"
 #include "bind/bound.h"
 #include "storage/catalog.h"
 
 namespace orrery::internal {
 
-// How to find the rows that a statement covers. Its WHERE is applied to them in any case.
-struct Access {
-  enum class Kind { kOnce, kScan, kLookUp };
-
-  // Entities that are found by handle, by name, or by the target of a ref.
-  struct Probe {
-    const Node* key;     // Which of those: a kId, a kName or a kField.
-    const Node* source;  // A uniform value, or an IN.
-    bool in;
-  };
-
-  Kind kind;
-  std::vector<Probe> probes = {};
-  std::vector<const Node*> marks = {};  // kMarked nodes that every row must pass.
+// A bound statement with its choices made. It is immutable, and serves any run in a world of that
+// schema whose inputs load.
+struct Plan {
+  BoundStatement statement;
+  Inputs inputs;
+  SchemaVersion schema;
+  std::size_t bytes = 0;  // Roughly.
 };
 
-Access PlanAccess(const Cover& cover, const Catalog& catalog);
+using BindFunction = absl::FunctionRef<BoundStatement(Binder&)>;
+
+// Binds and plans, and leaves this run's inputs in the environment.
+Plan MakePlan(Environment& environment, const Binder::Options& options, BindFunction bind);
+Plan MakePlan(Environment& environment, const Binder::Options& options,
+              const ast::Statement& statement);
 
 // Which of its component's RefSlots a node reads, if any.
 std::optional<std::size_t> RefSlotOf(const Node& node, const Catalog& catalog);
-
-// If every element of the component is assigned the same computation over its own element of
-// components of the same shape, that computation, for the first element. The column can then be
-// taken for one array of floats.
-const Node* PlanFlat(const Target& target, const Catalog& catalog);
 
 }  // namespace orrery::internal

@@ -5,10 +5,10 @@
 #include "exec/kinds.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
+#include "plan/prepared_script.h"
 #include "snapshot/sections.h"
 #include "storage/query/selection.h"
 #include "storage/write/schema_changes.h"
-#include "syntax/parser.h"
 
 namespace orrery::internal {
 namespace {
@@ -273,8 +273,8 @@ class Loader {
       CheckName("system", info.name);
       Expect(names.insert(info.name).second, "two systems have one name");
       in_.Charge(kLetterBytes * info.statements.size());
-      auto script = ParseScript(info.statements);
-      for (const ast::Statement& statement : script->statements) {
+      auto script = PreparedScript::Stored(info.statements);
+      for (const ast::Statement& statement : script->syntax().statements) {
         Expect(
             statement
                 .Is<ast::Require, ast::Spawn, ast::Update, ast::Add, ast::Remove, ast::Destroy>(),
@@ -283,7 +283,7 @@ class Loader {
       for (const auto& [name, value] : info.parameters) {
         Expect(IsUtf8(name) && IsUtf8(value.ToString()), "a system's parameter is not UTF-8");
       }
-      // It is not bound here: that depends on values, and a system that can't run fails its tick.
+      // It is not bound here: a system that can't run fails its tick, and not the load.
       systems.push_back({std::move(info), place, std::move(script)});
     }
   }

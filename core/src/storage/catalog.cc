@@ -350,7 +350,10 @@ const ComponentType& Catalog::Replace(ComponentType type) {
   if (type.resource) CheckResource(type);
   const auto fresh = std::make_shared<const ComponentType>(std::move(type));
   const auto old = std::exchange(types_[static_cast<std::size_t>(fresh->id)], fresh);
-  if (old != nullptr) Unlist(old.get());
+  if (old != nullptr) {
+    Unlist(old.get());
+    replacement_ = fresh;
+  }
   tracks_ |= fresh->options().tracked;
   const auto enlist = [&](auto& list) {
     list.insert(std::lower_bound(list.begin(), list.end(), fresh.get(), NameBefore), fresh.get());

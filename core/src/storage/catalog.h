@@ -16,9 +16,7 @@
 
 namespace orrery::internal {
 
-namespace ast {
-struct Script;
-}
+class PreparedScript;
 
 // Every catalog starts with this tag.
 inline constexpr ComponentId kTerminating{1};
@@ -36,7 +34,7 @@ struct ComponentType {
   struct Member {
     ComponentId id;
     Presence presence;
-    std::shared_ptr<const ast::Script> initializer = {};  // One ADD, if there is one.
+    std::shared_ptr<const PreparedScript> initializer = {};  // One ADD, if there is one.
   };
   ComponentId id = ComponentId::kNone;
   std::uint32_t version = 1;
@@ -97,6 +95,13 @@ void ExpectNoFamily(const ComponentType& type);
 
 enum class TypeRole { kComponent, kResource, kEither };
 
+// Two catalogs that have the same version have the same types. Each type is made once, at one point
+// in one catalog's history, so the newest one and the last that replaced another stand for it all.
+struct SchemaVersion {
+  std::shared_ptr<const ComponentType> newest;
+  std::shared_ptr<const ComponentType> replacement;
+};
+
 // The types of one world, by id, name and C++ type.
 class Catalog {
  public:
@@ -104,6 +109,11 @@ class Catalog {
 
   // The ids that it gave out are below this.
   std::size_t size() const { return types_.size(); }
+
+  SchemaVersion version() const { return {types_.back(), replacement_}; }
+  bool HasVersion(const SchemaVersion& version) const {
+    return version.newest == types_.back() && version.replacement == replacement_;
+  }
 
   // Whether any type is or was tracked.
   bool tracks() const { return tracks_; }
@@ -185,6 +195,7 @@ class Catalog {
   std::vector<const ComponentType*> named_as_isotopes_;  // As in "Cargo[3]", though they are none.
   absl::flat_hash_set<std::string> dropped_names_;
   std::map<ComponentId, std::map<Discriminant, ComponentId>> isotopes_;
+  std::shared_ptr<const ComponentType> replacement_;
   bool tracks_ = false;
 };
 

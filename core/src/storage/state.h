@@ -23,7 +23,7 @@ namespace orrery::internal {
 struct StoredSystem {
   SystemInfo info;
   std::uint64_t place = 0;  // Among all systems, C++ ones too.
-  std::shared_ptr<const ast::Script> script;
+  std::shared_ptr<const PreparedScript> script;
 };
 
 // Each system that a world has ever had takes a place in State::last_runs.
@@ -146,7 +146,7 @@ struct State : StateHead {
 
   Cow<std::vector<StoredSystem>> systems;
   SlotArray<Stamp> last_runs;  // By a system's place. Kept only if a type is tracked.
-  mutable QueryCache queries;
+  QueryCache queries;
 };
 
 }  // namespace orrery::internal

@@ -6,7 +6,7 @@
 #include "bind/binder.h"
 #include "exec/select.h"
 #include "orrery/internal/fields.h"
-#include "syntax/parser.h"
+#include "plan/prepared_script.h"
 #include "watch/delta.h"
 #include "watch/sharing.h"
 #include "world/engine.h"
@@ -25,21 +25,57 @@ void Visit(const BoundSelect& select, absl::FunctionRef<void(const Node&)> visit
   ForEachExpression(select, [&](const Node& node) { Visit(node, visit); });
 }
 
-// The query, bound to one state.
+void RefuseChance(const BoundSelect& select, const Source& source) {
+  const auto refuse = [&](Span span, const char* what) {
+    source.Fail(span, Reason::kInvalidStatement, what,
+                " can't be watched: it would give other rows at every revision");
+  };
+  if (select.sample != nullptr) refuse(select.sample->span, "SAMPLE");
+  Visit(select, [&](const Node& node) {
+    if (node.op == Op::kRandom) refuse(node.span, "a random number");
+  });
+}
+
+void AddId(BoundSelect& select, const Source& source) {
+  for (const BoundSelect::Output& output : select.outputs) {
+    if (output.name != "id") continue;
+    const Node& node = *select.values[output.first];
+    if (node.op == Op::kId && !node.followed && output.type.length == 0) return;
+    source.Fail(node.span, Reason::kInvalidStatement,
+                "a watch keys its rows by id, so give this column another name");
+  }
+  select.outputs.insert(select.outputs.begin(),
+                        {"id", {ScalarType::kEntity}, select.values.size()});
+  select.values.push_back(std::make_shared<const Node>(
+      Node{.op = Op::kId, .lane = Lane::kEntity, .scalar = ScalarType::kEntity, .uniform = false}));
+}
+
+bool RowsAreEntities(const BoundSelect& select) {
+  return select.cover.entities && !select.grouped && !select.distinct;
+}
+
+BoundStatement BindWatch(Binder& binder, const ast::Script& script) {
+  BoundStatement bound = binder.Statement(script.statements.front());
+  auto& select = std::get<BoundSelect>(bound.body);
+  RefuseChance(select, script.source());
+  for (const BoundSubquery& subquery : bound.subqueries)
+    RefuseChance(subquery.select, script.source());
+  if (RowsAreEntities(select)) AddId(select, script.source());
+  return bound;
+}
+
+// The query, with its inputs from one state.
 class Binding {
  public:
-  Binding(const ast::Script& script, const Parameters& parameters, const Reader& world)
-      : source_(script.source()),
-        state_(Engine::Of(world).state()),
-        bound_(Binder(state_, source_, parameters, Binder::Purpose::kRun)
-                   .Statement(script.statements.front())),
-        select_(std::get<BoundSelect>(bound_.body)) {
-    RefuseChance(select_);
-    for (const BoundSubquery& subquery : bound_.subqueries) RefuseChance(subquery.select);
-    if (select_.cover.entities && !select_.grouped && !select_.distinct) {
-      AddId();
-      keyed_ = select_.order.empty() && select_.limit == nullptr && select_.offset == nullptr;
-    }
+  Binding(const PreparedScript& script, const Parameters& parameters, const Reader& world)
+      : state_(Engine::Of(world).state()),
+        // On one thread, since the others are the writer's too.
+        environment_{state_, script.syntax().source(), 1, 0},
+        plan_(script.PlanFor(0, parameters, environment_,
+                             [&](Binder& binder) { return BindWatch(binder, script.syntax()); })),
+        select_(std::get<BoundSelect>(plan_->statement.body)),
+        keyed_(RowsAreEntities(select_) && select_.order.empty() && select_.limit == nullptr &&
+               select_.offset == nullptr) {
     FindReads();
   }
 
@@ -63,25 +99,23 @@ class Binding {
            same(select_.cover.where, theirs.cover.where) &&
            std::equal(select_.values.begin(), select_.values.end(), theirs.values.begin(),
                       theirs.values.end(), same) &&
-           (!reads_names_ || state_.names.Shares(other.state_.names)) &&
+           HasValuesOf(other) && (!reads_names_ || state_.names.Shares(other.state_.names)) &&
            side_types_ == other.side_types_ &&
            std::all_of(side_types_.begin(), side_types_.end(),
                        [&](ComponentId id) { return SharesSideStorage(state_, other.state_, id); });
   }
 
   void SkipPagesOf(const Binding& other) {
-    select_.cover.skips = [this, &other](ArchetypeId id, std::uint32_t page) {
+    environment_.skips = [this, &other](ArchetypeId id, std::uint32_t page) {
       return SharesPage(state_, other.state_, id, page,
                         [&](ComponentId read) { return columns_.contains(read); });
     };
   }
 
-  Table Run(MemoryCharge& memory) const {
-    // On one thread, since the others are the writer's too.
-    Environment environment{state_, source_, 1, 0};
-    RunSubqueries(bound_, environment);
+  Table Run(MemoryCharge& memory) {
+    RunSubqueries(plan_->statement, environment_);
     Table rows;
-    StreamSelect(select_, environment, [&](Table part) {
+    StreamSelect(select_, environment_, [&](Table part) {
       memory.Add(BytesOf(part));
       AppendTable(std::move(part), rows);
     });
@@ -89,38 +123,33 @@ class Binding {
   }
 
  private:
-  void RefuseChance(const BoundSelect& select) const {
-    const auto refuse = [&](Span span, const char* what) {
-      source_.Fail(span, Reason::kInvalidStatement, what,
-                   " can't be watched: it would give other rows at every revision");
+  // For one that has the same nodes: whether its inputs, and what it reads of resources, are the
+  // same.
+  bool HasValuesOf(const Binding& other) const {
+    const auto unchanged = [&](const Node* read) {
+      const LayoutPtr& layout = (*state_.catalog)[read->component].layout;
+      if (layout != (*other.state_.catalog)[read->component].layout) return false;
+      const std::byte* ours = state_.resources.at(read->component).data();
+      const std::byte* theirs = other.state_.resources.at(read->component).data();
+      if (ours == theirs || !read->args.empty())
+        return ours == theirs || SameFields(*layout, ours, theirs);
+      return SameValue(LoadValue({read->scalar}, ours + read->offset),
+                       LoadValue({read->scalar}, theirs + read->offset));
     };
-    if (select.sample != nullptr) refuse(select.sample->span, "SAMPLE");
-    Visit(select, [&](const Node& node) {
-      if (node.op == Op::kRandom) refuse(node.span, "a random number");
-    });
-  }
-
-  void AddId() {
-    for (const BoundSelect::Output& output : select_.outputs) {
-      if (output.name != "id") continue;
-      const Node& node = *select_.values[output.first];
-      if (node.op == Op::kId && !node.followed && output.type.length == 0) return;
-      source_.Fail(node.span, Reason::kInvalidStatement,
-                   "a watch keys its rows by id, so give this column another name");
-    }
-    select_.outputs.insert(select_.outputs.begin(),
-                           {"id", {ScalarType::kEntity}, select_.values.size()});
-    select_.values.push_back(std::make_shared<const Node>(Node{
-        .op = Op::kId, .lane = Lane::kEntity, .scalar = ScalarType::kEntity, .uniform = false}));
+    const auto& inputs = environment_.inputs;
+    return std::equal(inputs.begin(), inputs.end(), other.environment_.inputs.begin(),
+                      other.environment_.inputs.end(), SameValue) &&
+           std::all_of(resources_.begin(), resources_.end(), unchanged);
   }
 
   void FindReads() {
     const Catalog& catalog = *state_.catalog;
     std::set<ComponentId> side_types;
-    local_ = bound_.subqueries.empty() && select_.cover.windows.empty();
+    local_ = plan_->statement.subqueries.empty() && select_.cover.windows.empty();
     Visit(select_, [&](const Node& node) {
       local_ &= !node.followed && !node.keyed;
       reads_names_ |= node.op == Op::kName;
+      if (node.op == Op::kResource) resources_.push_back(&node);
       if (node.op == Op::kField) columns_.insert(node.component);
       if (node.component != ComponentId::kNone &&
           (node.op == Op::kMarked || catalog[node.component].side()))
@@ -133,13 +162,14 @@ class Binding {
     }
   }
 
-  const Source source_;
   const State& state_;
-  BoundStatement bound_;
-  BoundSelect& select_;
-  bool keyed_ = false;
+  Environment environment_;
+  const std::shared_ptr<const Plan> plan_;
+  const BoundSelect& select_;
+  const bool keyed_;
   bool local_ = false;  // A row reads only its own entity.
   bool reads_names_ = false;
+  std::vector<const Node*> resources_;
   std::set<ComponentId> columns_;
   std::set<ComponentId> side_types_;
 };
@@ -153,10 +183,11 @@ struct LiveQuery::Result {
 };
 
 LiveQuery::LiveQuery(std::string select, Parameters parameters)
-    : script_(ParseScript(std::move(select))), parameters_(std::move(parameters)) {
-  if (script_->statements.size() != 1 || !script_->statements.front().Is<ast::Select>() ||
-      script_->statements.front().explained) {
-    Fail(script_->writes ? Reason::kReadOnly : Reason::kInvalidStatement,
+    : script_(PreparedScript::Stored(std::move(select))), parameters_(std::move(parameters)) {
+  const ast::Script& syntax = script_->syntax();
+  if (syntax.statements.size() != 1 || !syntax.statements.front().Is<ast::Select>() ||
+      syntax.statements.front().explained) {
+    Fail(syntax.writes ? Reason::kReadOnly : Reason::kInvalidStatement,
          "a watch takes one SELECT, and nothing else");
   }
 }

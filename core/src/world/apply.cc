@@ -20,15 +20,6 @@ namespace orrery {
 namespace internal {
 namespace {
 
-Value ResolvePlaceholders(const Value& value, std::span<const Entity> spawned) {
-  if (const auto* entity = value.If<Entity>()) return ResolvePlaceholder(*entity, spawned);
-  const auto* elements = value.If<Value::Array>();
-  if (elements == nullptr) return value;
-  Value::Array resolved;
-  for (const Value& element : *elements) resolved.push_back(ResolvePlaceholders(element, spawned));
-  return resolved;
-}
-
 std::uint64_t SpawnsOf(const Program& program) {
   std::uint64_t spawns = 0;
   for (const Step& step : program.steps) {
@@ -47,8 +38,9 @@ class Applier {
     skips_queries_ = true;
     ReplayedBatch replayed{Run()};
     for (const auto& script : scripts_) {
-      replayed.lacks_rows |= std::any_of(script->statements.begin(), script->statements.end(),
-                                         std::mem_fn(&ast::Statement::gives_rows));
+      replayed.lacks_rows |=
+          std::any_of(script->syntax().statements.begin(), script->syntax().statements.end(),
+                      std::mem_fn(&ast::Statement::gives_rows));
     }
     return replayed;
   }
@@ -58,9 +50,9 @@ class Applier {
     bool writes = false;
     for (const Step& step : program_.steps) {
       if (step.op == Op::kExecute) {
-        scripts_.push_back(step.script != nullptr ? step.script : ParseScript(step.text));
+        scripts_.push_back(engine_.scripts->Get(step.text, step.script));
       }
-      writes |= step.op != Op::kExecute || scripts_.back()->writes;
+      writes |= step.op != Op::kExecute || scripts_.back()->syntax().writes;
     }
     CheckConditions();
     if (writes) {
@@ -296,8 +288,8 @@ class Applier {
   }
 
   void Execute(const Step& step) {
-    const ast::Script& script = *scripts_[next_script_++];
-    changed_ |= script.writes;
+    const PreparedScript& script = *scripts_[next_script_++];
+    changed_ |= script.syntax().writes;
     Parameters parameters;
     for (const auto& [name, value] : step.parameters) {
       parameters.emplace(name, ResolvePlaceholders(value, result_.spawned));
@@ -323,7 +315,7 @@ class Applier {
   Transaction* transaction_ = nullptr;  // Null if the batch only reads.
   const Program& program_;
   const Interrupt interrupt_;
-  std::vector<std::shared_ptr<const ast::Script>> scripts_;
+  std::vector<std::shared_ptr<const PreparedScript>> scripts_;
   std::size_t next_script_ = 0;
   bool skips_queries_ = false;
   bool changed_ = false;

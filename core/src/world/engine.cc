@@ -4,14 +4,19 @@
 
 namespace orrery::internal {
 
-Engine::Engine(State state, unsigned threads, bool read_only)
-    : store(std::move(state)), threads(ThreadsOrAll(threads)), locks(read_only), listeners(store) {
+Engine::Engine(State state, unsigned threads, bool read_only, std::shared_ptr<ScriptCache> scripts)
+    : store(std::move(state)),
+      threads(ThreadsOrAll(threads)),
+      scripts(scripts != nullptr ? std::move(scripts) : std::make_shared<ScriptCache>()),
+      locks(read_only),
+      listeners(store) {
   store.pages.set_observer(&locks);
+  if (!read_only) store.state.queries = QueryCache();
 }
 
 View Engine::TakeView() const {
   locks.ExpectNoWriter("take a view");
-  return View(std::make_shared<Engine>(state(), threads, true));
+  return View(std::make_shared<Engine>(state(), threads, true, scripts));
 }
 
 const State& Engine::StateBinding(std::span<const Layout* const> types, TypeRole role) {

@@ -10,6 +10,7 @@
 
 #include "orrery/internal/failure.h"
 #include "orrery/view.h"
+#include "plan/script_cache.h"
 #include "storage/write/transaction.h"
 #include "world/deferred_queue.h"
 #include "world/listeners.h"
@@ -23,7 +24,9 @@ namespace orrery::internal {
 // to the data. A View's engine is read-only for good.
 class Engine {
  public:
-  Engine(State state, unsigned threads, bool read_only);
+  // Without `scripts` it has a cache of its own.
+  Engine(State state, unsigned threads, bool read_only,
+         std::shared_ptr<ScriptCache> scripts = nullptr);
 
   static Engine& Of(const Reader& reader) { return reader.engine(); }
 
@@ -107,6 +110,7 @@ class Engine {
 
   Store store;
   const unsigned threads;
+  const std::shared_ptr<ScriptCache> scripts;
   Locks locks;
   Listeners listeners;
   DeferredQueue deferred;

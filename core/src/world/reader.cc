@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "exec/script.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
 #include "storage/query/selection.h"
-#include "syntax/parser.h"
 #include "world/engine.h"
 #include "world/hash.h"
 #include "world/scan.h"
@@ -19,28 +17,6 @@ using internal::Layout;
 using internal::Predicate;
 using internal::State;
 using internal::TypeRole;
-
-namespace {
-
-// Runs statements that must only read.
-void Read(internal::Engine& engine, std::string_view statements, const Parameters& parameters,
-          const Stop& stop, std::vector<StatementResult>* results, const RowSink* sink) {
-  const internal::Interrupt interrupt(stop);
-  const auto script = internal::ParseScript(std::string(statements));
-  const internal::Engine::ReadOnlyScope read_only(engine);
-  internal::RunScript(
-      *script, engine.state(),
-      {.parameters = parameters, .threads = engine.threads, .results = results, .sink = sink});
-}
-
-}  // namespace
-
-void internal::CheckQuery(const Reader& world, std::string_view statements,
-                          const Parameters& parameters) {
-  const auto script = ParseScript(std::string(statements));
-  ExpectReadOnly(*script);
-  TryBinding(*script, Engine::Of(world).state(), parameters);
-}
 
 Reader::Reader(std::shared_ptr<internal::Engine> engine)
     : engine_(std::move(engine)),
@@ -203,26 +179,6 @@ absl::StatusOr<std::uint64_t> Reader::Count(const Filter& filter) const {
 absl::StatusOr<std::vector<Entity>> Reader::Entities(const Filter& filter) const {
   return Catch(
       [&] { return SelectEntities(engine_->state(), Predicate(engine_->state(), filter)); });
-}
-
-absl::StatusOr<std::vector<StatementResult>> Reader::Execute(std::string_view statements,
-                                                             const Parameters& parameters,
-                                                             const Stop& stop) const {
-  return Catch([&] {
-    std::vector<StatementResult> results;
-    Read(*engine_, statements, parameters, stop, &results, nullptr);
-    for (StatementResult& result : results) result.revision = Revision();
-    return results;
-  });
-}
-
-absl::StatusOr<std::uint64_t> Reader::Query(std::string_view statements,
-                                            const Parameters& parameters, const RowSink& sink,
-                                            const Stop& stop) const {
-  return Catch([&] {
-    Read(*engine_, statements, parameters, stop, nullptr, &sink);
-    return Revision();
-  });
 }
 
 absl::StatusOr<ComponentInfo> Reader::Describe(std::string_view name) const {

@@ -50,22 +50,23 @@ class TickRunner {
       : world_(world), engine_(Engine::Of(world)), dt_(dt), stop_(stop) {}
 
   absl::Status Run() {
+    engine_.schedule.laps.clear();
     const absl::Status status = engine_.schedule.natives.empty() ? RunWhole() : RunOneByOne();
     if (status.ok()) {
       engine_.schedule.failure.reset();
-      engine_.schedule.timings = std::move(timings_);  // Drops those of systems that are gone.
+      engine_.schedule.KeepLaps();
       return status;
     }
     const Reason reason = ReasonOf(status);
-    if (running_.empty()) return status;
+    if (running_ == nullptr) return status;
     if (reason == Reason::kCancelled || reason == Reason::kDeadlineExceeded) {
       if (engine_.schedule.natives.empty()) return status;
       return internal::Reword(
-          status, "the tick was stopped at system " + running_ + "; the work before that is kept");
+          status, "the tick was stopped at system " + *running_ + "; the work before that is kept");
     }
-    engine_.schedule.failure = {running_, internal::MessageOf(status)};
+    engine_.schedule.failure = {*running_, internal::MessageOf(status)};
     return internal::Reword(status,
-                            internal::Cat("system ", running_, " failed: ", status.message()));
+                            internal::Cat("system ", *running_, " failed: ", status.message()));
   }
 
  private:
@@ -93,10 +94,9 @@ class TickRunner {
     return Commit([&](Transaction& transaction) {
       progress().CountCommit();
       progress().dt = dt_;
-      const auto systems = engine_.state().systems;
-      for (const internal::StoredSystem& system : *systems) {
+      for (const internal::StoredSystem& system : *systems_) {
         Timed(system.place, system.info.name,
-              [&] { RunStatements(transaction, system, &system == &systems->back()); });
+              [&] { RunStatements(transaction, system, &system == &systems_->back()); });
       }
       progress().phase = 0;
       ++progress().tick;
@@ -112,10 +112,9 @@ class TickRunner {
       progress().CountCommit();
     };
     return Catch([&] {
-      const auto systems = engine_.state().systems;
-      auto next = systems->begin();
+      auto next = systems_->begin();
       const auto run_statements_before = [&](std::uint64_t place) {
-        for (; next != systems->end() && next->place < place; ++next) {
+        for (; next != systems_->end() && next->place < place; ++next) {
           Timed(next->place, next->info.name, [&] {
             OrThrow(
                 Commit([&](Transaction& transaction) { RunStatements(transaction, *next, true); }));
@@ -150,24 +149,22 @@ class TickRunner {
   }
 
   void Timed(std::uint64_t place, const std::string& name, absl::FunctionRef<void()> work) {
-    running_ = name;
+    running_ = &name;
     ++progress().phase;
     progress().last_run = engine_.state().last_runs[place];
-    SystemStats& timing = timings_[place] = engine_.schedule.timings[place];
+
     const auto start = std::chrono::steady_clock::now();
     work();
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    ++timing.runs;
-    timing.last_seconds = taken.count();
-    timing.total_seconds += taken.count();
+    engine_.schedule.laps.emplace_back(place, taken.count());
   }
 
   World& world_;
   Engine& engine_;
   double dt_;
   const Stop& stop_;
-  std::string running_;
-  std::map<std::uint64_t, SystemStats> timings_;
+  const internal::Cow<std::vector<internal::StoredSystem>> systems_ = engine_.state().systems;
+  const std::string* running_ = nullptr;  // The name of the last system that began.
 };
 
 }  // namespace
@@ -241,6 +238,19 @@ namespace internal {
 void ReplayTick(World& world, double dt, Semantics semantics) {
   const Engine::OldSemantics old(Engine::Of(world), semantics);
   OrThrow(world.Tick(dt));
+}
+
+void Schedule::KeepLaps() {
+  // Both are in the order of places.
+  auto timing = timings.begin();
+  for (const auto& [place, seconds] : laps) {
+    while (timing != timings.end() && timing->first < place) timing = timings.erase(timing);
+    timing = timings.try_emplace(timing, place);
+    ++timing->second.runs;
+    timing->second.last_seconds = seconds;
+    timing++->second.total_seconds += seconds;
+  }
+  timings.erase(timing, timings.end());
 }
 
 std::vector<SystemStats> Schedule::Stats(const State& state) const {

@@ -25,8 +25,12 @@ struct Schedule {
   std::vector<SystemStats> Stats(const State& state) const;
   std::vector<std::string> NativeNames() const;
 
+  // Adds the laps to the timings, and drops the timings of systems that are gone.
+  void KeepLaps();
+
   std::vector<Native> natives;
-  std::map<std::uint64_t, SystemStats> timings;  // By place; without names.
+  std::vector<std::pair<std::uint64_t, double>> laps;  // The places and seconds of this tick.
+  std::map<std::uint64_t, SystemStats> timings;        // By place; without names.
   std::optional<TickFailure> failure;
   bool ticking = false;
 };

@@ -16,6 +16,21 @@ Entity ResolvePlaceholder(Entity entity, std::span<const Entity> spawned) {
   return spawned[entity.index() - 1];
 }
 
+Value ResolvePlaceholders(const Value& value, std::span<const Entity> spawned) {
+  if (const auto* entity = value.If<Entity>()) return ResolvePlaceholder(*entity, spawned);
+  const auto* elements = value.If<Value::Array>();
+  if (elements == nullptr) return value;
+  Value::Array resolved;
+  for (const Value& element : *elements) resolved.push_back(ResolvePlaceholders(element, spawned));
+  return resolved;
+}
+
+bool HasPlaceholder(const Value& value) {
+  if (const auto* entity = value.If<Entity>()) return IsPlaceholder(*entity);
+  const auto* elements = value.If<Value::Array>();
+  return elements != nullptr && std::any_of(elements->begin(), elements->end(), HasPlaceholder);
+}
+
 StagedValues::StagedValues(TypeBinder types, const StepValues& values, std::size_t rows,
                            TypeRole role)
     : values_(values) {

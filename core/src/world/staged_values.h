@@ -48,5 +48,7 @@ class StagedValues {
 
 // The entity that a placeholder became, or any other handle as it is.
 Entity ResolvePlaceholder(Entity entity, std::span<const Entity> spawned);
+Value ResolvePlaceholders(const Value& value, std::span<const Entity> spawned);
+bool HasPlaceholder(const Value& value);
 
 }  // namespace orrery::internal

@@ -22,7 +22,7 @@ std::shared_ptr<Engine> ForkOf(const Engine& engine, std::optional<std::uint64_t
   State state = engine.state();
   state.progress.seed = seed.value_or(state.progress.seed);
   state.progress.phase = 0;
-  return std::make_shared<Engine>(std::move(state), engine.threads, false);
+  return std::make_shared<Engine>(std::move(state), engine.threads, false, engine.scripts);
 }
 
 absl::StatusOr<ListenerId> AddFiltered(Engine& engine, internal::Interest interest,
@@ -151,16 +151,6 @@ absl::Status World::Each(const Filter& filter, const std::vector<ComponentId>& i
     for (const internal::RowChunk& chunk : chunks) internal::VisitRecords(chunk, fn, changes);
   }
   return Apply(changes).status();
-}
-
-absl::StatusOr<std::vector<StatementResult>> World::Execute(std::string_view statements,
-                                                            const Parameters& parameters,
-                                                            const Stop& stop) {
-  Batch batch;
-  batch.Execute(statements, parameters);
-  absl::StatusOr<BatchResult> result = Apply(batch, stop);
-  if (!result.ok()) return result.status();
-  return std::move(result->statements);
 }
 
 std::future<absl::StatusOr<BatchResult>> World::Defer(Batch batch) {

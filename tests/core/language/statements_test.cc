@@ -23,9 +23,9 @@ class Statements : public testing::Test {
 
   internal::BoundStatement Bind(const char* text) const {
     const auto script = internal::ParseScript(text);
-    return internal::Binder(internal::Engine::Of(world).state(), script->source(), {},
-                            internal::Binder::Purpose::kTrial)
-        .Statement(script->statements[0]);
+    internal::Environment environment{internal::Engine::Of(world).state(), script->source(), 1, 0};
+    return MakePlan(environment, {{}, internal::Binder::Purpose::kTrial}, script->statements[0])
+        .statement;
   }
 
   World world;
@@ -228,9 +228,7 @@ TEST_F(Statements, AggregatesAndSamples) {
 
 TEST_F(Statements, AHandleOrANameIsLookedUp) {
   const auto access = [&](const char* text) {
-    return PlanAccess(std::get<internal::BoundSelect>(Bind(text).body).cover,
-                      *internal::Engine::Of(world).state().catalog)
-        .kind;
+    return std::get<internal::BoundSelect>(Bind(text).body).cover.access.kind;
   };
   using enum internal::Access::Kind;
   EXPECT_EQ(access("SELECT A WHERE A.v > 0 AND @a1 = id"), kLookUp);
@@ -247,8 +245,7 @@ TEST_F(Statements, AHandleOrANameIsLookedUp) {
 TEST_F(Statements, ArithmeticOnWholeComponentsIsFlatHoweverItIsWritten) {
   OrThrow(world.Spawn(Position{}, Velocity{}));
   const auto flat = [&](const char* text) {
-    return PlanFlat(std::get<internal::BoundUpdate>(Bind(text).body).components[0],
-                    *internal::Engine::Of(world).state().catalog) != nullptr;
+    return std::get<internal::BoundUpdate>(Bind(text).body).components[0].flat != nullptr;
   };
   EXPECT_TRUE(flat("UPDATE Position = Position + Velocity * dt"));
   EXPECT_TRUE(

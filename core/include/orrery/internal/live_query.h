@@ -10,14 +10,12 @@
 
 namespace orrery::internal {
 
-namespace ast {
-struct Script;
-}
+class PreparedScript;
 
 // A watch is the difference of one query between two views. It is safe to use from many threads,
 // and fails by throwing.
 //
-// Where a row depends only on its own entity's columns and on constants that are unchanged, the
+// Where a row depends only on its own entity's columns and on inputs that are unchanged, the
 // pages that both views share are skipped. Otherwise the whole query is run, and the results are
 // compared.
 class LiveQuery {
@@ -36,7 +34,7 @@ class LiveQuery {
  private:
   struct Result;
 
-  std::shared_ptr<const ast::Script> script_;
+  std::shared_ptr<const PreparedScript> script_;
   Parameters parameters_;
 
   std::mutex mutex_;  // Guards last_.

@@ -115,4 +115,10 @@ bool CanConvert(Lane from, Lane to) {
 void Cast(Call& call) { ConvertRows(call, true); }
 void Store(Call& call) { ConvertRows(call, false); }
 
+void SpellsEntity(Call& call) {
+  Flag* out = call.Out<Flag>();
+  for (std::size_t i = 0; i < call.count(); ++i)
+    out[i] = static_cast<bool>(Entity::Parse(call.In<Text>(0)[i]).value_or(Entity()));
+}
+
 }  // namespace orrery::internal::kernels

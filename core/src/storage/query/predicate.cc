@@ -164,10 +164,14 @@ Stamp SinceFor(const State& state, const ComponentType& type,
          " is not TRACKED, so the world doesn't know when it changed");
   }
   ExpectNoFamily(type);
-  const Progress& progress = state.progress;
+  return SinceFor(state.progress, type.name(), revision);
+}
+
+Stamp SinceFor(const Progress& progress, const std::string& name,
+               std::optional<std::uint64_t> revision) {
   if (!revision.has_value()) {
     if (progress.phase > 0) return progress.last_run;
-    Fail(Reason::kInvalidRequest, "outside a system, changes of ", type.name(),
+    Fail(Reason::kInvalidRequest, "outside a system, changes of ", name,
          " need a revision to count from");
   }
   if (*revision > progress.revision) {

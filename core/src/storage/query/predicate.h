@@ -77,4 +77,8 @@ class Predicate {
 Stamp SinceFor(const State& state, const ComponentType& type,
                std::optional<std::uint64_t> revision);
 
+// The same for any tracked type of that name.
+Stamp SinceFor(const Progress& progress, const std::string& name,
+               std::optional<std::uint64_t> revision);
+
 }  // namespace orrery::internal

@@ -1,41 +1,51 @@
 #include "storage/query/query_cache.h"
 
 #include <algorithm>
-#include <iterator>
 
 #include "storage/state.h"
 
 namespace orrery::internal {
 
-ArchetypeList QueryCache::Match(const State& state, const Predicate& predicate) {
-  const std::scoped_lock lock(mutex_);
-  if (entries_.size() >= kMaxEntries) entries_.clear();
-  Entry& entry = entries_[predicate.program()];
-  if (entry.occupied != nullptr && entry.occupancy == state.occupancy) return entry.occupied;
+ArchetypeList QueryCache::Match(const State& state, const Predicate& predicate) const {
+  constexpr std::size_t kMostEntries = 1024;
+  const std::pair key(numbering_, predicate.program());
+  Entry entry;
+  {
+    const std::scoped_lock lock(shared_->mutex);
+    if (const auto found = shared_->entries.find(key); found != shared_->entries.end()) {
+      if (found->second.occupancy == state.occupancy) return found->second.occupied;
+      entry = found->second;
+    }
+  }
 
-  std::vector<ArchetypeId> found;
-  const ArchetypeId cursor = state.graph.Collect(
-      [&](ArchetypeGraph::Set set) {
-        return predicate.Judge(*state.catalog, set) != Predicate::Verdict::kNo;
-      },
-      entry.cursor, found);
-  const auto before = [&](ArchetypeId a, ArchetypeId b) { return state[a].order < state[b].order; };
-  std::sort(found.begin(), found.end(), before);
-  const auto added = entry.matching.insert(entry.matching.end(), found.begin(), found.end());
-  std::inplace_merge(entry.matching.begin(), added, entry.matching.end(), before);
-  entry.cursor = cursor;
-
+  // Without the lock, so that a view's long search holds up no writer.
+  if (entry.cursor < state.graph.size()) {
+    std::vector<ArchetypeId> found;
+    const auto matches = [&](ArchetypeGraph::Set set) {
+      return predicate.Judge(*state.catalog, set) != Predicate::Verdict::kNo;
+    };
+    entry.cursor = state.graph.Collect(matches, entry.cursor, found);
+    const auto before = [&](ArchetypeId a, ArchetypeId b) {
+      return state[a].order < state[b].order;
+    };
+    std::sort(found.begin(), found.end(), before);
+    if (entry.matching != nullptr) {
+      const auto known = found.insert(found.end(), entry.matching->begin(), entry.matching->end());
+      std::inplace_merge(found.begin(), known, found.end(), before);
+    }
+    entry.matching = std::make_shared<const std::vector<ArchetypeId>>(std::move(found));
+  }
+  // The entry may be that of a later state, which has more archetypes.
   auto occupied = std::make_shared<std::vector<ArchetypeId>>();
-  std::copy_if(entry.matching.begin(), entry.matching.end(), std::back_inserter(*occupied),
-               [&](ArchetypeId id) { return state[id].size > 0; });
-  entry.occupied = std::move(occupied);
+  std::copy_if(entry.matching->begin(), entry.matching->end(), std::back_inserter(*occupied),
+               [&](ArchetypeId id) { return id < state.graph.size() && state[id].size > 0; });
+  entry.occupied = occupied;
   entry.occupancy = state.occupancy;
-  return entry.occupied;
-}
 
-void QueryCache::Clear() noexcept {
-  const std::scoped_lock lock(mutex_);
-  entries_.clear();
+  const std::scoped_lock lock(shared_->mutex);
+  if (shared_->entries.size() >= kMostEntries) shared_->entries.clear();
+  shared_->entries.insert_or_assign(key, std::move(entry));
+  return occupied;
 }
 
 }  // namespace orrery::internal

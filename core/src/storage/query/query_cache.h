@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -17,34 +19,34 @@ struct State;
 using ArchetypeList = std::shared_ptr<const std::vector<ArchetypeId>>;
 
 // Remembers which archetypes each recent predicate matched, so that asking again looks only at
-// archetypes that are new. It is safe to use from many threads. A copy starts empty.
+// archetypes that are new. It is safe to use from many threads.
+//
+// Copies share what they know, so a view starts with all that its world has matched. That is sound
+// while only one of them adds archetypes: a fork needs a new cache.
 class QueryCache {
  public:
-  QueryCache() = default;
-  QueryCache(const QueryCache& /*other*/) noexcept {}
-  QueryCache& operator=(const QueryCache& /*other*/) noexcept {
-    Clear();
-    return *this;
-  }
-
   // The matching archetypes that have entities, in visiting order.
-  ArchetypeList Match(const State& state, const Predicate& predicate);
+  ArchetypeList Match(const State& state, const Predicate& predicate) const;
 
-  // Needed when archetypes are taken away.
-  void Clear() noexcept;
+  // Needed when archetypes are taken away. The copies keep their answers.
+  void Clear() noexcept { numbering_ = ++shared_->numberings; }
 
  private:
   struct Entry {
     ArchetypeId cursor = 0;
-    std::vector<ArchetypeId> matching;  // In visiting order.
-    std::uint64_t occupancy = 0;        // State::occupancy when `occupied` was made.
+    ArchetypeList matching;       // Of those below the cursor, in visiting order.
+    std::uint64_t occupancy = 0;  // State::occupancy when `occupied` was made.
     ArchetypeList occupied;
   };
 
-  static constexpr std::size_t kMaxEntries = 1024;
+  struct Shared {
+    std::atomic<std::uint64_t> numberings = 0;
+    std::mutex mutex;  // Guards entries.
+    absl::flat_hash_map<std::pair<std::uint64_t, Predicate::Program>, Entry> entries;
+  };
 
-  std::mutex mutex_;  // Guards entries_.
-  absl::flat_hash_map<Predicate::Program, Entry> entries_;
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  std::uint64_t numbering_ = 0;  // Of archetypes.
 };
 
 }  // namespace orrery::internal

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "eval/evaluator.h"
+
+namespace orrery::internal {
+
+// Where the value of one of a plan's slots comes from.
+struct Input {
+  enum class Kind : std::uint8_t { kParameter, kEntityName, kTick, kDt, kSince };
+
+  Kind kind;
+  std::string name = {};
+  std::uint32_t element = 0;  // Of a parameter that is an array...
+  std::uint32_t length = 0;   // ...of so many. 0 if it is no array.
+  NodePtr revision = {};      // For kSince. Null for the running system's last run.
+  std::size_t type = 0;       // The value's index in Value::Variant.
+};
+
+// What a bound statement needs of a run.
+struct Inputs {
+  // A value that binding had to know, such as which isotope is meant.
+  struct Guard {
+    NodePtr node;
+    Value value;
+  };
+
+  // Fills in the environment's inputs. False if one is missing or has another type, or a guard has
+  // another value: then the statement must be bound again, which also finds the right error.
+  bool Load(const Parameters& parameters, Environment& environment) const;
+
+  std::vector<Input> slots;
+  std::vector<Guard> guards;
+  bool reusable = true;  // False if binding looked at more than the schema and the guards.
+};
+
+// Collects the Inputs of a statement as it is bound, and their values for this run.
+class InputCollector {
+ public:
+  explicit InputCollector(Environment& environment) : environment_(environment) {
+    environment.inputs.clear();
+  }
+
+  // Gives its slot, which equal inputs share.
+  std::uint32_t Add(Input input, const Value& value);
+
+  // The value of a node that needs no row. After Pin, the plan holds only for that value.
+  Value Evaluate(const Node& node) const { return Evaluator(environment_).EvaluateOnce(node); }
+  Value Pin(const NodePtr& node);
+
+  void ForbidReuse() { inputs_.reusable = false; }
+
+  Inputs Finish() && { return std::move(inputs_); }
+
+ private:
+  Environment& environment_;
+  Inputs inputs_;
+  std::multimap<std::tuple<Input::Kind, std::string, std::uint32_t>, std::uint32_t> slots_;
+};
+
+}  // namespace orrery::internal

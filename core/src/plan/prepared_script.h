@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "plan/plan.h"
+#include "syntax/ast.h"
+
+namespace orrery::internal {
+
+// The memory that some prepared scripts may keep, between them.
+struct PlanBudget {
+  explicit PlanBudget(std::size_t most_bytes) : limit(most_bytes) {}
+
+  const std::size_t limit;
+  std::atomic<std::size_t> used = 0;
+  std::atomic<std::uint64_t> binds = 0;  // How often one of them had no plan that fitted.
+};
+
+// A parsed script, and the plans that its statements have had. Worlds, views and forks share one,
+// so it is safe to use from many threads.
+class PreparedScript {
+ public:
+  enum class Use {
+    kOnce,      // It keeps no plan.
+    kRepeated,  // With any parameters.
+    kStored,    // A system, an initializer or a watch, whose parameters never change.
+  };
+
+  // Without a budget it has one of its own.
+  PreparedScript(std::shared_ptr<const ast::Script> syntax, Use use,
+                 std::shared_ptr<PlanBudget> budget = nullptr);
+  PreparedScript(const PreparedScript&) = delete;
+  PreparedScript& operator=(const PreparedScript&) = delete;
+  ~PreparedScript();
+
+  static std::shared_ptr<const PreparedScript> Stored(std::string text);
+
+  const ast::Script& syntax() const { return *syntax_; }
+  std::uint64_t binds() const { return budget_->binds; }
+
+  // A plan for the n-th statement, with its inputs loaded into the environment. `bind` is called
+  // only if no kept plan fits.
+  std::shared_ptr<const Plan> PlanFor(std::size_t statement, const Parameters& parameters,
+                                      Environment& environment, BindFunction bind) const;
+
+ private:
+  // For different types of parameters, or for forks whose schemas have parted. The newest is first.
+  using Plans = std::array<std::shared_ptr<const Plan>, 4>;
+
+  std::shared_ptr<const Plan> Kept(std::size_t statement, std::size_t rank) const;
+  void Keep(std::size_t statement, std::shared_ptr<const Plan> plan) const;
+  std::size_t SyntaxBytes() const;
+
+  const std::shared_ptr<const ast::Script> syntax_;
+  const Use use_;
+  const std::shared_ptr<PlanBudget> budget_;
+
+  mutable std::mutex mutex_;
+  mutable std::vector<Plans> plans_;  // By statement. Guarded by mutex_.
+};
+
+}  // namespace orrery::internal

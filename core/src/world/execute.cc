@@ -1,0 +1,94 @@
+// The calls that run statements outside a batch.
+
+#include "exec/script.h"
+#include "orrery/internal/scan.h"
+#include "orrery/world.h"
+#include "world/engine.h"
+#include "world/staged_values.h"
+
+namespace orrery {
+namespace internal {
+namespace {
+
+void RunReads(Engine& engine, const PreparedScript& script, const Parameters& parameters,
+              std::vector<StatementResult>* results, const RowSink* sink) {
+  const Engine::ReadOnlyScope read_only(engine);
+  RunScript(
+      script, engine.state(),
+      {.parameters = parameters, .threads = engine.threads, .results = results, .sink = sink});
+}
+
+void RunWrites(Engine& engine, const PreparedScript& script, const Parameters& parameters,
+               std::vector<StatementResult>& results) {
+  engine.locks.ExpectNotReadOnly();
+  engine.locks.ExpectUnlocked("apply a batch or a statement that writes");
+  std::vector<std::string> natives;
+  if (script.syntax().changes_schema) natives = engine.schedule.NativeNames();
+  Transaction transaction(engine.store, Transaction::kManyWrites);
+  RunScript(script, transaction,
+            {.parameters = parameters,
+             .threads = engine.threads,
+             .ends_commit = true,
+             .results = &results,
+             .native_systems = natives});
+  transaction.ExpectNothingDangles();
+  transaction.CheckInterruptBeforeCommit();
+  transaction.Commit();
+  engine.store.state.progress.CountCommit();
+}
+
+absl::StatusOr<std::vector<StatementResult>> ExecuteIn(Engine& engine, bool may_write,
+                                                       std::string_view statements,
+                                                       const Parameters& parameters,
+                                                       const Stop& stop) {
+  return Catch([&] {
+    const Interrupt interrupt(stop);
+    const std::shared_ptr<const PreparedScript> script = engine.scripts->Get(statements);
+    for (const auto& parameter : parameters) {
+      if (may_write && HasPlaceholder(parameter.second))
+        ResolvePlaceholders(parameter.second, {});  // Fails.
+    }
+    std::vector<StatementResult> results;
+    may_write && script->syntax().writes ? RunWrites(engine, *script, parameters, results)
+                                         : RunReads(engine, *script, parameters, &results, nullptr);
+    for (StatementResult& result : results) result.revision = engine.state().progress.revision;
+    return results;
+  });
+}
+
+}  // namespace
+
+void CheckQuery(const Reader& world, std::string_view statements, const Parameters& parameters) {
+  const auto script = Engine::Of(world).scripts->Get(statements);
+  ExpectReadOnly(script->syntax());
+  TryBinding(script->syntax(), Engine::Of(world).state(), parameters);
+}
+
+}  // namespace internal
+
+absl::StatusOr<std::vector<StatementResult>> Reader::Execute(std::string_view statements,
+                                                             const Parameters& parameters,
+                                                             const Stop& stop) const {
+  return internal::ExecuteIn(*engine_, false, statements, parameters, stop);
+}
+
+absl::StatusOr<std::vector<StatementResult>> World::Execute(std::string_view statements,
+                                                            const Parameters& parameters,
+                                                            const Stop& stop) {
+  absl::StatusOr<std::vector<StatementResult>> results =
+      internal::ExecuteIn(engine(), true, statements, parameters, stop);
+  engine().DeliverEvents();
+  return results;
+}
+
+absl::StatusOr<std::uint64_t> Reader::Query(std::string_view statements,
+                                            const Parameters& parameters, const RowSink& sink,
+                                            const Stop& stop) const {
+  return internal::Catch([&] {
+    const internal::Interrupt interrupt(stop);
+    internal::RunReads(*engine_, *engine_->scripts->Get(statements), parameters, nullptr, &sink);
+    return Revision();
+  });
+}
+
+}  // namespace orrery
