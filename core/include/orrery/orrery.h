@@ -3,6 +3,7 @@
 #pragma once
 
 #include "orrery/batch.h"
+#include "orrery/columns.h"
 #include "orrery/component.h"
 #include "orrery/diff.h"
 #include "orrery/error.h"

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 
 #include "orrery/changes.h"
+#include "orrery/columns.h"
 #include "orrery/component.h"
 #include "orrery/error.h"
 #include "orrery/filter.h"
@@ -122,11 +123,13 @@ class Reader {
   absl::StatusOr<ComponentChanges> Changes(std::uint64_t since) const;
   absl::StatusOr<ComponentChanges> Changes(ComponentId id, std::uint64_t since) const;
 
-  // World describes these four. Here they can only read.
+  // World describes these. Here they can only read.
   template <class F>
   absl::Status Each(const Filter& filter, F&& fn) const;
   template <class F>
   absl::Status EachSpan(const Filter& filter, F&& fn) const;
+  absl::Status EachSpan(const Filter& filter, const std::vector<ColumnRequest>& columns,
+                        const SpanVisitor& fn) const;
   template <class F>
   absl::Status ParallelEach(const Filter& filter, const F& fn) const;
   template <class... Ts>

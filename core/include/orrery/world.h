@@ -149,6 +149,9 @@ class World : public Reader {
   absl::Status EachSpan(const Filter& filter, F&& fn);
   template <class F>
   absl::Status EachSpan(F&& fn);
+  // See columns.h.
+  absl::Status EachSpan(const Filter& filter, const std::vector<ColumnRequest>& columns,
+                        const SpanVisitor& fn);
 
   // Each, on several threads at once. `fn` may write only to its parameters, and must not read the
   // components that it writes from other entities. For all else it has Defer.

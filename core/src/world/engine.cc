@@ -22,13 +22,14 @@ View Engine::TakeView() const {
 const State& Engine::StateBinding(std::span<const Layout* const> types, TypeRole role) {
   if (AllBound(state(), types, role)) return state();
   if (!locks.read_only()) {
-    BindAll(store, types, role);
+    BindAll(store, locks, types, role);
     return state();
   }
   const std::scoped_lock lock(mutex_);
   if (copies_.empty() || !AllBound(copies_.back().state, types, role)) {
     std::list<Store> copy;
-    BindAll(copy.emplace_back(copies_.empty() ? state() : copies_.back().state), types, role);
+    BindAll(copy.emplace_back(copies_.empty() ? state() : copies_.back().state), Locks(false),
+            types, role);
     copies_.splice(copies_.end(), copy);
   }
   return copies_.back().state;

@@ -68,7 +68,7 @@ class Engine {
     if (store.events.has_events() && !locks.read_only()) listeners.Deliver();
   }
 
-  TypeBinder TypesFor(Transaction& transaction) const { return {transaction, !locks.locked()}; }
+  TypeBinder TypesFor(Transaction& transaction) const { return {transaction, locks}; }
 
   // The stamp for a write whose commit has been counted.
   Stamp LastStamp() const {

@@ -21,6 +21,16 @@ void Locks::ExpectWritable(const ComponentType& type) const {
   }
 }
 
+void Locks::ExpectBindable(const Catalog& catalog, const ComponentType& type) const {
+  for (const Hold* hold : holds_) {
+    for (const ComponentId id : hold->by_id) {
+      if (id != type.id && catalog[id].family != type.id) continue;
+      Fail(Reason::kLocked, "can't bind ", type.name(),
+           " to its struct while EachSpan has it by id; Register the struct first");
+    }
+  }
+}
+
 void Locks::ExpectNoWriter(const char* action) const {
   if (HasWriter()) Fail(Reason::kLocked, "can't ", action, " during an iteration that writes");
 }
@@ -32,7 +42,10 @@ bool Locks::HasWriter() const {
 void Locks::OnPageCopied(const Page& old) {
   if (holds_.empty()) return;
   replaced_.push_back(old);
-  for (const Hold* hold : holds_) hold->run->limit = RowLimit{0};
+  for (const Hold* hold : holds_) {
+    hold->run->limit = RowLimit{0};
+    hold->pages_moved = true;
+  }
 }
 
 void Locks::RefuseReadOnly() {

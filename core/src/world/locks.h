@@ -13,7 +13,10 @@ class Locks final : public PageObserver {
   struct Hold {
     Run* run = nullptr;
     bool writes = false;
-    std::vector<ComponentId> frozen;  // Read in a way that wouldn't see a write.
+    mutable bool pages_moved = false;  // Since it began.
+    std::vector<ComponentId> by_id =
+        {};  // Whose layout it relies on, though no C++ type may be bound.
+    std::vector<ComponentId> frozen = {};  // Read in a way that wouldn't see a write.
   };
 
   explicit Locks(bool read_only) : read_only_(read_only) {}
@@ -32,8 +35,9 @@ class Locks final : public PageObserver {
   void ExpectUnlocked(const char* action) const {
     if (locked()) RefuseLocked(action);
   }
-  [[noreturn]] static void RefuseLocked(const char* action);
+
   void ExpectWritable(const ComponentType& type) const;
+  void ExpectBindable(const Catalog& catalog, const ComponentType& type) const;
   void ExpectNoWriter(const char* action) const;
 
   // Makes the iterations look up their pages again, and keeps the old one for the callbacks that
@@ -43,6 +47,7 @@ class Locks final : public PageObserver {
 
  private:
   [[noreturn]] static void RefuseReadOnly();
+  [[noreturn]] static void RefuseLocked(const char* action);
 
   std::vector<const Hold*> holds_;
   std::vector<Page> replaced_;

@@ -139,7 +139,7 @@ std::uint64_t ScanState(const State& state, const ScanSpec& spec, bool want_dige
     chunk = blank;
     sent = true;
   };
-  for (const RowRange& range : SelectRanges(state, predicate, ids)) {
+  for (const RowRange& range : RangeCutter(state, ids).CutAll(SelectRows(state, predicate))) {
     const ArchetypeId id = range.first.archetype;
     const Archetype& archetype = state[id];
     for (std::uint32_t row = range.first.row, end = row + range.count; row < end;) {

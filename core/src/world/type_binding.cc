@@ -5,7 +5,6 @@
 #include "exec/kinds.h"
 #include "orrery/internal/fields.h"
 #include "storage/write/schema_changes.h"
-#include "world/locks.h"
 
 namespace orrery::internal {
 namespace {
@@ -16,7 +15,9 @@ const ComponentType* Unbound(const State& state, const Layout& cpp, TypeRole rol
   return type != nullptr && !type->BoundTo(cpp) ? type : nullptr;
 }
 
-const ComponentType& Bind(Transaction& transaction, const ComponentType& old, const Layout& cpp) {
+const ComponentType& Bind(Transaction& transaction, const Locks& locks, const ComponentType& old,
+                          const Layout& cpp) {
+  locks.ExpectBindable(*transaction.state().catalog, old);
   ComponentType type = MakeBinding(old, cpp);
   const LayoutPtr from = old.layout;
   const LayoutPtr to = type.layout;
@@ -33,11 +34,12 @@ bool AllBound(const State& state, std::span<const Layout* const> types, TypeRole
                       [&](const Layout* cpp) { return Unbound(state, *cpp, role); });
 }
 
-void BindAll(Store& store, std::span<const Layout* const> types, TypeRole role) {
+void BindAll(Store& store, const Locks& locks, std::span<const Layout* const> types,
+             TypeRole role) {
   Transaction transaction(store, Transaction::kOneWrite);
   for (const Layout* cpp : types) {
     if (const ComponentType* type = Unbound(store.state, *cpp, role))
-      Bind(transaction, *type, *cpp);
+      Bind(transaction, locks, *type, *cpp);
   }
   transaction.Commit();
 }
@@ -47,11 +49,11 @@ const ComponentType& TypeBinder::ToWrite(const Layout& cpp, TypeRole role) {
   if (type != nullptr && !type->dropped && type->resource == (role == TypeRole::kResource))
     return *type;
   const ComponentType* known = catalog().Resolve({.type = &cpp, .may_be_unknown = true}, role);
-  return known != nullptr ? Bind(transaction_, *known, cpp) : Create(cpp, role);
+  return known != nullptr ? Bind(transaction_, locks_, *known, cpp) : Create(cpp, role);
 }
 
 const ComponentType& TypeBinder::Create(const Layout& cpp, TypeRole role) {
-  if (!may_create_) Locks::RefuseLocked("register a type");
+  locks_.ExpectUnlocked("register a type");
   for (const Layout* member : cpp.members) ToWrite(*member);
   ComponentType type = MakeBoundType(cpp.schema, cpp);
   type.resource = role == TypeRole::kResource;

@@ -7,6 +7,7 @@
 
 #include "orrery/internal/component_key.h"
 #include "storage/write/transaction.h"
+#include "world/locks.h"
 
 namespace orrery::internal {
 
@@ -14,14 +15,13 @@ namespace orrery::internal {
 bool AllBound(const State& state, std::span<const Layout* const> types, TypeRole role);
 
 // Makes that so. A binding changes no value, so it is not a revision.
-void BindAll(Store& store, std::span<const Layout* const> types, TypeRole role);
+void BindAll(Store& store, const Locks& locks, std::span<const Layout* const> types, TypeRole role);
 
 // Finds the types of one transaction's writes.
 class TypeBinder {
  public:
-  // `may_create` is false while the world is being iterated.
-  TypeBinder(Transaction& transaction, bool may_create)
-      : transaction_(transaction), may_create_(may_create) {}
+  TypeBinder(Transaction& transaction, const Locks& locks)
+      : transaction_(transaction), locks_(locks) {}
 
   const ComponentType& ToWrite(const Layout& cpp, TypeRole role = TypeRole::kComponent);
 
@@ -35,7 +35,7 @@ class TypeBinder {
   const Catalog& catalog() const { return *transaction_.state().catalog; }
 
   Transaction& transaction_;
-  bool may_create_;
+  const Locks& locks_;
 };
 
 }  // namespace orrery::internal

@@ -17,65 +17,110 @@ template <class T>
 using PerTerm = absl::InlinedVector<T, 8>;
 
 struct WalkState {
-  explicit WalkState(Engine& engine) : engine(engine) {}
+  WalkState(Engine& engine, const State& state, PerTerm<ComponentId> term_ids)
+      : engine(engine),
+        state(state),
+        ids(std::move(term_ids)),
+        cutter(state, ids),
+        columns(ids.size()) {}
   WalkState(const WalkState&) = delete;
   WalkState& operator=(const WalkState&) = delete;
   ~WalkState() { Unlock(); }
 
   void Unlock() {
-    for (const ChangeDetector& baseline : baselines)
-      baseline.MarkChanges(engine.store, ranges, engine.LastStamp());
-    baselines.clear();
+    for (const ChangeDetector& detector : detectors)
+      detector.MarkChanges(engine.store, tracked_ranges, engine.LastStamp());
+    detectors.clear();
     if (std::exchange(holding, false)) engine.locks.Release(hold);
   }
 
-  // Points `target` at `rows` rows from `at` on, which lie in one page.
-  void Aim(RowAddress at, std::size_t rows, PerTerm<void*>& pointers, Run& target) const {
-    const Archetype& archetype = (*state)[at.archetype];
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      const bool known = ids[i] != ComponentId::kNone;
-      pointers[i] = known ? const_cast<std::byte*>(state->ValueAt(at, ids[i])) : nullptr;
+  // Where one term's values begin in a page. If it has no column there, the stride is 0.
+  struct Base {
+    std::byte* first;
+    std::uint32_t stride;
+  };
+
+  // A page has a base for the entities' indices, and then one for each term.
+  Base* BasesOf(std::size_t page) { return &bases[page * (ids.size() + 1)]; }
+
+  void FindBases(std::size_t page) {
+    const ArchetypeId id = pages[page].archetype;
+    const Archetype& archetype = state[id];
+    Base* base = BasesOf(page);
+    *base = {archetype.columns.front().pages[pages[page].page].data(), sizeof(std::uint32_t)};
+    for (const ComponentId component : ids) {
+      const PagedColumn* column =
+          component == ComponentId::kNone ? nullptr : archetype.Find(component);
+      *++base = column != nullptr
+                    ? Base{column->pages[pages[page].page].data(), column->stride}
+                    : Base{state.graph.Contains(id, component) ? TagAddress() : nullptr, 0};
     }
-    target = {.rows = rows,
-              .limit = RowLimit{rows},
+  }
+
+  // Points `target` at a range of one of the pages.
+  void Aim(std::size_t page, RowRange range, PerTerm<void*>& pointers, Run& target) {
+    const std::size_t row = range.first.row % kPageRows;
+    const Base* base = BasesOf(page);
+    const auto* indices = reinterpret_cast<const std::uint32_t*>(base->first) + row;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      ++base;
+      const SideTable* side = base->first == nullptr ? state.SideTableOf(ids[i]) : nullptr;
+      pointers[i] = side != nullptr ? const_cast<std::byte*>(side->Find(*indices))
+                                    : base->first + row * base->stride;
+    }
+    target = {.rows = range.count,
+              .limit = RowLimit{range.count},
               .columns = pointers.data(),
-              .indices = archetype.IndicesIn(at.row / kPageRows) + at.row % kPageRows,
-              .entities = &state->entities};
+              .indices = indices,
+              .entities = &state.entities};
   }
 
   // The processor fetches ahead by itself only once it has seen where a page begins.
   // GCC drops a call that does nothing but prefetch, unless it is inlined.
-  [[gnu::always_inline]] void Prefetch(const RowRange& range) const {
-    constexpr std::size_t kLines = 8;
-    constexpr std::uint32_t kWorthIt = 128;
-    for (std::size_t i = 0; range.count >= kWorthIt && i < ids.size(); ++i) {
-      const PagedColumn* column = (*state)[range.first.archetype].Find(ids[i]);
-      for (std::size_t line = 0; column != nullptr && line < kLines; ++line)
-        __builtin_prefetch(column->Cell(range.first.row) + 64 * line);
+  [[gnu::always_inline]] void Prefetch(std::size_t page) {
+    constexpr std::size_t kMostBytes = 512;
+    for (const Base& base : std::span(BasesOf(page) + 1, ids.size())) {
+      const std::size_t bytes =
+          std::min<std::size_t>(kMostBytes, std::size_t{pages[page].count} * base.stride);
+      for (std::size_t at = 0; at < bytes; at += 64) __builtin_prefetch(base.first + at);
     }
   }
 
   // Does all that a write through the term's pointers could fail at.
   void PrepareWrites(const ComponentType& type) {
     engine.locks.ExpectWritable(type);
-    for (const RowRange& range : ranges) {
-      if (!type.side() || state->Has(range.first, type))
-        engine.store.pages.OwnValue(range.first, type.id);
+    PageOwner& owner = engine.store.pages;
+    for (const PageRows& page : pages) {
+      if (!type.side()) owner.OwnPage(page.archetype, type.id, page.page);
+      for (std::size_t done = 0; type.side() && done < page.count;) {
+        const RowRange range = cutter.Cut(page, done);
+        if (state.Has(range.first, type)) owner.OwnValue(range.first, type.id);
+        done += range.count;
+      }
     }
-    if (type.options().tracked) baselines.emplace_back(engine.store, type, ranges);
+    if (!type.options().tracked) return;
+    if (tracked_ranges.empty()) tracked_ranges = cutter.CutAll(pages);
+    detectors.emplace_back(engine.store, type, tracked_ranges);
   }
 
   Engine& engine;
-  const State* state = nullptr;
-  PerTerm<ComponentId> ids;
-  RowRanges ranges;
+  const State& state;
+  const PerTerm<ComponentId> ids;
+  const RangeCutter cutter;
+  std::vector<PageRows> pages;
+  absl::InlinedVector<Base, 12> bases;
   std::uint64_t count = 0;
-  std::vector<ChangeDetector> baselines;
 
+  RowRanges tracked_ranges;
+  std::vector<ChangeDetector> detectors;
   Locks::Hold hold;
   bool holding = false;
 
-  std::size_t next_range = 0;
+  // Where it stands: after so many rows of that page.
+  std::size_t page = 0;
+  std::size_t done = 0;
+  RowRange range = {};
+
   PerTerm<void*> columns;
   Run run;
   std::vector<Entity> handles;
@@ -84,35 +129,45 @@ struct WalkState {
 absl::StatusOr<Walk> Walk::Begin(Engine& engine, const Filter& filter, std::span<const Term> terms,
                                  Style style) {
   return Catch([&] {
-    auto walk = std::make_unique<WalkState>(engine);
-    PerTerm<const Layout*> types;
-    for (const Term& term : terms) types.push_back(term.type);
-    const State& state = *(walk->state = &engine.StateBinding(types));
-    Predicate predicate(state, filter);
-    PerTerm<const ComponentType*> written;
+    PerTerm<const Layout*> structs;
     for (const Term& term : terms) {
-      const ComponentType* type = state.catalog->Resolve(KeyIn(filter, *term.type));
-      const ComponentId id = type == nullptr ? ComponentId::kNone : type->id;
+      if (term.type != nullptr) structs.push_back(term.type);
+    }
+    const State& state = engine.StateBinding(structs);
+
+    Predicate predicate(state, filter);
+    PerTerm<ComponentId> ids;
+    PerTerm<const ComponentType*> written;
+    Locks::Hold hold;
+    for (const Term& term : terms) {
+      const ComponentType* type = state.catalog->Resolve(
+          term.type != nullptr ? KeyIn(filter, *term.type) : ComponentKey{.id = term.id});
+      const ComponentId id = ids.emplace_back(type == nullptr ? ComponentId::kNone : type->id);
       if (type != nullptr) ExpectNoFamily(*type);
       if (type != nullptr && term.writes) ExpectMutable(*written.emplace_back(type));
-      walk->ids.push_back(id);
       if (!term.optional) predicate.Require(type);
-      walk->hold.writes |= term.writes;
-      if (style == Style::kSpans && !term.writes) walk->hold.frozen.push_back(id);
+      hold.writes |= term.writes;
+      if (style == Style::kSpans && !term.writes) hold.frozen.push_back(id);
+      if (term.type == nullptr) hold.by_id.push_back(id);
     }
-    walk->columns.resize(terms.size());
-    walk->ranges = SelectRanges(state, predicate, walk->ids);
-    for (const RowRange& range : walk->ranges) walk->count += range.count;
+    auto walk = std::make_unique<WalkState>(engine, state, std::move(ids));
+    walk->hold = std::move(hold);
+    walk->pages = SelectRows(state, predicate);
+    for (const PageRows& page : walk->pages) walk->count += page.count;
+    walk->bases.resize(walk->pages.size() * (terms.size() + 1));
+
     if (walk->hold.writes) engine.locks.ExpectNotReadOnly();
     if (walk->hold.writes && walk->count > 0) {
       try {
         for (const ComponentType* type : written) walk->PrepareWrites(*type);
       } catch (...) {
-        walk->baselines.clear();
+        walk->detectors.clear();
         throw;
       }
       engine.store.state.progress.CountCommit();
     }
+    // In a loop of its own, so that the cache misses of many archetypes overlap.
+    for (std::size_t page = 0; page < walk->pages.size(); ++page) walk->FindBases(page);
     if (!engine.locks.read_only()) {
       walk->hold.run = &walk->run;
       engine.Acquire(walk->hold);
@@ -129,20 +184,26 @@ Walk::~Walk() = default;
 
 bool Walk::Next() {
   WalkState& walk = *state_;
-  if (walk.next_range == walk.ranges.size()) {
+  if (walk.page < walk.pages.size() && walk.done == walk.pages[walk.page].count) {
+    ++walk.page;
+    walk.done = 0;
+  }
+  if (walk.page == walk.pages.size()) {
     walk.run = {};
     walk.Unlock();
     return false;
   }
-  ++walk.next_range;
+  if (walk.done == 0 && walk.page + 1 < walk.pages.size()) walk.Prefetch(walk.page + 1);
+  walk.range = walk.cutter.Cut(walk.pages[walk.page], walk.done);
+  walk.done += walk.range.count;
   Refresh();
-  if (walk.next_range < walk.ranges.size()) walk.Prefetch(walk.ranges[walk.next_range]);
   return true;
 }
 
 void Walk::Refresh() const {
-  const RowRange& range = state_->ranges[state_->next_range - 1];
-  state_->Aim(range.first, range.count, state_->columns, state_->run);
+  WalkState& walk = *state_;
+  if (walk.hold.pages_moved) walk.FindBases(walk.page);
+  walk.Aim(walk.page, walk.range, walk.columns, walk.run);
 }
 
 std::uint64_t Walk::Count() const { return state_->count; }
@@ -155,21 +216,24 @@ std::span<const Entity> Walk::Entities() {
 }
 
 void Walk::InParallel(absl::FunctionRef<void(const Run&)> visit) {
-  const WalkState& walk = *state_;
+  WalkState& walk = *state_;
   Engine& engine = walk.engine;
   // Several tasks for each thread even out their load.
   constexpr std::uint64_t kRunsAThread = 8;
   const auto length = static_cast<std::uint32_t>(std::bit_floor(
       std::clamp<std::uint64_t>(Count() / (kRunsAThread * engine.threads), 16, kPageRows)));
-  std::vector<RowRange> runs;
-  std::vector<std::size_t> starts;  // Of each task, in `runs`.
+  std::vector<std::pair<std::size_t, RowRange>> runs;  // With their pages.
+  std::vector<std::size_t> starts;                     // Of each task, in `runs`.
   std::uint32_t in_task = length;
-  for (const RowRange& range : walk.ranges) {
-    for (std::uint32_t done = 0; done < range.count; done += length) {
-      if (in_task >= length) starts.push_back(runs.size());
-      runs.push_back(
-          {{range.first.archetype, range.first.row + done}, std::min(length, range.count - done)});
-      in_task = (in_task >= length ? 0 : in_task) + runs.back().count;
+  for (std::size_t page = 0; page < walk.pages.size(); ++page) {
+    for (const RowRange& range : walk.cutter.CutAll({&walk.pages[page], 1})) {
+      for (std::uint32_t done = 0; done < range.count; done += length) {
+        if (in_task >= length) starts.push_back(runs.size());
+        runs.push_back({page,
+                        {{range.first.archetype, range.first.row + done},
+                         std::min(length, range.count - done)}});
+        in_task = (in_task >= length ? 0 : in_task) + runs.back().second.count;
+      }
     }
   }
 
@@ -187,7 +251,7 @@ void Walk::InParallel(absl::FunctionRef<void(const Run&)> visit) {
     Run run;
     for (std::size_t at = starts[i]; at < (i + 1 < starts.size() ? starts[i + 1] : runs.size());
          ++at) {
-      walk.Aim(runs[at].first, runs[at].count, columns, run);
+      walk.Aim(runs[at].first, runs[at].second, columns, run);
       visit(run);
     }
   });

@@ -18,11 +18,12 @@
 
 namespace orrery::internal {
 
-// One component that an iteration asks for.
+// One component that an iteration asks for: by its C++ type, or else by id.
 struct Term {
   const Layout* type;
   bool writes;
   bool optional;
+  ComponentId id = ComponentId::kNone;
 };
 
 // A type of its own, so that the compiler knows that no write to a component changes one.

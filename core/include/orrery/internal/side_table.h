@@ -77,12 +77,13 @@ class SideTable {
     }
   }
 
-  // Insert moves from the value, for an entity that has none; for Erase it must have one. Whatever
-  // either allocates, it does so before it writes. They are in storage/side/side_table_writes.h.
+  // Insert moves from the value. Each gives false if the entity has one already, or has none.
+  // Whatever they allocate, they do so before they write. They are in
+  // storage/side/side_table_writes.h.
   template <class Log>
-  void Insert(Entity entity, std::byte* value, Log& log);
+  bool Insert(Entity entity, std::byte* value, Log& log);
   template <class Log>
-  void Erase(std::uint32_t index, Log& log);
+  bool Erase(std::uint32_t index, Log& log);
 
   // The entity must have a value. `observer` may be null.
   std::byte* Writable(std::uint32_t index, PageObserver* observer) {

@@ -35,6 +35,11 @@ class SlotArray {
     return reinterpret_cast<T*>(pages_[page].data())[at % kPageSlots];
   }
 
+  // One whose page has been written to.
+  T Written(std::size_t at) const {
+    return reinterpret_cast<const T*>(pages_[at / kPageSlots].data())[at % kPageSlots];
+  }
+
   // The elements from `at` to the end of its page, which has been written to.
   std::span<const T> RestOfPage(std::size_t at) const {
     return {PageAt(at / kPageSlots) + at % kPageSlots, kPageSlots - at % kPageSlots};

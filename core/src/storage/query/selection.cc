@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -31,6 +32,8 @@ class Tester {
       marks_ = &state.SideStorageOf(test.component).marks;
     }
   }
+
+  bool PassesAll() const { return tables_.size() == 1 && tables_.front()->size() == alive_; }
 
   // A bit for each of up to 64 entities.
   std::uint64_t Bits(std::span<const std::uint32_t> indices) const {
@@ -111,6 +114,7 @@ class Selector {
       if (const std::optional<Indices> few = Few(*matches)) return Among(*few);
     }
     std::vector<PageRows> pages;
+    pages.reserve(matches->size());
     for (const ArchetypeId id : *matches) {
       for (std::uint32_t page = 0; page < state_[id].pages_in_use(); ++page) {
         pages.push_back({id, page, state_[id].RowsIn(page)});
@@ -167,15 +171,23 @@ class Selector {
       const auto verdict =
           predicate_.Judge(*state_.catalog, state_.graph.Components(page.archetype));
       if (verdict == Predicate::Verdict::kNo) page.count = 0;
-      if (verdict == Predicate::Verdict::kByRow) TestRows(page);
+      if (verdict == Predicate::Verdict::kByRow && !AllPass(page)) TestRows(page);
     }
     std::erase_if(pages, [](const PageRows& page) { return page.count == 0; });
+  }
+
+  // Whether each test gives the same for all entities, and they pass.
+  bool AllPass(const PageRows& page) const {
+    return std::all_of(testers_.begin(), testers_.end(), std::mem_fn(&Tester::PassesAll)) &&
+           predicate_.Evaluate(*state_.catalog, state_.graph.Components(page.archetype),
+                               [](std::size_t) { return ~std::uint64_t{0}; }) != 0;
   }
 
   void TestRows(PageRows& page) const {
     const std::uint32_t* all = state_[page.archetype].IndicesIn(page.page);
     std::array<std::uint16_t, kPageRows> kept;
     std::uint32_t count = 0;
+    bool all_pass = true;  // So far, and then `kept` is not filled in.
     for (std::uint32_t first = 0; first < page.count; first += 64) {
       const std::size_t length = std::min(64U, page.count - first);
       const auto row = [&](std::size_t i) { return page.At(first + i).row % kPageRows; };
@@ -185,11 +197,17 @@ class Selector {
       std::uint64_t bits =
           predicate_.Evaluate(*state_.catalog, state_.graph.Components(page.archetype),
                               [&](std::size_t test) { return testers_[test].Bits(indices); });
-      for (bits &= ~std::uint64_t{0} >> (64 - length); bits != 0; bits &= bits - 1) {
+      const std::uint64_t in_use = ~std::uint64_t{0} >> (64 - length);
+      if (all_pass && (bits & in_use) == in_use) continue;
+      for (; all_pass && count < first; ++count)
+        kept[count] = static_cast<std::uint16_t>(page.At(count).row % kPageRows);
+      all_pass = false;
+      for (bits &= in_use; bits != 0; bits &= bits - 1) {
         kept[count++] = static_cast<std::uint16_t>(row(std::countr_zero(bits)));
       }
     }
-    if (count < page.count) page.rows.assign(kept.begin(), kept.begin() + count);
+    if (all_pass) return;
+    page.rows.assign(kept.begin(), kept.begin() + count);
     page.count = count;
   }
 
@@ -222,48 +240,40 @@ std::vector<Entity> SelectEntities(const State& state, const Predicate& predicat
   return entities;
 }
 
-RowRanges SelectRanges(const State& state, const Predicate& predicate,
-                       std::span<const ComponentId> components) {
-  struct Side {
-    const SideTable* table;
-    std::size_t stride;
-    const std::byte* next;  // Where the next row's value must be to go on with the range.
-  };
-  std::vector<Side> sides;
+RangeCutter::RangeCutter(const State& state, std::span<const ComponentId> components)
+    : state_(state) {
   for (const ComponentId id : components) {
-    if (const SideTable* table = state.SideTableOf(id))
-      sides.push_back({table, (*state.catalog)[id].layout->size, nullptr});
+    if (state.SideTableOf(id) != nullptr) sides_.push_back(id);
   }
+}
+
+RowRange RangeCutter::Cut(const PageRows& page, std::size_t from) const {
+  const RowAddress first = page.At(from);
+  std::size_t count = page.count - from;
+  // Rows are in order, so a length is in line if its last row is. It doubles, and then halves.
+  const auto in_line = [&](std::size_t length) {
+    return length <= count && page.At(from + length - 1).row == first.row + length - 1;
+  };
+  if (!in_line(count)) {
+    std::size_t length = 1;
+    while (in_line(2 * length)) length *= 2;
+    for (std::size_t step = length / 2; step > 0; step /= 2)
+      length += in_line(length + step) ? step : 0;
+    count = length;
+  }
+  const std::uint32_t* indices =
+      state_[page.archetype].IndicesIn(page.page) + first.row % kPageRows;
+  for (std::size_t i = 0; i < sides_.size() && count > 1; ++i)
+    count = state_.SideTableOf(sides_[i])->RunLength({indices, count});
+  return {first, static_cast<std::uint32_t>(count)};
+}
+
+RowRanges RangeCutter::CutAll(std::span<const PageRows> pages) const {
   RowRanges ranges;
-  if (sides.empty() && !predicate.by_row()) {
-    const ArchetypeList matches = state.Match(predicate);
-    for (const ArchetypeId id : *matches) {
-      for (std::uint32_t page = 0; page < state[id].pages_in_use(); ++page)
-        ranges.push_back({{id, page * kPageRows}, state[id].RowsIn(page)});
-    }
-    return ranges;
-  }
-  for (const PageRows& page : SelectRows(state, predicate)) {
-    if (sides.empty() && page.rows.empty()) {
-      ranges.push_back({page.At(0), page.count});
-      continue;
-    }
-    const std::uint32_t* indices = state[page.archetype].IndicesIn(page.page);
-    std::uint32_t next_row = -1;
-    for (std::size_t i = 0; i < page.count; ++i) {
-      const RowAddress at = page.At(i);
-      bool goes_on = std::exchange(next_row, at.row + 1) == at.row;
-      for (Side& side : sides) {
-        const std::byte* value = side.table->Find(indices[at.row % kPageRows]);
-        goes_on &=
-            value == std::exchange(side.next, value == nullptr ? nullptr : value + side.stride);
-      }
-      if (goes_on) {
-        ++ranges.back().count;
-      } else {
-        ranges.push_back({at, 1});
-      }
-    }
+  for (const PageRows& page : pages) {
+    Spend(page.count);
+    for (std::size_t done = 0; done < page.count; done += ranges.back().count)
+      ranges.push_back(Cut(page, done));
   }
   return ranges;
 }

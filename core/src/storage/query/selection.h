@@ -41,8 +41,18 @@ struct RowRange {
 
 using RowRanges = absl::InlinedVector<RowRange, 4>;
 
-// The matching rows, cut so that in a range each of the components is all absent or all in a row.
-RowRanges SelectRanges(const State& state, const Predicate& predicate,
-                       std::span<const ComponentId> components);
+// Cuts rows into ranges, in which each of some components is either all absent or all side by side.
+class RangeCutter {
+ public:
+  RangeCutter(const State& state, std::span<const ComponentId> components);
+
+  // The range that begins with the `from`-th of the page's rows.
+  RowRange Cut(const PageRows& page, std::size_t from) const;
+  RowRanges CutAll(std::span<const PageRows> pages) const;
+
+ private:
+  const State& state_;
+  absl::InlinedVector<ComponentId, 4> sides_;
+};
 
 }  // namespace orrery::internal

@@ -107,23 +107,23 @@ void Routes::Plan(Route& route, ArchetypeId from, Ids removed, Ids added) {
   for (const ComponentId id : SortedOnce(catalog, removed)) {
     const ComponentType& type = catalog[id];
     route.event.removed.push_back(id);
-    type.side() ? route.side_removed.push_back({&type, 0}) : leaving_row.push_back(id);
-    if (HasHooks(type)) route.hooked_removed.push_back({&type, 0});
+    type.side() ? route.side_removed.push_back({&type, id, 0}) : leaving_row.push_back(id);
+    if (HasHooks(type)) route.hooked_removed.push_back({&type, id, 0});
     route.loses_finalizer |= type.options().finalizer;
     side_lifecycle |= type.side() && type.layout->lifecycle != nullptr;
   }
 
   std::vector<Route::Part> parts;
   const auto add = [&](const ComponentType* type) {
-    parts.push_back({type, static_cast<std::uint32_t>(parts.size())});
+    parts.push_back({type, type->id, static_cast<std::uint32_t>(parts.size())});
   };
   for (const ComponentId id : added) add(&catalog[id]);
   route.given = static_cast<std::uint32_t>(added.size());
   for (const ComponentType* type : route.defaults) add(type);
-  std::sort(parts.begin(), parts.end(), [](auto a, auto b) { return a.type->id < b.type->id; });
+  std::sort(parts.begin(), parts.end(), [](auto a, auto b) { return a.id < b.id; });
   std::vector<Route::Part> joining_row;
   for (const Route::Part part : parts) {
-    route.event.added.push_back(part.type->id);
+    route.event.added.push_back(part.id);
     (part.type->side() ? route.side_added : joining_row).push_back(part);
     if (HasHooks(*part.type)) route.hooked_added.push_back(part);
     side_lifecycle |= part.type->side() && part.type->layout->lifecycle != nullptr;
@@ -148,7 +148,10 @@ void Routes::Plan(Route& route, ArchetypeId from, Ids removed, Ids added) {
   route.needs_records = steps > 1 || side_lifecycle || route.heard || route.loses_finalizer ||
                         !route.hooked_removed.empty() || !route.hooked_added.empty() ||
                         !route.initializers.empty();
-  route.bare = plain && !route.needs_records && route.defaults.empty();
+  if (steps == 0 || !plain || route.needs_records || !route.defaults.empty()) return;
+  route.bare = route.moves     ? Route::Bare::kRow
+               : added.empty() ? Route::Bare::kSideErase
+                               : Route::Bare::kSideInsert;
 }
 
 void Routes::PlanRow(Route& route, ArchetypeId from, Ids removed,
@@ -159,7 +162,7 @@ void Routes::PlanRow(Route& route, ArchetypeId from, Ids removed,
   std::vector<ComponentId> set;
   std::set_difference(old.begin(), old.end(), removed.begin(), removed.end(),
                       std::back_inserter(set));
-  for (const Route::Part part : added) set.push_back(part.type->id);
+  for (const Route::Part part : added) set.push_back(part.id);
   std::sort(set.begin(), set.end());
   route.to = ArchetypeOf(set);
 
@@ -167,8 +170,7 @@ void Routes::PlanRow(Route& route, ArchetypeId from, Ids removed,
   for (const PagedColumn& column : std::span(state_[source].columns).subspan(1))
     route.kept.push_back(ColumnOf(target, column.component));
   for (const Route::Part part : added) {
-    if (part.type->layout->size > 0)
-      route.cells.push_back({ColumnOf(target, part.type->id), part.value});
+    if (part.type->layout->size > 0) route.cells.push_back({ColumnOf(target, part.id), part.value});
   }
 }
 

@@ -28,14 +28,16 @@ struct Route {
   };
   struct Part {
     const ComponentType* type;
+    ComponentId id;
     std::uint32_t value;  // If it is added.
   };
 
   // No value goes to the column of the entities' indices.
   static constexpr std::uint32_t kDropped = 0;
 
-  // At most one step, on plain bytes, that nothing observes.
-  bool bare = false;
+  // A bare route is one step on plain bytes, which nothing observes.
+  enum class Bare : std::uint8_t { kNo, kRow, kSideInsert, kSideErase };
+  Bare bare = Bare::kNo;
   // It has steps that may fail after others have written.
   bool needs_records = false;
 

@@ -38,11 +38,11 @@ void ConvertSide(Store& store, const ComponentType& type, const Layout& old, Con
   SideTable& values = store.pages.OwnSide(type.id).values.value();
   if (SameBytes(old, *type.layout)) return values.Relabel(type.layout);
   SideTable converted(type.layout);
-  NoUndo no_undo;
+
   values.ForEach([&](std::uint32_t index) {
     const Page value = type.prototype.Clone(type.layout, 1, 1);
     convert(values.Find(index), value.data(), 1);
-    converted.Insert(store.state.entities.At(index), value.data(), no_undo);
+    converted.Insert(store.state.entities.At(index), value.data(), store.undo);
   });
   values = std::move(converted);
 }

@@ -76,15 +76,13 @@ void Transaction::SpawnInFull(const Route& route, Values given, std::span<Entity
         copy = Page::ForRows(layout, 1);
         copy.CopyIn(*layout, 0, values.At(part, row), 1);
       }
-      store_.state.attachments.Add(spawned[row].index(), part.type->id);
-      store_.pages.OwnSide(part.type->id)
-          .values->Insert(spawned[row], copy ? copy.data() : values.At(part, row), store_.undo);
+      InsertSide(spawned[row], part.id, copy ? copy.data() : values.At(part, row), store_.undo);
     }
   }
   RunHooks(store_, route.hooked_added, [&](const TypeHook& hook, auto context, Route::Part part) {
     Spend(32 * count);
     for (const Entity entity : spawned)
-      hook.OnInsert(context, entity, state().ValueAt(state().Locate(entity), part.type->id));
+      hook.OnInsert(context, entity, state().ValueAt(state().Locate(entity), part.id));
   });
   for (std::size_t row = 0; route.heard && row < count; ++row)
     store_.events.Record(route.event, spawned[row]);
@@ -94,30 +92,32 @@ void Transaction::Exchange(Entity entity, Routes::Ids removed, Routes::Ids added
   Follow(entity, Locate(entity), routes().ForExchange(entity, removed, added), values);
 }
 
-void Transaction::ExchangeInFull(Entity entity, Location location, const Route& route,
-                                 Values values) {
-  ExchangeSteps<false>(entity, location, route, values);
-}
-
-void Transaction::BeginExchange(Entity entity, const Route& route, Values values) {
-  if (!route.needs_records) return;
+void Transaction::FollowInFull(Entity entity, Location location, const Route& route,
+                               Values values) {
+  const auto has = [&](Route::Part part) {
+    return state().SideTableOf(part.id)->Has(entity.index());
+  };
+  if (!std::all_of(route.side_removed.begin(), route.side_removed.end(), has) ||
+      std::any_of(route.side_added.begin(), route.side_added.end(), has))
+    RefuseExchange(entity, route);
   Spend(32 * (route.event.removed.size() + route.event.added.size()));
   RunHooks(store_, route.hooked_added, [&](const TypeHook& hook, auto context, Route::Part part) {
     hook.Check(context, values[part.value], nullptr);
   });
-  store_.undo.StartRecording();
+  if (route.needs_records) store_.undo.StartRecording();
   for (const auto* parts : {&route.side_removed, &route.side_added}) {
     for (const Route::Part part : *parts) GuardMoves(*part.type);
   }
   if (route.heard) store_.events.Record(route.event, entity);
   RunHooks(store_, route.hooked_removed, [&](const TypeHook& hook, auto context, Route::Part part) {
-    hook.OnErase(context, entity, state().ValueAt(state().Locate(entity), part.type->id));
+    hook.OnErase(context, entity, state().ValueAt(state().Locate(entity), part.id));
   });
-}
-
-void Transaction::FinishExchange(Entity entity, const Route& route) {
+  for (const Route::Part part : route.side_removed) EraseSide(entity, part.id, store_.undo);
+  if (route.moves) store_.tables.Move<false>(entity, location, route, values);
+  for (const Route::Part part : route.side_added)
+    InsertSide(entity, part.id, values[part.value], store_.undo);
   RunHooks(store_, route.hooked_added, [&](const TypeHook& hook, auto context, Route::Part part) {
-    hook.OnInsert(context, entity, state().ValueAt(state().Locate(entity), part.type->id));
+    hook.OnInsert(context, entity, state().ValueAt(state().Locate(entity), part.id));
   });
   if (!route.loses_finalizer) return;
   const RowAddress at = state().Locate(entity);

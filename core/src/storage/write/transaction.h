@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <tuple>
 
 #include "orrery/internal/memory.h"
 #include "storage/side/side_table_writes.h"
@@ -17,8 +16,9 @@ namespace orrery::internal {
 //
 // A write that adds or removes components follows a Route, which lists its steps: the row, the side
 // tables, the hooks of its types, and its event. Each step is atomic by itself, so a transaction of
-// one step keeps no records. The templates on `kBare` are compiled twice: once in full, and once
-// for such a step on plain bytes, where only a few copies are left.
+// one step keeps no records. Each step is a template
+// that is compiled twice: once in full, and once for a bare route, where only a few copies are
+// left.
 class Transaction {
  public:
   enum Scope { kOneWrite, kManyWrites };
@@ -49,7 +49,8 @@ class Transaction {
   // needs a transaction of many writes. A spawn leaves the route's initializers to its caller.
 
   Entity Spawn(const Route& route, Values values) {
-    if (IsBare(route)) return store_.tables.Append<true>(route, values);
+    if (route.bare == Route::Bare::kRow && !store_.undo.recording())
+      return store_.tables.Append<true>(route, values);
     Entity entity;
     SpawnInFull(route, values, {&entity, 1}, true);
     return entity;
@@ -61,8 +62,21 @@ class Transaction {
   // An exchange. The route must begin at the entity's archetype.
   [[gnu::always_inline]] void Follow(Entity entity, Location location, const Route& route,
                                      Values values) {
-    IsBare(route) ? ExchangeSteps<true>(entity, location, route, values)
-                  : ExchangeInFull(entity, location, route, values);
+    NoUndo no_undo;
+    switch (store_.undo.recording() ? Route::Bare::kNo : route.bare) {
+      case Route::Bare::kRow:
+        return store_.tables.Move<true>(entity, location, route, values);
+      case Route::Bare::kSideInsert:
+        if (!InsertSide(entity, route.side_added.front().id, *values, no_undo))
+          RefuseExchange(entity, route);
+        return;
+      case Route::Bare::kSideErase:
+        if (!EraseSide(entity, route.side_removed.front().id, no_undo))
+          RefuseExchange(entity, route);
+        return;
+      case Route::Bare::kNo:
+        FollowInFull(entity, location, route, values);
+    }
   }
   void Exchange(Entity entity, Routes::Ids removed, Routes::Ids added, Values values);
 
@@ -133,15 +147,20 @@ class Transaction {
   void GuardMoves(const ComponentType& type);
 
  private:
-  bool IsBare(const Route& route) const { return route.bare && !store_.undo.recording(); }
-
-  template <bool kBare>
-  void ExchangeSteps(Entity entity, Location location, const Route& route, Values values);
-  void BeginExchange(Entity entity, const Route& route, Values values);
-  void FinishExchange(Entity entity, const Route& route);
+  // False, and nothing is changed, if the entity has one already, or has none.
+  template <class Log>
+  [[gnu::always_inline]] bool InsertSide(Entity entity, ComponentId id, std::byte* value,
+                                         Log& log) {
+    store_.state.attachments.Add(entity.index(), id);
+    return store_.pages.OwnSide(id).values->Insert(entity, value, log);
+  }
+  template <class Log>
+  [[gnu::always_inline]] bool EraseSide(Entity entity, ComponentId id, Log& log) {
+    return store_.pages.OwnSide(id).values->Erase(entity.index(), log);
+  }
 
   void SpawnInFull(const Route& route, Values given, std::span<Entity> spawned, bool may_move);
-  void ExchangeInFull(Entity entity, Location location, const Route& route, Values values);
+  void FollowInFull(Entity entity, Location location, const Route& route, Values values);
   void EraseInFull(Entity entity, Location location);
   [[noreturn]] void RefuseDead(Entity entity) const;
   [[noreturn]] void RefuseExchange(Entity entity, const Route& route) const;
@@ -153,33 +172,5 @@ class Transaction {
   bool must_commit_ = false;
   bool returns_memory_ = false;
 };
-
-template <bool kBare>
-[[gnu::always_inline]] inline void Transaction::ExchangeSteps(Entity entity, Location location,
-                                                              const Route& route, Values values) {
-  Store& store = store_;
-  const std::uint32_t index = entity.index();
-  const auto has = [&](Route::Part part) {
-    return store.state.SideStorageOf(part.type->id).values->Has(index);
-  };
-  for (const Route::Part part : route.side_removed) {
-    if (!has(part)) RefuseExchange(entity, route);
-  }
-  for (const Route::Part part : route.side_added) {
-    if (has(part)) RefuseExchange(entity, route);
-  }
-  if constexpr (!kBare) BeginExchange(entity, route, values);
-
-  NoUndo no_undo;
-  auto& log = std::get < kBare ? 0 : 1 > (std::tie(no_undo, store.undo));
-  for (const Route::Part part : route.side_removed)
-    store.pages.OwnSide(part.type->id).values->Erase(index, log);
-  for (const Route::Part part : route.side_added) {
-    store.state.attachments.Add(index, part.type->id);
-    store.pages.OwnSide(part.type->id).values->Insert(entity, values[part.value], log);
-  }
-  if (route.moves) store.tables.Move<kBare>(entity, location, route, values);
-  if constexpr (!kBare) FinishExchange(entity, route);
-}
 
 }  // namespace orrery::internal
