@@ -10,7 +10,14 @@ namespace orrery::internal {
 
 void OpenWorld::MarkSeen(const Layout& type) {
   const std::scoped_lock lock(mutex_);
-  types_.insert(&type);
+  types_.emplace(type.schema.name, &type);
+}
+
+bool OpenWorld::HasSeen(const Layout& type) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = types_.find(type.schema.name);
+  if (found != types_.end() && found->second->key != type.key) RefuseNamesake(*found->second, type);
+  return found != types_.end();
 }
 
 OpenWorld::Outgoing OpenWorld::Encode(const Batch& batch) const {
@@ -27,12 +34,18 @@ OpenWorld::Outgoing OpenWorld::Encode(const Batch& batch) const {
     if (step.op == Op::kSpawn) outgoing.spawns += step.rows;
     for (const StepValues& values : step.values) {
       const Layout* type = values.key.type;
-      if (type != nullptr && !program.dry_run &&
-          std::find(types.begin(), types.end(), type) == types.end()) {
+      if (type == nullptr) continue;
+      const auto same_name = std::find_if(types.begin(), types.end(), [&](const Layout* other) {
+        return other == type || other->schema.name == type->schema.name;
+      });
+      if (same_name == types.end()) {
         types.push_back(type);
+      } else if ((*same_name)->key != type->key) {
+        RefuseNamesake(**same_name, *type);
       }
     }
   }
+  if (program.dry_run) types.clear();
   return outgoing;
 }
 

@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -58,17 +58,17 @@ class OpenWorld {
                                           const Stop& stop, std::size_t spawns = 0);
 
  private:
+  // Fails if another C++ type was seen under its name.
+  bool HasSeen(const Layout& type);
+
   const std::shared_ptr<Connection> connection_;
   const std::string name_;
   const std::uint64_t epoch_;
   std::atomic<std::uint64_t> revision_;
 
-  std::mutex mutex_;  // Guards types_.
-  std::set<const Layout*> types_;
-  const codec::Seen seen_ = [this](const Layout& type) {
-    const std::scoped_lock lock(mutex_);
-    return types_.contains(&type);
-  };
+  std::mutex mutex_;                            // Guards types_.
+  std::map<std::string, const Layout*> types_;  // By component name.
+  const codec::Seen seen_ = [this](const Layout& type) { return HasSeen(type); };
 };
 
 // What to read for a struct.

@@ -17,6 +17,25 @@ using internal::Term;
 
 namespace {
 
+// The one component that the schema doesn't list is Terminating. If the id is not that either, the
+// scan says what is wrong with it.
+Schema SchemaWithId(const WorldSchema& world, ComponentId id) {
+  if (id == ComponentId::kNone)
+    internal::Fail(Reason::kUnknownComponent, "no component has the id 0");
+  for (const auto* types : {&world.components, &world.kinds}) {
+    for (const ComponentInfo& type : *types) {
+      if (type.id == id) return type.schema;
+      for (const auto& [discriminant, isotope] : type.isotopes) {
+        if (isotope != id) continue;
+        Schema schema = type.schema;
+        schema.name = internal::IsotopeName(schema.name, discriminant);
+        return schema;
+      }
+    }
+  }
+  return {.name = "Terminating"};
+}
+
 // Streams a scan. If `changes` is given, it comes to demand that what was read is unchanged.
 absl::Status Scan(internal::OpenWorld& world, const internal::ScanSpec& spec, Batch* changes,
                   absl::FunctionRef<absl::Status(RowChunk&)> visit) {
@@ -54,18 +73,23 @@ absl::Status RemoteWorld::EachRun(const Filter& filter, std::span<const Term> te
   internal::ScanSpec spec{filter, {}};
   std::vector<Structs> structs;
   for (const Term& term : terms) {
-    spec.components.push_back({internal::KeyIn(filter, *term.type), term.type->schema.fields,
-                               term.optional, term.writes});
+    internal::ComponentKey key = term.id != ComponentId::kNone
+                                     ? internal::ComponentKey{.id = term.id}
+                                     : internal::KeyIn(filter, *term.type);
+    spec.components.push_back(
+        {std::move(key), term.type->schema.fields, term.optional, term.writes});
     structs.emplace_back(*term.type);
   }
   const bool writes =
       std::any_of(terms.begin(), terms.end(), [](const Term& term) { return term.writes; });
+
   Batch changes;
   absl::Status scanned = Scan(*world_, spec, writes ? &changes : nullptr, [&](RowChunk& chunk) {
     const std::size_t count = chunk.entities.size();
     absl::Status loaded = Catch([&] {
       for (std::size_t i = 0; i < terms.size(); ++i) {
-        if (chunk.components[i].id != ComponentId::kNone) world_->MarkSeen(*terms[i].type);
+        if (terms[i].id == ComponentId::kNone && chunk.components[i].id != ComponentId::kNone)
+          world_->MarkSeen(*terms[i].type);
         if (count > 0) structs[i].Load(chunk.components[i], count);
       }
     });
@@ -78,6 +102,30 @@ absl::Status RemoteWorld::EachRun(const Filter& filter, std::span<const Term> te
     });
   });
   return !scanned.ok() || changes.empty() ? scanned : Apply(changes).status();
+}
+
+absl::Status RemoteWorld::EachSpan(const Filter& filter, const std::vector<ColumnRequest>& columns,
+                                   const SpanVisitor& fn) const {
+  std::vector<internal::Layout> layouts;
+  absl::Status described = Catch([&] {
+    const WorldSchema world = OrThrow(Describe());
+    for (const ColumnRequest& column : columns)
+      layouts.push_back(internal::MakeLayout(SchemaWithId(world, column.id)));
+  });
+  if (!described.ok()) return described;
+  std::vector<Term> terms;
+  terms.reserve(columns.size());
+  for (const ColumnRequest& column : columns)
+    terms.push_back({&layouts[terms.size()], column.writes, column.optional, column.id});
+
+  std::vector<ComponentSpan> spans;
+  return EachRun(filter, terms, [&](const internal::StructRun& run) {
+    const auto rows = static_cast<std::size_t>(run.limit);
+    spans.clear();
+    for (std::size_t i = 0; i < terms.size(); ++i)
+      spans.emplace_back(layouts[i], run.columns[i], rows, terms[i].writes);
+    fn(RowSpans({run.entities, rows}, spans));
+  });
 }
 
 absl::Status RemoteWorld::Each(const Filter& filter, const std::vector<ComponentId>& ids,

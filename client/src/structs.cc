@@ -14,7 +14,8 @@ void Structs::Load(const ComponentRows& rows, std::size_t count) {
   for (const Field& field : type_->schema.fields)
     field_bytes += SizeOf(field.type.scalar) * field.type.elements();
   if (type_->lifecycle != nullptr || field_bytes != type_->size) {
-    page_.ConstructIn(*type_, 0);
+    type_->construct != nullptr ? page_.ConstructIn(*type_, 0)
+                                : page_.CopyIn(*type_, 0, Page::Blank(Unowned(*type_)).data(), 1);
     page_.FillIn(*type_, 1, page_.data(), count - 1);
   }
   FillStructs(*type_, rows.columns, count, page_.data());

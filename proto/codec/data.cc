@@ -269,7 +269,7 @@ void Encode(const internal::ComponentKey& key, const Seen& seen, v1::ComponentRe
   }
   out.set_name(Utf8(key.Spelling(), "the component name"));
   out.set_id(static_cast<std::uint32_t>(key.id));
-  out.set_may_be_unknown(key.may_be_unknown && !(key.type != nullptr && seen(*key.type)));
+  out.set_may_be_unknown(!(key.type != nullptr && seen(*key.type)) && key.may_be_unknown);
 }
 
 internal::ComponentKey Decode(const v1::ComponentRef& ref) {

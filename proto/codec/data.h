@@ -67,6 +67,7 @@ void Encode(const Schema& schema, v1::Schema& out);
 Schema Decode(const v1::Schema& schema);
 
 // Says whether a client has seen a C++ type exist in the world. If so, its absence is an error.
+// It fails if the client has seen another type of that name.
 using Seen = std::function<bool(const internal::Layout&)>;
 
 void Encode(const internal::ComponentKey& key, const Seen& seen, v1::ComponentRef& out);

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "orrery/batch.h"
+#include "orrery/columns.h"
 #include "orrery/internal/callback.h"
 #include "orrery/pipeline.h"
 #include "orrery/replica.h"
@@ -138,6 +139,10 @@ class RemoteWorld {
   absl::Status Each(F&& fn) const;
   absl::Status Each(const Filter& filter, const std::vector<ComponentId>& ids,
                     const std::function<void(Entity, std::span<Record>)>& fn) const;
+
+  // The same for spans by id; see columns.h. They point into a copy of the rows.
+  absl::Status EachSpan(const Filter& filter, const std::vector<ColumnRequest>& columns,
+                        const SpanVisitor& fn) const;
 
   absl::Status Rearrange(std::span<const Entity> order) const;
   template <class F>

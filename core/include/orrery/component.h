@@ -8,6 +8,10 @@
 // members (up to 256) as fields. Their values in `T{}` are their defaults. Members that are not
 // listed stay in this process: statements, the hash and the wire don't see them.
 //
+// Two types of one name, such as Door::Open and Chest::Open, can't be in one world. Rename one with
+// ORRERY_COMPONENT_AS(Chest::Open, "ChestOpen", fields...). Put a type that has a comma in
+// parentheses: ORRERY_COMPONENT((Vec<float, 2>), v).
+//
 // A member may be a bool, an integer, an enum, a float, a double, a std::string, orrery::Bytes, an
 // orrery::Entity, an orrery::Ref, a C array or std::array of one of those, a struct that has the
 // macro itself (its fields become `at.x`), or a type that has FieldTraits.
@@ -58,20 +62,17 @@ const Schema& SchemaOf() {
 
 }  // namespace orrery
 
-#define ORRERY_COMPONENT(Type, ...)                                                              \
-  template <class Visitor>                                                                       \
-  ::orrery::internal::Description OrreryDescribe(                                                \
-      ::OrreryTag<Type>, [[maybe_unused]] const Type& value, [[maybe_unused]] Visitor&& visit) { \
-    ORRERY_INTERNAL_FOR_EACH(ORRERY_INTERNAL_VISIT, __VA_ARGS__)                                 \
-    return {#Type, nullptr, __FILE__};                                                           \
-  }                                                                                              \
-  static_assert(::std::is_default_constructible_v<Type>,                                         \
-                "ORRERY_COMPONENT needs a default constructor, which gives the defaults")
+#define ORRERY_COMPONENT(Type, ...) \
+  ORRERY_INTERNAL_DESCRIBE((ORRERY_INTERNAL_BARE(Type)), #Type, nullptr, __VA_ARGS__)
 
-#define ORRERY_OPTIONS(Type, ...)                                                          \
-  [[maybe_unused]] constexpr ::orrery::ComponentOptions OrreryOptions(::OrreryTag<Type>) { \
-    return {__VA_ARGS__};                                                                  \
-  }                                                                                        \
+#define ORRERY_COMPONENT_AS(Type, name, ...) \
+  ORRERY_INTERNAL_DESCRIBE((ORRERY_INTERNAL_BARE(Type)), #Type, name, __VA_ARGS__)
+
+#define ORRERY_OPTIONS(Type, ...)                                      \
+  [[maybe_unused]] constexpr ::orrery::ComponentOptions OrreryOptions( \
+      ::OrreryTag<ORRERY_INTERNAL_BARE(Type)>) {                       \
+    return {__VA_ARGS__};                                              \
+  }                                                                    \
   static_assert(true)
 
 namespace orrery {

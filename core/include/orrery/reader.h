@@ -109,6 +109,16 @@ class Reader {
   absl::StatusOr<T> GetResource() const;
   absl::StatusOr<Record> GetResource(ComponentId id) const;
 
+  // These only say, when they are compiled, that a component is named without `&`.
+  template <internal::ReferenceType T>
+  absl::StatusOr<std::remove_cvref_t<T>> Get(Entity /*entity*/) const {
+    return *internal::RefuseReference<T>();
+  }
+  template <internal::ReferenceType T>
+  auto Find(Entity /*entity*/) const {
+    return internal::RefuseReference<T>();
+  }
+
   // Many entities. Archetypes come in the order of their sorted component names, and rows in the
   // order that the world's history left them. Which archetypes a query matches is cached.
 

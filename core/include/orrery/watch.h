@@ -23,9 +23,9 @@ namespace orrery {
 // Any other result is sent again as a reset when it differs.
 struct WatchUpdate {
   std::uint64_t revision = 0;
-  bool reset = false;  // Forget all rows: `enter` is the whole result, and has its columns.
-  Table enter;         // Otherwise a table without rows has no columns.
-  Table change;        // Whole rows.
+  bool reset = false;  // Forget all rows: `enter` is the whole result.
+  Table enter;         // It has the query's columns even if it has no rows...
+  Table change;        // ...and so does this. It has whole rows.
   std::vector<Entity> leave;
 
   // Then it only says that the copy is still right at `revision`.
@@ -66,6 +66,7 @@ class Watcher {
  private:
   std::unique_ptr<internal::WatchSource> source_;
   absl::Status end_;
+  Table columns_;  // Without rows.
 };
 
 }  // namespace orrery

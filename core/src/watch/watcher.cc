@@ -1,5 +1,6 @@
 // Watcher, and the watches of a World.
 
+#include "orrery/internal/fields.h"
 #include "orrery/internal/live_query.h"
 #include "orrery/world.h"
 #include "world/engine.h"
@@ -39,7 +40,14 @@ class EmbeddedWatch final : public internal::WatchSource {
 
 absl::StatusOr<WatchUpdate> Watcher::Next(const Stop& stop) {
   if (!end_.ok()) return end_;
-  absl::StatusOr<WatchUpdate> update = internal::Catch([&] { return source_->Next(stop); });
+  absl::StatusOr<WatchUpdate> update = internal::Catch([&] {
+    WatchUpdate next = source_->Next(stop);
+    if (next.reset) columns_ = {internal::CopyRows(next.enter.columns, 0, 0)};
+    for (Table* table : {&next.enter, &next.change}) {
+      if (table->columns.empty()) *table = columns_;
+    }
+    return next;
+  });
   for (const Reason passing :
        {Reason::kDeadlineExceeded, Reason::kCancelled, Reason::kLocked, Reason::kUnavailable}) {
     if (update.ok() || ReasonOf(update.status()) == passing) return update;

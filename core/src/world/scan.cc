@@ -83,6 +83,17 @@ std::size_t BytesOf(const RowChunk& chunk) {
   return bytes;
 }
 
+// A point in the running tick that comes before all later changes, and if possible after `newest`.
+// The running system's own changes all have one stamp, so it goes on with the next.
+Stamp CutTickAfter(Engine& engine, Stamp newest) {
+  Progress& progress = engine.store.state.progress;
+  if (newest < StampOf(progress.revision + 1, progress.phase)) return newest;
+  const bool room = progress.phase + kMaxSystems + 2 < (1 << kPhaseBits);
+  if (!room || engine.locks.read_only()) return newest - 1;
+  ++progress.phase;
+  return newest;
+}
+
 void AddChunk(const RowChunk& chunk, Digest& digest) {
   digest.AddNumber(chunk.entities.size());
   if (chunk.entities.empty()) return;
@@ -203,19 +214,25 @@ ComponentChanges ReadChanges(const Reader& world, const ComponentKey& key, std::
          " after revision ", since, ", only after revision ", marks.horizon() >> kPhaseBits,
          "; read them all again");
   }
+  Stamp newest = after;
   std::vector<std::uint32_t> indices;
   marks.Collect(after, kMaxEntities, indices);
   for (const std::uint32_t index : indices) {
     Spend(32);
+    newest = std::max(newest, marks.changed(index));
     const Entity entity = state.entities.At(index);
     const bool has = state.Has(state.AddressAt(index), *type);
     (has ? changes.changed : changes.removed).push_back(entity);
     if (has && marks.toggled(index) > after) changes.added.push_back(entity);
   }
   for (const ChangeMarks::Departure& departure : marks.DeparturesAfter(after)) {
-    if (departure.lost > after) changes.removed.push_back(departure.entity);
+    if (departure.lost <= after) continue;
+    changes.removed.push_back(departure.entity);
+    newest = std::max(newest, departure.lost);
   }
   std::sort(changes.removed.begin(), changes.removed.end());
+  if (newest > EndOf(changes.revision))
+    changes.revision = kWithinTick + CutTickAfter(Engine::Of(world), newest);
   return changes;
 }
 

@@ -18,7 +18,7 @@
 
 namespace orrery::internal {
 
-// One component that an iteration asks for: by its C++ type, or else by id.
+// One component that an iteration asks for: by id if it has one, and else by its C++ type.
 struct Term {
   const Layout* type;
   bool writes;

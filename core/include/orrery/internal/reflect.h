@@ -24,6 +24,27 @@
 template <class T>
 struct OrreryTag {};
 
+// `Type` is in parentheses. It is named as seldom as can be, since each time is one more error if
+// it was cut at a comma.
+#define ORRERY_INTERNAL_DESCRIBE(Type, spelling, name, ...)                                        \
+  static_assert(::orrery::internal::ClosesItsBrackets(spelling),                                   \
+                "put a type that has a comma in parentheses: ORRERY_COMPONENT((P<float, 2>), v)"); \
+  template <class Visitor>                                                                         \
+  ::orrery::internal::Description OrreryDescribe(::OrreryTag<ORRERY_INTERNAL_SCAN Type>,           \
+                                                 [[maybe_unused]] const auto& value,               \
+                                                 [[maybe_unused]] Visitor&& visit) {               \
+    ORRERY_INTERNAL_FOR_EACH(ORRERY_INTERNAL_VISIT, __VA_ARGS__)                                   \
+    return {spelling, name, __FILE__};                                                             \
+  }                                                                                                \
+  static_assert(true)
+
+// A type without the parentheses around it, if it has any.
+#define ORRERY_INTERNAL_BARE(...) ORRERY_INTERNAL_JOIN(ORRERY_INTERNAL_OPEN __VA_ARGS__)
+#define ORRERY_INTERNAL_OPEN(...) ORRERY_INTERNAL_OPEN __VA_ARGS__
+#define ORRERY_INTERNAL_JOIN(...) ORRERY_INTERNAL_JOIN_NOW(__VA_ARGS__)
+#define ORRERY_INTERNAL_JOIN_NOW(...) ORRERY_INTERNAL_NO_##__VA_ARGS__
+#define ORRERY_INTERNAL_NO_ORRERY_INTERNAL_OPEN
+
 #define ORRERY_INTERNAL_VISIT(member) visit(#member, value.member);
 
 // Applies `macro` to each argument. Each rescan by ORRERY_INTERNAL_SCAN peels one off.
@@ -64,6 +85,10 @@ struct Description {
 
   std::string ComponentName() const;
 };
+
+constexpr bool ClosesItsBrackets(std::string_view type) {
+  return type.find('<') == std::string_view::npos || type.find('>') != std::string_view::npos;
+}
 
 template <class T>
 concept Described = requires(const T& value, FieldCollector& visit) {
@@ -249,6 +274,8 @@ const Layout& BuildLayout() {
   }
   Description description;
   if constexpr (Described<T>) {
+    static_assert(std::is_default_constructible_v<T>,
+                  "ORRERY_COMPONENT needs a default constructor, which gives the defaults");
     const auto value = std::make_unique<T>();
     description = OrreryDescribe(OrreryTag<T>(), *value, FieldCollector(layout, value.get()));
   }
@@ -265,6 +292,18 @@ const Layout& LayoutOf() {
     static const Layout& layout = BuildLayout<T>();
     return layout;
   }
+}
+
+// For the overloads that catch `Get<T&>` and `Find<T&>`.
+template <class T>
+concept ReferenceType = std::is_reference_v<T>;
+
+template <class T>
+std::remove_cvref_t<T>* RefuseReference() {
+  static_assert(!ReferenceType<T>,
+                "name the component without &: Get gives a copy, Find a pointer to read, and "
+                "FindMutable one to write");
+  return nullptr;
 }
 
 // Keeps the typed calls from taking the arguments of their twins for components.

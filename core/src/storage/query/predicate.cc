@@ -174,6 +174,9 @@ Stamp SinceFor(const Progress& progress, const std::string& name,
     Fail(Reason::kInvalidRequest, "outside a system, changes of ", name,
          " need a revision to count from");
   }
+  if (*revision >= kWithinTick &&
+      *revision - kWithinTick <= StampOf(progress.revision + 1, progress.phase))
+    return *revision - kWithinTick;
   if (*revision > progress.revision) {
     Fail(Reason::kInvalidValue, "there is no revision ", *revision, " yet; the world is at ",
          progress.revision);

@@ -19,6 +19,9 @@ constexpr Stamp StampOf(std::uint64_t revision, std::uint32_t phase) {
 }
 constexpr Stamp EndOf(std::uint64_t revision) { return StampOf(revision + 1, 0) - 1; }
 
+// Where a revision is expected, this bit says that the rest is a stamp.
+inline constexpr std::uint64_t kWithinTick = std::uint64_t{1} << 63;
+
 // When each entity's value of one tracked component last came or went, and last changed at all.
 class ChangeMarks {
  public:
