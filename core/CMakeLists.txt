@@ -1,6 +1,9 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 orrery_library(core ${sources})
 
+# What the server, the client and the CLI share with the core, and users' code never reaches.
+target_include_directories(orrery_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/private>)
+
 find_path(ORRERY_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(orrery_core SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
 target_link_libraries(orrery_core

@@ -15,8 +15,8 @@ PARTS: dict[str, list[str]] = {
     "core": [], "proto": ["core"], "server": ["core", "proto"], "client": ["core", "proto"]}
 
 # Where the compiler looks for a header, after the folder of the file that includes it.
-SEARCHED = ["core/include", "core/src", "proto", "server/include", "server/src", "client/include",
-            "client/src", "client/cli"]
+SEARCHED = ["core/include", "core/private", "core/src", "proto", "server/include", "server/src",
+            "client/include", "client/src", "client/cli"]
 
 # A folder may include those before it. The files beside the folders are not ranked.
 LAYERS = {
@@ -67,7 +67,9 @@ def objection(name: str, header: str) -> str | None:
         return None  # They stand for users' programs.
     if other != part and other not in PARTS[part]:
         return f"{part}/ may not depend on {other}/"
-    if "/include/" not in header and other != "proto" and other != part:
+    if name.startswith("client/examples/") and other != part:
+        return "an example may include only installed headers"
+    if not re.match("[a-z]+/(include|private)/|proto/", header) and other != part:
         return f"that is private to {other}/"
     if "/include/" not in header and "/include/" in name:
         return "an installed header may include only installed ones"
@@ -91,6 +93,12 @@ def faults(root: Path) -> Iterator[str]:
             for headers, files in CONFINED.items():
                 if re.match(headers, header) and not re.match(files, name):
                     yield f"{name} includes {header}, which is only for {files}"
+    reached = [name for name in ours if "/include/" in name and "/internal/" not in name]
+    for name in reached:
+        reached += [header for header in ours[name] if header not in reached]
+    for name in ours:
+        if "/include/" in name and name not in reached:
+            yield f"{name}: no public header reaches it, so it should not be installed"
     # An _inl.h is the second half of the header that it includes.
     try:
         graphlib.TopologicalSorter(
