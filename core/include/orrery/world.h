@@ -256,6 +256,7 @@ class World : public Reader {
   absl::StatusOr<BatchResult> ApplyUnannounced(const Batch& batch, const Stop& stop);
   absl::StatusOr<Entity> SpawnValues(const internal::WriteShape& shape, internal::ValueList values);
   absl::StatusOr<std::vector<Entity>> SpawnRows(std::span<const internal::Argument> rows);
+  template <internal::BareStep kLikely>
   absl::Status ExchangeValues(Entity entity, const internal::WriteShape& shape,
                               internal::ValueList values);
   absl::Status SetResourceValue(const internal::Argument& value);

@@ -70,6 +70,7 @@ struct Access {
 
   Kind kind = Kind::kOnce;
   std::vector<Probe> probes = {};
+  const Node* handle = nullptr;         // If the whole WHERE is `id = handle`, which can't fail.
   std::vector<const Node*> marks = {};  // kMarked nodes that every row must pass.
 };
 

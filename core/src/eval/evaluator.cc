@@ -103,7 +103,8 @@ Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active,
 // Evaluates a uniform node once, and repeats the result.
 Vec Evaluator::Spread(const Node& node, std::size_t count, const Flag* active) {
   const Flag wanted = active == nullptr || std::memchr(active, 1, count) != nullptr;
-  const Vec one = Compute(node, Slice(), &wanted, nullptr);
+  Vec one = Compute(node, Slice(), &wanted, nullptr);
+  if (count == 1) return one;
   Vec values;
   WithLane(node.lane, [&]<class T>() {
     MapRows(count, values.Allocate<T>(pool_), [value = *one.as<T>()] { return value; });
@@ -173,6 +174,11 @@ std::string_view Evaluator::Keep(std::string text) {
 void Evaluator::ForgetText() {
   texts_.clear();
   text_bytes_ = 0;
+}
+
+bool Evaluator::NeedsNoBuffer(const Node& node) {
+  return IsAddedProduct(node) && node.args[0]->op == Op::kField &&
+         node.args[1]->args[0]->op == Op::kField;
 }
 
 void Evaluator::ReserveFor(const Node& node) {

@@ -145,6 +145,9 @@ class Evaluator {
   std::string_view Keep(std::string text);
   void ForgetText();
 
+  // Whether a flat slice of any length may be evaluated into memory that the caller gives.
+  static bool NeedsNoBuffer(const Node& node);
+
   // From now on it doesn't allocate for this node.
   void ReserveFor(const Node& node);
 

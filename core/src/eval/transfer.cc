@@ -150,7 +150,9 @@ Vec Repeat(Lane lane, const Value& value, std::size_t count, BufferPool& pool) {
           }
         },
         value.variant());
-    MapRows(count, values.Allocate<T>(pool), [one] { return one; });
+    T* out = values.Allocate<T>(pool);
+    *out = one;
+    if (count > 1) MapRows(count, out, [one] { return one; });
   });
   if (value.is_null()) std::memset(values.AllocateNulls(pool), 1, count);
   return values;

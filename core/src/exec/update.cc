@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "exec/point_update.h"
 #include "exec/writes.h"
 #include "plan/plan.h"
 
@@ -135,6 +136,10 @@ class Updater {
     Piece elements{piece.whole};
     elements.whole.count = piece.count() * stride / size;
     elements.whole.flat = true;
+    if (Evaluator::NeedsNoBuffer(node)) {
+      evaluator.Evaluate(node, elements.whole, nullptr, page);
+      return;
+    }
     ForEachSlice(elements, evaluator, [&](const Slice& slice, std::size_t offset) {
       std::byte* into = page + offset * size;
       const Vec values = evaluator.Evaluate(node, slice, nullptr, into);
@@ -241,7 +246,8 @@ class Updater {
 }  // namespace
 
 std::uint64_t Run(const BoundUpdate& update, const WriteContext& context) {
-  return Updater(update, context).Run();
+  const std::optional<std::uint64_t> touched = UpdateOneEntity(update, context);
+  return touched.has_value() ? *touched : Updater(update, context).Run();
 }
 
 }  // namespace orrery::internal

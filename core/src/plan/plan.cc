@@ -96,6 +96,9 @@ Access PlanAccess(const Cover& cover, const Catalog& catalog) {
   if (std::optional<Probes> probes = ProbesFor(*cover.where, catalog)) {
     access = {Access::Kind::kLookUp, *std::move(probes)};
   }
+  if (cover.where->kernel == kernels::Equal && !cover.where->fallible && !access.probes.empty() &&
+      access.probes[0].key->op == Op::kId)
+    access.handle = access.probes[0].source;
   FindMarks(*cover.where, access.marks);
   return access;
 }

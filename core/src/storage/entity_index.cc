@@ -15,8 +15,7 @@ EntityIndex EntityIndex::Emptied() const {
   EntityIndex emptied = *this;
   for (std::uint32_t index = slots(); index-- > 0;) {
     if (!slots_[index].location) continue;
-    emptied.PrepareDestroy(At(index));
-    emptied.Destroy(At(index));
+    emptied.Destroy(At(index), emptied.PrepareDestroy(At(index)));
   }
   return emptied;
 }

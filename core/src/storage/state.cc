@@ -180,7 +180,7 @@ std::string State::FindInconsistency() const {
       if (column.component == ComponentId::kNone) continue;
       if (column.layout != (*catalog)[column.component].layout) return Cat("layout in ", id);
       for (std::size_t page = 0; page < column.pages.size(); ++page) {
-        const bool owned = chunks[archetype.chunks[page]].owned_in == epoch.number();
+        const bool owned = Owns(archetype.chunks[page]);
         if (owned && !(archetypes[id].unique() && column.pages[page].unique() &&
                        column.pages[page].digest() == 0))
           return Cat("the ownership of archetype ", id);

@@ -55,6 +55,9 @@ struct State : StateHead {
     return {chunk.archetype, chunk.page << kPageRowBits | location.row()};
   }
 
+  // Whether a chunk is known to be writable, along with its archetype.
+  bool Owns(std::uint32_t chunk) const { return chunks[chunk].owned_in == epoch.number(); }
+
   // Fails with kEntityNotFound.
   RowAddress Locate(Entity entity) const {
     const Location location = entities.Find(entity);

@@ -39,21 +39,8 @@ class Engine {
 
   // Runs `fn(transaction)` as one commit, then tells the listeners.
   template <class F>
-  [[gnu::always_inline]] auto Write(Transaction::Scope scope, F&& fn) {
-    auto result = Catch([&]() __attribute__((always_inline)) {
-      locks.ExpectNotReadOnly();
-      Transaction transaction(store, scope);
-      if constexpr (std::is_void_v<decltype(fn(transaction))>) {
-        fn(transaction);
-        transaction.Commit();
-        store.state.progress.CountCommit();
-      } else {
-        auto value = fn(transaction);
-        transaction.Commit();
-        store.state.progress.CountCommit();
-        return value;
-      }
-    });
+  [[gnu::always_inline]] auto Write(Transaction::Scope scope, F fn) {
+    auto result = Commit(scope, fn);
     DeliverEvents();
     return result;
   }
@@ -117,6 +104,31 @@ class Engine {
   Schedule schedule;
 
  private:
+  // It spells Catch out, since a single write can't afford the closures.
+  template <class F, class T = std::invoke_result_t<F, Transaction&>>
+  [[gnu::always_inline]] std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>>
+  Commit(Transaction::Scope scope, F fn) {
+    try {
+      locks.ExpectNotReadOnly();
+      Transaction transaction(store, scope);
+      if constexpr (std::is_void_v<T>) {
+        fn(transaction);
+        transaction.Commit();
+        store.state.progress.CountCommit();
+        return absl::OkStatus();
+      } else {
+        T value = fn(transaction);
+        transaction.Commit();
+        store.state.progress.CountCommit();
+        return value;
+      }
+    } catch (const Error& error) {
+      return error.status();
+    } catch (const std::bad_alloc&) {
+      return OutOfMemory();
+    }
+  }
+
   std::mutex mutex_;         // Guards copies_.
   std::list<Store> copies_;  // Each has the bindings of the one before, and more.
 };

@@ -60,9 +60,14 @@ const ComponentType& Admit(TypeBinder types, const Argument& argument,
 [[gnu::always_inline]] inline const Route& RouteFor(Engine& engine, Transaction& transaction,
                                                     Entity entity, ArchetypeId from,
                                                     const WriteShape& shape, ValueList values) {
-  if (!shape.plain_bytes) CheckTextOf(shape, values);
+  if (!shape.plain_bytes) [[unlikely]] {
+    CheckTextOf(shape, values);
+  }
   const Route* known = values.isotopes == nullptr ? engine.store.routes.Find(shape, from) : nullptr;
-  return known != nullptr ? *known : LearnRoute(engine, transaction, entity, from, shape, values);
+  if (known != nullptr) [[likely]] {
+    return *known;
+  }
+  return LearnRoute(engine, transaction, entity, from, shape, values);
 }
 
 // After a write to the entity's page, if later ones need nothing but the copy.
@@ -151,6 +156,7 @@ absl::StatusOr<std::vector<Entity>> World::SpawnRows(std::span<const internal::A
   });
 }
 
+template <internal::BareStep kLikely>
 absl::Status World::ExchangeValues(Entity entity, const internal::WriteShape& shape,
                                    internal::ValueList values) {
   Engine& self = engine();
@@ -159,11 +165,20 @@ absl::Status World::ExchangeValues(Entity entity, const internal::WriteShape& sh
         self.locks.ExpectUnlocked("add or remove a component");
         const internal::Location location = transaction.Locate(entity);
         const internal::ArchetypeId from = self.state().AddressOf(location).archetype;
-        transaction.Follow(entity, location,
-                           internal::RouteFor(self, transaction, entity, from, shape, values),
-                           values.values);
+        transaction.Follow<kLikely>(
+            entity, location, internal::RouteFor(self, transaction, entity, from, shape, values),
+            values.values);
       });
 }
+
+template absl::Status World::ExchangeValues<Route::Bare::kRow>(Entity, const internal::WriteShape&,
+                                                               internal::ValueList);
+template absl::Status World::ExchangeValues<Route::Bare::kSideInsert>(Entity,
+                                                                      const internal::WriteShape&,
+                                                                      internal::ValueList);
+template absl::Status World::ExchangeValues<Route::Bare::kSideErase>(Entity,
+                                                                     const internal::WriteShape&,
+                                                                     internal::ValueList);
 
 absl::Status World::Destroy(Entity entity) {
   Engine& self = engine();

@@ -14,8 +14,7 @@ TEST(EntityIndex, ASlotWhoseGenerationRunsOutIsNeverUsedAgain) {
     index.PrepareCreate();
     const Entity entity = handles.emplace_back(index.Create({1, 0}));
     for (const Entity old : handles) EXPECT_EQ(static_cast<bool>(index.Find(old)), old == entity);
-    index.PrepareDestroy(entity);
-    index.Destroy(entity);
+    index.Destroy(entity, index.PrepareDestroy(entity));
   }
   EXPECT_EQ(handles[1], Entity(0, 0xFFFFFFFF));
   EXPECT_EQ(handles[2].index(), 1U);

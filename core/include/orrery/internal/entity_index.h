@@ -29,14 +29,24 @@ class Location {
 // Hands out entity handles and knows where each living entity is. The slot that was freed last is
 // used first. Each change has a Prepare step that may fail, and then can't; nor can its undo.
 class EntityIndex {
+  struct Slot {
+    std::uint32_t generation;
+    Location location;
+  };
+
  public:
   explicit EntityIndex(std::uint32_t first_generation = 1) : first_generation_(first_generation) {}
 
   // Nowhere, if the entity is not alive.
   Location Find(Entity entity) const {
-    if (entity.index() >= slots_.size()) return {};
+    if (entity.index() >= slots_.size()) [[unlikely]] {
+      return {};
+    }
     const Slot& slot = slots_[entity.index()];
-    return slot.generation == entity.generation() ? slot.location : Location();
+    if (slot.generation != entity.generation()) [[unlikely]] {
+      return {};
+    }
+    return slot.location;
   }
 
   // Starts to fetch what Find will read. GCC drops a call that does nothing else, unless it is
@@ -63,7 +73,9 @@ class EntityIndex {
     return slots_.BytesApart(other.slots_) + free_.BytesApart(other.free_);
   }
 
-  void PrepareCreate() { slots_.Prepare(NextIndex()); }
+  void PrepareCreate() {
+    free_.size() > 0 ? slots_.Prepare(free_[free_.size() - 1]) : slots_.PreparePush();
+  }
   Entity Create(Location location) {
     ++alive_;
     if (free_.size() == 0) {
@@ -80,28 +92,32 @@ class EntityIndex {
       slots_.Pop();
     } else {
       slots_[entity.index()].location = {};
-      free_.Unpop();
+      free_.Extend();
     }
   }
 
-  void PrepareMove(std::uint32_t index) { slots_.Prepare(index); }
+  // The result may be assigned in place of Move.
+  Location& PrepareMove(std::uint32_t index) { return slots_.Prepare(index).location; }
   void Move(std::uint32_t index, Location location) { slots_[index].location = location; }
 
-  void PrepareDestroy(Entity entity) {
-    slots_.Prepare(entity.index());
-    free_.Prepare(free_.size());
+  struct PreparedDestroy {
+    Slot& slot;
+    std::uint32_t& free_entry;
+  };
+  [[gnu::always_inline]] PreparedDestroy PrepareDestroy(Entity entity) {
+    return {slots_.Prepare(entity.index()), free_.PreparePush()};
   }
+
   // Returns what UndoDestroy needs: the entry of the free list that was written over.
-  std::uint32_t Destroy(Entity entity) {
+  std::uint32_t Destroy(Entity entity, PreparedDestroy prepared) {
     --alive_;
-    Slot& slot = slots_[entity.index()];
-    slot.location = {};
-    if (slot.generation == kLastGeneration) return 0;  // The slot is retired.
-    ++slot.generation;
-    const std::uint32_t overwritten = free_[free_.size()];
-    free_.Push(entity.index());
-    return overwritten;
+    prepared.slot.location = {};
+    if (entity.generation() == kLastGeneration) return 0;  // The slot is retired.
+    prepared.slot.generation = entity.generation() + 1;
+    free_.Extend();
+    return std::exchange(prepared.free_entry, entity.index());
   }
+
   void UndoDestroy(Entity entity, std::uint32_t overwritten) {
     ++alive_;
     slots_[entity.index()].generation = entity.generation();
@@ -117,11 +133,11 @@ class EntityIndex {
   std::uint32_t first_generation() const { return first_generation_; }
   std::uint32_t FreeAt(std::uint32_t at) const { return free_[at]; }
   void RestoreSlot(std::uint32_t generation) {
-    slots_.Prepare(slots_.size());
+    slots_.PreparePush();
     slots_.Push({generation, {}});
   }
   void RestoreFree(std::uint32_t index) {
-    free_.Prepare(free_.size());
+    free_.PreparePush();
     free_.Push(index);
   }
   void RestoreEntity(std::uint32_t index, Location location) {
@@ -136,15 +152,6 @@ class EntityIndex {
 
  private:
   static constexpr std::uint32_t kLastGeneration = std::numeric_limits<std::uint32_t>::max();
-
-  struct Slot {
-    std::uint32_t generation;
-    Location location;
-  };
-
-  std::uint32_t NextIndex() const {
-    return free_.size() > 0 ? free_[free_.size() - 1] : slots_.size();
-  }
 
   PagedArray<Slot> slots_;
   PagedArray<std::uint32_t> free_;

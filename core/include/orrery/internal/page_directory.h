@@ -53,7 +53,9 @@ class PageDirectory {
     [[gnu::always_inline]] T* FindWritable(StateHead& state, Entity entity) const {
       const Location at = state.entities.Find(entity);
       const PageSlot& page = pages[at.chunk()];
-      if (page.writable_in != state.epoch.number()) return nullptr;
+      if (page.writable_in != state.epoch.number()) [[unlikely]] {
+        return nullptr;
+      }
       state.progress.CountCommit();
       T* const first = reinterpret_cast<T*>(page.data);
       if (first == nullptr) __builtin_unreachable();
@@ -72,13 +74,14 @@ class PageDirectory {
 
   // Null if the type is not listed.
   [[gnu::always_inline]] const Entry* Find(TypeKey key) const {
-    for (std::size_t at = key % kSlots;; at = (at + 1) % kSlots) {
-      const TypeKey held = entries_[at].key.load(std::memory_order_acquire);
-      if (held == key) [[likely]] {
-        return &entries_[at];
+    const Entry* entry = &entries_[key % kSlots];
+    for (TypeKey held = 0; (held = entry->key.load(std::memory_order_acquire)) != key;)
+      [[unlikely]] {
+        if (held == kNoType) return nullptr;
+        entry = entry == &entries_.back() ? entries_.data() : entry + 1;
       }
-      if (held == kNoType) return nullptr;
-    }
+    if (entry == nullptr) __builtin_unreachable();
+    return entry;
   }
 
   // These two may be called from many threads while nothing writes.

@@ -4,13 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <vector>
 
-#include "orrery/internal/page.h"
-
-#ifdef ORRERY_INTERNAL_NO_INLINE_CALLS
-#error "only the core and users' programs may see the storage"
-#endif
+#include "orrery/internal/page_list.h"
 
 namespace orrery::internal {
 
@@ -22,51 +17,54 @@ class PagedArray {
   std::uint32_t size() const { return size_; }
   std::size_t capacity() const { return capacity_; }
   std::size_t BytesApart(const PagedArray& other) const {
-    return internal::BytesApart(pages_, other.pages_);
+    return internal::BytesApart(pages_.pages(), other.pages_.pages());
   }
 
   const T& operator[](std::uint32_t at) const {
-    return reinterpret_cast<const T*>(pages_[at >> kPageRowBits].data())[at & (kPageRows - 1)];
+    return reinterpret_cast<const T*>(pages_[at >> kPageRowBits])[at % kPageRows];
   }
   T& operator[](std::uint32_t at) { return const_cast<T&>(std::as_const(*this)[at]); }
 
-  // Makes an element writable; `at` may be size(), before a Push.
-  void Prepare(std::uint32_t at) {
-    if (at >= capacity_ || !pages_[at >> kPageRowBits].unique()) [[unlikely]] {
-      Renew(at);
+  // Makes an element writable. It keeps its address until the array is copied or grows.
+  [[gnu::always_inline]] T& Prepare(std::uint32_t at) {
+    // Popped elements are copied too: an undo may push the array back over them.
+    std::byte* page = pages_.Own(at >> kPageRowBits, [](const Page& old) {
+      return CopyOrZero(old, old.bytes(), alignof(T));
+    });
+    return reinterpret_cast<T*>(page)[at % kPageRows];
+  }
+
+  // The same for the element after the last.
+  [[gnu::always_inline]] T& PreparePush() {
+    if (size_ == capacity_) [[unlikely]] {
+      Grow();
     }
+    return Prepare(size_);
   }
 
   void Push(T value) { (*this)[size_++] = value; }
   T Pop() { return (*this)[--size_]; }
-  // Takes back a Pop. It writes nothing, so the page may be shared.
-  void Unpop() { ++size_; }
+
+  // Takes the element after the last as it is. It writes nothing, so the page may be shared.
+  void Extend() { ++size_; }
 
   void Shrink() {
-    pages_.resize((size_ + kPageRows - 1) / kPageRows);
-    capacity_ = std::min(capacity_, pages_.size() * kPageRows);
+    const std::size_t pages = (size_ + kPageRows - 1) / kPageRows;
+    pages_.DropIf([&](std::size_t page) { return page >= pages; });
+    capacity_ = std::min(capacity_, pages * kPageRows);
   }
 
  private:
-  [[gnu::noinline]] void Renew(std::uint32_t at) {
-    const std::size_t page = at >> kPageRowBits;
-    const std::size_t first = page * kPageRows;
-    std::size_t rows = kPageRows;
-    if (page == 0 && capacity_ < kPageRows) {
-      rows = at < capacity_ ? capacity_ : std::max<std::size_t>(16, capacity_ * 4);
-    }
+  [[gnu::noinline]] void Grow() {
+    const std::size_t page = capacity_ >> kPageRowBits;
+    const std::size_t rows = page == 0 ? std::max<std::size_t>(16, capacity_ * 4) : kPageRows;
     Page fresh = Page::ForBytes(rows * sizeof(T), alignof(T));
-    if (page == pages_.size()) {
-      pages_.push_back(std::move(fresh));
-    } else {
-      // Popped elements too: an undo may push the array back over them.
-      std::memcpy(fresh.data(), pages_[page].data(), pages_[page].bytes());
-      pages_[page] = std::move(fresh);
-    }
-    capacity_ = std::max(capacity_, first + rows);
+    if (page == 0 && capacity_ > 0) std::memcpy(fresh.data(), pages_[0], capacity_ * sizeof(T));
+    pages_.Replace(page, std::move(fresh));
+    capacity_ = page * kPageRows + rows;
   }
 
-  std::vector<Page> pages_;
+  PageList pages_;
   std::uint32_t size_ = 0;
   std::size_t capacity_ = 0;
 };

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <span>
 #include <type_traits>
-#include <vector>
 
 #include "orrery/entity.h"
 #include "orrery/internal/slot_array.h"
@@ -68,7 +67,8 @@ class SideTable {
   // Calls `visit(index)` for each holder, in order.
   template <class F>
   void ForEach(F visit) const {
-    for (std::size_t first = 0; first < blocks_.size() * kBlockSlots; first += kBlockSlots) {
+    for (std::size_t first = 0; first < std::size_t{blocks_.size()} * kBlockSlots;
+         first += kBlockSlots) {
       const Block* block = BlockOf(static_cast<std::uint32_t>(first));
       for (std::size_t word = 0; block != nullptr && word < kBlockSlots / 64; ++word) {
         for (std::uint64_t bits = block->present[word]; bits != 0; bits &= bits - 1)
@@ -78,7 +78,7 @@ class SideTable {
   }
 
   // Insert moves from the value. Each gives false if the entity has one already, or has none.
-  // Whatever they allocate, they do so before they write. They are in
+  // Without a log, they allocate before they write. They are in
   // storage/side/side_table_writes.h.
   template <class Log>
   bool Insert(Entity entity, std::byte* value, Log& log);
@@ -113,8 +113,7 @@ class SideTable {
   static std::uint64_t BitOf(std::uint32_t index) { return std::uint64_t{1} << index % 64; }
 
   const Block* BlockOf(std::uint32_t index) const {
-    const std::size_t at = index / kBlockSlots;
-    return at < blocks_.size() ? reinterpret_cast<const Block*>(blocks_[at].data()) : nullptr;
+    return reinterpret_cast<const Block*>(blocks_.Find(index / kBlockSlots));
   }
   std::uint32_t WordOf(std::uint32_t index) const {
     const Block* block = BlockOf(index);
@@ -124,39 +123,32 @@ class SideTable {
   std::uint64_t BitsFrom(std::uint32_t first) const;
 
   std::byte* Cell(std::uint32_t place) const {
-    return pages_[place >> page_bits_].data() + (place & ((1U << page_bits_) - 1)) * stride_;
+    return pages_[place >> page_bits_] + (place & page_mask_) * stride_;
   }
   template <class T, bool kPacked>
   const T* CellAs(std::uint32_t place) const {
     constexpr std::uint32_t kBits = PageBits(sizeof(T), kPacked);
-    const T* first = reinterpret_cast<const T*>(pages_[place >> kBits].data());
-    if (first == nullptr) __builtin_unreachable();
-    return first + place % (1U << kBits);
+    return reinterpret_cast<const T*>(pages_[place >> kBits]) + place % (1U << kBits);
   }
 
-  static bool Owns(const std::vector<Page>& pages, std::size_t at) {
-    return at < pages.size() && pages[at] && pages[at].unique();
+  [[gnu::always_inline]] Block& OwnBlock(std::uint32_t index) {
+    return *reinterpret_cast<Block*>(
+        blocks_.Own(index / kBlockSlots, [this](const Page& old) { return RenewBlock(old); }));
   }
-  Block& OwnBlock(std::uint32_t index) {
-    if (!Owns(blocks_, index / kBlockSlots)) [[unlikely]] {
-      RenewBlock(index / kBlockSlots);
-    }
-    return *reinterpret_cast<Block*>(blocks_[index / kBlockSlots].data());
+  [[gnu::always_inline]] std::byte* OwnCell(std::uint32_t place, PageObserver* observer) {
+    return pages_.Own(place >> page_bits_, [=, this](const Page& old) {
+      return RenewPage(old, observer);
+    }) + (place & page_mask_) * stride_;
   }
-  std::byte* OwnCell(std::uint32_t place, PageObserver* observer) {
-    if (!Owns(pages_, place >> page_bits_)) [[unlikely]] {
-      RenewPage(place >> page_bits_, observer);
-    }
-    return Cell(place);
-  }
-  void RenewBlock(std::size_t at);
-  void RenewPage(std::size_t at, PageObserver* observer);
+  Page RenewBlock(const Page& old) const;
+  Page RenewPage(const Page& old, PageObserver* observer) const;
 
-  std::vector<Page> blocks_;
-  std::vector<Page> pages_;
+  PageList blocks_;
+  PageList pages_;
   SlotArray<std::uint32_t> owners_;  // If values are packed: the entity's index, by place.
   std::size_t stride_;
   std::uint32_t page_bits_;
+  std::uint32_t page_mask_;
   std::uint32_t size_ = 0;
   bool packed_;
   LayoutPtr layout_;

@@ -3,15 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
-#include <vector>
 
-#include "orrery/internal/page.h"
-
-#ifdef ORRERY_INTERNAL_NO_INLINE_CALLS
-#error "only the core and users' programs may see the storage"
-#endif
+#include "orrery/internal/page_list.h"
 
 namespace orrery::internal {
 
@@ -27,17 +21,16 @@ class SlotArray {
     return page == nullptr ? T() : page[at % kPageSlots];
   }
 
-  T& Writable(std::size_t at) {
-    const std::size_t page = at / kPageSlots;
-    if (PageAt(page) == nullptr || !pages_[page].unique()) [[unlikely]] {
-      Renew(page);
-    }
-    return reinterpret_cast<T*>(pages_[page].data())[at % kPageSlots];
+  [[gnu::always_inline]] T& Writable(std::size_t at) {
+    std::byte* page = pages_.Own(at / kPageSlots, [](const Page& old) {
+      return CopyOrZero(old, kPageSlots * sizeof(T), alignof(T));
+    });
+    return reinterpret_cast<T*>(page)[at % kPageSlots];
   }
 
   // One whose page has been written to.
   T Written(std::size_t at) const {
-    return reinterpret_cast<const T*>(pages_[at / kPageSlots].data())[at % kPageSlots];
+    return reinterpret_cast<const T*>(pages_[at / kPageSlots])[at % kPageSlots];
   }
 
   // The elements from `at` to the end of its page, which has been written to.
@@ -57,43 +50,28 @@ class SlotArray {
     return true;
   }
 
-  std::size_t bytes() const { return internal::BytesApart(pages_, {}); }
+  std::size_t bytes() const { return internal::BytesApart(pages_.pages(), {}); }
   std::size_t BytesApart(const SlotArray& other) const {
-    return internal::BytesApart(pages_, other.pages_);
+    return internal::BytesApart(pages_.pages(), other.pages_.pages());
   }
 
   // Gives back the pages that lie wholly past the first `size` elements.
   void Truncate(std::size_t size) {
-    pages_.resize(std::min(pages_.size(), (size + kPageSlots - 1) / kPageSlots));
+    pages_.DropIf([&](std::size_t page) { return page * kPageSlots >= size; });
   }
 
   // Gives back the pages that are all zero.
   void Shrink() {
-    for (std::size_t page = 0; page < pages_.size(); ++page) {
-      const T* values = PageAt(page);
-      const auto zero = [](const T& value) { return value == T(); };
-      if (values != nullptr && std::all_of(values, values + kPageSlots, zero)) pages_[page] = {};
-    }
-    while (!pages_.empty() && !pages_.back()) pages_.pop_back();
+    pages_.DropIf([&](std::size_t page) {
+      return std::all_of(PageAt(page), PageAt(page) + kPageSlots,
+                         [](const T& value) { return value == T(); });
+    });
   }
 
  private:
-  const T* PageAt(std::size_t page) const {
-    return page < pages_.size() ? reinterpret_cast<const T*>(pages_[page].data()) : nullptr;
-  }
+  const T* PageAt(std::size_t page) const { return reinterpret_cast<const T*>(pages_.Find(page)); }
 
-  [[gnu::noinline]] void Renew(std::size_t page) {
-    if (page >= pages_.size()) pages_.resize(page + 1);
-    Page fresh = Page::ForBytes(kPageSlots * sizeof(T), alignof(T));
-    if (pages_[page]) {
-      std::memcpy(fresh.data(), pages_[page].data(), fresh.bytes());
-    } else {
-      std::memset(fresh.data(), 0, fresh.bytes());
-    }
-    pages_[page] = std::move(fresh);
-  }
-
-  std::vector<Page> pages_;
+  PageList pages_;
 };
 
 }  // namespace orrery::internal

@@ -39,17 +39,22 @@ struct Progress {
 class OwnershipEpoch {
  public:
   OwnershipEpoch() = default;
-  OwnershipEpoch(const OwnershipEpoch& other) noexcept : number_(++other.number_) {}
+  OwnershipEpoch(const OwnershipEpoch& other) noexcept : number_(other.End()) {}
   OwnershipEpoch& operator=(const OwnershipEpoch& other) noexcept {
-    number_ = std::max(number(), ++other.number_) + 1;
+    number_ = std::max(number_, other.End()) + 1;
     return *this;
   }
 
-  std::uint64_t number() const { return number_.load(std::memory_order_relaxed); }
-  void End() const { number_.fetch_add(1, std::memory_order_relaxed); }
+  // Only for the one thread that may write.
+  std::uint64_t number() const { return number_; }
+
+  // Gives the next. Many threads may copy a state that nobody writes to.
+  std::uint64_t End() const {
+    return std::atomic_ref(number_).fetch_add(1, std::memory_order_relaxed) + 1;
+  }
 
  private:
-  mutable std::atomic<std::uint64_t> number_ = 1;
+  mutable std::uint64_t number_ = 1;
 };
 
 // The part of a world's State that the inline calls use.

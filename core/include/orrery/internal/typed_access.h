@@ -27,6 +27,23 @@ template <class T>
   return directory.Find(type_key_of<std::remove_const_t<T>>.load(std::memory_order_relaxed));
 }
 
+// The ways out of the inline code. They take a handle as its bits, which keeps it in one register
+// in the caller's loop.
+template <class T>
+[[gnu::noinline]] const T* FindUnlisted(Engine& engine, std::uint64_t entity) {
+  return static_cast<const T*>(FindValue(engine, Entity::FromBits(entity), LayoutOf<T>()));
+}
+template <class T>
+[[gnu::noinline]] T* FindMutableUnlisted(Engine& engine, std::uint64_t entity) {
+  return static_cast<T*>(
+      FindMutableValue(engine, Entity::FromBits(entity), LayoutOf<T>(), std::nullopt));
+}
+template <class T>
+[[gnu::noinline]] absl::StatusOr<SetResult> SetUnlisted(Engine& engine, std::uint64_t entity,
+                                                        T value) {
+  return SetValue(engine, Entity::FromBits(entity), ArgumentOf(value));
+}
+
 // Null also if the directory doesn't know.
 template <class T>
 [[gnu::always_inline]] inline const T* FindListed(const StateHead& state,
@@ -41,7 +58,7 @@ template <class T, class Owner>
     return value;
   }
   if (entry != nullptr && entry->complete()) return nullptr;
-  return static_cast<const T*>(FindValue(*engine, entity, LayoutOf<T>()));
+  return FindUnlisted<T>(*engine, entity.bits());
 }
 
 template <class T, class Owner>
@@ -50,7 +67,7 @@ template <class T, class Owner>
   if (T* value = entry == nullptr ? nullptr : entry->FindWritable<T>(state, entity)) [[likely]] {
     return value;
   }
-  return static_cast<T*>(FindMutableValue(*engine, entity, LayoutOf<T>(), std::nullopt));
+  return FindMutableUnlisted<T>(*engine, entity.bits());
 }
 
 template <class T, class Owner>
@@ -63,8 +80,7 @@ template <class T, class Owner>
       new (cell) T(value);
       return SetResult::kUpdated;
     }
-    T copy = value;  // Or the likely case would store it on the stack too.
-    return SetValue(*engine, entity, ArgumentOf(copy));
+    return SetUnlisted(*engine, entity.bits(), value);
   } else {
     return SetValue(*engine, entity, ArgumentOf(value));
   }

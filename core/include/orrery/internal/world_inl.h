@@ -39,7 +39,9 @@ template <class... Removed, internal::ComponentValue... Ts>
 absl::Status World::Exchange(internal::EntityTrading<internal::TypeList<Removed...>, Ts...> entity,
                              Ts... values) {
   const auto& shape = internal::kShape<internal::TypeList<Removed...>, Ts...>;
-  return ExchangeValues(entity, shape, internal::ValuesOf<Ts...>(values...).list());
+  constexpr internal::BareStep kLikely =
+      internal::LikelyStep(internal::TypeList<Removed...>(), internal::TypeList<Ts...>());
+  return ExchangeValues<kLikely>(entity, shape, internal::ValuesOf<Ts...>(values...).list());
 }
 
 template <internal::ComponentValue T>

@@ -30,6 +30,18 @@ inline constexpr WriteShape kShape<TypeList<Removed...>, Added...> = {
     kShapeTypes<Removed...>, kShapeTypes<ComponentOf<Added>...>,
     (std::is_trivially_copyable_v<Added> && ...)};
 
+// A bare route is one step on plain bytes, which nothing observes.
+enum class BareStep : std::uint8_t { kNo, kRow, kSideInsert, kSideErase };
+
+// What an exchange is, if the world stores its types as they are declared.
+template <class... Removed, class... Added>
+constexpr BareStep LikelyStep(TypeList<Removed...> /*removed*/, TypeList<Added...> /*added*/) {
+  if (((OptionsOf<Removed>().storage == Storage::kTable) && ...) &&
+      ((OptionsOf<Added>().storage == Storage::kTable) && ...))
+    return BareStep::kRow;
+  return sizeof...(Added) > 0 ? BareStep::kSideInsert : BareStep::kSideErase;
+}
+
 // The values of a typed write, which it may move from.
 struct ValueList {
   std::byte* const* values;

@@ -47,6 +47,8 @@ template <class... Parts>
   Throw(MakeError(reason, Cat(parts...)));
 }
 
+inline absl::Status OutOfMemory() { return MakeError(Reason::kOutOfMemory, "out of memory"); }
+
 // Runs `fn`, and gives its result or its error. Exceptions that are not ours pass through.
 template <class F, class T = std::invoke_result_t<F>>
 std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>> Catch(F&& fn) {
@@ -60,7 +62,7 @@ std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>> Catch(F&&
   } catch (const Error& error) {
     return error.status();
   } catch (const std::bad_alloc&) {
-    return MakeError(Reason::kOutOfMemory, "out of memory");
+    return OutOfMemory();
   }
 }
 

@@ -21,20 +21,20 @@ class Attachments {
   bool MayHave(std::uint32_t index, ComponentId id) const {
     return (bits_[index] & BitOf(id)) != 0;
   }
-  bool MayHaveName(std::uint32_t index) const { return (bits_[index] & kName) != 0; }
+  bool MayHaveName(std::uint32_t index) const { return MayHave(index, kName); }
 
   // Calls `visit(id)` for each id below `types` that may be attached to the entity.
   template <class F>
   void ForEach(std::uint32_t index, std::size_t types, F visit) const {
-    for (std::uint32_t bits = bits_[index] & ~kName; bits != 0; bits &= bits - 1) {
+    for (std::uint32_t bits = bits_[index]; bits != 0; bits &= bits - 1) {
       for (std::size_t id = std::countr_zero(bits); id < types; id += kTypeBits) {
         if (id != 0) visit(static_cast<ComponentId>(id));
       }
     }
   }
 
-  void Add(std::uint32_t index, ComponentId id) { Set(index, BitOf(id)); }
-  void AddName(std::uint32_t index) { Set(index, kName); }
+  void Add(std::uint32_t index, ComponentId id) { bits_.Writable(index) |= BitOf(id); }
+  void AddName(std::uint32_t index) { Add(index, kName); }
 
   template <class Log>
   void Clear(std::uint32_t index, Log& log) {
@@ -45,14 +45,11 @@ class Attachments {
   void Shrink() { bits_.Shrink(); }
 
  private:
-  static constexpr std::uint32_t kTypeBits = 31;
-  static constexpr std::uint32_t kName = 1U << kTypeBits;
+  static constexpr std::uint32_t kTypeBits = 32;
+  static constexpr ComponentId kName = ComponentId::kNone;
 
   static std::uint32_t BitOf(ComponentId id) {
     return 1U << static_cast<std::uint32_t>(id) % kTypeBits;
-  }
-  void Set(std::uint32_t index, std::uint32_t bit) {
-    if ((bits_[index] & bit) == 0) bits_.Writable(index) |= bit;
   }
 
   SlotArray<std::uint32_t> bits_;

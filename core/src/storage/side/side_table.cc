@@ -1,6 +1,6 @@
 #include "orrery/internal/side_table.h"
 
-#include <cstring>
+#include <vector>
 
 #include "parallel/simd.h"
 #include "storage/page_observer.h"
@@ -45,11 +45,13 @@ SideTable::SideTable(LayoutPtr layout)
       packed_(layout->schema.options.storage == Storage::kSparse && stride_ > 0),
       layout_(std::move(layout)) {
   page_bits_ = PageBits(stride_, packed_);
+  page_mask_ = (1U << page_bits_) - 1;
 }
 
 std::size_t SideTable::BytesApart(const SideTable& other) const {
-  return internal::BytesApart(blocks_, other.blocks_) + owners_.BytesApart(other.owners_) +
-         internal::BytesApart(pages_, other.pages_);
+  return internal::BytesApart(blocks_.pages(), other.blocks_.pages()) +
+         owners_.BytesApart(other.owners_) +
+         internal::BytesApart(pages_.pages(), other.pages_.pages());
 }
 
 std::uint64_t SideTable::BitsFrom(std::uint32_t first) const {
@@ -94,42 +96,27 @@ std::size_t SideTable::RunLength(std::span<const std::uint32_t> indices) const {
   return std::min(length, consecutive);
 }
 
-void SideTable::RenewBlock(std::size_t at) {
-  if (at >= blocks_.size()) blocks_.resize(at + 1);
-  Page fresh =
-      Page::ForBytes(stride_ == 0 ? sizeof(Block::present) : sizeof(Block), alignof(Block));
-  if (blocks_[at]) {
-    std::memcpy(fresh.data(), blocks_[at].data(), fresh.bytes());
-  } else {
-    std::memset(fresh.data(), 0, fresh.bytes());
-  }
-  blocks_[at] = std::move(fresh);
+Page SideTable::RenewBlock(const Page& old) const {
+  return CopyOrZero(old, stride_ == 0 ? sizeof(Block::present) : sizeof(Block), alignof(Block));
 }
 
-void SideTable::RenewPage(std::size_t at, PageObserver* observer) {
+Page SideTable::RenewPage(const Page& old, PageObserver* observer) const {
   const std::size_t rows = std::size_t{1} << page_bits_;
-  if (at >= pages_.size()) pages_.resize(at + 1);
-  Page& page = pages_[at];
-  Page fresh = page ? page.Clone(layout_, rows, rows) : Page::ForRows(layout_, rows);
-  if (!page) fresh.FillIn(*layout_, 0, Page::Blank(layout_).data(), rows);
-  if (page && observer != nullptr) observer->OnPageCopied(page);
-  page = std::move(fresh);
+  Page fresh = old ? old.Clone(layout_, rows, rows) : Page::ForRows(layout_, rows);
+  if (!old) fresh.FillIn(*layout_, 0, Page::Blank(layout_).data(), rows);
+  if (old && observer != nullptr) observer->OnPageCopied(old);
+  return fresh;
 }
 
 void SideTable::Shrink() {
-  std::vector<Page> blocks(blocks_.size());
-  std::vector<Page> pages(pages_.size());
+  std::vector<bool> used_blocks(blocks_.size());
+  std::vector<bool> used_pages(pages_.size());
   ForEach([&](std::uint32_t index) {
-    if (!blocks[index / kBlockSlots]) blocks[index / kBlockSlots] = blocks_[index / kBlockSlots];
-    if (stride_ == 0) return;
-    const std::uint32_t page = (packed_ ? WordOf(index) - 1 : index) >> page_bits_;
-    if (!pages[page]) pages[page] = pages_[page];
+    used_blocks[index / kBlockSlots] = true;
+    if (stride_ > 0) used_pages[(packed_ ? WordOf(index) - 1 : index) >> page_bits_] = true;
   });
-  for (std::vector<Page>* used : {&blocks, &pages}) {
-    while (!used->empty() && !used->back()) used->pop_back();
-  }
-  blocks_ = std::move(blocks);
-  pages_ = std::move(pages);
+  blocks_.DropIf([&](std::size_t at) { return !used_blocks[at]; });
+  pages_.DropIf([&](std::size_t at) { return !used_pages[at]; });
   owners_.Truncate(size_);
 }
 

@@ -32,7 +32,7 @@ Referrers EraseEverywhere(Transaction& transaction, Entity entity) {
   });
   if (state.attachments.MayHaveName(index)) transaction.SetName(entity, "");
   state.attachments.Clear(index, store.undo);
-  store.tables.Erase<false>(entity, state.entities.Find(entity));
+  store.tables().Erase<false>(entity, state.entities.Find(entity));
   std::sort(referrers.begin(), referrers.end(),
             [](auto* a, auto* b) { return a->name() < b->name(); });
   return referrers;

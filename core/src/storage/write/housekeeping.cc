@@ -38,7 +38,7 @@ void Permute(Store& store, ArchetypeId id, const std::vector<std::uint32_t>& row
       Page fresh = Page::ForRows(column.layout, old.page_capacity());
       for (std::uint32_t i = 0; i < count; ++i)
         fresh.CopyIn(*column.layout, i, column.Cell(sources[i]), 1);
-      store.tables.ReplacePage(id, column.component, page, std::move(fresh));
+      store.tables().ReplacePage(id, column.component, page, std::move(fresh));
     }
     for (std::uint32_t i = 0; i < count; ++i) {
       const std::uint32_t index = state[id].IndexAt(first + i);

@@ -8,7 +8,14 @@
 
 namespace orrery::internal {
 
-void PageOwner::OwnEachPage(std::uint32_t chunk) {
+Archetype& PageOwner::OwnEnd(ArchetypeId id) {
+  if (state_[id].size == state_[id].capacity) Grow(id);
+  OwnChunk(state_[id].LocationOf(state_[id].size).chunk());
+  return state_.archetypes[id].Owned();
+}
+
+void PageOwner::OwnChunk(std::uint32_t chunk) {
+  if (state_.Owns(chunk)) return;
   State::Chunk& place = state_.chunks[chunk];
   Archetype& archetype = state_.archetypes[place.archetype].Mutable();
   for (PagedColumn& column : archetype.columns) Own(archetype, column, place.page);

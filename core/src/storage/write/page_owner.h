@@ -20,22 +20,12 @@ class PageOwner {
   const PageObserver* observer() const { return observer_; }
   void set_observer(PageObserver* observer) { observer_ = observer; }
 
-  // Owns the archetype, and each column's page in the chunk.
-  Archetype& OwnChunk(ArchetypeId id, std::uint32_t chunk) {
-    if (state_.chunks[chunk].owned_in != state_.epoch.number()) [[unlikely]] {
-      OwnEachPage(chunk);
-    }
-    return state_.archetypes[id].Owned();
-  }
+  // Owns the archetype, and each column's page in the chunk. After it, State::Owns is true.
+  void OwnChunk(std::uint32_t chunk);
 
   // The same for the chunk of the row after the last, for which it makes room. It may take a
   // snapshot.
-  Archetype& OwnEnd(ArchetypeId id) {
-    if (state_[id].size == state_[id].capacity) [[unlikely]] {
-      Grow(id);
-    }
-    return OwnChunk(id, state_[id].chunks[state_[id].size >> kPageRowBits]);
-  }
+  Archetype& OwnEnd(ArchetypeId id);
 
   // One column's page. Null for a tag.
   std::byte* OwnPage(ArchetypeId id, ComponentId component, std::uint32_t page);
@@ -60,7 +50,6 @@ class PageOwner {
   void ReleaseSpareChunks(Archetype& archetype) noexcept;
 
  private:
-  void OwnEachPage(std::uint32_t chunk);
   void Own(Archetype& archetype, PagedColumn& column, std::uint32_t page);
   void CopySide(ComponentId id);
   void Grow(ArchetypeId id);

@@ -22,7 +22,7 @@ struct Undoer {
     store.state.names.PutBack(std::move(store.undo.names().back()));
     store.undo.names().pop_back();
   }
-  void operator()(const auto& row_record) const { store.tables.Undo(row_record); }
+  void operator()(const auto& row_record) const { store.tables().Undo(row_record); }
 
   Store& store;
 };

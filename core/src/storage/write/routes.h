@@ -35,8 +35,7 @@ struct Route {
   // No value goes to the column of the entities' indices.
   static constexpr std::uint32_t kDropped = 0;
 
-  // A bare route is one step on plain bytes, which nothing observes.
-  enum class Bare : std::uint8_t { kNo, kRow, kSideInsert, kSideErase };
+  using Bare = BareStep;
   Bare bare = Bare::kNo;
   // It has steps that may fail after others have written.
   bool needs_records = false;
@@ -86,7 +85,10 @@ class Routes {
 
   // A typed write finds its route without looking up its types. Null until it is remembered.
   const Route* Find(const WriteShape& shape, ArchetypeId from) {
-    return &shape == last_shape_ && from == last_from_ ? last_route_ : Search(shape, from);
+    if (&shape == last_shape_ && from == last_from_) [[likely]] {
+      return last_route_;
+    }
+    return Search(shape, from);
   }
   void Remember(const WriteShape& shape, ArchetypeId from, const Route& route);
 

@@ -21,6 +21,8 @@ struct Store {
   // The stamp of a write of the open transaction.
   Stamp Now() const { return StampOf(undo.start().progress.revision + 1, state.progress.phase); }
 
+  Tables tables() { return {state, pages, undo}; }
+
   // Forgets what was worked out from types and from the numbers of archetypes.
   void ForgetRoutes() noexcept {
     routes.Clear();
@@ -32,7 +34,7 @@ struct Store {
   EventRecorder events{state};
   Routes routes{state, undo, events};
   PageOwner pages{state, undo};
-  Tables tables{state, pages, undo};
+
   Cascade cascade;
 };
 

@@ -11,8 +11,8 @@ void Tables::RefuseEntities() {
 }
 
 // All of a row's values, or those that the route drops. It also makes room for the record.
-std::uint32_t Tables::SaveLostValues(const Archetype& archetype, std::uint32_t row,
-                                     const Route* route) {
+std::uint32_t Tables::SaveLostValues(const Departure& departure, const Route* route) {
+  const Archetype& archetype = departure.archetype;
   const auto for_each_lost = [&](auto visit) {
     for (std::size_t i = 1; i < archetype.columns.size(); ++i) {
       if (route == nullptr || route->kept[i - 1] == Route::kDropped) visit(archetype.columns[i]);
@@ -21,7 +21,8 @@ std::uint32_t Tables::SaveLostValues(const Archetype& archetype, std::uint32_t r
   const std::uint32_t first = undo_.Reserve();
   for_each_lost([&](const PagedColumn& column) { undo_.ReserveValue(*column.layout); });
   std::uint32_t next = first;
-  for_each_lost([&](const PagedColumn& column) { undo_.SaveValue(next++, column.Cell(row)); });
+  for_each_lost(
+      [&](const PagedColumn& column) { undo_.SaveValue(next++, column.Cell(departure.from.row)); });
   return first;
 }
 

@@ -15,7 +15,7 @@ namespace orrery::internal {
 using Values = std::byte* const*;
 
 // Writes the rows of archetypes, and keeps the entity index in step. Each call first does all that
-// may fail, and then only moves values, so it is atomic by itself.
+// may fail, and then only moves values, so it is atomic by itself. It has no state of its own.
 //
 // `kBare` promises that all values are plain bytes and that the undo log is not recording. It only
 // lets the compiler leave those cases out.
@@ -73,11 +73,30 @@ class Tables {
   }
   [[noreturn]] static void RefuseEntities();
 
+  // A row at the end of an archetype, and one that will leave, whose gap the last row will fill.
+  // All that they write to is owned.
+  struct Arrival {
+    Archetype& archetype;
+    std::uint32_t row;
+    Location location;
+  };
+  struct Departure {
+    Archetype& archetype;
+    RowAddress from;
+    Location location;
+    std::uint32_t filler;
+    Location& filler_location;
+  };
+
+  Arrival PrepareArrival(ArchetypeId id);
   template <bool kBare>
-  Archetype& PrepareDeparture(RowAddress from, Location location);
+  Departure PrepareDeparture(Location location);
+  template <bool kBare>
+  void Arrive(const Arrival& arrival, Entity entity, const Route& route, Values values);
   template <bool kBare, class F>
-  void CloseGap(Archetype& archetype, std::uint32_t row, Location location, F take);
-  std::uint32_t SaveLostValues(const Archetype& archetype, std::uint32_t row, const Route* route);
+  void Depart(const Departure& departure, F take);
+
+  std::uint32_t SaveLostValues(const Departure& departure, const Route* route);
   void AppendRun(const Route& route, Values values, std::size_t first, std::span<Entity> spawned);
   void PopRow(Archetype& archetype) noexcept;
 
@@ -86,25 +105,79 @@ class Tables {
   UndoLog& undo_;
 };
 
+[[gnu::always_inline]] inline Tables::Arrival Tables::PrepareArrival(ArchetypeId id) {
+  Archetype* archetype = &state_.archetypes[id].Owned();
+  const std::uint32_t end = archetype->size;
+  if (end == archetype->capacity || !state_.Owns(archetype->LocationOf(end).chunk())) [[unlikely]] {
+    archetype = &pages_.OwnEnd(id);
+  }
+  return {*archetype, end, archetype->LocationOf(end)};
+}
+
+template <bool kBare>
+[[gnu::always_inline]] inline Tables::Departure Tables::PrepareDeparture(Location location) {
+  if (!state_.Owns(location.chunk())) [[unlikely]] {
+    pages_.OwnChunk(location.chunk());
+  }
+  const RowAddress from = state_.AddressOf(location);
+  Archetype& archetype = state_.archetypes[from.archetype].Owned();
+  const std::uint32_t last = archetype.size - 1;
+  // A bare write only reads the last row.
+  if (!kBare) pages_.OwnChunk(archetype.LocationOf(last).chunk());
+  const std::uint32_t filler = Row(last).IndexIn(archetype);
+  return {archetype, from, location, filler, state_.entities.PrepareMove(filler)};
+}
+
+template <bool kBare>
+[[gnu::always_inline]] inline void Tables::Arrive(const Arrival& arrival, Entity entity,
+                                                  const Route& route, Values values) {
+  const Row row(arrival.row);
+  row.IndexIn(arrival.archetype) = entity.index();
+  state_.Resize(arrival.archetype, arrival.row + 1);
+  PagedColumn* const columns = arrival.archetype.columns.data();
+  for (const Route::Cell cell : route.cells)
+    row.Fill<kBare>(columns[cell.column], values[cell.value]);
+}
+
+// Calls `take(value)` for each value that leaves, in the order of the columns.
+template <bool kBare, class F>
+[[gnu::always_inline]] inline void Tables::Depart(const Departure& departure, F take) {
+  Archetype& archetype = departure.archetype;
+  const std::uint32_t last = archetype.size - 1;
+  const Row gap(departure.from.row);
+  const Row filler(last);
+  gap.IndexIn(archetype) = departure.filler;
+  departure.filler_location = departure.location;
+  state_.Resize(archetype, last);
+  for (PagedColumn& column : std::span(archetype.columns).subspan(1)) {
+    std::byte* const cell = gap.In(column);
+    std::byte* const fill = filler.In(column);
+    const std::uint32_t stride = column.stride;
+    take(cell);
+    if constexpr (kBare) {
+      if (cell != fill) CopyBytes(cell, fill, stride);
+    } else {
+      if (cell != fill) MoveAssign(*column.layout, cell, fill);
+      column.PageOf(last).Pop(*column.layout, last % kPageRows);
+    }
+  }
+  // An undo needs the chunks that rows left, so then they are kept until the commit.
+  if (last % kPageRows == 0 && (kBare || !undo_.recording())) pages_.ReleaseSpareChunks(archetype);
+}
+
 template <bool kBare>
 [[gnu::always_inline]] inline Entity Tables::Append(const Route& route, Values values) {
   ExpectRoomForEntities(1);
   if (!kBare && route.move_may_throw) undo_.Snapshot();
-  Archetype& archetype = pages_.OwnEnd(route.to);
+  const Arrival arrival = PrepareArrival(route.to);
   state_.entities.PrepareCreate();
   if (!kBare && undo_.recording()) {
     undo_.Reserve();
     undo_.Add(UndoLog::RowsAppended{route.to, 1});
   }
 
-  const std::uint32_t end = archetype.size;
-  const Row row(end);
-  const Entity entity = state_.entities.Create(archetype.LocationOf(end));
-  row.IndexIn(archetype) = entity.index();
-  state_.Resize(archetype, end + 1);
-  PagedColumn* const columns = archetype.columns.data();
-  for (const Route::Cell cell : route.cells)
-    row.Fill<kBare>(columns[cell.column], values[cell.value]);
+  const Entity entity = state_.entities.Create(arrival.location);
+  Arrive<kBare>(arrival, entity, route, values);
   return entity;
 }
 
@@ -112,77 +185,34 @@ template <bool kBare>
 [[gnu::always_inline]] inline void Tables::Move(Entity entity, Location location,
                                                 const Route& route, Values values) {
   if (!kBare && route.move_may_throw) undo_.Snapshot();
-  const RowAddress from = state_.AddressOf(location);
-  Archetype& target = pages_.OwnEnd(route.to);  // First, as it may take a snapshot.
-  Archetype& source = PrepareDeparture<kBare>(from, location);
-  state_.entities.PrepareMove(entity.index());
+  const Arrival arrival = PrepareArrival(route.to);  // First, as it may take a snapshot.
+  const Departure departure = PrepareDeparture<kBare>(location);
+  Location& own_location = state_.entities.PrepareMove(entity.index());
   if (!kBare && undo_.recording())
     undo_.Add(
-        UndoLog::RowLeft{entity, from, route.to, 0, SaveLostValues(source, from.row, &route)});
+        UndoLog::RowLeft{entity, departure.from, route.to, 0, SaveLostValues(departure, &route)});
 
-  const std::uint32_t end = target.size;
-  const Row row(end);
-  const Location destination = target.LocationOf(end);
-  row.IndexIn(target) = entity.index();
-  state_.Resize(target, end + 1);
-  PagedColumn* const columns = target.columns.data();
-  for (const Route::Cell cell : route.cells)
-    row.Fill<kBare>(columns[cell.column], values[cell.value]);
-  CloseGap<kBare>(source, from.row, location,
-                  [&, kept = route.kept.data()](std::byte* value) mutable {
-                    if (const std::uint32_t column = *kept++; column != Route::kDropped)
-                      row.Fill<kBare>(columns[column], value);
-                  });
-  state_.entities.Move(entity.index(), destination);
+  Arrive<kBare>(arrival, entity, route, values);
+  Depart<kBare>(departure, [row = Row(arrival.row), columns = arrival.archetype.columns.data(),
+                            kept = route.kept.data()](std::byte* value) mutable {
+    if (const std::uint32_t column = *kept++; column != Route::kDropped)
+      row.Fill<kBare>(columns[column], value);
+  });
+  own_location = arrival.location;
 }
 
 template <bool kBare>
 [[gnu::always_inline]] inline void Tables::Erase(Entity entity, Location location) {
-  const RowAddress from = state_.AddressOf(location);
-  if (!kBare && state_[from.archetype].move_may_throw) undo_.Snapshot();
-  Archetype& archetype = PrepareDeparture<kBare>(from, location);
-  state_.entities.PrepareDestroy(entity);
+  if (!kBare && state_[state_.AddressOf(location).archetype].move_may_throw) undo_.Snapshot();
+  const Departure departure = PrepareDeparture<kBare>(location);
+  const EntityIndex::PreparedDestroy prepared = state_.entities.PrepareDestroy(entity);
   const bool recording = !kBare && undo_.recording();
-  const std::uint32_t first_saved = recording ? SaveLostValues(archetype, from.row, nullptr) : 0;
+  const std::uint32_t first_saved = recording ? SaveLostValues(departure, nullptr) : 0;
 
-  CloseGap<kBare>(archetype, from.row, location, [](std::byte* /*value*/) {});
-  const std::uint32_t overwritten = state_.entities.Destroy(entity);
-  if (recording) undo_.Add(UndoLog::RowLeft{entity, from, std::nullopt, overwritten, first_saved});
-}
-
-// For a row that will leave, and the last row, which will take its place.
-template <bool kBare>
-[[gnu::always_inline]] inline Archetype& Tables::PrepareDeparture(RowAddress from,
-                                                                  Location location) {
-  Archetype& archetype = pages_.OwnChunk(from.archetype, location.chunk());
-  const std::uint32_t last = archetype.size - 1;
-  // A bare write only reads the last row.
-  if (!kBare) pages_.OwnChunk(from.archetype, archetype.LocationOf(last).chunk());
-  state_.entities.PrepareMove(Row(last).IndexIn(archetype));
-  return archetype;
-}
-
-// Calls `take(value)` for each value that leaves, in the order of the columns.
-template <bool kBare, class F>
-[[gnu::always_inline]] inline void Tables::CloseGap(Archetype& archetype, std::uint32_t row,
-                                                    Location location, F take) {
-  const std::uint32_t last = archetype.size - 1;
-  const Row gap(row);
-  const Row filler(last);
-  state_.entities.Move(gap.IndexIn(archetype) = filler.IndexIn(archetype), location);
-  state_.Resize(archetype, last);
-  for (PagedColumn& column : std::span(archetype.columns).subspan(1)) {
-    std::byte* const cell = gap.In(column);
-    take(cell);
-    if constexpr (kBare) {
-      if (row != last) CopyBytes(cell, filler.In(column), column.stride);
-    } else {
-      if (row != last) MoveAssign(*column.layout, cell, filler.In(column));
-      column.PageOf(last).Pop(*column.layout, last % kPageRows);
-    }
-  }
-  // An undo needs the chunks that rows left, so then they are kept until the commit.
-  if (last % kPageRows == 0 && (kBare || !undo_.recording())) pages_.ReleaseSpareChunks(archetype);
+  Depart<kBare>(departure, [](std::byte* /*value*/) {});
+  const std::uint32_t overwritten = state_.entities.Destroy(entity, prepared);
+  if (recording)
+    undo_.Add(UndoLog::RowLeft{entity, departure.from, std::nullopt, overwritten, first_saved});
 }
 
 }  // namespace orrery::internal

@@ -62,9 +62,9 @@ void Transaction::SpawnInFull(const Route& route, Values given, std::span<Entity
   if (!route.side_added.empty() || !route.hooked_added.empty()) ExpectWrites(count);
 
   if (may_move) {
-    spawned.front() = store_.tables.Append<false>(route, values.all());
+    spawned.front() = store_.tables().Append<false>(route, values.all());
   } else {
-    store_.tables.AppendMany(route, values.all(), spawned);
+    store_.tables().AppendMany(route, values.all(), spawned);
   }
   for (const Route::Part part : route.side_added) {
     const LayoutPtr& layout = part.type->layout;
@@ -76,7 +76,8 @@ void Transaction::SpawnInFull(const Route& route, Values given, std::span<Entity
         copy = Page::ForRows(layout, 1);
         copy.CopyIn(*layout, 0, values.At(part, row), 1);
       }
-      InsertSide(spawned[row], part.id, copy ? copy.data() : values.At(part, row), store_.undo);
+      InsertSide(store_, spawned[row], part.id, copy ? copy.data() : values.At(part, row),
+                 store_.undo);
     }
   }
   RunHooks(store_, route.hooked_added, [&](const TypeHook& hook, auto context, Route::Part part) {
@@ -90,6 +91,20 @@ void Transaction::SpawnInFull(const Route& route, Values given, std::span<Entity
 
 void Transaction::Exchange(Entity entity, Routes::Ids removed, Routes::Ids added, Values values) {
   Follow(entity, Locate(entity), routes().ForExchange(entity, removed, added), values);
+}
+
+void Transaction::Follow(Entity entity, Location location, const Route& route, Values values) {
+  using enum Route::Bare;
+  switch (store_.undo.recording() ? kNo : route.bare) {
+    case kRow:
+      return Follow<kRow>(entity, location, route, values);
+    case kSideInsert:
+      return Follow<kSideInsert>(entity, location, route, values);
+    case kSideErase:
+      return Follow<kSideErase>(entity, location, route, values);
+    case kNo:
+      return FollowInFull(entity, location, route, values);
+  }
 }
 
 void Transaction::FollowInFull(Entity entity, Location location, const Route& route,
@@ -112,10 +127,10 @@ void Transaction::FollowInFull(Entity entity, Location location, const Route& ro
   RunHooks(store_, route.hooked_removed, [&](const TypeHook& hook, auto context, Route::Part part) {
     hook.OnErase(context, entity, state().ValueAt(state().Locate(entity), part.id));
   });
-  for (const Route::Part part : route.side_removed) EraseSide(entity, part.id, store_.undo);
-  if (route.moves) store_.tables.Move<false>(entity, location, route, values);
+  for (const Route::Part part : route.side_removed) EraseSide(store_, entity, part.id, store_.undo);
+  if (route.moves) store_.tables().Move<false>(entity, location, route, values);
   for (const Route::Part part : route.side_added)
-    InsertSide(entity, part.id, values[part.value], store_.undo);
+    InsertSide(store_, entity, part.id, values[part.value], store_.undo);
   RunHooks(store_, route.hooked_added, [&](const TypeHook& hook, auto context, Route::Part part) {
     hook.OnInsert(context, entity, state().ValueAt(state().Locate(entity), part.id));
   });
@@ -125,7 +140,7 @@ void Transaction::FollowInFull(Entity entity, Location location, const Route& ro
 }
 
 void Transaction::EraseInFull(Entity entity, Location location) {
-  store_.tables.Erase<false>(entity, location);
+  store_.tables().Erase<false>(entity, location);
 }
 
 bool Transaction::Observed(const ComponentType& type) const {
@@ -147,7 +162,7 @@ void Transaction::Overwrite(Entity entity, RowAddress at, const ComponentType& t
   }
   if (type.layout->size == 0) return;
   GuardMoves(type);
-  if (!type.side()) return store_.tables.Overwrite(at, type, value);
+  if (!type.side()) return store_.tables().Overwrite(at, type, value);
   std::byte* cell = store_.pages.OwnValue(at, type.id);
   if (store_.undo.recording() && !MoveMayThrow(type)) store_.undo.Vacate(type.layout, cell);
   MoveAssign(*type.layout, cell, value);
@@ -164,7 +179,7 @@ void Transaction::ReplacePage(ArchetypeId archetype, const ComponentType& type, 
     for (const Entity entity : written)
       store_.events.Record({.kind = Event::Kind::kSet, .entity = {}, .set = type.id}, entity);
   }
-  store_.tables.ReplacePage(archetype, type.id, page, std::move(fresh));
+  store_.tables().ReplacePage(archetype, type.id, page, std::move(fresh));
 }
 
 void Transaction::SetResource(const ComponentType& resource, const std::byte* value) {

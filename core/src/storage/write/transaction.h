@@ -48,9 +48,9 @@ class Transaction {
   // Entities. These move from their values, except for SpawnMany, which copies from arrays and
   // needs a transaction of many writes. A spawn leaves the route's initializers to its caller.
 
-  Entity Spawn(const Route& route, Values values) {
+  [[gnu::always_inline]] Entity Spawn(const Route& route, Values values) {
     if (route.bare == Route::Bare::kRow && !store_.undo.recording())
-      return store_.tables.Append<true>(route, values);
+      return store_.tables().Append<true>(route, values);
     Entity entity;
     SpawnInFull(route, values, {&entity, 1}, true);
     return entity;
@@ -59,36 +59,38 @@ class Transaction {
     SpawnInFull(route, values, spawned, false);
   }
 
-  // An exchange. The route must begin at the entity's archetype.
+  // An exchange. The route must begin at the entity's archetype. The step of a bare route of the
+  // `kLikely` sort is compiled inline.
+  template <Route::Bare kLikely>
   [[gnu::always_inline]] void Follow(Entity entity, Location location, const Route& route,
                                      Values values) {
+    Store& store = store_;
+    if (route.bare != kLikely || store.undo.recording()) [[unlikely]] {
+      return Follow(entity, location, route, values);
+    }
     NoUndo no_undo;
-    switch (store_.undo.recording() ? Route::Bare::kNo : route.bare) {
-      case Route::Bare::kRow:
-        return store_.tables.Move<true>(entity, location, route, values);
-      case Route::Bare::kSideInsert:
-        if (!InsertSide(entity, route.side_added.front().id, *values, no_undo))
-          RefuseExchange(entity, route);
-        return;
-      case Route::Bare::kSideErase:
-        if (!EraseSide(entity, route.side_removed.front().id, no_undo))
-          RefuseExchange(entity, route);
-        return;
-      case Route::Bare::kNo:
-        FollowInFull(entity, location, route, values);
+    if constexpr (kLikely == Route::Bare::kRow) {
+      store.tables().Move<true>(entity, location, route, values);
+    } else if (kLikely == Route::Bare::kSideInsert
+                   ? !InsertSide(store, entity, route.side_added.front().id, *values, no_undo)
+                   : !EraseSide(store, entity, route.side_removed.front().id, no_undo)) {
+      RefuseExchange(entity, route);
     }
   }
+  void Follow(Entity entity, Location location, const Route& route, Values values);
   void Exchange(Entity entity, Routes::Ids removed, Routes::Ids added, Values values);
 
   [[gnu::always_inline]] void Destroy(Entity entity) {
+    Store& store = store_;
     const Location location = Locate(entity);
-    const ArchetypeId id = state().AddressOf(location).archetype;
+    const ArchetypeId id = store.state.AddressOf(location).archetype;
+    const Archetype& archetype = store.state[id];
     const UseMemoryReserve reserve;
-    if (state()[id].has_finalizer || state().attachments.any(entity.index()) ||
-        store_.events.WantsDestroy(id)) {
-      store_.cascade.Destroy(*this, entity);
-    } else if (state()[id].plain_bytes && !store_.undo.recording()) {
-      store_.tables.Erase<true>(entity, location);
+    if (archetype.has_finalizer || store.state.attachments.any(entity.index()) ||
+        store.events.WantsDestroy(id)) [[unlikely]] {
+      store.cascade.Destroy(*this, entity);
+    } else if (archetype.plain_bytes && !store.undo.recording()) [[likely]] {
+      store.tables().Erase<true>(entity, location);
     } else {
       EraseInFull(entity, location);
     }
@@ -149,14 +151,15 @@ class Transaction {
  private:
   // False, and nothing is changed, if the entity has one already, or has none.
   template <class Log>
-  [[gnu::always_inline]] bool InsertSide(Entity entity, ComponentId id, std::byte* value,
-                                         Log& log) {
-    store_.state.attachments.Add(entity.index(), id);
-    return store_.pages.OwnSide(id).values->Insert(entity, value, log);
+  [[gnu::always_inline]] static bool InsertSide(Store& store, Entity entity, ComponentId id,
+                                                std::byte* value, Log& log) {
+    store.state.attachments.Add(entity.index(), id);
+    return store.pages.OwnSide(id).values->Insert(entity, value, log);
   }
   template <class Log>
-  [[gnu::always_inline]] bool EraseSide(Entity entity, ComponentId id, Log& log) {
-    return store_.pages.OwnSide(id).values->Erase(entity.index(), log);
+  [[gnu::always_inline]] static bool EraseSide(Store& store, Entity entity, ComponentId id,
+                                               Log& log) {
+    return store.pages.OwnSide(id).values->Erase(entity.index(), log);
   }
 
   void SpawnInFull(const Route& route, Values given, std::span<Entity> spawned, bool may_move);
