@@ -179,6 +179,8 @@ std::chrono::nanoseconds CostOfDigest(const Reader& world) {
 
 ContentDigest DigestContents(const Reader& world, ContentSlice slice) {
   const State& state = Engine::Of(world).state();
+  // So that the next write to each page makes it forget its digest.
+  state.epoch.End();
   ValueHasher hasher;
   std::uint64_t sum = state.names.digest();
   ForEachPiece(state, hasher, [&](std::uint64_t key, std::size_t /*cost*/, const auto& digest) {
