@@ -19,6 +19,8 @@ struct Local { int a; };
 struct Unique { std::unique_ptr<int> a; };
 struct Listed { std::vector<int> a; };
 ORRERY_COMPONENT(Listed, a);
+template <class T, int N> struct P { T v[N]; };
+${declaration:-}
 void Use(World& world, const View& view, RemoteWorld& remote, Ref<Sheep> sheep) { (void)($1); }
 END
 }
@@ -46,3 +48,7 @@ refused 'world.Spawn(Unique{})' "a component must be copyable"
 refused 'world.Spawn(Listed{})' "this member can't be a field"
 refused 'world.Spawn(sheep, Position{})' "an Entity is not a component"
 refused 'remote.Get<Local>(Entity())' "a remote component needs ORRERY_COMPONENT"
+refused 'world.Get<Position&>(Entity())' "name the component without &"
+refused 'world.Find<const Position&>(sheep)' "name the component without &"
+refused 'view.Access<Position>().Set(sheep, {})' "only reads"
+declaration='ORRERY_COMPONENT(P<float, 2>, v);' refused 0 "put a type that has a comma in parentheses"

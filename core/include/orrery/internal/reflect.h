@@ -24,15 +24,21 @@
 template <class T>
 struct OrreryTag {};
 
+namespace orrery::internal {
+// Takes a type in parentheses, past which a compiler finds its way after a syntax error.
+template <class T>
+OrreryTag<T> TagOf(void (*)(T));
+}  // namespace orrery::internal
+
 // `Type` is in parentheses. It is named as seldom as can be, since each time is one more error if
 // it was cut at a comma.
 #define ORRERY_INTERNAL_DESCRIBE(Type, spelling, name, ...)                                        \
   static_assert(::orrery::internal::ClosesItsBrackets(spelling),                                   \
                 "put a type that has a comma in parentheses: ORRERY_COMPONENT((P<float, 2>), v)"); \
   template <class Visitor>                                                                         \
-  ::orrery::internal::Description OrreryDescribe(::OrreryTag<ORRERY_INTERNAL_SCAN Type>,           \
-                                                 [[maybe_unused]] const auto& value,               \
-                                                 [[maybe_unused]] Visitor&& visit) {               \
+  ::orrery::internal::Description OrreryDescribe(                                                  \
+      decltype(::orrery::internal::TagOf(static_cast<void(*) Type>(nullptr))),                     \
+      [[maybe_unused]] const auto& value, [[maybe_unused]] Visitor&& visit) {                      \
     ORRERY_INTERNAL_FOR_EACH(ORRERY_INTERNAL_VISIT, __VA_ARGS__)                                   \
     return {spelling, name, __FILE__};                                                             \
   }                                                                                                \
