@@ -12,8 +12,9 @@
 
 namespace orrery::bench {
 
-// The size for which the targets are set.
+// The size for which the targets are set. Those of the core also hold for a small world.
 inline constexpr std::size_t kEntities = 1'000'000;
+inline constexpr std::size_t kFewEntities = 10'000;
 
 struct Position {
   float x, y, z;
@@ -98,6 +99,8 @@ std::function<Times()> IfInstalled(const std::string& program, std::function<Tim
 std::vector<Benchmark> ScanBenchmarks(std::size_t entities);
 std::vector<Benchmark> ArchetypeBenchmarks(std::size_t entities);
 std::vector<Benchmark> EntityBenchmarks(std::size_t entities);
+std::vector<Benchmark> CornerBenchmarks(std::size_t entities);
+std::vector<Benchmark> StorageBenchmarks(std::size_t entities);
 std::vector<Benchmark> MemoryBenchmarks(std::size_t entities);
 std::vector<Benchmark> RemoteBenchmarks(std::size_t entities);
 

@@ -41,7 +41,14 @@ class Contender {
   // Each gives the checksum of the positions.
   virtual std::uint32_t FindEach() const = 0;
   virtual std::uint32_t FindEachIndexed() const = 0;
+  // The same with the type looked up once, as EnTT's side always has it.
+  virtual std::uint32_t AccessEach() const = 0;
+  virtual std::uint32_t AccessEachIndexed() const = 0;
   virtual std::uint32_t GetMany(std::size_t at_a_time) const = 0;
+
+  // Gives the n-th listed entity the position {n, 0, 1}.
+  virtual void SetEach() = 0;
+  virtual void SetEachByAccessor() = 0;
 
   // Adds to all entities in the order of their spawning, then removes from all. Each gives how many
   // had it in between.

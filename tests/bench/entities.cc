@@ -69,6 +69,14 @@ Times Read(std::size_t entities, const std::function<std::uint32_t(const Contend
   return pair.RaceTo([&](Contender& world) { Check(read(world) == checksum); });
 }
 
+Times Write(std::size_t entities, const Work& write) {
+  const Pair pair(entities);
+  const std::vector<std::uint32_t> order = Shuffled(entities);
+  pair.orrery->PrepareReads(order);
+  pair.entt->PrepareReads(order);
+  return pair.RaceTo(write);
+}
+
 Times Toggle(std::size_t entities, std::size_t (Contender::*toggle)()) {
   return Pair(entities).RaceTo([&](Contender& world) { Check((world.*toggle)() == entities); });
 }
@@ -85,14 +93,21 @@ std::vector<Benchmark> EntityBenchmarks(std::size_t n) {
   add("entities: Spawn", 0.5, [=] { return Spawn(n, &Contender::SpawnEach); });
   add("entities: SpawnMany", 0.3, [=] { return Spawn(n, &Contender::SpawnMany); });
   add("entities: random Find, table", 1.5, [=] { return Read(n, &Contender::FindEach); });
+  add("entities: random Find, table, accessor", 1.5,
+      [=] { return Read(n, &Contender::AccessEach); });
   add("entities: random GetMany of 1,000, table", 0.8,
       [=] { return Read(n, [](const Contender& world) { return world.GetMany(1000); }); });
   add("entities: random Find, indexed", 0.8, [=] { return Read(n, &Contender::FindEachIndexed); });
+  add("entities: random Find, indexed, accessor", 0.8,
+      [=] { return Read(n, &Contender::AccessEachIndexed); });
+  add("entities: random Set", 1.5, [=] { return Write(n, &Contender::SetEach); });
+  add("entities: random Set, accessor", 1.5,
+      [=] { return Write(n, &Contender::SetEachByAccessor); });
   add("entities: add then remove, table", 2, [=] { return Toggle(n, &Contender::ToggleTable); });
   add("entities: add then remove, sparse", 1, [=] { return Toggle(n, &Contender::ToggleSparse); });
   add("entities: add then remove a tag on all", 0.1,
       [=] { return Toggle(n, &Contender::ToggleTagOnAll); });
-  add("entities: Destroy", 0.4, [=] { return Destroy(n); });
+  add("entities: Destroy", 0.5, [=] { return Destroy(n); });
   return all;
 }
 

@@ -36,20 +36,20 @@ std::vector<Entity> InAnyOrder(const std::vector<Entity>& entities) {
 template <class T>
 class Crowd {
  public:
-  explicit Crowd(int components, bool heated = false) : world_({.threads = 1}) {
+  Crowd(std::size_t entities, int components, bool heated = false) : world_({.threads = 1}) {
     OrThrow(world_.Register<Position>());
-    std::string spawn = "SPAWN " + std::to_string(kEntities) + " OF Position";
+    std::string spawn = "SPAWN " + std::to_string(entities) + " OF Position";
     for (int i = 1; i < components; ++i) {
       OrThrow(world_.Execute("CREATE COMPONENT C" + std::to_string(i) + " (v f32[3])"));
       spawn += ", C" + std::to_string(i);
     }
     entities_ = OrThrow(world_.Execute(spawn))[0].spawned;
-    for (std::size_t i = 0; heated && i < kEntities; ++i) OrThrow(world_.Add(entities_[i], T{1}));
+    for (std::size_t i = 0; heated && i < entities; ++i) OrThrow(world_.Add(entities_[i], T{1}));
     entities_ = InAnyOrder(entities_);
   }
 
   void Toggle() {
-    const auto some = std::span(entities_).first(100'000);
+    const auto some = std::span(entities_).first(std::min<std::size_t>(entities_.size(), 100'000));
     for (const Entity e : some) OrThrow(world_.Add(e, T{1}));
     for (const Entity e : some) OrThrow(world_.Remove<T>(e));
   }
@@ -59,9 +59,9 @@ class Crowd {
   }
 
   void ReadAtRandom() {
-    float sum = 0;
+    double sum = 0;
     for (const Entity e : entities_) sum += world_.Find<T>(e)->degrees;
-    Check(sum == kEntities);
+    Check(sum == static_cast<double>(entities_.size()));
   }
 
  private:
@@ -70,23 +70,26 @@ class Crowd {
 };
 
 Times SparseOnWideEntities() {
-  Crowd<SparseHeat> wide(16);
-  Crowd<SparseHeat> narrow(2);
+  Crowd<SparseHeat> wide(kEntities, 16);
+  Crowd<SparseHeat> narrow(kEntities, 2);
   return Race([&] { wide.Toggle(); }, [&] { narrow.Toggle(); });
 }
 
 template <class T>
-void AddAgainstTable(const std::string& storage, std::vector<Benchmark>& all) {
-  const auto add = [&](const std::string& work, int components, bool heated, auto run) {
-    all.push_back({storage + ": " + work, "table storage", kNoTarget, [=] {
-                     Crowd<T> ours(components, heated);
-                     Crowd<TableHeat> table(components, heated);
+void AddAgainstTable(const std::string& storage, std::size_t entities,
+                     std::vector<Benchmark>& all) {
+  const auto add = [&](const std::string& work, int components, bool heated, auto run,
+                       double target = kNoTarget) {
+    all.push_back({storage + ": " + work, "table storage", target, [=] {
+                     Crowd<T> ours(entities, components, heated);
+                     Crowd<TableHeat> table(entities, components, heated);
                      return Race([&] { run(ours); }, [&] { run(table); });
                    }});
   };
-  add("add, remove 100K, 2 others", 2, false, [](auto& crowd) { crowd.Toggle(); });
-  add("add, remove 100K, 16 others", 16, false, [](auto& crowd) { crowd.Toggle(); });
-  add("Each", 2, true, [](auto& crowd) { crowd.Iterate(); });
+  add("add, remove, 2 others", 2, false, [](auto& crowd) { crowd.Toggle(); });
+  add("add, remove, 16 others", 16, false, [](auto& crowd) { crowd.Toggle(); });
+  add(
+      "Each", 2, true, [](auto& crowd) { crowd.Iterate(); }, 3);
   add("Find at random", 2, true, [](auto& crowd) { crowd.ReadAtRandom(); });
 }
 
@@ -154,13 +157,17 @@ Times ReadNeighbours() {
 }  // namespace
 
 std::vector<Benchmark> EntityModelBenchmarks() {
-  std::vector<Benchmark> all = {
+  return {
       {"sparse: add, remove 100K, wide", "2 others", 1.1, SparseOnWideEntities},
       {"refs: destroy 1,000 parents of 3, respawn", "a world of 10,000", 1.5, DestroyInALargeWorld},
       {"rearrange: read four neighbours", "before", 1, ReadNeighbours},
   };
-  AddAgainstTable<SparseHeat>("sparse", all);
-  AddAgainstTable<IndexedHeat>("indexed", all);
+}
+
+std::vector<Benchmark> StorageBenchmarks(std::size_t entities) {
+  std::vector<Benchmark> all;
+  AddAgainstTable<SparseHeat>("sparse", entities, all);
+  AddAgainstTable<IndexedHeat>("indexed", entities, all);
   return all;
 }
 

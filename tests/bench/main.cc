@@ -14,7 +14,13 @@ namespace {
 std::vector<Benchmark> Picked(std::size_t entities, const std::vector<std::string>& words) {
   std::vector<std::vector<Benchmark>> groups = {
       ScanBenchmarks(entities), ArchetypeBenchmarks(entities), EntityBenchmarks(entities),
-      MemoryBenchmarks(entities), RemoteBenchmarks(entities)};
+      CornerBenchmarks(entities), StorageBenchmarks(entities)};
+  const std::size_t of_core = groups.size();
+  groups.insert(groups.end(), {MemoryBenchmarks(entities), RemoteBenchmarks(entities)});
+  for (std::size_t i = entities == kFewEntities ? of_core : 0;
+       entities != kEntities && i < groups.size(); ++i) {
+    for (Benchmark& row : groups[i]) row.target = kNoTarget;
+  }
   if (entities == kEntities) {
     groups.insert(groups.end(), {EntityModelBenchmarks(), DurableBenchmarks(), WatchBenchmarks(),
                                  NeighbourBenchmarks(), ImportBenchmarks()});
@@ -50,7 +56,7 @@ nlohmann::ordered_json Run(const Benchmark& benchmark, std::size_t entities) {
   std::printf("%-48s %9.2f %-2s  %-24s %9.2f %7.3f", benchmark.work.c_str(),
               times.ours * unit.scale, unit.name, benchmark.peer.c_str(), times.peer * unit.scale,
               ratio);
-  if (benchmark.target != kNoTarget && entities == kEntities) {
+  if (benchmark.target != kNoTarget) {
     const char* verdict = ratio <= benchmark.target ? "met" : "missed";
     row["target"] = benchmark.target;
     row["verdict"] = verdict;
@@ -68,7 +74,7 @@ int Main(int argc, char** argv) {
   CLI::App app("Races Orrery against its peers. Times in ns are for one entity.");
   app.add_option("WORD", words, "Run only the rows whose names have one of these");
   app.add_option("--entities", entities, "Run the rows that take any size at this one")
-      ->check(CLI::Range(std::size_t{10'000}, std::size_t{100'000'000}));
+      ->check(CLI::Range(kFewEntities, std::size_t{100'000'000}));
   app.add_option("--json", json_path, "Also write the rows to this file, an object a line");
   app.add_flag_callback("--serve-bare", ServeBare)->group("");
   app.add_option_function<std::string>("--scan", ScanWithoutPause)->group("");

@@ -35,8 +35,28 @@ class Orrery final : public Contender {
     for (const std::uint32_t i : order) shuffled_.push_back(entities_[i]);
   }
 
-  std::uint32_t FindEach() const override { return Find<Position>(); }
-  std::uint32_t FindEachIndexed() const override { return Find<IndexedForce>(); }
+  std::uint32_t FindEach() const override {
+    return Sum([&](Entity e) { return world_.Find<Position>(e); });
+  }
+  std::uint32_t FindEachIndexed() const override {
+    return Sum([&](Entity e) { return world_.Find<IndexedForce>(e); });
+  }
+  std::uint32_t AccessEach() const override {
+    return Sum([all = world_.Access<Position>()](Entity e) { return all.Find(e); });
+  }
+  std::uint32_t AccessEachIndexed() const override {
+    return Sum([all = world_.Access<IndexedForce>()](Entity e) { return all.Find(e); });
+  }
+
+  void SetEach() override {
+    float n = 0;
+    for (const Entity e : shuffled_) OrThrow(world_.Set(e, Position{n++, 0, 1}));
+  }
+  void SetEachByAccessor() override {
+    const Accessor<Position> positions = world_.Access<Position>();
+    float n = 0;
+    for (const Entity e : shuffled_) OrThrow(positions.Set(e, Position{n++, 0, 1}));
+  }
 
   std::uint32_t GetMany(std::size_t at_a_time) const override {
     std::uint32_t sum = 0;
@@ -72,11 +92,11 @@ class Orrery final : public Contender {
   }
 
  private:
-  template <class T>
-  std::uint32_t Find() const {
+  template <class F>
+  std::uint32_t Sum(F find) const {
     std::uint32_t sum = 0;
     for (const Entity e : shuffled_) {
-      if (const T* value = world_.Find<T>(e)) sum += Checksum(*value);
+      if (const auto* value = find(e)) sum += Checksum(*value);
     }
     return sum;
   }

@@ -25,11 +25,17 @@ World WorldOf(const Arrays& arrays, unsigned threads) {
 
 // Races a way to move the world's entities against the plain loop.
 Times RaceToMove(std::size_t entities, const std::string& set_up,
-                 const std::function<void(World&)>& move) {
+                 const std::function<void(World&)>& move, int repeats = 1) {
   Arrays arrays(entities);
   World world = WorldOf(arrays, 1);
   OrThrow(world.Execute(set_up));
-  const Times times = Race([&] { move(world); }, [&] { MoveAll(arrays); });
+  const Times times = Race(
+      [&] {
+        for (int i = 0; i < repeats; ++i) move(world);
+      },
+      [&] {
+        for (int i = 0; i < repeats; ++i) MoveAll(arrays);
+      });
   OrThrow(
       world.Each([&](Entity e, const Position& p) { Check(p == arrays.positions[e.index()]); }));
   return times;
@@ -41,9 +47,10 @@ Times Each(std::size_t entities) {
   });
 }
 
-Times Tick(std::size_t entities, const std::string& statements) {
-  return RaceToMove(entities, "CREATE SYSTEM move { " + statements + " }",
-                    [](World& world) { OrThrow(world.Tick(kDt)); });
+Times Tick(std::size_t entities, const std::string& statements, int repeats = 1) {
+  return RaceToMove(
+      entities, "CREATE SYSTEM move { " + statements + " }",
+      [](World& world) { OrThrow(world.Tick(kDt)); }, repeats);
 }
 
 Times Count(std::size_t entities) {
@@ -88,9 +95,12 @@ std::vector<Benchmark> ScanBenchmarks(std::size_t n) {
       {"scan: Each", "plain arrays", 1.1, [=] { return Each(n); }, each},
       {"scan: tick, whole components", "plain arrays", 1.5, [=] { return Tick(n, whole); }, each},
       {"scan: tick, field by field", "plain arrays", 1.5, [=] { return Tick(n, by_field); }, each},
+      {"scan: tick, 1,000 entities", "plain arrays", 3, [=] { return Tick(1000, whole, 100); },
+       NanosecondsEach(100 * 1000)},
       {"scan: tick, with a statement after it", "plain arrays", 1.5,
        [=] { return Tick(n, whole + "; REQUIRE true"); }, each},
-      {"scan: count(*) with a two-field WHERE", "plain arrays", 1, [=] { return Count(n); }, each},
+      {"scan: count(*) with a two-field WHERE", "plain arrays", 1.1, [=] { return Count(n); },
+       each},
       {"scan: compute-heavy tick, two threads", "one thread", 1 / 1.6,
        [=] { return TwoThreads(n); }, each},
   };

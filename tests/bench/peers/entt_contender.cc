@@ -57,6 +57,17 @@ class Entt final : public Contender {
     return sum;
   }
   std::uint32_t FindEachIndexed() const override { return FindEach(); }
+  std::uint32_t AccessEach() const override { return FindEach(); }
+  std::uint32_t AccessEachIndexed() const override { return FindEach(); }
+
+  // As registry.replace does, but for looking the storage up. Like ours, it checks the handle.
+  void SetEach() override {
+    float n = 0;
+    for (const Handle e : shuffled_) {
+      if (positions_.contains(e)) positions_.patch(e, [&](Position& p) { p = {n++, 0, 1}; });
+    }
+  }
+  void SetEachByAccessor() override { SetEach(); }
 
   std::uint32_t GetMany(std::size_t at_a_time) const override {
     std::uint32_t sum = 0;
