@@ -84,6 +84,7 @@ if(ORRERY_NETWORK)
     nlohmann_json::nlohmann_json)
   add_dependencies(network_tests orreryd orrery solar_system flock flock_viewer)
 
+  add_subdirectory(libraries)
   add_subdirectory(soak)
 
   add_test(NAME Templates.AMisuseFailsToCompileAndSaysWhy

@@ -1,5 +1,5 @@
-// A world that has a listener takes no short cut, and moves no archetype whole. So it is the model
-// for one that does.
+// A world that has a listener for everything takes no bare route, and moves no archetype whole. So
+// it is the model for one that does.
 
 #include <random>
 
@@ -76,9 +76,9 @@ void ExpectAlike(const World& quick, const World& model) {
   }));
 }
 
-class Shortcuts : public testing::TestWithParam<unsigned> {};
+class Routes : public testing::TestWithParam<unsigned> {};
 
-TEST_P(Shortcuts, GiveTheHandlesRowsValuesAndErrorsOfTheLongWay) {
+TEST_P(Routes, ABareOneGivesTheHandlesRowsValuesAndErrorsOfOneThatIsHeard) {
   std::mt19937 random(GetParam());
   World quick;
   World model;
@@ -108,9 +108,9 @@ TEST_P(Shortcuts, GiveTheHandlesRowsValuesAndErrorsOfTheLongWay) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Shortcuts, testing::Range(0U, 6U));
+INSTANTIATE_TEST_SUITE_P(Seeds, Routes, testing::Range(0U, 6U));
 
-TEST(Shortcuts, AreNotTakenWhileTheWorldIsIterated) {
+TEST(Routes, AreNotTakenWhileTheWorldIsIterated) {
   World world;
   const std::vector<Entity> all = OrThrow(world.SpawnMany(std::vector<Position>(100)));
   OrThrow(world.Add(all[0], Frozen{}));
@@ -121,7 +121,7 @@ TEST(Shortcuts, AreNotTakenWhileTheWorldIsIterated) {
   EXPECT_FAILS(world.Destroy(all[1]), kLocked, "destroy");
 }
 
-TEST(Shortcuts, ShareTheRevisionOfTheirTick) {
+TEST(Routes, ShareTheRevisionOfTheirTick) {
   World world;
   OrThrow(world.AddSystem("churn", [](World& w, double /*dt*/) {
     for (int i = 0; i < 10; ++i) {

@@ -1,0 +1,20 @@
+# A program and a shared library that both link the core. The hidden library also has no RTTI.
+foreach(visibility default hidden)
+  set(library game_library_${visibility})
+  add_library(${library} SHARED library.cc)
+  add_executable(game_links_${visibility} program.cc)
+  add_executable(game_opens_${visibility} program.cc)
+  foreach(target ${library} game_links_${visibility} game_opens_${visibility})
+    orrery_target(${target})
+    target_link_libraries(${target} PRIVATE orrery::core ${CMAKE_DL_LIBS})
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET ${visibility}
+      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  endforeach()
+  target_compile_definitions(game_links_${visibility} PRIVATE LINKED)
+  target_link_libraries(game_links_${visibility} PRIVATE ${library})
+  add_test(NAME SharedLibraries.ALinkedOneKnowsTheProgramsTypes/${visibility} COMMAND game_links_${visibility})
+  add_test(NAME SharedLibraries.AnOpenedOneKnowsThemAndMayBeClosed/${visibility}
+    COMMAND game_opens_${visibility} $<TARGET_FILE:${library}>)
+endforeach()
+target_compile_options(game_library_hidden PRIVATE -fno-rtti)
+target_link_options(game_library_hidden PRIVATE LINKER:--exclude-libs,ALL)
