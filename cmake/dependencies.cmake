@@ -11,13 +11,16 @@ foreach(orrery_name sleef zstd)
   endif()
 endforeach()
 
-if(ORRERY_NETWORK)
+# The tests run the server and the client without gRPC too.
+if(ORRERY_NETWORK OR ORRERY_TESTS)
   # Newer releases of Protocol Buffers bring their own package; Debian 12's needs CMake's module.
   find_package(Protobuf CONFIG QUIET)
   if(NOT Protobuf_FOUND)
     find_package(Protobuf MODULE REQUIRED)
   endif()
-  find_package(gRPC CONFIG REQUIRED)
   find_package(OpenSSL REQUIRED)
+endif()
+if(ORRERY_NETWORK)
+  find_package(gRPC CONFIG REQUIRED)
   find_package(prometheus-cpp CONFIG REQUIRED)
 endif()

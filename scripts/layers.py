@@ -22,8 +22,8 @@ SEARCHED = ["core/include", "core/private", "core/src", "proto", "server/include
 LAYERS = {
     "core/src": ["parallel", "model", "storage", "syntax", "eval", "bind", "plan", "exec",
                  "snapshot", "world", "watch"],
-    "server/src": ["scheduling", "metrics", "durable", "access", "watching", "hosting", "calls",
-                   "transport"],
+    "server/src": ["scheduling", "metrics", "state", "durable", "access", "watching", "hosting",
+                   "calls", "connections", "transport"],
     "client/cli": ["output", "plot", "shell", "import", "commands"],
 }
 

@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 orrery_library(server ${sources})
 target_include_directories(orrery_server SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
 target_link_libraries(orrery_server PUBLIC orrery::core
-  PRIVATE orrery::proto absl::cleanup gRPC::grpc++ gRPC::grpc++_reflection OpenSSL::Crypto
+  PRIVATE orrery::proto absl::cleanup gRPC::grpc++ OpenSSL::Crypto
     prometheus-cpp::pull)
 orrery_hide_storage(orrery_server)
 orrery_unite(orrery_server 12)
@@ -21,7 +21,7 @@ orrery_optimise(0 orreryd/flags.cc orreryd/log.cc orreryd/owner.cc orreryd/quant
 target_compile_definitions(orreryd PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
 target_include_directories(orreryd PRIVATE src)
 target_include_directories(orreryd SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(orreryd PRIVATE orrery::server absl::synchronization gRPC::gpr
+target_link_libraries(orreryd PRIVATE orrery::server orrery::proto absl::synchronization gRPC::gpr
   protobuf::libprotobuf CLI11::CLI11 spdlog::spdlog)
 orrery_hide_storage(orreryd)
 orrery_unite(orreryd 12)

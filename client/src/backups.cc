@@ -12,8 +12,8 @@ absl::Status RemoteWorld::Save(std::ostream& out, const TransferProgress& progre
   return Catch([&] {
     std::vector<v1::Call> call(1);
     world_->Address(call[0].mutable_backup());
-    internal::Line line(world_->connection());
-    line.Push(std::move(call));
+    internal::CallPipeline pipeline(world_->connection());
+    pipeline.Push(std::move(call));
     std::uint64_t bytes = 0;
     const auto take = [&](v1::Reply& reply) {
       const v1::BackupResponse& part = reply.backup();
@@ -22,7 +22,7 @@ absl::Status RemoteWorld::Save(std::ostream& out, const TransferProgress& progre
       if (progress) progress(bytes += part.data().size(), part.done());
       return absl::OkStatus();
     };
-    OrThrow(line.Pop({}, {take}));
+    OrThrow(pipeline.Pop({}, {take}));
     internal::Flush(out);
   });
 }
@@ -42,8 +42,8 @@ absl::StatusOr<RemoteWorld> Client::Restore(std::string_view name, std::istream&
       part.set_more(more = data.size() == internal::kChunkBytes);
     }
     parts.front().mutable_restore()->set_world(codec::Utf8(name, "the world name"));
-    internal::Line line(connection_);
-    line.Push(std::move(parts), [&](std::size_t sent) {
+    internal::CallPipeline pipeline(connection_);
+    pipeline.Push(std::move(parts), [&](std::size_t sent) {
       const std::uint64_t bytes = std::min(total, sent * internal::kChunkBytes);
       if (progress) progress(bytes, static_cast<double>(bytes) / static_cast<double>(total));
     });
@@ -52,7 +52,7 @@ absl::StatusOr<RemoteWorld> Client::Restore(std::string_view name, std::istream&
       header = reply.world().header();
       return absl::OkStatus();
     };
-    OrThrow(line.Pop({}, {take, [] {}}));
+    OrThrow(pipeline.Pop({}, {take, [] {}}));
     return RemoteWorld(
         std::make_shared<internal::OpenWorld>(connection_, std::string(name), header));
   });

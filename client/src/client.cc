@@ -1,6 +1,5 @@
 #include "orrery/client.h"
 
-#include "codec/address.h"
 #include "open_world.h"
 #include "orrery/internal/failure.h"
 
@@ -16,21 +15,13 @@ std::string WorldName(std::string_view name) { return codec::Utf8(name, "the wor
 
 }  // namespace
 
-absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options) {
-  return Catch([&] {
-    codec::HostOf(address);
-    Client client(std::make_shared<internal::Connection>(std::string(address), options));
-    OrThrow(client.Health());
-    return client;
-  });
-}
-
 absl::Status Client::Health() const {
   const ClientOptions& options = connection_->options();
   const auto timeout = options.timeout.count() > 0
                            ? std::min(options.timeout, options.reconnect_timeout)
                            : options.reconnect_timeout;
-  const absl::Status status = connection_->channel().CheckHealth(Stop::After(timeout));
+  const absl::Status status =
+      connection_->multiplexer().channel().CheckHealth(Stop::After(timeout));
   if (status.ok()) return status;
   return internal::Reword(status, internal::Cat("can't reach orreryd at ", connection_->address(),
                                                 ": ", status.message()));

@@ -2,40 +2,37 @@
 
 #include <random>
 
-#include "orrery/internal/failure.h"
+#include "replica_thread.h"
 
 namespace orrery::internal {
-namespace {
 
-std::string RandomPrefix() {
-  std::random_device device;
-  std::uniform_int_distribution<std::uint64_t> any;
-  return absl::StrCat(absl::Hex(any(device)), absl::Hex(any(device)), "-");
-}
-
-}  // namespace
-
-Connection::Connection(std::string address, const ClientOptions& options)
+Connection::Connection(std::string address, const ClientOptions& options,
+                       std::unique_ptr<Channel> channel)
     : address_(std::move(address)),
       options_(options),
-      channel_(Channel::To(address_, options_)),
-      id_prefix_(RandomPrefix()) {}
+      multiplexer_(std::make_shared<Multiplexer>(std::move(channel))) {}
 
-std::unique_ptr<Stream> Connection::TakeIdleStream() {
-  const std::scoped_lock lock(mutex_);
-  while (!idle_.empty() && idle_.back()->is_distrusted()) idle_.pop_back();
-  if (idle_.empty()) return nullptr;
-  std::unique_ptr<Stream> stream = std::move(idle_.back());
-  idle_.pop_back();
-  return stream;
+Connection::Writer Connection::TakeWriter() {
+  const MutexLock lock(mutex_);
+  if (idle_writers_.empty()) {
+    std::random_device device;
+    return {std::uniform_int_distribution<std::uint64_t>()(device)};
+  }
+  const Writer writer = idle_writers_.back();
+  idle_writers_.pop_back();
+  return writer;
 }
 
-void Connection::PutIdleStream(std::unique_ptr<Stream> stream) {
-  constexpr std::size_t kMostIdle = 64;  // Each holds a thread in the server.
-  const std::scoped_lock lock(mutex_);
-  if (idle_.size() < kMostIdle) idle_.push_back(std::move(stream));
+void Connection::ReturnWriter(const Writer& writer) {
+  const MutexLock lock(mutex_);
+  idle_writers_.push_back(writer);
 }
 
-std::string Connection::NewRequestId() { return absl::StrCat(id_prefix_, ++requests_); }
+std::shared_ptr<ReplicaThread> Connection::replica_thread() {
+  const MutexLock lock(mutex_);
+  std::shared_ptr<ReplicaThread> thread = replica_thread_.lock();
+  if (thread == nullptr) replica_thread_ = thread = std::make_shared<ReplicaThread>(multiplexer_);
+  return thread;
+}
 
 }  // namespace orrery::internal

@@ -1,42 +1,51 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
-#include "orrery/client.h"
-#include "transport.h"
+#include "multiplexer.h"
 
 namespace orrery::internal {
 
-// What all users of one server share. A call has a stream to itself, so that a long one holds up no
-// other thread's, and streams are kept for the next call.
+class ReplicaThread;
+
+// What all users of one server share. It is safe to use from many threads.
 class Connection {
  public:
-  Connection(std::string address, const ClientOptions& options);
+  // A sender whose writes are in order; see v1::Retry.
+  struct Writer {
+    std::uint64_t id;
+    std::uint64_t last_sequence = 0;
+  };
+
+  Connection(std::string address, const ClientOptions& options, std::unique_ptr<Channel> channel);
+
+  // For a program with a channel of its own. Connect also asks for the server's health.
+  static Client MakeClient(std::shared_ptr<Connection> connection) {
+    return Client(std::move(connection));
+  }
 
   const std::string& address() const { return address_; }
   const ClientOptions& options() const { return options_; }
-  Channel& channel() { return *channel_; }
+  Multiplexer& multiplexer() const { return *multiplexer_; }
 
-  // Null if there is none.
-  std::unique_ptr<Stream> TakeIdleStream();
-  void PutIdleStream(std::unique_ptr<Stream> stream);
+  // Writers are used again, so that the server has few to remember.
+  Writer TakeWriter();
+  void ReturnWriter(const Writer& writer);
 
-  std::string NewRequestId();
+  // It lasts while anyone holds it.
+  std::shared_ptr<ReplicaThread> replica_thread();
 
  private:
   const std::string address_;
   const ClientOptions options_;
-  const std::unique_ptr<Channel> channel_;
-  const std::string id_prefix_;
-  std::atomic<std::uint64_t> requests_ = 0;
+  const std::shared_ptr<Multiplexer> multiplexer_;
 
-  std::mutex mutex_;  // Guards idle_.
-  std::vector<std::unique_ptr<Stream>> idle_;
+  Mutex mutex_;
+  std::vector<Writer> idle_writers_ ABSL_GUARDED_BY(mutex_);
+  std::weak_ptr<ReplicaThread> replica_thread_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::internal

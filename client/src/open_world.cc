@@ -8,30 +8,12 @@
 
 namespace orrery::internal {
 
-void OpenWorld::MarkSeen(const Layout& type) {
-  const std::scoped_lock lock(mutex_);
-  types_.emplace(type.schema.name, &type);
-}
+namespace {
 
-bool OpenWorld::HasSeen(const Layout& type) {
-  const std::scoped_lock lock(mutex_);
-  const auto found = types_.find(type.schema.name);
-  if (found != types_.end() && found->second->key != type.key) RefuseNamesake(*found->second, type);
-  return found != types_.end();
-}
-
-OpenWorld::Outgoing OpenWorld::Encode(const Batch& batch) const {
-  const Program& program = ProgramOf(batch);
-  Outgoing outgoing;
-  for (v1::ApplyRequest& part : codec::Encode(program, seen_)) {
-    outgoing.parts.emplace_back().mutable_apply()->Swap(&part);
-  }
-  Address(outgoing.parts.front().mutable_apply())
-      .mutable_retry()
-      ->set_request_id(codec::Utf8(program.request_id, "the request id"));
-  std::vector<const Layout*>& types = outgoing.types;
+// Fails if two have one name.
+std::vector<const Layout*> TypesWrittenBy(const Program& program) {
+  std::vector<const Layout*> types;
   for (const Step& step : program.steps) {
-    if (step.op == Op::kSpawn) outgoing.spawns += step.rows;
     for (const StepValues& values : step.values) {
       const Layout* type = values.key.type;
       if (type == nullptr) continue;
@@ -45,23 +27,89 @@ OpenWorld::Outgoing OpenWorld::Encode(const Batch& batch) const {
       }
     }
   }
-  if (program.dry_run) types.clear();
+  return types;
+}
+
+}  // namespace
+
+void OpenWorld::MarkSeen(const Layout& type) {
+  const MutexLock lock(mutex_);
+  types_.emplace(type.schema.name, &type);
+}
+
+bool OpenWorld::HasSeen(const Layout& type) {
+  const MutexLock lock(mutex_);
+  const auto found = types_.find(type.schema.name);
+  if (found != types_.end() && found->second->key != type.key) RefuseNamesake(*found->second, type);
+  return found != types_.end();
+}
+
+codec::SentType OpenWorld::LookUp(const Layout& type) {
+  std::optional<codec::SentType> sent;
+  {
+    const MutexLock lock(mutex_);
+    if (const auto found = sent_.find(&type); found != sent_.end()) sent = found->second;
+  }
+  if (sent.has_value() && sent->seen) return *sent;
+  sent = {sent.has_value() ? sent->layout : connection_->multiplexer().NameLayout(type),
+          HasSeen(type)};
+  const MutexLock lock(mutex_);
+  return sent_[&type] = *sent;
+}
+
+OpenWorld::Outgoing OpenWorld::Encode(const Batch& batch) {
+  constexpr std::size_t kUsualBytes = 64;
+  constexpr std::size_t kMostBytesInRun = 64 << 10;
+  const Program& program = ProgramOf(batch);
+  bool all_seen = true;
+  const auto look_up = [&](const Layout& type) {
+    const codec::SentType sent = LookUp(type);
+    all_seen &= sent.seen;
+    return sent;
+  };
+  Encoder command;
+  command.bytes.reserve(kUsualBytes);
+  codec::PackCommand(program, look_up, command);
+
+  Outgoing outgoing;
+  if (command.bytes.size() <= kMostBytesInRun && program.request_id.empty() &&
+      !program.if_unchanged.has_value()) {
+    outgoing.command = std::move(command.bytes);
+  } else {
+    outgoing.parts = PartsOf(program, command.bytes);
+  }
+  for (const Step& step : program.steps) outgoing.spawns += step.op == Op::kSpawn ? step.rows : 0;
+  if (!all_seen) outgoing.types = TypesWrittenBy(program);
+  if (program.dry_run) outgoing.types.clear();
   return outgoing;
 }
 
-absl::StatusOr<BatchResult> OpenWorld::FinishWrite(Line& line,
+std::vector<v1::Call> OpenWorld::PartsOf(const Program& program, std::string_view command) const {
+  std::vector<v1::Call> parts;
+  for (std::size_t at = 0; at < command.size(); at += kChunkBytes) {
+    const std::string_view piece = command.substr(at, kChunkBytes);
+    v1::CommitRequest& part = *parts.emplace_back().mutable_commit();
+    part.add_commands(piece.data(), piece.size());
+    part.set_more(at + piece.size() < command.size());
+  }
+  v1::CommitRequest& first = Address(parts.front().mutable_commit());
+  first.mutable_retry()->set_request_id(codec::Utf8(program.request_id, "the request id"));
+  if (program.if_unchanged.has_value())
+    codec::Encode(*program.if_unchanged, seen_, *first.mutable_if_unchanged());
+  return parts;
+}
+
+void OpenWorld::Outgoing::PushTo(CallPipeline& pipeline) {
+  parts.empty() ? pipeline.PushCommand(std::move(command)) : pipeline.Push(std::move(parts));
+}
+
+absl::StatusOr<BatchResult> OpenWorld::FinishWrite(CallPipeline& pipeline,
                                                    const std::vector<const Layout*>& types,
                                                    const Stop& stop, std::size_t spawns) {
-  BatchResult result;
-  const auto take = [&](v1::Reply& reply) {
-    Note(reply.write().header());
-    return Catch([&] {
-      result.spawned.reserve(spawns);
-      codec::Decode(*reply.mutable_write(), result);
-    });
-  };
-  if (absl::Status status = line.Pop(stop, {take, [&] { result = {}; }}); !status.ok())
-    return status;
+  absl::StatusOr<BatchResult> result = pipeline.PopWrite(stop, spawns);
+  if (const std::uint64_t revision = pipeline.last_revision(); result.ok() || revision != 0)
+    revision_.store(revision, std::memory_order_relaxed);
+  if (!result.ok()) return result;
   for (const Layout* type : types) MarkSeen(*type);
   return result;
 }

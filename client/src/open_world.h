@@ -4,12 +4,13 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "call_pipeline.h"
+#include "codec/command.h"
 #include "codec/data.h"
-#include "line.h"
 
 namespace orrery::internal {
 
@@ -45,29 +46,38 @@ class OpenWorld {
   const codec::Seen& seen() const { return seen_; }
   void MarkSeen(const Layout& type);
 
-  // A batch on its way: its messages, and the types that it proves to exist if it commits.
+  // A batch on its way: a command or else its messages, and the types that it proves to exist if it
+  // commits.
   struct Outgoing {
+    void PushTo(CallPipeline& pipeline);
+
+    std::string command;
     std::vector<v1::Call> parts;
     std::vector<const Layout*> types;
     std::size_t spawns = 0;
   };
-  Outgoing Encode(const Batch& batch) const;
+  Outgoing Encode(const Batch& batch);
+  CallPipeline::Target target() const { return {name_, epoch_}; }
 
-  // Finishes the oldest call of a line, which is a batch or a tick.
-  absl::StatusOr<BatchResult> FinishWrite(Line& line, const std::vector<const Layout*>& types,
-                                          const Stop& stop, std::size_t spawns = 0);
+  // Finishes the oldest call of a pipeline, which is a batch or a tick.
+  absl::StatusOr<BatchResult> FinishWrite(CallPipeline& pipeline,
+                                          const std::vector<const Layout*>& types, const Stop& stop,
+                                          std::size_t spawns = 0);
 
  private:
   // Fails if another C++ type was seen under its name.
   bool HasSeen(const Layout& type);
+  codec::SentType LookUp(const Layout& type);
+  std::vector<v1::Call> PartsOf(const Program& program, std::string_view command) const;
 
   const std::shared_ptr<Connection> connection_;
   const std::string name_;
   const std::uint64_t epoch_;
   std::atomic<std::uint64_t> revision_;
 
-  std::mutex mutex_;                            // Guards types_.
-  std::map<std::string, const Layout*> types_;  // By component name.
+  Mutex mutex_;
+  std::map<std::string, const Layout*> types_ ABSL_GUARDED_BY(mutex_);  // By component name.
+  std::unordered_map<const Layout*, codec::SentType> sent_ ABSL_GUARDED_BY(mutex_);
   const codec::Seen seen_ = [this](const Layout& type) { return HasSeen(type); };
 };
 

@@ -45,8 +45,8 @@ absl::Status Scan(internal::OpenWorld& world, const internal::ScanSpec& spec, Ba
   absl::Status encoded =
       Catch([&] { codec::Encode(spec, world.seen(), *request.mutable_selection()); });
   if (!encoded.ok()) return encoded;
-  internal::Line line(world.connection());
-  line.Push(std::move(call));
+  internal::CallPipeline pipeline(world.connection());
+  pipeline.Push(std::move(call));
   const auto take = [&](v1::Reply& reply) {
     v1::ScanResponse& part = *reply.mutable_scan();
     world.Note(part.header());
@@ -63,7 +63,7 @@ absl::Status Scan(internal::OpenWorld& world, const internal::ScanSpec& spec, Ba
     }
     return visit(*chunk);
   };
-  return line.Pop({}, {take});
+  return pipeline.Pop({}, {take});
 }
 
 }  // namespace

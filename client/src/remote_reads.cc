@@ -127,14 +127,14 @@ absl::StatusOr<ComponentChanges> RemoteWorld::ChangesOf(const internal::Componen
     v1::GetChangesRequest& request = world_->Address(call[0].mutable_get_changes());
     codec::Encode(key, world_->seen(), *request.mutable_component());
     request.set_since(since);
-    internal::Line line(world_->connection());
-    line.Push(std::move(call));
+    internal::CallPipeline pipeline(world_->connection());
+    pipeline.Push(std::move(call));
     ComponentChanges changes;
     const auto take = [&](v1::Reply& reply) {
       world_->Note(reply.get_changes().header());
       return Catch([&] { codec::Decode(reply.get_changes(), changes); });
     };
-    OrThrow(line.Pop({}, {take, [&] { changes = {}; }}));
+    OrThrow(pipeline.Pop({}, {take, [&] { changes = {}; }}));
     return changes;
   });
 }
@@ -203,8 +203,8 @@ absl::StatusOr<std::uint64_t> RemoteWorld::Query(std::string_view statements,
     v1::QueryRequest& request = world_->Address(call[0].mutable_query());
     request.set_statements(codec::Utf8(statements, "the query"));
     codec::Encode(parameters, *request.mutable_parameters());
-    internal::Line line(world_->connection());
-    line.Push(std::move(call));
+    internal::CallPipeline pipeline(world_->connection());
+    pipeline.Push(std::move(call));
     std::uint64_t revision = 0;
     const auto take = [&](v1::Reply& reply) {
       v1::QueryResponse& part = *reply.mutable_query();
@@ -213,7 +213,7 @@ absl::StatusOr<std::uint64_t> RemoteWorld::Query(std::string_view statements,
       return part.has_table() ? sink(part.statement(), codec::Decode(*part.mutable_table()))
                               : absl::OkStatus();
     };
-    OrThrow(line.Pop(stop, {take}));
+    OrThrow(pipeline.Pop(stop, {take}));
     return revision;
   });
 }

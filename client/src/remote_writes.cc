@@ -1,4 +1,4 @@
-// RemoteWorld's writes, and Pipeline.
+// RemoteWorld's writes.
 
 #include <deque>
 
@@ -7,16 +7,16 @@
 
 namespace orrery {
 
+using internal::CallPipeline;
 using internal::Catch;
-using internal::Line;
 using internal::OpenWorld;
 
 absl::StatusOr<BatchResult> RemoteWorld::Apply(const Batch& batch, const Stop& stop) const {
   absl::StatusOr<OpenWorld::Outgoing> outgoing = Catch([&] { return world_->Encode(batch); });
   if (!outgoing.ok()) return outgoing.status();
-  Line line(world_->connection());
-  line.Push(std::move(outgoing->parts));
-  return world_->FinishWrite(line, outgoing->types, stop, outgoing->spawns);
+  CallPipeline pipeline(world_->connection(), world_->target());
+  outgoing->PushTo(pipeline);
+  return world_->FinishWrite(pipeline, outgoing->types, stop, outgoing->spawns);
 }
 
 absl::StatusOr<std::vector<Entity>> RemoteWorld::Spawned(const Batch& batch) const {
@@ -112,9 +112,9 @@ absl::StatusOr<std::vector<StatementResult>> RemoteWorld::TickAndSelect(
     request.set_dt(dt);
     request.set_select(codec::Utf8(select, "the query"));
     codec::Encode(parameters, *request.mutable_parameters());
-    Line line(world_->connection());
-    line.Push(std::move(call));
-    return OrThrow(world_->FinishWrite(line, {}, stop)).statements;
+    CallPipeline pipeline(world_->connection());
+    pipeline.Push(std::move(call));
+    return OrThrow(world_->FinishWrite(pipeline, {}, stop)).statements;
   });
 }
 
@@ -133,48 +133,10 @@ absl::Status RemoteWorld::Pause() const {
       [&] { world_->Note(OrThrow(RoundTrip(world_->connection(), call)).world().header()); });
 }
 
-struct Pipeline::State {
-  explicit State(const std::shared_ptr<OpenWorld>& world)
-      : world(world), line(world->connection()) {}
-
-  std::shared_ptr<OpenWorld> world;
-  Line line;
-  std::deque<std::vector<const internal::Layout*>> types;  // Of each pending batch.
-};
-
-Pipeline RemoteWorld::OpenPipeline() const {
-  return Pipeline(std::make_unique<Pipeline::State>(world_));
-}
-
-Pipeline::Pipeline(std::unique_ptr<State> state) : state_(std::move(state)) {}
-Pipeline::Pipeline(Pipeline&& other) noexcept = default;
-Pipeline& Pipeline::operator=(Pipeline&& other) noexcept = default;
-Pipeline::~Pipeline() = default;
-
-std::size_t Pipeline::pending() const { return state_->line.size(); }
-
-absl::Status Pipeline::Send(std::span<const Batch> batches) {
-  return Catch([&] {
-    if (pending() + batches.size() > kMaxPending) {
-      internal::Fail(Reason::kLimitExceeded, "a pipeline can have at most ", kMaxPending,
-                     " batches pending; receive some first");
-    }
-    std::vector<OpenWorld::Outgoing> all;
-    for (const Batch& batch : batches) all.push_back(state_->world->Encode(batch));
-    for (OpenWorld::Outgoing& outgoing : all) {
-      state_->types.push_back(std::move(outgoing.types));
-      state_->line.Push(std::move(outgoing.parts));
-    }
-    state_->line.Flush();
-  });
-}
-
-absl::StatusOr<BatchResult> Pipeline::Receive(const Stop& stop) {
-  if (pending() == 0)
-    return internal::MakeError(Reason::kInvalidRequest, "no batch is pending in this pipeline");
-  const std::vector<const internal::Layout*> types = std::move(state_->types.front());
-  state_->types.pop_front();
-  return state_->world->FinishWrite(state_->line, types, stop);
+absl::Status RemoteWorld::Cancel(std::uint64_t id) const {
+  v1::Call call;
+  world_->Address(call.mutable_cancel()).set_id(id);
+  return RoundTrip(world_->connection(), std::move(call)).status();
 }
 
 }  // namespace orrery

@@ -1,13 +1,12 @@
 #include "orrery/replica.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/result_copy.h"
+#include "remote_watch.h"
+#include "replica_thread.h"
 #include "structs.h"
 
 namespace orrery {
@@ -72,94 +71,118 @@ internal::ComponentRows RowsFor(const internal::Term& term, const Table& table, 
 
 }  // namespace
 
-class Replica::Follower {
+// It has the rows, and says when they change.
+class Replica::Copy final : public internal::ReplicaThread::Follower {
  public:
-  explicit Follower(Watcher watcher) : watcher_(std::move(watcher)) {
-    OrThrow(Follow());
-    thread_ = std::thread([this] {
-      while (!stopping_ && IsPassing(Follow())) {
-      }
-    });
-  }
-
-  ~Follower() {
-    stopping_ = true;
-    thread_.join();
+  explicit Copy(std::unique_ptr<internal::RemoteWatch> watch) : watch_(std::move(watch)) {
+    CatchUp();
+    if (!IsPassing(status())) internal::Throw(status());
   }
 
   static bool IsPassing(const absl::Status& status) {
-    return status.ok() || ReasonOf(status) == Reason::kUnavailable ||
-           ReasonOf(status) == Reason::kDeadlineExceeded;
+    return status.ok() || ReasonOf(status) == Reason::kUnavailable;
   }
 
-  mutable std::mutex mutex;  // Guards the next two.
-  Snapshot snapshot;
-  absl::Status status;
-  mutable std::condition_variable changed;
+  Stop::Clock::time_point CatchUp() override {
+    constexpr int kMostInRow = internal::Lane::kCredit;
+    int updates = 0;
+    const absl::Status followed = Catch([&] {
+      for (; watch_ != nullptr && updates < kMostInRow; ++updates) {
+        std::optional<WatchUpdate> update = watch_->Poll();
+        if (!update.has_value()) return;
+        rows_.Apply(*std::move(update));
+        Publish({rows_.revision(), rows_.rows()}, absl::OkStatus());
+      }
+    });
+    if (!followed.ok()) Publish(snapshot(), followed);
+    if (!IsPassing(followed)) watch_.reset();
+    return watch_ == nullptr       ? Stop::Clock::time_point::max()
+           : updates == kMostInRow ? Stop::Clock::now()
+                                   : watch_->next_poll();
+  }
+
+  Snapshot snapshot() const {
+    const internal::MutexLock lock(mutex_);
+    return snapshot_;
+  }
+
+  absl::Status status() const {
+    const internal::MutexLock lock(mutex_);
+    return status_;
+  }
+
+  absl::Status WaitFor(std::uint64_t revision, const Stop& stop) const {
+    constexpr auto kBetweenChecks = std::chrono::milliseconds(20);
+    const internal::MutexLock lock(mutex_);
+    while (snapshot_.revision < revision) {
+      if (!IsPassing(status_)) return status_;
+      if (stop.cancelled && stop.cancelled())
+        return internal::MakeError(Reason::kCancelled, "the wait was cancelled");
+      if (stop.deadline.has_value() && Stop::Clock::now() >= *stop.deadline) {
+        return internal::MakeError(
+            Reason::kDeadlineExceeded,
+            internal::Cat("the replica is still at revision ", snapshot_.revision));
+      }
+      changed_.Wait(mutex_, Stop::Clock::now() + kBetweenChecks);
+    }
+    return absl::OkStatus();
+  }
 
  private:
-  absl::Status Follow() {
-    absl::Status next = Catch([&] {
-      copy_.Apply(OrThrow(watcher_.Next({.cancelled = [this] { return stopping_.load(); }})));
-    });
-    const std::scoped_lock lock(mutex);
-    if (next.ok()) snapshot = {copy_.revision(), copy_.rows()};
-    status = next;
-    changed.notify_all();
-    return next;
+  void Publish(Snapshot snapshot, absl::Status status) {
+    const internal::MutexLock lock(mutex_);
+    std::swap(snapshot_, snapshot);
+    status_ = std::move(status);
+    changed_.NotifyAll();
   }
 
-  Watcher watcher_;
-  internal::ResultCopy copy_;
-  std::atomic<bool> stopping_ = false;
-  std::thread thread_;
+  // These belong to the thread. The watch is null once it has ended.
+  std::unique_ptr<internal::RemoteWatch> watch_;
+  internal::ResultCopy rows_;
+
+  mutable internal::Mutex mutex_;
+  mutable internal::Condition changed_;
+  Snapshot snapshot_ ABSL_GUARDED_BY(mutex_);
+  absl::Status status_ ABSL_GUARDED_BY(mutex_);
+};
+
+// A copy, for as long as the connection's thread keeps it current.
+struct Replica::State {
+  ~State() { thread->Remove(copy); }
+
+  std::shared_ptr<internal::ReplicaThread> thread;
+  std::shared_ptr<Copy> copy = nullptr;
 };
 
 absl::StatusOr<Replica> RemoteWorld::Replicate(std::string_view select,
                                                const Parameters& parameters,
                                                const WatchOptions& options) const {
   return Catch([&] {
-    return Replica(
-        std::make_unique<Replica::Follower>(OrThrow(Watch(select, parameters, options))));
+    auto state = std::make_unique<Replica::State>();
+    state->thread = world_->connection()->replica_thread();
+    state->copy = std::make_shared<Replica::Copy>(std::make_unique<internal::RemoteWatch>(
+        world_, select, parameters, options, state->thread->observer()));
+    state->thread->Add(state->copy);
+    return Replica(std::move(state));
   });
 }
 
-Replica::Replica(std::unique_ptr<Follower> follower) : follower_(std::move(follower)) {}
+Replica::Replica(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Replica::Replica(Replica&& other) noexcept = default;
 Replica& Replica::operator=(Replica&& other) noexcept = default;
 Replica::~Replica() = default;
 
-Replica::Snapshot Replica::Rows() const {
-  const std::scoped_lock lock(follower_->mutex);
-  return follower_->snapshot;
-}
-
-absl::Status Replica::status() const {
-  const std::scoped_lock lock(follower_->mutex);
-  return follower_->status;
-}
+Replica::Snapshot Replica::Rows() const { return state_->copy->snapshot(); }
+absl::Status Replica::status() const { return state_->copy->status(); }
 
 absl::Status Replica::WaitFor(std::uint64_t revision, const Stop& stop) const {
-  constexpr auto kBetweenChecks = std::chrono::milliseconds(20);
-  std::unique_lock lock(follower_->mutex);
-  while (follower_->snapshot.revision < revision) {
-    if (!Follower::IsPassing(follower_->status)) return follower_->status;
-    if (stop.cancelled && stop.cancelled())
-      return internal::MakeError(Reason::kCancelled, "the wait was cancelled");
-    if (stop.deadline.has_value() && Stop::Clock::now() >= *stop.deadline) {
-      return internal::MakeError(
-          Reason::kDeadlineExceeded,
-          internal::Cat("the replica is still at revision ", follower_->snapshot.revision));
-    }
-    follower_->changed.wait_for(lock, kBetweenChecks);
-  }
-  return absl::OkStatus();
+  return state_->copy->WaitFor(revision, stop);
 }
 
 // The user's callback runs outside Catch, so that what it throws passes.
 absl::Status Replica::EachRun(std::span<const internal::Term> terms,
                               absl::FunctionRef<void(const internal::StructRun&)> visit) const {
-  if (absl::Status end = status(); !Follower::IsPassing(end)) return end;
+  if (absl::Status end = status(); !Copy::IsPassing(end)) return end;
   const std::shared_ptr<const Table> table = Rows().rows;
   const auto id =
       std::find_if(table->columns.begin(), table->columns.end(), [](const Column& column) {

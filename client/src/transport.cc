@@ -6,23 +6,20 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/security/credentials.h>
 
-#include <array>
 #include <atomic>
-#include <deque>
-#include <mutex>
 
 #include "codec/credentials.h"
 #include "codec/error.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/mutex.h"
 
 namespace orrery::internal {
 namespace {
 
-using SessionStub = grpc::TemplatedGenericStub<v1::SessionRequest, v1::SessionResponse>;
-
 // gRPC takes only the system clock.
 std::chrono::system_clock::time_point ForGrpc(std::optional<Stop::Clock::time_point> time) {
-  if (!time.has_value()) return std::chrono::system_clock::time_point::max();
+  if (time.value_or(Stop::Clock::time_point::max()) == Stop::Clock::time_point::max())
+    return std::chrono::system_clock::time_point::max();
   return std::chrono::system_clock::now() + (*time - Stop::Clock::now());
 }
 
@@ -52,116 +49,109 @@ bool IsLossOfConnection(const grpc::Status& status, bool has_reason) {
           status.error_message().find("RST_STREAM") != std::string::npos);
 }
 
-class GrpcStream final : public Stream {
+// The completion queue of a channel's streams.
+struct Completions {
+  grpc::CompletionQueue queue;
+  std::atomic<std::size_t> awaited = 0;
+};
+
+class GrpcStream final : public Stream, public std::enable_shared_from_this<GrpcStream> {
  public:
-  GrpcStream(std::shared_ptr<Link> link, const std::string& authorization)
-      : link_(std::move(link)) {
+  // Its address is the tag. It keeps the stream alive while gRPC has it.
+  struct Operation {
+    std::optional<StreamEvent> (GrpcStream::*done)(bool ok);
+    std::shared_ptr<GrpcStream> stream = nullptr;
+  };
+
+  GrpcStream(std::shared_ptr<Link> link, Completions& completions)
+      : link_(std::move(link)), completions_(completions) {}
+
+  void Start(const std::string& authorization) {
     if (!authorization.empty()) context_.AddMetadata(codec::kTokenHeader, authorization);
-    call_ =
-        SessionStub(link_->channel).PrepareCall(&context_, "/orrery.v1.Orrery/Session", &queue_);
+    call_ = grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::SessionResponse>(link_->channel)
+                .PrepareCall(&context_, "/orrery.v1.Orrery/Multiplex", &completions_.queue);
+    call_->StartCall(Begin(start_));
   }
 
-  ~GrpcStream() override {
-    context_.TryCancel();
-    Drain(queue_);
+  void Write(std::string message) override {
+    auto* owner = new std::string(std::move(message));
+    const grpc::Slice slice(
+        owner->data(), owner->size(), [](void* owned) { delete static_cast<std::string*>(owned); },
+        owner);
+    call_->Write(grpc::ByteBuffer(&slice, 1), Begin(write_));
   }
 
-  absl::Status Start(const Stop& stop) override {
-    if (!std::exchange(started_, true)) call_->StartCall(Begin(kStart));
-    absl::Status status = Await(stop, [&] { return !pending_[kStart]; });
-    return ReasonOf(status) == Reason::kUnavailable ? Reword(status, "nothing answers there")
-                                                    : status;
-  }
-
+  void Cancel() override { context_.TryCancel(); }
   void DistrustConnection() override { link_->distrusted = true; }
   bool is_distrusted() const override { return link_->distrusted; }
 
-  absl::Status Send(const v1::SessionRequest& frame, const Stop& stop) override {
-    if (broken_) return Finish(stop);
-    call_->Write(frame, Begin(kWrite));
-    return Await(stop, [&] { return !pending_[kWrite]; });
-  }
-
-  absl::Status Receive(v1::Reply& reply, const Stop& stop) override {
-    const absl::Status status = Await(stop, [&] { return !replies_.empty(); });
-    if (replies_.empty()) return status;
-    reply.Swap(&replies_.front());
-    replies_.pop_front();
-    return absl::OkStatus();
-  }
-
  private:
-  enum Operation { kStart, kWrite, kRead, kFinish, kOperations };
+  using Kind = StreamEvent::Kind;
 
-  void* Begin(Operation operation) {
-    pending_[operation] = true;
-    return &pending_[operation];
+  void* Begin(Operation& operation) {
+    ++completions_.awaited;
+    operation.stream = shared_from_this();
+    return &operation;
   }
 
-  // Reads only while something is awaited, so a caller that is slow holds the server back.
-  absl::Status Await(const Stop& stop, absl::FunctionRef<bool()> done) {
-    while (!broken_ && !done()) {
-      if (!pending_[kRead] && !pending_[kStart]) call_->Read(&frame_, Begin(kRead));
-      if (absl::Status status = TakeEvent(stop); !status.ok()) return status;
-    }
-    return broken_ && replies_.empty() ? Finish(stop) : absl::OkStatus();
+  // After a failure, it learns why the stream ended.
+  void ReadOrFinish(bool ok) {
+    ok ? call_->Read(&received_, Begin(read_)) : call_->Finish(&status_, Begin(finish_));
   }
 
-  absl::Status TakeEvent(const Stop& stop) {
-    constexpr auto kBetweenChecks = std::chrono::milliseconds(20);
-    void* tag = nullptr;
-    bool ok = false;
-    while (true) {
-      auto until = stop.deadline;
-      if (stop.cancelled) {
-        if (stop.cancelled()) return MakeError(Reason::kCancelled, "the call was cancelled");
-        until = std::min(until.value_or(Stop::Clock::time_point::max()),
-                         Stop::Clock::now() + kBetweenChecks);
-      }
-      if (queue_.AsyncNext(&tag, &ok, ForGrpc(until)) == grpc::CompletionQueue::GOT_EVENT) break;
-      if (stop.deadline.has_value() && Stop::Clock::now() >= *stop.deadline) {
-        return MakeError(Reason::kDeadlineExceeded, "the deadline passed without an answer");
-      }
-    }
-    *static_cast<bool*>(tag) = false;
-    broken_ |= !ok;
-    if (ok && tag == &pending_[kRead]) {
-      for (v1::Reply& reply : *frame_.mutable_replies()) replies_.push_back(std::move(reply));
-    }
-    return absl::OkStatus();
+  std::optional<StreamEvent> OnStarted(bool ok) {
+    ReadOrFinish(connected_ = ok);
+    return OnWritten(ok);
   }
 
-  // Learns why the stream ended.
-  absl::Status Finish(const Stop& stop) {
-    while (pending_ != decltype(pending_){} || !finishing_) {
-      if (pending_ == decltype(pending_){}) {
-        finishing_ = true;
-        call_->Finish(&status_, Begin(kFinish));
-      }
-      if (absl::Status status = TakeEvent(stop); !status.ok()) return status;
-    }
+  std::optional<StreamEvent> OnWritten(bool ok) {
+    return ok ? std::optional(StreamEvent{Kind::kWritable, shared_from_this()}) : std::nullopt;
+  }
+
+  std::optional<StreamEvent> OnRead(bool ok) {
+    std::optional<StreamEvent> event;
+    if (ok) event.emplace(StreamEvent{Kind::kRead, shared_from_this()}).message.Swap(&received_);
+    ReadOrFinish(ok);
+    return event;
+  }
+
+  std::optional<StreamEvent> OnFinished(bool /*ok*/) {
+    return StreamEvent{.kind = Kind::kEnded, .stream = shared_from_this(), .end = WhyEnded()};
+  }
+
+  absl::Status WhyEnded() const {
     v1::Error error;
     error.set_code(status_.error_code());
     error.set_message(status_.error_message());
     const auto& trailers = context_.GetServerTrailingMetadata();
-    if (const auto reason = trailers.find(codec::kReasonTrailer); reason != trailers.end()) {
+    if (const auto reason = trailers.find(codec::kReasonTrailer); reason != trailers.end())
       error.set_reason(reason->second.data(), reason->second.size());
+    if (IsLossOfConnection(status_, !error.reason().empty())) {
+      return MakeError(Reason::kUnavailable,
+                       connected_ ? "the connection was lost" : "nothing answers there");
     }
-    if (IsLossOfConnection(status_, !error.reason().empty()))
-      return MakeError(Reason::kUnavailable, "the connection was lost");
+    // A proxy's 404 has the same code, and words of its own.
+    if (status_.error_code() == grpc::UNIMPLEMENTED && error.message().empty()) {
+      return MakeError(Reason::kServerTooOld,
+                       "the server is too old for this client: upgrade orreryd, or use the client "
+                       "that came with it");
+    }
     return codec::Decode(error);
   }
 
   const std::shared_ptr<Link> link_;
-  grpc::CompletionQueue queue_;
+  Completions& completions_;
   grpc::ClientContext context_;
-  std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::SessionRequest, v1::SessionResponse>> call_;
-  std::array<bool, kOperations> pending_ = {};  // Their addresses are the tags.
-  bool started_ = false;
-  bool broken_ = false;
-  bool finishing_ = false;
-  v1::SessionResponse frame_;
-  std::deque<v1::Reply> replies_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<grpc::ByteBuffer, v1::SessionResponse>> call_;
+
+  Operation start_{&GrpcStream::OnStarted};
+  Operation write_{&GrpcStream::OnWritten};
+  Operation read_{&GrpcStream::OnRead};
+  Operation finish_{&GrpcStream::OnFinished};
+
+  // These belong to whoever polls.
+  bool connected_ = false;
+  v1::SessionResponse received_;
   grpc::Status status_;
 };
 
@@ -174,8 +164,27 @@ class GrpcChannel final : public Channel {
         arguments_(ArgumentsFor(options)),
         credentials_(CredentialsFor(options.tls)) {}
 
-  std::unique_ptr<Stream> NewStream() override {
-    return std::make_unique<GrpcStream>(CurrentLink(), authorization_);
+  ~GrpcChannel() override {
+    while (completions_.awaited > 0) Poll(Stop::Clock::now() + std::chrono::milliseconds(1));
+    Drain(completions_.queue);
+  }
+
+  std::shared_ptr<Stream> NewStream() override {
+    auto stream = std::make_shared<GrpcStream>(CurrentLink(), completions_);
+    stream->Start(authorization_);
+    return stream;
+  }
+
+  std::optional<StreamEvent> Poll(Stop::Clock::time_point until) override {
+    void* tag = nullptr;
+    bool ok = false;
+    if (completions_.queue.AsyncNext(&tag, &ok, ForGrpc(until)) != grpc::CompletionQueue::GOT_EVENT)
+      return std::nullopt;
+    auto& operation = *static_cast<GrpcStream::Operation*>(tag);
+    const std::shared_ptr<GrpcStream> stream = std::move(operation.stream);
+    --completions_.awaited;
+    std::optional<StreamEvent> event = ((*stream).*operation.done)(ok);
+    return event.has_value() || completions_.awaited == 0 ? std::move(event) : Poll(until);
   }
 
   absl::Status CheckHealth(const Stop& stop) override {
@@ -204,7 +213,7 @@ class GrpcChannel final : public Channel {
   // after a failed look-up for as long as two minutes.
   std::shared_ptr<Link> CurrentLink() {
     constexpr auto kBetweenLookUps = std::chrono::milliseconds(100);
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (link_ == nullptr || link_->distrusted ||
         (link_->channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE &&
          Stop::Clock::now() - link_->opened > kBetweenLookUps)) {
@@ -297,8 +306,9 @@ class GrpcChannel final : public Channel {
   const std::string address_;
   const grpc::ChannelArguments arguments_;
   const std::shared_ptr<grpc::ChannelCredentials> credentials_;
-  std::mutex mutex_;  // Guards link_.
-  std::shared_ptr<Link> link_;
+  Completions completions_;
+  Mutex mutex_;
+  std::shared_ptr<Link> link_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -3,43 +3,50 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
-
-#include "absl/status/status.h"
 
 #include "orrery/client.h"
 #include "orrery/v1/service.pb.h"
 
 namespace orrery::internal {
 
-// One Session call. It runs on its caller's thread, so a round trip wakes no other. After an error
-// it can only be destroyed, which cancels it. But a Start or a Receive that was stopped may be
-// tried again, and a Send that was stopped goes on during the next Receive.
+// One Multiplex call. It reads all the time. No call of it waits, and any thread may make one.
 class Stream {
  public:
   virtual ~Stream() = default;
 
-  // Connects if need be, and fails with kUnavailable if that attempt does.
-  virtual absl::Status Start(const Stop& stop) = 0;
-
-  // Keeps taking replies meanwhile, so that neither side can block the other.
-  virtual absl::Status Send(const v1::SessionRequest& frame, const Stop& stop) = 0;
-
-  virtual absl::Status Receive(v1::Reply& reply, const Stop& stop) = 0;
+  // Sends an encoded SessionRequest. Each call needs a kWritable of its own.
+  virtual void Write(std::string message) = 0;
+  virtual void Cancel() = 0;
 
   // For when the server has said nothing in time: later streams get a new connection.
   virtual void DistrustConnection() = 0;
   virtual bool is_distrusted() const = 0;
 };
 
+struct StreamEvent {
+  enum class Kind { kWritable, kRead, kEnded };
+
+  Kind kind;
+  std::shared_ptr<const Stream> stream;
+  v1::SessionResponse message = {};  // For kRead.
+  absl::Status end = {};             // For kEnded: kUnavailable if the connection was lost.
+};
+
 // It is safe to use from many threads.
 class Channel {
  public:
   static std::unique_ptr<Channel> To(const std::string& address, const ClientOptions& options);
-
+  // All its streams must have been cancelled, or have ended.
   virtual ~Channel() = default;
 
-  virtual std::unique_ptr<Stream> NewStream() = 0;
+  // It connects if need be, and is first writable once it has.
+  virtual std::shared_ptr<Stream> NewStream() = 0;
+  // Moves all the streams on, and gives what happens next to any. One thread at a time may call it.
+  // No other is involved, so a round trip wakes none.
+  virtual std::optional<StreamEvent> Poll(Stop::Clock::time_point until) = 0;
+
   virtual absl::Status CheckHealth(const Stop& stop) = 0;
 };
 

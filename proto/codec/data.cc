@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "codec/command_form.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/scan.h"
@@ -93,8 +94,7 @@ void ForEachRun(const Table& table,
 }
 
 std::string Utf8(std::string_view text, std::string_view what) {
-  if (!internal::IsUtf8(text))
-    Fail(Reason::kInvalidValue, what, " '", Excerpt(text), "' is not UTF-8");
+  CheckSendable(text, what);
   return std::string(text);
 }
 

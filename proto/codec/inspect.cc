@@ -107,6 +107,16 @@ void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
   clock.set_measured_rate(stats.clock.measured_rate);
   clock.set_behind(stats.clock.behind);
   clock.set_overruns(stats.clock.overruns);
+  for (const RunningCall& call : stats.calls) {
+    auto& to = *out.add_calls();
+    to.set_id(call.id);
+    to.set_method(call.method);
+    to.set_caller(call.caller);
+    to.set_statements(call.statements);
+    to.set_seconds(call.seconds);
+    to.set_waiting(call.waiting);
+  }
+  out.set_stale(stats.stale);
 }
 
 WorldStats Decode(const v1::GetStatsResponse& response) {
@@ -146,6 +156,11 @@ WorldStats Decode(const v1::GetStatsResponse& response) {
   const auto& clock = response.clock();
   stats.clock = {clock.running(), clock.rate(), clock.measured_rate(), clock.behind(),
                  clock.overruns()};
+  for (const auto& from : response.calls()) {
+    stats.calls.push_back({from.id(), from.method(), from.caller(), from.statements(),
+                           from.seconds(), from.waiting()});
+  }
+  stats.stale = response.stale();
   return stats;
 }
 

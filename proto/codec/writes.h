@@ -12,10 +12,10 @@
 
 namespace orrery::codec {
 
-// The parts of a batch, each of a few hundred KB, without the world, epoch and retry.
-std::vector<v1::ApplyRequest> Encode(const internal::Program& program, const Seen& seen);
+void Encode(const internal::ReadDigest& read, const Seen& seen, v1::ReadDigest& out);
+internal::ReadDigest Decode(const v1::ReadDigest& read);
 
-// The first part's conditions, and any part's steps.
+// The first part's options, but for `if_unchanged`; and any part's steps.
 void DecodeOptions(const v1::ApplyRequest& request, internal::Program& program);
 void DecodeSteps(v1::ApplyRequest& request, internal::Program& program);
 

@@ -1,5 +1,7 @@
 #include "orrery/server.h"
 
+#include "connections/admission.h"
+#include "hosting/upkeep.h"
 #include "orrery/internal/failure.h"
 #include "transport/grpc_server.h"
 #include "transport/metrics_exporter.h"
@@ -11,41 +13,45 @@ class Server::Running {
   // `world` may be null. It is hosted before any client can see the one that it replaces.
   Running(const ServerOptions& options, World* world, const HostOptions& host_options,
           const Stop& stop)
-      : drain_timeout_(options.drain_timeout), streams_(Checked(options), *meters_) {
-    grpc_.emplace(options, streams_, *meters_, recovered_);
-    address_ = grpc_->address();
-    if (!options.metrics_listen.empty())
+      : options_(Checked(options)), admission_(options_, meters_) {
+    const server::HostContext context{options_, pool_, meters_};
+    address_ = grpc_.emplace(context, admission_, recovered_).address();
+    if (!options.metrics_listen.empty()) {
       metrics_address_ =
-          exporter_.emplace(options.metrics_listen, *meters_, recovered_, serving_).address();
-    registry_.emplace(options, server::FileSystem::Real(), meters_, stop);
-    if (world != nullptr) hosted_ = registry_->Host(*world, host_options);
-    registry_->Resume();
+          exporter_.emplace(options.metrics_listen, meters_, recovered_, serving_).address();
+    }
+    registry_.emplace(context, server::FileSystem::Real(), stop);
+    if (world != nullptr) loan_ = registry_->Host(*world, host_options);
+    upkeep_.emplace(*registry_);
     recovered_ = &*registry_;
     grpc_->SetServing(serving_ = true);
   }
+
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running() { Shutdown(); }
 
   const std::string& address() const { return address_; }
   const std::string& metrics_address() const { return metrics_address_; }
-  void ReloadTokens() { streams_.ReloadTokens(); }
+  void ReloadTokens() { admission_.ReloadTokens(); }
 
   void Poll(Stop::Clock::time_point until) {
-    if (hosted_ == nullptr || !grpc_.has_value())
+    if (loan_ == nullptr)
       internal::Fail(Reason::kInvalidRequest,
                      "this server has stopped, or was not made by Server::Host");
-    hosted_->Poll(until);
+    loan_->Poll(until);
   }
 
   void Shutdown() {
     if (!grpc_.has_value()) return;
     grpc_->SetServing(serving_ = false);
-    registry_->BeginShutdown();
-    streams_.Drain(drain_timeout_);
+    loan_.reset();
+    upkeep_->EndWatches();
+    admission_.Drain(options_.drain_timeout);
     grpc_.reset();
-    registry_->Shutdown();
+    upkeep_->Finish();
     exporter_.reset();
+    pool_.Stop();
   }
 
  private:
@@ -59,13 +65,15 @@ class Server::Running {
     return options;
   }
 
-  const std::chrono::milliseconds drain_timeout_;
-  const std::shared_ptr<server::Meters> meters_ = std::make_shared<server::Meters>();
-  server::Streams streams_;
+  const ServerOptions options_;
+  server::Meters meters_;
+  server::Admission admission_;
   std::optional<server::Registry> registry_;
   std::atomic<server::Registry*> recovered_ = nullptr;
   std::atomic<bool> serving_ = false;
-  std::shared_ptr<server::HostedWorld> hosted_;
+  server::Pool pool_;  // Its tasks use the members above, and those below use it.
+  std::unique_ptr<server::Loan> loan_;
+  std::optional<server::Upkeep> upkeep_;
   std::optional<server::Exporter> exporter_;
   std::optional<server::GrpcServer> grpc_;
   std::string address_;

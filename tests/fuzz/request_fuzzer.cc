@@ -3,13 +3,16 @@
 
 #include <google/protobuf/text_format.h>
 
-#include "calls/dispatcher.h"
 #include "harness.h"
+#include "support/local_server.h"
 
 namespace {
 
 namespace test = orrery::test;
 namespace v1 = orrery::v1;
+
+constexpr std::uint64_t kMostMs = std::chrono::milliseconds(test::kFuzzDeadline).count();
+constexpr char kEndMark[] = "the-end-of-the-replies";
 
 // Seeds are in the text format, so that people can read them.
 bool ParseSeed(const std::string& bytes, v1::SessionRequest& frame) {
@@ -49,33 +52,51 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (!ParseSeed(bytes, frame) && !frame.ParseFromString(bytes)) return 0;
 
   orrery::SetMemoryLimit(test::kFuzzMemory);
-  orrery::server::Registry registry({.threads = 1});
-  const auto hosted = registry.Find("default", 0);
-  static orrery::Batch set_up =
-      orrery::internal::BatchOf([](orrery::Batch& batch) { batch.Execute(test::kSmallWorld); });
-  hosted->Apply(set_up, true, {}, {});
+  test::LocalServer server({.statement_timeout = test::kFuzzDeadline, .threads = 1});
+  orrery::OrThrow(orrery::OrThrow(server.Connect().Open("default")).Execute(test::kSmallWorld));
+  const orrery::server::WorldPtr served = server.world();
   const auto observe = [&] {
-    return hosted->Read({}, [](const orrery::World& world) {
-      test::CheckWorld(world);
-      return std::pair(world.Revision(), world.Hash());
-    });
+    const auto check = [](orrery::server::Committer& committer) {
+      test::CheckWorld(committer.world());
+      return std::pair(committer.world().Revision(), committer.world().Hash());
+    };
+    return orrery::OrThrow(served->queue().Ask(check).get());
   };
-  const auto caller = orrery::server::Caller::Admin("");
-  orrery::server::Dispatcher dispatcher(
-      registry, caller, orrery::Stop::After(test::kFuzzDeadline), [](v1::Reply& reply) {
-        test::Require(v1::Reply().ParseFromString(reply.SerializeAsString()),
-                      "a reply can't be read back");
-      });
+
+  test::RawStream stream(server);
+  v1::SessionRequest message;
+  *message.mutable_layouts() = frame.layouts();
   auto before = observe();
   for (v1::Call& call : *frame.mutable_calls()) {
-    if (call.has_run()) continue;  // A thread of its own would make findings hard to repeat.
+    if (call.has_run()) continue;  // Ticks by the clock would make findings hard to repeat.
     AddressIfUnaddressed(call);
     const bool may_commit_and_fail = call.has_tick() && !call.tick().select().empty();
-    const std::optional<absl::Status> status = dispatcher.Handle(call);
-    dispatcher.AwaitDurable();
-    test::CheckError(status.value_or(absl::OkStatus()));
+    const bool more = call.apply().more() || call.restore().more() || call.commit().more();
+    call.clear_abandon();
+    call.clear_credit();
+    call.set_tag(1);
+    if (call.timeout_ms() == 0 || call.timeout_ms() > kMostMs)
+      call.set_timeout_ms(call.has_watch() ? 5 : kMostMs);
+    *message.add_calls() = call;
+    if (more) continue;
+
+    // The error of one more call shows where the replies of the one before end.
+    message.add_calls()->set_tag(1);
+    message.mutable_calls()->rbegin()->mutable_cancel()->set_world(kEndMark);
+    stream.Send(std::exchange(message, {}));
+    bool succeeded = false;
+    while (true) {
+      const absl::StatusOr<v1::Reply> reply = stream.Receive();
+      test::Require(orrery::ReasonOf(reply.status()) != orrery::Reason::kDeadlineExceeded,
+                    "a call hangs");
+      test::CheckError(reply.ok() ? test::StatusOf(*reply) : reply.status());
+      if (!reply.ok()) return 0;
+      if (reply->error().message().find(kEndMark) != std::string::npos) break;
+      succeeded |= reply->last() && !reply->has_error();
+      succeeded |= reply->error().reason() == "RESULT_NOT_KEPT";
+    }
     const auto after = observe();
-    test::Require((status.has_value() && status->ok()) || may_commit_and_fail || after == before,
+    test::Require(succeeded || may_commit_and_fail || after == before,
                   "a failed call left a trace");
     before = after;
   }

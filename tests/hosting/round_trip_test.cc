@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "hosting/registry.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/replay.h"
 #include "support/fake_disk.h"
+#include "support/local_server.h"
 #include "support/random_scripts.h"
 #include "support/rows.h"
 
@@ -27,8 +27,8 @@ struct Contents {
     OrThrow(world.Save(out));
     snapshot = out.str();
   }
-  explicit Contents(HostedWorld& hosted)
-      : Contents(hosted.Read({}, [](const World& world) { return Contents(world); })) {}
+  explicit Contents(test::LocalServer& server)
+      : Contents(server.Read([](const World& world) { return Contents(world); })) {}
 
   friend bool operator==(const Contents&, const Contents&) = default;
   friend void PrintTo(const Contents& contents, std::ostream* out) {
@@ -54,46 +54,44 @@ class RoundTrip {
  public:
   // These give whether the command was committed.
   bool Apply(Batch batch) {
-    const absl::StatusOr<BatchResult> served = Catch([&] {
-      const bool writes = internal::Prepare(internal::ProgramOf(batch));
-      return served_->Apply(batch, writes, {Cat("request ", ++requests_)}, {})->result;
-    });
+    if (++requests_ % 2 == 0) batch.SetRequestId(Cat("request ", requests_));
+    const absl::StatusOr<BatchResult> served = served_.Apply(batch);
     EXPECT_EQ(Spell(twin_.Apply(batch)), Spell(served));
     return Compare(served.ok());
   }
 
   bool Tick(const std::string& select) {
     // The server checks the query first, and doesn't tick if it is wrong.
-    const absl::Status served = Catch([&] { served_->Tick(0.5, select, {}, {}, {}); });
+    absl::Status served = served_.TickAndSelect(0.5, select).status();
+    if (served.message().find("the tick was committed") == 0) served = absl::OkStatus();
     if (served.ok() || select.empty()) {
       EXPECT_EQ(twin_.Tick(0.5), served);
     }
     return Compare(served.ok());
   }
 
-  void Checkpoint() { served_->Shutdown(); }
+  void Checkpoint() { server_.Checkpoint(); }
   std::vector<Entity> Entities() const { return OrThrow(twin_.Entities()); }
 
  private:
   bool Compare(bool committed) {
-    const Contents live(*served_);
+    const Contents live(server_);
     EXPECT_EQ(Contents(twin_), live) << "a loaded world has gone another way";
     std::istringstream snapshot(live.snapshot);
     twin_ = OrThrow(World::Load(snapshot));
     if (!committed) return false;
     EXPECT_EQ(Contents(twin_), live) << "after a load";
 
-    served_->receipt().Redeem();
     const std::unique_ptr<test::FakeDisk> files = disk_.AfterPowerCut(0);
-    const Registry recovered(options_, *files);
-    EXPECT_EQ(Contents(*recovered.Find("default", 0)), live) << "after a replay";
+    test::LocalServer recovered(options_, *files);
+    EXPECT_EQ(Contents(recovered), live) << "after a replay";
     return true;
   }
 
   const ServerOptions options_ = {.threads = 1, .data_dir = "/data"};
   test::FakeDisk disk_;
-  Registry registry_{options_, disk_};
-  const std::shared_ptr<HostedWorld> served_ = registry_.Find("default", 0);
+  test::LocalServer server_{options_, disk_};
+  const RemoteWorld served_ = OrThrow(server_.Connect().Open("default"));
   World twin_;
   int requests_ = 0;
 };

@@ -1,58 +1,137 @@
-// Who waits for whom in a hosted world.
+// Who waits for whom in a server.
 
 #include <gmock/gmock.h>
 
 #include <future>
+#include <thread>
 
-#include "hosting/registry.h"
-#include "orrery/internal/failure.h"
-#include "orrery/internal/interrupt.h"
+#include "support/fake_disk.h"
+#include "support/local_server.h"
 #include "support/rows.h"
 
 namespace orrery::server {
 namespace {
 
-using internal::Catch;
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+constexpr char kEndless[] = "SELECT repeat('a', 4000000) LIKE '%' || repeat('a', 2000000) || 'b'";
 
 class Turns : public testing::Test {
  protected:
-  Registry registry{{.threads = 1}};
-  const std::shared_ptr<HostedWorld> world = registry.Find("default", 0);
+  Turns() { OrThrow(world.Execute("CREATE COMPONENT P (x f64); SPAWN 3 OF P")); }
+
+  // Runs statements that never end, and gives them once the stats show that they run.
+  RunningCall Begin(const std::function<absl::Status()>& call) {
+    ended = std::async(std::launch::async, call);
+    return AwaitRunning();
+  }
+  RunningCall BeginLongWrite() {
+    return Begin([this] { return world.Execute(std::string("SPAWN P; ") + kEndless).status(); });
+  }
+
+  RunningCall AwaitRunning() const {
+    while (true) {
+      const std::vector<RunningCall> calls = OrThrow(world.Stats()).calls;
+      if (!calls.empty() && !calls[0].waiting && calls[0].seconds > 0.05) return calls[0];
+      std::this_thread::sleep_for(5ms);
+    }
+  }
+
+  test::FakeDisk disk;
+  test::LocalServer server{{.threads = 1, .data_dir = "/data", .checkpoint_log_bytes = 0}, disk};
+  const Client client = server.Connect();
+  const RemoteWorld world = OrThrow(client.Open("default"));
+  std::future<absl::Status> ended;
 };
 
-TEST_F(Turns, AReadThatTurnsOutToBeLongHoldsUpNoWriter) {
-  std::promise<void> reading;
-  std::once_flag once;
-  std::atomic<bool> written = false;
-  auto read = std::async(std::launch::async, [&] {
-    return world->ReadAnySize({}, [&](const Reader& reader) {
-      std::call_once(once, [&] { reading.set_value(); });
-      while (!written) internal::CheckInterrupt();
-      return reader.Revision();
-    });
-  });
-  reading.get_future().wait();
-  world->Tick(1, "", {}, {}, {});
-  written = true;
-  EXPECT_EQ(read.get(), 0);
+TEST_F(Turns, ALongWriteHoldsUpNothingButItsWorldAndAnAdminCanCancelIt) {
+  const RunningCall call = BeginLongWrite();
+  EXPECT_THAT(call.statements, HasSubstr("SPAWN P; SELECT repeat"));
+  server.StartUpkeep();
+
+  const WorldStats stats = OrThrow(OrThrow(client.Open("default")).Stats());
+  EXPECT_TRUE(stats.stale);
+  EXPECT_EQ(stats.entities.alive, 3U);
+  EXPECT_EQ(OrThrow(client.Worlds()).at(0).entities, 3U);
+
+  // A drop of the busy world waits, but keeps no other world from being made.
+  test::RawStream dropper(server);
+  dropper.Send("calls { tag: 1 drop_world { world: 'default' } }");
+  OrThrow(
+      OrThrow(client.Create("other")).Execute("SPAWN NAMED $n", {{"n", std::string(1000, 'n')}}));
+  while (WorldFiles(disk, "/data/worlds/other").Checkpoints().back() == 1) {
+    OrThrow(OrThrow(client.Open("other")).Spawn());
+    std::this_thread::sleep_for(5ms);
+  }
+  dropper.Send("calls { tag: 1 abandon: true } calls { tag: 2 list_worlds {} }");
+  OrThrow(dropper.Receive());
+
+  OrThrow(world.Cancel(call.id));
+  EXPECT_FAILS(ended.get(), kCancelledByAdmin, "left no trace");
+  EXPECT_EQ(test::Rows(world, "SELECT count(*)"), "3");
+  EXPECT_FALSE(OrThrow(world.Stats()).stale);
+  EXPECT_FAILS(world.Cancel(call.id), kInvalidValue, "may have ended");
+}
+
+TEST_F(Turns, ALongReadHoldsUpNoWriterEvenOnItsConnection) {
+  const auto ignore = [](std::size_t, const Table&) { return absl::OkStatus(); };
+  const RunningCall call = Begin([&] { return world.Query(kEndless, {}, ignore).status(); });
+  EXPECT_EQ(call.method, "Query");
+  OrThrow(world.Spawn());
+  OrThrow(world.Cancel(call.id));
+  EXPECT_FAILS(ended.get(), kCancelledByAdmin, "an admin");
+}
+
+TEST_F(Turns, ACountThatTurnsOutToBeLongGoesOnOutsideTheTurn) {
+  OrThrow(world.Execute("CREATE COMPONENT I (n i32) STORAGE sparse; SPAWN 100000 OF P, I"));
+  const ComponentId id = OrThrow(world.Describe("I")).id;
+  Filter filter;
+  for (int i = 0; i < 8000; ++i) filter = std::move(filter) ^ With({id});
+  const RunningCall call = Begin([&] { return world.Count(filter).status(); });
+  OrThrow(world.Spawn());
+  OrThrow(world.Cancel(call.id));
+  EXPECT_FAILS(ended.get(), kCancelledByAdmin, "an admin");
+}
+
+TEST_F(Turns, CancellingOneBatchOfAPipelineLeavesTheOthers) {
+  std::vector<Batch> batches(3);
+  for (Batch& batch : batches) batch.Spawn();
+  batches[1].Execute(kEndless);
+  Pipeline pipeline = world.OpenPipeline();
+  OrThrow(pipeline.Send(batches));
+  OrThrow(world.Cancel(AwaitRunning().id));
+  EXPECT_EQ(OrThrow(pipeline.Receive()).revision, 2U);
+  EXPECT_FAILS(pipeline.Receive(), kCancelledByAdmin, "an admin");
+  EXPECT_EQ(OrThrow(pipeline.Receive()).revision, 3U);
+}
+
+TEST_F(Turns, AnEndlessTickOfTheClockIsStoppedByAPauseOrByAnAdmin) {
+  OrThrow(
+      world.Execute("CREATE SYSTEM s { REQUIRE repeat('a', 4000000 + tick) LIKE '%' || repeat('a', "
+                    "2000000) || 'b' }"));
+  for (const bool by_admin : {false, true}) {
+    OrThrow(world.Run(100));
+    const RunningCall tick = AwaitRunning();
+    EXPECT_EQ(tick.method, "Run");
+    OrThrow(by_admin ? world.Cancel(tick.id) : world.Pause());
+    EXPECT_EQ(test::Rows(world, "SELECT tick"), "0");
+    EXPECT_FALSE(OrThrow(world.Stats()).clock.running);
+  }
 }
 
 TEST_F(Turns, RunAndPauseGiveUpAtTheirDeadlineAndChangeNothing) {
-  const auto while_busy = [&](const std::function<void(const Stop&)>& call) {
-    return world->Read({}, [&](const World&) {
-      return std::async(
-                 std::launch::async,
-                 [&] { return Catch([&] { call(Stop::After(std::chrono::milliseconds(20))); }); })
-          .get();
-    });
+  const auto while_busy = [&](const std::string& call) {
+    const auto hold = [&](Committer&) { return server.world()->queue().serial().HoldTurn(); };
+    const std::shared_ptr<void> busy = OrThrow(server.world()->queue().Ask(hold).get());
+    return server.Call("timeout_ms: 20 " + call);
   };
-  EXPECT_FAILS(while_busy([&](const Stop& stop) { world->Run(100, {}, stop); }), kDeadlineExceeded,
-               "deadline");
-  EXPECT_FALSE(world->Stats({}).clock.running);
-  world->Run(100, {}, {});
-  EXPECT_FAILS(while_busy([&](const Stop& stop) { world->Pause(stop); }), kDeadlineExceeded,
-               "deadline");
-  EXPECT_TRUE(world->Stats({}).clock.running);
+  EXPECT_FAILS(while_busy("run { world: 'default' rate: 100 }"), kDeadlineExceeded, "deadline");
+  EXPECT_FALSE(OrThrow(world.Stats()).clock.running);
+  OrThrow(world.Run(100));
+  EXPECT_FAILS(while_busy("pause { world: 'default' }"), kDeadlineExceeded, "deadline");
+  for (const std::uint64_t tick = OrThrow(world.Stats()).tick; OrThrow(world.Stats()).tick == tick;)
+    std::this_thread::sleep_for(5ms);
 }
 
 }  // namespace

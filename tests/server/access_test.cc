@@ -92,7 +92,8 @@ TEST_F(Access, NoMethodAnswersWithoutAGoodToken) {
 
 TEST_F(Access, NoMethodTellsAWorldOfOthersFromOneThatIsNotThere) {
   for (const MethodDescriptor* method : AllMethods()) {
-    if (method->name() == "ListWorlds" || method->name() == "Session") continue;
+    if (method->name() == "ListWorlds" || method->input_type() == v1::SessionRequest::descriptor())
+      continue;
     const RawResult there = CallRaw(server_.address(), std::string(method->name()),
                                     {RequestFor(*method, "secret")}, writer_);
     const RawResult absent = CallRaw(server_.address(), std::string(method->name()),
@@ -115,8 +116,9 @@ TEST_F(Access, EachMethodNeedsItsRole) {
     return names;
   };
   EXPECT_THAT(denied(reader_), ElementsAre("CreateWorld", "ForkWorld", "DropWorld", "Restore",
-                                           "Execute", "Tick", "Run", "Pause"));
-  EXPECT_THAT(denied(writer_), ElementsAre("CreateWorld", "ForkWorld", "DropWorld", "Restore"));
+                                           "Execute", "Tick", "Run", "Pause", "Cancel"));
+  EXPECT_THAT(denied(writer_),
+              ElementsAre("CreateWorld", "ForkWorld", "DropWorld", "Restore", "Cancel"));
 }
 
 TEST_F(Access, AReaderCantWriteThroughAnyStatementOrBatch) {

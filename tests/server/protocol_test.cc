@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "orrery/client.h"
@@ -167,7 +168,7 @@ TEST_F(Protocol, AWriteThatTimedOutWaitingIsNotAppliedLaterByItsRepeat) {
             .responses.at(0)));
     return frame.replies(0).error().reason();
   };
-  while (call("timeout_ms: 100 count { world: 'default' }").empty()) {
+  while (call("timeout_ms: 100 get_hash { world: 'default' }").empty()) {
   }
   const std::string write =
       " execute { world: 'default' statements: 'SPAWN' retry { request_id: 'w' ";
@@ -178,17 +179,24 @@ TEST_F(Protocol, AWriteThatTimedOutWaitingIsNotAppliedLaterByItsRepeat) {
   EXPECT_EQ(OrThrow(world.Count()), 0U);
 }
 
-TEST_F(Protocol, ClientsThatComeAndGoLeaveNoThreads) {
-  const std::size_t before = server.Status("Threads");
-  {
-    std::vector<RemoteWorld> worlds;
-    worlds.reserve(100);
-    for (int i = 0; i < 100; ++i)
-      worlds.push_back(OrThrow(OrThrow(Connect(server.address())).Open("default")));
-    EXPECT_GT(server.Status("Threads"), before + 50);
+TEST_F(Protocol, NeitherSideNeedsAThreadForAConnectionAWatchOrAWorld) {
+  const auto own_threads = [] {
+    const std::filesystem::directory_iterator tasks("/proc/self/task");
+    return std::distance(begin(tasks), end(tasks));
+  };
+  const auto before = own_threads();
+  std::vector<Watcher> watchers;
+  std::vector<Replica> replicas;
+  for (int i = 0; i < 100; ++i) {
+    const RemoteWorld made = OrThrow(OrThrow(Connect(server.address())).Create(std::to_string(i)));
+    OrThrow(made.Run(2));
+    watchers.push_back(OrThrow(made.Watch("SELECT tick")));
+    replicas.push_back(OrThrow(world.Replicate("SELECT count(*) + $i", {{"i", i}})));
   }
-  while (server.Status("Threads") > before + 8)
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  OrThrow(world.Spawn());
+  for (const Replica& replica : replicas) OrThrow(replica.WaitFor(1));
+  EXPECT_LT(server.Status("Threads"), 40U);
+  EXPECT_LT(own_threads(), before + 10);
 }
 
 TEST_F(Protocol, SigtermLetsACallFinishAndExitsWithZero) {

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 
 #include "command.h"
 #include "orrery/internal/failure.h"
@@ -87,6 +88,26 @@ void PrintSystems(const WorldStats& stats) {
   printer.Flush();
 }
 
+void PrintCalls(const WorldStats& stats) {
+  constexpr std::size_t kShownBytes = 60;
+  if (stats.calls.empty()) return;
+  std::cout << '\n';
+  Printer printer(Format::kTable,
+                  {{"id", true}, {"time", true}, {"state"}, {"call"}, {"token"}, {"statements"}});
+  for (const RunningCall& call : stats.calls) {
+    std::string text = absl::StrJoin(
+        absl::StrSplit(call.statements, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty()), " ");
+    if (text.size() > kShownBytes) {
+      std::size_t end = kShownBytes;
+      while (!internal::IsUtf8(text.substr(0, end))) --end;
+      text = text.substr(0, end) + "...";
+    }
+    printer.Add({Cat(call.id), FormatSeconds(call.seconds), call.waiting ? "waiting" : "running",
+                 call.method, call.caller.empty() ? "-" : call.caller, text});
+  }
+  printer.Flush();
+}
+
 void PrintTable(const std::string& world, const WorldStats& stats, bool all) {
   const EntityStats& entities = stats.entities;
   std::cout << "world       " << world << ", revision " << stats.revision << ", seed " << stats.seed
@@ -113,6 +134,9 @@ void PrintTable(const std::string& world, const WorldStats& stats, bool all) {
     std::cout << "\nThe last tick was undone, as system " << stats.failure->system
               << " failed: " << PrintableLines(stats.failure->message) << '\n';
   }
+  if (stats.stale)
+    std::cout << "\nThe world is busy, so its memory, archetypes and systems may be out of date.\n";
+  PrintCalls(stats);
   PrintArchetypes(stats, all);
   PrintKinds(stats);
   PrintComponents(stats);
@@ -152,6 +176,16 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
         .Add("last_seconds", one.last_seconds)
         .Add("total_seconds", one.total_seconds);
   }
+  std::vector<JsonObject> calls;
+  for (const RunningCall& one : stats.calls) {
+    calls.emplace_back()
+        .Add("id", one.id)
+        .Add("method", one.method)
+        .Add("caller", one.caller)
+        .Add("statements", one.statements)
+        .Add("seconds", one.seconds)
+        .Add("waiting", one.waiting);
+  }
   const EntityStats& entities = stats.entities;
   const ClockStats& clock = stats.clock;
   JsonObject json;
@@ -189,6 +223,7 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
   } else {
     json.Add("failure", Value());
   }
+  json.Add("calls", calls).Add("stale", stats.stale);
   std::cout << json.Text() << '\n';
 }
 
@@ -214,7 +249,7 @@ void ShowStats(Invocation& run) {
 
 Command StatsCommand() {
   return {"stats",
-          "Show a world's entities, memory, archetypes, kinds and systems",
+          "Show a world's entities, memory, archetypes, kinds, systems and running calls",
           "orrery stats",
           {{"--all", "", "List every archetype, not only the 20 largest", Option::Kind::kFlag}},
           ShowStats};

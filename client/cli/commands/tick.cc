@@ -84,6 +84,13 @@ void Pause(Invocation& run) {
                {{"revision", run.world().LastRevision()}, {"running", false}});
 }
 
+void Cancel(Invocation& run) {
+  const std::uint64_t id = run.Unsigned("ID").value();
+  OrThrow(run.world().Cancel(id));
+  PrintOutcome(run.format, Cat("call ", id, " of ", run.world_name, " was told to stop"),
+               {{"world", run.world_name}, {"id", id}});
+}
+
 }  // namespace
 
 std::vector<Command> TickCommands() {
@@ -103,6 +110,11 @@ std::vector<Command> TickCommands() {
         {"--dt", "X", "The value of dt (default: 1 / rate)"}},
        Start},
       {"pause", "Stop the server ticking the world", "orrery pause", {}, Pause},
+      {"cancel",
+       "Stop a running call, which then leaves no trace",
+       "orrery cancel 7",
+       {{"ID", "", "As `orrery stats` lists it", Option::Kind::kRequired}},
+       Cancel},
   };
 }
 

@@ -271,7 +271,7 @@ class Importer {
   // For each column.
   std::vector<Profile> profiles_;
   std::vector<ValueReader> readers_;
-  std::mutex gaps_mutex_;
+  std::mutex gaps_mutex_;  // Guards gaps_ while the rows are converted on many threads.
   std::vector<Gaps> gaps_;
 };
 

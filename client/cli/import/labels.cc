@@ -61,7 +61,7 @@ Entity Labels::Find(std::string_view label) {
     constexpr std::uint32_t kAged = 1U << 31;
     return exported_ ? Entity(handle->index(), handle->generation() | kAged) : *handle;
   }
-  const std::scoped_lock lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   if (const auto found = asked_.find(label); found != asked_.end()) return found->second;
   const absl::StatusOr<Entity> named = world_.Named(label);
   return asked_[std::string(label)] = absl::IsNotFound(named.status()) ? Entity() : OrThrow(named);

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 
 #include "import/mapping.h"
+#include "orrery/internal/mutex.h"
 #include "orrery/remote_world.h"
 
 namespace orrery::cli {
@@ -35,8 +35,8 @@ class Labels {
   Rows ids_;
   Rows names_;
 
-  std::mutex mutex_;  // Guards asked_.
-  std::map<std::string, Entity, std::less<>> asked_;
+  internal::Mutex mutex_;
+  std::map<std::string, Entity, std::less<>> asked_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::cli

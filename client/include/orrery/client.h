@@ -94,7 +94,7 @@ class Client {
   absl::Status Health() const;
 
  private:
-  friend absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options);
+  friend class internal::Connection;
 
   explicit Client(std::shared_ptr<internal::Connection> connection)
       : connection_(std::move(connection)) {}

@@ -28,9 +28,10 @@ class Pipeline {
   ~Pipeline();
 
   // If this fails, nothing was queued. Trouble with the connection is for Receive to mend or
-  // report.
+  // report. The batch leaves within a millisecond, with those that follow it by then. This waits
+  // while the server has 8,192 batches, or 4 MiB of them, still to answer.
   absl::Status Send(const Batch& batch) { return Send({&batch, 1}); }
-  // Small batches then share messages, which is several times cheaper.
+  // Several leave at once.
   absl::Status Send(std::span<const Batch> batches);
 
   // Waits for the result of the oldest batch that is pending.

@@ -179,6 +179,11 @@ class RemoteWorld {
   absl::Status Run(double rate, std::optional<double> dt = std::nullopt) const;
   absl::Status Pause() const;
 
+  // Stops one of the calls that Stats lists, which fails with kCancelledByAdmin unless it ends
+  // first. Stopping a tick of the server's clock pauses the world. kInvalidValue if it has ended
+  // already.
+  absl::Status Cancel(std::uint64_t id) const;
+
   // The whole world.
 
   absl::StatusOr<ComponentInfo> Describe(std::string_view name) const;

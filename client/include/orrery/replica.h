@@ -9,9 +9,9 @@
 
 namespace orrery {
 
-// A local copy of a query's result, which a thread of its own keeps current. Reading it never waits
-// for the server, and each read sees one revision; for that, each update copies the rows. It may be
-// used from many threads.
+// A local copy of a query's result, which one thread for each connection keeps current. Reading it
+// never waits for the server, and each read sees one revision; for that, each update copies the
+// rows. It may be used from many threads.
 //
 //   Replica sheep = OrThrow(world.Replicate("SELECT Position, Energy?.value WITH Sheep"));
 //   OrThrow(sheep.Each([](Entity e, const Position& p, const Energy* energy) { Draw(p); }));
@@ -50,14 +50,15 @@ class Replica {
 
  private:
   friend class RemoteWorld;
-  class Follower;
+  class Copy;
+  struct State;
 
-  explicit Replica(std::unique_ptr<Follower> follower);
+  explicit Replica(std::unique_ptr<State> state);
 
   absl::Status EachRun(std::span<const internal::Term> terms,
                        absl::FunctionRef<void(const internal::StructRun&)> visit) const;
 
-  std::unique_ptr<Follower> follower_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace orrery

@@ -50,6 +50,8 @@ enum class Reason {
   kInternal,           // INTERNAL: a fault in Orrery.
   // OUT_OF_RANGE: a write was applied, but its rows are no longer known, as for some repeats.
   kResultNotKept,
+  kCancelledByAdmin,  // CANCELLED: see RemoteWorld::Cancel. A write that it stopped left no trace.
+  kServerTooOld,      // UNIMPLEMENTED: the server is of an earlier release than this client.
 };
 
 Reason ReasonOf(const absl::Status& status);

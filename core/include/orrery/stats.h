@@ -79,6 +79,16 @@ struct ServerStats {
   std::uint64_t memory_limit = 0;
 };
 
+// A call that a server has begun on a world, or a tick of its clock.
+struct RunningCall {
+  std::uint64_t id = 0;    // For RemoteWorld::Cancel.
+  std::string method;      // As the protocol names it.
+  std::string caller;      // The name of its token, if it had one.
+  std::string statements;  // Their beginning, without their parameters.
+  double seconds = 0;
+  bool waiting = false;  // For its turn, behind another.
+};
+
 struct WorldStats {
   std::uint64_t revision = 0;
   std::uint64_t tick = 0;
@@ -94,6 +104,10 @@ struct WorldStats {
   std::vector<KindStats> kinds;  // By name.
   WatchStats watches;
   ServerStats server;
+  std::vector<RunningCall> calls;  // Up to 100: those that run, then those that wait, oldest first.
+  // The world was too busy to answer. Its revision, tick, seed and living entities are still right;
+  // what else it says of its contents is from an earlier revision, or missing.
+  bool stale = false;
 };
 
 }  // namespace orrery

@@ -55,8 +55,10 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {"PERMISSION_DENIED", Code::kPermissionDenied},
     {"INTERNAL", Code::kInternal},
     {"RESULT_NOT_KEPT", Code::kOutOfRange},
+    {"CANCELLED_BY_ADMIN", Code::kCancelled},
+    {"SERVER_TOO_OLD", Code::kUnimplemented},
 });
-static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kResultNotKept) + 1);
+static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kServerTooOld) + 1);
 
 }  // namespace
 

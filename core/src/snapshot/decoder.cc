@@ -46,7 +46,12 @@ void Decoder::Append(std::size_t size, std::string& to) {
   }
 }
 
-std::uint64_t Decoder::Number(std::uint64_t most) {
+std::string_view Decoder::View(std::size_t size) {
+  if (size > rest_.size()) Fail(Reason::kDataLoss, "it ends too early");
+  return std::exchange(rest_, rest_.substr(size)).substr(0, size);
+}
+
+std::uint64_t Decoder::LongNumber(std::uint64_t most) {
   std::uint64_t number = 0;
   for (int shift = 0;; shift += 7) {
     const auto byte = static_cast<unsigned char>(Some(1).front());

@@ -5,30 +5,6 @@
 #include "orrery/internal/failure.h"
 
 namespace orrery::internal {
-namespace {
-
-void PutKey(const ComponentKey& key, Encoder& out) {
-  if (key.type != nullptr)
-    Fail(Reason::kInvalidRequest, "a batch that holds C++ structs can't be logged");
-  out.Number(static_cast<std::uint32_t>(key.id));
-  out.Text(key.name);
-  out.Number(key.may_be_unknown);
-}
-
-void PutValues(const StepValues& values, Encoder& out) {
-  PutKey(values.key, out);
-  out.Number(values.declaration.has_value());
-  if (values.declaration.has_value()) out.Put(*values.declaration);
-  const auto* columns = std::get_if<std::vector<Column>>(&values.data);
-  const auto* fields = std::get_if<StepValues::Fields>(&values.data);
-  out.Number(columns != nullptr ? 1 : fields != nullptr ? 2 : 0);
-  if (fields != nullptr) out.Put(*fields);
-  if (columns == nullptr) return;
-  out.Number(columns->size());
-  for (const Column& column : *columns) out.Put(column);
-}
-
-}  // namespace
 
 std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
@@ -111,22 +87,6 @@ void Encoder::Put(const Column& column) {
   Number(column.rows);
   Cells(column);
   Text(column.nulls);
-}
-
-void Encoder::Put(const Program& program) {
-  Number(program.skip_dead);
-  Number(program.steps.size());
-  for (const Step& step : program.steps) {
-    Number(static_cast<std::uint8_t>(step.op));
-    Number(step.rows);
-    Put(step.entities);
-    Number(step.removed.size());
-    for (const ComponentKey& key : step.removed) PutKey(key, *this);
-    Number(step.values.size());
-    for (const StepValues& values : step.values) PutValues(values, *this);
-    Text(step.text);
-    Put(step.parameters);
-  }
 }
 
 }  // namespace orrery::internal

@@ -334,10 +334,15 @@ ReplayedBatch ReplayBatch(World& world, const Program& program, Semantics semant
   return Applier(Engine::Of(world), program, never).Replay();
 }
 
-bool Prepare(Program& program) {
+bool Prepare(Program& program, const Reader* world) {
   bool writes = false;
   for (Step& step : program.steps) {
-    if (step.op == Op::kExecute) step.script = ParseScript(step.text);
+    if (step.op == Op::kExecute && world != nullptr) {
+      const std::shared_ptr<const PreparedScript> kept = Engine::Of(*world).scripts->Get(step.text);
+      step.script = {kept, &kept->syntax()};
+    } else if (step.op == Op::kExecute) {
+      step.script = ParseScript(step.text);
+    }
     writes |= step.op != Op::kExecute || step.script->writes;
   }
   return writes;

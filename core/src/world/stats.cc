@@ -65,6 +65,13 @@ void AddComponent(const State& state, const ComponentType& type,
 
 }  // namespace
 
+internal::WorldCounts internal::CountsOf(const Reader& world) {
+  const Engine& engine = Engine::Of(world);
+  const State& state = engine.state();
+  return {state.progress.revision, state.progress.tick, state.progress.seed, state.entities.alive(),
+          engine.schedule.failure.has_value()};
+}
+
 WorldStats internal::BriefStats(const Reader& world) {
   const Engine& engine = Engine::Of(world);
   const State& state = engine.state();

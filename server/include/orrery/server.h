@@ -47,7 +47,7 @@ struct ServerOptions {
   // Past these, a call is refused with kLimitExceeded. See also SetMemoryLimit.
   std::size_t max_worlds = 10'000;
   std::size_t max_connections = 4'096;  // That have a stream open.
-  std::size_t max_streams = 8'192;      // Each has a thread.
+  std::size_t max_streams = 8'192;      // A call or a watch on a shared stream counts as one.
   std::size_t max_watches = 4'096;
   // For a script, a batch, a tick or one step of a watch. Zero is none.
   std::chrono::milliseconds statement_timeout = std::chrono::minutes(5);

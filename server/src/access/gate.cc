@@ -23,7 +23,7 @@ void Gate::Reload() {
   if (admin_.has_value()) tokens.push_back(*admin_);
   if (tokens.empty() && wants_tokens() && warn_)
     warn_("the tokens file " + path_ + " has no token, so every call is refused");
-  const std::scoped_lock lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   tokens_ = std::move(tokens);
 }
 
@@ -37,7 +37,7 @@ std::shared_ptr<const Caller> Gate::Identify(std::string_view header) const {
   }
   const TokenHash hash = HashOf(header.substr(kScheme.size()));
   std::shared_ptr<const Caller> caller;
-  const std::scoped_lock lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   for (const Token& token : tokens_) {
     if (CRYPTO_memcmp(token.hash.data(), hash.data(), hash.size()) == 0) caller = token.caller;
   }

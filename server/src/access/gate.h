@@ -1,13 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "access/tokens.h"
+#include "orrery/internal/mutex.h"
 #include "orrery/server.h"
 
 namespace orrery::server {
@@ -31,8 +31,8 @@ class Gate {
   const std::shared_ptr<const Caller> anyone_ = std::make_shared<const Caller>(Caller::Admin(""));
   std::optional<Token> admin_;
 
-  mutable std::mutex mutex_;  // Guards tokens_.
-  std::vector<Token> tokens_;
+  mutable internal::Mutex mutex_;
+  std::vector<Token> tokens_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::server

@@ -29,6 +29,7 @@ void Authorize(const Caller& caller, const v1::Call& call) {
     case v1::Call::kGetChanges: return read(call.get_changes());
     case v1::Call::kWatch: return read(call.watch());
     case v1::Call::kBackup: return read(call.backup());
+    case v1::Call::kCommit: return read(call.commit());
     case v1::Call::kApply: return read(call.apply());
     case v1::Call::kExecute: return read(call.execute());
     case v1::Call::kTick: return write(call.tick());
@@ -37,6 +38,7 @@ void Authorize(const Caller& caller, const v1::Call& call) {
     case v1::Call::kCreateWorld: return admin(call.create_world());
     case v1::Call::kDropWorld: return admin(call.drop_world());
     case v1::Call::kRestore: return admin(call.restore());
+    case v1::Call::kCancel: return admin(call.cancel());
     case v1::Call::REQUEST_NOT_SET: break;
       // clang-format on
   }

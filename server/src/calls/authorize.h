@@ -9,7 +9,7 @@ namespace orrery::server {
 // kPermissionDenied.
 //
 // Whether a batch or a script writes is known only once it is whole and parsed, so a reader passes
-// here with one; Dispatcher::Commit asks for the rest.
+// here with one; commits.cc asks for the rest.
 void Authorize(const Caller& caller, const v1::Call& call);
 
 }  // namespace orrery::server

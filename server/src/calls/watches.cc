@@ -1,76 +1,74 @@
-// Watch and Diff.
-
-#include "codec/watches.h"
-
-#include "absl/cleanup/cleanup.h"
-
-#include "calls/dispatcher.h"
-#include "hosting/subscription.h"
-#include "orrery/internal/failure.h"
+#include "calls/handlers.h"
 
 namespace orrery::server {
+namespace {
 
-void Dispatcher::Watch(const v1::WatchRequest& request) {
-  Meters& meters = registry_.meters();
-  const absl::Cleanup leave = [&] { --meters.watches; };
-  if (const std::size_t most = registry_.options().max_watches; ++meters.watches > most)
+// A call as the end of a watch. It counts against --max-watches for as long as it lives.
+class CallSink final : public WatchSink {
+ public:
+  explicit CallSink(CallPtr call) : call_(std::move(call)) {
+    const std::size_t most = call_->context().options.max_watches;
+    if (++open() <= most) return;
+    --open();
     internal::Fail(Reason::kLimitExceeded, "the server has the ", most,
                    " watches that --max-watches allows");
-  auto hosted = WorldOf(request);
-  const std::uint64_t epoch = hosted->epoch();
-  Subscription::Options options{request.select(), codec::Decode(request.parameters()), std::nullopt,
-                                request.max_rate()};
-  if (request.has_resume() && request.resume().epoch() == epoch)
-    options.resume = request.resume().revision();
-  Subscription subscription = Limited([&] {
-    internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
-    const internal::MemoryAccount::Scope booked(&account);
-    return Subscription(hosted, options);
-  });
-  hosted.reset();
-  for (bool first = true;; first = false) {
-    const Subscription::Delivery delivery = subscription.Next(stop_);
-    Use(delivery.receipt);
-    codec::Encode(*delivery.update, codec::FormOf(request), [&](v1::WatchResponse& part) {
-      Reply([&](v1::Reply& reply) {
-        reply.mutable_watch()->Swap(&part);
-        WithHeader(reply.mutable_watch(), delivery.update->revision, epoch);
-      });
-    });
-    flush_();
-    if (!first && !delivery.update->empty())
-      meters.watch_lag.Observe(Stop::Clock::now() - delivery.taken);
   }
+  ~CallSink() override { --open(); }
+
+  void Deliver(std::shared_ptr<const EncodedUpdate> update, const Receipt& receipt,
+               Pool::Task sent) override {
+    for (const std::string& message : update->messages) call_->Publish({update, &message}, receipt);
+    if (sent) call_->sink().WhenUnsentIsAtMost(0, std::move(sent));
+  }
+
+  bool has_unsent() const override { return call_->sink().unsent_bytes() > 0; }
+  void End(const absl::Status& reason) override {
+    call_->End(reason);
+    call_->patience().cancellation->Cancel(Cancellation::Cause::kCallerGone);  // For its timer.
+  }
+
+ private:
+  std::atomic<std::size_t>& open() const { return call_->context().meters.watches; }
+
+  const CallPtr call_;
+};
+
+// A watch has no thread that could notice its deadline or its cancellation.
+void EndWhenStopped(Pool& pool, const Patience& patience, const std::shared_ptr<WatchHub>& hub,
+                    const std::weak_ptr<WatchHub::Watcher>& weak) {
+  const auto end = [weak, weak_hub = std::weak_ptr(hub)](Reason reason, const char* message) {
+    const auto watcher = weak.lock();
+    if (watcher != nullptr) weak_hub.lock()->Remove(watcher, internal::MakeError(reason, message));
+  };
+  std::optional<Pool::Timer> timer;
+  if (patience.deadline != Clock::time_point::max()) {
+    timer = pool.At(patience.deadline, Pool::Kind::kCall,
+                    [end] { end(Reason::kDeadlineExceeded, "the deadline passed"); });
+  }
+  const auto on_cancel = [&pool, end, timer] {
+    if (timer.has_value()) pool.Cancel(*timer);
+    pool.Defer([end] { end(Reason::kCancelled, "the watch was cancelled"); });
+  };
+  patience.cancellation->OnCancel(on_cancel);
+  if (patience.cancellation->cancelled()) on_cancel();
 }
 
-void Dispatcher::Diff(const v1::DiffRequest& request) {
-  const auto view_of = [&](const std::string& name) {
-    const auto hosted = Find(name, 0, Counts::kAsRead);
-    return std::pair(hosted->TakeView(stop_), hosted->epoch());
-  };
-  const auto left = view_of(request.left());
-  const auto right = view_of(request.right());
-  v1::DiffResponse response;
-  std::size_t bytes = 0;
-  TimeLimit limit(stop_, registry_.options().statement_timeout, TimeLimit::Pausing::kAllowed);
-  const auto send = [&] {
-    SendDuring(limit,
-               [&] { Reply([&](v1::Reply& reply) { reply.mutable_diff()->Swap(&response); }); });
-  };
-  const DifferenceSink rows = [&](const Difference& difference) {
-    codec::Encode(difference, *response.add_rows());
-    if ((bytes += response.rows().rbegin()->ByteSizeLong()) >= internal::kChunkBytes) {
-      send();
-      bytes = 0;
-    }
-    return absl::OkStatus();
-  };
-  const WorldDiff diff =
-      OrThrow(orrery::Diff(left.first, right.first, request.rows() ? rows : nullptr, limit.stop()));
-  codec::Encode(diff, response);
-  WithHeader(response.mutable_left(), diff.left.revision, left.second);
-  WithHeader(response.mutable_right(), diff.right.revision, right.second);
-  send();
+}  // namespace
+
+void Watch(Call& call, const v1::WatchRequest& request) {
+  call.request().accounts.clear();  // It has no end, so each of its steps has an account instead.
+  auto sink = std::make_shared<CallSink>(call.shared_from_this());
+  const WorldPtr world = call.registry().Find(request.world(), request.epoch(), call.readable());
+  world->CountCall(false);
+  const Feed::Query query{request.select(), codec::Decode(request.parameters()),
+                          codec::FormOf(request)};
+  WatchHub::Options options{.max_rate = request.max_rate(),
+                            .heartbeat = std::chrono::milliseconds(request.heartbeat_ms())};
+  if (request.has_resume() && request.resume().epoch() == world->epoch())
+    options.resume = request.resume().revision();
+  const std::shared_ptr<WatchHub>& hub = world->watches();
+  EndWhenStopped(call.context().pool, call.patience(), hub,
+                 call.Limited([&] { return hub->Add(query, options, std::move(sink)); }));
 }
 
 }  // namespace orrery::server

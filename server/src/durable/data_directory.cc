@@ -157,16 +157,16 @@ std::vector<RequestWindow::Request> DataDirectory::Requests() const {
   return requests;
 }
 
-DataDirectory::Draft DataDirectory::Prepare(const Image& image,
+DataDirectory::Draft DataDirectory::Prepare(const StateMachine& machine,
                                             const RequestWindow::Request& request,
                                             const Stop& stop) const {
-  Draft draft{InWorlds(Cat(kDraft, image.epoch)), 0};
+  Draft draft{InWorlds(Cat(kDraft, machine.settings().epoch)), 0};
   try {
     files_.MakeDirectory(draft.directory);
     const WorldFiles world(files_, draft.directory);
     if (!request.id.empty()) WriteRequest(draft.directory + "/created", request);
     world.StartLog(1);
-    draft.checkpoint_bytes = world.WriteCheckpoint(1, image.world, Notes(image, 0), stop);
+    draft.checkpoint_bytes = world.WriteCheckpoint(1, machine.world(), Notes(machine, 0), stop);
   } catch (...) {
     Discard(draft);
     throw;
@@ -233,8 +233,7 @@ void DataDirectory::Sweep() const {
     const std::string directory = InWorlds(name);
     const auto request =
         name.starts_with(kDropped) ? ReadRequest(directory + "/dropped") : std::nullopt;
-    if (!request.has_value() ||
-        RequestWindow::Clock::now() - request->time > RequestWindow::kKeepFor) {
+    if (!request.has_value() || Clock::now() - request->time > kRepeatWindow) {
       RemoveDirectory(files_, directory);
       continue;
     }

@@ -45,7 +45,8 @@ class DataDirectory {
     std::string directory;
     std::uint64_t checkpoint_bytes;
   };
-  Draft Prepare(const Image& image, const RequestWindow::Request& request, const Stop& stop) const;
+  Draft Prepare(const StateMachine& machine, const RequestWindow::Request& request,
+                const Stop& stop) const;
   // Gives it its name, or else discards it.
   void Publish(const Draft& draft, const std::string& world) const;
   void Discard(const Draft& draft) const;

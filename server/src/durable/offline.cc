@@ -11,7 +11,7 @@ using internal::Catch;
 using Recovery = WorldFiles::Recovery;
 
 std::string Describe(const Recovery& recovery) {
-  const World& world = recovery.image.world;
+  const World& world = recovery.machine.world();
   return Cat(
       "revision ", world.Revision(), ", ", OrThrow(world.Count()), " entities, hash ",
       absl::StrCat(absl::Hex(world.Hash(), absl::kZeroPad16)),
@@ -23,7 +23,7 @@ std::string Describe(const Recovery& recovery) {
 
 // Old files go only once the new ones have been read back.
 void ExpectToHold(const WorldFiles& files, const World& world) {
-  if (files.Recover({}).image.world.Hash() == world.Hash()) return;
+  if (files.Recover({}).machine.world().Hash() == world.Hash()) return;
   internal::Fail(Reason::kDataLoss, internal::Printable(files.directory()),
                  " doesn't read back as it was written; the old files are kept");
 }
@@ -59,12 +59,14 @@ std::string Compact(const DataDirectory& directory, const std::string& world) {
   Recovery recovery = files.Recover({});
   directory.Upgrade();
   files.Settle(recovery);
-  if (recovery.may_lack_commits) BeginNewEpoch(recovery.image);
+  Settings settings = recovery.machine.settings();
+  if (recovery.may_lack_commits) settings.epoch = NewEpoch();
+  recovery.machine.Apply({settings});
   files.StartLog(recovery.generation + 1);
   const std::uint64_t bytes =
-      files.WriteCheckpoint(recovery.generation + 1, recovery.image.world,
-                            Notes(recovery.image, recovery.end.sequence), {});
-  const absl::Status loads = Catch([&] { ExpectToHold(files, recovery.image.world); });
+      files.WriteCheckpoint(recovery.generation + 1, recovery.machine.world(),
+                            Notes(recovery.machine, recovery.end.sequence), {});
+  const absl::Status loads = Catch([&] { ExpectToHold(files, recovery.machine.world()); });
   if (!loads.ok()) files.RemoveCheckpoint(recovery.generation + 1);
   OrThrow(loads);
   files.Prune(1);
@@ -92,9 +94,9 @@ std::string Salvage(const DataDirectory& directory, const std::string& world) {
   }
   directory.Upgrade();
   const DataDirectory::Draft draft =
-      directory.Prepare({best->image.world.Fork().value(), NewEpoch()}, {}, {});
+      directory.Prepare({best->machine.world().Fork().value(), {NewEpoch()}}, {}, {});
   const absl::Status loads = Catch([&] {
-    ExpectToHold({files.files(), draft.directory}, best->image.world);
+    ExpectToHold({files.files(), draft.directory}, best->machine.world());
   });
   if (!loads.ok()) directory.Discard(draft);
   OrThrow(loads);

@@ -12,6 +12,7 @@
 #include "orrery/internal/memory.h"
 #include "orrery/internal/snapshot.h"
 #include "orrery/internal/text.h"
+#include "state/records.h"
 
 namespace orrery::server {
 namespace {
@@ -48,7 +49,7 @@ std::vector<std::uint64_t> WorldFiles::Generations(std::string_view suffix) cons
 
 std::vector<std::uint64_t> WorldFiles::Checkpoints() const { return Generations(kCheckpoint); }
 
-std::string WorldFiles::CopyPath(const CommitLog::Position& from, int n) {
+std::string WorldFiles::CopyPath(const Place& from, int n) {
   return Cat(from.path, ".from-", from.offset, n == 1 ? "" : Cat(".", n));
 }
 
@@ -62,15 +63,15 @@ WorldFiles::Recovery WorldFiles::Load(std::uint64_t generation, unsigned threads
   const std::unique_ptr<File> file = files_->Open(path, FileSystem::Mode::kRead);
   Recovery recovery{};
   std::optional<std::uint64_t> sequence;
-  recovery.image.world = internal::LoadWorld(
+  recovery.machine.ReplaceWorld(internal::LoadWorld(
       [&](std::span<char> buffer) {
         const std::size_t got = file->Read(recovery.checkpoint_bytes, buffer);
         recovery.checkpoint_bytes += got;
         return got;
       },
       Printable(path), {.threads = threads, .note = [&](std::string_view note) {
-                          ReadNote(note, recovery.image, sequence);
-                        }});
+                          ReadNote(note, recovery.machine, sequence);
+                        }}));
   if (!sequence.has_value())
     Fail(Reason::kDataLoss, Printable(path),
          " is a backup, not a checkpoint; use `orrery restore`");
@@ -94,7 +95,8 @@ WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
   struct {
     std::uint64_t sequence;
     std::uint64_t revision;
-  } checked{sequence, recovery.image.world.Revision()};
+  } checked{sequence, recovery.machine.world().Revision()};
+  Replayer replayer(recovery.machine);
   const auto take = [&](std::uint64_t number, std::string_view record) {
     // A file is left only once it is synced, so what is torn with records after it is damaged.
     if (recovery.torn_bytes > 0) {
@@ -105,12 +107,12 @@ WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
       Fail(Reason::kDataLoss, "it has record ", number, " where record ", sequence + 1, " belongs");
     internal::CheckInterrupt();
     recovery.may_lack_commits = false;
-    const Values values = Replay(record, recovery.image);
-    if (values == Values::kSame) checked = {number, recovery.image.world.Revision()};
-    if (values == Values::kDifferent) {
+    const Replayer::Values values = replayer.Replay(record);
+    if (values == Replayer::Values::kSame) checked = {number, recovery.machine.world().Revision()};
+    if (values == Replayer::Values::kDifferent) {
       if (options.replayed != nullptr) *options.replayed = checked.sequence;
       Fail(Reason::kDataLoss, "replaying the commits from revision ", checked.revision, " to ",
-           recovery.image.world.Revision(), " gives other values than they first did");
+           recovery.machine.world().Revision(), " gives other values than they first did");
     }
     if (++sequence; options.replayed != nullptr) *options.replayed = sequence;
     return sequence != options.up_to;

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "durable/commit_log.h"
-#include "durable/records.h"
+#include "durable/file_system.h"
+#include "state/notes.h"
 
 namespace orrery::server {
 
@@ -18,15 +18,21 @@ namespace orrery::server {
 // It holds only the path. Every call fails by throwing.
 class WorldFiles {
  public:
+  // In a log file.
+  struct Place {
+    std::string path;
+    std::uint64_t offset = 0;
+    std::uint64_t sequence = 0;  // Of the record before.
+  };
+
   struct Recovery {
-    Image image;
-    CommitLog::Position end;
+    StateMachine machine;
+    Place end;
     std::uint64_t generation = 0;  // Of the last log.
     std::uint64_t checkpoint_bytes = 0;
     std::uint64_t log_bytes = 0;
     std::chrono::steady_clock::duration replay_time = {};
-    CommitLog::Position torn =
-        {};  // Where a torn frame begins; the path is empty if there is none.
+    Place torn = {};  // Where a torn frame begins; the path is empty if there is none.
     std::uint64_t torn_bytes = 0;
     bool garbled = false;  // See LogEnd.
     // It is garbled, or was, and nothing has been logged since. The world needs a new epoch.
@@ -51,6 +57,9 @@ class WorldFiles {
   // Their generations, oldest first.
   std::vector<std::uint64_t> Checkpoints() const;
 
+  // Only a checkpoint, without the logs that follow it.
+  Recovery Load(std::uint64_t generation, unsigned threads) const;
+
   // It changes no file.
   Recovery Recover(const RecoveryOptions& options) const;
 
@@ -73,9 +82,8 @@ class WorldFiles {
   std::string PathOf(std::uint64_t generation, std::string_view suffix) const;
   std::vector<std::uint64_t> Generations(std::string_view suffix) const;
   // Where the n-th copy of a garbled end is kept.
-  static std::string CopyPath(const CommitLog::Position& from, int n);
+  static std::string CopyPath(const Place& from, int n);
   bool Has(const std::string& path) const;
-  Recovery Load(std::uint64_t generation, unsigned threads) const;
 
   FileSystem* files_;
   std::string directory_;

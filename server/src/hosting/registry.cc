@@ -1,57 +1,81 @@
 #include "hosting/registry.h"
 
-#include <algorithm>
-
 #include "durable/log_file.h"
-#include "orrery/internal/failure.h"
+#include "hosting/recovery.h"
 #include "orrery/internal/memory.h"
 #include "orrery/internal/text.h"
+#include "orrery/limits.h"
+#include "state/fingerprint.h"
 
 namespace orrery::server {
+namespace {
 
 using internal::Cat;
 using internal::Catch;
-using internal::Excerpt;
 using internal::Fail;
-
-namespace {
 
 constexpr char kFirstWorld[] = "default";
 
 RequestWindow::Request RequestOf(const Attempt& attempt, std::uint64_t revision,
                                  std::uint64_t epoch) {
-  return {attempt.request_id,
-          attempt.fingerprint,
-          RequestWindow::Clock::now(),
-          {{.revision = revision}, epoch}};
+  return {attempt.request_id, attempt.fingerprint, Clock::now(),
+          std::make_shared<const Outcome>(Outcome{{.revision = revision}, epoch})};
+}
+
+[[noreturn]] void FailAsTaken(const std::string& name, const char* advice = "") {
+  Fail(Reason::kAlreadyExists, "there is already a world named ", name, advice);
 }
 
 }  // namespace
 
-Registry::Registry(const ServerOptions& options, FileSystem& files, std::shared_ptr<Meters> meters,
-                   const Stop& stop)
-    : options_(options), meters_(std::move(meters)) {
-  if (!options.data_dir.empty()) {
-    directory_.emplace(files, options.data_dir, DataDirectory::Use::kExistingOrNew);
+Registry::Registry(const HostContext& context, FileSystem& files, const Stop& stop)
+    : context_(context), changes_(std::make_shared<SerialQueue>(context.pool)) {
+  if (const std::string& path = context.options.data_dir; !path.empty()) {
+    directory_.emplace(files, path, DataDirectory::Use::kExistingOrNew);
     Sweep();
     for (const std::string& name : directory_->Worlds()) Recover(name, stop);
     if (MemoryInUse() > MemoryLimit()) {
-      Warn(Cat("the worlds take ", internal::FormatBytes(MemoryInUse()),
-               ", which is more than --max-memory allows, so only reads and destroys will work"));
+      context_.Warn(
+          Cat("the worlds take ", internal::FormatBytes(MemoryInUse()),
+              ", which is more than --max-memory allows, so only reads and destroys will work"));
     }
     if (!directory_->is_new()) {
-      window_.set_horizon(RequestWindow::Clock::now() - RequestWindow::kKeepFor);
+      window_.horizon().set_time(Clock::now() - kRepeatWindow);
       for (RequestWindow::Request& request : directory_->Requests())
         window_.Remember(std::move(request));
       return;
     }
   }
-  if (worlds_.empty() && damaged_.empty()) Create(kFirstWorld, 0, {});
+  if (All().empty() && damaged_.empty())
+    Add(kFirstWorld, World({.threads = context_.options.threads}), {}, {}, {});
   if (directory_.has_value()) directory_->MarkAsSetUp();
 }
 
-void Registry::Warn(const std::string& message) const {
-  if (options_.on_warning) options_.on_warning(message);
+void Registry::Recover(const std::string& name, const Stop& stop) {
+  const absl::StatusOr<WorldPtr> world =
+      Catch([&] { return RecoverWorld(name, directory_->FilesOf(name), context_, stop); });
+  if (world.ok()) {
+    const MutexLock lock(mutex_);
+    worlds_[name] = *world;
+    return;
+  }
+  const Reason reason = ReasonOf(world.status());
+  if (reason == Reason::kCancelled || reason == Reason::kDeadlineExceeded)
+    Fail(reason, "the recovery of world ", name, " was stopped; nothing is lost");
+  damaged_[name] = internal::Reword(
+      world.status(), Cat("world ", name, " is not served: ", world.status().message(),
+                          reason == Reason::kDataLoss
+                              ? Cat("; stop the server and run `orreryd salvage ", name, "`")
+                              : ""));
+  context_.Warn(internal::MessageOf(damaged_[name]));
+}
+
+void Registry::SweepSoon() {
+  if (!directory_.has_value()) return;
+  const auto sweep = [this](const absl::Status& turn) {
+    if (turn.ok()) Sweep();
+  };
+  changes_->Post(sweep, {.deadline = Clock::now() + std::chrono::seconds(1)});
 }
 
 void Registry::Sweep() const {
@@ -60,85 +84,14 @@ void Registry::Sweep() const {
     directory_->Sweep();
     directory_->Upgrade();
   });
-  if (!swept.ok()) Warn(internal::MessageOf(swept));
+  if (!swept.ok()) context_.Warn(internal::MessageOf(swept));
 }
 
-void Registry::Recover(const std::string& name, const Stop& stop) {
-  const WorldFiles files = directory_->FilesOf(name);
-  const absl::Status status = Catch([&] {
-    WorldFiles::Recovery found = files.Recover({.threads = options_.threads, .stop = stop});
-    if (found.torn_bytes > 0) {
-      Warn(Cat("world ", name, ": dropped a torn last record of ", found.torn_bytes,
-               " bytes, at offset ", found.torn.offset, " of ", found.torn.path,
-               found.garbled ? "; it is garbled and may have been acknowledged, so a copy is kept "
-                               "beside that, and the world has a new epoch"
-                             : ""));
-    }
-    files.Settle(found);
-    auto keeper = std::make_unique<Keeper>(files, found, options_);
-    Image& image = found.image;
-    const bool may_have_lost =
-        std::exchange(image.relaxed, options_.sync_interval.count() > 0) || found.may_lack_commits;
-    if (may_have_lost) BeginNewEpoch(image);
-    if (may_have_lost || image.relaxed) {
-      keeper->Append(SettingsRecord(image));
-      // If this fails, writes are refused until it has been made up for.
-      Catch([&] { keeper->log()->Sync(); }).IgnoreError();
-    }
-    worlds_[name] =
-        std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_, meters_);
-  });
-  if (status.ok()) return;
-  if (ReasonOf(status) == Reason::kCancelled || ReasonOf(status) == Reason::kDeadlineExceeded)
-    Fail(ReasonOf(status), "the recovery of world ", name, " was stopped; nothing is lost");
-  const bool salvageable = ReasonOf(status) == Reason::kDataLoss;
-  damaged_[name] = internal::Reword(
-      status,
-      Cat("world ", name, " is not served: ", status.message(),
-          salvageable ? Cat("; stop the server and run `orreryd salvage ", name, "`") : ""));
-  Warn(internal::MessageOf(damaged_[name]));
-}
-
-void Registry::Resume() {
-  for (const auto& world : All()) world->Resume();
-  constexpr double kLooksASecond = 10;
-  const auto interval = static_cast<double>(options_.sync_interval.count());
-  tender_.Start(std::max(kLooksASecond, interval == 0 ? 0 : 2000 / interval), [this](const Stop&) {
-    for (const auto& world : All()) world->Tend();
-    return true;
-  });
-  if (!directory_.has_value()) return;
-  checkpointer_.Start(kLooksASecond, [this, looks = std::uint64_t{0}](const Stop& stop) mutable {
-    constexpr std::uint64_t kLooksBetweenSweeps = 600;
-    for (const auto& world : All()) world->CheckpointIfDue(stop);
-    if (++looks % kLooksBetweenSweeps != 0) return true;
-    Catch([&] {
-      const FairMutex::Lock lock(changes_mutex_, Stop::After(std::chrono::milliseconds(100)));
-      Sweep();
-    }).IgnoreError();
-    return true;
-  });
-}
-
-void Registry::BeginShutdown() {
-  for (const auto& world : All()) {
-    world->EndLoan();
-    world->history()->Close(internal::MakeError(Reason::kUnavailable, "the server is stopping"));
-  }
-}
-
-void Registry::Shutdown() {
-  checkpointer_.Halt();
-  for (const auto& world : All()) world->Shutdown();
-  tender_.Halt();
-}
-
-std::shared_ptr<HostedWorld> Registry::Find(const std::string& name, std::uint64_t epoch,
-                                            Visible visible) const {
+WorldPtr Registry::Find(const std::string& name, std::uint64_t epoch, Visible visible) const {
   if (name.empty())
     Fail(Reason::kInvalidRequest,
          "the request names no world; a new server has one called default");
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = worlds_.find(name);
   if (found == worlds_.end()) {
     if (damaged_.contains(name)) internal::Throw(damaged_.at(name));
@@ -146,7 +99,8 @@ std::shared_ptr<HostedWorld> Registry::Find(const std::string& name, std::uint64
     for (const auto& entry : worlds_) {
       if (visible(entry.first)) names.push_back(entry.first);
     }
-    Fail(Reason::kWorldNotFound, "no world named ", Excerpt(name), internal::Suggest(name, names));
+    Fail(Reason::kWorldNotFound, "no world named ", internal::Excerpt(name),
+         internal::Suggest(name, names));
   }
   if (epoch != 0 && epoch != found->second->epoch()) {
     Fail(Reason::kEpochChanged, "world ", name,
@@ -156,9 +110,9 @@ std::shared_ptr<HostedWorld> Registry::Find(const std::string& name, std::uint64
   return found->second;
 }
 
-std::vector<std::shared_ptr<HostedWorld>> Registry::All() const {
-  const std::scoped_lock lock(mutex_);
-  std::vector<std::shared_ptr<HostedWorld>> all;
+std::vector<WorldPtr> Registry::All() const {
+  const MutexLock lock(mutex_);
+  std::vector<WorldPtr> all;
   all.reserve(worlds_.size());
   for (const auto& entry : worlds_) all.push_back(entry.second);
   return all;
@@ -167,148 +121,189 @@ std::vector<std::shared_ptr<HostedWorld>> Registry::All() const {
 void Registry::ExpectVacant(const std::string& name) const {
   CheckWorldName(name);
   if (damaged_.contains(name)) internal::Throw(damaged_.at(name));
-  const std::scoped_lock lock(mutex_);
-  if (worlds_.contains(name)) Fail(Reason::kAlreadyExists, "there is already a world named ", name);
-  if (worlds_.size() >= options_.max_worlds) {
-    Fail(Reason::kLimitExceeded, "the server has the ", options_.max_worlds,
+  const MutexLock lock(mutex_);
+  if (worlds_.contains(name)) FailAsTaken(name);
+  if (worlds_.size() >= context_.options.max_worlds) {
+    Fail(Reason::kLimitExceeded, "the server has the ", context_.options.max_worlds,
          " worlds that --max-worlds allows; drop one first");
   }
 }
 
 Outcome Registry::Add(const std::string& name, World world, const Attempt& attempt,
-                      const Stop& stop, HostedWorld* replaced) {
+                      const Stop& stop, const Held& replaced) {
   constexpr std::size_t kBytesOfWorld = 16 << 10;
-  if (replaced == nullptr) ExpectVacant(name);
+  if (replaced.world == nullptr) ExpectVacant(name);
   internal::ExpectRoomFor(kBytesOfWorld);
-  Image image{.world = std::move(world),
-              .epoch = NewEpoch(),
-              .relaxed = options_.sync_interval.count() > 0};
-  const RequestWindow::Request request = RequestOf(attempt, image.world.Revision(), image.epoch);
+  const Settings settings{.epoch = NewEpoch(),
+                          .relaxed = context_.options.sync_interval.count() > 0};
+  const RequestWindow::Request request = RequestOf(attempt, world.Revision(), settings.epoch);
+  StateMachine machine(std::move(world), settings);
+
   std::optional<DataDirectory::Draft> draft;
-  if (directory_.has_value()) draft = directory_->Prepare(image, request, stop);
-  if (replaced != nullptr) {
-    const absl::Status removed = Catch([&] { Remove(*replaced, {}, true, stop); });
+  if (directory_.has_value()) draft = directory_->Prepare(machine, request, stop);
+  if (replaced.world != nullptr) {
+    const absl::Status removed = Catch([&] {
+      if (replaced.committer->world().Revision() > 0) FailAsTaken(name);
+      Remove(replaced, {});
+    });
     if (!removed.ok() && draft.has_value()) directory_->Discard(*draft);
     OrThrow(removed);
   }
-  std::unique_ptr<Keeper> keeper;
+  std::unique_ptr<WorldStorage> storage;
   if (draft.has_value()) {
     const WorldFiles files = directory_->FilesOf(name);
-    keeper =
-        std::make_unique<Keeper>(files,
-                                 WorldFiles::Recovery{.image = {},
-                                                      .end = {files.LogPath(1), kLogHeaderBytes},
-                                                      .generation = 1,
-                                                      .checkpoint_bytes = draft->checkpoint_bytes},
-                                 options_);
+    const WorldFiles::Recovery fresh{.machine = {},
+                                     .end = {files.LogPath(1), kLogHeaderBytes},
+                                     .generation = 1,
+                                     .checkpoint_bytes = draft->checkpoint_bytes};
+    storage = std::make_unique<WorldStorage>(files, fresh, context_.options, context_.pool,
+                                             context_.meters);
     directory_->Publish(*draft, name);
   }
-  auto hosted =
-      std::make_shared<HostedWorld>(name, std::move(image), std::move(keeper), options_, meters_);
-  const std::scoped_lock lock(mutex_);
-  worlds_.emplace(name, std::move(hosted));
-  return request.outcome;
+  WorldPtr served = ServedWorld::Make(name, std::move(machine), std::move(storage), context_);
+  const MutexLock lock(mutex_);
+  worlds_.emplace(name, std::move(served));
+  return *request.outcome;
 }
 
-void Registry::Remove(HostedWorld& world, const RequestWindow::Request& request, bool only_if_blank,
-                      const Stop& stop) {
-  world.Retire(stop, [&](const World& last) {
-    if (only_if_blank && last.Revision() > 0)
-      Fail(Reason::kAlreadyExists, "there is already a world named ", world.name());
-    if (directory_.has_value()) directory_->Drop(world.name(), request);
-    const std::scoped_lock lock(mutex_);
-    worlds_.erase(world.name());
+void Registry::Remove(const Held& held, const RequestWindow::Request& request) {
+  const std::string& name = Find(held.world->name(), held.world->epoch())->name();
+  held.committer->Retire([&] {
+    if (directory_.has_value()) directory_->Drop(name, request);
+    const MutexLock lock(mutex_);
+    worlds_.erase(name);
   });
+  held.world->ticker().Hold();
+  held.world->watches()->Close(
+      internal::MakeError(Reason::kWorldNotFound, Cat("world ", name, " was dropped")));
 }
 
-std::shared_ptr<const Outcome> Registry::Once(const Attempt& attempt, const Stop& stop,
-                                              absl::FunctionRef<Outcome()> change) {
-  std::optional<FairMutex::Lock> lock;
-  if (const absl::Status waited = Catch([&] { lock.emplace(changes_mutex_, stop); }); !waited.ok())
-    internal::Throw(Unanswered(attempt, waited));
-  return window_.Once(attempt, change);
+void Registry::Once(Change change, Make make) {
+  const Patience patience = change.patience;
+  auto job = [this, change = std::move(change),
+              make = std::move(make)](const absl::Status& turn) mutable {
+    const Attempt& attempt = change.attempt;
+    if (!turn.ok()) return change.done({.failure = Unanswered(attempt, turn)});
+    if (directory_.has_value()) Pool::StepAside();
+    const absl::StatusOr<OutcomePtr> outcome = Catch([&] {
+      if (OutcomePtr first = window_.Recall(attempt)) return first;
+      const absl::StatusOr<Outcome> made =
+          internal::CatchAnything([&] { return make(attempt, change.patience.ToStop()); });
+      OutcomePtr fresh = made.ok() ? std::make_shared<const Outcome>(*made) : Failed(made.status());
+      if (attempt.identified() && IsVerdict(fresh->failure))
+        window_.Remember({attempt.request_id, attempt.fingerprint, Clock::now(), fresh});
+      return fresh;
+    });
+    make = nullptr;  // So that the memory of a dropped world is free by the reply, if it can be.
+    change.done(outcome.ok() ? **outcome : Outcome{.failure = outcome.status()});
+  };
+  changes_->Post(std::move(job), patience);
 }
 
-std::shared_ptr<const Outcome> Registry::Create(const std::string& name, std::uint64_t seed,
-                                                Attempt attempt, const Stop& stop) {
-  attempt.fingerprint = Fingerprint(Cat("create ", name, " ", seed));
-  return Once(attempt, stop, [&] {
-    return Add(name, World({.seed = seed, .threads = options_.threads}), attempt, stop);
+void Registry::Create(const std::string& name, std::uint64_t seed, Change change) {
+  change.attempt.fingerprint = Fingerprint(Cat("create ", name, " ", seed));
+  Once(std::move(change), [this, name, seed](const Attempt& attempt, const Stop& stop) {
+    return Add(name, World({.seed = seed, .threads = context_.options.threads}), attempt, stop, {});
   });
 }
 
 // This and the next two do their slow part first, but raise its error only if the request is not a
 // repeat.
-std::shared_ptr<const Outcome> Registry::Fork(const std::string& from, std::uint64_t epoch,
-                                              const std::string& to,
-                                              std::optional<std::uint64_t> seed, Attempt attempt,
-                                              const Stop& stop, Visible visible) {
-  attempt.fingerprint =
+void Registry::Fork(const std::string& from, std::uint64_t epoch, const std::string& to,
+                    std::optional<std::uint64_t> seed, Change change, Visible visible) {
+  change.attempt.fingerprint =
       Fingerprint(Cat("fork ", from, " ", to, " ", seed.has_value() ? Cat(*seed) : ""));
-  absl::StatusOr<World> copy = Catch([&] {
-    const std::shared_ptr<HostedWorld> parent = Find(from, epoch, visible);
-    const Receipt receipt = parent->receipt();
-    World fork = parent->Read(stop, [&](const World& world) { return OrThrow(world.Fork(seed)); });
-    receipt.Redeem();
-    return fork;
-  });
-  return Once(attempt, stop, [&] { return Add(to, OrThrow(std::move(copy)), attempt, stop); });
-}
-
-std::shared_ptr<const Outcome> Registry::Restore(const std::string& name,
-                                                 internal::ByteSource backup, Attempt attempt,
-                                                 const Stop& stop) {
-  attempt.fingerprint = Fingerprint(Cat("restore ", name, " ", attempt.fingerprint));
-  // A new server's first world is only a place to start.
-  const auto unused = [&] {
-    auto first = Catch([&] { return Find(name, 0); });
-    const auto is_blank = [](const World& world) { return world.Revision() == 0; };
-    return name == kFirstWorld && first.ok() && !(*first)->was_lent() &&
-                   (*first)->Read(stop, is_blank)
-               ? *first
-               : nullptr;
+  const Patience patience = change.patience;
+  WorldQueue::Job copy = [this, to, seed, change = std::move(change)](const Turn& turn) mutable {
+    absl::StatusOr<World> fork = turn.ok() ? (*turn)->world().Fork(seed) : turn.status();
+    const Receipt receipt = turn.ok() ? (*turn)->receipt() : Receipt();
+    Make make = [this, to, receipt, fork = std::move(fork)](const Attempt& attempt,
+                                                            const Stop& stop) mutable {
+      if (receipt.fate() == Log::Fate::kLost) internal::Throw(receipt.Error());
+      return Add(to, OrThrow(std::move(fork)), attempt, stop, {});
+    };
+    Pool::Task add = [this, change = std::move(change), make = std::move(make)]() mutable {
+      Once(std::move(change), std::move(make));
+    };
+    receipt.fate() == Log::Fate::kPending ? receipt.WhenSettled(std::move(add)) : add();
   };
-  absl::StatusOr<World> world = Catch([&] {
-    if (unused() == nullptr) ExpectVacant(name);
-    return internal::LoadWorld(backup, "the backup", {.threads = options_.threads, .stop = stop});
-  });
-  return Once(attempt, stop,
-              [&] { return Add(name, OrThrow(std::move(world)), attempt, stop, unused().get()); });
+  const absl::StatusOr<WorldPtr> parent = Catch([&] { return Find(from, epoch, visible); });
+  parent.ok() ? (*parent)->queue().Submit(std::move(copy), patience) : copy(parent.status());
 }
 
-std::shared_ptr<HostedWorld> Registry::Host(World& world, const HostOptions& options) {
+void Registry::Restore(const std::string& name, internal::ByteSource backup, std::uint64_t checksum,
+                       Change change) {
+  change.attempt.fingerprint = Fingerprint(Cat("restore ", name, " ", checksum));
+  // A new server's first world is only a place to start.
+  WorldPtr unused = Catch([&] { return Find(name, 0); }).value_or(nullptr);
+  if (unused != nullptr &&
+      (name != kFirstWorld || unused->is_lent() || unused->counts().revision > 0))
+    unused = nullptr;
+  const Patience patience = change.patience;
+  absl::StatusOr<World> loaded = Catch([&] {
+    if (unused == nullptr) ExpectVacant(name);
+    return internal::LoadWorld(backup, "the backup",
+                               {.threads = context_.options.threads, .stop = patience.ToStop()});
+  });
+  WorldQueue::Job add = [this, name, unused, loaded = std::move(loaded),
+                         change = std::move(change)](const Turn& turn) mutable {
+    Held held;
+    if (!turn.ok()) {
+      loaded = turn.status();
+    } else if (*turn != nullptr) {
+      held = {unused, *turn, unused->queue().serial().HoldTurn()};
+    }
+    Once(std::move(change), [this, name, held, loaded = std::move(loaded)](
+                                const Attempt& attempt, const Stop& stop) mutable {
+      return Add(name, OrThrow(std::move(loaded)), attempt, stop, held);
+    });
+  };
+  unused != nullptr ? unused->queue().Submit(std::move(add), patience) : add(nullptr);
+}
+
+void Registry::Drop(const std::string& name, std::uint64_t epoch, Change change, Visible visible) {
+  change.attempt.fingerprint = Fingerprint("drop " + name);
+  const absl::StatusOr<WorldPtr> found = Catch([&] {
+    WorldPtr world = Find(name, epoch, visible);
+    if (world->is_lent())
+      Fail(Reason::kInUse, "world ", name, " belongs to the program that hosts it");
+    return world;
+  });
+  const Patience patience = change.patience;
+  WorldQueue::Job drop = [this, world = found.value_or(nullptr),
+                          change = std::move(change)](const Turn& turn) mutable {
+    Held held;
+    if (turn.ok()) held = {world, *turn, world->queue().serial().HoldTurn()};
+    Once(std::move(change),
+         [this, held, waited = turn.status()](const Attempt& attempt, const Stop& /*stop*/) {
+           OrThrow(waited);
+           const RequestWindow::Request request =
+               RequestOf(attempt, held.committer->world().Revision(), held.world->epoch());
+           Remove(held, request);
+           if (directory_.has_value()) Sweep();
+           return *request.outcome;
+         });
+  };
+  found.ok() ? (*found)->queue().Submit(std::move(drop), patience) : drop(found.status());
+}
+
+std::unique_ptr<Loan> Registry::Host(World& world, const HostOptions& options) {
   internal::ExpectAtRest(world, "host a world");
-  const FairMutex::Lock lock(changes_mutex_, {});
-  const std::shared_ptr<HostedWorld> old =
-      Catch([&] { return Find(options.name, 0); }).value_or(nullptr);
-  const bool adopt =
-      old != nullptr && old->Read({}, [](const World& kept) { return kept.Revision() > 0; });
-  if (!adopt) {
-    Add(options.name, OrThrow(world.Fork()), {}, {}, old.get());
-  } else if (world.Revision() > 0 || !world.Stats().systems.empty()) {
-    Fail(Reason::kAlreadyExists, "there is already a world named ", options.name,
-         "; to go on with that one, host a new World, and add its systems afterwards");
+  Held old{Catch([&] { return Find(options.name, 0); }).value_or(nullptr)};
+  const bool adopt = old.world != nullptr && old.world->counts().revision > 0;
+  if (adopt && (world.Revision() > 0 || !world.Stats().systems.empty())) {
+    FailAsTaken(options.name,
+                "; to go on with that one, host a new World, and add its systems afterwards");
   }
-  std::shared_ptr<HostedWorld> hosted = Find(options.name, 0);
-  hosted->Lend(world, options, adopt);
-  return hosted;
-}
-
-std::shared_ptr<const Outcome> Registry::Drop(const std::string& name, std::uint64_t epoch,
-                                              Attempt attempt, const Stop& stop, Visible visible) {
-  attempt.fingerprint = Fingerprint("drop " + name);
-  std::shared_ptr<HostedWorld> dropped;  // Freed after the lock is.
-  const absl::StatusOr<std::uint64_t> revision = Catch([&] {
-    dropped = Find(name, epoch, visible);
-    return dropped->Read(stop, [](const World& world) { return world.Revision(); });
-  });
-  return Once(attempt, stop, [&] {
-    OrThrow(revision.status());
-    const RequestWindow::Request request = RequestOf(attempt, *revision, dropped->epoch());
-    Remove(*Find(name, dropped->epoch()), request, false, stop);
-    if (directory_.has_value()) Sweep();
-    return request.outcome;
-  });
+  if (!adopt) {
+    const auto hold = [&](Committer& committer) {
+      old.committer = &committer;
+      old.turn = old.world->queue().serial().HoldTurn();
+    };
+    if (old.world != nullptr) OrThrow(old.world->queue().Ask(hold).get());
+    Add(options.name, OrThrow(world.Fork()), {}, {}, old);
+  }
+  return std::make_unique<Loan>(Find(options.name, 0), world, options, adopt, context_);
 }
 
 }  // namespace orrery::server

@@ -1,96 +1,83 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <map>
-#include <memory>
-#include <mutex>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "durable/data_directory.h"
-#include "hosting/hosted_world.h"
-#include "orrery/internal/snapshot.h"
+#include "hosting/loan.h"
 
 namespace orrery::server {
 
-// A server's worlds, by name. Every call is safe from any thread, and fails by throwing. Where a
-// call takes an epoch, 0 is any. One that makes or drops a world returns once that is durable.
+// A server's worlds, by name. It is safe to use from many threads. Where a call takes an epoch, 0
+// is any. The pool must be stopped before this is destroyed.
 class Registry {
  public:
   // Whether a world's name may be told.
   using Visible = absl::FunctionRef<bool(const std::string&)>;
-  static constexpr auto kNone = [](const std::string&) { return false; };
+  static bool None(const std::string& /*name*/) { return false; }
 
-  // Recovers the worlds of the data directory. Without one, or in a new one, it starts with a world
-  // called `default`. If it is stopped, a later one starts over.
-  explicit Registry(const ServerOptions& options, FileSystem& files = FileSystem::Real(),
-                    std::shared_ptr<Meters> meters = std::make_shared<Meters>(),
-                    const Stop& stop = {});
+  // A request to make or drop a world. Those are done one at a time, and `done` is called once that
+  // is durable.
+  struct Change {
+    Attempt attempt;  // Without its fingerprint.
+    Patience patience;
+    absl::AnyInvocable<void(const Outcome&)> done;
+  };
 
-  const ServerOptions& options() const { return options_; }
-  Meters& meters() const { return *meters_; }
+  // Recovers the worlds of the data directory, or fails. Without one, or in a new one, it starts
+  // with a world called `default`. If it is stopped, a later one starts over.
+  Registry(const HostContext& context, FileSystem& files, const Stop& stop = {});
 
-  // Starts the worlds that were running, and the work in the background.
-  void Resume();
-  // Ends what would never end by itself: watches, and the loan of a program's world. It belongs to
-  // that world's thread.
-  void BeginShutdown();
-  // Stops all that, and ends each world's files on a checkpoint.
-  void Shutdown();
+  const HostContext& context() const { return context_; }
 
   // Fails for a damaged world, with the cause. For a misspelt name it suggests a visible one.
-  std::shared_ptr<HostedWorld> Find(const std::string& name, std::uint64_t epoch,
-                                    Visible visible = kNone) const;
-  std::vector<std::shared_ptr<HostedWorld>> All() const;
+  WorldPtr Find(const std::string& name, std::uint64_t epoch, Visible visible = None) const;
+  std::vector<WorldPtr> All() const;
   const std::map<std::string, absl::Status>& damaged() const { return damaged_; }
 
-  std::shared_ptr<const Outcome> Create(const std::string& name, std::uint64_t seed,
-                                        Attempt attempt, const Stop& stop = {});
-  std::shared_ptr<const Outcome> Fork(const std::string& from, std::uint64_t epoch,
-                                      const std::string& to, std::optional<std::uint64_t> seed,
-                                      Attempt attempt, const Stop& stop, Visible visible = kNone);
-  // The attempt has the backup's fingerprint.
-  std::shared_ptr<const Outcome> Restore(const std::string& name, internal::ByteSource backup,
-                                         Attempt attempt, const Stop& stop);
-  std::shared_ptr<const Outcome> Drop(const std::string& name, std::uint64_t epoch, Attempt attempt,
-                                      const Stop& stop, Visible visible = kNone);
+  void Create(const std::string& name, std::uint64_t seed, Change change);
+  void Fork(const std::string& from, std::uint64_t epoch, const std::string& to,
+            std::optional<std::uint64_t> seed, Change change, Visible visible);
+  // It reads the backup before it returns. `checksum` tells that from others.
+  void Restore(const std::string& name, internal::ByteSource backup, std::uint64_t checksum,
+               Change change);
+  void Drop(const std::string& name, std::uint64_t epoch, Change change, Visible visible);
 
-  // See Server::Host.
-  std::shared_ptr<HostedWorld> Host(World& world, const HostOptions& options);
+  // See Server::Host. Call it before there is any client.
+  std::unique_ptr<Loan> Host(World& world, const HostOptions& options);
+
+  // Call it now and then. It has what dropped worlds left removed.
+  void SweepSoon();
 
  private:
+  // A world whose turn is held, so that it can be removed.
+  struct Held {
+    WorldPtr world = nullptr;
+    Committer* committer = nullptr;
+    std::shared_ptr<void> turn = nullptr;
+  };
+  using Make = absl::AnyInvocable<Outcome(const Attempt&, const Stop&)>;
+
   void Recover(const std::string& name, const Stop& stop);
-  void Warn(const std::string& message) const;
+  // Calls `make` in the turn of the changes, unless the request has been here before.
+  void Once(Change change, Make make);
+  void ExpectVacant(const std::string& name) const;
+
+  // These need the turn of the changes. A new world may take the place of one that is `replaced`,
+  // if nothing was written to that.
+  Outcome Add(const std::string& name, World world, const Attempt& attempt, const Stop& stop,
+              const Held& replaced);
+  void Remove(const Held& held, const RequestWindow::Request& request);
   void Sweep() const;
 
-  // Takes changes_mutex_, and makes the change unless the request has been here before.
-  std::shared_ptr<const Outcome> Once(const Attempt& attempt, const Stop& stop,
-                                      absl::FunctionRef<Outcome()> change);
-
-  // These need changes_mutex_. A new world may take the place of `replaced`, which may be null, if
-  // nothing was written to that.
-  void ExpectVacant(const std::string& name) const;
-  Outcome Add(const std::string& name, World world, const Attempt& attempt, const Stop& stop,
-              HostedWorld* replaced = nullptr);
-  void Remove(HostedWorld& world, const RequestWindow::Request& request, bool only_if_blank,
-              const Stop& stop);
-
-  const ServerOptions options_;
-  const std::shared_ptr<Meters> meters_;
+  const HostContext context_;
   std::optional<DataDirectory> directory_;
   std::map<std::string, absl::Status> damaged_;  // Fixed once it is made.
 
-  FairMutex changes_mutex_;  // Held while a world is made or dropped. It guards window_.
-  RequestWindow window_;
+  const std::shared_ptr<SerialQueue> changes_;
+  RequestWindow window_;  // Guarded by the turn of the changes.
 
-  mutable std::mutex mutex_;  // Guards worlds_, and is never held while waiting for anything.
-  std::map<std::string, std::shared_ptr<HostedWorld>> worlds_;
-
-  // Apart, so that a long checkpoint doesn't hold up the syncs.
-  Metronome tender_;
-  Metronome checkpointer_;
+  mutable Mutex mutex_;
+  std::map<std::string, WorldPtr> worlds_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::server

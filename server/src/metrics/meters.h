@@ -18,11 +18,11 @@ class TimeHistogram {
       std::to_array({1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0,
                      2.5, 10.0, 60.0});
 
-  void Observe(std::chrono::nanoseconds time) {
+  void Observe(std::chrono::nanoseconds time, std::uint32_t count = 1) {
     const double seconds = std::chrono::duration<double>(time).count();
     const auto bucket = std::lower_bound(kBounds.begin(), kBounds.end(), seconds) - kBounds.begin();
-    counts_[bucket].fetch_add(1, std::memory_order_relaxed);
-    nanoseconds_.fetch_add(time.count(), std::memory_order_relaxed);
+    counts_[bucket].fetch_add(count, std::memory_order_relaxed);
+    nanoseconds_.fetch_add(time.count() * count, std::memory_order_relaxed);
   }
 
   std::uint64_t count(std::size_t bucket) const { return counts_[bucket]; }
@@ -39,7 +39,9 @@ struct Meters {
     TimeHistogram time;
   };
 
-  // By the number of the method's field in v1::Call. At 0 is what a Session has besides.
+  // By the number of the method's field in v1::Call, or else one of these two.
+  static constexpr int kSession = 0;
+  static constexpr int kMultiplex = 1;
   std::array<Method, 64> methods;
   TimeHistogram ticks;
   TimeHistogram syncs;

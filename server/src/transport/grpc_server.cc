@@ -1,23 +1,18 @@
 #include "transport/grpc_server.h"
 
-#include <grpc/grpc.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/resource_quota.h>
-#include <grpcpp/security/server_credentials.h>
-#include <grpcpp/server.h>
-#include <grpcpp/server_builder.h>
-
 #include <algorithm>
 
 #include "codec/credentials.h"
 #include "codec/data.h"
+#include "connections/connection.h"
+#include "grpcpp/ext/health_check_service_server_builder_option.h"
+#include "grpcpp/grpcpp.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
-#include "transport/grpc_service.h"
-#include "transport/guests.h"
+#include "transport/grpc_stream.h"
 #include "transport/listener.h"
+#include "transport/probes.h"
 
 namespace orrery::server {
 namespace {
@@ -61,14 +56,8 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
   // gRPC gathers and unpacks a message before it looks at its size. Past the quota it ends streams.
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
     builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
-  builder.SetResourceQuota(
-      grpc::ResourceQuota()
-          .Resize(std::max<std::size_t>(4 * codec::kMaxRequestBytes, MemoryLimit() / 6))
-          .SetMaxThreads(ToInt(options.max_streams) + ToInt(kSpare)));
-
-  std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> interceptors;
-  interceptors.push_back(LimitGuests());
-  builder.experimental().SetInterceptorCreators(std::move(interceptors));
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(
+      std::max<std::size_t>(4 * codec::kMaxRequestBytes, MemoryLimit() / 6)));
 
   constexpr int kIdleMs = 5 * 60'000;
   constexpr int kBetweenClientPingsMs = 2'500;
@@ -85,38 +74,92 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleMs);
 }
 
+Opening OpeningOf(const grpc::GenericServerContext& context) {
+  Opening opening{.peer = context.peer()};
+  const auto header = context.client_metadata().find(codec::kTokenHeader);
+  if (header != context.client_metadata().end())
+    opening.authorization.assign(header->second.data(), header->second.size());
+  const auto left = context.deadline() - std::chrono::system_clock::now();
+  if (left < std::chrono::years(10)) opening.deadline = Clock::now() + left;
+  return opening;
+}
+
 }  // namespace
 
+// The pool's pollers share it, and may still be on their way out when the server has gone.
 struct GrpcServer::Parts {
-  GrpcService service;
+  void AwaitCall() {
+    const MutexLock lock(mutex);
+    if (stopping) return;
+    std::make_shared<GrpcStream>(context.pool)
+        ->Await(service, *queue, [this](const std::shared_ptr<GrpcStream>& stream) {
+          AwaitCall();
+          Route(stream);
+        });
+  }
+
+  void Route(const std::shared_ptr<GrpcStream>& stream) {
+    constexpr std::string_view kOurs = "/orrery.v1.Orrery/";
+    const std::string_view path = stream->context().method();
+    if (const Framing* framing =
+            path.starts_with(kOurs) ? Framing::Of(path.substr(kOurs.size())) : nullptr) {
+      const auto connection = std::make_shared<Connection>(stream, *framing, context);
+      stream->Attach(connection);
+      connection->Open(OpeningOf(stream->context()), admission, registry);
+    } else if (std::shared_ptr<StreamHandler> probe = probes.Open(path, stream)) {
+      stream->Attach(std::move(probe));
+      stream->Receive();
+    } else {
+      stream->Finish(absl::UnimplementedError("the server has no such method"));
+    }
+  }
+
+  const HostContext context;
+  Admission& admission;
+  const std::atomic<Registry*>& registry;
+  Probes probes = {};
+
+  grpc::AsyncGenericService service = {};
+  std::unique_ptr<grpc::ServerCompletionQueue> queue = nullptr;
   std::unique_ptr<grpc::Server> grpc = nullptr;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor = nullptr;
   std::unique_ptr<Listener> listener = nullptr;
+
+  Mutex mutex = {};
+  bool stopping ABSL_GUARDED_BY(mutex) = false;
 };
 
-GrpcServer::GrpcServer(const ServerOptions& options, Streams& streams, Meters& meters,
+GrpcServer::GrpcServer(const HostContext& context, Admission& admission,
                        const std::atomic<Registry*>& registry)
-    : parts_(new Parts{GrpcService(streams, meters, registry)}) {
+    : parts_(new Parts{context, admission, registry}) {
+  const ServerOptions& options = context.options;
   // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
   grpc_init();
   const auto credentials = CredentialsFor(options);
-  ExpectGuarded(options, streams.gate());
+  ExpectGuarded(options, admission.gate());
   parts_->listener = std::make_unique<Listener>(
       options.listen, 2 * static_cast<std::size_t>(ToInt(options.max_connections)) + kSpare,
-      meters);
+      context.meters);
 
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   SetLimits(options, builder);
+  // The program around the server may have turned on gRPC's own, which would always say SERVING.
+  builder.SetOption(std::make_unique<grpc::HealthCheckServiceServerBuilderOption>(nullptr));
   parts_->acceptor = builder.experimental().AddExternalConnectionAcceptor(
       grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials);
-  builder.RegisterService(&parts_->service);
+  builder.RegisterAsyncGenericService(&parts_->service);
+  parts_->queue = builder.AddCompletionQueue();
   parts_->grpc = builder.BuildAndStart();
-  if (parts_->grpc == nullptr)
+  if (parts_->grpc == nullptr) {
+    parts_->queue->Shutdown();
+    while (GrpcStream::Poll(*parts_->queue)) continue;
     internal::Fail(Reason::kUnavailable,
                    "gRPC refused to start; it may not take this kind of TLS key");
-  SetServing(false);
+  }
+
+  constexpr int kCallsAwaited = 8;
+  for (int i = 0; i < kCallsAwaited; ++i) parts_->AwaitCall();
+  context.pool.Poll([parts = parts_] { return GrpcStream::Poll(*parts->queue); });
   parts_->listener->Start([acceptor = parts_->acceptor.get()](int listening, int socket) {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
     connection.listener_fd = listening;
@@ -127,15 +170,19 @@ GrpcServer::GrpcServer(const ServerOptions& options, Streams& streams, Meters& m
 
 GrpcServer::~GrpcServer() {
   parts_->listener.reset();
-  // Time for the last replies to leave. gRPC would go on waiting for idle clients to hang up.
+  {
+    const MutexLock lock(parts_->mutex);
+    parts_->stopping = true;
+  }
+  // Time for the last replies to leave. gRPC would go on waiting for idle clients to hang up. This
+  // returns once every stream has been let go of, so none can use the queue afterwards.
   parts_->grpc->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
+  parts_->queue->Shutdown();
+  while (GrpcStream::Poll(*parts_->queue)) continue;
 }
 
 const std::string& GrpcServer::address() const { return parts_->listener->address(); }
 
-void GrpcServer::SetServing(bool serving) {
-  for (const std::string& service : {std::string(), GrpcService::name()})
-    parts_->grpc->GetHealthCheckService()->SetServingStatus(service, serving);
-}
+void GrpcServer::SetServing(bool serving) { parts_->probes.SetServing(serving); }
 
 }  // namespace orrery::server

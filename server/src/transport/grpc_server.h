@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "connections/admission.h"
 #include "hosting/registry.h"
-#include "transport/streams.h"
 
 namespace orrery::server {
 
@@ -13,7 +13,7 @@ namespace orrery::server {
 class GrpcServer {
  public:
   // Listens, as NOT_SERVING, or fails. Calls are refused while `registry` is null.
-  GrpcServer(const ServerOptions& options, Streams& streams, Meters& meters,
+  GrpcServer(const HostContext& context, Admission& admission,
              const std::atomic<Registry*>& registry);
   // Cancels the calls that are left.
   ~GrpcServer();
@@ -26,7 +26,7 @@ class GrpcServer {
  private:
   struct Parts;
 
-  std::unique_ptr<Parts> parts_;
+  std::shared_ptr<Parts> parts_;
 };
 
 }  // namespace orrery::server

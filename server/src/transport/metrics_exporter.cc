@@ -12,9 +12,11 @@
 #include <mutex>
 
 #include "codec/address.h"
+#include "connections/framing.h"
 #include "orrery/internal/failure.h"
 #include "orrery/limits.h"
 #include "orrery/v1/service.pb.h"
+#include "transport/world_vitals.h"
 
 namespace orrery::server {
 namespace {
@@ -66,15 +68,10 @@ class Page {
 };
 
 void AddCalls(const Meters& meters, Page& page) {
-  const google::protobuf::Descriptor& call = *v1::Call::descriptor();
-  const google::protobuf::ServiceDescriptor& service = *call.file()->service(0);
+  const google::protobuf::ServiceDescriptor& service = *v1::Call::descriptor()->file()->service(0);
   for (int i = 0; i < service.method_count(); ++i) {
-    int number = 0;
-    for (int field = 0; field < call.field_count(); ++field) {
-      if (call.field(field)->message_type() == service.method(i)->input_type())
-        number = call.field(field)->number();
-    }
-    const Meters::Method& method = meters.methods.at(number);
+    const Meters::Method& method =
+        meters.methods.at(Framing::Of(service.method(i)->name())->meter());
     const ClientMetric::Label name{"method", std::string(service.method(i)->name())};
     for (std::size_t code = 0; code < method.by_code.size(); ++code) {
       if (code != 0 && method.by_code[code] == 0) continue;
@@ -107,7 +104,7 @@ void AddProcess(Page& page) {
   page.Gauge("process_threads", "Threads.", entries("/proc/self/task"));
 }
 
-void AddWorld(const std::string& name, const HostedWorld::Vitals& vitals, Page& page) {
+void AddWorld(const std::string& name, const Vitals& vitals, Page& page) {
   const Labels world = {{"world", name}};
   page.Gauge("orrery_entities", "Living entities.", vitals.entities, world);
   page.Gauge("orrery_world_bytes", "Memory in a world's pages, shared ones too.", vitals.bytes,
@@ -129,8 +126,6 @@ void AddWorld(const std::string& name, const HostedWorld::Vitals& vitals, Page& 
 // when a world is made anew, and when one leaves those that share a label.
 class WorldCounters {
  public:
-  using Vitals = HostedWorld::Vitals;
-
   // Adds to a label's counters what the world has done since the last scrape.
   void Add(const std::string& label, std::uint64_t epoch, const Vitals& now) {
     Vitals& last = by_epoch_[epoch];
@@ -168,17 +163,14 @@ void AddWorlds(const Registry& registry, WorldCounters& counters, Page& page) {
   // Clients choose the names, so there must be an end to the labels. No world can be called this.
   constexpr std::size_t kMostLabelled = 100;
   constexpr char kRest[] = "(other)";
-  // A scrape doesn't wait behind a long write, but gives what it saw last.
-  constexpr auto kPatience = std::chrono::milliseconds(100);
-  const auto give_up = Stop::Clock::now() + 20 * kPatience;
   const auto worlds = registry.All();
   page.Gauge("orrery_worlds", "Worlds that are served.", worlds.size());
   page.Gauge("orrery_damaged_worlds", "Worlds that could not be recovered.",
              registry.damaged().size());
-  HostedWorld::Vitals rest;
+  const std::vector<Vitals> all = VitalsOf(worlds);
+  Vitals rest;
   for (std::size_t i = 0; i < worlds.size(); ++i) {
-    const HostedWorld::Vitals vitals =
-        worlds[i]->TakeVitals({.deadline = std::min(give_up, Stop::Clock::now() + kPatience)});
+    const Vitals& vitals = all[i];
     const std::string label = i < kMostLabelled ? worlds[i]->name() : kRest;
     counters.Add(label, worlds[i]->epoch(), vitals);
     if (i < kMostLabelled) {
@@ -216,7 +208,7 @@ class Collector final : public prometheus::Collectable {
                    "The age of a revision when its update has been sent.", meters_.watch_lag);
     AddCalls(meters_, page);
     if (const Registry* registry = registry_) {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       AddWorlds(*registry, counters_, page);
     }
     AddProcess(page);
@@ -227,8 +219,8 @@ class Collector final : public prometheus::Collectable {
   const Meters& meters_;
   const std::atomic<Registry*>& registry_;
   const std::atomic<bool>& serving_;
-  mutable std::mutex mutex_;  // Guards counters_.
-  mutable WorldCounters counters_;
+  mutable Mutex mutex_;
+  mutable WorldCounters counters_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -1,79 +1,110 @@
 #include "watching/feed.h"
 
-#include "absl/cleanup/cleanup.h"
+#include <algorithm>
 
+#include "codec/watches.h"
 #include "orrery/internal/encoding.h"
+#include "orrery/internal/failure.h"
 #include "scheduling/time_limit.h"
-#include "watching/step_slot.h"
 
 namespace orrery::server {
 
-void Feed::Forget() {
-  // A watcher that comes later is better off with a step of its own, which goes further.
-  constexpr auto kShareFor = std::chrono::milliseconds(50);
-  const auto oldest = History::Clock::now() - kShareFor;
-  query_.Forget();
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(steps_, [&](const auto& step) {
-    return step->finished.load() < oldest || step->to.expired();
+EncodedUpdate::EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch)
+    : empty(update.empty()) {
+  codec::Encode(update, form, [&](v1::WatchResponse& message) {
+    message.mutable_header()->set_revision(update.revision);
+    message.mutable_header()->set_epoch(epoch);
+    const std::size_t size = messages.emplace_back(message.SerializeAsString()).size();
+    if (!empty) memory.Add(size);
+    bytes += size;
   });
 }
 
-Feed::Step Feed::StepFrom(const FramePtr& from, FramePtr to, const Stop& stop) {
-  Forget();
-  std::shared_ptr<Shared> step;
+void Feed::StepFrom(SnapshotPtr from, SnapshotPtr to, std::shared_ptr<Listener> listener) {
+  Step known;
   {
-    const std::scoped_lock lock(mutex_);
-    for (const std::shared_ptr<Shared>& known : steps_) {
-      FramePtr end = known->to.lock();
-      const bool fits = from == nullptr
-                            ? known->resets && end == to
-                            : known->from.lock() == from && end != nullptr && end != from;
-      if (!fits) continue;
-      step = known;
-      to = std::move(end);
-      break;
-    }
-    if (step == nullptr) {
-      step = steps_.emplace_back(std::make_shared<Shared>());
-      step->from = from;
-      step->to = to;
-      step->resets = from == nullptr;
-    }
-  }
-  // If it fails, perhaps only for this watcher's own stop, those who wait for it try again, and no
-  // later one is sent this way.
-  const std::scoped_lock lock(step->mutex);
-  if (!step->update.has_value()) {
-    step->finished = History::Clock::time_point::max();
-    const absl::Cleanup finish = [&] {
-      step->finished =
-          step->update.has_value() ? History::Clock::now() : History::Clock::time_point();
+    const MutexLock lock(mutex_);
+    ForgetOldSteps();
+    const auto fits = [&](const std::shared_ptr<SharedStep>& step) {
+      known.to = step->to.lock();
+      return from == nullptr ? step->resets && known.to == to
+                             : step->from.lock() == from && known.to != nullptr && known.to != from;
     };
-    const StepSlot slot(stop);
+    const auto found = std::find_if(steps_.begin(), steps_.end(), fits);
+    if (found == steps_.end()) {
+      const auto step = steps_.emplace_back(
+          std::make_shared<SharedStep>(SharedStep{from, to, from == nullptr, {listener}}));
+      return context_.pool.Post(Pool::Kind::kWatch, [self = shared_from_this(), step, from, to] {
+        self->WorkOut(step, from.get(), to);
+      });
+    }
+    known.update = (*found)->update;
+    if (known.update == nullptr) return (*found)->listeners.push_back(std::move(listener));
+  }
+  listener->OnStep(known);
+}
+
+void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Snapshot* from, SnapshotPtr to) {
+  const absl::StatusOr<Step> done = internal::CatchAnything([&] {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
     const internal::MemoryAccount::Scope booked(&account);
-    const TimeLimit limit(stop, time_limit_);
-    WatchUpdate update =
+    const Stop unwanted{.cancelled = [&] { return AbandonIfUnwanted(step); }};
+    const TimeLimit limit(unwanted, context_.time_limit);
+    const WatchUpdate update =
         query_.Step(from == nullptr ? nullptr : &from->view, to->view, limit.stop());
-    step->memory.Add(internal::BytesOf(update));
-    step->update = std::move(update);
+    return Step{to, std::make_shared<const EncodedUpdate>(update, form_, context_.epoch)};
+  });
+  std::vector<std::shared_ptr<Listener>> listeners;
+  {
+    const MutexLock lock(mutex_);
+    listeners.swap(step->listeners);
+    if (done.ok()) {
+      step->update = done->update;
+      step->finished = Clock::now();
+    } else {
+      std::erase(steps_, step);
+    }
   }
-  return {std::move(to), {step, &*step->update}};
+  for (const std::shared_ptr<Listener>& listener : listeners) listener->OnStep(done);
 }
 
-void Feeds::Prune() {
-  std::erase_if(feeds_, [](const auto& entry) { return entry.second.expired(); });
-  prune_at_ = 2 * feeds_.size();
+bool Feed::AbandonIfUnwanted(const std::shared_ptr<SharedStep>& step) {
+  const MutexLock lock(mutex_);
+  if (std::any_of(step->listeners.begin(), step->listeners.end(),
+                  std::mem_fn(&Listener::wants_step))) {
+    return false;
+  }
+  std::erase(steps_, step);
+  return true;
 }
 
-std::shared_ptr<Feed> Feeds::For(const std::string& select, const Parameters& parameters) {
+std::shared_ptr<const EncodedUpdate> Feed::StillAt(std::uint64_t revision) const {
+  return std::make_shared<const EncodedUpdate>(WatchUpdate{.revision = revision}, form_,
+                                               context_.epoch);
+}
+
+void Feed::Forget() {
+  query_.Forget();
+  const MutexLock lock(mutex_);
+  ForgetOldSteps();
+}
+
+void Feed::ForgetOldSteps() {
+  // A watcher that comes later is better off with a step of its own, which goes further.
+  constexpr auto kShareFor = std::chrono::milliseconds(50);
+  if (steps_.empty()) return;
+  const Clock::time_point oldest = Clock::now() - kShareFor;
+  std::erase_if(steps_,
+                [&](const auto& step) { return step->finished < oldest || step->to.expired(); });
+}
+
+std::shared_ptr<Feed> Feeds::For(const Feed::Query& query) {
   internal::Encoder key;
-  key.Text(select);
-  key.Put(parameters);
-  auto fresh = std::make_shared<Feed>(select, parameters, time_limit_);
-  const std::scoped_lock lock(mutex_);
-  if (feeds_.size() >= prune_at_) Prune();
+  key.Number(static_cast<std::uint8_t>(query.form));
+  key.Text(query.select);
+  key.Put(query.parameters);
+  auto fresh = std::make_shared<Feed>(query, context_);
+  const MutexLock lock(mutex_);
   std::weak_ptr<Feed>& known = feeds_[key.bytes];
   if (std::shared_ptr<Feed> feed = known.lock()) return feed;
   known = fresh;
@@ -81,17 +112,12 @@ std::shared_ptr<Feed> Feeds::For(const std::string& select, const Parameters& pa
 }
 
 void Feeds::Forget() {
-  const std::scoped_lock lock(mutex_);
-  for (const auto& entry : feeds_) {
-    if (const std::shared_ptr<Feed> feed = entry.second.lock()) feed->Forget();
-  }
-}
-
-void Feeds::AddTo(WatchStats& stats) {
-  const std::scoped_lock lock(mutex_);
-  Prune();
-  stats.queries = feeds_.size();
-  for (const auto& entry : feeds_) stats.watchers += entry.second.use_count();
+  const MutexLock lock(mutex_);
+  std::erase_if(feeds_, [](const auto& entry) {
+    const std::shared_ptr<Feed> feed = entry.second.lock();
+    if (feed != nullptr) feed->Forget();
+    return feed == nullptr;
+  });
 }
 
 }  // namespace orrery::server

@@ -1,74 +1,108 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <mutex>
-#include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
+
+#include "codec/data.h"
 #include "orrery/internal/live_query.h"
 #include "orrery/internal/memory.h"
 #include "watching/history.h"
 
 namespace orrery::server {
 
-// One query, for all its watchers. Those that stand at the same frame get the same step, which one
-// of them works out. It is safe to use from many threads.
-class Feed {
+// A WatchUpdate as messages, which are encoded once for all who get them.
+struct EncodedUpdate {
+  EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch);
+
+  bool empty;
+  std::vector<std::string> messages;  // Each is a v1::WatchResponse.
+  std::size_t bytes = 0;
+  internal::MemoryCharge memory;
+};
+
+// One query, for all its watchers. Those that stand at the same snapshot get the same step, which
+// the pool works out once. It is safe to use from many threads.
+class Feed : public std::enable_shared_from_this<Feed> {
  public:
-  struct Step {
-    FramePtr to;
-    std::shared_ptr<const WatchUpdate> update;
+  struct Query {
+    std::string select;
+    Parameters parameters = {};
+    codec::Form form = codec::Form::kPacked;
   };
 
-  Feed(std::string select, Parameters parameters, std::chrono::milliseconds time_limit)
-      : time_limit_(time_limit), query_(std::move(select), std::move(parameters)) {}
+  // What all the feeds of a world have in common.
+  struct Context {
+    Pool& pool;
+    std::uint64_t epoch;
+    std::chrono::milliseconds time_limit;  // Of one step.
+  };
 
-  // `from` is null for a reset. The step may end short of `to`, if another has just made that one.
-  Step StepFrom(const FramePtr& from, FramePtr to, const Stop& stop);
+  struct Step {
+    SnapshotPtr to;
+    std::shared_ptr<const EncodedUpdate> update;
+  };
+
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    // A step that nobody wants any more is stopped.
+    virtual bool wants_step() const = 0;
+    virtual void OnStep(const absl::StatusOr<Step>& step) = 0;
+  };
+
+  Feed(const Query& query, const Context& context)
+      : context_(context), form_(query.form), query_(query.select, query.parameters) {}
+
+  // `from` is null for a reset. The step may end short of `to`, if another has just asked for that
+  // one. The listener may be told before this returns.
+  void StepFrom(SnapshotPtr from, SnapshotPtr to, std::shared_ptr<Listener> listener);
+
+  // An update without rows.
+  std::shared_ptr<const EncodedUpdate> StillAt(std::uint64_t revision) const;
 
   // Lets go of steps that are too old to be shared.
   void Forget();
 
  private:
-  struct Shared {
-    std::weak_ptr<const Frame> from;
-    std::weak_ptr<const Frame> to;
-    bool resets = false;
-    std::atomic<History::Clock::time_point> finished = History::Clock::time_point::max();
-
-    std::mutex mutex;  // Guards the rest, and is held while they are worked out.
-    std::optional<WatchUpdate> update;
-    internal::MemoryCharge memory;
+  // Guarded by mutex_.
+  struct SharedStep {
+    std::weak_ptr<const Snapshot> from;
+    std::weak_ptr<const Snapshot> to;
+    bool resets;
+    std::vector<std::shared_ptr<Listener>> listeners = {};
+    std::shared_ptr<const EncodedUpdate> update = nullptr;  // Once it is worked out...
+    Clock::time_point finished = Clock::time_point::max();  // ...and when.
   };
 
-  const std::chrono::milliseconds time_limit_;
+  void WorkOut(const std::shared_ptr<SharedStep>& step, const Snapshot* from, SnapshotPtr to);
+  bool AbandonIfUnwanted(const std::shared_ptr<SharedStep>& step);
+  void ForgetOldSteps() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const Context context_;
+  const codec::Form form_;
   internal::LiveQuery query_;
-  std::mutex mutex_;  // Guards steps_.
-  std::vector<std::shared_ptr<Shared>> steps_;
+
+  Mutex mutex_;
+  std::vector<std::shared_ptr<SharedStep>> steps_ ABSL_GUARDED_BY(mutex_);
 };
 
 // A world's feeds, each for as long as it has a watcher. It is safe to use from many threads.
 class Feeds {
  public:
-  // The limit is that of one step.
-  explicit Feeds(std::chrono::milliseconds time_limit) : time_limit_(time_limit) {}
+  explicit Feeds(const Feed::Context& context) : context_(context) {}
 
-  std::shared_ptr<Feed> For(const std::string& select, const Parameters& parameters);
+  // Fails if the query can't be parsed.
+  std::shared_ptr<Feed> For(const Feed::Query& query);
 
   // Call it often.
   void Forget();
 
-  void AddTo(WatchStats& stats);
-
  private:
-  void Prune();
-
-  const std::chrono::milliseconds time_limit_;
-
-  std::mutex mutex_;  // Guards the rest.
-  std::map<std::string, std::weak_ptr<Feed>> feeds_;
-  std::size_t prune_at_ = 0;
+  const Feed::Context context_;
+  Mutex mutex_;
+  std::map<std::string, std::weak_ptr<Feed>> feeds_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::server

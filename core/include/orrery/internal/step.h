@@ -20,6 +20,7 @@
 namespace orrery {
 
 class Batch;
+class Reader;
 
 namespace internal {
 
@@ -93,8 +94,9 @@ const Program& ProgramOf(const Batch& batch);
 Batch RegisterBatch(const Layout& type);
 Batch RegisterBatch(const Schema& schema);
 
-// Parses the statements ahead of Apply, and says whether the batch could change a world.
-bool Prepare(Program& program);
+// Parses the statements ahead of Apply, and says whether the batch could change a world. If a world
+// is given, scripts that it ran lately are not parsed again.
+bool Prepare(Program& program, const Reader* world = nullptr);
 
 }  // namespace internal
 }  // namespace orrery

@@ -50,9 +50,6 @@ class Encoder {
   void Put(const Schema& schema);
   void Put(const std::vector<Entity>& entities);
   void Put(const Column& column);
-  // Its steps must hold no C++ structs, as those from the wire don't. Conditions are left out.
-  void Put(const Program& program);
-
   // The values of a column whose name, type and length are known.
   void Cells(const Column& column);
 
@@ -69,7 +66,13 @@ class Decoder {
 
   bool AtEnd() { return rest_.empty() && (!more_ || (rest_ = more_()).empty()); }
 
-  std::uint64_t Number(std::uint64_t most = ~std::uint64_t{0});
+  std::uint64_t Number(std::uint64_t most = ~std::uint64_t{0}) {
+    if (rest_.empty()) return LongNumber(most);
+    const auto byte = static_cast<unsigned char>(rest_.front());
+    if (byte >= 0x80 || byte > most) return LongNumber(most);
+    rest_.remove_prefix(1);
+    return byte;
+  }
   bool Flag() { return Number(1) != 0; }
   template <class Enum>
   Enum Choice(Enum last) {
@@ -84,6 +87,11 @@ class Decoder {
   void Raw(void* data, std::size_t size);
   std::string Text(std::size_t most_bytes = ~std::size_t{0});
   void SkipText();
+
+  // These copy nothing, and are only for a decoder without `more`.
+  std::string_view View(std::size_t size);
+  std::string_view TextView() { return View(Number()); }
+
   std::optional<double> Maybe();
 
   FieldType TakeType();
@@ -92,7 +100,7 @@ class Decoder {
   Schema TakeSchema();
   std::vector<Entity> TakeEntities();
   Column TakeColumn();
-  Program TakeProgram();
+  Program TakeProgram();  // As the logs of format 1 have it.
 
   // Fills a column that has its type and number of rows.
   void Cells(Column& column);
@@ -101,6 +109,7 @@ class Decoder {
   void Charge(std::size_t bytes) { memory_.Add(bytes); }
 
  private:
+  std::uint64_t LongNumber(std::uint64_t most);
   std::string_view Some(std::size_t most);
   void Append(std::size_t size, std::string& to);
   ComponentKey TakeKey();

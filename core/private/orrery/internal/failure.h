@@ -66,4 +66,14 @@ std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>> Catch(F&&
   }
 }
 
+// Catch, for a server, which must outlive a fault of its own too.
+template <class F>
+auto CatchAnything(F&& fn) -> decltype(Catch(fn)) {
+  try {
+    return Catch(fn);
+  } catch (const std::exception& fault) {
+    return MakeError(Reason::kInternal, Cat("internal error: ", fault.what()));
+  }
+}
+
 }  // namespace orrery::internal

@@ -1,0 +1,114 @@
+// The one stream that all the calls and watches of a connection share. Each of them has a lane, and
+// what several lanes have to send at the same time goes in one message.
+//
+// It has no thread. Of the threads that wait for something, one polls the channel and hands out
+// what arrives, until it has what it wanted; then another takes over.
+
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <unordered_map>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+
+#include "orrery/internal/encoding.h"
+#include "orrery/internal/layout.h"
+#include "orrery/internal/mutex.h"
+#include "transport.h"
+
+namespace orrery::internal {
+
+// It is safe to use from many threads.
+class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
+ public:
+  // What one thread waits on. It is guarded by the multiplexer's mutex.
+  struct Waiter {
+    Condition woken;
+    bool has_news = false;
+  };
+
+  explicit Multiplexer(std::unique_ptr<Channel> channel) : channel_(std::move(channel)) {}
+  Multiplexer(const Multiplexer&) = delete;
+  Multiplexer& operator=(const Multiplexer&) = delete;
+  ~Multiplexer();
+
+  Channel& channel() const { return *channel_; }
+
+  // The number by which commands may name a struct's fields from now on. Fails by throwing.
+  std::uint64_t NameLayout(const Layout& type);
+
+  // Returns once a lane that it observes has had any event since the last call, or it is stopped.
+  void AwaitNews(Waiter& observer, const Stop& stop);
+
+  // For the flusher. Returns whether it must be called again.
+  bool FlushLingering();
+
+ private:
+  friend class Lane;
+  struct LaneState;
+
+  // A stream that is distrusted takes no new lanes, but keeps those that it has.
+  struct StreamState {
+    std::shared_ptr<Stream> stream;
+    std::optional<Stop::Clock::time_point> connected = {};
+    Stop::Clock::time_point heard = {};
+    absl::Status end = {};
+    bool writable = false;
+    std::unordered_map<std::uint64_t, LaneState*> lanes = {};
+
+    // The next message: whole calls, and the lanes whose last call may still get more commands.
+    Encoder outgoing = {};
+    std::vector<LaneState*> open_runs = {};
+    std::size_t open_bytes = 0;
+    std::size_t layout_bytes_sent = 0;
+    std::vector<Waiter*> awaiting_room = {};
+
+    std::size_t unsent_bytes() const { return outgoing.bytes.size() + open_bytes; }
+  };
+
+  struct LaneState {
+    std::uint64_t tag = 0;
+    std::shared_ptr<StreamState> stream;
+    Waiter waiter;
+    std::shared_ptr<Waiter> observer;
+
+    std::list<v1::Reply> replies;
+    std::atomic<std::uint64_t> answered = 0;  // Calls. It may be read without the mutex.
+
+    std::string run_head;  // A v1::Call, without its commands. Empty if no run is open.
+    Encoder run_commands;
+  };
+
+  void Join(LaneState& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Leave(LaneState& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void CancelIfUnused(const std::shared_ptr<StreamState>& stream)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  static void CloseRun(LaneState& lane);
+  void Flush(StreamState& stream) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void FlushSoon() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WriteIfWritable(StreamState& stream) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  absl::Status Await(Waiter& waiter, const Stop& stop, absl::FunctionRef<bool()> done)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // False if nothing happened in time.
+  bool PollOnce(Stop::Clock::time_point until) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void HandOut(StreamEvent& event, StreamState& stream) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const std::unique_ptr<Channel> channel_;
+
+  Mutex mutex_;  // It also guards each StreamState and LaneState.
+  std::vector<std::shared_ptr<StreamState>> streams_
+      ABSL_GUARDED_BY(mutex_);  // The newest is last.
+  std::uint64_t last_tag_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool polling_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<Waiter*> sleepers_ ABSL_GUARDED_BY(mutex_);
+  bool flusher_has_it_ ABSL_GUARDED_BY(mutex_) = false;
+
+  std::unordered_map<std::uint64_t, std::string> layouts_ ABSL_GUARDED_BY(mutex_);
+  Encoder layout_fields_ ABSL_GUARDED_BY(mutex_);  // The same, as fields of a SessionRequest.
+};
+
+}  // namespace orrery::internal

@@ -1,0 +1,56 @@
+// A batch as one string of bytes, which crosses the wire and is logged as it is. docs/format.md
+// describes the form.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+
+#include "orrery/batch.h"
+#include "orrery/internal/encoding.h"
+
+namespace orrery::codec {
+
+// What a server takes.
+inline constexpr std::size_t kMaxCommandsOfRequest = 4096;
+inline constexpr std::size_t kMaxLayoutsOfStream = 4096;
+inline constexpr std::size_t kMaxLayoutBytesOfStream = 4 << 20;
+
+// The fields of a struct. A command names them by number, so that they are sent and logged once.
+struct StructLayout {
+  // With the hash of the bytes for a number.
+  static StructLayout Of(const internal::Layout& type);
+  static StructLayout Unpack(std::uint64_t number, std::string bytes);
+
+  std::uint64_t number;
+  std::string bytes;
+  Schema schema;
+};
+
+// What a sender knows of a C++ type.
+struct SentType {
+  std::uint64_t layout;
+  bool seen;  // It has existed in the world, so it is not declared, and its absence is an error.
+};
+using LookUpType = absl::FunctionRef<SentType(const internal::Layout&)>;
+
+// Leaves out the request id and `if_unchanged`, which a replay has no use for.
+void PackCommand(const internal::Program& program, LookUpType look_up, internal::Encoder& out);
+// For a program without C++ types.
+std::string PackCommand(const internal::Program& program);
+
+// Null for a number that is not known.
+using LookUpLayout = absl::FunctionRef<const StructLayout*(std::uint64_t)>;
+
+// Replaces what the program holds, and uses its memory again. Fails with kInvalidRequest.
+void UnpackCommand(std::string_view command, LookUpLayout look_up, internal::Program& program);
+
+// The results of a CommitResponse. One can be packed if it has no rows, and few handles.
+bool CanPack(const BatchResult& result);
+void PackResult(const BatchResult& result, internal::Encoder& out);
+BatchResult UnpackResult(internal::Decoder& in);
+
+}  // namespace orrery::codec

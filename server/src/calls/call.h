@@ -1,0 +1,145 @@
+#pragma once
+
+#include "calls/reply.h"
+#include "calls/request.h"
+#include "hosting/registry.h"
+#include "orrery/internal/interrupt.h"
+#include "scheduling/time_limit.h"
+
+namespace orrery::server {
+
+// One call, from when its lane begins it until its last reply. Its work goes from task to task, and
+// from the pool to a world's turn and back, so it belongs to one thread at a time.
+//
+// A CommitRequest stands for as many calls as it has commands, and this for each of them in turn.
+class Call : public std::enable_shared_from_this<Call> {
+ public:
+  Call(Registry& registry, std::shared_ptr<const Origin> origin, std::unique_ptr<Request> request,
+       std::shared_ptr<ReplySink> sink, std::shared_ptr<Cancellation> cancellation);
+
+  Registry& registry() const { return registry_; }
+  const HostContext& context() const { return registry_.context(); }
+  const Origin& origin() const { return *origin_; }
+  const Caller& caller() const { return *origin_->caller; }
+  Request& request() const { return *request_; }
+  ReplySink& sink() const { return *sink_; }
+  auto readable() const {
+    return [this](const std::string& world) { return caller().May(Role::kRead, world); };
+  }
+
+  const Patience& patience() const { return patience_; }
+  const Stop& stop() const { return stop_; }
+  Attempt AttemptOf(const v1::Retry& retry) const;
+
+  // Finds the world that it is about, and has that list it among the running calls.
+  template <class Message>
+  WorldPtr Enter(const Message& request, std::string_view statements = {}) {
+    WorldPtr world = registry_.Find(request.world(), request.epoch(), readable());
+    List(*world, statements);
+    return world;
+  }
+  void List(ServedWorld& world, std::string_view statements = {});
+  // Starts the deadline anew, for one command of a CommitRequest.
+  void BeginCommand(Clock::time_point now, std::string_view statements);
+
+  // These three run `work` with a memory account. If it throws, the call ends with that error.
+  template <class F>
+  void Do(F&& work) {
+    const absl::Status status = Try(work);
+    if (!status.ok()) End(status);
+  }
+  template <class F>
+  void Defer(F work) {
+    context().pool.Defer(
+        [self = shared_from_this(), work = std::move(work)]() mutable { self->Do(work); });
+  }
+  // It gets the Turn, and must not wait for anything. The next reply waits for what it saw.
+  template <class F>
+  void Submit(ServedWorld& world, F work) {
+    if (listed_.has_value()) listed_->set_waiting(true);
+    world.queue().Submit(
+        [self = shared_from_this(), work = std::move(work)](const Turn& turn) mutable {
+          if (self->listed_.has_value()) self->listed_->set_waiting(false);
+          if (turn.ok()) self->Use((*turn)->receipt());
+          self->Do([&] { work(turn); });
+        },
+        patience_);
+  }
+
+  template <class F>
+  auto Try(F&& work) {
+    // What it leaves in a world is no longer the call's, so the account lasts only as long.
+    internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
+    const internal::MemoryAccount::Scope booked(&account);
+    return internal::CatchAnything(work);
+  }
+
+  // Runs the core's code under the call's deadline and --statement-timeout.
+  template <class F>
+  auto Limited(F&& work) const {
+    const TimeLimit limit(stop_, context().options.statement_timeout);
+    const internal::Interrupt interrupt(limit.stop());
+    return work();
+  }
+
+  // The next reply may leave only once this is durable.
+  void Use(Receipt receipt);
+
+  // Sends a response. If it is large, this waits until the caller has taken most of the earlier
+  // ones, and fails if the call is stopped meanwhile. The wait doesn't count against `limit`.
+  void Respond(int field, const google::protobuf::MessageLite& response,
+               TimeLimit* limit = nullptr);
+
+  // These don't wait. They end so many of the commands, by default all that are left.
+  static constexpr std::uint32_t kAll = ~std::uint32_t{0};
+  void End(const absl::Status& status = {}, std::uint32_t count = kAll);
+  void EndWith(int field, const google::protobuf::MessageLite& response,
+               std::uint32_t count = kAll);
+
+  // For a watch, which has no end but an error: a response that many calls share.
+  void Publish(SharedBytes response, const Receipt& receipt);
+
+  // Tells ServerOptions::on_slow_statement of the command, if it is that.
+  void ReportIfSlow(Clock::time_point now, const absl::Status& status);
+
+ private:
+  void SetDeadline(Clock::time_point now);
+  void SetResponse(int field, const google::protobuf::MessageLite& response);
+  void SendNext(bool done);
+  void AwaitRoom();
+
+  Registry& registry_;
+  const std::shared_ptr<const Origin> origin_;
+  const std::shared_ptr<ReplySink> sink_;
+  const std::unique_ptr<Request> request_;
+  const int method_;  // Its field in v1::Call.
+  const Clock::time_point began_ = Clock::now();
+  std::uint32_t unended_;
+
+  Patience patience_;
+  Stop stop_;
+  std::optional<RunningCalls::Entry> listed_;
+
+  // For the report of a slow statement.
+  std::string world_;
+  std::string statements_;
+  Clock::time_point command_began_ = began_;  // Later by the time that it waited for its client.
+  bool reported_ = false;
+
+  // A small response is held back here, so that it can be the last reply too.
+  Reply next_;
+};
+
+using CallPtr = std::shared_ptr<Call>;
+
+// As the protocol names the method of a field of v1::Call.
+std::string_view MethodName(int field);
+
+template <class Response>
+Response& WithHeader(Response& response, std::uint64_t revision, std::uint64_t epoch) {
+  response.mutable_header()->set_revision(revision);
+  response.mutable_header()->set_epoch(epoch);
+  return response;
+}
+
+}  // namespace orrery::server

@@ -1,0 +1,206 @@
+#include "calls/commit_run.h"
+
+#include <algorithm>
+
+#include "calls/handlers.h"
+#include "state/fingerprint.h"
+
+namespace orrery::server {
+namespace {
+
+// Whether another attempt at the same request might not fail so.
+bool DependsOnChance(const absl::Status& error) {
+  const Reason reason = ReasonOf(error);
+  return reason == Reason::kOutOfMemory || reason == Reason::kDeadlineExceeded ||
+         reason == Reason::kCancelled || reason == Reason::kCancelledByAdmin ||
+         TimeLimit::IsItsError(error);
+}
+
+const internal::Step* FirstScript(const internal::Program& program) {
+  const auto found = std::find_if(program.steps.begin(), program.steps.end(), [](const auto& step) {
+    return step.op == internal::Op::kExecute;
+  });
+  return found == program.steps.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+bool CommitRun::next_is_large() const {
+  constexpr std::size_t kLargeCommandBytes = 16 << 10;
+  return order_.commands[next_].size() > kLargeCommandBytes;
+}
+
+void CommitRun::Continue() {
+  while (!is_done()) {
+    // The commands after one that was cancelled must not overtake it, since it will be sent again.
+    const Cancellation& cancellation = *call_->patience().cancellation;
+    if (cancellation.caller_is_gone()) return call_->End(cancellation.Error());
+    if (call_->sink().unsent_bytes() > kMaxUnsentBytes) {
+      return call_->sink().WhenUnsentIsAtMost(
+          kMaxUnsentBytes, [self = shared_from_this()] { self->ContinueLater(); });
+    }
+    if (!Unpack(Clock::now()) || (next_is_large() && !Prepare(nullptr))) continue;
+    return call_->Submit(*world_,
+                         [self = shared_from_this()](const Turn& turn) { self->TakeTurn(turn); });
+  }
+}
+
+void CommitRun::ContinueLater() {
+  if (!is_done()) call_->Defer([self = shared_from_this()] { self->Continue(); });
+}
+
+bool CommitRun::Unpack(Clock::time_point now) {
+  if (stage_ != Stage::kPacked) return true;
+  internal::Program& program = internal::ProgramOf(batch_);
+  const auto look_up = [&](std::uint64_t number) {
+    for (const codec::StructLayout* layout : layouts_) {
+      if (layout->number == number) return layout;
+    }
+    const codec::StructLayout* layout = call_->origin().layouts.Find(number);
+    return layout == nullptr ? nullptr : layouts_.emplace_back(layout);
+  };
+  const absl::Status unpacked = internal::Catch([&] {
+    const std::string& command = order_.commands[next_];
+    if (next_is_large()) memory_.Add(command.size());
+    layouts_.clear();
+    codec::UnpackCommand(command, look_up, program);
+    program.if_unchanged = order_.if_unchanged;
+    if (!order_.attempt.request_id.empty()) order_.attempt.fingerprint = Fingerprint(program);
+  });
+  const internal::Step* script = unpacked.ok() ? FirstScript(program) : nullptr;
+  call_->BeginCommand(now, script == nullptr ? std::string_view() : script->text);
+  stage_ = script == nullptr && !program.steps.empty() ? Stage::kWrites : Stage::kUnpacked;
+  if (!unpacked.ok()) Reject(unpacked);
+  return unpacked.ok();
+}
+
+bool CommitRun::Prepare(const Reader* world) {
+  if (stage_ != Stage::kUnpacked) return true;
+  const absl::StatusOr<bool> writes = call_->Try([&] {
+    return call_->Limited([&] { return internal::Prepare(internal::ProgramOf(batch_), world); });
+  });
+  stage_ = writes.value_or(false) ? Stage::kWrites : Stage::kReads;
+  if (!writes.ok()) Reject(writes.status());
+  return writes.ok();
+}
+
+void CommitRun::TakeTurn(const Turn& turn) {
+  if (!turn.ok()) {
+    Refuse(turn.status());
+    return ContinueLater();
+  }
+  Committer& committer = **turn;
+  in_turn_ = &committer;
+  world_->stats().RefreshIfCheap(committer);
+  const SerialQueue& queue = world_->queue().serial();
+  for (Clock::time_point now = Clock::now();;) {
+    if (Unpack(now) && Prepare(&committer.world()) && !Apply(committer)) return;
+    if (is_done() || next_is_large() || call_->patience().cancellation->caller_is_gone() ||
+        queue.ShouldYield(now = Clock::now())) {
+      break;
+    }
+  }
+  SendPacked();
+  in_turn_ = nullptr;
+  ContinueLater();
+}
+
+bool CommitRun::Apply(Committer& committer) {
+  const bool writes = stage_ == Stage::kWrites;
+  if (writes && !call_->caller().May(Role::kWrite, world_->name())) {
+    Reject(internal::Catch([&] { call_->caller().Expect(Role::kWrite, world_->name()); }));
+    return true;
+  }
+  world_->CountCall(writes);
+  const auto leave = [&](auto rest) {
+    SendPacked();
+    call_->Use(committer.receipt());
+    in_turn_ = nullptr;
+    call_->Defer([self = shared_from_this(), rest = std::move(rest)]() mutable {
+      rest();
+      self->Advance();
+      self->Continue();
+    });
+    return false;
+  };
+  if (!writes || internal::ProgramOf(batch_).dry_run) {
+    return leave([this, copy = committer.world().Fork()]() mutable {
+      copy.ok() ? ApplyToCopy(*std::move(copy)) : call_->End(copy.status(), 1);
+    });
+  }
+
+  const Command command{Command::Write{&batch_, order_.commands[next_], layouts_}, order_.attempt};
+  const OutcomePtr outcome = [&] {
+    internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
+    const internal::MemoryAccount::Scope booked(&account);
+    return committer.Write(command, call_->stop());
+  }();
+  if (!outcome->failure.ok()) {
+    EndCommand(outcome->failure);
+    return true;
+  }
+  if (order_.form.has_value() || !outcome->error.ok() || !codec::CanPack(outcome->result)) {
+    return leave([this, outcome] {
+      EndWithWrite(*call_, *outcome, order_.form.value_or(codec::Form::kPacked));
+    });
+  }
+  codec::PackResult(outcome->result, results_);
+  ++result_count_;
+  if (call_->context().options.on_slow_statement) call_->ReportIfSlow(Clock::now(), {});
+  Advance();
+  return true;
+}
+
+void CommitRun::ApplyToCopy(World copy) {
+  Outcome outcome{.epoch = world_->epoch()};
+  const absl::Status applied = call_->Try([&] {
+    World own = std::move(copy);
+    const TimeLimit limit(call_->stop(), call_->context().options.statement_timeout);
+    outcome.result = OrThrow(own.Apply(batch_, limit.stop()));
+  });
+  outcome.failure = applied;
+  EndWithWrite(*call_, outcome, order_.form.value_or(codec::Form::kPacked));
+}
+
+void CommitRun::Reject(const absl::Status& error) {
+  // Any other would have stopped an earlier attempt too, and will stop a later one.
+  if (DependsOnChance(error)) return Refuse(error);
+  EndCommand(error);
+}
+
+void CommitRun::Refuse(const absl::Status& error) {
+  EndCommand(call_->caller().May(Role::kWrite, world_->name())
+                 ? world_->Refuse(order_.attempt, error)
+                 : Unanswered(order_.attempt, error));
+}
+
+void CommitRun::EndCommand(const absl::Status& error) {
+  call_->ReportIfSlow(Clock::now(), error);
+  SendPacked();
+  if (in_turn_ != nullptr) call_->Use(in_turn_->receipt());
+  call_->End(error, 1);
+  Advance();
+}
+
+void CommitRun::SendPacked() {
+  if (result_count_ == 0) return;
+  v1::CommitResponse response;
+  response.set_epoch(world_->epoch());
+  response.set_count(result_count_);
+  response.set_results(std::exchange(results_.bytes, {}));
+  call_->Use(in_turn_->receipt());
+  call_->EndWith(v1::Reply::kCommit, response, std::exchange(result_count_, 0));
+}
+
+void CommitRun::Advance() {
+  if (next_is_large()) {
+    batch_ = {};
+    memory_ = {};
+    std::string().swap(order_.commands[next_]);
+  }
+  ++next_;
+  stage_ = Stage::kPacked;
+  if (order_.attempt.sequence != 0) ++order_.attempt.sequence;
+}
+
+}  // namespace orrery::server

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "calls/call.h"
+#include "codec/data.h"
+
+namespace orrery::server {
+
+// The packed batches of one request, on their way through a world. Small ones that write share a
+// turn, a receipt and a reply. What could hold up the world is done outside its turn: parsing a
+// large batch, running one that keeps nothing, and sending rows.
+class CommitRun : public std::enable_shared_from_this<CommitRun> {
+ public:
+  struct Order {
+    std::vector<std::string> commands;
+    Attempt attempt;  // Of the first.
+    std::optional<internal::ReadDigest> if_unchanged = {};
+    // Of the responses of Apply. Without it, results are packed where they can be.
+    std::optional<codec::Form> form = {};
+  };
+
+  CommitRun(CallPtr call, WorldPtr world, Order order)
+      : call_(std::move(call)), world_(std::move(world)), order_(std::move(order)) {}
+
+  // Call it once, outside any turn.
+  void Continue();
+
+ private:
+  bool is_done() const { return next_ == order_.commands.size(); }
+  bool next_is_large() const;
+
+  // These are for the next command. If one fails, it has ended that command.
+  bool Unpack(Clock::time_point now);
+  bool Prepare(const Reader* world);
+
+  void TakeTurn(const Turn& turn);
+  // False if the rest of the command, and of the run, goes on outside the turn.
+  bool Apply(Committer& committer);
+  void ApplyToCopy(World copy);
+
+  // These end the next command. Reject is for an error in it, and Refuse for one that kept it from
+  // its turn, which its repeats must meet too.
+  void Reject(const absl::Status& error);
+  void Refuse(const absl::Status& error);
+  void EndCommand(const absl::Status& error);
+
+  void SendPacked();
+  void Advance();
+  void ContinueLater();
+
+  const CallPtr call_;
+  const WorldPtr world_;
+  Order order_;
+
+  std::size_t next_ = 0;
+  enum class Stage { kPacked, kUnpacked, kReads, kWrites } stage_ = Stage::kPacked;
+  Batch batch_;
+  std::vector<const codec::StructLayout*> layouts_;
+  internal::MemoryCharge memory_;
+
+  const Committer* in_turn_ = nullptr;
+  internal::Encoder results_;  // Not yet sent.
+  std::uint32_t result_count_ = 0;
+};
+
+}  // namespace orrery::server

@@ -1,0 +1,313 @@
+#include "connections/connection.h"
+
+#include <algorithm>
+
+#include "calls/dispatcher.h"
+
+namespace orrery::server {
+namespace {
+
+// While more than this waits to begin, no message is read.
+constexpr std::size_t kMaxWaitingBytes = 16 << 20;
+// What a request takes, however small it was.
+constexpr std::size_t kBytesOfRequest = 512;
+
+}  // namespace
+
+class Connection::LaneSink final : public ReplySink {
+ public:
+  LaneSink(std::shared_ptr<Connection> connection, LanePtr lane)
+      : connection_(std::move(connection)), lane_(std::move(lane)) {}
+
+  void Send(Reply reply, bool done) override {
+    const MutexLock lock(connection_->mutex_);
+    lane_->outbox.Add(std::move(reply));
+    connection_->MarkReady(lane_);
+    if (!done) return;
+    lane_->running = nullptr;
+    connection_->Settle(lane_);
+  }
+
+  std::size_t unsent_bytes() const override {
+    const MutexLock lock(connection_->mutex_);
+    return lane_->outbox.bytes();
+  }
+
+  void WhenUnsentIsAtMost(std::size_t bytes, Pool::Task task) override {
+    const MutexLock lock(connection_->mutex_);
+    lane_->outbox.WhenUnsentIsAtMost(bytes, std::move(task));
+  }
+
+ private:
+  const std::shared_ptr<Connection> connection_;
+  const LanePtr lane_;
+};
+
+void Connection::Open(const Opening& opening, Admission& admission, Registry* registry) {
+  {
+    const MutexLock lock(mutex_);
+    if (stream_ == nullptr) return;
+    registry_ = registry;
+    origin_->deadline = opening.deadline;
+    std::optional<Admission::Pass>& pass = pass_;
+    const absl::Status admitted = internal::Catch([&] {
+      origin_->caller =
+          pass.emplace(admission, opening.authorization, opening.peer, shared_from_this()).caller();
+      if (registry == nullptr)
+        internal::Fail(Reason::kUnavailable, "the server is recovering its worlds");
+    });
+    if (!admitted.ok()) End(admitted);
+  }
+  Advance();
+}
+
+void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, std::size_t bytes) {
+  {
+    const auto account =
+        std::make_shared<internal::MemoryAccount>(internal::MemoryAccount::Owner::kCall);
+    const internal::MemoryAccount::Scope booked(account.get());
+    v1::SessionRequest calls;
+    absl::Status status = internal::Catch([&] {
+      framing_.Parse(message, calls);
+      for (v1::StructLayout& layout : *calls.mutable_layouts()) origin_->layouts.Add(layout);
+      if (calls.calls_size() <= 1) return;
+      const internal::UseMemoryReserve reserve;
+      internal::ExpectRoomFor(calls.calls_size() * kBytesOfRequest);
+    });
+    const MutexLock lock(mutex_);
+    receiving_ = false;
+    if (!status.ok()) End(status);
+    const std::size_t share = kBytesOfRequest + bytes / std::max(1, calls.calls_size());
+    for (v1::Call& part : *calls.mutable_calls()) {
+      if (!ending_.has_value()) Accept(part, {*origin_->caller, account, share});
+    }
+  }
+  Advance();
+}
+
+void Connection::Accept(v1::Call& part, Inbox::Arrival arrival) {
+  if (!framing_.has_lanes()) {
+    part.clear_tag();
+    part.clear_credit();
+    part.clear_abandon();
+  }
+  const auto found = lanes_.find(part.tag());
+  LanePtr lane = found == lanes_.end() ? nullptr : found->second;
+  if (part.request_case() == v1::Call::REQUEST_NOT_SET && (part.abandon() || part.credit() > 0)) {
+    if (lane == nullptr) return;
+    if (part.abandon()) return ForgetLane(*lane);
+    lane->outbox.AddCredit(part.credit());
+    return MarkReady(lane);
+  }
+  if (draining_ && (lane == nullptr || !lane->inbox.expects_part())) return;
+
+  if (lane == nullptr) {
+    // Those that are past the limit only carry their errors.
+    constexpr std::size_t kSpareLanes = 16'384;
+    if (lanes_.size() > kSpareLanes && lanes_.size() - kSpareLanes > context_.options.max_streams)
+      return End(pass_->CountAs(lanes_.size()));
+    lane = std::make_shared<Lane>(Lane{part.tag(), {context_.pool, context_.meters}});
+    lanes_.emplace(lane->tag, lane);
+    lane->refusal = pass_->CountAs(lanes_.size());
+  }
+  arrival.refusal = lane->refusal;
+  lane->outbox.AddCredit(part.credit());
+  waiting_bytes_ -= lane->inbox.bytes();
+  lane->inbox.Add(part, arrival);
+  waiting_bytes_ += lane->inbox.bytes();
+  if (!framing_.is_session() && !lane->inbox.expects_part()) input_ended_ = true;
+  Settle(lane);
+}
+
+void Connection::Settle(const LanePtr& lane) {
+  if (lane->closed || lane->running != nullptr || lane->outbox.bytes() > kMaxUnsentBytes) return;
+  if (lane->is_idle()) return ForgetLane(*lane);
+  // The calls before the next will be sent again, and it must not overtake them.
+  if (const Receipt* lost = lane->outbox.LastLoss()) return End(lost->Error());
+
+  const std::size_t before = lane->inbox.bytes();
+  std::unique_ptr<Request> request = lane->inbox.Take();
+  if (request == nullptr) return;
+  if (waiting_bytes_ > kMaxWaitingBytes) AdvanceLater();
+  waiting_bytes_ -= before - lane->inbox.bytes();
+  began_call_ = true;
+  lane->watching = request->first.has_watch();
+  lane->running = std::make_shared<Cancellation>();
+  context_.pool.Defer([self = shared_from_this(), lane, request = std::move(request),
+                       cancellation = lane->running]() mutable {
+    Dispatch(*std::make_shared<Call>(*self->registry_, self->origin_, std::move(request),
+                                     std::make_shared<LaneSink>(self, std::move(lane)),
+                                     std::move(cancellation)));
+  });
+}
+
+void Connection::MarkReady(const LanePtr& lane) {
+  if (lane->awaits_log || lane->outbox.empty()) return;
+  if (!std::exchange(lane->in_ready, true)) ready_.push_back(lane);
+  if (!sending_) AdvanceLater();
+}
+
+void Connection::CloseLane(Lane& lane) {
+  lane.closed = true;
+  if (lane.running != nullptr) lane.running->Cancel(Cancellation::Cause::kCallerGone);
+  waiting_bytes_ -= std::exchange(lane.inbox, {}).bytes();
+  lane.outbox.Close();
+}
+
+void Connection::ForgetLane(Lane& lane) {
+  CloseLane(lane);
+  lanes_.erase(lane.tag);
+  pass_->CountAs(lanes_.size()).IgnoreError();
+}
+
+void Connection::OnEndOfInput() {
+  {
+    const MutexLock lock(mutex_);
+    input_ended_ = true;
+    if (!framing_.is_session()) {
+      End(internal::MakeError(Reason::kInvalidRequest,
+                              "the stream ended before its request was whole; nothing was done"));
+    }
+    for (const auto& [tag, lane] : decltype(lanes_)(lanes_)) {
+      if (lane->inbox.DropPartial()) Settle(lane);
+    }
+  }
+  Advance();
+}
+
+void Connection::OnSent() {
+  {
+    const MutexLock lock(mutex_);
+    sending_ = false;
+  }
+  Advance();
+}
+
+void Connection::OnClosed() {
+  std::shared_ptr<Stream> closed;
+  const MutexLock lock(mutex_);
+  // That is how a client ends a session which it no longer needs.
+  End(framing_.is_session() && lanes_.empty() ? absl::OkStatus() : absl::CancelledError());
+  closed = Release();
+}
+
+void Connection::Revoke(const absl::Status& denial) {
+  const MutexLock lock(mutex_);
+  aborts_ = true;
+  // A session may have writes that were done and not answered. Its client should try them again.
+  End(framing_.is_session() || denial.ok()
+          ? internal::MakeError(Reason::kUnavailable, "the token has been changed or revoked")
+          : denial);
+  AdvanceLater();
+}
+
+void Connection::Drain() {
+  const MutexLock lock(mutex_);
+  draining_ = true;
+  AdvanceLater();
+}
+
+void Connection::AdvanceLater() {
+  if (std::exchange(advance_waits_, true)) return;
+  context_.pool.Defer([self = shared_from_this()] {
+    {
+      const MutexLock lock(self->mutex_);
+      self->advance_waits_ = false;
+    }
+    self->Advance();
+  });
+}
+
+void Connection::Advance() {
+  OutgoingMessage message(framing_);
+  std::shared_ptr<Stream> stream;
+  std::optional<absl::Status> finish;
+  bool receive = false;
+  bool abort = false;
+  {
+    const MutexLock lock(mutex_);
+    if (stream = stream_; stream == nullptr) return;
+    if (!sending_) Gather(message);
+    sending_ |= !message.empty();
+    if (draining_ && !holds_up_drain() && !ending_.has_value()) {
+      aborts_ = true;
+      End(internal::MakeError(Reason::kUnavailable, "the server is stopping"));
+    }
+    if (input_ended_ && lanes_.empty() && !draining_) End(absl::OkStatus());
+
+    receive = !ending_.has_value() && !input_ended_ && waiting_bytes_ <= kMaxWaitingBytes &&
+              !std::exchange(receiving_, true);
+    abort = ending_.has_value() && sending_ && aborts_ && message.empty();
+    if (ending_.has_value() && !sending_) finish = ending_;
+    if (abort || finish.has_value()) Release();
+  }
+  if (!message.empty()) stream->Send(message.Take());
+  if (receive) stream->Receive();
+  if (abort) stream->Abort();
+  if (finish.has_value()) stream->Finish(*finish);
+}
+
+void Connection::Gather(OutgoingMessage& message) {
+  if (ready_.empty()) return;
+  const Clock::time_point now = Clock::now();
+  sending_only_watches_ = true;
+  while (!ready_.empty() && !message.full()) {
+    const LanePtr lane = std::move(ready_.front());
+    ready_.pop_front();
+    while (!message.full() && MaySend(lane)) {
+      const Reply reply = lane->outbox.TakeFirst(now);
+      message.Add(lane->tag, reply);
+      sending_only_watches_ &= lane->watching;
+      if (!framing_.is_session() && reply.ends > 0) End(reply.error);
+    }
+    lane->in_ready = MaySend(lane);
+    if (lane->in_ready) ready_.push_back(lane);
+    Settle(lane);
+  }
+}
+
+bool Connection::MaySend(const LanePtr& lane) {
+  if (lane->outbox.empty() || lane->awaits_log) return false;
+  const Receipt* obstacle = lane->outbox.FirstObstacle();
+  if (obstacle == nullptr) return !lane->outbox.first_lacks_credit();
+  // No reply can say that those before it are void, so the whole stream ends.
+  if (obstacle->fate() == Log::Fate::kLost) {
+    End(obstacle->Error());
+    return false;
+  }
+  lane->awaits_log = true;
+  obstacle->WhenSettled([self = shared_from_this(), lane] {
+    {
+      const MutexLock lock(self->mutex_);
+      lane->awaits_log = false;
+      if (!std::exchange(lane->in_ready, true)) self->ready_.push_back(lane);
+    }
+    self->Advance();
+  });
+  return false;
+}
+
+// A watch never ends by itself, and its reader may have stopped.
+bool Connection::holds_up_drain() const {
+  return (sending_ && !sending_only_watches_) ||
+         std::any_of(lanes_.begin(), lanes_.end(),
+                     [](const auto& at) { return !at.second->watching; });
+}
+
+void Connection::End(const absl::Status& status) {
+  if (ending_.has_value()) return;
+  ending_ = status;
+  for (const auto& [tag, lane] : std::exchange(lanes_, {})) CloseLane(*lane);
+  ready_.clear();
+  if (!sending_) AdvanceLater();
+}
+
+std::shared_ptr<Stream> Connection::Release() {
+  // A call that has begun is counted with its reply.
+  if (stream_ != nullptr && (framing_.is_session() || !began_call_))
+    ++context_.meters.methods.at(framing_.meter()).by_code.at(static_cast<int>(ending_->code()));
+  pass_.reset();
+  return std::move(stream_);
+}
+
+}  // namespace orrery::server

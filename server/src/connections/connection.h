@@ -1,0 +1,106 @@
+// The calls of one stream. They are sorted into lanes, each of which does one call at a time. The
+// lanes' replies share messages, and a lane that has to wait holds up no other.
+//
+// It has no thread. Each event changes its state under a lock, and Advance then does whatever that
+// state allows: ask for a message, send one, or end the stream.
+
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <unordered_map>
+
+#include "connections/admission.h"
+#include "connections/framing.h"
+#include "connections/inbox.h"
+#include "connections/outbox.h"
+#include "hosting/registry.h"
+
+namespace orrery::server {
+
+// What a transport knows of a new stream.
+struct Opening {
+  std::string authorization = {};
+  std::string peer = {};
+  Clock::time_point deadline = Clock::time_point::max();
+};
+
+// It is safe to use from many threads.
+class Connection final : public StreamHandler,
+                         public Admission::Member,
+                         public std::enable_shared_from_this<Connection> {
+ public:
+  // The stream must hand its events to this from then on, and then call Open.
+  Connection(std::shared_ptr<Stream> stream, const Framing& framing, const HostContext& context)
+      : framing_(framing), context_(context), stream_(std::move(stream)) {}
+
+  // Ends the stream unless it is let in. `registry` is null while the worlds are being recovered.
+  void Open(const Opening& opening, Admission& admission, Registry* registry);
+
+  void OnMessage(google::protobuf::io::ZeroCopyInputStream& message, std::size_t bytes) override;
+  void OnEndOfInput() override;
+  void OnSent() override;
+  void OnClosed() override;
+
+  void Revoke(const absl::Status& denial) override;
+  void Drain() override;
+
+ private:
+  // Guarded by mutex_. One that has nothing to do is forgotten.
+  struct Lane {
+    bool is_idle() const { return running == nullptr && inbox.empty() && outbox.empty(); }
+
+    const std::uint64_t tag;
+    Outbox outbox;
+    Inbox inbox = {};
+    absl::Status refusal = {};  // For all its calls, if it came past the limit.
+    std::shared_ptr<Cancellation> running = nullptr;
+    bool watching = false;
+    bool in_ready = false;
+    bool awaits_log = false;
+    bool closed = false;
+  };
+  using LanePtr = std::shared_ptr<Lane>;
+  class LaneSink;
+
+  void Accept(v1::Call& part, Inbox::Arrival arrival) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Begins its next call, or forgets it, if it is time for that.
+  void Settle(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void MarkReady(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void CloseLane(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ForgetLane(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  void AdvanceLater() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Advance();
+  void Gather(OutgoingMessage& message) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool MaySend(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool holds_up_drain() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void End(const absl::Status& status) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::shared_ptr<Stream> Release() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const Framing& framing_;
+  const HostContext context_;
+  // Set by Open.
+  Registry* registry_ = nullptr;
+  const std::shared_ptr<Origin> origin_ = std::make_shared<Origin>();
+
+  mutable Mutex mutex_;
+  std::shared_ptr<Stream> stream_ ABSL_GUARDED_BY(mutex_);  // Until it has ended.
+  std::optional<Admission::Pass> pass_ ABSL_GUARDED_BY(mutex_);
+
+  std::unordered_map<std::uint64_t, LanePtr> lanes_ ABSL_GUARDED_BY(mutex_);
+  std::deque<LanePtr> ready_ ABSL_GUARDED_BY(mutex_);      // They may have a reply to send.
+  std::size_t waiting_bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // In all inboxes.
+
+  bool receiving_ ABSL_GUARDED_BY(mutex_) = false;
+  bool input_ended_ ABSL_GUARDED_BY(mutex_) = false;
+  bool sending_ ABSL_GUARDED_BY(mutex_) = false;
+  bool sending_only_watches_ ABSL_GUARDED_BY(mutex_) = false;
+  bool advance_waits_ ABSL_GUARDED_BY(mutex_) = false;
+  bool began_call_ ABSL_GUARDED_BY(mutex_) = false;
+  bool draining_ ABSL_GUARDED_BY(mutex_) = false;
+  std::optional<absl::Status> ending_ ABSL_GUARDED_BY(mutex_);
+  bool aborts_ ABSL_GUARDED_BY(mutex_) = false;  // Rather than wait for a message to leave.
+};
+
+}  // namespace orrery::server

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "durable/log.h"
+#include "durable/world_files.h"
+#include "metrics/meters.h"
+
+namespace orrery::server {
+
+// A log in a world's directory. A group is one frame of the newest file, and one sync.
+class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
+ public:
+  // With a `sync_interval` that is not zero, a record counts as durable once the system has it, and
+  // Maintain has it synced.
+  FileLog(WorldFiles files, WorldFiles::Place end, Clock::duration sync_interval, Pool& pool,
+          Meters& meters);
+
+  void Append(std::string record) noexcept override;
+  Position end() const override { return {failures_, appended_}; }
+  Fate FateOf(Position position) const override;
+  void WhenSettled(Position position, Pool::Task task) override;
+  absl::Status failure() const override;
+  void Read(std::uint64_t after, Take take) const override;
+
+  // Call it often: it has the pool write what nobody waits for, and closes a file that is idle.
+  void Maintain();
+
+  // Waits until all that has been appended is synced. Fails if the log needs mending.
+  void Sync();
+
+  // Syncs, and goes on in another file, which is empty. Nothing may be appended meanwhile. Returns
+  // the number of the last record.
+  std::uint64_t Rotate(std::string path);
+
+  // Cuts off what a failed write left, and tries whether the disk works again. Nothing may be
+  // appended meanwhile.
+  void Mend();
+  // Whether records that a failure dropped could be in the file all the same.
+  bool tail_is_uncertain() const;
+
+  // From now on it drops all records, as its world is gone.
+  void Close();
+
+ private:
+  void ScheduleWrite() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool sync_is_due() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WriteGroup(bool sync) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void SyncLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void TellWaiters() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  File& OpenFile(const std::string& path);
+
+  const WorldFiles files_;
+  const Clock::duration sync_interval_;
+  Pool& pool_;
+  Meters& meters_;
+
+  mutable Mutex mutex_;
+  Condition written_;
+  bool scheduled_ ABSL_GUARDED_BY(mutex_) = false;
+  bool writing_ ABSL_GUARDED_BY(mutex_) = false;
+  std::unique_ptr<File> file_;  // Guarded by mutex_, but while `writing_` it is that thread's.
+  std::string path_ ABSL_GUARDED_BY(mutex_);
+  std::uint64_t offset_ ABSL_GUARDED_BY(mutex_);
+
+  // These change under mutex_, and may be read without it.
+  std::atomic<std::uint64_t> failures_ = 0;
+  std::atomic<std::uint64_t> appended_;
+  std::atomic<std::uint64_t> durable_;
+
+  std::uint64_t synced_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point synced_at_ ABSL_GUARDED_BY(mutex_) = Clock::now();
+  std::vector<std::string> queued_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::pair<Position, Pool::Task>> waiters_ ABSL_GUARDED_BY(mutex_);
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  bool tail_is_uncertain_ ABSL_GUARDED_BY(mutex_) = false;
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace orrery::server

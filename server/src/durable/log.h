@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+
+#include "scheduling/pool.h"
+
+namespace orrery::server {
+
+// One world's records, numbered from 1. Appending only queues a record. Those that wait are made
+// durable as a group, once anyone asks about one of them.
+//
+// If that fails, the log drops the records that were not durable, and takes no more until it is
+// mended. Its world is then ahead of it, and must be read back. It is safe to use from many
+// threads.
+class Log {
+ public:
+  // Numbers are given out again after a failure, so a position says how many of those there were.
+  struct Position {
+    std::uint64_t failures = 0;
+    std::uint64_t sequence = 0;
+  };
+
+  enum class Fate { kPending, kDurable, kLost };
+
+  // Gets a record and its number, and says whether to go on.
+  using Take = absl::FunctionRef<bool(std::uint64_t, std::string_view)>;
+
+  virtual ~Log() = default;
+
+  virtual void Append(std::string record) noexcept = 0;
+  virtual Position end() const = 0;
+
+  // Of the records up to there. After any failure since, they count as lost.
+  virtual Fate FateOf(Position position) const = 0;
+  // Has the pool run the task once that is no longer pending.
+  virtual void WhenSettled(Position position, Pool::Task task) = 0;
+  // OK unless it needs mending.
+  virtual absl::Status failure() const = 0;
+
+  // Gives the durable records that follow that number.
+  virtual void Read(std::uint64_t after, Take take) const = 0;
+};
+
+// Stands for all that a call saw of a world. Nobody may be told anything of that until it is
+// durable.
+class Receipt {
+ public:
+  // For a world in memory.
+  Receipt() = default;
+  Receipt(std::shared_ptr<Log> log, Log::Position position)
+      : log_(std::move(log)), position_(position) {}
+
+  Log::Fate fate() const { return log_ == nullptr ? Log::Fate::kDurable : log_->FateOf(position_); }
+  // Whether it stands for all that the other does, which was taken earlier.
+  bool Covers(const Receipt& earlier) const {
+    return log_ == earlier.log_ && position_.failures == earlier.position_.failures;
+  }
+  // Only for one that has been pending.
+  void WhenSettled(Pool::Task task) const { log_->WhenSettled(position_, std::move(task)); }
+  // For one that is lost: kUnavailable, and what to do.
+  absl::Status Error() const;
+
+ private:
+  std::shared_ptr<Log> log_;
+  Log::Position position_;
+};
+
+}  // namespace orrery::server

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "durable/world_storage.h"
+#include "hosting/host_context.h"
+#include "orrery/internal/brief_stats.h"
+#include "watching/watch_hub.h"
+
+namespace orrery::server {
+
+// Takes a command through a world's state machine, into its log and to its watchers. A job gets it
+// with the world's turn, which every call needs unless it says otherwise. Nothing here waits for a
+// commit to be durable: that is what a Receipt is for.
+class Committer {
+ public:
+  // `storage` is null for a world in memory.
+  Committer(std::string name, StateMachine machine, WorldStorage* storage, WatchHub& watches,
+            const HostContext& context);
+
+  // Call it first in each turn. Fails if the world can't be read.
+  void BeginTurn();
+
+  const StateMachine& machine() const { return machine_; }
+  const World& world() const { return machine_.world(); }
+
+  // For the world as it is.
+  Receipt receipt() const { return storage_ == nullptr ? Receipt() : storage_->receipt(); }
+
+  // As of the last commit. Any thread may ask, and gets a receipt for them if it wants one.
+  internal::WorldCounts counts(Receipt* receipt = nullptr) const;
+
+  // For a repeat, these give the first outcome. An error is in the outcome.
+  OutcomePtr Write(const Command& command, const Stop& stop);
+  // `select` runs on the revision that the tick makes.
+  OutcomePtr Tick(double dt, const std::string& select, const Parameters& parameters,
+                  Attempt attempt, const Stop& stop);
+  // Of the last call of Tick.
+  bool system_failed() const { return system_failed_; }
+  bool crowded_out() const { return crowded_out_; }  // It lacked memory that other calls held.
+
+  // For a write that never got its turn; any thread may call it. It gives the error for the caller,
+  // and remembers that for repeats.
+  absl::Status Refuse(const Attempt& attempt, const absl::Status& error);
+
+  // These fail by throwing.
+  void ExpectAllowed(bool tick) const;
+  void SetPace(std::optional<Pace> pace);
+  // Calls `drop` with the files at rest. Unless that fails, the world takes no more writes.
+  void Retire(absl::FunctionRef<void()> drop);
+
+  void AppendDigestIfDue();
+  // For a last checkpoint, after which nothing can be lost.
+  void EndRelaxing();
+
+  // A program's world stands in for this one from now on. With `adopt` it becomes this one first;
+  // otherwise this one must be a copy of it.
+  void Borrow(World& world, const HostOptions& options, bool adopt);
+  // Goes on with a copy, which can only be read; or without one, with nothing.
+  void EndBorrowing(std::optional<World> copy);
+  // For commits that the program has made by itself.
+  void Publish();
+
+ private:
+  bool logs() const { return storage_ != nullptr && !host_.has_value(); }
+  OutcomePtr Commit(const Command& command, const Stop& stop, absl::FunctionRef<void()> check,
+                    StateMachine::Complete complete);
+  void ExpectNotRefused(const Attempt& attempt);
+  void Change(const Settings& settings);
+  [[noreturn]] void FailForStopping() const;
+
+  const std::string name_;
+  const HostContext context_;
+  WorldStorage* const storage_;
+  WatchHub& watches_;
+
+  StateMachine machine_;
+  bool retired_ = false;
+  bool system_failed_ = false;
+  bool crowded_out_ = false;
+  std::optional<HostOptions> host_;
+  enum class Loan { kNone, kOpen, kEnded, kEndedWithNothing } loan_ = Loan::kNone;
+
+  mutable Mutex mutex_;
+  internal::WorldCounts counts_ ABSL_GUARDED_BY(mutex_);
+  Log::Position counted_at_ ABSL_GUARDED_BY(mutex_);
+  RequestWindow refusals_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace orrery::server

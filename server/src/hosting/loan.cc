@@ -1,0 +1,53 @@
+#include "hosting/loan.h"
+
+namespace orrery::server {
+
+Loan::Loan(WorldPtr served, World& world, const HostOptions& options, bool adopt,
+           const HostContext& context)
+    : served_(std::move(served)), world_(world), context_(context) {
+  const auto lend = [&](Committer& committer) {
+    committer.Borrow(world, options, adopt);
+    served_->queue().serial().Lend();
+    return &committer;
+  };
+  committer_ = OrThrow(served_->queue().Ask(lend).get());
+  identity_ = internal::IdentityOf(world);
+  published_ = world.Revision();
+  served_->MarkAsLent();
+  if (Checkpointer* checkpointer = served_->checkpointer())
+    checkpointer->SetInterval(options.checkpoint_interval);
+}
+
+Loan::~Loan() {
+  served_->ticker().Hold();
+  absl::StatusOr<World> copy = internal::Catch([&] {
+    if (!internal::HasIdentity(world_, identity_))
+      internal::Fail(Reason::kEpochChanged, "it was replaced by another");
+    return internal::ForkAsItIs(world_);
+  });
+  if (!copy.ok()) {
+    context_.Warn(internal::Cat("world ", served_->name(),
+                                " has no last checkpoint: ", copy.status().message()));
+  }
+  committer_->EndBorrowing(copy.ok() ? std::optional(*std::move(copy)) : std::nullopt);
+  served_->queue().serial().EndLoan();
+}
+
+void Loan::Poll(Clock::time_point until) {
+  if (!internal::HasIdentity(world_, identity_)) {
+    internal::Fail(Reason::kEpochChanged,
+                   "the hosted world was replaced by another; start a new server for that");
+  }
+  internal::ExpectAtRest(world_, "poll");
+  if (const std::uint64_t revision = world_.Revision();
+      std::exchange(published_, revision) != revision) {
+    // A turn that the watches ask for would have to wait for the next call.
+    WatchHub& watches = *served_->watches();
+    if (watches.wants_turn_at(revision)) watches.TakeTurn(world_, committer_->receipt());
+    committer_->Publish();
+  }
+  SerialQueue& queue = served_->queue().serial();
+  if (queue.has_work() || until != Clock::time_point()) queue.Serve(until);
+}
+
+}  // namespace orrery::server

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "hosting/served_world.h"
+#include "orrery/internal/snapshot.h"
+
+namespace orrery::server {
+
+// A program's own world, while a server serves it. The program's thread has that world's turn all
+// the time, and runs the jobs in Poll. This belongs to that thread, and fails by throwing.
+class Loan {
+ public:
+  // Make it before there is any client; see Committer::Borrow.
+  Loan(WorldPtr served, World& world, const HostOptions& options, bool adopt,
+       const HostContext& context);
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  // The server goes on with a copy, which can only be read.
+  ~Loan();
+
+  // Runs the jobs that wait, and those that come until then.
+  void Poll(Clock::time_point until);
+
+ private:
+  const WorldPtr served_;
+  const World& world_;
+  const HostContext context_;
+  Committer* committer_;
+  internal::WorldIdentity identity_;
+  std::uint64_t published_;  // The revision.
+};
+
+}  // namespace orrery::server

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "hosting/served_world.h"
+
+namespace orrery::server {
+
+// Reads a world from its files, and makes them fit to go on from. Fails by throwing.
+WorldPtr RecoverWorld(const std::string& name, const WorldFiles& files, const HostContext& context,
+                      const Stop& stop);
+
+}  // namespace orrery::server

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "hosting/world_queue.h"
+
+namespace orrery::server {
+
+// A world's statistics, also while a long statement has its turn. It is safe to use from many
+// threads.
+class StatsCache {
+ public:
+  enum class Detail { kBrief, kFull };  // The first is internal::BriefStats.
+  using Answer = absl::AnyInvocable<void(absl::StatusOr<WorldStats>, const Receipt&)>;
+
+  // It may only use the parts of the committer that need no turn.
+  StatsCache(WorldQueue& queue, const Committer& committer, const HostContext& context)
+      : queue_(queue), committer_(committer), context_(context) {}
+
+  // If there is no turn within `patience`, the answer is the last that was known, marked as stale.
+  // The answer may come in the world's turn.
+  void Get(Detail detail, Clock::duration patience, Answer answer);
+
+  // Call it in the turn, before work that may be long. It takes 0.5% of the time at most.
+  void RefreshIfCheap(const Committer& committer);
+
+ private:
+  void AnswerInTurn(const Committer& committer, Detail detail, Answer answer);
+  void AnswerStale(Answer answer);
+  // False if that takes more than a moment.
+  bool TryRefresh(const World& world);
+
+  WorldQueue& queue_;
+  const Committer& committer_;
+  const HostContext context_;
+  Clock::time_point next_refresh_;  // Guarded by the turn.
+  std::atomic<bool> refresh_waits_ = false;
+
+  Mutex mutex_;
+  WorldStats known_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace orrery::server

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+
+#include "orrery/stop.h"
+#include "scheduling/cancellation.h"
+#include "scheduling/pool.h"
+
+namespace orrery::server {
+
+// When a job gives up waiting for its turn.
+struct Patience {
+  // The same limits, for the work in the turn.
+  Stop ToStop() const;
+
+  Clock::time_point deadline = Clock::time_point::max();
+  std::shared_ptr<Cancellation> cancellation = nullptr;
+};
+
+// Jobs that run one at a time, in order, on a pool's threads; or while the queue is lent, on the
+// thread that calls Serve. A job has the queue's *turn* while it runs, and what only such jobs
+// touch needs no lock. It is safe to use from many threads.
+class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
+ public:
+  // It gets OK with its turn. Or else it gets the reason why its patience ended, and has no turn.
+  // It must not throw.
+  using Job = absl::AnyInvocable<void(const absl::Status&)>;
+
+  explicit SerialQueue(Pool& pool) : pool_(pool) {}
+
+  Pool& pool() const { return pool_; }
+
+  void Post(Job job, Patience patience = {});
+
+  // Has one task take the first turn from that time on, in place of the one that was set. If alarms
+  // come without pause, jobs get as much time between them as the last one took.
+  void SetAlarm(Clock::time_point time, Pool::Task task);
+  void ClearAlarm() { SetAlarm(Clock::time_point::max(), nullptr); }
+
+  // These three need the turn.
+  // Whether a job that has more to do should post the rest.
+  bool ShouldYield(Clock::time_point now) const { return now >= yield_at_; }
+  // Keeps the turn past the job's end, until the result is dropped.
+  std::shared_ptr<void> HoldTurn();
+  // From the job's end, the turn belongs to whoever calls Serve, also between those calls.
+  void Lend();
+
+  // These are the borrower's.
+  bool has_work() const { return has_work_.load(std::memory_order_relaxed); }
+  // Does the jobs that wait, and those that come until then.
+  void Serve(Clock::time_point until);
+  void EndLoan();
+
+ private:
+  struct Entry {
+    Job job;
+    Patience patience;
+  };
+
+  // Why it should not run, or OK.
+  absl::Status Expiry(const Entry& entry, Clock::time_point now) const;
+
+  // Returns whether the caller must have Drain called.
+  bool Claim() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Drain();
+  bool HasWork(Clock::time_point now) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return !jobs_.empty() || alarm_at_ <= now;
+  }
+  void RunNext(Clock::time_point now, Clock::time_point slice_end)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ReleaseTurn();
+
+  void SweepBy(Clock::time_point time) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WakeBy(Clock::time_point time) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Wake();
+
+  Pool& pool_;
+  Clock::time_point yield_at_;  // Guarded by the turn.
+  std::atomic<bool> has_work_ = false;
+  std::atomic<bool> lent_ = false;
+
+  mutable Mutex mutex_;
+  Condition posted_;
+  std::deque<Entry> jobs_ ABSL_GUARDED_BY(mutex_);
+  bool draining_ ABSL_GUARDED_BY(mutex_) = false;
+  bool held_ ABSL_GUARDED_BY(mutex_) = false;
+
+  Pool::Task alarm_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point alarm_at_ ABSL_GUARDED_BY(mutex_) = Clock::time_point::max();
+  // After an alarm, one job goes ahead of the next, and so do all until this time.
+  bool owes_job_ ABSL_GUARDED_BY(mutex_) = false;
+  Clock::time_point jobs_first_until_ ABSL_GUARDED_BY(mutex_);
+
+  // When a job's patience may next end.
+  Clock::time_point sweep_at_ ABSL_GUARDED_BY(mutex_) = Clock::time_point::max();
+  Clock::time_point swept_at_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Pool::Timer> timer_ ABSL_GUARDED_BY(mutex_);  // For the alarm or the sweep.
+};
+
+}  // namespace orrery::server

@@ -1,0 +1,72 @@
+// A write's identity, by which a repeat is known, and what came of it.
+
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+
+#include "orrery/batch.h"
+#include "scheduling/pool.h"
+
+namespace orrery::server {
+
+// For how long a repeat is recognised.
+inline constexpr auto kRepeatWindow = std::chrono::minutes(5);
+
+// One sending of a write. It has a request id, or a sequence number, or neither; see v1::Retry.
+struct Attempt {
+  bool identified() const { return !request_id.empty() || sequence != 0; }
+
+  std::string request_id;
+  // For a repeat: a time at or before which the first attempt was sent.
+  std::optional<Clock::time_point> first_sent = {};
+  std::uint64_t fingerprint = 0;  // Of what it asks for, if it has a request id.
+
+  std::uint64_t writer = 0;
+  std::uint64_t sequence = 0;
+  std::uint64_t acknowledged = 0;
+};
+
+struct Outcome {
+  BatchResult result = {};
+  std::uint64_t epoch = 0;
+  absl::Status error = {};    // It was committed, but a tick's SELECT failed or the rows are lost.
+  absl::Status failure = {};  // It left no trace.
+};
+using OutcomePtr = std::shared_ptr<const Outcome>;
+
+OutcomePtr Failed(absl::Status failure);
+
+// Keeps the counts, and makes the error kResultNotKept. `why` follows "but".
+void ForgetRows(Outcome& outcome, std::string_view why);
+
+// About how much memory its lists and texts take.
+std::size_t BytesOf(const Outcome& outcome);
+
+// Whether a failure says something about the write, so that a repeat should get it too.
+bool IsVerdict(const absl::Status& failure);
+
+// For an error that came before a repeat was looked up. That can't say that nothing was done.
+absl::Status Unanswered(const Attempt& attempt, const absl::Status& error);
+
+// The time up to which a window of recent writes may have forgotten some.
+class Horizon {
+ public:
+  Clock::time_point time() const { return time_; }
+  void set_time(Clock::time_point time) { time_ = time; }
+  void NoteForgotten(Clock::time_point written);
+
+  // For an attempt that the window doesn't have. Fails with kOutcomeUnknown if it once may have.
+  void ExpectNew(const Attempt& attempt) const;
+
+ private:
+  Clock::time_point time_ = Clock::now();
+};
+
+// The memory that one window may take.
+std::size_t WindowBytes();
+
+}  // namespace orrery::server

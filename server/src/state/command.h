@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <variant>
+
+#include "codec/command.h"
+#include "orrery/internal/semantics.h"
+#include "state/attempt.h"
+
+namespace orrery::server {
+
+// How a server ticks a world by itself.
+struct Pace {
+  double rate;
+  double dt;
+};
+
+// What a server keeps of a world besides its contents.
+struct Settings {
+  std::uint64_t epoch = 0;
+  std::optional<Pace> pace = {};
+  // Writes may have been acknowledged before they were synced, so the log may lack its end.
+  bool relaxed = false;
+};
+
+// Never 0.
+std::uint64_t NewEpoch();
+
+// Anything that changes a world's state, whether it is new or comes from a log. It owns nothing
+// large.
+struct Command {
+  struct Write {
+    const Batch* batch;
+    // What the log gets: the same batch, and the layouts that it names.
+    std::string_view packed = {};
+    std::span<const codec::StructLayout* const> layouts = {};
+  };
+  struct Tick {
+    double dt;
+  };
+  // A write that left no trace, but whose repeats must fail too.
+  struct Failure {
+    absl::Status status;
+  };
+
+  // Of a command from a log.
+  struct Logged {
+    internal::Semantics semantics = internal::Semantics::kCurrent;
+    Clock::time_point time = Clock::now();
+  };
+
+  std::variant<Write, Tick, Failure, Settings> action;
+  Attempt attempt = {};
+  std::optional<Logged> logged = {};
+};
+
+}  // namespace orrery::server

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "absl/functional/function_ref.h"
+
+#include "orrery/world.h"
+#include "state/command.h"
+#include "state/request_window.h"
+#include "state/sequence_window.h"
+
+namespace orrery::server {
+
+// All that a server has to remember about one world, and the one way in which that changes. The
+// same commands give the same state, so a recovery applies those of the log. It knows no threads,
+// files or sockets.
+class StateMachine {
+ public:
+  // Adds to an outcome what is only for its reply, such as the rows of a tick's SELECT.
+  using Complete = absl::FunctionRef<void(Outcome&)>;
+  static void AddNothing(Outcome& /*outcome*/) {}
+
+  StateMachine() = default;
+  StateMachine(World world, const Settings& settings)
+      : world_(std::move(world)), settings_(settings) {}
+
+  // The first outcome, or null if the write is to be applied. Fails if it can be neither.
+  OutcomePtr Recall(const Attempt& attempt);
+
+  // Runs a command that Recall gave null for, and remembers its outcome. That has the failure,
+  // if there is one.
+  OutcomePtr Apply(const Command& command, const Stop& stop = {}, Complete complete = AddNothing);
+
+  const World& world() const { return borrowed_ != nullptr ? *borrowed_ : world_; }
+  const Settings& settings() const { return settings_; }
+  const RequestWindow& requests() const { return requests_; }
+  const SequenceWindow& sequences() const { return sequences_; }
+
+  // For loading a checkpoint.
+  RequestWindow& requests() { return requests_; }
+  SequenceWindow& sequences() { return sequences_; }
+  World ReplaceWorld(World world) { return std::exchange(world_, std::move(world)); }
+
+  // While a program hosts its own world, that stands in for this one's. Null ends that.
+  void Borrow(World* world) { borrowed_ = world; }
+
+ private:
+  void Run(const Command& command, const Stop& stop, Outcome& outcome);
+  void Remember(const Command& command, const OutcomePtr& outcome);
+
+  World world_;
+  World* borrowed_ = nullptr;
+  Settings settings_;
+  RequestWindow requests_;
+  SequenceWindow sequences_;
+};
+
+// Why a repeat gets no rows from a log.
+inline constexpr char kRowsWereNotLogged[] =
+    "the server has restarted and no longer has the rows that it gave";
+
+}  // namespace orrery::server

@@ -1,0 +1,35 @@
+// What both a log's records and a checkpoint's notes hold; see docs/format.md.
+
+#pragma once
+
+#include "orrery/internal/encoding.h"
+#include "state/command.h"
+
+namespace orrery::server {
+
+// The first two are only read: they are format 1's.
+enum class RecordType : std::uint8_t {
+  kOldBatch,
+  kOldTick,
+  kSettings,
+  kFailure,
+  kBatch,
+  kTick,
+  kContents,
+  kLayout
+};
+
+// On disk, times are the calendar's, since a steady clock starts anew with the machine.
+void PutTime(Clock::time_point time, internal::Encoder& out);
+Clock::time_point TakeTime(internal::Decoder& in);
+
+void PutStatus(const absl::Status& status, internal::Encoder& out);
+absl::Status TakeStatus(internal::Decoder& in);
+
+void PutRows(const Table& rows, internal::Encoder& out);
+void TakeRows(internal::Decoder& in, Table& rows);
+
+void PutSettings(const Settings& settings, internal::Encoder& out);
+Settings TakeSettings(internal::Decoder& in);
+
+}  // namespace orrery::server

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include "connections/stream.h"
+
+namespace orrery::server {
+
+// The calls of gRPC's health and reflection services, which need no token. So that they can't take
+// the memory, the oldest is ended when there are too many; a new probe always gets in. It is safe
+// to use from many threads.
+class Probes {
+ public:
+  // Null unless the path is one of theirs. Otherwise have the stream receive, once that handles it.
+  std::shared_ptr<StreamHandler> Open(std::string_view path, std::shared_ptr<Stream> stream);
+
+  void SetServing(bool serving);
+
+ private:
+  class Probe;
+
+  std::atomic<bool> serving_ = false;
+  Mutex mutex_;
+  std::uint64_t arrivals_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<std::uint64_t, std::shared_ptr<Probe>> open_ ABSL_GUARDED_BY(mutex_);  // By arrival.
+};
+
+}  // namespace orrery::server

@@ -1,0 +1,13 @@
+// gRPC's server reflection, in both its versions, which are the same on the wire. The library's own
+// lists only generated services, and takes a thread for each call.
+
+#pragma once
+
+#include <string>
+
+namespace orrery::server {
+
+// Gives a ServerReflectionResponse for a ServerReflectionRequest.
+std::string Reflect(const std::string& request);
+
+}  // namespace orrery::server

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "hosting/served_world.h"
+
+namespace orrery::server {
+
+// What the metrics tell of a world, or the sum of several.
+struct Vitals {
+  Vitals& operator+=(const Vitals& other);
+
+  std::uint64_t entities = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t revision = 0;
+  std::uint64_t tick = 0;
+  std::uint64_t overruns = 0;
+  std::uint64_t running = 0;
+  std::uint64_t tick_failed = 0;
+  std::uint64_t storage_failed = 0;
+  std::uint64_t watch_lag = 0;
+};
+
+// It waits a moment at most for those that are busy.
+std::vector<Vitals> VitalsOf(const std::vector<WorldPtr>& worlds);
+
+}  // namespace orrery::server
