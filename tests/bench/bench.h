@@ -108,6 +108,7 @@ std::vector<Benchmark> RemoteBenchmarks(std::size_t entities);
 std::vector<Benchmark> EntityModelBenchmarks();
 std::vector<Benchmark> DurableBenchmarks();
 std::vector<Benchmark> WatchBenchmarks();
+std::vector<Benchmark> CrowdBenchmarks();
 std::vector<Benchmark> NeighbourBenchmarks();
 std::vector<Benchmark> ImportBenchmarks();
 

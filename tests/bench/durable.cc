@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <deque>
 #include <filesystem>
 #include <random>
 #include <thread>
 
 #include "bench.h"
 #include "orrery/client.h"
+#include "peers/bare_service.h"
 #include "peers/redis.h"
 #include "support/process.h"
 
@@ -37,41 +39,119 @@ void FillDirectory(const std::string& directory, std::size_t entities) {
   Check(server.Wait() == 0);
 }
 
-Times Commits() {
-  constexpr std::size_t kClients = 64;
-  constexpr std::size_t kInFlight = 40;
-  constexpr std::size_t kWindows = 50;
-  const ScratchDirectory scratch;
-  FillDirectory(scratch.path() + "/orrery", kEntities);
-  const ServerProcess server({"--data-dir", scratch.path() + "/orrery"});
-  std::vector<RemoteWorld> worlds;
-  while (worlds.size() < kClients) worlds.push_back(Open(server));
-  const auto send = [&](std::size_t client) {
-    std::minstd_rand random(std::random_device{}());
-    Pipeline pipeline = worlds[client].OpenPipeline();
-    for (std::size_t window = 0; window < kWindows; ++window) {
-      std::vector<Batch> batches(kInFlight);
-      for (Batch& batch : batches) batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
-      OrThrow(pipeline.Send(batches));
-      while (pipeline.pending() > 0) OrThrow(pipeline.Receive());
-    }
-  };
+constexpr std::size_t kClients = 64;
+constexpr std::size_t kInFlight = 40;
 
+double SecondsOfClients(const std::function<void(std::size_t)>& client) {
+  return SecondsOf([&] {
+    std::vector<std::jthread> clients;
+    while (clients.size() < kClients) clients.emplace_back(client, clients.size());
+  });
+}
+
+// Clients of one world, each with a connection of its own.
+class Writers {
+ public:
+  enum class Sending { kTogether, kOneByOne };
+
+  Writers() {
+    FillDirectory(scratch_.path(), kEntities);
+    server_.emplace(std::vector<std::string>{"--data-dir", scratch_.path()});
+    while (worlds_.size() < kClients) worlds_.push_back(Open(*server_));
+  }
+
+  const RemoteWorld& world() const { return worlds_[0]; }
+
+  // Each sends so many windows of commits, and waits for each window, as redis-benchmark does.
+  double SecondsToPipeline(std::size_t windows, Sending sending) const {
+    return SecondsOfClients([&](std::size_t client) {
+      std::minstd_rand random(std::random_device{}());
+      Pipeline pipeline = worlds_[client].OpenPipeline();
+      for (std::size_t window = 0; window < windows; ++window) {
+        std::vector<Batch> batches(kInFlight);
+        for (Batch& batch : batches) {
+          batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
+          if (sending == Sending::kOneByOne) OrThrow(pipeline.Send(batch));
+        }
+        if (sending == Sending::kTogether) OrThrow(pipeline.Send(batches));
+        while (pipeline.pending() > 0) Check(OrThrow(pipeline.Receive()).added == 0);
+      }
+    });
+  }
+
+  double SecondsToSet(std::size_t each) const {
+    return SecondsOfClients([&](std::size_t client) {
+      std::minstd_rand random(std::random_device{}());
+      for (std::size_t i = 0; i < each; ++i)
+        OrThrow(worlds_[client].Set(Entity(random() % kEntities, 1), Position{1, 2, 3}));
+    });
+  }
+
+  double Checked(std::size_t commits, const std::function<double()>& work) const {
+    const std::uint64_t before = OrThrow(world().Revision());
+    const double seconds = work();
+    Check(OrThrow(world().Revision()) == before + commits);
+    return seconds;
+  }
+
+ private:
+  const ScratchDirectory scratch_;
+  std::optional<ServerProcess> server_;
+  std::vector<RemoteWorld> worlds_;
+};
+
+constexpr std::size_t kWindows = 100;
+constexpr std::size_t kCommits = kClients * kInFlight * kWindows;
+
+Times Commits(Writers::Sending sending) {
+  const Writers writers;
   const Redis redis("--appendonly yes --appendfsync always");
   return Alternate(
       7,
       [&] {
-        const std::uint64_t before = OrThrow(worlds[0].Revision());
-        const double seconds = SecondsOf([&] {
-          std::vector<std::jthread> clients;
-          while (clients.size() < kClients) clients.emplace_back(send, clients.size());
-        });
-        Check(OrThrow(worlds[0].Revision()) == before + kClients * kInFlight * kWindows);
-        return seconds;
+        return writers.Checked(kCommits,
+                               [&] { return writers.SecondsToPipeline(kWindows, sending); });
       },
+      [&] { return redis.SecondsToSet(kCommits, kEntities, kClients, kInFlight); });
+}
+
+constexpr std::size_t kSingleCommitsEach = 200;
+
+Times SingleCommits() {
+  const Writers writers;
+  const auto server = std::make_shared<BareServer>();
+  std::deque<BareStream> streams;
+  while (streams.size() < kClients) streams.emplace_back(server);
+  const auto trade = [&](std::size_t client) {
+    for (std::size_t i = 0; i < kSingleCommitsEach; ++i)
+      streams[client].Trade(sizeof(Entity) + sizeof(Position), sizeof(std::uint64_t));
+  };
+  return Alternate(
+      7,
       [&] {
-        return redis.SecondsToSet(kClients * kInFlight * kWindows, kEntities, kClients, kInFlight);
-      });
+        return writers.Checked(kClients * kSingleCommitsEach,
+                               [&] { return writers.SecondsToSet(kSingleCommitsEach); });
+      },
+      [&] { return SecondsOfClients(trade); });
+}
+
+// The world that they write to moves 10,000 other entities at each tick.
+Times TicksBesideWriters() {
+  constexpr double kRate = 60;
+  const Writers writers;
+  const RemoteWorld& world = writers.world();
+  OrThrow(
+      world.Execute("DROP SYSTEM fill; CREATE COMPONENT Drift (x f32); SPAWN 10000 OF Drift;"
+                    "CREATE SYSTEM drift { UPDATE Drift.x = Drift.x + dt }"));
+  OrThrow(world.Run(kRate));
+  std::uint64_t ticks = 0;
+  const double seconds = SecondsOf([&] {
+    const std::uint64_t before = OrThrow(world.Stats()).tick;
+    for (double written = 0; written < 5;)
+      written += writers.SecondsToPipeline(4 * kWindows, Writers::Sending::kTogether);
+    ticks = OrThrow(world.Stats()).tick - before;
+  });
+  return {seconds / static_cast<double>(ticks), 1 / kRate};
 }
 
 // Until it has answered a count of the entities.
@@ -148,8 +228,18 @@ Times WritersDuringACheckpoint() {
 }  // namespace
 
 std::vector<Benchmark> DurableBenchmarks() {
-  return {{"durable: 128K commits, 64 x 40 in flight", "Redis, fsync always", 1,
-           IfInstalled("redis-server", Commits)},
+  using enum Writers::Sending;
+  const Unit each = {"us", 1e6 / kCommits};
+  return {{"durable: commits, 64 x 40 in flight", "Redis, fsync always", 1,
+           IfInstalled("redis-server", [] { return Commits(kTogether); }), each},
+          {"durable: commits, a Send for each", "Redis, fsync always", 1 / 0.6,
+           IfInstalled("redis-server", [] { return Commits(kOneByOne); }), each},
+          {"durable: commits, 64 x 1 in flight",
+           "bare round trips",
+           1 / 0.8,
+           SingleCommits,
+           {"us", 1e6 / (kClients * kSingleCommitsEach)}},
+          {"durable: a 60 Hz period beside 64 writers", "1/60 s", 60.0 / 59, TicksBesideWriters},
           {"durable: start", "one second", 1, StartWithOneMillion},
           {"durable: start with 10M", "1M", 10, StartWithTenMillion},
           {"durable: p99 in a checkpoint of 10M", "outside one", 2, WritersDuringACheckpoint}};

@@ -155,7 +155,7 @@ std::vector<Benchmark> RemoteBenchmarks(std::size_t n) {
       {"remote: one Get", "a bare round trip", 1.2, [=] { return RoundTrips(n, &Served::GetOne); },
        trip},
       {"remote: one Set", "a bare round trip", 1.2, [=] { return RoundTrips(n, SetOne); }, trip},
-      {"remote: batches of 1,000 Sets", "Redis, pipelined", 0.2,
+      {"remote: batches of 1,000 Sets", "Redis, pipelined", 0.125,
        IfInstalled("redis-server", [=] { return BatchesOfSets(n); }), NanosecondsEach(kSets)},
       {"remote: read all rows by Each", "a bare stream", 1.3,
        [=] { return ReadAll(n, ReadByEach); }},

@@ -47,6 +47,7 @@ class ServerProcess {
   void AwaitLog(const std::string& text, std::size_t times = 1) const;
 
   std::size_t OpenFiles() const;
+  double ProcessorSeconds() const;
 
   void Signal(int signal) const;
 

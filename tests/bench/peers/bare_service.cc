@@ -33,6 +33,7 @@ std::shared_ptr<grpc::Channel> ChannelTo(const std::string& address) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
 }
 
@@ -52,16 +53,17 @@ void ServeBare() {
 }
 
 struct BareStream::Parts {
-  test::ServerProcess server{test::ServerProcess::Command{{"/proc/self/exe", "--serve-bare"}}};
-  std::unique_ptr<bare::Bare::Stub> stub = bare::Bare::NewStub(ChannelTo(server.address()));
-  grpc::ClientContext context;
+  std::shared_ptr<BareServer> server;
+  std::unique_ptr<bare::Bare::Stub> stub =
+      bare::Bare::NewStub(ChannelTo(server->process.address()));
+  grpc::ClientContext context = {};
   std::unique_ptr<grpc::ClientReaderWriter<bare::Order, bare::Payload>> stream =
       stub->Trade(&context);
-  bare::Order order;
-  bare::Payload payload;
+  bare::Order order = {};
+  bare::Payload payload = {};
 };
 
-BareStream::BareStream() : parts_(std::make_unique<Parts>()) {}
+BareStream::BareStream(std::shared_ptr<BareServer> server) : parts_(new Parts{std::move(server)}) {}
 
 BareStream::~BareStream() {
   parts_->stream->WritesDone();
