@@ -27,7 +27,7 @@ END
 
 refused() {
   local said
-  if said=$(compile "$1") || (($(grep -c 'error:' <<<"$said") > 3)) ||
+  if said=$(compile "$1") || (($(grep -c 'error:' <<<"$said") > ${most_errors:-3})) ||
     [[ $(grep -m 1 'error:' <<<"$said") != *"$2"* ]]; then
     printf '%s\nshould fail with: %s\n%s\n' "$1" "$2" "$said" >&2
     exit 1
@@ -51,4 +51,5 @@ refused 'remote.Get<Local>(Entity())' "a remote component needs ORRERY_COMPONENT
 refused 'world.Get<Position&>(Entity())' "name the component without &"
 refused 'world.Find<const Position&>(sheep)' "name the component without &"
 refused 'view.Access<Position>().Set(sheep, {})' "only reads"
-declaration='ORRERY_COMPONENT(P<float, 2>, v);' refused 0 "put a type that has a comma in parentheses"
+# The compiler goes on to complain of the half of the type that it was given.
+most_errors=8 declaration='ORRERY_COMPONENT(P<float, 2>, v);' refused 0 "put a type that has a comma in parentheses"
