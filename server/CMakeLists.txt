@@ -16,8 +16,9 @@ orrery_generate_protos(health grpc/health/v1/health.proto)
 file(GLOB sources CONFIGURE_DEPENDS orreryd/*.cc)
 add_executable(orreryd ${sources} ${health})
 orrery_target(orreryd)
-# CLI11 and spdlog are slow to optimise, and hardly run.
-orrery_optimise(0 orreryd/flags.cc orreryd/log.cc orreryd/owner.cc orreryd/quantities.cc)
+# CLI11 and spdlog are slow to optimise, and hardly run. Not -O0: the linker may pick these files' copies of
+# std::string's members for the whole program.
+orrery_optimise(1 orreryd/flags.cc orreryd/log.cc orreryd/owner.cc orreryd/quantities.cc)
 target_compile_definitions(orreryd PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
 target_include_directories(orreryd PRIVATE src)
 target_include_directories(orreryd SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)

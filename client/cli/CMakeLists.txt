@@ -8,8 +8,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(orrery ${sources})
 orrery_target(orrery)
 # Only the code that reads or prints rows is worth optimising.
-orrery_optimise(0 main.cc command.cc)
-orrery_optimise(1 commands/*.cc plot/*.cc shell/*.cc)
+orrery_optimise(1 main.cc command.cc commands/*.cc plot/*.cc shell/*.cc)
 target_compile_definitions(orrery PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
 target_include_directories(orrery PRIVATE .)
 target_link_libraries(orrery PRIVATE orrery::client absl::cleanup absl::flat_hash_map CLI11::CLI11

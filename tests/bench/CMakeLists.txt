@@ -18,7 +18,7 @@ orrery_target(orrery_bench)
 add_dependencies(orrery_bench orrery_generated_bench)
 # The plain loops that are the peers deserve to be vectorised.
 target_compile_options(orrery_bench PRIVATE -O3)
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(orrery_bench PRIVATE .)
 target_include_directories(orrery_bench SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(orrery_bench PRIVATE orrery::client orrery::server orrery_test_processes
