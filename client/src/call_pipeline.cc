@@ -115,6 +115,7 @@ absl::Status CallPipeline::Transmit(const Stop& stop, std::size_t must) {
   if (!connected_.has_value()) {
     if (absl::Status status = Connect(stop); !status.ok()) return status;
   }
+  transmitting_since_ = Clock::now();
   for (; sent_ < calls_.size(); ++sent_, sent_parts_ = 0) {
     const bool waits = sent_ < must;
     absl::Status status;
@@ -152,9 +153,9 @@ void CallPipeline::Fill(const Pending& call, const Stamp& stamp, v1::Retry& retr
   retry.set_acknowledged(std::max<std::uint64_t>(oldest, 1) - 1);
 }
 
-void CallPipeline::MarkAsSent(Pending& call) {
+void CallPipeline::MarkAsSent(Pending& call) const {
   call.is_repeat = call.first_sent.has_value();
-  if (!call.is_repeat) call.first_sent = Clock::now();
+  if (!call.is_repeat) call.first_sent = transmitting_since_;
 }
 
 absl::Status CallPipeline::AwaitRoom(std::size_t bytes, const Stop& stop, bool waits) {

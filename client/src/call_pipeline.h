@@ -87,7 +87,7 @@ class CallPipeline {
   bool window_is_full() const;
   Stamp StampOf(Pending& call, const Stop& stop) const;
   void Fill(const Pending& call, const Stamp& stamp, v1::Retry& retry) const;
-  static void MarkAsSent(Pending& call);
+  void MarkAsSent(Pending& call) const;
   absl::Status AwaitRoom(std::size_t bytes, const Stop& stop, bool waits);
   absl::Status SendCommand(Pending& call, const Stop& stop, bool waits);
   absl::Status SendParts(Pending& call, const Stop& stop, bool waits);
@@ -111,7 +111,8 @@ class CallPipeline {
   std::size_t sent_ = 0;        // Of calls_, in lane_.
   std::size_t sent_parts_ = 0;  // Of the call after those.
   std::uint64_t popped_ = 0;    // Since lane_ was made.
-  std::optional<Stamp> run_;    // If the last call that was sent is a command.
+  Clock::time_point transmitting_since_;
+  std::optional<Stamp> run_;  // If the last call that was sent is a command.
 
   // The results of the oldest calls, from one reply.
   std::string packed_;

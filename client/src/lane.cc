@@ -33,7 +33,7 @@ Lane::Lane(Multiplexer& multiplexer, std::shared_ptr<Multiplexer::Waiter> observ
 
 Lane::~Lane() {
   const MutexLock lock(multiplexer_.mutex_);
-  const bool abandons = begun_ > state_.answered && state_.stream->end.ok();
+  const bool abandons = state_.begun > state_.answered && state_.stream->end.ok();
   if (abandons) {
     v1::Call abandon;
     abandon.set_abandon(true);
@@ -88,20 +88,20 @@ void Lane::Append(v1::Call& part) {
 }
 
 void Lane::Add(v1::Call& part) {
-  if (!std::exchange(in_parts_, part.commit().more() || part.restore().more())) ++begun_;
   uses_credit_ = part.credit() > 0;
   const MutexLock lock(multiplexer_.mutex_);
+  if (!std::exchange(in_parts_, part.commit().more() || part.restore().more())) ++state_.begun;
   Append(part);
   if (state_.stream->unsent_bytes() >= kWorthSendingBytes)
     multiplexer_.WriteIfWritable(*state_.stream);
 }
 
 void Lane::AppendCommand(std::string_view command) {
-  ++begun_;
-  ++run_commands_;
+  ++state_.begun;
+  ++state_.run_count;
   Multiplexer::StreamState& stream = *state_.stream;
   stream.open_bytes -= state_.run_commands.bytes.size();
-  codec::PutBytesField(v1::CommitRequest::kCommandsFieldNumber, command, state_.run_commands);
+  state_.run_commands.Text(command);
   stream.open_bytes += state_.run_commands.bytes.size();
   if (stream.unsent_bytes() >= kWorthSendingBytes) multiplexer_.WriteIfWritable(stream);
 }
@@ -113,13 +113,13 @@ void Lane::BeginRun(v1::Call& head, std::string_view command) {
   Multiplexer::CloseRun(state_);
   state_.stream->open_runs.push_back(&state_);
   state_.run_head = std::move(bytes);
-  run_commands_ = 0;
+  state_.run_count = 0;
   AppendCommand(command);
 }
 
 bool Lane::ExtendRun(std::string_view command) {
   const MutexLock lock(multiplexer_.mutex_);
-  if (state_.run_head.empty() || run_commands_ == codec::kMaxCommandsOfRequest ||
+  if (state_.run_head.empty() || state_.run_count == codec::kMaxCommandsOfRequest ||
       state_.stream->unsent_bytes() + command.size() > kChunkBytes) {
     return false;
   }
@@ -148,7 +148,7 @@ absl::Status Lane::Receive(v1::Reply& reply, const Stop& stop) {
     return status;
   reply.Swap(&state_.replies.front());
   state_.replies.pop_front();
-  if (uses_credit_ && begun_ > state_.answered && ++credit_used_ == kCredit / 2) {
+  if (uses_credit_ && state_.begun > state_.answered && ++credit_used_ == kCredit / 2) {
     v1::Call more;
     more.set_credit(std::exchange(credit_used_, 0));
     Append(more);

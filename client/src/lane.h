@@ -66,9 +66,7 @@ class Lane {
 
   Multiplexer& multiplexer_;
   Multiplexer::LaneState state_;
-  std::uint64_t begun_ = 0;  // Calls.
   bool in_parts_ = false;
-  std::size_t run_commands_ = 0;
   bool uses_credit_ = false;
   std::uint32_t credit_used_ = 0;
 };

@@ -77,8 +77,12 @@ void Multiplexer::CloseRun(LaneState& lane) {
   StreamState& stream = *lane.stream;
   std::string& commands = lane.run_commands.bytes;
   // A message that comes twice is merged, so the commands join the head's CommitRequest.
+  Encoder more;
+  codec::PutNumberField(v1::CommitRequest::kCountFieldNumber, lane.run_count, more);
+  codec::PutFieldHead(v1::CommitRequest::kCommandsFieldNumber, commands.size(), more);
   Encoder head{std::exchange(lane.run_head, {})};
-  codec::PutFieldHead(v1::Call::kCommitFieldNumber, commands.size(), head);
+  codec::PutFieldHead(v1::Call::kCommitFieldNumber, more.bytes.size() + commands.size(), head);
+  head.bytes += more.bytes;
   codec::PutFieldHead(v1::SessionRequest::kCallsFieldNumber, head.bytes.size() + commands.size(),
                       stream.outgoing);
   stream.outgoing.bytes.append(head.bytes).append(commands);

@@ -75,10 +75,12 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
     std::shared_ptr<Waiter> observer;
 
     std::list<v1::Reply> replies;
-    std::atomic<std::uint64_t> answered = 0;  // Calls. It may be read without the mutex.
+    std::uint64_t begun = 0;                  // Calls.
+    std::atomic<std::uint64_t> answered = 0;  // It may be read without the mutex.
 
     std::string run_head;  // A v1::Call, without its commands. Empty if no run is open.
     Encoder run_commands;
+    std::size_t run_count = 0;
   };
 
   void Join(LaneState& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

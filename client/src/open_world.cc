@@ -89,10 +89,14 @@ std::vector<v1::Call> OpenWorld::PartsOf(const Program& program, std::string_vie
   for (std::size_t at = 0; at < command.size(); at += kChunkBytes) {
     const std::string_view piece = command.substr(at, kChunkBytes);
     v1::CommitRequest& part = *parts.emplace_back().mutable_commit();
-    part.add_commands(piece.data(), piece.size());
+    internal::Encoder length;
+    if (at == 0) length.Number(command.size());
+    part.mutable_commands()->reserve(length.bytes.size() + piece.size());
+    part.mutable_commands()->append(length.bytes).append(piece);
     part.set_more(at + piece.size() < command.size());
   }
   v1::CommitRequest& first = Address(parts.front().mutable_commit());
+  first.set_count(1);
   first.mutable_retry()->set_request_id(codec::Utf8(program.request_id, "the request id"));
   if (program.if_unchanged.has_value())
     codec::Encode(*program.if_unchanged, seen_, *first.mutable_if_unchanged());

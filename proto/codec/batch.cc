@@ -41,7 +41,8 @@ void DecodeValues(v1::ComponentValues& values, Step& step) {
 }
 
 Step Targeting(Op op, const v1::Entities& entities) {
-  Step step{.op = op, .entities = Decode(entities)};
+  const std::vector<Entity> targets = Decode(entities);
+  Step step{.op = op, .entities = {targets.begin(), targets.end()}};
   step.rows = step.entities.size();
   return step;
 }

@@ -48,6 +48,9 @@ using LookUpLayout = absl::FunctionRef<const StructLayout*(std::uint64_t)>;
 // Replaces what the program holds, and uses its memory again. Fails with kInvalidRequest.
 void UnpackCommand(std::string_view command, LookUpLayout look_up, internal::Program& program);
 
+// The first entity that a command changes, if that is plain to see; otherwise null.
+Entity FirstTarget(std::string_view command);
+
 // The results of a CommitResponse. One can be packed if it has no rows, and few handles.
 bool CanPack(const BatchResult& result);
 void PackResult(const BatchResult& result, internal::Encoder& out);

@@ -31,7 +31,7 @@ class CommandPacker {
     }
     out_.Number(static_cast<std::uint8_t>(step.op));
     if (step.op == Op::kSpawn) out_.Number(step.rows);
-    if (HasTargets(step.op)) out_.Put(step.entities);
+    if (HasTargets(step.op)) out_.Put(std::span(step.entities));
     if (step.op == Op::kExchange) {
       out_.Number(step.removed.size());
       for (const internal::ComponentKey& key : step.removed) {
@@ -108,6 +108,11 @@ class CommandPacker {
     const std::byte* structs = std::get<internal::Page>(values.data).data();
     for (std::size_t i = 0; i < type.offsets.size(); ++i) {
       cells_.type = type.schema.fields[i].type;
+      if (step.rows == 1 && !internal::IsText(cells_.type.scalar)) {
+        out_.Raw(structs + type.offsets[i],
+                 cells_.type.elements() * internal::SizeOf(cells_.type.scalar));
+        continue;
+      }
       cells_.rows = 0;
       cells_.data.clear();
       cells_.ends.clear();

@@ -12,7 +12,7 @@
 namespace orrery::codec {
 namespace {
 
-void TakeHandles(internal::Decoder& in, std::vector<Entity>& handles) {
+void TakeHandles(internal::Decoder& in, auto& handles) {
   const std::string_view bytes = in.View(in.Number(std::uint64_t{1} << 40) * sizeof(Entity));
   handles.resize(bytes.size() / sizeof(Entity));
   if (!bytes.empty()) std::memcpy(static_cast<void*>(handles.data()), bytes.data(), bytes.size());
@@ -46,10 +46,11 @@ class CommandUnpacker {
   using Op = internal::Op;
 
   // The item at `index`, which is at most one past the end.
-  template <class T>
-  T& Next(std::vector<T>& items, std::size_t index) {
-    Grow(2 * sizeof(T));
-    return index < items.size() ? items[index] : items.emplace_back();
+  template <class Items>
+  typename Items::value_type& Next(Items& items, std::size_t index) {
+    if (index < items.size()) return items[index];
+    Grow(2 * sizeof(items[0]));
+    return items.emplace_back();
   }
 
   // A few bytes of a command can take many more in memory.
@@ -132,7 +133,7 @@ class CommandUnpacker {
     values.version = 0;
     values.key.id = ComponentId::kNone;
     values.key.may_be_unknown = (flags & kMayBeUnknown) != 0;
-    values.key.name = schema.name;
+    if (values.key.name != schema.name) values.key.name = schema.name;
     if ((flags & kOfIsotope) != 0) {
       const auto isotope = static_cast<Discriminant>(in_.Number(~Discriminant{0}));
       values.key.name = internal::IsotopeName(schema.name, isotope);
@@ -148,7 +149,7 @@ class CommandUnpacker {
 
   void TakeCells(const Field& field, std::size_t rows, Column& column) {
     if (rows > kMaxEntities) internal::Fail(Reason::kDataLoss, "a step has ", rows, " rows");
-    column.name = field.name;
+    if (column.name != field.name) column.name = field.name;
     column.type = field.type;
     column.rows = rows;
     column.ends.clear();
@@ -157,7 +158,11 @@ class CommandUnpacker {
       column.data.clear();
       in_.Cells(column);
     } else {
-      column.data = in_.View(rows * field.type.elements() * internal::SizeOf(field.type.scalar));
+      const std::string_view cells =
+          in_.View(rows * field.type.elements() * internal::SizeOf(field.type.scalar));
+      column.data.resize(cells.size());
+      cells.copy(column.data.data(), cells.size());
+      if (field.type.scalar != ScalarType::kBool) return;
     }
     internal::CheckColumnShape(column, rows);
   }
@@ -186,6 +191,17 @@ StructLayout StructLayout::Unpack(std::uint64_t number, std::string bytes) {
 
 void UnpackCommand(std::string_view command, LookUpLayout look_up, internal::Program& program) {
   AsRequest("a packed batch", [&] { CommandUnpacker(command, look_up).Take(program); });
+}
+
+Entity FirstTarget(std::string_view command) {
+  // Its flags, an operation and a count, of a byte each.
+  constexpr std::size_t kHeadBytes = 3;
+  Entity target;
+  if (command.size() >= kHeadBytes + sizeof(target) && (command[0] & kIfRevision) == 0 &&
+      HasTargets(static_cast<internal::Op>(command[1]))) {
+    std::memcpy(static_cast<void*>(&target), &command[kHeadBytes], sizeof(target));
+  }
+  return target;
 }
 
 BatchResult UnpackResult(internal::Decoder& in) {

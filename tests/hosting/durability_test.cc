@@ -170,8 +170,8 @@ class Durability : public testing::Test {
   void Forge(const std::string& text, const std::string& by) {
     std::vector<std::string> records;
     ReadLog(*disk, kWorld + "00000001.log", [&](std::uint64_t, std::string_view record) {
-      records.push_back(
-          absl::StrReplaceAll(absl::string_view(record.data(), record.size()), {{text, by}}));
+      AddToFrame(absl::StrReplaceAll(absl::string_view(record.data(), record.size()), {{text, by}}),
+                 records);
       return true;
     });
     Replace("00000001.log", Bytes("00000001.log").substr(0, kLogHeaderBytes) +

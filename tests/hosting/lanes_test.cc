@@ -26,7 +26,10 @@ class Lanes : public testing::Test {
     v1::SessionRequest message;
     v1::CommitRequest& request = *message.add_calls()->mutable_commit();
     request.set_world("default");
-    for (const std::string& command : commands) request.add_commands(command);
+    internal::Encoder all;
+    for (const std::string& command : commands) all.Text(command);
+    request.set_count(commands.size());
+    request.set_commands(all.bytes);
     stream.Send(message);
   }
 

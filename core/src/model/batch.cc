@@ -32,12 +32,13 @@ bool CanExtend(const Step& step, Op op, std::span<const Layout* const> removed,
                     same_type);
 }
 
-Step EmptyStep(Op op, std::span<const Layout* const> removed, std::span<const Argument> values) {
+void AddEmptyStep(Op op, std::span<const Layout* const> removed, std::span<const Argument> values,
+                  std::vector<Step>& steps) {
   Step step{.op = op};
   for (const Layout* type : removed) step.removed.push_back({.type = type, .may_be_unknown = true});
   for (const Argument& value : values)
     step.values.push_back({{.type = value.type, .isotope = value.isotope}, Page()});
-  return step;
+  steps.push_back(std::move(step));
 }
 
 // Appends rows `first` and on of each argument. If it throws, the step is as it was.
@@ -69,7 +70,7 @@ void Batch::Append(Op op, Entity entity, std::span<const Layout* const> removed,
                    std::span<const Argument> values) {
   std::vector<Step>& steps = program_.steps;
   if (steps.empty() || !CanExtend(steps.back(), op, removed, values)) {
-    steps.push_back(EmptyStep(op, removed, values));
+    AddEmptyStep(op, removed, values, steps);
   }
   Step& step = steps.back();
   const bool targeted = op != Op::kSpawn && op != Op::kSetResource;
@@ -84,7 +85,7 @@ std::vector<Entity> Batch::AppendMany(std::span<const Argument> rows) {
   if (!count.ok()) return {};
   std::vector<Step> steps;
   for (std::size_t first = 0; first < *count || steps.empty(); first += internal::kPageRows) {
-    steps.push_back(EmptyStep(Op::kSpawn, {}, rows));
+    AddEmptyStep(Op::kSpawn, {}, rows, steps);
     const std::size_t run = std::min<std::size_t>(*count - first, internal::kPageRows);
     if (run > 0) Extend(steps.back(), rows, first, run);
   }

@@ -165,7 +165,9 @@ ComponentKey Decoder::TakeKey() {
 
 Step Decoder::TakeStep() {
   Charge(kItemBytes);
-  Step step{.op = Choice(Op::kRearrange), .rows = Number(), .entities = TakeEntities()};
+  Step step{.op = Choice(Op::kRearrange), .rows = Number()};
+  const std::vector<Entity> entities = TakeEntities();
+  step.entities.assign(entities.begin(), entities.end());
   const bool targeted = step.op != Op::kSpawn && step.op != Op::kSetResource &&
                         step.op != Op::kRegister && step.op != Op::kExecute;
   if (targeted && step.entities.size() != step.rows)

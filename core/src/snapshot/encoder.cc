@@ -1,6 +1,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <array>
+
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
 
@@ -8,6 +10,14 @@ namespace orrery::internal {
 
 std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+void Encoder::LongNumber(std::uint64_t number) {
+  std::array<char, 10> digits;
+  std::size_t size = 0;
+  for (; number >= 0x80; number >>= 7) digits[size++] = static_cast<char>(number | 0x80);
+  digits[size++] = static_cast<char>(number);
+  bytes.append(digits.data(), size);
 }
 
 void Encoder::Maybe(std::optional<double> number) {
@@ -70,7 +80,7 @@ void Encoder::Put(const Schema& schema) {
   }
 }
 
-void Encoder::Put(const std::vector<Entity>& entities) {
+void Encoder::Put(std::span<const Entity> entities) {
   Number(entities.size());
   Raw(entities.data(), entities.size() * sizeof(Entity));
 }

@@ -67,6 +67,8 @@ class Applier {
   }
 
  private:
+  using Staged = absl::InlinedVector<StagedValues, 2>;
+
   const State& state() const { return engine_.state(); }
 
   void CheckConditions() const {
@@ -98,7 +100,9 @@ class Applier {
       result_.spawned.reserve(spawns);
     }
     for (const Step& step : program_.steps) {
-      CheckInterrupt();
+      // It reads the clock, which would be a tenth of a small batch's time.
+      if (&step != &program_.steps.front() || step.op == Op::kExecute || step.rows > 1)
+        CheckInterrupt();
       Do(step);
     }
     transaction_->ExpectNothingDangles();
@@ -112,11 +116,11 @@ class Applier {
     if (step.op == Op::kRegister) return Register(step.values.at(0));
     if (step.op == Op::kExecute) return Execute(step);
     changed_ = true;
-    if (step.op == Op::kRearrange) return Rearrange(step.entities);
+    if (step.op == Op::kRearrange) return Rearrange({step.entities.begin(), step.entities.end()});
     if (step.op == Op::kSetName) return SetNames(step);
     if (step.op == Op::kSpawn) ExpectRoomToSpawn(step);
     const TypeRole role = step.op == Op::kSetResource ? TypeRole::kResource : TypeRole::kComponent;
-    std::vector<StagedValues> staged;
+    Staged staged;
     staged.reserve(step.values.size());
     for (const StepValues& values : step.values)
       staged.emplace_back(engine_.TypesFor(*transaction_), values, step.rows, role);
@@ -149,7 +153,7 @@ class Applier {
   // A scattered write waits for memory twice: for the entity's slot, and then for its values.
   // GCC drops a call that does nothing but prefetch, unless it is inlined.
   [[gnu::always_inline]] void FetchAhead(std::span<const Entity> coming,
-                                         const std::vector<StagedValues>& staged) const {
+                                         const Staged& staged) const {
     constexpr std::size_t kLead = 12;
     if (coming.size() > 2 * kLead) state().entities.Prefetch(coming[2 * kLead]);
     const Location location =
@@ -212,7 +216,7 @@ class Applier {
     }
   }
 
-  void Spawn(std::vector<StagedValues>& staged, std::size_t count) {
+  void Spawn(Staged& staged, std::size_t count) {
     // A row may refer to the one before it, which has no handle until it is spawned.
     const bool one_by_one =
         std::any_of(staged.begin(), staged.end(), [](auto& s) { return s.HasPlaceholders(); });
@@ -229,7 +233,7 @@ class Applier {
     }
   }
 
-  void Change(const Step& step, Entity entity, std::vector<StagedValues>& staged, std::size_t row) {
+  void Change(const Step& step, Entity entity, Staged& staged, std::size_t row) {
     if (program_.skip_dead && !state().entities.Find(entity)) {
       ++result_.skipped;
     } else if (step.op == Op::kDestroy) {
@@ -305,7 +309,7 @@ class Applier {
                             : RunScript(script, state(), options);
   }
 
-  Values Row(const std::vector<StagedValues>& staged, std::size_t row) {
+  Values Row(const Staged& staged, std::size_t row) {
     values_.clear();
     for (const StagedValues& values : staged) values_.push_back(values.At(row));
     return values_.data();
@@ -321,8 +325,8 @@ class Applier {
   bool changed_ = false;
   BatchResult result_;
   MemoryCharge handles_;
-  std::vector<std::byte*> values_;
-  std::vector<ComponentId> added_;
+  absl::InlinedVector<std::byte*, 8> values_;
+  absl::InlinedVector<ComponentId, 8> added_;
   std::vector<ComponentId> removed_;
 };
 
@@ -332,6 +336,20 @@ ReplayedBatch ReplayBatch(World& world, const Program& program, Semantics semant
   const Engine::OldSemantics old(Engine::Of(world), semantics);
   const Stop never;
   return Applier(Engine::Of(world), program, never).Replay();
+}
+
+void Prefetch(const Reader& world, std::span<const Entity> entities) {
+  constexpr std::size_t kMostColumns = 4;
+  const State& state = Engine::Of(world).state();
+  for (const Entity entity : entities) state.entities.Prefetch(entity);
+  for (const Entity entity : entities) {
+    const Location location = state.entities.Find(entity);
+    if (!location) continue;
+    const RowAddress at = state.AddressOf(location);
+    const auto& columns = state[at.archetype].columns;
+    for (std::size_t i = 1; i < std::min(columns.size(), 1 + kMostColumns); ++i)
+      __builtin_prefetch(columns[i].Cell(at.row));
+  }
 }
 
 bool Prepare(Program& program, const Reader* world) {

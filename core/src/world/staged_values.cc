@@ -1,6 +1,7 @@
 #include "world/staged_values.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "orrery/internal/fields.h"
 #include "storage/write/checks.h"
@@ -92,9 +93,16 @@ void StagedValues::Load(std::size_t first, std::size_t count, bool to_move) {
     rows_ = page_.data();
     return;
   }
-  page_ = Page::ForRows(layout_, count);
-  page_.FillIn(layout, 0, prototype_.data(), count);
-  rows_ = page_.data();
+  if (layout.lifecycle == nullptr && layout.alignment <= alignof(std::max_align_t) &&
+      count * layout.size <= few_.size()) {
+    rows_ = few_.data();
+    for (std::size_t row = 0; row < count; ++row)
+      std::memcpy(At(row), prototype_.data(), layout.size);
+  } else {
+    page_ = Page::ForRows(layout_, count);
+    page_.FillIn(layout, 0, prototype_.data(), count);
+    rows_ = page_.data();
+  }
   auto field = given_.begin();
   if (const auto* columns = std::get_if<std::vector<Column>>(&values_.data)) {
     for (const Column& column : *columns) {

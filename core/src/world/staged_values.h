@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <vector>
+
+#include "absl/container/inlined_vector.h"
 
 #include "orrery/internal/step.h"
 #include "world/type_binding.h"
@@ -37,10 +40,11 @@ class StagedValues {
   ComponentId id_;
   LayoutPtr layout_;
   Page prototype_;
-  std::vector<std::size_t> given_;           // Fields, in the order of `values_`.
-  std::vector<std::size_t> entity_offsets_;  // Of each element that holds an entity.
-  bool whole_ = false;                       // Nothing of an old value is kept.
+  absl::InlinedVector<std::size_t, 8> given_;           // Fields, in the order of `values_`.
+  absl::InlinedVector<std::size_t, 4> entity_offsets_;  // Of each element that holds an entity.
+  bool whole_ = false;                                  // Nothing of an old value is kept.
   Page page_;
+  alignas(std::max_align_t) std::array<std::byte, 128> few_;  // In place of page_, for plain bytes.
   Page merged_;
   std::byte* rows_ = nullptr;
   std::size_t count_ = 0;

@@ -66,7 +66,7 @@ struct ServerOptions {
   std::chrono::milliseconds sync_interval = {};
 
   // A checkpoint is written once the log since the last one is this large, or would take this long
-  // to replay; but not before it has outgrown that checkpoint, or twice the time that it took.
+  // to replay; but not before it has outgrown that checkpoint, or four times the time that it took.
   std::uint64_t checkpoint_log_bytes = 64 << 20;
   std::chrono::milliseconds checkpoint_replay = std::chrono::milliseconds(500);
 

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kLargeResponseBytes = 64 << 10;
 
 std::uint32_t CallsIn(const v1::Call& call) {
-  const std::size_t commands = call.commit().commands_size();
+  const std::size_t commands = call.commit().count();
   return commands == 0 || commands > codec::kMaxCommandsOfRequest ? 1 : commands;
 }
 
@@ -80,8 +80,9 @@ void Call::List(ServedWorld& world, std::string_view statements) {
 
 void Call::BeginCommand(Clock::time_point now, std::string_view statements) {
   SetDeadline(command_began_ = now);
-  statements_ = statements.substr(0, RunningCalls::kShownBytes);
   reported_ = false;
+  if (!statements.empty() || !statements_.empty())
+    statements_ = statements.substr(0, RunningCalls::kShownBytes);
   listed_->Begin(now, statements);
 }
 

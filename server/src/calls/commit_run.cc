@@ -1,6 +1,7 @@
 #include "calls/commit_run.h"
 
 #include <algorithm>
+#include <array>
 
 #include "calls/handlers.h"
 #include "state/fingerprint.h"
@@ -25,9 +26,21 @@ const internal::Step* FirstScript(const internal::Program& program) {
 
 }  // namespace
 
+CommitRun::CommitRun(CallPtr call, WorldPtr world, Order order, std::size_t count)
+    : call_(std::move(call)), world_(std::move(world)), order_(std::move(order)) {
+  commands_.reserve(count);
+  internal::Decoder in(order_.bytes);
+  const absl::Status split = internal::Catch([&] {
+    if (count == 0) commands_.push_back(in.View(order_.bytes.size()));
+    while (commands_.size() < count) commands_.push_back(in.TextView());
+  });
+  if (split.ok() && in.AtEnd()) return;
+  internal::Fail(Reason::kInvalidRequest, "the bytes of a commit are not its ", count, " commands");
+}
+
 bool CommitRun::next_is_large() const {
   constexpr std::size_t kLargeCommandBytes = 16 << 10;
-  return order_.commands[next_].size() > kLargeCommandBytes;
+  return commands_[next_].size() > kLargeCommandBytes;
 }
 
 void CommitRun::Continue() {
@@ -60,9 +73,11 @@ bool CommitRun::Unpack(Clock::time_point now) {
     return layout == nullptr ? nullptr : layouts_.emplace_back(layout);
   };
   const absl::Status unpacked = internal::Catch([&] {
-    const std::string& command = order_.commands[next_];
+    const std::string_view command = commands_[next_];
     if (next_is_large()) memory_.Add(command.size());
-    layouts_.clear();
+    // They are kept for the next command, which is likely to name the same.
+    constexpr std::size_t kFewLayouts = 4;
+    if (layouts_.size() > kFewLayouts) layouts_.clear();
     codec::UnpackCommand(command, look_up, program);
     program.if_unchanged = order_.if_unchanged;
     if (!order_.attempt.request_id.empty()) order_.attempt.fingerprint = Fingerprint(program);
@@ -94,9 +109,14 @@ void CommitRun::TakeTurn(const Turn& turn) {
   world_->stats().RefreshIfCheap(committer);
   const SerialQueue& queue = world_->queue().serial();
   for (Clock::time_point now = Clock::now();;) {
-    if (Unpack(now) && Prepare(&committer.world()) && !Apply(committer)) return;
+    Prefetch(committer.world());
+    if (Unpack(now) && Prepare(&committer.world())) {
+      if (!Apply(committer, now)) return;
+    } else {
+      now = Clock::now();
+    }
     if (is_done() || next_is_large() || call_->patience().cancellation->caller_is_gone() ||
-        queue.ShouldYield(now = Clock::now())) {
+        queue.ShouldYield(now)) {
       break;
     }
   }
@@ -105,10 +125,21 @@ void CommitRun::TakeTurn(const Turn& turn) {
   ContinueLater();
 }
 
-bool CommitRun::Apply(Committer& committer) {
+void CommitRun::Prefetch(const World& world) {
+  constexpr std::size_t kAtOnce = 16;
+  if (next_ < prefetched_ || commands_.size() == 1) return;
+  std::array<Entity, kAtOnce> targets;
+  prefetched_ = std::min(next_ + kAtOnce, commands_.size());
+  for (std::size_t i = next_; i < prefetched_; ++i)
+    targets[i - next_] = codec::FirstTarget(commands_[i]);
+  internal::Prefetch(world, std::span(targets).first(prefetched_ - next_));
+}
+
+bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
   const bool writes = stage_ == Stage::kWrites;
   if (writes && !call_->caller().May(Role::kWrite, world_->name())) {
     Reject(internal::Catch([&] { call_->caller().Expect(Role::kWrite, world_->name()); }));
+    now = Clock::now();
     return true;
   }
   world_->CountCall(writes);
@@ -129,11 +160,11 @@ bool CommitRun::Apply(Committer& committer) {
     });
   }
 
-  const Command command{Command::Write{&batch_, order_.commands[next_], layouts_}, order_.attempt};
+  const Command command{Command::Write{&batch_, commands_[next_], layouts_}, order_.attempt, now};
   const OutcomePtr outcome = [&] {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
     const internal::MemoryAccount::Scope booked(&account);
-    return committer.Write(command, call_->stop());
+    return committer.Write(command, call_->stop(), now);
   }();
   if (!outcome->failure.ok()) {
     EndCommand(outcome->failure);
@@ -146,7 +177,7 @@ bool CommitRun::Apply(Committer& committer) {
   }
   codec::PackResult(outcome->result, results_);
   ++result_count_;
-  if (call_->context().options.on_slow_statement) call_->ReportIfSlow(Clock::now(), {});
+  call_->ReportIfSlow(now, {});
   Advance();
   return true;
 }
@@ -196,7 +227,7 @@ void CommitRun::Advance() {
   if (next_is_large()) {
     batch_ = {};
     memory_ = {};
-    std::string().swap(order_.commands[next_]);
+    if (commands_.size() == 1) std::string().swap(order_.bytes);
   }
   ++next_;
   stage_ = Stage::kPacked;

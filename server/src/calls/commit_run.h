@@ -15,21 +15,21 @@ namespace orrery::server {
 class CommitRun : public std::enable_shared_from_this<CommitRun> {
  public:
   struct Order {
-    std::vector<std::string> commands;
+    std::string bytes;
     Attempt attempt;  // Of the first.
     std::optional<internal::ReadDigest> if_unchanged = {};
     // Of the responses of Apply. Without it, results are packed where they can be.
     std::optional<codec::Form> form = {};
   };
 
-  CommitRun(CallPtr call, WorldPtr world, Order order)
-      : call_(std::move(call)), world_(std::move(world)), order_(std::move(order)) {}
+  // Fails unless the order has so many commands. For a count of 0, its bytes are one bare command.
+  CommitRun(CallPtr call, WorldPtr world, Order order, std::size_t count);
 
   // Call it once, outside any turn.
   void Continue();
 
  private:
-  bool is_done() const { return next_ == order_.commands.size(); }
+  bool is_done() const { return next_ == commands_.size(); }
   bool next_is_large() const;
 
   // These are for the next command. If one fails, it has ended that command.
@@ -38,7 +38,8 @@ class CommitRun : public std::enable_shared_from_this<CommitRun> {
 
   void TakeTurn(const Turn& turn);
   // False if the rest of the command, and of the run, goes on outside the turn.
-  bool Apply(Committer& committer);
+  bool Apply(Committer& committer, Clock::time_point& now);
+  void Prefetch(const World& world);
   void ApplyToCopy(World copy);
 
   // These end the next command. Reject is for an error in it, and Refuse for one that kept it from
@@ -54,8 +55,10 @@ class CommitRun : public std::enable_shared_from_this<CommitRun> {
   const CallPtr call_;
   const WorldPtr world_;
   Order order_;
+  std::vector<std::string_view> commands_;
 
   std::size_t next_ = 0;
+  std::size_t prefetched_ = 0;
   enum class Stage { kPacked, kUnpacked, kReads, kWrites } stage_ = Stage::kPacked;
   Batch batch_;
   std::vector<const codec::StructLayout*> layouts_;

@@ -8,9 +8,9 @@ namespace orrery::server {
 namespace {
 
 template <class Message>
-void StartRun(Call& call, const Message& request, CommitRun::Order order) {
+void StartRun(Call& call, const Message& request, CommitRun::Order order, std::size_t count = 0) {
   call.request().memory = {};  // The run counts the command that the parts have become.
-  std::make_shared<CommitRun>(call.shared_from_this(), call.Enter(request), std::move(order))
+  std::make_shared<CommitRun>(call.shared_from_this(), call.Enter(request), std::move(order), count)
       ->Continue();
 }
 
@@ -28,38 +28,31 @@ void PrepareOrder(CommitRun::Order& order, absl::FunctionRef<void()> prepare) {
 
 void JoinParts(Request& parts, std::string& command) {
   std::size_t bytes = command.size();
-  for (const v1::Call& part : parts.rest) {
-    if (part.commit().commands_size() != 1)
-      internal::Fail(Reason::kInvalidRequest, "each part of a packed batch must have one command");
-    bytes += part.commit().commands(0).size();
-  }
+  for (const v1::Call& part : parts.rest) bytes += part.commit().commands().size();
   internal::ExpectRoomFor(bytes);
   command.reserve(bytes);
-  for (v1::Call& part : parts.rest) command += std::exchange(part, {}).commit().commands(0);
+  for (v1::Call& part : parts.rest) command += std::exchange(part, {}).commit().commands();
 }
 
 }  // namespace
 
 void Commit(Call& call, v1::CommitRequest& request) {
-  const std::size_t count = request.commands_size();
+  const std::size_t count = request.count();
   if (count == 0 || count > codec::kMaxCommandsOfRequest) {
     internal::Fail(Reason::kInvalidRequest, "a commit must have from 1 to ",
                    codec::kMaxCommandsOfRequest, " commands, not ", count);
   }
-  if (count > 1 &&
-      (request.more() || request.has_if_unchanged() || !request.retry().request_id().empty())) {
+  if (count > 1 && (request.has_if_unchanged() || !request.retry().request_id().empty())) {
     internal::Fail(Reason::kInvalidRequest,
-                   "a commit with more parts, a condition or a request id must have one command");
+                   "a commit with a condition or a request id must have one command");
   }
   if (request.retry().sequence() > ~std::uint64_t{0} - count)
     internal::Fail(Reason::kInvalidRequest, "the sequence numbers would run out");
 
-  CommitRun::Order order{{}, call.AttemptOf(request.retry()), ConditionOf(request)};
-  order.commands.reserve(count);
-  for (std::string& command : *request.mutable_commands())
-    order.commands.push_back(std::move(command));
-  if (request.more()) PrepareOrder(order, [&] { JoinParts(call.request(), order.commands[0]); });
-  StartRun(call, request, std::move(order));
+  CommitRun::Order order{std::move(*request.mutable_commands()), call.AttemptOf(request.retry()),
+                         ConditionOf(request)};
+  if (request.more()) PrepareOrder(order, [&] { JoinParts(call.request(), order.bytes); });
+  StartRun(call, request, std::move(order), count);
 }
 
 void Apply(Call& call, v1::ApplyRequest& request) {
@@ -78,7 +71,7 @@ void Apply(Call& call, v1::ApplyRequest& request) {
     add(request);
     for (v1::Call& part : call.request().rest) add(*part.mutable_apply());
     codec::DecodeOptions(request, program);
-    order.commands.push_back(codec::PackCommand(program));
+    order.bytes = codec::PackCommand(program);
   });
   StartRun(call, request, std::move(order));
 }
@@ -90,7 +83,7 @@ void Execute(Call& call, const v1::ExecuteRequest& request) {
     batch.Execute(request.statements(), codec::Decode(request.parameters()));
     if (request.has_if_revision()) batch.RequireRevision(request.if_revision());
     if (request.dry_run()) batch.DryRun();
-    order.commands.push_back(codec::PackCommand(internal::ProgramOf(batch)));
+    order.bytes = codec::PackCommand(internal::ProgramOf(batch));
   });
   StartRun(call, request, std::move(order));
 }

@@ -17,10 +17,10 @@ FileLog::FileLog(WorldFiles files, WorldFiles::Place end, Clock::duration sync_i
       durable_(end.sequence),
       synced_(end.sequence) {}
 
-void FileLog::Append(std::string record) noexcept {
+void FileLog::Append(std::string&& record) noexcept {
   const MutexLock lock(mutex_);
   if (closed_ || !failure_.ok()) return;
-  queued_.push_back(std::move(record));
+  AddToFrame(std::move(record), queued_);
   appended_.store(appended_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 }
 
@@ -74,7 +74,8 @@ bool FileLog::sync_is_due() const { return Clock::now() - synced_at_ >= sync_int
 
 void FileLog::ScheduleWrite() {
   if (writing_ || closed_ || !failure_.ok() || std::exchange(scheduled_, true)) return;
-  pool_.Post(Pool::Kind::kDisk, [this, self = shared_from_this()] {
+  // A sync takes as much of a core as a hundred commits, so those that have arrived join it first.
+  pool_.PostWhenIdle(Pool::Kind::kDisk, [this, self = shared_from_this()] {
     const MutexLock lock(mutex_);
     scheduled_ = false;
     if (!writing_ && !closed_ && failure_.ok() && synced_ < appended_) WriteGroup(sync_is_due());
@@ -88,16 +89,16 @@ File& FileLog::OpenFile(const std::string& path) {
 
 void FileLog::WriteGroup(bool sync) {
   writing_ = true;
-  std::vector<std::string> records = std::exchange(queued_, {});
+  std::vector<std::string> body = std::exchange(queued_, {});
   const WorldFiles::Place at{path_, offset_, durable_};
-  const std::size_t count = records.size();
+  const std::size_t count = appended_ - durable_;
   std::size_t bytes = 0;
   absl::Status status;
   bool uncertain = false;
   Unlocked(mutex_, [&] {
     status = internal::Catch([&] {
-      const std::string frame = count == 0 ? "" : MakeFrame(at.offset, at.sequence + 1, records);
-      records.clear();
+      const std::string frame = count == 0 ? "" : MakeFrame(at.offset, at.sequence + 1, body);
+      body.clear();
       OpenFile(at.path).Write(at.offset, frame);
       bytes = frame.size();
       if (!sync) return;

@@ -17,7 +17,7 @@ class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
   FileLog(WorldFiles files, WorldFiles::Place end, Clock::duration sync_interval, Pool& pool,
           Meters& meters);
 
-  void Append(std::string record) noexcept override;
+  void Append(std::string&& record) noexcept override;
   Position end() const override { return {failures_, appended_}; }
   Fate FateOf(Position position) const override;
   void WhenSettled(Position position, Pool::Task task) override;
@@ -71,7 +71,7 @@ class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
 
   std::uint64_t synced_ ABSL_GUARDED_BY(mutex_);
   Clock::time_point synced_at_ ABSL_GUARDED_BY(mutex_) = Clock::now();
-  std::vector<std::string> queued_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::string> queued_ ABSL_GUARDED_BY(mutex_);  // The pieces of the next frame's body.
   std::vector<std::pair<Position, Pool::Task>> waiters_ ABSL_GUARDED_BY(mutex_);
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   bool tail_is_uncertain_ ABSL_GUARDED_BY(mutex_) = false;

@@ -33,7 +33,8 @@ class Log {
 
   virtual ~Log() = default;
 
-  virtual void Append(std::string record) noexcept = 0;
+  // It may leave the string as it is, for the caller to use its memory again.
+  virtual void Append(std::string&& record) noexcept = 0;
   virtual Position end() const = 0;
 
   // Of the records up to there. After any failure since, they count as lost.

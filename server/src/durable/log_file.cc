@@ -118,10 +118,25 @@ void CreateLog(FileSystem& files, const std::string& directory, const std::strin
   files.SyncDirectory(directory);
 }
 
+void AddToFrame(std::string&& record, std::vector<std::string>& body) {
+  constexpr std::size_t kPieceBytes = 32 << 10;
+  constexpr std::size_t kLengthBytes = 10;
+  const bool large = record.size() >= kPieceBytes / 2;
+  if (body.empty() || body.back().size() + (large ? 0 : record.size()) + kLengthBytes > kPieceBytes)
+    body.emplace_back();
+  internal::Encoder piece{std::move(body.back())};
+  large ? piece.Number(record.size()) : piece.Text(record);
+  body.back() = std::move(piece.bytes);
+  if (large) body.push_back(std::move(record));
+}
+
 std::string MakeFrame(std::uint64_t offset, std::uint64_t sequence,
-                      std::span<const std::string> records) {
+                      std::span<const std::string> pieces) {
   internal::Encoder frame{std::string(sizeof(FrameHeader), '\0')};
-  for (const std::string& record : records) frame.Text(record);
+  std::size_t bytes = sizeof(FrameHeader);
+  for (const std::string& piece : pieces) bytes += piece.size();
+  frame.bytes.reserve(bytes);
+  for (const std::string& piece : pieces) frame.bytes += piece;
   const std::string_view body = std::string_view(frame.bytes).substr(sizeof(FrameHeader));
   FrameHeader header{body.size(), sequence, Checksum(body), 0};
   header.checksum = header.ChecksumAt(offset);

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 
@@ -19,9 +20,12 @@ inline constexpr std::uint64_t kLogHeaderBytes = 12;
 // Makes an empty one, which appears whole or not at all, and syncs the directory.
 void CreateLog(FileSystem& files, const std::string& directory, const std::string& name);
 
+// Adds a record to the pieces of a frame's body. It moves from a large one, and copies a small one.
+void AddToFrame(std::string&& record, std::vector<std::string>& body);
+
 // `sequence` is the number of the first record. A world's records are numbered from 1.
 std::string MakeFrame(std::uint64_t offset, std::uint64_t sequence,
-                      std::span<const std::string> records);
+                      std::span<const std::string> pieces);
 
 struct LogEnd {
   std::uint64_t offset;      // After the last whole frame.

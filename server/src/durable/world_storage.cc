@@ -25,14 +25,14 @@ WorldStorage::WorldStorage(WorldFiles files, const WorldFiles::Recovery& found,
       checkpoint_bytes_(found.checkpoint_bytes),
       generation_(found.generation) {}
 
-void WorldStorage::Append(std::string record, Clock::duration cost) noexcept {
+void WorldStorage::Append(std::string&& record, Clock::duration cost) noexcept {
   log_bytes_.fetch_add(record.size(), std::memory_order_relaxed);
   replay_time_.fetch_add(cost.count(), std::memory_order_relaxed);
   log_->Append(std::move(record));
 }
 
-void WorldStorage::AppendCommit(std::string record, Clock::time_point began, Clock::time_point now,
-                                const World& world) noexcept {
+void WorldStorage::AppendCommit(std::string&& record, Clock::time_point began,
+                                Clock::time_point now, const World& world) noexcept {
   Append(std::move(record), now - began);
   lacks_digest_.store(true, std::memory_order_relaxed);
   slices_left_ = 0;
@@ -106,7 +106,7 @@ void WorldStorage::ExpectWritable(const Settings& settings, const Attempt& attem
 
 bool WorldStorage::checkpoint_is_due() const {
   const Clock::duration budget =
-      std::max<Clock::duration>(options_.checkpoint_replay, 2 * Clock::duration(checkpoint_time_));
+      std::max<Clock::duration>(options_.checkpoint_replay, 4 * Clock::duration(checkpoint_time_));
   return has_records() &&
          (log_bytes_ >= std::max<std::uint64_t>(options_.checkpoint_log_bytes, checkpoint_bytes_) ||
           Clock::duration(replay_time_) >= budget) &&

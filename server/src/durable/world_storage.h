@@ -30,9 +30,9 @@ class WorldStorage {
   Receipt receipt() const { return ReceiptFor(position()); }
 
   // `cost` is how long it took, and so about how long its replay will.
-  void Append(std::string record, Clock::duration cost = {}) noexcept;
+  void Append(std::string&& record, Clock::duration cost = {}) noexcept;
   // The same for a commit that ended `now`. A digest of the contents follows it if one is due.
-  void AppendCommit(std::string record, Clock::time_point began, Clock::time_point now,
+  void AppendCommit(std::string&& record, Clock::time_point began, Clock::time_point now,
                     const World& world) noexcept;
   // Those that the log doesn't have yet.
   void AppendLayouts(std::span<const codec::StructLayout* const> layouts);

@@ -76,10 +76,11 @@ void Committer::ExpectAllowed(bool tick) const {
                  "); a fork of it takes them");
 }
 
-OutcomePtr Committer::Write(const Command& command, const Stop& stop) {
-  const TimeLimit limit(stop, context_.options.statement_timeout);
+OutcomePtr Committer::Write(const Command& command, const Stop& stop, Clock::time_point& ended) {
+  const TimeLimit limit(stop, context_.options.statement_timeout, TimeLimit::Pausing::kNever,
+                        command.time);
   return Commit(
-      command, limit.stop(), [] {}, StateMachine::AddNothing);
+      command, limit.stop(), [] {}, StateMachine::AddNothing, ended);
 }
 
 OutcomePtr Committer::Tick(double dt, const std::string& select, const Parameters& parameters,
@@ -106,8 +107,9 @@ OutcomePtr Committer::Tick(double dt, const std::string& select, const Parameter
     if (!select.empty()) AddRows(world().Execute(select, parameters, limit.stop()), ticked);
     context_.meters.ticks.Observe(Clock::now() - began);
   };
+  Clock::time_point ended;
   OutcomePtr outcome =
-      Commit({Command::Tick{dt}, std::move(attempt)}, limit.stop(), check, complete);
+      Commit({Command::Tick{dt}, std::move(attempt), began}, limit.stop(), check, complete, ended);
 
   crowded_out_ = account.crowded_out();
   // A lack of memory may be another call's doing, so the clock's own ticks judge that.
@@ -117,11 +119,14 @@ OutcomePtr Committer::Tick(double dt, const std::string& select, const Parameter
 }
 
 OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
-                             absl::FunctionRef<void()> check, StateMachine::Complete complete) {
+                             absl::FunctionRef<void()> check, StateMachine::Complete complete,
+                             Clock::time_point& ended) {
   const Attempt& attempt = command.attempt;
   absl::StatusOr<OutcomePtr> first = internal::Catch([&] { return machine_.Recall(attempt); });
-  if (!first.ok()) return Failed(first.status());
-  if (*first != nullptr) return *std::move(first);
+  if (!first.ok() || *first != nullptr) {
+    ended = Clock::now();
+    return first.ok() ? *std::move(first) : Failed(first.status());
+  }
 
   const auto* write = std::get_if<Command::Write>(&command.action);
   std::string record;
@@ -131,17 +136,20 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
     if (logs()) {
       storage_->ExpectWritable(machine_.settings(), attempt);
       if (write != nullptr) storage_->AppendLayouts(write->layouts);
-      record = RecordOf(command);
+      record = RecordOf(command, std::move(record_));
     }
     check();
   });
 
-  const Clock::time_point began = logs() ? Clock::now() : Clock::time_point();
   OutcomePtr outcome = allowed.ok() ? machine_.Apply(command, stop, complete)
                                     : machine_.Apply({Command::Failure{allowed}, attempt});
+  ended = Clock::now();
   if (logs() && outcome->failure.ok()) {
     FinishRecord(record, attempt, world(), *outcome);
-    storage_->AppendCommit(std::move(record), began, Clock::now(), world());
+    storage_->AppendCommit(std::move(record), command.time, ended, world());
+    constexpr std::size_t kWorthKeeping = 1024;
+    if (record.capacity() <= kWorthKeeping)
+      record_.swap(record);  // NOLINT(bugprone-use-after-move)
   } else if (logs() && attempt.identified() && IsVerdict(outcome->failure)) {
     storage_->Append(RecordOf({Command::Failure{outcome->failure}, attempt}));
   }

@@ -29,7 +29,7 @@ class Committer {
   internal::WorldCounts counts(Receipt* receipt = nullptr) const;
 
   // For a repeat, these give the first outcome. An error is in the outcome.
-  OutcomePtr Write(const Command& command, const Stop& stop);
+  OutcomePtr Write(const Command& command, const Stop& stop, Clock::time_point& ended);
   // `select` runs on the revision that the tick makes.
   OutcomePtr Tick(double dt, const std::string& select, const Parameters& parameters,
                   Attempt attempt, const Stop& stop);
@@ -62,7 +62,7 @@ class Committer {
  private:
   bool logs() const { return storage_ != nullptr && !host_.has_value(); }
   OutcomePtr Commit(const Command& command, const Stop& stop, absl::FunctionRef<void()> check,
-                    StateMachine::Complete complete);
+                    StateMachine::Complete complete, Clock::time_point& ended);
   void ExpectNotRefused(const Attempt& attempt);
   void Change(const Settings& settings);
   [[noreturn]] void FailForStopping() const;
@@ -73,6 +73,7 @@ class Committer {
   WatchHub& watches_;
 
   StateMachine machine_;
+  std::string record_;  // Only its memory is kept from one commit to the next.
   bool retired_ = false;
   bool system_failed_ = false;
   bool crowded_out_ = false;

@@ -25,7 +25,7 @@ void RunningCalls::Entry::Begin(Clock::time_point now, std::string_view statemen
   const MutexLock lock(calls_->mutex_);
   id_ = 0;
   began_ = now;
-  statements_ = statements.substr(0, kShownBytes);
+  if (!statements.empty() || !statements_.empty()) statements_ = statements.substr(0, kShownBytes);
   cancellation_->ForgetAdmin();
 }
 

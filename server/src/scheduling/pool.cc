@@ -38,6 +38,20 @@ void Pool::Defer(Task task) {
   AlertMonitor();
 }
 
+void Pool::PostWhenIdle(Kind kind, Task task) {
+  const MutexLock lock(mutex_);
+  if (stopped_) return;
+  if (when_idle_.empty()) when_idle_since_ = Clock::now();
+  when_idle_.emplace_back(kind, std::move(task));
+  vacant_pollers_ < cores_ / 2 ? PostIdleTasks() : AlertMonitor();
+}
+
+void Pool::PostIdleTasks() {
+  for (auto& [kind, task] : when_idle_) QueueOf(kind).tasks.push_back(std::move(task));
+  when_idle_.clear();
+  WakeWorkers();
+}
+
 Pool::Timer Pool::At(Clock::time_point time, Kind kind, Task task) {
   const MutexLock lock(mutex_);
   const Timer timer(time, ++timers_made_);
@@ -53,7 +67,7 @@ void Pool::Cancel(const Timer& timer) {
   cancelled = timers_.extract(timer);
 }
 
-void Pool::Poll(std::function<bool()> poll) {
+void Pool::Poll(std::function<Polled(bool)> poll) {
   const MutexLock lock(mutex_);
   poll_ = std::move(poll);
   vacant_pollers_ = cores_ / 2;
@@ -137,7 +151,10 @@ void Pool::Run(Worker& self, Kind kind, std::deque<Task>& from) {
 void Pool::PollOnce(Worker& self) {
   --vacant_pollers_;
   WakeWorkers();
-  self.polled = Unlocked(mutex_, poll_);
+  const bool wait = when_idle_.empty();
+  const Polled polled = Unlocked(mutex_, [&] { return poll_(wait); });
+  if (polled != Polled::kEvent) PostIdleTasks();
+  self.polled = polled != Polled::kEnd;
   if (!self.polled) return;
   if (vacant_pollers_++ == 0) vacant_since_ = Clock::now();
 }
@@ -220,7 +237,8 @@ void Pool::Monitor() {
 }
 
 bool Pool::Relieve(Clock::time_point now) {
-  bool waits = vacant_pollers_ > 0;
+  if (now - when_idle_since_ >= kBetweenLooks) PostIdleTasks();
+  bool waits = vacant_pollers_ > 0 || !when_idle_.empty();
   for (Worker& worker : workers_) {
     if (worker.state == Worker::State::kBetweenTasks) continue;
     const Clock::duration time = now - worker.began;

@@ -52,13 +52,18 @@ class Pool {
   // A task of kCall that this thread does when its present one ends. Off the pool, it is Post.
   void Defer(Task task);
 
+  // Post, once no message waits to be polled for; but within 2 ms.
+  void PostWhenIdle(Kind kind, Task task);
+
   // At that time, the task goes ahead of those that wait.
   Timer At(Clock::time_point time, Kind kind, Task task);
   // The task may have started all the same.
   void Cancel(const Timer& timer);
 
-  // Has some threads call `poll`, which waits for one event, again and again until it gives false.
-  void Poll(std::function<bool()> poll);
+  // Has some threads call `poll` again and again. It handles one event, for which it may be told to
+  // wait.
+  enum class Polled { kEvent, kNothing, kEnd };
+  void Poll(std::function<Polled(bool wait)> poll);
 
   // For a task that is about to wait, or knows that it is long: it stops counting at once.
   static void StepAside();
@@ -103,6 +108,7 @@ class Pool {
   void PollOnce(Worker& self) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool Sleep(Worker& self) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SetState(Worker& worker, Worker::State state) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void PostIdleTasks() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ShareDeferred(Worker& worker) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Sees that a thread is on its way for each task that may start, and for so many pollers.
   void WakeWorkers(std::size_t pollers = 0) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -115,7 +121,7 @@ class Pool {
   static thread_local Worker* current_;
 
   const std::size_t cores_;
-  std::function<bool()> poll_;  // Set once, before there are pollers.
+  std::function<Polled(bool)> poll_;  // Set once, before there are pollers.
 
   Mutex mutex_;  // It also guards each Worker.
   std::array<Queue, kKinds> queues_ ABSL_GUARDED_BY(mutex_);
@@ -127,6 +133,8 @@ class Pool {
 
   std::size_t vacant_pollers_ ABSL_GUARDED_BY(mutex_) = 0;
   Clock::time_point vacant_since_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::pair<Kind, Task>> when_idle_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point when_idle_since_ ABSL_GUARDED_BY(mutex_);
 
   std::map<Timer, std::pair<Kind, Task>> timers_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t timers_made_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -11,8 +11,9 @@ bool TimeLimit::IsItsError(const absl::Status& error) {
          internal::MessageOf(error).find(kErrorEnd) != std::string::npos;
 }
 
-TimeLimit::TimeLimit(const Stop& outer, std::chrono::milliseconds limit, Pausing pausing)
-    : outer_(outer), limit_(limit), stop_{.deadline = outer.deadline} {
+TimeLimit::TimeLimit(const Stop& outer, std::chrono::milliseconds limit, Pausing pausing,
+                     Stop::Clock::time_point began)
+    : outer_(outer), limit_(limit), began_(began), stop_{.deadline = outer.deadline} {
   if (limit.count() > 0 && limit < std::chrono::years(100) && pausing == Pausing::kNever) {
     const Stop::Clock::time_point end = began_.load() + limit;
     stop_.deadline = std::min(end, outer.deadline.value_or(end));

@@ -9,14 +9,15 @@
 
 namespace orrery::server {
 
-// The server's own limit on the time of some statements, counted from when this is made.
+// The server's own limit on the time of some statements, counted from when they began.
 class TimeLimit {
  public:
   enum class Pausing { kNever, kAllowed };
 
   // A `limit` of zero is none. `outer` must outlive this. Unless it may be paused, its end is also
   // the stop's deadline, so that work which can't be interrupted knows of it beforehand.
-  TimeLimit(const Stop& outer, std::chrono::milliseconds limit, Pausing pausing = Pausing::kNever);
+  TimeLimit(const Stop& outer, std::chrono::milliseconds limit, Pausing pausing = Pausing::kNever,
+            Stop::Clock::time_point began = Stop::Clock::now());
   TimeLimit(const TimeLimit&) = delete;
   TimeLimit& operator=(const TimeLimit&) = delete;
 
@@ -36,7 +37,7 @@ class TimeLimit {
  private:
   const Stop& outer_;
   const std::chrono::milliseconds limit_;
-  std::atomic<Stop::Clock::time_point> began_ = Stop::Clock::now();
+  std::atomic<Stop::Clock::time_point> began_;
   std::atomic<bool> paused_ = false;
   Stop stop_;
 };

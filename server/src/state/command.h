@@ -44,15 +44,11 @@ struct Command {
     absl::Status status;
   };
 
-  // Of a command from a log.
-  struct Logged {
-    internal::Semantics semantics = internal::Semantics::kCurrent;
-    Clock::time_point time = Clock::now();
-  };
-
   std::variant<Write, Tick, Failure, Settings> action;
   Attempt attempt = {};
-  std::optional<Logged> logged = {};
+  Clock::time_point time = Clock::now();  // When it was first given.
+  // For one from a log: the meaning that it had then.
+  std::optional<internal::Semantics> logged = {};
 };
 
 }  // namespace orrery::server

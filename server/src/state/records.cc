@@ -40,9 +40,8 @@ Trailer TrailerOf(const World& world, const BatchResult* result = nullptr) {
 }
 
 // It has room for the rest of a record whose action takes `more_bytes`.
-Encoder BeginRecord(RecordType type, const Attempt& attempt, std::size_t more_bytes) {
+void BeginRecord(RecordType type, const Attempt& attempt, std::size_t more_bytes, Encoder& out) {
   constexpr std::size_t kMostOtherBytes = 72;
-  Encoder out;
   out.bytes.reserve(kMostOtherBytes + attempt.request_id.size() + more_bytes);
   out.Number(static_cast<std::uint8_t>(type));
   out.Text(attempt.request_id);
@@ -55,7 +54,6 @@ Encoder BeginRecord(RecordType type, const Attempt& attempt, std::size_t more_by
   }
   if (type != RecordType::kFailure)
     out.Number(static_cast<std::uint8_t>(internal::Semantics::kCurrent));
-  return out;
 }
 
 void TakeAttempt(Decoder& in, bool is_old, Attempt& attempt, Clock::time_point& time) {
@@ -100,16 +98,17 @@ void TakeReply(LoggedReply form, Decoder& in, Outcome& outcome) {
 
 }  // namespace
 
-std::string RecordOf(const Command& command) {
-  Encoder out;
+std::string RecordOf(const Command& command, std::string buffer) {
+  Encoder out{std::move(buffer)};
+  out.bytes.clear();
   if (const auto* write = std::get_if<Command::Write>(&command.action)) {
-    out = BeginRecord(RecordType::kBatch, command.attempt, write->packed.size());
+    BeginRecord(RecordType::kBatch, command.attempt, write->packed.size(), out);
     out.Text(write->packed);
   } else if (const auto* tick = std::get_if<Command::Tick>(&command.action)) {
-    out = BeginRecord(RecordType::kTick, command.attempt, sizeof(tick->dt));
+    BeginRecord(RecordType::kTick, command.attempt, sizeof(tick->dt), out);
     out.Fixed(tick->dt);
   } else if (const auto* failure = std::get_if<Command::Failure>(&command.action)) {
-    out = BeginRecord(RecordType::kFailure, command.attempt, 0);
+    BeginRecord(RecordType::kFailure, command.attempt, 0, out);
     PutStatus(failure->status, out);
   } else {
     out.Number(static_cast<std::uint8_t>(RecordType::kSettings));
@@ -123,6 +122,8 @@ void FinishRecord(std::string& record, const Attempt& attempt, const World& worl
   const Trailer trailer = TrailerOf(world);
   record.append(reinterpret_cast<const char*>(&trailer), sizeof(trailer));
   if (!attempt.identified()) return;
+  if (outcome.result.statements.empty() && outcome.error.ok())
+    return record.push_back(static_cast<char>(LoggedReply::kCountsOnly));
   const std::size_t form = record.size();
   record += static_cast<char>(LoggedReply::kNotKept);
   try {
@@ -167,14 +168,14 @@ Replayer::Values Replayer::Replay(std::string_view record) {
   }
 
   const bool is_old = type == RecordType::kOldBatch || type == RecordType::kOldTick;
-  Command command{.action = Command::Write{&batch_}, .logged = Command::Logged()};
-  TakeAttempt(in, is_old, command.attempt, command.logged->time);
+  Command command{.action = Command::Write{&batch_}, .logged = internal::Semantics::kCurrent};
+  TakeAttempt(in, is_old, command.attempt, command.time);
   if (type == RecordType::kFailure) {
     command.action = Command::Failure{TakeStatus(in)};
     machine_.Apply(command);
     return Values::kUnchecked;
   }
-  command.logged->semantics =
+  command.logged =
       is_old ? internal::Semantics::kFormat1 : in.Choice(internal::Semantics::kCurrent);
   bool had_select = false;
   if (type == RecordType::kBatch) {

@@ -37,11 +37,11 @@ OutcomePtr StateMachine::Apply(const Command& command, const Stop& stop, Complet
 
 void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcome) {
   World& world = borrowed_ != nullptr ? *borrowed_ : world_;
-  const std::optional<Command::Logged>& logged = command.logged;
+  const std::optional<internal::Semantics> logged = command.logged;
   if (const auto* write = std::get_if<Command::Write>(&command.action)) {
     if (logged.has_value()) {
       internal::ReplayedBatch replayed =
-          internal::ReplayBatch(world, internal::ProgramOf(*write->batch), logged->semantics);
+          internal::ReplayBatch(world, internal::ProgramOf(*write->batch), *logged);
       outcome.result = std::move(replayed.result);
       if (replayed.lacks_rows) ForgetRows(outcome, kRowsWereNotLogged);
     } else if (absl::StatusOr<BatchResult> result = world.Apply(*write->batch, stop); result.ok()) {
@@ -50,7 +50,7 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
       outcome.failure = result.status();
     }
   } else if (const auto* tick = std::get_if<Command::Tick>(&command.action)) {
-    logged.has_value() ? internal::ReplayTick(world, tick->dt, logged->semantics)
+    logged.has_value() ? internal::ReplayTick(world, tick->dt, *logged)
                        : OrThrow(world.Tick(tick->dt, stop));
     outcome.result.revision = world.Revision();
   } else if (const auto* settings = std::get_if<Settings>(&command.action)) {
@@ -66,7 +66,12 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
 void StateMachine::Remember(const Command& command, const OutcomePtr& outcome) {
   const Attempt& attempt = command.attempt;
   if (!attempt.identified() || (!outcome->failure.ok() && !IsVerdict(outcome->failure))) return;
-  const Clock::time_point time = command.logged.has_value() ? command.logged->time : Clock::now();
+  // A long command is remembered from its end.
+  const bool is_quick = attempt.sequence != 0 && outcome->result.statements.empty() &&
+                        std::holds_alternative<Command::Write>(command.action) &&
+                        outcome->failure.ok();
+  const Clock::time_point time =
+      command.logged.has_value() || is_quick ? command.time : Clock::now();
   attempt.sequence != 0
       ? sequences_.Remember(attempt, outcome, time)
       : requests_.Remember({attempt.request_id, attempt.fingerprint, time, outcome});

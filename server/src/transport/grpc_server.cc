@@ -152,14 +152,14 @@ GrpcServer::GrpcServer(const HostContext& context, Admission& admission,
   parts_->grpc = builder.BuildAndStart();
   if (parts_->grpc == nullptr) {
     parts_->queue->Shutdown();
-    while (GrpcStream::Poll(*parts_->queue)) continue;
+    while (GrpcStream::Poll(*parts_->queue, true) != Pool::Polled::kEnd) continue;
     internal::Fail(Reason::kUnavailable,
                    "gRPC refused to start; it may not take this kind of TLS key");
   }
 
   constexpr int kCallsAwaited = 8;
   for (int i = 0; i < kCallsAwaited; ++i) parts_->AwaitCall();
-  context.pool.Poll([parts = parts_] { return GrpcStream::Poll(*parts->queue); });
+  context.pool.Poll([parts = parts_](bool wait) { return GrpcStream::Poll(*parts->queue, wait); });
   parts_->listener->Start([acceptor = parts_->acceptor.get()](int listening, int socket) {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
     connection.listener_fd = listening;
@@ -178,7 +178,7 @@ GrpcServer::~GrpcServer() {
   // returns once every stream has been let go of, so none can use the queue afterwards.
   parts_->grpc->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
   parts_->queue->Shutdown();
-  while (GrpcStream::Poll(*parts_->queue)) continue;
+  while (GrpcStream::Poll(*parts_->queue, true) != Pool::Polled::kEnd) continue;
 }
 
 const std::string& GrpcServer::address() const { return parts_->listener->address(); }

@@ -21,14 +21,17 @@ void GrpcStream::Await(grpc::AsyncGenericService& service, grpc::ServerCompletio
   service.RequestCall(&context_, &call_, &queue, &queue, Begin(accept_));
 }
 
-bool GrpcStream::Poll(grpc::ServerCompletionQueue& queue) {
+Pool::Polled GrpcStream::Poll(grpc::ServerCompletionQueue& queue, bool wait) {
   void* tag = nullptr;
   bool ok = false;
-  if (!queue.Next(&tag, &ok)) return false;
+  const auto next = queue.AsyncNext(
+      &tag, &ok, wait ? gpr_inf_future(GPR_CLOCK_MONOTONIC) : gpr_inf_past(GPR_CLOCK_MONOTONIC));
+  if (next == grpc::CompletionQueue::SHUTDOWN) return Pool::Polled::kEnd;
+  if (next == grpc::CompletionQueue::TIMEOUT) return Pool::Polled::kNothing;
   Operation& operation = *static_cast<Operation*>(tag);
   const std::shared_ptr<GrpcStream> stream = std::move(operation.stream);
   ((*stream).*operation.done)(ok);
-  return true;
+  return Pool::Polled::kEvent;
 }
 
 void* GrpcStream::Begin(Operation& operation) {

@@ -20,8 +20,8 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
   // Waits for a call. If the server stops first, `on_call` is dropped.
   void Await(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue,
              OnCall on_call);
-  // Waits for one event of any stream, and hands it on. False once the queue has ended.
-  static bool Poll(grpc::ServerCompletionQueue& queue);
+  // Hands on one event of any stream.
+  static Pool::Polled Poll(grpc::ServerCompletionQueue& queue, bool wait);
 
   const grpc::GenericServerContext& context() const { return context_; }
   // Without a handler, the stream must be finished.

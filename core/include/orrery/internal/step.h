@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 
 #include "orrery/internal/argument.h"
@@ -59,9 +61,10 @@ struct StepValues {
 struct Step {
   Op op;
   std::size_t rows = 0;
-  std::vector<Entity> entities = {};  // One a row, for the operations that have a target.
+  absl::InlinedVector<Entity, 2> entities =
+      {};  // One a row, for the operations that have a target.
   std::vector<ComponentKey> removed = {};
-  std::vector<StepValues> values = {};
+  absl::InlinedVector<StepValues, 1> values = {};
   std::string text = {};  // Statements, or a line with a name for each row.
   Parameters parameters = {};
   std::shared_ptr<const ast::Script> script = {};  // `text`, if it has been parsed.
@@ -93,6 +96,9 @@ const Program& ProgramOf(const Batch& batch);
 // Batches of one step, for the calls that Batch doesn't offer.
 Batch RegisterBatch(const Layout& type);
 Batch RegisterBatch(const Schema& schema);
+
+// Begins to fetch the rows of entities that the next batches will write, so that the waits overlap.
+void Prefetch(const Reader& world, std::span<const Entity> entities);
 
 // Parses the statements ahead of Apply, and says whether the batch could change a world. If a world
 // is given, scripts that it ran lately are not parsed again.

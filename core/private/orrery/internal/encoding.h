@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -27,9 +28,10 @@ std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed = 0);
 class Encoder {
  public:
   void Number(std::uint64_t number) {
-    for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
-    bytes += static_cast<char>(number);
+    if (number >= 0x80) return LongNumber(number);
+    bytes.push_back(static_cast<char>(number));
   }
+  void LongNumber(std::uint64_t number);
   // As it lies in memory.
   template <class T>
   void Fixed(const T& value) {
@@ -48,7 +50,8 @@ class Encoder {
   void Put(const Value& value);
   void Put(const Parameters& parameters);
   void Put(const Schema& schema);
-  void Put(const std::vector<Entity>& entities);
+  void Put(std::span<const Entity> entities);
+  void Put(const std::vector<Entity>& entities) { Put(std::span(entities)); }
   void Put(const Column& column);
   // The values of a column whose name, type and length are known.
   void Cells(const Column& column);
