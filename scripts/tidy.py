@@ -24,7 +24,8 @@ from functools import cache
 from pathlib import Path
 
 TIDY = ["clang-tidy", "--quiet", "--config-file=.clang-tidy"]
-CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-unused-command-line-argument",
+CLANG_FLAGS = ["-Wthread-safety",
+               "-Wno-unknown-warning-option", "-Wno-unused-command-line-argument",
                "-fno-caret-diagnostics"]
 
 
