@@ -52,4 +52,4 @@ refused 'world.Get<Position&>(Entity())' "name the component without &"
 refused 'world.Find<const Position&>(sheep)' "name the component without &"
 refused 'view.Access<Position>().Set(sheep, {})' "only reads"
 # The compiler goes on to complain of the half of the type that it was given.
-most_errors=8 declaration='ORRERY_COMPONENT(P<float, 2>, v);' refused 0 "put a type that has a comma in parentheses"
+most_errors=5 declaration='ORRERY_COMPONENT(P<float, 2>, v);' refused 0 "put a type that has a comma in parentheses"

@@ -24,21 +24,19 @@
 template <class T>
 struct OrreryTag {};
 
-namespace orrery::internal {
-// Takes a type in parentheses, past which a compiler finds its way after a syntax error.
-template <class T>
-OrreryTag<T> TagOf(void (*)(T));
-}  // namespace orrery::internal
-
-// `Type` is in parentheses. It is named as seldom as can be, since each time is one more error if
-// it was cut at a comma.
-#define ORRERY_INTERNAL_DESCRIBE(Type, spelling, name, ...)                                        \
+// `Type` is in parentheses. It is named only once, in a declaration of its own, so that little
+// follows the error if it was cut at a comma.
+#define ORRERY_INTERNAL_DESCRIBE(Type, spelling, name, ...) \
+  ORRERY_INTERNAL_DESCRIBE_AS(ORRERY_INTERNAL_ALIAS(__COUNTER__), Type, spelling, name, __VA_ARGS__)
+#define ORRERY_INTERNAL_ALIAS(number) ORRERY_INTERNAL_ALIAS_NOW(number)
+#define ORRERY_INTERNAL_ALIAS_NOW(number) OrreryComponent##number
+#define ORRERY_INTERNAL_DESCRIBE_AS(Alias, Type, spelling, name, ...)                              \
   static_assert(::orrery::internal::ClosesItsBrackets(spelling),                                   \
                 "put a type that has a comma in parentheses: ORRERY_COMPONENT((P<float, 2>), v)"); \
+  using Alias = ORRERY_INTERNAL_SCAN Type;                                                         \
   template <class Visitor>                                                                         \
   ::orrery::internal::Description OrreryDescribe(                                                  \
-      decltype(::orrery::internal::TagOf(static_cast<void(*) Type>(nullptr))),                     \
-      [[maybe_unused]] const auto& value, [[maybe_unused]] Visitor&& visit) {                      \
+      ::OrreryTag<Alias>, [[maybe_unused]] const auto& value, [[maybe_unused]] Visitor&& visit) {  \
     ORRERY_INTERNAL_FOR_EACH(ORRERY_INTERNAL_VISIT, __VA_ARGS__)                                   \
     return {spelling, name, __FILE__};                                                             \
   }                                                                                                \
