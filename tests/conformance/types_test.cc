@@ -100,6 +100,9 @@ TYPED_TEST(Types, ASpanByIdRefusesWhatItIsNot) {
   const auto says = [](const char* words) {
     return testing::ThrowsMessage<OperationFailedError>(testing::HasSubstr(words));
   };
+  EXPECT_FAILS(world.EachSpan({}, {Reads(a)}, SpanVisitor()), kInvalidRequest, "is null");
+  EXPECT_FAILS(world.EachSpan({}, {Reads(a), Writes(a)}, [](const RowSpans&) {}), kInvalidRequest,
+               "asked for twice");
   int calls = 0;
   OrThrow(world.EachSpan({}, {Reads(a)}, [&](const RowSpans& rows) {
     ++calls;

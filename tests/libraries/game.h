@@ -23,6 +23,13 @@ struct Note {
 struct Unlisted {
   int value;
 };
+// The compiler writes this type's name with a cast in it.
+enum class Team { kRed, kBlue };
+template <Team>
+struct Score {
+  int value;
+};
+ORRERY_COMPONENT_AS(Score<Team::kBlue>, "BlueScore", value);
 ORRERY_COMPONENT(Hp, value);
 ORRERY_COMPONENT(Gold, value);
 ORRERY_COMPONENT(Mana, value);

@@ -14,6 +14,8 @@ struct Private {
   int value;
 };
 
+using BlueScore = game::Score<game::Team::kBlue>;
+
 int failures = 0;
 
 void Expect(bool holds, const char* what) {
@@ -39,8 +41,8 @@ int main(int /*argc*/, char** argv) {
   using orrery::OrThrow;
   {
     orrery::World world;
-    const orrery::Entity e =
-        OrThrow(world.Spawn(game::Hp{100}, game::Gold{7}, game::Unlisted{1}, Private{1}));
+    const orrery::Entity e = OrThrow(
+        world.Spawn(game::Hp{100}, game::Gold{7}, game::Unlisted{1}, Private{1}, BlueScore{4}));
     // With tables in the page directory.
     Expect(world.Access<game::Hp>().Find(e) != nullptr &&
                world.Access<game::Gold>().Find(e) != nullptr,
@@ -51,6 +53,7 @@ int main(int /*argc*/, char** argv) {
     Expect(world.Find<game::Gold>(e)->value == 0, "the gold that it wrote");
     Expect(world.Find<game::Hp>(e)->value == 102, "the other component");
     Expect(world.Find<game::Unlisted>(e)->value == 2, "a type without the macro");
+    Expect(world.Find<BlueScore>(e)->value == 5, "a template of an enumerator");
     const orrery::View view = OrThrow(world.View());
     OrThrow(world.Remove<game::Note>(e));
     Expect(view.Find<game::Note>(e)->text.size() == 100, "a type that the library brought");

@@ -9,6 +9,7 @@
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/reflect.h"
+#include "orrery/internal/scalar.h"
 
 namespace orrery::internal {
 namespace {
@@ -25,20 +26,35 @@ std::string NameInTag(const std::type_info& tag) {
 
 // The name of a type in a function or an unnamed namespace may mean another type in another file.
 bool HasLinkage(std::string_view cpp_name) {
-  return cpp_name.find_first_of("({$") == std::string_view::npos;
+  // Parentheses alone are also those of `Score<(Team)1>` and `std::function<void (int)>`.
+  for (std::size_t at = 0; (at = cpp_name.find(')', at)) != std::string_view::npos;) {
+    const std::size_t past_qualifiers = cpp_name.find_first_not_of(" &constvolatile", ++at);
+    if (cpp_name.substr(std::min(past_qualifiers, cpp_name.size())).starts_with("::")) return false;
+  }
+  return cpp_name.find_first_of("{$") == std::string_view::npos;
+}
+
+// Whether it may have a member that the macro doesn't list, and that can't be copied as bytes.
+bool MayHideObjects(const Layout& layout) {
+  std::size_t listed = 0;
+  for (const Field& field : layout.schema.fields)
+    listed += SizeOf(field.type.scalar) * field.type.elements();
+  return layout.lifecycle != nullptr && layout.size >= listed + sizeof(void*);
 }
 
 TypeKey KeyFor(const Layout& layout, const Description& description, const std::type_info& tag) {
-  std::string identity =
-      Cat(tag.name(), " ", layout.schema.name, " ", layout.size, " ", layout.alignment);
+  std::string identity = Cat(tag.name(), " ", layout.schema.name, " ", layout.size, " ",
+                             layout.alignment, layout.lifecycle != nullptr ? " objects" : " bytes");
   for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
     const Field& field = layout.schema.fields[i];
     identity += Cat(" ", field.name, ":", field.type.ToString(), "@", layout.offsets[i]);
   }
   if (!HasLinkage(layout.cpp_name)) {
-    // Without the macro, such a type can't have been meant for another library.
-    identity += layout.local ? Cat(" ", reinterpret_cast<std::uintptr_t>(&tag))
-                             : Cat(" ", description.file);
+    // Without the macro, such a type can't have been meant for another library. With hidden
+    // objects, another build of its file may have given it others.
+    identity += layout.local || MayHideObjects(layout)
+                    ? Cat(" ", reinterpret_cast<std::uintptr_t>(&tag))
+                    : Cat(" ", description.file);
   }
   return std::max(Checksum(identity), kTypeNotSeenYet + 1);
 }
