@@ -106,6 +106,7 @@ absl::Status RemoteWorld::EachRun(const Filter& filter, std::span<const Term> te
 
 absl::Status RemoteWorld::EachSpan(const Filter& filter, const std::vector<ColumnRequest>& columns,
                                    const SpanVisitor& fn) const {
+  if (!fn) return internal::MakeError(Reason::kInvalidRequest, "the visitor is null");
   std::vector<internal::Layout> layouts;
   absl::Status described = Catch([&] {
     const WorldSchema world = OrThrow(Describe());

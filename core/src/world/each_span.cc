@@ -1,5 +1,7 @@
 // EachSpan by id.
 
+#include <set>
+
 #include "orrery/internal/walk.h"
 #include "orrery/world.h"
 #include "world/engine.h"
@@ -9,10 +11,19 @@ namespace {
 
 absl::Status VisitSpans(internal::Engine& engine, const Filter& filter,
                         const std::vector<ColumnRequest>& columns, const SpanVisitor& fn) {
+  if (!fn) return internal::MakeError(Reason::kInvalidRequest, "the visitor is null");
   std::vector<internal::Term> terms;
   terms.reserve(columns.size());
-  for (const ColumnRequest& column : columns)
+  std::set<ComponentId> asked;
+  for (const ColumnRequest& column : columns) {
+    if (!asked.insert(column.id).second) {
+      return internal::MakeError(
+          Reason::kInvalidRequest,
+          internal::Cat("the component with the id ", static_cast<std::uint32_t>(column.id),
+                        " is asked for twice"));
+    }
     terms.push_back({nullptr, column.writes, column.optional, column.id});
+  }
   absl::StatusOr<internal::Walk> walk =
       internal::Walk::Begin(engine, filter, terms, internal::Walk::Style::kSpans);
   if (!walk.ok()) return walk.status();

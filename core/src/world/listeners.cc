@@ -33,8 +33,16 @@ void Listeners::Deliver() {
     const ListenerId newest{last_id_};
     for (auto next = listeners_.begin(); next != listeners_.end() && next->first <= newest;) {
       const auto [id, listener] = *next;
-      if (store_.events.InterestOf(id).Matches(*store_.state.catalog, recorded->event))
-        (*listener)(recorded->event, RemovedValues(*recorded));
+      const Interest& interest = store_.events.InterestOf(id);
+      if (interest.Matches(*store_.state.catalog, recorded->event)) {
+        // The event has the values that any listener wants.
+        RecordedEvent own;
+        for (const RecordedEvent::Value& value : recorded->removed) {
+          if (interest.wants_values && interest.Names(*store_.state.catalog, value.type->id))
+            own.removed.push_back(value);
+        }
+        (*listener)(recorded->event, RemovedValues(own));
+      }
       next = listeners_.upper_bound(id);
     }
   }

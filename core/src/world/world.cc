@@ -178,7 +178,7 @@ absl::Status World::Flush() {
 ListenerId World::AddListener(Listener listener) {
   return engine().listeners.Add(
       {}, [heard = std::move(listener)](const Event& event, const RemovedValues& /*values*/) {
-        heard(event);
+        if (heard) heard(event);
       });
 }
 

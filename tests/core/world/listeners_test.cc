@@ -84,6 +84,22 @@ TEST(FilteredListeners, ReadTheValueThatWentHoweverItWent) {
   EXPECT_THAT(gone, ElementsAre("red0", "red1", "red2", "blue", "red4", "red5"));
 }
 
+TEST(FilteredListeners, ReadNoValueThatOnlyAnotherAskedFor) {
+  World world;
+  std::vector<absl::Status> reads;
+  world.AddListener(Listener());
+  const auto read_both = [&](const Event&, const RemovedValues& gone) {
+    reads.insert(reads.end(), {gone.Get<Position>().status(), gone.Get<Health>().status()});
+  };
+  OrThrow(world.AddListener(EventsOf<Position>({Event::Kind::kDestroy}), read_both));
+  OrThrow(world.AddListener(EventsOf<Health>({Event::Kind::kDestroy}), read_both));
+  OrThrow(world.Destroy(OrThrow(world.Spawn(Position{}, Health{}))));
+  ASSERT_EQ(reads.size(), 4U);
+  EXPECT_TRUE(reads[0].ok() && reads[3].ok());
+  EXPECT_FAILS(reads[1], kComponentNotFound, "no Health");
+  EXPECT_FAILS(reads[2], kComponentNotFound, "no Position");
+}
+
 TEST(ChangesInATick, ComeOnceToASystemThatAsksFromWhereItWasTold) {
   World world;
   OrThrow(world.Execute("CREATE COMPONENT T (n i32) TRACKED"));
