@@ -47,11 +47,42 @@ class Unit:
         return f"{os.path.relpath(file)}:{line}"
 
 
+def folders_of(command: list[str]) -> tuple[str, ...]:
+    return tuple(flag[2:] for flag in command if flag.startswith("-I"))
+
+
+@cache
+def included_by(file: Path, folders: tuple[str, ...]) -> list[Path]:
+    names = re.findall(r'^#include ["<](orrery/.*?|.*?(?="))[">]', file.read_text(), re.MULTILINE)
+    places = ([Path(folder, name) for folder in (file.parent, *folders)] for name in names)
+    return [found.resolve() for each in places
+            if (found := next(filter(Path.is_file, each), None))]
+
+
+@cache
+def headers_of(source: Path, folders: tuple[str, ...]) -> set[Path]:
+    """Those of the project that it includes, however indirectly."""
+    reached = [source]
+    for file in reached:
+        reached += [header for header in included_by(file, folders) if header not in reached]
+    return set(reached)
+
+
 def units(build: Path, files: list[Path]) -> list[Unit]:
     commands = {Path(entry["file"]): shlex.split(entry["command"])
                 for entry in json.loads((build / "compile_commands.json").read_text())}
+    sources = [file for file in files if file.suffix != ".h"]
+    for header in (file for file in files if file.suffix == ".h"):
+        nearest_first = sorted(commands, key=lambda file: (file not in sources,
+                                                           file.parent != header.parent))
+        source = next((file for file in nearest_first if build not in file.parents
+                       and header in headers_of(file, folders_of(commands[file]))), None)
+        if source is None:
+            sys.exit(f"no source includes {os.path.relpath(header)}")
+        sources.append(source)
+
     groups: dict[tuple[str, ...], list[Path]] = defaultdict(list)
-    for file in sorted(files, reverse=True):
+    for file in sorted(set(sources), reverse=True):
         if file not in commands:
             sys.exit(f"{os.path.relpath(file)} is not part of the build")
         flags = commands[file][:commands[file].index("-o")]
@@ -92,7 +123,9 @@ def check(unit: Unit, work: Path, version: str) -> str:
     if tidy.returncode != 0:
         findings += re.sub(re.escape(str(source)) + r":(\d+)", lambda at: unit.place(int(at[1])),
                            tidy.stdout or f"clang-tidy ended with {tidy.returncode}\n")
-    if rule and not findings:
+    # A file may have been edited while clang-tidy ran.
+    if rule and not findings and all(digest_of(path) == digest_of.__wrapped__(path)
+                                     for path in inputs):
         passed.touch()
     return findings
 

@@ -33,3 +33,6 @@ found a.cc 'class lower {};' "core/a.cc:4:7: error: invalid case style"
 found b.cc 'static void Idle() {}' "core/b.cc:2:13: error: unused function"
 found b.cc 'using n::Shared;' "core/b.cc:2: error: using Shared is unused"
 found shared.h 'class lower {};' "core/shared.h:5:7: error: invalid case style"
+
+# A header by itself is checked through a source.
+[[ $(scripts/tidy.py "$work" "$work/core/shared.h" 2>&1) == *"invalid case style"* ]]
