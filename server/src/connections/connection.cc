@@ -136,7 +136,7 @@ void Connection::Settle(const LanePtr& lane) {
   context_.pool.Defer([self = shared_from_this(), lane, request = std::move(request),
                        cancellation = lane->running]() mutable {
     Dispatch(*std::make_shared<Call>(*self->registry_, self->origin_, std::move(request),
-                                     std::make_shared<LaneSink>(self, std::move(lane)),
+                                     std::make_shared<LaneSink>(self, lane),
                                      std::move(cancellation)));
   });
 }

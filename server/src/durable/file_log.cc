@@ -50,12 +50,13 @@ bool FileLog::tail_is_uncertain() const {
 void FileLog::Read(std::uint64_t after, Take take) const {
   const std::uint64_t last = durable_;
   bool wanted = true;
+  const auto goes_on = [&] { return wanted && after < last; };
   const auto take_next = [&](std::uint64_t number, std::string_view record) {
     if (number == after + 1) wanted = take(++after, record);
-    return wanted && after < last;
+    return goes_on();
   };
   const std::uint64_t first_generation = files_.Checkpoints().back();
-  for (std::uint64_t generation = first_generation; wanted && after < last; ++generation)
+  for (std::uint64_t generation = first_generation; goes_on(); ++generation)
     ReadLog(files_.files(), files_.LogPath(generation), take_next);
 }
 

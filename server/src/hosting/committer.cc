@@ -148,8 +148,8 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
     FinishRecord(record, attempt, world(), *outcome);
     storage_->AppendCommit(std::move(record), command.time, ended, world());
     constexpr std::size_t kWorthKeeping = 1024;
-    if (record.capacity() <= kWorthKeeping)
-      record_.swap(record);  // NOLINT(bugprone-use-after-move)
+    // NOLINTNEXTLINE(bugprone-use-after-move): a small record was copied, and left its buffer.
+    if (record.capacity() <= kWorthKeeping) record_.swap(record);
   } else if (logs() && attempt.identified() && IsVerdict(outcome->failure)) {
     storage_->Append(RecordOf({Command::Failure{outcome->failure}, attempt}));
   }

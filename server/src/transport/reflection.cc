@@ -58,6 +58,7 @@ std::string Reflect(const std::string& request) {
   for (int i = 0; i < fields.field_count(); ++i) {
     const google::protobuf::UnknownField& field = fields.field(i);
     if (field.type() != google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) continue;
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): later versions give a view.
     const std::string name(field.length_delimited());
     const FileDescriptor* file = field.number() == kFileByName ? known.FindFileByName(name)
                                  : field.number() == kFileWithSymbol

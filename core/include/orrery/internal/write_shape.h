@@ -24,7 +24,7 @@ template <class... Ts>
 inline constexpr std::array<WriteShape::Type, sizeof...(Ts)> kShapeTypes = {&LayoutOf<Ts>...};
 
 template <class Removed, class... Added>
-inline constexpr WriteShape kShape;
+inline constexpr WriteShape kShape{};
 template <class... Removed, class... Added>
 inline constexpr WriteShape kShape<TypeList<Removed...>, Added...> = {
     kShapeTypes<Removed...>, kShapeTypes<ComponentOf<Added>...>,

@@ -94,7 +94,7 @@ void Transaction::Exchange(Entity entity, Routes::Ids removed, Routes::Ids added
 }
 
 void Transaction::Follow(Entity entity, Location location, const Route& route, Values values) {
-  using enum Route::Bare;
+  using enum BareStep;
   switch (store_.undo.recording() ? kNo : route.bare) {
     case kRow:
       return Follow<kRow>(entity, location, route, values);
