@@ -54,7 +54,8 @@ def folders_of(command: list[str]) -> tuple[str, ...]:
 @cache
 def included_by(file: Path, folders: tuple[str, ...]) -> list[Path]:
     names = re.findall(r'^#include ["<](orrery/.*?|.*?(?="))[">]', file.read_text(), re.MULTILINE)
-    places = ([Path(folder, name) for folder in (file.parent, *folders)] for name in names)
+    search_path = (str(file.parent), *folders)
+    places = ([Path(folder, name) for folder in search_path] for name in names)
     return [found.resolve() for each in places
             if (found := next(filter(Path.is_file, each), None))]
 

@@ -49,10 +49,10 @@ void Connection::Open(const Opening& opening, Admission& admission, Registry* re
     if (stream_ == nullptr) return;
     registry_ = registry;
     origin_->deadline = opening.deadline;
-    std::optional<Admission::Pass>& pass = pass_;
-    const absl::Status admitted = internal::Catch([&] {
+    const absl::Status admitted = internal::Catch([&, pass = &pass_] {
       origin_->caller =
-          pass.emplace(admission, opening.authorization, opening.peer, shared_from_this()).caller();
+          pass->emplace(admission, opening.authorization, opening.peer, shared_from_this())
+              .caller();
       if (registry == nullptr)
         internal::Fail(Reason::kUnavailable, "the server is recovering its worlds");
     });
