@@ -28,7 +28,7 @@ class PreparedScript {
   enum class Use {
     kOnce,      // It keeps no plan.
     kRepeated,  // With any parameters.
-    kStored,    // A system, an initializer or a watch, whose parameters never change.
+    kStored,    // A system or a watch, whose parameters never change.
   };
 
   // Without a budget it has one of its own.
