@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include <sstream>
+
 #include "orrery/client.h"
 #include "orrery/internal/failure.h"
 #include "support/process.h"
@@ -55,17 +57,19 @@ TEST(Limits, WatchesStreamsAndConnectionsComeFreeAgain) {
 }
 
 TEST(Limits, AStatementThatTakesTooLongLeavesNoTraceWhereverItRuns) {
-  const ServerProcess server({"--statement-timeout", "100ms"});
-  const RemoteWorld world = Open(server);
-  OrThrow(world.Execute("CREATE COMPONENT P (x f64)"));
-  for (int part = 0; part < 20; ++part) {
-    while (!world.Execute("SPAWN 50000 OF P {x: index}").ok()) continue;
-  }
   std::string slow = "P.x";
   for (int i = 0; i < 300; ++i) slow = "sin(" + slow + ")";
   slow += " + " + slow + " + " + slow;
-  OrThrow(world.Execute("CREATE SYSTEM slow { UPDATE P.x = " + slow + " }"));
-  const std::uint64_t hash = OrThrow(world.Hash());
+  // On a busy machine any statement may pass the limit, so the world is built and hashed here.
+  World built;
+  OrThrow(
+      built.Execute("CREATE COMPONENT P (x f64); SPAWN 1000000 OF P {x: index};"
+                    "CREATE SYSTEM slow { UPDATE P.x = " +
+                    slow + " }"));
+  std::stringstream before;
+  OrThrow(built.Save(before));
+  const ServerProcess server({"--statement-timeout", "100ms"});
+  const RemoteWorld world = OrThrow(OrThrow(Connect(server.address())).Restore("default", before));
   ExpectExhausted(world.Execute("UPDATE P.x = " + slow), "--statement-timeout");
   ExpectExhausted(world.Execute("SELECT sum(" + slow + ")"), "--statement-timeout");
   ExpectExhausted(world.Watch("SELECT id WHERE " + slow + " > 9"), "--statement-timeout");
@@ -74,7 +78,9 @@ TEST(Limits, AStatementThatTakesTooLongLeavesNoTraceWhereverItRuns) {
               HasSubstr("--statement-timeout"));
   OrThrow(world.Run(60));
   server.AwaitLog("is paused");
-  EXPECT_EQ(OrThrow(world.Hash()), hash);
+  std::stringstream after;
+  OrThrow(world.Save(after));
+  EXPECT_EQ(OrThrow(World::Load(after)).Hash(), built.Hash());
 }
 
 TEST(Limits, TheTimeThatAReaderTakesIsNotTheStatements) {
