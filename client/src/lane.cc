@@ -88,16 +88,17 @@ void Lane::Append(v1::Call& part) {
 }
 
 void Lane::Add(v1::Call& part) {
-  uses_credit_ = part.credit() > 0;
   const MutexLock lock(multiplexer_.mutex_);
-  if (!std::exchange(in_parts_, part.commit().more() || part.restore().more())) ++state_.begun;
+  state_.uses_credit = part.credit() > 0;
+  if (!std::exchange(in_parts_, part.commit().more() || part.restore().more()))
+    Multiplexer::CountCalls(state_, 1);
   Append(part);
   if (state_.stream->unsent_bytes() >= kWorthSendingBytes)
     multiplexer_.WriteIfWritable(*state_.stream);
 }
 
 void Lane::AppendCommand(std::string_view command) {
-  ++state_.begun;
+  Multiplexer::CountCalls(state_, 1);
   ++state_.run_count;
   Multiplexer::StreamState& stream = *state_.stream;
   stream.open_bytes -= state_.run_commands.bytes.size();
@@ -148,7 +149,7 @@ absl::Status Lane::Receive(v1::Reply& reply, const Stop& stop) {
     return status;
   reply.Swap(&state_.replies.front());
   state_.replies.pop_front();
-  if (uses_credit_ && state_.begun > state_.answered && ++credit_used_ == kCredit / 2) {
+  if (state_.uses_credit && state_.begun > state_.answered && ++credit_used_ == kCredit / 2) {
     v1::Call more;
     more.set_credit(std::exchange(credit_used_, 0));
     Append(more);

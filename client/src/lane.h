@@ -67,7 +67,7 @@ class Lane {
   Multiplexer& multiplexer_;
   Multiplexer::LaneState state_;
   bool in_parts_ = false;
-  bool uses_credit_ = false;
+
   std::uint32_t credit_used_ = 0;
 };
 

@@ -62,6 +62,7 @@ void Multiplexer::Join(LaneState& lane) {
 void Multiplexer::Leave(LaneState& lane) {
   CloseRun(lane);
   lane.stream->lanes.erase(lane.tag);
+  if (!lane.uses_credit) lane.stream->awaited_calls -= lane.begun - lane.answered;
   CancelIfUnused(lane.stream);
 }
 
@@ -70,6 +71,13 @@ void Multiplexer::CancelIfUnused(const std::shared_ptr<StreamState>& stream) {
   stream->stream->Cancel();
   stream->writable = false;
   std::erase(streams_, stream);
+}
+
+void Multiplexer::CountCalls(LaneState& lane, std::size_t calls) {
+  lane.begun += calls;
+  if (lane.uses_credit) return;
+  lane.stream->awaited_calls += calls;
+  lane.stream->unsent_calls += calls;
 }
 
 void Multiplexer::CloseRun(LaneState& lane) {
@@ -124,6 +132,13 @@ bool Multiplexer::FlushLingering() {
 void Multiplexer::WriteIfWritable(StreamState& stream) {
   if (!stream.writable || stream.unsent_bytes() == 0) return;
   while (!stream.open_runs.empty()) CloseRun(*stream.open_runs.back());
+  if (const std::uint64_t calls = std::exchange(stream.unsent_calls, 0); calls > 0) {
+    // A program that has waited for its replies so often is likely to do so again.
+    constexpr std::uint64_t kHabit = 4;
+    stream.lone_messages = calls == stream.awaited_calls ? stream.lone_messages + 1 : 0;
+    codec::PutNumberField(v1::SessionRequest::kAwaitsReplyFieldNumber,
+                          stream.lone_messages >= kHabit, stream.outgoing);
+  }
   std::string message = std::exchange(stream.outgoing.bytes, {});
   message.append(layout_fields_.bytes, stream.layout_bytes_sent);
   stream.layout_bytes_sent = layout_fields_.bytes.size();
@@ -198,7 +213,9 @@ void Multiplexer::HandOut(StreamEvent& event, StreamState& stream) {
       const auto found = stream.lanes.find(reply.tag());
       if (found == stream.lanes.end()) continue;  // It was abandoned.
       LaneState& lane = *found->second;
-      if (reply.last()) lane.answered += std::max(1U, reply.commit().count());
+      const std::uint32_t ended = reply.last() ? std::max(1U, reply.commit().count()) : 0;
+      lane.answered += ended;
+      if (!lane.uses_credit) stream.awaited_calls -= ended;
       lane.replies.emplace_back().Swap(&reply);
       tell(lane);
     }

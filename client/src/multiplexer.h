@@ -65,6 +65,13 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
     std::size_t layout_bytes_sent = 0;
     std::vector<Waiter*> awaiting_room = {};
 
+    // Calls that are unanswered, but for those of lanes that use credit; and how many of them are
+    // in the next message.
+    std::uint64_t awaited_calls = 0;
+    std::uint64_t unsent_calls = 0;
+    // How many messages in a row have left with no earlier call unanswered.
+    std::uint64_t lone_messages = 0;
+
     std::size_t unsent_bytes() const { return outgoing.bytes.size() + open_bytes; }
   };
 
@@ -75,6 +82,7 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
     std::shared_ptr<Waiter> observer;
 
     std::list<v1::Reply> replies;
+    bool uses_credit = false;
     std::uint64_t begun = 0;                  // Calls.
     std::atomic<std::uint64_t> answered = 0;  // It may be read without the mutex.
 
@@ -88,6 +96,7 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   void CancelIfUnused(const std::shared_ptr<StreamState>& stream)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  static void CountCalls(LaneState& lane, std::size_t calls);
   static void CloseRun(LaneState& lane);
   void Flush(StreamState& stream) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void FlushSoon() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -53,6 +53,9 @@ bool IsLossOfConnection(const grpc::Status& status, bool has_reason) {
 struct Completions {
   grpc::CompletionQueue queue;
   std::atomic<std::size_t> awaited = 0;
+  // A read sends a packet of its own, unless a write has gone since the last message came. So the
+  // stream that had that message reads again only at the next poll.
+  std::shared_ptr<class GrpcStream> between_reads;
 };
 
 class GrpcStream final : public Stream, public std::enable_shared_from_this<GrpcStream> {
@@ -85,6 +88,8 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
   void DistrustConnection() override { link_->distrusted = true; }
   bool is_distrusted() const override { return link_->distrusted; }
 
+  void Read() { call_->Read(&received_, Begin(read_)); }
+
  private:
   using Kind = StreamEvent::Kind;
 
@@ -94,27 +99,26 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
     return &operation;
   }
 
-  // After a failure, it learns why the stream ended.
-  void ReadOrFinish(bool ok) {
-    ok ? call_->Read(&received_, Begin(read_)) : call_->Finish(&status_, Begin(finish_));
-  }
+  // It learns why the stream ended.
+  void Finish() { call_->Finish(&status_, Begin(finish_)); }
 
   std::optional<StreamEvent> OnStarted(bool ok) {
-    ReadOrFinish(connected_ = ok);
+    connected_ = ok;
+    ok ? Read() : Finish();
     return OnWritten(ok);
   }
-
   std::optional<StreamEvent> OnWritten(bool ok) {
     return ok ? std::optional(StreamEvent{Kind::kWritable, shared_from_this()}) : std::nullopt;
   }
 
   std::optional<StreamEvent> OnRead(bool ok) {
-    std::optional<StreamEvent> event;
-    if (ok) event.emplace(StreamEvent{Kind::kRead, shared_from_this()}).message.Swap(&received_);
-    ReadOrFinish(ok);
-    return event;
+    if (!ok) {
+      Finish();
+      return std::nullopt;
+    }
+    completions_.between_reads = shared_from_this();
+    return StreamEvent{Kind::kRead, shared_from_this(), std::move(received_)};
   }
-
   std::optional<StreamEvent> OnFinished(bool /*ok*/) {
     return StreamEvent{.kind = Kind::kEnded, .stream = shared_from_this(), .end = WhyEnded()};
   }
@@ -165,7 +169,8 @@ class GrpcChannel final : public Channel {
         credentials_(CredentialsFor(options.tls)) {}
 
   ~GrpcChannel() override {
-    while (completions_.awaited > 0) Poll(Stop::Clock::now() + std::chrono::milliseconds(1));
+    while (completions_.awaited > 0 || completions_.between_reads != nullptr)
+      Poll(Stop::Clock::now() + std::chrono::milliseconds(1));
     Drain(completions_.queue);
   }
 
@@ -176,6 +181,7 @@ class GrpcChannel final : public Channel {
   }
 
   std::optional<StreamEvent> Poll(Stop::Clock::time_point until) override {
+    if (const auto stream = std::exchange(completions_.between_reads, nullptr)) stream->Read();
     void* tag = nullptr;
     bool ok = false;
     if (completions_.queue.AsyncNext(&tag, &ok, ForGrpc(until)) != grpc::CompletionQueue::GOT_EVENT)

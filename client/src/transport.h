@@ -11,7 +11,8 @@
 
 namespace orrery::internal {
 
-// One Multiplex call. It reads all the time. No call of it waits, and any thread may make one.
+// One Multiplex call. It reads whenever it is polled. No call of it waits, and any thread may make
+// one.
 class Stream {
  public:
   virtual ~Stream() = default;

@@ -78,9 +78,11 @@ void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, s
     receiving_ = false;
     if (!status.ok()) End(status);
     const std::size_t share = kBytesOfRequest + bytes / std::max(1, calls.calls_size());
+    const std::uint64_t begun_before = calls_begun_;
     for (v1::Call& part : *calls.mutable_calls()) {
       if (!ending_.has_value()) Accept(part, {*origin_->caller, account, share});
     }
+    if (calls.awaits_reply() && calls_begun_ > begun_before) PostponeReceiving();
   }
   Advance();
 }
@@ -130,7 +132,7 @@ void Connection::Settle(const LanePtr& lane) {
   if (request == nullptr) return;
   if (waiting_bytes_ > kMaxWaitingBytes) AdvanceLater();
   waiting_bytes_ -= before - lane->inbox.bytes();
-  began_call_ = true;
+  ++calls_begun_;
   lane->watching = request->first.has_watch();
   lane->running = std::make_shared<Cancellation>();
   context_.pool.Defer([self = shared_from_this(), lane, request = std::move(request),
@@ -207,6 +209,20 @@ void Connection::Drain() {
   AdvanceLater();
 }
 
+// gRPC tells the client of each read in a packet of its own, unless a reply has gone since the last
+// message came. That packet would cost about as much as a small call does.
+void Connection::PostponeReceiving() {
+  constexpr auto kAtMost = std::chrono::milliseconds(10);
+  receive_timer_ =
+      context_.pool.At(Clock::now() + kAtMost, Pool::Kind::kCall, [self = shared_from_this()] {
+        {
+          const MutexLock lock(self->mutex_);
+          self->receive_timer_.reset();
+        }
+        self->Advance();
+      });
+}
+
 void Connection::AdvanceLater() {
   if (std::exchange(advance_waits_, true)) return;
   context_.pool.Defer([self = shared_from_this()] {
@@ -229,6 +245,8 @@ void Connection::Advance() {
     if (stream = stream_; stream == nullptr) return;
     if (!sending_) Gather(message);
     sending_ |= !message.empty();
+    if (!message.empty() && receive_timer_.has_value())
+      context_.pool.Cancel(*std::exchange(receive_timer_, std::nullopt));
     if (draining_ && !holds_up_drain() && !ending_.has_value()) {
       aborts_ = true;
       End(internal::MakeError(Reason::kUnavailable, "the server is stopping"));
@@ -236,7 +254,7 @@ void Connection::Advance() {
     if (input_ended_ && lanes_.empty() && !draining_) End(absl::OkStatus());
 
     receive = !ending_.has_value() && !input_ended_ && waiting_bytes_ <= kMaxWaitingBytes &&
-              !std::exchange(receiving_, true);
+              !receive_timer_.has_value() && !std::exchange(receiving_, true);
     abort = ending_.has_value() && sending_ && aborts_ && message.empty();
     if (ending_.has_value() && !sending_) finish = ending_;
     if (abort || finish.has_value()) Release();
@@ -304,7 +322,7 @@ void Connection::End(const absl::Status& status) {
 
 std::shared_ptr<Stream> Connection::Release() {
   // A call that has begun is counted with its reply.
-  if (stream_ != nullptr && (framing_.is_session() || !began_call_))
+  if (stream_ != nullptr && (framing_.is_session() || calls_begun_ == 0))
     ++context_.meters.methods.at(framing_.meter()).by_code.at(static_cast<int>(ending_->code()));
   pass_.reset();
   return std::move(stream_);

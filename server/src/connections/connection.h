@@ -70,6 +70,7 @@ class Connection final : public StreamHandler,
   void CloseLane(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ForgetLane(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  void PostponeReceiving() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AdvanceLater() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Advance();
   void Gather(OutgoingMessage& message) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -93,11 +94,12 @@ class Connection final : public StreamHandler,
   std::size_t waiting_bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // In all inboxes.
 
   bool receiving_ ABSL_GUARDED_BY(mutex_) = false;
+  std::optional<Pool::Timer> receive_timer_ ABSL_GUARDED_BY(mutex_);  // While that is postponed.
   bool input_ended_ ABSL_GUARDED_BY(mutex_) = false;
   bool sending_ ABSL_GUARDED_BY(mutex_) = false;
   bool sending_only_watches_ ABSL_GUARDED_BY(mutex_) = false;
   bool advance_waits_ ABSL_GUARDED_BY(mutex_) = false;
-  bool began_call_ ABSL_GUARDED_BY(mutex_) = false;
+  std::uint64_t calls_begun_ ABSL_GUARDED_BY(mutex_) = 0;
   bool draining_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<absl::Status> ending_ ABSL_GUARDED_BY(mutex_);
   bool aborts_ ABSL_GUARDED_BY(mutex_) = false;  // Rather than wait for a message to leave.
