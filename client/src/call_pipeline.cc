@@ -49,20 +49,30 @@ void CallPipeline::Push(std::vector<v1::Call> parts, std::function<void(std::siz
   if (StreamsReplies(parts.front())) parts.front().set_credit(Lane::kCredit);
   std::size_t bytes = 0;
   for (const v1::Call& part : parts) bytes += part.ByteSizeLong();
-  Enqueue({{}, std::move(parts), std::move(on_sent), retry != nullptr},
-          retry != nullptr && retry->request_id().empty(), bytes);
+  Enqueue({.messages = std::make_unique<Messages>(Messages{std::move(parts), std::move(on_sent)}),
+           .writes = retry != nullptr,
+           .numbered = retry != nullptr && retry->request_id().empty()},
+          bytes);
 }
 
-void CallPipeline::PushCommand(std::string command) {
-  const std::size_t bytes = command.size();
-  Enqueue({.command = std::move(command), .writes = true}, true, bytes);
+void CallPipeline::PushCommand(std::string_view command) {
+  Enqueue({.command = {command.begin(), command.end()}, .writes = true, .numbered = true},
+          command.size());
 }
 
-void CallPipeline::Enqueue(Pending call, bool numbered, std::size_t bytes) {
+void CallPipeline::Enqueue(Pending&& call, std::size_t bytes) {
   if (call.writes && !writer_.has_value()) writer_ = connection_->TakeWriter();
-  if (call.writes) call.sequence = writer_->last_sequence += numbered ? 1 : 0;
+  if (call.writes) call.sequence = writer_->last_sequence += call.numbered ? 1 : 0;
   call.bytes_before = std::exchange(pushed_bytes_, pushed_bytes_ + bytes);
   calls_.push_back(std::move(call));
+}
+
+void CallPipeline::DropNewest(std::size_t count) {
+  for (; count > 0; --count, calls_.pop_back()) {
+    // The commands of a run are numbered without gaps.
+    if (calls_.back().numbered) --writer_->last_sequence;
+    pushed_bytes_ = calls_.back().bytes_before;
+  }
 }
 
 // The limit of one wait.
@@ -125,7 +135,8 @@ absl::Status CallPipeline::Transmit(const Stop& stop, std::size_t must) {
     }
     Pending& call = calls_[sent_];
     if (status.ok())
-      status = call.parts.empty() ? SendCommand(call, stop, waits) : SendParts(call, stop, waits);
+      status =
+          call.messages == nullptr ? SendCommand(call, stop, waits) : SendParts(call, stop, waits);
     if (!status.ok()) return waits ? status : absl::OkStatus();
   }
   return absl::OkStatus();
@@ -137,8 +148,8 @@ CallPipeline::Stamp CallPipeline::StampOf(Pending& call, const Stop& stop) const
   if (call.first_sent.has_value()) stamp.age_ms = AtLeastOneMs(*connected_ - *call.first_sent);
   if (stop.deadline.has_value() && &call == &calls_.front()) {
     stamp.timeout_ms = AtLeastOneMs(*stop.deadline - Clock::now());
-  } else if (call.parts.empty() ||
-             !(StreamsReplies(call.parts[0]) || call.parts[0].has_restore())) {
+  } else if (call.messages == nullptr ||
+             !(StreamsReplies(call.messages->parts[0]) || call.messages->parts[0].has_restore())) {
     stamp.timeout_ms = connection_->options().timeout.count();
   }
   return stamp;
@@ -164,7 +175,7 @@ absl::Status CallPipeline::AwaitRoom(std::size_t bytes, const Stop& stop, bool w
 
 absl::Status CallPipeline::SendCommand(Pending& call, const Stop& stop, bool waits) {
   const Stamp stamp = StampOf(call, stop);
-  if (run_ != stamp || !lane_->ExtendRun(call.command)) {
+  if (run_ != stamp || !lane_->ExtendRun(call.packed())) {
     if (absl::Status room = AwaitRoom(call.command.size(), stop, waits); !room.ok()) return room;
     v1::Call head;
     head.set_timeout_ms(stamp.timeout_ms);
@@ -172,7 +183,7 @@ absl::Status CallPipeline::SendCommand(Pending& call, const Stop& stop, bool wai
     request.set_world(target_.world.data(), target_.world.size());
     request.set_epoch(target_.epoch);
     Fill(call, stamp, *request.mutable_retry());
-    lane_->BeginRun(head, call.command);
+    lane_->BeginRun(head, call.packed());
     run_ = stamp;
   }
   MarkAsSent(call);
@@ -181,8 +192,9 @@ absl::Status CallPipeline::SendCommand(Pending& call, const Stop& stop, bool wai
 
 absl::Status CallPipeline::SendParts(Pending& call, const Stop& stop, bool waits) {
   run_.reset();
-  while (sent_parts_ < call.parts.size()) {
-    v1::Call& part = call.parts[sent_parts_];
+  auto& [parts, on_sent] = *call.messages;
+  while (sent_parts_ < parts.size()) {
+    v1::Call& part = parts[sent_parts_];
     if (absl::Status room = AwaitRoom(part.GetCachedSize(), stop, waits); !room.ok()) return room;
     if (sent_parts_ == 0) {
       const Stamp stamp = StampOf(call, stop);
@@ -192,7 +204,7 @@ absl::Status CallPipeline::SendParts(Pending& call, const Stop& stop, bool waits
     }
     lane_->Add(part);
     ++sent_parts_;
-    if (call.on_sent) call.on_sent(sent_parts_);
+    if (on_sent) on_sent(sent_parts_);
   }
   return absl::OkStatus();
 }
@@ -209,8 +221,8 @@ absl::Status CallPipeline::Pop(const Stop& stop, const Listener& listener) {
     absl::Status refusal;
     if (stop.deadline.has_value() && Clock::now() >= *stop.deadline)
       refusal = MakeError(Reason::kDeadlineExceeded, "the deadline passed, and nothing was sent");
-    if (!call.parts.empty())
-      refusal.Update(Catch([&] { ExpectFitsInMessage(call.parts[0].GetCachedSize()); }));
+    if (call.messages != nullptr)
+      refusal.Update(Catch([&] { ExpectFitsInMessage(call.messages->parts[0].GetCachedSize()); }));
     if (!refusal.ok()) {
       calls_.pop_front();
       return refusal;

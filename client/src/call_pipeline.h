@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+
 #include "connection.h"
 #include "lane.h"
 
@@ -38,7 +40,9 @@ class CallPipeline {
   // sequence number. `on_sent` is told how many of the parts have left.
   void Push(std::vector<v1::Call> parts, std::function<void(std::size_t)> on_sent = {});
   // A small packed batch, which shares its request with those around it.
-  void PushCommand(std::string command);
+  void PushCommand(std::string_view command);
+  // Takes back the last calls that were pushed, if there has been no Flush or Pop since.
+  void DropNewest(std::size_t count);
 
   // Sends what has been pushed, if the connection allows: at once, or in a moment so that more can
   // join it. It waits while too many calls are unanswered.
@@ -57,11 +61,18 @@ class CallPipeline {
  private:
   using Clock = Stop::Clock;
 
+  struct Messages {
+    std::vector<v1::Call> parts;
+    std::function<void(std::size_t)> on_sent;
+  };
+  // Thousands may be in flight, so it is small, and one Set needs no other memory.
   struct Pending {
-    std::string command;  // If it has no parts.
-    std::vector<v1::Call> parts = {};
-    std::function<void(std::size_t)> on_sent = {};
+    std::string_view packed() const { return {command.data(), command.size()}; }
+
+    absl::InlinedVector<char, 48> command = {};
+    std::unique_ptr<Messages> messages = nullptr;  // In place of a command.
     bool writes = false;
+    bool numbered = false;
     bool is_repeat = false;
     // Of this call, or if it has none, of the last before it that has.
     std::uint64_t sequence = 0;
@@ -76,7 +87,7 @@ class CallPipeline {
     friend bool operator==(const Stamp&, const Stamp&) = default;
   };
 
-  void Enqueue(Pending call, bool numbered, std::size_t bytes);
+  void Enqueue(Pending&& call, std::size_t bytes);
   Stop Waiting(const Stop& stop) const;
   absl::Status Connect(const Stop& stop);
   void Disconnect();

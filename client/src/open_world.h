@@ -46,20 +46,13 @@ class OpenWorld {
   const codec::Seen& seen() const { return seen_; }
   void MarkSeen(const Layout& type);
 
-  // A batch on its way: a command or else its messages, and the types that it proves to exist if it
-  // commits.
-  struct Outgoing {
-    void PushTo(CallPipeline& pipeline);
-
-    std::string command;
-    std::vector<v1::Call> parts;
-    std::vector<const Layout*> types;
-    std::size_t spawns = 0;
-  };
-  Outgoing Encode(const Batch& batch);
+  // The number and state of a C++ type for a command. Fails by throwing.
+  codec::SentType LookUp(const Layout& type);
   CallPipeline::Target target() const { return {name_, epoch_}; }
 
-  // Finishes the oldest call of a pipeline, which is a batch or a tick.
+  // Finishes the oldest call of a pipeline, which is a batch or a tick. If it committed, `types`
+  // are
+  // known to exist.
   absl::StatusOr<BatchResult> FinishWrite(CallPipeline& pipeline,
                                           const std::vector<const Layout*>& types, const Stop& stop,
                                           std::size_t spawns = 0);
@@ -67,8 +60,6 @@ class OpenWorld {
  private:
   // Fails if another C++ type was seen under its name.
   bool HasSeen(const Layout& type);
-  codec::SentType LookUp(const Layout& type);
-  std::vector<v1::Call> PartsOf(const Program& program, std::string_view command) const;
 
   const std::shared_ptr<Connection> connection_;
   const std::string name_;

@@ -1,5 +1,8 @@
 #include "orrery/pipeline.h"
 
+#include <map>
+
+#include "batch_encoder.h"
 #include "open_world.h"
 #include "orrery/internal/failure.h"
 #include "orrery/remote_world.h"
@@ -10,14 +13,27 @@ struct Pipeline::State {
   explicit State(const std::shared_ptr<internal::OpenWorld>& its_world)
       : world(its_world), calls(world->connection(), world->target()) {}
 
-  void Push(internal::OpenWorld::Outgoing outgoing) {
-    types.push_back(std::move(outgoing.types));
-    outgoing.PushTo(calls);
+  // All of them, or if it throws, none.
+  void Push(std::span<const Batch> batches) {
+    const std::uint64_t before = pushed;
+    try {
+      for (const Batch& batch : batches) {
+        std::vector<const internal::Layout*> types = encoder.Push(batch, calls);
+        if (++pushed; !types.empty()) new_types.emplace(pushed, std::move(types));
+      }
+    } catch (...) {
+      new_types.erase(new_types.upper_bound(before), new_types.end());
+      calls.DropNewest(std::exchange(pushed, before) - before);
+      throw;
+    }
   }
 
   std::shared_ptr<internal::OpenWorld> world;
   internal::CallPipeline calls;
-  std::deque<std::vector<const internal::Layout*>> types;  // Of each pending batch.
+  internal::BatchEncoder encoder{*world};
+  std::uint64_t pushed = 0;
+  // What BatchEncoder gave for the pending batches that had any, which are counted from 1.
+  std::map<std::uint64_t, std::vector<const internal::Layout*>> new_types;
 };
 
 Pipeline RemoteWorld::OpenPipeline() const {
@@ -38,23 +54,17 @@ absl::Status Pipeline::Send(std::span<const Batch> batches) {
       internal::Fail(Reason::kLimitExceeded, "a pipeline can have at most ", kMaxPending,
                      " batches pending; receive some first");
     }
-    if (batches.size() == 1) {
-      state_->Push(state_->world->Encode(batches[0]));
-      return state_->calls.Flush(When::kSoon);
-    }
-    std::vector<internal::OpenWorld::Outgoing> all;
-    all.reserve(batches.size());
-    for (const Batch& batch : batches) all.push_back(state_->world->Encode(batch));
-    for (internal::OpenWorld::Outgoing& outgoing : all) state_->Push(std::move(outgoing));
-    state_->calls.Flush(When::kNow);
+    state_->Push(batches);
+    state_->calls.Flush(batches.size() == 1 ? When::kSoon : When::kNow);
   });
 }
 
 absl::StatusOr<BatchResult> Pipeline::Receive(const Stop& stop) {
   if (pending() == 0)
     return internal::MakeError(Reason::kInvalidRequest, "no batch is pending in this pipeline");
-  const std::vector<const internal::Layout*> types = std::move(state_->types.front());
-  state_->types.pop_front();
+  std::vector<const internal::Layout*> types;
+  if (auto node = state_->new_types.extract(state_->pushed - pending() + 1))
+    types.swap(node.mapped());
   return state_->world->FinishWrite(state_->calls, types, stop);
 }
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "batch_encoder.h"
 #include "open_world.h"
 #include "orrery/internal/failure.h"
 
@@ -9,14 +10,15 @@ namespace orrery {
 
 using internal::CallPipeline;
 using internal::Catch;
-using internal::OpenWorld;
 
 absl::StatusOr<BatchResult> RemoteWorld::Apply(const Batch& batch, const Stop& stop) const {
-  absl::StatusOr<OpenWorld::Outgoing> outgoing = Catch([&] { return world_->Encode(batch); });
-  if (!outgoing.ok()) return outgoing.status();
   CallPipeline pipeline(world_->connection(), world_->target());
-  outgoing->PushTo(pipeline);
-  return world_->FinishWrite(pipeline, outgoing->types, stop, outgoing->spawns);
+  const auto types = Catch([&] { return internal::BatchEncoder(*world_).Push(batch, pipeline); });
+  if (!types.ok()) return types.status();
+  std::size_t spawns = 0;
+  for (const internal::Step& step : internal::ProgramOf(batch).steps)
+    spawns += step.op == internal::Op::kSpawn ? step.rows : 0;
+  return world_->FinishWrite(pipeline, *types, stop, spawns);
 }
 
 absl::StatusOr<std::vector<Entity>> RemoteWorld::Spawned(const Batch& batch) const {

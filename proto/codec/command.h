@@ -51,6 +51,11 @@ void UnpackCommand(std::string_view command, LookUpLayout look_up, internal::Pro
 // The first entity that a command changes, if that is plain to see; otherwise null.
 Entity FirstTarget(std::string_view command);
 
+// If the first commands each do nothing but Set one entity to a struct of the same layout, this
+// makes one command that has all their rows, and says how many they were. Otherwise it gives 0.
+std::size_t JoinSets(std::span<const std::string_view> commands, LookUpLayout look_up,
+                     internal::Encoder& out);
+
 // The results of a CommitResponse. One can be packed if it has no rows, and few handles.
 bool CanPack(const BatchResult& result);
 void PackResult(const BatchResult& result, internal::Encoder& out);

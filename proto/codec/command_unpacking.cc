@@ -37,6 +37,7 @@ class CommandUnpacker {
     program.dry_run = (flags & kDryRun) != 0;
     program.if_revision = (flags & kIfRevision) != 0 ? std::optional(in_.Number()) : std::nullopt;
     program.if_unchanged.reset();
+    program.series = false;
     std::size_t count = 0;
     for (; !in_.AtEnd(); ++count) Take(Next(program.steps, count));
     program.steps.resize(count);

@@ -109,7 +109,8 @@ class Applier {
     if (program_.dry_run) return;
     transaction_->CheckInterruptBeforeCommit();
     transaction.Commit();
-    if (changed_) engine_.store.state.progress.CountCommit();
+    if (changed_)
+      engine_.store.state.progress.CountCommit(program_.series ? program_.steps.at(0).rows : 1);
   }
 
   void Do(const Step& step) {
@@ -350,6 +351,23 @@ void Prefetch(const Reader& world, std::span<const Entity> entities) {
     for (std::size_t i = 1; i < std::min(columns.size(), 1 + kMostColumns); ++i)
       __builtin_prefetch(columns[i].Cell(at.row));
   }
+}
+
+bool IsSeries(const Reader& world, const Step& set) {
+  Engine& engine = Engine::Of(world);
+  const State& state = engine.state();
+  const ComponentType* type = state.catalog->Find(set.values.at(0).key.name);
+  if (type == nullptr || type->resource || type->is_family() ||
+      Transaction(engine.store, Transaction::kOneWrite).Observed(*type))
+    return false;
+  for (const Entity entity : set.entities) state.entities.Prefetch(entity);
+  return std::all_of(set.entities.begin(), set.entities.end(), [&](Entity entity) {
+    const Location location = state.entities.Find(entity);
+    const std::byte* value =
+        location ? state.ValueAt(state.AddressOf(location), type->id) : nullptr;
+    __builtin_prefetch(value);
+    return value != nullptr;
+  });
 }
 
 bool Prepare(Program& program, const Reader* world) {

@@ -62,16 +62,18 @@ void CommitRun::ContinueLater() {
   if (!is_done()) call_->Defer([self = shared_from_this()] { self->Continue(); });
 }
 
+const codec::StructLayout* CommitRun::LookUp(std::uint64_t number) {
+  for (const codec::StructLayout* layout : layouts_) {
+    if (layout->number == number) return layout;
+  }
+  const codec::StructLayout* layout = call_->origin().layouts.Find(number);
+  return layout == nullptr ? nullptr : layouts_.emplace_back(layout);
+}
+
 bool CommitRun::Unpack(Clock::time_point now) {
   if (stage_ != Stage::kPacked) return true;
   internal::Program& program = internal::ProgramOf(batch_);
-  const auto look_up = [&](std::uint64_t number) {
-    for (const codec::StructLayout* layout : layouts_) {
-      if (layout->number == number) return layout;
-    }
-    const codec::StructLayout* layout = call_->origin().layouts.Find(number);
-    return layout == nullptr ? nullptr : layouts_.emplace_back(layout);
-  };
+  const auto look_up = [this](std::uint64_t number) { return LookUp(number); };
   const absl::Status unpacked = internal::Catch([&] {
     const std::string_view command = commands_[next_];
     if (next_is_large()) memory_.Add(command.size());
@@ -109,11 +111,13 @@ void CommitRun::TakeTurn(const Turn& turn) {
   world_->stats().RefreshIfCheap(committer);
   const SerialQueue& queue = world_->queue().serial();
   for (Clock::time_point now = Clock::now();;) {
-    Prefetch(committer.world());
-    if (Unpack(now) && Prepare(&committer.world())) {
-      if (!Apply(committer, now)) return;
-    } else {
-      now = Clock::now();
+    if (!ApplySeries(committer, now)) {
+      Prefetch(committer.world());
+      if (!Unpack(now) || !Prepare(&committer.world())) {
+        now = Clock::now();
+      } else if (!Apply(committer, now)) {
+        return;
+      }
     }
     if (is_done() || next_is_large() || call_->patience().cancellation->caller_is_gone() ||
         queue.ShouldYield(now)) {
@@ -123,6 +127,42 @@ void CommitRun::TakeTurn(const Turn& turn) {
   SendPacked();
   in_turn_ = nullptr;
   ContinueLater();
+}
+
+bool CommitRun::ApplySeries(Committer& committer, Clock::time_point& now) {
+  constexpr std::size_t kMostBytes = 16 << 10;
+  const std::size_t most =
+      std::min(commands_.size() - next_, kMostBytes / (1 + commands_[next_].size()));
+  if (most < 2 || next_ < no_series_before_ || !call_->caller().May(Role::kWrite, world_->name()))
+    return false;
+
+  std::size_t count = 0;
+  const absl::StatusOr<bool> committed = call_->Try([&] {
+    const auto look_up = [this](std::uint64_t number) { return LookUp(number); };
+    internal::Encoder joined;
+    count = codec::JoinSets(std::span(commands_).subspan(next_, most), look_up, joined);
+    if (count == 0) return false;
+    stage_ = Stage::kPacked;
+    internal::Program& program = internal::ProgramOf(batch_);
+    codec::UnpackCommand(joined.bytes, look_up, program);
+    program.series = true;
+    call_->BeginCommand(now, {});
+    return internal::IsSeries(committer.world(), program.steps[0]) &&
+           committer.WriteSeries(
+               {Command::Write{&batch_, joined.bytes, layouts_}, order_.attempt, now},
+               call_->stop(), now);
+  });
+  no_series_before_ = next_ + count;
+  if (!committed.value_or(false)) return false;
+
+  world_->CountCall(true, count);
+  BatchResult result{.revision = committer.world().Revision() - count};
+  for (result_count_ += count; count > 0; --count) {
+    ++result.revision;
+    codec::PackResult(result, results_);
+    Advance();
+  }
+  return true;
 }
 
 void CommitRun::Prefetch(const World& world) {

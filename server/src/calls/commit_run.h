@@ -39,6 +39,9 @@ class CommitRun : public std::enable_shared_from_this<CommitRun> {
   void TakeTurn(const Turn& turn);
   // False if the rest of the command, and of the run, goes on outside the turn.
   bool Apply(Committer& committer, Clock::time_point& now);
+  // Commits Sets that come in a row as one command. False if they must go one by one.
+  bool ApplySeries(Committer& committer, Clock::time_point& now);
+  const codec::StructLayout* LookUp(std::uint64_t number);
   void Prefetch(const World& world);
   void ApplyToCopy(World copy);
 
@@ -59,6 +62,7 @@ class CommitRun : public std::enable_shared_from_this<CommitRun> {
 
   std::size_t next_ = 0;
   std::size_t prefetched_ = 0;
+  std::size_t no_series_before_ = 0;
   enum class Stage { kPacked, kUnpacked, kReads, kWrites } stage_ = Stage::kPacked;
   Batch batch_;
   std::vector<const codec::StructLayout*> layouts_;

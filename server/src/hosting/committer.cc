@@ -83,6 +83,12 @@ OutcomePtr Committer::Write(const Command& command, const Stop& stop, Clock::tim
       command, limit.stop(), [] {}, StateMachine::AddNothing, ended);
 }
 
+bool Committer::WriteSeries(const Command& command, const Stop& stop, Clock::time_point& ended) {
+  const std::uint64_t before = world().Revision();
+  Write(command, stop, ended);
+  return world().Revision() != before;
+}
+
 OutcomePtr Committer::Tick(double dt, const std::string& select, const Parameters& parameters,
                            Attempt attempt, const Stop& stop) {
   if (!attempt.request_id.empty()) {
@@ -141,6 +147,7 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
     check();
   });
 
+  if (!allowed.ok() && command.is_series()) return Failed(allowed);
   OutcomePtr outcome = allowed.ok() ? machine_.Apply(command, stop, complete)
                                     : machine_.Apply({Command::Failure{allowed}, attempt});
   ended = Clock::now();
@@ -150,7 +157,8 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
     constexpr std::size_t kWorthKeeping = 1024;
     // NOLINTNEXTLINE(bugprone-use-after-move): a small record was copied, and left its buffer.
     if (record.capacity() <= kWorthKeeping) record_.swap(record);
-  } else if (logs() && attempt.identified() && IsVerdict(outcome->failure)) {
+  } else if (logs() && attempt.identified() && IsVerdict(outcome->failure) &&
+             !command.is_series()) {
     storage_->Append(RecordOf({Command::Failure{outcome->failure}, attempt}));
   }
   Publish();

@@ -30,6 +30,8 @@ class Committer {
 
   // For a repeat, these give the first outcome. An error is in the outcome.
   OutcomePtr Write(const Command& command, const Stop& stop, Clock::time_point& ended);
+  // False, and nothing is done or remembered, unless the series is new and all of it commits.
+  bool WriteSeries(const Command& command, const Stop& stop, Clock::time_point& ended);
   // `select` runs on the revision that the tick makes.
   OutcomePtr Tick(double dt, const std::string& select, const Parameters& parameters,
                   Attempt attempt, const Stop& stop);

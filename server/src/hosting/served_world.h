@@ -34,8 +34,8 @@ class ServedWorld {
     return committer_.Refuse(attempt, error);
   }
 
-  void CountCall(bool writes) {
-    (writes ? writes_ : reads_).fetch_add(1, std::memory_order_relaxed);
+  void CountCall(bool writes, std::uint64_t calls = 1) {
+    (writes ? writes_ : reads_).fetch_add(calls, std::memory_order_relaxed);
   }
   // Adds what the server knows, and the world doesn't.
   void Complete(WorldStats& stats) const;

@@ -44,6 +44,14 @@ struct Command {
     absl::Status status;
   };
 
+  // A series stands for a write of each of its rows, with the sequence numbers from the attempt's
+  // on.
+  // If it fails, that says nothing of any of them.
+  bool is_series() const {
+    const auto* write = std::get_if<Write>(&action);
+    return write != nullptr && internal::ProgramOf(*write->batch).series;
+  }
+
   std::variant<Write, Tick, Failure, Settings> action;
   Attempt attempt = {};
   Clock::time_point time = Clock::now();  // When it was first given.

@@ -102,7 +102,8 @@ std::string RecordOf(const Command& command, std::string buffer) {
   Encoder out{std::move(buffer)};
   out.bytes.clear();
   if (const auto* write = std::get_if<Command::Write>(&command.action)) {
-    BeginRecord(RecordType::kBatch, command.attempt, write->packed.size(), out);
+    BeginRecord(command.is_series() ? RecordType::kSeries : RecordType::kBatch, command.attempt,
+                write->packed.size(), out);
     out.Text(write->packed);
   } else if (const auto* tick = std::get_if<Command::Tick>(&command.action)) {
     BeginRecord(RecordType::kTick, command.attempt, sizeof(tick->dt), out);
@@ -155,7 +156,7 @@ std::string ContentsRecord(internal::ContentSlice slice, std::uint64_t digest) {
 
 Replayer::Values Replayer::Replay(std::string_view record) {
   Decoder in(record);
-  const RecordType type = in.Choice(RecordType::kLayout);
+  const RecordType type = in.Choice(RecordType::kSeries);
   if (type == RecordType::kContents) return CheckContents(in);
   if (type == RecordType::kLayout) {
     const auto number = in.Fixed<std::uint64_t>();
@@ -178,8 +179,12 @@ Replayer::Values Replayer::Replay(std::string_view record) {
   command.logged =
       is_old ? internal::Semantics::kFormat1 : in.Choice(internal::Semantics::kCurrent);
   bool had_select = false;
-  if (type == RecordType::kBatch) {
+  if (type == RecordType::kBatch || type == RecordType::kSeries) {
     TakeBatch(in);
+    internal::Program& program = internal::ProgramOf(batch_);
+    program.series = type == RecordType::kSeries;
+    if (program.series && (program.steps.size() != 1 || program.steps[0].op != internal::Op::kSet))
+      Fail(Reason::kDataLoss, "a series is not one Set");
   } else if (type == RecordType::kOldBatch) {
     internal::ProgramOf(batch_) = in.TakeProgram();
   } else {

@@ -44,7 +44,7 @@ OutcomePtr SequenceWindow::Recall(const Attempt& attempt, std::uint64_t epoch) c
 }
 
 void SequenceWindow::Remember(const Attempt& attempt, const OutcomePtr& outcome,
-                              Clock::time_point now) noexcept {
+                              Clock::time_point now, std::size_t count) noexcept {
   const BatchResult& result = outcome->result;
   const bool plain = outcome->failure.ok() && outcome->error.ok() && result.statements.empty() &&
                      result.skipped == 0 && result.spawned.size() <= 1;
@@ -53,10 +53,12 @@ void SequenceWindow::Remember(const Attempt& attempt, const OutcomePtr& outcome,
     writer.used = now;
     Acknowledge(writer, std::min(attempt.acknowledged, attempt.sequence - 1));
     if (attempt.sequence <= writer.last) return;
-    bytes_ += BytesOfWrite(writer.writes.emplace_back(
-        Write{attempt.sequence, result.revision, result.added,
-              result.spawned.empty() ? Entity() : result.spawned[0], plain ? nullptr : outcome}));
-    writer.last = attempt.sequence;
+    for (std::size_t i = 0; i < count; ++i) {
+      bytes_ += BytesOfWrite(writer.writes.emplace_back(
+          Write{attempt.sequence + i, result.revision - (count - 1 - i), result.added,
+                result.spawned.empty() ? Entity() : result.spawned[0], plain ? nullptr : outcome}));
+      writer.last = attempt.sequence + i;
+    }
     Trim(now);
   } catch (const std::bad_alloc&) {
     horizon_.NoteForgotten(now);

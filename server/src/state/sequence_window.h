@@ -35,7 +35,9 @@ class SequenceWindow {
   // The first outcome, or null if the write is to be applied. Fails if it can be neither.
   OutcomePtr Recall(const Attempt& attempt, std::uint64_t epoch) const;
   // For one that Recall gave null for. Without memory for it, it moves the horizon instead.
-  void Remember(const Attempt& attempt, const OutcomePtr& outcome, Clock::time_point now) noexcept;
+  // A series has the outcome of the last of its `count` writes.
+  void Remember(const Attempt& attempt, const OutcomePtr& outcome, Clock::time_point now,
+                std::size_t count = 1) noexcept;
 
   const std::list<Writer>& writers() const { return writers_; }  // The last wrote last.
   void Restore(Writer writer);

@@ -66,6 +66,13 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
 void StateMachine::Remember(const Command& command, const OutcomePtr& outcome) {
   const Attempt& attempt = command.attempt;
   if (!attempt.identified() || (!outcome->failure.ok() && !IsVerdict(outcome->failure))) return;
+  if (command.is_series()) {
+    const Batch& series = *std::get<Command::Write>(command.action).batch;
+    if (outcome->failure.ok())
+      sequences_.Remember(attempt, outcome, command.time,
+                          internal::ProgramOf(series).steps[0].rows);
+    return;
+  }
   // A long command is remembered from its end.
   const bool is_quick = attempt.sequence != 0 && outcome->result.statements.empty() &&
                         std::holds_alternative<Command::Write>(command.action) &&

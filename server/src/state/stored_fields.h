@@ -16,7 +16,8 @@ enum class RecordType : std::uint8_t {
   kBatch,
   kTick,
   kContents,
-  kLayout
+  kLayout,
+  kSeries
 };
 
 // On disk, times are the calendar's, since a steady clock starts anew with the machine.

@@ -30,7 +30,7 @@ struct Progress {
   Semantics semantics = Semantics::kCurrent;  // Older only while a log is replayed.
 
   // The writes of a tick's systems share the tick's revision.
-  void CountCommit() { revision += phase == 0 ? 1 : 0; }
+  void CountCommit(std::uint64_t commits = 1) { revision += phase == 0 ? commits : 0; }
 };
 
 // A page that was found to be writable stays so for the rest of the epoch, so a write compares one

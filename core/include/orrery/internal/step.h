@@ -86,6 +86,8 @@ struct Program {
   std::optional<ReadDigest> if_unchanged;
   bool skip_dead = false;
   bool dry_run = false;
+  // It is one Set that IsSeries, and each of its rows counts as a commit.
+  bool series = false;
   std::string request_id;
   absl::Status misuse;  // The first fault found while building, which Apply reports.
 };
@@ -99,6 +101,10 @@ Batch RegisterBatch(const Schema& schema);
 
 // Begins to fetch the rows of entities that the next batches will write, so that the waits overlap.
 void Prefetch(const Reader& world, std::span<const Entity> entities);
+
+// Whether a Set of many rows leaves what a commit for each row would, but for the revision: it only
+// overwrites values, and no hook or listener sees them. It also prefetches those.
+bool IsSeries(const Reader& world, const Step& set);
 
 // Parses the statements ahead of Apply, and says whether the batch could change a world. If a world
 // is given, scripts that it ran lately are not parsed again.
