@@ -68,13 +68,17 @@ class Writers {
       std::minstd_rand random(std::random_device{}());
       Pipeline pipeline = worlds_[client].OpenPipeline();
       for (std::size_t window = 0; window < windows; ++window) {
-        std::vector<Batch> batches(kInFlight);
-        for (Batch& batch : batches) {
-          batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
-          if (sending == Sending::kOneByOne) OrThrow(pipeline.Send(batch));
-        }
-        if (sending == Sending::kTogether) OrThrow(pipeline.Send(batches));
-        while (pipeline.pending() > 0) Check(OrThrow(pipeline.Receive()).added == 0);
+        if (sending == Sending::kTogether) {
+std::vector<Batch> batches(kInFlight);
+for (Batch& batch : batches) batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
+OrThrow(pipeline.Send(batches));
+}
+while (pipeline.pending() < kInFlight) {
+Batch batch;
+batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
+OrThrow(pipeline.Send(batch));
+}
+while (pipeline.pending() > 0) Check(OrThrow(pipeline.Receive()).added == 0);
       }
     });
   }
