@@ -34,7 +34,7 @@ void FileLog::WhenSettled(Position position, Pool::Task task) {
   const MutexLock lock(mutex_);
   if (FateOf(position) != Fate::kPending) return pool_.Defer(std::move(task));
   waiters_.emplace_back(position, std::move(task));
-  ScheduleWrite();
+  ScheduleWriteForWaiters();
 }
 
 absl::Status FileLog::failure() const {
@@ -73,9 +73,26 @@ void FileLog::Maintain() {
 
 bool FileLog::sync_is_due() const { return Clock::now() - synced_at_ >= sync_interval_; }
 
+// A sync takes as much of a core as several calls do. So a group waits for most of the crowd, while
+// the rest keep the server busy. A lone caller never waits, and each wait in vain halves the next.
+void FileLog::ScheduleWriteForWaiters() {
+  constexpr auto kMostGathering = std::chrono::milliseconds(2);
+  if (waiters_.size() >= crowd_ * 3 / 4 || sync_interval_ != Clock::duration())
+    return ScheduleWrite();
+  if (writing_ || scheduled_ || gathering_.has_value()) return;
+  gathering_ =
+      pool_.At(Clock::now() + kMostGathering, Pool::Kind::kDisk, [this, self = shared_from_this()] {
+        const MutexLock lock(mutex_);
+        if (!gathering_.has_value()) return;
+        crowd_ /= 2;
+        ScheduleWrite();
+      });
+}
+
 void FileLog::ScheduleWrite() {
+  if (gathering_.has_value()) pool_.Cancel(*std::exchange(gathering_, std::nullopt));
   if (writing_ || closed_ || !failure_.ok() || std::exchange(scheduled_, true)) return;
-  // A sync takes as much of a core as a hundred commits, so those that have arrived join it first.
+  // The commits that have arrived join it first.
   pool_.PostWhenIdle(Pool::Kind::kDisk, [this, self = shared_from_this()] {
     const MutexLock lock(mutex_);
     scheduled_ = false;
@@ -90,6 +107,7 @@ File& FileLog::OpenFile(const std::string& path) {
 
 void FileLog::WriteGroup(bool sync) {
   writing_ = true;
+  crowd_ = std::max(waiters_.size(), crowd_ - (crowd_ + 31) / 32);
   std::vector<std::string> body = std::exchange(queued_, {});
   const WorldFiles::Place at{path_, offset_, durable_};
   const std::size_t count = appended_ - durable_;
@@ -138,7 +156,7 @@ void FileLog::TellWaiters() {
     if (FateOf(position) != Fate::kPending) pool_.Defer(std::exchange(task, nullptr));
   }
   std::erase_if(waiters_, [](const auto& waiter) { return waiter.second == nullptr; });
-  if (!waiters_.empty()) ScheduleWrite();
+  if (!waiters_.empty()) ScheduleWriteForWaiters();
 }
 
 void FileLog::Sync() {

@@ -44,6 +44,8 @@ class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
   void Close();
 
  private:
+  // At once, or when more callers wait for it.
+  void ScheduleWriteForWaiters() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ScheduleWrite() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool sync_is_due() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void WriteGroup(bool sync) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -73,6 +75,9 @@ class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
   Clock::time_point synced_at_ ABSL_GUARDED_BY(mutex_) = Clock::now();
   std::vector<std::string> queued_ ABSL_GUARDED_BY(mutex_);  // The pieces of the next frame's body.
   std::vector<std::pair<Position, Pool::Task>> waiters_ ABSL_GUARDED_BY(mutex_);
+  // The most waiters that a recent group had, and so about how many callers are busy.
+  std::size_t crowd_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::optional<Pool::Timer> gathering_ ABSL_GUARDED_BY(mutex_);
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   bool tail_is_uncertain_ ABSL_GUARDED_BY(mutex_) = false;
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
