@@ -165,7 +165,7 @@ std::uint64_t ScanState(const State& state, const ScanSpec& spec, bool want_dige
                              chunk.components[i]);
       }
       row += count;
-      if (BytesOf(chunk) >= kChunkBytes / 2) send();
+      if (BytesOf(chunk) >= kChunkBytes) send();
     }
   }
   if (!sent || !chunk.entities.empty()) send();

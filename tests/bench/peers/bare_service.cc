@@ -25,7 +25,7 @@ class BareService final : public bare::Bare::Service {
 };
 
 std::size_t MessagesFor(std::size_t bytes) {
-  constexpr std::size_t kMessageBytes = 128 << 10;
+  constexpr std::size_t kMessageBytes = 256 << 10;  // As Orrery's are.
   return (bytes + kMessageBytes - 1) / kMessageBytes;
 }
 

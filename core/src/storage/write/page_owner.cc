@@ -44,7 +44,9 @@ std::byte* PageOwner::OwnValue(RowAddress at, ComponentId component) {
   Archetype& archetype = state_.archetypes[at.archetype].Mutable();
   PagedColumn* column = archetype.Find(component);
   if (column == nullptr) return TagAddress();
-  Own(archetype, *column, at.row / kPageRows);
+  // A page's header is as far away in memory as the value is, and the chunks are near.
+  if (!state_.Owns(archetype.chunks[at.row / kPageRows]))
+    Own(archetype, *column, at.row / kPageRows);
   return column->Cell(at.row);
 }
 

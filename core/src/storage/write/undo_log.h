@@ -129,8 +129,9 @@ class UndoLog {
   }
   void ReserveValue(const Layout& layout);
 
-  void Add(const Record& record) {
-    records_.push_back(record);
+  template <class R>
+  void Add(const R& record) {
+    records_.emplace_back(record);
     ++row_records_;
   }
   // Moves from the value.
