@@ -9,6 +9,18 @@
 namespace orrery::internal {
 namespace {
 
+// Exact but for a little, if its values are structs without text.
+std::size_t LikelyBytes(const Program& program) {
+  constexpr std::size_t kBytesOfHead = 16;
+  std::size_t bytes = kBytesOfHead;
+  for (const Step& step : program.steps) {
+    bytes += kBytesOfHead + step.entities.size() * sizeof(Entity);
+    for (const StepValues& values : step.values)
+      bytes += kBytesOfHead + (values.key.type == nullptr ? 0 : step.rows * values.key.type->size);
+  }
+  return bytes;
+}
+
 // Fails if two have one name.
 std::vector<const Layout*> TypesWrittenBy(const Program& program) {
   std::vector<const Layout*> types;
@@ -32,7 +44,6 @@ std::vector<const Layout*> TypesWrittenBy(const Program& program) {
 }  // namespace
 
 std::vector<const Layout*> BatchEncoder::Push(const Batch& batch, CallPipeline& pipeline) {
-  constexpr std::size_t kUsualBytes = 64;
   constexpr std::size_t kMostBytesInRun = 64 << 10;
   const Program& program = ProgramOf(batch);
   bool all_seen = true;
@@ -42,7 +53,7 @@ std::vector<const Layout*> BatchEncoder::Push(const Batch& batch, CallPipeline& 
     return sent;
   };
   command_.bytes.clear();
-  command_.bytes.reserve(kUsualBytes);
+  command_.bytes.reserve(LikelyBytes(program));
   codec::PackCommand(program, look_up, command_);
   std::vector<const Layout*> types;
   if (!all_seen) types = TypesWrittenBy(program);

@@ -116,11 +116,11 @@ void Call::SetResponse(int field, const google::protobuf::MessageLite& response)
   next_.response = std::make_shared<const std::string>(std::move(bytes));
 }
 
-void Call::SendNext(bool done) {
+Reply Call::TakeNext() {
   next_.needs_credit = next_.response != nullptr && request_->first.credit() > 0;
   next_.method = method_;
   next_.began = began_;
-  sink_->Send(std::exchange(next_, {}), done);
+  return std::exchange(next_, {});
 }
 
 void Call::Respond(int field, const google::protobuf::MessageLite& response, TimeLimit* limit) {
@@ -128,7 +128,7 @@ void Call::Respond(int field, const google::protobuf::MessageLite& response, Tim
   const bool large = next_.response->size() >= kLargeResponseBytes;
   if (large) {
     Pool::StepAside();
-    SendNext(false);
+    sink_->SendNow(TakeNext());
   }
   if (sink_->unsent_bytes() <= kMaxUnsentBytes) return;
   const Clock::time_point since = Clock::now();

@@ -105,7 +105,8 @@ class Call : public std::enable_shared_from_this<Call> {
  private:
   void SetDeadline(Clock::time_point now);
   void SetResponse(int field, const google::protobuf::MessageLite& response);
-  void SendNext(bool done);
+  Reply TakeNext();
+  void SendNext(bool done) { sink_->Send(TakeNext(), done); }
   void AwaitRoom();
 
   Registry& registry_;

@@ -26,14 +26,6 @@ void PrepareOrder(CommitRun::Order& order, absl::FunctionRef<void()> prepare) {
   OrThrow(ReasonOf(status) == Reason::kOutOfMemory ? Unanswered(order.attempt, status) : status);
 }
 
-void JoinParts(Request& parts, std::string& command) {
-  std::size_t bytes = command.size();
-  for (const v1::Call& part : parts.rest) bytes += part.commit().commands().size();
-  internal::ExpectRoomFor(bytes);
-  command.reserve(bytes);
-  for (v1::Call& part : parts.rest) command += std::exchange(part, {}).commit().commands();
-}
-
 }  // namespace
 
 void Commit(Call& call, v1::CommitRequest& request) {
@@ -51,7 +43,7 @@ void Commit(Call& call, v1::CommitRequest& request) {
 
   CommitRun::Order order{std::move(*request.mutable_commands()), call.AttemptOf(request.retry()),
                          ConditionOf(request)};
-  if (request.more()) PrepareOrder(order, [&] { JoinParts(call.request(), order.bytes); });
+
   StartRun(call, request, std::move(order), count);
 }
 

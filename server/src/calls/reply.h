@@ -35,6 +35,9 @@ class ReplySink {
 
   // With `done`, the next call of its lane may begin.
   virtual void Send(Reply reply, bool done) = 0;
+  // For a large reply that is not the last, from a thread that holds no lock. That thread also does
+  // the work of sending it if it can, so that the one which polls stays free for small calls.
+  virtual void SendNow(Reply reply) = 0;
   virtual std::size_t unsent_bytes() const = 0;
   // Has the pool run the task once at most so many bytes are unsent, or the caller has gone.
   virtual void WhenUnsentIsAtMost(std::size_t bytes, Pool::Task task) = 0;

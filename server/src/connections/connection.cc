@@ -28,6 +28,16 @@ class Connection::LaneSink final : public ReplySink {
     connection_->Settle(lane_);
   }
 
+  void SendNow(Reply reply) override {
+    {
+      const MutexLock lock(connection_->mutex_);
+      lane_->outbox.Add(std::move(reply));
+      if (!lane_->outbox.empty() && !std::exchange(lane_->in_ready, true))
+        connection_->ready_.push_back(lane_);
+    }
+    connection_->Advance();
+  }
+
   std::size_t unsent_bytes() const override {
     const MutexLock lock(connection_->mutex_);
     return lane_->outbox.bytes();

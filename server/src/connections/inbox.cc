@@ -1,9 +1,31 @@
 #include "connections/inbox.h"
 
 #include "calls/authorize.h"
+#include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
 
 namespace orrery::server {
+
+namespace {
+
+// A command begins with its length. That is believed a step at a time, so few bytes are moved, and
+// a false one takes little memory.
+void Append(std::string_view part, std::string& commands) {
+  constexpr std::size_t kMostGrowth = 16;
+  if (const std::size_t needed = commands.size() + part.size(); needed > commands.capacity()) {
+    const std::uint64_t stated =
+        internal::Catch([&] { return internal::Decoder(commands).Number(); }).value_or(0);
+    const std::size_t room =
+        stated < needed / 2 ? 2 * needed : std::min(stated, kMostGrowth * needed) + 16;
+    std::string larger;
+    internal::ExpectRoomFor(room);
+    larger.reserve(room);
+    larger.append(commands).swap(commands);
+  }
+  commands += part;
+}
+
+}  // namespace
 
 void Inbox::Add(v1::Call& part, const Arrival& arrival) {
   const bool more = part.apply().more() || part.restore().more() || part.commit().more();
@@ -37,11 +59,17 @@ void Inbox::Keep(v1::Call& part, const Arrival& arrival) {
     const internal::MemoryAccount::Scope booked(arrival.account.get());
     if (request.accounts.back() != arrival.account) request.accounts.push_back(arrival.account);
     request.memory.Add(arrival.bytes);
-    request.rest.emplace_back().Swap(&part);
+    if (part.has_commit()) {
+      Append(part.commit().commands(), *request.first.mutable_commit()->mutable_commands());
+    } else {
+      request.rest.emplace_back().Swap(&part);
+    }
     partial_bytes_ += arrival.bytes;
   });
   if (request.error.ok()) return;
   request.rest = {};
+  if (request.first.has_commit())
+    std::string().swap(*request.first.mutable_commit()->mutable_commands());
   request.memory = {};
   request.accounts.resize(1);
   partial_bytes_ = arrival.bytes;
