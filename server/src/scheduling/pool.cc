@@ -152,11 +152,26 @@ void Pool::PollOnce(Worker& self) {
   --vacant_pollers_;
   WakeWorkers();
   const bool wait = when_idle_.empty();
-  const Polled polled = Unlocked(mutex_, [&] { return poll_(wait); });
+  const Polled polled = Unlocked(mutex_, [&] { return wait ? AwaitEvent(self) : poll_(false); });
   if (polled != Polled::kEvent) PostIdleTasks();
   self.polled = polled != Polled::kEnd;
   if (!self.polled) return;
   if (vacant_pollers_++ == 0) vacant_since_ = Clock::now();
+}
+
+// A core that has gone to sleep adds a quarter to a small call's round trip. So while events come
+// in quick succession, the thread stays awake between them. One wait in vain ends that.
+Pool::Polled Pool::AwaitEvent(Worker& self) {
+  constexpr auto kMostSpinning = std::chrono::microseconds(80);
+  constexpr std::uint64_t kSuccession = 16;
+  const Clock::time_point until = Clock::now() + kMostSpinning;
+  Polled polled = Polled::kNothing;
+  while (self.quick_events >= kSuccession && (polled = poll_(false)) == Polled::kNothing &&
+         Clock::now() < until)
+    continue;
+  if (polled == Polled::kNothing) polled = poll_(true);
+  self.quick_events = Clock::now() < until ? self.quick_events + 1 : 0;
+  return polled;
 }
 
 bool Pool::Sleep(Worker& self) {

@@ -83,7 +83,8 @@ class Pool {
     std::thread thread = {};
     Condition woken = {};
     bool idle = false;
-    bool polled = false;  // Its tasks since then have all followed from that.
+    bool polled = false;             // Its tasks since then have all followed from that.
+    std::uint64_t quick_events = 0;  // In a row. Only its own thread uses this.
     State state = State::kBetweenTasks;
     Kind kind = Kind::kCall;
     Clock::time_point began = {};
@@ -106,6 +107,7 @@ class Pool {
   bool DoSomething(Worker& self) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Run(Worker& self, Kind kind, std::deque<Task>& from) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void PollOnce(Worker& self) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Polled AwaitEvent(Worker& self);
   bool Sleep(Worker& self) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SetState(Worker& worker, Worker::State state) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void PostIdleTasks() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
