@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "harness.h"
+#include "orrery/internal/encoding.h"
 #include "orrery/internal/memory.h"
 #include "snapshot/blocks.h"
 
@@ -72,11 +73,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::string inside(data, data + size);
   Try(inside);
   if (inside.starts_with(kScript)) inside = InsideOf(inside);
-  std::string whole;
-  const auto append = [&](std::string_view bytes, double /*done*/) { whole += bytes; };
-  internal::BlockWriter blocks(append);
-  blocks.Write(inside, 0);
-  blocks.Finish(inside);
-  Try(whole);
+  for (std::uint32_t version = 1; version <= internal::kFormatVersion; ++version) {
+    std::string whole;
+    const auto append = [&](std::string_view bytes, double /*done*/) { whole += bytes; };
+    internal::BlockWriter blocks(append, version);
+    std::string rest = inside;
+    blocks.Write(rest, 0);
+    blocks.Finish(rest);
+    Try(whole);
+  }
   return 0;
 }

@@ -17,9 +17,9 @@ struct Sizes {
   std::uint32_t raw;
 };
 
-std::string Header() {
+std::string Header(std::uint32_t version) {
   Encoder header{std::string(kMagic)};
-  header.Fixed(kFormatVersion);
+  header.Fixed(version);
   return header.bytes;
 }
 
@@ -35,10 +35,12 @@ std::uint32_t CheckHeader(std::string_view start) {
   return version;
 }
 
-BlockWriter::BlockWriter(ByteSink sink)
-    : sink_(sink), context_(ZSTD_createCCtx(), ZSTD_freeCCtx), checksum_(Checksum(Header())) {
+BlockWriter::BlockWriter(ByteSink sink, std::uint32_t version)
+    : sink_(sink),
+      context_(ZSTD_createCCtx(), ZSTD_freeCCtx),
+      checksum_(Checksum(Header(version))) {
   if (context_ == nullptr) throw std::bad_alloc();
-  sink_(Header(), 0);
+  sink_(Header(version), 0);
 }
 
 void BlockWriter::Write(std::string& bytes, double done) {

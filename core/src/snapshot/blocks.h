@@ -19,7 +19,7 @@ inline constexpr std::size_t kBlockBytes = 1 << 20;
 
 class BlockWriter {
  public:
-  explicit BlockWriter(ByteSink sink);
+  BlockWriter(ByteSink sink, std::uint32_t version);
 
   // Takes the whole blocks off the front of `bytes`.
   void Write(std::string& bytes, double done);

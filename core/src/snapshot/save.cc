@@ -16,7 +16,7 @@ class Saver {
       total_ += type->side() ? state.SideTableOf(type->id)->size() : 0;
   }
 
-  void Run() {
+  void Run(std::uint32_t version) {
     const Progress& progress = state_.progress;
     for (const std::uint64_t number : {progress.revision, progress.seed, progress.statements,
                                        progress.tick, progress.systems_added}) {
@@ -24,7 +24,7 @@ class Saver {
     }
     out_.Maybe(progress.dt);
     Types();
-    MemberOrders();
+    if (version > 1) MemberOrders();
     Slots();
     Archetypes();
     for (std::size_t id = 1; id < catalog_.size(); ++id) {
@@ -215,8 +215,17 @@ class Saver {
 
 }  // namespace
 
-void WriteState(const State& state, Encoder& out, BlockWriter& blocks) {
-  Saver(state, out, blocks).Run();
+std::uint32_t OldestFormatFor(const State& state) {
+  const auto has_an_order = [](const ComponentType* kind) {
+    return std::count_if(kind->members.begin(), kind->members.end(),
+                         [](const auto& member) { return member.initializer != nullptr; }) > 1;
+  };
+  const auto& kinds = state.catalog->kinds();
+  return std::any_of(kinds.begin(), kinds.end(), has_an_order) ? 2 : 1;
+}
+
+void WriteState(const State& state, std::uint32_t version, Encoder& out, BlockWriter& blocks) {
+  Saver(state, out, blocks).Run(version);
 }
 
 }  // namespace orrery::internal

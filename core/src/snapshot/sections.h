@@ -15,7 +15,9 @@ enum class TypeTag : std::uint8_t { kComponent, kResource, kIsotope, kDropped };
 // Rows come in groups of at most a page, and this many bytes unless it is a single row.
 inline constexpr std::size_t kGroupBytes = 1 << 20;
 
-void WriteState(const State& state, Encoder& out, BlockWriter& blocks);
+// The oldest format that holds all of it, so that older releases can read as much as possible.
+std::uint32_t OldestFormatFor(const State& state);
+void WriteState(const State& state, std::uint32_t version, Encoder& out, BlockWriter& blocks);
 
 // Checks all that the rest of the code takes for granted about a State.
 State ReadState(Decoder& in, std::uint32_t version);

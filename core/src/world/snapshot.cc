@@ -41,14 +41,15 @@ void SaveWorld(const Reader& world, std::span<const std::string> notes, ByteSink
   const Engine::ReadOnlyScope read_only(engine);
   // A world that has filled the memory must still be saved, and this holds only a few megabytes.
   const IgnoreMemoryLimit small;
-  BlockWriter blocks(sink);
+  const std::uint32_t version = notes.empty() ? OldestFormatFor(state) : kFormatVersion;
+  BlockWriter blocks(sink, version);
   Encoder out;
   out.Number(notes.size());
   for (const std::string& note : notes) {
     out.Text(note);
     blocks.Write(out.bytes, 0);
   }
-  WriteState(state, out, blocks);
+  WriteState(state, version, out, blocks);
   blocks.Write(out.bytes, 1);
   blocks.Finish(out.bytes);
 }

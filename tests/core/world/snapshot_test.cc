@@ -58,6 +58,17 @@ TEST(Snapshot, OneOfFormatVersion1StillLoads) {
   ExpectToGoOnAlike(original, loaded);
 }
 
+TEST(Snapshot, ItHasTheOldestFormatThatHoldsItsWorld) {
+  constexpr std::size_t kVersionAt = 8;
+  World world;
+  OrThrow(
+      world.Execute("CREATE COMPONENT A (n i32); CREATE COMPONENT B (n i32);"
+                    "CREATE KIND One (A, AUTO B {n: A.n})"));
+  EXPECT_EQ(Saved(world).at(kVersionAt), 1);
+  OrThrow(world.Execute("CREATE KIND Two (AUTO B {n: A.n}, AUTO A {n: 1})"));
+  EXPECT_EQ(Saved(world).at(kVersionAt), 2);
+}
+
 struct Gapped {
   std::uint8_t small;
   std::uint64_t large;
