@@ -66,6 +66,14 @@ TEST_F(Lanes, AnAbandonedOneLeavesNoTraceAndGetsNoReply) {
   EXPECT_EQ(server.ViewOf().Revision(), 0U);
 }
 
+TEST_F(Lanes, ASenderThatSaidItWouldWaitIsHeardIfItDoesNot) {
+  const std::shared_ptr<void> busy = MakeBusy();
+  stream.Send(
+      "awaits_reply: true calls { tag: 1 execute { world: 'default' statements: 'SPAWN' } }");
+  stream.Send("calls { tag: 2 count { world: 'default' } }");
+  EXPECT_EQ(Next().tag(), 2U);
+}
+
 TEST_F(Lanes, AStreamOfRepliesGoesOnlyAsFarAsItsCredit) {
   stream.Send(R"(calls { tag: 1 credit: 2 query {
                    world: 'default' statements: 'SELECT 1; SELECT 2; SELECT 3; SELECT 4' } })");
