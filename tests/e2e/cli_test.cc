@@ -1,5 +1,7 @@
 #include "support/cli.h"
 
+#include <future>
+
 #include "support/rows.h"
 
 namespace orrery::test {
@@ -233,6 +235,23 @@ TEST_F(Cli, AFileThatIsReplacedKeepsItsModeAndAnOpenOneIsAppendedTo) {
   }
   EXPECT_THAT(Out("orrery backup /dev/stdout >b; orrery -w copy restore b"), HasSubstr("restored"));
   EXPECT_THAT(Out("orrery plot --svg /dev/stdout 'SELECT 1, 2'"), testing::EndsWith("</svg>\n"));
+}
+
+TEST_F(Cli, StatsShowsALongStatementAndCancelStopsIt) {
+  const std::string endless =
+      "SPAWN; SELECT repeat('a', 4000000) LIKE '%' || repeat('a', 2000000) || 'b'";
+  Write("endless.orr", endless);
+  auto running = std::async(std::launch::async, [&] { return Run("orrery exec -f endless.orr"); });
+  json call;
+  while (call.is_null() || call["statements"] != endless)
+    call = Json("orrery stats").at(0)["calls"][0];
+  EXPECT_THAT(Out("orrery stats"), HasSubstr("SPAWN; SELECT repeat('a', 4000000)"));
+
+  const std::string cancel = "orrery cancel " + call["id"].dump();
+  EXPECT_THAT(Out(cancel), HasSubstr("was told to stop"));
+  EXPECT_THAT(running.get().err, HasSubstr("an admin"));
+  EXPECT_EQ(Json("orrery query 'SELECT count(*) AS n'").at(0)["n"], 0);
+  EXPECT_THAT(Run(cancel).err, HasSubstr("may have ended"));
 }
 
 TEST(Demo, PrintsThePublishedEnergiesAndMovesTheAsteroids) {
