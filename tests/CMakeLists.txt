@@ -101,6 +101,13 @@ if(ORRERY_NETWORK)
   add_subdirectory(libraries)
   add_subdirectory(soak)
 
+  add_executable(released_program released/program.cc)
+  orrery_target(released_program)
+  target_link_libraries(released_program PRIVATE orrery::client)
+  add_test(NAME Released.WhatItsClientsSentGetsTheSameAnswers
+    COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/released/replay.py $<TARGET_FILE:orreryd>
+      ${CMAKE_CURRENT_SOURCE_DIR}/formats)
+
   add_test(NAME Templates.AMisuseFailsToCompileAndSaysWhy
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/compile_errors.sh ${CMAKE_CXX_COMPILER} -I${CMAKE_CURRENT_SOURCE_DIR}
       "-I$<JOIN:$<TARGET_PROPERTY:orrery_client,INCLUDE_DIRECTORIES>,;-I>" COMMAND_EXPAND_LISTS)

@@ -1,0 +1,137 @@
+#!/usr/bin/python3
+"""usage: replay.py ORRERYD FORMATS
+
+Sends a new server what the clients of each release once sent, and expects the answers that they
+got. Messages are read by the release's descriptors, so fields that were added since don't count.
+"""
+
+import base64
+import json
+import struct
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import grpc
+from google.protobuf import descriptor_pb2, json_format, message_factory
+
+from calls import Call, Event, serve
+
+# What the protocol doesn't promise: sizes in memory, times, wording, and the format of a backup.
+UNPROMISED = {
+    "WorldInfo": ["bytes"],
+    "GetStatsResponse": ["bytes", "server", "watches"],
+    "EntityStats": ["capacity"],
+    "ComponentStats": ["bytes"],
+    "ArchetypeStats": ["bytes", "capacity"],
+    "SystemStats": ["last_seconds", "total_seconds"],
+    "TickFailure": ["message"],
+    "Error": ["message"],
+    "BackupResponse": ["data", "done"],
+}
+
+
+def forget_unpromised(message: Any, epochs: list[int]) -> None:
+    """Also moves the message's epochs, which are random, to a list."""
+    for name in UNPROMISED.get(message.DESCRIPTOR.name, []):
+        message.ClearField(name)
+    for field, value in message.ListFields():
+        if field.name == "epoch":
+            epochs.append(value)
+            message.ClearField("epoch")
+        elif field.message_type is not None and not field.message_type.GetOptions().map_entry:
+            for part in value if field.label == field.LABEL_REPEATED else [value]:
+                forget_unpromised(part, epochs)
+
+
+def says_nothing(response: Any) -> bool:
+    """Whether it is one of those whose number depends on timing, or on the size of a backup."""
+    name = response.DESCRIPTOR.name
+    if name == "WatchResponse":
+        return not (response.reset or response.enter.row_count or response.change.row_count
+                    or response.leave.ListFields())
+    return bool(name == "BackupResponse" and response.done < 1)
+
+
+def answers_in(response: Any) -> Iterator[Any]:
+    """A session may share out its replies over messages as it likes, and end a call in any."""
+    if response.DESCRIPTOR.name != "SessionResponse":
+        yield from [] if says_nothing(response) else [response]
+        return
+    for reply in response.replies:
+        if kind := reply.WhichOneof("response"):
+            yield from answers_in(getattr(reply, kind))
+        if reply.last:
+            yield type(reply)(last=True)
+
+
+class Replay:
+    def __init__(self, channel: grpc.Channel, descriptors: bytes):
+        self.compared = 0
+        self._channel = channel
+        self._types = message_factory.GetMessages(
+            descriptor_pb2.FileDescriptorSet.FromString(descriptors).file)
+        self._service = self._types["orrery.v1.Call"].DESCRIPTOR.file.services_by_name["Orrery"]
+        self._calls: dict[int, tuple[Call, Any, Iterator[Any]]] = {}
+        self._epochs: dict[int, int] = {}  # Today's, by the recorded ones.
+
+    def take(self, event: Event) -> None:
+        if "open" in event:
+            self._open(event["call"], event["open"])
+            return
+        call, response_type, answers = self._calls[event["call"]]
+        if "send" in event:
+            call.send(self._with_todays_epochs(base64.b64decode(event["send"])))
+        elif "close" in event:
+            call.close()
+        elif "cancel" in event:
+            call.responses.cancel()
+        elif "receive" in event:
+            for recorded in answers_in(response_type.FromString(base64.b64decode(event["receive"]))):
+                self._compare(recorded, next(answers))
+        else:
+            assert (extra := next(answers, None)) is None, f"an answer too many: {extra}"
+            assert call.end() == event["end"], f"it ended with {call.end()}"
+
+    def _open(self, number: int, path: str) -> None:
+        method = self._service.methods_by_name.get(path.removeprefix("/orrery.v1.Orrery/"))
+        # The health service's response is one number in field 1, and so is the start of a Header.
+        response_type = self._types[method.output_type.full_name if method else "orrery.v1.Header"]
+        call = Call(self._channel, path, seconds=120)
+        self._calls[number] = (call, response_type, (
+            answer for message in iter(call.receive, None)
+            for answer in answers_in(response_type.FromString(message))))
+
+    def _with_todays_epochs(self, request: bytes) -> bytes:
+        for recorded, today in self._epochs.items():
+            request = request.replace(struct.pack("<Q", recorded), struct.pack("<Q", today))
+        return request
+
+    def _compare(self, recorded: Any, today: Any) -> None:
+        epochs: tuple[list[int], list[int]] = ([], [])
+        forget_unpromised(recorded, epochs[0])
+        forget_unpromised(today, epochs[1])
+        expected, got = (json_format.MessageToDict(one) for one in (recorded, today))
+        assert got == expected, f"expected {expected}\n     got {got}"
+        for old, new in zip(*epochs, strict=True):
+            assert self._epochs.setdefault(old, new) == new, "a world's epoch has changed"
+        self.compared += 1
+
+
+def main(orreryd: str, formats: str) -> None:
+    recordings = sorted(Path(formats).glob("*/calls.jsonl"))
+    assert recordings, f"{formats} has no recording"
+    for recording in recordings:
+        with serve(orreryd) as channel:
+            replay = Replay(channel, recording.with_name("protocol.binpb").read_bytes())
+            for number, line in enumerate(recording.read_text("utf-8").splitlines(), 1):
+                try:
+                    replay.take(json.loads(line))
+                except (AssertionError, StopIteration) as failure:
+                    sys.exit(f"{recording}:{number}: {str(failure) or 'an answer is missing'}")
+        print(f"{recording}: {replay.compared} answers are as they were")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
