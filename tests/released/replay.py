@@ -88,7 +88,8 @@ class Replay:
         elif "cancel" in event:
             call.responses.cancel()
         elif "receive" in event:
-            for recorded in answers_in(response_type.FromString(base64.b64decode(event["receive"]))):
+            response = response_type.FromString(base64.b64decode(event["receive"]))
+            for recorded in answers_in(response):
                 self._compare(recorded, next(answers))
         else:
             assert (extra := next(answers, None)) is None, f"an answer too many: {extra}"
