@@ -90,7 +90,7 @@ void DeclareLimits(Section section, Flags& flags) {
   section.Count("--max-worlds", options.max_worlds, "Worlds");
   section.Count("--max-connections", options.max_connections,
                 "Connections that have a stream open");
-  section.Count("--max-streams", options.max_streams, "Open streams, each of which has a thread");
+  section.Count("--max-streams", options.max_streams, "Open streams, and calls under way in them");
   section.Count("--max-watches", options.max_watches, "Watches");
   section.Time("--statement-timeout", options.statement_timeout,
                "For a script, a tick or a watch's step; 0 is none (default: 5m)");
