@@ -67,6 +67,19 @@ TEST_F(Network, APipelineKeepsItsOrderAndOutcomesAcrossABrokenConnection) {
   EXPECT_FAILS(pipeline.Receive(), kInvalidRequest, "no batch is pending");
 }
 
+TEST_F(Network, ARepeatThatMeetsANewEpochDoesNotClaimThatNothingWasDone) {
+  Proxy proxy(server.address());
+  const RemoteWorld flaky = Open(proxy.address());
+  proxy.LoseReplies();
+  auto spawned = std::async(std::launch::async, [&] { return flaky.Spawn(Health{}); });
+  AwaitRevision(1);
+  OrThrow(client.Drop("default"));
+  OrThrow(client.Create("default"));
+  proxy.Cut();
+  EXPECT_FAILS(spawned.get(), kOutcomeUnknown, "Open it again");
+  EXPECT_FAILS(flaky.Spawn(Health{}), kEpochChanged, "Open it again");
+}
+
 TEST_F(Network, ACallToAFrozenServerEndsAtItsDeadline) {
   const RemoteWorld hasty = Open(server.address(), {.timeout = milliseconds(300)});
   server.Signal(SIGSTOP);

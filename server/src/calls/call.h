@@ -38,6 +38,15 @@ class Call : public std::enable_shared_from_this<Call> {
     List(*world, statements);
     return world;
   }
+  // The same for a write. If its world is damaged or has another epoch, a repeat can't be looked
+  // up.
+  template <class Message>
+  WorldPtr EnterToWrite(const Message& request, std::string_view statements = {}) {
+    absl::StatusOr<WorldPtr> world = internal::Catch([&] { return Enter(request, statements); });
+    if (world.ok() || ReasonOf(world.status()) == Reason::kWorldNotFound)
+      return OrThrow(std::move(world));
+    internal::Throw(Unanswered(AttemptOf(request.retry()), world.status()));
+  }
   void List(ServedWorld& world, std::string_view statements = {});
   // Starts the deadline anew, for one command of a CommitRequest.
   void BeginCommand(Clock::time_point now, std::string_view statements);

@@ -10,7 +10,8 @@ namespace {
 template <class Message>
 void StartRun(Call& call, const Message& request, CommitRun::Order order, std::size_t count = 0) {
   call.request().memory = {};  // The run counts the command that the parts have become.
-  std::make_shared<CommitRun>(call.shared_from_this(), call.Enter(request), std::move(order), count)
+  std::make_shared<CommitRun>(call.shared_from_this(), call.EnterToWrite(request), std::move(order),
+                              count)
       ->Continue();
 }
 

@@ -23,7 +23,7 @@ void SetPace(Call& call, const Message& request, std::optional<Pace> pace) {
 }  // namespace
 
 void Tick(Call& call, const v1::TickRequest& request) {
-  const WorldPtr world = call.Enter(request, request.select());
+  const WorldPtr world = call.EnterToWrite(request, request.select());
   world->CountCall(true);
   call.Submit(*world, [&call, &request, &world = *world,
                        parameters = codec::Decode(request.parameters())](const Turn& turn) {
