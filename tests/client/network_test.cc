@@ -80,6 +80,25 @@ TEST_F(Network, ARepeatThatMeetsANewEpochDoesNotClaimThatNothingWasDone) {
   EXPECT_FAILS(flaky.Spawn(Health{}), kEpochChanged, "Open it again");
 }
 
+TEST_F(Network, ABatchThatOnlyReadsNeverSeesThoseThatWereSentAfterIt) {
+  Proxy proxy(server.address());
+  Pipeline pipeline = Open(proxy.address()).OpenPipeline();
+  std::vector<Batch> batches(4);
+  batches[0].Execute("SELECT count(*)");
+  batches[1].Spawn();
+  batches[1].DryRun();
+  batches[2].Spawn();
+  batches[3].Execute("SELECT count(*)");
+  proxy.LoseReplies();
+  OrThrow(pipeline.Send(batches));
+  AwaitRevision(1);
+  proxy.Cut();
+  EXPECT_FAILS(pipeline.Receive(), kConflict, "later ones of its sender");
+  EXPECT_FAILS(pipeline.Receive(), kConflict, "later ones of its sender");
+  EXPECT_EQ(OrThrow(pipeline.Receive()).revision, 1U);
+  EXPECT_EQ(OrThrow(pipeline.Receive()).revision, 1U);
+}
+
 TEST_F(Network, ACallToAFrozenServerEndsAtItsDeadline) {
   const RemoteWorld hasty = Open(server.address(), {.timeout = milliseconds(300)});
   server.Signal(SIGSTOP);

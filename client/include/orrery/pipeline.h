@@ -18,7 +18,9 @@ namespace orrery {
 //   for (const Batch& batch : batches) OrThrow(pipeline.Send(batch));
 //   while (pipeline.pending() > 0) OrThrow(pipeline.Receive());
 //
-// A batch whose result was never received may or may not have been applied.
+// A batch whose result was never received may or may not have been applied. A dry run or a batch
+// that only reads fails with kConflict if a broken connection lost its result, and later ones have
+// been applied.
 class Pipeline {
  public:
   static constexpr std::size_t kMaxPending = 1 << 20;
@@ -34,7 +36,9 @@ class Pipeline {
   // Several leave at once.
   absl::Status Send(std::span<const Batch> batches);
 
-  // Waits for the result of the oldest batch that is pending.
+  // Waits for the result of the oldest batch that is pending. If it is stopped, or the connection
+  // can't be mended, all pending batches are given up: each then fails, with kOutcomeUnknown if it
+  // was sent.
   absl::StatusOr<BatchResult> Receive(const Stop& stop = {});
 
   std::size_t pending() const;

@@ -195,6 +195,14 @@ bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
     return false;
   };
   if (!writes || internal::ProgramOf(batch_).dry_run) {
+    if (committer.machine().sequences().IsOvertaken(order_.attempt)) {
+      EndCommand(
+          internal::MakeError(Reason::kConflict,
+                              "this batch changes nothing, so its result was not kept, and it "
+                              "can't run again since later ones of its sender have been applied"));
+      now = Clock::now();
+      return true;
+    }
     return leave([this, copy = committer.world().Fork()]() mutable {
       copy.ok() ? ApplyToCopy(*std::move(copy)) : call_->End(copy.status(), 1);
     });

@@ -43,6 +43,11 @@ OutcomePtr SequenceWindow::Recall(const Attempt& attempt, std::uint64_t epoch) c
   return std::make_shared<const Outcome>(std::move(outcome));
 }
 
+bool SequenceWindow::IsOvertaken(const Attempt& attempt) const {
+  const auto found = by_id_.find(attempt.writer);
+  return attempt.sequence != 0 && found != by_id_.end() && attempt.sequence < found->second->last;
+}
+
 void SequenceWindow::Remember(const Attempt& attempt, const OutcomePtr& outcome,
                               Clock::time_point now, std::size_t count) noexcept {
   const BatchResult& result = outcome->result;

@@ -34,6 +34,8 @@ class SequenceWindow {
 
   // The first outcome, or null if the write is to be applied. Fails if it can be neither.
   OutcomePtr Recall(const Attempt& attempt, std::uint64_t epoch) const;
+  // Whether a later write of its writer has an outcome.
+  bool IsOvertaken(const Attempt& attempt) const;
   // For one that Recall gave null for. Without memory for it, it moves the horizon instead.
   // A series has the outcome of the last of its `count` writes.
   void Remember(const Attempt& attempt, const OutcomePtr& outcome, Clock::time_point now,
