@@ -94,6 +94,19 @@ TEST_F(Turns, ACountThatTurnsOutToBeLongGoesOnOutsideTheTurn) {
   EXPECT_FAILS(ended.get(), kCancelledByAdmin, "an admin");
 }
 
+TEST_F(Turns, AForkThatWaitsIsListedAndCanBeCancelled) {
+  auto slow = std::async(std::launch::async, [&] { return world.Execute(kEndless); });
+  const RunningCall running = AwaitRunning();
+  auto fork = std::async(std::launch::async, [&] { return client.Fork("default", "copy"); });
+  std::vector<RunningCall> calls;
+  while (calls.size() < 2) calls = OrThrow(world.Stats()).calls;
+  EXPECT_EQ(calls[1].method, "ForkWorld");
+  OrThrow(world.Cancel(calls[1].id));
+  EXPECT_FAILS(fork.get(), kCancelledByAdmin, "an admin");
+  OrThrow(world.Cancel(running.id));
+  EXPECT_FAILS(slow.get(), kCancelledByAdmin, "an admin");
+}
+
 TEST_F(Turns, CancellingOneBatchOfAPipelineLeavesTheOthers) {
   std::vector<Batch> batches(3);
   for (Batch& batch : batches) batch.Spawn();

@@ -24,6 +24,13 @@ Registry::Change ChangeFor(Call& call, const v1::Retry& retry) {
           }};
 }
 
+// If there is no such world, the registry says so, or knows the call for a repeat.
+void ListIn(Call& call, const std::string& world) {
+  internal::Catch([&] {
+    call.List(*call.registry().Find(world, 0, call.readable()));
+  }).IgnoreError();
+}
+
 // Gathers an answer from each world. The call ends when the last has let go of it.
 class Listing {
  public:
@@ -89,11 +96,13 @@ void CreateWorld(Call& call, const v1::CreateWorldRequest& request) {
 
 void ForkWorld(Call& call, const v1::ForkWorldRequest& request) {
   const auto seed = request.has_seed() ? std::optional(request.seed()) : std::nullopt;
+  ListIn(call, request.world());
   call.registry().Fork(request.world(), request.epoch(), request.to(), seed,
                        ChangeFor(call, request.retry()), call.readable());
 }
 
 void DropWorld(Call& call, const v1::DropWorldRequest& request) {
+  ListIn(call, request.world());
   call.registry().Drop(request.world(), request.epoch(), ChangeFor(call, request.retry()),
                        call.readable());
 }
