@@ -110,14 +110,16 @@ void CallPipeline::Disconnect() {
   sent_ = sent_parts_ = popped_ = 0;
 }
 
-// The server keeps the results of these, and its buffers would hold up the connection's other
-// lanes.
-bool CallPipeline::window_is_full() const {
+bool CallPipeline::FitsBehind(std::size_t first) {
+  // The server keeps the results of these.
   constexpr std::size_t kMostCalls = 8192;
   constexpr std::size_t kMostBytes = 4 << 20;
-  const std::size_t first = first_unanswered();
-  return first < sent_ && (sent_ - first >= kMostCalls ||
-                           calls_[sent_].bytes_before - calls_[first].bytes_before >= kMostBytes);
+  if (first >= sent_) return true;
+  const std::uint64_t end =
+      sent_ + 1 < calls_.size() ? calls_[sent_ + 1].bytes_before : pushed_bytes_;
+  return sent_ - first < kMostCalls &&
+         calls_[sent_].bytes_before - calls_[first].bytes_before < kMostBytes &&
+         lane_->MayQueue(end - calls_[first + 1].bytes_before);
 }
 
 absl::Status CallPipeline::Transmit(const Stop& stop, std::size_t must) {
@@ -129,9 +131,12 @@ absl::Status CallPipeline::Transmit(const Stop& stop, std::size_t must) {
   for (; sent_ < calls_.size(); ++sent_, sent_parts_ = 0) {
     const bool waits = sent_ < must;
     absl::Status status;
-    while (status.ok() && sent_parts_ == 0 && window_is_full()) {
+    while (status.ok() && sent_parts_ == 0) {
+      // Read once, since another thread may hand out the last reply at any moment.
+      const std::size_t first = first_unanswered();
+      if (FitsBehind(first)) break;
       if (!waits) return absl::OkStatus();
-      status = lane_->AwaitAnswered(lane_->answered() + 1, Waiting(stop));
+      status = lane_->AwaitAnswered(popped_ + first + 1, Waiting(stop));
     }
     Pending& call = calls_[sent_];
     if (status.ok())

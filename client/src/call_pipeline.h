@@ -95,7 +95,8 @@ class CallPipeline {
   // It waits only for the first `must` calls, and sends the others as far as they fit.
   absl::Status Transmit(const Stop& stop, std::size_t must);
   std::size_t first_unanswered() const { return lane_->answered() - popped_; }
-  bool window_is_full() const;
+  // Whether the next call may leave while that one and those after it are unanswered.
+  bool FitsBehind(std::size_t first);
   Stamp StampOf(Pending& call, const Stop& stop) const;
   void Fill(const Pending& call, const Stamp& stamp, v1::Retry& retry) const;
   void MarkAsSent(Pending& call) const;

@@ -76,6 +76,19 @@ absl::Status Lane::AwaitRoom(std::size_t bytes, const Stop& stop) {
   return status;
 }
 
+bool Lane::MayQueue(std::size_t bytes) {
+  constexpr std::size_t kMostOfStream = 8 << 20;
+  constexpr std::size_t kStep = 16 << 10;  // The first is free, so that no lane starves.
+  const std::size_t wanted = bytes / kStep * kStep;
+  if (wanted == state_.reserved_bytes.load(std::memory_order_relaxed)) return true;
+  const MutexLock lock(multiplexer_.mutex_);
+  const std::size_t of_others = state_.stream->reserved_bytes - state_.reserved_bytes;
+  if (of_others + wanted > kMostOfStream) return false;
+  state_.reserved_bytes = wanted;
+  state_.stream->reserved_bytes = of_others + wanted;
+  return true;
+}
+
 void Lane::Append(v1::Call& part) {
   Multiplexer::CloseRun(state_);
   part.set_tag(state_.tag);

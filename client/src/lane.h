@@ -28,6 +28,10 @@ class Lane {
   // Waits until the next message can take so many more bytes.
   absl::Status AwaitRoom(std::size_t bytes, const Stop& stop);
 
+  // Whether the lane may have so many bytes of calls waiting in the server, behind the one that
+  // runs.
+  // If all lanes together had too many, the server would stop reading, and so hold them all up.
+  bool MayQueue(std::size_t bytes);
   // These add to the next message, and set the tag. A run is a CommitRequest that gets its commands
   // one by one, until it leaves; then ExtendRun gives false.
   void Add(v1::Call& part);

@@ -62,6 +62,7 @@ void Multiplexer::Join(LaneState& lane) {
 void Multiplexer::Leave(LaneState& lane) {
   CloseRun(lane);
   lane.stream->lanes.erase(lane.tag);
+  lane.stream->reserved_bytes -= lane.reserved_bytes;
   if (!lane.uses_credit) lane.stream->awaited_calls -= lane.begun - lane.answered;
   CancelIfUnused(lane.stream);
 }
@@ -216,6 +217,7 @@ void Multiplexer::HandOut(StreamEvent& event, StreamState& stream) {
       const std::uint32_t ended = reply.last() ? std::max(1U, reply.commit().count()) : 0;
       lane.answered += ended;
       if (!lane.uses_credit) stream.awaited_calls -= ended;
+      if (lane.answered == lane.begun) stream.reserved_bytes -= lane.reserved_bytes.exchange(0);
       lane.replies.emplace_back().Swap(&reply);
       tell(lane);
     }

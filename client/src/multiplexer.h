@@ -69,6 +69,8 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
     // in the next message.
     std::uint64_t awaited_calls = 0;
     std::uint64_t unsent_calls = 0;
+    // The sum of its lanes' reservations; see Lane::MayQueue.
+    std::size_t reserved_bytes = 0;
     // How many messages in a row have left with no earlier call unanswered.
     std::uint64_t lone_messages = 0;
 
@@ -83,8 +85,9 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
 
     std::list<v1::Reply> replies;
     bool uses_credit = false;
-    std::uint64_t begun = 0;                  // Calls.
-    std::atomic<std::uint64_t> answered = 0;  // It may be read without the mutex.
+    std::atomic<std::size_t> reserved_bytes = 0;  // It may be read without the mutex.
+    std::uint64_t begun = 0;                      // Calls.
+    std::atomic<std::uint64_t> answered = 0;      // It may be read without the mutex.
 
     std::string run_head;  // A v1::Call, without its commands. Empty if no run is open.
     Encoder run_commands;

@@ -95,8 +95,7 @@ TEST_F(Turns, ACountThatTurnsOutToBeLongGoesOnOutsideTheTurn) {
 }
 
 TEST_F(Turns, AForkThatWaitsIsListedAndCanBeCancelled) {
-  auto slow = std::async(std::launch::async, [&] { return world.Execute(kEndless); });
-  const RunningCall running = AwaitRunning();
+  const RunningCall running = BeginLongWrite();
   auto fork = std::async(std::launch::async, [&] { return client.Fork("default", "copy"); });
   std::vector<RunningCall> calls;
   while (calls.size() < 2) calls = OrThrow(world.Stats()).calls;
@@ -104,7 +103,33 @@ TEST_F(Turns, AForkThatWaitsIsListedAndCanBeCancelled) {
   OrThrow(world.Cancel(calls[1].id));
   EXPECT_FAILS(fork.get(), kCancelledByAdmin, "an admin");
   OrThrow(world.Cancel(running.id));
-  EXPECT_FAILS(slow.get(), kCancelledByAdmin, "an admin");
+  EXPECT_FAILS(ended.get(), kCancelledByAdmin, "an admin");
+}
+
+TEST_F(Turns, LargeBatchesBehindALongOneDoNotStopTheClientsOtherCalls) {
+  Batch large;
+  large.Execute("SELECT 1", {{"unused", Bytes(3 << 20)}});
+  std::vector<std::future<absl::Status>> senders;
+  std::atomic<int> begun = 0;
+  const RunningCall running = BeginLongWrite();
+  while (senders.size() < 8) {
+    senders.push_back(std::async(std::launch::async, [&] {
+      Pipeline pipeline = world.OpenPipeline();
+      Batch small;
+      small.Spawn();
+      absl::Status status = pipeline.Send(small);
+      ++begun;
+      status.Update(pipeline.Send(large));
+      while (pipeline.pending() > 0) status.Update(pipeline.Receive().status());
+      return status;
+    }));
+  }
+  // Each takes a while, and comes after what the pipelines have sent by then.
+  for (int looks = 0; looks < 3; looks += begun == 8 ? 1 : 0)
+    EXPECT_TRUE(OrThrow(world.Stats()).stale);
+  OrThrow(world.Cancel(running.id));
+  EXPECT_FAILS(ended.get(), kCancelledByAdmin, "an admin");
+  for (auto& sender : senders) OrThrow(sender.get());
 }
 
 TEST_F(Turns, CancellingOneBatchOfAPipelineLeavesTheOthers) {

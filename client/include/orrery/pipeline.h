@@ -31,7 +31,8 @@ class Pipeline {
 
   // If this fails, nothing was queued. Trouble with the connection is for Receive to mend or
   // report. The batch leaves within a millisecond, with those that follow it by then. This waits
-  // while the server has 8,192 batches, or 4 MiB of them, still to answer.
+  // while the server has 8,192 batches, or 4 MiB of them, still to answer; and before a batch that
+  // would make over 8 MiB wait there for all the client's pipelines.
   absl::Status Send(const Batch& batch) { return Send({&batch, 1}); }
   // Several leave at once.
   absl::Status Send(std::span<const Batch> batches);
