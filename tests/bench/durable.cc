@@ -69,16 +69,17 @@ class Writers {
       Pipeline pipeline = worlds_[client].OpenPipeline();
       for (std::size_t window = 0; window < windows; ++window) {
         if (sending == Sending::kTogether) {
-std::vector<Batch> batches(kInFlight);
-for (Batch& batch : batches) batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
-OrThrow(pipeline.Send(batches));
-}
-while (pipeline.pending() < kInFlight) {
-Batch batch;
-batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
-OrThrow(pipeline.Send(batch));
-}
-while (pipeline.pending() > 0) Check(OrThrow(pipeline.Receive()).added == 0);
+          std::vector<Batch> batches(kInFlight);
+          for (Batch& batch : batches)
+            batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
+          OrThrow(pipeline.Send(batches));
+        }
+        while (pipeline.pending() < kInFlight) {
+          Batch batch;
+          batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
+          OrThrow(pipeline.Send(batch));
+        }
+        while (pipeline.pending() > 0) Check(OrThrow(pipeline.Receive()).added == 0);
       }
     });
   }
