@@ -5,14 +5,14 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 work=$(mktemp --directory)
 trap 'rm -r "$work"' EXIT
-mkdir "$work/core"
-cat >"$work/compile_commands.json" <<END
+mkdir "$work/core" "$work/build"
+cat >"$work/build/compile_commands.json" <<END
 [{"file": "$work/core/a.cc", "command": "c++ -Wall -o x.dir/a.o -c a.cc"},
  {"file": "$work/core/b.cc", "command": "c++ -Wall -o x.dir/b.o -c b.cc"}]
 END
 
 tidy() {
-  scripts/tidy.py "$work" "$work"/core/*.cc 2>&1
+  scripts/tidy.py "$work/build" "$work"/core/*.cc 2>&1
 }
 
 # found FILE LINE WORDS: the files pass, and don't once FILE ends in LINE.
@@ -35,4 +35,8 @@ found b.cc 'using n::Shared;' "core/b.cc:2: error: using Shared is unused"
 found shared.h 'class lower {};' "core/shared.h:5:7: error: invalid case style"
 
 # A header by itself is checked through a source.
-[[ $(scripts/tidy.py "$work" "$work/core/shared.h" 2>&1) == *"invalid case style"* ]]
+said=$(scripts/tidy.py "$work/build" "$work/core/shared.h" 2>&1) || true
+if [[ $said != *"invalid case style"* ]]; then
+  printf 'shared.h by itself should fail for its case style\n%s\n' "$said" >&2
+  exit 1
+fi
