@@ -37,6 +37,11 @@ IdleCost MeasureIdleCost() {
     const RemoteWorld world = OrThrow(OrThrow(Connect(server.address())).Open("default"));
     Check(OrThrow(watchers.emplace_back(OrThrow(world.Watch("SELECT Position"))).Next()).reset);
   }
+  // gRPC reads the pings of all these connections only while some thread waits in it, as one would
+  // in each of so many programs.
+  const std::jthread listener([&watcher = watchers.front()](const std::stop_token& stop) {
+    while (!stop.stop_requested()) OrThrow(watcher.Next());
+  });
   const double before = server.ProcessorSeconds();
   std::this_thread::sleep_for(kIdleFor);
   IdleCost cost{(server.ProcessorSeconds() - before) / kIdleFor.count(), 0};
