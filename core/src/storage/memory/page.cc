@@ -38,7 +38,8 @@ Page Page::ForBytes(std::size_t bytes, std::size_t alignment) {
 }
 
 Page Page::ForRows(const LayoutPtr& layout, std::size_t rows) {
-  Page page = ForBytes(rows * layout->size, layout->alignment);
+  // A tag's pointer would otherwise be past its block, which leak checkers take for a leak.
+  Page page = ForBytes(std::max<std::size_t>(rows * layout->size, 1), layout->alignment);
   if (layout->lifecycle != nullptr) page.header().layout = layout;
   return page;
 }
