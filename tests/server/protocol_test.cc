@@ -80,6 +80,27 @@ TEST_F(Protocol, AMalformedBatchIsRefusedAndChangesNothing) {
   EXPECT_EQ(OrThrow(world.Revision()), 1U);
 }
 
+TEST_F(Protocol, AWriteOfAnUnknownTypeIsRefusedEvenIfItsNameMayBeUnknown) {
+  OrThrow(world.Spawn());
+  for (const std::string name : {"Nope", "Nope[3]"}) {
+    const std::string values = "{ component { name: '" + name + "' may_be_unknown: true } }";
+    for (const std::string step :
+         {"spawn { values ", "set { entities { readable: '0v1' } values ",
+          "exchange { entities { readable: '0v1' } added ", "register_type { values "}) {
+      const auto request =
+          Wire<v1::ApplyRequest>("world: 'default' steps { " + step + values + "}}");
+      EXPECT_FAILS(CallRaw(server.address(), "Apply", {request}).status, kUnknownComponent,
+                   "no component named Nope")
+          << step << name;
+    }
+    const auto request =
+        Wire<v1::ApplyRequest>("world: 'default' steps { set_resource " + values + "}");
+    EXPECT_FAILS(CallRaw(server.address(), "Apply", {request}).status, kUnknownComponent,
+                 "no resource named Nope");
+  }
+  EXPECT_EQ(OrThrow(world.Revision()), 1U);
+}
+
 TEST_F(Protocol, BytesThatAreNoMessageAreAnInvalidArgumentOnEveryMethod) {
   const auto& service = *v1::Call::descriptor()->file()->service(0);
   for (int i = 0; i < service.method_count(); ++i) {

@@ -70,7 +70,11 @@ const ComponentType& TypeBinder::ToWrite(const ComponentKey& key, const Schema* 
     return AddIsotope(transaction_, family.id, isotope->second);
   }
   if (key.type != nullptr) return ToWrite(*key.type, role);
-  if (declaration == nullptr) return *catalog().Resolve(key, role);
+  if (declaration == nullptr) {
+    // A write needs its type, even if the key allows for an unknown one.
+    const ComponentType* known = catalog().Resolve(key, role);
+    return known != nullptr ? *known : catalog().Named(key.name, role);
+  }
   if (catalog().Find(key.name) != nullptr) {
     const ComponentType* known = catalog().Resolve(key, role);
     ExpectPromises(known->schema(), *declaration);
