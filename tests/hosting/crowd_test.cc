@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <future>
 #include <numeric>
 #include <random>
 #include <thread>
@@ -37,8 +38,21 @@ std::int64_t CoinsIn(const Table& rows) {
   return std::accumulate(coins.begin(), coins.end(), std::int64_t{0});
 }
 
+// A world can't vouch for a repeat that may be older than itself, and a pause while a stream opens
+// adds to a repeat's age. ThreadSanitizer pauses for seconds, so the world has to be older.
+std::future<absl::StatusOr<bool>> Backdate(test::LocalServer& server) {
+  return server.world()->queue().Ask([](Committer& committer) {
+    auto& machine = const_cast<StateMachine&>(committer.machine());
+    machine.sequences().horizon().set_time(Clock::now() - kRepeatWindow);
+    return true;
+  });
+}
+
 class Crowd : public testing::Test {
  protected:
+  // A new data directory has the same doubt about forks and drops.
+  Crowd() { const test::LocalServer first({.data_dir = "/data"}, disk); }
+
   void Count(const absl::StatusOr<BatchResult>& result, std::uint64_t& last_revision) {
     if (ReasonOf(result.status()) == Reason::kRequireFailed) return;
     EXPECT_GT(OrThrow(result).revision, std::exchange(last_revision, result->revision));
@@ -110,6 +124,7 @@ TEST_F(Crowd, EachTransferHappensOnceAndEveryReadAndUpdateHasTheTotal) {
   test::LocalServer server(options, disk);
   server.StartUpkeep();
   const RemoteWorld world = OrThrow(server.Connect().Open("default"));
+  OrThrow(Backdate(server).get());
   OrThrow(world.Execute(kBank));
   OrThrow(world.Run(200));
   Run(server);
@@ -134,6 +149,7 @@ TEST_F(Crowd, SoItIsInAWorldThatAProgramOwnsAndTicks) {
   }));
   std::atomic<bool> done = false;
   const std::jthread clients([&] {
+    OrThrow(Backdate(server).get());
     Run(server);
     done = true;
   });
