@@ -83,7 +83,8 @@ class ComponentSpan {
   }
 
   // The memory itself, for a binding to another language. Field i of row r is at
-  // `data() + r * stride() + offset(i)`. mutable_data throws unless the request writes.
+  // `data() + r * stride() + offset(i)`. mutable_data throws unless the request writes. A bool is
+  // one byte, and a world that has another value than 0 or 1 in one can't be saved.
   const std::byte* data() const { return data_; }
   std::byte* mutable_data() const;
   std::size_t stride() const { return layout_->size; }

@@ -106,11 +106,16 @@ class Saver {
 
   void Values(const ComponentType& type, const std::byte* first, std::size_t count) {
     const Layout& layout = *type.layout;
-    // Text that was written through a reference has not been checked, and must load again.
+    // What was written through a reference or a span has not been checked, and must load again.
     if (layout.lifecycle != nullptr) CheckTextFields(layout, first, count);
     for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
       Column column{.name = "", .type = layout.schema.fields[i].type};
       GatherField(first + layout.offsets[i], layout.size, count, column);
+      if (column.type.scalar == ScalarType::kBool &&
+          std::ranges::any_of(column.data, [](unsigned char byte) { return byte > 1; })) {
+        Fail(Reason::kInvalidValue, type.name(), ".", layout.schema.fields[i].name,
+             " has a bool that is neither 0 nor 1");
+      }
       out_.Cells(column);
       Spill();
     }
