@@ -53,10 +53,9 @@ class Loader {
   }
 
  private:
-  // What a type, a name or a letter of a statement takes in memory, besides its own bytes.
+  // What a type or a name takes in memory, besides its own bytes. The parser counts statements.
   static constexpr std::size_t kTypeBytes = 1024;
   static constexpr std::size_t kNameBytes = 256;
-  static constexpr std::size_t kLetterBytes = 64;
 
   const Catalog& catalog() const { return *state_.catalog; }
 
@@ -103,8 +102,6 @@ class Loader {
     for (std::size_t i = 0; i < catalog().kinds().size(); ++i) {
       const ComponentType* type = catalog().kinds()[i];
       ComponentType kind = *type;
-      for (const KindMember& member : *kind.schema().members)
-        in_.Charge(kLetterBytes * member.initializer.size());
       ListMembers(catalog(), kind);
       version_ == 1 ? GuessOrderOfMembers(state_, kind) : OrderOfMembers(kind);
       state_.catalog.Mutable().Replace(std::move(kind));
@@ -272,7 +269,6 @@ class Loader {
       SystemInfo info{in_.Text(kMaxNameBytes), in_.Text(kMaxScriptBytes), in_.TakeParameters()};
       CheckName("system", info.name);
       Expect(names.insert(info.name).second, "two systems have one name");
-      in_.Charge(kLetterBytes * info.statements.size());
       auto script = PreparedScript::Stored(info.statements);
       for (const ast::Statement& statement : script->syntax().statements) {
         Expect(
