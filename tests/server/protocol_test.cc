@@ -5,6 +5,7 @@
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <sstream>
 #include <thread>
 
 #include "orrery/client.h"
@@ -99,6 +100,26 @@ TEST_F(Protocol, AWriteOfAnUnknownTypeIsRefusedEvenIfItsNameMayBeUnknown) {
                  "no resource named Nope");
   }
   EXPECT_EQ(OrThrow(world.Revision()), 1U);
+}
+
+TEST_F(Protocol, ASortOfLongStringsIsRefusedBeforeItDoublesPastTheLimit) {
+  OrThrow(world.Execute("CREATE COMPONENT V (v f64); SPAWN 100000 OF V {v: index}"));
+  const absl::Status status =
+      world.Execute("SELECT V.v ORDER BY repeat('a', 30000) || V.v").status();
+  EXPECT_FAILS(status, kOutOfMemory, "--max-memory");
+  const std::string message(status.message());
+  const std::size_t in_use = message.rfind(' ', message.find(" MiB of the") - 1);
+  EXPECT_LE(std::stod(message.substr(in_use + 1)), 256) << message;
+}
+
+TEST_F(Protocol, AWorldWhoseStatementsHaveLongLiteralsRestoresUnderTheLimitThatTookIt) {
+  const std::string text = "'" + std::string(5 << 20, 'x') + "'";
+  OrThrow(world.Execute("CREATE COMPONENT S (s string); CREATE SYSTEM s { UPDATE S.s = " + text +
+                        " }"));
+  std::stringstream backup;
+  OrThrow(world.Save(backup));
+  const RemoteWorld copy = OrThrow(OrThrow(Connect(server.address())).Restore("copy", backup));
+  EXPECT_EQ(OrThrow(copy.Hash()), OrThrow(world.Hash()));
 }
 
 TEST_F(Protocol, BytesThatAreNoMessageAreAnInvalidArgumentOnEveryMethod) {

@@ -1,5 +1,7 @@
 #include "exec/block.h"
 
+#include <algorithm>
+
 #include "orrery/internal/fields.h"
 
 namespace orrery::internal {
@@ -26,8 +28,17 @@ std::size_t Block::bytes() const {
 }
 
 void Block::Append(const Block& from, std::size_t row, std::size_t count) {
-  for (std::size_t i = 0; i < columns.size(); ++i)
+  constexpr std::size_t kLargeBytes = 1 << 20;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    // A column grows by doubling, so Account would find out only at twice the limit.
+    const std::string& data = columns[i].data;
+    const std::size_t more = from.columns[i].data.size();
+    if (more > data.capacity() - data.size()) {
+      const std::size_t growth = std::max(data.capacity(), count == from.rows() ? more : 0);
+      if (growth >= kLargeBytes) ExpectRoomFor(growth);
+    }
     AppendRows(from.columns[i], row, count, columns[i]);
+  }
 }
 
 }  // namespace orrery::internal

@@ -171,7 +171,11 @@ class Selection {
       for (std::size_t i = 0; i < values.size(); ++i) {
         evaluator.ForgetText();
         const Vec computed = evaluator.Evaluate(*values[i], slice);
-        if (IsText(values[i]->lane)) block.memory.Add(TextBytes(computed, slice.count));
+        if (IsText(values[i]->lane)) {
+          const std::size_t bytes = TextBytes(computed, slice.count);
+          block.memory.Add(bytes);
+          block.columns[i].data.reserve(block.columns[i].data.size() + bytes);
+        }
         AppendSlice(computed, slice.count, block.columns[i]);
       }
     }
