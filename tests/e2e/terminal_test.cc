@@ -19,7 +19,15 @@ class Terminal : public CliTest {
         "SPAWN 1000 OF Position, Velocity {x: normal(), y: normal()}; CREATE SYSTEM move { UPDATE "
         "Position = Position + Velocity }'");
   }
-  ~Terminal() override { Tmux("kill-server"); }
+  // A shell that loses its terminal still writes its history, so the directory must outlast it.
+  ~Terminal() override {
+    std::string shell = Tmux("display-message -p '#{pane_pid}'");
+    Tmux("kill-server");
+    if (shell.empty()) return;
+    shell.pop_back();
+    EXPECT_TRUE(
+        Eventually([&] { return Run("grep -s ') [^Z] ' /proc/" + shell + "/stat").out.empty(); }));
+  }
 
   std::string Tmux(const std::string& arguments) const {
     return Run("LC_ALL=C.UTF-8 tmux -S tmux -f /dev/null " + arguments).out;

@@ -67,7 +67,10 @@ ScratchDirectory::ScratchDirectory()
   if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("can't make " + path_);
 }
 
-ScratchDirectory::~ScratchDirectory() { std::filesystem::remove_all(path_); }
+ScratchDirectory::~ScratchDirectory() {
+  std::error_code ignored;  // A program that is still ending may add a file. That fails no test.
+  std::filesystem::remove_all(path_, ignored);
+}
 
 ServerProcess::ServerProcess(const std::vector<std::string>& flags, const std::string& listen) {
   std::vector<std::string> words = {ORRERY_BIN_DIR "/orreryd", "--listen", listen};
