@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "exec/kinds.h"
+#include "exec/schema/kinds.h"
 #include "exec/writes.h"
 #include "orrery/limits.h"
 

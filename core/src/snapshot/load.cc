@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include "exec/kinds.h"
+#include "exec/schema/kinds.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
 #include "plan/prepared_script.h"

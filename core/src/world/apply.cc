@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "exec/kinds.h"
+#include "exec/schema/kinds.h"
 #include "exec/script.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/memory.h"

@@ -2,7 +2,7 @@
 
 #include "absl/container/inlined_vector.h"
 
-#include "exec/kinds.h"
+#include "exec/schema/kinds.h"
 #include "orrery/internal/fields.h"
 #include "orrery/world.h"
 #include "storage/write/checks.h"

@@ -3,7 +3,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
 
-#include "exec/kinds.h"
+#include "exec/schema/kinds.h"
 #include "orrery/internal/fields.h"
 #include "world/engine.h"
 #include "world/set_component.h"

@@ -1,11 +1,11 @@
 // Rarely, a system or an initializer binds only for some values, as where two indices that it
 // assigns to must differ. That is no fault of the script, so an error counts only if it is new.
 
-#include "exec/dependents.h"
+#include "exec/schema/dependents.h"
 
 #include <algorithm>
 
-#include "exec/kinds.h"
+#include "exec/schema/kinds.h"
 #include "exec/script.h"
 #include "orrery/internal/interrupt.h"
 

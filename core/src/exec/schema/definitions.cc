@@ -1,10 +1,10 @@
-#include "exec/definitions.h"
+#include "exec/schema/definitions.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "bind/binder.h"
-#include "exec/kinds.h"
+#include "exec/schema/kinds.h"
 #include "exec/select.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/literals.h"

@@ -1,4 +1,4 @@
-#include "exec/kinds.h"
+#include "exec/schema/kinds.h"
 
 #include <algorithm>
 #include <map>
