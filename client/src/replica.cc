@@ -4,6 +4,7 @@
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
+#include "orrery/internal/narrowing.h"
 #include "orrery/internal/result_copy.h"
 #include "remote_watch.h"
 #include "replica_thread.h"
@@ -21,7 +22,7 @@ const Column& ColumnNamed(const Table& table, const std::string& name, FieldType
                                   [&](const Column& column) { return column.name == name; });
   if (found == table.columns.end())
     Fail(Reason::kSchemaMismatch, "the replica's query has no column named ", name);
-  if (found->type != type)
+  if (found->type != type && !internal::IsNarrower(type, found->type))
     Fail(Reason::kSchemaMismatch, name, " is ", found->type.ToString(), " in the replica, not ",
          type.ToString());
   return *found;
@@ -46,8 +47,9 @@ internal::ComponentRows RowsFor(const internal::Term& term, const Table& table, 
   bool only_entities = true;
   for (const Field& field : schema.fields) {
     const Column& column = ColumnNamed(table, schema.name + "." + field.name, field.type);
-    internal::AppendRows(column, first, count,
-                         rows.columns.emplace_back(Column{column.name, column.type}));
+    Column& some = rows.columns.emplace_back(Column{column.name, column.type});
+    internal::AppendRows(column, first, count, some);
+    if (some.type != field.type) some = internal::ConvertNumbers(some, field.type, column.name);
     only_entities &= field.type.scalar == ScalarType::kEntity;
   }
   const auto flags = std::find_if(table.columns.begin(), table.columns.end(),

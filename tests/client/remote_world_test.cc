@@ -53,6 +53,33 @@ TEST_F(Remote, WorldsAreCreatedForkedListedAndDropped) {
   EXPECT_FAILS(a.Destroy(OrThrow(reborn.Spawn())), kEpochChanged, "Open it again");
 }
 
+TEST_F(Remote, AStructWithANarrowerNumberGoesOnWhileTheValuesFit) {
+  const Entity e = OrThrow(world.Spawn(Position{1, 2}, Health{7}));
+  Replica replica = OrThrow(world.Replicate("SELECT Health"));
+  OrThrow(world.Execute(
+      "ALTER COMPONENT Health CHANGE points i64; ALTER COMPONENT Position CHANGE y f64"));
+  OrThrow(world.Set(e, Health{-8}));
+  OrThrow(world.SpawnMany(std::vector<Health>(5000, {3})));
+  OrThrow(world.Each([](Health& health, Position& position) { position.y = health.points *= 2; }));
+  EXPECT_EQ(Rows(world, "SELECT Position.y, Health.points"), "-16.0, -16");
+  EXPECT_EQ(OrThrow(world.Get<Health>(e)).points, -16);
+  const auto sum_in_replica = [&]() -> absl::StatusOr<int> {
+    int sum = 0;
+    OrThrow(replica.WaitFor(world.LastRevision()));
+    const absl::Status status = replica.Each([&](const Health& health) { sum += health.points; });
+    return status.ok() ? absl::StatusOr<int>(sum) : status;
+  };
+  EXPECT_EQ(OrThrow(sum_in_replica()), 14'984);
+
+  OrThrow(world.Execute("UPDATE Health.points = 2147483648, Position.y = 0.1"));
+  EXPECT_EQ(OrThrow(world.Get<Position>(e)).y, 0.1F);
+  EXPECT_FAILS(world.Get<Health>(e), kSchemaMismatch, "its value 2147483648 doesn't fit i32");
+  EXPECT_FAILS(world.Each([](const Health&) {}), kSchemaMismatch, "Health.points is i64");
+  EXPECT_FAILS(sum_in_replica(), kSchemaMismatch, "doesn't fit i32");
+  OrThrow(world.Execute("UPDATE Position.y = 1e39"));
+  EXPECT_FAILS(world.Get<Position>(e), kSchemaMismatch, "doesn't fit f32");
+}
+
 TEST_F(Remote, AStructMayHaveFewerFieldsButNotOthers) {
   OrThrow(world.Execute("CREATE COMPONENT Position (x f32, z f32 = 7, y f32)"));
   const Entity e = OrThrow(world.Spawn(Position{1, 2}));
@@ -60,8 +87,8 @@ TEST_F(Remote, AStructMayHaveFewerFieldsButNotOthers) {
   OrThrow(world.Set(e, Position{3, 4}));
   OrThrow(world.Each([](Position& p) { p.x += 2; }));
   EXPECT_EQ(Rows(world, "SELECT Position"), "5.0, 8.0, 4.0");
-  OrThrow(world.Execute("ALTER COMPONENT Position CHANGE y f64"));
-  EXPECT_FAILS(world.Set(e, Position{}), kSchemaMismatch, "Position.y is f64");
+  OrThrow(world.Execute("ALTER COMPONENT Position CHANGE y i64"));
+  EXPECT_FAILS(world.Set(e, Position{}), kSchemaMismatch, "Position.y is i64");
   OrThrow(world.Execute("ALTER COMPONENT Position DROP y"));
   EXPECT_FAILS(world.Get<Position>(e), kSchemaMismatch, "no field y");
   EXPECT_FAILS(world.Spawn(std::vector<int>()), kInvalidRequest, "no ORRERY_COMPONENT");

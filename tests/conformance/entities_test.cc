@@ -197,12 +197,12 @@ TYPED_TEST(ConformanceEntities, AStructBindsToATypeThatAStatementMade) {
   auto& world = this->host.world;
   OrThrow(
       world.Execute("CREATE COMPONENT Position (y f32, x f32); SPAWN Position {x: 1, y: 2};"
-                    "CREATE COMPONENT Health (points i64); ADD Health"));
+                    "CREATE COMPONENT Health (points i16); ADD Health"));
   EXPECT_EQ(OrThrow(world.template Get<Position>(Entity(0, 1))), (Position{1, 2}));
   OrThrow(world.Set(Entity(0, 1), Position{3, 4}));
   EXPECT_EQ(Rows(world, "SELECT Position"), "4.0, 3.0");
-  EXPECT_FAILS(world.template Get<Health>(Entity(0, 1)), kSchemaMismatch, "points is i64");
-  EXPECT_FAILS(world.Spawn(Health{}), kSchemaMismatch, "points is i64");
+  EXPECT_FAILS(world.template Get<Health>(Entity(0, 1)), kSchemaMismatch, "points is i16");
+  EXPECT_FAILS(world.Spawn(Health{}), kSchemaMismatch, "points is i16");
 }
 
 TYPED_TEST(ConformanceEntities, ADroppedTypeIsRefusedByNameUntilItIsRegistered) {

@@ -5,6 +5,7 @@
 
 #include "orrery/internal/fields.h"
 #include "orrery/internal/interrupt.h"
+#include "orrery/internal/narrowing.h"
 #include "orrery/internal/text.h"
 #include "storage/query/selection.h"
 #include "storage/write/checks.h"
@@ -32,7 +33,7 @@ class Projector {
       Spend(256);
       if (!names.insert(field.name).second)
         Fail(Reason::kInvalidRequest, Excerpt(field.name), " is asked for twice");
-      offsets_.push_back(type_->layout->offsets[MatchField(*type_, field.name, field.type)]);
+      fields_.push_back(MatchField(*type_, field.name, field.type));
       blank_.columns.push_back({.name = field.name, .type = field.type});
       width_ += SizeOf(field.type.scalar) * field.type.elements();
       has_text_ |= IsText(field.type.scalar);
@@ -54,12 +55,9 @@ class Projector {
   // Adds `count` values to the `before` that `rows` has. They are absent if `first` is null.
   void Append(const std::byte* first, std::size_t before, std::size_t count,
               ComponentRows& rows) const {
-    for (std::size_t i = 0; i < offsets_.size(); ++i) {
-      if (first == nullptr) {
-        AppendZeros(count, rows.columns[i]);
-      } else {
-        GatherField(first + offsets_[i], type_->layout->size, count, rows.columns[i]);
-      }
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      first == nullptr ? AppendZeros(count, rows.columns[i])
+                       : AppendField(fields_[i], first, count, rows.columns[i]);
       Spend(64 + rows.columns[i].data.size() / (before + count) * count);
     }
     if (first != nullptr && rows.absent.empty()) return;
@@ -68,9 +66,21 @@ class Projector {
   }
 
  private:
+  void AppendField(std::size_t field, const std::byte* values, std::size_t count,
+                   Column& column) const {
+    const Layout& layout = *type_->layout;
+    const Field& declared = layout.schema.fields[field];
+    const std::byte* first = values + layout.offsets[field];
+    if (column.type == declared.type) return GatherField(first, layout.size, count, column);
+    Column wide{.name = "", .type = declared.type};
+    GatherField(first, layout.size, count, wide);
+    AppendRows(ConvertNumbers(wide, column.type, Cat(type_->name(), ".", declared.name)), 0, count,
+               column);
+  }
+
   const ComponentType* type_;
   ComponentRows blank_;
-  std::vector<std::uint32_t> offsets_;
+  std::vector<std::size_t> fields_;
   std::size_t width_ = 0;
   bool has_text_ = false;
 };
@@ -179,7 +189,8 @@ std::size_t MatchField(const ComponentType& type, const std::string& name, Field
   if (!index.has_value()) {
     Fail(Reason::kSchemaMismatch, "the world's ", type.name(), " has no field ", Excerpt(name));
   }
-  if (const FieldType actual = type.schema().fields[*index].type; actual != wanted) {
+  if (const FieldType actual = type.schema().fields[*index].type;
+      actual != wanted && !IsNarrower(wanted, actual)) {
     Fail(Reason::kSchemaMismatch, type.name(), ".", name, " is ", actual.ToString(),
          " in the world, not ", wanted.ToString());
   }

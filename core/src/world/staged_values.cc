@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "orrery/internal/fields.h"
+#include "orrery/internal/narrowing.h"
 #include "storage/write/checks.h"
 #include "world/scan.h"
 
@@ -106,7 +107,15 @@ void StagedValues::Load(std::size_t first, std::size_t count, bool to_move) {
   auto field = given_.begin();
   if (const auto* columns = std::get_if<std::vector<Column>>(&values_.data)) {
     for (const Column& column : *columns) {
-      ScatterField(column, first, count, rows_ + layout.offsets[*field++], layout.size);
+      const FieldType type = layout.schema.fields[*field].type;
+      std::byte* at = rows_ + layout.offsets[*field++];
+      if (column.type == type) {
+        ScatterField(column, first, count, at, layout.size);
+        continue;
+      }
+      Column narrow{.name = "", .type = column.type};
+      AppendRows(column, first, count, narrow);
+      ScatterField(ConvertNumbers(narrow, type, column.name), 0, count, at, layout.size);
     }
   } else if (const auto* fields = std::get_if<StepValues::Fields>(&values_.data)) {
     for (const auto& [name, value] : *fields) {

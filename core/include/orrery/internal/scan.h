@@ -28,7 +28,8 @@ inline constexpr std::size_t kChunkBytes = 256 << 10;
 
 struct Projection {
   ComponentKey key;
-  // These must exist with these types. If not given, it is all fields.
+  // These must exist with these types, or as wider numbers whose values fit. If not given, it is
+  // all fields.
   std::optional<std::vector<Field>> fields = {};
   bool optional = false;
   bool for_update = false;    // Refused for a type that gives out no mutable pointer.
