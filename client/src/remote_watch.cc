@@ -29,6 +29,7 @@ RemoteWatch::RemoteWatch(std::shared_ptr<OpenWorld> world, std::string_view sele
   request.set_select(codec::Utf8(select, "the query"));
   codec::Encode(parameters, *request.mutable_parameters());
   request.set_max_rate(options.max_rate);
+  request.set_changed_fields(options.changed_fields);
   const Clock::duration silence = longest_silence();
   const auto heartbeat =
       silence.count() > 0 ? std::min(silence / 3, kRareHeartbeat) : kRareHeartbeat;

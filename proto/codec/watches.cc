@@ -15,7 +15,7 @@ void Encode(const WatchUpdate& update, Form form,
             absl::FunctionRef<void(v1::WatchResponse&)> emit) {
   v1::WatchResponse message;
   message.set_reset(update.reset);
-  // A message has at most one part of each list.
+  // A message has at most one part of each list, and a part's worth of patches.
   const auto make_room = [&](bool taken) {
     if (!taken) return;
     message.set_more(true);
@@ -36,6 +36,16 @@ void Encode(const WatchUpdate& update, Form form,
                  Encode(run, rows, form, *message.mutable_change());
                });
   }
+  std::size_t patch_bytes = 0;
+  for (const Table& patch : update.patches) {
+    ForEachRun(patch, [&](std::vector<Column>& run, std::size_t rows, std::size_t /*bytes*/) {
+      make_room(patch_bytes >= internal::kChunkBytes);
+      if (message.patches().empty()) patch_bytes = 0;
+      v1::Table& part = *message.add_patches();
+      Encode(run, rows, form, part);
+      patch_bytes += part.ByteSizeLong();
+    });
+  }
   for (std::span<const Entity> rest = update.leave; !rest.empty();) {
     const std::size_t count = std::min(rest.size(), internal::kChunkBytes / sizeof(Entity));
     make_room(message.has_leave());
@@ -51,6 +61,7 @@ void Decode(v1::WatchResponse& response, WatchUpdate& update) {
   if (response.has_enter()) internal::AppendTable(Decode(*response.mutable_enter()), update.enter);
   if (response.has_change())
     internal::AppendTable(Decode(*response.mutable_change()), update.change);
+  for (v1::Table& patch : *response.mutable_patches()) update.patches.push_back(Decode(patch));
   AppendHandles(response.leave(), update.leave);
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "command.h"
@@ -16,11 +17,14 @@ std::vector<JsonObject> ObjectsOf(const Table& table) {
 }
 
 void PrintJson(const WatchUpdate& update) {
+  std::vector<JsonObject> changed = ObjectsOf(update.change);
+  for (const Table& patch : update.patches)
+    std::ranges::move(ObjectsOf(patch), std::back_inserter(changed));
   JsonObject json;
   json.Add("revision", update.revision)
       .Add("reset", update.reset)
       .Add("enter", ObjectsOf(update.enter))
-      .Add("change", ObjectsOf(update.change))
+      .Add("change", changed)
       .Add("leave", Value::Array(update.leave.begin(), update.leave.end()));
   std::cout << json.Text() << '\n';
 }
@@ -39,6 +43,7 @@ class EventPrinter {
       Add(update, "enter", update.enter.Row(row));
     for (std::size_t row = 0; row < update.change.size(); ++row)
       Add(update, "change", update.change.Row(row));
+    for (const Table& patch : update.patches) AddPatch(update, patch);
     for (const Entity entity : update.leave) {
       std::vector<Value> row;
       for (const std::string& name : names_) row.push_back(name == "id" ? Value(entity) : Blank());
@@ -60,6 +65,15 @@ class EventPrinter {
     printer_ = Printer(format_, headings);
   }
 
+  void AddPatch(const WatchUpdate& update, const Table& patch) {
+    for (std::size_t row = 0; row < patch.size(); ++row) {
+      std::vector<Value> cells(names_.size(), Blank());
+      for (const Column& column : patch.columns)
+        cells.at(std::ranges::find(names_, column.name) - names_.begin()) = column[row];
+      Add(update, "change", std::move(cells));
+    }
+  }
+
   void Add(const WatchUpdate& update, const char* event, std::vector<Value> row) {
     row.resize(names_.size(), Blank());
     row.insert(row.begin(), {update.revision, event});
@@ -73,7 +87,12 @@ class EventPrinter {
 
 void Follow(Invocation& run) {
   const std::optional<std::uint64_t> count = run.Unsigned("--count");
-  const WatchOptions options{.max_rate = run.Number("--rate").value_or(0)};
+  const WatchOptions options{.max_rate = run.Number("--rate").value_or(0),
+                             .changed_fields = run.Has("--changed-fields")};
+  if (options.changed_fields && run.format == Format::kCsv)
+    throw UsageError(
+        "CSV can't tell a field that is null from one that is left out; use --changed-fields with "
+        "-o json");
   Watcher watcher = OrThrow(run.world().Watch(run.Text("SELECT"), run.Params(), options));
   EventPrinter events(run.format);
   const Stop stop = run.stop();
@@ -95,6 +114,8 @@ Command WatchCommand() {
            ParamOption(),
            {"--rate", "HZ", "At most so many updates a second"},
            {"--count", "N", "Stop after so many updates, of which the first is the result"},
+           {"--changed-fields", "", "Of a row that changes, show only the fields that did",
+            Option::Kind::kFlag},
            {"--progress", "", "Also show the updates that only say how far the world is",
             Option::Kind::kFlag}},
           Follow};

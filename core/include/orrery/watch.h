@@ -27,14 +27,21 @@ struct WatchUpdate {
   Table enter;         // It has the query's columns even if it has no rows...
   Table change;        // ...and so does this. It has whole rows.
   std::vector<Entity> leave;
+  // With WatchOptions::changed_fields, in place of `change`. Each has `id`, and the columns that
+  // changed in all of its rows. No entity is in two.
+  std::vector<Table> patches = {};
 
   // Then it only says that the copy is still right at `revision`.
-  bool empty() const { return !reset && enter.empty() && change.empty() && leave.empty(); }
+  bool empty() const {
+    return !reset && enter.empty() && change.empty() && leave.empty() && patches.empty();
+  }
 };
 
 struct WatchOptions {
   // At most so many updates a second, if not 0. A World leaves the pace to whoever calls Next.
   double max_rate = 0;
+  // Of a row that changes, only the columns that changed are sent; see WatchUpdate::patches.
+  bool changed_fields = false;
 };
 
 namespace internal {

@@ -6,6 +6,8 @@
 #include "absl/container/flat_hash_map.h"
 
 #include "orrery/internal/fields.h"
+#include "orrery/internal/interrupt.h"
+#include "orrery/internal/memory.h"
 
 namespace orrery::internal {
 namespace {
@@ -83,6 +85,37 @@ Table RowsOf(const Table& table, const std::vector<Fate>& fates, Fate wanted) {
   return picked;
 }
 
+std::vector<Table> PatchesOf(const Table& before, const Table& after, std::span<const RowRun> runs,
+                             const std::vector<Fate>& fates) {
+  const Column* const id = &after["id"];
+  std::vector<Table> patches;
+  absl::flat_hash_map<std::vector<std::size_t>, std::size_t> by_columns;
+  std::vector<std::size_t> columns;
+  MemoryCharge memory;
+  for (const RowRun& run : runs) {
+    for (std::size_t i = run.before, j = run.after; j < run.after + run.count; ++i, ++j) {
+      if (fates[j] != Fate::kChanged) continue;
+      Spend(32 * after.columns.size());
+      columns.clear();
+      for (std::size_t c = 0; c < after.columns.size(); ++c) {
+        if (&after.columns[c] == id || !SameCell(before.columns[c], i, after.columns[c], j))
+          columns.push_back(c);
+      }
+      const auto [entry, added] = by_columns.try_emplace(columns, patches.size());
+      if (added) patches.emplace_back();
+      Table& patch = patches[entry->second];
+      for (std::size_t n = 0; n < columns.size(); ++n) {
+        const Column& column = after.columns[columns[n]];
+        if (added)
+          memory.Gather(sizeof(Column) +
+                        patch.columns.emplace_back(Column{column.name, column.type}).name.size());
+        AppendRows(column, j, 1, patch.columns[n]);
+      }
+    }
+  }
+  return patches;
+}
+
 }  // namespace
 
 bool SameRows(const Table& a, const Table& b) {
@@ -93,16 +126,21 @@ bool SameRows(const Table& a, const Table& b) {
   return std::find(fates.begin(), fates.end(), Fate::kChanged) == fates.end();
 }
 
-void FindDelta(const Table& before, const Table& after, WatchUpdate& update) {
+void FindDelta(const Table& before, const Table& after, bool as_patches, WatchUpdate& update) {
   std::vector<Fate> fates(after.size(), Fate::kEntered);
-  for (const RowRun& run :
-       Pair(before["id"].Values<Entity>(), after["id"].Values<Entity>(), update.leave)) {
+  const std::vector<RowRun> runs =
+      Pair(before["id"].Values<Entity>(), after["id"].Values<Entity>(), update.leave);
+  for (const RowRun& run : runs) {
     std::fill_n(fates.data() + run.after, run.count, Fate::kSame);
     for (std::size_t i = 0; i < after.columns.size(); ++i)
       MarkChanges(before.columns[i], after.columns[i], run, fates);
   }
   update.enter = RowsOf(after, fates, Fate::kEntered);
-  update.change = RowsOf(after, fates, Fate::kChanged);
+  if (as_patches) {
+    update.patches = PatchesOf(before, after, runs, fates);
+  } else {
+    update.change = RowsOf(after, fates, Fate::kChanged);
+  }
 }
 
 }  // namespace orrery::internal

@@ -182,8 +182,10 @@ struct LiveQuery::Result {
   MemoryCharge memory;
 };
 
-LiveQuery::LiveQuery(std::string select, Parameters parameters)
-    : script_(PreparedScript::Stored(std::move(select))), parameters_(std::move(parameters)) {
+LiveQuery::LiveQuery(std::string select, Parameters parameters, bool changed_fields)
+    : script_(PreparedScript::Stored(std::move(select))),
+      parameters_(std::move(parameters)),
+      changed_fields_(changed_fields) {
   const ast::Script& syntax = script_->syntax();
   if (syntax.statements.size() != 1 || !syntax.statements.front().Is<ast::Select>() ||
       syntax.statements.front().explained) {
@@ -225,7 +227,7 @@ WatchUpdate LiveQuery::Step(const View* from, const View& to, const Stop& stop) 
   result->view = Engine::SharedBy(to);
   result->rows = now.Run(result->memory);
   if (before != nullptr && now.keyed()) {
-    FindDelta(*before, result->rows, update);
+    FindDelta(*before, result->rows, changed_fields_, update);
   } else if (before == nullptr || !SameRows(*before, result->rows)) {
     update.reset = true;
     update.enter = before == nullptr ? std::move(result->rows) : result->rows;
@@ -241,7 +243,10 @@ void LiveQuery::Forget() {
 }
 
 std::size_t BytesOf(const WatchUpdate& update) {
-  return BytesOf(update.enter) + BytesOf(update.change) + update.leave.size() * sizeof(Entity);
+  std::size_t bytes =
+      BytesOf(update.enter) + BytesOf(update.change) + update.leave.size() * sizeof(Entity);
+  for (const Table& patch : update.patches) bytes += BytesOf(patch);
+  return bytes;
 }
 
 }  // namespace orrery::internal

@@ -30,6 +30,22 @@ void ResultCopy::Apply(WatchUpdate update) {
     return found;
   };
 
+  for (const Table& patch : update.patches) {
+    Table whole{CopyRows(rows_->columns, 0, 0)};
+    auto given = patch.columns.begin();
+    for (std::size_t i = 0; i < whole.columns.size(); ++i) {
+      Column& column = whole.columns[i];
+      if (given != patch.columns.end() && given->name == column.name &&
+          given->type == column.type) {
+        column = *given++;
+        continue;
+      }
+      for (const Entity entity : ids_of(patch))
+        AppendRows(rows_->columns[i], place_of(entity)->second, 1, column);
+    }
+    AppendTable(std::move(whole), update.change);
+  }
+
   // Each row of the new table, as a row of the old one, or past its end, of the update.
   const std::size_t changes = update.change.size();
   Table fresh{CopyRows(rows_->columns, 0, 0)};

@@ -12,8 +12,10 @@ using internal::Engine;
 
 class EmbeddedWatch final : public internal::WatchSource {
  public:
-  EmbeddedWatch(const World& world, std::string_view select, const Parameters& parameters)
-      : world_(Engine::SharedBy(world)), query_(std::string(select), parameters) {
+  EmbeddedWatch(const World& world, std::string_view select, const Parameters& parameters,
+                const WatchOptions& options)
+      : world_(Engine::SharedBy(world)),
+        query_(std::string(select), parameters, options.changed_fields) {
     query_.Check(world);
   }
 
@@ -57,9 +59,9 @@ absl::StatusOr<WatchUpdate> Watcher::Next(const Stop& stop) {
 }
 
 absl::StatusOr<Watcher> World::Watch(std::string_view select, const Parameters& parameters,
-                                     const WatchOptions& /*options*/) const {
+                                     const WatchOptions& options) const {
   return internal::Catch(
-      [&] { return Watcher(std::make_unique<EmbeddedWatch>(*this, select, parameters)); });
+      [&] { return Watcher(std::make_unique<EmbeddedWatch>(*this, select, parameters, options)); });
 }
 
 }  // namespace orrery

@@ -61,7 +61,7 @@ void Watch(Call& call, const v1::WatchRequest& request) {
   const WorldPtr world = call.registry().Find(request.world(), request.epoch(), call.readable());
   world->CountCall(false);
   const Feed::Query query{request.select(), codec::Decode(request.parameters()),
-                          codec::FormOf(request)};
+                          codec::FormOf(request), request.changed_fields()};
   WatchHub::Options options{.max_rate = request.max_rate(),
                             .heartbeat = std::chrono::milliseconds(request.heartbeat_ms())};
   if (request.has_resume() && request.resume().epoch() == world->epoch())

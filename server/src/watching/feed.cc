@@ -101,6 +101,7 @@ void Feed::ForgetOldSteps() {
 std::shared_ptr<Feed> Feeds::For(const Feed::Query& query) {
   internal::Encoder key;
   key.Number(static_cast<std::uint8_t>(query.form));
+  key.Number(query.changed_fields);
   key.Text(query.select);
   key.Put(query.parameters);
   auto fresh = std::make_shared<Feed>(query, context_);

@@ -30,6 +30,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
     std::string select;
     Parameters parameters = {};
     codec::Form form = codec::Form::kPacked;
+    bool changed_fields = false;
   };
 
   // What all the feeds of a world have in common.
@@ -53,7 +54,9 @@ class Feed : public std::enable_shared_from_this<Feed> {
   };
 
   Feed(const Query& query, const Context& context)
-      : context_(context), form_(query.form), query_(query.select, query.parameters) {}
+      : context_(context),
+        form_(query.form),
+        query_(query.select, query.parameters, query.changed_fields) {}
 
   // `from` is null for a reset. The step may end short of `to`, if another has just asked for that
   // one. The listener may be told before this returns.

@@ -20,7 +20,7 @@ class PreparedScript;
 // compared.
 class LiveQuery {
  public:
-  LiveQuery(std::string select, Parameters parameters);
+  LiveQuery(std::string select, Parameters parameters, bool changed_fields);
 
   // Fails if it can't be watched in that world.
   void Check(const Reader& world) const;
@@ -36,6 +36,7 @@ class LiveQuery {
 
   std::shared_ptr<const PreparedScript> script_;
   Parameters parameters_;
+  bool changed_fields_;
 
   std::mutex mutex_;  // Guards last_.
   // The latest whole result that the next step is likely to need.
