@@ -52,6 +52,7 @@ enum class Reason {
   kResultNotKept,
   kCancelledByAdmin,  // CANCELLED: see RemoteWorld::Cancel. A write that it stopped left no trace.
   kServerTooOld,      // UNIMPLEMENTED: the server is of an earlier release than this client.
+  kConstraintViolated,  // FAILED_PRECONDITION: against a unique index, a CHECK or ACYCLIC.
 };
 
 Reason ReasonOf(const absl::Status& status);

@@ -31,6 +31,15 @@ class Ref : public Entity {
   constexpr Ref(Ref<K, kOther> other) : Entity(other) {}  // NOLINT(google-explicit-constructor)
 };
 
+// As a member of a component, a `ref` that is ACYCLIC: following it never leads in a circle.
+template <class K = void, OnDestroy kOnDestroy = OnDestroy::kRestrict>
+class AcyclicRef : public Ref<K, kOnDestroy> {
+ public:
+  using Ref<K, kOnDestroy>::Ref;
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr AcyclicRef(Ref<K, kOnDestroy> ref) : Ref<K, kOnDestroy>(ref) {}
+};
+
 }  // namespace orrery
 
 template <class K, orrery::OnDestroy kOnDestroy>

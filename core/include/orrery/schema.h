@@ -55,6 +55,7 @@ enum class OnDestroy : std::uint8_t {
 struct Reference {
   std::string kind = {};  // If not empty, the kind that a target must have.
   OnDestroy on_destroy = OnDestroy::kRestrict;
+  bool acyclic = false;  // Following this field never leads back to where it began.
 
   friend bool operator==(const Reference&, const Reference&) = default;
 };
@@ -97,6 +98,23 @@ struct KindMember {
   friend bool operator==(const KindMember&, const KindMember&) = default;
 };
 
+// Finds the entities whose component has given values in some fields.
+struct IndexDeclaration {
+  std::string name;  // No other index of the world has it.
+  std::vector<std::string> fields;
+  bool unique = false;
+
+  friend bool operator==(const IndexDeclaration&, const IndexDeclaration&) = default;
+};
+
+// A condition that no value of a component may make false.
+struct CheckDeclaration {
+  std::string name;
+  std::string condition;  // What stands between the parentheses: `Account.gold >= 0`.
+
+  friend bool operator==(const CheckDeclaration&, const CheckDeclaration&) = default;
+};
+
 // A component type, a resource or a kind. A component without fields is a tag, and to a query, so
 // is a kind.
 struct Schema {
@@ -104,6 +122,8 @@ struct Schema {
   std::vector<Field> fields = {};
   ComponentOptions options = {};
   std::optional<std::vector<KindMember>> members = {};  // Set for a kind.
+  std::vector<IndexDeclaration> indexes = {};
+  std::vector<CheckDeclaration> checks = {};
 
   friend bool operator==(const Schema&, const Schema&) = default;
 };

@@ -16,15 +16,25 @@ struct EntityStats {
   std::uint64_t terminating = 0;  // Among the living: those that wait for a finalizer.
 };
 
+struct IndexStats {
+  std::string name;
+  bool unique = false;
+  std::uint64_t entities = 0;  // Whose key has no null.
+  std::uint64_t keys = 0;      // Different ones.
+  std::uint64_t bytes = 0;
+};
+
 // For a type with isotopes, the numbers are sums over them.
 struct ComponentStats {
   std::string name;
   std::uint64_t entities = 0;
   std::uint64_t bytes_per_entity = 0;
   ComponentOptions options = {};
-  std::uint64_t bytes = 0;       // Of its values, change marks and index of refs.
+  std::uint64_t bytes = 0;       // Of its values, change marks and indexes.
   std::uint64_t references = 0;  // That are not null.
   std::uint64_t isotopes = 0;    // That some entity has.
+  std::vector<IndexStats> indexes = {};
+  std::vector<std::string> constraints = {};  // The names of its CHECKs.
 };
 
 struct KindStats {

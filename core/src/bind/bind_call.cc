@@ -57,6 +57,9 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   for (const auto& [test, op] : kTests) {
     if (name == test) return Operand::Scalar(Test(call, op, scope));
   }
+  if (name == "depth") return Depth(call, scope);
+  if (name == "descendants" || name == "ancestors" || name == "reachable")
+    Reject(call.span, name, "() gives many entities; use it as in `id IN ", name, "(...)`");
   if (name == "distance") return Operand::Scalar(Distance(call, scope));
   if (name == "morton") return Operand::Scalar(Morton(call, scope));
   for (const Function& function : Functions()) {
@@ -68,7 +71,8 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
       return function.bind({typing_, function, call.span, call.site, element++}, std::move(args));
     });
   }
-  std::vector<std::string_view> names = {"distance", "morton", "row_number", "rank", "dense_rank"};
+  std::vector<std::string_view> names = {"depth",      "distance", "morton",
+                                         "row_number", "rank",     "dense_rank"};
   for (const auto& test : kTests) names.push_back(test.first);
   for (const auto& aggregate : kAggregates) names.push_back(aggregate.first);
   for (const Function& function : Functions()) names.push_back(function.name);

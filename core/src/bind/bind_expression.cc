@@ -50,6 +50,8 @@ Operand Binder::Bind(const ast::Expr& expr, Scope& scope) {
       return Operand::Scalar(Between(expr, scope));
     case Kind::kIn:
       return Operand::Scalar(In(expr, scope));
+    case Kind::kInCall:
+      return Operand::Scalar(Related(expr, scope));
     case Kind::kCase:
       return Case(expr, scope);
     case Kind::kCall:

@@ -73,6 +73,8 @@ std::optional<Operand> Binder::BuiltIn(const ast::Expr& path, Scope& scope,
 }
 
 Operand Binder::Path(const ast::Expr& path, Scope& scope) {
+  if (checked_ != nullptr)
+    return Fields(*checked_, path.field, {.op = Op::kField, .span = path.span, .uniform = false});
   return Outer(path.outer, path.span, scope, [&](Scope& owner) { return PathHere(path, owner); });
 }
 
@@ -166,7 +168,7 @@ Operand Binder::Element(const ast::Expr& expr, Scope& scope) {
   const Operand array = Bind(*expr.args[0], scope);
   const Node& first = *array.nodes.front();
   const bool stored = expr.args[0]->kind == ast::Expr::Kind::kPath && !array.name.empty();
-  const bool field = stored && first.op == Op::kField;
+  const bool field = stored && first.op == Op::kField && checked_ == nullptr;
   const bool resource = stored && first.op == Op::kResource;
   // A look-up by a ref must know which element it is.
   const NodePtr index = Index(*expr.args[1], array, expr.args[0]->span, scope,

@@ -50,6 +50,12 @@ BoundUpdate Binder::Initializer(const ast::Add& add, std::set<ComponentId>& requ
   return bound;
 }
 
+NodePtr Binder::Check(const ast::Expr& condition, const ComponentType& type) {
+  checked_ = &type;
+  Scope scope;
+  return Condition(condition, scope);
+}
+
 BoundRequire Binder::Body(const ast::Require& require) {
   const Span span = require.condition->span;
   Scope scope;

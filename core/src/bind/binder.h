@@ -9,6 +9,7 @@
 #include "bind/bound.h"
 #include "bind/operand.h"
 #include "bind/typing.h"
+#include "storage/query/relations.h"
 #include "storage/state.h"
 #include "syntax/ast.h"
 
@@ -50,6 +51,9 @@ class Binder {
 
   // A kind's initializer, as an update of all entities. `required` gets what it reads without `?`.
   BoundUpdate Initializer(const ast::Add& add, std::set<ComponentId>& required);
+
+  // The condition of a CHECK. Its fields are those of Slice::values.
+  NodePtr Check(const ast::Expr& condition, const ComponentType& type);
 
  private:
   // What the expressions of one SELECT or statement may use, and what they have used.
@@ -135,6 +139,12 @@ class Binder {
                 bool pins = true);
   void ReadRows(Scope& scope, Span span) const;
 
+  // In bind_relation.cc.
+  NodePtr Related(const ast::Expr& expr, Scope& scope);
+  Operand Depth(const ast::Expr& call, Scope& scope);
+  // Adds the refs that a path names, whatever it reads them of.
+  void AddRefs(const ast::Expr& path, const ast::Expr& call, std::vector<RefPlace>& refs);
+
   // In bind_call.cc.
   Operand Call(const ast::Expr& call, Scope& scope);
   Operand AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope& scope);
@@ -182,6 +192,7 @@ class Binder {
   Purpose purpose_;
   bool fixed_parameters_;
   bool in_initializer_ = false;
+  const ComponentType* checked_ = nullptr;  // In a CHECK. The catalog may not have it yet.
   Discriminant made_up_ = 0;  // Counts down; a trial takes what it can't work out to be distinct.
   InputCollector inputs_;
   Typing typing_;

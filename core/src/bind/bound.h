@@ -18,6 +18,8 @@
 
 namespace orrery::internal {
 
+struct JoinPlan;
+
 struct Aggregate {
   enum class Kind : std::uint8_t {
     kCount,
@@ -64,12 +66,22 @@ struct Access {
   // Entities that are found by handle, by name, or by the target of a ref.
   struct Probe {
     const Node* key;     // Which of those: a kId, a kName or a kField.
-    const Node* source;  // A uniform value, or an IN.
+    const Node* source;  // A uniform value, or an IN: a kIn or a kRelated.
     bool in;
+  };
+
+  // Those that an index finds.
+  struct KeyProbe {
+    ComponentId component;
+    std::size_t index;
+    std::vector<std::vector<Probe>>
+        parts;  // For each part of the key, the values that it may have.
   };
 
   Kind kind = Kind::kOnce;
   std::vector<Probe> probes = {};
+  std::vector<KeyProbe> keys = {};
+  std::shared_ptr<const JoinPlan> near = {};  // Of a scan: a grid that every row must be found by.
   const Node* handle = nullptr;         // If the whole WHERE is `id = handle`, which can't fail.
   std::vector<const Node*> marks = {};  // kMarked nodes that every row must pass.
 };
@@ -119,7 +131,8 @@ struct BoundSubquery {
   BoundSelect select;
   Use use;
   Span span;
-  bool correlated = false;  // It reads the enclosing row.
+  bool correlated = false;                    // It reads the enclosing row.
+  std::shared_ptr<const JoinPlan> join = {};  // If so, the planner fills this in.
 };
 
 // New values for some of a component's or resource's elements.

@@ -95,6 +95,18 @@ Vec Evaluator::SideField(const Node& node, std::size_t offset, const SideTable& 
   return values;
 }
 
+Vec Evaluator::FieldOfValues(const Node& node, const Slice& slice) {
+  Vec values;
+  WithScalar(node.scalar, [&]<class T>() {
+    auto* out = values.Allocate<Computed<T>>(pool_);
+    for (std::size_t i = 0; i < slice.count; ++i)
+      out[i] = LoadField<T>(slice.values[i] + node.offset);
+    if constexpr (std::is_same_v<T, Entity>)
+      std::transform(out, out + slice.count, values.AllocateNulls(pool_), std::logical_not<>());
+  });
+  return values;
+}
+
 Vec Evaluator::Has(const Node& node, const Slice& slice) {
   const State& state = environment_.state;
   const ComponentType& type = (*state.catalog)[node.component];
@@ -158,6 +170,7 @@ Vec Evaluator::ReadEachRow(const Node& node, const Slice& slice, const Flag* act
       nulls[i] = !value.has_value();
     }
   });
+  if (!node.nullable) values.nulls = nullptr;
   return values;
 }
 

@@ -41,11 +41,14 @@ Vec Evaluator::Evaluate(const Node& node, const Slice& slice, const Flag* active
 Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active, void* into) {
   switch (node.op) {
     case Op::kField:
-      return HasOneOffset(node) ? Field(node, slice, active) : ReadEachRow(node, slice, active);
+      if (slice.values != nullptr) return FieldOfValues(node, slice);
+      return HasOneOffset(node) && slice.archetype.has_value() ? Field(node, slice, active)
+                                                               : ReadEachRow(node, slice, active);
     case Op::kResource:
       return Resource(node, slice, active);
     case Op::kHas:
-      return node.args.empty() ? Has(node, slice) : ReadEachRow(node, slice, active);
+      return node.args.empty() && slice.archetype.has_value() ? Has(node, slice)
+                                                              : ReadEachRow(node, slice, active);
     case Op::kId:
       return node.followed ? ReadEachRow(node, slice, active) : Entities(slice);
     case Op::kName:
@@ -66,6 +69,10 @@ Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active,
       return Subquery(node, slice, active);
     case Op::kIn:
       return In(node, slice, active);
+    case Op::kRelated:
+      return Related(node, slice, active);
+    case Op::kDepth:
+      return Depth(node, slice, active);
     case Op::kCorrelated: {
       if (active != nullptr && std::memchr(active, 1, slice.count) == nullptr)
         return Repeat(node.lane, Value(), slice.count, pool_);

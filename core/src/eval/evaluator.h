@@ -29,6 +29,7 @@
 namespace orrery::internal {
 
 class Evaluator;
+class Reached;
 struct Slice;
 
 // Answers a subquery that reads the enclosing row. It is safe to use from many threads.
@@ -67,6 +68,8 @@ struct Environment {
   std::uint64_t random_key;
   absl::InlinedVector<Value, 4> inputs = {};  // What a plan's slots hold in this run.
   std::vector<SubqueryResult> subqueries = {};
+  // False while the program may hold a pointer through which it writes. No grid can then be kept.
+  bool keeps_grids = true;
 
   // For a statement without subqueries: if set, no other entities are covered, and which pages are
   // not.
@@ -109,6 +112,8 @@ struct Slice {
   bool flat = false;
 
   const Pairs* pairs = nullptr;
+  // For a CHECK: each row is one value of its component.
+  const std::byte* const* values = nullptr;
 
   bool has_entities() const {
     return archetype.has_value() || (pairs != nullptr && !pairs->inner.empty());
@@ -148,6 +153,13 @@ class Evaluator {
   // Whether a flat slice of any length may be evaluated into memory that the caller gives.
   static bool NeedsNoBuffer(const Node& node);
 
+  // For a kRelated, whose start and hops have these values in that row. It lasts until the next
+  // call for the node.
+  const Reached& ReachedBy(const Node& related, const Slice& slice, const Vec& starts,
+                           const Vec& hops, std::size_t row);
+  // For one whose start and hops are uniform.
+  const Reached& ReachedBy(const Node& related);
+
   // From now on it doesn't allocate for this node.
   void ReserveFor(const Node& node);
 
@@ -173,6 +185,7 @@ class Evaluator {
   // In evaluate_loads.cc.
   Vec Field(const Node& node, const Slice& slice, const Flag* active);
   Vec SideField(const Node& node, std::size_t offset, const SideTable& side, const Slice& slice);
+  Vec FieldOfValues(const Node& node, const Slice& slice);
   Vec Resource(const Node& node, const Slice& slice, const Flag* active);
   std::size_t OffsetOf(const Node& node, const Slice& slice, const Flag* active);
   Vec Has(const Node& node, const Slice& slice);
@@ -183,6 +196,10 @@ class Evaluator {
 
   Vec OfPair(const Node& node, const Slice& slice);
   Vec OfWindow(const Node& node, const Slice& slice);
+
+  // In evaluate_relations.cc.
+  Vec Related(const Node& node, const Slice& slice, const Flag* active);
+  Vec Depth(const Node& node, const Slice& slice, const Flag* active);
 
   // In evaluate_logic.cc.
   Vec Junction(const Node& node, const Slice& slice, const Flag* active);
@@ -195,6 +212,7 @@ class Evaluator {
   std::vector<std::unique_ptr<std::string>> texts_;
   MemoryCharge text_memory_;
   std::map<std::uint32_t, std::unique_ptr<Correlation::Workspace>> workspaces_;
+  std::map<const Relation*, std::unique_ptr<Correlation::Workspace>> walks_;
   std::size_t text_bytes_ = 0;
 };
 

@@ -6,6 +6,7 @@
 #include "eval/keys.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/interrupt.h"
+#include "storage/query/relations.h"
 
 namespace orrery::internal {
 
@@ -36,7 +37,7 @@ bool SameOperation(const Node& a, const Node& b) {
   return a.op == b.op && a.lane == b.lane && a.scalar == b.scalar && a.kernel == b.kernel &&
          a.component == b.component && a.number == b.number && a.column == b.column &&
          a.followed == b.followed && a.keyed == b.keyed && a.args.size() == b.args.size() &&
-         same_set &&
+         same_set && (a.relation == nullptr || *a.relation == *b.relation) &&
          (a.op != Node::Op::kConstant || a.constant.ToString() == b.constant.ToString());
 }
 

@@ -14,6 +14,7 @@ namespace orrery::internal {
 class Call;
 class KeySet;
 struct Node;
+struct Relation;
 using NodePtr = std::shared_ptr<const Node>;
 
 // Computes a node from the values of its arguments.
@@ -38,7 +39,10 @@ struct Node {
     kGroupColumn,  // Column `number` of the groups.
     kSubquery,     // Column `column` of the one row of subquery `number`.
     kExists,
-    kIn,  // args[0] in `set`, or else in subquery `number`.
+    kIn,       // args[0] in `set`, or else in subquery `number`.
+    kRelated,  // Whether `relation` leads to args[0] from args[1], in at most args[2] hops, if
+               // given.
+    kDepth,    // Of the entity args[0], along `relation`.
     // Subquery `number`, for the row that its arguments describe: its `column`, or as its use says.
     // For IN, the last argument is the value to look for.
     kCorrelated,
@@ -72,6 +76,7 @@ struct Node {
   bool keyed = false;
   std::string label = {};
   std::shared_ptr<const KeySet> set = {};
+  std::shared_ptr<const Relation> relation = {};
 
   // These follow from the above.
   bool uniform = true;  // The same for all rows.

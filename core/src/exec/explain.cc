@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 
+#include "exec/join/join.h"
 #include "orrery/internal/text.h"
 #include "plan/join_plan.h"
 #include "plan/plan.h"
@@ -25,9 +26,10 @@ class Explainer {
     std::visit([&](const auto& body) { Describe(body); }, statement.body);
     for (const BoundSubquery& subquery : statement.subqueries) {
       Line(0, "subquery ", Text(subquery.span));
-      subquery.correlated ? DescribeJoin(subquery.select.cover)
+      subquery.correlated ? DescribeJoin(statement, subquery)
                           : Line(1, "once, before the statement");
-      DescribeSteps(subquery.select);
+      DescribeSteps(subquery.select,
+                    !subquery.correlated || !UsesProber(statement, subquery, state_));
     }
     return {{std::move(lines_)}};
   }
@@ -68,8 +70,9 @@ class Explainer {
     DescribeWindows(cover);
   }
 
-  void DescribeSteps(const BoundSelect& select) {
-    DescribeAccess(select.cover);
+  void DescribeSteps(const BoundSelect& select, bool with_access = true) {
+    if (with_access) DescribeAccess(select.cover);
+    if (!with_access) Line(1, "where ", Text(select.cover.where->span));
     if (select.sample != nullptr) Line(1, "sample ", Text(select.sample->span));
     if (select.grouped)
       Line(1, select.keys.empty() ? "aggregate"
@@ -101,14 +104,29 @@ class Explainer {
                                     Counted(archetypes.size(), "archetype", "archetypes"));
     if (access.kind == Access::Kind::kOnce) Line(1, "one row");
     if (access.kind == Access::Kind::kLookUp)
-      Line(1, "look-up by ", Text(access.probes[0].key->span), ", among ", matched);
-    if (access.kind == Access::Kind::kScan)
+      Line(1, "look-up by ", WayOf(access), ", among ", matched);
+    if (access.near != nullptr) DescribeGrid(*access.near, ", among " + matched);
+    if (access.kind == Access::Kind::kScan && access.near == nullptr)
       Line(1, "scan ", matched, access.marks.empty() ? "" : ", where there are changes");
     for (std::size_t i = 0; i < std::min(archetypes.size(), kMostShown); ++i)
       Line(2, archetypes[i].second, " of ", NamesIn(archetypes[i].first));
     if (archetypes.size() > kMostShown)
       Line(2, "and ", archetypes.size() - kMostShown, " more archetypes");
     if (cover.where != nullptr) Line(1, "where ", Text(cover.where->span));
+  }
+
+  std::string IndexName(ComponentId component, std::size_t number) const {
+    const IndexDeclaration& index = (*state_.catalog)[component].schema().indexes[number];
+    return Cat(index.unique ? "unique index " : "index ", index.name);
+  }
+
+  // The first.
+  std::string WayOf(const Access& access) const {
+    if (!access.keys.empty()) return IndexName(access.keys[0].component, access.keys[0].index);
+    const Access::Probe& probe = access.probes[0];
+    return probe.source->op == Node::Op::kRelated
+               ? "a walk along refs, for " + Text(probe.source->span)
+               : Text(probe.key->span);
   }
 
   std::string NamesIn(ArchetypeId archetype) const {
@@ -121,20 +139,36 @@ class Explainer {
     return list.empty() ? "no components" : Excerpt(list, 200);
   }
 
-  void DescribeJoin(const Cover& cover) {
-    const JoinPlan plan = PlanJoin(cover);
-    if (plan.kind == JoinPlan::Kind::kLoop)
-      return Line(1, "nested loop: every row, for each enclosing row");
+  void DescribeJoin(const BoundStatement& statement, const BoundSubquery& subquery) {
+    using By = JoinPlan::Probing::By;
+    const JoinPlan& plan = *subquery.join;
+    if (UsesProber(statement, subquery, state_)) {
+      const JoinPlan::Probing& probing = *plan.probing;
+      Line(1,
+           probing.by == By::kIndex  ? "look-up in " + IndexName(probing.component, probing.number)
+           : probing.by == By::kWalk ? "a walk along refs"
+                                     : "look-up",
+           ", for each enclosing row");
+      return DescribeTerms(probing.used);
+    }
+    if (plan.kind == JoinPlan::Kind::kGrid) return DescribeGrid(plan, "");
+    Line(1, plan.kind == JoinPlan::Kind::kHash ? "hash join"
+                                               : "nested loop: every row, for each enclosing row");
+    if (plan.kind == JoinPlan::Kind::kHash) DescribeTerms(plan.used);
+  }
+
+  void DescribeGrid(const JoinPlan& plan, const std::string& more) {
     const bool ring =
         std::any_of(plan.axes.begin(), plan.axes.end(),
                     [](const JoinPlan::Axis& axis) { return axis.period != nullptr; });
-    Line(1, plan.kind == JoinPlan::Kind::kHash
-                ? "hash join"
-                : Cat("grid in ", Counted(plan.axes.size(), "dimension", "dimensions"),
-                      ring ? ", on a torus" : ""));
-    for (std::size_t i = 0; i < plan.used.size(); ++i) {
-      if (i == 0 || plan.used[i].begin != plan.used[i - 1].begin)
-        Line(2, "by ", Text(plan.used[i]));
+    Line(1, "grid in ", Counted(plan.axes.size(), "dimension", "dimensions"),
+         ring ? ", on a torus" : "", more);
+    DescribeTerms(plan.used);
+  }
+
+  void DescribeTerms(const std::vector<Span>& terms) {
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      if (i == 0 || terms[i].begin != terms[i - 1].begin) Line(2, "by ", Text(terms[i]));
     }
   }
 

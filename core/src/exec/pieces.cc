@@ -3,37 +3,15 @@
 #include <algorithm>
 #include <exception>
 
+#include "exec/look_up.h"
+#include "exec/space/near_point.h"
 #include "orrery/internal/fields.h"
 #include "parallel/simd.h"
 #include "parallel/thread_pool.h"
-#include "plan/plan.h"
 #include "storage/query/selection.h"
 
 namespace orrery::internal {
 namespace {
-
-void AddProbed(const Access::Probe& probe, Evaluator& evaluator, std::vector<Entity>& found) {
-  const State& state = evaluator.environment().state;
-  const std::optional<std::size_t> slot = RefSlotOf(*probe.key, *state.catalog);
-  const auto add = [&](const Value& key) {
-    Spend(64 + TextBytes(key));
-    if (key.is_null()) return;
-    if (!slot.has_value()) {
-      const bool by_name = probe.key->op == Node::Op::kName;
-      return found.push_back(by_name ? state.names.Find(*key.If<std::string>())
-                                     : *key.If<Entity>());
-    }
-    for (const std::uint32_t holder :
-         state.HoldersOf(*key.If<Entity>(), (*state.catalog)[probe.key->component], *slot)) {
-      found.push_back(state.entities.At(holder));
-    }
-    // Past this a scan is cheaper, and the same key can't be made to fill the memory.
-    if (found.size() > state.entities.alive()) Fail(Reason::kLimitExceeded, "too many holders");
-  };
-  if (!probe.in) return add(evaluator.EvaluateOnce(*probe.source));
-  const Column& keys = evaluator.SetOf(*probe.source).values();
-  for (std::size_t row = 0; row < keys.rows; ++row) add(keys[row]);
-}
 
 std::vector<PageRows> FindRows(const Cover& cover, Evaluator& evaluator) {
   const Environment& environment = evaluator.environment();
@@ -41,12 +19,8 @@ std::vector<PageRows> FindRows(const Cover& cover, Evaluator& evaluator) {
   const Access& access = cover.access;
   if (environment.among.has_value()) return SelectAmong(state, cover.predicate, *environment.among);
   if (access.kind == Access::Kind::kLookUp) {
-    std::vector<Entity> entities;
-    const absl::Status probed = CatchUnlessStopped([&] {
-      for (const Access::Probe& probe : access.probes) AddProbed(probe, evaluator, entities);
-    });
-    // If a key can't be worked out, a scan tells whether any row needs it.
-    if (probed.ok()) return SelectAmong(state, cover.predicate, entities);
+    if (const auto entities = LookUp(access, evaluator))
+      return SelectAmong(state, cover.predicate, *entities);
   }
   if (access.marks.empty()) return SelectRows(state, cover.predicate);
   Predicate predicate = cover.predicate;
@@ -81,6 +55,8 @@ std::vector<Piece> FindPieces(const Cover& cover, Evaluator& evaluator) {
     pieces.push_back({{.count = page.count, .archetype = page.archetype, .page = page.page},
                       std::move(page.rows)});
   }
+  if (cover.access.near != nullptr && !skips && !evaluator.environment().among.has_value())
+    KeepNearPoint(cover, pieces, evaluator);
   return pieces;
 }
 

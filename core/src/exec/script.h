@@ -25,6 +25,8 @@ struct ScriptOptions {
   std::span<const std::string> native_systems = {};
   // Statements that only give rows are passed over, and their results left empty.
   bool skips_queries = false;
+  // An iteration that writes is under way.
+  bool has_writer = false;
 };
 
 // Runs a script. If it writes, that is inside a transaction of many writes.

@@ -261,7 +261,7 @@ void RunSubqueries(const BoundStatement& statement, Environment& environment) {
     SubqueryResult result;
     result.error = CatchUnlessStopped([&] {
       if (subquery.correlated) {
-        result.correlation = MakeJoin(subquery, environment);
+        result.correlation = MakeJoin(statement, subquery, environment);
         return;
       }
       RunSelect(

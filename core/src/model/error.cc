@@ -57,8 +57,9 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {"RESULT_NOT_KEPT", Code::kOutOfRange},
     {"CANCELLED_BY_ADMIN", Code::kCancelled},
     {"SERVER_TOO_OLD", Code::kUnimplemented},
+    {"CONSTRAINT_VIOLATED", Code::kFailedPrecondition},
 });
-static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kServerTooOld) + 1);
+static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kConstraintViolated) + 1);
 
 }  // namespace
 

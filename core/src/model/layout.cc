@@ -104,6 +104,37 @@ void CheckReference(const Field& field, const std::string& target) {
   }
 }
 
+void CheckIndex(const Schema& schema, const IndexDeclaration& index) {
+  CheckName("index", index.name);
+  if (index.fields.empty()) Fail(Reason::kInvalidValue, "the index ", index.name, " has no field");
+  Layout fields;
+  fields.schema = {schema.name, schema.fields};
+  std::set<std::size_t> used;
+  std::size_t values = 0;
+  for (const std::string& name : index.fields) {
+    const std::size_t field = fields.FieldNamed(name);
+    if (!used.insert(field).second)
+      Fail(Reason::kInvalidValue, "the index ", index.name, " has ", name, " twice");
+    if ((values += schema.fields[field].type.elements()) <= kMaxKeyValues) continue;
+    Fail(Reason::kLimitExceeded, "the key of an index can have at most ", kMaxKeyValues,
+         " values, counting each element of an array");
+  }
+}
+
+void CheckIndexesAndConstraints(const Schema& schema) {
+  if (schema.indexes.size() > kMaxIndexes || schema.checks.size() > kMaxConstraints) {
+    Fail(Reason::kLimitExceeded, "a component can have at most ", kMaxIndexes, " indexes and ",
+         kMaxConstraints, " CHECKs");
+  }
+  for (const IndexDeclaration& index : schema.indexes) CheckIndex(schema, index);
+  std::set<std::string_view> names;
+  for (const CheckDeclaration& check : schema.checks) {
+    CheckName("constraint", check.name);
+    if (!names.insert(check.name).second)
+      Fail(Reason::kAlreadyExists, schema.name, " already has a constraint named ", check.name);
+  }
+}
+
 std::size_t AlignUp(std::size_t size, std::size_t alignment) {
   return (size + alignment - 1) / alignment * alignment;
 }
@@ -169,6 +200,7 @@ void NormalizeSchema(Schema& schema) {
     }
     if (field.reference.has_value()) CheckReference(field, target);
   }
+  CheckIndexesAndConstraints(schema);
 }
 
 Layout MakeLayout(Schema schema) {

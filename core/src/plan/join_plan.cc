@@ -1,169 +1,153 @@
 #include "plan/join_plan.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "eval/kernels.h"
+#include "plan/grid_plan.h"
+#include "plan/stored_fields.h"
 
 namespace orrery::internal {
 namespace {
 
-using Axis = JoinPlan::Axis;
 using Key = JoinPlan::Key;
+using Probing = JoinPlan::Probing;
 
-constexpr std::size_t kMostAxes = 3;
-constexpr std::size_t kMostTerms = 64;
+// A term `inner = outer`.
+struct Equality {
+  Key sides;
+  Span span;
+};
 
-bool IsInner(const NodePtr& node) { return node->of_row && !node->of_outer; }
-bool IsOuter(const NodePtr& node) { return !node->of_row; }
+bool IsId(const Node& node) { return node.op == Node::Op::kId && !node.followed; }
 
-void AddTerms(const NodePtr& condition, std::vector<NodePtr>& terms) {
-  if (condition->op != Node::Op::kAnd && terms.size() < kMostTerms) terms.push_back(condition);
-  if (condition->op != Node::Op::kAnd) return;
-  for (const NodePtr& term : condition->args) AddTerms(term, terms);
-}
-
-// Without the conversions to f64 that a comparison or a sum has put around it.
-const NodePtr& Bare(const NodePtr& node) {
-  return node->kernel == kernels::Store && node->lane == Lane::kF64 ? Bare(node->args[0]) : node;
-}
-
-// The two arguments, if one is inner and the other outer.
-std::optional<Key> Sides(const Node& node) {
-  if (IsInner(node.args[0]) && IsOuter(node.args[1])) return Key{node.args[0], node.args[1]};
-  if (IsInner(node.args[1]) && IsOuter(node.args[0])) return Key{node.args[1], node.args[0]};
+std::optional<Probing> ByWalk(const Terms& terms) {
+  for (const NodePtr& term : terms.list) {
+    const auto& args = term->args;
+    if (term->op == Node::Op::kRelated && IsId(*args[0]) && term->of_outer && IsOuter(args[1]) &&
+        IsOuter(args.back()))
+      return Probing{.by = Probing::By::kWalk, .values = {term}, .used = {term->span}};
+  }
   return std::nullopt;
 }
 
-std::optional<Key> ReachOf(const NodePtr& bound) {
-  if (IsOuter(bound)) return Key{nullptr, bound};
-  if (IsInner(bound)) return Key{bound, nullptr};
-  return Bare(bound)->kernel == kernels::Add ? Sides(*Bare(bound)) : std::nullopt;
-}
-
-std::optional<Axis> AxisOf(const Node& gap, const Key& reach) {
-  const bool ring = gap.kernel == kernels::ShorterWay;
-  const Node& difference = ring ? *gap.args[0] : gap;
-  const std::optional<Key> sides =
-      difference.kernel == kernels::Subtract ? Sides(difference) : std::nullopt;
-  if (!sides.has_value() || !sides->outer->of_outer || (ring && !gap.args[1]->uniform))
-    return std::nullopt;
-  return Axis{.inner = sides->inner,
-              .centre = sides->outer,
-              .reach = reach,
-              .period = ring ? gap.args[1] : nullptr};
-}
-
-// Some of a distance's axes bound it from below, so those that don't fit are passed over.
-void AddAxes(const NodePtr& squares, const Key& reach, std::vector<Axis>& axes) {
-  const Node& node = *Bare(squares);
-  if (node.kernel == kernels::Add) {
-    for (const NodePtr& part : node.args) AddAxes(part, reach, axes);
-  } else if (const std::optional<Axis> axis = AxisOf(*node.args[0], reach);
-             axis.has_value() && axes.size() < kMostAxes) {
-    axes.push_back(*axis);
-  }
-}
-
-// Only distance() makes a Square.
-bool IsSumOfSquares(const NodePtr& node) {
-  const Node& bare = *Bare(node);
-  return bare.kernel == kernels::Square ||
-         (bare.kernel == kernels::Add && IsSumOfSquares(bare.args[0]) &&
-          IsSumOfSquares(bare.args[1]));
-}
-
-std::size_t CountSquares(const NodePtr& sum) {
-  const Node& bare = *Bare(sum);
-  return bare.kernel == kernels::Add ? CountSquares(bare.args[0]) + CountSquares(bare.args[1]) : 1;
-}
-
-bool IsBound(const Node& term) {
-  return (term.kernel == kernels::Less || term.kernel == kernels::LessOrEqual) &&
-         IsNumber(term.args[0]->lane);
-}
-
-bool PlanBall(const std::vector<NodePtr>& terms, JoinPlan& plan) {
-  for (const NodePtr& term : terms) {
-    if (!IsBound(*term)) continue;
-    const Node& measure = *Bare(term->args[0]);
-    const std::optional<Key> reach = ReachOf(term->args[1]);
-    if (!reach.has_value() || measure.kernel != kernels::Sqrt || !IsSumOfSquares(measure.args[0]))
-      continue;
-    AddAxes(measure.args[0], *reach, plan.axes);
-    if (plan.axes.empty()) continue;
-    plan.used = {term->span};
-    const bool whole = reach->inner == nullptr && plan.axes.size() == CountSquares(measure.args[0]);
-    if (whole && terms.size() < kMostTerms &&
-        std::none_of(terms.begin(), terms.end(),
-                     [](const NodePtr& any) { return any->fallible; })) {
-      std::erase_if(plan.unsettled.emplace(terms), [&](const NodePtr& other) {
-        return other == term || IsInner(other) || IsOuter(other);
-      });
-    }
-    return plan.ball = true;
-  }
-  return false;
-}
-
-bool PlanBox(const std::vector<NodePtr>& terms, JoinPlan& plan) {
-  std::vector<std::pair<Axis, std::vector<Span>>> found;
-  for (const NodePtr& term : terms) {
-    if (!IsBound(*term)) continue;
-    const Node& measure = *Bare(term->args[0]);
-    const std::optional<Key> reach = ReachOf(term->args[1]);
-    const auto near = measure.kernel == kernels::Abs && reach.has_value()
-                          ? AxisOf(*measure.args[0], *reach)
-                          : std::nullopt;
-    if (near.has_value()) found.push_back({*near, {term->span}});
-    const std::optional<Key> sides = Sides(*term);
-    if (!sides.has_value() || !sides->outer->of_outer) continue;
-    auto same = std::find_if(found.begin(), found.end(), [&](const auto& other) {
-      return other.first.centre == nullptr &&
-             SameNode(*Bare(other.first.inner), *Bare(sides->inner));
+std::optional<Probing> WithIndex(const ComponentType& type, std::size_t index,
+                                 const std::vector<Equality>& equalities) {
+  Probing probing{Probing::By::kIndex, {}, type.id, index};
+  for (const IndexKey::Part part : type.keys[index].parts()) {
+    const auto given = std::ranges::find_if(equalities, [&](const Equality& equality) {
+      const Node* field = StoredFieldOf(*equality.sides.inner);
+      return field != nullptr && field->component == type.id && field->offset == part.offset;
     });
-    if (same == found.end()) same = found.insert(same, {Axis{sides->inner}, {}});
-    (sides->inner == term->args[0] ? same->first.high : same->first.low) = sides->outer;
-    same->second.push_back(term->span);
+    if (given == equalities.end()) return std::nullopt;
+    probing.values.push_back(given->sides.outer);
+    probing.used.push_back(given->span);
   }
-  for (const auto& [axis, spans] : found) {
-    if (plan.axes.size() == kMostAxes ||
-        (axis.centre == nullptr && (axis.low == nullptr || axis.high == nullptr)))
-      continue;
-    plan.axes.push_back(axis);
-    plan.used.insert(plan.used.end(), spans.begin(), spans.end());
+  const bool correlated =
+      std::ranges::any_of(probing.values, [](const NodePtr& value) { return value->of_outer; });
+  return correlated ? std::optional(probing) : std::nullopt;
+}
+
+// A unique one, or else one that has every key of the hash join, which would otherwise do better.
+std::optional<Probing> ByIndex(const std::vector<Equality>& equalities, const JoinPlan& plan,
+                               const Catalog& catalog) {
+  std::optional<Probing> found;
+  for (const Equality& equality : equalities) {
+    const Node* field = StoredFieldOf(*equality.sides.inner);
+    if (field == nullptr || catalog[field->component].is_family()) continue;
+    const ComponentType& type = catalog[field->component];
+    for (std::size_t i = 0; i < type.keys.size(); ++i) {
+      std::optional<Probing> probing = WithIndex(type, i, equalities);
+      if (!probing.has_value()) continue;
+      if (type.schema().indexes[i].unique) return probing;
+      const auto keys = std::ranges::count_if(probing->values,
+                                              [](const NodePtr& value) { return value->of_outer; });
+      if (plan.kind == JoinPlan::Kind::kHash && keys >= std::ssize(plan.keys))
+        found = std::move(probing);
+    }
   }
-  return !plan.axes.empty();
+  return found;
+}
+
+std::optional<Probing> ByEntity(const std::vector<Equality>& equalities, const Catalog& catalog) {
+  for (const auto& [sides, span] : equalities) {
+    if (!sides.outer->of_outer) continue;
+    if (IsId(*sides.inner))
+      return Probing{.by = Probing::By::kId, .values = {sides.outer}, .used = {span}};
+    if (const std::optional<std::size_t> slot = RefSlotOf(*sides.inner, catalog))
+      return Probing{Probing::By::kRef, {sides.outer}, sides.inner->component, *slot, {span}};
+  }
+  return std::nullopt;
+}
+
+void PlanProbing(const Cover& cover, const Terms& terms, const std::vector<Equality>& equalities,
+                 const Catalog& catalog, JoinPlan& plan) {
+  plan.probing = ByWalk(terms);
+  if (!plan.probing.has_value()) plan.probing = ByIndex(equalities, plan, catalog);
+  // Whether this one is used depends on the number of rows, which must not decide an error.
+  if (!plan.probing.has_value() && !equalities.empty() && !cover.where->fallible)
+    plan.probing = ByEntity(equalities, catalog);
+  if (!plan.probing.has_value()) return;
+  std::vector<NodePtr>& remaining = plan.probing->remaining = terms.list;
+  if (plan.probing->by == Probing::By::kWalk) std::erase(remaining, plan.probing->values[0]);
+  // So a term fails only for rows that any other plan would have tried too.
+  std::ranges::stable_partition(remaining, [](const NodePtr& term) { return !term->fallible; });
+  if (!terms.whole) remaining.push_back(cover.where);
+}
+
+bool PlanGrid(const Terms& terms, JoinPlan& plan) {
+  if (PlanBall(terms, Centre::kOuter, plan)) return true;
+  if (PlanBox(terms, Centre::kOuter, plan) && (plan.keys.empty() || plan.axes.size() > 1))
+    return true;
+  if (!PlanSumOfGaps(terms, Centre::kOuter, plan)) return false;
+  // Earlier releases took the hash join here, and a term must not fail for rows that they passed
+  // by.
+  return plan.keys.empty() || std::ranges::none_of(terms.list, [&](const NodePtr& term) {
+           return term->fallible && term->span.begin != plan.used[0].begin;
+         });
 }
 
 }  // namespace
 
-JoinPlan PlanJoin(const Cover& cover) {
+JoinPlan PlanJoin(const Cover& cover, const Catalog& catalog) {
   JoinPlan plan;
-  std::vector<NodePtr> terms;
-  if (cover.where != nullptr) AddTerms(cover.where, terms);
-  std::vector<Span> equalities;
-  for (const NodePtr& term : terms) {
+  const Terms terms(cover.where);
+  std::vector<Equality> equalities;
+  std::vector<Span> key_terms;
+  for (const NodePtr& term : terms.list) {
     if (!term->fallible && IsInner(term)) plan.inner_terms.push_back(term);
     if (!term->fallible && IsOuter(term)) plan.outer_terms.push_back(term);
     const std::optional<Key> sides = term->kernel == kernels::Equal ? Sides(*term) : std::nullopt;
-    if (!sides.has_value() || !sides->outer->of_outer) continue;
+    if (!sides.has_value()) continue;
+    equalities.push_back({*sides, term->span});
+    if (!sides->outer->of_outer) continue;
     plan.keys.push_back(*sides);
-    equalities.push_back(term->span);
+    key_terms.push_back(term->span);
   }
   // A key such as a team or a species leaves more rows than a neighbourhood does, but an entity
   // few.
   const bool by_entity = std::any_of(plan.keys.begin(), plan.keys.end(), [](const Key& key) {
     return key.inner->lane == Lane::kEntity;
   });
-  if (!by_entity && (PlanBall(terms, plan) ||
-                     (PlanBox(terms, plan) && (plan.keys.empty() || plan.axes.size() > 1)))) {
+  if (!by_entity && PlanGrid(terms, plan)) {
     plan.kind = JoinPlan::Kind::kGrid;
+    plan.geometric = GeometricOf(terms, plan);
   } else if (!plan.keys.empty()) {
     plan.kind = JoinPlan::Kind::kHash;
-    plan.used = equalities;
+    plan.used = key_terms;
   }
+  PlanProbing(cover, terms, equalities, catalog, plan);
   return plan;
+}
+
+std::optional<JoinPlan> PlanNearPoint(const Cover& cover) {
+  JoinPlan plan;
+  const Terms terms(cover.where);
+  // A range of one value is seldom a place.
+  const bool near = PlanBall(terms, Centre::kUniform, plan) ||
+                    (PlanBox(terms, Centre::kUniform, plan) && plan.axes.size() > 1) ||
+                    PlanSumOfGaps(terms, Centre::kUniform, plan);
+  plan.kind = JoinPlan::Kind::kGrid;
+  return near ? std::optional(std::move(plan)) : std::nullopt;
 }
 
 }  // namespace orrery::internal

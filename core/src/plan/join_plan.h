@@ -15,6 +15,9 @@ namespace orrery::internal {
 struct JoinPlan {
   enum class Kind { kLoop, kHash, kGrid };
 
+  // What the reach bounds: each axis, the straight distance, or the sum over the axes.
+  enum class Metric { kBox, kBall, kSum };
+
   struct Key {
     NodePtr inner;
     NodePtr outer;
@@ -29,6 +32,26 @@ struct JoinPlan {
     NodePtr centre = {};
     Key reach = {};
     NodePtr period = {};  // If it is a ring. It is uniform, and the values lie within it.
+    bool strict = false;  // The term has `<`, and not `<=`.
+  };
+
+  // A way to find the rows in what the world keeps, so that nothing is built.
+  struct Probing {
+    enum class By { kIndex, kId, kRef, kWalk };
+
+    By by;
+    std::vector<NodePtr> values;  // Outer ones: for each part of the key. For kWalk, its kRelated.
+    ComponentId component = ComponentId::kNone;
+    std::size_t number = 0;  // Of the index, or of the RefSlot.
+    std::vector<Span> used = {};
+    std::vector<NodePtr> remaining = {};  // What is left to try on the rows, in this order.
+  };
+
+  // The WHERE is no more than the axes, with uniform reaches, and the inner terms; and perhaps
+  // `id != outer.id`. So a row's place alone says whether it passes.
+  struct Geometric {
+    Lane lane;           // In which the distance is worked out.
+    NodePtr other_than;  // The outer entity, or null.
   };
 
   Kind kind = Kind::kLoop;
@@ -36,12 +59,19 @@ struct JoinPlan {
   std::vector<NodePtr> outer_terms;
   std::vector<Key> keys;
   std::vector<Axis> axes;  // One to three.
-  bool ball = false;       // The reach bounds the distance, and not each axis.
+  Metric metric = Metric::kBox;
   std::vector<Span> used;  // The terms that the index goes by.
   // The terms that are left to try on a row that lies well within the ball, if that settles any.
   std::optional<std::vector<NodePtr>> unsettled;
+
+  std::optional<Geometric> geometric;
+  std::optional<Probing> probing;
 };
 
-JoinPlan PlanJoin(const Cover& cover);
+JoinPlan PlanJoin(const Cover& cover, const Catalog& catalog);
+
+// A grid for a statement's own rows, if its WHERE puts them near one point. Its outer nodes are
+// uniform.
+std::optional<JoinPlan> PlanNearPoint(const Cover& cover);
 
 }  // namespace orrery::internal

@@ -3,52 +3,13 @@
 #include <algorithm>
 
 #include "eval/kernels.h"
+#include "plan/access_plan.h"
+#include "plan/join_plan.h"
 
 namespace orrery::internal {
 namespace {
 
 using Op = Node::Op;
-using Probes = std::vector<Access::Probe>;
-
-bool IsKey(const Node& node, const Catalog& catalog) {
-  return ((node.op == Op::kId || node.op == Op::kName) && !node.followed) ||
-         RefSlotOf(node, catalog).has_value();
-}
-
-// Probes that find every row for which the condition is true, if there are such.
-std::optional<Probes> ProbesFor(const Node& condition, const Catalog& catalog) {
-  if (condition.op == Op::kIn && IsKey(*condition.args[0], catalog)) {
-    return Probes{{condition.args[0].get(), &condition, true}};
-  }
-  if (condition.kernel == kernels::Equal) {
-    for (const std::size_t side : {0, 1}) {
-      const Node& key = *condition.args[side];
-      const Node& value = *condition.args[1 - side];
-      if (IsKey(key, catalog) && value.uniform) return Probes{{&key, &value, false}};
-    }
-  }
-  if (condition.op == Op::kAnd) {
-    for (const NodePtr& term : condition.args) {
-      if (std::optional<Probes> probes = ProbesFor(*term, catalog)) return probes;
-    }
-  }
-  if (condition.op != Op::kOr) return std::nullopt;
-  Probes all;
-  for (const NodePtr& term : condition.args) {
-    const std::optional<Probes> probes = ProbesFor(*term, catalog);
-    if (!probes.has_value()) return std::nullopt;
-    all.insert(all.end(), probes->begin(), probes->end());
-  }
-  return all;
-}
-
-void FindMarks(const Node& condition, std::vector<const Node*>& marks) {
-  constexpr std::size_t kMost = 8;
-  if (condition.op == Op::kMarked && condition.args.empty() && marks.size() < kMost)
-    marks.push_back(&condition);
-  if (condition.op != Op::kAnd) return;
-  for (const NodePtr& term : condition.args) FindMarks(*term, marks);
-}
 
 // The layout of a component that is nothing but floats of one type.
 struct FloatLayout {
@@ -89,20 +50,6 @@ bool InStep(const Node& first, const Node& other, std::uint32_t offset, FloatLay
                     [&](auto& a, auto& b) { return InStep(*a, *b, offset, floats, catalog); });
 }
 
-Access PlanAccess(const Cover& cover, const Catalog& catalog) {
-  if (!cover.entities) return {Access::Kind::kOnce};
-  Access access{Access::Kind::kScan};
-  if (cover.where == nullptr) return access;
-  if (std::optional<Probes> probes = ProbesFor(*cover.where, catalog)) {
-    access = {Access::Kind::kLookUp, *std::move(probes)};
-  }
-  if (cover.where->kernel == kernels::Equal && !cover.where->fallible && !access.probes.empty() &&
-      access.probes[0].key->op == Op::kId)
-    access.handle = access.probes[0].source;
-  FindMarks(*cover.where, access.marks);
-  return access;
-}
-
 const Node* PlanFlat(const Target& target, const Catalog& catalog) {
   if (target.assignments.empty()) return nullptr;
   const std::optional<FloatLayout> floats = FloatLayoutOf(*catalog[target.component].layout);
@@ -121,7 +68,11 @@ const Node* PlanFlat(const Target& target, const Catalog& catalog) {
 
 void Choose(BoundStatement& statement, const Catalog& catalog) {
   const auto plan_cover = [&](Cover& cover) { cover.access = PlanAccess(cover, catalog); };
-  for (BoundSubquery& subquery : statement.subqueries) plan_cover(subquery.select.cover);
+  for (BoundSubquery& subquery : statement.subqueries) {
+    plan_cover(subquery.select.cover);
+    if (subquery.correlated)
+      subquery.join = std::make_shared<const JoinPlan>(PlanJoin(subquery.select.cover, catalog));
+  }
   std::visit(
       [&](auto& body) {
         if constexpr (requires { body.cover; }) plan_cover(body.cover);
@@ -134,15 +85,6 @@ void Choose(BoundStatement& statement, const Catalog& catalog) {
 }
 
 }  // namespace
-
-std::optional<std::size_t> RefSlotOf(const Node& node, const Catalog& catalog) {
-  if (node.op != Op::kField || !node.args.empty()) return std::nullopt;
-  const ComponentType& type = catalog[node.component];
-  for (std::size_t slot = 0; slot < type.references.size() && !type.is_family(); ++slot) {
-    if (type.references[slot].offset == node.offset) return slot;
-  }
-  return std::nullopt;
-}
 
 Plan MakePlan(Environment& environment, const Binder::Options& options, BindFunction bind) {
   const auto attempt = [&](const Binder::Options& how) {

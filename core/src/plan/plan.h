@@ -29,7 +29,4 @@ Plan MakePlan(Environment& environment, const Binder::Options& options, BindFunc
 Plan MakePlan(Environment& environment, const Binder::Options& options,
               const ast::Statement& statement);
 
-// Which of its component's RefSlots a node reads, if any.
-std::optional<std::size_t> RefSlotOf(const Node& node, const Catalog& catalog);
-
 }  // namespace orrery::internal

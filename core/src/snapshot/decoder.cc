@@ -5,12 +5,39 @@
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
 #include "orrery/limits.h"
+#include "snapshot/schema_bits.h"
 
 namespace orrery::internal {
 namespace {
 
 // About what a value, field or step takes in memory, however few bytes it came as.
 constexpr std::size_t kItemBytes = 128;
+
+Reference TakeReference(Decoder& in) {
+  Reference reference{in.Text()};
+  const std::uint64_t rule = in.Number(2 * kAcyclicBit - 1);
+  if (rule % kAcyclicBit > static_cast<std::uint64_t>(OnDestroy::kCascade))
+    Fail(Reason::kDataLoss, "a ref has an unknown ON DESTROY");
+  reference.on_destroy = static_cast<OnDestroy>(rule % kAcyclicBit);
+  reference.acyclic = rule >= kAcyclicBit;
+  return reference;
+}
+
+void TakeIndexesAndChecks(Decoder& in, Schema& schema) {
+  for (std::uint64_t n = in.Number(); n > 0; --n) {
+    in.Charge(kItemBytes);
+    IndexDeclaration& index =
+        schema.indexes.emplace_back(IndexDeclaration{in.Text(), {}, in.Flag()});
+    for (std::uint64_t fields = in.Number(); fields > 0; --fields) {
+      in.Charge(kItemBytes);
+      index.fields.push_back(in.Text());
+    }
+  }
+  for (std::uint64_t n = in.Number(); n > 0; --n) {
+    in.Charge(kItemBytes);
+    schema.checks.push_back({in.Text(), in.Text()});
+  }
+}
 
 }  // namespace
 
@@ -121,10 +148,12 @@ Schema Decoder::TakeSchema() {
         Field{Text(),
               {Choice(ScalarType::kEntity), static_cast<std::uint32_t>(Number(~0U))},
               TakeValue()});
-    if (Flag()) field.reference = Reference{Text(), Choice(OnDestroy::kCascade)};
+    if (Flag()) field.reference = TakeReference(*this);
   }
   schema.options = {Choice(Storage::kIndexed), Flag(), Flag(), Flag()};
-  if (!Flag()) return schema;
+  const std::uint64_t more = Number(kHasMembersBit + kHasIndexesBit);
+  if ((more & kHasIndexesBit) != 0) TakeIndexesAndChecks(*this, schema);
+  if ((more & kHasMembersBit) == 0) return schema;
   schema.members.emplace();
   for (std::uint64_t n = Number(); n > 0; --n) {
     Charge(kItemBytes);

@@ -5,6 +5,7 @@
 
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
+#include "snapshot/schema_bits.h"
 
 namespace orrery::internal {
 
@@ -54,6 +55,21 @@ void Encoder::Put(const Parameters& parameters) {
   }
 }
 
+static void PutIndexesAndChecks(const Schema& schema, Encoder& out) {
+  out.Number(schema.indexes.size());
+  for (const IndexDeclaration& index : schema.indexes) {
+    out.Text(index.name);
+    out.Number(index.unique);
+    out.Number(index.fields.size());
+    for (const std::string& field : index.fields) out.Text(field);
+  }
+  out.Number(schema.checks.size());
+  for (const CheckDeclaration& check : schema.checks) {
+    out.Text(check.name);
+    out.Text(check.condition);
+  }
+}
+
 void Encoder::Put(const Schema& schema) {
   Text(schema.name);
   Number(schema.fields.size());
@@ -64,13 +80,15 @@ void Encoder::Put(const Schema& schema) {
     Number(field.reference.has_value());
     if (!field.reference.has_value()) continue;
     Text(field.reference->kind);
-    Number(static_cast<std::uint8_t>(field.reference->on_destroy));
+    Number(static_cast<std::uint8_t>(field.reference->on_destroy) +
+           (field.reference->acyclic ? kAcyclicBit : 0));
   }
   const ComponentOptions& options = schema.options;
   Number(static_cast<std::uint8_t>(options.storage));
-  for (const bool flag :
-       {options.tracked, options.finalizer, options.isotope, schema.members.has_value()})
-    Number(flag);
+  for (const bool flag : {options.tracked, options.finalizer, options.isotope}) Number(flag);
+  const bool constrained = !schema.indexes.empty() || !schema.checks.empty();
+  Number((schema.members.has_value() ? kHasMembersBit : 0) + (constrained ? kHasIndexesBit : 0));
+  if (constrained) PutIndexesAndChecks(schema, *this);
   if (!schema.members.has_value()) return;
   Number(schema.members->size());
   for (const KindMember& member : *schema.members) {

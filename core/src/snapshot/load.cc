@@ -3,6 +3,7 @@
 #include <set>
 
 #include "exec/schema/kinds.h"
+#include "exec/schema/value_checks.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
 #include "plan/prepared_script.h"
@@ -45,6 +46,9 @@ class Loader {
       if (type.side()) Side(type);
       if (type.options().tracked) MarksOf(type);
       if (!type.references.empty()) IndexRefs(store_, type);
+      for (std::size_t i = 0; i < type.keys.size(); ++i) BuildIndex(store_, type, i);
+      // They held when it was saved, and whether a world loads must not depend on its values.
+      store_.constraints.Forget();
     }
     CheckKinds();
     EntityNames();
@@ -92,6 +96,7 @@ class Loader {
         ComponentType type = MakeType(in_.TakeSchema());
         type.version = version;
         type.resource = tag == TypeTag::kResource;
+        CompileChecks(state_, type);
         EnterType(state_, std::move(type));
       }
     }

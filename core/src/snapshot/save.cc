@@ -225,8 +225,16 @@ std::uint32_t OldestFormatFor(const State& state) {
     return std::count_if(kind->members.begin(), kind->members.end(),
                          [](const auto& member) { return member.initializer != nullptr; }) > 1;
   };
-  const auto& kinds = state.catalog->kinds();
-  return std::any_of(kinds.begin(), kinds.end(), has_an_order) ? 2 : 1;
+  const auto is_constrained = [](const ComponentType* type) {
+    return !type->keys.empty() || type->checks != nullptr ||
+           std::ranges::any_of(type->references, [&](ComponentType::RefSlot slot) {
+             return type->FieldOf(slot).reference->acyclic;
+           });
+  };
+  return std::ranges::any_of(state.catalog->kinds(), has_an_order) ||
+                 std::ranges::any_of(state.catalog->Sorted(), is_constrained)
+             ? 2
+             : 1;
 }
 
 void WriteState(const State& state, std::uint32_t version, Encoder& out, BlockWriter& blocks) {

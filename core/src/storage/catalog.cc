@@ -36,6 +36,14 @@ std::vector<ComponentType::RefSlot> RefSlotsOf(const Layout& layout) {
   return slots;
 }
 
+ComponentType TypeWith(Layout layout) {
+  ComponentType type;
+  type.references = RefSlotsOf(layout);
+  for (const IndexDeclaration& index : layout.schema.indexes) type.keys.emplace_back(layout, index);
+  type.layout = std::make_shared<const Layout>(std::move(layout));
+  return type;
+}
+
 bool NameBefore(const ComponentType* a, const ComponentType* b) { return a->name() < b->name(); }
 
 void CheckResource(const ComponentType& type) {
@@ -43,7 +51,14 @@ void CheckResource(const ComponentType& type) {
     Fail(Reason::kInvalidValue, type.name(),
          " is a resource, so it can't have a storage, options or members");
   }
+  if (!type.keys.empty() || !type.schema().checks.empty())
+    Fail(Reason::kInvalidValue, type.name(),
+         " is a resource, so it can't have an index or a CHECK");
   for (const ComponentType::RefSlot slot : type.references) {
+    if (type.FieldOf(slot).reference->acyclic) {
+      Fail(Reason::kInvalidValue, type.name(), ".", type.FieldOf(slot).name,
+           " can't be ACYCLIC, since nothing refers to a resource");
+    }
     if (type.FieldOf(slot).reference->on_destroy != OnDestroy::kCascade) continue;
     Fail(Reason::kInvalidValue, type.name(), ".", type.FieldOf(slot).name,
          " can't CASCADE, since a resource can't be destroyed; use CLEAR or RESTRICT");
@@ -67,9 +82,7 @@ void ComponentType::Succeed(const ComponentType& old) {
 }
 
 ComponentType MakeType(Schema schema) {
-  ComponentType type;
-  type.layout = std::make_shared<const Layout>(MakeLayout(std::move(schema)));
-  type.references = RefSlotsOf(*type.layout);
+  ComponentType type = TypeWith(MakeLayout(std::move(schema)));
   type.prototype = Page::Blank(type.layout);
   StoreDefaults(*type.layout, type.prototype.data());
   for (const Field& field : type.schema().fields)
@@ -107,10 +120,8 @@ ComponentType MakeBoundType(Schema schema, const Layout& cpp) {
     }
     layout.offsets.push_back(cpp.offsets[*member]);
   }
-  ComponentType type;
-  type.layout = std::make_shared<const Layout>(std::move(layout));
+  ComponentType type = TypeWith(std::move(layout));
   type.bound = &cpp;
-  type.references = RefSlotsOf(*type.layout);
   if (cpp.construct != nullptr) {
     type.prototype = Page::ForRows(type.layout, 1);
     type.prototype.ConstructIn(*type.layout, 0);
@@ -126,6 +137,13 @@ ComponentType MakeBinding(const ComponentType& old, const Layout& cpp) {
          " is not this C++ type, which lacks ORRERY_COMPONENT");
   }
   ComponentType type = MakeBoundType(old.schema(), cpp);
+  type.Succeed(old);
+  return type;
+}
+
+ComponentType MakeRedeclared(const ComponentType& old, Schema schema) {
+  ComponentType type = old.bound != nullptr ? MakeBoundType(std::move(schema), *old.bound)
+                                            : MakeType(std::move(schema));
   type.Succeed(old);
   return type;
 }
@@ -153,10 +171,21 @@ void ExpectPromises(const Schema& actual, const Schema& declared) {
   for (const Field& wanted : declared.fields) {
     for (std::size_t i = 0; wanted.reference.has_value() && i < actual.fields.size(); ++i) {
       const Field& field = actual.fields[i];
-      expect(field.name != wanted.name || field.reference == wanted.reference, ".", field.name,
-             field.reference.has_value() ? " has another kind or ON DESTROY" : " is not a ref");
+      if (field.name != wanted.name) continue;
+      expect(field.reference.has_value(), ".", field.name, " is not a ref");
+      expect(field.reference->kind == wanted.reference->kind &&
+                 field.reference->on_destroy == wanted.reference->on_destroy,
+             ".", field.name, " has another kind or ON DESTROY");
+      expect(field.reference->acyclic || !wanted.reference->acyclic, ".", field.name,
+             " is not ACYCLIC");
     }
   }
+  for (const IndexDeclaration& wanted : declared.indexes)
+    expect(std::ranges::count(actual.indexes, wanted) > 0, " has no such index as ",
+           Excerpt(wanted.name));
+  for (const CheckDeclaration& wanted : declared.checks)
+    expect(std::ranges::count(actual.checks, wanted) > 0, " has no such constraint as ",
+           Excerpt(wanted.name));
   if (!declared.members.has_value()) return;
   expect(actual.members.has_value(), " is not a kind");
   for (const KindMember& wanted : *declared.members) {
@@ -290,7 +319,12 @@ std::vector<const ComponentType*> Catalog::Sorted() const {
   return types;
 }
 
-const ComponentType& Catalog::Add(ComponentType type) {
+const ComponentType* Catalog::OwnerOfIndex(const std::string& name) const {
+  const auto found = index_owners_.find(name);
+  return found == index_owners_.end() ? nullptr : &(*this)[found->second];
+}
+
+void Catalog::ExpectFreeName(const ComponentType& type) const {
   if (const ComponentType* other = Find(type.name())) {
     Fail(Reason::kAlreadyExists, "there is already a ", other->noun(), " named ", type.name());
   }
@@ -300,12 +334,16 @@ const ComponentType& Catalog::Add(ComponentType type) {
       return;
     Fail(Reason::kAlreadyExists, "the name ", other.name(), " belongs to an isotope of ", stem);
   };
-  type.id = static_cast<ComponentId>(types_.size());
   if (const ComponentType* family = Find(SplitIsotope(type.name()).first)) clashes(*family, type);
   if (type.is_family()) {
     Spend(16 * named_as_isotopes_.size());
     for (const ComponentType* other : named_as_isotopes_) clashes(type, *other);
   }
+}
+
+const ComponentType& Catalog::Add(ComponentType type) {
+  type.id = static_cast<ComponentId>(types_.size());
+  ExpectFreeName(type);
   // Terminating and id 0 don't count.
   if (types_.size() > kMaxComponentTypes + 1) {
     Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxComponentTypes,
@@ -346,14 +384,32 @@ void Catalog::Truncate(std::size_t size) noexcept {
   }
 }
 
+void Catalog::ListIndexes(const ComponentType* old, const ComponentType& fresh) {
+  if (fresh.family != ComponentId::kNone) return;
+  for (std::size_t i = 0; old != nullptr && i < old->keys.size(); ++i)
+    index_owners_.erase(old->schema().indexes[i].name);
+  for (std::size_t i = 0; !fresh.dropped && i < fresh.keys.size(); ++i) {
+    const std::string& name = fresh.schema().indexes[i].name;
+    const auto [owner, added] = index_owners_.emplace(name, fresh.id);
+    if (added) continue;
+    Fail(Reason::kAlreadyExists, "there is already an index named ", name, ", on ",
+         (*this)[owner->second].name());
+  }
+}
+
 const ComponentType& Catalog::Replace(ComponentType type) {
   if (type.resource) CheckResource(type);
+  if (const auto& old = Share(type.id); old != nullptr && old->name() != type.name()) {
+    ExpectFreeName(type);
+    by_name_.erase(old->name());
+  }
   const auto fresh = std::make_shared<const ComponentType>(std::move(type));
   const auto old = std::exchange(types_[static_cast<std::size_t>(fresh->id)], fresh);
   if (old != nullptr) {
     Unlist(old.get());
     replacement_ = fresh;
   }
+  ListIndexes(old.get(), *fresh);
   tracks_ |= fresh->options().tracked;
   const auto enlist = [&](auto& list) {
     list.insert(std::lower_bound(list.begin(), list.end(), fresh.get(), NameBefore), fresh.get());

@@ -13,10 +13,12 @@
 
 #include "orrery/internal/component_key.h"
 #include "orrery/internal/page.h"
+#include "storage/index_key.h"
 
 namespace orrery::internal {
 
 class PreparedScript;
+class ValueChecks;
 
 // Every catalog starts with this tag.
 inline constexpr ComponentId kTerminating{1};
@@ -47,7 +49,9 @@ struct ComponentType {
   std::size_t default_text_bytes = 0;  // What a copy of the prototype takes on the heap.
 
   std::vector<RefSlot> references;
-  ComponentId family = ComponentId::kNone;  // Of an isotope.
+  std::vector<IndexKey> keys;                 // One for each of the schema's indexes.
+  std::shared_ptr<const ValueChecks> checks;  // The schema's, for this layout. Null if it has none.
+  ComponentId family = ComponentId::kNone;    // Of an isotope.
   Discriminant discriminant = 0;
   std::vector<Member> members;  // Of a kind. An initializer comes after those that it reads.
 
@@ -59,7 +63,9 @@ struct ComponentType {
   bool is_kind() const { return schema().members.has_value(); }
   bool is_family() const { return options().isotope && family == ComponentId::kNone; }
   bool side() const { return options().storage != Storage::kTable; }
-  bool has_side_storage() const { return side() || options().tracked || !references.empty(); }
+  bool has_side_storage() const {
+    return side() || options().tracked || !references.empty() || !keys.empty();
+  }
   bool BoundTo(const Layout& cpp) const { return bound != nullptr && bound->key == cpp.key; }
 
   const Field& FieldOf(RefSlot slot) const { return schema().fields[slot.field]; }
@@ -84,10 +90,13 @@ ComponentType MakeBoundType(Schema schema, const Layout& cpp);
 // What `old` becomes when it meets the C++ type of its name. Fails with kSchemaMismatch.
 ComponentType MakeBinding(const ComponentType& old, const Layout& cpp);
 
+// What `old` becomes under a schema that has the same fields. Its checks are left to compile.
+ComponentType MakeRedeclared(const ComponentType& old, Schema schema);
+
 ComponentType MakeIsotope(const ComponentType& family, Discriminant discriminant);
 
 // Fails with kSchemaMismatch unless `actual` keeps what `declared` promises: its options but the
-// storage, its refs and its kind's members.
+// storage, its refs, indexes and checks, and its kind's members.
 void ExpectPromises(const Schema& actual, const Schema& declared);
 
 // For where one value is meant: fails for a family.
@@ -129,6 +138,9 @@ class Catalog {
 
   // Whether a type of this name was ever dropped.
   bool WasDropped(const std::string& name) const { return dropped_names_.contains(name); }
+
+  // The type that has the index of that name, or null. For isotopes it is their family.
+  const ComponentType* OwnerOfIndex(const std::string& name) const;
 
   // A family's isotopes.
   const std::map<Discriminant, ComponentId>& IsotopesOf(ComponentId family) const;
@@ -174,13 +186,15 @@ class Catalog {
   // Uses up an id, for a type that was dropped before the world was saved.
   void AddDropped(std::string name);
 
-  // Replaces the type that has the same id.
+  // Replaces the type that has the same id. Fails if a name that is new is taken.
   const ComponentType& Replace(ComponentType type);
 
   // Forgets the newest types, which must be isotopes.
   void Truncate(std::size_t size) noexcept;
 
  private:
+  void ExpectFreeName(const ComponentType& type) const;
+  void ListIndexes(const ComponentType* old, const ComponentType& fresh);
   void Unlist(const ComponentType* type) noexcept;
   const ComponentType* Lookup(const ComponentKey& key, TypeRole role) const;
 
@@ -193,6 +207,7 @@ class Catalog {
   std::vector<const ComponentType*> kinds_;
   std::vector<const ComponentType*> declaring_refs_;
   std::vector<const ComponentType*> named_as_isotopes_;  // As in "Cargo[3]", though they are none.
+  absl::flat_hash_map<std::string, ComponentId> index_owners_;
   absl::flat_hash_set<std::string> dropped_names_;
   std::map<ComponentId, std::map<Discriminant, ComponentId>> isotopes_;
   std::shared_ptr<const ComponentType> replacement_;

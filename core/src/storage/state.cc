@@ -53,13 +53,9 @@ std::vector<ComponentId> State::ComponentsAt(RowAddress at) const {
 std::vector<std::uint32_t> State::HoldersOf(Entity target, const ComponentType& type,
                                             std::size_t slot, std::size_t most) const {
   std::vector<std::uint32_t> holders;
-  SideStorageOf(type.id).references[slot].ForEachHolder(target.index(), [&](std::uint32_t holder) {
-    // Within a commit, a list may still have those that refer to the slot's previous entity.
-    if (RefAt(ValueAt(AddressAt(holder), type.id), type.references[slot]) == target)
-      holders.push_back(holder);
-    return holders.size() < most;
-  });
-  Spend(16 + 64 * holders.size());
+  ForEachHolder(
+      target, type, slot, [&](std::uint32_t holder) { holders.push_back(holder); }, most);
+  Spend(16);
   std::sort(holders.begin(), holders.end());
   return holders;
 }
@@ -130,6 +126,33 @@ std::string FindInconsistencyInResource(const State& state, const ComponentType&
   return "";
 }
 
+// Each value that has a key is on that key's list, and the lists have no others.
+bool IndexIsTrue(const State& state, const ComponentType& type, std::size_t number) {
+  const KeyIndex& index = state.SideStorageOf(type.id).indexes[number];
+  std::map<std::uint64_t, std::vector<std::uint32_t>> scanned;
+  std::uint64_t entities = 0;
+  for (std::uint32_t slot = 0; slot < state.entities.slots(); ++slot) {
+    const std::byte* value =
+        state.entities.LocationAt(slot) ? state.ValueAt(state.AddressAt(slot), type.id) : nullptr;
+    if (value == nullptr) continue;
+    if (const auto code = type.keys[number].CodeOf(value, index.seed())) {
+      if (!state.attachments.MayHave(slot, type.id)) return false;
+      scanned[*code].push_back(slot);
+      ++entities;
+    }
+  }
+  for (const auto& [code, holders] : scanned) {
+    std::vector<std::uint32_t> listed;
+    index.ForEach(code, [&](std::uint32_t slot) {
+      listed.push_back(slot);
+      return listed.size() <= entities;
+    });
+    std::sort(listed.begin(), listed.end());
+    if (listed != holders || !state.entities.Find(index.First(code))) return false;
+  }
+  return index.entities() == entities && index.codes() == scanned.size();
+}
+
 std::string FindInconsistencyIn(const State& state, const ComponentType& type) {
   std::uint64_t values = 0;
   std::vector<std::uint64_t> links(type.references.size());
@@ -158,6 +181,9 @@ std::string FindInconsistencyIn(const State& state, const ComponentType& type) {
   for (std::size_t slot = 0; slot < links.size(); ++slot) {
     if (links[slot] != state.SideStorageOf(type.id).references[slot].size())
       return "the count of refs";
+  }
+  for (std::size_t i = 0; i < type.keys.size(); ++i) {
+    if (!IndexIsTrue(state, type, i)) return "the index " + type.schema().indexes[i].name;
   }
   return !type.side() || state.SideTableOf(type.id)->size() == values ? "" : "the count of values";
 }

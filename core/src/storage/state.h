@@ -14,6 +14,7 @@
 #include "storage/catalog.h"
 #include "storage/memory/cow.h"
 #include "storage/names.h"
+#include "storage/query/derived_cache.h"
 #include "storage/query/query_cache.h"
 #include "storage/side/attachments.h"
 #include "storage/side/side_storage.h"
@@ -102,7 +103,23 @@ struct State : StateHead {
                : nullptr;
   }
 
-  // The indices, in order, of the entities whose value of `type` has `target` in that element.
+  // Calls `visit(index)` for the entities whose value of `type` has `target` in that element, in no
+  // order that means anything.
+  template <class F>
+  void ForEachHolder(Entity target, const ComponentType& type, std::size_t slot, F visit,
+                     std::size_t most = -1) const {
+    SideStorageOf(type.id).references[slot].ForEachHolder(
+        target.index(), [&](std::uint32_t holder) {
+          Spend(64);
+          // Within a commit, a list may still have those that refer to the slot's previous entity.
+          if (RefAt(ValueAt(AddressAt(holder), type.id), type.references[slot]) != target)
+            return true;
+          visit(holder);
+          return --most > 0;
+        });
+  }
+
+  // The same indices, in order.
   std::vector<std::uint32_t> HoldersOf(Entity target, const ComponentType& type, std::size_t slot,
                                        std::size_t most = -1) const;
 
@@ -150,6 +167,7 @@ struct State : StateHead {
   Cow<std::vector<StoredSystem>> systems;
   SlotArray<Stamp> last_runs;  // By a system's place. Kept only if a type is tracked.
   QueryCache queries;
+  std::shared_ptr<DerivedCache> derived = std::make_shared<DerivedCache>();
 };
 
 }  // namespace orrery::internal

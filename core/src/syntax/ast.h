@@ -46,10 +46,11 @@ struct Expr {
     kOr,
     kIsNull,
     kBetween,
-    kIn,    // args[0] among the other args, or in `select`.
-    kCase,  // A subject (may be null), pairs of WHEN and THEN, and an ELSE (may be null).
-    kCast,  // args[0] to `type`.
-    kCall,  // `name` in lower case.
+    kIn,      // args[0] among the other args, or in `select`.
+    kInCall,  // args[0] among the entities that the call args[1] gives.
+    kCase,    // A subject (may be null), pairs of WHEN and THEN, and an ELSE (may be null).
+    kCast,    // args[0] to `type`.
+    kCall,    // `name` in lower case.
     kSubquery,
     kExists,
   };
@@ -164,7 +165,7 @@ struct FieldDeclaration {
   std::optional<Reference> reference = {};
 };
 
-enum class Object : std::uint8_t { kComponent, kResource, kSystem, kKind };
+enum class Object : std::uint8_t { kComponent, kResource, kSystem, kKind, kIndex };
 
 struct Member {
   Name component;
@@ -203,6 +204,29 @@ struct AlterType {
   Action action = Action::kAdd;
   FieldDeclaration field;  // Only its name, for kDrop and kRename.
   Name new_name;
+  bool if_needed = false;  // IF NOT EXISTS, or IF EXISTS.
+};
+
+// An ALTER that leaves the fields as they are.
+struct Redeclare {
+  enum class Action : std::uint8_t { kRename, kTrack, kUntrack, kStorage, kAddCheck, kDropCheck };
+
+  Object object = Object::kComponent;
+  Name name;
+  Action action = Action::kRename;
+  Name subject = {};  // The new name, or the constraint's.
+  bool if_needed = false;
+  Storage storage = Storage::kTable;
+  Span condition = {};
+  std::vector<Name> parameters = {};  // Each use of one.
+};
+
+struct CreateIndex {
+  Name name;
+  bool unique = false;
+  bool if_not_exists = false;
+  Name component;
+  std::vector<Name> fields;
 };
 
 struct CreateSystem {
@@ -221,7 +245,7 @@ struct Drop {
 struct Statement {
   Span span;
   std::variant<Select, Require, Spawn, Update, Add, Remove, Destroy, Rearrange, Shrink, Reset,
-               CreateType, AlterType, AlterKind, CreateSystem, Drop>
+               CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, Drop>
       body;
 
   bool explained = false;  // It is only planned.
@@ -232,7 +256,9 @@ struct Statement {
   }
   bool writes() const { return !explained && !Is<Select, Require>(); }
   bool gives_rows() const { return explained || Is<Select>(); }
-  bool changes_schema() const { return Is<CreateType, AlterType, AlterKind, CreateSystem, Drop>(); }
+  bool changes_schema() const {
+    return Is<CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, Drop>();
+  }
   // Tidying up must not change how a simulation goes on.
   bool moves_random_stream() const { return writes() && !Is<Rearrange, Shrink>(); }
 };

@@ -150,6 +150,9 @@ ExprPtr QueryParser::Membership(ExprPtr left) {
       Subquery(*draft);
     } else if (tokens_.Peek().kind == Token::Kind::kParameter) {
       draft->args.push_back(Primary());
+    } else if (tokens_.Peek().kind == Token::Kind::kWord && tokens_.Is("(", 1)) {
+      draft->kind = ExprKind::kInCall;
+      draft->args.push_back(Call());
     } else {
       tokens_.Expect("(");
       List(*draft, ")");
@@ -289,6 +292,8 @@ ExprPtr QueryParser::Word() {
 
 ast::Name QueryParser::Component() {
   ast::Name name = tokens_.ExpectName("a component");
+  if (tokens_.mentions() != nullptr)
+    tokens_.mentions()->push_back({Mention::Kind::kComponent, name});
   if (!tokens_.Accept("[")) return name;
   name.isotope = Expression();
   tokens_.Expect("]");
@@ -320,9 +325,16 @@ std::vector<ast::Initializer::Item> QueryParser::FieldValues() {
 }
 
 ExprPtr QueryParser::Path(Draft draft) {
+  std::vector<Mention>* const mentions = tokens_.mentions();
+  const std::size_t mention = mentions == nullptr ? 0 : mentions->size();
   draft->name = Component();
   draft->optional = tokens_.Accept("?");
   if (tokens_.Accept(".")) draft->field = tokens_.ExpectFieldName();
+  if (mentions != nullptr) {
+    (*mentions)[mention].field = draft->field;
+    if (draft->field.text.empty() && !draft->optional)
+      (*mentions)[mention].kind = Mention::Kind::kWord;
+  }
   return Finish(std::move(draft));
 }
 

@@ -18,6 +18,8 @@ ast::Select QueryParser::Select() {
     }
     item.value = Expression();
     if (tokens_.Accept("AS")) item.alias = tokens_.ExpectName("a name for the column");
+    if (item.alias.has_value() && tokens_.mentions() != nullptr)
+      tokens_.mentions()->push_back({Mention::Kind::kAlias, *item.alias});
   } while (tokens_.Accept(","));
   while (CoverageClause(select.coverage) || SelectClause(select)) {
   }

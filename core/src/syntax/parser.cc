@@ -152,8 +152,9 @@ class StatementParser {
     if (tokens_.Accept("RESOURCE")) return ast::Object::kResource;
     if (tokens_.Accept("SYSTEM")) return ast::Object::kSystem;
     if (tokens_.Accept("KIND")) return ast::Object::kKind;
-    tokens_.Unexpected("COMPONENT, RESOURCE, KIND or SYSTEM",
-                       {"COMPONENT", "RESOURCE", "KIND", "SYSTEM"});
+    if (tokens_.Accept("INDEX")) return ast::Object::kIndex;
+    tokens_.Unexpected("COMPONENT, RESOURCE, KIND, INDEX or SYSTEM",
+                       {"COMPONENT", "RESOURCE", "KIND", "INDEX", "SYSTEM"});
   }
 
   Body Create() {
@@ -162,8 +163,11 @@ class StatementParser {
       tokens_.Expect("REPLACE");
       if (!tokens_.Is("SYSTEM")) tokens_.Unexpected("SYSTEM");
     }
+    const bool unique = tokens_.Accept("UNIQUE");
+    if (unique && !tokens_.Is("INDEX")) tokens_.Unexpected("INDEX");
     const ast::Object object = Object();
     if (object == ast::Object::kSystem) return CreateSystem(replace);
+    if (object == ast::Object::kIndex) return TypeParser(tokens_, query_).CreateIndex(unique);
     return TypeParser(tokens_, query_).Create(object);
   }
 
@@ -188,10 +192,12 @@ class StatementParser {
   Body Alter() {
     if (tokens_.Is("SYSTEM"))
       tokens_.Unexpected("COMPONENT, RESOURCE or KIND (or use CREATE OR REPLACE)");
+    if (tokens_.Is("INDEX"))
+      tokens_.Unexpected("COMPONENT, RESOURCE or KIND (or DROP the index and CREATE it)");
     const ast::Object object = Object();
     TypeParser types(tokens_, query_);
     if (object == ast::Object::kKind) return types.AlterKind();
-    return types.Alter(object);
+    return std::visit([](auto alter) -> Body { return alter; }, types.Alter(object));
   }
 
   ast::Drop Drop() {
@@ -208,6 +214,30 @@ class StatementParser {
 };
 
 }  // namespace
+
+std::shared_ptr<const ast::Script> ParseCondition(std::string text) {
+  auto script = std::make_shared<ast::Script>();
+  script->text = std::move(text);
+  Tokens tokens(script->source());
+  ast::ExprPtr condition = QueryParser(tokens).Expression();
+  if (tokens.Peek().kind != Token::Kind::kEnd) tokens.Unexpected("the end of the condition");
+  script->statements.push_back({condition->span, ast::Require{std::move(condition), nullptr}});
+  script->memory = std::move(tokens.memory());
+  return script;
+}
+
+std::vector<Mention> MentionsIn(std::string_view text, Fragment fragment) {
+  std::vector<Mention> mentions;
+  const std::string closed = Cat(text, fragment == Fragment::kFieldValues ? "\n}" : "");
+  Tokens tokens{Source(closed)};
+  tokens.NoteMentions(mentions);
+  if (fragment == Fragment::kCondition) QueryParser(tokens).Expression();
+  if (fragment == Fragment::kFieldValues) QueryParser(tokens).FieldValues();
+  while (fragment == Fragment::kStatements && tokens.Peek().kind != Token::Kind::kEnd) {
+    if (!tokens.Accept(";")) StatementParser(tokens, false).Parse();
+  }
+  return mentions;
+}
 
 std::shared_ptr<const ast::Script> ParseScript(std::string text) {
   if (text.size() > kMaxScriptBytes) {

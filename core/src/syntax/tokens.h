@@ -10,6 +10,19 @@
 
 namespace orrery::internal {
 
+// A place where a script may name a component.
+struct Mention {
+  enum class Kind : std::uint8_t {
+    kComponent,
+    kWord,   // A path of one word, which could also be an alias or a built-in value.
+    kAlias,  // After AS.
+  };
+
+  Kind kind;
+  ast::Name name;
+  ast::Name field = {};
+};
+
 // The tokens that a parser has yet to take. `what` is always a symbol, or a keyword in capitals.
 class Tokens {
  public:
@@ -18,6 +31,10 @@ class Tokens {
   const Source& source() const { return source_; }
   // About what the tree of the tokens so far takes.
   MemoryCharge& memory() { return memory_; }
+
+  // From now on, parsers add to the list.
+  void NoteMentions(std::vector<Mention>& mentions) { mentions_ = &mentions; }
+  std::vector<Mention>* mentions() const { return mentions_; }
 
   const Token& Peek(std::size_t ahead = 0);
   Token Take();
@@ -43,6 +60,7 @@ class Tokens {
   Lexer lexer_;
   std::deque<Token> ahead_;
   MemoryCharge memory_;
+  std::vector<Mention>* mentions_ = nullptr;
   std::uint32_t taken_end_ = 0;
 };
 

@@ -9,8 +9,7 @@ namespace orrery::internal {
 ast::CreateType TypeParser::Create(ast::Object object) {
   ast::CreateType create;
   create.object = object;
-  create.if_not_exists = tokens_.Is("NOT", 1) && tokens_.Accept("IF") && tokens_.Accept("NOT");
-  if (create.if_not_exists) tokens_.Expect("EXISTS");
+  create.if_not_exists = IfNotExists();
   create.name = tokens_.ExpectName("a name");
   if (tokens_.Accept("(")) {
     while (!tokens_.Is(")")) {
@@ -30,13 +29,7 @@ void TypeParser::Options(ComponentOptions& options) {
   };
   for (bool has_storage = false; tokens_.IsName();) {
     if (flag("STORAGE", has_storage)) {
-      if (tokens_.Accept("SPARSE")) {
-        options.storage = Storage::kSparse;
-      } else if (tokens_.Accept("INDEXED")) {
-        options.storage = Storage::kIndexed;
-      } else if (!tokens_.Accept("TABLE")) {
-        tokens_.Unexpected("table, sparse or indexed", {"table", "sparse", "indexed"});
-      }
+      options.storage = StorageName();
     } else if (!flag("TRACKED", options.tracked) && !flag("FINALIZER", options.finalizer) &&
                !flag("ISOTOPE", options.isotope)) {
       tokens_.Unexpected("';' or, once each, STORAGE, TRACKED, FINALIZER and ISOTOPE",
@@ -71,11 +64,18 @@ ast::FieldDeclaration TypeParser::Field() {
         "and arrays such as f32[3]");
   }
   field.type = *parsed;
-  if (tokens_.Is("ON")) {
+  for (bool has_rule = false, acyclic = false;
+       (!has_rule && tokens_.Is("ON")) || (!acyclic && tokens_.Is("ACYCLIC"));) {
     if (!field.reference.has_value()) {
-      tokens_.source().Fail(tokens_.Peek().span, Reason::kSyntax, "only a ref takes ON DESTROY");
+      tokens_.source().Fail(tokens_.Peek().span, Reason::kSyntax, "only a ref takes ",
+                            tokens_.Is("ON") ? "ON DESTROY" : "ACYCLIC");
     }
-    field.reference->on_destroy = Rule();
+    if (tokens_.Accept("ACYCLIC")) {
+      field.reference->acyclic = acyclic = true;
+    } else {
+      field.reference->on_destroy = Rule();
+      has_rule = true;
+    }
   }
   if (tokens_.Accept("=")) field.default_value = query_.Expression();
   return field;
@@ -113,18 +113,105 @@ ast::Member TypeParser::Member() {
   return member;
 }
 
-ast::AlterType TypeParser::Alter(ast::Object object) {
+Storage TypeParser::StorageName() {
+  if (tokens_.Accept("TABLE")) return Storage::kTable;
+  if (tokens_.Accept("SPARSE")) return Storage::kSparse;
+  if (tokens_.Accept("INDEXED")) return Storage::kIndexed;
+  tokens_.Unexpected("table, sparse or indexed", {"table", "sparse", "indexed"});
+}
+
+// Any word may name a field, so these look past the first.
+
+bool TypeParser::IfNotExists() {
+  if (!tokens_.Is("IF") || !tokens_.Is("NOT", 1)) return false;
+  for (const char* word : {"IF", "NOT", "EXISTS"}) tokens_.Expect(word);
+  return true;
+}
+
+bool TypeParser::IfExists() {
+  return tokens_.Is("EXISTS", 1) && tokens_.Accept("IF") && tokens_.Accept("EXISTS");
+}
+
+bool TypeParser::Redeclaration(ast::Redeclare& redeclare) {
+  using enum ast::Redeclare::Action;
+  const auto take = [&](ast::Redeclare::Action action) {
+    tokens_.Take();
+    tokens_.Take();
+    redeclare.action = action;
+  };
+  const bool constraint = tokens_.Is("CONSTRAINT", 1) && tokens_.IsName(2);
+  if (tokens_.Is("RENAME") && tokens_.Is("TO", 1) && tokens_.IsName(2) && !tokens_.IsName(3)) {
+    take(kRename);
+    redeclare.subject = tokens_.ExpectName("a name");
+  } else if (tokens_.Is("ADD") && constraint && (tokens_.Is("CHECK", 3) || tokens_.Is("NOT", 3))) {
+    take(kAddCheck);
+    Check(redeclare);
+  } else if (tokens_.Is("ADD") &&
+             (tokens_.Is("CHECK", 1) || (constraint && tokens_.Is("CHECK", 2))) &&
+             tokens_.Is("(", constraint ? 3 : 2)) {
+    tokens_.source().Fail(tokens_.Peek(1).span, Reason::kSyntax,
+                          "a CHECK needs a name, as in ADD CONSTRAINT positive CHECK (...)");
+  } else if (tokens_.Is("DROP") && constraint) {
+    take(kDropCheck);
+    redeclare.if_needed = IfExists();
+    redeclare.subject = tokens_.ExpectName("a constraint");
+  } else if (!tokens_.Accept("SET")) {
+    return false;
+  } else if (tokens_.Accept("STORAGE")) {
+    redeclare.action = kStorage;
+    redeclare.storage = StorageName();
+  } else if (tokens_.Is("TRACKED") || tokens_.Is("UNTRACKED")) {
+    redeclare.action = tokens_.Is("TRACKED") ? kTrack : kUntrack;
+    tokens_.Take();
+  } else {
+    tokens_.Unexpected("STORAGE, TRACKED or UNTRACKED", {"STORAGE", "TRACKED", "UNTRACKED"});
+  }
+  return true;
+}
+
+void TypeParser::Check(ast::Redeclare& redeclare) {
+  redeclare.if_needed = IfNotExists();
+  redeclare.subject = tokens_.ExpectName("a name for the constraint");
+  tokens_.Expect("CHECK");
+  tokens_.Expect("(");
+  const std::uint32_t begin = tokens_.Peek().span.begin;
+  query_.Expression();
+  redeclare.condition = tokens_.Since(begin);
+  redeclare.parameters = query_.parameters();
+  tokens_.Expect(")");
+}
+
+ast::CreateIndex TypeParser::CreateIndex(bool unique) {
+  ast::CreateIndex create;
+  create.unique = unique;
+  create.if_not_exists = IfNotExists();
+  if (tokens_.Is("ON") && tokens_.Is("(", 2)) tokens_.Unexpected("a name for the index");
+  create.name = tokens_.ExpectName("a name for the index");
+  tokens_.Expect("ON");
+  create.component = tokens_.ExpectName("a component");
+  tokens_.Expect("(");
+  do {
+    create.fields.push_back(tokens_.ExpectFieldName());
+  } while (tokens_.Accept(","));
+  tokens_.Expect(")");
+  return create;
+}
+
+std::variant<ast::AlterType, ast::Redeclare> TypeParser::Alter(ast::Object object) {
   using Action = ast::AlterType::Action;
   ast::AlterType alter;
   alter.object = object;
   alter.name = tokens_.ExpectName("a name");
+  if (ast::Redeclare redeclare{object, alter.name}; Redeclaration(redeclare)) return redeclare;
   if (tokens_.Accept("ADD")) {
+    alter.if_needed = IfNotExists();
     alter.field = Field();
   } else if (tokens_.Accept("CHANGE")) {
     alter.action = Action::kChange;
     alter.field = Field();
   } else if (tokens_.Accept("DROP")) {
     alter.action = Action::kDrop;
+    alter.if_needed = IfExists();
     alter.field.name = tokens_.ExpectFieldName();
   } else if (tokens_.Accept("RENAME")) {
     alter.action = Action::kRename;
@@ -132,7 +219,8 @@ ast::AlterType TypeParser::Alter(ast::Object object) {
     tokens_.Expect("TO");
     alter.new_name = tokens_.ExpectFieldName();
   } else {
-    tokens_.Unexpected("ADD, DROP, RENAME or CHANGE", {"ADD", "DROP", "RENAME", "CHANGE"});
+    tokens_.Unexpected("ADD, DROP, RENAME, CHANGE or SET",
+                       {"ADD", "DROP", "RENAME", "CHANGE", "SET"});
   }
   return alter;
 }

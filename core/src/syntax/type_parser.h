@@ -6,19 +6,26 @@
 
 namespace orrery::internal {
 
-// Parses the statements that declare components, resources and kinds.
+// Parses the statements that declare components, resources, kinds and indexes.
 class TypeParser {
  public:
   TypeParser(Tokens& tokens, QueryParser& query) : tokens_(tokens), query_(query) {}
 
   // Each begins after the word for the object.
   ast::CreateType Create(ast::Object object);
-  ast::AlterType Alter(ast::Object object);
+  std::variant<ast::AlterType, ast::Redeclare> Alter(ast::Object object);
   ast::AlterKind AlterKind();
+  ast::CreateIndex CreateIndex(bool unique);
 
  private:
   ast::FieldDeclaration Field();
   OnDestroy Rule();
+  Storage StorageName();
+  bool IfNotExists();
+  bool IfExists();
+  // Takes nothing unless the rest of the ALTER is one.
+  bool Redeclaration(ast::Redeclare& redeclare);
+  void Check(ast::Redeclare& redeclare);
   void Options(ComponentOptions& options);
   ast::Member Member();
 

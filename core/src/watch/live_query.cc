@@ -105,10 +105,24 @@ class Binding {
                        [&](ComponentId id) { return SharesSideStorage(state_, other.state_, id); });
   }
 
+  // For a query near a point: whether so many pages differ that the grid, which all such queries
+  // share, does better than a look at each.
+  bool PrefersGrid(const Binding& other) const {
+    constexpr std::size_t kPagesForOne = 8;
+    if (select_.cover.access.near == nullptr) return false;
+    std::size_t pages = 0;
+    std::size_t differ = 0;
+    const ArchetypeList matches = state_.Match(select_.cover.predicate);
+    for (const ArchetypeId id : *matches) {
+      for (std::uint32_t page = 0; page < state_[id].pages_in_use(); ++page, ++pages)
+        differ += Shares(other, id, page) ? 0 : 1;
+    }
+    return differ > 1 && differ * kPagesForOne > pages;
+  }
+
   void SkipPagesOf(const Binding& other) {
     environment_.skips = [this, &other](ArchetypeId id, std::uint32_t page) {
-      return SharesPage(state_, other.state_, id, page,
-                        [&](ComponentId read) { return columns_.contains(read); });
+      return Shares(other, id, page);
     };
   }
 
@@ -123,6 +137,11 @@ class Binding {
   }
 
  private:
+  bool Shares(const Binding& other, ArchetypeId id, std::uint32_t page) const {
+    return SharesPage(state_, other.state_, id, page,
+                      [&](ComponentId read) { return columns_.contains(read); });
+  }
+
   // For one that has the same nodes: whether its inputs, and what it reads of resources, are the
   // same.
   bool HasValuesOf(const Binding& other) const {
@@ -147,7 +166,7 @@ class Binding {
     std::set<ComponentId> side_types;
     local_ = plan_->statement.subqueries.empty() && select_.cover.windows.empty();
     Visit(select_, [&](const Node& node) {
-      local_ &= !node.followed && !node.keyed;
+      local_ &= !node.followed && !node.keyed && node.relation == nullptr;
       reads_names_ |= node.op == Op::kName;
       if (node.op == Op::kResource) resources_.push_back(&node);
       if (node.op == Op::kField) columns_.insert(node.component);
@@ -210,7 +229,7 @@ WatchUpdate LiveQuery::Step(const View* from, const View& to, const Stop& stop) 
   if (from != nullptr) Catch([&] { then.emplace(*script_, parameters_, *from); }).IgnoreError();
   if (then.has_value() && !now.HasColumnsOf(*then)) then.reset();
 
-  const bool by_page = then.has_value() && now.AgreesByPage(*then);
+  const bool by_page = then.has_value() && now.AgreesByPage(*then) && !now.PrefersGrid(*then);
   std::shared_ptr<const Result> last;
   if (by_page) {
     then->SkipPagesOf(now);

@@ -105,7 +105,7 @@ class Applier {
         CheckInterrupt();
       Do(step);
     }
-    transaction_->ExpectNothingDangles();
+    transaction_->ExpectConstraintsHold();
     if (program_.dry_run) return;
     transaction_->CheckInterruptBeforeCommit();
     transaction.Commit();
@@ -305,7 +305,8 @@ class Applier {
                                 .ends_commit = &step == &program_.steps.back() && !program_.dry_run,
                                 .results = &result_.statements,
                                 .native_systems = natives,
-                                .skips_queries = skips_queries_};
+                                .skips_queries = skips_queries_,
+                                .has_writer = engine_.locks.HasWriter()};
     transaction_ != nullptr ? RunScript(script, *transaction_, options)
                             : RunScript(script, state(), options);
   }

@@ -11,6 +11,7 @@ Engine::Engine(State state, unsigned threads, bool read_only, std::shared_ptr<Sc
       locks(read_only),
       listeners(store) {
   store.pages.set_observer(&locks);
+  store.state.lent = false;
   if (!read_only) store.state.queries = QueryCache();
 }
 

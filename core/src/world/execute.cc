@@ -13,9 +13,12 @@ namespace {
 void RunReads(Engine& engine, const PreparedScript& script, const Parameters& parameters,
               std::vector<StatementResult>* results, const RowSink* sink) {
   const Engine::ReadOnlyScope read_only(engine);
-  RunScript(
-      script, engine.state(),
-      {.parameters = parameters, .threads = engine.threads, .results = results, .sink = sink});
+  RunScript(script, engine.state(),
+            {.parameters = parameters,
+             .threads = engine.threads,
+             .results = results,
+             .sink = sink,
+             .has_writer = engine.locks.HasWriter()});
 }
 
 void RunWrites(Engine& engine, const PreparedScript& script, const Parameters& parameters,
@@ -31,7 +34,7 @@ void RunWrites(Engine& engine, const PreparedScript& script, const Parameters& p
              .ends_commit = true,
              .results = &results,
              .native_systems = natives});
-  transaction.ExpectNothingDangles();
+  transaction.ExpectConstraintsHold();
   transaction.CheckInterruptBeforeCommit();
   transaction.Commit();
   engine.store.state.progress.CountCommit();

@@ -145,7 +145,7 @@ class TickRunner {
                         {.parameters = system.info.parameters,
                          .threads = engine_.threads,
                          .ends_commit = ends_commit});
-    transaction.ExpectNothingDangles();
+    transaction.ExpectConstraintsHold();
   }
 
   void Timed(std::uint64_t place, const std::string& name, absl::FunctionRef<void()> work) {

@@ -49,6 +49,9 @@ std::vector<ArchetypeStats> ArchetypesOf(const State& state, std::vector<InTable
 void AddComponent(const State& state, const ComponentType& type,
                   const std::vector<InTables>& tables, WorldStats& stats) {
   ComponentStats sum{type.name(), 0, type.layout->size, type.options()};
+  for (const IndexDeclaration& index : type.schema().indexes)
+    sum.indexes.push_back({index.name, index.unique});
+  for (const CheckDeclaration& check : type.schema().checks) sum.constraints.push_back(check.name);
   for (const ComponentId id : state.catalog->Expand(type)) {
     const InTables& held = tables[static_cast<std::size_t>(id)];
     const std::uint64_t entities = type.side() ? state.SideTableOf(id)->size() : held.entities;
@@ -59,6 +62,11 @@ void AddComponent(const State& state, const ComponentType& type,
     const internal::SideStorage& side = state.SideStorageOf(id);
     sum.bytes += side.bytes();
     for (const internal::RefIndex& index : side.references) sum.references += index.size();
+    for (std::size_t i = 0; i < side.indexes.size(); ++i) {
+      sum.indexes[i].entities += side.indexes[i].entities();
+      sum.indexes[i].keys += side.indexes[i].codes();
+      sum.indexes[i].bytes += side.indexes[i].BytesApart({});
+    }
   }
   stats.components.push_back(std::move(sum));
 }

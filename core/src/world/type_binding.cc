@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/schema/kinds.h"
+#include "exec/schema/value_checks.h"
 #include "orrery/internal/fields.h"
 #include "storage/write/schema_changes.h"
 
@@ -19,6 +20,7 @@ const ComponentType& Bind(Transaction& transaction, const Locks& locks, const Co
                           const Layout& cpp) {
   locks.ExpectBindable(*transaction.state().catalog, old);
   ComponentType type = MakeBinding(old, cpp);
+  CompileChecks(transaction.state(), type);
   const LayoutPtr from = old.layout;
   const LayoutPtr to = type.layout;
   return ReplaceType(transaction, std::move(type),

@@ -6,6 +6,7 @@
 #include "orrery/internal/fields.h"
 #include "orrery/world.h"
 #include "storage/write/checks.h"
+#include "storage/write/type_hook.h"
 #include "world/engine.h"
 #include "world/set_component.h"
 
@@ -72,8 +73,8 @@ const ComponentType& Admit(TypeBinder types, const Argument& argument,
 
 // After a write to the entity's page, if later ones need nothing but the copy.
 void AllowInlineWrites(Store& store, Entity entity, const ComponentType& type) {
-  if (type.has_side_storage() || type.layout->size == 0 || type.family != ComponentId::kNone ||
-      store.events.WantsSet(type.id))
+  if (type.side() || HasHooks(type) || type.layout->size == 0 ||
+      type.family != ComponentId::kNone || store.events.WantsSet(type.id))
     return;
   store.pages.directory().AllowWrites(store.state, type.bound->key,
                                       store.state.entities.Find(entity).chunk());
@@ -110,6 +111,7 @@ void* FindMutableValue(Engine& engine, Entity entity, const Layout& type,
 
   Store& store = engine.store;
   std::byte* writable = store.pages.OwnValue(at, bound->id);
+  store.state.lent = true;
   AllowInlineWrites(store, entity, *bound);
   ChangeMarks* marks = bound->options().tracked ? &store.pages.OwnSide(bound->id).marks : nullptr;
   if (marks != nullptr) marks->Prepare(entity.index());

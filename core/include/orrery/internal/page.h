@@ -47,10 +47,11 @@ class Page {
   // What its string and bytes fields hold besides.
   std::size_t TextBytes() const;
   bool unique() const { return header().references.load(std::memory_order_acquire) == 1; }
-  // Whether it may be written. If so, it forgets its digest.
+  // Whether it may be written. If so, it forgets its digest and its version.
   bool TryOwn() const {
     if (!unique()) return false;
     set_digest(0);
+    ForgetVersion();
     return true;
   }
 
@@ -59,6 +60,10 @@ class Page {
   void set_digest(std::uint64_t digest) const {
     header().digest.store(digest, std::memory_order_relaxed);
   }
+
+  // What a DerivedCache knows its contents by, or 0.
+  std::atomic<std::uint64_t>& version() const { return header().version; }
+  void ForgetVersion() const { version().store(0, std::memory_order_relaxed); }
 
   // Values are constructed and destroyed at the end only, so `row` is the first unused one...
   void CopyIn(const Layout& layout, std::size_t row, const std::byte* from, std::size_t count);
@@ -85,11 +90,12 @@ class Page {
     std::atomic<std::uint32_t> references;
     std::uint32_t constructed;
     std::uint32_t bytes;
-    std::uint32_t prefix;  // From the start of the allocation to the data.
-    LayoutPtr layout;      // Set if the values need destroying.
+    std::uint32_t alignment;
+    LayoutPtr layout;  // Set if the values need destroying.
     // Each shared library that links the core has an allocator of its own.
     void (*free)(std::byte* block, std::size_t bytes, std::size_t alignment) noexcept;
     std::atomic<std::uint64_t> digest = 0;
+    std::atomic<std::uint64_t> version = 0;
   };
 
   Header& header() const { return *reinterpret_cast<Header*>(data_ - sizeof(Header)); }

@@ -150,6 +150,15 @@ struct RefTraits<Ref<K, kOnDestroy>> : std::true_type {
   }
 };
 
+template <class K, OnDestroy kOnDestroy>
+struct RefTraits<AcyclicRef<K, kOnDestroy>> : RefTraits<Ref<K, kOnDestroy>> {
+  static Reference Describe() {
+    Reference reference = RefTraits<Ref<K, kOnDestroy>>::Describe();
+    reference.acyclic = true;
+    return reference;
+  }
+};
+
 // Adds the members that it is shown to a layout.
 class FieldCollector {
  public:

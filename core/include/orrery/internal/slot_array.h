@@ -28,6 +28,12 @@ class SlotArray {
     return reinterpret_cast<T*>(page)[at % kPageSlots];
   }
 
+  [[gnu::always_inline]] void Prefetch(std::size_t at) const {
+    if (const T* page = PageAt(at / kPageSlots)) __builtin_prefetch(page + at % kPageSlots);
+  }
+
+  PageList& pages() { return pages_; }
+
   // One whose page has been written to.
   T Written(std::size_t at) const {
     return reinterpret_cast<const T*>(pages_[at / kPageSlots])[at % kPageSlots];

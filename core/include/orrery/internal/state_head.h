@@ -62,6 +62,7 @@ struct StateHead {
   Progress progress;
   EntityIndex entities;
   OwnershipEpoch epoch;
+  bool lent = false;  // The program may still write through a pointer that FindMutable gave it.
 };
 
 }  // namespace orrery::internal

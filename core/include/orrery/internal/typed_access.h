@@ -65,6 +65,7 @@ template <class T, class Owner>
 [[gnu::always_inline]] inline T* FindMutableIn(const Owner& engine, StateHead& state,
                                                const DirectoryEntry* entry, Entity entity) {
   if (T* value = entry == nullptr ? nullptr : entry->FindWritable<T>(state, entity)) [[likely]] {
+    state.lent = true;
     return value;
   }
   return FindMutableUnlisted<T>(*engine, entity.bits());

@@ -27,8 +27,8 @@ class Finder {
   struct Request {
     const Slice& owners;  // For the plan's outer nodes.
     const Flag* wanted;
-    bool in_order;                       // Whether the candidates must be.
-    std::span<const std::uint32_t> all;  // Every row.
+    bool in_order;                                            // Whether the candidates must be.
+    absl::FunctionRef<std::span<const std::uint32_t>()> all;  // Gives every row.
     // If the first few rows that pass may settle an answer. An enclosing row that has very many
     // candidates may then get them in portions, in order, for as long as this returns true.
     std::optional<absl::FunctionRef<bool(std::uint32_t owner)>> wants_more = {};
@@ -41,10 +41,8 @@ class Finder {
   virtual bool Find(const Request& request, Evaluator& evaluator, Visitor visit) const = 0;
 };
 
-// These fail if a key can't be worked out. The plan must outlive them.
+// Fails if a key can't be worked out. The plan must outlive it.
 std::unique_ptr<Finder> MakeHashFinder(const JoinPlan& plan, const std::vector<Piece>& pieces,
-                                       Evaluator& evaluator);
-std::unique_ptr<Finder> MakeGridFinder(const JoinPlan& plan, const std::vector<Piece>& pieces,
                                        Evaluator& evaluator);
 
 // Runs `work`, and says whether it went without an error that comes of a row's values. Any other

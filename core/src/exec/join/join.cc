@@ -2,19 +2,19 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
+#include <mutex>
 
 #include "eval/random.h"
 #include "eval/transfer.h"
 #include "exec/join/answers.h"
-#include "exec/join/finder.h"
-#include "exec/join/huge_pages.h"
+#include "exec/join/inner_rows.h"
+#include "exec/join/prober.h"
 #include "exec/select.h"
+#include "exec/space/tally.h"
 
 namespace orrery::internal {
 namespace {
 
-using Op = Node::Op;
 using Use = BoundSubquery::Use;
 
 // Unlike AppendKey, it tells 0 from -0.
@@ -27,39 +27,21 @@ void AppendExactly(Lane lane, const Vec& values, std::size_t row, std::string& k
 
 class Join final : public Correlation {
  public:
-  Join(const BoundSubquery& subquery, const Environment& environment)
-      : plan_(PlanJoin(subquery.select.cover)),
-        query_{subquery.select, subquery.use, subquery.span} {
+  // Without pieces, it finds its rows in what the world keeps.
+  Join(const BoundSubquery& subquery, const std::vector<Piece>* pieces,
+       const Environment& environment)
+      : plan_(*subquery.join), query_{subquery.select, subquery.use, subquery.span} {
     Evaluator evaluator(environment);
     query_.offset = RowCount(query_.select.offset, "OFFSET", evaluator).value_or(0);
     query_.limit = RowCount(query_.select.limit, "LIMIT", evaluator).value_or(-1);
-    BoundSelect& select = query_.select;
     in_order_ = NeedsOrder();
-    std::vector<Piece> pieces = FindPieces(select.cover, evaluator);
-    std::size_t count = 0;
-    for (Piece& piece : pieces) {
-      for (const NodePtr& term : plan_.inner_terms) Narrow(piece, term, evaluator);
-      count += piece.count();
+    if (pieces == nullptr) {
+      prober_.emplace(*plan_.probing, subquery.select.cover.predicate, environment.state);
+      unsettled_ = plan_.probing->remaining;
+      return;
     }
-    memory_.Add(count * sizeof(std::uint32_t));
-    all_.resize(count);
-    std::iota(all_.begin(), all_.end(), 0);
-    TryRows([&] {
-      if (plan_.kind == JoinPlan::Kind::kHash) finder_ = MakeHashFinder(plan_, pieces, evaluator);
-      if (plan_.kind == JoinPlan::Kind::kGrid) finder_ = MakeGridFinder(plan_, pieces, evaluator);
-    });
-
-    std::vector<NodePtr> leaves = {
-        std::make_shared<const Node>(Node{.op = select.cover.entities ? Op::kId : Op::kConstant,
-                                          .lane = Lane::kEntity,
-                                          .scalar = ScalarType::kEntity,
-                                          .uniform = false})};
-    Lower(select.cover.where, leaves);
     unsettled_ = plan_.unsettled.value_or(std::vector<NodePtr>());
-    for (NodePtr& term : unsettled_) Lower(term, leaves);
-    for (NodePtr& node : select.grouped ? select.keys : select.values) Lower(node, leaves);
-    for (Aggregate& aggregate : select.aggregates) Lower(aggregate.argument, leaves);
-    for (const NodePtr& leaf : leaves) inner_.push_back(Take(*leaf, pieces, evaluator));
+    rows_.emplace(plan_, *pieces, query_.select, unsettled_, evaluator);
   }
 
   Vec Answer(const Node& node, const Slice& slice, const Flag* active,
@@ -112,6 +94,8 @@ class Join final : public Correlation {
     absl::flat_hash_map<std::string, std::uint32_t> known;
     MemoryCharge memory;
     PairBatch batch;
+    Prober::Lists lists;
+    Series entities;         // Of the batch, if a prober finds them.
     bool all_within = true;  // Of the batch, as the finder says.
   };
 
@@ -127,47 +111,6 @@ class Join final : public Correlation {
     return select.grouped
                ? !std::all_of(select.aggregates.begin(), select.aggregates.end(), commutes)
                : query_.use != Use::kExists;
-  }
-
-  // Puts a kInner in place of each part that reads only the subquery's row. One that can fail is
-  // left to be worked out for the pairs that need it.
-  static void Lower(NodePtr& node, std::vector<NodePtr>& leaves) {
-    constexpr std::size_t kMostCompared = 64;
-    if (node == nullptr || !node->of_row) return;
-    Node lowered = *node;
-    if (node->of_outer || node->fallible) {
-      for (NodePtr& arg : lowered.args) Lower(arg, leaves);
-    } else {
-      const auto end = leaves.begin() + std::min(leaves.size(), kMostCompared);
-      auto same = std::find_if(leaves.begin(), end,
-                               [&](const NodePtr& leaf) { return SameNode(*leaf, *node); });
-      if (same == end) same = leaves.insert(leaves.end(), node);
-      lowered.op = Op::kInner;
-      lowered.kernel = nullptr;
-      lowered.args.clear();
-      lowered.number = same - leaves.begin();
-    }
-    node = std::make_shared<const Node>(std::move(lowered));
-  }
-
-  Series Take(const Node& leaf, const std::vector<Piece>& pieces, Evaluator& evaluator) {
-    const std::size_t size = WithLane(leaf.lane, []<class T>() { return sizeof(T); });
-    memory_.Add(all_.size() * (size + 1));
-    Series series;
-    series.data.reserve(all_.size() * size);
-    PreferHugePages(series.data.data(), series.data.capacity());
-    for (const Piece& piece : pieces) {
-      ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t /*offset*/) {
-        const Vec values = evaluator.Evaluate(leaf, slice);
-        if (values.nulls != nullptr && std::memchr(values.nulls, 1, slice.count) != nullptr) {
-          series.nulls.resize(all_.size());
-          std::memcpy(series.nulls.data() + series.data.size() / size, values.nulls, slice.count);
-        }
-        series.data.insert(series.data.end(), values.as<std::byte>(),
-                           values.as<std::byte>() + slice.count * size);
-      });
-    }
-    return series;
   }
 
   static std::string QuestionOf(const Node& node, const Owners& owners) {
@@ -217,7 +160,9 @@ class Join final : public Correlation {
       if (rows.size() >= kWorthRemembering && recall(owner)) return;
       for (PairBatch& batch = desk.batch; !rows.empty() && !desk.answers.HasEnough(owner);) {
         const std::size_t count = std::min(rows.size(), kSliceRows - batch.count);
-        for (std::size_t i = 0; i < count; ++i) batch.rows[batch.count + i] = rows[i];
+        prober_.has_value()
+            ? AddEntities(rows.first(count), desk)
+            : (void)std::copy_n(rows.begin(), count, batch.rows.begin() + batch.count);
         std::fill_n(batch.owners.begin() + batch.count, count, owner);
         rows = rows.subspan(count);
         desk.all_within &= within;
@@ -226,11 +171,15 @@ class Join final : public Correlation {
     };
     const Pairs themselves{owners.arguments, Counting()};
     const Slice slice{.count = owners.count, .pairs = &themselves};
-    Finder::Request request{slice, open.data(), in_order_, all_};
+    const auto all = [&] { return rows_->all(); };
+    Finder::Request request{slice, open.data(), in_order_, all};
     if (desk.answers.may_stop_early()) request.wants_more.emplace(wants_more);
-    if (finder_ == nullptr || !finder_->Find(request, desk.evaluator, visit)) {
+    if (prober_.has_value()) {
+      prober_->Find(request, desk.evaluator, desk.lists, visit);
+    } else if (rows_->finder() == nullptr ||
+               !rows_->finder()->Find(request, desk.evaluator, visit)) {
       for (std::uint32_t owner = 0; owner < owners.count; ++owner) {
-        if (open[owner] != 0) visit(owner, all_, false);
+        if (open[owner] != 0) visit(owner, all(), false);
       }
     }
     Flush(owners, desk);
@@ -245,14 +194,15 @@ class Join final : public Correlation {
     }
   }
 
-  // 0, 1, 2 and so on, for a slice.
-  static const std::uint32_t* Counting() {
-    static const auto kNumbers = [] {
-      std::array<std::uint32_t, kSliceRows> numbers;
-      std::iota(numbers.begin(), numbers.end(), 0);
-      return numbers;
-    }();
-    return kNumbers.data();
+  static void AddEntities(std::span<const std::uint32_t> indices, Desk& desk) {
+    desk.entities.data.resize(kSliceRows * sizeof(Entity));
+    auto* entities = reinterpret_cast<Entity*>(desk.entities.data.data());
+    std::uint32_t at = desk.batch.count;
+    for (const std::uint32_t index : indices) {
+      entities[at] = desk.evaluator.environment().state.entities.At(index);
+      desk.batch.rows[at] = at;
+      ++at;
+    }
   }
 
   // The wanted owners for which a row may pass at all.
@@ -269,16 +219,16 @@ class Join final : public Correlation {
   void Flush(const Owners& owners, Desk& desk) const {
     desk.evaluator.ForgetText();
     Spend(desk.batch.count);
-    desk.batch.inner = inner_;
+    desk.batch.inner = rows_.has_value() ? rows_->values() : std::span(&desk.entities, 1);
     const auto narrow = [&, all_within = std::exchange(desk.all_within, true)] {
-      if (!all_within || !plan_.unsettled.has_value())
+      if (!all_within || (rows_.has_value() && !plan_.unsettled.has_value()))
         return desk.batch.Narrow(query_.select.cover.where, owners, desk.evaluator);
       for (const NodePtr& term : unsettled_) desk.batch.Narrow(term, owners, desk.evaluator);
     };
     if (!desk.answers.may_stop_early()) {
       narrow();
     } else if (!CatchUnlessStopped(narrow).ok()) {
-      return FlushOneByOne(owners, desk);
+      return FlushOneByOne(desk, narrow);
     }
     desk.answers.Add(desk.batch);
     desk.batch.count = 0;
@@ -286,34 +236,83 @@ class Join final : public Correlation {
 
   // A pair fails only if its owner's answer was still open. Otherwise an error would depend on
   // where a batch ends, and so on which thread has remembered what.
-  void FlushOneByOne(const Owners& owners, Desk& desk) const {
+  static void FlushOneByOne(Desk& desk, absl::FunctionRef<void()> narrow) {
     PairBatch& batch = desk.batch;
     for (std::size_t i = 0, count = batch.count; i < count; ++i) {
       if (desk.answers.HasEnough(batch.owners[i])) continue;
       batch.rows[0] = batch.rows[i];
       batch.owners[0] = batch.owners[i];
       batch.count = 1;
-      batch.Narrow(query_.select.cover.where, owners, desk.evaluator);
+      narrow();
       desk.answers.Add(batch);
     }
     batch.count = 0;
   }
 
-  const JoinPlan plan_;
+  const JoinPlan& plan_;
   Subquery query_;
   bool in_order_ = true;
-  MemoryCharge memory_;
-  std::vector<std::uint32_t> all_;
-  std::vector<Series> inner_;
-  std::vector<NodePtr> unsettled_;  // The plan's, for pairs.
-  std::unique_ptr<Finder> finder_;  // Null for a loop.
+  std::optional<InnerRows> rows_;
+  std::optional<Prober> prober_;    // Instead.
+  std::vector<NodePtr> unsettled_;  // The terms that are left to try on rows that are `within`.
+};
+
+// A tally, and a join for the slices that it can't serve, which is made when the first one comes.
+class TallyOrJoin final : public Correlation {
+ public:
+  TallyOrJoin(const BoundSubquery& subquery, std::vector<Piece> pieces,
+              std::unique_ptr<const Tally> tally)
+      : subquery_(subquery), pieces_(std::move(pieces)), tally_(std::move(tally)) {}
+
+  Vec Answer(const Node& node, const Slice& slice, const Flag* active,
+             Evaluator& evaluator) const override {
+    if (std::optional<Vec> totals = tally_->Answer(node, slice, active, evaluator))
+      return *std::move(totals);
+    std::unique_lock lock(mutex_);
+    if (!join_.has_value()) join_.emplace(subquery_, &pieces_, evaluator.environment());
+    lock.unlock();
+    return join_->Answer(node, slice, active, evaluator);
+  }
+
+ private:
+  const BoundSubquery& subquery_;
+  const std::vector<Piece> pieces_;
+  const std::unique_ptr<const Tally> tally_;
+  mutable std::mutex mutex_;  // Guards the making of join_.
+  mutable std::optional<Join> join_;
 };
 
 }  // namespace
 
-std::unique_ptr<const Correlation> MakeJoin(const BoundSubquery& subquery,
+bool UsesProber(const BoundStatement& statement, const BoundSubquery& subquery,
+                const State& state) {
+  const std::optional<JoinPlan::Probing>& probing = subquery.join->probing;
+  if (!probing.has_value()) return false;
+  if (probing->by == JoinPlan::Probing::By::kIndex || probing->by == JoinPlan::Probing::By::kWalk)
+    return true;
+  // Following a ref back costs about as much as putting this many rows into a hash table.
+  constexpr std::uint64_t kRowsForOne = 8;
+  const auto few_owners = [&](const auto& body) {
+    if constexpr (requires { body.cover; }) {
+      return body.cover.access.kind != Access::Kind::kScan ||
+             state.Count(body.cover.predicate) * kRowsForOne <
+                 state.Count(subquery.select.cover.predicate);
+    }
+    return false;
+  };
+  return std::visit(few_owners, statement.body);
+}
+
+std::unique_ptr<const Correlation> MakeJoin(const BoundStatement& statement,
+                                            const BoundSubquery& subquery,
                                             const Environment& environment) {
-  return std::make_unique<const Join>(subquery, environment);
+  if (UsesProber(statement, subquery, environment.state))
+    return std::make_unique<const Join>(subquery, nullptr, environment);
+  Evaluator evaluator(environment);
+  std::vector<Piece> pieces = InnerPieces(subquery, evaluator);
+  if (std::unique_ptr<const Tally> tally = Tally::Make(subquery, pieces, evaluator))
+    return std::make_unique<const TallyOrJoin>(subquery, std::move(pieces), std::move(tally));
+  return std::make_unique<const Join>(subquery, &pieces, environment);
 }
 
 }  // namespace orrery::internal

@@ -15,7 +15,11 @@
 
 namespace orrery::internal {
 
-std::unique_ptr<const Correlation> MakeJoin(const BoundSubquery& subquery,
+std::unique_ptr<const Correlation> MakeJoin(const BoundStatement& statement,
+                                            const BoundSubquery& subquery,
                                             const Environment& environment);
+
+// Whether it takes nothing beforehand, and finds the candidates in an index or along refs.
+bool UsesProber(const BoundStatement& statement, const BoundSubquery& subquery, const State& state);
 
 }  // namespace orrery::internal

@@ -2,8 +2,18 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 namespace orrery::internal {
+
+const std::uint32_t* Counting() {
+  static const auto kNumbers = [] {
+    std::array<std::uint32_t, kSliceRows> numbers;
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
+  }();
+  return kNumbers.data();
+}
 
 Slice PairBatch::AsSlice(const Owners& all) {
   pairs_ = {all.arguments, owners.data(), inner, rows.data()};

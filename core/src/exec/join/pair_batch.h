@@ -17,6 +17,9 @@ struct Owners {
   std::vector<std::uint64_t> salts = {};  // For random numbers, if the subquery draws any.
 };
 
+// 0, 1, 2 and so on, for a slice: the owners of pairs that are the owners themselves.
+const std::uint32_t* Counting();
+
 // Up to a slice of a subquery's rows or groups, each with its owner, in the order of the owners.
 class PairBatch {
  public:

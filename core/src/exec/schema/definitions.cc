@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "bind/binder.h"
+#include "exec/schema/field_changes.h"
 #include "exec/schema/kinds.h"
+#include "exec/schema/redeclarations.h"
 #include "exec/select.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/literals.h"
@@ -22,37 +24,6 @@ using Action = ast::AlterType::Action;
 bool IsA(ast::Object object, const ComponentType& type) {
   return type.resource == (object == ast::Object::kResource) &&
          type.is_kind() == (object == ast::Object::kKind);
-}
-
-// The value as another type would hold it, where that makes sense. It may not fit.
-Value Reinterpret(const Value& value, ScalarType to) {
-  if (const auto* elements = value.If<Value::Array>()) {
-    Value::Array changed;
-    for (const Value& element : *elements) changed.push_back(Reinterpret(element, to));
-    return changed;
-  }
-  const auto* text = value.If<std::string>();
-  const auto* bytes = value.If<Bytes>();
-  const auto* flag = value.If<bool>();
-  if (text != nullptr && to == ScalarType::kBytes) return Bytes(text->begin(), text->end());
-  if (bytes != nullptr && to == ScalarType::kString)
-    return std::string(bytes->begin(), bytes->end());
-  if (flag != nullptr && to != ScalarType::kBool) return *flag ? 1 : 0;
-  if (to == ScalarType::kBool && (value == 0 || value == 1)) return value == 1;
-  return value;
-}
-
-// Fails unless changing it back would give the same value.
-Value ChangeExactly(const Value& value, FieldType from, FieldType to, const std::string& target) {
-  Value changed = ConvertValue(to, Reinterpret(value, to.scalar), target);
-  const auto back =
-      Catch([&] { return ConvertValue(from, Reinterpret(changed, from.scalar), target); });
-  // NaN differs from itself, but is spelled the same.
-  if (!back.ok() || (*back != value && back->ToString() != value.ToString())) {
-    Fail(Reason::kInvalidValue, Excerpt(value.ToString()), " in ", target, " would become ",
-         Excerpt(changed.ToString()));
-  }
-  return changed;
 }
 
 class Definer {
@@ -90,11 +61,11 @@ class Definer {
 
   void operator()(const ast::AlterType& alter) {
     const ComponentType old = TypeNamed(alter.name, alter.object);
-    if (old.bound != nullptr) {
-      source_.Fail(alter.name.span, Reason::kInUse, "can't alter ", old.name(),
-                   ": a C++ struct in this process is bound to it");
-    }
     const ast::Name& name = alter.field.name;
+    if (alter.if_needed &&
+        old.layout->FindField(name.text).has_value() == (alter.action == Action::kAdd))
+      return;
+    ExpectUnbound(old, alter.name);
     Schema schema = old.schema();
     std::size_t at = schema.fields.size();
     if (alter.action != Action::kAdd)
@@ -110,17 +81,58 @@ class Definer {
         schema.fields.push_back(Declared(alter.field, schema.name));
         break;
       case Action::kDrop:
+        source_.At(name.span, [&] { ExpectFieldUnused(schema, name.text); });
         schema.fields.erase(schema.fields.begin() + static_cast<std::ptrdiff_t>(at));
         break;
       case Action::kRename:
         schema.fields[at].name = fresh_name.text;
+        FollowFieldRename(schema, name.text, fresh_name.text);
         break;
       case Action::kChange:
         schema.fields[at] = Changed(schema.fields[at], alter.field, schema.name);
     }
     source_.At(name.span, [&] {
-      Rebuild(old, std::move(schema), alter.action == Action::kDrop ? at : kMaxFields);
+      RebuildType(transaction_, old, std::move(schema),
+                  alter.action == Action::kDrop ? at : kMaxFields);
     });
+  }
+
+  void operator()(const ast::Redeclare& redeclare) {
+    using enum ast::Redeclare::Action;
+    const ComponentType old = TypeNamed(redeclare.name, redeclare.object);
+    const ast::Name& subject = redeclare.subject;
+    const bool has_check =
+        std::ranges::count(old.schema().checks, subject.text, &CheckDeclaration::name) > 0;
+    if (redeclare.if_needed && has_check == (redeclare.action == kAddCheck)) return;
+    ComponentOptions options = old.options();
+    switch (redeclare.action) {
+      case kRename:
+        ExpectUnbound(old, redeclare.name);
+        return source_.At(subject.span, [&] { RenameType(transaction_, old, subject.text); });
+      case kAddCheck:
+        return AddCheck(transaction_, old,
+                        {subject.text, Spelled(redeclare.condition, redeclare.parameters)});
+      case kDropCheck:
+        return source_.At(subject.span, [&] { DropCheck(transaction_, old, subject.text); });
+      case kStorage:
+        options.storage = redeclare.storage;
+        break;
+      case kTrack:
+      case kUntrack:
+        options.tracked = redeclare.action == kTrack;
+    }
+    SetOptions(transaction_, old, options);
+  }
+
+  void operator()(const ast::CreateIndex& create) {
+    const ComponentType old = TypeNamed(create.component, ast::Object::kComponent);
+    if (create.if_not_exists && catalog().OwnerOfIndex(create.name.text) != nullptr) return;
+    IndexDeclaration index{create.name.text, {}, create.unique};
+    for (const ast::Name& field : create.fields) {
+      source_.At(field.span, [&] { old.layout->FieldNamed(field.text); });
+      index.fields.push_back(field.text);
+    }
+    source_.At(create.name.span, [&] { AddIndex(transaction_, old, std::move(index)); });
   }
 
   void operator()(const ast::CreateSystem& create) {
@@ -161,6 +173,7 @@ class Definer {
   }
 
   void operator()(const ast::Drop& drop) {
+    if (drop.object == ast::Object::kIndex) return DropIndexNamed(drop);
     if (drop.object != ast::Object::kSystem) {
       if (drop.if_exists && catalog().Find(drop.name.text) == nullptr) return;
       const ComponentType type = TypeNamed(drop.name, drop.object);
@@ -188,6 +201,34 @@ class Definer {
                         [&](auto& system) { return system.info.name == name; });
   }
 
+  void DropIndexNamed(const ast::Drop& drop) {
+    if (const ComponentType* owner = catalog().OwnerOfIndex(drop.name.text))
+      return DropIndex(transaction_, ComponentType(*owner), drop.name.text);
+    if (drop.if_exists) return;
+    std::vector<std::string_view> names;
+    for (const ComponentType* type : catalog().Sorted()) {
+      for (const IndexDeclaration& index : type->schema().indexes) names.push_back(index.name);
+    }
+    source_.Fail(drop.name.span, Reason::kInvalidRequest, "no index named ",
+                 Excerpt(drop.name.text), Suggest(drop.name.text, names));
+  }
+
+  void ExpectUnbound(const ComponentType& type, const ast::Name& name) const {
+    if (type.bound == nullptr) return;
+    source_.Fail(name.span, Reason::kInUse, "can't alter ", type.name(),
+                 ": a C++ struct in this process is bound to it");
+  }
+
+  // The text, with its parameters' values in their places.
+  std::string Spelled(Span text, const std::vector<ast::Name>& parameters) const {
+    for (const ast::Name& used : parameters) {
+      if (options_.parameters.contains(used.text)) continue;
+      source_.Fail(used.span, Reason::kInvalidStatement, "no value was given for $",
+                   Excerpt(used.text));
+    }
+    return WithParameters(source_.Text(text), options_.parameters);
+  }
+
   ComponentType TypeNamed(const ast::Name& name, ast::Object object) const {
     return source_.At(name.span, [&] {
       const ComponentType& type = catalog().Named(
@@ -208,13 +249,7 @@ class Definer {
   KindMember Declared(const ast::Member& member) const {
     const ast::Name& name = member.component;
     source_.At(name.span, [&] { catalog().Named(name.text, TypeRole::kComponent); });
-    for (const ast::Name& used : member.parameters) {
-      if (options_.parameters.contains(used.text)) continue;
-      source_.Fail(used.span, Reason::kInvalidStatement, "no value was given for $",
-                   Excerpt(used.text));
-    }
-    return {name.text, member.presence,
-            WithParameters(source_.Text(member.initializer), options_.parameters)};
+    return {name.text, member.presence, Spelled(member.initializer, member.parameters)};
   }
 
   Field Declared(const ast::FieldDeclaration& declaration, const std::string& owner) const {
@@ -255,43 +290,6 @@ class Definer {
     }
     field.default_value = *kept;
     return field;
-  }
-
-  // Fields keep their order. If one was dropped, `dropped` is its index.
-  void Rebuild(const ComponentType& old, Schema schema, std::size_t dropped) {
-    ComponentType type = MakeType(std::move(schema));
-    type.Succeed(old);
-    ++type.version;
-    const Layout& from = *old.layout;
-    const LayoutPtr to = type.layout;
-    const std::size_t text_bytes = type.default_text_bytes;
-    MemoryCharge memory;
-    for (const ComponentId id : catalog().Expand(old)) {
-      if (text_bytes > 0)
-        memory.Add(EntitiesWith(transaction_.store().state, catalog()[id]).size() * text_bytes);
-    }
-    ReplaceType(transaction_, std::move(type),
-                [&](const std::byte* in, std::byte* out, std::size_t count) {
-                  CheckInterrupt();
-                  for (std::size_t i = 0; i < from.offsets.size(); ++i) {
-                    if (i == dropped) continue;
-                    const std::size_t j = i > dropped ? i - 1 : i;
-                    const FieldType before = from.schema.fields[i].type;
-                    const FieldType after = to->schema.fields[j].type;
-                    if (before == after) {
-                      CopyField(before, in + from.offsets[i], from.size, out + to->offsets[j],
-                                to->size, count);
-                      continue;
-                    }
-                    const std::string target = Cat(old.name(), ".", from.schema.fields[i].name);
-                    for (std::size_t row = 0; row < count; ++row) {
-                      Spend(256 * before.elements());
-                      const Value value = LoadValue(before, in + row * from.size + from.offsets[i]);
-                      StoreValue(after, ChangeExactly(value, before, after, target),
-                                 out + row * to->size + to->offsets[j], target);
-                    }
-                  }
-                });
   }
 
   const Environment& environment_;

@@ -71,7 +71,7 @@ void CheckDependents(const ast::Script& script, const Transaction& transaction) 
   const State* before = transaction.store().undo.snapshot();
   if (before == nullptr) return;
   const auto takes_away = [](const ast::Statement& statement) {
-    return statement.Is<ast::AlterType, ast::Drop>();
+    return statement.Is<ast::AlterType, ast::Redeclare, ast::Drop>();
   };
   if (std::any_of(script.statements.begin(), script.statements.end(), takes_away))
     CheckKinds(*before, transaction.state());

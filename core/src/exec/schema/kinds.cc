@@ -6,6 +6,7 @@
 
 #include "bind/binder.h"
 #include "eval/random.h"
+#include "exec/schema/value_checks.h"
 #include "exec/writes.h"
 #include "orrery/internal/text.h"
 #include "plan/prepared_script.h"
@@ -184,9 +185,7 @@ void Initialize(Transaction& transaction, const ComponentType& kind, const Membe
 }
 
 const ComponentType& Redeclare(Transaction& transaction, const ComponentType& old, Schema schema) {
-  ComponentType kind = old.bound != nullptr ? MakeBoundType(std::move(schema), *old.bound)
-                                            : MakeType(std::move(schema));
-  kind.Succeed(old);
+  ComponentType kind = MakeRedeclared(old, std::move(schema));
   ++kind.version;
   ResolveMembers(transaction.state(), kind);
   return ReplaceType(transaction, std::move(kind),
@@ -220,6 +219,7 @@ void GuessOrderOfMembers(const State& state, ComponentType& kind) {
 
 const ComponentType& Declare(Transaction& transaction, ComponentType type) {
   if (type.is_kind()) ResolveMembers(transaction.state(), type);
+  CompileChecks(transaction.state(), type);
   return AddType(transaction, std::move(type));
 }
 

@@ -18,22 +18,17 @@ namespace {
 // From this size on, data starts on a cache line.
 constexpr std::size_t kLargePageBytes = 4096;
 
-std::size_t AlignmentFor(std::size_t prefix) {
-  return prefix == kBlockAlignment ? kBlockAlignment : alignof(std::max_align_t);
-}
-
 }  // namespace
 
 Page Page::ForBytes(std::size_t bytes, std::size_t alignment) {
-  static_assert(sizeof(Header) < kBlockAlignment &&
-                sizeof(Header) % alignof(std::max_align_t) == 0);
+  static_assert(sizeof(Header) == kBlockAlignment);
   if (bytes > std::numeric_limits<std::uint32_t>::max()) throw std::bad_alloc();
   const bool on_line = bytes >= kLargePageBytes || alignment > alignof(std::max_align_t);
-  const auto prefix = static_cast<std::uint32_t>(on_line ? kBlockAlignment : sizeof(Header));
+  const std::uint32_t aligned_to = on_line ? kBlockAlignment : alignof(std::max_align_t);
   Page page;
-  page.data_ = AllocateBlock(prefix + bytes, AlignmentFor(prefix)) + prefix;
+  page.data_ = AllocateBlock(sizeof(Header) + bytes, aligned_to) + sizeof(Header);
   new (page.data_ - sizeof(Header))
-      Header{1, 0, static_cast<std::uint32_t>(bytes), prefix, nullptr, FreeBlock};
+      Header{1, 0, static_cast<std::uint32_t>(bytes), aligned_to, nullptr, FreeBlock};
   return page;
 }
 
@@ -130,11 +125,11 @@ void Page::Release() noexcept {
   if (head.references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   if (head.layout != nullptr)
     head.layout->lifecycle->destroy(*head.layout, data_, head.constructed);
-  const std::size_t prefix = head.prefix;
+  const std::size_t alignment = head.alignment;
   const std::size_t bytes = head.bytes;
   const auto free = head.free;
   head.~Header();
-  free(data_ - prefix, prefix + bytes, AlignmentFor(prefix));
+  free(data_ - sizeof(Header), sizeof(Header) + bytes, alignment);
 }
 
 }  // namespace orrery::internal

@@ -7,6 +7,7 @@
 #include "orrery/internal/side_table.h"
 #include "storage/catalog.h"
 #include "storage/side/change_marks.h"
+#include "storage/side/key_index.h"
 #include "storage/side/ref_index.h"
 
 namespace orrery::internal {
@@ -14,7 +15,8 @@ namespace orrery::internal {
 // What a world keeps for one component type outside the archetypes. It all goes by entity index, so
 // none of it cares when rows move.
 struct SideStorage {
-  explicit SideStorage(const ComponentType& type) : references(type.references.size()) {
+  explicit SideStorage(const ComponentType& type)
+      : references(type.references.size()), indexes(type.keys.size()) {
     if (type.side()) values.emplace(type.layout);
   }
 
@@ -30,6 +32,8 @@ struct SideStorage {
       total += i < other.references.size() ? references[i].BytesApart(other.references[i])
                                            : references[i].BytesApart({});
     }
+    for (std::size_t i = 0; i < indexes.size(); ++i)
+      total += indexes[i].BytesApart(i < other.indexes.size() ? other.indexes[i] : KeyIndex());
     return total;
   }
 
@@ -37,11 +41,13 @@ struct SideStorage {
     if (values.has_value()) values->Shrink();
     marks.Shrink();
     for (RefIndex& index : references) index.Shrink();
+    for (KeyIndex& index : indexes) index.Shrink();
   }
 
   std::optional<SideTable> values;
   ChangeMarks marks;
   std::vector<RefIndex> references;  // One for each of ComponentType::references.
+  std::vector<KeyIndex> indexes;     // One for each of ComponentType::keys.
 };
 
 }  // namespace orrery::internal

@@ -15,6 +15,7 @@ struct NoUndo {
   static void Set(T& place, std::type_identity_t<T> value) {
     place = value;
   }
+  static void Replace(PageList& place, PageList fresh) { place = std::move(fresh); }
 };
 
 template <class Log>

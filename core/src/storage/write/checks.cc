@@ -1,6 +1,7 @@
 #include "storage/write/checks.h"
 
 #include "orrery/internal/text.h"
+#include "storage/write/type_hook.h"
 
 namespace orrery::internal {
 namespace {
@@ -119,9 +120,12 @@ void CheckRefs(const State& state, const ComponentType& type, const std::byte* v
 }
 
 void ExpectMutable(const ComponentType& type) {
-  if (type.references.empty()) return;
-  Fail(Reason::kInvalidRequest, type.name(),
-       " has a ref, so it gives out no mutable pointer or span; take it as const, and write it "
+  if (!IsGuarded(type)) return;
+  Fail(Reason::kInvalidRequest, type.name(), " has ",
+       !type.references.empty() ? "a ref"
+       : !type.keys.empty()     ? "an index"
+                                : "a CHECK",
+       ", so it gives out no mutable pointer or span; take it as const, and write it "
        "with Set");
 }
 

@@ -30,7 +30,7 @@ void CheckKind(const State& state, Entity entity, RowAddress at,
 void CheckRefs(const State& state, const ComponentType& type, const std::byte* value,
                const std::byte* old = nullptr);
 
-// A write through a pointer would go past CheckRefs and the index.
+// A write through a pointer would go past the type's hooks.
 void ExpectMutable(const ComponentType& type);
 
 }  // namespace orrery::internal

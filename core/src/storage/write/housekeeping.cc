@@ -89,6 +89,7 @@ void Shrink(Transaction& transaction) {
     }
     archetype.capacity = enough;
   }
+  state.derived->Clear();
   state.archetypes.shrink_to_fit();
   state.entities.Shrink();
   state.attachments.Shrink();

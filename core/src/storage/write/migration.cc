@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/write/type_hook.h"
+
 namespace orrery::internal {
 namespace {
 
@@ -74,7 +76,7 @@ bool CanMigrate(const Transaction& transaction, ArchetypeId from, Routes::Ids re
   if (state[from].size < kLeastRows) return false;
   const auto is_plain = [&](ComponentId id) {
     const ComponentType& type = (*state.catalog)[id];
-    return !type.has_side_storage() && !type.options().finalizer;
+    return !type.side() && !HasHooks(type) && !type.options().finalizer;
   };
   const Event event{.kind = removed.empty() ? Event::Kind::kAdd
                             : added.empty() ? Event::Kind::kRemove

@@ -13,6 +13,10 @@ struct Undoer {
   void operator()(const UndoLog::ValueMoved& record) const {
     MoveAssign(*record.layout, record.from, record.to);
   }
+  void operator()(const UndoLog::PagesReplaced& record) const {
+    *record.place = std::move(store.undo.page_lists().back());
+    store.undo.page_lists().pop_back();
+  }
   void operator()(const UndoLog::ResourceReplaced& record) const {
     store.state.resources.find(record.resource)->second = std::move(store.undo.pages().back());
     store.undo.pages().pop_back();
@@ -43,6 +47,7 @@ void RemoveArchetypesFrom(Store& store, ArchetypeId first) {
 void CloseLog(Store& store) {
   store.undo.Close();
   store.cascade.Forget();
+  store.constraints.Forget();
   store.routes.Trim();
 }
 
@@ -88,6 +93,7 @@ void RollBack(Store& store) noexcept {
   }
   state.occupancy = std::max(occupancy, state.occupancy) + 1;
   state.progress = start.progress;
+  state.derived->ClearIfMemoryIsShort();
   CloseLog(store);
 }
 

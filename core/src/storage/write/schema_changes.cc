@@ -34,9 +34,8 @@ std::vector<ArchetypeId> ArchetypesWith(State& state, ComponentId id) {
   return sorted;
 }
 
-void ConvertSide(Store& store, const ComponentType& type, const Layout& old, Converter convert) {
+void ConvertSide(Store& store, const ComponentType& type, Converter convert) {
   SideTable& values = store.pages.OwnSide(type.id).values.value();
-  if (SameBytes(old, *type.layout)) return values.Relabel(type.layout);
   SideTable converted(type.layout);
 
   values.ForEach([&](std::uint32_t index) {
@@ -55,6 +54,30 @@ void MarkAll(Store& store, const ComponentType& type) {
   for (const Entity entity : EntitiesWith(store.state, type)) {
     Spend(16);
     store.pages.OwnSide(type.id).marks.Change(entity.index(), store.Now(), store.undo);
+  }
+}
+
+// Gives the archetypes that have the type its new name and layout. `rebuild(old, rows, capacity)`
+// gives each page of its values; `old` is null for what was a tag.
+void RebuildArchetypes(State& state, ComponentId component,
+                       absl::FunctionRef<Page(const Page*, std::size_t, std::size_t)> rebuild) {
+  for (const ArchetypeId id : ArchetypesWith(state, component)) {
+    // A tag may gain a column, or a component lose its own.
+    const Archetype& old = state[id];
+    Archetype rebuilt = state.MakeArchetype(state.graph.Components(id));
+    rebuilt.chunks = old.chunks;
+    rebuilt.size = old.size;
+    rebuilt.capacity = old.capacity;
+    for (PagedColumn& column : rebuilt.columns) {
+      const PagedColumn* before = old.Find(column.component);
+      for (std::uint32_t page = 0; page < old.chunks.size(); ++page) {
+        const Page* values = before == nullptr ? nullptr : &before->pages[page];
+        column.pages.push_back(column.component == component
+                                   ? rebuild(values, old.RowsIn(page), old.page_capacity())
+                                   : *values);
+      }
+    }
+    state.archetypes[id] = Cow(std::move(rebuilt));
   }
 }
 
@@ -81,28 +104,14 @@ const ComponentType& ReplaceOne(Store& store, ComponentType type, Converter conv
     if (altered) IndexRefs(store, fresh);
     return fresh;
   }
-  for (const ArchetypeId id : ArchetypesWith(state, fresh.id)) {
-    // A tag may gain a column, or a component lose its own.
-    const Archetype& old = state[id];
-    Archetype rebuilt = state.MakeArchetype(state.graph.Components(id));
-    rebuilt.chunks = old.chunks;
-    rebuilt.size = old.size;
-    rebuilt.capacity = old.capacity;
-    for (PagedColumn& column : rebuilt.columns) {
-      const PagedColumn* before = old.Find(column.component);
-      for (std::uint32_t page = 0; page < old.chunks.size(); ++page) {
-        const Page* values = before == nullptr ? nullptr : &before->pages[page];
-        column.pages.push_back(column.component == fresh.id
-                                   ? rebuild(values, old.RowsIn(page), old.page_capacity())
-                                   : *values);
-      }
-    }
-    state.archetypes[id] = Cow(std::move(rebuilt));
-  }
+  RebuildArchetypes(state, fresh.id, rebuild);
   if (fresh.is_family()) return fresh;
-  if (fresh.side()) ConvertSide(store, fresh, *old_type.layout, convert);
+  if (fresh.side() && same_bytes) store.pages.OwnSide(fresh.id).values->Relabel(fresh.layout);
+  if (fresh.side() && !same_bytes) ConvertSide(store, fresh, convert);
   if (altered && (!old_type.references.empty() || !fresh.references.empty()))
     IndexRefs(store, fresh);
+  for (std::size_t i = 0; altered && i < fresh.keys.size(); ++i) BuildIndex(store, fresh, i);
+  if (altered && fresh.checks != nullptr) SuspectValues(store, fresh);
   if (altered && fresh.options().tracked) MarkAll(store, fresh);
   return fresh;
 }
@@ -184,15 +193,36 @@ void IndexRefs(Store& store, const ComponentType& type) {
     CheckRefs(state, type, state.resources.at(type.id).data());
     return state.AttachTargets(type, state.resources.at(type.id).data());
   }
-  const auto at = static_cast<std::size_t>(type.id);
-  if (at >= state.side_storage.size()) state.side_storage.resize(at + 1);
-  if (!state.side_storage[at].has_value()) state.side_storage[at].emplace(SideStorage(type));
-  store.pages.OwnSide(type.id).references.assign(type.references.size(), {});
+  EnsureSideStorage(store, type).references.assign(type.references.size(), {});
   for (const Entity entity : EntitiesWith(state, type)) {
     const std::byte* value = state.ValueAt(state.Locate(entity), type.id);
     RefHook().Check({store, type}, value, nullptr);
     RefHook().OnInsert({store, type}, entity, value);
   }
+}
+
+void BuildIndex(Store& store, const ComponentType& type, std::size_t number) {
+  State& state = store.state;
+  store.pages.OwnSide(type.id).indexes[number] = {};
+  for (const Entity entity : EntitiesWith(state, type))
+    AddToIndex({store, type}, number, entity, state.ValueAt(state.Locate(entity), type.id));
+}
+
+void SuspectValues(Store& store, const ComponentType& type) {
+  for (const Entity entity : EntitiesWith(store.state, type))
+    store.constraints.NoteValue(type.id, entity);
+}
+
+SideStorage& EnsureSideStorage(Store& store, const ComponentType& type) {
+  auto& all = store.state.side_storage;
+  const auto at = static_cast<std::size_t>(type.id);
+  if (at >= all.size()) all.resize(at + 1);
+  if (!all[at].has_value()) all[at].emplace();
+  return store.pages.OwnSide(type.id);
+}
+
+void RelabelArchetypes(State& state, ComponentId id) {
+  RebuildArchetypes(state, id, [](const Page* old, std::size_t, std::size_t) { return *old; });
 }
 
 std::vector<Entity> EntitiesWith(State& state, const ComponentType& type) {

@@ -38,11 +38,23 @@ std::vector<StoredSystem>& MutableSystems(Transaction& transaction);
 // For a new system, of either sort.
 std::uint64_t TakeSystemPlace(Progress& progress);
 
-// These two are also for a state that is being loaded, which needs no undo.
+// For a type that was replaced by one whose values lie as they did.
+void RelabelArchetypes(State& state, ComponentId id);
+
+// The type's, which is made empty if it has none.
+SideStorage& EnsureSideStorage(Store& store, const ComponentType& type);
+
+// Has all its values checked at the end of the commit.
+void SuspectValues(Store& store, const ComponentType& type);
+
+// The rest are also for a state that is being loaded, which needs no undo.
 
 // Adds the type to the catalog, with its empty storage.
 const ComponentType& EnterType(State& state, ComponentType type);
 // Checks the refs in the type's values, and makes the lists of their holders anew.
 void IndexRefs(Store& store, const ComponentType& type);
+
+// Makes one of its indexes anew.
+void BuildIndex(Store& store, const ComponentType& type, std::size_t number);
 
 }  // namespace orrery::internal

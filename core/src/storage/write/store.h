@@ -4,6 +4,7 @@
 
 #include "storage/state.h"
 #include "storage/write/cascade.h"
+#include "storage/write/constraints.h"
 #include "storage/write/event_recorder.h"
 #include "storage/write/page_owner.h"
 #include "storage/write/routes.h"
@@ -36,6 +37,7 @@ struct Store {
   PageOwner pages{state, undo};
 
   Cascade cascade;
+  Constraints constraints;
 };
 
 }  // namespace orrery::internal

@@ -115,6 +115,8 @@ void Tables::Undo(const UndoLog::RowLeft& record) noexcept {
   for (PagedColumn& column : std::span(source.columns).subspan(1)) {
     const PagedColumn* kept = target == nullptr ? nullptr : target->Find(column.component);
     std::byte* value = kept != nullptr ? kept->Cell(target->size - 1) : undo_.saved(saved++);
+    column.PageOf(row).ForgetVersion();
+    column.PageOf(end).ForgetVersion();
     Row(end).Fill<false>(column, row == end ? value : column.Cell(row));
     if (row != end) MoveAssign(*column.layout, column.Cell(row), value);
   }
@@ -130,6 +132,7 @@ void Tables::Undo(const UndoLog::RowLeft& record) noexcept {
 
 void Tables::Undo(const UndoLog::CellWritten& record) noexcept {
   const PagedColumn& column = *state_[record.at.archetype].Find(record.component);
+  column.PageOf(record.at.row).ForgetVersion();
   MoveAssign(*column.layout, column.Cell(record.at.row), undo_.saved(record.saved));
 }
 

@@ -252,7 +252,7 @@ void Transaction::RefuseExchange(Entity entity, const Route& route) const {
 }
 
 void Transaction::Settle() {
-  ExpectNothingDangles();
+  ExpectConstraintsHold();
   FinishCommit(store_);
   if (returns_memory_) ReturnSpareMemory();
 }

@@ -24,6 +24,7 @@ class Transaction {
   enum Scope { kOneWrite, kManyWrites };
 
   Transaction(Store& store, Scope scope) : store_(store) {
+    store.state.lent = false;
     if (scope == kManyWrites) store.undo.StartRecording();
   }
   Transaction(const Transaction&) = delete;
@@ -32,7 +33,7 @@ class Transaction {
     if (store_.undo.open()) Rollback();
   }
 
-  // Fails as ExpectNothingDangles does. The caller counts the revision.
+  // Fails as ExpectConstraintsHold does. The caller counts the revision.
   void Commit() {
     if (store_.undo.open()) Settle();
   }
@@ -128,9 +129,15 @@ class Transaction {
   // Says that about so many writes follow, so that the cheaper way to undo them can be chosen.
   void ExpectWrites(std::size_t count) { store_.undo.ExpectWrites(count); }
 
-  // Fails with kInUse if a RESTRICT ref still has a target that this transaction destroyed.
-  void ExpectNothingDangles() { store_.cascade.ExpectNothingDangles(state()); }
-  bool commit_may_fail() const { return store_.cascade.may_dangle(); }
+  // Fails with kInUse if a RESTRICT ref still has a target that this transaction destroyed, and
+  // with kConstraintViolated if its writes have broken a constraint.
+  void ExpectConstraintsHold() {
+    store_.cascade.ExpectNothingDangles(state());
+    store_.constraints.Verify(state());
+  }
+  bool commit_may_fail() const {
+    return store_.cascade.may_dangle() || store_.constraints.may_be_broken();
+  }
 
   // Says that a write has begun that can't be undone, so the transaction must commit.
   void NoteWriteInPlace() { must_commit_ = true; }

@@ -41,8 +41,74 @@ class Refs final : public TypeHook {
       store.state.attachments.Add(holder, type.id);
       store.state.attachments.Add(after.index(), type.id);
       links.Link(holder, after.index(), store.undo);
+      if (type.FieldOf(type.references[slot]).reference->acyclic)
+        store.constraints.NoteLink(type.id, store.state.entities.At(holder));
     }
   }
+};
+
+void Enlist(TypeHook::Context context, std::size_t number, std::uint64_t code, Entity entity) {
+  auto& [store, type] = context;
+  if (store.pages.OwnSide(type.id).indexes[number].Insert(code, entity, store.undo) &&
+      type.schema().indexes[number].unique)
+    store.constraints.NoteSharedKey(type.id, entity);
+}
+
+class Indexes final : public TypeHook {
+ public:
+  void OnInsert(Context context, Entity entity, const std::byte* value) const override {
+    for (std::size_t i = 0; i < context.type.keys.size(); ++i)
+      AddToIndex(context, i, entity, value);
+  }
+  void OnErase(Context context, Entity entity, const std::byte* value) const override {
+    Rekey(context, entity, value, nullptr);
+  }
+  void OnOverwrite(Context context, Entity entity, const std::byte* old,
+                   const std::byte* fresh) const override {
+    Rekey(context, entity, old, fresh);
+  }
+  void OnDestroy(Context context, Entity entity, const std::byte* value) const override {
+    if (value != nullptr) Rekey(context, entity, value, nullptr);
+  }
+
+ private:
+  static void Rekey(Context context, Entity entity, const std::byte* old, const std::byte* fresh) {
+    Store& store = context.store;
+    const ComponentType& type = context.type;
+    Spend(64 * type.keys.size());
+    for (std::size_t i = 0; i < type.keys.size(); ++i) {
+      const IndexKey& key = type.keys[i];
+      const KeyIndex& index = store.state.SideStorageOf(type.id).indexes[i];
+      const auto after = fresh == nullptr ? std::nullopt : key.CodeOf(fresh, index.seed());
+      if (after.has_value()) index.Prefetch(*after);
+      const auto before = key.CodeOf(old, index.seed());
+      if (before == after && (key.exact() || !after.has_value() || key.Same(old, fresh))) continue;
+      if (before.has_value()) {
+        store.pages.OwnSide(type.id).indexes[i].Erase(
+            *before, entity.index(),
+            [&](std::uint32_t other) { return store.state.entities.At(other); }, store.undo);
+      }
+      if (after.has_value()) Enlist(context, i, *after, entity);
+    }
+  }
+};
+
+class Checking final : public TypeHook {
+ public:
+  void OnInsert(Context context, Entity entity, const std::byte* /*value*/) const override {
+    context.store.constraints.NoteValue(context.type.id, entity);
+  }
+  void OnErase(Context /*context*/, Entity /*entity*/, const std::byte* /*value*/) const override {}
+  void OnOverwrite(Context context, Entity entity, const std::byte* /*old*/,
+                   const std::byte* fresh) const override {
+    OnInsert(context, entity, fresh);
+  }
+  void OnPageReplaced(Context context, std::span<const Entity> written, const std::byte* /*old*/,
+                      const std::byte* /*fresh*/) const override {
+    for (const Entity entity : written) OnInsert(context, entity, nullptr);
+  }
+  void OnDestroy(Context /*context*/, Entity /*entity*/,
+                 const std::byte* /*value*/) const override {}
 };
 
 class Tracking final : public TypeHook {
@@ -92,6 +158,26 @@ void TypeHook::OnPageReplaced(Context context, std::span<const Entity> written,
 
 const TypeHook& RefHook() {
   static constexpr Refs kHook;
+  return kHook;
+}
+
+void AddToIndex(TypeHook::Context context, std::size_t number, Entity entity,
+                const std::byte* value) {
+  auto& [store, type] = context;
+  Spend(64);
+  store.state.attachments.Add(entity.index(), type.id);
+  const std::uint64_t seed = store.state.SideStorageOf(type.id).indexes[number].seed();
+  if (const auto code = type.keys[number].CodeOf(value, seed))
+    Enlist(context, number, *code, entity);
+}
+
+const TypeHook& IndexHook() {
+  static constexpr Indexes kHook;
+  return kHook;
+}
+
+const TypeHook& CheckHook() {
+  static constexpr Checking kHook;
   return kHook;
 }
 

@@ -43,17 +43,34 @@ class TypeHook {
 
 // Checks refs, and keeps the lists of their holders.
 const TypeHook& RefHook();
+// Keeps a type's indexes.
+const TypeHook& IndexHook();
+
+// Has each new value checked at the end of its commit.
+const TypeHook& CheckHook();
+
 // Keeps the change marks of a tracked type.
 const TypeHook& ChangeMarkHook();
 
+// Whether a hook must see each value that is written, and so none may be written through a pointer.
+inline bool IsGuarded(const ComponentType& type) {
+  return !type.references.empty() || !type.keys.empty() || type.checks != nullptr;
+}
+
 inline bool HasHooks(const ComponentType& type) {
-  return !type.references.empty() || type.options().tracked;
+  return IsGuarded(type) || type.options().tracked;
 }
 
 template <class F>
 void ForEachHook(const ComponentType& type, F visit) {
   if (!type.references.empty()) visit(RefHook());
+  if (!type.keys.empty()) visit(IndexHook());
+  if (type.checks != nullptr) visit(CheckHook());
   if (type.options().tracked) visit(ChangeMarkHook());
 }
+
+// Enters an entity's value into one of its type's indexes.
+void AddToIndex(TypeHook::Context context, std::size_t number, Entity entity,
+                const std::byte* value);
 
 }  // namespace orrery::internal

@@ -40,9 +40,20 @@ void UndoLog::Close() noexcept {
   }
   Empty(records_);
   Empty(pages_);
+  page_lists_.clear();
   Empty(names_);
   row_records_ = 0;
   snapshot_.reset();
+}
+
+void UndoLog::Replace(PageList& place, PageList fresh) {
+  if (recording_) {
+    MakeRoom(records_);
+    MakeRoom(page_lists_);
+    page_lists_.push_back(std::move(place));
+    records_.emplace_back(PagesReplaced{&place});
+  }
+  place = std::move(fresh);
 }
 
 void UndoLog::Vacate(const LayoutPtr& layout, std::byte* value) {

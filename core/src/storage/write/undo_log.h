@@ -37,6 +37,11 @@ class UndoLog {
     std::byte* from;
     std::byte* to;
   };
+  // The old list is on top of its stack.
+  struct PagesReplaced {
+    PageList* place;
+  };
+
   // Rows are recorded by number, since a small page moves as it grows.
   struct RowsAppended {
     ArchetypeId archetype;
@@ -67,8 +72,8 @@ class UndoLog {
   struct NameGiven {
     std::uint32_t index;
   };
-  using Record = std::variant<WordWritten, ValueMoved, RowsAppended, RowLeft, CellWritten,
-                              PageReplaced, ResourceReplaced, NameTaken, NameGiven>;
+  using Record = std::variant<WordWritten, ValueMoved, PagesReplaced, RowsAppended, RowLeft,
+                              CellWritten, PageReplaced, ResourceReplaced, NameTaken, NameGiven>;
 
   // How the state stood when the log was opened.
   struct Start {
@@ -113,6 +118,8 @@ class UndoLog {
     if (recording_) SaveWord(reinterpret_cast<std::byte*>(&place), sizeof(T));
     place = value;
   }
+  void Replace(PageList& place, PageList fresh);
+
   // Takes a component's value away, and leaves it moved-from.
   void Vacate(const LayoutPtr& layout, std::byte* value);
   // Moves a value to a place that has been vacated.
@@ -137,6 +144,7 @@ class UndoLog {
   // Moves from the value.
   void SaveValue(std::uint32_t number, std::byte* value);
   std::vector<Page>& pages() { return pages_; }
+  std::vector<PageList>& page_lists() { return page_lists_; }
   std::vector<Names::Taken>& names() { return names_; }
 
   // For a rollback.
@@ -173,6 +181,7 @@ class UndoLog {
   std::size_t row_records_ = 0;
   std::vector<Saved> saved_;
   std::vector<Page> pages_;
+  std::vector<PageList> page_lists_;
   std::vector<Names::Taken> names_;
   std::array<std::byte, 256> first_block_;
   std::pmr::monotonic_buffer_resource arena_{first_block_.data(), first_block_.size()};

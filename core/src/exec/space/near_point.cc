@@ -1,0 +1,56 @@
+#include "exec/space/near_point.h"
+
+#include "exec/space/grid_finder.h"
+#include "exec/space/point_set.h"
+
+namespace orrery::internal {
+namespace {
+
+// `rows` are in order, and numbered through all the pieces.
+void KeepRows(std::span<const std::uint32_t> rows, std::vector<Piece>& pieces) {
+  std::vector<Piece> kept;
+  auto next = rows.begin();
+  std::size_t first = 0;
+  for (auto piece = pieces.begin(); next != rows.end(); first += piece++->count()) {
+    const auto end = std::lower_bound(next, rows.end(), first + piece->count());
+    if (next == end) continue;
+    Piece& some = kept.emplace_back(Piece{piece->whole});
+    some.rows.reserve(some.whole.count = end - next);
+    for (; next != end; ++next)
+      some.rows.push_back(piece->rows.empty() ? *next - first : piece->rows[*next - first]);
+  }
+  pieces = std::move(kept);
+}
+
+}  // namespace
+
+void KeepNearPoint(const Cover& cover, std::vector<Piece>& pieces, Evaluator& evaluator) {
+  constexpr std::size_t kLeastRows = 1024;
+  // Building a grid costs about as much as so many scans.
+  constexpr std::uint32_t kScansForGrid = 6;
+  if (RowsIn(pieces) < kLeastRows) return;
+  const JoinPlan& plan = *cover.access.near;
+  std::unique_ptr<Finder> finder;
+  TryRows([&] {
+    const Coordinates coordinates = Coordinates::OfAxes(plan, pieces, evaluator);
+    const std::shared_ptr<DerivedCache::Entry> entry =
+        coordinates.EntryFor(kPointSetName, evaluator);
+    const bool pays = entry->Use() > kScansForGrid || entry->built();
+    // Which rows a term can fail for must not depend on what earlier queries have left.
+    if (pays || cover.where->fallible)
+      finder = MakeGridFinder(plan, coordinates, *entry,
+                              pays ? Search::kByGrid : Search::kEachPoint, evaluator);
+  });
+  if (finder == nullptr) return;
+
+  const Flag wanted = 1;
+  bool all = false;
+  std::vector<std::uint32_t> near;
+  const auto every_row = [&] { return all = true, std::span<const std::uint32_t>(); };
+  const auto take = [&](std::uint32_t /*owner*/, std::span<const std::uint32_t> rows,
+                        bool /*within*/) { near.assign(rows.begin(), rows.end()); };
+  if (finder->Find({Slice(), &wanted, true, every_row}, evaluator, take) && !all)
+    KeepRows(near, pieces);
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,21 @@
+// Finds the terms of a WHERE that bound a row's distance from a point.
+
+#pragma once
+
+#include "plan/join_terms.h"
+
+namespace orrery::internal {
+
+// What the centre may be: a value of the enclosing row, or one that is the same for all rows.
+enum class Centre { kOuter, kUniform };
+
+// Each fills in the plan's axes, metric and used terms, or returns false.
+bool PlanBall(const Terms& terms, Centre centre, JoinPlan& plan);
+bool PlanBox(const Terms& terms, Centre centre, JoinPlan& plan);
+// `abs(dx) + abs(dy) <= r`
+bool PlanSumOfGaps(const Terms& terms, Centre centre, JoinPlan& plan);
+
+// For a plan that has its axes.
+std::optional<JoinPlan::Geometric> GeometricOf(const Terms& terms, const JoinPlan& plan);
+
+}  // namespace orrery::internal

@@ -1,0 +1,60 @@
+#include "storage/query/derived_cache.h"
+
+#include <algorithm>
+
+#include "orrery/limits.h"
+
+namespace orrery::internal {
+namespace {
+
+bool MemoryIsShort() { return MemoryInUse() > MemoryLimit() / 2; }
+
+}  // namespace
+
+std::uint64_t DerivedCache::VersionOf(const Page& page, const StateHead& state) {
+  std::uint64_t version = page.version().load(std::memory_order_relaxed);
+  if (version != 0) return version;
+  // So that the next write to the page makes it forget.
+  state.epoch.End();
+  const std::uint64_t fresh = ++versions_;
+  return page.version().compare_exchange_strong(version, fresh, std::memory_order_relaxed)
+             ? fresh
+             : version;
+}
+
+std::shared_ptr<DerivedCache::Entry> DerivedCache::Find(Key key) {
+  constexpr std::size_t kMostEntries = 16;
+  std::shared_ptr<Entry> outdated;  // It is freed after the lock.
+  const std::scoped_lock lock(mutex_);
+  auto found = std::ranges::find_if(entries_, [&](const std::shared_ptr<Entry>& entry) {
+    return entry->key_.what == key.what && entry->key_.pages == key.pages;
+  });
+  if (found != entries_.end()) {
+    std::rotate(found, found + 1, entries_.end());
+    return entries_.back();
+  }
+  auto fresh = std::make_shared<Entry>();
+  found = std::ranges::find_if(entries_, [&](const std::shared_ptr<Entry>& entry) {
+    return entry->key_.what == key.what && entry->key_.subject == key.subject;
+  });
+  if (found != entries_.end()) fresh->inherited_uses_ = (*found)->uses_;
+  if (found == entries_.end() && entries_.size() == kMostEntries) found = entries_.begin();
+  if (found != entries_.end()) {
+    outdated = std::move(*found);
+    entries_.erase(found);
+  }
+  fresh->key_ = std::move(key);
+  MemoryIsShort() ? entries_.clear() : entries_.push_back(fresh);
+  return fresh;
+}
+
+void DerivedCache::Clear() noexcept {
+  const std::scoped_lock lock(mutex_);
+  entries_.clear();
+}
+
+void DerivedCache::ClearIfMemoryIsShort() noexcept {
+  if (MemoryIsShort()) Clear();
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,92 @@
+// Walks along refs. Each costs by the entities that it visits, takes no stack, and ends even if
+// there is a cycle, as there may be within a commit.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+
+#include "orrery/internal/memory.h"
+#include "storage/state.h"
+
+namespace orrery::internal {
+
+// One of a component's RefSlots.
+struct RefPlace {
+  ComponentId component;
+  std::uint32_t slot;
+
+  friend bool operator==(RefPlace, RefPlace) = default;
+};
+
+// A hop leads from an entity to those that refer to it by one of `from`, and on to the targets of
+// their `to`. An empty list leaves its half of the hop out.
+struct Relation {
+  std::vector<RefPlace> from;
+  std::vector<RefPlace> to;
+  bool with_start = false;
+
+  friend bool operator==(const Relation&, const Relation&) = default;
+};
+
+// The entities that a relation leads to from one.
+class Reached {
+ public:
+  static constexpr std::uint64_t kAnyHops = -1;
+
+  // There are none from an entity that is not alive.
+  Reached(const State& state, const Relation& relation, Entity start, std::uint64_t most_hops);
+
+  // Each once, in no order that means anything.
+  std::span<const Entity> entities() const {
+    return std::span(visited_).subspan(left_out_ ? 1 : 0);
+  }
+
+  bool Contains(Entity entity) const {
+    return entity != left_out_ && seen_.contains(entity.bits());
+  }
+
+ private:
+  void Visit(Entity entity);
+
+  std::vector<Entity> visited_;
+  absl::flat_hash_set<std::uint64_t> seen_;
+  Entity left_out_;
+  MemoryCharge memory_;
+};
+
+// How many refs lie on the longest way from an entity to a root. It remembers what it has found, so
+// the state must not change.
+class Depths {
+ public:
+  Depths(const State& state, std::vector<RefPlace> parents)
+      : state_(state), parents_(std::move(parents)) {}
+
+  // The entity must be alive. There is none if a way from it leads into a cycle.
+  std::optional<std::uint32_t> Of(Entity entity);
+
+  // After that, the cycle, as in "1v1 -> 2v1 -> 1v1".
+  std::string DescribeCycle() const;
+
+ private:
+  static constexpr std::uint32_t kOnTheWay = -1;
+
+  struct Step {
+    Entity entity;
+    std::uint32_t next_parent = 0;
+    std::uint32_t depth = 0;
+  };
+
+  const State& state_;
+  const std::vector<RefPlace> parents_;
+  absl::flat_hash_map<std::uint32_t, std::uint32_t> known_;  // By an entity's index.
+  std::vector<Step> way_;
+  Entity met_again_;
+  MemoryCharge memory_;
+};
+
+}  // namespace orrery::internal
