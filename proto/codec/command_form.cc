@@ -38,6 +38,14 @@ void CheckSendable(const Schema& schema) {
     CheckSendableValue(field.default_value);
     if (field.reference.has_value()) CheckSendable(field.reference->kind, "the kind");
   }
+  for (const IndexDeclaration& index : schema.indexes) {
+    CheckSendable(index.name, "the index name");
+    for (const std::string& field : index.fields) CheckSendable(field, "the field name");
+  }
+  for (const CheckDeclaration& check : schema.checks) {
+    CheckSendable(check.name, "the constraint name");
+    CheckSendable(check.condition, "the condition");
+  }
   if (!schema.members.has_value()) return;
   for (const KindMember& member : *schema.members) {
     CheckSendable(member.component, "the component name");

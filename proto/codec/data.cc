@@ -212,14 +212,17 @@ void Encode(const Field& field, v1::Field& out) {
   out.mutable_reference()->set_kind(Utf8(field.reference->kind, "the kind"));
   out.mutable_reference()->set_on_destroy(
       static_cast<v1::Reference::OnDestroy>(field.reference->on_destroy));
+  out.mutable_reference()->set_acyclic(field.reference->acyclic);
 }
 
 Field Decode(const v1::Field& field) {
   Field decoded{field.name(), DecodeType(field.type(), field.name()),
                 Decode(field.default_value())};
   if (field.has_reference()) {
-    decoded.reference = {field.reference().kind(), DecodeEnum(field.reference().on_destroy(),
-                                                              OnDestroy::kCascade, "ON DESTROY")};
+    decoded.reference = {
+        field.reference().kind(),
+        DecodeEnum(field.reference().on_destroy(), OnDestroy::kCascade, "ON DESTROY"),
+        field.reference().acyclic()};
   }
   return decoded;
 }
@@ -240,6 +243,17 @@ void Encode(const Schema& schema, v1::Schema& out) {
   out.set_name(Utf8(schema.name, "the component name"));
   for (const Field& field : schema.fields) Encode(field, *out.add_fields());
   if (schema.options != ComponentOptions()) Encode(schema.options, *out.mutable_options());
+  for (const IndexDeclaration& index : schema.indexes) {
+    v1::Index& to = *out.add_indexes();
+    to.set_name(Utf8(index.name, "the index name"));
+    for (const std::string& field : index.fields) to.add_fields(Utf8(field, "the field name"));
+    to.set_unique(index.unique);
+  }
+  for (const CheckDeclaration& check : schema.checks) {
+    v1::Check& to = *out.add_checks();
+    to.set_name(Utf8(check.name, "the constraint name"));
+    to.set_condition(Utf8(check.condition, "the condition"));
+  }
   if (!schema.members.has_value()) return;
   v1::Kind& kind = *out.mutable_kind();
   for (const KindMember& member : *schema.members) {
@@ -253,6 +267,11 @@ void Encode(const Schema& schema, v1::Schema& out) {
 Schema Decode(const v1::Schema& schema) {
   Schema decoded{.name = schema.name(), .options = Decode(schema.options())};
   for (const v1::Field& field : schema.fields()) decoded.fields.push_back(Decode(field));
+  for (const v1::Index& index : schema.indexes())
+    decoded.indexes.push_back(
+        {index.name(), {index.fields().begin(), index.fields().end()}, index.unique()});
+  for (const v1::Check& check : schema.checks())
+    decoded.checks.push_back({check.name(), check.condition()});
   if (schema.has_kind()) decoded.members.emplace();
   for (const v1::Kind::Member& member : schema.kind().members()) {
     decoded.members->push_back({member.component(),

@@ -13,6 +13,14 @@ void EncodeInfo(const ComponentInfo& info, v1::ComponentInfo& out) {
     (*out.mutable_isotopes())[isotope] = static_cast<std::uint32_t>(id);
 }
 
+void EncodeIndex(const IndexStats& index, v1::GetStatsResponse::IndexStats& out) {
+  out.set_name(index.name);
+  out.set_unique(index.unique);
+  out.set_entities(index.entities);
+  out.set_keys(index.keys);
+  out.set_bytes(index.bytes);
+}
+
 ComponentInfo DecodeInfo(const v1::ComponentInfo& info) {
   ComponentInfo decoded{ComponentId{info.id()}, Decode(info.schema()), info.version()};
   for (const auto& entry : info.isotopes())
@@ -69,6 +77,8 @@ void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
     to.set_bytes(component.bytes);
     to.set_references(component.references);
     to.set_isotopes(component.isotopes);
+    for (const IndexStats& index : component.indexes) EncodeIndex(index, *to.add_indexes());
+    to.mutable_constraints()->Assign(component.constraints.begin(), component.constraints.end());
   }
   for (const ArchetypeStats& archetype : stats.archetypes) {
     auto& to = *out.add_archetypes();
@@ -131,9 +141,19 @@ WorldStats Decode(const v1::GetStatsResponse& response) {
                     entities.terminating()};
   for (const auto& from : response.kinds()) stats.kinds.push_back({from.name(), from.entities()});
   for (const auto& from : response.components()) {
-    stats.components.push_back({from.name(), from.entities(), from.bytes_per_entity(),
-                                Decode(from.options()), from.bytes(), from.references(),
-                                from.isotopes()});
+    stats.components.push_back({from.name(),
+                                from.entities(),
+                                from.bytes_per_entity(),
+                                Decode(from.options()),
+                                from.bytes(),
+                                from.references(),
+                                from.isotopes(),
+                                {},
+                                {from.constraints().begin(), from.constraints().end()}});
+    for (const auto& index : from.indexes()) {
+      stats.components.back().indexes.push_back(
+          {index.name(), index.unique(), index.entities(), index.keys(), index.bytes()});
+    }
   }
   for (const auto& from : response.archetypes()) {
     stats.archetypes.push_back({{from.components().begin(), from.components().end()},

@@ -11,6 +11,21 @@ void PrintStatements(const WorldSchema& schema) {
   for (const std::string& statement : SpellSchema(schema)) std::cout << statement << '\n';
 }
 
+void AddIndexesAndChecks(const Schema& schema, JsonObject& object) {
+  std::vector<JsonObject> indexes;
+  for (const IndexDeclaration& index : schema.indexes) {
+    indexes.emplace_back()
+        .Add("name", index.name)
+        .Add("fields", Value::Array(index.fields.begin(), index.fields.end()))
+        .Add("unique", index.unique);
+  }
+  if (!indexes.empty()) object.Add("indexes", indexes);
+  std::vector<JsonObject> checks;
+  for (const CheckDeclaration& check : schema.checks)
+    checks.emplace_back().Add("name", check.name).Add("check", check.condition);
+  if (!checks.empty()) object.Add("constraints", checks);
+}
+
 void PrintJson(const char* kind, const ComponentInfo& type) {
   std::vector<JsonObject> fields;
   for (const Field& field : type.schema.fields) {
@@ -20,9 +35,11 @@ void PrintJson(const char* kind, const ComponentInfo& type) {
         .Add("default", field.default_value);
     if (!field.reference.has_value()) continue;
     const std::string& target = field.reference->kind;
-    fields.back().Add("ref", JsonObject()
-                                 .Add("kind", target.empty() ? Value() : Value(target))
-                                 .Add("on_destroy", NameOf(field.reference->on_destroy)));
+    JsonObject ref;
+    ref.Add("kind", target.empty() ? Value() : Value(target))
+        .Add("on_destroy", NameOf(field.reference->on_destroy));
+    if (field.reference->acyclic) ref.Add("acyclic", true);
+    fields.back().Add("ref", ref);
   }
   JsonObject object;
   object.Add("kind", kind)
@@ -42,6 +59,7 @@ void PrintJson(const char* kind, const ComponentInfo& type) {
     Value::Array discriminants;
     for (const auto& isotope : type.isotopes) discriminants.emplace_back(isotope.first);
     AddOptions(type.schema.options, object).Add("discriminants", discriminants);
+    AddIndexesAndChecks(type.schema, object);
   }
   std::cout << object.Text() << '\n';
 }
@@ -75,6 +93,10 @@ void PrintCsv(const WorldSchema& schema) {
     for (const Field& field : type.fields) {
       printer.Add({kind, type.name, field.name, SpellType(field), field.default_value, options});
     }
+    for (const IndexDeclaration& index : type.indexes)
+      printer.Add({"index", index.name, {}, {}, {}, SpellIndex(type, index)});
+    for (const CheckDeclaration& check : type.checks)
+      printer.Add({"constraint", check.name, {}, {}, {}, SpellCheck(check)});
     for (const KindMember& member : members) {
       printer.Add({kind,
                    type.name,
@@ -100,7 +122,7 @@ void ShowSchema(Invocation& run) {
 
 Command SchemaCommand() {
   return {"schema",
-          "Show the component types, resources, kinds and systems, as statements",
+          "Show the component types, resources, kinds, indexes and systems, as statements",
           "orrery schema | orrery -w other exec -f -",
           {},
           ShowSchema};

@@ -52,19 +52,51 @@ void PrintArchetypes(const WorldStats& stats, bool all) {
 void PrintComponents(const WorldStats& stats) {
   std::optional<Printer> printer;
   for (const ComponentStats& one : stats.components) {
-    if (one.options == ComponentOptions() && one.references == 0) continue;
+    if (one.options == ComponentOptions() && one.references == 0 && one.constraints.empty())
+      continue;
     if (!printer.has_value()) {
       std::cout << '\n';
       printer = Printer(Format::kTable,
                         {{"entities", true}, {"memory", true}, {"refs", true}, {"component"}});
     }
     const std::string options = SpellOptions(one.options);
-    printer->Add({WithThousands(one.entities), FormatBytes(one.bytes),
-                  WithThousands(one.references),
-                  Cat(one.name, options.empty() ? "" : " " + options,
-                      one.options.isotope ? Cat(" (", one.isotopes, " in use)") : "")});
+    printer->Add(
+        {WithThousands(one.entities), FormatBytes(one.bytes), WithThousands(one.references),
+         Cat(one.name, options.empty() ? "" : " " + options,
+             one.options.isotope ? Cat(" (", one.isotopes, " in use)") : "",
+             one.constraints.empty() ? "" : " CHECK " + absl::StrJoin(one.constraints, ", "))});
   }
   if (printer.has_value()) printer->Flush();
+}
+
+void PrintIndexes(const WorldStats& stats) {
+  std::optional<Printer> printer;
+  for (const ComponentStats& component : stats.components) {
+    for (const IndexStats& index : component.indexes) {
+      if (!printer.has_value()) {
+        std::cout << '\n';
+        printer = Printer(Format::kTable,
+                          {{"entities", true}, {"keys", true}, {"memory", true}, {"index"}});
+      }
+      printer->Add({WithThousands(index.entities), WithThousands(index.keys),
+                    FormatBytes(index.bytes),
+                    Cat(index.name, " on ", component.name, index.unique ? ", unique" : "")});
+    }
+  }
+  if (printer.has_value()) printer->Flush();
+}
+
+std::vector<JsonObject> IndexesAsJson(const ComponentStats& component) {
+  std::vector<JsonObject> indexes;
+  for (const IndexStats& index : component.indexes) {
+    indexes.emplace_back()
+        .Add("name", index.name)
+        .Add("unique", index.unique)
+        .Add("entities", index.entities)
+        .Add("keys", index.keys)
+        .Add("bytes", index.bytes);
+  }
+  return indexes;
 }
 
 void PrintKinds(const WorldStats& stats) {
@@ -140,6 +172,7 @@ void PrintTable(const std::string& world, const WorldStats& stats, bool all) {
   PrintArchetypes(stats, all);
   PrintKinds(stats);
   PrintComponents(stats);
+  PrintIndexes(stats);
   PrintSystems(stats);
 }
 
@@ -154,6 +187,10 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
     AddOptions(one.options, components.back())
         .Add("references", one.references)
         .Add("isotopes", one.isotopes);
+    if (!one.indexes.empty()) components.back().Add("indexes", IndexesAsJson(one));
+    if (!one.constraints.empty())
+      components.back().Add("constraints",
+                            Value::Array(one.constraints.begin(), one.constraints.end()));
   }
   std::vector<JsonObject> kinds;
   for (const KindStats& one : stats.kinds)

@@ -1,5 +1,6 @@
 #include "output/declarations.h"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -48,6 +49,13 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema) {
                                     {"KIND", &schema.kinds}}) {
     for (const ComponentInfo& type : *types) statements.push_back(Declaration(noun, type.schema));
   }
+  for (const ComponentInfo& type : schema.components) {
+    for (const IndexDeclaration& index : type.schema.indexes)
+      statements.push_back(Cat("CREATE ", SpellIndex(type.schema, index), ";"));
+    for (const CheckDeclaration& check : type.schema.checks)
+      statements.push_back(
+          Cat("ALTER COMPONENT ", QuoteName(type.schema.name), " ADD ", SpellCheck(check), ";"));
+  }
   for (const SystemInfo& system : schema.systems) {
     statements.push_back(
         Cat("CREATE SYSTEM ", QuoteName(system.name), " {",
@@ -70,7 +78,8 @@ std::string SpellType(const Field& field) {
   if (!field.reference.has_value()) return field.type.ToString();
   const Reference& ref = *field.reference;
   return Cat("ref", ref.kind.empty() ? "" : Cat("<", internal::QuoteName(ref.kind), ">"),
-             field.type.length == 0 ? "" : Cat("[", field.type.length, "]"), " ON DESTROY ",
+             field.type.length == 0 ? "" : Cat("[", field.type.length, "]"),
+             ref.acyclic ? " ACYCLIC" : "", " ON DESTROY ",
              absl::AsciiStrToUpper(NameOf(ref.on_destroy)));
 }
 
@@ -81,6 +90,19 @@ std::string SpellOptions(const ComponentOptions& options) {
   if (options.finalizer) words.emplace_back("FINALIZER");
   if (options.isotope) words.emplace_back("ISOTOPE");
   return absl::StrJoin(words, " ");
+}
+
+std::string SpellIndex(const Schema& schema, const IndexDeclaration& index) {
+  std::vector<std::string> fields;
+  std::ranges::transform(index.fields, std::back_inserter(fields), internal::QuoteFieldName);
+  return Cat(index.unique ? "UNIQUE INDEX " : "INDEX ", QuoteName(index.name), " ON ",
+             QuoteName(schema.name), " (", absl::StrJoin(fields, ", "), ")");
+}
+
+std::string SpellCheck(const CheckDeclaration& check) {
+  const bool may_end_in_comment = check.condition.find("--") != std::string::npos;
+  return Cat("CONSTRAINT ", QuoteName(check.name), " CHECK (", PrintableLines(check.condition),
+             may_end_in_comment ? "\n)" : ")");
 }
 
 JsonObject& AddOptions(const ComponentOptions& options, JsonObject& object) {

@@ -19,6 +19,10 @@ const char* NameOf(Presence presence);
 std::string SpellType(const Field& field);
 std::string SpellOptions(const ComponentOptions& options);
 
+// `UNIQUE INDEX once ON Member (player, guild)`, `CONSTRAINT solvent CHECK (Account.gold >= 0)`.
+std::string SpellIndex(const Schema& schema, const IndexDeclaration& index);
+std::string SpellCheck(const CheckDeclaration& check);
+
 // The statements that make it, each safe on a terminal.
 std::vector<std::string> SpellSchema(const WorldSchema& schema);
 

@@ -21,13 +21,14 @@ constexpr char kKeywords[] =
     "OF OFFSET ON OPTIONAL OR ORDER OVER PARTITION REARRANGE REMOVE RENAME REPLACE REQUIRE RESET "
     "RESOURCE "
     "RESTRICT SAMPLE SELECT "
+    "ACYCLIC CHECK CONSTRAINT INDEX SET UNIQUE UNTRACKED "
     "SHRINK SPAWN STORAGE SYSTEM THEN TO TRACKED UPDATE WHEN WHERE WITH WITHOUT XOR";
 constexpr char kOtherWords[] =
     "outer. rank() row_number() id name tick dt index true false string bytes entity sparse "
     "indexed abs( added( atan2( avg( "
     "ceil( changed( clamp( "
     "coalesce( concat( cos( count( count_if( distance( exp( floor( greatest( has( least( length( "
-    "ln( max( min( morton( "
+    "ancestors( depth( descendants( reachable( ln( max( min( morton( "
     "normal( pow( random() removed( round( sin( sqrt( stddev( sum( variance( wrap(";
 
 bool IsWordByte(char c) { return absl::ascii_isalnum(c) || c == '_' || (c & 0x80) != 0; }
