@@ -16,6 +16,7 @@
 #include "orrery/batch.h"
 #include "orrery/columns.h"
 #include "orrery/internal/callback.h"
+#include "orrery/lookups.h"
 #include "orrery/pipeline.h"
 #include "orrery/replica.h"
 #include "orrery/stats.h"
@@ -36,13 +37,14 @@ using TransferProgress = std::function<void(std::uint64_t bytes, double done)>;
 // it may be used from many threads.
 //
 // A struct needs ORRERY_COMPONENT. It is matched by field name, and may have fewer fields than the
-// world's type; writing it keeps the others. If one of its fields is gone or has another type, that
-// is kSchemaMismatch. If the type was dropped since this RemoteWorld last used it, that is
+// world's type; writing it keeps the others. A number of it may be narrower than the world's, for
+// as long as the values that it reads fit. If one doesn't, or a field is gone or has another type,
+// that is kSchemaMismatch. If the type was dropped since this RemoteWorld last used it, that is
 // kUnknownComponent, until Register<T> brings it back.
 //
 // Once the world has been replaced by another of its name, calls that take or give entities fail
 // with kEpochChanged, so that no old handle can name a new entity. Open it again.
-class RemoteWorld {
+class RemoteWorld : public Lookups<RemoteWorld> {
  public:
   const std::string& name() const;
 

@@ -19,6 +19,7 @@
 #include "orrery/error.h"
 #include "orrery/filter.h"
 #include "orrery/internal/callback.h"
+#include "orrery/lookups.h"
 #include "orrery/stats.h"
 #include "orrery/stop.h"
 #include "orrery/table.h"
@@ -37,12 +38,13 @@ struct StateHead;
 }  // namespace internal
 
 // The calls that read, which a World and a View share. Take a `const Reader&` to accept either.
+// Lookups has those that find entities by key and along refs.
 //
 // A dead entity is kEntityNotFound, a component that the entity lacks is kComponentNotFound, and an
 // id that the world never gave out is kUnknownComponent. A C++ type that the world has not seen is
 // simply absent. One whose fields differ from those of the world's type of that name is
 // kSchemaMismatch.
-class Reader {
+class Reader : public Lookups<Reader> {
  public:
   // How many commits there have been.
   std::uint64_t Revision() const;
@@ -200,11 +202,14 @@ class Reader {
 
  private:
   friend class World;
+  friend class Lookups<Reader>;
   friend class internal::Engine;
 
   template <class T>
   const T* FindQuickly(Entity entity) const;
 
+  // Gives nothing unless an index settles it at once.
+  std::optional<Entity> FindInIndex(internal::MemberFields fields, const void* const* values) const;
   const void* FindIsotope(Entity entity, const internal::Layout& type, Discriminant isotope) const;
   absl::StatusOr<const void*> GetValue(Entity entity, const internal::Layout& type,
                                        std::optional<Discriminant> isotope = {}) const;

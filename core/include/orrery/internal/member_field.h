@@ -1,0 +1,75 @@
+// What stands behind Lookups: fields that are named by a member, and the statements that read them.
+
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+
+#include "orrery/component.h"
+#include "orrery/table.h"
+
+namespace orrery::internal {
+
+struct MemberField {
+  const Layout& type;
+  std::size_t offset;
+  std::size_t size;
+};
+
+template <class Pointer>
+struct MemberPointerTraits {
+  static_assert(std::is_member_object_pointer_v<Pointer>,
+                "name a field by its member: &Account::user");
+};
+template <class T, class M>
+struct MemberPointerTraits<M T::*> {
+  static_assert(Described<T>, "this type needs ORRERY_COMPONENT(Type, fields...)");
+  using Component = T;
+  using Type = M;
+};
+
+template <auto kMember>
+using TypeOfMember = typename MemberPointerTraits<decltype(kMember)>::Type;
+
+template <auto kMember>
+const MemberField& FieldOfMember() {
+  using T = typename MemberPointerTraits<decltype(kMember)>::Component;
+  static const MemberField kField = [] {
+    const auto value = std::make_unique<T>();
+    const auto* member = reinterpret_cast<const std::byte*>(std::addressof((*value).*kMember));
+    return MemberField{
+        LayoutOf<T>(),
+        static_cast<std::size_t>(member - reinterpret_cast<const std::byte*>(value.get())),
+        sizeof(TypeOfMember<kMember>)};
+  }();
+  return kField;
+}
+
+using MemberFields = std::span<const MemberField* const>;
+using QueryCall =
+    absl::FunctionRef<absl::Status(std::string_view, const Parameters&, const RowSink&)>;
+
+// `values` has one for each field, of its member's type.
+absl::StatusOr<std::vector<Entity>> SelectByKey(MemberFields fields, const void* const* values,
+                                                QueryCall query);
+absl::StatusOr<Entity> SelectOneByKey(MemberFields fields, const void* const* values,
+                                      QueryCall query);
+
+absl::StatusOr<std::vector<Entity>> SelectDescendants(Entity entity, MemberFields refs,
+                                                      QueryCall query);
+absl::StatusOr<std::vector<Entity>> SelectAncestors(Entity entity, MemberFields refs,
+                                                    QueryCall query);
+absl::StatusOr<std::uint32_t> SelectDepth(Entity entity, MemberFields refs, QueryCall query);
+absl::StatusOr<std::vector<Entity>> SelectReachable(Entity entity, MemberFields ends,
+                                                    std::optional<std::uint64_t> hops,
+                                                    QueryCall query);
+
+}  // namespace orrery::internal

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "orrery/internal/member_field.h"
+
+namespace orrery {
+
+// Finds entities by their fields and along their refs. World, View and RemoteWorld all have these
+// calls, which name a field by its member:
+//
+//   Entity ann = OrThrow(world.LookUp<&Account::user>(17));
+//   std::vector<Entity> carried = OrThrow(world.Descendants<&Inside::bag>(ann));
+//
+// Each gives what the statement beside it does. A component that the world has not seen is simply
+// absent.
+template <class World>
+class Lookups {
+ public:
+  // `SELECT id WHERE Member.player = $1 AND Member.guild = $2`. It costs a scan unless an index has
+  // these fields. With one that has them in this order, a World takes about one cache miss.
+  //
+  // Null if no entity has the key, and kInvalidValue if several do.
+  template <auto... kFields>
+  absl::StatusOr<Entity> LookUp(const internal::TypeOfMember<kFields>&... key) const {
+    const std::array fields = {&internal::FieldOfMember<kFields>()...};
+    const std::array<const void*, sizeof...(kFields)> values = {std::addressof(key)...};
+    if constexpr (requires { self().FindInIndex(fields, values.data()); }) {
+      if (const auto found = self().FindInIndex(fields, values.data())) [[likely]] {
+        return *found;
+      }
+    }
+    return internal::SelectOneByKey(fields, values.data(), query());
+  }
+
+  // All that have it.
+  template <auto... kFields>
+  absl::StatusOr<std::vector<Entity>> LookUpAll(
+      const internal::TypeOfMember<kFields>&... key) const {
+    const std::array<const void*, sizeof...(kFields)> values = {std::addressof(key)...};
+    return internal::SelectByKey(std::array{&internal::FieldOfMember<kFields>()...}, values.data(),
+                                 query());
+  }
+
+  // The rest follow members that are a Ref or an array of them. They cost by the entities that they
+  // visit, and fail with kEntityNotFound if `entity` is dead.
+
+  // `id IN descendants($entity, ...)`: without itself, in the order of a scan.
+  template <auto... kRefs>
+  absl::StatusOr<std::vector<Entity>> Descendants(Entity entity) const {
+    return internal::SelectDescendants(entity, std::array{&internal::FieldOfMember<kRefs>()...},
+                                       query());
+  }
+
+  // `id IN ancestors($entity, ...)`, the deepest first. In a tree, that is from its parent to the
+  // root.
+  template <auto... kRefs>
+  absl::StatusOr<std::vector<Entity>> Ancestors(Entity entity) const {
+    return internal::SelectAncestors(entity, std::array{&internal::FieldOfMember<kRefs>()...},
+                                     query());
+  }
+
+  // `depth(...)`: 0 for a root. This and Ancestors fail with kInvalidValue if they meet a cycle.
+  template <auto... kRefs>
+  absl::StatusOr<std::uint32_t> Depth(Entity entity) const {
+    return internal::SelectDepth(entity, std::array{&internal::FieldOfMember<kRefs>()...}, query());
+  }
+
+  // `id IN reachable($entity, Edge.from, Edge.to, $hops)`: with itself, in the order of a scan.
+  template <auto kFrom, auto kTo>
+  absl::StatusOr<std::vector<Entity>> Reachable(Entity entity,
+                                                std::optional<std::uint64_t> hops = {}) const {
+    return internal::SelectReachable(
+        entity, std::array{&internal::FieldOfMember<kFrom>(), &internal::FieldOfMember<kTo>()},
+        hops, query());
+  }
+
+ private:
+  const World& self() const { return static_cast<const World&>(*this); }
+
+  auto query() const {
+    return [this](std::string_view statements, const Parameters& parameters, const RowSink& sink) {
+      return self().Query(statements, parameters, sink).status();
+    };
+  }
+};
+
+}  // namespace orrery
