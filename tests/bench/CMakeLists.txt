@@ -10,6 +10,7 @@ add_dependencies(orrery_generated orrery_generated_bench)
 
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(EnTT 3.16 CONFIG QUIET)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
@@ -22,7 +23,7 @@ set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(orrery_bench PRIVATE .)
 target_include_directories(orrery_bench SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(orrery_bench PRIVATE orrery::client orrery::server orrery_test_processes
-  absl::synchronization gRPC::grpc++ protobuf::libprotobuf CLI11::CLI11 nlohmann_json::nlohmann_json)
+  SQLite::SQLite3 absl::flat_hash_map absl::synchronization gRPC::grpc++ protobuf::libprotobuf CLI11::CLI11 nlohmann_json::nlohmann_json)
 if(EnTT_FOUND)
   target_link_libraries(orrery_bench PRIVATE EnTT::EnTT)
   set_source_files_properties(peers/entt_contender.cc PROPERTIES COMPILE_DEFINITIONS ORRERY_HAS_ENTT)

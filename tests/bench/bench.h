@@ -110,6 +110,7 @@ std::vector<Benchmark> DurableBenchmarks();
 std::vector<Benchmark> WatchBenchmarks();
 std::vector<Benchmark> CrowdBenchmarks();
 std::vector<Benchmark> NeighbourBenchmarks();
+std::vector<Benchmark> IndexBenchmarks();
 std::vector<Benchmark> ImportBenchmarks();
 
 // What this program does when it runs itself.

@@ -23,7 +23,8 @@ std::vector<Benchmark> Picked(std::size_t entities, const std::vector<std::strin
   }
   if (entities == kEntities) {
     groups.insert(groups.end(), {EntityModelBenchmarks(), DurableBenchmarks(), WatchBenchmarks(),
-                                 CrowdBenchmarks(), NeighbourBenchmarks(), ImportBenchmarks()});
+                                 CrowdBenchmarks(), NeighbourBenchmarks(), IndexBenchmarks(),
+                                 ImportBenchmarks()});
   }
   std::vector<Benchmark> picked;
   for (const std::vector<Benchmark>& group : groups) {

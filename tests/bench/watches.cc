@@ -142,7 +142,7 @@ void AddCrowd(const std::string& name, bool own_centres, std::vector<Benchmark>&
   const auto runs = std::async(std::launch::deferred, [=] {
                       return std::pair(Follow(200, own_centres), Follow(0, own_centres));
                     }).share();
-  rows.push_back({"watch: p99 lag, " + name, "the period", own_centres ? kNoTarget : 3, [=] {
+  rows.push_back({"watch: p99 lag, " + name, "the period", 3, [=] {
                     return Times{runs.get().first.p99_lag, Seconds(kTickPeriod).count()};
                   }});
   rows.push_back({"watch: a tick, " + name, "unwatched", kNoTarget, [=] {
