@@ -10,6 +10,8 @@
 
 namespace orrery {
 
+class Reader;
+
 // Finds entities by their fields and along their refs. World, View and RemoteWorld all have these
 // calls, which name a field by its member:
 //
@@ -27,14 +29,14 @@ class Lookups {
   // Null if no entity has the key, and kInvalidValue if several do.
   template <auto... kFields>
   absl::StatusOr<Entity> LookUp(const internal::TypeOfMember<kFields>&... key) const {
-    const std::array fields = {&internal::FieldOfMember<kFields>()...};
-    const std::array<const void*, sizeof...(kFields)> values = {std::addressof(key)...};
-    if constexpr (requires { self().FindInIndex(fields, values.data()); }) {
-      if (const auto found = self().FindInIndex(fields, values.data())) [[likely]] {
-        return *found;
+    if constexpr (std::is_same_v<World, Reader> && sizeof...(kFields) == 1 &&
+                  (internal::kIsIntegerKey<internal::TypeOfMember<kFields>> && ...)) {
+      if (const Entity found = self().FindByInteger(internal::FieldOfMember<kFields>()...,
+                                                    internal::BitsOfKey(key)...)) [[likely]] {
+        return found;
       }
     }
-    return internal::SelectOneByKey(fields, values.data(), query());
+    return LookUpAnyKey<kFields...>(key...);
   }
 
   // All that have it.
@@ -81,6 +83,17 @@ class Lookups {
 
  private:
   const World& self() const { return static_cast<const World&>(*this); }
+
+  template <auto... kFields>
+  [[gnu::noinline]] absl::StatusOr<Entity> LookUpAnyKey(
+      const internal::TypeOfMember<kFields>&... key) const {
+    const std::array fields = {&internal::FieldOfMember<kFields>()...};
+    const std::array<const void*, sizeof...(kFields)> values = {std::addressof(key)...};
+    if constexpr (std::is_same_v<World, Reader>) {
+      if (const auto found = self().FindInIndex(fields, values.data())) return *found;
+    }
+    return internal::SelectOneByKey(fields, values.data(), query());
+  }
 
   auto query() const {
     return [this](std::string_view statements, const Parameters& parameters, const RowSink& sink) {

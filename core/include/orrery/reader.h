@@ -208,7 +208,9 @@ class Reader : public Lookups<Reader> {
   template <class T>
   const T* FindQuickly(Entity entity) const;
 
-  // Gives nothing unless an index settles it at once.
+  // Null unless a unique index has it.
+  Entity FindByInteger(const internal::MemberField& field, std::uint64_t bits) const;
+  // For any key, in more instructions. Gives nothing unless an index settles it at once.
   std::optional<Entity> FindInIndex(internal::MemberFields fields, const void* const* values) const;
   const void* FindIsotope(Entity entity, const internal::Layout& type, Discriminant isotope) const;
   absl::StatusOr<const void*> GetValue(Entity entity, const internal::Layout& type,

@@ -82,7 +82,8 @@ struct Access {
   std::vector<Probe> probes = {};
   std::vector<KeyProbe> keys = {};
   std::shared_ptr<const JoinPlan> near = {};  // Of a scan: a grid that every row must be found by.
-  const Node* handle = nullptr;         // If the whole WHERE is `id = handle`, which can't fail.
+  bool exact = false;            // The look-up finds just the rows for which the WHERE is true.
+  const Node* handle = nullptr;  // If the whole WHERE is `id = handle`, which can't fail.
   std::vector<const Node*> marks = {};  // kMarked nodes that every row must pass.
 };
 

@@ -42,7 +42,11 @@ bool Beats(Kind kind, T value, const Value& extreme) {
 }  // namespace
 
 Groups::Groups(const BoundSelect& select) : select_(select), keys_(Block::For(select.keys)) {
-  if (select.keys.empty()) GroupOf("", [] {});
+  if (!select.keys.empty()) return;
+  size_ = 1;
+  other_bytes_ = select.aggregates.size() * sizeof(Accumulator);
+  Account();
+  accumulators_.resize(select.aggregates.size());
 }
 
 Groups::Groups(const BoundSelect& select, std::size_t count) : select_(select), size_(count) {
@@ -186,9 +190,15 @@ void Groups::Accumulate(std::size_t which, const Slice& slice, const std::uint32
 }
 
 void Groups::Merge(const Groups& later) {
+  const std::size_t aggregates = select_.aggregates.size();
+  if (select_.keys.empty()) {
+    Spend(16 * aggregates);
+    for (std::size_t which = 0; which < aggregates; ++which)
+      Merge(select_.aggregates[which], later.accumulators_[which], accumulators_[which]);
+    return;
+  }
   std::vector<const std::string*> keys(later.size_);
   for (const auto& [key, group] : later.by_key_) keys[group] = &key;
-  const std::size_t aggregates = select_.aggregates.size();
   for (std::size_t from = 0; from < later.size_; ++from) {
     Spend(64 + keys[from]->size() + 16 * aggregates);
     const std::uint32_t group = GroupOf(*keys[from], [&] { keys_.Append(later.keys_, from, 1); });

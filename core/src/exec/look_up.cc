@@ -18,6 +18,11 @@ class Seeker {
 
   bool Add(const Access::Probe& probe) {
     const Node& key = *probe.key;
+    if (probe.in && key.op == Node::Op::kId && probe.source->op == Node::Op::kRelated) {
+      const std::span<const Entity> reached = evaluator_.ReachedBy(*probe.source).entities();
+      found_.insert(found_.end(), reached.begin(), reached.end());
+      return true;
+    }
     const std::optional<std::size_t> slot = RefSlotOf(key, *state_.catalog);
     ForEachValue(probe, [&](const Value& value) {
       // The same key must not be able to fill the memory.

@@ -13,14 +13,17 @@
 namespace orrery::internal {
 namespace {
 
-std::vector<PageRows> FindRows(const Cover& cover, Evaluator& evaluator) {
+// Sets `passed` if it finds just the rows for which the WHERE is true.
+std::vector<PageRows> FindRows(const Cover& cover, Evaluator& evaluator, bool& passed) {
   const Environment& environment = evaluator.environment();
   const State& state = environment.state;
   const Access& access = cover.access;
   if (environment.among.has_value()) return SelectAmong(state, cover.predicate, *environment.among);
   if (access.kind == Access::Kind::kLookUp) {
-    if (const auto entities = LookUp(access, evaluator))
+    if (const std::optional<std::vector<Entity>> entities = LookUp(access, evaluator)) {
+      passed = access.exact;
       return SelectAmong(state, cover.predicate, *entities);
+    }
   }
   if (access.marks.empty()) return SelectRows(state, cover.predicate);
   Predicate predicate = cover.predicate;
@@ -47,13 +50,15 @@ Slice Piece::SliceAt(std::size_t offset, std::size_t most) const {
 std::vector<Piece> FindPieces(const Cover& cover, Evaluator& evaluator) {
   if (cover.access.kind == Access::Kind::kOnce) return CutIntoPieces(1, nullptr);
   const auto& skips = evaluator.environment().skips;
-  std::vector<PageRows> pages = FindRows(cover, evaluator);
+  bool passed = false;
+  std::vector<PageRows> pages = FindRows(cover, evaluator, passed);
   std::vector<Piece> pieces;
   pieces.reserve(pages.size());
   for (PageRows& page : pages) {
     if (skips && skips(page.archetype, page.page)) continue;
     pieces.push_back({{.count = page.count, .archetype = page.archetype, .page = page.page},
-                      std::move(page.rows)});
+                      std::move(page.rows),
+                      passed});
   }
   if (cover.access.near != nullptr && !skips && !evaluator.environment().among.has_value())
     KeepNearPoint(cover, pieces, evaluator);
@@ -71,7 +76,7 @@ std::vector<Piece> CutIntoPieces(std::size_t count, const std::vector<Column>* g
 }
 
 void Narrow(Piece& piece, const NodePtr& condition, Evaluator& evaluator) {
-  if (condition == nullptr) return;
+  if (condition == nullptr || piece.passed) return;
   std::array<std::uint16_t, kPageRows> kept;
   std::size_t count = 0;
   ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t /*offset*/) {
@@ -90,7 +95,7 @@ void Narrow(Piece& piece, const NodePtr& condition, Evaluator& evaluator) {
 }
 
 std::size_t CountRows(const Piece& piece, const NodePtr& condition, Evaluator& evaluator) {
-  if (condition == nullptr) return piece.count();
+  if (condition == nullptr || piece.passed) return piece.count();
   std::size_t total = 0;
   ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t /*offset*/) {
     const Vec passed = evaluator.Test(*condition, slice);

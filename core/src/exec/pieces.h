@@ -20,6 +20,7 @@ namespace orrery::internal {
 struct Piece {
   Slice whole;  // Its `count` may be up to a page, and its `rows` is unset.
   std::vector<std::uint16_t> rows = {};  // Which rows, in order. Empty if it is the first `count`.
+  bool passed = false;  // The way that they were found proves the statement's WHERE for them.
 
   std::size_t count() const { return whole.count; }
 

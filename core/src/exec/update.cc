@@ -140,7 +140,20 @@ class Updater {
       evaluator.Evaluate(node, elements.whole, nullptr, page);
       return;
     }
-    ForEachSlice(elements, evaluator, [&](const Slice& slice, std::size_t offset) {
+    ComputeInto(node, elements, page, evaluator);
+  }
+
+  // Whether a value is nothing but one float, which is assigned.
+  static bool IsOneNumber(const Target& target, const Layout& layout) {
+    return target.assignments.size() == 1 && IsFloat(target.assignments[0].scalar) &&
+           layout.size == internal::SizeOf(target.assignments[0].scalar) &&
+           layout.lifecycle == nullptr && layout.schema.options.storage == Storage::kTable;
+  }
+
+  static void ComputeInto(const Node& node, const Piece& piece, std::byte* page,
+                          Evaluator& evaluator) {
+    const std::size_t size = internal::SizeOf(ScalarOf(node.lane));
+    ForEachSlice(piece, evaluator, [&](const Slice& slice, std::size_t offset) {
       std::byte* into = page + offset * size;
       const Vec values = evaluator.Evaluate(node, slice, nullptr, into);
       if (values.data != into) std::memcpy(into, values.data, slice.count * size);
@@ -166,6 +179,10 @@ class Updater {
           Page::ForRows(layout, change.whole_pages ? archetype.page_capacity() : piece.count()));
       if (target.flat != nullptr && piece.count() == rows) {
         ComputeFlat(*target.flat, piece, layout->size, fresh.data(), evaluator);
+        continue;
+      }
+      if (change.whole_pages && piece.count() == rows && IsOneNumber(target, *layout)) {
+        ComputeInto(*target.assignments.front().value, piece, fresh.data(), evaluator);
         continue;
       }
       if (change.whole_pages) fresh.CopyIn(*layout, 0, old(0), rows);

@@ -126,6 +126,8 @@ Access PlanAccess(const Cover& cover, const Catalog& catalog) {
   if (cover.where->kernel == kernels::Equal && !cover.where->fallible && !access.probes.empty() &&
       access.probes[0].key->op == Op::kId)
     access.handle = access.probes[0].source;
+  access.exact = cover.where->op == Op::kRelated && !access.probes.empty() &&
+                 access.probes[0].key->op == Op::kId;
   FindMarks(*cover.where, access.marks);
   if (access.kind != Access::Kind::kScan || !access.marks.empty()) return access;
   if (std::optional<JoinPlan> near = PlanNearPoint(cover))

@@ -49,7 +49,7 @@ std::optional<T> EqualValue(const Value& value) {
 
 }  // namespace
 
-IndexKey::IndexKey(const Layout& layout, const IndexDeclaration& index) {
+IndexKey::IndexKey(const Layout& layout, const IndexDeclaration& index) : unique_(index.unique) {
   std::size_t bytes = 0;
   for (const std::string& name : index.fields) {
     const std::size_t field = layout.FieldNamed(name);
@@ -60,7 +60,9 @@ IndexKey::IndexKey(const Layout& layout, const IndexDeclaration& index) {
     exact_ &= !IsText(type.scalar) && bytes <= sizeof(std::uint64_t);
     has_floats_ |= IsFloat(type.scalar);
   }
-  if (parts_.size() == 1 && IsInteger(parts_[0].scalar)) integer_size_ = parts_[0].size;
+  if (parts_.size() > 1 || !IsInteger(parts_[0].scalar)) return;
+  integer_size_ = parts_[0].size;
+  integer_offset_ = parts_[0].offset;
 }
 
 bool IndexKey::HasNaN(const void* const* parts) const {

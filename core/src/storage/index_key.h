@@ -27,6 +27,13 @@ class IndexKey {
 
   std::span<const Part> parts() const { return parts_; }
 
+  bool unique() const { return unique_; }
+
+  // Whether it is just the integer that lies there.
+  bool IsIntegerAt(std::size_t offset, std::size_t size) const {
+    return integer_size_ == size && integer_offset_ == offset;
+  }
+
   // Whether keys that have the same code are the same.
   bool exact() const { return exact_; }
 
@@ -74,9 +81,11 @@ class IndexKey {
   }
 
   std::vector<Part> parts_;
+  bool unique_;
   bool exact_ = true;
   bool has_floats_ = false;
   std::uint32_t integer_size_ = 0;  // If the key is one integer.
+  std::uint32_t integer_offset_ = 0;
 };
 
 }  // namespace orrery::internal

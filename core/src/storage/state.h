@@ -108,11 +108,15 @@ struct State : StateHead {
   template <class F>
   void ForEachHolder(Entity target, const ComponentType& type, std::size_t slot, F visit,
                      std::size_t most = -1) const {
+    // Within a commit, the list of a RESTRICT ref may still have those that refer to the slot's
+    // previous entity.
+    const bool sure =
+        entities.Find(target) &&
+        type.FieldOf(type.references[slot]).reference->on_destroy != OnDestroy::kRestrict;
     SideStorageOf(type.id).references[slot].ForEachHolder(
         target.index(), [&](std::uint32_t holder) {
           Spend(64);
-          // Within a commit, a list may still have those that refer to the slot's previous entity.
-          if (RefAt(ValueAt(AddressAt(holder), type.id), type.references[slot]) != target)
+          if (!sure && RefAt(ValueAt(AddressAt(holder), type.id), type.references[slot]) != target)
             return true;
           visit(holder);
           return --most > 0;

@@ -245,14 +245,17 @@ WatchUpdate LiveQuery::Step(const View* from, const View& to, const Stop& stop) 
   auto result = std::make_shared<Result>();
   result->view = Engine::SharedBy(to);
   result->rows = now.Run(result->memory);
+  // A first result is kept only if that takes little, since the next step may well go by page.
+  constexpr std::size_t kSmallBytes = 64 << 10;
+  const bool keeps = !by_page && (before != nullptr || BytesOf(result->rows) <= kSmallBytes);
   if (before != nullptr && now.keyed()) {
     FindDelta(*before, result->rows, changed_fields_, update);
   } else if (before == nullptr || !SameRows(*before, result->rows)) {
     update.reset = true;
-    update.enter = before == nullptr ? std::move(result->rows) : result->rows;
+    update.enter = keeps ? result->rows : std::move(result->rows);
   }
   const std::scoped_lock lock(mutex_);
-  last_ = by_page || before == nullptr ? nullptr : std::move(result);
+  last_ = keeps ? std::move(result) : nullptr;
   return update;
 }
 

@@ -46,33 +46,6 @@ const internal::DirectoryEntry& internal::ListType(Engine& engine, const Layout&
   return engine.store.pages.directory().List(engine.state(), type.key);
 }
 
-std::optional<Entity> Reader::FindInIndex(internal::MemberFields fields,
-                                          const void* const* values) const {
-  const Layout& cpp = fields.front()->type;
-  const State* state = &engine_->state();
-  const ComponentType* type = state->catalog->FindBound(cpp.key);
-  if (type == nullptr) [[unlikely]] {
-    state = Catch([&] { return &engine_->StateBinding(std::array{&cpp}); }).value_or(state);
-    type = state->catalog->FindBound(cpp.key);
-  }
-  if (type == nullptr || type->dropped || type->is_family()) return std::nullopt;
-  const auto is_field = [&](internal::IndexKey::Part part, const internal::MemberField* field) {
-    return &field->type == &cpp && part.offset == field->offset && part.size == field->size;
-  };
-  for (std::size_t i = 0; i < type->keys.size(); ++i) {
-    const internal::IndexKey& key = type->keys[i];
-    if (!std::ranges::equal(key.parts(), fields, is_field)) continue;
-    const internal::KeyIndex& index = state->SideStorageOf(type->id).indexes[i];
-    const std::optional<std::uint64_t> code = key.CodeOf(values, index.seed());
-    const Entity first = code.has_value() ? index.First(*code) : Entity();
-    if (!first) return first;
-    if (!type->schema().indexes[i].unique && index.HasNext(first.index())) break;
-    if (key.exact() || key.Same(state->ValueAt(state->Locate(first), type->id), values))
-      return first;
-  }
-  return std::nullopt;
-}
-
 const void* Reader::FindIsotope(Entity entity, const Layout& type, Discriminant isotope) const {
   const State& state = engine_->StateBinding(std::array{&type});
   const ComponentType* found =

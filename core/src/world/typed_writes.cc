@@ -84,7 +84,13 @@ void AllowInlineWrites(Store& store, Entity entity, const ComponentType& type) {
 
 absl::StatusOr<SetResult> SetValue(Engine& engine, Entity entity, const Argument& value) {
   return engine.Write(Transaction::kOneWrite, [&](Transaction& transaction) {
+    engine.state().entities.Prefetch(entity);
     const ComponentType& type = Admit(engine.TypesFor(transaction), value);
+    if (!type.keys.empty() && !type.is_family()) {
+      const KeyIndex& index = engine.state().SideStorageOf(type.id).indexes.front();
+      if (type.keys.front().exact())
+        index.Prefetch(type.keys.front().CodeOf(value.value, 0).value_or(0));
+    }
 
     const SetResult result = SetComponent(transaction, engine.locks, entity, type,
                                           [&](const std::byte* /*old*/) { return value.value; });

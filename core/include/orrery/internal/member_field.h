@@ -53,6 +53,14 @@ const MemberField& FieldOfMember() {
   return kField;
 }
 
+template <class T>
+inline constexpr bool kIsIntegerKey = std::is_integral_v<T> && !std::is_same_v<T, bool>;
+
+template <class T>
+std::uint64_t BitsOfKey(T integer) {
+  return static_cast<std::make_unsigned_t<T>>(integer);
+}
+
 using MemberFields = std::span<const MemberField* const>;
 using QueryCall =
     absl::FunctionRef<absl::Status(std::string_view, const Parameters&, const RowSink&)>;

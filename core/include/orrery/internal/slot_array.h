@@ -28,8 +28,10 @@ class SlotArray {
     return reinterpret_cast<T*>(page)[at % kPageSlots];
   }
 
-  [[gnu::always_inline]] void Prefetch(std::size_t at) const {
-    if (const T* page = PageAt(at / kPageSlots)) __builtin_prefetch(page + at % kPageSlots);
+  // Null if its page has not been written to.
+  const T* Find(std::size_t at) const {
+    const T* page = PageAt(at / kPageSlots);
+    return page == nullptr ? nullptr : page + at % kPageSlots;
   }
 
   PageList& pages() { return pages_; }

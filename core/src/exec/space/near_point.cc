@@ -7,14 +7,15 @@ namespace orrery::internal {
 namespace {
 
 // `rows` are in order, and numbered through all the pieces.
-void KeepRows(std::span<const std::uint32_t> rows, std::vector<Piece>& pieces) {
+void KeepRows(std::span<const std::uint32_t> rows, bool passed, std::vector<Piece>& pieces) {
   std::vector<Piece> kept;
+  kept.reserve(std::min(rows.size(), pieces.size()));
   auto next = rows.begin();
   std::size_t first = 0;
   for (auto piece = pieces.begin(); next != rows.end(); first += piece++->count()) {
     const auto end = std::lower_bound(next, rows.end(), first + piece->count());
     if (next == end) continue;
-    Piece& some = kept.emplace_back(Piece{piece->whole});
+    Piece& some = kept.emplace_back(Piece{piece->whole, {}, passed});
     some.rows.reserve(some.whole.count = end - next);
     for (; next != end; ++next)
       some.rows.push_back(piece->rows.empty() ? *next - first : piece->rows[*next - first]);
@@ -45,12 +46,15 @@ void KeepNearPoint(const Cover& cover, std::vector<Piece>& pieces, Evaluator& ev
 
   const Flag wanted = 1;
   bool all = false;
+  bool passed = false;
   std::vector<std::uint32_t> near;
   const auto every_row = [&] { return all = true, std::span<const std::uint32_t>(); };
-  const auto take = [&](std::uint32_t /*owner*/, std::span<const std::uint32_t> rows,
-                        bool /*within*/) { near.assign(rows.begin(), rows.end()); };
+  const auto take = [&](std::uint32_t /*owner*/, std::span<const std::uint32_t> rows, bool within) {
+    passed = within && plan.unsettled.has_value() && cover.where->op != Node::Op::kAnd;
+    near.assign(rows.begin(), rows.end());
+  };
   if (finder->Find({Slice(), &wanted, true, every_row}, evaluator, take) && !all)
-    KeepRows(near, pieces);
+    KeepRows(near, passed, pieces);
 }
 
 }  // namespace orrery::internal

@@ -17,6 +17,7 @@ class Neighbourhoods {
   struct Centres {
     const Slice& owners;  // For the plan's centres. Only its count is set if there are `rows`.
     const Flag* wanted;   // Null means all.
+    bool in_a_row;        // The `rows` follow each other.
     const std::uint32_t* rows;      // If not null, each centre is the place of that row.
     const std::uint32_t* left_out;  // If not null, for each a row that doesn't count, or kNoRow.
   };

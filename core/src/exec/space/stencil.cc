@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "exec/space/lattice.h"
 #include "exec/space/neighbourhood.h"
@@ -73,10 +74,10 @@ class Stencil final : public Neighbourhoods {
       }
       const Offset place = PlaceOf(cells[i]);
       FindSteps(place, steps);
-      length = RunLength(place, {cells + i, count - i});
+      length = RunLength(place, {cells + i, count - i}, centres.in_a_row && cells == centres.rows);
       if (by_runs) {
         if (centres.left_out != nullptr) std::erase(steps, 0);
-        std::fill_n(counts + i, length, steps.size());
+        MapRows(length, counts + i, [all = std::ssize(steps)] { return all; });
         if (values != nullptr) SumRun(values + cells[i], steps, length, sums + i);
         continue;
       }
@@ -117,19 +118,39 @@ class Stencil final : public Neighbourhoods {
   }
 
   // How many cells, from the first on, follow each other in a line and away from its ends.
-  std::size_t RunLength(const Offset& place, std::span<const std::uint32_t> cells) const {
+  std::size_t RunLength(const Offset& place, std::span<const std::uint32_t> cells,
+                        bool in_a_row) const {
     const std::int64_t room = axes_[along_].extent - radius_[along_] - place[along_];
     if (place[along_] < radius_[along_] || room <= 1) return 1;
-    return CountConsecutive(cells.first(std::min<std::size_t>(cells.size(), room)));
+    cells = cells.first(std::min<std::size_t>(cells.size(), room));
+    return in_a_row ? cells.size() : CountConsecutive(cells);
   }
 
   static void SumRun(const double* first, std::span<const std::int64_t> steps, std::size_t length,
                      double* sums) {
+    using Four [[gnu::vector_size(4 * sizeof(double))]] = double;
+    // So many sums stay in registers.
+    constexpr std::size_t kAtOnce = 16;
+    for (std::size_t at = 0; length < kAtOnce && at < length; ++at) {
+      sums[at] = 0;
+      for (const std::int64_t step : steps) sums[at] += (first + step)[at];
+    }
+    if (length < kAtOnce) return;
     Vectorized([=] {
-      std::fill_n(sums, length, 0.0);
-      for (const std::int64_t step : steps) {
-        ORRERY_INDEPENDENT_ROUNDS
-        for (std::size_t i = 0; i < length; ++i) sums[i] += (first + step)[i];
+      for (std::size_t next = 0; next < length; next += kAtOnce) {
+        const std::size_t at = std::min(next, length - kAtOnce);
+        Four some[kAtOnce / 4] = {};
+        for (const std::int64_t step : steps) {
+#pragma GCC unroll 4
+          for (std::size_t i = 0; i < kAtOnce / 4; ++i) {
+            Four values;
+            std::memcpy(&values, first + step + at + 4 * i, sizeof(Four));
+            some[i] += values;
+          }
+        }
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < kAtOnce / 4; ++i)
+          std::memcpy(sums + at + 4 * i, &some[i], sizeof(Four));
       }
     });
   }

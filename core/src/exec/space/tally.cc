@@ -116,7 +116,8 @@ bool Tally::FindOwnRows(const Node& node, const Slice& slice, std::uint32_t* row
     return false;
   const std::uint32_t first = page->second.first_row + slice.first;
   if (slice.rows == nullptr) {
-    std::iota(rows, rows + slice.count, first);
+    MapRows(
+        slice.count, rows, [first](std::uint32_t row) { return first + row; }, Counting());
   } else {
     std::transform(slice.rows, slice.rows + slice.count, rows,
                    [=](std::uint16_t row) { return first + row; });
@@ -157,7 +158,7 @@ bool Tally::TallyAroundArguments(const Node& node, const Slice& slice, const Fla
   bool served = false;
   TryRows([&] {
     served = neighbourhoods_->Tally(
-        {owners, active, nullptr, other != nullptr ? left_out.data() : nullptr},
+        {owners, active, false, nullptr, other != nullptr ? left_out.data() : nullptr},
         totals_[node.column].values.get(), evaluator, counts, sums);
   });
   return served;
@@ -175,6 +176,7 @@ std::optional<Vec> Tally::Answer(const Node& node, const Slice& slice, const Fla
       FindOwnRows(node, slice, rows.data())
           ? neighbourhoods_->Tally({{.count = slice.count},
                                     active,
+                                    slice.rows == nullptr,
                                     rows.data(),
                                     plan_.geometric->other_than != nullptr ? rows.data() : nullptr},
                                    total.values.get(), evaluator, counts, sums)

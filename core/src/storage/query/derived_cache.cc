@@ -34,10 +34,16 @@ std::shared_ptr<DerivedCache::Entry> DerivedCache::Find(Key key) {
     return entries_.back();
   }
   auto fresh = std::make_shared<Entry>();
-  found = std::ranges::find_if(entries_, [&](const std::shared_ptr<Entry>& entry) {
+  const auto precedes = [&](const std::shared_ptr<Entry>& entry) {
     return entry->key_.what == key.what && entry->key_.subject == key.subject;
-  });
-  if (found != entries_.end()) fresh->inherited_uses_ = (*found)->uses_;
+  };
+  found = std::ranges::find_if(entries_, precedes);
+  if (const auto last = std::find_if(entries_.rbegin(), entries_.rend(), precedes);
+      last != entries_.rend()) {
+    fresh->inherited_uses_ = (*last)->uses_;
+    // Views of the revision before may still ask for one that is in demand.
+    if (*last == *found && fresh->inherited_uses_ > 1) found = entries_.end();
+  }
   if (found == entries_.end() && entries_.size() == kMostEntries) found = entries_.begin();
   if (found != entries_.end()) {
     outdated = std::move(*found);

@@ -55,7 +55,7 @@ class DerivedCache {
   // For a page of that state.
   std::uint64_t VersionOf(const Page& page, const StateHead& state);
 
-  // A new entry takes the place of the one that it succeeds. None is kept while memory is short.
+  // A new entry takes the place of one that it succeeds. None is kept while memory is short.
   std::shared_ptr<Entry> Find(Key key);
 
   void Clear() noexcept;

@@ -33,6 +33,7 @@ Reached::Reached(const State& state, const Relation& relation, Entity start,
       if (const Entity target = TargetOf(state, index, place)) Visit(target);
     }
   };
+  constexpr std::size_t kLead = 4;
   std::size_t next = 0;
   for (std::uint64_t hops = 0; hops < most_hops && next < visited_.size(); ++hops) {
     for (const std::size_t end = visited_.size(); next < end; ++next) {
@@ -41,7 +42,13 @@ Reached::Reached(const State& state, const Relation& relation, Entity start,
       for (const RefPlace place : relation.from) {
         Spend(16);
         const ComponentType& type = (*state.catalog)[place.component];
-        if (!type.is_family()) state.ForEachHolder(entity, type, place.slot, go_on);
+        if (type.is_family()) continue;
+        const RefIndex& links = state.SideStorageOf(type.id).references[place.slot];
+        if (next + 2 * kLead < visited_.size())
+          links.PrefetchList(visited_[next + 2 * kLead].index());
+        if (next + kLead < visited_.size())
+          links.PrefetchFirstHolder(visited_[next + kLead].index());
+        state.ForEachHolder(entity, type, place.slot, go_on);
       }
     }
   }

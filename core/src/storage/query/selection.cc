@@ -135,18 +135,23 @@ class Selector {
     std::sort(places.begin(), places.end());
     places.erase(std::unique(places.begin(), places.end()), places.end());
     std::vector<PageRows> pages;
-    std::uint32_t chunk = 0;
-    for (const std::uint32_t place : places) {
-      if (std::exchange(chunk, place / kPageRows) != place / kPageRows) {
-        pages.push_back({state_.chunks[chunk].archetype, state_.chunks[chunk].page, 0});
-      }
-      pages.back().rows.push_back(place % kPageRows);
-      ++pages.back().count;
+    pages.reserve(std::min(places.size(), state_.chunks.size()));
+    for (auto next = places.begin(); next != places.end();) {
+      const std::uint32_t chunk = *next / kPageRows;
+      const auto end = std::find_if(
+          next, places.end(), [&](std::uint32_t place) { return place / kPageRows != chunk; });
+      PageRows& page =
+          pages.emplace_back(PageRows{state_.chunks[chunk].archetype, state_.chunks[chunk].page,
+                                      static_cast<std::uint32_t>(end - next)});
+      page.rows.reserve(page.count);
+      for (; next != end; ++next) page.rows.push_back(*next % kPageRows);
     }
-    std::sort(pages.begin(), pages.end(), [&](const PageRows& a, const PageRows& b) {
+    const auto before = [&](const PageRows& a, const PageRows& b) {
       return a.archetype == b.archetype ? a.page < b.page
                                         : state_[a.archetype].order < state_[b.archetype].order;
-    });
+    };
+    if (!std::is_sorted(pages.begin(), pages.end(), before))
+      std::sort(pages.begin(), pages.end(), before);
     Sift(pages);
     return pages;
   }
@@ -167,9 +172,11 @@ class Selector {
   }
 
   void Sift(std::vector<PageRows>& pages) const {
+    std::optional<ArchetypeId> judged;
+    auto verdict = Predicate::Verdict::kNo;
     for (PageRows& page : pages) {
-      const auto verdict =
-          predicate_.Judge(*state_.catalog, state_.graph.Components(page.archetype));
+      if (std::exchange(judged, page.archetype) != page.archetype)
+        verdict = predicate_.Judge(*state_.catalog, state_.graph.Components(page.archetype));
       if (verdict == Predicate::Verdict::kNo) page.count = 0;
       if (verdict == Predicate::Verdict::kByRow && !AllPass(page)) TestRows(page);
     }

@@ -23,6 +23,14 @@ class RefIndex {
     for (std::uint32_t at = first_[target]; at != 0 && visit(at - 1);) at = next_[at - 1];
   }
 
+  // Starts to fetch where a target's list begins, and once that has come, how it goes on.
+  [[gnu::always_inline]] void PrefetchList(std::uint32_t target) const {
+    __builtin_prefetch(first_.Find(target));
+  }
+  [[gnu::always_inline]] void PrefetchFirstHolder(std::uint32_t target) const {
+    if (const std::uint32_t first = first_[target]) __builtin_prefetch(next_.Find(first - 1));
+  }
+
   template <class Log>
   void Link(std::uint32_t holder, std::uint32_t target, Log& log) {
     if (const std::uint32_t next = first_[target]) {

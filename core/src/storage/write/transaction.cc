@@ -150,6 +150,8 @@ bool Transaction::Observed(const ComponentType& type) const {
 void Transaction::Overwrite(Entity entity, RowAddress at, const ComponentType& type,
                             std::byte* value) {
   if (type.id == kTerminating) ExpectNotBuiltIn(type);
+  if (type.keys.size() == 1 && !store_.undo.recording() && TryOverwriteKey(entity, at, type, value))
+    return;
   if (Observed(type)) {
     const std::byte* old = state().ValueAt(at, type.id);
     ForEachHook(type, [&](const TypeHook& hook) { hook.Check({store_, type}, value, old); });
@@ -166,6 +168,23 @@ void Transaction::Overwrite(Entity entity, RowAddress at, const ComponentType& t
   std::byte* cell = store_.pages.OwnValue(at, type.id);
   if (store_.undo.recording() && !MoveMayThrow(type)) store_.undo.Vacate(type.layout, cell);
   MoveAssign(*type.layout, cell, value);
+}
+
+bool Transaction::TryOverwriteKey(Entity entity, RowAddress at, const ComponentType& type,
+                                  const std::byte* value) {
+  const IndexKey& key = type.keys.front();
+  if (!key.exact() || type.layout->lifecycle != nullptr || !type.references.empty() ||
+      type.checks != nullptr || type.options().tracked || store_.events.WantsSet(type.id))
+    return false;
+  const std::optional<std::uint64_t> after = key.CodeOf(value, 0);
+  std::byte* cell = store_.pages.OwnValue(at, type.id);
+  const std::optional<std::uint64_t> before = key.CodeOf(cell, 0);
+  if (before != after &&
+      !(before.has_value() && after.has_value() &&
+        store_.pages.OwnSide(type.id).indexes.front().TryRecode(entity, *before, *after)))
+    return false;
+  CopyBytes(cell, value, type.layout->size);
+  return true;
 }
 
 void Transaction::ReplacePage(ArchetypeId archetype, const ComponentType& type, std::uint32_t page,

@@ -171,6 +171,9 @@ class Transaction {
 
   void SpawnInFull(const Route& route, Values given, std::span<Entity> spawned, bool may_move);
   void FollowInFull(Entity entity, Location location, const Route& route, Values values);
+  // An overwrite as one step, for plain bytes whose only hook is one index. False if it takes more.
+  bool TryOverwriteKey(Entity entity, RowAddress at, const ComponentType& type,
+                       const std::byte* value);
   void EraseInFull(Entity entity, Location location);
   [[noreturn]] void RefuseDead(Entity entity) const;
   [[noreturn]] void RefuseExchange(Entity entity, const Route& route) const;

@@ -50,7 +50,7 @@ class Refs final : public TypeHook {
 void Enlist(TypeHook::Context context, std::size_t number, std::uint64_t code, Entity entity) {
   auto& [store, type] = context;
   if (store.pages.OwnSide(type.id).indexes[number].Insert(code, entity, store.undo) &&
-      type.schema().indexes[number].unique)
+      type.keys[number].unique())
     store.constraints.NoteSharedKey(type.id, entity);
 }
 
