@@ -34,8 +34,10 @@ void Feed::StepFrom(SnapshotPtr from, SnapshotPtr to, std::shared_ptr<Listener> 
     if (found == steps_.end()) {
       const auto step = steps_.emplace_back(
           std::make_shared<SharedStep>(SharedStep{from, to, from == nullptr, {listener}}));
-      return context_.pool.Post(Pool::Kind::kWatch, [self = shared_from_this(), step, from, to] {
-        self->WorkOut(step, from.get(), to);
+      return context_.pool.Post(Pool::Kind::kWatch, [self = shared_from_this(), step, from, to,
+                                                     listener] {
+        self->WorkOut(step, from.get(),
+                      from == nullptr ? to : self->Extend(*step, to, listener->newest_snapshot()));
       });
     }
     known.update = (*found)->update;
@@ -66,6 +68,13 @@ void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Snapshot* from
     }
   }
   for (const std::shared_ptr<Listener>& listener : listeners) listener->OnStep(done);
+}
+
+SnapshotPtr Feed::Extend(SharedStep& step, SnapshotPtr to, SnapshotPtr newest) {
+  if (newest == nullptr || newest->revision() <= to->revision()) return to;
+  const MutexLock lock(mutex_);
+  step.to = newest;
+  return newest;
 }
 
 bool Feed::AbandonIfUnwanted(const std::shared_ptr<SharedStep>& step) {

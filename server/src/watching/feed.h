@@ -50,6 +50,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
     virtual ~Listener() = default;
     // A step that nobody wants any more is stopped.
     virtual bool wants_step() const = 0;
+    // The world's latest, or null.
+    virtual SnapshotPtr newest_snapshot() const = 0;
     virtual void OnStep(const absl::StatusOr<Step>& step) = 0;
   };
 
@@ -59,7 +61,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
         query_(query.select, query.parameters, query.changed_fields) {}
 
   // `from` is null for a reset. The step may end short of `to`, if another has just asked for that
-  // one. The listener may be told before this returns.
+  // one, or past it, if it has had to wait for a thread. The listener may be told before this
+  // returns.
   void StepFrom(SnapshotPtr from, SnapshotPtr to, std::shared_ptr<Listener> listener);
 
   // An update without rows.
@@ -80,6 +83,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
   };
 
   void WorkOut(const std::shared_ptr<SharedStep>& step, const Snapshot* from, SnapshotPtr to);
+  // Moves a step that is about to begin on to `newest`, if that is later. Gives where it ends.
+  SnapshotPtr Extend(SharedStep& step, SnapshotPtr to, SnapshotPtr newest);
   bool AbandonIfUnwanted(const std::shared_ptr<SharedStep>& step);
   void ForgetOldSteps() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

@@ -47,6 +47,10 @@ class WatchHub::Watcher final : public Feed::Listener,
         sink(std::move(its_sink)) {}
 
   bool wants_step() const override { return !ended; }
+  SnapshotPtr newest_snapshot() const override {
+    const MutexLock lock(hub->mutex_);
+    return hub->history_.newest();
+  }
   void OnStep(const absl::StatusOr<Feed::Step>& step) override {
     hub->OnStep(shared_from_this(), step);
   }

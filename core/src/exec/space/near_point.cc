@@ -23,6 +23,25 @@ void KeepRows(std::span<const std::uint32_t> rows, bool passed, std::vector<Piec
   pieces = std::move(kept);
 }
 
+// The rows lie far apart, and a piece has too few for their cache misses to overlap.
+// GCC drops a call that does nothing but prefetch, unless it is inlined.
+[[gnu::always_inline]] inline void FetchRows(const std::vector<Piece>& pieces, const State& state) {
+  constexpr std::size_t kMostRows = 1024;
+  constexpr std::size_t kMostColumns = 4;
+  if (RowsIn(pieces) > kMostRows) return;
+  for (const Piece& piece : pieces) {
+    const std::span columns(state[*piece.whole.archetype].columns);
+    for (const PagedColumn& column : columns.first(std::min(columns.size(), kMostColumns))) {
+      for (const std::uint16_t row : piece.rows)
+        __builtin_prefetch(column.Cell(piece.whole.page * kPageRows + row));
+    }
+  }
+  for (const Piece& piece : pieces) {
+    const std::uint32_t* indices = state[*piece.whole.archetype].IndicesIn(piece.whole.page);
+    for (const std::uint16_t row : piece.rows) state.entities.Prefetch({indices[row], 1});
+  }
+}
+
 }  // namespace
 
 void KeepNearPoint(const Cover& cover, std::vector<Piece>& pieces, Evaluator& evaluator) {
@@ -53,8 +72,9 @@ void KeepNearPoint(const Cover& cover, std::vector<Piece>& pieces, Evaluator& ev
     passed = within && plan.unsettled.has_value() && cover.where->op != Node::Op::kAnd;
     near.assign(rows.begin(), rows.end());
   };
-  if (finder->Find({Slice(), &wanted, true, every_row}, evaluator, take) && !all)
-    KeepRows(near, passed, pieces);
+  if (!finder->Find({Slice(), &wanted, true, every_row}, evaluator, take) || all) return;
+  KeepRows(near, passed, pieces);
+  FetchRows(pieces, evaluator.environment().state);
 }
 
 }  // namespace orrery::internal
