@@ -28,6 +28,11 @@ std::string After(W& world, Watcher& watcher, const std::string& script) {
   if (update.reset || !update.enter.empty())
     parts.push_back((update.reset ? "reset " : "enter ") + Spell(update.enter));
   if (!update.change.empty()) parts.push_back("change " + Spell(update.change));
+  for (const Table& patch : update.patches) {
+    parts.emplace_back("patch");
+    for (const Column& column : patch.columns) parts.back() += " " + column.name;
+    parts.back() += ": " + Spell(patch);
+  }
   for (const Entity entity : update.leave) parts.push_back("leave " + entity.ToString());
   return absl::StrJoin(parts, "; ");
 }
@@ -41,6 +46,28 @@ Watcher Begin(W& world, const std::string& query, const Parameters& parameters =
 
 constexpr const char* kFive =
     "CREATE COMPONENT P (x i32, y i32); CREATE COMPONENT T; SPAWN 5 OF P {x: index}";
+
+TYPED_TEST(ConformanceWatch, AWatcherMayAskForOnlyTheFieldsThatChanged) {
+  auto& world = this->host.world;
+  OrThrow(world.Execute(kFive));
+  Watcher whole = Begin(world, "SELECT name, P");
+  Watcher watcher = OrThrow(world.Watch("SELECT name, P", {}, {.changed_fields = true}));
+  EXPECT_EQ(OrThrow(watcher.Next()).enter.size(), 5);
+  EXPECT_EQ(
+      After(world, watcher,
+            "UPDATE P.y = 7 WHERE P.x < 3; UPDATE name = 'b' WHERE P.x = 1; DESTROY WHERE P.x = 4"),
+      "patch id P.y: @0v1, 7 | @2v1, 7; patch id name P.y: @1v1, 'b', 7; leave 4v1");
+  EXPECT_EQ(Latest(world, whole).change.size(), 3);
+  EXPECT_EQ(After(world, watcher, "UPDATE name = NULL; SPAWN P"),
+            "enter @4v2, NULL, 0, 0; patch id name: @1v1, NULL");
+
+  OrThrow(world.Execute("SPAWN 100000 OF P"));
+  Latest(world, watcher);
+  OrThrow(world.Execute("UPDATE P.x = -1"));
+  std::size_t rows = 0;
+  for (const Table& patch : Latest(world, watcher).patches) rows += patch["P.x"].rows;
+  EXPECT_EQ(rows, 100'005);
+}
 
 TYPED_TEST(ConformanceWatch, ItGivesTheResultAndThenOnlyTheRowsThatDiffer) {
   auto& world = this->host.world;

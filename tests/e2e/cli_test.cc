@@ -206,6 +206,46 @@ TEST_F(Cli, SchemaAndStatsShowTheEntityModel) {
   EXPECT_THAT(Out("orrery stats"), HasSubstr("Cargo STORAGE sparse TRACKED ISOTOPE (2 in use)"));
 }
 
+TEST_F(Cli, IndexesAndConstraintsAreShownAndGoAlongInSchemasExportsAndBackups) {
+  Write("game.orr", R"(
+      CREATE COMPONENT "A b" (user i32, bag ref ACYCLIC);
+      CREATE UNIQUE INDEX "by user" ON "A b" (user, bag);
+      ALTER COMPONENT "A b" ADD CONSTRAINT held CHECK ("A b".user = 0 -- the root
+                                                       OR "A b".bag IS NOT NULL);
+      SPAWN 3 OF "A b"; UPDATE "A b".user = 1, "A b".bag = @2v1 WHERE id = @0v1)");
+  Out("orrery exec -f game.orr; for w in same copy; do orrery create $w; done; orrery schema | "
+      "orrery -w same exec -f -;"
+      "orrery export | orrery -w copy import -; orrery backup saved; orrery -w back restore saved");
+  const std::string schema = Out("orrery schema");
+  EXPECT_THAT(schema, HasSubstr("bag ref ACYCLIC ON DESTROY RESTRICT);\nCREATE UNIQUE INDEX \"by "
+                                "user\" ON \"A b\" (user, bag);"));
+  for (const std::string world : {"same", "copy", "back"})
+    EXPECT_EQ(Out("orrery schema -w " + world), schema);
+  EXPECT_EQ(Out("orrery hash -w copy"), Out("orrery hash"));
+  const nlohmann::json type = Json("orrery schema").at(0);
+  EXPECT_EQ(type["indexes"][0]["fields"], nlohmann::json({"user", "bag"}));
+  EXPECT_EQ(type["constraints"][0]["name"], "held");
+  EXPECT_EQ(type["fields"][1]["ref"]["acyclic"], true);
+  EXPECT_EQ(Json("orrery stats").at(0)["components"][0]["indexes"][0]["entities"], 1);
+  EXPECT_THAT(Out("orrery stats"),
+              testing::AllOf(HasSubstr("by user on A b, unique"), HasSubstr("CHECK held")));
+  EXPECT_THAT(Run("orrery -w back exec 'SPAWN \"A b\" {user: 5}'").err,
+              HasSubstr("the constraint held"));
+  EXPECT_THAT(Run("orrery -w copy exec 'DROP INDEX \"by user\"'; orrery diff default copy").out,
+              HasSubstr("CREATE UNIQUE INDEX"));
+}
+
+TEST_F(Cli, WatchShowsOnlyTheChangedFieldsOnRequest) {
+  Out("orrery exec 'CREATE COMPONENT P (x i32, y i32); SPAWN P; CREATE SYSTEM s { UPDATE P.y = P.y "
+      "+ 1 }'; orrery run --rate 50");
+  const nlohmann::json change =
+      Json("orrery watch 'SELECT P' --changed-fields --count 2").at(1)["change"].at(0);
+  EXPECT_EQ(change.size(), 2);
+  EXPECT_GT(change["P.y"], 0);
+  EXPECT_THAT(Run("orrery -o csv watch 'SELECT P' --changed-fields").err,
+              HasSubstr("with -o json"));
+}
+
 TEST_F(Cli, ForkedWorldsTickAlikeAndGiveATimeSeries) {
   Out("orrery create a --seed 1 && orrery -w a exec -f " ORRERY_SOURCE_DIR
       "/client/examples/population.orr");

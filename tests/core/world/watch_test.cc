@@ -17,7 +17,8 @@ TEST(Watch, ACopyEqualsItsQueryWhateverIsWrittenAndHoweverSeldomItLooks) {
     World world;
     OrThrow(world.Execute(kChurnWorld));
     std::vector<Watcher> watchers;
-    for (const std::string& query : ChurnQueries()) watchers.push_back(OrThrow(world.Watch(query)));
+    for (const std::string& query : ChurnQueries())
+      watchers.push_back(OrThrow(world.Watch(query, {}, {.changed_fields = seed == 2})));
     std::vector<internal::ResultCopy> copies(watchers.size());
     for (int round = 0; round < 120; ++round) {
       const std::string script = RandomWrite(random);
