@@ -73,6 +73,8 @@ const std::vector<std::string>& ChurnQueries() {
       "SELECT id, P.x, E?.v WITH A ORDER BY P.x DESC LIMIT 7",
       "SELECT P.x, count(*) WHERE P.x < 10 GROUP BY P.x ORDER BY P.x",
       "SELECT DISTINCT S.n",
+      "SELECT id, P WHERE distance([P.x, P.key], [3, 2000]) < 30",
+      "SELECT id, P.x WHERE id IN descendants(@base, Own.boss)",
   };
   return queries;
 }

@@ -44,6 +44,9 @@ TEST(Joins, EveryPlanGivesWhatTheNestedLoopGives) {
       {"P BETWEEN outer.P - 0.1 AND outer.P + [3, 0.1]", "grid in 2"},
       {"P.x >= outer.P.x AND P.x <= outer.P.x * 2", "grid in 1"},
       {"abs(P.y - outer.P.y) <= 0.1 AND abs(Q.z - outer.Q.z) < B.mass", "grid in 2"},
+      {"abs(P.x - outer.P.x) + abs(P.y - outer.P.y) <= 0.2", "grid in 2"},
+      {"distance(P, outer.P) <= 0.2 AND id != outer.id", "grid in 2"},
+      {"distance(Q, outer.Q, 20) < 1 AND id != outer.id AND B.team < 2", "on a torus"},
       {"P = outer.P", "hash join"},
       {"B.team = outer.B.team", "hash join"},
       {"B.team + 1 = outer.B.team * 1.0 AND P.x < outer.P.x", "hash join"},
@@ -62,6 +65,26 @@ TEST(Joins, EveryPlanGivesWhatTheNestedLoopGives) {
     const std::string expected = Rows(world, looped);
     ASSERT_FALSE(expected.starts_with("error")) << expected;
     EXPECT_TRUE(Rows(world, planned) == expected) << term;
+  }
+}
+
+TEST(Joins, AnIndexChangesNeitherTheRowsNorTheirOrder) {
+  World plain({.seed = 5});
+  OrThrow(plain.Execute(kPoints));
+  World indexed = OrThrow(plain.Fork());
+  OrThrow(indexed.Execute(
+      "CREATE INDEX a ON B (team); CREATE INDEX b ON P (x, y); CREATE INDEX c ON Q (x)"));
+  for (const char* select :
+       {"SELECT id WHERE B.team IN (2, 0, 2)", "SELECT id WITH T WHERE B.team = 1 OR Q.x = 16",
+        "SELECT id WHERE P.y IN (SELECT P.y WITH B) AND P.x = 16.5",
+        "SELECT (SELECT sum(Q.z), min(id) WHERE B.team = outer.B.team AND P.x < outer.P.x)",
+        "SELECT (SELECT id WITHOUT T WHERE B.team = outer.B.team - 1 LIMIT 1 OFFSET 3)",
+        "SELECT (SELECT count(*) WHERE P = outer.P), (SELECT count(*) WHERE Q.x = outer.P.x)",
+        "SELECT (SELECT count(*) WHERE outer.B.team > 0 AND B.team = 2 / outer.B.team)"}) {
+    EXPECT_THAT(Rows(indexed, std::string("EXPLAIN ") + select), HasSubstr(" index ")) << select;
+    const std::string expected = Rows(plain, select);
+    ASSERT_FALSE(expected.empty() || expected.starts_with("error")) << select << expected;
+    EXPECT_TRUE(Rows(indexed, select) == expected) << select;
   }
 }
 
