@@ -96,7 +96,7 @@ class World : public Reader {
   absl::StatusOr<SetResult> Set(Entity entity, const Record& value);
 
   // Like Find, and counts as a write. It throws what Set would return, and kInvalidRequest for a
-  // component that has a ref: only Set and statements write those.
+  // component that has a ref, an index or a CHECK: only Set and statements write those.
   template <class T>
   T* FindMutable(internal::EntityWith<T> entity, std::optional<Discriminant> isotope = {});
 

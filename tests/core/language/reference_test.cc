@@ -48,6 +48,8 @@ TEST(LanguageReference, AndThoseOfInteractions) {
   RunExamples(ORRERY_SOURCE_DIR "/docs/interactions.md");
 }
 
+TEST(LanguageReference, AndThoseOfIndexes) { RunExamples(ORRERY_SOURCE_DIR "/docs/indexes.md"); }
+
 TEST(LanguageReference, ItNamesEveryFunction) {
   const std::string page = ReadFile(kReference);
   for (const internal::Function& function : internal::Functions()) {
