@@ -88,6 +88,7 @@ absl::StatusOr<SetResult> SetValue(Engine& engine, Entity entity, const Argument
     const ComponentType& type = Admit(engine.TypesFor(transaction), value);
     if (!type.keys.empty() && !type.is_family()) {
       const KeyIndex& index = engine.state().SideStorageOf(type.id).indexes.front();
+      index.Prefetch(entity);
       if (type.keys.front().exact())
         index.Prefetch(type.keys.front().CodeOf(value.value, 0).value_or(0));
     }

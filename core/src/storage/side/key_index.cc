@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <random>
 
-#include "storage/side/side_table_writes.h"
-
 namespace orrery::internal {
 
 KeyIndex::KeyIndex() {
@@ -16,13 +14,17 @@ KeyIndex::KeyIndex() {
 }
 
 KeyIndex KeyIndex::Rehashed(std::uint64_t slots) const {
+  NoUndo no_undo;
   KeyIndex resized;
   resized.seed_ = seed_;
   resized.mask_ = slots - 1;
   resized.shift_ = 64 - std::countr_zero(slots);
   slots_.ForEach([&](std::size_t /*place*/, const Slot& slot) {
     Spend(8);
-    if (slot.first) resized.slots_.Writable(resized.PlaceOf(slot.code)) = slot;
+    if (!slot.first) return true;
+    const Position at = resized.FindRoom(slot.code);
+    resized.slots_.Writable(at.slot) = slot;
+    resized.CountPassing(at, 1, no_undo);
     return true;
   });
   return resized;
@@ -34,6 +36,7 @@ void KeyIndex::Shrink() {
   if (enough <= mask_ || codes_ == 0) Resize(enough, no_undo);
   next_.Shrink();
   previous_.Shrink();
+  hints_ = {};
 }
 
 }  // namespace orrery::internal

@@ -2,17 +2,19 @@
 
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "orrery/entity.h"
 #include "orrery/internal/interrupt.h"
 #include "orrery/internal/slot_array.h"
+#include "storage/side/side_table_writes.h"
 
 namespace orrery::internal {
 
 // The entities that have each code of an IndexKey: a hash table whose slots each begin a doubly
-// linked list. A bucket of slots is one cache line, and a search goes on to the next only if it is
-// full. Where a code lies and the order in a list are accidents, and must decide nothing.
+// linked list. A bucket of slots is one cache line, and a search goes on to the next only if some
+// code had to. Where a code lies and the order in a list are accidents, and must decide nothing.
 class KeyIndex {
  public:
   struct Slot {
@@ -32,8 +34,9 @@ class KeyIndex {
   std::uint64_t codes() const { return codes_; }
 
   std::size_t BytesApart(const KeyIndex& other) const {
-    return slots_.BytesApart(other.slots_) + next_.BytesApart(other.next_) +
-           previous_.BytesApart(other.previous_);
+    return slots_.BytesApart(other.slots_) + passing_.BytesApart(other.passing_) +
+           next_.BytesApart(other.next_) + previous_.BytesApart(other.previous_) +
+           hints_.BytesApart(other.hints_);
   }
 
   // One of the entities that have the code, or null.
@@ -49,7 +52,8 @@ class KeyIndex {
     if (found != 0) [[likely]] {
       return std::bit_cast<Entity>(found);
     }
-    return slots_[PlaceOf(code)].first;
+    const std::optional<Position> at = Find(code);
+    return at.has_value() ? slots_[at->slot].first : Entity();
   }
 
   // Whether the entity in that slot is not the last of its list.
@@ -66,18 +70,26 @@ class KeyIndex {
   // Starts to fetch what a call for that code will read.
   [[gnu::always_inline]] void Prefetch(std::uint64_t code) const {
     __builtin_prefetch(slots_.Find(HomeOf(code)));
+    __builtin_prefetch(passing_.Find(HomeOf(code) / kBucketSlots));
+  }
+  [[gnu::always_inline]] void Prefetch(Entity entity) const {
+    __builtin_prefetch(hints_.Find(entity.index()));
   }
 
   // Returns whether another entity has the code.
   template <class Log>
   bool Insert(std::uint64_t code, Entity entity, Log& log) {
     if (codes_ >= (mask_ + 1) / 8 * 5) Resize(2 * (mask_ + 1), log);
-    Slot& slot = slots_.Writable(PlaceOf(code));
+    const std::optional<Position> taken = Find(code);
+    const Position at = taken.has_value() ? *taken : FindRoom(code);
+    Slot& slot = slots_.Writable(at.slot);
     const Entity next = slot.first;
     if (next) {
+      ForgetHint(next.index());
       log.Set(next_.Writable(entity.index()), next.index() + 1);
       log.Set(previous_.Writable(next.index()), entity.index() + 1);
     } else {
+      CountPassing(at, 1, log);
       log.Set(slot.code, code);
       log.Set(codes_, codes_ + 1);
     }
@@ -89,6 +101,7 @@ class KeyIndex {
   // `handle_at(index)` gives a living entity's handle.
   template <class F, class Log>
   void Erase(std::uint64_t code, std::uint32_t index, F handle_at, Log& log) {
+    ForgetHint(index);
     const std::uint32_t next = next_[index];
     const std::uint32_t previous = previous_[index];
     if (next != 0) {
@@ -99,25 +112,45 @@ class KeyIndex {
       log.Set(next_.Writable(previous - 1), next);
       log.Set(previous_.Writable(index), 0);
     } else if (next != 0) {
-      log.Set(slots_.Writable(PlaceOf(code)).first, handle_at(next - 1));
+      log.Set(slots_.Writable(Find(code)->slot).first, handle_at(next - 1));
     } else {
-      Vacate(PlaceOf(code), log);
+      const Position at = *Find(code);
+      CountPassing(at, -1, log);
+      log.Set(slots_.Writable(at.slot).first, Entity());
+      log.Set(codes_, codes_ - 1);
     }
     log.Set(entities_, entities_ - 1);
   }
 
-  // Gives an entity another code, if it is alone with both and no other slot has to move. If it
-  // gives false or throws, it has changed nothing.
-  bool TryRecode(Entity entity, std::uint64_t before, std::uint64_t after) {
-    Slot* const from = &slots_.Writable(HomeOf(before));
-    Slot* const to = &slots_.Writable(HomeOf(after));
-    const Census old = CensusOf(from, before);
-    const Census fresh = CensusOf(to, after);
-    const bool listed =
-        codes_ != entities_ && (next_[entity.index()] | previous_[entity.index()]) != 0;
-    if (old.empty == 0 || fresh.empty == 0 || fresh.matching != 0 || listed) return false;
-    from[std::countr_zero(old.matching)].first = Entity();
-    to[std::countr_zero(fresh.empty)] = {after, entity};
+  // Gives an entity a code that it has, or one that it will be alone with after being alone with
+  // its old one. If it gives false or throws, it has changed nothing. It can't be undone.
+  //
+  // The row, the old key and the old slot are three cache misses in a row, so an entity that has
+  // been recoded once has a hint of its slot, and `old_code()` is not called.
+  template <class F>
+  bool TryRecode(Entity entity, std::uint64_t code, F old_code) {
+    const std::uint32_t index = entity.index();
+    Position from = hints_[index];
+    if (from.home-- == 0) {
+      const std::optional<std::uint64_t> old = old_code();
+      if (old == code) return true;
+      if (!old.has_value() || (codes_ != entities_ && (next_[index] | previous_[index]) != 0))
+        return false;
+      from = *Find(*old);
+    }
+    if (const std::optional<Position> taken = Find(code)) return taken->slot == from.slot;
+    const Position to = FindRoom(code);
+
+    Slot& vacated = slots_.Writable(from.slot);
+    Slot& filled = slots_.Writable(to.slot);
+    Hint& hint = hints_.Writable(index);
+    NoUndo no_undo;
+    for (const Position at : {from, to}) CountPassing(at, 0, no_undo);  // Takes their pages.
+    CountPassing(from, -1, no_undo);
+    CountPassing(to, 1, no_undo);
+    vacated.first = Entity();
+    filled = {code, entity};
+    hint = {to.slot, to.home + 1};
     return true;
   }
 
@@ -128,6 +161,15 @@ class KeyIndex {
   static constexpr std::uint64_t kLeastSlots = Slots::kPageSlots;
 
   static constexpr std::uint64_t kBucketSlots = 4;
+
+  // Where a code lies, and the first slot of its own bucket.
+  struct Position {
+    std::uint32_t slot;
+    std::uint32_t home;
+  };
+
+  // A Position, whose `home` has 1 added. All zero if there is none.
+  using Hint = Position;
 
   // A bit for each slot of a bucket.
   struct Census {
@@ -154,41 +196,45 @@ class KeyIndex {
     return ((mixed ^ mixed >> 32) * 0xBF58476D1CE4E5B9 >> shift_) & ~(kBucketSlots - 1);
   }
 
-  // Of the code's slot, or else of the empty one that it would take.
-  std::uint64_t PlaceOf(std::uint64_t code) const {
-    for (std::uint64_t bucket = HomeOf(code);; bucket = (bucket + kBucketSlots) & mask_) {
-      const Census census = CensusOf(slots_.Find(bucket), code);
-      if (census.matching != 0) return bucket + std::countr_zero(census.matching);
-      if (census.empty != 0) return bucket + std::countr_zero(census.empty);
+  std::uint32_t After(std::uint32_t bucket) const { return (bucket + kBucketSlots) & mask_; }
+
+  std::optional<Position> Find(std::uint64_t code) const {
+    const std::uint32_t home = HomeOf(code);
+    for (std::uint32_t bucket = home;;) {
+      if (const unsigned matching = CensusOf(slots_.Find(bucket), code).matching)
+        return Position{bucket + std::countr_zero(matching), home};
+      if (passing_[bucket / kBucketSlots] == 0 || (bucket = After(bucket)) == home)
+        return std::nullopt;
     }
   }
 
-  // A code that had to go past the gap's bucket moves up into it, so that no search ends too early.
-  template <class Log>
-  void Vacate(std::uint64_t gap, Log& log) {
-    const auto is_full = [&](std::uint64_t bucket) {
-      return CensusOf(slots_.Find(bucket), 0).empty == 0;
-    };
-    for (std::uint64_t bucket = gap & ~(kBucketSlots - 1); is_full(bucket);) {
-      bucket = (bucket + kBucketSlots) & mask_;
-      for (std::uint64_t place = bucket; place < bucket + kBucketSlots; ++place) {
-        const Slot slot = slots_[place];
-        if (!slot.first || ((place - HomeOf(slot.code)) & mask_) < ((place - gap) & mask_))
-          continue;
-        Slot& filled = slots_.Writable(std::exchange(gap, place));
-        log.Set(filled.code, slot.code);
-        log.Set(filled.first, slot.first);
-        break;
-      }
+  // The empty slot that a new code takes.
+  Position FindRoom(std::uint64_t code) const {
+    const std::uint32_t home = HomeOf(code);
+    for (std::uint32_t bucket = home;; bucket = After(bucket)) {
+      if (const unsigned empty = CensusOf(slots_.Find(bucket), code).empty)
+        return {bucket + std::countr_zero(empty), home};
     }
-    log.Set(slots_.Writable(gap).first, Entity());
-    log.Set(codes_, codes_ - 1);
+  }
+
+  template <class Log>
+  [[gnu::always_inline]] void CountPassing(Position at, int change, Log& log) {
+    for (std::uint32_t bucket = at.home; at.slot - bucket >= kBucketSlots; bucket = After(bucket)) {
+      std::uint16_t& passing = passing_.Writable(bucket / kBucketSlots);
+      log.Set(passing, passing + change);
+    }
+  }
+
+  void ForgetHint(std::uint32_t index) {
+    if (hints_[index].home != 0) hints_.Writable(index) = {};
   }
 
   template <class Log>
   void Resize(std::uint64_t slots, Log& log) {
     KeyIndex resized = Rehashed(slots);
     log.Replace(slots_.pages(), std::move(resized.slots_.pages()));
+    log.Replace(passing_.pages(), std::move(resized.passing_.pages()));
+    hints_ = {};
     log.Set(mask_, resized.mask_);
     log.Set(shift_, resized.shift_);
   }
@@ -197,6 +243,7 @@ class KeyIndex {
   KeyIndex Rehashed(std::uint64_t slots) const;
 
   Slots slots_;
+  SlotArray<std::uint16_t> passing_;  // For each bucket, how many codes had to go past it.
   std::uint64_t seed_;
   std::uint64_t mask_ = kLeastSlots - 1;
   std::uint32_t shift_ = 64 - std::countr_zero(kLeastSlots);
@@ -206,6 +253,8 @@ class KeyIndex {
   // By an entity's index. Each holds an index plus 1, or 0 for none.
   SlotArray<std::uint32_t> next_;
   SlotArray<std::uint32_t> previous_;
+  // Where TryRecode put an entity that is still alone there. Forgetting one is never undone.
+  SlotArray<Hint> hints_;
 };
 
 }  // namespace orrery::internal

@@ -178,10 +178,9 @@ bool Transaction::TryOverwriteKey(Entity entity, RowAddress at, const ComponentT
     return false;
   const std::optional<std::uint64_t> after = key.CodeOf(value, 0);
   std::byte* cell = store_.pages.OwnValue(at, type.id);
-  const std::optional<std::uint64_t> before = key.CodeOf(cell, 0);
-  if (before != after &&
-      !(before.has_value() && after.has_value() &&
-        store_.pages.OwnSide(type.id).indexes.front().TryRecode(entity, *before, *after)))
+  const auto before = [&] { return key.CodeOf(cell, 0); };
+  if (!after.has_value() ||
+      !store_.pages.OwnSide(type.id).indexes.front().TryRecode(entity, *after, before))
     return false;
   CopyBytes(cell, value, type.layout->size);
   return true;
