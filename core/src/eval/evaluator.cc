@@ -19,10 +19,17 @@ bool HasOneOffset(const Node& field) {
          (!field.followed && !field.keyed && field.args[0]->uniform && !field.args[0]->nullable);
 }
 
-// `a + b * step`, which is most of what simulations do.
+// For a product with a factor that is one number for all rows, the other factor.
+const Node* ScaledIn(const Node& node) {
+  if (node.kernel != kernels::Multiply || node.uniform) return nullptr;
+  const std::size_t scale = node.args[1]->uniform ? 1 : 0;
+  return node.args[scale]->uniform && !node.args[scale]->nullable ? node.args[1 - scale].get()
+                                                                  : nullptr;
+}
+
+// `a + b * step`, or `a * keep + b * step`, which is most of what simulations do.
 bool IsAddedProduct(const Node& node) {
-  return node.kernel == kernels::Add && IsFloat(node.lane) && !node.nullable && !node.uniform &&
-         node.args[1]->kernel == kernels::Multiply && node.args[1]->args[1]->uniform;
+  return node.kernel == kernels::Add && IsFloat(node.lane) && ScaledIn(*node.args[1]) != nullptr;
 }
 
 }  // namespace
@@ -138,20 +145,37 @@ Vec Evaluator::RunKernel(const Node& node, const Slice& slice, const Flag* activ
 }
 
 // One loop reads both columns at once, so memory delivers them side by side rather than by turns.
-// It still rounds twice.
+// It still rounds after each operation.
 Vec Evaluator::AddProduct(const Node& node, const Slice& slice, const Flag* active, void* into) {
-  const Node& product = *node.args[1];
-  const Vec base = Evaluate(*node.args[0], slice, active);
-  const Vec rate = Evaluate(*product.args[0], slice, active);
   const Flag wanted = active == nullptr || std::memchr(active, 1, slice.count) != nullptr;
-  const Vec step = Evaluate(*product.args[1], Slice(), &wanted);
+  Vec terms[2];
+  Vec scales[2];
+  for (std::size_t i = 0; i < 2; ++i) {
+    const Node& summand = *node.args[i];
+    if (ScaledIn(summand) == nullptr) {
+      terms[i] = Evaluate(summand, slice, active);
+      continue;
+    }
+    for (const NodePtr& factor : summand.args) {
+      (factor->uniform ? scales[i] : terms[i]) =
+          factor->uniform ? Evaluate(*factor, Slice(), &wanted) : Evaluate(*factor, slice, active);
+    }
+  }
   Vec values{.data = into};
   WithFloat(node.lane, [&]<class T>() {
     T* out = into != nullptr ? static_cast<T*>(into) : values.Allocate<T>(pool_);
-    MapRows(
-        slice.count, out, [by = *step.as<T>()](T a, T b) { return a + b * by; }, base.as<T>(),
-        rate.as<T>());
+    const auto map = [&](auto sum) {
+      MapRows(slice.count, out, sum, terms[0].as<T>(), terms[1].as<T>());
+    };
+    const T step = *scales[1].as<T>();
+    if (scales[0].data == nullptr) return map([=](T a, T b) { return a + b * step; });
+    map([=, keep = *scales[0].as<T>()](T a, T b) { return a * keep + b * step; });
   });
+  if (terms[0].nulls != nullptr || terms[1].nulls != nullptr) {
+    const auto nulls_of = [&](int i) { return terms[terms[i].nulls != nullptr ? i : 1 - i].nulls; };
+    MapRows(slice.count, values.AllocateNulls(pool_), std::bit_or<Flag>(), nulls_of(0),
+            nulls_of(1));
+  }
   return values;
 }
 
@@ -184,8 +208,8 @@ void Evaluator::ForgetText() {
 }
 
 bool Evaluator::NeedsNoBuffer(const Node& node) {
-  return IsAddedProduct(node) && node.args[0]->op == Op::kField &&
-         node.args[1]->args[0]->op == Op::kField;
+  return IsAddedProduct(node) && !node.nullable && node.args[0]->op == Op::kField &&
+         ScaledIn(*node.args[1])->op == Op::kField;
 }
 
 void Evaluator::ReserveFor(const Node& node) {

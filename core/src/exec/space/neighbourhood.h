@@ -24,6 +24,9 @@ class Neighbourhoods {
 
   virtual ~Neighbourhoods() = default;
 
+  // Whether a row is known to be its own neighbour, and Tally can do without `counts`.
+  virtual bool IncludesCentre() const { return false; }
+
   // Fills in `counts`, and if there are `values`, which are by row, `sums`. Returns false if a
   // centre is not one that it can serve.
   virtual bool Tally(const Centres& centres, const double* values, Evaluator& evaluator,

@@ -46,6 +46,10 @@ class Stencil final : public Neighbourhoods {
              axes_.begin();
   }
 
+  bool IncludesCentre() const override {
+    return lattice_->regular() && std::ranges::find(offsets_, Offset()) != offsets_.end();
+  }
+
   bool Tally(const Centres& centres, const double* values, Evaluator& evaluator,
              std::int64_t* counts, double* sums) const override {
     const std::size_t count = centres.owners.count;
@@ -77,7 +81,8 @@ class Stencil final : public Neighbourhoods {
       length = RunLength(place, {cells + i, count - i}, centres.in_a_row && cells == centres.rows);
       if (by_runs) {
         if (centres.left_out != nullptr) std::erase(steps, 0);
-        MapRows(length, counts + i, [all = std::ssize(steps)] { return all; });
+        if (counts != nullptr)
+          MapRows(length, counts + i, [all = std::ssize(steps)] { return all; });
         if (values != nullptr) SumRun(values + cells[i], steps, length, sums + i);
         continue;
       }

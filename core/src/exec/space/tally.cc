@@ -172,20 +172,24 @@ std::optional<Vec> Tally::Answer(const Node& node, const Slice& slice, const Fla
   auto* counts = counted.Allocate<std::int64_t>(evaluator.pool());
   auto* sums = summed.Allocate<double>(evaluator.pool());
   std::array<std::uint32_t, kSliceRows> rows;
-  const bool served =
-      FindOwnRows(node, slice, rows.data())
-          ? neighbourhoods_->Tally({{.count = slice.count},
-                                    active,
-                                    slice.rows == nullptr,
-                                    rows.data(),
-                                    plan_.geometric->other_than != nullptr ? rows.data() : nullptr},
-                                   total.values.get(), evaluator, counts, sums)
-          : TallyAroundArguments(node, slice, active, evaluator, counts, sums);
+  const bool own_rows = FindOwnRows(node, slice, rows.data());
+  const bool never_empty = own_rows && total.kind == Kind::kSum &&
+                           plan_.geometric->other_than == nullptr &&
+                           neighbourhoods_->IncludesCentre();
+  const bool served = own_rows
+                          ? neighbourhoods_->Tally(
+                                {{.count = slice.count},
+                                 active,
+                                 slice.rows == nullptr,
+                                 rows.data(),
+                                 plan_.geometric->other_than != nullptr ? rows.data() : nullptr},
+                                total.values.get(), evaluator, never_empty ? nullptr : counts, sums)
+                          : TallyAroundArguments(node, slice, active, evaluator, counts, sums);
   if (!served) return std::nullopt;
   if (total.kind == Kind::kCount) return counted;
 
   Vec& result = total.lane == Lane::kF64 ? summed : counted;
-  if (total.kind != Kind::kCountIf) {
+  if (total.kind != Kind::kCountIf && !never_empty) {
     Flag* nulls = result.AllocateNulls(evaluator.pool());
     MapRows(
         slice.count, nulls, [](std::int64_t count) -> Flag { return count == 0; }, counts);
