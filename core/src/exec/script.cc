@@ -105,7 +105,7 @@ class Runner {
         Derive(Derive(Scramble(state_.progress.seed), state_.progress.statements),
                statement.moves_random_stream() ? 0 : reads_ + 1);
     Environment environment{state_, script_.source(), options_.threads, key};
-    environment.keeps_grids = !options_.has_writer && !state_.lent;
+    environment.keeps_grids = !options_.has_writer;
     if (statement.changes_schema()) return Define(statement, environment, *transaction_, options_);
     if (statement.explained) {
       const Plan plan =

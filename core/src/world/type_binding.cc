@@ -43,7 +43,10 @@ void BindAll(Store& store, const Locks& locks, std::span<const Layout* const> ty
     if (const ComponentType* type = Unbound(store.state, *cpp, role))
       Bind(transaction, locks, *type, *cpp);
   }
+  // To the program this is part of a read, so its pointers stay good.
+  const bool lent = store.state.lent;
   transaction.Commit();
+  store.state.lent = lent;
 }
 
 const ComponentType& TypeBinder::ToWrite(const Layout& cpp, TypeRole role) {

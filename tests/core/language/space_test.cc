@@ -90,6 +90,14 @@ TEST_F(NearAPoint, NoWayToWriteLeavesAGridThatIsOutOfDate) {
         *position = next();
       },
       [&] {
+        OrThrow(world.Execute("CREATE COMPONENT Health (points i32)"));
+        Position* position = world.FindMutable<Position>(moved);
+        EXPECT_EQ(world.Find<Health>(moved), nullptr);  // It binds the struct.
+        EXPECT_FAILS(world.Destroy(Entity(9999, 1)), kEntityNotFound, "");
+        ExpectAsAScan(world, near);
+        *position = {};
+      },
+      [&] {
         OrThrow(world.Each([&](Entity entity, Position& position) {
           if (entity != moved) return;
           ExpectAsAScan(world, near);

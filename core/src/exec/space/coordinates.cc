@@ -92,8 +92,11 @@ std::shared_ptr<DerivedCache::Entry> Coordinates::EntryFor(std::string_view what
       key.subject = absl::HashOf(key.subject, archetype.order);
     for (const ComponentId id : columns) {
       const PagedColumn* column = archetype.Find(id);
-      Put(key.pages,
-          column == nullptr ? 0 : state.derived->VersionOf(column->pages[piece.whole.page], state));
+      const std::size_t bytes =
+          archetype.RowsIn(piece.whole.page) * (*state.catalog)[id].layout->size;
+      Put(key.pages, column == nullptr
+                         ? 0
+                         : state.derived->VersionOf(column->pages[piece.whole.page], bytes, state));
     }
     Put(key.pages, piece.count(), piece.rows.size());
     key.pages.append(reinterpret_cast<const char*>(piece.rows.data()),

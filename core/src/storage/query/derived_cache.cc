@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "orrery/internal/encoding.h"
 #include "orrery/limits.h"
 
 namespace orrery::internal {
@@ -11,7 +12,10 @@ bool MemoryIsShort() { return MemoryInUse() > MemoryLimit() / 2; }
 
 }  // namespace
 
-std::uint64_t DerivedCache::VersionOf(const Page& page, const StateHead& state) {
+std::uint64_t DerivedCache::VersionOf(const Page& page, std::size_t bytes, const StateHead& state) {
+  constexpr std::uint64_t kNoVersionHasThis = std::uint64_t{1} << 63;
+  if (state.lent)
+    return Checksum({reinterpret_cast<const char*>(page.data()), bytes}) | kNoVersionHasThis;
   std::uint64_t version = page.version().load(std::memory_order_relaxed);
   if (version != 0) return version;
   // So that the next write to the page makes it forget.

@@ -16,7 +16,8 @@ namespace orrery::internal {
 // Keeps what was worked out from some pages, such as a grid, for as long as they stay the same. A
 // world shares it with its views and forks, so it is safe to use from many threads.
 //
-// It holds no page. It knows each by a version, which the page loses before it is written.
+// It holds no page. It knows each by a version, which the page loses before it is written. While
+// the program may write through a pointer, it knows each by a checksum.
 class DerivedCache {
  public:
   struct Key {
@@ -52,8 +53,8 @@ class DerivedCache {
     std::shared_ptr<const void> value_;
   };
 
-  // For a page of that state.
-  std::uint64_t VersionOf(const Page& page, const StateHead& state);
+  // For a page of that state, of which so many bytes are in use.
+  std::uint64_t VersionOf(const Page& page, std::size_t bytes, const StateHead& state);
 
   // A new entry takes the place of one that it succeeds. None is kept while memory is short.
   std::shared_ptr<Entry> Find(Key key);

@@ -24,7 +24,6 @@ class Transaction {
   enum Scope { kOneWrite, kManyWrites };
 
   Transaction(Store& store, Scope scope) : store_(store) {
-    store.state.lent = false;
     if (scope == kManyWrites) store.undo.StartRecording();
   }
   Transaction(const Transaction&) = delete;
@@ -36,6 +35,7 @@ class Transaction {
   // Fails as ExpectConstraintsHold does. The caller counts the revision.
   void Commit() {
     if (store_.undo.open()) Settle();
+    store_.state.lent = false;
   }
 
   const State& state() const { return store_.state; }
