@@ -73,6 +73,9 @@ TEST_F(Remote, AStructWithANarrowerNumberGoesOnWhileTheValuesFit) {
 
   OrThrow(world.Execute("UPDATE Health.points = 2147483648, Position.y = 0.1"));
   EXPECT_EQ(OrThrow(world.Get<Position>(e)).y, 0.1F);
+  OrThrow(world.Each([](Position& position) { position.x = 4; }));
+  OrThrow(world.Set(e, OrThrow(world.Get<Position>(e))));
+  EXPECT_EQ(Rows(world, "SELECT Position"), "4.0, 0.1");
   EXPECT_FAILS(world.Get<Health>(e), kSchemaMismatch, "its value 2147483648 doesn't fit i32");
   EXPECT_FAILS(world.Each([](const Health&) {}), kSchemaMismatch, "Health.points is i64");
   EXPECT_FAILS(sum_in_replica(), kSchemaMismatch, "doesn't fit i32");

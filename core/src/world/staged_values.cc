@@ -1,6 +1,7 @@
 #include "world/staged_values.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "orrery/internal/fields.h"
@@ -56,7 +57,8 @@ StagedValues::StagedValues(TypeBinder types, const StepValues& values, std::size
     Fail(Reason::kInvalidRequest, type.name(),
          " is a C++ type without a default constructor, so it can be written only as that type");
   }
-  whole_ = structs || (type.bound == nullptr && given_.size() == layout_->offsets.size());
+  whole_ = structs ||
+           (type.bound == nullptr && rounded_.empty() && given_.size() == layout_->offsets.size());
   for (std::size_t i = 0; i < layout_->offsets.size(); ++i) {
     const FieldType field = layout_->schema.fields[i].type;
     for (std::size_t n = 0; field.scalar == ScalarType::kEntity && n < field.elements(); ++n) {
@@ -78,6 +80,9 @@ void StagedValues::MatchColumns(const ComponentType& type, const std::vector<Col
       Fail(Reason::kInvalidValue, "can't store null in ", type.name(), ".", column.name);
     }
     given_.push_back(field);
+    if (column.type.scalar == ScalarType::kF32 &&
+        type.schema().fields[field].type.scalar == ScalarType::kF64)
+      rounded_.push_back(field);
   }
 }
 
@@ -151,6 +156,15 @@ std::byte* StagedValues::Over(std::size_t row, const std::byte* old) {
     const std::uint32_t offset = layout_->offsets[field];
     CopyField(layout_->schema.fields[field].type, At(row) + offset, 0, merged_.data() + offset, 0,
               1);
+  }
+  for (const std::size_t field : rounded_) {
+    const auto* before = reinterpret_cast<const double*>(old + layout_->offsets[field]);
+    auto* after = reinterpret_cast<double*>(merged_.data() + layout_->offsets[field]);
+    for (std::size_t i = 0; i < layout_->schema.fields[field].type.elements(); ++i) {
+      if (static_cast<float>(before[i]) == after[i] &&
+          std::signbit(before[i]) == std::signbit(after[i]))
+        after[i] = before[i];
+    }
   }
   return merged_.data();
 }

@@ -28,8 +28,8 @@ class StagedValues {
   bool HasPlaceholders() const;
   void ResolvePlaceholders(std::size_t row, std::span<const Entity> spawned);
 
-  // The row, with the fields that the step left out as they are in `old`, unless that is null. It
-  // lasts until the next.
+  // The row, with the fields that the step left out as they are in `old`, unless that is null. So
+  // is an f64 for which it gives the f32 that a read would. It lasts until the next.
   std::byte* Over(std::size_t row, const std::byte* old);
 
  private:
@@ -42,6 +42,7 @@ class StagedValues {
   Page prototype_;
   absl::InlinedVector<std::size_t, 8> given_;           // Fields, in the order of `values_`.
   absl::InlinedVector<std::size_t, 4> entity_offsets_;  // Of each element that holds an entity.
+  std::vector<std::size_t> rounded_;                    // The f64 fields that are given as f32.
   bool whole_ = false;                                  // Nothing of an old value is kept.
   Page page_;
   alignas(std::max_align_t) std::array<std::byte, 128> few_;  // In place of page_, for plain bytes.
