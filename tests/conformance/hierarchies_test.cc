@@ -62,6 +62,20 @@ TYPED_TEST(ConformanceHierarchies, StatementsAndTypedCallsWalkATree) {
                kInvalidStatement, "did you mean descendants?");
 }
 
+TYPED_TEST(ConformanceHierarchies, ATypedCallPassesOverAnUnseenComponentButNotADroppedOne) {
+  auto& world = this->host.world;
+  const Entity hero = OrThrow(world.Spawn());
+  const Entity bag = OrThrow(world.Spawn(Inside{hero}));
+  EXPECT_THAT(OrThrow(world.template Descendants<&Road::to, &Inside::bag>(hero)), ElementsAre(bag));
+  EXPECT_THAT(OrThrow(world.template Ancestors<&Inside::bag, &Road::to>(bag)), ElementsAre(hero));
+  EXPECT_EQ(OrThrow(world.template Depth<&Inside::bag, &Road::to>(bag)), 1);
+  EXPECT_THAT(OrThrow(world.template Reachable<&Road::from, &Road::to>(bag)), ElementsAre(bag));
+  EXPECT_FAILS(world.template Depth<&Road::to>(Entity(9, 1)), kEntityNotFound, "9v1");
+  OrThrow(world.Execute("DROP COMPONENT Inside"));
+  EXPECT_FAILS(world.template Descendants<&Inside::bag>(hero), kUnknownComponent, "Inside");
+  EXPECT_FAILS(world.template LookUp<&Inside::bag>(hero), kUnknownComponent, "Inside");
+}
+
 TYPED_TEST(ConformanceHierarchies, ACycleIsRefusedHoweverItIsClosed) {
   auto& world = this->host.world;
   OrThrow(world.Execute(kInventory));

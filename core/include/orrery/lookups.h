@@ -19,7 +19,7 @@ class Reader;
 //   std::vector<Entity> carried = OrThrow(world.Descendants<&Inside::bag>(ann));
 //
 // Each gives what the statement beside it does. A component that the world has not seen is simply
-// absent.
+// absent, and one that was dropped is kUnknownComponent. For an isotope, use the statement.
 template <class World>
 class Lookups {
  public:
@@ -45,7 +45,7 @@ class Lookups {
       const internal::TypeOfMember<kFields>&... key) const {
     const std::array<const void*, sizeof...(kFields)> values = {std::addressof(key)...};
     return internal::SelectByKey(std::array{&internal::FieldOfMember<kFields>()...}, values.data(),
-                                 query());
+                                 calls());
   }
 
   // The rest follow members that are a Ref or an array of them. They cost by the entities that they
@@ -55,7 +55,7 @@ class Lookups {
   template <auto... kRefs>
   absl::StatusOr<std::vector<Entity>> Descendants(Entity entity) const {
     return internal::SelectDescendants(entity, std::array{&internal::FieldOfMember<kRefs>()...},
-                                       query());
+                                       calls());
   }
 
   // `id IN ancestors($entity, ...)`, the deepest first. In a tree, that is from its parent to the
@@ -63,13 +63,13 @@ class Lookups {
   template <auto... kRefs>
   absl::StatusOr<std::vector<Entity>> Ancestors(Entity entity) const {
     return internal::SelectAncestors(entity, std::array{&internal::FieldOfMember<kRefs>()...},
-                                     query());
+                                     calls());
   }
 
   // `depth(...)`: 0 for a root. This and Ancestors fail with kInvalidValue if they meet a cycle.
   template <auto... kRefs>
   absl::StatusOr<std::uint32_t> Depth(Entity entity) const {
-    return internal::SelectDepth(entity, std::array{&internal::FieldOfMember<kRefs>()...}, query());
+    return internal::SelectDepth(entity, std::array{&internal::FieldOfMember<kRefs>()...}, calls());
   }
 
   // `id IN reachable($entity, Edge.from, Edge.to, $hops)`: with itself, in the order of a scan.
@@ -78,7 +78,7 @@ class Lookups {
                                                 std::optional<std::uint64_t> hops = {}) const {
     return internal::SelectReachable(
         entity, std::array{&internal::FieldOfMember<kFrom>(), &internal::FieldOfMember<kTo>()},
-        hops, query());
+        hops, calls());
   }
 
  private:
@@ -92,13 +92,14 @@ class Lookups {
     if constexpr (std::is_same_v<World, Reader>) {
       if (const auto found = self().FindInIndex(fields, values.data())) return *found;
     }
-    return internal::SelectOneByKey(fields, values.data(), query());
+    return internal::SelectOneByKey(fields, values.data(), calls());
   }
 
-  auto query() const {
-    return [this](std::string_view statements, const Parameters& parameters, const RowSink& sink) {
-      return self().Query(statements, parameters, sink).status();
-    };
+  internal::WorldCalls calls() const {
+    return {[this](std::string_view statements, const Parameters& parameters, const RowSink& sink) {
+              return self().Query(statements, parameters, sink).status();
+            },
+            [this](const Filter& filter) { return self().Count(filter).status(); }};
   }
 };
 

@@ -1,5 +1,7 @@
 #include "orrery/internal/member_field.h"
 
+#include "absl/strings/str_replace.h"
+
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
@@ -29,37 +31,65 @@ std::string PathsOf(MemberFields members) {
   return list;
 }
 
-// The one column of a script's only SELECT, or nothing if it names a component that is unknown.
+// The one column of a script's only SELECT.
 template <class T>
-std::optional<std::vector<T>> Select(const std::string& script, const Parameters& parameters,
-                                     QueryCall query) {
+std::vector<T> Select(const std::string& script, const Parameters& parameters,
+                      const WorldCalls& world) {
   std::vector<T> values;
-  const absl::Status status =
-      query(script, parameters, [&](std::size_t /*statement*/, const Table& part) {
-        const std::span<const T> some = part.columns.at(0).Values<T>();
-        values.insert(values.end(), some.begin(), some.end());
-        return absl::OkStatus();
-      });
-  if (ReasonOf(status) == Reason::kUnknownComponent) return std::nullopt;
-  OrThrow(status);
+  OrThrow(world.query(script, parameters, [&](std::size_t /*statement*/, const Table& part) {
+    const std::span<const T> some = part.columns.at(0).Values<T>();
+    values.insert(values.end(), some.begin(), some.end());
+    return absl::OkStatus();
+  }));
   return values;
 }
 
-// The same for a SELECT about `$entity`, which must be alive.
+// Gives `select(members)`. If that meets a component which the world has not seen, it is called
+// again without the members of those.
+template <class F>
+auto WithKnown(MemberFields members, const WorldCalls& world, F select) {
+  auto all = Catch([&] { return select(members); });
+  if (ReasonOf(all.status()) != Reason::kUnknownComponent) return OrThrow(std::move(all));
+  std::vector<const MemberField*> known;
+  for (const MemberField* member : members) {
+    const absl::Status status =
+        Catch([&] {
+          return Select<Entity>(
+              Cat("SELECT id WITH ", QuoteName(member->type.schema.name), " LIMIT 0"), {}, world);
+        }).status();
+    // Unlike a statement, a typed call fails only for a component that was dropped.
+    OrThrow(ReasonOf(status) == Reason::kUnknownComponent ? world.count(member->with()) : status);
+    if (status.ok()) known.push_back(member);
+  }
+  return select(known);
+}
+
+// Fails unless `$entity` is alive.
 template <class T>
 std::vector<T> SelectAround(Entity entity, const std::string& select, Parameters parameters,
-                            std::vector<T> if_unknown, QueryCall query) {
+                            const WorldCalls& world) {
   parameters["entity"] = entity;
   auto values = Catch(
-      [&] { return Select<T>("REQUIRE $entity->id IS NOT NULL; " + select, parameters, query); });
+      [&] { return Select<T>("REQUIRE $entity->id IS NOT NULL; " + select, parameters, world); });
   if (ReasonOf(values.status()) == Reason::kRequireFailed)
     Fail(Reason::kEntityNotFound, entity ? "entity " + entity.ToString() + " is not alive"
                                          : "the null handle names no entity");
-  return OrThrow(std::move(values)).value_or(std::move(if_unknown));
+  return OrThrow(std::move(values));
+}
+
+// `$0` in `select` stands for the refs. If none is known, it selects nothing.
+template <class T>
+std::vector<T> SelectAlong(Entity entity, MemberFields refs, const char* select,
+                           const WorldCalls& world) {
+  return WithKnown(refs, world, [&](MemberFields known) {
+    return SelectAround<T>(
+        entity, known.empty() ? "" : absl::StrReplaceAll(select, {{"$0", PathsOf(known)}}), {},
+        world);
+  });
 }
 
 std::vector<Entity> SelectWithKey(MemberFields fields, const void* const* values, const char* limit,
-                                  QueryCall query) {
+                                  const WorldCalls& world) {
   std::string select = "SELECT id";
   Parameters parameters;
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -68,20 +98,23 @@ std::vector<Entity> SelectWithKey(MemberFields fields, const void* const* values
     parameters[name] =
         LoadValue(DeclarationOf(*fields[i]).type, static_cast<const std::byte*>(values[i]));
   }
-  return Select<Entity>(select + limit, parameters, query).value_or(std::vector<Entity>());
+  return WithKnown(fields, world, [&](MemberFields known) {
+    return known.size() < fields.size() ? std::vector<Entity>()
+                                        : Select<Entity>(select + limit, parameters, world);
+  });
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<Entity>> SelectByKey(MemberFields fields, const void* const* values,
-                                                QueryCall query) {
-  return Catch([&] { return SelectWithKey(fields, values, "", query); });
+                                                const WorldCalls& world) {
+  return Catch([&] { return SelectWithKey(fields, values, "", world); });
 }
 
 absl::StatusOr<Entity> SelectOneByKey(MemberFields fields, const void* const* values,
-                                      QueryCall query) {
+                                      const WorldCalls& world) {
   return Catch([&] {
-    const std::vector<Entity> found = SelectWithKey(fields, values, " LIMIT 2", query);
+    const std::vector<Entity> found = SelectWithKey(fields, values, " LIMIT 2", world);
     if (found.size() < 2) return found.empty() ? Entity() : found[0];
     Fail(Reason::kInvalidValue, "entities ", found[0].ToString(), " and ", found[1].ToString(),
          " both have that key in ", PathsOf(fields), "; use LookUpAll");
@@ -89,40 +122,43 @@ absl::StatusOr<Entity> SelectOneByKey(MemberFields fields, const void* const* va
 }
 
 absl::StatusOr<std::vector<Entity>> SelectDescendants(Entity entity, MemberFields refs,
-                                                      QueryCall query) {
+                                                      const WorldCalls& world) {
   return Catch([&] {
-    return SelectAround<Entity>(
-        entity, Cat("SELECT id WHERE id IN descendants($entity, ", PathsOf(refs), ")"), {}, {},
-        query);
+    return SelectAlong<Entity>(entity, refs, "SELECT id WHERE id IN descendants($entity, $0)",
+                               world);
   });
 }
 
 absl::StatusOr<std::vector<Entity>> SelectAncestors(Entity entity, MemberFields refs,
-                                                    QueryCall query) {
+                                                    const WorldCalls& world) {
   return Catch([&] {
-    const std::string paths = PathsOf(refs);
-    return SelectAround<Entity>(entity,
-                                Cat("SELECT id WHERE id IN ancestors($entity, ", paths,
-                                    ") ORDER BY depth(", paths, ") DESC"),
-                                {}, {}, query);
+    return SelectAlong<Entity>(
+        entity, refs, "SELECT id WHERE id IN ancestors($entity, $0) ORDER BY depth($0) DESC",
+        world);
   });
 }
 
-absl::StatusOr<std::uint32_t> SelectDepth(Entity entity, MemberFields refs, QueryCall query) {
+absl::StatusOr<std::uint32_t> SelectDepth(Entity entity, MemberFields refs,
+                                          const WorldCalls& world) {
   return Catch([&] {
-    const std::string select = Cat("SELECT depth(", PathsOf(refs), ") WHERE id = $entity");
-    return static_cast<std::uint32_t>(
-        SelectAround<std::int64_t>(entity, select, {}, {0}, query).at(0));
+    const std::vector<std::int64_t> depth =
+        SelectAlong<std::int64_t>(entity, refs, "SELECT depth($0) WHERE id = $entity", world);
+    return static_cast<std::uint32_t>(depth.empty() ? 0 : depth[0]);
   });
 }
 
 absl::StatusOr<std::vector<Entity>> SelectReachable(Entity entity, MemberFields ends,
                                                     std::optional<std::uint64_t> hops,
-                                                    QueryCall query) {
+                                                    const WorldCalls& world) {
   return Catch([&] {
-    return SelectAround<Entity>(
-        entity, Cat("SELECT id WHERE id IN reachable($entity, ", PathsOf(ends), ", $hops)"),
-        {{"hops", hops.has_value() ? Value(*hops) : Value()}}, {entity}, query);
+    return WithKnown(ends, world, [&](MemberFields known) {
+      return SelectAround<Entity>(
+          entity,
+          known.size() < ends.size()
+              ? "SELECT $entity"
+              : Cat("SELECT id WHERE id IN reachable($entity, ", PathsOf(ends), ", $hops)"),
+          {{"hops", hops.has_value() ? Value(*hops) : Value()}}, world);
+    });
   });
 }
 

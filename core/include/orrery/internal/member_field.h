@@ -4,16 +4,17 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 #include "orrery/component.h"
+#include "orrery/filter.h"
 #include "orrery/table.h"
 
 namespace orrery::internal {
@@ -22,6 +23,7 @@ struct MemberField {
   const Layout& type;
   std::size_t offset;
   std::size_t size;
+  Filter (*with)();  // With<T> of its component.
 };
 
 template <class Pointer>
@@ -48,7 +50,7 @@ const MemberField& FieldOfMember() {
     return MemberField{
         LayoutOf<T>(),
         static_cast<std::size_t>(member - reinterpret_cast<const std::byte*>(value.get())),
-        sizeof(TypeOfMember<kMember>)};
+        sizeof(TypeOfMember<kMember>), [] { return Filter(With<T>()); }};
   }();
   return kField;
 }
@@ -62,22 +64,27 @@ std::uint64_t BitsOfKey(T integer) {
 }
 
 using MemberFields = std::span<const MemberField* const>;
-using QueryCall =
-    absl::FunctionRef<absl::Status(std::string_view, const Parameters&, const RowSink&)>;
+
+// A Reader's or a RemoteWorld's calls of those names.
+struct WorldCalls {
+  std::function<absl::Status(std::string_view, const Parameters&, const RowSink&)> query;
+  std::function<absl::Status(const Filter&)> count;
+};
 
 // `values` has one for each field, of its member's type.
 absl::StatusOr<std::vector<Entity>> SelectByKey(MemberFields fields, const void* const* values,
-                                                QueryCall query);
+                                                const WorldCalls& world);
 absl::StatusOr<Entity> SelectOneByKey(MemberFields fields, const void* const* values,
-                                      QueryCall query);
+                                      const WorldCalls& world);
 
 absl::StatusOr<std::vector<Entity>> SelectDescendants(Entity entity, MemberFields refs,
-                                                      QueryCall query);
+                                                      const WorldCalls& world);
 absl::StatusOr<std::vector<Entity>> SelectAncestors(Entity entity, MemberFields refs,
-                                                    QueryCall query);
-absl::StatusOr<std::uint32_t> SelectDepth(Entity entity, MemberFields refs, QueryCall query);
+                                                    const WorldCalls& world);
+absl::StatusOr<std::uint32_t> SelectDepth(Entity entity, MemberFields refs,
+                                          const WorldCalls& world);
 absl::StatusOr<std::vector<Entity>> SelectReachable(Entity entity, MemberFields ends,
                                                     std::optional<std::uint64_t> hops,
-                                                    QueryCall query);
+                                                    const WorldCalls& world);
 
 }  // namespace orrery::internal
