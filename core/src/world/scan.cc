@@ -25,7 +25,8 @@ class Projector {
       return;
     }
     if (!projection.fields.has_value() || !projection.fields->empty()) ExpectNoFamily(*type_);
-    if (projection.for_update) ExpectMutable(*type_);
+    // The values go back by Set, so an index or a CHECK is in no danger.
+    if (projection.for_update && !type_->references.empty()) ExpectMutable(*type_);
     blank_ = {.id = type_->id, .name = type_->name(), .version = type_->version};
     std::set<std::string_view> names;
     for (const Field& field :

@@ -32,7 +32,7 @@ struct Projection {
   // all fields.
   std::optional<std::vector<Field>> fields = {};
   bool optional = false;
-  bool for_update = false;    // Refused for a type that gives out no mutable pointer.
+  bool for_update = false;    // Refused for a type that has a ref.
   bool each_isotope = false;  // For ReadEntity: stands for all the isotopes that the entity has.
 };
 
