@@ -6,11 +6,42 @@
 namespace orrery::internal {
 namespace {
 
-// Rows that follow each other often have the same start.
-struct LastWalk final : Correlation::Workspace {
-  Entity start;
-  std::uint64_t hops = 0;
-  std::optional<Reached> reached;
+// Many rows often have the same start, as those of one team do.
+class RecentWalks final : public Correlation::Workspace {
+ public:
+  RecentWalks(const State& state, const Relation& relation) : state_(state), relation_(relation) {}
+
+  const Reached& From(Entity start, std::uint64_t hops, std::size_t most_links) {
+    const Key key(start.bits(), hops);
+    if (last_ != nullptr && key == last_key_ && last_->whole()) return *last_;
+    const auto known = long_ones_.find(key);
+    last_key_ = key;
+    if (known != long_ones_.end() && known->second != nullptr) return *(last_ = known->second);
+    last_ = nullptr;
+    last_ = std::make_shared<const Reached>(state_, relation_, start, hops, most_links);
+    if (last_->entities().size() < kWorthKeeping || !last_->whole()) return *last_;
+    const bool again = known != long_ones_.end();
+    const std::size_t size = again ? last_->entities().size() : 1;
+    if ((kept_entities_ += size) > 2 * state_.entities.alive()) {
+      long_ones_.clear();
+      kept_entities_ = size;
+    }
+    long_ones_[key] = again ? last_ : nullptr;
+    return *last_;
+  }
+
+ private:
+  using Key = std::pair<std::uint64_t, std::uint64_t>;
+
+  static constexpr std::size_t kWorthKeeping = 32;
+
+  const State& state_;
+  const Relation& relation_;
+  Key last_key_;
+  std::shared_ptr<const Reached> last_;
+  // A walk is null here until it has been asked for twice.
+  absl::flat_hash_map<Key, std::shared_ptr<const Reached>> long_ones_;
+  std::size_t kept_entities_ = 0;
 };
 
 struct KnownDepths final : Correlation::Workspace {
@@ -22,7 +53,7 @@ struct KnownDepths final : Correlation::Workspace {
 }  // namespace
 
 const Reached& Evaluator::ReachedBy(const Node& related, const Slice& slice, const Vec& starts,
-                                    const Vec& hops, std::size_t row) {
+                                    const Vec& hops, std::size_t row, std::size_t most_links) {
   const Entity start = starts.IsNull(row) ? Entity() : starts.as<Entity>()[row];
   std::uint64_t most = Reached::kAnyHops;
   if (related.args.size() > 2 && !hops.IsNull(row)) {
@@ -31,14 +62,8 @@ const Reached& Evaluator::ReachedBy(const Node& related, const Slice& slice, con
       Fail(*related.args[2], slice, row, Reason::kInvalidValue, "the hops can't be negative");
   }
   std::unique_ptr<Correlation::Workspace>& held = walks_[related.relation.get()];
-  if (held == nullptr) held = std::make_unique<LastWalk>();
-  auto& last = static_cast<LastWalk&>(*held);
-  if (!last.reached.has_value() || last.start != start || last.hops != most) {
-    last.reached.emplace(environment_.state, *related.relation, start, most);
-    last.start = start;
-    last.hops = most;
-  }
-  return *last.reached;
+  if (held == nullptr) held = std::make_unique<RecentWalks>(environment_.state, *related.relation);
+  return static_cast<RecentWalks&>(*held).From(start, most, most_links);
 }
 
 const Reached& Evaluator::ReachedBy(const Node& related) {

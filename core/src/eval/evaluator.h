@@ -154,9 +154,9 @@ class Evaluator {
   static bool NeedsNoBuffer(const Node& node);
 
   // For a kRelated, whose start and hops have these values in that row. It lasts until the next
-  // call for the node.
+  // call for the node. It may stop short after `most_links`.
   const Reached& ReachedBy(const Node& related, const Slice& slice, const Vec& starts,
-                           const Vec& hops, std::size_t row);
+                           const Vec& hops, std::size_t row, std::size_t most_links = -1);
   // For one whose start and hops are uniform.
   const Reached& ReachedBy(const Node& related);
 

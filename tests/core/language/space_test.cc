@@ -178,6 +178,14 @@ TEST(Hierarchies, AChainOfAMillionTakesNoStackAndNoQuadraticTime) {
             "999999, 999999");
   EXPECT_FAILS(world.Execute("UPDATE Up.to = @999999v1 WHERE id = @0v1"), kConstraintViolated,
                "999994 more -> 0v1");
+  for (const std::string walk : {"descendants", "ancestors"}) {
+    EXPECT_EQ(Rows(world, "SELECT count(*) WHERE N.k % 10 = 0 AND EXISTS (SELECT id WHERE id IN " +
+                              walk + "(outer.id, Up.to) AND N.k % 100 = 99)"),
+              walk == "descendants" ? "100000" : "99990");
+  }
+  EXPECT_EQ(
+      Rows(world, "SELECT count(*) WHERE id IN ancestors([@9999v1, @20000v1][N.k % 2], Up.to)"),
+      "15000");
   Entity last(999'999, 1);
   for (int i = 0; i < 1000; ++i)
     last = OrThrow(world.Execute("SPAWN Up {to: $last}", {{"last", last}}))[0].spawned[0];

@@ -118,11 +118,22 @@ bool Prober::FindByWalks(const Finder::Request& request, Evaluator& evaluator,
   Indices found;
   for (std::uint32_t owner = 0; owner < owners.count; ++owner) {
     if (request.wanted[owner] == 0) continue;
-    found.clear();
-    std::ranges::transform(evaluator.ReachedBy(related, owners, starts, hops, owner).entities(),
-                           std::back_inserter(found), &Entity::index);
-    Sift(found);
-    visit(owner, found, true);
+    // If any row may settle the answer, it walks further each time that none has.
+    constexpr std::size_t kFirstLinks = 8;
+    constexpr std::size_t kGrowth = 4;
+    const bool in_portions = request.wants_more.has_value() && !request.in_order;
+    for (std::size_t given = 0, links = in_portions ? kFirstLinks : Reached::kAnyLinks;;
+         links *= kGrowth) {
+      const Reached& reached = evaluator.ReachedBy(related, owners, starts, hops, owner, links);
+      const std::span<const Entity> portion = reached.entities().subspan(given);
+      const bool last = reached.whole();
+      given += portion.size();
+      found.clear();
+      std::ranges::transform(portion, std::back_inserter(found), &Entity::index);
+      Sift(found);
+      visit(owner, found, true);
+      if (last || !(*request.wants_more)(owner)) break;
+    }
   }
   return true;
 }

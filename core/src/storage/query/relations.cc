@@ -23,11 +23,13 @@ Entity TargetOf(const State& state, std::uint32_t holder, RefPlace place) {
 }  // namespace
 
 Reached::Reached(const State& state, const Relation& relation, Entity start,
-                 std::uint64_t most_hops) {
+                 std::uint64_t most_hops, std::size_t most_links)
+    : links_left_(most_links) {
   if (!state.entities.Find(start)) return;
   Visit(start);
   if (!relation.with_start) left_out_ = start;
   const auto go_on = [&](std::uint32_t index) {
+    --links_left_;
     if (relation.to.empty()) Visit(state.entities.At(index));
     for (const RefPlace place : relation.to) {
       if (const Entity target = TargetOf(state, index, place)) Visit(target);
@@ -39,6 +41,7 @@ Reached::Reached(const State& state, const Relation& relation, Entity start,
     for (const std::size_t end = visited_.size(); next < end; ++next) {
       const Entity entity = visited_[next];
       if (relation.from.empty()) go_on(entity.index());
+      if (!whole()) return;
       for (const RefPlace place : relation.from) {
         Spend(16);
         const ComponentType& type = (*state.catalog)[place.component];
@@ -48,7 +51,8 @@ Reached::Reached(const State& state, const Relation& relation, Entity start,
           links.PrefetchList(visited_[next + 2 * kLead].index());
         if (next + kLead < visited_.size())
           links.PrefetchFirstHolder(visited_[next + kLead].index());
-        state.ForEachHolder(entity, type, place.slot, go_on);
+        state.ForEachHolder(entity, type, place.slot, go_on, links_left_);
+        if (!whole()) return;
       }
     }
   }

@@ -38,8 +38,14 @@ class Reached {
  public:
   static constexpr std::uint64_t kAnyHops = -1;
 
-  // There are none from an entity that is not alive.
-  Reached(const State& state, const Relation& relation, Entity start, std::uint64_t most_hops);
+  static constexpr std::size_t kAnyLinks = -1;
+
+  // There are none from an entity that is not alive. It stops once it has followed `most_links`,
+  // and then has the first entities of a longer walk.
+  Reached(const State& state, const Relation& relation, Entity start, std::uint64_t most_hops,
+          std::size_t most_links = kAnyLinks);
+
+  bool whole() const { return links_left_ > 0; }
 
   // Each once, in no order that means anything.
   std::span<const Entity> entities() const {
@@ -56,6 +62,7 @@ class Reached {
   std::vector<Entity> visited_;
   absl::flat_hash_set<std::uint64_t> seen_;
   Entity left_out_;
+  std::size_t links_left_;
   MemoryCharge memory_;
 };
 
