@@ -122,14 +122,18 @@ TYPED_TEST(ConformanceIndexes, ACheckReadsOnlyItsOwnComponentAndNullPasses) {
   const auto add = [&](const std::string& condition) {
     return world.Execute("ALTER COMPONENT A ADD CONSTRAINT c CHECK (" + condition + ")");
   };
-  for (const char* foreign :
-       {"B.n > 0", "R.n > 0", "A.to->B.n > 0", "tick > 0", "id != A.to", "random() < 2", "has(A)",
-        "(SELECT 1) = 1", "A.to != @x", "A[1].n > 0", "A.to IN ancestors(A.to, A.to)"})
+  for (const char* foreign : {"B.n > 0", "R.n > 0", "A.to->B.n > 0", "tick > 0", "id != A.to",
+                              "random() < 2", "has(A)", "(SELECT 1) = 1", "A.to != @x",
+                              "A.to != @9v1", "A[1].n > 0", "A.to IN ancestors(A.to, A.to)"})
     EXPECT_FAILS(add(foreign), kInvalidStatement, "reads only the fields of its own component")
         << foreign;
   EXPECT_FAILS(add("n > 0"), kInvalidStatement, "did you mean A.n?");
+  EXPECT_FAILS(world.Execute("CREATE COMPONENT C (n i32 CHECK (n > 0))"), kSyntax,
+               "ADD CONSTRAINT");
+  EXPECT_FAILS(world.Execute("ALTER COMPONENT B ADD CONSTRAINT u UNIQUE (n)"), kSyntax,
+               "CREATE UNIQUE INDEX");
   EXPECT_FAILS(add("A.n"), kInvalidStatement, "must be a bool");
-  OrThrow(add("A.to != @9v1 AND A.v[A.n] < 5"));
+  OrThrow(add("A.to != A.to AND A.v[A.n] < 5"));
   OrThrow(world.Execute("SPAWN A[1] {n: 1, v: [7, 4]}"));
   EXPECT_FAILS(world.Execute("SPAWN A[2] {v: [7, 4]}"), kConstraintViolated, "A[2].v = [7, 4]");
   EXPECT_FAILS(world.Execute("UPDATE A[1].n = 2"), kConstraintViolated, "there is no element 2");
@@ -141,8 +145,16 @@ TYPED_TEST(ConformanceIndexes, OnlyATypeWithAnIndexOrACheckRefusesMutablePointer
   OrThrow(
       world.Execute("CREATE INDEX i ON Account (user); ALTER COMPONENT Health ADD CONSTRAINT c "
                     "CHECK (Health.points > 0)"));
-  EXPECT_FAILS(world.Each([](Account&) {}), kInvalidRequest, "Account has an index");
-  EXPECT_FAILS(world.Each([](Health&) {}), kInvalidRequest, "Health has a CHECK");
+  const absl::Status keyed = world.Each([](Account& account) { account.user = 5; });
+  const absl::Status checked = world.Each([](Health& health) { health.points = 0; });
+  if constexpr (std::is_same_v<decltype(world), World&>) {
+    EXPECT_FAILS(keyed, kInvalidRequest, "Account has an index");
+    EXPECT_FAILS(checked, kInvalidRequest, "Health has a CHECK");
+  } else {  // A remote Each writes by Set.
+    OrThrow(keyed);
+    EXPECT_TRUE(OrThrow(world.template LookUp<&Account::user>(5)));
+    EXPECT_FAILS(checked, kConstraintViolated, "Health.points = 0");
+  }
   OrThrow(world.Each([](Position& p, const Account&, const Health& h) { p.x = h.points; }));
   OrThrow(world.Execute("DROP INDEX i"));
   OrThrow(world.Each([](Account& account, const Position& p) { account.gold = p.x; }));

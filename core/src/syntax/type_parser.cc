@@ -78,7 +78,15 @@ ast::FieldDeclaration TypeParser::Field() {
     }
   }
   if (tokens_.Accept("=")) field.default_value = query_.Expression();
+  if (tokens_.Is("UNIQUE") || tokens_.Is("PRIMARY") || tokens_.Is("CHECK")) RefuseSqlConstraint(0);
   return field;
+}
+
+void TypeParser::RefuseSqlConstraint(std::size_t ahead) const {
+  tokens_.source().Fail(
+      tokens_.Peek(ahead).span, Reason::kSyntax, "that takes a statement of its own: ",
+      tokens_.Is("CHECK", ahead) ? "ALTER COMPONENT Type ADD CONSTRAINT name CHECK (...)"
+                                 : "CREATE UNIQUE INDEX name ON Type (fields)");
 }
 
 OnDestroy TypeParser::Rule() {
@@ -151,6 +159,9 @@ bool TypeParser::Redeclaration(ast::Redeclare& redeclare) {
              tokens_.Is("(", constraint ? 3 : 2)) {
     tokens_.source().Fail(tokens_.Peek(1).span, Reason::kSyntax,
                           "a CHECK needs a name, as in ADD CONSTRAINT positive CHECK (...)");
+  } else if (tokens_.Is("ADD") && constraint &&
+             (tokens_.Is("UNIQUE", 3) || tokens_.Is("PRIMARY", 3))) {
+    RefuseSqlConstraint(3);
   } else if (tokens_.Is("DROP") && constraint) {
     take(kDropCheck);
     redeclare.if_needed = IfExists();

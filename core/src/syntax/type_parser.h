@@ -19,6 +19,7 @@ class TypeParser {
 
  private:
   ast::FieldDeclaration Field();
+  [[noreturn]] void RefuseSqlConstraint(std::size_t ahead) const;
   OnDestroy Rule();
   Storage StorageName();
   bool IfNotExists();

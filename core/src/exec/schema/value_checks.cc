@@ -19,9 +19,9 @@ void ExpectOnlyOwnFields(const ast::Expr& expr, const ComponentType& type, const
   const bool foreign =
       expr.kind == kPath
           ? expr.name.text != type.name() || !expr.args.empty() || expr.name.isotope != nullptr
-      : expr.kind == kCall
-          ? std::ranges::count(kBeyond, expr.name.text) > 0 || expr.over != nullptr
-          : expr.kind == kEntityName || expr.kind == kInCall || expr.select != nullptr;
+      : expr.kind == kCall ? std::ranges::count(kBeyond, expr.name.text) > 0 || expr.over != nullptr
+                           : expr.kind == kEntityName || expr.value.If<Entity>() != nullptr ||
+                                 expr.kind == kInCall || expr.select != nullptr;
   if (foreign) {
     const bool bare_field =
         expr.kind == kPath && expr.field.text.empty() && type.layout->FindField(expr.name.text);
