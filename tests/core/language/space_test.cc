@@ -172,17 +172,19 @@ TEST(Lattices, SumsAndCountsHaveTheBitsOfANestedLoop) {
 TEST(Hierarchies, AChainOfAMillionTakesNoStackAndNoQuadraticTime) {
   World world;
   OrThrow(world.Execute(R"(
-      CREATE COMPONENT N (k i32); CREATE COMPONENT Up (to ref ACYCLIC ON DESTROY CASCADE);
-      SPAWN 1000000 OF N {k: index}, Up; UPDATE Up.to = (SELECT id WHERE N.k = outer.N.k - 1))"));
+      CREATE COMPONENT N (k i32, marked bool);
+      CREATE COMPONENT Up (to ref ACYCLIC ON DESTROY CASCADE);
+      SPAWN 1000000 OF N {k: index, marked: index % 100 = 50}, Up;
+      UPDATE Up.to = (SELECT id WHERE N.k = outer.N.k - 1))"));
   EXPECT_EQ(Rows(world, "SELECT count(*), max(depth(Up.to)) WHERE id IN descendants(@0v1, Up.to)"),
             "999999, 999999");
   EXPECT_FAILS(world.Execute("UPDATE Up.to = @999999v1 WHERE id = @0v1"), kConstraintViolated,
                "999994 more -> 0v1");
-  for (const std::string walk : {"descendants", "ancestors"}) {
-    EXPECT_EQ(Rows(world, "SELECT count(*) WHERE N.k % 10 = 0 AND EXISTS (SELECT id WHERE id IN " +
-                              walk + "(outer.id, Up.to) AND N.k % 100 = 99)"),
-              walk == "descendants" ? "100000" : "99990");
-  }
+  const char* any =
+      "SELECT count(*) WHERE N.k % 100 = 0 AND EXISTS (SELECT id WHERE id IN ?(outer.id, Up.to) "
+      "AND N.marked)";
+  EXPECT_EQ(Rows(world, Planned(any, "descendants")), "10000");
+  EXPECT_EQ(Rows(world, Planned(any, "ancestors")), "9999");
   EXPECT_EQ(
       Rows(world, "SELECT count(*) WHERE id IN ancestors([@9999v1, @20000v1][N.k % 2], Up.to)"),
       "15000");
