@@ -231,8 +231,21 @@ TEST_F(Cli, IndexesAndConstraintsAreShownAndGoAlongInSchemasExportsAndBackups) {
               testing::AllOf(HasSubstr("by user on A b, unique"), HasSubstr("CHECK held")));
   EXPECT_THAT(Run("orrery -w back exec 'SPAWN \"A b\" {user: 5}'").err,
               HasSubstr("the constraint held"));
-  EXPECT_THAT(Run("orrery -w copy exec 'DROP INDEX \"by user\"'; orrery diff default copy").out,
-              HasSubstr("CREATE UNIQUE INDEX"));
+  EXPECT_THAT(
+      Run("orrery -w copy exec 'DROP INDEX \"by user\"'; orrery diff default copy").out,
+      testing::AllOf(HasSubstr("CREATE UNIQUE INDEX"), testing::Not(HasSubstr("COMPONENT"))));
+}
+
+TEST_F(Cli, AnExportGoesIntoAWorldThatHasOtherIndexesAndMayNameKindsInRefs) {
+  Out("orrery exec 'CREATE COMPONENT id (v i32, w i32); CREATE INDEX by_v ON id (v); CREATE KIND "
+      "Sheep (id); CREATE COMPONENT Prey (sheep ref<Sheep>); CREATE COMPONENT name (v i32); SPAWN "
+      "Sheep, id NAMED $n; SPAWN name, Prey "
+      "{sheep: @dolly}' --param n=dolly; orrery create copy; orrery -w copy exec 'CREATE COMPONENT "
+      "id (v i32, w "
+      "i32); CREATE INDEX by_w ON id (w)'; orrery export | orrery -w copy import -; orrery exec "
+      "'CREATE "
+      "INDEX by_w ON id (w)'");
+  EXPECT_THAT(Out("orrery diff default copy"), HasSubstr("are equal"));
 }
 
 TEST_F(Cli, WatchShowsOnlyTheChangedFieldsOnRequest) {

@@ -26,9 +26,9 @@ Value UnlessEmpty(const std::string& text) { return text.empty() ? Value() : Val
 void PrintSentences(const WorldDiff& diff, const std::string& left, const std::string& right) {
   std::cout << left << " at revision " << diff.left.revision << " and " << right << " at revision "
             << diff.right.revision << (diff.equal() ? " are equal\n" : " differ\n");
-  for (const std::string& statement : SpellSchema(diff.left))
+  for (const std::string& statement : SpellSchemaBeyond(diff.left, diff.right))
     std::cout << "only in " << left << ": " << statement << '\n';
-  for (const std::string& statement : SpellSchema(diff.right))
+  for (const std::string& statement : SpellSchemaBeyond(diff.right, diff.left))
     std::cout << "only in " << right << ": " << statement << '\n';
   for (const Difference& one : diff.resources) {
     std::cout << internal::Printable(one.subject) << " is " << ToCell(one.left) << " in " << left
@@ -49,9 +49,9 @@ void PrintSentences(const WorldDiff& diff, const std::string& left, const std::s
 
 // For programs, the summary has the columns of the rows: without an id, and with a count.
 void AddSummary(const WorldDiff& diff, Printer& printer) {
-  for (const std::string& statement : SpellSchema(diff.left))
+  for (const std::string& statement : SpellSchemaBeyond(diff.left, diff.right))
     printer.Add({"schema", {}, {}, statement, {}, {}});
-  for (const std::string& statement : SpellSchema(diff.right))
+  for (const std::string& statement : SpellSchemaBeyond(diff.right, diff.left))
     printer.Add({"schema", {}, {}, {}, statement, {}});
   for (const Difference& one : diff.resources)
     printer.Add({KindName(one.kind), one.subject, {}, one.left, one.right, {}});

@@ -67,7 +67,7 @@ class EventPrinter {
 
   void AddPatch(const WatchUpdate& update, const Table& patch) {
     for (std::size_t row = 0; row < patch.size(); ++row) {
-      std::vector<Value> cells(names_.size(), Blank());
+      std::vector<Value> cells(names_.size(), "·");  // A blank would be an empty string.
       for (const Column& column : patch.columns)
         cells.at(std::ranges::find(names_, column.name) - names_.begin()) = column[row];
       Add(update, "change", std::move(cells));

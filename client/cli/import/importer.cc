@@ -37,7 +37,9 @@ class Importer {
       exported.emplace(*sheet_.preamble, schema).AddTypes(types, import_.batch);
 
     profiles_ = ProfileColumns(sheet_, options_.missing);
-    mapping_ = MapColumns(sheet_, profiles_, types, options_.mapping, notes_);
+    MappingOptions mapping = options_.mapping;
+    mapping.exported = exported.has_value();
+    mapping_ = MapColumns(sheet_, profiles_, types, mapping, notes_);
     labels_.emplace(sheet_, mapping_, world_);
     if (mapping_.id.has_value() && profiles_[*mapping_.id].not_handle)
       notes_.push_back(

@@ -166,6 +166,8 @@ class Mapper {
         FindNamed<Field>(mapping_.targets[0].schema.fields, header_) != nullptr)
       return Fill(mapping_.targets[0], header_);
     const bool exact = type != nullptr && type->name == header_;
+    if (options_.exported && (header_ == "id" || header_ == "name"))
+      return Claim(header_ == "id" ? mapping_.id : mapping_.name);
     if (!into && !exact && Folded(header_) == "id") return Claim(mapping_.id);
     if (!into && !exact && Folded(header_) == "name") return Claim(mapping_.name);
     if (!into && header_ == "Terminating") return Claim(mapping_.terminating);

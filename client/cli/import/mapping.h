@@ -17,6 +17,7 @@ struct MappingOptions {
   std::string into;
   bool create = false;
   std::vector<std::string> ignored;  // Headers.
+  bool exported = false;             // Then `id` and `name` are never components.
 };
 
 // A component, kind or resource that some columns fill.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
+
 #include "import/values.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/literals.h"
@@ -25,7 +27,7 @@ ExportedWorld::ExportedWorld(const Preamble& preamble, const WorldSchema& world)
           (world.*list).begin(), (world.*list).end(),
           [&](const ComponentInfo& other) { return other.schema.name == type.schema.name; });
       const auto spell = [](const ComponentInfo& one) {
-        return SpellSchema({.components = {one}});
+        return SpellSchema({.components = {one}}).front();
       };
       if (there == (world.*list).end()) {
         (lacking_.*list).push_back(type);
@@ -38,7 +40,9 @@ ExportedWorld::ExportedWorld(const Preamble& preamble, const WorldSchema& world)
 }
 
 void ExportedWorld::AddTypes(std::vector<Schema>& types, Batch& batch) const {
-  for (const std::string& statement : SpellSchema(lacking_)) batch.Execute(statement);
+  // One script, since a ref may name a kind that comes later.
+  const std::vector<std::string> statements = SpellSchemaBeyond(all_, world_);
+  if (!statements.empty()) batch.Execute(absl::StrJoin(statements, "\n"));
   for (const auto* some : {&lacking_.components, &lacking_.kinds}) {
     for (const ComponentInfo& type : *some) types.push_back(type.schema);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -61,6 +62,15 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema) {
         Cat("CREATE SYSTEM ", QuoteName(system.name), " {",
             PrintableLines(internal::WithParameters(system.statements, system.parameters)), "};"));
   }
+  return statements;
+}
+
+std::vector<std::string> SpellSchemaBeyond(const WorldSchema& schema, WorldSchema other) {
+  other.systems.clear();
+  const std::vector<std::string> listed = SpellSchema(other);
+  const std::set<std::string_view> known(listed.begin(), listed.end());
+  std::vector<std::string> statements = SpellSchema(schema);
+  std::erase_if(statements, [&](const std::string& one) { return known.contains(one); });
   return statements;
 }
 

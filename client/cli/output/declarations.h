@@ -25,6 +25,8 @@ std::string SpellCheck(const CheckDeclaration& check);
 
 // The statements that make it, each safe on a terminal.
 std::vector<std::string> SpellSchema(const WorldSchema& schema);
+// The same, without the types, indexes and constraints that `other` has too.
+std::vector<std::string> SpellSchemaBeyond(const WorldSchema& schema, WorldSchema other);
 
 JsonObject& AddOptions(const ComponentOptions& options, JsonObject& object);
 

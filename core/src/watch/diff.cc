@@ -26,7 +26,8 @@ bool SameDeclaration(const ComponentInfo& a, const ComponentInfo& b) {
   const Schema& x = a.schema;
   const Schema& y = b.schema;
   return x.name == y.name && x.options == y.options && x.members == y.members &&
-         x.indexes == y.indexes && x.checks == y.checks &&
+         std::ranges::is_permutation(x.indexes, y.indexes) &&
+         std::ranges::is_permutation(x.checks, y.checks) &&
          std::equal(x.fields.begin(), x.fields.end(), y.fields.begin(), y.fields.end(), same);
 }
 
