@@ -90,7 +90,8 @@ void PlanProbing(const Cover& cover, const Terms& terms, const std::vector<Equal
   std::vector<NodePtr>& remaining = plan.probing->remaining = terms.list;
   if (plan.probing->by == Probing::By::kWalk) std::erase(remaining, plan.probing->values[0]);
   // So a term fails only for rows that any other plan would have tried too.
-  std::ranges::stable_partition(remaining, [](const NodePtr& term) { return !term->fallible; });
+  std::stable_partition(remaining.begin(), remaining.end(),
+                        [](const NodePtr& term) { return !term->fallible; });
   if (!terms.whole) remaining.push_back(cover.where);
 }
 

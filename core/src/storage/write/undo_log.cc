@@ -50,7 +50,7 @@ void UndoLog::Replace(PageList& place, PageList fresh) {
   if (recording_) {
     MakeRoom(records_);
     MakeRoom(page_lists_);
-    page_lists_.push_back(std::move(place));
+    page_lists_.push_back(std::exchange(place, {}));
     records_.emplace_back(PagesReplaced{&place});
   }
   place = std::move(fresh);
