@@ -219,5 +219,33 @@ TEST_P(KeysModelTest, TheWorldAndItsViewsAgreeWithAMap) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, KeysModelTest, testing::Range(0U, 6U));
 
+// So many entities nearly fill the smallest table, and each has its key changed many times.
+TEST(KeysModel, AnIndexStaysTrueWhileItsKeysChangeOverAndOver) {
+  World world;
+  std::vector<Entity> entities = OrThrow(world.SpawnMany(std::vector<Ticket>(630)));
+  OrThrow(world.Execute("CREATE INDEX by_number ON Ticket (number)"));
+  std::mt19937 random(1);
+  View earlier = OrThrow(world.View());
+  for (int step = 1; step <= 30'000; ++step) {
+    Entity& entity = entities[random() % entities.size()];
+    const Ticket ticket = random() % 8 == 0 ? *world.Find<Ticket>(entity)
+                                            : Ticket{static_cast<std::int32_t>(random() % 10'000)};
+    if (random() % 20 == 0) {
+      OrThrow(world.Destroy(entity));
+      entity = OrThrow(world.Spawn(ticket));
+    } else {
+      OrThrow(world.Set(entity, ticket));
+    }
+    if (step % 5000 == 0) {
+      EXPECT_FAILS(world.Execute("SPAWN 700 OF Ticket {number: index}; REQUIRE false"),
+                   kRequireFailed, "");
+    }
+    if (step % 500 != 0) continue;
+    ASSERT_EQ(internal::Engine::Of(world).state().FindInconsistency(), "") << step;
+    ASSERT_EQ(internal::Engine::Of(earlier).state().FindInconsistency(), "") << step;
+    earlier = OrThrow(world.View());
+  }
+}
+
 }  // namespace
 }  // namespace orrery::test
