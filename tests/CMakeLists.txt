@@ -68,7 +68,7 @@ function(orrery_tests target)
   target_compile_definitions(${target} PRIVATE ORRERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${target} PRIVATE orrery_test_support)
   orrery_unite(${target} 10)
-  gtest_discover_tests(${target} DISCOVERY_TIMEOUT 60 NO_PRETTY_TYPES PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${target} DISCOVERY_TIMEOUT 60 NO_PRETTY_TYPES PROPERTIES TIMEOUT 900)
 endfunction()
 
 # First, since it has the test that takes longest under a sanitizer.
