@@ -26,7 +26,7 @@ target_compile_options(orrery_core PUBLIC -ffp-contract=off)
 target_compile_options(orrery_core PRIVATE -fno-math-errno -fno-trapping-math)
 
 # The loops over rows need -O3 to be vectorised. Elsewhere it only slows the build.
-orrery_optimise(3 src/eval/*.cc src/eval/kernels/*.cc src/exec/space/*.cc src/exec/join/pair_batch.cc
+orrery_optimise(3 src/eval/*.cc src/eval/kernels/*.cc src/exec/space/*.cc src/exec/machine/*.cc src/exec/search/*.cc src/exec/join/pair_batch.cc
   src/exec/pieces.cc src/model/fields.cc src/storage/side/side_table.cc src/world/typed_writes.cc)
 orrery_unite(orrery_core 10)
 # No other target has enough units to pay for this.

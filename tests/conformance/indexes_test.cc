@@ -186,7 +186,7 @@ TYPED_TEST(ConformanceIndexes, ASchemaDeclaresThemAndStatsAndExplainShowThem) {
   EXPECT_FAILS(world.Register(other), kAlreadyExists, "already an index named by_place, on Cell");
   other.indexes = {};
   other.checks = {{"c", "true; RESET"}};
-  EXPECT_FAILS(world.Register(other), kSyntax, "the end of the condition");
+  EXPECT_FAILS(world.Register(other), kSyntax, "the end of the expression");
   EXPECT_FAILS(world.Execute("CREATE INDEX i ON Cell (haet)"), kUnknownField, "did you mean heat?");
   EXPECT_FAILS(world.Execute("CREATE INDEX i ON Cell (heat, heat)"), kInvalidValue, "twice");
   OrThrow(

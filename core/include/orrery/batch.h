@@ -92,6 +92,12 @@ class Batch {
 
   void Execute(std::string_view statements, Parameters parameters = {});
 
+  template <class... Ts>
+  void Call(std::string_view procedure, Ts&&... arguments) {
+    CallWith(procedure, internal::CallArguments(std::forward<Ts>(arguments)...));
+  }
+  void CallWith(std::string_view procedure, std::vector<Value> arguments);
+
   // Apply fails with kConflict unless the world is at this revision.
   void RequireRevision(std::uint64_t revision) { program_.if_revision = revision; }
 
@@ -137,7 +143,7 @@ Batch BatchOf(F&& fill) {
 struct BatchResult {
   std::uint64_t revision = 0;
   std::vector<Entity> spawned;              // By Spawn and SpawnMany, in order.
-  std::vector<StatementResult> statements;  // Of all Execute steps, in order.
+  std::vector<StatementResult> statements;  // Of all Execute and Call steps, in order.
   std::uint64_t added = 0;                  // Sets that added their component.
   std::uint64_t skipped = 0;                // See Batch::SkipDeadEntities.
 

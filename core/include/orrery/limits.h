@@ -12,6 +12,7 @@ inline constexpr std::uint64_t kMaxEntities = 2'000'000'000;
 inline constexpr std::size_t kMaxComponentTypes = 65'536;
 inline constexpr std::size_t kMaxArchetypes = 262'144;
 inline constexpr std::size_t kMaxSystems = 4'096;
+inline constexpr std::size_t kMaxRoutines = 4'096;  // Functions and procedures together.
 inline constexpr std::size_t kMaxFields = 1'024;
 inline constexpr std::size_t kMaxIndexes = 16;      // Of one component.
 inline constexpr std::size_t kMaxKeyValues = 16;    // In one index; an array's elements each count.
@@ -22,7 +23,11 @@ inline constexpr std::size_t kMaxTextBytes = 16 << 20;  // One `string` or `byte
 inline constexpr std::size_t kMaxScriptBytes = 16 << 20;
 inline constexpr std::size_t kMaxNesting = 400;  // Of an expression; `a + b + c` is 3 deep.
 inline constexpr std::size_t kMaxStatementTerms = 250'000;
-inline constexpr std::size_t kMaxFilterWords = 16'384;  // Components and operators.
+inline constexpr std::size_t kMaxBlockNesting = 50;
+inline constexpr std::size_t kMaxArguments = 256;
+inline constexpr std::uint64_t kMaxRounds = 1'000'000'000;  // Of one REPEAT.
+inline constexpr std::size_t kMaxCallDepth = 1'000;         // Of procedures.
+inline constexpr std::size_t kMaxFilterWords = 16'384;      // Components and operators.
 
 // For each TRACKED component, Changes knows of the last so many destroyed entities that had it.
 inline constexpr std::size_t kMaxTrackedDestroys = 1 << 20;

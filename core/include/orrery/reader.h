@@ -168,7 +168,8 @@ class Reader : public Lookups<Reader> {
   // The same, but streams the rows in bounded memory, and returns the revision that it read. A
   // World refuses all writes while the sink runs.
   absl::StatusOr<std::uint64_t> Query(std::string_view statements, const Parameters& parameters,
-                                      const RowSink& sink, const Stop& stop = {}) const;
+                                      const RowSink& sink, const Stop& stop = {},
+                                      const WarningSink& warn = {}) const;
 
   // The whole world.
 

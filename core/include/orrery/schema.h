@@ -151,22 +151,57 @@ struct ComponentInfo {
   friend bool operator==(const ComponentInfo&, const ComponentInfo&) = default;
 };
 
+// What follows if a system fails.
+enum class OnError : std::uint8_t {
+  kPause,  // The tick is undone, and a running world pauses.
+  kSkip,   // Only the system's work of that tick is undone.
+};
+
+// When a statement system runs.
+struct SystemOptions {
+  std::uint64_t every = 1;  // It runs in the ticks that are a multiple of this, counting from 0.
+  OnError on_error = OnError::kPause;
+  bool enabled = true;
+
+  friend bool operator==(const SystemOptions&, const SystemOptions&) = default;
+};
+
 // A statement system.
 struct SystemInfo {
   std::string name;
   std::string statements;  // What stood between the braces.
   Parameters parameters;   // Those that it uses, as they were when it was created.
+  SystemOptions options = {};
 
   friend bool operator==(const SystemInfo&, const SystemInfo&) = default;
+};
+
+// A function or a procedure.
+struct RoutineInfo {
+  struct Argument {
+    std::string name;  // Without the $.
+    std::string type;  // As a statement spells it: a field's type, or a component.
+
+    friend bool operator==(const Argument&, const Argument&) = default;
+  };
+
+  std::string name;
+  std::vector<Argument> arguments;
+  std::string body;       // What stood after AS, or between the braces.
+  Parameters parameters;  // As a system's.
+
+  friend bool operator==(const RoutineInfo&, const RoutineInfo&) = default;
 };
 
 // All that a world has declared.
 struct WorldSchema {
   std::uint64_t revision = 0;
-  std::vector<ComponentInfo> components;  // By name.
-  std::vector<ComponentInfo> resources;   // By name.
-  std::vector<SystemInfo> systems;        // In the order in which they run.
-  std::vector<ComponentInfo> kinds;       // By name.
+  std::vector<ComponentInfo> components;     // By name.
+  std::vector<ComponentInfo> resources;      // By name.
+  std::vector<SystemInfo> systems;           // In the order in which they run.
+  std::vector<ComponentInfo> kinds;          // By name.
+  std::vector<RoutineInfo> functions = {};   // By name.
+  std::vector<RoutineInfo> procedures = {};  // By name.
 };
 
 }  // namespace orrery

@@ -56,11 +56,17 @@ struct SystemStats {
   std::uint64_t runs = 0;
   double last_seconds = 0;
   double total_seconds = 0;
+  SystemOptions options = {};
+  std::uint64_t skips = 0;            // Runs that failed, and were undone under ON ERROR SKIP.
+  std::string last_error = {};        // Of the last of those, which was in...
+  std::uint64_t last_error_tick = 0;  // ...this tick, counting from 0.
 };
 
 struct TickFailure {
   std::string system;
   std::string message;
+
+  friend bool operator==(const TickFailure&, const TickFailure&) = default;
 };
 
 // How a server is ticking a world by itself.

@@ -79,16 +79,29 @@ struct ComponentColumns {
   std::vector<Column> columns = {};
 };
 
+// Says that a statement is legal, but probably not what was meant.
+struct Warning {
+  std::string code;     // For programs, such as "WRITE_COVERS_ALL". Later releases may add codes.
+  std::string message;  // What will happen, what to write instead, and the place.
+
+  friend bool operator==(const Warning&, const Warning&) = default;
+};
+
 // What one statement did.
 struct StatementResult {
   std::uint64_t revision = 0;  // The revision that the script read, or made if it wrote.
-  Table rows;                  // Without columns unless the statement is a SELECT.
+  Table rows;                  // Without columns unless the statement ran a SELECT.
   std::uint64_t touched = 0;   // Entities spawned, changed or destroyed.
   std::vector<Entity> spawned;
+  std::vector<Warning> warnings = {};
 };
 
 // Takes the rows of a script as they are made, a part at a time. Each SELECT gives at least one
 // part, so that its columns are known even if it has no rows. An error ends the script.
 using RowSink = std::function<absl::Status(std::size_t statement, Table part)>;
+
+// Takes a statement's warnings, before its rows.
+using WarningSink =
+    std::function<void(std::size_t statement, const std::vector<Warning>& warnings)>;
 
 }  // namespace orrery

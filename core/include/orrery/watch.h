@@ -7,10 +7,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 
+#include "orrery/stats.h"
 #include "orrery/stop.h"
 #include "orrery/table.h"
 
@@ -30,6 +32,9 @@ struct WatchUpdate {
   // With WatchOptions::changed_fields, in place of `change`. Each has `id`, and the columns that
   // changed in all of its rows. No entity is in two.
   std::vector<Table> patches = {};
+  // Set from a tick that failed, and so paused the world, until one succeeds. The system is empty
+  // if the tick as a whole ran out of time or memory.
+  std::optional<TickFailure> failure = {};
 
   // Then it only says that the copy is still right at `revision`.
   bool empty() const {

@@ -197,6 +197,15 @@ class World : public Reader {
                                                        const Stop& stop = {});
   using Reader::Execute;
 
+  // Runs a procedure as one commit, as CALL does. Each argument is a Value or a Ref; one that is an
+  // array or a component is a Value::Array of its elements.
+  template <class... Ts>
+  absl::StatusOr<StatementResult> Call(std::string_view procedure, Ts&&... arguments) {
+    return CallWith(procedure, internal::CallArguments(std::forward<Ts>(arguments)...));
+  }
+  absl::StatusOr<StatementResult> CallWith(std::string_view procedure, std::vector<Value> arguments,
+                                           const Stop& stop = {});
+
   // Queues a batch, from any thread, also during an iteration. It is applied when the running
   // system ends, or else at the next Flush or Tick, and the future then has its result. Batches
   // apply in the order in which they came, and those from this world's ParallelEach in the order of
@@ -209,10 +218,10 @@ class World : public Reader {
   // Systems.
 
   // Runs all systems, those of CREATE SYSTEM and those in C++, in the order in which they were
-  // added, as one revision. If one fails, the error and Stats name it, and the tick is undone. C++
-  // can't be undone: if there are C++ systems, the tick stops there and keeps the work before it.
-  // The revision goes up when the tick ends, so a View that a system takes has a number that is not
-  // its own.
+  // added or placed, as one revision. If one fails, the error and Stats name it, and the tick is
+  // undone. C++ can't be undone: if there are C++ systems, the tick stops there and keeps the work
+  // before it. The revision goes up when the tick ends, so a View that a system takes has a number
+  // that is not its own.
   absl::Status Tick(double dt, const Stop& stop = {});
 
   // kAlreadyExists if the name or the instance has been added.

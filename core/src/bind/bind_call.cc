@@ -45,6 +45,8 @@ void Binder::CheckArguments(const ast::Expr& call, std::size_t least, std::size_
 
 Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   const std::string& name = call.name.text;
+  const Routine* own = state_.catalog->functions().Find(name);
+  if (own != nullptr && checked_ == nullptr) return FunctionCall(call, *own, scope);
   for (const auto& [aggregate, kind] : kAggregates) {
     if (name == aggregate)
       return call.over != nullptr ? WindowCall(call, kind, scope)
@@ -60,7 +62,8 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   if (name == "depth") return Depth(call, scope);
   if (name == "descendants" || name == "ancestors" || name == "reachable")
     Reject(call.span, name, "() gives many entities; use it as in `id IN ", name, "(...)`");
-  if (name == "distance") return Operand::Scalar(Distance(call, scope));
+  if (name == "pick") Reject(call.span, "pick() takes a SELECT, as in pick(SELECT id WITH Male)");
+  if (std::optional<Operand> vector = VectorCall(call, scope)) return *std::move(vector);
   if (name == "morton") return Operand::Scalar(Morton(call, scope));
   for (const Function& function : Functions()) {
     if (name != function.name) continue;
@@ -71,8 +74,15 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
       return function.bind({typing_, function, call.span, call.site, element++}, std::move(args));
     });
   }
-  std::vector<std::string_view> names = {"depth",      "distance", "morton",
+  if (own != nullptr) Reject(call.name.span, "a CHECK can use only built-in functions");
+  if (state_.catalog->procedures().Find(name) != nullptr)
+    Reject(call.name.span, name, " is a procedure, which gives no value; CALL runs it");
+  if (name == "normalize")
+    Reject(call.name.span, "no function named normalize; did you mean unit?");
+  std::vector<std::string_view> names = {"depth",      "distance", "displacement", "norm",
+                                         "unit",       "dot",      "morton",       "pick",
                                          "row_number", "rank",     "dense_rank"};
+  for (const auto& function : state_.catalog->functions().all()) names.push_back(function.first);
   for (const auto& test : kTests) names.push_back(test.first);
   for (const auto& aggregate : kAggregates) names.push_back(aggregate.first);
   for (const Function& function : Functions()) names.push_back(function.name);
@@ -112,7 +122,7 @@ Aggregate Binder::Typed(const ast::Expr& call, Aggregate::Kind kind, NodePtr arg
     if (kind == Aggregate::Kind::kSum && IsInteger(argument->lane))
       scalar = ScalarOf(argument->lane);
   }
-  return {kind, argument, call.distinct, scalar, call.span};
+  return {kind, argument, call.distinct, scalar, typing_.Placed(call.span)};
 }
 
 NodePtr Binder::AggregateOf(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument,
@@ -151,36 +161,6 @@ NodePtr Binder::Morton(const ast::Expr& call, Scope& scope) {
   Node key = *typing_.Apply(kernels::Morton, Lane::kUInt, std::move(axes), call.span);
   key.weak = false;
   return typing_.Finish(std::move(key));
-}
-
-// The planner of joins knows the shape of these nodes.
-NodePtr Binder::Distance(const ast::Expr& call, Scope& scope) {
-  CheckArguments(call, 2, 3);
-  const Span span = call.span;
-  const std::vector<Operand> points = BindAll(call.args, scope);
-  if (points[0].nodes.size() != points[1].nodes.size()) {
-    Reject(span, "can't measure from a point of ", points[0].nodes.size(), " values to one of ",
-           points[1].nodes.size());
-  }
-  const Operand squares = ForEachElement(points, source_, span, [&](Nodes args) {
-    typing_.UnifyAsFloats(args, span);
-    const auto place = [&](const NodePtr& point) {
-      return args.size() == 2 ? point : typing_.Arithmetic(kernels::Wrap, point, args[2], span);
-    };
-    NodePtr gap = typing_.Arithmetic(kernels::Subtract, place(args[0]), place(args[1]), span);
-    if (args.size() == 3) {
-      const Value period = typing_.Pinned(args[2])->constant;
-      const bool sound =
-          !period.is_null() && period.As<double>() > 0 && std::isfinite(period.As<double>());
-      gap = typing_.Apply(kernels::ShorterWay, gap->lane, {gap, args[2]}, span, !sound);
-    }
-    return typing_.Apply(kernels::Square, gap->lane, {gap}, span);
-  });
-  NodePtr sum = squares.nodes.front();
-  for (std::size_t i = 1; i < squares.nodes.size(); ++i) {
-    sum = typing_.Arithmetic(kernels::Add, sum, squares.nodes[i], span);
-  }
-  return typing_.Apply(kernels::Sqrt, sum->lane, {sum}, span);
 }
 
 }  // namespace orrery::internal

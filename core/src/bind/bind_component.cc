@@ -8,26 +8,31 @@
 #include "orrery/internal/text.h"
 
 namespace orrery::internal {
-namespace {
-
 using Op = Node::Op;
-
-bool HasSubquery(const Node& node) {
-  return node.op == Op::kSubquery || node.op == Op::kExists ||
-         (node.op == Op::kIn && node.set == nullptr) ||
-         std::any_of(node.args.begin(), node.args.end(),
-                     [](auto& arg) { return HasSubquery(*arg); });
-}
-
-}  // namespace
 
 const ComponentType& Binder::TypeNamed(const ast::Name& name, TypeRole role) {
   if (name.isotope == nullptr) {
     return *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, role); });
   }
   const ComponentType& family = FamilyNamed(name);
-  return IsotopeOf(family, Settle(RowFree(*name.isotope, "here, a discriminant")).value(),
-                   name.isotope->span);
+  const std::optional<Value> value = Settle(RowFree(*name.isotope, "here, a discriminant"), family);
+  if (!value.has_value())
+    Reject(name.span, "in a program, this must be an isotope that the world has, by a constant");
+  return IsotopeOf(family, *value, name.isotope->span);
+}
+
+NodePtr Binder::LateDiscriminant(const ast::Name& name) {
+  if (variables_ == nullptr || name.isotope == nullptr) return nullptr;
+  const ComponentType& family = FamilyNamed(name);
+  const NodePtr key = RowFree(*name.isotope, "here, a discriminant");
+  return Settle(key, family).has_value() ? nullptr : typing_.As(key, Lane::kInt);
+}
+
+NodePtr Binder::Has(const ComponentType& type, const NodePtr& discriminant, Span span) {
+  Node node{
+      .op = Op::kHas, .lane = Lane::kBool, .span = span, .component = type.id, .uniform = false};
+  if ((node.keyed = discriminant != nullptr)) node.args = {discriminant};
+  return typing_.Finish(std::move(node));
 }
 
 const ComponentType& Binder::FamilyNamed(const ast::Name& name) const {
@@ -60,9 +65,12 @@ Target Binder::TargetFor(const ComponentType& type) {
   return target;
 }
 
-std::optional<Value> Binder::Settle(const NodePtr& node) {
-  if (node->op == Op::kConstant) return node->constant;
-  if (!node->uniform || HasSubquery(*node)) return std::nullopt;
+std::optional<Value> Binder::Settle(const NodePtr& node, const ComponentType& family) {
+  if (node->op == Op::kConstant) {
+    const bool unborn = UnlessStandIn(IsotopeOf(family, node->constant, node->span)) == nullptr;
+    return unborn && variables_ != nullptr ? std::nullopt : std::optional(node->constant);
+  }
+  if (!node->uniform || HasSubquery(*node) || variables_ != nullptr) return std::nullopt;
   if (purpose_ == Purpose::kTrial) return --made_up_;
   return inputs_.Pin(node);
 }
@@ -76,12 +84,12 @@ NodePtr Binder::RowFree(const ast::Expr& expr, const char* what) {
 
 // The input that has the time after which a call of changed() or the like counts.
 std::uint32_t Binder::SinceSlot(const ast::Expr& call, const ComponentType& type) {
-  Input since{Input::Kind::kSince};
+  Input since{Input::Kind::kSince, variables_ != nullptr ? type.name() : ""};
   std::optional<std::uint64_t> revision;
   if (call.args.size() > 1) {
     since.revision = RowFree(*call.args[1], "a revision");
-    const Value given =
-        purpose_ == Purpose::kTrial ? *Settle(since.revision) : inputs_.Evaluate(*since.revision);
+    const bool known = purpose_ != Purpose::kTrial || since.revision->op == Op::kConstant;
+    const Value given = known ? inputs_.Evaluate(*since.revision) : Value(0);
     revision = source_.At(call.args[1]->span, [&] {
       return ConvertValue({ScalarType::kU64}, given, "a revision").As<std::uint64_t>();
     });
@@ -90,7 +98,7 @@ std::uint32_t Binder::SinceSlot(const ast::Expr& call, const ComponentType& type
     Reject(call.span, "in an initializer, ", call.name.text, "() needs a revision");
   if (purpose_ == Purpose::kTrial) revision = 0;
   const Stamp stamp = source_.At(call.span, [&] { return SinceFor(state_, type, revision); });
-  return inputs_.Add(std::move(since), stamp);
+  return inputs_.Add(std::move(since), stamp, typing_.Placed(call.span));
 }
 
 const ComponentType& Binder::Aim(const ast::Expr& path, const NodePtr& through, Scope& scope,
@@ -106,7 +114,7 @@ const ComponentType& Binder::Aim(const ast::Expr& path, const NodePtr& through, 
   } else {
     type = &FamilyNamed(path.name);
     const NodePtr key = typing_.Integer(Scalar(*path.name.isotope, scope));
-    if (const std::optional<Value> value = Settle(key)) {
+    if (const std::optional<Value> value = Settle(key, *type)) {
       type = &IsotopeOf(*type, *value, key->span);
     } else {
       node.args.push_back(typing_.As(key, Lane::kInt));

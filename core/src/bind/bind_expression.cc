@@ -22,6 +22,13 @@ Kernel ArithmeticKernel(std::string_view op) {
   return op == "%" ? kernels::Remainder : nullptr;
 }
 
+Kernel BitwiseKernel(std::string_view op) {
+  if (op == "&") return kernels::BitAnd;
+  if (op == "|") return kernels::BitOr;
+  if (op == "<<") return kernels::ShiftLeft;
+  return op == ">>" ? kernels::ShiftRight : nullptr;
+}
+
 }  // namespace
 
 Operand Binder::Bind(const ast::Expr& expr, Scope& scope) {
@@ -30,6 +37,12 @@ Operand Binder::Bind(const ast::Expr& expr, Scope& scope) {
     case Kind::kParameter:
     case Kind::kEntityName:
       return Literal(expr);
+    case Kind::kVariable:
+      return VariableNamed(expr, scope);
+    case Kind::kMember:
+      return Member(expr, scope);
+    case Kind::kPick:
+      return Pick(expr, scope);
     case Kind::kPath:
       return Path(expr, scope);
     case Kind::kElement:
@@ -106,10 +119,10 @@ Operand Binder::FromValue(const Value& value, Span span, const std::string* para
 
 Operand Binder::Parameter(const ast::Expr& expr) {
   const std::string& name = expr.name.text;
-  const auto found = parameters_.find(name);
-  if (found == parameters_.end()) {
+  const auto found = parameters_->find(name);
+  if (found == parameters_->end()) {
     std::vector<std::string_view> names;
-    for (const auto& parameter : parameters_) names.push_back(parameter.first);
+    for (const auto& parameter : *parameters_) names.push_back(parameter.first);
     Reject(expr.span, "no value was given for $", Excerpt(name), Suggest(name, names));
   }
   if (fixed_parameters_) return FromValue(found->second, expr.span);
@@ -152,9 +165,7 @@ Operand Binder::Unary(const ast::Expr& expr, Scope& scope) {
     return Operand::Scalar(typing_.Not(Scalar(*expr.args[0], scope), span));
   Operand result = ForEachElement(BindAll(expr.args, scope), source_, span, [&](Nodes args) {
     if (expr.kind == Kind::kCast) return typing_.Cast(args[0], expr.type, span);
-    if (expr.kind == Kind::kIsNull) {
-      return typing_.Finish({.op = Op::kIsNull, .lane = Lane::kBool, .span = span, .args = args});
-    }
+    if (expr.kind == Kind::kIsNull) return typing_.IsNull(args[0], span);
     const NodePtr number = typing_.Number(args[0]);
     const Lane lane = IsInteger(number->lane) ? Lane::kInt : number->lane;
     if (number->op != Op::kConstant || lane != Lane::kF64 || number->nullable) {
@@ -178,28 +189,28 @@ Operand Binder::Binary(const ast::Expr& expr, Scope& scope) {
     const NodePtr equal = Equality(operands[0], operands[1], expr.span);
     return Operand::Scalar(op == "=" ? equal : typing_.Not(equal, expr.span));
   }
-  const bool arithmetic = ArithmeticKernel(op) != nullptr || op == "^";
+  const bool arithmetic =
+      ArithmeticKernel(op) != nullptr || BitwiseKernel(op) != nullptr || op == "^";
   if (whole && !arithmetic)
     Reject(expr.span, op, " takes single values; pick a field or an element");
   const bool components = !operands[0].scalar() && !operands[0].array() && !operands[1].scalar() &&
                           !operands[1].array();
   Operand result = ForEachElement(operands, source_, expr.span, [&](Nodes args) {
     const bool from_subquery = std::any_of(args.begin(), args.end(), [](const NodePtr& arg) {
-      return arg->op == Op::kSubquery || arg->op == Op::kCorrelated;
+      return arg->op == Op::kSubquery || arg->op == Op::kCorrelated || arg->of_variable;
     });
     if (components && arithmetic && !from_subquery && args[0]->lane != args[1]->lane) {
       Reject(expr.span, "can't pair fields of ", Typing::Describe(*args[0]), " and ",
              Typing::Describe(*args[1]), "; use CAST, or write it field by field");
     }
-    return BinaryOfScalars(expr, args[0], args[1]);
+    return Operate(op, args[0], args[1], expr.span);
   });
   if (!arithmetic) result.parts.clear();
   return result;
 }
 
-NodePtr Binder::BinaryOfScalars(const ast::Expr& expr, const NodePtr& a, const NodePtr& b) {
-  const std::string& op = expr.name.text;
-  const Span span = expr.span;
+NodePtr Binder::Operate(const std::string& op, const NodePtr& a, const NodePtr& b, Span span) {
+  if (const Kernel kernel = BitwiseKernel(op)) return typing_.Bitwise(kernel, a, b, span);
   if (const Kernel kernel = ArithmeticKernel(op)) return typing_.Arithmetic(kernel, a, b, span);
   Nodes args = {a, b};
   if (op == "^") {
@@ -207,12 +218,10 @@ NodePtr Binder::BinaryOfScalars(const ast::Expr& expr, const NodePtr& a, const N
     return typing_.Apply(kernels::Pow, lane, std::move(args), span);
   }
   if (op == "is") {
-    const auto is_null = [&](const NodePtr& node) {
-      return typing_.Finish({.op = Op::kIsNull, .lane = Lane::kBool, .span = span, .args = {node}});
-    };
-    return typing_.Coalesce({typing_.Compare("=", a, b, span),
-                             typing_.Junction(Op::kAnd, {is_null(a), is_null(b)}, span)},
-                            span);
+    return typing_.Coalesce(
+        {typing_.Compare("=", a, b, span),
+         typing_.Junction(Op::kAnd, {typing_.IsNull(a, span), typing_.IsNull(b, span)}, span)},
+        span);
   }
   if (op == "xor") {
     return typing_.Compare("!=", typing_.Expect(a, Lane::kBool), typing_.Expect(b, Lane::kBool),
@@ -269,12 +278,13 @@ NodePtr Binder::In(const ast::Expr& expr, Scope& scope) {
   Nodes items;
   for (std::size_t i = 1; i < expr.args.size(); ++i) {
     const ast::Expr& item = *expr.args[i];
-    if (item.kind != Kind::kParameter) {
+    if (item.kind != Kind::kParameter && item.kind != Kind::kVariable) {
       items.push_back(Scalar(item, scope));
       continue;
     }
-    const auto given = parameters_.find(item.name.text);
-    if (given != parameters_.end() && given->second == Value::Array()) {
+    const auto given = parameters_->find(item.name.text);
+    if (item.kind == Kind::kParameter && given != parameters_->end() &&
+        given->second == Value::Array()) {
       if (!fixed_parameters_) inputs_.ForbidReuse();
       continue;
     }

@@ -24,7 +24,8 @@ std::optional<Operand> Binder::BuiltIn(const ast::Expr& path, Scope& scope,
         Reject(path.span, "more than one column is called ", name.text);
       typing_.Spend(alias->second.nodes.size(), path.span);
       if (name.isotope == nullptr) return alias->second;
-      return Pick(alias->second, Index(*name.isotope, alias->second, path.span, scope), path.span);
+      return Choose(alias->second, Index(*name.isotope, alias->second, path.span, scope),
+                    path.span);
     }
   }
   if (name.isotope != nullptr) return std::nullopt;
@@ -105,6 +106,11 @@ Operand Binder::PathHere(const ast::Expr& path, Scope& scope) {
   if (!type.resource && !node.nullable) {
     scope.required.insert(UnlessStandIn(type) != nullptr ? type.id : ComponentId::kNone);
   }
+  if (variables_ != nullptr && node.keyed && through == nullptr && !path.optional &&
+      path.outer == 0 && node.args[0]->uniform && !HasSubquery(*node.args[0])) {
+    scope.required.insert(type.id);
+    scope.conditions.push_back(Has(type, node.args[0], path.span));
+  }
   Operand operand = Fields(type, path.field, std::move(node));
   if (roundabout) operand.name = source_.Text(path.span);
   if (!type.resource) return operand;
@@ -175,14 +181,14 @@ Operand Binder::Element(const ast::Expr& expr, Scope& scope) {
                               !resource && (!field || first.lane == Lane::kEntity));
   const bool given = index->op != Op::kConstant && index->args[0]->given && !index->nullable;
   if (index->op == Op::kConstant || !(field || (resource && given)))
-    return Pick(array, index, expr.span);
+    return Choose(array, index, expr.span);
   Node picked = first;
   picked.span = expr.span;
   picked.args.push_back(index);
   return Operand::Scalar(typing_.Finish(std::move(picked)));
 }
 
-Operand Binder::Pick(const Operand& array, const NodePtr& index, Span span) {
+Operand Binder::Choose(const Operand& array, const NodePtr& index, Span span) {
   if (index->op == Op::kConstant)
     return Operand::Scalar(array.nodes[index->constant.As<std::size_t>()]);
   std::vector<NodePtr> conditions;

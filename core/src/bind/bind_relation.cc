@@ -86,11 +86,7 @@ Operand Binder::Depth(const ast::Expr& call, Scope& scope) {
   return Outer(first.outer, call.span, scope, [&](Scope& owner) {
     if (first.args.empty()) ReadRows(owner, first.span);
     const NodePtr entity = first.args.empty()
-                               ? typing_.Finish({.op = Node::Op::kId,
-                                                 .lane = Lane::kEntity,
-                                                 .scalar = ScalarType::kEntity,
-                                                 .span = first.span,
-                                                 .uniform = false})
+                               ? typing_.Id(first.span)
                                : typing_.Expect(Scalar(*first.args[0], owner), Lane::kEntity);
     return Operand::Scalar(typing_.Finish({.op = Node::Op::kDepth,
                                            .lane = Lane::kInt,

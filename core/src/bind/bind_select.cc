@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bind/binder.h"
+#include "eval/kernels.h"
 #include "orrery/internal/text.h"
 #include "storage/query/selection.h"
 #include "syntax/lexer.h"
@@ -104,11 +105,7 @@ BoundSelect Binder::Select(const ast::Select& select, Scope& scope) {
   bound.offset = RowCount(select.offset);
   if ((bound.sample = RowCount(select.sample))) {
     scope.reads_rows = true;
-    bound.sample_key = typing_.Finish({.op = Op::kRandom,
-                                       .lane = Lane::kF64,
-                                       .scalar = ScalarType::kF64,
-                                       .number = select.sample_site,
-                                       .uniform = false});
+    bound.sample_key = typing_.Random(Lane::kF64, select.sample_site, 0, {});
   }
   bound.cover = Covering(select.coverage, scope);
   if (!bound.keys.empty() || !bound.aggregates.empty() || bound.having != nullptr) Group(bound);
@@ -127,7 +124,8 @@ std::vector<Operand> Binder::Star(const ast::Select& select, Span span, Scope& s
   }
   inputs_.ForbidReuse();
   std::set<ComponentId> held;
-  const Predicate filter = Filter(select.coverage);
+  const Predicate filter =
+      LateFilter(select.coverage) == nullptr ? Filter(select.coverage) : Predicate();
   for (const PageRows& page : SelectRows(state_, filter)) {
     const ArchetypeGraph::Set set = state_.graph.Components(page.archetype);
     held.insert(set.begin(), set.end());
@@ -156,6 +154,7 @@ std::vector<Operand> Binder::Star(const ast::Select& select, Span span, Scope& s
 
 void Binder::AddOutputs(const Operand& item, const std::string& name, BoundSelect& select) {
   auto next = item.nodes.begin();
+  const std::uint32_t number = select.outputs.empty() ? 0 : select.outputs.back().item + 1;
   for (const Operand::Part& part : item.scalar() ? std::vector<Operand::Part>(1) : item.parts) {
     std::vector<NodePtr> elements(next, next + std::max(1U, part.length));
     next += std::ssize(elements);
@@ -168,7 +167,9 @@ void Binder::AddOutputs(const Operand& item, const std::string& name, BoundSelec
     }
     select.outputs.push_back({part.field.empty() ? name : Cat(name, ".", part.field),
                               {elements.front()->scalar, part.length},
-                              select.values.size()});
+                              select.values.size(),
+                              number,
+                              part.field});
     select.values.insert(select.values.end(), elements.begin(), elements.end());
   }
 }
@@ -243,6 +244,47 @@ Predicate Binder::Filter(const ast::Coverage& coverage) {
   return predicate;
 }
 
+NodePtr Binder::LateFilter(const ast::Coverage& coverage) {
+  const auto is_late = [&](const ast::FilterWord& word) {
+    return LateDiscriminant(word.component) != nullptr;
+  };
+  if (std::ranges::none_of(coverage.filter, is_late)) return nullptr;
+  std::vector<NodePtr> stack;
+  for (const auto& [op, name] : coverage.filter) {
+    if (op == FilterOp::kHas) {
+      const NodePtr late = LateDiscriminant(name);
+      stack.push_back(
+          Has(late != nullptr ? FamilyNamed(name) : TypeNamed(name, TypeRole::kComponent), late,
+              name.span));
+      continue;
+    }
+    const NodePtr right = stack.back();
+    if (op != FilterOp::kNot) stack.pop_back();
+    NodePtr& left = stack.back();
+    left = op == FilterOp::kNot   ? typing_.Not(right, right->span)
+           : op == FilterOp::kXor ? typing_.Compare("!=", left, right, right->span)
+                                  : typing_.Junction(op == FilterOp::kAnd ? Op::kAnd : Op::kOr,
+                                                     {left, right}, right->span);
+  }
+  return typing_.Junction(Op::kAnd, stack, stack.front()->span);
+}
+
+void Binder::WarnOfDrawsForEachRow(const Node& condition) {
+  if (condition.op == Op::kAnd) {
+    for (const NodePtr& term : condition.args) WarnOfDrawsForEachRow(*term);
+  }
+  for (std::size_t i = 0; condition.kernel == kernels::Equal && inlined_ == nullptr && i < 2; ++i) {
+    const Node& drawn = *condition.args[i];
+    if (drawn.op != Op::kCorrelated || subqueries_[drawn.number].use != BoundSubquery::Use::kPick ||
+        condition.args[1 - i]->op != Op::kId)
+      continue;
+    warnings_.Add(warning::kDrawForEachRow,
+                  "this pick is drawn anew for each row, so none, one or several will match; draw "
+                  "once, as in LET $e = pick(...), and compare with $e",
+                  source_, drawn.span);
+  }
+}
+
 // Comes last, when the scope knows all that the statement reads.
 Cover Binder::Covering(const ast::Coverage& coverage, Scope& scope) {
   scope.aggregates = nullptr;
@@ -251,8 +293,21 @@ Cover Binder::Covering(const ast::Coverage& coverage, Scope& scope) {
   scope.has_windows = false;
   Cover cover;
   cover.windows = std::move(scope.windows);
-  if (coverage.where != nullptr) cover.where = Condition(*coverage.where, scope);
-  cover.predicate = Filter(coverage);
+  const NodePtr where = coverage.where == nullptr ? nullptr : Condition(*coverage.where, scope);
+  std::vector<NodePtr> terms;
+  if (coverage.entity != nullptr) {
+    const Span span = coverage.entity->span;
+    const NodePtr named = typing_.Variable(named_entity_.value(), ScalarType::kEntity, span);
+    terms.push_back(typing_.Compare("=", typing_.Id(span), named, span));
+  }
+  if (const NodePtr late = LateFilter(coverage)) {
+    terms.push_back(late);
+  } else {
+    cover.predicate = Filter(coverage);
+  }
+  terms.insert(terms.end(), scope.conditions.begin(), scope.conditions.end());
+  if (where != nullptr) WarnOfDrawsForEachRow(*terms.emplace_back(where));
+  if (!terms.empty()) cover.where = typing_.Junction(Op::kAnd, terms, terms.back()->span);
   for (const ComponentId id : scope.required) {
     cover.predicate.Require(id == ComponentId::kNone ? nullptr : &(*state_.catalog)[id]);
   }

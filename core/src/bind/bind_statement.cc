@@ -14,23 +14,21 @@ BoundStatement Binder::Statement(const ast::Statement& statement) {
         if constexpr (requires { this->Body(body); }) bound.body = Body(body);
       },
       statement.body);
-  bound.subqueries = std::move(subqueries_);
+  bound.subqueries = std::exchange(subqueries_, {});
   return bound;
 }
 
-BoundStatement Binder::Default(const ast::FieldDeclaration& field, const std::string& target) {
-  Scope scope{.no_rows = "a default is worked out once"};
-  Operand value = Bind(*field.default_value, scope);
-  if (value.nodes.size() != field.type.elements() || value.scalar() != (field.type.length == 0)) {
-    Reject(field.default_value->span, "this default doesn't fit ", target, ", which is ",
-           field.type.ToString());
+BoundStatement Binder::Setting(const ast::Expr& expr, FieldType type, const std::string& target) {
+  Scope scope{.no_rows = "this is worked out once"};
+  Operand value = Bind(expr, scope);
+  if (value.nodes.size() != type.elements() || value.scalar() != (type.length == 0)) {
+    Reject(expr.span, "this doesn't fit ", target, ", which is ", type.ToString());
   }
   for (NodePtr& node : value.nodes) {
-    if (!node->uniform) Reject(node->span, "a default is worked out once, so it can't be random");
-    node = typing_.Cast(typing_.Storable(node, field.type.scalar, target), field.type.scalar,
-                        node->span);
+    if (!node->uniform) Reject(node->span, "this is worked out once, so it can't be random");
+    node = typing_.Cast(typing_.Storable(node, type.scalar, target), type.scalar, node->span);
   }
-  value.parts = {{"", field.type.length}};
+  value.parts = {{"", type.length}};
   BoundSelect select;
   AddOutputs(value, target, select);
   return {std::move(select), std::move(subqueries_)};
@@ -68,7 +66,9 @@ BoundRequire Binder::Body(const ast::Require& require) {
     bound.message = typing_.Expect(Scalar(*require.message, message), Lane::kString);
   }
   bound.cover = Covering({}, scope);
-  bound.cover.where = typing_.Not(holds, span);
+  const NodePtr fails = typing_.Not(holds, span);
+  NodePtr& where = bound.cover.where;
+  where = where == nullptr ? fails : typing_.Junction(Op::kAnd, {where, fails}, span);
   return bound;
 }
 
@@ -95,14 +95,24 @@ std::vector<Target> Binder::Initializers(const std::vector<ast::Initializer>& li
   std::set<const ComponentType*> given;
   for (const ast::Initializer& initializer : list) {
     const Span span = initializer.component.span;
-    const ComponentType& type = TypeNamed(initializer.component, TypeRole::kComponent);
-    if (!given.insert(&type).second) Reject(span, type.name(), " is given twice");
-    source_.At(span, [&] {
-      ExpectNotBuiltIn(type);
-      ExpectNoFamily(type);
-    });
+    const NodePtr late = LateDiscriminant(initializer.component);
+    const ComponentType& type = late != nullptr
+                                    ? FamilyNamed(initializer.component)
+                                    : TypeNamed(initializer.component, TypeRole::kComponent);
+    if (late == nullptr) {
+      if (!given.insert(&type).second) Reject(span, type.name(), " is given twice");
+      source_.At(span, [&] {
+        ExpectNotBuiltIn(type);
+        ExpectNoFamily(type);
+      });
+    }
     if (!type.prototype) Reject(span, type.name(), " is a C++ type without a default constructor");
     Target& target = targets.emplace_back(TargetFor(type));
+    target.discriminant = late;
+    if (initializer.value != nullptr) {
+      Assign(Fields(type, {}, {.op = Op::kField, .span = span}), Bind(*initializer.value, scope),
+             initializer.value->span, target);
+    }
     for (const ast::Initializer::Item& item : initializer.fields) {
       const Operand fields = Fields(type, item.field, {.op = Op::kField, .span = item.field.span});
       Assign(fields, Bind(*item.value, scope), item.value->span, target);
@@ -131,20 +141,21 @@ BoundSpawn Binder::Body(const ast::Spawn& spawn) {
 }
 
 void Binder::Assignment(const ast::Update::Assignment& assignment, Scope& scope,
-                        BoundUpdate& update) {
+                        BoundUpdate& update, Sums& sums) {
   const ast::Expr& left = *assignment.target;
   const bool element = left.kind == ast::Expr::Kind::kElement;
   const ast::Expr& path = element ? *left.args[0] : left;
   if (path.kind != ast::Expr::Kind::kPath || path.optional || !path.args.empty()) {
-    Reject(left.span,
-           "UPDATE assigns only to the name and fields of the entities that it covers, "
-           "or to a resource");
+    Reject(left.span, "UPDATE assigns only to names, fields, resources and variables");
   }
   const Operand old = Path(path, scope);
   const Span span = assignment.value->span;
+  const std::string& op = assignment.op.text;
   if (old.nodes.front()->op == Op::kName && !element) {
     if (update.name != nullptr) Reject(left.span, "name is given twice");
-    update.name = typing_.Expect(Scalar(*assignment.value, scope), Lane::kString);
+    NodePtr name = Scalar(*assignment.value, scope);
+    if (!op.empty()) name = Operate(op, old.nodes.front(), name, span);
+    update.name = typing_.Expect(name, Lane::kString);
     return;
   }
   if (BuiltIn(path, scope, nullptr).has_value())
@@ -153,39 +164,67 @@ void Binder::Assignment(const ast::Update::Assignment& assignment, Scope& scope,
   const ComponentType& type = TypeNamed(path.name, TypeRole::kEither);
   Scope once{.no_rows = "a resource takes one value; use a subquery"};
   Scope& reads = type.resource ? once : scope;
-  Operand fields = Fields(type, path.field, {.op = Op::kField, .span = left.span});
-  Operand value = Bind(*assignment.value, reads);
-  if (element) {
-    const NodePtr index = Index(*left.args[1], fields, path.span, reads);
-    if (value.nodes.size() != 1) Reject(span, "an element takes one value");
-    if (index->op == Op::kConstant) {
-      fields.nodes = {fields.nodes[index->constant.As<std::size_t>()]};
-    } else {
-      // Every element is assigned, and all but one keep their values.
-      const NodePtr chosen = typing_.Storable(index, ScalarType::kI64, "an index");
-      const NodePtr fresh = typing_.Storable(value.nodes[0], fields.nodes[0]->scalar, fields.name);
-      value.nodes.clear();
-      for (std::size_t i = 0; i < old.nodes.size(); ++i) {
-        value.nodes.push_back(
-            typing_.Case({typing_.Compare("=", chosen, typing_.Constant(i, span), span)},
-                         {fresh, old.nodes[i]}, span));
-      }
-    }
-  }
   std::vector<Target>& targets = type.resource ? update.resources : update.components;
   const Target fresh = TargetFor(type);
   auto target = std::find_if(targets.begin(), targets.end(), [&](const Target& other) {
     return other.component == fresh.component && other.unborn == fresh.unborn;
   });
   if (target == targets.end()) target = targets.insert(target, fresh);
+  const auto number = static_cast<std::size_t>(2 * (target - targets.begin()) + type.resource);
+
+  Operand fields = Fields(type, path.field, {.op = Op::kField, .span = left.span});
+  std::vector<NodePtr> before = old.nodes;
+  Operand value = Bind(*assignment.value, reads);
+  NodePtr chosen;
+  if (element) {
+    const NodePtr index = Index(*left.args[1], fields, path.span, reads);
+    if (value.nodes.size() != 1) Reject(span, "an element takes one value");
+    if (index->op == Op::kConstant) {
+      fields.nodes = {fields.nodes[index->constant.As<std::size_t>()]};
+      before = {before[index->constant.As<std::size_t>()]};
+    } else {
+      // Every element is assigned, and all but one keep their values.
+      chosen = typing_.Storable(index, ScalarType::kI64, "an index");
+      if (op.empty())
+        value.nodes[0] = typing_.Storable(value.nodes[0], fields.nodes[0]->scalar, fields.name);
+      value.nodes.resize(before.size(), value.nodes[0]);
+    }
+  }
+  value.nodes = Spread(assignment, fields, value);
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const std::pair place(number, fields.nodes[i]->offset);
+    if (assignment.adds() && sums.contains(place)) {
+      before[i] = sums[place];
+      std::erase_if(target->assignments,
+                    [&](const auto& one) { return one.offset == place.second; });
+      typing_.Spend(target->assignments.size(), span);
+    }
+    NodePtr& result = value.nodes[i];
+    if (!op.empty()) result = Operate(op, before[i], result, span);
+    if (chosen != nullptr) {
+      result = typing_.Case({typing_.Compare("=", chosen, typing_.Constant(i, span), span)},
+                            {result, before[i]}, span);
+    }
+    if (assignment.adds()) sums[place] = result;
+  }
   Assign(fields, value, span, *target);
+}
+
+std::vector<NodePtr> Binder::Spread(const ast::Update::Assignment& assignment,
+                                    const Operand& fields, const Operand& value) const {
+  const std::size_t count = fields.nodes.size();
+  if (value.nodes.size() == count) return value.nodes;
+  if (value.scalar() && !assignment.op.text.empty()) return std::vector(count, value.nodes[0]);
+  Reject(assignment.value->span, fields.name.empty() ? "this" : fields.name, " takes ", count,
+         count == 1 ? " value" : " values", ", but this has ", value.nodes.size());
 }
 
 BoundUpdate Binder::Body(const ast::Update& update) {
   Scope scope{.has_windows = true};
   BoundUpdate bound;
+  Sums sums;
   for (const ast::Update::Assignment& assignment : update.assignments)
-    Assignment(assignment, scope, bound);
+    Assignment(assignment, scope, bound, sums);
   bound.cover = Covering(update.coverage, scope);
   if (bound.cover.entities && !bound.resources.empty()) {
     Reject(update.assignments.front().target->span,
@@ -198,10 +237,19 @@ BoundExchange Binder::Body(const ast::Add& add) {
   Scope scope{.has_windows = true, .reads_rows = true};
   BoundExchange bound;
   bound.added = Initializers(add.components, scope);
+  const auto is_late = [](const Target& target) { return target.discriminant != nullptr; };
+  if (std::ranges::any_of(bound.added, is_late)) {
+    const Span span = add.components.front().component.span;
+    std::vector<NodePtr> held;
+    for (const Target& target : bound.added)
+      held.push_back(Has((*state_.catalog)[target.component], target.discriminant, span));
+    scope.conditions.push_back(typing_.Not(typing_.Junction(Op::kAnd, held, span), span));
+  }
   bound.cover = Covering(add.coverage, scope);
   for (const Target& target : bound.added) {
-    bound.cover.predicate.Exclude(target.unborn.has_value() ? nullptr
-                                                            : &(*state_.catalog)[target.component]);
+    bound.cover.predicate.Exclude(target.unborn.has_value() || is_late(target)
+                                      ? nullptr
+                                      : &(*state_.catalog)[target.component]);
     if (&target != &bound.added.front()) bound.cover.predicate.Push(FilterOp::kOr);
   }
   return bound;
@@ -214,13 +262,19 @@ BoundExchange Binder::Body(const ast::Remove& remove) {
   std::set<const ComponentType*> given;
   std::set<ComponentId> removed;
   for (const ast::Name& name : remove.components) {
-    const ComponentType& type = TypeNamed(name, TypeRole::kComponent);
+    const NodePtr late = LateDiscriminant(name);
+    const ComponentType& type =
+        late != nullptr ? FamilyNamed(name) : TypeNamed(name, TypeRole::kComponent);
     source_.At(name.span, [&] { ExpectNotBuiltIn(type); });
-    if (!given.insert(&type).second) Reject(name.span, type.name(), " is given twice");
+    if (late == nullptr && !given.insert(&type).second)
+      Reject(name.span, type.name(), " is given twice");
     bound.cover.predicate.Require(UnlessStandIn(type));
-    if (given.size() > 1) bound.cover.predicate.Push(FilterOp::kOr);
-    if (UnlessStandIn(type) == nullptr) continue;
-    for (const ComponentId id : state_.catalog->Expand(type)) removed.insert(id);
+    if (&name != &remove.components.front()) bound.cover.predicate.Push(FilterOp::kOr);
+    if (variables_ != nullptr && type.is_family()) {
+      bound.removed_isotopes.push_back({.component = type.id, .discriminant = late});
+    } else if (UnlessStandIn(type) != nullptr) {
+      for (const ComponentId id : state_.catalog->Expand(type)) removed.insert(id);
+    }
   }
   bound.removed.assign(removed.begin(), removed.end());
   return bound;

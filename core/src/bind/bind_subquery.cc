@@ -4,11 +4,31 @@
 #include <algorithm>
 
 #include "bind/binder.h"
+#include "eval/kernels.h"
 
 namespace orrery::internal {
 
 using Op = Node::Op;
 using Use = BoundSubquery::Use;
+
+namespace {
+
+// Shapes a node for each of a SELECT's values as its outputs are.
+Operand OutputsOf(const BoundSelect& select, std::span<const NodePtr> nodes) {
+  Operand result;
+  const bool several = select.outputs.size() > 1;
+  for (const BoundSelect::Output& output : select.outputs) {
+    if (several || output.type.length > 0) {
+      result.parts.push_back({several ? output.name : "", output.type.length, output.item,
+                              several ? output.member : ""});
+    }
+    const auto elements = nodes.subspan(output.first, output.type.elements());
+    result.nodes.insert(result.nodes.end(), elements.begin(), elements.end());
+  }
+  return result;
+}
+
+}  // namespace
 
 Operand Binder::Outer(std::uint32_t levels, Span span, Scope& scope,
                       absl::FunctionRef<Operand(Scope&)> bind) {
@@ -40,8 +60,11 @@ Operand Binder::Outer(std::uint32_t levels, Span span, Scope& scope,
 // The node is that of a bool, and is not finished.
 Node Binder::AddSubquery(const ast::Expr& expr, Use use, Scope& scope) {
   Scope inner{.enclosing = &scope};
-  BoundSelect select = Select(*expr.select, inner);
-  const bool correlated = !inner.arguments.empty();
+  return AddSubquery(Select(*expr.select, inner), use, expr.span, inner);
+}
+
+Node Binder::AddSubquery(BoundSelect select, Use use, Span span, Scope& inner) {
+  const bool correlated = !inner.arguments.empty() || use == Use::kPick;
   if (correlated && select.sample != nullptr)
     Reject(select.sample->span,
            "a subquery with outer. can't have SAMPLE; use ORDER BY random() LIMIT");
@@ -54,14 +77,73 @@ Node Binder::AddSubquery(const ast::Expr& expr, Use use, Scope& scope) {
                   : use == Use::kExists ? Op::kExists
                                         : Op::kSubquery,
             .lane = Lane::kBool,
-            .span = expr.span,
+            .span = span,
             .args = std::move(inner.arguments),
             .number = static_cast<std::uint32_t>(subqueries_.size()),
             .nullable = use != Use::kExists,
             .fallible = true};
-  if (correlated) ForEachExpression(select, [&](const Node& part) { node.draws |= part.draws; });
-  subqueries_.push_back({std::move(select), use, expr.span, correlated});
+  ForEachExpression(select, [&](const Node& part) {
+    node.draws |= correlated && part.draws;
+    node.of_variable |= part.of_variable;
+  });
+  select.in_row_order = node.of_variable;
+  subqueries_.push_back({std::move(select), use, typing_.Placed(span), correlated});
   return node;
+}
+
+// It draws an entity, and its value is then read through that.
+Operand Binder::Pick(const ast::Expr& expr, Scope& scope) {
+  const ast::Select& written = *expr.select;
+  Scope inner{.enclosing = &scope};
+  BoundSelect select = Select(written, inner);
+  if (select.grouped || select.distinct || !select.order.empty() || select.limit != nullptr ||
+      select.offset != nullptr || select.sample != nullptr || !select.cover.windows.empty()) {
+    Reject(expr.span,
+           "pick() draws among entities, so it takes only WITH, WITHOUT and WHERE; put "
+           "the rest in WHERE id IN (SELECT ...)");
+  }
+  if (!select.cover.entities)
+    Reject(expr.span, "pick() draws among entities, and this covers none");
+  const std::vector<Operand> items = ItemsOf(OutputsOf(select, select.values));
+  if (items.size() > 2 || (items.size() == 2 && items[1].nodes.size() > 1))
+    Reject(expr.span, "pick() takes a value, and perhaps one number as its weight");
+  select.values = {typing_.Id(expr.span)};
+  select.outputs = {{"id", {ScalarType::kEntity}, 0}};
+  if (items.size() == 2) {
+    const NodePtr given = typing_.As(typing_.Number(items[1].nodes[0]), Lane::kF64);
+    select.values.push_back(typing_.Coalesce(
+        {typing_.Apply(kernels::CheckWeight, Lane::kF64, {given}, given->span, true),
+         typing_.Constant(0.0, given->span, false)},
+        given->span));
+  }
+  Node node = AddSubquery(std::move(select), Use::kPick, expr.span, inner);
+  node.lane = Lane::kEntity;
+  node.scalar = ScalarType::kEntity;
+  node.args.push_back(typing_.Random(Lane::kUInt, expr.site, 0, expr.span));
+  const NodePtr picked = typing_.Finish(std::move(node));
+  Operand result = items[0];
+  for (NodePtr& value : result.nodes) {
+    const bool null_without =
+        ReadsEntity(*value) && value->op != Op::kHas && value->op != Op::kMarked;
+    value = OfPicked(value, picked);
+    if (null_without) continue;
+    value = typing_.Case({typing_.IsNull(picked, expr.span)},
+                         {typing_.Null(value->lane, expr.span), value}, expr.span);
+  }
+  return result;
+}
+
+NodePtr Binder::OfPicked(const NodePtr& node, const NodePtr& picked) {
+  if (node->op == Op::kOuter) return picked->args[node->number];
+  if (node->uniform || node->op == Op::kRandom) return node;
+  if (node->op == Op::kId && !node->followed) return picked;
+  Node moved = *node;
+  for (NodePtr& arg : moved.args) arg = OfPicked(arg, picked);
+  if (ReadsEntity(moved)) {
+    moved.args.insert(moved.args.begin(), picked);
+    moved.followed = true;
+  }
+  return typing_.Finish(std::move(moved));
 }
 
 NodePtr Binder::InSubquery(const ast::Expr& expr, const NodePtr& value, Scope& scope) {
@@ -82,20 +164,16 @@ Operand Binder::Subquery(const ast::Expr& expr, Scope& scope) {
   Node node = AddSubquery(expr, exists ? Use::kExists : Use::kValue, scope);
   if (exists) return Operand::Scalar(typing_.Finish(node));
   const BoundSelect& select = subqueries_.back().select;
-  Operand result;
-  for (const BoundSelect::Output& output : select.outputs) {
-    if (select.outputs.size() > 1 || output.type.length > 0) {
-      result.parts.push_back({select.outputs.size() > 1 ? output.name : "", output.type.length});
-    }
-    for (std::size_t i = output.first; i < output.first + output.type.elements(); ++i) {
-      typing_.Spend(node.args.size(), expr.span);
-      node.lane = select.values[i]->lane;
-      node.scalar = select.values[i]->scalar;
-      node.column = static_cast<std::uint32_t>(i);
-      result.nodes.push_back(typing_.Finish(node));
-    }
+  std::vector<NodePtr> columns;
+  const BoundSelect::Output& last = select.outputs.back();
+  for (std::size_t i = 0; i < last.first + last.type.elements(); ++i) {
+    typing_.Spend(node.args.size(), expr.span);
+    node.lane = select.values[i]->lane;
+    node.scalar = select.values[i]->scalar;
+    node.column = static_cast<std::uint32_t>(i);
+    columns.push_back(typing_.Finish(node));
   }
-  return result;
+  return OutputsOf(select, columns);
 }
 
 }  // namespace orrery::internal

@@ -11,7 +11,7 @@ Operand Binder::WindowCall(const ast::Expr& call, std::optional<Aggregate::Kind>
                             : name == "rank"       ? kRank
                             : name == "dense_rank" ? kDenseRank
                                                    : kRowNumber,
-                .span = call.span};
+                .span = typing_.Placed(call.span)};
   if (window.function == kRowNumber && name != "row_number")
     Reject(call.span, "OVER goes only with an aggregate, row_number(), rank() or dense_rank()");
   if (call.over == nullptr) Reject(call.span, name, "() needs OVER (...)");

@@ -3,57 +3,95 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "bind/bound.h"
 #include "bind/operand.h"
 #include "bind/typing.h"
+#include "bind/variables.h"
+#include "bind/warnings.h"
 #include "storage/query/relations.h"
 #include "storage/state.h"
 #include "syntax/ast.h"
 
 namespace orrery::internal {
 
-// Binds one statement. Errors point at the place.
+// Binds one statement, or those of a program one after the other. Errors point at the place.
 class Binder {
  public:
-  // A trial only checks a system's statement: it need not find `@names`, and dt needs no tick.
+  // A trial only checks a system's statement: it need not find `@names`, and dt needs no tick. A
+  // program is always bound as one, since its statements look those up as they run.
   // EXPLAIN is a run but for that dt.
   enum class Purpose { kRun, kTrial, kExplain };
 
   struct Options {
     const Parameters& parameters;
     Purpose purpose = Purpose::kRun;
-    bool fixed_parameters = false;  // They are the same in every run, so they are constants.
-    bool pins_all = false;          // See Typing.
+    bool fixed_parameters = false;   // They are the same in every run, so they are constants.
+    bool pins_all = false;           // See Typing.
+    Variables* variables = nullptr;  // If it binds for a program.
   };
 
-  // The environment gets the inputs of this run.
-  Binder(Environment& environment, const Options& options)
-      : state_(environment.state),
-        source_(environment.source),
-        parameters_(options.parameters),
+  // An expression that needs no row, and the statement that has its subqueries.
+  struct Values {
+    Operand operand;
+    BoundStatement statement;
+  };
+
+  Binder(const State& state, Source source, const Options& options, InputCollector& inputs,
+         Warnings& warnings)
+      : state_(state),
+        source_(source),
+        parameters_(&options.parameters),
         purpose_(options.purpose),
         fixed_parameters_(options.fixed_parameters),
-        inputs_(environment),
+        variables_(options.variables),
+        inputs_(inputs),
+        warnings_(warnings),
         typing_(source_, inputs_, options.pins_all) {}
 
-  // For after one of the next three.
-  Inputs TakeInputs() { return std::move(inputs_).Finish(); }
   std::size_t bytes() const { return typing_.bytes(); }
 
   // Any but a change of schema.
   BoundStatement Statement(const ast::Statement& statement);
 
-  // A SELECT of one row that has a field's default.
-  BoundStatement Default(const ast::FieldDeclaration& field, const std::string& target);
+  // A SELECT of one row that has a value for a declaration, such as a field's default.
+  BoundStatement Setting(const ast::Expr& expr, FieldType type, const std::string& target);
 
   // A kind's initializer, as an update of all entities. `required` gets what it reads without `?`.
   BoundUpdate Initializer(const ast::Add& add, std::set<ComponentId>& required);
 
   // The condition of a CHECK. Its fields are those of Slice::values.
   NodePtr Check(const ast::Expr& condition, const ComponentType& type);
+
+  // The rest are for programs, in bind_variables.cc and bind_assignments.cc.
+
+  // See Typing::place.
+  void set_place(std::uint64_t place) { typing_.set_place(place); }
+
+  // Calls `shape` with what the expressions give, and takes what it makes of them.
+  Values Expressions(std::span<const ast::ExprPtr> exprs,
+                     absl::FunctionRef<Operand(std::vector<Operand>)> shape);
+  Values Test(const ast::ExprPtr& condition);
+  Values Single(const ast::ExprPtr& expr, ScalarType scalar, const std::string& target);
+  // The values of all its variables, one after the other. `types` gets theirs.
+  Values Let(const ast::Let& let, std::vector<VariableType>& types);
+  Values Arguments(const ast::Call& call, const Routine& procedure);
+  // Fails for a SELECT that doesn't give entities.
+  BoundStatement Entities(const ast::Select& select);
+  BoundStatement Statement(const ast::Spawn& spawn) {
+    return {Body(spawn), std::exchange(subqueries_, {})};
+  }
+  // An UPDATE, as BoundAssignments.
+  BoundStatement Assignments(const ast::Update& update);
+  // The variable that the next statement's TO, FROM or DESTROY has been worked out into.
+  void NameEntity(std::uint32_t entity_register) { named_entity_ = entity_register; }
+
+  VariableType TypeOf(const ast::Declaration& declaration);
+  // Fails if the function, whose body is the source, can't be used.
+  void TryFunction(const Routine& function);
 
  private:
   // What the expressions of one SELECT or statement may use, and what they have used.
@@ -71,6 +109,17 @@ class Binder {
     std::set<ComponentId> required = {};
     std::vector<NodePtr> arguments = {};  // What it has read of the enclosing row.
     std::vector<Window> windows = {};
+    // What its rows must have that only the run will know: in a program, isotopes.
+    std::vector<NodePtr> conditions = {};
+  };
+
+  // A function whose body is being bound, in place of a call.
+  struct Inlined {
+    const Routine& function;
+    const Inlined* caller;
+    std::map<std::string, Operand> arguments = {};
+    const Scope* scope = nullptr;
+    std::uint32_t height = 0;  // With those of its callers.
   };
 
   template <class... Parts>
@@ -90,7 +139,7 @@ class Binder {
   Operand Array(const ast::Expr& expr, Scope& scope);
   Operand Unary(const ast::Expr& expr, Scope& scope);
   Operand Binary(const ast::Expr& expr, Scope& scope);
-  NodePtr BinaryOfScalars(const ast::Expr& expr, const NodePtr& a, const NodePtr& b);
+  NodePtr Operate(const std::string& op, const NodePtr& a, const NodePtr& b, Span span);
   NodePtr Equality(const Operand& a, const Operand& b, Span span);
   NodePtr Junction(const ast::Expr& expr, Scope& scope);
   NodePtr Between(const ast::Expr& expr, Scope& scope);
@@ -100,10 +149,40 @@ class Binder {
   // In bind_subquery.cc.
   Operand Subquery(const ast::Expr& expr, Scope& scope);
   NodePtr InSubquery(const ast::Expr& expr, const NodePtr& value, Scope& scope);
+  Operand Pick(const ast::Expr& expr, Scope& scope);
+  // Makes a node of a pick's row read the entity that was picked.
+  NodePtr OfPicked(const NodePtr& node, const NodePtr& picked);
   Node AddSubquery(const ast::Expr& expr, BoundSubquery::Use use, Scope& scope);
+  Node AddSubquery(BoundSelect select, BoundSubquery::Use use, Span span, Scope& inner);
   // Calls `bind` for the row that lies so many subqueries further out.
   Operand Outer(std::uint32_t levels, Span span, Scope& scope,
                 absl::FunctionRef<Operand(Scope&)> bind);
+
+  // In bind_variables.cc.
+  Operand VariableNamed(const ast::Expr& expr, Scope& scope);
+  Operand Member(const ast::Expr& expr, Scope& scope);
+  VariableType TypeOf(Operand& value, const ast::Name& variable);
+  Operand Conform(const Operand& value, const VariableType& type, const std::string& target,
+                  Span span);
+  Operand FunctionCall(const ast::Expr& call, const Routine& function, Scope& scope);
+  Operand FunctionBody(Inlined& inlined);
+  void CheckArguments(const Routine& routine, std::size_t given, Span span) const;
+
+  // In bind_assignments.cc.
+  struct Draft;
+  void AddDrafts(const ast::Update::Assignment& assignment, Scope& scope,
+                 std::vector<Draft>& drafts);
+  void Stage(std::vector<Draft>& drafts, BoundAssignments& bound);
+  // Null if they can't be.
+  NodePtr SamePlace(const Node& a, const Node& b);
+  NodePtr ValueOfDraft(const Draft& draft, std::span<const Draft* const> rivals,
+                       BoundAssignments& bound);
+
+  // In bind_vector.cc. Empty if the name is none of these functions.
+  std::optional<Operand> VectorCall(const ast::Expr& call, Scope& scope);
+  // For each axis, how far it is from the second point to the first.
+  Operand Gaps(const ast::Expr& call, std::vector<Operand> points, Kernel on_ring);
+  NodePtr Sum(const Operand& terms, Span span);
 
   // In bind_window.cc.
   Operand WindowCall(const ast::Expr& call, std::optional<Aggregate::Kind> aggregate, Scope& scope);
@@ -115,12 +194,17 @@ class Binder {
     return type.id == type.family ? nullptr : &type;
   }
   static Target TargetFor(const ComponentType& type);
+  // In a program, for an isotope that may differ between runs or may come to be in this one: its
+  // discriminant. Else null.
+  NodePtr LateDiscriminant(const ast::Name& name);
+  // Whether the row has it, where the discriminant may be null for a type that has none.
+  NodePtr Has(const ComponentType& type, const NodePtr& discriminant, Span span);
   const ComponentType& IsotopeOf(const ComponentType& family, const Value& discriminant, Span span);
   const ComponentType& FamilyNamed(const ast::Name& name) const;
   // Makes `node` read the component of a path, whose discriminant may differ by row.
   const ComponentType& Aim(const ast::Expr& path, const NodePtr& through, Scope& scope, Node& node);
   // The value of an integer that needs no row and no subquery.
-  std::optional<Value> Settle(const NodePtr& node);
+  std::optional<Value> Settle(const NodePtr& node, const ComponentType& family);
   NodePtr RowFree(const ast::Expr& expr, const char* what);
   std::uint32_t SinceSlot(const ast::Expr& call, const ComponentType& type);
   NodePtr Test(const ast::Expr& call, FilterOp op, Scope& scope);
@@ -132,7 +216,7 @@ class Binder {
   Operand PathHere(const ast::Expr& path, Scope& scope);
   Operand Fields(const ComponentType& type, const ast::Name& field, Node prototype);
   Operand Element(const ast::Expr& expr, Scope& scope);
-  Operand Pick(const Operand& array, const NodePtr& index, Span span);
+  Operand Choose(const Operand& array, const NodePtr& index, Span span);
   // An index is a constant that is in range, or else is checked when it runs. With `pins`, one that
   // is given counts as a constant.
   NodePtr Index(const ast::Expr& expr, const Operand& array, Span array_span, Scope& scope,
@@ -150,7 +234,6 @@ class Binder {
   Operand AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope& scope);
   NodePtr AggregateOf(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument, Scope& scope);
   Aggregate Typed(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument);
-  NodePtr Distance(const ast::Expr& call, Scope& scope);
   NodePtr Morton(const ast::Expr& call, Scope& scope);
   void CheckArguments(const ast::Expr& call, std::size_t least, std::size_t most) const;
 
@@ -169,6 +252,9 @@ class Binder {
   NodePtr ToGroupColumns(const NodePtr& node, const BoundSelect& select);
   NodePtr RowCount(const ast::ExprPtr& expr);
   Predicate Filter(const ast::Coverage& coverage);
+  // The same as a condition, if it has a late isotope. Else null.
+  NodePtr LateFilter(const ast::Coverage& coverage);
+  void WarnOfDrawsForEachRow(const Node& condition);
   Cover Covering(const ast::Coverage& coverage, Scope& scope);
 
   // In bind_statement.cc.
@@ -184,17 +270,27 @@ class Binder {
   static BoundHousekeeping Body(const ast::Reset& /*reset*/) { return {true}; }
   std::vector<Target> Initializers(const std::vector<ast::Initializer>& list, Scope& scope);
   void Assign(const Operand& fields, const Operand& value, Span span, Target& target);
-  void Assignment(const ast::Update::Assignment& assignment, Scope& scope, BoundUpdate& update);
+  // What `+=` and `-=` have made of each element so far, by its target and offset.
+  using Sums = std::map<std::pair<std::size_t, std::uint32_t>, NodePtr>;
+  void Assignment(const ast::Update::Assignment& assignment, Scope& scope, BoundUpdate& update,
+                  Sums& sums);
+  // What an assignment gives for each element.
+  std::vector<NodePtr> Spread(const ast::Update::Assignment& assignment, const Operand& fields,
+                              const Operand& value) const;
 
   const State& state_;
   Source source_;
-  const Parameters& parameters_;
+  const Parameters* parameters_;
   Purpose purpose_;
   bool fixed_parameters_;
+  Variables* variables_;
+  std::optional<std::uint32_t> named_entity_;
+  const Inlined* inlined_ = nullptr;
   bool in_initializer_ = false;
   const ComponentType* checked_ = nullptr;  // In a CHECK. The catalog may not have it yet.
   Discriminant made_up_ = 0;  // Counts down; a trial takes what it can't work out to be distinct.
-  InputCollector inputs_;
+  InputCollector& inputs_;
+  Warnings& warnings_;
   Typing typing_;
   std::vector<BoundSubquery> subqueries_;
   std::uint32_t windows_ = 0;

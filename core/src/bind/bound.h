@@ -41,6 +41,14 @@ struct Aggregate {
   Span span;
 };
 
+// Whether its last bits depend on the order in which it takes its values, and on how they are cut
+// up.
+inline bool RoundsByOrder(const Aggregate& aggregate) {
+  using enum Aggregate::Kind;
+  return aggregate.kind >= kStddev ||
+         ((aggregate.kind == kSum || aggregate.kind == kAvg) && IsFloat(aggregate.argument->lane));
+}
+
 struct SortKey {
   std::size_t value;
   bool descending;
@@ -102,6 +110,8 @@ struct BoundSelect {
     std::string name;
     FieldType type;
     std::size_t first;
+    std::uint32_t item = 0;
+    std::string member = {};  // Its name within the item, if that has fields.
   };
 
   Cover cover;
@@ -114,6 +124,7 @@ struct BoundSelect {
   std::vector<NodePtr> keys;
   std::vector<Aggregate> aggregates;
   NodePtr having;
+  bool in_row_order = false;  // Floats are added up row by row, as in a join, and not by page.
 
   std::vector<NodePtr> values;  // Those of the outputs, then those that only sort.
   std::vector<Output> outputs;
@@ -127,12 +138,13 @@ struct BoundSelect {
 void ForEachExpression(const BoundSelect& select, absl::FunctionRef<void(const Node&)> visit);
 
 struct BoundSubquery {
-  enum class Use : std::uint8_t { kValue, kExists, kSet };
+  // A pick's values are the entity, and perhaps its weight.
+  enum class Use : std::uint8_t { kValue, kExists, kSet, kPick };
 
   BoundSelect select;
   Use use;
   Span span;
-  bool correlated = false;                    // It reads the enclosing row.
+  bool correlated = false;                    // It reads the enclosing row, or draws for it.
   std::shared_ptr<const JoinPlan> join = {};  // If so, the planner fills this in.
 };
 
@@ -148,6 +160,7 @@ struct Target {
   std::vector<Assignment> assignments = {};
   // For an isotope that the world doesn't have yet; `component` is then its family.
   std::optional<Discriminant> unborn = {};
+  NodePtr discriminant = {};  // Instead, in a program: it is worked out when the statement runs.
 
   // From the planner, for an UPDATE.
   // If every element of the component is assigned the same computation over its own element of
@@ -175,6 +188,30 @@ struct BoundExchange {
   Cover cover;
   std::vector<Target> added;
   std::vector<ComponentId> removed;
+  std::vector<Target> removed_isotopes =
+      {};  // In a program. Without a `discriminant`, all of that family.
+};
+
+// An UPDATE as a program runs it. First the values of `rows` are worked out for every row that it
+// covers. Then, for each of those in turn, they are put in `registers`, and the cells are written.
+struct BoundAssignments {
+  struct Cell {
+    NodePtr place;  // It reads what is written: a kVariable, a kResource, or a kField or kName
+                    // after `->`.
+    NodePtr value;
+    bool adds;     // It is a `+=` or a `-=`.
+    bool own_row;  // So no two rows write it.
+  };
+  // Where `condition` is true, two cells are one, and not both add.
+  struct Clash {
+    NodePtr condition;
+    NodePtr place;
+  };
+
+  BoundSelect rows;
+  std::vector<std::uint32_t> registers;
+  std::vector<Cell> cells;
+  std::vector<Clash> clashes;
 };
 
 struct BoundDestroy {
@@ -197,7 +234,7 @@ struct BoundHousekeeping {
 
 struct BoundStatement {
   std::variant<BoundSelect, BoundRequire, BoundSpawn, BoundUpdate, BoundExchange, BoundDestroy,
-               BoundRearrange, BoundHousekeeping>
+               BoundRearrange, BoundHousekeeping, BoundAssignments>
       body;
   std::vector<BoundSubquery> subqueries;  // Each after those that it uses.
 };

@@ -103,13 +103,26 @@ NodePtr NullIf(const Site& site, Args args) {
 }
 
 NodePtr Draw(const Site& site, std::uint32_t which) {
-  return site.typing.Finish({.op = Node::Op::kRandom,
-                             .lane = Lane::kF64,
-                             .scalar = ScalarType::kF64,
-                             .span = site.span,
-                             .number = site.place,
-                             .column = 2 * site.element + which,
-                             .uniform = false});
+  return site.typing.Random(Lane::kF64, site.place, 2 * site.element + which, site.span);
+}
+
+NodePtr RandomInteger(const Site& site, Args args) {
+  Typing& typing = site.typing;
+  for (NodePtr& bound : args) bound = typing.As(typing.Integer(bound), Lane::kInt);
+  args.insert(args.begin(), typing.Random(Lane::kUInt, site.place, 2 * site.element, site.span));
+  return typing.Apply(k::RandomInteger, Lane::kInt, std::move(args), site.span, true);
+}
+
+NodePtr Alive(const Site& site, Args args) {
+  Typing& typing = site.typing;
+  const NodePtr living = typing.Finish({.op = Node::Op::kId,
+                                        .lane = Lane::kEntity,
+                                        .scalar = ScalarType::kEntity,
+                                        .span = site.span,
+                                        .args = {typing.Expect(args[0], Lane::kEntity)},
+                                        .followed = true,
+                                        .nullable = true});
+  return typing.Not(typing.IsNull(living, site.span), site.span);
 }
 
 NodePtr Random(const Site& site, Args /*args*/) { return Draw(site, 0); }
@@ -154,6 +167,7 @@ NodePtr Concat(const Site& site, Args args) {
 constexpr Function kFunctions[] = {
     {"abs", 1, 1, OfNumber, k::Abs},
     {"acos", 1, 1, OfFloats, k::Acos},
+    {"alive", 1, 1, Alive},
     {"asin", 1, 1, OfFloats, k::Asin},
     {"atan", 1, 1, OfFloats, k::Atan},
     {"atan2", 2, 2, OfFloats, k::Atan2},
@@ -188,6 +202,7 @@ constexpr Function kFunctions[] = {
     {"power", 2, 2, OfFloats, k::Pow},
     {"radians", 1, 1, Radians},
     {"random", 0, 0, Random},
+    {"random_int", 2, 2, RandomInteger},
     {"repeat", 2, 2, OfText, k::RepeatText, "ssi"},
     {"replace", 3, 3, OfText, k::Replace, "ssss"},
     {"right", 2, 2, OfText, k::Right, "ssi"},

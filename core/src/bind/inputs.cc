@@ -19,7 +19,17 @@ const Value* ParameterFor(const Input& input, const Parameters& parameters) {
   return text == nullptr || (text->size() <= kMaxTextBytes && IsUtf8(*text)) ? value : nullptr;
 }
 
-std::optional<Value> ValueFor(const Input& input, Environment& environment) {
+Stamp SinceOf(const Input& input, Environment& environment) {
+  std::optional<std::uint64_t> revision;
+  if (input.revision != nullptr) {
+    const Value given = Evaluator(environment).EvaluateOnce(*input.revision);
+    revision = ConvertValue({ScalarType::kU64}, given, "a revision").As<std::uint64_t>();
+  }
+  return SinceFor(environment.state.progress, input.name, revision);
+}
+
+// Null if it has none.
+Value ValueFor(const Input& input, Environment& environment) {
   const Progress& progress = environment.state.progress;
   switch (input.kind) {
     case Input::Kind::kEntityName:
@@ -27,17 +37,11 @@ std::optional<Value> ValueFor(const Input& input, Environment& environment) {
     case Input::Kind::kTick:
       return progress.tick;
     case Input::Kind::kDt:
-      return progress.dt;
+      return progress.dt.has_value() ? Value(*progress.dt) : Value();
     default:
-      break;
+      return CatchUnlessStopped([&] { return Value(SinceOf(input, environment)); })
+          .value_or(Value());
   }
-  const auto stamp = CatchUnlessStopped([&] {
-    std::optional<std::uint64_t> revision;
-    if (input.revision != nullptr)
-      revision = Evaluator(environment).EvaluateOnce(*input.revision).As<std::uint64_t>();
-    return SinceFor(progress, "", revision);
-  });
-  return stamp.ok() ? std::optional<Value>(*stamp) : std::nullopt;
 }
 
 }  // namespace
@@ -49,10 +53,11 @@ bool Inputs::Load(const Parameters& parameters, Environment& environment) const 
       const Value* value = ParameterFor(input, parameters);
       if (value == nullptr) return false;
       environment.inputs.push_back(*value);
+    } else if (of_program) {
+      environment.inputs.emplace_back();
+      continue;
     } else {
-      std::optional<Value> value = ValueFor(input, environment);
-      if (!value.has_value()) return false;
-      environment.inputs.push_back(*std::move(value));
+      environment.inputs.push_back(ValueFor(input, environment));
     }
     if (environment.inputs.back().variant().index() != input.type) return false;
   }
@@ -65,20 +70,41 @@ bool Inputs::Load(const Parameters& parameters, Environment& environment) const 
       .value_or(false);
 }
 
-std::uint32_t InputCollector::Add(Input input, const Value& value) {
+Value Inputs::Fetch(std::uint32_t slot, Environment& environment) const {
+  const Input& input = slots[slot];
+  if (input.kind == Input::Kind::kSince) return SinceOf(input, environment);
+  Value value = ValueFor(input, environment);
+  if (!value.is_null()) return value;
+  if (input.kind == Input::Kind::kDt)
+    Fail(Reason::kInvalidStatement, "dt has no value until the world's first tick");
+  Fail(Reason::kEntityNotFound, "no entity named ", Excerpt(input.name));
+}
+
+std::vector<InputCollector::Use> InputCollector::TakeUses() {
+  std::vector<Use> uses;
+  for (const auto& [slot, span] : std::exchange(uses_, {})) uses.push_back({slot, span});
+  return uses;
+}
+
+std::uint32_t InputCollector::Add(Input input, const Value& value, Span span) {
+  const auto used = [&, late = of_program() &&
+                               input.kind != Input::Kind::kParameter](std::uint32_t slot) {
+    if (late) uses_.emplace(slot, span);
+    return slot;
+  };
   const auto key = std::tuple(input.kind, input.name, input.element);
   for (auto [known, end] = slots_.equal_range(key); known != end; ++known) {
     const NodePtr& revision = inputs_.slots[known->second].revision;
     if (revision == nullptr || input.revision == nullptr ? revision == input.revision
                                                          : SameNode(*revision, *input.revision))
-      return known->second;
+      return used(known->second);
   }
   const auto slot = static_cast<std::uint32_t>(inputs_.slots.size());
   input.type = value.variant().index();
   inputs_.slots.push_back(std::move(input));
   environment_.inputs.push_back(value);
   slots_.emplace(key, slot);
-  return slot;
+  return used(slot);
 }
 
 Value InputCollector::Pin(const NodePtr& node) {

@@ -35,6 +35,10 @@ struct Inputs {
   // another value: then the statement must be bound again, which also finds the right error.
   bool Load(const Parameters& parameters, Environment& environment) const;
 
+  // In a program, for a slot that is no parameter: its value now. Fails if it has none.
+  Value Fetch(std::uint32_t slot, Environment& environment) const;
+
+  bool of_program = false;  // Then Load leaves all but the parameters null.
   std::vector<Input> slots;
   std::vector<Guard> guards;
   bool reusable = true;  // False if binding looked at more than the schema and the guards.
@@ -43,12 +47,24 @@ struct Inputs {
 // Collects the Inputs of a statement as it is bound, and their values for this run.
 class InputCollector {
  public:
-  explicit InputCollector(Environment& environment) : environment_(environment) {
+  // A slot that is no parameter, and a place that reads it.
+  struct Use {
+    std::uint32_t slot;
+    Span span;
+  };
+
+  InputCollector(Environment& environment, bool of_program) : environment_(environment) {
     environment.inputs.clear();
+    inputs_.of_program = of_program;
   }
 
+  bool of_program() const { return inputs_.of_program; }
+
   // Gives its slot, which equal inputs share.
-  std::uint32_t Add(Input input, const Value& value);
+  std::uint32_t Add(Input input, const Value& value, Span span);
+
+  // In a program: those since the last call, each slot once.
+  std::vector<Use> TakeUses();
 
   // The value of a node that needs no row. After Pin, the plan holds only for that value.
   Value Evaluate(const Node& node) const { return Evaluator(environment_).EvaluateOnce(node); }
@@ -61,6 +77,7 @@ class InputCollector {
  private:
   Environment& environment_;
   Inputs inputs_;
+  std::map<std::uint32_t, Span> uses_;
   std::multimap<std::tuple<Input::Kind, std::string, std::uint32_t>, std::uint32_t> slots_;
 };
 

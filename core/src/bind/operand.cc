@@ -1,6 +1,49 @@
 #include "bind/operand.h"
 
+#include <algorithm>
+#include <span>
+
 namespace orrery::internal {
+
+namespace {
+
+// Calls `visit(part, nodes)`.
+template <class F>
+void ForEachPart(const Operand& operand, F visit) {
+  std::span<const NodePtr> rest = operand.nodes;
+  for (const Operand::Part& part : operand.parts) {
+    const std::size_t count = std::max(1U, part.length);
+    visit(part, rest.first(count));
+    rest = rest.subspan(count);
+  }
+}
+
+void AddPart(std::string field, std::uint32_t length, std::span<const NodePtr> nodes, Operand& to) {
+  if (!field.empty() || length > 0) to.parts.push_back({std::move(field), length});
+  to.nodes.insert(to.nodes.end(), nodes.begin(), nodes.end());
+}
+
+}  // namespace
+
+std::vector<Operand> ItemsOf(const Operand& operand) {
+  if (operand.scalar() || (operand.parts.back().item == 0 && operand.parts[0].member.empty()))
+    return {operand};
+  std::vector<Operand> items(operand.parts.back().item + 1);
+  ForEachPart(operand, [&](const Operand::Part& part, std::span<const NodePtr> nodes) {
+    AddPart(part.member, part.length, nodes, items[part.item]);
+  });
+  return items;
+}
+
+Operand MemberOf(const Operand& operand, std::string_view name) {
+  Operand member;
+  ForEachPart(operand, [&](const Operand::Part& part, std::span<const NodePtr> nodes) {
+    const bool inside = part.field.starts_with(name) && part.field[name.size()] == '.';
+    if (inside || (part.field == name && member.nodes.empty()))
+      AddPart(inside ? part.field.substr(name.size() + 1) : "", part.length, nodes, member);
+  });
+  return member;
+}
 
 Operand ForEachElement(const std::vector<Operand>& operands, const Source& source, Span span,
                        absl::FunctionRef<NodePtr(std::vector<NodePtr>)> fn) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "eval/kernels.h"
+#include "eval/random.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
@@ -48,6 +49,7 @@ Entity SpelledEntity(const Node& node) {
 
 NodePtr Typing::Finish(Node node) {
   std::size_t size = 1;
+  node.span = Placed(node.span);
   node.height = 1;
   node.of_row = ReadsEntity(node);
   node.of_outer = node.op == Op::kOuter;
@@ -60,6 +62,7 @@ NodePtr Typing::Finish(Node node) {
     node.of_row |= arg->of_row;
     node.of_outer |= arg->of_outer;
     node.draws |= arg->draws;
+    node.of_variable |= arg->of_variable;
   }
   node.nullable = IsNullable(node);
   node.of_row |= node.draws;
@@ -107,7 +110,8 @@ NodePtr Typing::Constant(const Value& value, Span span, bool weak) {
 }
 
 NodePtr Typing::Slot(Input input, const Value& value, Span span, bool weak) {
-  const std::uint32_t slot = inputs_.Add(std::move(input), value);
+  const bool parameter = input.kind == Input::Kind::kParameter;
+  const std::uint32_t slot = inputs_.Add(std::move(input), value, Placed(span));
   if (value.is_null()) return Constant(value, span, weak);
   const Lane lane = LaneOf(value);
   return Given({.op = Op::kInput,
@@ -115,11 +119,46 @@ NodePtr Typing::Slot(Input input, const Value& value, Span span, bool weak) {
                 .scalar = ScalarOf(lane),
                 .span = span,
                 .number = slot,
-                .weak = weak && lane != Lane::kF32});
+                .weak = weak && lane != Lane::kF32},
+               parameter);
 }
 
-NodePtr Typing::Given(Node node) {
-  node.given = true;
+NodePtr Typing::Random(Lane lane, std::uint32_t site, std::uint32_t column, Span span) {
+  return Finish({.op = Op::kRandom,
+                 .lane = lane,
+                 .scalar = ScalarOf(lane),
+                 .span = span,
+                 .number = site,
+                 .column = column,
+                 .salt = place_ == 0 ? 0 : Derive(Derive(place_, site), column) | 1,
+                 .uniform = false});
+}
+
+NodePtr Typing::Id(Span span) {
+  return Finish({.op = Op::kId,
+                 .lane = Lane::kEntity,
+                 .scalar = ScalarType::kEntity,
+                 .span = span,
+                 .uniform = false});
+}
+
+NodePtr Typing::IsNull(const NodePtr& node, Span span) {
+  return Finish({.op = Op::kIsNull, .lane = Lane::kBool, .span = span, .args = {node}});
+}
+
+NodePtr Typing::Variable(std::uint32_t number, ScalarType scalar, Span span, std::string label) {
+  return Finish({.op = Op::kVariable,
+                 .lane = internal::LaneOf(scalar),
+                 .scalar = scalar,
+                 .span = span,
+                 .number = number,
+                 .label = std::move(label),
+                 .nullable = true,
+                 .of_variable = true});
+}
+
+NodePtr Typing::Given(Node node, bool parameter) {
+  node.given = parameter || !inputs_.of_program();
   const NodePtr given = Finish(std::move(node));
   return pins_all_ ? Pinned(given) : given;
 }
@@ -285,7 +324,7 @@ NodePtr Typing::Cast(const NodePtr& node, ScalarType scalar, Span span) {
   return Convert(kernels::Cast, as_f32 ? As(node, Lane::kF32) : node, scalar, span, "");
 }
 
-NodePtr Typing::Storable(const NodePtr& node, ScalarType scalar, const std::string& target) {
+NodePtr Typing::Assignable(const NodePtr& node, ScalarType scalar, const std::string& target) {
   const Lane lane = internal::LaneOf(scalar);
   const bool fits = node->lane == lane || node->lane == Lane::kNull ||
                     (IsNumber(node->lane) && IsNumber(lane)) ||
@@ -297,9 +336,13 @@ NodePtr Typing::Storable(const NodePtr& node, ScalarType scalar, const std::stri
   const bool checked = IsInteger(scalar) && node->scalar != scalar && node->lane != Lane::kNull;
   // The field is no partner: `$now - $start` is worked out in f64, and only then rounded.
   const bool rounded = lane == Lane::kF32 && node->lane == Lane::kF64 && node->op != Op::kConstant;
-  const NodePtr value = checked || rounded
-                            ? Convert(kernels::Store, node, scalar, node->span, target)
+  return checked || rounded ? Convert(kernels::Store, node, scalar, node->span, target)
                             : As(node, lane);
+}
+
+NodePtr Typing::Storable(const NodePtr& node, ScalarType scalar, const std::string& target) {
+  const Lane lane = internal::LaneOf(scalar);
+  const NodePtr value = Assignable(node, scalar, target);
   if (!value->nullable || lane == Lane::kEntity) return value;
   return Finish({.op = Op::kNotNull,
                  .lane = lane,
@@ -315,6 +358,13 @@ NodePtr Typing::Arithmetic(Kernel kernel, NodePtr a, NodePtr b, Span span) {
   const Lane lane = Common(args, span);
   if (IsFloat(lane)) Unify(args, span);
   return Apply(kernel, lane, std::move(args), span, IsInteger(lane));
+}
+
+NodePtr Typing::Bitwise(Kernel kernel, const NodePtr& a, const NodePtr& b, Span span) {
+  std::vector<NodePtr> args = {Integer(a), Integer(b)};
+  const bool shifts = kernel == kernels::ShiftLeft || kernel == kernels::ShiftRight;
+  const Lane lane = shifts ? args[0]->lane : Common(args, span);
+  return Apply(kernel, lane, std::move(args), span, shifts);
 }
 
 Lane Typing::ComparedAs(const NodePtr& a, const NodePtr& b, Span span) {

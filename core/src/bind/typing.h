@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,14 +29,30 @@ class Typing {
   // Counts nodes that are looked at again, so that binding takes bounded time.
   void Spend(std::size_t nodes, Span span);
 
+  // Where in a program or a function it stands. It tells random numbers apart, and is 0 in a
+  // statement of a script or a system.
+  std::uint64_t place() const { return place_; }
+  void set_place(std::uint64_t place) { place_ = place; }
+
+  // In a function's body, nodes have the span of the call.
+  std::optional<Span> SwapCallSpan(std::optional<Span> span) { return std::exchange(call_, span); }
+  Span Placed(Span span) const { return call_.value_or(span); }
+
+  // An f64 in [0, 1), or a u64.
+  NodePtr Random(Lane lane, std::uint32_t site, std::uint32_t column, Span span);
+  NodePtr Id(Span span);
+  NodePtr IsNull(const NodePtr& node, Span span);
+  NodePtr Variable(std::uint32_t number, ScalarType scalar, Span span, std::string label = "");
+
   // `value` is not an array.
   NodePtr Constant(const Value& value, Span span, bool weak = true);
   NodePtr Null(Lane lane, Span span);
 
   // A slot that has this value in this run.
   NodePtr Slot(Input input, const Value& value, Span span, bool weak);
-  // Finishes a kInput or a kResource.
-  NodePtr Given(Node node);
+  // Finishes a kInput or a kResource. In a program only parameters are given, since all else may
+  // change while it runs.
+  NodePtr Given(Node node, bool parameter = false);
   // For a given node, its value as a constant, which the plan then depends on. Others pass through.
   NodePtr Pinned(const NodePtr& node);
   NodePtr Apply(Kernel kernel, Lane lane, std::vector<NodePtr> args, Span span,
@@ -53,8 +70,11 @@ class Typing {
   NodePtr Cast(const NodePtr& node, ScalarType scalar, Span span);
   // The value for a field, which `target` names.
   NodePtr Storable(const NodePtr& node, ScalarType scalar, const std::string& target);
+  // The same for a variable, which may be null.
+  NodePtr Assignable(const NodePtr& node, ScalarType scalar, const std::string& target);
 
   NodePtr Arithmetic(Kernel kernel, NodePtr a, NodePtr b, Span span);
+  NodePtr Bitwise(Kernel kernel, const NodePtr& a, const NodePtr& b, Span span);
   NodePtr Compare(std::string_view op, NodePtr a, NodePtr b, Span span);
   // The lane in which two values are compared.
   Lane ComparedAs(const NodePtr& a, const NodePtr& b, Span span);
@@ -77,6 +97,8 @@ class Typing {
   Source source_;
   InputCollector& inputs_;
   bool pins_all_;
+  std::uint64_t place_ = 0;
+  std::optional<Span> call_;
   std::size_t nodes_ = 0;
   std::size_t spent_ = 0;
   std::size_t constant_bytes_ = 0;

@@ -50,6 +50,15 @@ std::size_t Evaluator::OffsetOf(const Node& node, const Slice& slice, const Flag
   return node.offset + *Evaluate(*node.args[0], Slice()).as<std::int64_t>() * SizeOf(node.scalar);
 }
 
+Vec Evaluator::Variable(const Node& node) {
+  const Register& held = environment_.registers[node.number];
+  Vec values;
+  WithLane(node.lane,
+           [&]<class T>() { *values.Allocate<T>(pool_) = held.null ? T() : held.As<T>(); });
+  if (held.null) *values.AllocateNulls(pool_) = 1;
+  return values;
+}
+
 Vec Evaluator::Resource(const Node& node, const Slice& slice, const Flag* active) {
   const std::byte* value =
       environment_.state.resources.at(node.component).data() + OffsetOf(node, slice, active);
@@ -175,19 +184,30 @@ Vec Evaluator::ReadEachRow(const Node& node, const Slice& slice, const Flag* act
 }
 
 Vec Evaluator::Random(const Node& node, const Slice& slice) {
-  const std::uint64_t key = Derive(Derive(environment_.random_key, node.number), node.column);
   const BufferPool::Buffer buffer = pool_.Take();
   auto* indices = buffer.as<std::uint64_t>();
-  for (std::size_t i = 0; i < slice.count; ++i) indices[i] = slice.Index(i);
+  for (std::size_t i = 0; i < slice.count; ++i) indices[i] = DrawIndex(slice, i);
   const Vec entities =
       slice.has_entities() ? Entities(slice) : Repeat(Lane::kEntity, Value(), slice.count, pool_);
   Vec values;
-  MapRows(
-      slice.count, values.Allocate<double>(pool_),
-      [key](Entity entity, std::uint64_t index) {
-        return ToUnit(Derive(Derive(key, entity.bits()), index));
-      },
-      entities.as<Entity>(), static_cast<const std::uint64_t*>(indices));
+  const auto fill = [&](auto draw) {
+    const auto map = [&](auto* out, auto fn) {
+      MapRows(slice.count, out, fn, entities.as<Entity>(), buffer.as<const std::uint64_t>());
+    };
+    if (node.lane == Lane::kUInt) return map(values.Allocate<std::uint64_t>(pool_), draw);
+    map(values.Allocate<double>(pool_),
+        [draw](Entity entity, std::uint64_t index) { return ToUnit(draw(entity, index)); });
+  };
+  const std::uint64_t key = environment_.random_key;
+  if (node.salt != 0) {
+    fill([key, salt = node.salt](Entity entity, std::uint64_t index) {
+      return SaltedDraw(key, salt, entity.bits(), index);
+    });
+  } else {
+    fill([key, site = node.number, column = node.column](Entity entity, std::uint64_t index) {
+      return Draw(key, site, column, entity.bits(), index);
+    });
+  }
   return values;
 }
 

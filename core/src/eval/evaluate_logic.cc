@@ -98,13 +98,17 @@ Vec Evaluator::IsNull(const Node& node, const Slice& slice, const Flag* active) 
   return {.data = operand.nulls, .data_buffer = std::move(operand.null_buffer)};
 }
 
+void RefuseNull(const Node& node, const Slice& slice, std::size_t row, const Evaluator& evaluator) {
+  evaluator.Fail(
+      node, slice, row, Reason::kInvalidValue,
+      Cat("can't store null in ", node.label, " (coalesce() gives a value in its place)"));
+}
+
 Vec Evaluator::NotNull(const Node& node, const Slice& slice, const Flag* active) {
   Vec values = Evaluate(*node.args[0], slice, active);
   for (std::size_t i = 0; values.nulls != nullptr && i < slice.count; ++i) {
-    if (values.nulls[i] != 0 && (active == nullptr || active[i] != 0)) {
-      Fail(node, slice, i, Reason::kInvalidValue,
-           Cat("can't store null in ", node.label, " (coalesce() gives a value in its place)"));
-    }
+    if (values.nulls[i] != 0 && (active == nullptr || active[i] != 0))
+      RefuseNull(node, slice, i, *this);
   }
   values.nulls = nullptr;
   return values;

@@ -51,6 +51,8 @@ Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active,
       if (slice.values != nullptr) return FieldOfValues(node, slice);
       return HasOneOffset(node) && slice.archetype.has_value() ? Field(node, slice, active)
                                                                : ReadEachRow(node, slice, active);
+    case Op::kVariable:
+      return Variable(node);
     case Op::kResource:
       return Resource(node, slice, active);
     case Op::kHas:
@@ -140,6 +142,13 @@ Vec Evaluator::RunKernel(const Node& node, const Slice& slice, const Flag* activ
       MapRows(slice.count, nulls, std::bit_or<Flag>(), nulls, argument.nulls);
     }
   }
+  node.kernel(call);
+  return std::move(call.result_);
+}
+
+Vec Evaluator::Apply(const Node& node, std::span<Vec> arguments, const Slice& row) {
+  Call call(*this, node, row, nullptr, nullptr);
+  std::move(arguments.begin(), arguments.end(), call.arguments_.begin());
   node.kernel(call);
   return std::move(call.result_);
 }

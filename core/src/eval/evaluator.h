@@ -21,6 +21,7 @@
 
 #include "eval/keys.h"
 #include "eval/node.h"
+#include "eval/register.h"
 #include "eval/vec.h"
 #include "orrery/internal/interrupt.h"
 #include "orrery/internal/memory.h"
@@ -68,6 +69,9 @@ struct Environment {
   std::uint64_t random_key;
   absl::InlinedVector<Value, 4> inputs = {};  // What a plan's slots hold in this run.
   std::vector<SubqueryResult> subqueries = {};
+  const Register* registers = nullptr;  // Of the running program.
+  // If this is a subquery that runs for one enclosing row, that row's part in random numbers.
+  std::uint64_t salt = 0;
   // False while the program may hold a pointer through which it writes. No grid can then be kept.
   bool keeps_grids = true;
 
@@ -141,7 +145,15 @@ class Evaluator {
   // For a node that needs no row.
   Value EvaluateOnce(const Node& node);
 
+  // Runs a kKernel on one row, whose arguments are given.
+  Vec Apply(const Node& node, std::span<Vec> arguments, const Slice& row);
+
   Vec Entities(const Slice& slice);
+
+  // What tells a row's random numbers from those of other rows of its entity.
+  std::uint64_t DrawIndex(const Slice& slice, std::size_t row) const {
+    return slice.Index(row) + (slice.indices == nullptr ? environment_.salt : 0);
+  }
 
   // The right side of an IN. Fails if that is a subquery that failed.
   const KeySet& SetOf(const Node& in) const;
@@ -149,6 +161,8 @@ class Evaluator {
   // Keeps text that a kernel has made.
   std::string_view Keep(std::string text);
   void ForgetText();
+  // Due when the world has changed.
+  void ForgetWalks() { walks_.clear(); }
 
   // Whether a flat slice of any length may be evaluated into memory that the caller gives.
   static bool NeedsNoBuffer(const Node& node);
@@ -186,6 +200,7 @@ class Evaluator {
   Vec Field(const Node& node, const Slice& slice, const Flag* active);
   Vec SideField(const Node& node, std::size_t offset, const SideTable& side, const Slice& slice);
   Vec FieldOfValues(const Node& node, const Slice& slice);
+  Vec Variable(const Node& node);
   Vec Resource(const Node& node, const Slice& slice, const Flag* active);
   std::size_t OffsetOf(const Node& node, const Slice& slice, const Flag* active);
   Vec Has(const Node& node, const Slice& slice);
@@ -215,6 +230,10 @@ class Evaluator {
   std::map<const Relation*, std::unique_ptr<Correlation::Workspace>> walks_;
   std::size_t text_bytes_ = 0;
 };
+
+// The error of a kNotNull.
+[[noreturn]] void RefuseNull(const Node& node, const Slice& slice, std::size_t row,
+                             const Evaluator& evaluator);
 
 // What a kernel is given.
 class Call {

@@ -16,6 +16,10 @@ void Remainder(Call& call);
 void Wrap(Call& call);
 // A float gap on a ring, and the ring's length.
 void ShorterWay(Call& call);
+// The same, but the result has a sign.
+void ShorterGap(Call& call);
+// Two floats: their quotient, or 0 if the second is.
+void Share(Call& call);
 void Negate(Call& call);
 void Abs(Call& call);
 void Sign(Call& call);
@@ -23,6 +27,15 @@ void Sign(Call& call);
 void RoundToDigits(Call& call);
 // An i64 that must lie in [0, node.number).
 void CheckIndex(Call& call);
+// An f64 that must be finite and not negative.
+void CheckWeight(Call& call);
+// Integers, as 64 bits.
+void BitAnd(Call& call);
+void BitOr(Call& call);
+void ShiftLeft(Call& call);
+void ShiftRight(Call& call);
+// Random bits, and two i64s: the least and the greatest result.
+void RandomInteger(Call& call);
 
 // comparisons.cc: two values of one lane, or two integers.
 void Equal(Call& call);

@@ -25,6 +25,7 @@ struct Node {
   enum class Op : std::uint8_t {
     kConstant,
     kInput,     // Slot `number` of the run's inputs.
+    kVariable,  // Register `number` of the running program.
     kResource,  // An element of `component`, like kField.
     // Of the row's entity, or if `followed`, of the entity that args[0] gives.
     // If `keyed`, the next argument picks an isotope of the family `component`.
@@ -34,7 +35,7 @@ struct Node {
     kId,
     kName,
     kIndex,
-    kRandom,       // `number` is its place in the statement.
+    kRandom,       // `number` is its place in the statement. As a u64, it gives all its bits.
     kAggregate,    // Which of its SELECT's is in `number`. The binder turns these into the next.
     kGroupColumn,  // Column `number` of the groups.
     kSubquery,     // Column `column` of the one row of subquery `number`.
@@ -44,7 +45,7 @@ struct Node {
                // given.
     kDepth,    // Of the entity args[0], along `relation`.
     // Subquery `number`, for the row that its arguments describe: its `column`, or as its use says.
-    // For IN, the last argument is the value to look for.
+    // For IN, the last argument is the value to look for; for a pick, the random bits.
     kCorrelated,
     kOuter,   // In such a subquery, its argument `number`.
     kInner,   // And column `number` of the values that it has taken of its own rows.
@@ -72,6 +73,7 @@ struct Node {
   std::uint32_t offset = 0;
   std::uint32_t number = 0;
   std::uint32_t column = 0;
+  std::uint64_t salt = 0;  // Instead of those two, for a kRandom in a block or a function.
   bool followed = false;
   bool keyed = false;
   std::string label = {};
@@ -82,12 +84,13 @@ struct Node {
   bool uniform = true;  // The same for all rows.
   bool nullable = false;
   bool fallible = false;
-  bool given = false;      // An input or a resource, perhaps in another lane.
-  bool weak = false;       // Made of literals, parameters and dt: takes its partner's float type.
-  bool of_row = false;     // It reads its own row.
-  bool of_outer = false;   // It reads the enclosing row.
-  bool draws = false;      // It has a random number, which is of both.
-  std::uint32_t size = 1;  // How many nodes an evaluation visits.
+  bool given = false;        // An input or a resource, perhaps in another lane.
+  bool weak = false;         // Made of literals, parameters and dt: takes its partner's float type.
+  bool of_row = false;       // It reads its own row.
+  bool of_outer = false;     // It reads the enclosing row.
+  bool of_variable = false;  // It reads one, perhaps in a subquery.
+  bool draws = false;        // It has a random number, which is of both.
+  std::uint32_t size = 1;    // How many nodes an evaluation visits.
   std::uint32_t height = 1;
 };
 
@@ -98,6 +101,14 @@ bool ReadsEntity(const Node& node);
 bool SameValue(const Value& a, const Value& b);
 
 bool Contains(const Node& node, Node::Op op);
+
+// Whether the node itself stands for subquery `number`.
+bool IsSubquery(const Node& node);
+bool HasSubquery(const Node& node);
+
+// For a kField, kHas or kMarked that has such an argument. Else null.
+const NodePtr* IsotopeArgument(const Node& node);
+const NodePtr* ElementArgument(const Node& node);
 
 // Whether they always give the same values.
 bool SameNode(const Node& a, const Node& b);

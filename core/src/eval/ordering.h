@@ -20,4 +20,15 @@ bool SortsBefore(const T& a, const T& b) {
   }
 }
 
+// Negative, zero or positive, for ORDER BY. NaN comes after all numbers, whichever way those go.
+template <class T>
+int CompareValues(const T& x, const T& y, bool descending) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(x) || std::isnan(y)) return int{std::isnan(x)} - int{std::isnan(y)};
+  }
+  if constexpr (std::is_same_v<T, std::string_view>) Spend(std::min(x.size(), y.size()) / 8);
+  const int order = x < y ? -1 : y < x ? 1 : 0;
+  return descending ? -order : order;
+}
+
 }  // namespace orrery::internal

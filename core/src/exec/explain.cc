@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 
 #include "exec/join/join.h"
+#include "exec/join/lottery.h"
 #include "orrery/internal/text.h"
 #include "plan/join_plan.h"
 #include "plan/plan.h"
@@ -19,8 +20,18 @@ std::string Counted(std::size_t count, const char* one, const char* many) {
 
 class Explainer {
  public:
-  explicit Explainer(const Environment& environment)
-      : state_(environment.state), source_(environment.source) {}
+  Explainer(const State& state, Source source) : state_(state), source_(source) {}
+
+  Table Run(const vm::Program& program) && {
+    Line(0, "program of ", Counted(program.code.size(), "step", "steps"));
+    for (const vm::SearchCode& search : program.searches) {
+      const vm::Site& site = program.sites[search.site];
+      source_ = site.unit->source;
+      Line(0, "search in ", site.unit->name.empty() ? "" : site.unit->name + ": ", Text(site.span));
+      DescribeSearch(search);
+    }
+    return {{std::move(lines_)}};
+  }
 
   Table Run(const BoundStatement& statement) && {
     std::visit([&](const auto& body) { Describe(body); }, statement.body);
@@ -28,8 +39,8 @@ class Explainer {
       Line(0, "subquery ", Text(subquery.span));
       subquery.correlated ? DescribeJoin(statement, subquery)
                           : Line(1, "once, before the statement");
-      DescribeSteps(subquery.select,
-                    !subquery.correlated || !UsesProber(statement, subquery, state_));
+      DescribeSteps(subquery.select, !subquery.correlated || IsLottery(subquery) ||
+                                         !UsesProber(statement, subquery, state_));
     }
     return {{std::move(lines_)}};
   }
@@ -56,6 +67,7 @@ class Explainer {
     DescribeSteps(rearrange.order);
   }
   void Describe(const BoundHousekeeping& /*housekeeping*/) {}
+  void Describe(const BoundAssignments& update) { DescribeCover("update", update.rows.cover); }
   void Describe(const BoundRequire& require) { DescribeCover("require", require.cover); }
   void Describe(const BoundSpawn& spawn) { DescribeCover("spawn", spawn.cover); }
   void Describe(const BoundUpdate& update) { DescribeCover("update", update.cover); }
@@ -142,6 +154,7 @@ class Explainer {
   void DescribeJoin(const BoundStatement& statement, const BoundSubquery& subquery) {
     using By = JoinPlan::Probing::By;
     const JoinPlan& plan = *subquery.join;
+    if (IsLottery(subquery)) return Line(1, "draw from one list, for each enclosing row");
     if (UsesProber(statement, subquery, state_)) {
       const JoinPlan::Probing& probing = *plan.probing;
       Line(1,
@@ -157,6 +170,20 @@ class Explainer {
     if (plan.kind == JoinPlan::Kind::kHash) DescribeTerms(plan.used);
   }
 
+  void DescribeSearch(const vm::SearchCode& search) {
+    using enum SearchPlan::Source;
+    const SearchPlan& plan = search.plan;
+    Line(1, plan.source == kHandle   ? "look-up by id"
+            : plan.source == kLookUp ? "look-up by " + WayOf(search.select->cover.access)
+            : plan.source == kIndex
+                ? Cat("index in ", Counted(plan.dimensions.size(), "dimension", "dimensions"),
+                      ", kept up as it writes")
+            : plan.source == kLottery ? "draw from the rows in their order"
+                                      : "scan: every row, each time");
+    DescribeTerms(plan.settled);
+    for (const NodePtr& term : plan.remaining) Line(1, "where ", Text(term->span));
+  }
+
   void DescribeGrid(const JoinPlan& plan, const std::string& more) {
     const bool ring =
         std::any_of(plan.axes.begin(), plan.axes.end(),
@@ -166,21 +193,26 @@ class Explainer {
     DescribeTerms(plan.used);
   }
 
-  void DescribeTerms(const std::vector<Span>& terms) {
+  void DescribeTerms(const std::vector<NodePtr>& terms) {
     for (std::size_t i = 0; i < terms.size(); ++i) {
-      if (i == 0 || terms[i].begin != terms[i - 1].begin) Line(2, "by ", Text(terms[i]));
+      if (i == 0 || terms[i]->span.begin != terms[i - 1]->span.begin)
+        Line(2, "by ", Text(terms[i]->span));
     }
   }
 
   const State& state_;
-  const Source source_;
+  Source source_;
   Column lines_{.name = "plan", .type = {ScalarType::kString}};
 };
 
 }  // namespace
 
 Table Explain(const BoundStatement& statement, const Environment& environment) {
-  return Explainer(environment).Run(statement);
+  return Explainer(environment.state, environment.source).Run(statement);
+}
+
+Table Explain(const vm::Program& program, const State& state) {
+  return Explainer(state, Source("")).Run(program);
 }
 
 }  // namespace orrery::internal

@@ -62,8 +62,9 @@ bool Groups::OnlyCounts(const BoundSelect& select) {
 }
 
 bool Groups::Mergeable(const BoundSelect& select) {
-  return std::none_of(select.aggregates.begin(), select.aggregates.end(),
-                      [](const Aggregate& aggregate) { return aggregate.distinct; });
+  return std::ranges::none_of(select.aggregates, [&](const Aggregate& aggregate) {
+    return aggregate.distinct || (select.in_row_order && RoundsByOrder(aggregate));
+  });
 }
 
 std::uint32_t Groups::GroupOf(const std::string& key, absl::FunctionRef<void()> add_keys) {
@@ -174,16 +175,9 @@ void Groups::Accumulate(std::size_t which, const Slice& slice, const std::uint32
     }
     if constexpr (std::is_arithmetic_v<T>) {
       if (kind >= Kind::kStddev) {
-        // Welford's method, which doesn't cancel when the values are large and close.
-        each([](Accumulator& a, T value, std::size_t) {
-          const double step = static_cast<double>(value) - a.sum;
-          a.sum += step / static_cast<double>(a.count);
-          a.squares += step * (static_cast<double>(value) - a.sum);
-        });
-      } else if constexpr (std::is_integral_v<T>) {
-        each([](Accumulator& a, T value, std::size_t) { a.total += value; });
+        each([](Accumulator& a, T value, std::size_t) { a.AddToSpread(value); });
       } else {
-        each([](Accumulator& a, T value, std::size_t) { a.sum += value; });
+        each([](Accumulator& a, T value, std::size_t) { a.AddToSum(value); });
       }
     }
   });
@@ -238,26 +232,15 @@ void Groups::Merge(const Aggregate& aggregate, const Accumulator& b, Accumulator
 }
 
 Value Groups::Result(const Aggregate& aggregate, const Accumulator& a) {
-  const Kind kind = aggregate.kind;
-  if (kind == Kind::kCount) return a.count;
-  if (kind == Kind::kCountIf) return static_cast<std::int64_t>(a.total);
-  if (a.count == 0 || kind == Kind::kMin || kind == Kind::kMax) return a.extreme;
-  const auto count = static_cast<double>(a.count);
-  const bool exact = IsInteger(aggregate.argument->lane);
-  if (kind == Kind::kAvg) return (exact ? static_cast<double>(a.total) : a.sum) / count;
-  if (kind == Kind::kSum) {
-    if (!exact) return a.sum;
-    if (a.total == static_cast<std::int64_t>(a.total)) return static_cast<std::int64_t>(a.total);
-    if (aggregate.scalar == ScalarType::kU64 && a.total == static_cast<std::uint64_t>(a.total)) {
-      return static_cast<std::uint64_t>(a.total);
-    }
-    Fail(Reason::kArithmetic, "integer overflow: the sum doesn't fit ",
-         FieldType{aggregate.scalar}.ToString());
+  if (aggregate.kind == Kind::kMin || aggregate.kind == Kind::kMax) return a.extreme;
+  if (aggregate.scalar == ScalarType::kF64) {
+    const std::optional<double> number = a.AsFloat(aggregate);
+    return number.has_value() ? Value(*number) : Value();
   }
-  const bool of_sample = kind == Kind::kStddev || kind == Kind::kVariance;
-  if (of_sample && a.count == 1) return {};
-  const double variance = a.squares / (of_sample ? count - 1 : count);
-  return kind == Kind::kStddev || kind == Kind::kStddevPop ? std::sqrt(variance) : variance;
+  const std::optional<Wide> number = a.AsInteger(aggregate);
+  if (!number.has_value()) return {};
+  return *number < 0 ? Value(static_cast<std::int64_t>(*number))
+                     : Value(static_cast<std::uint64_t>(*number));
 }
 
 Block Groups::Finish(const Source& source) && {

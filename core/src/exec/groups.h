@@ -11,6 +11,7 @@
 #include "bind/bound.h"
 #include "eval/evaluator.h"
 #include "exec/block.h"
+#include "exec/totals.h"
 
 namespace orrery::internal {
 
@@ -42,11 +43,7 @@ class Groups {
   Block Finish(const Source& source) &&;
 
  private:
-  struct Accumulator {
-    std::int64_t count = 0;
-    Wide total = 0;
-    double sum = 0;      // For a spread, the mean.
-    double squares = 0;  // Of the distances from the mean.
+  struct Accumulator : Totals {
     Value extreme = {};
   };
 

@@ -13,8 +13,8 @@ namespace {
 // Each Add gives false once a scan would be cheaper.
 class Seeker {
  public:
-  explicit Seeker(Evaluator& evaluator)
-      : evaluator_(evaluator), state_(evaluator.environment().state) {}
+  Seeker(Evaluator& evaluator, std::vector<Entity>& found)
+      : evaluator_(evaluator), state_(evaluator.environment().state), found_(found) {}
 
   bool Add(const Access::Probe& probe) {
     const Node& key = *probe.key;
@@ -66,8 +66,6 @@ class Seeker {
     return found_.size() <= most();
   }
 
-  std::vector<Entity> Take() && { return std::move(found_); }
-
  private:
   // Finding a row in an index and sorting it costs about as much as scanning this many.
   static constexpr std::size_t kRowsForOne = 32;
@@ -91,19 +89,19 @@ class Seeker {
 
   Evaluator& evaluator_;
   const State& state_;
-  std::vector<Entity> found_;
+  std::vector<Entity>& found_;
 };
 
 }  // namespace
 
-std::optional<std::vector<Entity>> LookUp(const Access& access, Evaluator& evaluator) {
-  Seeker seeker(evaluator);
+bool LookUp(const Access& access, Evaluator& evaluator, std::vector<Entity>& found) {
+  found.clear();
+  Seeker seeker(evaluator, found);
   const auto add = [&](const auto& probe) { return seeker.Add(probe); };
   const absl::StatusOr<bool> cheaper = CatchUnlessStopped([&] {
     return std::ranges::all_of(access.probes, add) && std::ranges::all_of(access.keys, add);
   });
-  if (!cheaper.value_or(false)) return std::nullopt;
-  return std::move(seeker).Take();
+  return cheaper.value_or(false);
 }
 
 }  // namespace orrery::internal

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "bind/bound.h"
@@ -8,8 +7,8 @@
 
 namespace orrery::internal {
 
-// The entities that an access of kind kLookUp finds, which may be dead or repeated. Gives none if a
-// scan is cheaper, or if a key can't be worked out: a scan then tells whether any row needs it.
-std::optional<std::vector<Entity>> LookUp(const Access& access, Evaluator& evaluator);
+// Lists the entities that an access of kind kLookUp finds, which may be dead or repeated. False if
+// a scan is cheaper, or if a key can't be worked out: a scan then tells whether any row needs it.
+bool LookUp(const Access& access, Evaluator& evaluator, std::vector<Entity>& found);
 
 }  // namespace orrery::internal

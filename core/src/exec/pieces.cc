@@ -20,9 +20,9 @@ std::vector<PageRows> FindRows(const Cover& cover, Evaluator& evaluator, bool& p
   const Access& access = cover.access;
   if (environment.among.has_value()) return SelectAmong(state, cover.predicate, *environment.among);
   if (access.kind == Access::Kind::kLookUp) {
-    if (const std::optional<std::vector<Entity>> entities = LookUp(access, evaluator)) {
+    if (std::vector<Entity> entities; LookUp(access, evaluator, entities)) {
       passed = access.exact;
-      return SelectAmong(state, cover.predicate, *entities);
+      return SelectAmong(state, cover.predicate, entities);
     }
   }
   if (access.marks.empty()) return SelectRows(state, cover.predicate);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "eval/ordering.h"
 #include "eval/transfer.h"
 
 namespace orrery::internal {
@@ -12,15 +13,7 @@ namespace {
 
 template <class T>
 int CompareCells(const Column& a, std::size_t i, const Column& b, std::size_t j, bool descending) {
-  const Computed<T> x = CellOf<T>(a, i);
-  const Computed<T> y = CellOf<T>(b, j);
-  if constexpr (std::is_floating_point_v<T>) {
-    if (std::isnan(x) || std::isnan(y)) return int{std::isnan(x)} - int{std::isnan(y)};
-  }
-  if constexpr (std::is_same_v<Computed<T>, std::string_view>)
-    Spend(std::min(x.size(), y.size()) / 8);
-  const int order = x < y ? -1 : y < x ? 1 : 0;
-  return descending ? -order : order;
+  return CompareValues(CellOf<T>(a, i), CellOf<T>(b, j), descending);
 }
 
 // A number that sorts as the value does.

@@ -2,15 +2,13 @@
 
 #include "bind/binder.h"
 #include "eval/random.h"
-#include "eval/transfer.h"
 #include "exec/explain.h"
+#include "exec/programs.h"
 #include "exec/schema/definitions.h"
 #include "exec/schema/dependents.h"
 #include "exec/select.h"
-#include "exec/windows.h"
-#include "exec/writes.h"
+#include "exec/statement.h"
 #include "orrery/internal/fields.h"
-#include "orrery/internal/text.h"
 #include "storage/write/schema_changes.h"
 
 namespace orrery::internal {
@@ -21,53 +19,93 @@ struct SinkError {
   absl::Status status;
 };
 
-void Require(const BoundRequire& require, const Environment& environment) {
-  Evaluator evaluator(environment);
-  for (Piece& piece : FindPieces(require.cover, evaluator)) {
-    Narrow(piece, require.cover.where, evaluator);
-    if (piece.count() == 0) continue;
-    const Slice culprit = piece.SliceAt(0, 1);
-    const Value message =
-        require.message == nullptr
-            ? Value()
-            : ValueOf(Lane::kString, evaluator.Evaluate(*require.message, culprit), 0);
-    evaluator.Fail({.span = require.condition}, culprit, 0, Reason::kRequireFailed,
-                   message.is_null() ? "this requirement doesn't hold"
-                                     : Excerpt(*message.If<std::string>(), 1000));
+// Reads must not move the stream, yet two in one script should draw different numbers. For a write,
+// `read` is 0.
+std::uint64_t RandomKey(const State& state, std::uint64_t read) {
+  return Derive(Derive(Scramble(state.progress.seed), state.progress.statements), read);
+}
+
+// Takes the results of a script's statements to where the options say.
+class Results {
+ public:
+  explicit Results(const ScriptOptions& options) : options_(options) {}
+
+  // Begins the next statement's.
+  void Next() {
+    if (options_.results != nullptr) memory_.Gather(2 * sizeof(StatementResult));
+    current_ = options_.results != nullptr ? &options_.results->emplace_back() : &(unwanted_ = {});
+    columns_.clear();
+    ++count_;
   }
-}
 
-template <class Body>
-std::uint64_t Write(const Body& body, const WriteContext& context) {
-  if constexpr (requires { body.cover; }) ComputeWindows(body.cover, context.environment);
-  return Run(body, context);
-}
-
-// For a statement that may write isotopes that the world has yet to get. It gets them only if some
-// entity does.
-template <class Body>
-std::uint64_t WriteAdding(const Body& body, std::vector<Target> Body::*targets,
-                          const WriteContext& context) {
-  const auto unborn = [](const Target& target) { return target.unborn.has_value(); };
-  if (std::none_of((body.*targets).begin(), (body.*targets).end(), unborn))
-    return Write<Body>(body, context);
-  const std::size_t types_before = context.transaction.state().catalog->size();
-  Body born = body;
-  for (Target& target : born.*targets) {
-    if (target.unborn.has_value())
-      target.component = AddIsotope(context.transaction, target.component, *target.unborn).id;
+  bool wants_rows() const {
+    return !options_.skips_queries && (options_.results != nullptr || options_.sink != nullptr);
   }
-  const std::uint64_t touched = Write<Body>(born, context);
-  if (touched == 0) context.transaction.ForgetIsotopes(types_before);
-  return touched;
-}
+  StatementResult& current() const { return *current_; }
+  std::vector<Entity>* spawned() const {
+    return options_.results != nullptr ? &current_->spawned : nullptr;
+  }
 
-std::uint64_t Write(const BoundSpawn& spawn, const WriteContext& context) {
-  return WriteAdding(spawn, &BoundSpawn::components, context);
-}
+  void Warn(const std::vector<Warning>& warnings) {
+    if (warnings.empty()) return;
+    for (const Warning& warning : warnings)
+      memory_.Gather(sizeof(Warning) + warning.message.size());
+    current_->warnings = warnings;
+    const Uninterrupted callback;
+    if (options_.warn != nullptr) (*options_.warn)(count_ - 1, warnings);
+  }
 
-std::uint64_t Write(const BoundExchange& exchange, const WriteContext& context) {
-  return WriteAdding(exchange, &BoundExchange::added, context);
+  void Add(Table part) {
+    ExpectSameColumns(part);
+    if (options_.sink != nullptr) {
+      const Uninterrupted callback;
+      const absl::Status status = (*options_.sink)(count_ - 1, std::move(part));
+      if (!status.ok()) throw SinkError{status};
+      return;
+    }
+    for (const Column& column : part.columns) {
+      const std::size_t bytes = BytesOf(column);
+      constexpr std::size_t kSmall = 256;
+      bytes > kSmall ? memory_.Add(bytes)
+                     : memory_.Gather(bytes + sizeof(Column) + column.name.size());
+    }
+    AppendTable(std::move(part), current_->rows);
+  }
+
+ private:
+  // A program may run several SELECTs, or one many times.
+  void ExpectSameColumns(const Table& part) {
+    const std::vector<Column>& known = options_.sink != nullptr ? columns_ : current_->rows.columns;
+    const auto same = [](const Column& a, const Column& b) {
+      return a.name == b.name && a.type == b.type;
+    };
+    if (!known.empty() && !std::ranges::equal(known, part.columns, same)) {
+      Fail(Reason::kInvalidStatement,
+           "a statement gives one table, and an earlier SELECT in it had other columns; make their "
+           "names and types the same");
+    }
+    if (options_.sink == nullptr || !columns_.empty()) return;
+    for (const Column& column : part.columns) columns_.push_back({column.name, column.type});
+  }
+
+  const ScriptOptions& options_;
+  StatementResult unwanted_;
+  StatementResult* current_ = nullptr;
+  std::size_t count_ = 0;
+  std::vector<Column> columns_;  // Without rows.
+  MemoryCharge memory_;
+};
+
+// Runs a program for the current result. True if it ended in RETURN.
+bool RunFor(Results& results, Transaction* transaction, bool ends_commit,
+            absl::FunctionRef<void(vm::Effects&)> run) {
+  const auto emit = [&](Table part) { results.Add(std::move(part)); };
+  vm::Effects effects{
+      .transaction = transaction, .ends_commit = ends_commit, .spawned = results.spawned()};
+  if (results.wants_rows()) effects.emit.emplace(emit);
+  run(effects);
+  results.current().touched = effects.touched;
+  return effects.returned;
 }
 
 class Runner {
@@ -78,19 +116,19 @@ class Runner {
         script_(script.syntax()),
         state_(state),
         transaction_(transaction),
-        options_(options) {}
+        options_(options),
+        results_(options) {}
 
   void Run() {
     for (const ast::Statement& statement : script_.statements) {
       CheckInterrupt();
-      if (options_.results != nullptr) result_memory_.Gather(2 * sizeof(StatementResult));
-      StatementResult unwanted;
-      StatementResult& result =
-          options_.results != nullptr ? options_.results->emplace_back() : unwanted;
-      if (!options_.skips_queries || !statement.gives_rows())
-        script_.source().At(statement.span, [&] { Execute(statement, result); });
-      reads_ = statement.moves_random_stream() ? 0 : reads_ + 1;
-      if (statement.moves_random_stream()) ++transaction_->progress().statements;
+      results_.Next();
+      const bool only_gives_rows = statement.explained || statement.Is<ast::Select>();
+      if (!returned_ && !(options_.skips_queries && only_gives_rows))
+        script_.source().At(statement.span, [&] { Execute(statement); });
+      const bool moves = statement.moves_random_stream();
+      reads_ = moves ? 0 : reads_ + 1;
+      if (moves) ++transaction_->progress().statements;
       ++number_;
     }
     if (!script_.changes_schema) return;
@@ -99,50 +137,61 @@ class Runner {
   }
 
  private:
-  void Execute(const ast::Statement& statement, StatementResult& result) {
-    // Reads must not move the stream, yet two in one script should draw different numbers.
-    const std::uint64_t key =
-        Derive(Derive(Scramble(state_.progress.seed), state_.progress.statements),
-               statement.moves_random_stream() ? 0 : reads_ + 1);
-    Environment environment{state_, script_.source(), options_.threads, key};
+  void Execute(const ast::Statement& statement) {
+    Environment environment{state_, script_.source(), options_.threads,
+                            RandomKey(state_, statement.moves_random_stream() ? 0 : reads_ + 1)};
     environment.keeps_grids = !options_.has_writer;
-    if (statement.changes_schema()) return Define(statement, environment, *transaction_, options_);
-    if (statement.explained) {
-      const Plan plan =
-          MakePlan(environment, {options_.parameters, Binder::Purpose::kExplain}, statement);
-      return Emit(Explain(plan.statement, environment), result);
-    }
-    const std::shared_ptr<const Plan> plan =
-        prepared_.PlanFor(number_, options_.parameters, environment,
-                          [&](Binder& binder) { return binder.Statement(statement); });
-    RunSubqueries(plan->statement, environment);
-    std::visit(
-        [&]<class Body>(const Body& body) {
-          if constexpr (std::is_same_v<Body, BoundSelect>) {
-            StreamSelect(body, environment, [&](Table part) { Emit(std::move(part), result); });
-          } else if constexpr (std::is_same_v<Body, BoundRequire>) {
-            Require(body, environment);
-          } else {
-            const bool last = &statement == &script_.statements.back() && !script_.changes_schema;
-            result.touched = Write(body, {environment, *transaction_, options_.ends_commit && last,
-                                          options_.results != nullptr ? &result.spawned : nullptr});
-          }
+    if (statement.changes_schema()) return Define(statement, environment);
+    if (statement.explained) return Explain(statement, environment);
+    const bool ends_commit =
+        options_.ends_commit && &statement == &script_.statements.back() && !script_.changes_schema;
+    const std::shared_ptr<const Plan> plan = prepared_.PlanFor(
+        number_, options_.parameters, environment,
+        [&](const Plan& kept) {
+          return !statement.is_program || FitsVariables(*kept.program, variables_);
         },
-        plan->statement.body);
+        [&](const Binder::Options& how) {
+          return statement.is_program ? vm::Compile(statement, variables_, environment, how)
+                                      : MakePlan(environment, how, statement);
+        });
+    results_.Warn(plan->warnings);
+    if (statement.is_program) {
+      returned_ = RunFor(results_, transaction_, ends_commit, [&](vm::Effects& effects) {
+        RunProgram(*plan, variables_, environment, effects);
+      });
+    } else if (const auto* select = std::get_if<BoundSelect>(&plan->statement.body)) {
+      RunSubqueries(plan->statement, environment);
+      StreamSelect(*select, environment, [&](Table part) { results_.Add(std::move(part)); });
+    } else {
+      results_.current().touched =
+          RunStatement(plan->statement, environment, transaction_, ends_commit, results_.spawned());
+    }
   }
 
-  void Emit(Table part, StatementResult& result) {
-    if (options_.sink != nullptr) {
-      const Uninterrupted callback;
-      const absl::Status status = (*options_.sink)(number_, std::move(part));
-      if (!status.ok()) throw SinkError{status};
-      return;
+  void Explain(const ast::Statement& statement, Environment& environment) {
+    const Binder::Options how{options_.parameters, Binder::Purpose::kExplain};
+    const Plan plan = statement.is_program ? vm::Compile(statement, variables_, environment, how)
+                                           : MakePlan(environment, how, statement);
+    results_.Warn(plan.warnings);
+    results_.Add(statement.is_program ? internal::Explain(*plan.program, state_)
+                                      : internal::Explain(plan.statement, environment));
+  }
+
+  // What it declares takes the script's variables as it does parameters.
+  void Define(const ast::Statement& statement, const Environment& environment) {
+    Parameters parameters;
+    for (const auto& [name, variable] : variables_) {
+      Spend(256);
+      const bool scalar = variable.type.parts.empty();
+      parameters[name] = scalar ? variable.values[0] : Value(variable.values);
     }
-    for (const Column& column : part.columns) {
-      result_memory_.Add(BytesOf(column));
-      result_memory_.Gather(sizeof(Column) + column.name.size());
-    }
-    AppendTable(std::move(part), result.rows);
+    if (!variables_.empty())
+      parameters.insert(options_.parameters.begin(), options_.parameters.end());
+    const auto rest = std::span(script_.statements).subspan(number_ + 1);
+    results_.Warn(internal::Define(
+        statement,
+        {environment, *transaction_, variables_.empty() ? options_.parameters : parameters,
+         options_.native_systems, rest}));
   }
 
   const PreparedScript& prepared_;
@@ -150,9 +199,11 @@ class Runner {
   const State& state_;
   Transaction* transaction_;
   const ScriptOptions& options_;
+  Results results_;
+  vm::ScriptVariables variables_;
+  bool returned_ = false;
   std::size_t number_ = 0;
   std::uint64_t reads_ = 0;  // Since the last write.
-  MemoryCharge result_memory_;
 };
 
 }  // namespace
@@ -162,11 +213,33 @@ void RunScript(const PreparedScript& script, Transaction& transaction,
   Runner(script, transaction.state(), &transaction, options).Run();
 }
 
-void TryBinding(const ast::Script& script, const State& state, const Parameters& parameters) {
+void CallProcedure(std::string_view name, std::span<const Value> arguments,
+                   Transaction& transaction, const ScriptOptions& options) {
+  const State& state = transaction.state();
+  Environment environment{state, Source(""), options.threads, RandomKey(state, 0)};
+  Results results(options);
+  results.Next();
+  RunFor(results, &transaction, false, [&](vm::Effects& effects) {
+    RunProcedure(state.catalog->procedures().Named(name, "procedure"), arguments, environment,
+                 effects);
+  });
+  ++transaction.progress().statements;
+}
+
+std::vector<Warning> TryBinding(const ast::Script& script, const State& state,
+                                const Parameters& parameters) {
+  const Binder::Options trial{parameters, Binder::Purpose::kTrial, true};
+  vm::ScriptVariables variables;
+  Warnings warnings;
   for (const ast::Statement& statement : script.statements) {
     Environment environment{state, script.source(), 1, 0};
-    MakePlan(environment, {parameters, Binder::Purpose::kTrial, true}, statement);
+    const Plan plan = statement.is_program
+                          ? vm::Compile(statement, variables, environment, trial, false)
+                          : MakePlan(environment, trial, statement);
+    if (statement.is_program) DeclareVariables(*plan.program, variables);
+    for (const Warning& warning : plan.warnings) warnings.Add(warning);
   }
+  return warnings.list();
 }
 
 void ExpectReadOnly(const ast::Script& script) {

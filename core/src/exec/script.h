@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "exec/schema/definitions.h"
 #include "orrery/internal/interrupt.h"
 #include "orrery/table.h"
 #include "plan/prepared_script.h"
@@ -21,9 +22,10 @@ struct ScriptOptions {
   std::vector<StatementResult>* results = nullptr;
   // If given, gets the rows instead.
   const RowSink* sink = nullptr;
-  // Their names are taken.
-  std::span<const std::string> native_systems = {};
-  // Statements that only give rows are passed over, and their results left empty.
+  // If given, hears of each statement's warnings as they come.
+  const WarningSink* warn = nullptr;
+  std::span<const NativeSystem> native_systems = {};
+  // No SELECT runs, and the rows of results are left empty.
   bool skips_queries = false;
   // An iteration that writes is under way.
   bool has_writer = false;
@@ -33,11 +35,16 @@ struct ScriptOptions {
 void RunScript(const PreparedScript& script, Transaction& transaction,
                const ScriptOptions& options);
 
+// Does what a script of one CALL would.
+void CallProcedure(std::string_view name, std::span<const Value> arguments,
+                   Transaction& transaction, const ScriptOptions& options);
+
 // Fails with kReadOnly.
 void ExpectReadOnly(const ast::Script& script);
 
 // Fails if the script, which has no changes of schema, would fail whatever the rows.
-void TryBinding(const ast::Script& script, const State& state, const Parameters& parameters);
+std::vector<Warning> TryBinding(const ast::Script& script, const State& state,
+                                const Parameters& parameters);
 
 // Runs a script that must only read.
 void RunScript(const PreparedScript& script, const State& state, const ScriptOptions& options);

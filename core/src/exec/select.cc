@@ -249,38 +249,41 @@ void RunSelect(const BoundSelect& select, const Environment& environment,
   Selection(select, environment, emit).Run(most);
 }
 
-void RunSubqueries(const BoundStatement& statement, Environment& environment) {
+void RunSubquery(const BoundStatement& statement, std::size_t number, Environment& environment) {
   using Use = BoundSubquery::Use;
-  for (const BoundSubquery& subquery : statement.subqueries) {
-    CheckInterrupt();
-    Block rows = Block::For(subquery.select.values);
-    // A second row is enough to know that there are too many for a value.
-    const std::uint64_t most = subquery.use == Use::kSet     ? kAll
-                               : subquery.use == Use::kValue ? 2
-                                                             : 1;
-    SubqueryResult result;
-    result.error = CatchUnlessStopped([&] {
-      if (subquery.correlated) {
-        result.correlation = MakeJoin(statement, subquery, environment);
-        return;
-      }
-      RunSelect(
-          subquery.select, environment,
-          [&](Block block) {
-            rows.Append(block, 0, block.rows());
-            rows.Account();
-          },
-          most);
-    });
-    result.memory = std::move(rows.memory);
-    if (subquery.use == Use::kSet) {
-      result.memory.Add(rows.bytes() + 48 * rows.rows());
-      result.set.emplace(std::move(rows.columns.front()));
-    } else {
-      result.columns = std::move(rows.columns);
+  const BoundSubquery& subquery = statement.subqueries[number];
+  CheckInterrupt();
+  Block rows = Block::For(subquery.select.values);
+  // A second row is enough to know that there are too many for a value.
+  const std::uint64_t most = subquery.use == Use::kSet ? kAll : subquery.use == Use::kValue ? 2 : 1;
+  SubqueryResult result;
+  result.error = CatchUnlessStopped([&] {
+    if (subquery.correlated) {
+      result.correlation = MakeJoin(statement, subquery, environment);
+      return;
     }
-    environment.subqueries.push_back(std::move(result));
+    RunSelect(
+        subquery.select, environment,
+        [&](Block block) {
+          rows.Append(block, 0, block.rows());
+          rows.Account();
+        },
+        most);
+  });
+  result.memory = std::move(rows.memory);
+  if (subquery.use == Use::kSet) {
+    result.memory.Add(rows.bytes() + 48 * rows.rows());
+    result.set.emplace(std::move(rows.columns.front()));
+  } else {
+    result.columns = std::move(rows.columns);
   }
+  environment.subqueries[number] = std::move(result);
+}
+
+void RunSubqueries(const BoundStatement& statement, Environment& environment) {
+  environment.subqueries.resize(statement.subqueries.size());
+  for (std::size_t i = 0; i < statement.subqueries.size(); ++i)
+    RunSubquery(statement, i, environment);
 }
 
 }  // namespace orrery::internal

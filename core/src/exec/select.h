@@ -28,5 +28,7 @@ std::optional<std::uint64_t> RowCount(const NodePtr& node, const char* clause,
 
 // Fills in environment.subqueries.
 void RunSubqueries(const BoundStatement& statement, Environment& environment);
+// Only one of them, which has its place there, after those that it uses.
+void RunSubquery(const BoundStatement& statement, std::size_t number, Environment& environment);
 
 }  // namespace orrery::internal

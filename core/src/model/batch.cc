@@ -168,6 +168,11 @@ void Batch::Execute(std::string_view statements, Parameters parameters) {
       {.op = Op::kExecute, .text = std::string(statements), .parameters = std::move(parameters)});
 }
 
+void Batch::CallWith(std::string_view procedure, std::vector<Value> arguments) {
+  program_.steps.push_back(
+      {.op = Op::kCall, .text = std::string(procedure), .arguments = std::move(arguments)});
+}
+
 namespace internal {
 
 std::vector<std::string_view> NamesOf(const Step& step) {

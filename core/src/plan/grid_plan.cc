@@ -19,7 +19,7 @@ const NodePtr& Bare(const NodePtr& node) {
 }
 
 bool IsCentre(const NodePtr& outer, Centre centre) {
-  return centre == Centre::kOuter ? outer->of_outer : outer->uniform;
+  return centre == Centre::kOuter ? outer->of_outer : centre == Centre::kAny || outer->uniform;
 }
 
 // A term `measure < reach`, or `<=`.
@@ -65,7 +65,7 @@ void AddSummands(const NodePtr& sum, std::vector<const Node*>& summands) {
   for (const NodePtr& arg : bare.args) AddSummands(arg, summands);
 }
 
-// What distance() squares, or nothing for any other node. Only distance() makes a Square.
+// What distance() or norm() squares, or nothing for any other node. Only they make a Square.
 std::vector<const Node*> GapsOfDistance(const Node& node) {
   std::vector<const Node*> gaps;
   if (node.kernel == kernels::Sqrt) AddSummands(node.args[0], gaps);
@@ -103,14 +103,6 @@ std::vector<const Node*> GapsOfLengths(const NodePtr& measure) {
   return gaps;
 }
 
-// The outer entity of `id != outer.id`.
-NodePtr OtherThan(const Node& term) {
-  const std::optional<Key> sides = term.kernel == kernels::NotEqual ? Sides(term) : std::nullopt;
-  const bool fits = sides.has_value() && sides->inner->op == Node::Op::kId &&
-                    !sides->inner->followed && sides->outer->op == Node::Op::kOuter;
-  return fits ? sides->outer : nullptr;
-}
-
 }  // namespace
 
 bool PlanBall(const Terms& terms, Centre centre, JoinPlan& plan) {
@@ -119,9 +111,10 @@ bool PlanBall(const Terms& terms, Centre centre, JoinPlan& plan) {
     if (!bound.has_value()) continue;
     const std::vector<const Node*> gaps = GapsOfDistance(*bound->measure);
     if (!AddAxes(gaps, *bound, centre, plan)) continue;
-    plan.used = {term->span};
+    plan.used = {term};
     plan.metric = Metric::kBall;
-    if (bound->reach.inner == nullptr && plan.axes.size() == gaps.size() && terms.whole &&
+    plan.whole_ball = bound->reach.inner == nullptr && plan.axes.size() == gaps.size();
+    if (plan.whole_ball && terms.whole &&
         std::ranges::none_of(terms.list, [](const NodePtr& any) { return any->fallible; })) {
       std::erase_if(plan.unsettled.emplace(terms.list), [&](const NodePtr& other) {
         return other == term || IsInner(other) || IsOuter(other);
@@ -133,13 +126,13 @@ bool PlanBall(const Terms& terms, Centre centre, JoinPlan& plan) {
 }
 
 bool PlanBox(const Terms& terms, Centre centre, JoinPlan& plan) {
-  std::vector<std::pair<Axis, std::vector<Span>>> found;
+  std::vector<std::pair<Axis, std::vector<NodePtr>>> found;
   for (const NodePtr& term : terms.list) {
     if (!IsComparison(*term)) continue;
     if (const auto bound = BoundOf(*term, centre);
         bound && bound->measure->kernel == kernels::Abs) {
       if (const std::optional<Axis> near = AxisOf(*bound->measure->args[0], *bound, centre))
-        found.push_back({*near, {term->span}});
+        found.push_back({*near, {term}});
     }
     const std::optional<Key> sides = Sides(*term);
     if (!sides.has_value() || !IsCentre(sides->outer, centre)) continue;
@@ -149,14 +142,14 @@ bool PlanBox(const Terms& terms, Centre centre, JoinPlan& plan) {
     });
     if (same == found.end()) same = found.insert(same, {Axis{sides->inner}, {}});
     (sides->inner == term->args[0] ? same->first.high : same->first.low) = sides->outer;
-    same->second.push_back(term->span);
+    same->second.push_back(term);
   }
-  for (const auto& [axis, spans] : found) {
+  for (const auto& [axis, bounds] : found) {
     if (plan.axes.size() == kMostAxes ||
         (axis.centre == nullptr && (axis.low == nullptr || axis.high == nullptr)))
       continue;
     plan.axes.push_back(axis);
-    plan.used.insert(plan.used.end(), spans.begin(), spans.end());
+    plan.used.insert(plan.used.end(), bounds.begin(), bounds.end());
   }
   return !plan.axes.empty();
 }
@@ -169,7 +162,7 @@ bool PlanSumOfGaps(const Terms& terms, Centre centre, JoinPlan& plan) {
     JoinPlan sum;
     if (gaps.size() < 2 || !AddAxes(gaps, *bound, centre, sum)) continue;
     plan.axes = std::move(sum.axes);
-    plan.used = {term->span};
+    plan.used = {term};
     plan.metric = Metric::kSum;
     return true;
   }
@@ -180,17 +173,15 @@ std::optional<JoinPlan::Geometric> GeometricOf(const Terms& terms, const JoinPla
   JoinPlan::Geometric geometric{Lane::kNull, nullptr};
   std::size_t gaps = 0;
   for (const NodePtr& term : terms.list) {
-    const auto is_term = [&](Span span) {
-      return span.begin == term->span.begin && span.end == term->span.end;
-    };
-    if (std::ranges::any_of(plan.used, is_term)) {
+    if (std::ranges::count(plan.used, term) > 0) {
       const std::optional<Bound> bound = BoundOf(*term, Centre::kOuter);
       if (!bound.has_value() || !term->args[1]->uniform) return std::nullopt;
       geometric.lane = bound->measure->lane;
       gaps += (plan.metric == Metric::kBall ? GapsOfDistance(*bound->measure)
                                             : GapsOfLengths(bound->measure))
                   .size();
-    } else if (geometric.other_than == nullptr && OtherThan(*term) != nullptr) {
+    } else if (geometric.other_than == nullptr && OtherThan(*term) != nullptr &&
+               OtherThan(*term)->op == Node::Op::kOuter) {
       geometric.other_than = OtherThan(*term);
     } else if (term->fallible || !IsInner(term)) {
       return std::nullopt;

@@ -6,8 +6,9 @@
 
 namespace orrery::internal {
 
-// What the centre may be: a value of the enclosing row, or one that is the same for all rows.
-enum class Centre { kOuter, kUniform };
+// What the centre may be: a value of the enclosing row, one that is the same for all rows, or
+// either.
+enum class Centre { kOuter, kUniform, kAny };
 
 // Each fills in the plan's axes, metric and used terms, or returns false.
 bool PlanBall(const Terms& terms, Centre centre, JoinPlan& plan);

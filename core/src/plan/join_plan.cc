@@ -15,7 +15,7 @@ using Probing = JoinPlan::Probing;
 // A term `inner = outer`.
 struct Equality {
   Key sides;
-  Span span;
+  NodePtr term;
 };
 
 bool IsId(const Node& node) { return node.op == Node::Op::kId && !node.followed; }
@@ -25,7 +25,7 @@ std::optional<Probing> ByWalk(const Terms& terms) {
     const auto& args = term->args;
     if (term->op == Node::Op::kRelated && IsId(*args[0]) && term->of_outer && IsOuter(args[1]) &&
         IsOuter(args.back()))
-      return Probing{.by = Probing::By::kWalk, .values = {term}, .used = {term->span}};
+      return Probing{.by = Probing::By::kWalk, .values = {term}, .used = {term}};
   }
   return std::nullopt;
 }
@@ -40,7 +40,7 @@ std::optional<Probing> WithIndex(const ComponentType& type, std::size_t index,
     });
     if (given == equalities.end()) return std::nullopt;
     probing.values.push_back(given->sides.outer);
-    probing.used.push_back(given->span);
+    probing.used.push_back(given->term);
   }
   const bool correlated =
       std::ranges::any_of(probing.values, [](const NodePtr& value) { return value->of_outer; });
@@ -69,12 +69,12 @@ std::optional<Probing> ByIndex(const std::vector<Equality>& equalities, const Jo
 }
 
 std::optional<Probing> ByEntity(const std::vector<Equality>& equalities, const Catalog& catalog) {
-  for (const auto& [sides, span] : equalities) {
+  for (const auto& [sides, term] : equalities) {
     if (!sides.outer->of_outer) continue;
     if (IsId(*sides.inner))
-      return Probing{.by = Probing::By::kId, .values = {sides.outer}, .used = {span}};
+      return Probing{.by = Probing::By::kId, .values = {sides.outer}, .used = {term}};
     if (const std::optional<std::size_t> slot = RefSlotOf(*sides.inner, catalog))
-      return Probing{Probing::By::kRef, {sides.outer}, sides.inner->component, *slot, {span}};
+      return Probing{Probing::By::kRef, {sides.outer}, sides.inner->component, *slot, {term}};
   }
   return std::nullopt;
 }
@@ -103,7 +103,7 @@ bool PlanGrid(const Terms& terms, JoinPlan& plan) {
   // Earlier releases took the hash join here, and a term must not fail for rows that they passed
   // by.
   return plan.keys.empty() || std::ranges::none_of(terms.list, [&](const NodePtr& term) {
-           return term->fallible && term->span.begin != plan.used[0].begin;
+           return term->fallible && term != plan.used[0];
          });
 }
 
@@ -113,16 +113,16 @@ JoinPlan PlanJoin(const Cover& cover, const Catalog& catalog) {
   JoinPlan plan;
   const Terms terms(cover.where);
   std::vector<Equality> equalities;
-  std::vector<Span> key_terms;
+  std::vector<NodePtr> key_terms;
   for (const NodePtr& term : terms.list) {
     if (!term->fallible && IsInner(term)) plan.inner_terms.push_back(term);
     if (!term->fallible && IsOuter(term)) plan.outer_terms.push_back(term);
     const std::optional<Key> sides = term->kernel == kernels::Equal ? Sides(*term) : std::nullopt;
     if (!sides.has_value()) continue;
-    equalities.push_back({*sides, term->span});
+    equalities.push_back({*sides, term});
     if (!sides->outer->of_outer) continue;
     plan.keys.push_back(*sides);
-    key_terms.push_back(term->span);
+    key_terms.push_back(term);
   }
   // A key such as a team or a species leaves more rows than a neighbourhood does, but an entity
   // few.

@@ -43,7 +43,7 @@ struct JoinPlan {
     std::vector<NodePtr> values;  // Outer ones: for each part of the key. For kWalk, its kRelated.
     ComponentId component = ComponentId::kNone;
     std::size_t number = 0;  // Of the index, or of the RefSlot.
-    std::vector<Span> used = {};
+    std::vector<NodePtr> used = {};
     std::vector<NodePtr> remaining = {};  // What is left to try on the rows, in this order.
   };
 
@@ -60,7 +60,8 @@ struct JoinPlan {
   std::vector<Key> keys;
   std::vector<Axis> axes;  // One to three.
   Metric metric = Metric::kBox;
-  std::vector<Span> used;  // The terms that the index goes by.
+  bool whole_ball = false;    // The axes are all of a distance's, and its reach is an outer value.
+  std::vector<NodePtr> used;  // The terms that the index goes by.
   // The terms that are left to try on a row that lies well within the ball, if that settles any.
   std::optional<std::vector<NodePtr>> unsettled;
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "eval/kernels.h"
 #include "plan/join_plan.h"
 
 namespace orrery::internal {
@@ -19,6 +20,14 @@ inline std::optional<JoinPlan::Key> Sides(const Node& node) {
       return JoinPlan::Key{node.args[inner], node.args[1 - inner]};
   }
   return std::nullopt;
+}
+
+// The outer entity of `id != outer.id` or the like, or null.
+inline NodePtr OtherThan(const Node& term) {
+  const auto sides = term.kernel == kernels::NotEqual ? Sides(term) : std::nullopt;
+  const bool fits = sides.has_value() && sides->inner->op == Node::Op::kId &&
+                    !sides->inner->followed && !term.fallible;
+  return fits ? sides->outer : nullptr;
 }
 
 // The first of the terms that AND joins.

@@ -66,7 +66,9 @@ const Node* PlanFlat(const Target& target, const Catalog& catalog) {
   return flat ? &first : nullptr;
 }
 
-void Choose(BoundStatement& statement, const Catalog& catalog) {
+}  // namespace
+
+void ChooseWays(BoundStatement& statement, const Catalog& catalog) {
   const auto plan_cover = [&](Cover& cover) { cover.access = PlanAccess(cover, catalog); };
   for (BoundSubquery& subquery : statement.subqueries) {
     plan_cover(subquery.select.cover);
@@ -77,6 +79,7 @@ void Choose(BoundStatement& statement, const Catalog& catalog) {
       [&](auto& body) {
         if constexpr (requires { body.cover; }) plan_cover(body.cover);
         if constexpr (requires { body.order.cover; }) plan_cover(body.order.cover);
+        if constexpr (requires { body.rows.cover; }) plan_cover(body.rows.cover);
       },
       statement.body);
   if (auto* update = std::get_if<BoundUpdate>(&statement.body)) {
@@ -84,16 +87,20 @@ void Choose(BoundStatement& statement, const Catalog& catalog) {
   }
 }
 
-}  // namespace
-
 Plan MakePlan(Environment& environment, const Binder::Options& options, BindFunction bind) {
-  const auto attempt = [&](const Binder::Options& how) {
-    Binder binder(environment, how);
-    Plan plan{bind(binder), binder.TakeInputs(), environment.state.catalog->version(),
-              sizeof(Plan) + binder.bytes()};
-    Choose(plan.statement, *environment.state.catalog);
+  return PinningIfNeeded(options, [&](const Binder::Options& how) {
+    InputCollector inputs(environment, false);
+    Warnings warnings;
+    Binder binder(environment.state, environment.source, how, inputs, warnings);
+    Plan plan{bind(binder), std::move(inputs).Finish(), environment.state.catalog->version(),
+              sizeof(Plan) + binder.bytes(), warnings.list()};
+    ChooseWays(plan.statement, *environment.state.catalog);
     return plan;
-  };
+  });
+}
+
+Plan PinningIfNeeded(const Binder::Options& options,
+                     absl::FunctionRef<Plan(const Binder::Options&)> attempt) {
   absl::StatusOr<Plan> plan = CatchUnlessStopped([&] { return attempt(options); });
   if (plan.ok()) return *std::move(plan);
   // Some statements are right only for their values, as in `SELECT x + $a GROUP BY x + $b`.

@@ -13,6 +13,10 @@
 
 namespace orrery::internal {
 
+namespace vm {
+struct Program;
+}
+
 // A bound statement with its choices made. It is immutable, and serves any run in a world of that
 // schema whose inputs load.
 struct Plan {
@@ -20,7 +24,16 @@ struct Plan {
   Inputs inputs;
   SchemaVersion schema;
   std::size_t bytes = 0;  // Roughly.
+  std::vector<Warning> warnings = {};
+  std::shared_ptr<const vm::Program> program = {};  // Instead of the statement.
 };
+
+// Fills in what the planner decides.
+void ChooseWays(BoundStatement& statement, const Catalog& catalog);
+
+// Tries again, with every input a constant, if the first attempt fails.
+Plan PinningIfNeeded(const Binder::Options& options,
+                     absl::FunctionRef<Plan(const Binder::Options&)> attempt);
 
 using BindFunction = absl::FunctionRef<BoundStatement(Binder&)>;
 

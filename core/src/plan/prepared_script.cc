@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "syntax/parser.h"
-
 namespace orrery::internal {
 
 PreparedScript::PreparedScript(std::shared_ptr<const ast::Script> syntax, Use use,
@@ -22,8 +20,9 @@ PreparedScript::~PreparedScript() {
   }
 }
 
-std::shared_ptr<const PreparedScript> PreparedScript::Stored(std::string text) {
-  return std::make_shared<const PreparedScript>(ParseScript(std::move(text)), Use::kStored);
+std::shared_ptr<const PreparedScript> PreparedScript::Stored(
+    std::shared_ptr<const ast::Script> syntax) {
+  return std::make_shared<const PreparedScript>(std::move(syntax), Use::kStored);
 }
 
 // Only a script that could be parsed again counts it.
@@ -36,14 +35,23 @@ std::shared_ptr<const Plan> PreparedScript::PlanFor(std::size_t statement,
                                                     const Parameters& parameters,
                                                     Environment& environment,
                                                     BindFunction bind) const {
+  return PlanFor(
+      statement, parameters, environment, [](const Plan&) { return true; },
+      [&](const Binder::Options& options) { return MakePlan(environment, options, bind); });
+}
+
+std::shared_ptr<const Plan> PreparedScript::PlanFor(
+    std::size_t statement, const Parameters& parameters, Environment& environment,
+    absl::FunctionRef<bool(const Plan&)> fits,
+    absl::FunctionRef<Plan(const Binder::Options&)> make) const {
   for (std::size_t rank = 0; std::shared_ptr<const Plan> kept = Kept(statement, rank); ++rank) {
-    if (environment.state.catalog->HasVersion(kept->schema) &&
+    if (environment.state.catalog->HasVersion(kept->schema) && fits(*kept) &&
         kept->inputs.Load(parameters, environment))
       return kept;
   }
   ++budget_->binds;
-  auto plan = std::make_shared<const Plan>(MakePlan(
-      environment, {.parameters = parameters, .fixed_parameters = use_ == Use::kStored}, bind));
+  auto plan = std::make_shared<const Plan>(
+      make({.parameters = parameters, .fixed_parameters = use_ == Use::kStored}));
   if (use_ != Use::kOnce && plan->inputs.reusable) Keep(statement, plan);
   return plan;
 }

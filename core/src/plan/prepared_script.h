@@ -28,7 +28,7 @@ class PreparedScript {
   enum class Use {
     kOnce,      // It keeps no plan.
     kRepeated,  // With any parameters.
-    kStored,    // A system or a watch, whose parameters never change.
+    kStored,    // A system, a procedure or a watch, whose parameters never change.
   };
 
   // Without a budget it has one of its own.
@@ -38,7 +38,7 @@ class PreparedScript {
   PreparedScript& operator=(const PreparedScript&) = delete;
   ~PreparedScript();
 
-  static std::shared_ptr<const PreparedScript> Stored(std::string text);
+  static std::shared_ptr<const PreparedScript> Stored(std::shared_ptr<const ast::Script> syntax);
 
   const ast::Script& syntax() const { return *syntax_; }
   std::uint64_t binds() const { return budget_->binds; }
@@ -47,6 +47,12 @@ class PreparedScript {
   // only if no kept plan fits.
   std::shared_ptr<const Plan> PlanFor(std::size_t statement, const Parameters& parameters,
                                       Environment& environment, BindFunction bind) const;
+
+  // The same for any way to make one. `fits` is a further test of a kept plan.
+  std::shared_ptr<const Plan> PlanFor(std::size_t statement, const Parameters& parameters,
+                                      Environment& environment,
+                                      absl::FunctionRef<bool(const Plan&)> fits,
+                                      absl::FunctionRef<Plan(const Binder::Options&)> make) const;
 
  private:
   // For different types of parameters, or for forks whose schemas have parted. The newest is first.

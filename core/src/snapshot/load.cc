@@ -3,6 +3,7 @@
 #include <set>
 
 #include "exec/schema/kinds.h"
+#include "exec/schema/routines.h"
 #include "exec/schema/value_checks.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
@@ -10,6 +11,7 @@
 #include "snapshot/sections.h"
 #include "storage/query/selection.h"
 #include "storage/write/schema_changes.h"
+#include "syntax/parser.h"
 
 namespace orrery::internal {
 namespace {
@@ -53,6 +55,10 @@ class Loader {
     CheckKinds();
     EntityNames();
     Systems();
+    if (version_ > 1) {
+      RoutinesOf(state_.catalog.Mutable().MutableFunctions(), ast::Object::kFunction);
+      RoutinesOf(state_.catalog.Mutable().MutableProcedures(), ast::Object::kProcedure);
+    }
     return std::move(state_);
   }
 
@@ -264,28 +270,44 @@ class Loader {
     }
   }
 
+  static void ExpectUtf8(const Parameters& parameters) {
+    for (const auto& [name, value] : parameters)
+      Expect(IsUtf8(name) && IsUtf8(value.ToString()), "a stored parameter is not UTF-8");
+  }
+
+  // Nothing is bound here: a system that can't run fails its tick, and not the load.
   void Systems() {
     std::set<std::string> names;
+    std::set<std::uint64_t> places = {0};
     std::vector<StoredSystem>& systems = state_.systems.Mutable();
     for (std::uint64_t n = in_.Number(kMaxSystems); n > 0; --n) {
       const std::uint64_t place = in_.Number(state_.progress.systems_added);
-      Expect(place > (systems.empty() ? 0 : systems.back().place), "the systems are out of order");
       if (const Stamp last_run = TakeStamp()) state_.last_runs.Writable(place) = last_run;
       SystemInfo info{in_.Text(kMaxNameBytes), in_.Text(kMaxScriptBytes), in_.TakeParameters()};
+      const std::uint64_t rank =
+          version_ == 1 ? place : in_.Number(state_.progress.systems_added + 1);
+      if (version_ > 1)
+        info.options = {in_.Number(), static_cast<OnError>(in_.Number(1)), in_.Number(1) == 1};
+      Expect(places.insert(place).second && (systems.empty() || rank >= systems.back().rank),
+             "the systems are out of order");
+      Expect(info.options.every > 0, "a system runs every 0 ticks");
       CheckName("system", info.name);
       Expect(names.insert(info.name).second, "two systems have one name");
-      auto script = PreparedScript::Stored(info.statements);
-      for (const ast::Statement& statement : script->syntax().statements) {
-        Expect(
-            statement
-                .Is<ast::Require, ast::Spawn, ast::Update, ast::Add, ast::Remove, ast::Destroy>(),
-            "a system has a statement that none may have");
-      }
-      for (const auto& [name, value] : info.parameters) {
-        Expect(IsUtf8(name) && IsUtf8(value.ToString()), "a system's parameter is not UTF-8");
-      }
-      // It is not bound here: a system that can't run fails its tick, and not the load.
-      systems.push_back({std::move(info), place, std::move(script)});
+      ExpectUtf8(info.parameters);
+      auto script = PreparedScript::Stored(ParseSystem(info.statements));
+      systems.push_back({std::move(info), place, rank, std::move(script)});
+    }
+  }
+
+  void RoutinesOf(Routines& routines, ast::Object object) {
+    for (std::uint64_t n = in_.Number(kMaxRoutines); n > 0; --n) {
+      RoutineInfo info{in_.Text(kMaxNameBytes), {}, "", {}};
+      for (std::uint64_t i = in_.Number(kMaxArguments); i > 0; --i)
+        info.arguments.push_back({in_.Text(kMaxNameBytes), in_.Text(3 * kMaxNameBytes)});
+      info.body = in_.Text(kMaxScriptBytes);
+      ExpectUtf8(info.parameters = in_.TakeParameters());
+      Expect(routines.Find(info.name) == nullptr, "two functions or procedures have one name");
+      routines.Put(MakeRoutine(std::move(info), object));
     }
   }
 

@@ -3,6 +3,7 @@
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
 #include "snapshot/sections.h"
+#include "syntax/first_release.h"
 
 namespace orrery::internal {
 namespace {
@@ -35,7 +36,10 @@ class Saver {
       if (type.options().tracked) Marks(state_.SideStorageOf(type.id).marks);
     }
     EntityNames();
-    Systems();
+    Systems(version);
+    if (version == 1) return;
+    RoutinesOf(catalog_.functions());
+    RoutinesOf(catalog_.procedures());
   }
 
  private:
@@ -198,7 +202,7 @@ class Saver {
     }
   }
 
-  void Systems() {
+  void Systems(std::uint32_t version) {
     out_.Number(state_.systems->size());
     for (const StoredSystem& system : *state_.systems) {
       out_.Number(system.place);
@@ -206,6 +210,28 @@ class Saver {
       out_.Text(system.info.name);
       out_.Text(system.info.statements);
       out_.Put(system.info.parameters);
+      if (const SystemOptions& options = system.info.options; version > 1) {
+        out_.Number(system.rank);
+        out_.Number(options.every);
+        out_.Number(static_cast<std::uint64_t>(options.on_error));
+        out_.Number(options.enabled ? 1 : 0);
+      }
+      Spill();
+    }
+  }
+
+  void RoutinesOf(const Routines& routines) {
+    out_.Number(routines.all().size());
+    for (const auto& [key, routine] : routines.all()) {
+      const RoutineInfo& info = routine->info;
+      out_.Text(info.name);
+      out_.Number(info.arguments.size());
+      for (const RoutineInfo::Argument& argument : info.arguments) {
+        out_.Text(argument.name);
+        out_.Text(argument.type);
+      }
+      out_.Text(info.body);
+      out_.Put(info.parameters);
       Spill();
     }
   }
@@ -231,7 +257,18 @@ std::uint32_t OldestFormatFor(const State& state) {
              return type->FieldOf(slot).reference->acyclic;
            });
   };
-  return std::ranges::any_of(state.catalog->kinds(), has_an_order) ||
+  const auto is_new = [](const StoredSystem& system) {
+    return system.rank != system.place || system.info.options != SystemOptions() ||
+           UsesSecondRelease(system.info.statements);
+  };
+  const auto has_new_initializer = [](const ComponentType* kind) {
+    return std::ranges::any_of(*kind->schema().members, UsesSecondRelease,
+                               &KindMember::initializer);
+  };
+  return !state.catalog->functions().all().empty() || !state.catalog->procedures().all().empty() ||
+                 std::ranges::any_of(*state.systems, is_new) ||
+                 std::ranges::any_of(state.catalog->kinds(), has_new_initializer) ||
+                 std::ranges::any_of(state.catalog->kinds(), has_an_order) ||
                  std::ranges::any_of(state.catalog->Sorted(), is_constrained)
              ? 2
              : 1;

@@ -14,6 +14,7 @@
 #include "orrery/internal/component_key.h"
 #include "orrery/internal/page.h"
 #include "storage/index_key.h"
+#include "storage/routines.h"
 
 namespace orrery::internal {
 
@@ -106,12 +107,14 @@ enum class TypeRole { kComponent, kResource, kEither };
 
 // Two catalogs that have the same version have the same types. Each type is made once, at one point
 // in one catalog's history, so the newest one and the last that replaced another stand for it all.
+// It keeps none of them alive, since a kind owns plans.
 struct SchemaVersion {
-  std::shared_ptr<const ComponentType> newest;
-  std::shared_ptr<const ComponentType> replacement;
+  std::weak_ptr<const void> newest;
+  std::weak_ptr<const void> replacement;
+  std::weak_ptr<const void> routines;  // Made anew whenever a function or a procedure changes.
 };
 
-// The types of one world, by id, name and C++ type.
+// The types of one world, by id, name and C++ type, and its functions and procedures.
 class Catalog {
  public:
   Catalog();
@@ -119,9 +122,13 @@ class Catalog {
   // The ids that it gave out are below this.
   std::size_t size() const { return types_.size(); }
 
-  SchemaVersion version() const { return {types_.back(), replacement_}; }
+  SchemaVersion version() const { return {types_.back(), replacement_, routines_version_}; }
   bool HasVersion(const SchemaVersion& version) const {
-    return version.newest == types_.back() && version.replacement == replacement_;
+    const auto same = [](const auto& a, const auto& b) {
+      return !a.owner_before(b) && !b.owner_before(a);
+    };
+    return same(version.newest, types_.back()) && same(version.replacement, replacement_) &&
+           same(version.routines, routines_version_);
   }
 
   // Whether any type is or was tracked.
@@ -189,10 +196,19 @@ class Catalog {
   // Replaces the type that has the same id. Fails if a name that is new is taken.
   const ComponentType& Replace(ComponentType type);
 
+  const Routines& functions() const { return functions_; }
+  const Routines& procedures() const { return procedures_; }
+  Routines& MutableFunctions() { return Changing(functions_); }
+  Routines& MutableProcedures() { return Changing(procedures_); }
+
   // Forgets the newest types, which must be isotopes.
   void Truncate(std::size_t size) noexcept;
 
  private:
+  Routines& Changing(Routines& routines) {
+    routines_version_ = std::make_shared<char>();
+    return routines;
+  }
   void ExpectFreeName(const ComponentType& type) const;
   void ListIndexes(const ComponentType* old, const ComponentType& fresh);
   void Unlist(const ComponentType* type) noexcept;
@@ -212,6 +228,10 @@ class Catalog {
   std::map<ComponentId, std::map<Discriminant, ComponentId>> isotopes_;
   std::shared_ptr<const ComponentType> replacement_;
   bool tracks_ = false;
+
+  Routines functions_;
+  Routines procedures_;
+  std::shared_ptr<const void> routines_version_;
 };
 
 }  // namespace orrery::internal

@@ -23,8 +23,10 @@ namespace orrery::internal {
 
 struct StoredSystem {
   SystemInfo info;
-  std::uint64_t place = 0;  // Among all systems, C++ ones too.
-  std::shared_ptr<const PreparedScript> script;
+  std::uint64_t place = 0;  // How many systems, C++ ones too, the world had been given with it.
+  // It runs before the C++ systems whose place is at least this. It never falls along the list.
+  std::uint64_t rank = 0;
+  std::shared_ptr<const PreparedScript> script = {};
 };
 
 // Each system that a world has ever had takes a place in State::last_runs.

@@ -34,9 +34,11 @@ struct Expr {
   enum class Kind : std::uint8_t {
     kLiteral,     // `value`. For a float, `name` has its digits.
     kParameter,   // `name`
+    kVariable,    // `name`
     kEntityName,  // `name`
     kPath,        // [args[0] -> | outer.] name [?] [. field]
     kElement,     // args[0] [ args[1] ]
+    kMember,      // args[0] . field
     kArray,       // [ args ]
     kStar,
     kNegate,
@@ -53,6 +55,7 @@ struct Expr {
     kCall,    // `name` in lower case.
     kSubquery,
     kExists,
+    kPick,
   };
 
   Kind kind = Kind::kLiteral;
@@ -64,7 +67,8 @@ struct Expr {
   bool optional = false;    // A path with `?`.
   bool distinct = false;    // A call with DISTINCT.
   bool filtered = false;    // A call with FILTER, which has been folded into its argument.
-  std::uint32_t site = 0;   // Which of its statement's calls of random() and normal() this is.
+  std::uint32_t site = 0;   // Which of its statement's calls that draw numbers this is.
+  std::uint32_t call = 0;   // Which of all its statement's calls.
   std::uint32_t outer = 0;  // How many times a path says `outer.`.
   std::uint32_t height = 1;
   std::vector<ExprPtr> args = {};
@@ -81,6 +85,7 @@ struct FilterWord {
 struct Coverage {
   std::vector<FilterWord> filter;
   ExprPtr where;
+  ExprPtr entity = {};  // After TO, FROM or DESTROY: the only one that it may cover.
 };
 
 struct Select {
@@ -120,6 +125,7 @@ struct Initializer {
 
   Name component;
   std::vector<Item> fields;
+  ExprPtr value = {};  // Instead, for `Position = ...`.
 };
 
 struct Spawn {
@@ -131,8 +137,11 @@ struct Spawn {
 
 struct Update {
   struct Assignment {
-    ExprPtr target;  // A path, or an element of one.
+    ExprPtr target;  // A path or a variable, or a part of one.
+    Name op;         // The `+` of `+=`. Empty for `=`.
     ExprPtr value;
+
+    bool adds() const { return op.text == "+" || op.text == "-"; }
   };
 
   std::vector<Assignment> assignments;
@@ -165,7 +174,15 @@ struct FieldDeclaration {
   std::optional<Reference> reference = {};
 };
 
-enum class Object : std::uint8_t { kComponent, kResource, kSystem, kKind, kIndex };
+enum class Object : std::uint8_t {
+  kComponent,
+  kResource,
+  kSystem,
+  kKind,
+  kIndex,
+  kFunction,
+  kProcedure
+};
 
 struct Member {
   Name component;
@@ -229,11 +246,82 @@ struct CreateIndex {
   std::vector<Name> fields;
 };
 
+// What CREATE SYSTEM and ALTER SYSTEM may say of when it runs.
+struct Timing {
+  std::optional<Name> neighbour;
+  bool after = false;  // Or else before it.
+  ExprPtr every;
+  std::optional<OnError> on_error;
+  std::optional<bool> enabled;
+};
+
 struct CreateSystem {
   Name name;
   bool replace = false;
+  Timing timing;
   Span body;
   std::vector<Name> parameters;  // Each use of one.
+};
+
+struct AlterSystem {
+  Name name;
+  Timing timing;
+};
+
+// `$name`, and perhaps its type.
+struct Declaration {
+  Name name;
+  std::optional<FieldType> type = {};
+  std::optional<Name> component = {};  // Instead: it has the fields of this.
+
+  bool typed() const { return type.has_value() || component.has_value(); }
+};
+
+struct CreateRoutine {
+  Object object = Object::kFunction;
+  Name name;
+  bool replace = false;
+  std::vector<Declaration> arguments;
+  Span body;
+  std::vector<Name> parameters;  // Each use of one.
+};
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+struct Let {
+  std::vector<Declaration> variables;
+  ExprPtr value;
+  std::unique_ptr<const Spawn> spawn;  // Instead.
+};
+
+struct If {
+  struct Branch {
+    ExprPtr condition;  // Null for ELSE.
+    Block body;
+  };
+
+  std::vector<Branch> branches;
+};
+
+struct Repeat {
+  ExprPtr count;
+  Block body;
+  ExprPtr until;
+  std::optional<Span> unchanged;  // Instead.
+};
+
+struct ForEach {
+  Name variable;
+  Select entities;  // Of `id`.
+  Block body;
+};
+
+enum class Jump : std::uint8_t { kBreak, kContinue, kReturn };
+
+struct Call {
+  Name procedure;
+  std::vector<ExprPtr> arguments;
 };
 
 struct Drop {
@@ -245,27 +333,35 @@ struct Drop {
 struct Statement {
   Span span;
   std::variant<Select, Require, Spawn, Update, Add, Remove, Destroy, Rearrange, Shrink, Reset,
-               CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, Drop>
+               CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, AlterSystem,
+               CreateRoutine, Drop, Let, If, Repeat, ForEach, Jump, Call>
       body;
 
   bool explained = false;  // It is only planned.
+  // It is compiled to steps: it has blocks or variables, calls, or writes through an entity.
+  bool is_program = false;
 
   template <class... Ts>
   bool Is() const {
     return (std::holds_alternative<Ts>(body) || ...);
   }
-  bool writes() const { return !explained && !Is<Select, Require>(); }
-  bool gives_rows() const { return explained || Is<Select>(); }
+  // Whether it may. A CALL is taken to do both.
+  bool writes() const;
+  bool gives_rows() const;
   bool changes_schema() const {
-    return Is<CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, Drop>();
+    return Is<CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, AlterSystem,
+              CreateRoutine, Drop>();
   }
   // Tidying up must not change how a simulation goes on.
   bool moves_random_stream() const { return writes() && !Is<Rearrange, Shrink>(); }
 };
 
+// What an assignment's target is a field or an element of, or else the target itself.
+const Expr& RootOf(const Expr& target);
+
 struct Script {
   std::string text;
-  std::vector<Statement> statements;
+  Block statements;
   MemoryCharge memory;
   bool writes = false;
   bool changes_schema = false;

@@ -168,14 +168,15 @@ std::string Lexer::ReadHex() {
 }
 
 std::string Lexer::ReadSymbol() {
-  for (const std::string_view pair : {"->", "<=", ">=", "<>", "!=", "||", "::"}) {
-    if (text_.substr(at_, 2) == pair) {
-      at_ += 2;
-      return std::string(pair == "<>" ? "!=" : pair);
+  for (const std::string_view symbol : {"->", "<=", ">=", "<>", "!=", "||=", "||", "::", "<<", ">>",
+                                        "+=", "-=", "*=", "/=", "%=", "&=", "|="}) {
+    if (text_.substr(at_, symbol.size()) == symbol) {
+      at_ += symbol.size();
+      return std::string(symbol == "<>" ? "!=" : symbol);
     }
   }
   std::string symbol(1, text_[at_++]);
-  if (std::string_view("()[]{},;:.?+-*/%^=<>").find(symbol) == std::string_view::npos) {
+  if (std::string_view("()[]{},;:.?+-*/%^=<>&|").find(symbol) == std::string_view::npos) {
     source_.Fail(From(at_ - 1), Reason::kSyntax, "unexpected character ", Printable(symbol));
   }
   return symbol;

@@ -54,12 +54,23 @@ std::string PrintableLiteral(const Value& value) {
   return Cat("CAST(x'", ToHex(*text), "' AS string)");
 }
 
+std::string SignatureOf(const RoutineInfo& routine) {
+  std::string list;
+  for (const RoutineInfo::Argument& argument : routine.arguments) {
+    const bool bare = IsReserved(argument.name);  // After $ it needs no quotes.
+    list += Cat(list.empty() ? "$" : ", $", bare ? argument.name : QuoteName(argument.name), " ",
+                argument.type);
+  }
+  return Cat(QuoteName(routine.name), "(", list, ")");
+}
+
 std::string WithParameters(std::string_view statements, const Parameters& parameters) {
   Lexer lexer{Source(statements)};
   std::string text;
   std::size_t copied = 0;
   for (Token token, before; (token = lexer.Next()).kind != Token::Kind::kEnd; before = token) {
-    if (token.kind != Token::Kind::kParameter) continue;
+    // Any other is a variable.
+    if (token.kind != Token::Kind::kParameter || !parameters.contains(token.text)) continue;
     const Value& value = parameters.at(token.text);
     const auto* elements = value.If<Value::Array>();
     text += statements.substr(copied, token.span.begin - copied);

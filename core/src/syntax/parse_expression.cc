@@ -89,7 +89,8 @@ int QueryParser::NextPrecedence() {
       {">", kCompare},      {">=", kCompare}, {"IN", kMember},    {"LIKE", kMember},
       {"BETWEEN", kMember}, {"||", kConcat},  {"ILIKE", kMember}, {"NOT", kMember},
       {"+", kSum},          {"-", kSum},      {"*", kProduct},    {"/", kProduct},
-      {"%", kProduct},      {"^", kPower}};
+      {"%", kProduct},      {"^", kPower},    {"&", kConcat},     {"|", kConcat},
+      {"<<", kConcat},      {">>", kConcat}};
   for (const auto& [text, precedence] : kOperators) {
     if (tokens_.Is(text)) return precedence;
   }
@@ -192,6 +193,10 @@ ExprPtr QueryParser::Operand() {
       element->args.push_back(Expression());
       tokens_.Expect("]");
       operand = Finish(std::move(element));
+    } else if (tokens_.Accept(".")) {
+      Draft member = Wrap(ExprKind::kMember, std::move(operand));
+      member->field = tokens_.ExpectFieldName();
+      operand = Finish(std::move(member));
     } else if (tokens_.Accept("::")) {
       Draft cast = Wrap(ExprKind::kCast, std::move(operand));
       cast->type = CastType();
@@ -255,8 +260,13 @@ ExprPtr QueryParser::Literal(bool negative) {
       draft->value = Entity::Parse(text).value_or(Entity());
       break;
     case Token::Kind::kParameter:
-      draft->kind = ExprKind::kParameter;
-      parameters_.push_back(draft->name);
+      if (variables_ != nullptr && variables_->Has(text)) {
+        draft->kind = ExprKind::kVariable;
+        met_variable_ = true;
+      } else {
+        draft->kind = ExprKind::kParameter;
+        parameters_.push_back(draft->name);
+      }
       break;
     case Token::Kind::kEntityName:
       draft->kind = ExprKind::kEntityName;
@@ -306,7 +316,8 @@ std::vector<ast::Initializer> QueryParser::Initializers() {
   do {
     ast::Initializer& initializer = list.emplace_back();
     initializer.component = Component();
-    if (!tokens_.Accept("{")) continue;
+    if (tokens_.Accept("=")) initializer.value = Expression();
+    if (initializer.value != nullptr || !tokens_.Accept("{")) continue;
     initializer.fields = FieldValues();
     tokens_.Expect("}");
   } while (tokens_.Accept(","));
@@ -348,8 +359,15 @@ ExprPtr QueryParser::Call() {
     Subquery(*draft);
     return Finish(std::move(draft));
   }
+  draft->call = calls_++;
+  if (name == "random" || name == "normal" || name == "random_int" || name == "pick")
+    draft->site = sites_++;
+  if (name == "pick" && tokens_.Is("SELECT", 1)) {
+    draft->kind = ExprKind::kPick;
+    Subquery(*draft);
+    return Finish(std::move(draft));
+  }
   tokens_.Take();
-  if (name == "random" || name == "normal") draft->site = sites_++;
   if (name == "cast") {
     draft->kind = ExprKind::kCast;
     draft->args.push_back(Expression());

@@ -26,6 +26,18 @@ ast::Select QueryParser::Select() {
   return select;
 }
 
+ast::Select QueryParser::Entities(Span span) {
+  auto id = std::make_unique<ast::Expr>();
+  id->kind = ast::Expr::Kind::kPath;
+  id->span = span;
+  id->name = {"id", span};
+  ast::Select select;
+  select.items.push_back({std::move(id), std::nullopt});
+  while (CoverageClause(select.coverage) || SelectClause(select)) {
+  }
+  return select;
+}
+
 bool QueryParser::SelectClause(ast::Select& select) {
   const auto single = [&](std::string_view keyword, ast::ExprPtr& value) {
     if (value != nullptr || !tokens_.Accept(keyword)) return false;

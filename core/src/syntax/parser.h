@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,11 +14,21 @@ namespace orrery::internal {
 // Fails with kSyntax or kLimitExceeded, pointing at the place.
 std::shared_ptr<const ast::Script> ParseScript(std::string text);
 
-// One expression, as a script whose only statement is a REQUIRE.
-std::shared_ptr<const ast::Script> ParseCondition(std::string text);
+// What stood between the braces of one.
+std::shared_ptr<const ast::Script> ParseSystem(std::string text);
+std::shared_ptr<const ast::Script> ParseProcedure(const RoutineInfo& procedure);
 
-// What a world stores as text: a system, a CHECK, an initializer.
-enum class Fragment { kStatements, kCondition, kFieldValues };
+// One expression, as a script whose only statement is a REQUIRE.
+std::shared_ptr<const ast::Script> ParseExpression(
+    std::string text, std::span<const RoutineInfo::Argument> arguments = {});
+const ast::Expr& ExpressionOf(const ast::Script& script);
+
+// Between a stored argument and a parsed one, whose spans are then empty.
+ast::Declaration ParseArgument(const RoutineInfo::Argument& argument);
+std::string SpellType(const ast::Declaration& declaration);
+
+// What a world stores as text: a system or a procedure, a CHECK or a function, an initializer.
+enum class Fragment { kStatements, kExpression, kFieldValues };
 
 // In the order of the text.
 std::vector<Mention> MentionsIn(std::string_view text, Fragment fragment);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "syntax/ast.h"
+#include "syntax/declared_names.h"
 #include "syntax/tokens.h"
 
 namespace orrery::internal {
@@ -12,11 +13,12 @@ namespace orrery::internal {
 // Parses the parts of one statement that may nest: expressions, filters and SELECT.
 class QueryParser {
  public:
-  explicit QueryParser(Tokens& tokens) : tokens_(tokens) {}
+  explicit QueryParser(Tokens& tokens, const DeclaredNames* variables = nullptr)
+      : tokens_(tokens), variables_(variables) {}
 
   ast::ExprPtr Expression() { return Binary(0); }
 
-  // An expression without operators, other than `->` and `[]`.
+  // An expression without operators, other than `->`, `.`, `[]` and `::`.
   ast::ExprPtr Operand();
 
   // A name, and perhaps a discriminant.
@@ -33,12 +35,16 @@ class QueryParser {
   // After the word SELECT.
   ast::Select Select();
 
+  // `SELECT id`, with those of its clauses that are next.
+  ast::Select Entities(Span span);
+
   // Takes a WITH, WITHOUT or WHERE clause if one is next.
   bool CoverageClause(ast::Coverage& coverage);
   ast::Coverage Coverage();
 
   // Each parameter that has been met.
   const std::vector<ast::Name>& parameters() const { return parameters_; }
+  bool met_variable() const { return met_variable_; }
 
  private:
   using Draft = std::unique_ptr<ast::Expr>;
@@ -81,10 +87,13 @@ class QueryParser {
   void Filter(std::size_t level, std::vector<ast::FilterWord>& words);
 
   Tokens& tokens_;
+  const DeclaredNames* variables_;
+  bool met_variable_ = false;
   std::size_t depth_ = 0;
   std::size_t subqueries_ = 0;  // That are open.
   std::size_t terms_ = 0;
   std::uint32_t sites_ = 0;
+  std::uint32_t calls_ = 0;
   std::uint32_t tallest_ = 0;  // Of the expressions since the current subquery began.
   std::vector<ast::Name> parameters_;
 };

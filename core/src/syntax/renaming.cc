@@ -52,15 +52,15 @@ std::string WithComponentRenamed(std::string_view text, Fragment fragment, std::
     Fail(Reason::kInUse, "it also has a column called ", alias->name.text,
          "; replace it in the same script, before the rename");
   }
-  const bool needs_quotes =
-      IsBuiltInWord(to) || EqualsIgnoringCase(to, "outer") || EqualsIgnoringCase(to, "named");
+  const bool needs_quotes = IsBuiltInWord(to) || FieldType::Parse(to).has_value() ||
+                            EqualsIgnoringCase(to, "outer") || EqualsIgnoringCase(to, "named");
   return Replaced(text, spans, needs_quotes ? Cat("\"", to, "\"") : QuoteName(to));
 }
 
 std::string WithFieldRenamed(std::string_view condition, std::string_view from,
                              std::string_view to) {
   std::vector<Span> spans;
-  for (const Mention& mention : MentionsIn(condition, Fragment::kCondition)) {
+  for (const Mention& mention : MentionsIn(condition, Fragment::kExpression)) {
     if (mention.field.text == from) spans.push_back(mention.field.span);
   }
   return Replaced(condition, spans, QuoteFieldName(to));

@@ -27,7 +27,7 @@ std::size_t Width(std::string_view text) {
 absl::Status Source::Pointing(Span span, const absl::Status& status) const {
   const Reason reason = ReasonOf(status);
   const std::string message = MessageOf(status);
-  if (message.ends_with('^') || reason == Reason::kDeadlineExceeded ||
+  if (text_.empty() || message.ends_with('^') || reason == Reason::kDeadlineExceeded ||
       reason == Reason::kCancelled) {
     return status;
   }

@@ -31,13 +31,20 @@ bool SameDeclaration(const ComponentInfo& a, const ComponentInfo& b) {
          std::equal(x.fields.begin(), x.fields.end(), y.fields.begin(), y.fields.end(), same);
 }
 
-bool SameDeclaration(const SystemInfo& a, const SystemInfo& b) {
-  const auto same = [](const auto& x, const auto& y) {
+bool SameParameters(const Parameters& a, const Parameters& b) {
+  return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
     return x.first == y.first && SameValue(x.second, y.second);
-  };
-  return a.name == b.name && a.statements == b.statements &&
-         std::equal(a.parameters.begin(), a.parameters.end(), b.parameters.begin(),
-                    b.parameters.end(), same);
+  });
+}
+
+bool SameDeclaration(const SystemInfo& a, const SystemInfo& b) {
+  return a.name == b.name && a.statements == b.statements && a.options == b.options &&
+         SameParameters(a.parameters, b.parameters);
+}
+
+bool SameDeclaration(const RoutineInfo& a, const RoutineInfo& b) {
+  return a.name == b.name && a.arguments == b.arguments && a.body == b.body &&
+         SameParameters(a.parameters, b.parameters);
 }
 
 // Leaves what only one of two lists has, or has otherwise. Both are by name.
@@ -57,11 +64,12 @@ void KeepDifferent(std::vector<ComponentInfo>& left, std::vector<ComponentInfo>&
 }
 
 // The order of systems matters, so one is passed over only where both lists have it next.
-void KeepDifferent(std::vector<SystemInfo>& left, std::vector<SystemInfo>& right) {
+template <class Info>
+void KeepDifferent(std::vector<Info>& left, std::vector<Info>& right) {
   auto rest = right.begin();
-  std::erase_if(left, [&](const SystemInfo& one) {
+  std::erase_if(left, [&](const Info& one) {
     const auto other = std::find_if(
-        rest, right.end(), [&](const SystemInfo& theirs) { return SameDeclaration(one, theirs); });
+        rest, right.end(), [&](const Info& theirs) { return SameDeclaration(one, theirs); });
     if (other == right.end()) return false;
     rest = right.erase(other);
     return true;
@@ -226,7 +234,8 @@ class Differ {
 
 bool WorldDiff::equal() const {
   const auto empty = [](const WorldSchema& s) {
-    return s.components.empty() && s.resources.empty() && s.kinds.empty() && s.systems.empty();
+    return s.components.empty() && s.resources.empty() && s.kinds.empty() && s.systems.empty() &&
+           s.functions.empty() && s.procedures.empty();
   };
   return empty(left) && empty(right) && resources.empty() && counts.empty();
 }
@@ -243,6 +252,8 @@ absl::StatusOr<WorldDiff> Diff(const Reader& left, const Reader& right, const Di
     internal::KeepDifferent(diff.left.resources, diff.right.resources);
     internal::KeepDifferent(diff.left.kinds, diff.right.kinds);
     internal::KeepDifferent(diff.left.systems, diff.right.systems);
+    internal::KeepDifferent(diff.left.functions, diff.right.functions);
+    internal::KeepDifferent(diff.left.procedures, diff.right.procedures);
     internal::Differ(Engine::Of(left).state(), Engine::Of(right).state(), rows).Run(diff);
     return diff;
   });

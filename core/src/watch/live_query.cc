@@ -7,6 +7,7 @@
 #include "exec/select.h"
 #include "orrery/internal/fields.h"
 #include "plan/prepared_script.h"
+#include "syntax/parser.h"
 #include "watch/delta.h"
 #include "watch/sharing.h"
 #include "world/engine.h"
@@ -202,7 +203,7 @@ struct LiveQuery::Result {
 };
 
 LiveQuery::LiveQuery(std::string select, Parameters parameters, bool changed_fields)
-    : script_(PreparedScript::Stored(std::move(select))),
+    : script_(PreparedScript::Stored(ParseScript(std::move(select)))),
       parameters_(std::move(parameters)),
       changed_fields_(changed_fields) {
   const ast::Script& syntax = script_->syntax();

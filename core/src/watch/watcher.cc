@@ -28,6 +28,7 @@ class EmbeddedWatch final : public internal::WatchSource {
                      "can't follow a watch during a tick, which is between revisions");
     View now = world->TakeView();
     WatchUpdate update = query_.Step(last_.has_value() ? &*last_ : nullptr, now, stop);
+    update.failure = world->schedule.failure;
     last_ = std::move(now);
     return update;
   }

@@ -37,6 +37,7 @@ class Applier {
   ReplayedBatch Replay() {
     skips_queries_ = true;
     ReplayedBatch replayed{Run()};
+    replayed.lacks_rows = std::ranges::count(program_.steps, Op::kCall, &Step::op) > 0;
     for (const auto& script : scripts_) {
       replayed.lacks_rows |=
           std::any_of(script->syntax().statements.begin(), script->syntax().statements.end(),
@@ -117,6 +118,7 @@ class Applier {
     if (step.op == Op::kRegister) return Register(step.values.at(0));
     if (step.op == Op::kExecute) return Execute(step);
     changed_ = true;
+    if (step.op == Op::kCall) return CallOf(step);
     if (step.op == Op::kRearrange) return Rearrange({step.entities.begin(), step.entities.end()});
     if (step.op == Op::kSetName) return SetNames(step);
     if (step.op == Op::kSpawn) ExpectRoomToSpawn(step);
@@ -299,7 +301,7 @@ class Applier {
     for (const auto& [name, value] : step.parameters) {
       parameters.emplace(name, ResolvePlaceholders(value, result_.spawned));
     }
-    const std::vector<std::string> natives = engine_.schedule.NativeNames();
+    const std::vector<NativeSystem> natives = engine_.schedule.NativeSystems();
     const ScriptOptions options{.parameters = parameters,
                                 .threads = engine_.threads,
                                 .ends_commit = &step == &program_.steps.back() && !program_.dry_run,
@@ -309,6 +311,20 @@ class Applier {
                                 .has_writer = engine_.locks.HasWriter()};
     transaction_ != nullptr ? RunScript(script, *transaction_, options)
                             : RunScript(script, state(), options);
+  }
+
+  void CallOf(const Step& step) {
+    std::vector<Value> resolved;
+    if (std::ranges::any_of(step.arguments, HasPlaceholder)) {
+      for (const Value& value : step.arguments)
+        resolved.push_back(ResolvePlaceholders(value, result_.spawned));
+    }
+    const Parameters none;
+    CallProcedure(step.text, resolved.empty() ? step.arguments : resolved, *transaction_,
+                  {.parameters = none,
+                   .threads = engine_.threads,
+                   .results = &result_.statements,
+                   .skips_queries = skips_queries_});
   }
 
   Values Row(const Staged& staged, std::size_t row) {

@@ -11,13 +11,15 @@ namespace internal {
 namespace {
 
 void RunReads(Engine& engine, const PreparedScript& script, const Parameters& parameters,
-              std::vector<StatementResult>* results, const RowSink* sink) {
+              std::vector<StatementResult>* results, const RowSink* sink,
+              const WarningSink* warn = nullptr) {
   const Engine::ReadOnlyScope read_only(engine);
   RunScript(script, engine.state(),
             {.parameters = parameters,
              .threads = engine.threads,
              .results = results,
              .sink = sink,
+             .warn = warn,
              .has_writer = engine.locks.HasWriter()});
 }
 
@@ -25,8 +27,8 @@ void RunWrites(Engine& engine, const PreparedScript& script, const Parameters& p
                std::vector<StatementResult>& results) {
   engine.locks.ExpectNotReadOnly();
   engine.locks.ExpectUnlocked("apply a batch or a statement that writes");
-  std::vector<std::string> natives;
-  if (script.syntax().changes_schema) natives = engine.schedule.NativeNames();
+  std::vector<NativeSystem> natives;
+  if (script.syntax().changes_schema) natives = engine.schedule.NativeSystems();
   Transaction transaction(engine.store, Transaction::kManyWrites);
   RunScript(script, transaction,
             {.parameters = parameters,
@@ -84,12 +86,22 @@ absl::StatusOr<std::vector<StatementResult>> World::Execute(std::string_view sta
   return results;
 }
 
+absl::StatusOr<StatementResult> World::CallWith(std::string_view procedure,
+                                                std::vector<Value> arguments, const Stop& stop) {
+  Batch batch;
+  batch.CallWith(procedure, std::move(arguments));
+  absl::StatusOr<BatchResult> result = Apply(batch, stop);
+  if (!result.ok()) return result.status();
+  return std::move(result->statements.front());
+}
+
 absl::StatusOr<std::uint64_t> Reader::Query(std::string_view statements,
                                             const Parameters& parameters, const RowSink& sink,
-                                            const Stop& stop) const {
+                                            const Stop& stop, const WarningSink& warn) const {
   return internal::Catch([&] {
     const internal::Interrupt interrupt(stop);
-    internal::RunReads(*engine_, *engine_->scripts->Get(statements), parameters, nullptr, &sink);
+    internal::RunReads(*engine_, *engine_->scripts->Get(statements), parameters, nullptr, &sink,
+                       warn ? &warn : nullptr);
     return Revision();
   });
 }

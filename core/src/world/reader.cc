@@ -198,6 +198,10 @@ WorldSchema Reader::Describe() const {
         .push_back(state.catalog->InfoOf(*type));
   }
   for (const internal::StoredSystem& system : *state.systems) schema.systems.push_back(system.info);
+  for (const auto& entry : state.catalog->functions().all())
+    schema.functions.push_back(entry.second->info);
+  for (const auto& entry : state.catalog->procedures().all())
+    schema.procedures.push_back(entry.second->info);
   return schema;
 }
 

@@ -13,6 +13,7 @@
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
+#include "storage/write/savepoint.h"
 #include "storage/write/schema_changes.h"
 #include "world/engine.h"
 
@@ -54,7 +55,7 @@ class TickRunner {
     const absl::Status status = engine_.schedule.natives.empty() ? RunWhole() : RunOneByOne();
     if (status.ok()) {
       engine_.schedule.failure.reset();
-      engine_.schedule.KeepLaps();
+      engine_.schedule.KeepLaps(engine_.state());
       return status;
     }
     const Reason reason = ReasonOf(status);
@@ -95,6 +96,7 @@ class TickRunner {
       progress().CountCommit();
       progress().dt = dt_;
       for (const internal::StoredSystem& system : *systems_) {
+        if (!IsDue(system)) continue;
         Timed(system.place, system.info.name,
               [&] { RunStatements(transaction, system, &system == &systems_->back()); });
       }
@@ -114,7 +116,8 @@ class TickRunner {
     return Catch([&] {
       auto next = systems_->begin();
       const auto run_statements_before = [&](std::uint64_t place) {
-        for (; next != systems_->end() && next->place < place; ++next) {
+        for (; next != systems_->end() && next->rank <= place; ++next) {
+          if (!IsDue(*next)) continue;
           Timed(next->place, next->info.name, [&] {
             OrThrow(
                 Commit([&](Transaction& transaction) { RunStatements(transaction, *next, true); }));
@@ -141,11 +144,24 @@ class TickRunner {
   void RunStatements(Transaction& transaction, const internal::StoredSystem& system,
                      bool ends_commit) {
     transaction.NoteRun(system.place);
-    internal::RunScript(*system.script, transaction,
-                        {.parameters = system.info.parameters,
-                         .threads = engine_.threads,
-                         .ends_commit = ends_commit});
-    transaction.ExpectConstraintsHold();
+    const auto run = [&] {
+      internal::RunScript(*system.script, transaction,
+                          {.parameters = system.info.parameters,
+                           .threads = engine_.threads,
+                           .ends_commit = ends_commit});
+      transaction.ExpectConstraintsHold();
+    };
+    if (system.info.options.on_error == OnError::kPause) return run();
+    internal::Savepoint before(transaction);
+    skipped_ = internal::CatchUnlessStopped(run);
+    if (skipped_.ok()) return;
+    std::move(before).Restore();
+    progress().statements += std::ranges::count_if(system.script->syntax().statements,
+                                                   &internal::ast::Statement::moves_random_stream);
+  }
+
+  bool IsDue(const internal::StoredSystem& system) const {
+    return system.info.options.enabled && progress().tick % system.info.options.every == 0;
   }
 
   void Timed(std::uint64_t place, const std::string& name, absl::FunctionRef<void()> work) {
@@ -156,7 +172,7 @@ class TickRunner {
     const auto start = std::chrono::steady_clock::now();
     work();
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    engine_.schedule.laps.emplace_back(place, taken.count());
+    engine_.schedule.laps.push_back({place, taken.count(), std::exchange(skipped_, {})});
   }
 
   World& world_;
@@ -164,6 +180,7 @@ class TickRunner {
   double dt_;
   const Stop& stop_;
   const internal::Cow<std::vector<internal::StoredSystem>> systems_ = engine_.state().systems;
+  absl::Status skipped_;                  // Of the system that is running.
   const std::string* running_ = nullptr;  // The name of the last system that began.
 };
 
@@ -240,40 +257,48 @@ void ReplayTick(World& world, double dt, Semantics semantics) {
   OrThrow(world.Tick(dt));
 }
 
-void Schedule::KeepLaps() {
-  // Both are in the order of places.
-  auto timing = timings.begin();
-  for (const auto& [place, seconds] : laps) {
-    while (timing != timings.end() && timing->first < place) timing = timings.erase(timing);
-    timing = timings.try_emplace(timing, place);
-    ++timing->second.runs;
-    timing->second.last_seconds = seconds;
-    timing++->second.total_seconds += seconds;
+void Schedule::KeepLaps(const State& state) {
+  for (const Lap& lap : laps) {
+    SystemStats& timing = timings[lap.place];
+    ++timing.runs;
+    timing.last_seconds = lap.seconds;
+    timing.total_seconds += lap.seconds;
+    if (lap.skipped.ok()) continue;
+    ++skips;
+    ++timing.skips;
+    timing.last_error = MessageOf(lap.skipped);
+    timing.last_error_tick = state.progress.tick - 1;
   }
-  timings.erase(timing, timings.end());
+  if (timings.size() <= state.systems->size() + natives.size()) return;
+  std::map<std::uint64_t, SystemStats> kept;
+  for (const StoredSystem& system : *state.systems) kept.insert(timings.extract(system.place));
+  for (const Native& native : natives) kept.insert(timings.extract(native.place));
+  timings = std::move(kept);
 }
 
 std::vector<SystemStats> Schedule::Stats(const State& state) const {
-  std::map<std::uint64_t, SystemStats> by_place;
-  const auto add = [&](std::uint64_t place, const std::string& name, bool native) {
-    SystemStats& stats = by_place[place];
-    if (const auto timing = timings.find(place); timing != timings.end()) stats = timing->second;
-    stats.name = name;
-    stats.native = native;
-  };
-  for (const StoredSystem& system : *state.systems) add(system.place, system.info.name, false);
-  for (const Native& native : natives) add(native.place, native.name, true);
   std::vector<SystemStats> all;
-  all.reserve(by_place.size());
-  for (auto& entry : by_place) all.push_back(std::move(entry.second));
+  const auto add = [&](std::uint64_t place, const std::string& name) -> SystemStats& {
+    const auto timing = timings.find(place);
+    SystemStats& stats = all.emplace_back(timing != timings.end() ? timing->second : SystemStats());
+    stats.name = name;
+    return stats;
+  };
+  auto native = natives.begin();
+  for (const StoredSystem& system : *state.systems) {
+    for (; native != natives.end() && native->place < system.rank; ++native)
+      add(native->place, native->name).native = true;
+    add(system.place, system.info.name).options = system.info.options;
+  }
+  for (; native != natives.end(); ++native) add(native->place, native->name).native = true;
   return all;
 }
 
-std::vector<std::string> Schedule::NativeNames() const {
-  std::vector<std::string> names;
-  names.reserve(natives.size());
-  for (const Native& native : natives) names.push_back(native.name);
-  return names;
+std::vector<NativeSystem> Schedule::NativeSystems() const {
+  std::vector<NativeSystem> all;
+  all.reserve(natives.size());
+  for (const Native& native : natives) all.push_back({native.name, native.place});
+  return all;
 }
 
 }  // namespace internal

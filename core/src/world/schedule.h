@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "exec/schema/definitions.h"
 #include "orrery/stats.h"
 #include "orrery/system.h"
 #include "storage/state.h"
@@ -21,17 +22,25 @@ struct Schedule {
     std::shared_ptr<System> system;
   };
 
+  // One system's part of a tick.
+  struct Lap {
+    std::uint64_t place;
+    double seconds;
+    absl::Status skipped;  // Why, if it was.
+  };
+
   // In the order in which they run.
   std::vector<SystemStats> Stats(const State& state) const;
-  std::vector<std::string> NativeNames() const;
+  std::vector<NativeSystem> NativeSystems() const;
 
   // Adds the laps to the timings, and drops the timings of systems that are gone.
-  void KeepLaps();
+  void KeepLaps(const State& state);
 
   std::vector<Native> natives;
-  std::vector<std::pair<std::uint64_t, double>> laps;  // The places and seconds of this tick.
-  std::map<std::uint64_t, SystemStats> timings;        // By place; without names.
+  std::vector<Lap> laps;                         // Of this tick.
+  std::map<std::uint64_t, SystemStats> timings;  // By place; without names.
   std::optional<TickFailure> failure;
+  std::uint64_t skips = 0;  // Of all systems, dropped ones too.
   bool ticking = false;
 };
 

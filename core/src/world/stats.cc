@@ -76,8 +76,16 @@ void AddComponent(const State& state, const ComponentType& type,
 internal::WorldCounts internal::CountsOf(const Reader& world) {
   const Engine& engine = Engine::Of(world);
   const State& state = engine.state();
-  return {state.progress.revision, state.progress.tick, state.progress.seed, state.entities.alive(),
-          engine.schedule.failure.has_value()};
+  return {state.progress.revision,
+          state.progress.tick,
+          state.progress.seed,
+          state.entities.alive(),
+          engine.schedule.failure.has_value(),
+          engine.schedule.skips};
+}
+
+const std::optional<TickFailure>& internal::FailureOf(const Reader& world) {
+  return Engine::Of(world).schedule.failure;
 }
 
 WorldStats internal::BriefStats(const Reader& world) {

@@ -50,6 +50,8 @@ TEST(LanguageReference, AndThoseOfInteractions) {
 
 TEST(LanguageReference, AndThoseOfIndexes) { RunExamples(ORRERY_SOURCE_DIR "/docs/indexes.md"); }
 
+TEST(LanguageReference, AndThoseOfPrograms) { RunExamples(ORRERY_SOURCE_DIR "/docs/programs.md"); }
+
 TEST(LanguageReference, ItNamesEveryFunction) {
   const std::string page = ReadFile(kReference);
   for (const internal::Function& function : internal::Functions()) {

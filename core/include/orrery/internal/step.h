@@ -43,6 +43,7 @@ enum class Op : std::uint8_t {
   kRegister,
   kExecute,
   kRearrange,  // All its rows at once.
+  kCall,
 };
 
 // One component's values for each row of a step.
@@ -65,9 +66,10 @@ struct Step {
       {};  // One a row, for the operations that have a target.
   std::vector<ComponentKey> removed = {};
   absl::InlinedVector<StepValues, 1> values = {};
-  std::string text = {};  // Statements, or a line with a name for each row.
+  std::string text = {};  // Statements, a procedure, or a line with a name for each row.
   Parameters parameters = {};
   std::shared_ptr<const ast::Script> script = {};  // `text`, if it has been parsed.
+  std::vector<Value> arguments = {};
 };
 
 // Those of a kSetName, one for each row.
@@ -91,6 +93,19 @@ struct Program {
   std::string request_id;
   absl::Status misuse;  // The first fault found while building, which Apply reports.
 };
+
+// A Ref is passed as its entity.
+template <class... Ts>
+std::vector<Value> CallArguments(Ts&&... arguments) {
+  std::vector<Value> values;
+  values.reserve(sizeof...(Ts));
+  (values.emplace_back(
+       static_cast<std::conditional_t<
+           std::is_convertible_v<Ts, Entity> && !std::is_convertible_v<Ts, Value>, Entity, Ts &&>>(
+           arguments)),
+   ...);
+  return values;
+}
 
 Program& ProgramOf(Batch& batch);
 const Program& ProgramOf(const Batch& batch);

@@ -18,8 +18,10 @@ struct WorldCounts {
   std::uint64_t seed = 0;
   std::uint64_t entities = 0;
   bool tick_failed = false;
+  std::uint64_t skips = 0;  // Of all its systems.
 };
 WorldCounts CountsOf(const Reader& world);
+const std::optional<TickFailure>& FailureOf(const Reader& world);
 
 }  // namespace internal
 }  // namespace orrery

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "orrery/schema.h"
 #include "orrery/value.h"
 
 namespace orrery::internal {
@@ -14,6 +15,9 @@ std::string PrintableLiteral(const Value& value);
 
 // Statements that mean the same without parameters. They must be valid with these.
 std::string WithParameters(std::string_view statements, const Parameters& parameters);
+
+// "pay($from entity, $gold i64)"
+std::string SignatureOf(const RoutineInfo& routine);
 
 // Whether statements or their parameters may have a handle, which means something in one world
 // only.

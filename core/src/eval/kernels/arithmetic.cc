@@ -8,6 +8,7 @@
 
 #include "eval/evaluator.h"
 #include "eval/kernels.h"
+#include "eval/operations.h"
 #include "parallel/simd.h"
 
 namespace orrery::internal::kernels {
@@ -77,6 +78,37 @@ void OneNumber(Call& call, F fn) {
             [&]<class T>() { MapRows(call.count(), call.Out<T>(), fn, call.In<T>(0)); });
 }
 
+template <class F>
+void OnRing(Call& call, F fn) {
+  WithFloat(call.node().lane, [&]<class T>() {
+    for (std::size_t i = 0; call.node().fallible && i < call.count(); ++i) {
+      if (!operations::kIsPeriod(call.In<T>(1)[i]))
+        call.Reject(i, Reason::kInvalidValue, "a period must be above 0 and finite, not ",
+                    call.ValueAt(1, i).ToString());
+    }
+  });
+  TwoFloats(call, fn);
+}
+
+template <class F>
+void Bitwise(Call& call, F fn) {
+  using Bits = std::uint64_t;
+  MapRows(call.count(), call.Out<Bits>(), fn, call.In<Bits>(0), call.In<Bits>(1));
+}
+
+template <class F>
+void Shift(Call& call, F fn) {
+  auto* out = call.Out<std::uint64_t>();
+  for (std::size_t i = 0; i < call.count(); ++i) {
+    const Wide count = call.Integer(1, i);
+    if (count < 0 || count > 63) {
+      call.Reject(i, Reason::kArithmetic, "a shift is by 0 to 63 bits, not ",
+                  call.ValueAt(1, i).ToString());
+    }
+    out[i] = fn(call.Integer(0, i), static_cast<int>(count & 63));
+  }
+}
+
 // To the nearest multiple of 10^zeros, with halves away from zero.
 Wide RoundOff(Wide number, Wide zeros) {
   Wide unit = 1;
@@ -137,51 +169,56 @@ void Divide(Call& call) {
 }
 
 void Remainder(Call& call) {
-  if (IsFloat(call.node().lane))
-    return TwoFloats(call, [](auto a, auto b) { return std::fmod(a, b); });
-  Dividing(call, std::modulus<>());
+  if (IsFloat(call.node().lane)) return TwoFloats(call, operations::kRemainder);
+  Dividing(call, operations::kRemainder);
 }
 
 void Wrap(Call& call) {
-  if (!IsFloat(call.node().lane)) {
-    return Dividing(call, [](auto a, auto b) {
-      const auto rest = a % b;
-      return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-    });
-  }
-  TwoFloats(call, []<class T>(T a, T b) {
-    if (a >= 0 && a < b) return a;
-    const T rest = std::fmod(a, b) + T{0};
-    if (rest == 0 || (rest < 0) == (b < 0)) return rest;
-    return rest + b == b ? T{0} : rest + b;  // Rounding must not reach the far edge.
-  });
+  if (IsFloat(call.node().lane)) return TwoFloats(call, operations::kWrap);
+  Dividing(call, operations::kWrap);
 }
 
-void ShorterWay(Call& call) {
-  WithFloat(call.node().lane, [&]<class T>() {
-    for (std::size_t i = 0; call.node().fallible && i < call.count(); ++i) {
-      if (const T period = call.In<T>(1)[i]; !(period > 0) || std::isinf(period))
-        call.Reject(i, Reason::kInvalidValue, "a period must be above 0 and finite, not ",
-                    call.ValueAt(1, i).ToString());
-    }
-  });
-  TwoFloats(call, []<class T>(T gap, T period) {
-    const T direct = std::fabs(gap);
-    return period - direct < direct ? period - direct : direct;
-  });
-}
+void ShorterWay(Call& call) { OnRing(call, operations::kShorterWay); }
+void ShorterGap(Call& call) { OnRing(call, operations::kShorterGap); }
+void Share(Call& call) { TwoFloats(call, operations::kShare); }
 
 void Negate(Call& call) { OneNumber(call, std::negate<>()); }
 
-void Abs(Call& call) {
-  OneNumber(call, []<class T>(T x) -> T {
-    if constexpr (std::is_floating_point_v<T>) return std::fabs(x);
-    return x < 0 ? -x : x;
-  });
+void Abs(Call& call) { OneNumber(call, operations::kAbs); }
+void Sign(Call& call) { OneNumber(call, operations::kSign); }
+
+void BitAnd(Call& call) { Bitwise(call, std::bit_and<>()); }
+void BitOr(Call& call) { Bitwise(call, std::bit_or<>()); }
+
+void ShiftLeft(Call& call) {
+  Shift(call, [](Wide x, int count) { return static_cast<std::uint64_t>(x) << count; });
+}
+void ShiftRight(Call& call) {
+  Shift(call, [](Wide x, int count) { return static_cast<std::uint64_t>(x >> count); });
 }
 
-void Sign(Call& call) {
-  OneNumber(call, []<class T>(T x) -> T { return x > 0 ? 1 : x < 0 ? -1 : x; });
+void RandomInteger(Call& call) {
+  auto* out = call.Out<std::int64_t>();
+  for (std::size_t i = 0; i < call.count(); ++i) {
+    const std::int64_t low = call.In<std::int64_t>(1)[i];
+    const std::int64_t high = call.In<std::int64_t>(2)[i];
+    if (low > high)
+      call.Reject(i, Reason::kInvalidValue, "there is no integer from ", low, " to ", high);
+    out[i] = operations::kBetween(call.In<std::uint64_t>(0)[i], low, std::max(low, high));
+  }
+}
+
+void CheckWeight(Call& call) {
+  auto* out = call.Out<double>();
+  for (std::size_t i = 0; i < call.count(); ++i) {
+    const double weight = call.In<double>(0)[i];
+    const bool valid = weight >= 0 && !std::isinf(weight);
+    if (!valid) {
+      call.Reject(i, Reason::kInvalidValue, "a weight must be finite and not negative, not ",
+                  call.ValueAt(0, i).ToString());
+    }
+    out[i] = valid ? weight : 0;
+  }
 }
 
 void CheckIndex(Call& call) {

@@ -2,7 +2,7 @@
 
 #include "eval/evaluator.h"
 #include "eval/kernels.h"
-#include "eval/ordering.h"
+#include "eval/operations.h"
 #include "parallel/simd.h"
 
 namespace orrery::internal::kernels {
@@ -30,13 +30,10 @@ void Compare(Call& call, F fn) {
   });
 }
 
-template <bool kGreatest>
-void Extreme(Call& call) {
+template <class F>
+void Extreme(Call& call, F fn) {
   WithLane(call.node().lane, [&]<class T>() {
-    MapRows(
-        call.count(), call.Out<T>(),
-        [](T a, T b) { return (kGreatest ? SortsBefore(a, b) : SortsBefore(b, a)) ? b : a; },
-        call.In<T>(0), call.In<T>(1));
+    MapRows(call.count(), call.Out<T>(), fn, call.In<T>(0), call.In<T>(1));
   });
 }
 
@@ -52,7 +49,7 @@ void Not(Call& call) {
       call.count(), call.Out<Flag>(), [](Flag x) -> Flag { return x ^ 1; }, call.In<Flag>(0));
 }
 
-void Least(Call& call) { Extreme<false>(call); }
-void Greatest(Call& call) { Extreme<true>(call); }
+void Least(Call& call) { Extreme(call, operations::kLeast); }
+void Greatest(Call& call) { Extreme(call, operations::kGreatest); }
 
 }  // namespace orrery::internal::kernels

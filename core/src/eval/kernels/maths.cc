@@ -9,6 +9,7 @@
 
 #include "eval/evaluator.h"
 #include "eval/kernels.h"
+#include "eval/operations.h"
 #include "orrery/morton.h"
 #include "parallel/simd.h"
 
@@ -99,20 +100,20 @@ void Elementary(Call& call, Loop loop) {
   }
 
 #ifdef __x86_64__
-#define ORRERY_SLEEF(Kernel, name, arity)                                                       \
-  ORRERY_SLEEF_LOOP(Kernel##ChangeDetector, Sleef_cinz_##name##d2_u10sse2, arity, Doubles<2>, ) \
-  ORRERY_SLEEF_LOOP(Kernel##Avx, Sleef_cinz_##name##d4_u10avx, arity, Doubles<4>,               \
-                    __attribute__((target("avx"))))                                             \
-  ORRERY_SLEEF_LOOP(Kernel##Avx512, Sleef_cinz_##name##d8_u10avx512fnofma, arity, Doubles<8>,   \
-                    __attribute__((target("avx512f"))))                                         \
-  void Kernel(Call& call) {                                                                     \
-    constexpr Loop kLoops[] = {Kernel##ChangeDetector, Kernel##Avx, Kernel##Avx512};            \
-    Elementary(call, kLoops[static_cast<std::size_t>(CurrentSimdTarget().load())]);             \
+#define ORRERY_SLEEF(Kernel, name, arity)                                                     \
+  ORRERY_SLEEF_LOOP(Kernel##Baseline, Sleef_cinz_##name##d2_u10sse2, arity, Doubles<2>, )     \
+  ORRERY_SLEEF_LOOP(Kernel##Avx, Sleef_cinz_##name##d4_u10avx, arity, Doubles<4>,             \
+                    __attribute__((target("avx"))))                                           \
+  ORRERY_SLEEF_LOOP(Kernel##Avx512, Sleef_cinz_##name##d8_u10avx512fnofma, arity, Doubles<8>, \
+                    __attribute__((target("avx512f"))))                                       \
+  void Kernel(Call& call) {                                                                   \
+    constexpr Loop kLoops[] = {Kernel##Baseline, Kernel##Avx, Kernel##Avx512};                \
+    Elementary(call, kLoops[static_cast<std::size_t>(CurrentSimdTarget().load())]);           \
   }
 #else
-#define ORRERY_SLEEF(Kernel, name, arity)                                                    \
-  ORRERY_SLEEF_LOOP(Kernel##ChangeDetector, Sleef_cinz_##name##d1_u10purec, arity, double, ) \
-  void Kernel(Call& call) { Elementary(call, Kernel##ChangeDetector); }
+#define ORRERY_SLEEF(Kernel, name, arity)                                              \
+  ORRERY_SLEEF_LOOP(Kernel##Baseline, Sleef_cinz_##name##d1_u10purec, arity, double, ) \
+  void Kernel(Call& call) { Elementary(call, Kernel##Baseline); }
 #endif
 
 ORRERY_SLEEF(Cbrt, cbrt, 1)
@@ -132,25 +133,12 @@ ORRERY_SLEEF(Sinh, sinh, 1)
 ORRERY_SLEEF(Cosh, cosh, 1)
 ORRERY_SLEEF(Tanh, tanh, 1)
 
-// IEEE 754 leaves these no freedom.
-void Floor(Call& call) {
-  OneFloat(call, [](auto x) { return std::floor(x); });
-}
-void Ceil(Call& call) {
-  OneFloat(call, [](auto x) { return std::ceil(x); });
-}
-void Trunc(Call& call) {
-  OneFloat(call, [](auto x) { return std::trunc(x); });
-}
-void Round(Call& call) {
-  OneFloat(call, [](auto x) { return std::round(x); });
-}
-void Sqrt(Call& call) {
-  OneFloat(call, [](auto x) { return std::sqrt(x); });
-}
-void Square(Call& call) {
-  OneFloat(call, [](auto x) { return x * x; });
-}
+void Floor(Call& call) { OneFloat(call, operations::kFloor); }
+void Ceil(Call& call) { OneFloat(call, operations::kCeil); }
+void Trunc(Call& call) { OneFloat(call, operations::kTrunc); }
+void Round(Call& call) { OneFloat(call, operations::kRound); }
+void Sqrt(Call& call) { OneFloat(call, operations::kSqrt); }
+void Square(Call& call) { OneFloat(call, operations::kSquare); }
 void IsNan(Call& call) {
   OneFloat(call, [](auto x) -> Flag { return std::isnan(x); });
 }

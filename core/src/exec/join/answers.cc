@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "eval/transfer.h"
+#include "eval/weights.h"
 
 namespace orrery::internal {
 namespace {
@@ -14,7 +15,7 @@ using Use = BoundSubquery::Use;
 constexpr std::uint64_t kAll = -1;
 
 // A second row is enough to know that there are too many for a value.
-std::uint64_t MostFor(Use use) { return use == Use::kSet ? kAll : use == Use::kValue ? 2 : 1; }
+std::uint64_t MostFor(Use use) { return use == Use::kValue ? 2 : use == Use::kExists ? 1 : kAll; }
 
 }  // namespace
 
@@ -30,7 +31,7 @@ Answers::Answers(const Subquery& query, Evaluator& evaluator)
   if (wanted_ == 0) enough_ = 0;
   if (wanted_ > 0 && !select_.distinct && (select_.order.empty() || !projects_))
     enough_ = wanted_ + std::min(query.offset, kAll - wanted_);
-  if (query.use != Use::kValue)
+  if (!gives_rows())
     answers_.columns = {{.name = "", .type = {ScalarType::kBool}, .rows = 2, .data = {'\0', '\1'}}};
 }
 
@@ -41,7 +42,7 @@ void Answers::Begin(const Owners& owners, bool forget) {
   rows_.assign(owners.count, kNoRow);
   settled_ = 0;
   projected_ = projected_.Empty();
-  if (forget && query_.use == Use::kValue) answers_ = answers_.Empty();
+  if (forget && gives_rows()) answers_ = answers_.Empty();
   if (select_.grouped)
     select_.keys.empty() ? groups_.emplace(select_, owners.count) : groups_.emplace(select_);
 }
@@ -109,7 +110,8 @@ void Answers::Settle(std::uint32_t end) {
     const std::uint32_t owner = settled_;
     if (open_[owner] == 0) continue;
     Choose(first, counts_[owner], chosen);
-    if (query_.use != Use::kValue) {
+    if (query_.use == Use::kPick) Draw(owner, chosen);
+    if (!gives_rows()) {
       rows_[owner] = query_.use == Use::kExists ? !chosen.empty() : Membership(owner, chosen);
     } else if (chosen.size() > 1) {
       evaluator_.environment().source.Fail(
@@ -155,6 +157,19 @@ void Answers::Choose(std::uint32_t first, std::uint32_t count,
   }
   chosen.resize(kept);
   chosen.erase(chosen.begin(), chosen.begin() + skipped);
+}
+
+void Answers::Draw(std::uint32_t owner, std::vector<std::uint32_t>& chosen) const {
+  if (chosen.empty()) return;
+  const std::uint64_t bits = owners_->arguments.back().as<std::uint64_t>()[owner];
+  const auto weight = [&](std::size_t i) {
+    return CellOf<double>(projected_.columns[1], chosen[i]);
+  };
+  const std::optional<std::size_t> drawn =
+      projected_.columns.size() > 1 ? DrawWeighted(bits, chosen.size(), weight)
+                                    : static_cast<std::size_t>(ToBelow(bits, chosen.size()));
+  if (drawn.has_value()) chosen[0] = chosen[*drawn];
+  chosen.resize(drawn.has_value() ? 1 : 0);
 }
 
 // As SQL has it: true, or else null if either side has a null, or else false.

@@ -48,6 +48,12 @@ class Answers {
   void Settle(std::uint32_t end);
   // Of an owner's rows there, which are left after DISTINCT, ORDER BY, OFFSET and LIMIT.
   void Choose(std::uint32_t first, std::uint32_t count, std::vector<std::uint32_t>& chosen) const;
+  // Leaves the row that the owner's bits draw, if any.
+  void Draw(std::uint32_t owner, std::vector<std::uint32_t>& chosen) const;
+  // Or else true, false and null.
+  bool gives_rows() const {
+    return query_.use == BoundSubquery::Use::kValue || query_.use == BoundSubquery::Use::kPick;
+  }
   std::uint32_t Membership(std::uint32_t owner, const std::vector<std::uint32_t>& chosen) const;
 
   const Subquery& query_;

@@ -8,6 +8,7 @@
 #include "eval/transfer.h"
 #include "exec/join/answers.h"
 #include "exec/join/inner_rows.h"
+#include "exec/join/lottery.h"
 #include "exec/join/prober.h"
 #include "exec/select.h"
 #include "exec/space/tally.h"
@@ -62,7 +63,8 @@ class Join final : public Correlation {
                                ? evaluator.Entities(slice)
                                : Repeat(Lane::kEntity, Value(), slice.count, evaluator.pool());
       for (std::size_t i = 0; i < slice.count; ++i)
-        owners.salts.push_back(Derive(entities.as<Entity>()[i].bits(), slice.Index(i)));
+        owners.salts.push_back(
+            Derive(entities.as<Entity>()[i].bits(), evaluator.DrawIndex(slice, i)));
     }
 
     // Each of its columns is a node, and they ask the same one after the other.
@@ -306,6 +308,7 @@ bool UsesProber(const BoundStatement& statement, const BoundSubquery& subquery,
 std::unique_ptr<const Correlation> MakeJoin(const BoundStatement& statement,
                                             const BoundSubquery& subquery,
                                             const Environment& environment) {
+  if (IsLottery(subquery)) return MakeLottery(subquery, environment);
   if (UsesProber(statement, subquery, environment.state))
     return std::make_unique<const Join>(subquery, nullptr, environment);
   Evaluator evaluator(environment);

@@ -7,14 +7,16 @@
 #include "exec/schema/field_changes.h"
 #include "exec/schema/kinds.h"
 #include "exec/schema/redeclarations.h"
+#include "exec/schema/routines.h"
+#include "exec/schema/systems.h"
 #include "exec/select.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/literals.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
+#include "plan/plan.h"
 #include "storage/write/checks.h"
 #include "storage/write/schema_changes.h"
-#include "syntax/parser.h"
 
 namespace orrery::internal {
 namespace {
@@ -28,11 +30,11 @@ bool IsA(ast::Object object, const ComponentType& type) {
 
 class Definer {
  public:
-  Definer(const Environment& environment, Transaction& transaction, const ScriptOptions& options)
-      : environment_(environment),
-        source_(environment.source),
-        transaction_(transaction),
-        options_(options) {}
+  explicit Definer(const DefinitionContext& context)
+      : context_(context),
+        environment_(context.environment),
+        source_(environment_.source),
+        transaction_(context.transaction) {}
 
   void operator()(const ast::CreateType& create) {
     const ComponentType* existing = catalog().Find(create.name.text);
@@ -135,71 +137,25 @@ class Definer {
     source_.At(create.name.span, [&] { AddIndex(transaction_, old, std::move(index)); });
   }
 
-  void operator()(const ast::CreateSystem& create) {
-    const std::string& name = create.name.text;
-    source_.At(create.name.span, [&] { CheckName("system", name); });
-    StoredSystem system{.info = {name, std::string(source_.Text(create.body)), {}},
-                        .script = nullptr};
-    for (const ast::Name& used : create.parameters) {
-      const auto given = options_.parameters.find(used.text);
-      if (given != options_.parameters.end()) system.info.parameters.insert(*given);
-    }
-    system.script = PreparedScript::Stored(system.info.statements);
-    const absl::Status tried = CatchUnlessStopped(
-        [&] { TryBinding(system.script->syntax(), transaction_.state(), system.info.parameters); });
-    if (!tried.ok()) Throw(Reword(tried, Cat("in system ", name, ", ", tried.message())));
-
-    const auto& natives = options_.native_systems;
-    std::vector<StoredSystem>& systems = MutableSystems(transaction_);
-    const auto old = FindSystem(systems, name);
-    if (std::find(natives.begin(), natives.end(), name) != natives.end()) {
-      source_.Fail(create.name.span, Reason::kAlreadyExists, "there is already a C++ system named ",
-                   name);
-    }
-    if (old != systems.end() && !create.replace) {
-      source_.Fail(create.name.span, Reason::kAlreadyExists, "there is already a system named ",
-                   name, "; use CREATE OR REPLACE SYSTEM");
-    }
-    if (old != systems.end()) {
-      system.place = old->place;
-      *old = std::move(system);
-      return;
-    }
-    if (systems.size() + natives.size() >= kMaxSystems) {
-      Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxSystems, " systems");
-    }
-    system.place = TakeSystemPlace(transaction_.progress());
-    systems.push_back(std::move(system));
-  }
+  void operator()(const ast::CreateSystem& create) { warnings_ = CreateSystem(create, context_); }
+  void operator()(const ast::AlterSystem& alter) { AlterSystem(alter, context_); }
+  void operator()(const ast::CreateRoutine& create) { warnings_ = CreateRoutine(create, context_); }
 
   void operator()(const ast::Drop& drop) {
     if (drop.object == ast::Object::kIndex) return DropIndexNamed(drop);
-    if (drop.object != ast::Object::kSystem) {
-      if (drop.if_exists && catalog().Find(drop.name.text) == nullptr) return;
-      const ComponentType type = TypeNamed(drop.name, drop.object);
-      ExpectNoDependents(catalog(), type);
-      return DropType(transaction_, type.id);
-    }
-    std::vector<StoredSystem>& systems = MutableSystems(transaction_);
-    if (const auto found = FindSystem(systems, drop.name.text); found != systems.end()) {
-      systems.erase(found);
-    } else if (!drop.if_exists) {
-      std::vector<std::string_view> names;
-      names.reserve(systems.size());
-      for (const StoredSystem& system : systems) names.push_back(system.info.name);
-      source_.Fail(drop.name.span, Reason::kSystemNotFound, "no statement system named ",
-                   Excerpt(drop.name.text), Suggest(drop.name.text, names));
-    }
+    if (drop.object == ast::Object::kSystem) return DropSystem(drop, context_);
+    if (drop.object == ast::Object::kFunction || drop.object == ast::Object::kProcedure)
+      return DropRoutine(drop, context_);
+    if (drop.if_exists && catalog().Find(drop.name.text) == nullptr) return;
+    const ComponentType type = TypeNamed(drop.name, drop.object);
+    ExpectNoDependents(catalog(), type);
+    DropType(transaction_, type.id);
   }
+
+  std::vector<Warning> TakeWarnings() && { return std::move(warnings_); }
 
  private:
   const Catalog& catalog() const { return *transaction_.state().catalog; }
-
-  static std::vector<StoredSystem>::iterator FindSystem(std::vector<StoredSystem>& systems,
-                                                        const std::string& name) {
-    return std::find_if(systems.begin(), systems.end(),
-                        [&](auto& system) { return system.info.name == name; });
-  }
 
   void DropIndexNamed(const ast::Drop& drop) {
     if (const ComponentType* owner = catalog().OwnerOfIndex(drop.name.text))
@@ -222,11 +178,11 @@ class Definer {
   // The text, with its parameters' values in their places.
   std::string Spelled(Span text, const std::vector<ast::Name>& parameters) const {
     for (const ast::Name& used : parameters) {
-      if (options_.parameters.contains(used.text)) continue;
+      if (context_.parameters.contains(used.text)) continue;
       source_.Fail(used.span, Reason::kInvalidStatement, "no value was given for $",
                    Excerpt(used.text));
     }
-    return WithParameters(source_.Text(text), options_.parameters);
+    return WithParameters(source_.Text(text), context_.parameters);
   }
 
   ComponentType TypeNamed(const ast::Name& name, ast::Object object) const {
@@ -256,8 +212,9 @@ class Definer {
     Field field{declaration.name.text, declaration.type, {}, declaration.reference};
     if (declaration.default_value == nullptr) return field;
     Environment environment{environment_.state, source_, 1, environment_.random_key};
-    const Plan plan = MakePlan(environment, {options_.parameters}, [&](Binder& binder) {
-      return binder.Default(declaration, Cat(owner, ".", field.name));
+    const Plan plan = MakePlan(environment, {context_.parameters}, [&](Binder& binder) {
+      return binder.Setting(*declaration.default_value, declaration.type,
+                            Cat(owner, ".", field.name));
     });
     const BoundStatement& bound = plan.statement;
     RunSubqueries(bound, environment);
@@ -292,22 +249,23 @@ class Definer {
     return field;
   }
 
+  const DefinitionContext& context_;
   const Environment& environment_;
   const Source& source_;
   Transaction& transaction_;
-  const ScriptOptions& options_;
+  std::vector<Warning> warnings_;
 };
 
 }  // namespace
 
-void Define(const ast::Statement& statement, const Environment& environment,
-            Transaction& transaction, const ScriptOptions& options) {
-  Definer definer(environment, transaction, options);
+std::vector<Warning> Define(const ast::Statement& statement, const DefinitionContext& context) {
+  Definer definer(context);
   std::visit(
       [&](const auto& body) {
         if constexpr (std::is_invocable_v<Definer&, decltype(body)>) definer(body);
       },
       statement.body);
+  return std::move(definer).TakeWarnings();
 }
 
 }  // namespace orrery::internal

@@ -1,12 +1,31 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
 #include "eval/evaluator.h"
-#include "exec/script.h"
+#include "storage/write/transaction.h"
+#include "syntax/ast.h"
 
 namespace orrery::internal {
 
-// Runs a CREATE, ALTER or DROP.
-void Define(const ast::Statement& statement, const Environment& environment,
-            Transaction& transaction, const ScriptOptions& options);
+// A C++ system. Its name is taken, and others may be placed beside it.
+struct NativeSystem {
+  std::string name;
+  std::uint64_t place;
+};
+
+struct DefinitionContext {
+  const Environment& environment;
+  Transaction& transaction;
+  const Parameters& parameters;
+  std::span<const NativeSystem> native_systems;
+  std::span<const ast::Statement> rest;  // Of the script.
+};
+
+// Runs a CREATE, an ALTER or a DROP.
+std::vector<Warning> Define(const ast::Statement& statement, const DefinitionContext& context);
 
 }  // namespace orrery::internal

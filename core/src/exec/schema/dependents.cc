@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "exec/schema/kinds.h"
+#include "exec/schema/routines.h"
 #include "exec/script.h"
 #include "orrery/internal/interrupt.h"
 
@@ -50,7 +51,36 @@ void CheckKinds(const State& before, const State& now) {
   }
 }
 
-void CheckSystems(const State& before, const State& now) {
+// Whether that is the script's last change that could have broken it.
+bool Creates(const ast::Script& script, const std::string& name, ast::Object object) {
+  for (auto statement = script.statements.rbegin(); statement != script.statements.rend();
+       ++statement) {
+    if (statement->Is<ast::AlterType, ast::Redeclare, ast::Drop>()) return false;
+    const auto* routine = std::get_if<ast::CreateRoutine>(&statement->body);
+    const auto* system = std::get_if<ast::CreateSystem>(&statement->body);
+    if (routine != nullptr
+            ? routine->object == object && routine->name.text == name
+            : system != nullptr && object == ast::Object::kSystem && system->name.text == name)
+      return true;
+  }
+  return false;
+}
+
+void CheckRoutines(const ast::Script& script, const State& now, ast::Object object) {
+  const bool functions = object == ast::Object::kFunction;
+  for (const auto& [key, routine] :
+       (functions ? now.catalog->functions() : now.catalog->procedures()).all()) {
+    const absl::Status tried = CatchUnlessStopped([&, &one = *routine] { TryRoutine(one, now); });
+    if (tried.ok()) continue;
+    const std::string what = Cat(functions ? "function " : "procedure ", routine->info.name);
+    if (Creates(script, routine->info.name, object))
+      Throw(Reword(tried, Cat("in ", what, ", ", tried.message())));
+    Fail(Reason::kInUse, what,
+         " would no longer work; drop or replace it in the same script. In it, ", tried.message());
+  }
+}
+
+void CheckSystems(const ast::Script& script, const State& before, const State& now) {
   for (const StoredSystem& system : *now.systems) {
     const absl::Status tried = TrySystem(now, system);
     if (tried.ok()) continue;
@@ -58,6 +88,8 @@ void CheckSystems(const State& before, const State& now) {
     if (std::any_of(before.systems->begin(), before.systems->end(), same) &&
         TrySystem(before, system) == tried)
       continue;
+    if (Creates(script, system.info.name, ast::Object::kSystem))
+      Throw(Reword(tried, Cat("in system ", system.info.name, ", ", tried.message())));
     Fail(Reason::kInUse, "system ", system.info.name,
          " would no longer run; drop or replace it in the same script. In it, ", tried.message());
   }
@@ -71,11 +103,14 @@ void CheckDependents(const ast::Script& script, const Transaction& transaction) 
   const State* before = transaction.store().undo.snapshot();
   if (before == nullptr) return;
   const auto takes_away = [](const ast::Statement& statement) {
-    return statement.Is<ast::AlterType, ast::Redeclare, ast::Drop>();
+    return statement.Is<ast::AlterType, ast::Redeclare, ast::CreateRoutine, ast::Drop>();
   };
-  if (std::any_of(script.statements.begin(), script.statements.end(), takes_away))
+  if (std::any_of(script.statements.begin(), script.statements.end(), takes_away)) {
+    CheckRoutines(script, transaction.state(), ast::Object::kFunction);
     CheckKinds(*before, transaction.state());
-  CheckSystems(*before, transaction.state());
+  }
+  CheckRoutines(script, transaction.state(), ast::Object::kProcedure);
+  CheckSystems(script, *before, transaction.state());
 }
 
 }  // namespace orrery::internal

@@ -39,8 +39,7 @@ std::shared_ptr<const PreparedScript> Parse(const KindMember& member) {
   if (script->statements.size() > 1 || add.components.size() > 1) {
     Fail(Reason::kSyntax, "there may be only fields and values, as in `x: 1, y: 2`");
   }
-  // A plan shares its types, and the kind owns this script, so a kept plan would never be freed.
-  return std::make_shared<const PreparedScript>(std::move(script), PreparedScript::Use::kOnce);
+  return PreparedScript::Stored(std::move(script));
 }
 
 BoundStatement BindInitializer(Binder& binder, const Member& member,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/schema/kinds.h"
+#include "exec/schema/routines.h"
 #include "exec/schema/value_checks.h"
 #include "orrery/internal/text.h"
 #include "plan/prepared_script.h"
@@ -54,8 +55,31 @@ void RenameInSystems(Transaction& transaction, const std::string& from, const st
                                          renamed.status().message())));
     }
     if (*renamed == system.info.statements) continue;
-    system.script = PreparedScript::Stored(*renamed);
+    system.script = PreparedScript::Stored(ParseSystem(*renamed));
     system.info.statements = *std::move(renamed);
+  }
+}
+
+void RenameInRoutines(Transaction& transaction, ast::Object object, const std::string& from,
+                      const std::string& to) {
+  Routines& routines = MutableRoutines(transaction, object);
+  for (const auto& [key, old] : Routines::Map(routines.all())) {
+    RoutineInfo info = old->info;
+    for (RoutineInfo::Argument& argument : info.arguments) {
+      ast::Declaration declared = ParseArgument(argument);
+      if (!declared.component.has_value() || declared.component->text != from) continue;
+      declared.component->text = to;
+      argument.type = SpellType(declared);
+    }
+    const absl::Status renamed = CatchUnlessStopped([&] {
+      info.body = WithComponentRenamed(
+          info.body,
+          object == ast::Object::kFunction ? Fragment::kExpression : Fragment::kStatements, from,
+          to);
+    });
+    if (!renamed.ok())
+      Throw(Reword(renamed, Cat(info.name, " can't follow the rename: ", renamed.message())));
+    if (info != old->info) routines.Put(MakeRoutine(std::move(info), object));
   }
 }
 
@@ -108,10 +132,12 @@ void RenameType(Transaction& transaction, const ComponentType& type, const std::
   schema.name = name;
   for (CheckDeclaration& check : schema.checks)
     check.condition =
-        WithComponentRenamed(check.condition, Fragment::kCondition, type.name(), name);
+        WithComponentRenamed(check.condition, Fragment::kExpression, type.name(), name);
   Install(transaction, type, std::move(schema), true);
   RenameInKinds(transaction, type.name(), name);
   RenameInSystems(transaction, type.name(), name);
+  for (const ast::Object object : {ast::Object::kFunction, ast::Object::kProcedure})
+    RenameInRoutines(transaction, object, type.name(), name);
 }
 
 void FollowFieldRename(Schema& schema, const std::string& from, const std::string& to) {
@@ -129,7 +155,7 @@ void ExpectFieldUnused(const Schema& schema, const std::string& field) {
     if (std::ranges::count(index.fields, field) > 0) refuse("index", index.name, "DROP INDEX");
   }
   for (const CheckDeclaration& check : schema.checks) {
-    for (const Mention& mention : MentionsIn(check.condition, Fragment::kCondition)) {
+    for (const Mention& mention : MentionsIn(check.condition, Fragment::kExpression)) {
       if (mention.field.text != field) continue;
       refuse("constraint", check.name,
              "ALTER COMPONENT " + QuoteName(schema.name) + " DROP CONSTRAINT");

@@ -14,8 +14,8 @@ namespace {
 // Whatever else it read could change without a write to the component.
 void ExpectOnlyOwnFields(const ast::Expr& expr, const ComponentType& type, const Source& source) {
   using enum ast::Expr::Kind;
-  constexpr std::array<std::string_view, 7> kBeyond = {"random",  "normal",  "has",  "added",
-                                                       "changed", "removed", "depth"};
+  constexpr std::array<std::string_view, 9> kBeyond = {
+      "random", "random_int", "alive", "normal", "has", "added", "changed", "removed", "depth"};
   const bool foreign =
       expr.kind == kPath
           ? expr.name.text != type.name() || !expr.args.empty() || expr.name.isotope != nullptr
@@ -87,12 +87,15 @@ class BoundChecks final : public ValueChecks {
 
   static Check Bind(const State& state, const ComponentType& type,
                     const CheckDeclaration& declared) {
-    const std::shared_ptr<const ast::Script> script = ParseCondition(declared.condition);
-    const ast::Expr& condition = *std::get<ast::Require>(script->statements.front().body).condition;
+    const std::shared_ptr<const ast::Script> script = ParseExpression(declared.condition);
+    const ast::Expr& condition = ExpressionOf(*script);
     ExpectOnlyOwnFields(condition, type, script->source());
     Environment environment{state, script->source(), 1, 0};
     const Parameters none;
-    Check check{declared, Binder(environment, {none}).Check(condition, type)};
+    InputCollector inputs(environment, false);
+    Warnings warnings;
+    Check check{declared,
+                Binder(state, script->source(), {none}, inputs, warnings).Check(condition, type)};
     CollectFields(*check.condition, type, check.fields);
     return check;
   }

@@ -72,6 +72,7 @@ void Cascade::Destroy(Transaction& transaction, Entity entity) {
   for (std::size_t done = 0; done <= doomed.size(); ++done) {
     const Entity next = done == 0 ? entity : doomed[done - 1];
     if (!state.entities.Find(next)) continue;
+    if (affected_ != nullptr) affected_->push_back(next);
     const RowAddress at = state.Locate(next);
     if (state.HasFinalizer(at)) {
       if (!state[at.archetype].terminating) MarkTerminating(transaction, next, at.archetype);
@@ -108,6 +109,7 @@ void Cascade::Release(Transaction& transaction, Entity target, const std::string
         restricted_.emplace_back(target, name);
         continue;
       }
+      if (affected_ != nullptr) affected_->push_back(holder);
       // One that has a finalizer will outlive its target.
       if (rule == OnDestroy::kClear || state.HasFinalizer(state.AddressAt(index)))
         ClearRefs(transaction, holder, type, target, rule);

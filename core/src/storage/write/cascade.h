@@ -24,6 +24,9 @@ class Cascade {
   // Whether this transaction destroyed the entity because of another.
   bool Took(Entity entity) const { return taken_.contains(entity.bits()); }
 
+  // While it is set, the list gets each entity that a cascade destroys or changes.
+  void set_witness(std::vector<Entity>* affected) { affected_ = affected; }
+
   bool may_dangle() const { return !restricted_.empty(); }
   // Fails with kInUse if a RESTRICT ref still has a target that was destroyed.
   void ExpectNothingDangles(const State& state) {
@@ -45,6 +48,7 @@ class Cascade {
 
   std::vector<std::pair<Entity, std::string>> restricted_;  // Destroyed targets, with their names.
   absl::flat_hash_set<std::uint64_t> taken_;
+  std::vector<Entity>* affected_ = nullptr;
 };
 
 }  // namespace orrery::internal

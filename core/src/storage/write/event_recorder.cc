@@ -93,8 +93,8 @@ void EventRecorder::RecordDestroy(Entity entity) {
   if (Wants(event)) Record(std::move(event), entity);
 }
 
-void EventRecorder::Rollback() noexcept {
-  events_.erase(events_.begin() + static_cast<std::ptrdiff_t>(committed_), events_.end());
+void EventRecorder::RollbackTo(std::size_t recorded) noexcept {
+  events_.erase(events_.begin() + static_cast<std::ptrdiff_t>(recorded), events_.end());
 }
 
 std::optional<RecordedEvent> EventRecorder::Take() noexcept {

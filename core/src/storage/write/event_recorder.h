@@ -60,7 +60,9 @@ class EventRecorder {
   void RecordDestroy(Entity entity);
 
   void Commit() noexcept { committed_ = events_.size(); }
-  void Rollback() noexcept;
+  void Rollback() noexcept { RollbackTo(committed_); }
+  std::size_t recorded() const { return events_.size(); }
+  void RollbackTo(std::size_t recorded) noexcept;
 
   // Between transactions: the events, oldest first.
   bool has_events() const { return committed_ > 0; }

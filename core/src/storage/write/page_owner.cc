@@ -59,6 +59,7 @@ Page PageOwner::SwapPage(const Archetype& archetype, PagedColumn& column, std::u
                          Page fresh) noexcept {
   state_.chunks[archetype.chunks[page]].owned_in = 0;
   directory_.SetPage(column.component, archetype.chunks[page], fresh.data());
+  ++swaps_;
   std::swap(column.pages[page], fresh);
   return fresh;
 }

@@ -20,6 +20,9 @@ class PageOwner {
   const PageObserver* observer() const { return observer_; }
   void set_observer(PageObserver* observer) { observer_ = observer; }
 
+  // Goes up whenever a column's page is replaced.
+  std::uint64_t swaps() const { return swaps_; }
+
   // Owns the archetype, and each column's page in the chunk. After it, State::Owns is true.
   void OwnChunk(std::uint32_t chunk);
 
@@ -58,6 +61,7 @@ class PageOwner {
   UndoLog& undo_;
   PageObserver* observer_ = nullptr;
   PageDirectory directory_;
+  std::uint64_t swaps_ = 0;
 };
 
 }  // namespace orrery::internal

@@ -1,0 +1,31 @@
+// Compiles a statement that is a program, with all the procedures that it may call, to a Plan.
+
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "bind/variables.h"
+#include "plan/plan.h"
+
+namespace orrery::internal::vm {
+
+// One that a statement of a script or a system has declared, for those after it.
+struct ScriptVariable {
+  VariableType type;
+  std::vector<Value> values = {};  // One for each element.
+};
+using ScriptVariables = std::map<std::string, ScriptVariable>;
+
+// These leave the run's parameters in the environment. To only check a statement, `callees` may be
+// false; the plan then can't be run.
+Plan Compile(const ast::Statement& statement, const ScriptVariables& variables,
+             Environment& environment, const Binder::Options& options, bool callees = true);
+// Its arguments are the program's shared variables.
+Plan CompileCall(const Routine& procedure, Environment& environment);
+
+// Fails if the procedure would, whatever the rows. Those that it calls are taken to be sound.
+std::vector<Warning> TryProcedure(const Routine& procedure, const State& state);
+
+}  // namespace orrery::internal::vm

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "exec/machine/program.h"
+
+namespace orrery::internal::vm {
+
+// What some nodes of a statement follow from, through all their subqueries.
+struct Dependencies {
+  explicit Dependencies(const BoundStatement& of) : statement(of) {}
+
+  void Add(const Node& node);
+  void Add(const BoundSelect& select);
+
+  const BoundStatement& statement;
+  // It is never empty, so that it meets that of a spawn or the like, which has all bits.
+  ComponentMask reads = MaskOf(ComponentId::kNone);
+  bool variables = false;
+  bool draws = false;
+  std::set<std::uint32_t> subqueries;
+};
+
+}  // namespace orrery::internal::vm

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "bind/binder.h"
+#include "exec/compile/compiler.h"
+#include "exec/compile/write_compiler.h"
+
+namespace orrery::internal::vm {
+
+// What the units of one program share while they are compiled.
+struct Compilation {
+  // The procedure's unit, which joins those that wait if it is new.
+  Unit& UnitOf(const Routine& procedure, Binder& binder);
+
+  const State& state;
+  InputCollector& inputs;
+  Assembler& assembler;
+  bool pins_all;
+  std::map<const Routine*, Unit*> units = {};
+  std::deque<const Routine*> waiting = {};
+  std::size_t node_bytes = 0;
+};
+
+// Binds and compiles the statements of a procedure, or one of a script.
+class UnitCompiler final : Variables {
+ public:
+  UnitCompiler(Compilation& compilation, Unit& unit, Binder::Options options, Warnings& warnings);
+
+  void Procedure(const Routine& procedure);
+  void OfScript(const ast::Statement& statement, const ScriptVariables& variables);
+  // Calls a procedure with what the registers that it gives will hold.
+  void CallFromOutside(const Routine& procedure);
+
+ private:
+  using Label = Assembler::Label;
+
+  struct Loop {
+    Label next;
+    Label end;
+  };
+
+  const Variable& Find(const std::string& name) override;
+  std::uint32_t NewRegister(Lane lane) override { return assembler_.NewRegister(lane); }
+  Variable& Declare(const std::string& name, VariableType type);
+
+  void Block(const ast::Block& block);
+  void Statement(const ast::Statement& statement);
+  // Makes the statement the one that is bound and compiled, also after its blocks.
+  void Enter(Span span, std::uint64_t place);
+  // Plans what was just bound, and emits what it needs first.
+  const BoundStatement& Begin(BoundStatement bound);
+  std::vector<Reg> Begin(Binder::Values values);
+  void Branch(const ast::ExprPtr& condition, bool when, Label target);
+  // Emits the body of a loop, for rounds with a key of their own.
+  steps::Loop* LoopBody(const ast::Block& body, Loop labels);
+
+  void Body(const ast::Let& let);
+  void Body(const ast::If& choice);
+  void Body(const ast::Repeat& repeat);
+  void Body(const ast::ForEach& each);
+  void Body(ast::Jump jump);
+  void Body(const ast::Call& call);
+  void EmitCall(const Routine& procedure, std::vector<Reg> arguments);
+  // Each register of a variable that the block assigns and that is there before it.
+  void AddAssigned(const ast::Block& block, std::vector<Reg>& registers);
+
+  // In unit_statements.cc.
+  void Body(const ast::Select& select);
+  void Body(const ast::Require& require);
+  void Body(const ast::Update& update);
+  void Body(const ast::Add& add) { Exchange(add.coverage); }
+  void Body(const ast::Remove& remove) { Exchange(remove.coverage); }
+  void Body(const ast::Destroy& destroy) { Exchange(destroy.coverage); }
+  void Body(const ast::Spawn& spawn) { Spawn(spawn, kNothing); }
+  void Body(const ast::Rearrange& rearrange);
+  void Exchange(const ast::Coverage& coverage);
+  void Spawn(const ast::Spawn& spawn, Reg to);
+  void WarnIfItCoversAll(const Cover& cover);
+  // Whether the statement is all of its program, and so runs once.
+  bool alone() const { return script_ != nullptr && depth_ == 0; }
+
+  Compilation& compilation_;
+  Assembler& assembler_;
+  const Catalog& catalog_;
+  Unit& unit_;
+  Warnings& warnings_;
+  Binder binder_;
+  SelectCompiler selects_;
+  ValueCompiler& values_;
+  WriteCompiler writes_;
+
+  std::map<std::string, Variable>
+      variables_;                            // The last of each name; the parser knows the scopes.
+  const ScriptVariables* script_ = nullptr;  // Null in a procedure.
+  const ast::Statement* statement_ = nullptr;
+  std::uint64_t statements_ = 0;
+  std::uint64_t place_ = 0;
+  std::size_t depth_ = 0;
+  Site site_;
+  std::vector<Loop> loops_;
+};
+
+}  // namespace orrery::internal::vm

@@ -1,0 +1,129 @@
+#include "exec/schema/routines.h"
+
+#include <algorithm>
+
+#include "exec/compile/compiler.h"
+#include "orrery/internal/text.h"
+#include "orrery/limits.h"
+#include "plan/prepared_script.h"
+#include "syntax/parser.h"
+
+namespace orrery::internal {
+namespace {
+
+const char* NounOf(ast::Object object) {
+  return object == ast::Object::kFunction ? "function" : "procedure";
+}
+
+}  // namespace
+
+Routine MakeRoutine(RoutineInfo info, ast::Object object) {
+  CheckName(NounOf(object), info.name);
+  for (const RoutineInfo::Argument& argument : info.arguments) {
+    CheckName("argument", argument.name);
+    ParseArgument(argument);
+  }
+  const bool function = object == ast::Object::kFunction;
+  std::shared_ptr<const ast::Script> body =
+      function ? ParseExpression(info.body, info.arguments) : ParseProcedure(info);
+  return {std::move(info), body, function ? nullptr : PreparedScript::Stored(body)};
+}
+
+std::vector<Warning> TryRoutine(const Routine& routine, const State& state) {
+  if (routine.prepared != nullptr) return vm::TryProcedure(routine, state);
+  Environment environment{state, routine.body->source(), 1, 0};
+  return MakePlan(environment, {routine.info.parameters, Binder::Purpose::kTrial, true},
+                  [&](Binder& binder) {
+                    binder.TryFunction(routine);
+                    return BoundStatement();
+                  })
+      .warnings;
+}
+
+Routines& MutableRoutines(Transaction& transaction, ast::Object object) {
+  transaction.store().undo.Snapshot();
+  Catalog& catalog = transaction.store().state.catalog.Mutable();
+  return object == ast::Object::kFunction ? catalog.MutableFunctions()
+                                          : catalog.MutableProcedures();
+}
+
+Parameters Captured(const std::vector<ast::Name>& used, const DefinitionContext& context) {
+  Parameters parameters;
+  for (const ast::Name& name : used) {
+    if (const auto given = context.parameters.find(name.text); given != context.parameters.end())
+      parameters.insert(*given);
+  }
+  return parameters;
+}
+
+std::vector<Warning> Checked(const std::string& what, const DefinitionContext& context,
+                             absl::FunctionRef<std::vector<Warning>()> trial) {
+  absl::StatusOr<std::vector<Warning>> warnings = CatchUnlessStopped(trial);
+  if (warnings.ok()) {
+    for (Warning& warning : *warnings) warning.message = Cat("in ", what, ", ", warning.message);
+    return *std::move(warnings);
+  }
+  const std::string message = absl::AsciiStrToLower(warnings.status().message());
+  const auto may_mend = [&](const ast::Statement& later) {
+    const auto* routine = std::get_if<ast::CreateRoutine>(&later.body);
+    const auto* type = std::get_if<ast::CreateType>(&later.body);
+    // A kind's initializers may call functions, so those may come first.
+    const ast::Name* name =
+        routine != nullptr ? &routine->name
+        : type != nullptr && type->object == ast::Object::kKind && what.starts_with("function")
+            ? &type->name
+            : nullptr;
+    Spend(name == nullptr ? 8 : message.size());
+    return name != nullptr &&
+           message.find(absl::AsciiStrToLower(Excerpt(name->text))) != std::string::npos;
+  };
+  if (std::ranges::any_of(context.rest, may_mend)) return {};
+  Throw(Reword(warnings.status(), Cat("in ", what, ", ", warnings.status().message())));
+}
+
+std::vector<Warning> CreateRoutine(const ast::CreateRoutine& create,
+                                   const DefinitionContext& context) {
+  const Source& source = context.environment.source;
+  const State& state = context.transaction.state();
+  const char* noun = NounOf(create.object);
+  const std::string& name = create.name.text;
+  if (create.object == ast::Object::kFunction &&
+      (IsReserved(name) || EqualsIgnoringCase(name, "cast") || EqualsIgnoringCase(name, "exists") ||
+       QuoteName(name) != name))
+    source.Fail(create.name.span, Reason::kInvalidStatement,
+                "a function's name must be a word that is no keyword");
+
+  RoutineInfo info{
+      name, {}, std::string(source.Text(create.body)), Captured(create.parameters, context)};
+  Environment environment{state, source, 1, 0};
+  MakePlan(environment, {context.parameters}, [&](Binder& binder) {
+    for (const ast::Declaration& argument : create.arguments) binder.TypeOf(argument);
+    return BoundStatement();
+  });
+  for (const ast::Declaration& argument : create.arguments)
+    info.arguments.push_back({argument.name.text, SpellType(argument)});
+
+  Routines& routines = MutableRoutines(context.transaction, create.object);
+  if (const Routine* old = routines.Find(name); old != nullptr && !create.replace) {
+    source.Fail(create.name.span, Reason::kAlreadyExists, "there is already a ", noun, " named ",
+                old->info.name, "; use CREATE OR REPLACE");
+  }
+  routines.Put(
+      source.At(create.name.span, [&] { return MakeRoutine(std::move(info), create.object); }));
+  if (state.catalog->functions().all().size() + state.catalog->procedures().all().size() >
+      kMaxRoutines)
+    Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxRoutines,
+         " functions and procedures");
+  return Checked(Cat(noun, " ", name), context,
+                 [&] { return TryRoutine(*routines.Find(name), state); });
+}
+
+void DropRoutine(const ast::Drop& drop, const DefinitionContext& context) {
+  Routines& routines = MutableRoutines(context.transaction, drop.object);
+  if (!drop.if_exists)
+    context.environment.source.At(drop.name.span,
+                                  [&] { routines.Named(drop.name.text, NounOf(drop.object)); });
+  routines.Erase(drop.name.text);
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,32 @@
+// Functions and procedures, and what they share with systems.
+
+#pragma once
+
+#include "absl/functional/function_ref.h"
+
+#include "exec/schema/definitions.h"
+
+namespace orrery::internal {
+
+// Parses it. It is not bound, so whether it can be made doesn't depend on the world.
+Routine MakeRoutine(RoutineInfo info, ast::Object object);
+
+// Fails if it would, whatever the rows.
+std::vector<Warning> TryRoutine(const Routine& routine, const State& state);
+
+Routines& MutableRoutines(Transaction& transaction, ast::Object object);
+
+std::vector<Warning> CreateRoutine(const ast::CreateRoutine& create,
+                                   const DefinitionContext& context);
+void DropRoutine(const ast::Drop& drop, const DefinitionContext& context);
+
+// The parameters that a body uses.
+Parameters Captured(const std::vector<ast::Name>& used, const DefinitionContext& context);
+
+// Runs the trial of something that is being created, such as "system move", and says in its
+// warnings and its error which that is. If the script goes on to create routines, the error may
+// come of their lack: it is then left to CheckDependents.
+std::vector<Warning> Checked(const std::string& what, const DefinitionContext& context,
+                             absl::FunctionRef<std::vector<Warning>()> trial);
+
+}  // namespace orrery::internal

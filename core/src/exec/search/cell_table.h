@@ -1,0 +1,138 @@
+// Entities by the cell that their values put them in. An entity can move in constant time.
+//
+// Each dimension turns a value into a cell's coordinate, and the coordinates, each times a factor,
+// add up to a code. While the cells span few codes, a code is the cell's address, and a count needs
+// no look at the entities. Otherwise its top bits pick a bucket.
+
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "orrery/entity.h"
+#include "orrery/internal/slot_array.h"
+#include "plan/search_plan.h"
+
+namespace orrery::internal::vm {
+
+class CellTable {
+ public:
+  using Kind = SearchPlan::Dimension::Kind;
+  template <class T>
+  using ByDimension = std::array<T, SearchPlan::kMostDimensions>;
+  // The bits of a key, an int64_t or a double.
+  using Values = ByDimension<std::uint64_t>;
+
+  // Both ends are included.
+  struct Range {
+    std::int64_t low = 0;  // Of a key or an integer.
+    std::int64_t high = 0;
+    double centre = 0;  // Of a real.
+    double reach = 0;
+    double period = 0;  // If it is a ring, in which the values lie.
+  };
+
+  struct Query {
+    ByDimension<Range> ranges;
+    // Squares of distances over the reals: what lies beyond the first is left out, and what lies
+    // within the second is sure.
+    double outer = INFINITY;
+    double inner = INFINITY;
+  };
+
+  struct Found {
+    Entity entity;
+    bool sure;
+    std::uint64_t order;  // For the caller.
+  };
+
+  // Empties it. Entities are then added, and LayOut comes before the first question.
+  void Clear(std::span<const SearchPlan::Dimension> dimensions);
+  void Add(Entity entity, const Values& values);
+  // Sizes the cells for queries such as this.
+  void LayOut(const Query& typical);
+
+  // After LayOut.
+  void Put(Entity entity, const Values& values);
+  void Erase(std::uint32_t entity_index);
+
+  // Adds to the list, in no order that means anything.
+  void Find(const Query& query, std::vector<Found>& found);
+  // It may stop once it has `enough`.
+  std::uint64_t Count(const Query& query, std::uint64_t enough);
+  bool Matches(const Query& query, Entity entity) const;
+
+  std::size_t size() const { return entries_.size() - 1 - free_.size(); }
+  std::size_t bytes() const;
+
+ private:
+  enum class Verdict { kOut, kUnsure, kIn };
+
+  struct Axis {
+    Kind kind;
+    int shift = 0;           // Of an integer.
+    double scale = 1;        // Cells for each unit of a real.
+    double width = 0;        // Of the query that those were chosen for.
+    std::int64_t ring = 0;   // How many cells go around.
+    std::int64_t first = 0;  // While it is dense, the cells that there are.
+    std::int64_t last = 0;
+    std::uint64_t factor = 0;
+  };
+
+  // Entry 0 stands for none.
+  struct Entry {
+    Entity entity;
+    std::uint32_t next = 0;
+    std::uint32_t previous = 0;
+    std::uint64_t code = 0;
+  };
+
+  // Of one dimension. On a ring they may run past the end.
+  struct Cells {
+    std::int64_t first;
+    std::int64_t last;
+  };
+
+  const std::uint64_t* ValuesOf(std::uint32_t entry) const {
+    return values_.data() + entry * size_;
+  }
+  std::uint32_t EntryOf(std::uint32_t entity_index) const;
+  std::size_t BucketOf(std::uint64_t code) const { return code >> bucket_shift_; }
+  static std::int64_t CellOf(const Axis& axis, std::uint64_t value);
+  // False if it lies outside a dense table.
+  bool CodeOf(const std::uint64_t* values, std::uint64_t& code) const;
+  void Link(std::uint32_t entry, std::uint64_t code);
+  void Unlink(std::uint32_t entry);
+  void Rebuild(bool with_margin);
+
+  // How many cells the query covers.
+  double Cover(const Query& query, ByDimension<Cells>& cells) const;
+  // Calls `visit(first code, count)` for runs of cells along the last dimension, while it is true.
+  template <class F>
+  bool ForEachRun(const ByDimension<Cells>& cells, std::size_t dimension, std::uint64_t code,
+                  F& visit) const;
+  template <class F>
+  void ForEachMatch(const Query& query, F visit);
+  Verdict Judge(const Query& query, const std::uint64_t* values) const;
+  void NoteWork(const Query& query, double work);
+
+  std::size_t size_ = 0;  // Of dimensions.
+  std::size_t first_real_ = 0;
+  ByDimension<Axis> axes_;
+  bool dense_ = false;
+  bool exact_ = false;  // All in a cell of a query pass it.
+  int bucket_shift_ = 0;
+  double misfit_work_ = 0;  // Spent on queries that the cells are the wrong size for.
+
+  std::vector<Entry> entries_ = {{}};
+  std::vector<std::uint64_t> values_;
+  std::vector<std::uint32_t> free_;
+  std::vector<std::uint32_t> heads_;
+  std::vector<std::uint32_t> counts_;
+  SlotArray<std::uint32_t> entry_of_;  // By an entity's index. It is believed if the entry agrees.
+};
+
+}  // namespace orrery::internal::vm

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+
+#include "eval/weights.h"
+#include "storage/state.h"
+
+namespace orrery::internal::vm {
+
+// A weight for each row of some archetypes, in a Fenwick tree for each. Changing one, and drawing a
+// row in the order of a scan, each cost a logarithm.
+class WeightTree {
+ public:
+  // Empties it. Weights are then set, and AddUp comes before the first draw.
+  void Clear();
+  void AddUp();
+
+  void Set(RowAddress at, double weight);
+
+  // Rows that the archetypes no longer have weigh nothing.
+  std::optional<RowAddress> Draw(const State& state, std::span<const ArchetypeId> archetypes,
+                                 std::uint64_t bits, std::optional<RowAddress> left_out);
+
+  std::size_t bytes() const;
+
+ private:
+  struct Tree {
+    std::vector<double> weights;  // By row. Its length is a power of two.
+    std::vector<Wide> sums;       // From 1. The last is the total.
+    std::uint32_t rows = 0;       // No later one has a weight.
+  };
+
+  Wide Scaled(double weight) const {
+    return weight == 0 ? 0 : weight == 1 ? one_ : scale_.Of(weight);
+  }
+  void AddUp(Tree& tree) const;
+  double WeightAt(RowAddress at) const;
+  Wide Total(const State& state, std::span<const ArchetypeId> archetypes);
+
+  absl::flat_hash_map<ArchetypeId, Tree> trees_;
+  WeightScale scale_;
+  Wide one_ = 0;
+  bool added_up_ = false;
+  std::size_t positive_ = 0;  // How many weights are.
+};
+
+}  // namespace orrery::internal::vm
