@@ -197,7 +197,7 @@ absl::StatusOr<std::uint64_t> RemoteWorld::Count(const Filter& filter) const {
 
 absl::StatusOr<std::uint64_t> RemoteWorld::Query(std::string_view statements,
                                                  const Parameters& parameters, const RowSink& sink,
-                                                 const Stop& stop) const {
+                                                 const Stop& stop, const WarningSink& warn) const {
   return Catch([&] {
     std::vector<v1::Call> call(1);
     v1::QueryRequest& request = world_->Address(call[0].mutable_query());
@@ -210,6 +210,9 @@ absl::StatusOr<std::uint64_t> RemoteWorld::Query(std::string_view statements,
       v1::QueryResponse& part = *reply.mutable_query();
       world_->Note(part.header());
       revision = part.header().revision();
+      std::vector<Warning> warnings;
+      for (const v1::Warning& warning : part.warnings()) warnings.push_back(codec::Decode(warning));
+      if (warn && !warnings.empty()) warn(part.statement(), warnings);
       return part.has_table() ? sink(part.statement(), codec::Decode(*part.mutable_table()))
                               : absl::OkStatus();
     };

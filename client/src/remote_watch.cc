@@ -58,7 +58,7 @@ WatchUpdate RemoteWatch::Next(const Stop& stop) {
       const auto due = std::max(*delivered_ + kBetweenEmptyUpdates, began + kLeastWait);
       if (now >= due) {
         delivered_ = now;
-        return {.revision = call_.watch().resume().revision()};
+        return {.revision = call_.watch().resume().revision(), .failure = failure_};
       }
       until = std::min(until, due);
     }
@@ -123,6 +123,10 @@ bool RemoteWatch::Take(v1::Reply& reply) {
   silence_ = pause_ = {};
   codec::Decode(*reply.mutable_watch(), partial_);
   if (reply.watch().more()) return false;
+  if (reply.watch().resumed()) failure_.reset();
+  if (reply.watch().has_failure())
+    failure_ = {reply.watch().failure().system(), reply.watch().failure().message()};
+  partial_.failure = failure_;
   v1::WatchRequest& request = *call_.mutable_watch();
   *request.mutable_resume() = reply.watch().header();
   // Another epoch then gives a reset, unless a handle of this one could be taken for another
@@ -137,6 +141,7 @@ void RemoteWatch::Lose(const absl::Status& cause) {
   lane_.reset();
   asked_ = false;
   partial_ = {};
+  failure_.reset();
   pause_ = std::min<Clock::duration>(2 * pause_ + milliseconds(5), milliseconds(200));
   retry_ = Clock::now() + pause_;
   if (!give_up_.has_value() || Clock::now() < *give_up_) return;

@@ -46,6 +46,7 @@ class RemoteWatch final : public WatchSource {
   Clock::duration pause_ = {};
 
   WatchUpdate partial_;
+  std::optional<TickFailure> failure_;
   std::optional<WatchUpdate> first_;
   std::optional<Clock::time_point> delivered_;
 };

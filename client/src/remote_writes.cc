@@ -94,6 +94,19 @@ absl::StatusOr<std::vector<StatementResult>> RemoteWorld::Execute(std::string_vi
   return Catch([&] { return OrThrow(Apply(script, stop)).statements; });
 }
 
+absl::StatusOr<StatementResult> RemoteWorld::CallWith(std::string_view procedure,
+                                                      std::vector<Value> arguments,
+                                                      const Stop& stop) const {
+  const Batch call =
+      internal::BatchOf([&](Batch& batch) { batch.CallWith(procedure, std::move(arguments)); });
+  return Catch([&] {
+    BatchResult result = OrThrow(Apply(call, stop));
+    if (result.statements.size() != 1)
+      internal::Fail(Reason::kInternal, "the server gave a call no result");
+    return std::move(result.statements.front());
+  });
+}
+
 absl::Status RemoteWorld::Rearrange(std::span<const Entity> order) const {
   return Apply(internal::BatchOf([&](Batch& batch) { batch.Rearrange(order); })).status();
 }

@@ -92,8 +92,9 @@ class Replica::Copy final : public internal::ReplicaThread::Follower {
       for (; watch_ != nullptr && updates < kMostInRow; ++updates) {
         std::optional<WatchUpdate> update = watch_->Poll();
         if (!update.has_value()) return;
+        std::optional<TickFailure> failure = update->failure;
         rows_.Apply(*std::move(update));
-        Publish({rows_.revision(), rows_.rows()}, absl::OkStatus());
+        Publish({rows_.revision(), rows_.rows(), std::move(failure)}, absl::OkStatus());
       }
     });
     if (!followed.ok()) Publish(snapshot(), followed);

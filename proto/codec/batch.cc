@@ -93,6 +93,11 @@ Step DecodeStep(v1::Step& in) {
       return step;
     case v1::Step::kRearrange:
       return Targeting(Op::kRearrange, in.rearrange().entities());
+    case v1::Step::kCall:
+      step = {.op = Op::kCall, .text = in.call().procedure()};
+      for (const v1::Value& argument : in.call().arguments())
+        step.arguments.push_back(Decode(argument));
+      return step;
     case v1::Step::OP_NOT_SET:
       break;
   }

@@ -21,12 +21,17 @@ class ResultEncoder {
       const StatementResult& statement = result.statements[number];
       v1::StatementPart* unused = NewPart(number);
       unused->set_touched(statement.touched);
+      std::size_t warning_bytes = 0;
+      for (const Warning& warning : statement.warnings) {
+        Encode(warning, *unused->add_warnings());
+        warning_bytes += warning.message.size();
+      }
       const auto part = [&] {
         return unused != nullptr ? std::exchange(unused, nullptr) : NewPart(number);
       };
       AddHandles(statement.spawned, [&] { return part()->mutable_spawned(); });
       AddRows(statement.rows, [&] { return part()->mutable_table(); });
-      Grew(16);
+      Grew(16 + warning_bytes);
     }
     if (!sent_ || bytes_ > 0) emit_(message_);
   }
@@ -92,6 +97,8 @@ void Decode(v1::WriteResponse& response, BatchResult& result) {
     statement.revision = result.revision;
     statement.touched += part.touched();
     AppendHandles(part.spawned(), statement.spawned);
+    for (const v1::Warning& warning : part.warnings())
+      statement.warnings.push_back(Decode(warning));
     if (part.has_table()) internal::AppendTable(Decode(*part.mutable_table()), statement.rows);
   }
 }

@@ -31,6 +31,10 @@ void CheckSendable(const Parameters& values) {
   }
 }
 
+void CheckSendable(const std::vector<Value>& arguments) {
+  for (const Value& value : arguments) CheckSendableValue(value);
+}
+
 void CheckSendable(const Schema& schema) {
   CheckSendable(schema.name, "the component name");
   for (const Field& field : schema.fields) {

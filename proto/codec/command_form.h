@@ -22,7 +22,7 @@ enum ValuesFlag : std::uint8_t {
 
 constexpr bool HasTargets(internal::Op op) {
   using enum internal::Op;
-  return op != kSpawn && op != kSetResource && op != kRegister && op != kExecute;
+  return op != kSpawn && op != kSetResource && op != kRegister && op != kExecute && op != kCall;
 }
 
 // Whether a step has any number of components, or exactly one.
@@ -37,6 +37,7 @@ constexpr bool HasOneValue(internal::Op op) {
 // These fail with kInvalidValue for text that is not UTF-8, and for an array of arrays.
 void CheckSendable(std::string_view text, std::string_view what);
 void CheckSendable(const Parameters& values);
+void CheckSendable(const std::vector<Value>& arguments);
 void CheckSendable(const Schema& schema);
 
 }  // namespace orrery::codec

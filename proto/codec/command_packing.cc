@@ -4,6 +4,7 @@
 #include "codec/command_form.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
+#include "orrery/limits.h"
 
 namespace orrery::codec {
 namespace {
@@ -51,6 +52,15 @@ class CommandPacker {
       CheckSendable(step.parameters);
       out_.Text(step.text);
       out_.Put(step.parameters);
+    } else if (step.op == Op::kCall) {
+      CheckSendable(step.text, "the procedure");
+      CheckSendable(step.arguments);
+      if (step.arguments.size() > kMaxArguments)
+        internal::Fail(Reason::kLimitExceeded, "there can be at most ", kMaxArguments,
+                       " arguments");
+      out_.Text(step.text);
+      out_.Number(step.arguments.size());
+      for (const Value& argument : step.arguments) out_.Put(argument);
     }
   }
 
@@ -157,8 +167,13 @@ bool CanPack(const BatchResult& result) {
   constexpr std::size_t kMostItems = 256;
   std::size_t items = result.spawned.size() + result.statements.size();
   for (const StatementResult& statement : result.statements) {
-    if (items > kMostItems || !statement.rows.columns.empty()) return false;
+    if (items > kMostItems || !statement.warnings.empty()) return false;
     items += statement.spawned.size();
+    for (const Column& column : statement.rows.columns) {
+      // The packed form has no array that is longer than a component's.
+      if (column.type.length > kMostItems) return false;
+      items += 2 + (column.name.size() + internal::BytesOf(column)) / sizeof(Entity);
+    }
   }
   return items <= kMostItems;
 }
@@ -172,6 +187,8 @@ void PackResult(const BatchResult& result, internal::Encoder& out) {
   for (const StatementResult& statement : result.statements) {
     out.Number(statement.touched);
     out.Put(statement.spawned);
+    out.Number(statement.rows.columns.size());
+    for (const Column& column : statement.rows.columns) out.Put(column);
   }
 }
 

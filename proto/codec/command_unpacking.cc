@@ -61,7 +61,7 @@ class CommandUnpacker {
   }
 
   void Take(internal::Step& step) {
-    step.op = in_.Choice(Op::kRearrange);
+    step.op = in_.Choice(Op::kCall);
     step.entities.clear();
     if (HasTargets(step.op)) TakeHandles(in_, step.entities);
     step.rows = step.op == Op::kSpawn         ? in_.Number()
@@ -79,6 +79,14 @@ class CommandUnpacker {
     step.script = nullptr;
     step.parameters.clear();
     step.text.clear();
+    step.arguments.clear();
+    if (step.op == Op::kCall) {
+      CheckSendable(step.text = in_.TextView(), "the procedure");
+      for (std::uint64_t left = in_.Number(kMaxArguments); left > 0; --left)
+        step.arguments.push_back(in_.TakeValue());
+      Grow(step.arguments.size() * sizeof(Value));
+      CheckSendable(step.arguments);
+    }
     if (step.op != Op::kSetName && step.op != Op::kExecute) return;
     step.text = in_.TextView();
     CheckSendable(step.text, step.op == Op::kExecute ? "the script" : "the entity name");
@@ -213,6 +221,11 @@ BatchResult UnpackResult(internal::Decoder& in) {
     statement.revision = result.revision;
     statement.touched = in.Number();
     TakeHandles(in, statement.spawned);
+    std::vector<Column>& columns = statement.rows.columns;
+    for (std::uint64_t more = in.Number(); more > 0; --more) {
+      columns.push_back(in.TakeColumn());
+      internal::CheckColumnShape(columns.back(), columns.front().rows);
+    }
   }
   return result;
 }

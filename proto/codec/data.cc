@@ -295,4 +295,11 @@ internal::ComponentKey Decode(const v1::ComponentRef& ref) {
   return {.id = ComponentId{ref.id()}, .name = ref.name(), .may_be_unknown = ref.may_be_unknown()};
 }
 
+void Encode(const Warning& warning, v1::Warning& out) {
+  out.set_code(warning.code);
+  out.set_message(internal::ToUtf8(warning.message));
+}
+
+Warning Decode(const v1::Warning& warning) { return {warning.code(), warning.message()}; }
+
 }  // namespace orrery::codec

@@ -1,6 +1,9 @@
 #include "codec/inspect.h"
 
+#include <algorithm>
+
 #include "codec/data.h"
+#include "orrery/internal/text.h"
 
 namespace orrery::codec {
 namespace {
@@ -28,6 +31,35 @@ ComponentInfo DecodeInfo(const v1::ComponentInfo& info) {
   return decoded;
 }
 
+void EncodeOptions(const SystemOptions& options, v1::SystemOptions& out) {
+  out.set_every(options.every);
+  out.set_skips_on_error(options.on_error == OnError::kSkip);
+  out.set_disabled(!options.enabled);
+}
+
+SystemOptions DecodeOptions(const v1::SystemOptions& options) {
+  return {std::max<std::uint64_t>(1, options.every()),
+          options.skips_on_error() ? OnError::kSkip : OnError::kPause, !options.disabled()};
+}
+
+void EncodeRoutine(const RoutineInfo& routine, v1::RoutineInfo& out) {
+  out.set_name(routine.name);
+  for (const RoutineInfo::Argument& argument : routine.arguments) {
+    v1::RoutineInfo::Argument& to = *out.add_arguments();
+    to.set_name(argument.name);
+    to.set_type(argument.type);
+  }
+  out.set_body(routine.body);
+  Encode(routine.parameters, *out.mutable_parameters());
+}
+
+RoutineInfo DecodeRoutine(const v1::RoutineInfo& routine) {
+  RoutineInfo decoded{routine.name(), {}, routine.body(), Decode(routine.parameters())};
+  for (const auto& argument : routine.arguments())
+    decoded.arguments.push_back({argument.name(), argument.type()});
+  return decoded;
+}
+
 }  // namespace
 
 void Encode(const WorldSchema& schema, v1::DescribeResponse& out) {
@@ -39,7 +71,10 @@ void Encode(const WorldSchema& schema, v1::DescribeResponse& out) {
     to.set_name(system.name);
     to.set_statements(system.statements);
     Encode(system.parameters, *to.mutable_parameters());
+    if (system.options != SystemOptions()) EncodeOptions(system.options, *to.mutable_options());
   }
+  for (const RoutineInfo& info : schema.functions) EncodeRoutine(info, *out.add_functions());
+  for (const RoutineInfo& info : schema.procedures) EncodeRoutine(info, *out.add_procedures());
 }
 
 WorldSchema Decode(const v1::DescribeResponse& response) {
@@ -49,8 +84,11 @@ WorldSchema Decode(const v1::DescribeResponse& response) {
   for (const auto& info : response.resources()) schema.resources.push_back(DecodeInfo(info));
   for (const auto& info : response.kinds()) schema.kinds.push_back(DecodeInfo(info));
   for (const v1::SystemInfo& system : response.systems()) {
-    schema.systems.push_back({system.name(), system.statements(), Decode(system.parameters())});
+    schema.systems.push_back({system.name(), system.statements(), Decode(system.parameters()),
+                              DecodeOptions(system.options())});
   }
+  for (const auto& info : response.functions()) schema.functions.push_back(DecodeRoutine(info));
+  for (const auto& info : response.procedures()) schema.procedures.push_back(DecodeRoutine(info));
   return schema;
 }
 
@@ -95,6 +133,10 @@ void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
     to.set_runs(system.runs);
     to.set_last_seconds(system.last_seconds);
     to.set_total_seconds(system.total_seconds);
+    if (system.options != SystemOptions()) EncodeOptions(system.options, *to.mutable_options());
+    to.set_skips(system.skips);
+    to.set_last_error(internal::ToUtf8(system.last_error));
+    to.set_last_error_tick(system.last_error_tick);
   }
   if (stats.failure.has_value()) {
     out.mutable_failure()->set_system(stats.failure->system);
@@ -163,8 +205,9 @@ WorldStats Decode(const v1::GetStatsResponse& response) {
                                 from.bytes_per_entity()});
   }
   for (const auto& from : response.systems()) {
-    stats.systems.push_back(
-        {from.name(), from.native(), from.runs(), from.last_seconds(), from.total_seconds()});
+    stats.systems.push_back({from.name(), from.native(), from.runs(), from.last_seconds(),
+                             from.total_seconds(), DecodeOptions(from.options()), from.skips(),
+                             from.last_error(), from.last_error_tick()});
   }
   if (response.has_failure())
     stats.failure = {response.failure().system(), response.failure().message()};

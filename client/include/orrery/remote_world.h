@@ -159,7 +159,14 @@ class RemoteWorld : public Lookups<RemoteWorld> {
                                                        const Parameters& parameters = {},
                                                        const Stop& stop = {}) const;
   absl::StatusOr<std::uint64_t> Query(std::string_view statements, const Parameters& parameters,
-                                      const RowSink& sink, const Stop& stop = {}) const;
+                                      const RowSink& sink, const Stop& stop = {},
+                                      const WarningSink& warn = {}) const;
+  template <class... Ts>
+  absl::StatusOr<StatementResult> Call(std::string_view procedure, Ts&&... arguments) const {
+    return CallWith(procedure, internal::CallArguments(std::forward<Ts>(arguments)...));
+  }
+  absl::StatusOr<StatementResult> CallWith(std::string_view procedure, std::vector<Value> arguments,
+                                           const Stop& stop = {}) const;
 
   // Both wait for the query's first result. They outlive a restart of the server, and even one that
   // gives the world a new epoch (with a reset), unless the query names a handle.

@@ -20,6 +20,7 @@ class Replica {
   struct Snapshot {
     std::uint64_t revision = 0;
     std::shared_ptr<const Table> rows;
+    std::optional<TickFailure> failure = {};  // As in a WatchUpdate.
   };
 
   Replica(Replica&& other) noexcept;

@@ -19,7 +19,7 @@ bool DependsOnChance(const absl::Status& error) {
 
 const internal::Step* FirstScript(const internal::Program& program) {
   const auto found = std::find_if(program.steps.begin(), program.steps.end(), [](const auto& step) {
-    return step.op == internal::Op::kExecute;
+    return step.op == internal::Op::kExecute || step.op == internal::Op::kCall;
   });
   return found == program.steps.end() ? nullptr : &*found;
 }
@@ -86,7 +86,9 @@ bool CommitRun::Unpack(Clock::time_point now) {
   });
   const internal::Step* script = unpacked.ok() ? FirstScript(program) : nullptr;
   call_->BeginCommand(now, script == nullptr ? std::string_view() : script->text);
-  stage_ = script == nullptr && !program.steps.empty() ? Stage::kWrites : Stage::kUnpacked;
+  const bool parses =
+      std::ranges::count(program.steps, internal::Op::kExecute, &internal::Step::op) > 0;
+  stage_ = unpacked.ok() && !parses && !program.steps.empty() ? Stage::kWrites : Stage::kUnpacked;
   if (!unpacked.ok()) Reject(unpacked);
   return unpacked.ok();
 }

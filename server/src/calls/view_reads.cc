@@ -90,7 +90,13 @@ void Query(Call& call, const v1::QueryRequest& request) {
         call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
       });
     };
-    OrThrow(view.Query(request.statements(), parameters, sink, limit.stop()));
+    const WarningSink warn = [&](std::size_t statement, const std::vector<Warning>& warnings) {
+      v1::QueryResponse response;
+      response.set_statement(static_cast<std::uint32_t>(statement));
+      for (const Warning& warning : warnings) codec::Encode(warning, *response.add_warnings());
+      call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
+    };
+    OrThrow(view.Query(request.statements(), parameters, sink, limit.stop(), warn));
     if (responded) return call.End();
     v1::QueryResponse response;
     call.EndWith(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch));

@@ -39,6 +39,9 @@ class Committer {
   bool system_failed() const { return system_failed_; }
   bool crowded_out() const { return crowded_out_; }  // It lacked memory that other calls held.
 
+  // Tells the watchers that the clock has given up, whatever the cause.
+  void NotePause(const absl::Status& cause);
+
   // For a write that never got its turn; any thread may call it. It gives the error for the caller,
   // and remembers that for repeats.
   absl::Status Refuse(const Attempt& attempt, const absl::Status& error);
@@ -65,6 +68,8 @@ class Committer {
   bool logs() const { return storage_ != nullptr && !host_.has_value(); }
   OutcomePtr Commit(const Command& command, const Stop& stop, absl::FunctionRef<void()> check,
                     StateMachine::Complete complete, Clock::time_point& ended);
+  void PublishFailure(const internal::WorldCounts& now);
+  void ReportSkips();
   void ExpectNotRefused(const Attempt& attempt);
   void Change(const Settings& settings);
   [[noreturn]] void FailForStopping() const;
@@ -79,6 +84,9 @@ class Committer {
   bool retired_ = false;
   bool system_failed_ = false;
   bool crowded_out_ = false;
+  std::optional<std::uint64_t> failed_at_tick_;  // While the watchers know of a failure.
+  std::uint64_t reported_skips_ = 0;
+  Clock::time_point next_report_;
   std::optional<HostOptions> host_;
   enum class Loan { kNone, kOpen, kEnded, kEndedWithNothing } loan_ = Loan::kNone;
 

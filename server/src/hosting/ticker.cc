@@ -89,7 +89,11 @@ void Ticker::OnAlarm(const Turn& turn) {
   if (ticked.ok()) {
     shortage_ = {};
   } else if (!turn.ok() || !WaitsForMemory(**turn, ticked)) {
-    if (turn.ok()) internal::Catch([&] { (*turn)->SetPace(std::nullopt); }).IgnoreError();
+    const auto pause = [&] {
+      (*turn)->NotePause(ticked);
+      (*turn)->SetPace(std::nullopt);
+    };
+    if (turn.ok()) internal::Catch(pause).IgnoreError();
     Start(std::nullopt);
     return context_.Warn(internal::Cat("world ", name_, " is paused: ", ticked.message()));
   }

@@ -42,6 +42,7 @@ std::uint64_t Fingerprint(const internal::Program& program) {
     chain.Add(step.entities.data(), step.entities.size() * sizeof(Entity));
     chain.Add(step.text);
     chain.Add(step.parameters);
+    for (const Value& argument : step.arguments) chain.Add(argument.ToString());
     for (const internal::ComponentKey& key : step.removed) chain.Add(key);
     for (const internal::StepValues& values : step.values) {
       chain.Add(values.key);

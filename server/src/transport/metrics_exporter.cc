@@ -113,6 +113,9 @@ void AddWorld(const std::string& name, const Vitals& vitals, Page& page) {
   page.Counter("orrery_ticks_total", "Ticks that a world has completed.", vitals.tick, world);
   page.Counter("orrery_tick_overruns_total", "Ticks that ended after the next was due.",
                vitals.overruns, world);
+  page.Counter("orrery_system_skips_total",
+               "Runs of systems that failed, and were undone under ON ERROR SKIP.", vitals.skips,
+               world);
   page.Gauge("orrery_world_running", "1 while the server ticks a world.", vitals.running, world);
   page.Gauge("orrery_world_tick_failed", "1 from a failed tick until one succeeds.",
              vitals.tick_failed, world);
@@ -151,7 +154,8 @@ class WorldCounters {
   }
 
  private:
-  static constexpr std::array kCounters = {&Vitals::revision, &Vitals::tick, &Vitals::overruns};
+  static constexpr std::array kCounters = {&Vitals::revision, &Vitals::tick, &Vitals::overruns,
+                                           &Vitals::skips};
 
   std::map<std::uint64_t, Vitals> by_epoch_;
   std::map<std::uint64_t, Vitals> seen_;

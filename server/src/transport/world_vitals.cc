@@ -8,7 +8,7 @@ namespace orrery::server {
 Vitals& Vitals::operator+=(const Vitals& other) {
   for (const auto member :
        {&Vitals::entities, &Vitals::bytes, &Vitals::revision, &Vitals::tick, &Vitals::overruns,
-        &Vitals::running, &Vitals::tick_failed, &Vitals::storage_failed}) {
+        &Vitals::skips, &Vitals::running, &Vitals::tick_failed, &Vitals::storage_failed}) {
     this->*member += other.*member;
   }
   watch_lag = std::max(watch_lag, other.watch_lag);
@@ -34,6 +34,7 @@ std::vector<Vitals> VitalsOf(const std::vector<WorldPtr>& worlds) {
     vitals.revision = counts.revision;
     vitals.tick = counts.tick;
     vitals.tick_failed = counts.tick_failed;
+    vitals.skips = counts.skips;
     vitals.overruns = clock.overruns;
     vitals.running = clock.running;
     vitals.storage_failed = world->storage() != nullptr && !world->storage()->log().failure().ok();

@@ -15,6 +15,7 @@ struct Vitals {
   std::uint64_t revision = 0;
   std::uint64_t tick = 0;
   std::uint64_t overruns = 0;
+  std::uint64_t skips = 0;
   std::uint64_t running = 0;
   std::uint64_t tick_failed = 0;
   std::uint64_t storage_failed = 0;

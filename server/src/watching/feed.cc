@@ -5,6 +5,7 @@
 #include "codec/watches.h"
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
 #include "scheduling/time_limit.h"
 
 namespace orrery::server {
@@ -18,6 +19,20 @@ EncodedUpdate::EncodedUpdate(const WatchUpdate& update, codec::Form form, std::u
     if (!empty) memory.Add(size);
     bytes += size;
   });
+}
+
+EncodedUpdate::EncodedUpdate(const std::optional<TickFailure>& failure, std::uint64_t revision,
+                             std::uint64_t epoch)
+    : empty(true) {
+  v1::WatchResponse message;
+  message.mutable_header()->set_revision(revision);
+  message.mutable_header()->set_epoch(epoch);
+  message.set_resumed(!failure.has_value());
+  if (failure.has_value()) {
+    message.mutable_failure()->set_system(failure->system);
+    message.mutable_failure()->set_message(internal::ToUtf8(failure->message));
+  }
+  bytes = messages.emplace_back(message.SerializeAsString()).size();
 }
 
 void Feed::StepFrom(SnapshotPtr from, SnapshotPtr to, std::shared_ptr<Listener> listener) {

@@ -15,6 +15,10 @@ namespace orrery::server {
 // A WatchUpdate as messages, which are encoded once for all who get them.
 struct EncodedUpdate {
   EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch);
+  // One without rows, which says that the world has paused on a failure, or else that it has
+  // resumed.
+  EncodedUpdate(const std::optional<TickFailure>& failure, std::uint64_t revision,
+                std::uint64_t epoch);
 
   bool empty;
   std::vector<std::string> messages;  // Each is a v1::WatchResponse.
@@ -67,6 +71,11 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   // An update without rows.
   std::shared_ptr<const EncodedUpdate> StillAt(std::uint64_t revision) const;
+
+  std::shared_ptr<const EncodedUpdate> NewsOf(const std::optional<TickFailure>& failure,
+                                              std::uint64_t revision) const {
+    return std::make_shared<const EncodedUpdate>(failure, revision, context_.epoch);
+  }
 
   // Lets go of steps that are too old to be shared.
   void Forget();

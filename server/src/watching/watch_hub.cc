@@ -82,6 +82,7 @@ class WatchHub::Watcher final : public Feed::Listener,
   Clock::time_point stepped;
   Clock::time_point delivered;
   std::uint64_t delivered_revision = 0;
+  std::optional<TickFailure> failure;  // That it was last told of.
 };
 
 WatchHub::WatchHub(const Feed::Context& context, std::uint64_t revision, std::size_t history_bytes,
@@ -234,6 +235,7 @@ void WatchHub::OnStep(const WatcherPtr& watcher, const absl::StatusOr<Feed::Step
     watcher->revision = step->to->revision();
     watcher->receipt = step->to->receipt;
     const bool first = !std::exchange(watcher->begun, true);
+    if (!first && !failure_.has_value()) ReportFailure(*watcher);
     if (first || !step->update->empty || now - watcher->delivered >= kProgressAfter) {
       watcher->delivered = now;
       watcher->delivered_revision = watcher->revision;
@@ -258,6 +260,10 @@ void WatchHub::Maintain() {
     const MutexLock lock(mutex_);
     for (const WatcherPtr& watcher : watchers_) {
       if (watcher->is_owed_progress(now)) owed.push_back(watcher);
+      // After the rows of the last tick that succeeded.
+      if (watcher->resting && watcher->revision == head_ && watcher->failure != failure_ &&
+          !watcher->sink->has_unsent())
+        ReportFailure(*watcher);
       if (now > watcher->hold_until && watcher->base != nullptr)
         stalled.push_back(std::move(watcher->base));
     }
@@ -278,6 +284,18 @@ void WatchHub::ReportProgress(Watcher& watcher, Clock::time_point now) {
   watcher.delivered = now;
   watcher.delivered_revision = watcher.revision;
   watcher.sink->Deliver(watcher.feed->StillAt(watcher.revision), watcher.receipt, nullptr);
+}
+
+void WatchHub::SetFailure(const std::optional<TickFailure>& failure) {
+  const MutexLock lock(mutex_);
+  failure_ = failure;
+}
+
+void WatchHub::ReportFailure(Watcher& watcher) {
+  if (watcher.failure == failure_) return;
+  watcher.failure = failure_;
+  watcher.sink->Deliver(watcher.feed->NewsOf(failure_, watcher.delivered_revision), watcher.receipt,
+                        nullptr);
 }
 
 std::uint64_t WatchHub::lag() const {

@@ -56,6 +56,8 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
     head_ = revision;
     if (has_waiters_ && !turn_requested_) OnCommit();
   }
+  // Why its last tick failed, if it did.
+  void SetFailure(const std::optional<TickFailure>& failure);
   void TakeTurn(const World& world, const Receipt& receipt);
   // For a world that went back to an earlier revision, or can't be read. It ends the watches.
   void LoseTurn(const absl::Status& reason);
@@ -83,6 +85,8 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   void Proceed(const WatcherPtr& watcher, SnapshotPtr offered);
   void OnStep(const WatcherPtr& watcher, const absl::StatusOr<Feed::Step>& step);
   void ReportProgress(Watcher& watcher, Clock::time_point now);
+  // Tells it of a change of failure_, if there is one.
+  void ReportFailure(Watcher& watcher) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Pool& pool_;
   Meters& meters_;
@@ -102,6 +106,7 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   Watchers watchers_ ABSL_GUARDED_BY(mutex_);
   Watchers new_ ABSL_GUARDED_BY(mutex_);      // They wait for their first snapshot.
   Watchers waiting_ ABSL_GUARDED_BY(mutex_);  // They wait for a later one.
+  std::optional<TickFailure> failure_ ABSL_GUARDED_BY(mutex_);
   absl::Status closed_ ABSL_GUARDED_BY(mutex_);
 };
 
