@@ -115,8 +115,10 @@ void Export(Invocation& run) {
                .Add(kExportKey, kExportVersion)
                .Add("types", ToArray(SpellSchema({.components = schema.components,
                                                   .resources = schema.resources,
-                                                  .kinds = schema.kinds})))
-               .Add("systems", ToArray(SpellSchema({.systems = schema.systems})))
+                                                  .kinds = schema.kinds,
+                                                  .functions = schema.functions})))
+               .Add("systems", ToArray(SpellSchema(
+                                   {.systems = schema.systems, .procedures = schema.procedures})))
                .Add("resources", resources)
                .Text()
         << '\n';

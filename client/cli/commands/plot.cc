@@ -72,7 +72,8 @@ class Plot {
     const RowSink sink = [&](std::size_t, const Table& part) {
       return internal::Catch([&] { samples.Add(part); });
     };
-    revision_ = OrThrow(run_.world().Query(run_.Text("SELECT"), parameters_, sink, stop));
+    revision_ = OrThrow(run_.world().Query(run_.Text("SELECT"), parameters_, sink, stop,
+                                           revision_ == 0 ? PrintWarnings : WarningSink()));
     return samples;
   }
 

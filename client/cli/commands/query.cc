@@ -11,7 +11,7 @@ void Query(Invocation& run) {
     printer.Add(statement, part);
     return absl::OkStatus();
   };
-  OrThrow(run.world().Query(run.Text("SELECT"), parameters, sink, run.stop()));
+  OrThrow(run.world().Query(run.Text("SELECT"), parameters, sink, run.stop(), PrintWarnings));
   printer.Finish();
 }
 

@@ -64,19 +64,38 @@ void PrintJson(const char* kind, const ComponentInfo& type) {
   std::cout << object.Text() << '\n';
 }
 
+JsonObject ObjectOf(const Parameters& parameters) {
+  JsonObject object;
+  for (const auto& [name, value] : parameters) object.Add(name, value);
+  return object;
+}
+
+void PrintJson(const char* kind, const RoutineInfo& routine) {
+  std::vector<JsonObject> arguments;
+  for (const RoutineInfo::Argument& argument : routine.arguments)
+    arguments.emplace_back().Add("name", argument.name).Add("type", argument.type);
+  JsonObject object;
+  object.Add("kind", kind)
+      .Add("name", routine.name)
+      .Add("arguments", arguments)
+      .Add("body", routine.body)
+      .Add("parameters", ObjectOf(routine.parameters));
+  std::cout << object.Text() << '\n';
+}
+
 void PrintJson(const WorldSchema& schema) {
   for (const ComponentInfo& type : schema.components) PrintJson("component", type);
   for (const ComponentInfo& type : schema.resources) PrintJson("resource", type);
   for (const ComponentInfo& type : schema.kinds) PrintJson("kind", type);
+  for (const RoutineInfo& function : schema.functions) PrintJson("function", function);
+  for (const RoutineInfo& procedure : schema.procedures) PrintJson("procedure", procedure);
   for (const SystemInfo& system : schema.systems) {
-    JsonObject parameters;
-    for (const auto& [name, value] : system.parameters) parameters.Add(name, value);
     JsonObject object;
     object.Add("kind", "system")
         .Add("name", system.name)
         .Add("statements", system.statements)
-        .Add("parameters", parameters);
-    std::cout << object.Text() << '\n';
+        .Add("parameters", ObjectOf(system.parameters));
+    std::cout << AddOptions(system.options, object).Text() << '\n';
   }
 }
 
@@ -109,7 +128,16 @@ void PrintCsv(const WorldSchema& schema) {
   for (const ComponentInfo& type : schema.components) add("component", type.schema);
   for (const ComponentInfo& type : schema.resources) add("resource", type.schema);
   for (const ComponentInfo& type : schema.kinds) add("kind", type.schema);
-  for (const SystemInfo& system : schema.systems) add("system", {system.name});
+  for (const auto& [kind, routines] :
+       {std::pair("function", &schema.functions), {"procedure", &schema.procedures}}) {
+    for (const RoutineInfo& routine : *routines) {
+      if (routine.arguments.empty()) printer.Add({kind, routine.name, {}, {}, {}, {}});
+      for (const RoutineInfo::Argument& argument : routine.arguments)
+        printer.Add({kind, routine.name, argument.name, argument.type, {}, {}});
+    }
+  }
+  for (const SystemInfo& system : schema.systems)
+    printer.Add({"system", system.name, {}, {}, {}, unless_empty(SpellOptions(system.options))});
 }
 
 void ShowSchema(Invocation& run) {
@@ -122,7 +150,8 @@ void ShowSchema(Invocation& run) {
 
 Command SchemaCommand() {
   return {"schema",
-          "Show the component types, resources, kinds, indexes and systems, as statements",
+          "Show the component types, resources, kinds, indexes, functions, procedures and systems, "
+          "as statements",
           "orrery schema | orrery -w other exec -f -",
           {},
           ShowSchema};

@@ -106,7 +106,7 @@ class Shell {
       return absl::OkStatus();
     };
     // As a query, its rows stream.
-    const absl::Status read = world.Query(script, {}, sink, stop).status();
+    const absl::Status read = world.Query(script, {}, sink, stop, PrintWarnings).status();
     if (ReasonOf(read) == Reason::kReadOnly) {
       Batch batch;
       batch.Execute(script);

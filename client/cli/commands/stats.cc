@@ -115,9 +115,20 @@ void PrintSystems(const WorldStats& stats) {
     const bool ran = system.runs > 0;
     printer.Add({WithThousands(system.runs), ran ? FormatSeconds(system.last_seconds) : "-",
                  ran ? FormatSeconds(system.total_seconds / static_cast<double>(system.runs)) : "-",
-                 system.name});
+                 SpellOptions(system.options).empty()
+                     ? system.name
+                     : system.name + " (" + SpellOptions(system.options) + ")"});
   }
   printer.Flush();
+  for (const SystemStats& system : stats.systems) {
+    if (system.skips == 0) continue;
+    std::cout << '\n'
+              << PrintableLines(internal::Cat("system ", system.name, " was skipped ",
+                                              Counted(system.skips, "time", "times"),
+                                              ", last in tick ", system.last_error_tick, ": ",
+                                              system.last_error))
+              << '\n';
+  }
 }
 
 void PrintCalls(const WorldStats& stats) {
@@ -212,6 +223,10 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
         .Add("runs", one.runs)
         .Add("last_seconds", one.last_seconds)
         .Add("total_seconds", one.total_seconds);
+    AddOptions(one.options, systems.back())
+        .Add("skips", one.skips)
+        .Add("last_error", one.skips > 0 ? Value(one.last_error) : Value())
+        .Add("last_error_tick", one.skips > 0 ? Value(one.last_error_tick) : Value());
   }
   std::vector<JsonObject> calls;
   for (const RunningCall& one : stats.calls) {

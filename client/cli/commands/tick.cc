@@ -44,6 +44,15 @@ class Series {
   Stop::Clock::time_point flushed_ = Stop::Clock::now();
 };
 
+void WarnOfSkips(const RemoteWorld& world, std::uint64_t ticks) {
+  const WorldStats stats = world.Stats().value_or(WorldStats());
+  for (const SystemStats& system : stats.systems) {
+    if (system.skips == 0 || system.last_error_tick + ticks < stats.tick) continue;
+    PrintWarning(Cat("system ", system.name, " was skipped in tick ", system.last_error_tick, " (",
+                     WithThousands(system.skips), " so far): ", system.last_error));
+  }
+}
+
 void Tick(Invocation& run) {
   const std::uint64_t count = run.Unsigned("N").value_or(1);
   const double dt = run.Number("--dt").value_or(1);
@@ -58,9 +67,12 @@ void Tick(Invocation& run) {
       const std::string when = done == 0 ? "" : Cat("after ", Counted(done, "tick", "ticks"), ", ");
       internal::Throw(internal::Reword(results.status(), Cat(when, results.status().message())));
     }
+    for (std::size_t i = 0; done == 0 && i < results->size(); ++i)
+      PrintWarnings(i, (*results)[i].warnings);
     series.Add(*results);
   }
   series.Flush();
+  WarnOfSkips(world, count);
   if (!select.empty() && run.format == Format::kCsv)
     return;  // A second header would spoil the file.
   PrintOutcome(run.format,

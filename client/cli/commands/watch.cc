@@ -96,8 +96,14 @@ void Follow(Invocation& run) {
   Watcher watcher = OrThrow(run.world().Watch(run.Text("SELECT"), run.Params(), options));
   EventPrinter events(run.format);
   const Stop stop = run.stop();
+  std::optional<TickFailure> failure;
   for (std::uint64_t shown = 0; shown != count && std::cout.flush();) {
     const WatchUpdate update = OrThrow(watcher.Next(stop));
+    if (std::exchange(failure, update.failure) != update.failure && failure.has_value()) {
+      PrintWarning(internal::Cat(run.world_name, " is paused, since ",
+                                 failure->system.empty() ? "a tick" : "system " + failure->system,
+                                 " failed: ", failure->message));
+    }
     if (update.empty() && !run.Has("--progress")) continue;
     run.format == Format::kJson ? PrintJson(update) : events.Print(update);
     ++shown;

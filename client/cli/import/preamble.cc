@@ -68,15 +68,21 @@ void ExportedWorld::AddRest(const std::function<Entity(std::string_view)>& find_
     batch.SetResource(record);
   }
 
-  const std::vector<std::string> there = SpellSchema({.systems = world_.systems});
+  const std::vector<std::string> there =
+      SpellSchema({.systems = world_.systems, .procedures = world_.procedures});
+  // One script, since procedures may call each other.
+  std::string script;
   for (const std::string& system : preamble_.systems) {
-    if (!system.starts_with("CREATE SYSTEM ") || FindStatementEnds(system).first != system.size())
-      Fail(Reason::kInvalidValue, "line 1: ", Shown(system), " is not one CREATE SYSTEM statement");
+    if ((!system.starts_with("CREATE SYSTEM ") && !system.starts_with("CREATE PROCEDURE ")) ||
+        FindStatementEnds(system).first != system.size())
+      Fail(Reason::kInvalidValue, "line 1: ", Shown(system),
+           " is not one CREATE SYSTEM statement, or CREATE PROCEDURE");
     if (std::find(there.begin(), there.end(), system) != there.end()) continue;
     if (internal::NamesHandles(system, {}))
       notes.push_back(Cat(Shown(system), " has a handle, which may now mean another entity"));
-    batch.Execute(system);
+    script += system + "\n";
   }
+  if (!script.empty()) batch.Execute(script);
 }
 
 }  // namespace orrery::cli

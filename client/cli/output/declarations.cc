@@ -45,11 +45,19 @@ std::string Declaration(const char* noun, const Schema& schema) {
 
 std::vector<std::string> SpellSchema(const WorldSchema& schema) {
   std::vector<std::string> statements;
-  for (const auto& [noun, types] : {std::pair("COMPONENT", &schema.components),
-                                    {"RESOURCE", &schema.resources},
-                                    {"KIND", &schema.kinds}}) {
-    for (const ComponentInfo& type : *types) statements.push_back(Declaration(noun, type.schema));
+  const auto declare = [&](const char* noun, const std::vector<ComponentInfo>& types) {
+    for (const ComponentInfo& type : types) statements.push_back(Declaration(noun, type.schema));
+  };
+  const auto spell = [](const std::string& body, const Parameters& parameters) {
+    return PrintableLines(internal::WithParameters(body, parameters));
+  };
+  declare("COMPONENT", schema.components);
+  declare("RESOURCE", schema.resources);
+  for (const RoutineInfo& function : schema.functions) {
+    statements.push_back(Cat("CREATE FUNCTION ", internal::SignatureOf(function), " AS ",
+                             spell(function.body, function.parameters), ";"));
   }
+  declare("KIND", schema.kinds);
   for (const ComponentInfo& type : schema.components) {
     for (const IndexDeclaration& index : type.schema.indexes)
       statements.push_back(Cat("CREATE ", SpellIndex(type.schema, index), ";"));
@@ -57,10 +65,14 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema) {
       statements.push_back(
           Cat("ALTER COMPONENT ", QuoteName(type.schema.name), " ADD ", SpellCheck(check), ";"));
   }
+  for (const RoutineInfo& procedure : schema.procedures) {
+    statements.push_back(Cat("CREATE PROCEDURE ", internal::SignatureOf(procedure), " {",
+                             spell(procedure.body, procedure.parameters), "};"));
+  }
   for (const SystemInfo& system : schema.systems) {
-    statements.push_back(
-        Cat("CREATE SYSTEM ", QuoteName(system.name), " {",
-            PrintableLines(internal::WithParameters(system.statements, system.parameters)), "};"));
+    const std::string options = SpellOptions(system.options);
+    statements.push_back(Cat("CREATE SYSTEM ", QuoteName(system.name), options.empty() ? "" : " ",
+                             options, " {", spell(system.statements, system.parameters), "};"));
   }
   return statements;
 }
@@ -100,6 +112,20 @@ std::string SpellOptions(const ComponentOptions& options) {
   if (options.finalizer) words.emplace_back("FINALIZER");
   if (options.isotope) words.emplace_back("ISOTOPE");
   return absl::StrJoin(words, " ");
+}
+
+std::string SpellOptions(const SystemOptions& options) {
+  std::vector<std::string> words;
+  if (options.every > 1) words.push_back(Cat("EVERY ", options.every, " TICKS"));
+  if (options.on_error == OnError::kSkip) words.emplace_back("ON ERROR SKIP");
+  if (!options.enabled) words.emplace_back("DISABLE");
+  return absl::StrJoin(words, " ");
+}
+
+JsonObject& AddOptions(const SystemOptions& options, JsonObject& object) {
+  return object.Add("every", options.every)
+      .Add("on_error", options.on_error == OnError::kSkip ? "skip" : "pause")
+      .Add("enabled", options.enabled);
 }
 
 std::string SpellIndex(const Schema& schema, const IndexDeclaration& index) {

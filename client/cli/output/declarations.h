@@ -18,6 +18,7 @@ const char* NameOf(Presence presence);
 // As statements have them: `ref<Sheep> ON DESTROY CLEAR`, `STORAGE sparse TRACKED`.
 std::string SpellType(const Field& field);
 std::string SpellOptions(const ComponentOptions& options);
+std::string SpellOptions(const SystemOptions& options);
 
 // `UNIQUE INDEX once ON Member (player, guild)`, `CONSTRAINT solvent CHECK (Account.gold >= 0)`.
 std::string SpellIndex(const Schema& schema, const IndexDeclaration& index);
@@ -29,5 +30,6 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema);
 std::vector<std::string> SpellSchemaBeyond(const WorldSchema& schema, WorldSchema other);
 
 JsonObject& AddOptions(const ComponentOptions& options, JsonObject& object);
+JsonObject& AddOptions(const SystemOptions& options, JsonObject& object);
 
 }  // namespace orrery::cli

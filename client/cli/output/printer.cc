@@ -110,6 +110,7 @@ void PrintCommit(Format format, const BatchResult& result, bool dry_run) {
   Value::Array handles;
   for (std::size_t i = 0; i < result.statements.size(); ++i) {
     const StatementResult& statement = result.statements[i];
+    PrintWarnings(i, statement.warnings);
     if (!statement.rows.columns.empty()) printer.Add(i, statement.rows);
     selected |= !statement.rows.columns.empty();
     touched += statement.touched;
@@ -133,6 +134,14 @@ void PrintCommit(Format format, const BatchResult& result, bool dry_run) {
                                                        {"dry_run", dry_run}};
   if (format == Format::kJson && spawned <= kHandlesToShow) fields.emplace_back("handles", handles);
   PrintOutcome(format, sentence, fields);
+}
+
+void PrintWarning(std::string_view message) {
+  std::cerr << "warning: " << PrintableLines(message) << '\n';
+}
+
+void PrintWarnings(std::size_t /*statement*/, const std::vector<Warning>& warnings) {
+  for (const Warning& warning : warnings) PrintWarning(warning.message);
 }
 
 void PrintOutcome(Format format, const std::string& sentence,

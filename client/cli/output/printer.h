@@ -64,4 +64,8 @@ void PrintCommit(Format format, const BatchResult& result, bool dry_run);
 void PrintOutcome(Format format, const std::string& sentence,
                   const std::vector<std::pair<std::string, Value>>& fields);
 
+// These write to standard error. The second is a WarningSink.
+void PrintWarning(std::string_view message);
+void PrintWarnings(std::size_t statement, const std::vector<Warning>& warnings);
+
 }  // namespace orrery::cli

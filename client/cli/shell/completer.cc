@@ -21,6 +21,8 @@ constexpr char kKeywords[] =
     "OF OFFSET ON OPTIONAL OR ORDER OVER PARTITION REARRANGE REMOVE RENAME REPLACE REQUIRE RESET "
     "RESOURCE "
     "RESTRICT SAMPLE SELECT "
+    "AFTER BEFORE BREAK CALL CONTINUE DISABLE ENABLE ERROR EVERY FROM FUNCTION LET PAUSE PROCEDURE "
+    "REPEAT RETURN SKIP TICKS UNCHANGED UNTIL "
     "ACYCLIC CHECK CONSTRAINT INDEX SET UNIQUE UNTRACKED "
     "SHRINK SPAWN STORAGE SYSTEM THEN TO TRACKED UPDATE WHEN WHERE WITH WITHOUT XOR";
 constexpr char kOtherWords[] =
@@ -29,6 +31,7 @@ constexpr char kOtherWords[] =
     "ceil( changed( clamp( "
     "coalesce( concat( cos( count( count_if( distance( exp( floor( greatest( has( least( length( "
     "ancestors( depth( descendants( reachable( ln( max( min( morton( "
+    "alive( displacement( dot( norm( pick( random_int( unit( "
     "normal( pow( random() removed( round( sin( sqrt( stddev( sum( variance( wrap(";
 
 bool IsWordByte(char c) { return absl::ascii_isalnum(c) || c == '_' || (c & 0x80) != 0; }
@@ -66,6 +69,14 @@ std::vector<std::string> StatementWords(std::string_view before, std::string_vie
       wants_field ? LastWord(head.substr(0, head.find_last_not_of("{ ", brace) + 1)) : "";
   const std::string dot = typed.find("?.") != std::string_view::npos ? "?." : ".";
   std::vector<std::string> words;
+  for (const RoutineInfo& procedure : schema.procedures)
+    words.push_back(internal::QuoteName(procedure.name));
+  if (internal::EqualsIgnoringCase(LastWord(head.substr(0, head.find_last_not_of(' ') + 1)),
+                                   "CALL")) {
+    for (std::string& word : words) word += '(';
+    return words;
+  }
+  for (const RoutineInfo& function : schema.functions) words.push_back(function.name + "(");
   for (const auto* types : {&schema.components, &schema.resources, &schema.kinds}) {
     for (const ComponentInfo& type : *types) {
       const std::string name = internal::QuoteName(type.schema.name);
