@@ -55,6 +55,12 @@ groups:
         annotations:
           summary: "{{ $labels.world }} is paused by a failed system; `orrery stats` says why"
 
+      - alert: OrrerySystemSkipped
+        expr: increase(orrery_system_skips_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.world }} skips a system that fails; `orrery stats` says why"
+
       - alert: OrreryTicksOverrun
         expr: rate(orrery_tick_overruns_total[5m]) / rate(orrery_ticks_total[5m]) > 0.1
         for: 5m

@@ -12,7 +12,14 @@ tests:
       - {series: 'orrery_tick_overruns_total{world="fine"}', values: 0+5x20}
       - {series: 'orrery_ticks_total{world="paused"}', values: 7x20}
       - {series: 'orrery_tick_overruns_total{world="paused"}', values: 7x20}
+      - {series: 'orrery_system_skips_total{world="fine"}', values: 4x20}
+      - {series: 'orrery_system_skips_total{world="late"}', values: 0x10 1x10}
     alert_rule_test:
+      - alertname: OrrerySystemSkipped
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, world: late}
+            exp_annotations: {summary: late skips a system that fails; `orrery stats` says why}
       - {alertname: OrreryMemoryNearLimit, eval_time: 12m, exp_alerts: []}
       - alertname: OrreryMemoryNearLimit
         eval_time: 18m
