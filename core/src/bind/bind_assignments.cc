@@ -29,7 +29,7 @@ void Binder::AddDrafts(const ast::Update::Assignment& assignment, Scope& scope,
   Operand places = Bind(element ? *target.args[0] : target, scope);
   const Op op = places.nodes[0]->op;
   if (root.kind == ast::Expr::Kind::kParameter)
-    Reject(span, "$", root.name.text, " is a parameter; LET makes a variable that can be changed");
+    Reject(span, "$", root.name.text, " is no variable; LET makes one that can be changed");
   if ((!variable && root.kind != ast::Expr::Kind::kPath) || root.optional ||
       (op != Op::kVariable && op != Op::kField && op != Op::kResource && op != Op::kName))
     Reject(span, "UPDATE assigns only to names, fields, resources and variables");

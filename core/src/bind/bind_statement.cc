@@ -145,9 +145,10 @@ void Binder::Assignment(const ast::Update::Assignment& assignment, Scope& scope,
   const ast::Expr& left = *assignment.target;
   const bool element = left.kind == ast::Expr::Kind::kElement;
   const ast::Expr& path = element ? *left.args[0] : left;
-  if (path.kind != ast::Expr::Kind::kPath || path.optional || !path.args.empty()) {
+  if (path.kind == ast::Expr::Kind::kParameter)
+    Reject(left.span, "$", path.name.text, " is no variable; LET makes one that can be changed");
+  if (path.kind != ast::Expr::Kind::kPath || path.optional || !path.args.empty())
     Reject(left.span, "UPDATE assigns only to names, fields, resources and variables");
-  }
   const Operand old = Path(path, scope);
   const Span span = assignment.value->span;
   const std::string& op = assignment.op.text;

@@ -157,6 +157,7 @@ class Runner {
     results_.Warn(plan->warnings);
     if (statement.is_program) {
       returned_ = RunFor(results_, transaction_, ends_commit, [&](vm::Effects& effects) {
+        effects.recurs = options_.recurs;
         RunProgram(*plan, variables_, environment, effects);
       });
     } else if (const auto* select = std::get_if<BoundSelect>(&plan->statement.body)) {

@@ -29,6 +29,8 @@ struct ScriptOptions {
   bool skips_queries = false;
   // An iteration that writes is under way.
   bool has_writer = false;
+  // It is a system.
+  bool recurs = false;
 };
 
 // Runs a script. If it writes, that is inside a transaction of many writes.

@@ -148,7 +148,8 @@ class TickRunner {
       internal::RunScript(*system.script, transaction,
                           {.parameters = system.info.parameters,
                            .threads = engine_.threads,
-                           .ends_commit = ends_commit});
+                           .ends_commit = ends_commit,
+                           .recurs = true});
       transaction.ExpectConstraintsHold();
     };
     if (system.info.options.on_error == OnError::kPause) return run();

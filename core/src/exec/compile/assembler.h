@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -58,6 +59,10 @@ class Assembler {
   void Move(Reg to, Reg from);
   // How many instructions there are so far, on the usual path.
   std::uint32_t size() const { return static_cast<std::uint32_t>(sections_[0].code.size()); }
+
+  std::span<const Instruction> Since(std::uint32_t size) const {
+    return std::span(sections_[0].code).subspan(size);
+  }
 
   // What `emit` adds lies apart, so that the usual path needs no jump over it. It doesn't nest.
   void Aside(absl::FunctionRef<void()> emit);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "exec/compile/dependencies.h"
+#include "exec/compile/strip_compiler.h"
 
 namespace orrery::internal::vm {
 namespace {
@@ -24,6 +25,29 @@ bool TestsRowsAgainstList(const Node& node) {
 bool IsExact(const SearchPlan& plan) {
   return plan.remaining.empty() && plan.always_sure &&
          (plan.source == Origin::kIndex || plan.source == Origin::kScan);
+}
+
+bool ListsEntities(const BoundSelect& select) {
+  return select.limit == nullptr && select.values.size() == 1 && select.values[0]->op == Op::kId &&
+         !select.values[0]->followed;
+}
+
+// Whether the registers of its values have the bits that an index wants.
+bool IsWhole(const SearchPlan::Dimension& dimension) {
+  const Lane lane = dimension.inner->lane;
+  return dimension.kind != SearchPlan::Dimension::Kind::kReal && !IsFloat(lane) && !IsText(lane);
+}
+
+// False unless each row's value follows from columns and from what is the same for all rows.
+bool AddColumns(const Node& node, const Catalog& catalog, std::vector<ComponentId>& columns) {
+  if (node.op == Op::kName ||
+      ((node.op == Op::kField || node.op == Op::kHas) &&
+       (catalog[node.component].side() || catalog[node.component].is_family())))
+    return false;
+  if (node.op == Op::kField && std::ranges::count(columns, node.component) == 0)
+    columns.push_back(node.component);
+  return std::ranges::all_of(
+      node.args, [&](const NodePtr& arg) { return AddColumns(*arg, catalog, columns); });
 }
 
 bool IsExtreme(const Aggregate& aggregate) {
@@ -116,7 +140,15 @@ void SelectCompiler::Answer(const Node& node, const Query& query, Reg last_argum
   };
   const Label declined = assembler_.NewLabel();
   const Label end = assembler_.NewLabel();
-  if (!Direct(node, query, last_argument, result, declined)) return take(List(query));
+  if (!Direct(node, query, last_argument, result, declined)) {
+    Query listed = query;
+    if (ListsEntities(*query.select) && query.select->order.empty() &&
+        query.select->offset == nullptr && (query.picks || subquery.use == Use::kValue))
+      listed.shortcut = {
+          {query.picks ? steps::PickFound : steps::TakeOnlyFound, result, last_argument}, end};
+    take(List(listed));
+    return assembler_.Place(end);
+  }
   assembler_.Place(end);
   assembler_.Aside([&] {
     assembler_.Place(declined);
@@ -129,6 +161,12 @@ bool SelectCompiler::Direct(const Node& node, const Query& query, Reg bits, Reg 
                             Label declined) {
   const BoundSelect& select = *query.select;
   const Use use = statement_->subqueries[node.number].use;
+  if (use == Use::kValue && !select.cover.entities && select.cover.where == nullptr &&
+      !select.grouped && select.limit == nullptr && select.offset == nullptr && CanSearch(select)) {
+    for (std::uint32_t i = 0; i < select.values.size(); ++i)
+      assembler_.Move(result + i, values_.Value(select.values[i]));
+    return true;
+  }
   if (!CanSearch(select) || use == Use::kSet || (use == Use::kValue) != select.grouped)
     return false;
   const SearchPlan plan = PlanSearch(select, query.picks, catalog_);
@@ -174,8 +212,9 @@ void SelectCompiler::AddUp(const Query& query, const SearchPlan& plan, Reg resul
   if (IsExact(plan) && aggregates.size() == 1 && aggregates[0].argument == nullptr) {
     const ValueCompiler::Conditional search(values_);
     if (!plan.guards.empty()) assembler_.Move(groups[0], zero);
-    assembler_.Emit({steps::CountRows, groups[0], 0, Prepare(query, plan, done, declined)},
-                    declined);
+    const std::uint32_t number = Prepare(query, plan, done, declined);
+    WorkOutLeftOut(assembler_.program().searches[number]);
+    assembler_.Emit({steps::CountRows, groups[0], 0, number}, declined);
     assembler_.Place(done);
   } else {
     const auto count = static_cast<Reg>(aggregates.size());
@@ -187,6 +226,10 @@ void SelectCompiler::AddUp(const Query& query, const SearchPlan& plan, Reg resul
     }
     Query any = query;
     any.any_order = true;
+    if (std::optional<StripProgram> strips =
+            CompileStrips(select, plan, first, catalog_, assembler_, values_))
+      any.shortcut = {{.step = steps::AddUpStrips, .detail = assembler_.Keep(*std::move(strips))},
+                      done};
     ForEachRow(any, plan, declined, done, [&] {
       for (Reg i = 0; i < count; ++i) {
         const Aggregate& one = aggregates[i];
@@ -235,9 +278,8 @@ Reg SelectCompiler::List(const Query& query) {
   }
   steps::List* list =
       assembler_.Keep(steps::List{.values = {}, .select = &select, .most = query.most});
-  if (plan.source == Origin::kScan && plan.remaining.empty() && select.limit == nullptr &&
-      query.most == kAll && select.values.size() == 1 && select.values[0]->op == Op::kId &&
-      !select.values[0]->followed) {
+  if (plan.source == Origin::kScan && plan.remaining.empty() && query.most == kAll &&
+      ListsEntities(select)) {
     list->values = {kNothing};
     const std::uint32_t search = Prepare(query, plan, done, declined);
     assembler_.Emit({.step = steps::Find, .b = search}, declined);
@@ -299,8 +341,37 @@ std::uint32_t SelectCompiler::Prepare(const Query& query, const SearchPlan& plan
       *to = values_.Value(*node);
     }
   }
+  ListBounds(search);
   if (plan.source == Origin::kIndex || plan.source == Origin::kLottery) EmitIndexCode(search);
   return number;
+}
+
+void SelectCompiler::ListBounds(SearchCode& search) {
+  const Reg zero = assembler_.Constant(Lane::kInt, 0);
+  for (std::uint32_t d = 0; d < search.plan.dimensions.size(); ++d) {
+    const SearchPlan::Dimension& dimension = search.plan.dimensions[d];
+    if (!IsWhole(dimension)) search.other_dimensions.push_back(d);
+    for (std::size_t i = 0; IsWhole(dimension) && i < dimension.bounds.size(); ++i) {
+      const SearchPlan::Bound& bound = dimension.bounds[i];
+      const auto [limit, centre] = search.bounds[d][i];
+      const bool around = bound.centre != nullptr;
+      const bool lower = !bound.upper || dimension.kind == SearchPlan::Dimension::Kind::kKey;
+      search.whole_bounds.push_back({d, limit, around ? centre : zero, bound.upper,
+                                     static_cast<std::int8_t>(around ? -1 : lower), bound.strict});
+    }
+  }
+}
+
+// That is mostly the agent, whose values are in registers already, while its entry is far away.
+void SelectCompiler::WorkOutLeftOut(SearchCode& search) {
+  const SearchPlan& plan = search.plan;
+  if (plan.other_than == nullptr || !plan.filter.empty() || !search.other_dimensions.empty() ||
+      std::ranges::any_of(search.inner_nodes, &Node::fallible))
+    return;
+  const ValueCompiler::Conditional for_one_row(values_);
+  ValueCompiler::Row around = values_.SwapRow({search.other_than});
+  for (const NodePtr& node : search.inner_nodes) search.left_out.push_back(values_.Value(node));
+  values_.SwapRow(std::move(around));
 }
 
 void SelectCompiler::EmitIndexCode(SearchCode& search) {
@@ -314,6 +385,13 @@ void SelectCompiler::EmitIndexCode(SearchCode& search) {
   for (const NodePtr& node : plan.filter) needs.Add(*node);
   for (const NodePtr& node : search.inner_nodes) needs.Add(*node);
   search.reads = needs.reads;
+  const auto add_columns = [&](const NodePtr& node) {
+    return AddColumns(*node, catalog_, search.columns);
+  };
+  if (plan.source != Origin::kIndex || search.select->cover.predicate.by_row() ||
+      !std::ranges::all_of(plan.filter, add_columns) ||
+      !std::ranges::all_of(search.inner_nodes, add_columns))
+    search.columns.clear();
 
   assembler_.Aside([&] {
     ValueCompiler apart(assembler_, catalog_, nullptr);
@@ -347,6 +425,11 @@ void SelectCompiler::ForEachRow(const Query& query, const SearchPlan& plan, Labe
   }
   const std::uint32_t search = Prepare(query, plan, done, declined);
   assembler_.Emit({.step = steps::Find, .b = search}, declined);
+  if (query.shortcut.has_value() && (plan.remaining.empty() || select.grouped)) {
+    auto [step, settled] = *query.shortcut;
+    step.b = search;
+    assembler_.Emit(step, settled);
+  }
 
   bool nests = false;
   ForEachExpression(select, [&](const Node& node) { nests |= HasSubquery(node); });

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -49,6 +50,8 @@ class SelectCompiler {
     Reg salt = kNothing;
     bool picks = false;
     bool any_order = false;
+    // A step that may settle it as soon as the search has found its rows, and where that then goes.
+    std::optional<std::pair<Instruction, Label>> shortcut = {};
   };
 
   void Answer(const Node& node, const Query& query, Reg last_argument, Reg result);
@@ -61,6 +64,8 @@ class SelectCompiler {
 
   // Gives the search's number, after the code that works out what it looks for.
   std::uint32_t Prepare(const Query& query, const SearchPlan& plan, Label none, Label declined);
+  void ListBounds(SearchCode& search);
+  void WorkOutLeftOut(SearchCode& search);
   void EmitIndexCode(SearchCode& search);
   // Emits `each` for the rows that pass the WHERE. It may jump to `done`, which follows the loop.
   void ForEachRow(const Query& query, const SearchPlan& plan, Label declined, Label done,

@@ -308,7 +308,14 @@ void UnitCompiler::Body(const ast::ForEach& each) {
   assembler_.Emit({steps::MarkAgents, end, mark});
   assembler_.Emit({steps::Jump}, labels.next);
   assembler_.Place(body);
-  const steps::Loop* loop = LoopBody(each.body, labels);
+  const std::uint32_t before = assembler_.size();
+  steps::Loop* loop = LoopBody(each.body, labels);
+  constexpr std::size_t kMostPrefetched = 4;
+  for (const Instruction& one : assembler_.Since(before)) {
+    if (one.step == steps::Locate && one.a == agent && loop->places.size() < kMostPrefetched &&
+        std::ranges::count(loop->places, one.b) == 0)
+      loop->places.push_back(one.b);
+  }
   assembler_.Emit({steps::NextAgent, agent, next, end, 0, loop}, body);
   assembler_.Place(labels.end);
   assembler_.Emit({steps::Truncate, kNothing, mark});

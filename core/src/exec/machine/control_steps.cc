@@ -12,12 +12,22 @@ namespace {
 
 bool IsTrue(const Register& value) { return !value.null && value.As<Flag>() != 0; }
 
-Address BeginRound(Address at, Register* r, Machine& m, std::uint64_t round) {
+[[gnu::always_inline]] inline Address BeginRound(Address at, Register* r, Machine& m,
+                                                 std::uint64_t round) {
   const Loop& loop = at->Detail<Loop>();
   r[loop.key].Set(KeyOfRound(r[loop.outer_key].bits, loop.salt, round));
   m.Enter(at);
   Spend(loop.work);
   return at + at->c;
+}
+
+void Prefetch(const Loop& loop, Entity agent, Machine& m) {
+  const Location location = m.state().entities.Find(agent);
+  for (const std::uint32_t place : loop.places) {
+    if (const PageCache::Page* page = m.pages().Find(place, location);
+        page != nullptr && page->data != nullptr)
+      __builtin_prefetch(page->Cell(location));
+  }
 }
 
 }  // namespace
@@ -138,8 +148,11 @@ ORRERY_STEP(NextAgent) {
   ValueStack& stack = m.space().stack;
   const EntityIndex& entities = m.state().entities;
   constexpr std::size_t kLead = 8;
+  const bool many = entities.slots() > kPageRows;
   for (std::uint64_t& next = r[at->a].bits; next < r[at->b].bits;) {
     if (next + kLead < r[at->b].bits) entities.Prefetch(stack[next + kLead].As<Entity>());
+    if (many && next + kLead / 2 < r[at->b].bits)
+      Prefetch(at->Detail<Loop>(), stack[next + kLead / 2].As<Entity>(), m);
     const Entity agent = stack[next++].As<Entity>();
     if (!entities.Find(agent)) continue;
     r[at->to].Set(agent);

@@ -62,10 +62,13 @@ Machine::Machine(const Program& program, const Inputs& inputs, Environment& envi
 }
 
 Machine::~Machine() {
-  constexpr std::size_t kWorthKeeping = 2 << 20;
+  constexpr std::size_t kSmall = 2 << 20;
+  constexpr std::size_t kBytesForEntity = 256;
+  const bool more = effects_.recurs && MemoryInUse() <= MemoryLimit() / 2;
+  const std::size_t worth_keeping = kSmall + (more ? kBytesForEntity * state_.entities.alive() : 0);
   if (effects_.transaction != nullptr) effects_.transaction->store().cascade.set_witness(nullptr);
   environment_.registers = nullptr;
-  if (!space_->frames.empty() || space_->bytes() > kWorthKeeping) return;
+  if (!space_->frames.empty() || space_->bytes() > worth_keeping) return;
   space_->stack.Truncate(0);
   space_->stack.ReleaseCharge();
   space_->watching.clear();
@@ -88,6 +91,9 @@ void Machine::Run() {
       at = std::exchange(handler_, nullptr);
     }
   }
+  for (Search* search : space_->watching)
+    CanKeepIndexes() && !effects_.transaction->store().undo.recording() ? search->Keep(state_)
+                                                                        : search->Invalidate();
 }
 
 absl::Status Machine::Explained(const absl::Status& error) const {
@@ -192,7 +198,7 @@ Transaction& Machine::BeginWrite(Address at) {
 }
 
 void Machine::EndWrite() {
-  for (const Entity entity : space_->affected) NoteWrite(entity, kAllComponents);
+  for (const Entity entity : space_->affected) NoteAnyChange(entity);
   const std::uint64_t changes = state_.epoch.number() + effects_.transaction->store().pages.swaps();
   // A cascade may also have replaced a resource.
   if (std::exchange(page_changes_, changes) != changes || !space_->affected.empty())
@@ -206,8 +212,17 @@ void Machine::Watch(Search& search) {
 }
 
 void Machine::Touch(Entity entity, ComponentMask written) {
+  const Location location = state_.entities.LocationAt(entity.index());
   for (Search* search : space_->watching) {
-    if (search->built() && (search->reads() & written) != 0) search->Touch(entity);
+    if (search->built() && (search->reads() & written) != 0 && search->Covers(state_, location))
+      search->Touch(entity);
+  }
+}
+
+void Machine::NoteAnyChange(Entity entity) {
+  written_ = kAllComponents;
+  for (Search* search : space_->watching) {
+    if (search->built()) search->Touch(entity);
   }
 }
 

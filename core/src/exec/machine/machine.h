@@ -14,13 +14,14 @@
 #include "exec/machine/page_cache.h"
 #include "exec/machine/program.h"
 #include "exec/machine/search.h"
+#include "exec/machine/strips.h"
 #include "exec/machine/value_stack.h"
 #include "exec/totals.h"
 #include "storage/write/transaction.h"
 
 namespace orrery::internal::vm {
 
-// The memory of a run. A program keeps a small one for its next run, which then allocates nothing.
+// The memory of a run. A program keeps one for its next run, which then allocates nothing.
 struct Workspace {
   // A call that is under way.
   struct Frame {
@@ -50,6 +51,7 @@ struct Workspace {
   std::vector<Search*> watching;  // Those that have had an index in this run.
   std::vector<bool> memos;        // Whether each still holds.
   std::vector<Totals> totals;
+  std::vector<Strip> strips;
   std::vector<Scratch> scratches;
   std::vector<Entity> affected;                               // By a cascade.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> keys;  // For sorting.
@@ -58,8 +60,9 @@ struct Workspace {
 
 // What a run may do, and what comes of it.
 struct Effects {
-  Transaction* transaction = nullptr;                       // Null if it only reads.
-  bool ends_commit = false;                                 // Nothing can fail after it.
+  Transaction* transaction = nullptr;  // Null if it only reads.
+  bool ends_commit = false;            // Nothing can fail after it.
+  bool recurs = false;                 // It is a system's, and so likely to run again soon.
   std::optional<absl::FunctionRef<void(Table)>> emit = {};  // Without it, no SELECT runs.
   std::vector<Entity>* spawned = nullptr;
   std::uint64_t touched = 0;
@@ -131,12 +134,17 @@ class Machine {
   Transaction& BeginWrite(Address at);
   void EndWrite();
 
+  // Whether the versions of pages will tell of every change.
+  bool CanKeepIndexes() const { return effects_.recurs && !state_.lent; }
+
   // Indexes and kept results learn of writes through these.
   void Watch(Search& search);
+  // For a living entity that has been in no other archetype since it was last noted.
   void NoteWrite(Entity entity, ComponentMask written) {
     written_ |= written;
     if ((watched_ & written) != 0) Touch(entity, written);
   }
+  void NoteAnyChange(Entity entity);
   void NoteResourceWrite(ComponentMask written) { written_ |= written; }
   void NoteBulkWrite(ComponentMask written);
   bool MemoHolds(std::uint32_t memo) {

@@ -81,11 +81,22 @@ struct SearchCode {
     Reg centre;
   };
 
+  // A bound on a whole number: centre + limit, or below, centre + sign * limit.
+  struct WholeBound {
+    std::uint32_t dimension;
+    Reg limit;
+    Reg centre;
+    bool upper;
+    std::int8_t sign;  // 0 if there is no lower bound.
+    bool strict;
+  };
+
   const BoundSelect* select;
   SearchPlan plan;
   std::uint32_t site;
-  bool in_order = true;     // Its rows must come as a scan's do.
-  ComponentMask reads = 0;  // What an index of it follows from.
+  bool in_order = true;                   // Its rows must come as a scan's do.
+  ComponentMask reads = 0;                // What an index of it follows from.
+  std::vector<ComponentId> columns = {};  // The same, if their pages tell whether it has changed.
 
   // The values of the plan's outer nodes.
   Reg handle = kNothing;
@@ -93,6 +104,9 @@ struct SearchCode {
   std::vector<std::vector<Bound>> bounds = {};
   std::vector<Reg> periods = {};
   std::vector<Reg> settings = {};
+  std::vector<WholeBound> whole_bounds = {};  // Of the dimensions that need no conversion.
+  std::vector<std::uint32_t> other_dimensions = {};
+  std::vector<Reg> left_out = {};  // For a count, the inner values of `other_than`, or none.
 
   // Code that takes an entity in `row`, and ends with `passed` and the inner values.
   std::uint32_t entry = 0;

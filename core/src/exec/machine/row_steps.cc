@@ -8,6 +8,7 @@
 #include "eval/weights.h"
 #include "exec/machine/machine.h"
 #include "exec/machine/steps.h"
+#include "exec/machine/strips.h"
 #include "exec/select.h"
 
 namespace orrery::internal::vm::steps {
@@ -133,10 +134,9 @@ Search& SearchOf(Address at, Machine& m) {
 ORRERY_STEP(Find) { return SearchOf(at, m).Find(m) ? Go(at, r, m) : at + at->c; }
 
 ORRERY_STEP(CountRows) {
-  const std::optional<std::uint64_t> count =
-      SearchOf(at, m).Count(m, at->a == 1 ? 1 : kAllRows / 2);
-  if (!count.has_value()) return at + at->c;
-  r[at->to].Set(at->a == 1 ? *count > 0 : *count);
+  Register& count = r[at->to];
+  if (!SearchOf(at, m).Count(m, at->a == 1 ? 1 : kAllRows / 2, count.bits)) return at + at->c;
+  count.Set(at->a == 1 ? count.bits > 0 : count.bits);
   return Go(at, r, m);
 }
 
@@ -152,6 +152,27 @@ ORRERY_STEP(NextRow) {
   if (found == nullptr) return Go(at, r, m);
   r[at->to].Set(found->entity);
   return at + at->c + (found->sure ? at->a : 0);
+}
+
+ORRERY_STEP(TakeOnlyFound) {
+  const std::span<const Search::Found> found = m.SearchAt(at->b).found();
+  if (found.size() > 1 || (!found.empty() && !found[0].sure)) return Go(at, r, m);
+  found.empty() ? r[at->to].SetNull() : r[at->to].Set(found[0].entity);
+  return at + at->c;
+}
+
+ORRERY_STEP(PickFound) {
+  const std::span<const Search::Found> found = m.SearchAt(at->b).found();
+  if (!std::ranges::all_of(found, &Search::Found::sure)) return Go(at, r, m);
+  found.empty()
+      ? r[at->to].SetNull()
+      : r[at->to].Set(found[static_cast<std::size_t>(ToBelow(r[at->a].bits, found.size()))].entity);
+  return at + at->c;
+}
+
+ORRERY_STEP(AddUpStrips) {
+  return AddUp(at->Detail<StripProgram>(), m.SearchAt(at->b).found(), m) ? at + at->c
+                                                                         : Go(at, r, m);
 }
 
 ORRERY_STEP(PushFound) {
@@ -354,7 +375,11 @@ Step ForAccumulate(const Aggregate& aggregate) {
 ORRERY_STEP(FinishTotals) {
   const Aggregate& aggregate = at->Detail<Aggregate>();
   const Totals& totals = m.space().totals[at->a];
-  if (aggregate.scalar == ScalarType::kF64) {
+  if (aggregate.kind == Aggregate::Kind::kCount) {
+    r[at->to].Set(totals.count);
+  } else if (aggregate.kind == Aggregate::Kind::kSum && aggregate.scalar == ScalarType::kF64) {
+    r[at->to].Set(totals.sum, totals.count == 0);
+  } else if (aggregate.scalar == ScalarType::kF64) {
     const std::optional<double> number = totals.AsFloat(aggregate);
     r[at->to].Set(number.value_or(0), !number.has_value());
   } else {

@@ -4,6 +4,7 @@
 
 #include "exec/look_up.h"
 #include "exec/machine/machine.h"
+#include "parallel/simd.h"
 
 namespace orrery::internal::vm {
 
@@ -11,7 +12,7 @@ using Origin = SearchPlan::Source;
 
 void Search::Reset() {
   rows_.Forget();
-  Invalidate();
+  built_ = false;
   questions_ = 0;
   broken_ = false;
 }
@@ -20,8 +21,9 @@ bool Search::Find(Machine& machine) {
   const State& state = machine.state();
   const Register* const registers = machine.registers();
   const SearchPlan& plan = code_.plan;
+  bool sorted = true;
   rows_.Update(state);
-  found_.clear();
+  end_ = found_.data();
   if (plan.other_than != nullptr && registers[code_.other_than].null) {
     // Nothing differs from null.
   } else if (plan.source == Origin::kHandle) {
@@ -31,26 +33,32 @@ bool Search::Find(Machine& machine) {
     if (!LookUp(code_.select->cover.access, machine.evaluator(), looked_up_)) return false;
     Sift(state, looked_up_);
     Sort(state);
-    found_.erase(std::unique(found_.begin(), found_.end(),
-                             [](const Found& a, const Found& b) { return a.entity == b.entity; }),
-                 found_.end());
+    end_ = std::unique(found_.data(), end_,
+                       [](const Found& a, const Found& b) { return a.entity == b.entity; });
   } else if (plan.source == Origin::kIndex && WorthAnIndex(machine)) {
     const Question question = Ask(machine);
     if (question == Question::kDeclined) return false;
-    if (question == Question::kAsked) cells_.Find(query_, found_);
-    if (code_.in_order) Sort(state);
+    MakeRoom(cells_.size() + 1);
+    if (question == Question::kAsked) end_ += cells_.Find(query_, end_);
+    sorted = !code_.in_order;
   } else if (!Scan(state)) {
     return false;
   }
-  if (plan.other_than != nullptr) {
-    const auto other =
-        std::ranges::find(found_, registers[code_.other_than].As<Entity>(), &Found::entity);
-    if (other != found_.end()) found_.erase(other);
-  }
-  Spend(32 * (1 + found_.size()));
   next_ = found_.data();
-  end_ = next_ + found_.size();
+  if (plan.other_than != nullptr) {
+    Found* const other =
+        std::ranges::find(next_, end_, registers[code_.other_than].As<Entity>(), &Found::entity);
+    if (other != end_) end_ = std::copy(other + 1, end_, other);
+  }
+  if (!sorted && end_ - next_ > 1) Sort(state);
+  Spend(32 * (1 + end_ - next_));
   return true;
+}
+
+void Search::Grow(std::size_t rows) {
+  ExpectRoomFor((rows + rows / 2) * sizeof(Found));
+  found_.resize(rows + rows / 2);
+  end_ = found_.data();
 }
 
 bool Search::Scan(const State& state) {
@@ -64,32 +72,54 @@ bool Search::Scan(const State& state) {
   // The terms of an index are tried out of their order, so they must not fail.
   if ((rows > kWorthPages && !lists_all) || std::ranges::any_of(plan.settled, &Node::fallible))
     return false;
-  if (rows > found_.capacity()) ExpectRoomFor(rows * sizeof(Found));
-  found_.reserve(rows);
+  MakeRoom(rows);
   for (const ArchetypeId id : rows_.archetypes()) {
     const Archetype& archetype = state[id];
     Spend(4 * archetype.size);
     for (std::uint32_t row = 0; row < archetype.size; ++row) {
       if (!rows_.predicate().by_row() || rows_.Has(state, {id, row}))
-        found_.push_back({state.entities.At(archetype.IndexAt(row)), false, 0});
+        *end_++ = {state.entities.At(archetype.IndexAt(row)), false};
     }
   }
   return true;
 }
 
 void Search::Sift(const State& state, std::span<const Entity> entities) {
+  MakeRoom(entities.size());
   for (const Entity entity : entities) {
     const Location location = state.entities.Find(entity);
-    if (location && rows_.Has(state, state.AddressOf(location)))
-      found_.push_back({entity, true, 0});
+    if (location && rows_.Has(state, state.AddressOf(location))) *end_++ = {entity, true};
   }
 }
 
+// A few are ranked by counting those before each, which needs no branch.
 void Search::Sort(const State& state) {
-  if (found_.size() < 2) return;
-  for (Found& one : found_) one.order = *rows_.OrderOf(state.AddressAt(one.entity.index()));
-  std::sort(found_.begin(), found_.end(),
-            [](const Found& a, const Found& b) { return a.order < b.order; });
+  constexpr std::size_t kFew = 128;
+  constexpr std::size_t kAtOnce = 8;
+  const std::span<Found> found(found_.data(), end_);
+  std::uint64_t bits = 0;
+  for (Found& one : found) bits |= one.order = rows_.OrderOf(state.AddressAt(one.entity.index()));
+  if (found.size() > kFew || (bits & ~0x7F'00FF'FFFF) != 0 || code_.plan.source != Origin::kIndex)
+    return std::sort(found.begin(), found.end(),
+                     [](const Found& a, const Found& b) { return a.order < b.order; });
+  std::array<std::int32_t, kFew + kAtOnce> keys;
+  std::array<std::int32_t, kFew> ranks;
+  for (std::size_t i = 0; i < found.size(); ++i)
+    keys[i] = static_cast<std::int32_t>(found[i].order >> 8 & 0x7F00'0000) |
+              static_cast<std::int32_t>(found[i].order);
+  std::fill_n(keys.begin() + found.size(), kAtOnce, 0);
+  Vectorized([&, count = found.size()] {
+    for (std::size_t first = 0; first < count; first += kAtOnce) {
+      std::array<std::int32_t, kAtOnce> before = {};
+      for (std::size_t other = 0; other < count; ++other) {
+#pragma GCC unroll 1
+        for (std::size_t i = 0; i < kAtOnce; ++i) before[i] += keys[other] < keys[first + i];
+      }
+      std::ranges::copy(before, ranks.begin() + first);
+    }
+  });
+  sorted_.assign(found.begin(), found.end());
+  for (std::size_t i = 0; i < found.size(); ++i) found[ranks[i]] = sorted_[i];
 }
 
 std::optional<RowAddress> Search::LeftOut(const Machine& machine) const {
@@ -99,17 +129,20 @@ std::optional<RowAddress> Search::LeftOut(const Machine& machine) const {
   return state.AddressOf(location);
 }
 
-std::optional<std::uint64_t> Search::Count(Machine& machine, std::uint64_t enough) {
+bool Search::Count(Machine& machine, std::uint64_t enough, std::uint64_t& count) {
   const Register& other = machine.registers()[code_.other_than];
-  if (code_.plan.other_than != nullptr && other.null) return 0;
+  count = 0;
+  if (code_.plan.other_than != nullptr && other.null) return true;
   rows_.Update(machine.state());
-  if (code_.plan.source == Origin::kScan)
-    return rows_.MostRows(machine.state()) - (LeftOut(machine).has_value() ? 1 : 0);
+  if (code_.plan.source == Origin::kScan) {
+    count = rows_.MostRows(machine.state()) - (LeftOut(machine).has_value() ? 1 : 0);
+    return true;
+  }
   const Question question = WorthAnIndex(machine) ? Ask(machine) : Question::kDeclined;
-  if (question != Question::kAsked)
-    return question == Question::kEmpty ? std::optional<std::uint64_t>(0) : std::nullopt;
-  const std::uint64_t left_out = !other.null && cells_.Matches(query_, other.As<Entity>()) ? 1 : 0;
-  return cells_.Count(query_, enough + left_out) - left_out;
+  if (question != Question::kAsked) return question == Question::kEmpty;
+  const std::uint64_t left_out = !other.null && IsLeftOut(machine) ? 1 : 0;
+  count = cells_.Count(query_, enough + left_out) - left_out;
+  return true;
 }
 
 std::optional<Entity> Search::PickAnyRow(const Machine& machine, std::uint64_t bits) const {
@@ -139,7 +172,8 @@ std::optional<Entity> Search::Pick(Machine& machine, std::uint64_t bits) {
 }
 
 std::size_t Search::bytes() const {
-  return cells_.bytes() + weights_.bytes() + found_.capacity() * sizeof(Found) +
+  return cells_.bytes() + weights_.bytes() +
+         (found_.capacity() + sorted_.capacity()) * sizeof(Found) +
          looked_up_.capacity() * sizeof(Entity) + touched_.capacity() * sizeof(std::uint32_t);
 }
 

@@ -33,14 +33,17 @@ bool Encode(Kind kind, T value, std::uint64_t& bits) {
   return true;
 }
 
-bool EncodeRegister(Kind kind, Lane lane, const Register& value, std::uint64_t& bits) {
-  if (lane == Lane::kInt && kind != Kind::kReal) return bits = value.bits, !value.null;
+[[gnu::always_inline]] inline bool EncodeRegister(Kind kind, Lane lane, const Register& value,
+                                                  std::uint64_t& bits) {
+  if (lane <= Lane::kInt && kind != Kind::kReal) return bits = value.bits, !value.null;
+  if (lane == Lane::kF64) return Encode(kind, value.As<double>(), bits) && !value.null;
   return !value.null &&
          WithLane(lane, [&]<class T>() { return Encode(kind, value.As<T>(), bits); });
 }
 
 // NaN for null.
-double NumberIn(const NodePtr& node, const Register& value) {
+[[gnu::always_inline]] inline double NumberIn(const NodePtr& node, const Register& value) {
+  if (node->lane == Lane::kInt && !value.null) return static_cast<double>(value.As<std::int64_t>());
   std::uint64_t bits = 0;
   return EncodeRegister(Kind::kReal, node->lane, value, bits) ? std::bit_cast<double>(bits) : NAN;
 }
@@ -58,44 +61,74 @@ bool Search::WorthAnIndex(const Machine& machine) {
 Search::Question Search::Ask(Machine& machine) {
   if (!KeepUp(machine)) return Question::kDeclined;
   const Register* const registers = machine.registers();
-  const std::vector<SearchPlan::Dimension>& dimensions = code_.plan.dimensions;
-  for (std::size_t d = 0; d < dimensions.size(); ++d) {
-    const SearchPlan::Dimension& dimension = dimensions[d];
-    CellTable::Range& range = query_.ranges[d];
-    if (dimension.kind == Kind::kKey) {
-      std::uint64_t bits = 0;
-      if (!EncodeRegister(Kind::kKey, dimension.inner->lane, registers[code_.bounds[d][0].limit],
-                          bits))
-        return Question::kEmpty;
-      range.low = range.high = static_cast<std::int64_t>(bits);
-      continue;
+  for (const SearchCode::WholeBound& bound : code_.whole_bounds) {
+    query_.ranges[bound.dimension].low = std::numeric_limits<std::int64_t>::min();
+    query_.ranges[bound.dimension].high = std::numeric_limits<std::int64_t>::max();
+  }
+  bool null = false;
+  bool overflow = false;
+  for (const SearchCode::WholeBound& bound : code_.whole_bounds) {
+    CellTable::Range& range = query_.ranges[bound.dimension];
+    const auto limit = registers[bound.limit].As<std::int64_t>();
+    const auto centre = registers[bound.centre].As<std::int64_t>();
+    null |= registers[bound.limit].null | registers[bound.centre].null;
+    std::int64_t end = 0;
+    if (bound.upper) {
+      overflow |= __builtin_add_overflow(centre, limit, &end) |
+                  __builtin_sub_overflow(end, bound.strict, &end);
+      range.high = std::min(range.high, end);
     }
+    if (bound.sign != 0) {
+      end = limit;
+      overflow |= (bound.sign < 0 && __builtin_sub_overflow(centre, limit, &end)) |
+                  __builtin_add_overflow(end, bound.strict, &end);
+      range.low = std::max(range.low, end);
+    }
+    null |= !overflow & (range.low > range.high);
+  }
+  if (null || overflow) return null ? Question::kEmpty : Question::kDeclined;
+  if (!code_.other_dimensions.empty()) {
+    if (const Question question = AskOfOthers(registers); question != Question::kAsked)
+      return question;
+  }
+  if (!laid_out_) [[unlikely]] {
+    cells_.LayOut(query_);
+    laid_out_ = true;
+    machine.Account();
+  }
+  return Question::kAsked;
+}
+
+Search::Question Search::AskOfOthers(const Register* registers) {
+  for (const std::uint32_t d : code_.other_dimensions) {
+    const SearchPlan::Dimension& dimension = code_.plan.dimensions[d];
     if (dimension.kind == Kind::kReal) {
       if (const Question question = AskOfReal(registers, d); question != Question::kAsked)
         return question;
       continue;
     }
-    Wide low = std::numeric_limits<std::int64_t>::min();
-    Wide high = std::numeric_limits<std::int64_t>::max();
-    for (std::size_t i = 0; i < dimension.bounds.size(); ++i) {
-      const SearchPlan::Bound& bound = dimension.bounds[i];
-      const Register& limit = registers[code_.bounds[d][i].limit];
-      const Register& centre = registers[code_.bounds[d][i].centre];
-      if (limit.null || (bound.centre != nullptr && centre.null)) return Question::kEmpty;
-      const Wide most = Wide{limit.As<std::int64_t>()} - bound.strict;
-      if (bound.upper) high = std::min(high, centre.As<std::int64_t>() + most);
-      if (bound.centre != nullptr) low = std::max(low, centre.As<std::int64_t>() - most);
-      if (!bound.upper) low = std::max(low, Wide{limit.As<std::int64_t>()} + bound.strict);
-    }
-    if (low > high) return Question::kEmpty;
-    range.low = static_cast<std::int64_t>(low);
-    range.high = static_cast<std::int64_t>(high);
-  }
-  if (!std::exchange(laid_out_, true)) {
-    cells_.LayOut(query_);
-    machine.Account();
+    std::uint64_t bits = 0;
+    if (!EncodeRegister(Kind::kKey, dimension.inner->lane, registers[code_.bounds[d][0].limit],
+                        bits))
+      return Question::kEmpty;
+    query_.ranges[d].low = query_.ranges[d].high = static_cast<std::int64_t>(bits);
   }
   return Question::kAsked;
+}
+
+bool Search::IsLeftOut(const Machine& machine) const {
+  const Register* const registers = machine.registers();
+  if (code_.left_out.empty())
+    return cells_.Matches(query_, registers[code_.other_than].As<Entity>());
+  CellTable::Values values;
+  bool null = false;
+  for (std::size_t d = 0; d < code_.left_out.size(); ++d) {
+    values[d] = registers[code_.left_out[d]].bits;
+    null |= registers[code_.left_out[d]].null;
+  }
+  const Location location = machine.state().entities.Find(registers[code_.other_than].As<Entity>());
+  return !null && location && rows_.Has(machine.state(), machine.state().AddressOf(location)) &&
+         cells_.Matches(query_, values);
 }
 
 Search::Question Search::AskOfReal(const Register* registers, std::size_t d) {
@@ -111,7 +144,9 @@ Search::Question Search::AskOfReal(const Register* registers, std::size_t d) {
     if (!(range.period > 0x1p-500) || std::isinf(range.period)) return Question::kDeclined;
   }
   double reach = 0;
-  double rounded = range.period;  // The size of the numbers that the WHERE rounds on its way.
+  double rounded = dimension.period != nullptr
+                       ? range.period
+                       : 0;  // The size of the numbers that the WHERE rounds on its way.
   if (bound.centre == nullptr) {
     range.centre = limit(0) / 2 + limit(1) / 2;
     reach = limit(1) / 2 - limit(0) / 2;
@@ -157,10 +192,50 @@ bool Search::HasItsSettings(const Machine& machine) {
   return same;
 }
 
-bool Search::KeepUp(Machine& machine) {
+void Search::ListPages(const State& state, std::vector<std::uint64_t>& pages) const {
+  pages.clear();
+  for (const ArchetypeId id : rows_.archetypes()) {
+    const Archetype& archetype = state[id];
+    pages.insert(pages.end(), {id, archetype.size});
+    const std::size_t before = pages.size();
+    for (const ComponentId component : code_.columns) {
+      const PagedColumn* column = archetype.Find(component);
+      for (std::size_t page = 0; column != nullptr && page * kPageRows < archetype.size; ++page)
+        pages.push_back(state.derived->VersionOf(column->pages[page], 0, state));
+    }
+    Spend(16 * (1 + pages.size() - before));
+    // Only a column's page tells that a row has another entity now.
+    if (pages.size() == before && archetype.size > 0) return pages.clear();
+  }
+}
+
+void Search::Keep(const State& state) {
+  if (!built_) return;
+  kept_pages_.clear();
+  if (!laid_out_ || code_.columns.empty()) return;
+  rows_.Update(state);
+  ListPages(state, kept_pages_);
+}
+
+bool Search::IsKept(Machine& machine) {
+  if (kept_pages_.empty()) return false;
+  const bool tells = machine.CanKeepIndexes();
+  if (tells) ListPages(machine.state(), pages_now_);
+  // Its pages have versions again, which the next write must take away.
+  machine.pages().Forget();
+  const bool kept = tells && pages_now_ == kept_pages_;
+  kept_pages_.clear();
+  return kept;
+}
+
+bool Search::CatchUp(Machine& machine) {
   if (!code_.settings.empty() && !HasItsSettings(machine)) Invalidate();
   if (built_ && touched_.empty()) return true;
   if (broken_) return false;
+  if (!built_ && IsKept(machine)) {
+    built_ = true;
+    machine.Watch(*this);
+  }
   broken_ = !CatchUnlessStopped([&] {
                if (!built_ || (!laid_out_ && code_.plan.source == SearchPlan::Source::kIndex))
                  return Build(machine);
@@ -211,9 +286,12 @@ void Search::TakeIn(const Slice& slice, Evaluator& evaluator) {
     const Vec values = evaluator.Evaluate(node, slice);
     auto* bits = (columns[d] = evaluator.pool().Take()).as<std::uint64_t>();
     WithLane(node.lane, [&]<class T>() {
-      for (std::size_t i = 0; i < slice.count; ++i)
-        valid[i] &= Encode(kind, values.as<T>()[i], bits[i]) && !values.IsNull(i);
+      const T* const from = values.as<T>();
+      for (std::size_t i = 0, count = slice.count; i < count; ++i)
+        valid[i] &= Encode(kind, from[i], bits[i]);
     });
+    for (std::size_t i = 0; values.nulls != nullptr && i < slice.count; ++i)
+      valid[i] &= !values.IsNull(i);
   }
   const auto last_as_number = [&](std::size_t i) {
     return std::bit_cast<double>(columns[dimensions.size()].as<std::uint64_t>()[i]);
@@ -227,13 +305,11 @@ void Search::TakeIn(const Slice& slice, Evaluator& evaluator) {
     return;
   }
   const Vec entities = evaluator.Entities(slice);
-  CellTable::Values values;
-  for (std::size_t i = 0; i < slice.count; ++i) {
-    if (valid[i] == 0) continue;
-    for (std::size_t d = 0; d < dimensions.size(); ++d)
-      values[d] = columns[d].as<std::uint64_t>()[i];
-    if (code_.plan.inner_reach != nullptr) inner_reach_ = std::max(inner_reach_, last_as_number(i));
-    cells_.Add(entities.as<Entity>()[i], values);
+  CellTable::ByDimension<const std::uint64_t*> values;
+  for (std::size_t d = 0; d < dimensions.size(); ++d) values[d] = columns[d].as<std::uint64_t>();
+  cells_.Add(slice.count, valid.data(), entities.as<Entity>(), values);
+  for (std::size_t i = 0; code_.plan.inner_reach != nullptr && i < slice.count; ++i) {
+    if (valid[i] != 0) inner_reach_ = std::max(inner_reach_, last_as_number(i));
   }
 }
 
@@ -273,7 +349,7 @@ void Search::Reweigh(Machine& machine) {
   }
   for (const std::uint64_t packed : stale_rows_) {
     const RowAddress at{static_cast<ArchetypeId>(packed >> 32), static_cast<std::uint32_t>(packed)};
-    if (!rows_.OrderOf(at).has_value() || at.row >= state[at.archetype].size) continue;
+    if (!rows_.Lists(at.archetype) || at.row >= state[at.archetype].size) continue;
     const std::uint32_t index = state.IndexAt(at);
     weighed_at_.Writable(index) = packed;
     const bool passes = Evaluate(machine, at, state.entities.At(index));

@@ -78,7 +78,8 @@ struct Loop {
   Reg outer_key;
   Reg key;
   std::uint64_t salt;
-  std::size_t work = 0;  // Of a round, for Spend.
+  std::size_t work = 0;                    // Of a round, for Spend.
+  std::vector<std::uint32_t> places = {};  // In the PageCache, of what it reads of its agent.
 };
 ORRERY_STEP(BeginRounds);  // The count in a, with its Span as the detail. `to` counts the rounds.
 ORRERY_STEP(NextRound);    // Jumps unless `to` has reached a.
@@ -106,7 +107,11 @@ ORRERY_STEP(CountRows);  // Into `to`. With a of 1, only whether there is any.
 ORRERY_STEP(PickRow);    // Into `to`, by the bits in a.
 // Jumps if `to` gets a row of search b. For one that is sure, it goes a instructions further.
 ORRERY_STEP(NextRow);
-ORRERY_STEP(PushFound);  // All that search b has found.
+// If all that search b has found are sure, these give `to` one of them or null, and jump.
+ORRERY_STEP(TakeOnlyFound);  // Not if there are several.
+ORRERY_STEP(PickFound);      // By the bits in a.
+ORRERY_STEP(AddUpStrips);    // Or it adds them to Totals, by the StripProgram that is the detail.
+ORRERY_STEP(PushFound);      // All that search b has found.
 
 ORRERY_STEP(Mark);        // `to` gets the height of the stack.
 ORRERY_STEP(MarkAgents);  // The same, for the end of a FOR EACH's list, which begins at a.

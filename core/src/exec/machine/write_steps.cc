@@ -242,7 +242,7 @@ ORRERY_STEP(Exchange) {
   if (added.empty() && removed.empty()) return at + 1;
   m.BeginWrite(at).Exchange(entity, removed, added, values.data());
   m.EndWrite();
-  m.NoteWrite(entity, kAllComponents);
+  m.NoteAnyChange(entity);
   ++m.effects().touched;
   return at + 1;
 }
@@ -250,9 +250,12 @@ ORRERY_STEP(Exchange) {
 ORRERY_STEP(Destroy) {
   const Entity entity = r[at->a].As<Entity>();
   if (!m.state().entities.Find(entity)) return at + 1;
-  m.BeginWrite(at).Destroy(entity);
-  m.EndWrite();
+  Transaction& transaction = m.BeginWrite(at);
   m.NoteWrite(entity, kAllComponents);
+  transaction.Destroy(entity);
+  m.EndWrite();
+  // A finalizer keeps it.
+  if (m.state().entities.Find(entity)) m.NoteAnyChange(entity);
   ++m.effects().touched;
   return at + 1;
 }
@@ -283,7 +286,7 @@ ORRERY_STEP(RunBulk) {
     m.NoteBulkWrite(bulk.written);
   } else if (const Entity entity = r[at->a].As<Entity>();
              entity.index() < m.state().entities.slots()) {
-    m.NoteWrite(entity, kAllComponents);
+    m.NoteAnyChange(entity);
   }
   return at + 1;
 }

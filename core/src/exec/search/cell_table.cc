@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include "eval/random.h"
 #include "orrery/internal/interrupt.h"
@@ -12,6 +13,9 @@ namespace orrery::internal::vm {
 namespace {
 
 using Kind = CellTable::Kind;
+
+// So many counts side by side are added up together.
+constexpr std::size_t kRunAtOnce = 8;
 
 // Reals further out share the outermost cell.
 std::int64_t Floor(double cell) {
@@ -36,10 +40,28 @@ void CellTable::Clear(std::span<const SearchPlan::Dimension> dimensions) {
   free_.clear();
 }
 
-void CellTable::Add(Entity entity, const Values& values) {
-  entry_of_.Writable(entity.index()) = static_cast<std::uint32_t>(entries_.size());
-  entries_.push_back({entity});
-  for (std::size_t d = 0; d < size_; ++d) values_.push_back(values[d]);
+template <class F>
+[[gnu::always_inline]] inline auto CellTable::WithSize(F act) const {
+  return size_ == 2   ? act.template operator()<2>()
+         : size_ == 3 ? act.template operator()<3>()
+         : size_ == 1 ? act.template operator()<1>()
+                      : act.template operator()<0>();
+}
+
+void CellTable::Add(std::size_t count, const Flag* valid, const Entity* entities,
+                    const ByDimension<const std::uint64_t*>& columns) {
+  auto entry = static_cast<std::uint32_t>(entries_.size());
+  entries_.resize(entry + std::count(valid, valid + count, 1));
+  values_.resize(entries_.size() * size_);
+  WithSize([&]<std::size_t kSize>() {
+    const std::size_t size = kSize > 0 ? kSize : size_;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (valid[i] == 0) continue;
+      for (std::size_t d = 0; d < size; ++d) values_[entry * size + d] = columns[d][i];
+      entries_[entry].entity = entities[i];
+      entry_of_.Writable(entities[i].index()) = entry++;
+    }
+  });
 }
 
 void CellTable::LayOut(const Query& typical) {
@@ -53,7 +75,7 @@ void CellTable::LayOut(const Query& typical) {
       axis.shift = axis.width <= kWidestExact ? 0 : std::min(62, std::ilogb(axis.width) - 1);
     if (axis.kind != Kind::kReal) continue;
     axis.scale = 1 / std::clamp(range.reach, 1e-300, 1e300);
-    if (range.period == 0) continue;
+    if (std::isinf(range.period)) continue;
     axis.ring = std::max<std::int64_t>(1, Floor(range.period * axis.scale));
     axis.scale = static_cast<double>(axis.ring) / range.period;
   }
@@ -68,16 +90,35 @@ void CellTable::LayOut(const Query& typical) {
   return axis.ring == 0 ? cell : std::clamp<std::int64_t>(cell, 0, axis.ring - 1);
 }
 
+template <std::size_t kSize>
 [[gnu::always_inline]] inline bool CellTable::CodeOf(const std::uint64_t* values,
                                                      std::uint64_t& code) const {
   code = 0;
-  for (std::size_t d = 0; d < size_; ++d) {
+  for (std::size_t d = 0; d < (kSize > 0 ? kSize : size_); ++d) {
     const Axis& axis = axes_[d];
     const std::int64_t cell = CellOf(axis, values[d]);
     if (cell < axis.first || cell > axis.last) return false;
     code += (static_cast<std::uint64_t>(cell) - axis.first) * axis.factor;
   }
   return true;
+}
+
+// Entries that are free count too, which only makes it wider.
+CellTable::Cells CellTable::Extent(std::size_t dimension) const {
+  const Axis& axis = axes_[dimension];
+  if (axis.ring > 0 || entries_.size() == 1) return {0, std::max<std::int64_t>(0, axis.ring - 1)};
+  const auto extent = [&]<class T>(T least) {
+    T most = least;
+    for (std::size_t at = size_ + dimension; at < values_.size(); at += size_) {
+      least = std::min(least, std::bit_cast<T>(values_[at]));
+      most = std::max(most, std::bit_cast<T>(values_[at]));
+    }
+    return Cells{CellOf(axis, std::bit_cast<std::uint64_t>(least)),
+                 CellOf(axis, std::bit_cast<std::uint64_t>(most))};
+  };
+  const std::uint64_t first = ValuesOf(1)[dimension];
+  return axis.kind == Kind::kReal ? extent(std::bit_cast<double>(first))
+                                  : extent(std::bit_cast<std::int64_t>(first));
 }
 
 void CellTable::Rebuild(bool with_margin) {
@@ -88,15 +129,7 @@ void CellTable::Rebuild(bool with_margin) {
   double cells = 1;
   for (std::size_t d = size_; d-- > 0;) {
     Axis& axis = axes_[d];
-    std::int64_t first = kMost;
-    std::int64_t last = kLeast;
-    for (std::uint32_t entry = 1; axis.ring == 0 && entry < count; ++entry) {
-      if (!entries_[entry].entity) continue;
-      const std::int64_t cell = CellOf(axis, ValuesOf(entry)[d]);
-      first = std::min(first, cell);
-      last = std::max(last, cell);
-    }
-    if (first > last) first = 0, last = std::max<std::int64_t>(0, axis.ring - 1);
+    const auto [first, last] = Extent(d);
     const Wide margin = with_margin && axis.ring == 0 ? (Wide{last} - first) / 4 + 1 : 0;
     axis.first = static_cast<std::int64_t>(std::max<Wide>(kLeast, first - margin));
     axis.last = static_cast<std::int64_t>(std::min<Wide>(kMost, last + margin));
@@ -118,11 +151,13 @@ void CellTable::Rebuild(bool with_margin) {
   bucket_shift_ = dense_ ? 0 : 64 - std::countr_zero(buckets);
   ExpectRoomFor(2 * buckets * sizeof(std::uint32_t));
   heads_.assign(buckets, 0);
-  counts_.assign(buckets, 0);
-  for (std::uint32_t entry = count; entry-- > 1;) {
-    if (std::uint64_t code = 0; entries_[entry].entity && CodeOf(ValuesOf(entry), code))
-      Link(entry, code);
-  }
+  counts_.assign(buckets + kRunAtOnce, 0);
+  WithSize([&]<std::size_t kSize>() {
+    for (std::uint32_t entry = count; entry-- > 1;) {
+      if (std::uint64_t code = 0; entries_[entry].entity && CodeOf<kSize>(ValuesOf(entry), code))
+        Link(entry, code);
+    }
+  });
 }
 
 [[gnu::always_inline]] inline void CellTable::Link(std::uint32_t entry, std::uint64_t code) {
@@ -162,8 +197,9 @@ void CellTable::Put(Entity entity, const Values& values) {
   if (entry != 0) {
     Unlink(entry);
   } else if (free_.empty()) {
-    entry = static_cast<std::uint32_t>(entries_.size());
-    Add(entity, values);
+    entry = entry_of_.Writable(entity.index()) = static_cast<std::uint32_t>(entries_.size());
+    values_.resize(values_.size() + size_);
+    entries_.emplace_back();
   } else {
     entry = entry_of_.Writable(entity.index()) = free_.back();
     free_.pop_back();
@@ -175,85 +211,89 @@ void CellTable::Put(Entity entity, const Values& values) {
                                                                     : Rebuild(true);
 }
 
+template <std::size_t kSize>
 [[gnu::always_inline]] inline double CellTable::Cover(const Query& query,
                                                       ByDimension<Cells>& cells) const {
   double count = 1;
-  for (std::size_t d = 0; d < size_; ++d) {
+  for (std::size_t d = 0; d < (kSize > 0 ? kSize : size_); ++d) {
     const Axis& axis = axes_[d];
     const Range& range = query.ranges[d];
     Cells& some = cells[d];
     some = d < first_real_ ? Cells{range.low >> axis.shift, range.high >> axis.shift}
                            : Cells{Floor((range.centre - range.reach) * axis.scale),
                                    Floor((range.centre + range.reach) * axis.scale)};
-    if (axis.ring == 0 || some.last - some.first >= axis.ring - 1 || some.first < -axis.ring ||
-        some.last >= 2 * axis.ring)
-      some = axis.ring == 0
-                 ? Cells{std::max(some.first, axis.first), std::min(some.last, axis.last)}
-                 : Cells{0, axis.ring - 1};
+    if (axis.ring == 0) {
+      some = {std::max(some.first, axis.first), std::min(some.last, axis.last)};
+    } else if (some.last - some.first >= axis.ring - 1 || some.first < -axis.ring ||
+               some.last >= 2 * axis.ring) {
+      some = {0, axis.ring - 1};
+    }
     if (some.first > some.last) return 0;
-    count *= static_cast<double>(static_cast<std::uint64_t>(some.last) - some.first) + 1;
+    constexpr std::uint64_t kBeyondAnyTable = std::uint64_t{1} << 62;
+    count *= static_cast<double>(static_cast<std::int64_t>(
+        std::min(static_cast<std::uint64_t>(some.last) - some.first, kBeyondAnyTable) + 1));
   }
   return count;
 }
 
-template <class F>
-bool CellTable::ForEachRun(const ByDimension<Cells>& cells, std::size_t dimension,
-                           std::uint64_t code, F& visit) const {
-  const auto offset = [&](std::size_t d, std::int64_t cell) {
-    const Axis& axis = axes_[d];
-    const std::int64_t turn = axis.ring == 0      ? 0
-                              : cell < 0          ? axis.ring
-                              : cell >= axis.ring ? -axis.ring
-                                                  : 0;
-    return (static_cast<std::uint64_t>(cell + turn) - axis.first) * axis.factor;
+template <std::size_t kSize, std::size_t kFrom, class F>
+[[gnu::always_inline]] inline bool CellTable::ForEachRun(const ByDimension<Cells>& cells,
+                                                         std::uint64_t code, F& visit) const {
+  const Axis& axis = axes_[kFrom];
+  const auto [first, last] = cells[kFrom];
+  const auto turned = [&](std::int64_t cell) {
+    return cell + (cell < 0 ? axis.ring : cell >= axis.ring ? -axis.ring : 0);
   };
-  const std::size_t last = size_ - 1;
-  const Cells run = cells[last];
-  const std::int64_t ring = axes_[last].ring;
-  const std::uint64_t start = offset(last, run.first);
-  const std::int64_t length = run.last - run.first + 1;
-  const std::int64_t before_end =
-      ring == 0 ? length : std::min(length, ring - (run.first + ring) % ring);
-  const auto visit_run = [&](std::uint64_t base) {
-    return visit(base + start, before_end) &&
-           (before_end == length || visit(base, length - before_end));
+  const auto code_of = [&](std::int64_t cell) {
+    return code + (static_cast<std::uint64_t>(turned(cell)) - axis.first) * axis.factor;
   };
-  for (; dimension < last && cells[dimension].first == cells[dimension].last; ++dimension)
-    code += offset(dimension, cells[dimension].first);
-  if (dimension == last) return visit_run(code);
-  for (std::int64_t cell = cells[dimension].first;; ++cell) {
-    const std::uint64_t base = code + offset(dimension, cell);
-    if (!(dimension + 1 == last ? visit_run(base) : ForEachRun(cells, dimension + 1, base, visit)))
-      return false;
-    if (cell == cells[dimension].last) return true;
+  if constexpr (kFrom + 1 < (kSize > 0 ? kSize : SearchPlan::kMostDimensions)) {
+    if (kSize > 0 || kFrom + 1 < size_) {
+      for (std::int64_t cell = first;; ++cell) {
+        if (!ForEachRun<kSize, kFrom + 1>(cells, code_of(cell), visit)) return false;
+        if (cell == last) return true;
+      }
+    }
   }
+  std::uint64_t start = code_of(first);
+  for (std::int64_t left = last - first + 1,
+                    length = axis.ring == 0 ? left : std::min(left, axis.ring - turned(first));
+       left > 0; start = code, length = left -= length) {
+    if (!visit(start, length)) return false;
+  }
+  return true;
 }
 
+template <std::size_t kSize>
 [[gnu::always_inline]] inline CellTable::Verdict CellTable::Judge(
     const Query& query, const std::uint64_t* values) const {
   bool inside = true;
-  for (std::size_t d = 0; d < first_real_; ++d) {
-    const auto value = static_cast<std::int64_t>(values[d]);
-    inside &= (value >= query.ranges[d].low) & (value <= query.ranges[d].high);
-  }
   double square = 0;
-  for (std::size_t d = first_real_; d < size_; ++d) {
+  double beyond = 0;
+  for (std::size_t d = 0; d < (kSize > 0 ? kSize : size_); ++d) {
     const Range& range = query.ranges[d];
+    if (d < first_real_) {
+      const auto value = static_cast<std::int64_t>(values[d]);
+      inside &= (value >= range.low) & (value <= range.high);
+      continue;
+    }
     const double direct = std::fabs(std::bit_cast<double>(values[d]) - range.centre);
-    const double gap = range.period == 0 ? direct : std::min(direct, range.period - direct);
-    inside &= gap <= range.reach;
+    const double gap = std::min(direct, range.period - direct);
+    beyond = std::max(beyond, gap - range.reach);
     square += gap * gap;
   }
-  return !(inside & (square <= query.outer)) ? Verdict::kOut
-         : square <= query.inner             ? Verdict::kIn
-                                             : Verdict::kUnsure;
+  inside &= std::max(beyond, square - query.outer) <= 0;
+  return {inside, square <= query.inner};
+}
+
+[[gnu::always_inline]] inline void CellTable::NoteWork(const Query& query, double work) {
+  constexpr double kSmall = 64;
+  if (work >= kSmall) LayOutIfMisfit(query, work);
 }
 
 // Queries may change their size for good. Once that has cost as much as new cells would, it gets
 // them.
-void CellTable::NoteWork(const Query& query, double work) {
-  constexpr double kSmall = 64;
-  if (work < kSmall) return;
+void CellTable::LayOutIfMisfit(const Query& query, double work) {
   Spend(static_cast<std::size_t>(4 * work));
   bool misfit = false;
   for (std::size_t d = 0; d < size_; ++d) {
@@ -263,67 +303,99 @@ void CellTable::NoteWork(const Query& query, double work) {
   if (misfit && (misfit_work_ += work) > 8 * static_cast<double>(size())) LayOut(query);
 }
 
-template <class F>
-void CellTable::ForEachMatch(const Query& query, F visit) {
+template <std::size_t kSize, class F>
+[[gnu::always_inline]] inline void CellTable::ForEachMatch(const Query& query, F visit) {
   ByDimension<Cells> cells;
-  double work = Cover(query, cells);
+  double work = Cover<kSize>(query, cells);
   if (work == 0) return;
-  std::uint64_t looks = 0;
-  const auto walk = [&](std::uint64_t code, std::int64_t count) {
-    for (const std::uint64_t step = size_ == 0 ? 0 : axes_[size_ - 1].factor; count-- > 0;
-         code += step) {
-      for (std::uint32_t at = heads_[BucketOf(code)]; at != 0; at = entries_[at].next, ++looks) {
-        if (entries_[at].code == code &&
-            !visit(entries_[at].entity, exact_ ? Verdict::kIn : Judge(query, ValuesOf(at))))
+  const std::size_t size = kSize > 0 ? kSize : size_;
+  const auto judge = [&, values = values_.data()](std::uint32_t entry) {
+    return Judge<kSize>(query, values + entry * size);
+  };
+  std::int64_t looks = 0;
+  const auto walk = [&, entries = entries_.data()](std::uint64_t code, std::int64_t count) {
+    for (const std::uint64_t step = axes_[size - 1].factor; count-- > 0; code += step) {
+      for (std::uint32_t at = heads_[BucketOf(code)]; at != 0; at = entries[at].next, ++looks) {
+        if ((dense_ || entries[at].code == code) &&
+            !visit(entries[at].entity, exact_ ? Verdict{true, true} : judge(at)))
           return false;
       }
     }
     return true;
   };
-  if (size_ == 0) {
-    walk(0, 1);
-  } else if (work <= static_cast<double>(entries_.size() + 16)) {
-    ForEachRun(cells, 0, 0, walk);
+  if (size > 0 && work <= static_cast<double>(std::ssize(entries_) + 16)) {
+    ForEachRun<kSize>(cells, 0, walk);
   } else {
     work = static_cast<double>(entries_.size());
     for (std::uint32_t at = 1; at < entries_.size(); ++at) {
-      if (entries_[at].entity && !visit(entries_[at].entity, Judge(query, ValuesOf(at)))) break;
+      if (entries_[at].entity && !visit(entries_[at].entity, judge(at))) break;
     }
   }
   NoteWork(query, work + static_cast<double>(looks));
 }
 
-void CellTable::Find(const Query& query, std::vector<Found>& found) {
-  ForEachMatch(query, [&](Entity entity, Verdict verdict) {
-    if (verdict != Verdict::kOut) found.push_back({entity, verdict == Verdict::kIn, 0});
-    return true;
+std::size_t CellTable::Find(const Query& query, Found* found) {
+  Found* end = found;
+  WithSize([&]<std::size_t kSize>() {
+    if (kSize > 0 && exact_ &&
+        std::all_of(query.ranges.begin(), query.ranges.begin() + kSize,
+                    [](const Range& range) { return range.low == range.high; })) {
+      Values point;
+      for (std::size_t d = 0; d < kSize; ++d) point[d] = query.ranges[d].low;
+      std::uint64_t code = 0;
+      for (std::uint32_t at = CodeOf<kSize>(point.data(), code) ? heads_[code] : 0; at != 0;
+           at = entries_[at].next)
+        *end++ = {entries_[at].entity, true};
+      return;
+    }
+    // Whether one is kept can't be foreseen, so there is no branch on that.
+    ForEachMatch<kSize>(query, [&](Entity entity, Verdict verdict) {
+      end->entity = entity;
+      end->sure = verdict.sure;
+      end += verdict.inside;
+      return true;
+    });
   });
+  return end - found;
+}
+
+template <std::size_t kSize>
+std::uint64_t CellTable::CountCells(const Query& query) {
+  using Lanes = std::array<std::uint32_t, kRunAtOnce>;
+  ByDimension<Cells> cells;
+  const double work = Cover<kSize>(query, cells);
+  if (work == 0) return 0;
+  alignas(32) Lanes sums = {};
+  const auto add = [&, counts = counts_.data()](std::uint64_t code, std::int64_t count) {
+    for (; count > 0; count -= kRunAtOnce, code += kRunAtOnce) {
+      const auto left = static_cast<std::int32_t>(std::min<std::int64_t>(count, kRunAtOnce));
+#pragma GCC unroll 1
+      for (std::int32_t i = 0; i < std::int32_t{kRunAtOnce}; ++i)
+        sums[i] += counts[code + i] & -std::uint32_t{i < left};
+    }
+    return true;
+  };
+  ForEachRun<kSize>(cells, 0, add);
+  NoteWork(query, work);
+  return std::reduce(sums.begin(), sums.end());
 }
 
 std::uint64_t CellTable::Count(const Query& query, std::uint64_t enough) {
   if (size_ == 0) return size();
+  if (exact_) return WithSize([&]<std::size_t kSize>() { return CountCells<kSize>(query); });
   std::uint64_t total = 0;
-  if (!exact_) {
-    ForEachMatch(query, [&](Entity, Verdict verdict) {
-      return (total += verdict != Verdict::kOut) < enough;
-    });
-    return total;
-  }
-  ByDimension<Cells> cells;
-  const double work = Cover(query, cells);
-  const auto add = [&, counts = counts_.data()](std::uint64_t code, std::int64_t count) {
-    for (std::int64_t i = 0; i < count; ++i) total += counts[code + i];
-    return true;
-  };
-  if (work > 0) ForEachRun(cells, 0, 0, add);
-  NoteWork(query, work);
+  ForEachMatch<0>(query,
+                  [&](Entity, Verdict verdict) { return (total += verdict.inside) < enough; });
   return total;
+}
+
+bool CellTable::Matches(const Query& query, const Values& values) const {
+  return WithSize([&]<std::size_t kSize>() { return Judge<kSize>(query, values.data()); }).inside;
 }
 
 bool CellTable::Matches(const Query& query, Entity entity) const {
   const std::uint32_t entry = EntryOf(entity.index());
-  return entry != 0 && entries_[entry].entity == entity &&
-         Judge(query, ValuesOf(entry)) != Verdict::kOut;
+  return entry != 0 && entries_[entry].entity == entity && Judge(query, ValuesOf(entry)).inside;
 }
 
 std::size_t CellTable::bytes() const {

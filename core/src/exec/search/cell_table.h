@@ -32,7 +32,7 @@ class CellTable {
     std::int64_t high = 0;
     double centre = 0;  // Of a real.
     double reach = 0;
-    double period = 0;  // If it is a ring, in which the values lie.
+    double period = INFINITY;  // Finite for a ring, in which the values lie.
   };
 
   struct Query {
@@ -46,12 +46,14 @@ class CellTable {
   struct Found {
     Entity entity;
     bool sure;
-    std::uint64_t order;  // For the caller.
+    std::uint64_t order = 0;  // For the caller.
   };
 
   // Empties it. Entities are then added, and LayOut comes before the first question.
   void Clear(std::span<const SearchPlan::Dimension> dimensions);
-  void Add(Entity entity, const Values& values);
+  // Those of `count` rows that are valid, with a column of values for each dimension.
+  void Add(std::size_t count, const Flag* valid, const Entity* entities,
+           const ByDimension<const std::uint64_t*>& columns);
   // Sizes the cells for queries such as this.
   void LayOut(const Query& typical);
 
@@ -59,17 +61,22 @@ class CellTable {
   void Put(Entity entity, const Values& values);
   void Erase(std::uint32_t entity_index);
 
-  // Adds to the list, in no order that means anything.
-  void Find(const Query& query, std::vector<Found>& found);
+  // Lists them in no order that means anything, and gives their number. There must be room for one
+  // more than size().
+  std::size_t Find(const Query& query, Found* found);
   // It may stop once it has `enough`.
   std::uint64_t Count(const Query& query, std::uint64_t enough);
   bool Matches(const Query& query, Entity entity) const;
+  bool Matches(const Query& query, const Values& values) const;
 
   std::size_t size() const { return entries_.size() - 1 - free_.size(); }
   std::size_t bytes() const;
 
  private:
-  enum class Verdict { kOut, kUnsure, kIn };
+  struct Verdict {
+    bool inside;
+    bool sure;
+  };
 
   struct Axis {
     Kind kind;
@@ -102,22 +109,31 @@ class CellTable {
   std::uint32_t EntryOf(std::uint32_t entity_index) const;
   std::size_t BucketOf(std::uint64_t code) const { return code >> bucket_shift_; }
   static std::int64_t CellOf(const Axis& axis, std::uint64_t value);
+  // Calls `act.operator()<kSize>()`, with the number of dimensions if that is small, or else 0.
+  template <class F>
+  auto WithSize(F act) const;
   // False if it lies outside a dense table.
+  template <std::size_t kSize = 0>
   bool CodeOf(const std::uint64_t* values, std::uint64_t& code) const;
   void Link(std::uint32_t entry, std::uint64_t code);
   void Unlink(std::uint32_t entry);
+  Cells Extent(std::size_t dimension) const;
   void Rebuild(bool with_margin);
 
   // How many cells the query covers.
+  template <std::size_t kSize>
   double Cover(const Query& query, ByDimension<Cells>& cells) const;
   // Calls `visit(first code, count)` for runs of cells along the last dimension, while it is true.
-  template <class F>
-  bool ForEachRun(const ByDimension<Cells>& cells, std::size_t dimension, std::uint64_t code,
-                  F& visit) const;
-  template <class F>
+  template <std::size_t kSize, std::size_t kFrom = 0, class F>
+  bool ForEachRun(const ByDimension<Cells>& cells, std::uint64_t code, F& visit) const;
+  template <std::size_t kSize, class F>
   void ForEachMatch(const Query& query, F visit);
+  template <std::size_t kSize>
+  std::uint64_t CountCells(const Query& query);
+  template <std::size_t kSize = 0>
   Verdict Judge(const Query& query, const std::uint64_t* values) const;
   void NoteWork(const Query& query, double work);
+  void LayOutIfMisfit(const Query& query, double work);
 
   std::size_t size_ = 0;  // Of dimensions.
   std::size_t first_real_ = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "storage/state.h"
@@ -32,14 +31,14 @@ class RowSet {
     return rows;
   }
 
-  // A number that sorts as a scan goes. None unless the row is in one of those archetypes.
-  std::optional<std::uint64_t> OrderOf(RowAddress at) const {
-    const std::uint32_t rank = at.archetype < ranks_.size() ? ranks_[at.archetype] : 0;
-    return rank == 0 ? std::nullopt : std::optional(std::uint64_t{rank} << 32 | at.row);
+  bool Lists(ArchetypeId id) const { return id < ranks_.size() && ranks_[id] != 0; }
+  // For a row of one of those, a number that sorts as a scan goes.
+  std::uint64_t OrderOf(RowAddress at) const {
+    return std::uint64_t{ranks_[at.archetype]} << 32 | at.row;
   }
 
   bool Has(const State& state, RowAddress at) const {
-    return OrderOf(at).has_value() && (!predicate_.by_row() || Passes(state, at));
+    return Lists(at.archetype) && (!predicate_.by_row() || Passes(state, at));
   }
 
  private:
