@@ -52,9 +52,10 @@ include(GoogleTest)
 # Tests spend their time compiling.
 add_compile_options(-O0)
 
-add_library(orrery_test_support STATIC support/churn.cc support/fake_disk.cc support/random_scripts.cc
-  support/rows.cc)
+add_library(orrery_test_support STATIC support/churn.cc support/fake_disk.cc support/plain_models.cc
+  support/random_scripts.cc support/rows.cc)
 orrery_target(orrery_test_support)
+target_compile_definitions(orrery_test_support PRIVATE ORRERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(orrery_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/server/src)
 target_link_libraries(orrery_test_support PUBLIC orrery::core GTest::gmock_main)
 orrery_unite(orrery_test_support 10)
