@@ -236,6 +236,57 @@ TEST_F(Cli, IndexesAndConstraintsAreShownAndGoAlongInSchemasExportsAndBackups) {
       testing::AllOf(HasSubstr("CREATE UNIQUE INDEX"), testing::Not(HasSubstr("COMPONENT"))));
 }
 
+TEST_F(Cli, RoutinesAndSystemOptionsGoAlongInSchemasExportsAndBackups) {
+  Write("game.orr", R"(
+      CREATE COMPONENT Hp (value i32); SPAWN 3 OF Hp;
+      LET $bonus = [0.5, 2];
+      CREATE FUNCTION zest($hp Hp) AS $hp.value + $bonus[1]::i32;
+      CREATE FUNCTION amount($e entity) AS zest($e->Hp) -- ends in a comment
+      ;
+      CREATE PROCEDURE "heal one"($e entity) { UPDATE $e->Hp.value = amount($e) };
+      CREATE PROCEDURE all_heal() { FOR EACH $e WITH Hp { CALL "heal one"($e) } };
+      CREATE SYSTEM idle DISABLE { DESTROY ALL };
+      CREATE SYSTEM regen BEFORE idle EVERY 2 TICKS ON ERROR SKIP { CALL all_heal() })");
+  Out("orrery exec -f game.orr; for w in same copy; do orrery create $w; done; orrery schema | "
+      "orrery -w same exec -f -;"
+      "orrery export | orrery -w copy import -; orrery backup saved; orrery -w back restore saved");
+  const std::string schema = Out("orrery schema");
+  EXPECT_THAT(schema, HasSubstr("CREATE SYSTEM regen EVERY 2 TICKS ON ERROR SKIP {"));
+  for (const std::string world : {"same", "copy", "back"})
+    EXPECT_EQ(Out("orrery schema -w " + world), schema);
+  EXPECT_EQ(
+      Out("orrery -w copy tick 3 >&2; orrery -w copy -o csv query 'SELECT sum(Hp.value) AS n'"),
+      "n\n12\n");
+  EXPECT_THAT(Run("orrery -w back exec 'CREATE OR REPLACE FUNCTION zest($hp Hp) AS 1'; orrery diff "
+                  "default back")
+                  .out,
+              testing::AllOf(HasSubstr("FUNCTION zest"), testing::Not(HasSubstr("amount"))));
+}
+
+TEST_F(Cli, AWarningGoesToStandardErrorAndTheStatusStaysZero) {
+  Out("orrery exec 'CREATE COMPONENT A (n i32); SPAWN 2 OF A'");
+  for (const std::string command :
+       {"exec 'FOR EACH $a WITH A { UPDATE A.n += 1 }'",
+        "-o json query 'SELECT id WHERE id = pick(SELECT id WITH A)'",
+        "shell <<< 'FOR EACH $a WITH A { UPDATE A.n += 1; UPDATE $a->A.n = 0 };'",
+        "exec 'CREATE SYSTEM s ON ERROR SKIP { REQUIRE false }'; orrery tick 2"}) {
+    const Finished run = Run("orrery " + command);
+    EXPECT_EQ(run.status, 0) << run.err;
+    EXPECT_THAT(run.err, testing::StartsWith("warning: ")) << command;
+    EXPECT_THAT(run.out, testing::Not(HasSubstr("warning")));
+  }
+  EXPECT_THAT(Out("orrery stats"), HasSubstr("system s was skipped 2 times, last in tick 1"));
+}
+
+TEST_F(Cli, WatchSaysWhenItsWorldHasPausedOnAFailure) {
+  Out("orrery exec 'CREATE COMPONENT A (n i32); SPAWN A; CREATE SYSTEM s { UPDATE A.n = 9 / (3 - "
+      "tick) }'");
+  EXPECT_THAT(
+      Out("orrery watch 'SELECT A' >/dev/null 2>err & orrery run --rate 100 >&2;"
+          "timeout 60 sh -c 'until grep -q zero err; do sleep 0.05; done'; kill $!; cat err"),
+      testing::StartsWith("warning: default is paused, since system s failed: division by zero"));
+}
+
 TEST_F(Cli, AnExportGoesIntoAWorldThatHasOtherIndexesAndMayNameKindsInRefs) {
   Out("orrery exec 'CREATE COMPONENT id (v i32, w i32); CREATE INDEX by_v ON id (v); CREATE KIND "
       "Sheep (id); CREATE COMPONENT Prey (sheep ref<Sheep>); CREATE COMPONENT name (v i32); SPAWN "

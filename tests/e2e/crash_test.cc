@@ -195,6 +195,28 @@ TEST_F(Crash, ATicksQueryThatRanOutOfTimeIsNotRunAgainByRecovery) {
   EXPECT_EQ(Rows(world, "SELECT tick"), "1");
 }
 
+TEST_F(Crash, ACallIsLoggedByNameAndReplayedWithTheProcedureOfItsTime) {
+  Start();
+  const RemoteWorld world = Open();
+  const auto define = [&](const std::string& value) {
+    OrThrow(
+        world.Execute("CREATE COMPONENT IF NOT EXISTS V (v f64); CREATE OR REPLACE PROCEDURE "
+                      "add($n i64) { REPEAT $n { SPAWN V {v: " +
+                      value + "} } -- " + std::string(10'000, 'x') + "\n}"));
+  };
+  define("random()");
+  OrThrow(world.Execute("CREATE SYSTEM s ON ERROR SKIP { CALL add(1); REQUIRE random() < 0.5 }"));
+  for (int i = 0; i < 20; ++i) {
+    OrThrow(world.Call("add", i));
+    OrThrow(world.Tick(1));
+    if (i == 10) define("-random()");
+  }
+  const std::string before = Run("orrery hash").out;
+  EXPECT_EQ(Run("cat data/worlds/default/* | grep -ao 'REPEAT' | wc -l").out, "2\n");
+  Start();
+  EXPECT_EQ(Run("orrery hash").out, before);
+}
+
 TEST_F(Crash, ASignalEndsARecoveryAndTheNextOneHasEverything) {
   const std::vector<std::string> no_checkpoints = {"--checkpoint-replay", "1h"};
   Start(no_checkpoints);

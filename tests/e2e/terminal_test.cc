@@ -80,6 +80,10 @@ TEST_F(Terminal, TheShellCompletesSpansLinesRemembersAndOutlivesCtrlC) {
   Expect("= 0;\n");
   EXPECT_TRUE(Eventually(
       [&] { return Type("C-c"), Tmux("capture-pane -p").find("cancelled") != std::string::npos; }));
+  Type("'CREATE PROCEDURE nudge() { SPAWN Position; SPAWN Velocity }\\;' Enter");
+  Type("'CALL nud' Tab");
+  Expect("CALL nudge(");
+  Type("C-c");
   Type("'\\use mea' Tab Enter");
   Expect("meadow=>");
   Type("'\\stats' Enter");
@@ -88,7 +92,7 @@ TEST_F(Terminal, TheShellCompletesSpansLinesRemembersAndOutlivesCtrlC) {
   Expect("quit\nready:");
   Type("'clear; orrery shell' Enter");
   Expect("default=>");
-  Type("Up Up Up Up Up Up");
+  Type("Up Up Up Up Up Up Up");
   Expect("default=> SELECT count(Velocity.x) AS n ;");
 }
 

@@ -63,6 +63,18 @@ TEST(Metrics, TellWhatTheServerDid) {
   EXPECT_EQ(stats.memory_limit, samples.at("orrery_memory_limit_bytes"));
 }
 
+TEST(Metrics, CountSkippedSystemsWhichTheLogNamesOnce) {
+  const std::string metrics = "127.0.0.1:" + FreePort();
+  const ServerProcess server({"--metrics-listen", metrics});
+  const RemoteWorld world = OrThrow(OrThrow(Connect(server.address())).Open("default"));
+  OrThrow(world.Execute("CREATE SYSTEM odd ON ERROR SKIP { REQUIRE tick % 2 = 1 ELSE 'even' }"));
+  for (int tick = 0; tick < 5; ++tick) OrThrow(world.Tick(1));
+  EXPECT_EQ(Scrape(metrics).at(R"(orrery_system_skips_total{world="default"})"), 3);
+  EXPECT_EQ(Scrape(metrics).at(R"(orrery_world_tick_failed{world="default"})"), 0);
+  server.AwaitLog("world default skipped system odd in tick 0 (1 so far): even");
+  EXPECT_THAT(server.Log(), ::testing::Not(HasSubstr("in tick 2")));
+}
+
 TEST(Metrics, HaveNoMoreSeriesHoweverManyWorldsThereAre) {
   const Server server =
       OrThrow(Server::Start({.listen = "127.0.0.1:0", .metrics_listen = "127.0.0.1:0"}));
