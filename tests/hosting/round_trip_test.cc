@@ -107,6 +107,7 @@ Batch PointWrites(const std::vector<Entity>& entities, std::mt19937& random) {
   Batch batch;
   batch.SkipDeadEntities();
   batch.Set(any(), Record{.fields = {{"x", static_cast<double>(random() % 100)}}, .name = "A"});
+  if (random() % 2 == 0) batch.Call("p", any(), 2);
   if (random() % 2 == 0) batch.Destroy(any());
   return batch;
 }

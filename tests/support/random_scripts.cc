@@ -15,10 +15,11 @@ const Grammar& Rules() {
   static const Grammar rules = {
       {"world", {"<create_a>; <create_b>; <create_tag>; <create_iso>; <create_up>; <create_fin>; <create_r>; "
                  "SPAWN 4 OF A {x: random(), n: index}, B, Iso[1] NAMED 'e' || index; SPAWN <many> OF A, Tag; "
-                 "CREATE KIND K (<members>)"}},
+                 "CREATE KIND K (<members>); <create_f>; <create_p>"}},
       {"many", {"3", "20", "60", "4100"}},
       {"script", {"<statement>", "<statement>", "<statement>; <statement>", "<write>; <select>"}},
-      {"statement", {"<write>", "<write>", "<write>", "<definition>", "<redeclaration>", "<system>", "<housekeeping>"}},
+      {"statement", {"<write>", "<write>", "<write>", "<definition>", "<redeclaration>", "<system>", "<housekeeping>",
+                     "<program>", "<program>", "<routine>"}},
 
       {"storage", {"", "STORAGE table", "STORAGE sparse", "STORAGE indexed"}},
       {"tracked", {"TRACKED", "TRACKED", ""}},
@@ -71,9 +72,11 @@ const Grammar& Rules() {
       {"initial", {"random()", "R.x + tick", "R.v[<index>]", "coalesce(<name>->A.x, 0)", "coalesce(R.best->A.v[<index>], dt)"}},
 
       {"system", {
-          "CREATE OR REPLACE SYSTEM <system_name> { <step> }",
+          "CREATE OR REPLACE SYSTEM <system_name> <timing> { <step> }",
           "CREATE OR REPLACE SYSTEM <system_name> { <step>; <step> }",
+          "CREATE OR REPLACE SYSTEM s ON ERROR SKIP { <program> }; ALTER SYSTEM <system_name> <timing>",
           "DROP SYSTEM IF EXISTS <system_name>"}},
+      {"timing", {"ENABLE", "DISABLE", "EVERY 2 TICKS", "ON ERROR SKIP", "ON ERROR PAUSE", "BEFORE s", "AFTER s"}},
       {"system_name", {"s", "t", "u"}},
       {"step", {
           "<write>", "<write>",
@@ -83,6 +86,28 @@ const Grammar& Rules() {
           "UPDATE R.x = (SELECT count(*) WHERE <change>(A))",
           "REQUIRE EXISTS (SELECT * <filter>) OR tick > 1"}},
       {"change", {"changed", "added", "removed"}},
+
+      {"create_f", {"CREATE OR REPLACE FUNCTION f($x f64) AS $x * random() + <initial>"}},
+      {"create_p", {"CREATE OR REPLACE PROCEDURE p($a entity, $k i32) { IF $k > 0 AND has($a->A) { <act>; CALL p($a, $k - 1) } }"}},
+      {"routine", {"<create_f>", "<create_p>", "DROP PROCEDURE p; DROP FUNCTION f; <create_f>; <create_p>"}},
+      {"program", {
+          "FOR EACH $a WITH A <order> LIMIT 9 { <act> }",
+          "FOR EACH $a WITH A <order> LIMIT 70 { <act>; IF NOT alive($a) { CONTINUE } <act> }",
+          "LET $n = 0; REPEAT 3 { UPDATE $n += 1; <write> } UNTIL $n = 2",
+          "REPEAT 9 { UPDATE A.n /= 16 } UNTIL UNCHANGED",
+          "LET $a = SPAWN A, B; IF R.n > 0 { RETURN } ELSE IF tick > 2 { <act> } ELSE { <write> }",
+          "CALL p(<name>, 2)",
+          "UPDATE B.e->A.x += 1 WHERE has(B.e->A)"}},
+      {"order", {"", "ORDER BY random()", "WHERE <condition> ORDER BY A.x DESC"}},
+      {"act", {
+          "UPDATE $a->A.x += f(1), $a->A.v[<index>] = <initial>",
+          "UPDATE $a->A.n = (SELECT count(*) WHERE A.n = $a->A.n) & 7 | 1 << 3",
+          "UPDATE $a->A.v = unit($a->A.v) * (SELECT count(*) WHERE distance(A.v, $a->A.v) < 1)",
+          "UPDATE R.best = pick(SELECT id, abs(A.n) WHERE id != $a), R.n += random_int(-1, 1)",
+          "ADD <extra> TO $a",
+          "REMOVE Tag FROM $a",
+          "IF random() < 0.1 AND $a->name IS NULL { DESTROY $a }",
+          "REPEAT 2 { SPAWN A = $a->A, Up {to: $a}; BREAK }"}},
 
       {"housekeeping", {"SHRINK", "REARRANGE WITH A BY <number> DESC", "REARRANGE WITH A BY morton(A.x, A.n)",
                         "RESET; SPAWN 3 OF A, B NAMED 'e' || index"}},
@@ -127,7 +152,7 @@ const Grammar& Rules() {
 
       {"integer", {"2", "<index>", "A.n % 5", "coalesce(Iso[<index>]?.n, -1)", "length(<text>)"}},
       {"number", {"0.5", "A.x", "A.v[<index>]", "<initial>", "<integer>", "normal(1, 2)", "<number> * <number>",
-                  "sin(<number>)", "exp(<number> + 709)", "sqrt(-A.x)", "coalesce(Up?.to->A.x, 1)", "depth(Up.to)",
+                  "sin(<number>)", "f(<number>)", "norm(A.v)", "exp(<number> + 709)", "sqrt(-A.x)", "coalesce(Up?.to->A.x, 1)", "depth(Up.to)",
                   "(SELECT count(*) WHERE id IN ancestors(outer.id, Up.to))",
                   "(SELECT count(*) WITH B WHERE A.n = outer.A.n)",
                   "CASE WHEN <condition> THEN <number> ELSE 0 END",
