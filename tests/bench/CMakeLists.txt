@@ -14,12 +14,13 @@ find_package(SQLite3 REQUIRED)
 find_package(EnTT 3.16 CONFIG QUIET)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_executable(orrery_bench ${sources} ${bare})
+add_executable(orrery_bench ${sources} ${bare} ../support/plain_models.cc)
 orrery_target(orrery_bench)
 add_dependencies(orrery_bench orrery_generated_bench)
 # The plain loops that are the peers deserve to be vectorised.
 target_compile_options(orrery_bench PRIVATE -O3)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
+target_compile_definitions(orrery_bench PRIVATE ORRERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(orrery_bench PRIVATE .)
 target_include_directories(orrery_bench SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(orrery_bench PRIVATE orrery::client orrery::server orrery_test_processes

@@ -111,6 +111,7 @@ std::vector<Benchmark> WatchBenchmarks();
 std::vector<Benchmark> CrowdBenchmarks();
 std::vector<Benchmark> NeighbourBenchmarks();
 std::vector<Benchmark> IndexBenchmarks();
+std::vector<Benchmark> AgentBenchmarks();
 std::vector<Benchmark> ImportBenchmarks();
 
 // What this program does when it runs itself.

@@ -49,6 +49,16 @@ double SecondsOfClients(const std::function<void(std::size_t)>& client) {
   });
 }
 
+Entity AnyEntity(std::minstd_rand& random) { return Entity(random() % kEntities, 1); }
+
+using Fill = void (*)(Batch& batch, std::minstd_rand& random);
+void FillWithSet(Batch& batch, std::minstd_rand& random) {
+  batch.Set(AnyEntity(random), Position{1, 2, 3});
+}
+void FillWithTransfer(Batch& batch, std::minstd_rand& random) {
+  batch.Call("pay", AnyEntity(random), AnyEntity(random), 1);
+}
+
 // Clients of one world, each with a connection of its own.
 class Writers {
  public:
@@ -63,20 +73,19 @@ class Writers {
   const RemoteWorld& world() const { return worlds_[0]; }
 
   // Each sends so many windows of commits, and waits for each window, as redis-benchmark does.
-  double SecondsToPipeline(std::size_t windows, Sending sending) const {
+  double SecondsToPipeline(std::size_t windows, Sending sending, Fill fill = FillWithSet) const {
     return SecondsOfClients([&](std::size_t client) {
       std::minstd_rand random(std::random_device{}());
       Pipeline pipeline = worlds_[client].OpenPipeline();
       for (std::size_t window = 0; window < windows; ++window) {
         if (sending == Sending::kTogether) {
           std::vector<Batch> batches(kInFlight);
-          for (Batch& batch : batches)
-            batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
+          for (Batch& batch : batches) fill(batch, random);
           OrThrow(pipeline.Send(batches));
         }
         while (pipeline.pending() < kInFlight) {
           Batch batch;
-          batch.Set(Entity(random() % kEntities, 1), Position{1, 2, 3});
+          fill(batch, random);
           OrThrow(pipeline.Send(batch));
         }
         while (pipeline.pending() > 0) Check(OrThrow(pipeline.Receive()).added == 0);
@@ -88,7 +97,15 @@ class Writers {
     return SecondsOfClients([&](std::size_t client) {
       std::minstd_rand random(std::random_device{}());
       for (std::size_t i = 0; i < each; ++i)
-        OrThrow(worlds_[client].Set(Entity(random() % kEntities, 1), Position{1, 2, 3}));
+        OrThrow(worlds_[client].Set(AnyEntity(random), Position{1, 2, 3}));
+    });
+  }
+
+  double SecondsToTransfer(std::size_t each) const {
+    return SecondsOfClients([&](std::size_t client) {
+      std::minstd_rand random(std::random_device{}());
+      for (std::size_t i = 0; i < each; ++i)
+        OrThrow(worlds_[client].Call("pay", AnyEntity(random), AnyEntity(random), 1));
     });
   }
 
@@ -138,6 +155,28 @@ Times SingleCommits() {
                                [&] { return writers.SecondsToSet(kSingleCommitsEach); });
       },
       [&] { return SecondsOfClients(trade); });
+}
+
+Times Transfers(bool pipelined) {
+  const Writers writers;
+  OrThrow(writers.world().Execute(R"(
+    CREATE COMPONENT Account (gold i64 = 1000000); ADD Account WITH Position;
+    CREATE PROCEDURE pay($from entity, $to entity, $gold i64) {
+      REQUIRE $gold > 0 AND $from->Account.gold >= $gold ELSE 'too poor';
+      UPDATE $from->Account.gold -= $gold, $to->Account.gold += $gold;
+      SELECT $from->Account.gold AS rest;
+    })"));
+  const auto seconds = [&](bool transfers) {
+    return writers.Checked(pipelined ? kCommits : kClients * kSingleCommitsEach, [&] {
+      if (pipelined)
+        return writers.SecondsToPipeline(kWindows, Writers::Sending::kOneByOne,
+                                         transfers ? FillWithTransfer : FillWithSet);
+      return transfers ? writers.SecondsToTransfer(kSingleCommitsEach)
+                       : writers.SecondsToSet(kSingleCommitsEach);
+    });
+  };
+  return Alternate(
+      7, [&] { return seconds(true); }, [&] { return seconds(false); });
 }
 
 // The world that they write to moves 10,000 other entities at each tick.
@@ -244,6 +283,13 @@ std::vector<Benchmark> DurableBenchmarks() {
            1 / 0.8,
            SingleCommits,
            {"us", 1e6 / (kClients * kSingleCommitsEach)}},
+          {"durable: transfers, 64 x 1 in flight",
+           "single Sets",
+           2,
+           [] { return Transfers(false); },
+           {"us", 1e6 / (kClients * kSingleCommitsEach)}},
+          {"durable: transfers, a Send for each", "single Sets", 2, [] { return Transfers(true); },
+           each},
           {"durable: a 60 Hz period beside 64 writers", "1/60 s", 60.0 / 59, TicksBesideWriters},
           {"durable: start", "one second", 1, StartWithOneMillion},
           {"durable: start with 10M", "1M", 10, StartWithTenMillion},
