@@ -8,7 +8,7 @@ find_path(ORRERY_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(orrery_core SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
 target_link_libraries(orrery_core
   PUBLIC absl::status absl::statusor absl::strings absl::function_ref absl::inlined_vector Threads::Threads
-  PRIVATE absl::cleanup absl::cord absl::flat_hash_map absl::flat_hash_set
+  PRIVATE absl::cleanup absl::cord absl::flat_hash_map absl::flat_hash_set absl::civil_time
     orrery_sleef orrery_zstd ${CMAKE_DL_LIBS})
 
 # Only these variants give the same bits on every processor, and a run must not depend on that.

@@ -58,6 +58,7 @@ struct ValueEncoder {
   void operator()(const std::string& text) const { out.set_string_value(Utf8(text, "the string")); }
   void operator()(const Bytes& bytes) const { out.set_bytes_value(Pack<std::uint8_t>(bytes)); }
   void operator()(Entity entity) const { out.set_entity_value(entity.ToString()); }
+  void operator()(Date date) const { out.set_date_value(date.ToString()); }
   void operator()(const Value::Array& elements) const {
     v1::ValueList& list = *out.mutable_array_value();
     for (const Value& element : elements) {
@@ -98,7 +99,7 @@ std::string Utf8(std::string_view text, std::string_view what) {
   return std::string(text);
 }
 
-void Encode(const Value& value, v1::Value& out) { std::visit(ValueEncoder{out}, value.variant()); }
+void Encode(const Value& value, v1::Value& out) { internal::VisitValue(ValueEncoder{out}, value); }
 
 Value Decode(const v1::Value& value) {
   switch (value.kind_case()) {
@@ -118,6 +119,10 @@ Value Decode(const v1::Value& value) {
       return Bytes(value.bytes_value().begin(), value.bytes_value().end());
     case v1::Value::kEntityValue:
       return DecodeEntity(value.entity_value());
+    case v1::Value::kDateValue:
+      if (const std::optional<Date> date = Date::Parse(value.date_value())) return *date;
+      Fail(Reason::kInvalidValue, "'", Excerpt(value.date_value()),
+           "' is not a valid date; one is written as in 2024-03-05");
     case v1::Value::kArrayValue:
       break;
     case v1::Value::KIND_NOT_SET:

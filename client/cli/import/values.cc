@@ -69,6 +69,10 @@ const char* AppendElement(const ValueReader& reader, const Cell& cell, Column& c
     const std::optional<T> number = NumberOf<T>(*numeral);
     if (!number.has_value()) return "doesn't fit";
     Put(*number, column);
+  } else if constexpr (std::is_same_v<T, Date>) {
+    const std::optional<Date> date = Date::Parse(Trimmed(cell.text));
+    if (!date.has_value()) return "is not a date";
+    Put(*date, column);
   } else if constexpr (std::is_same_v<T, Entity>) {
     const Entity entity = cell.text.empty() ? Entity() : reader.find_entity(cell.text);
     if (!entity && !cell.text.empty())
@@ -124,11 +128,11 @@ bool ValueReader::AppendMissing(Column& column) const {
         Put(std::numeric_limits<T>::quiet_NaN(), column);
       } else if constexpr (std::is_same_v<T, Entity>) {
         Put(Entity(), column);
-      } else if constexpr (!std::is_integral_v<T>) {
+      } else if constexpr (!std::is_trivially_copyable_v<T>) {
         PutText("", column);
       }
     }
-    return !std::is_integral_v<T>;
+    return !std::is_integral_v<T> && !std::is_same_v<T, Date>;
   });
 }
 

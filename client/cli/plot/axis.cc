@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "orrery/date.h"
+
 namespace orrery::cli {
 
 void Axis::Hold(double value) {
@@ -35,6 +37,11 @@ int Axis::Part(double value, int parts) const {
   return static_cast<int>(std::clamp(Share(value) * parts, 0.0, parts - 1.0));
 }
 
+std::string Axis::Label(double value, double step) const {
+  if (!dates || std::abs(value) > INT32_MAX) return FormatLabel(value, step);
+  return Date::FromDays(static_cast<std::int32_t>(std::ceil(value))).ToString();
+}
+
 std::vector<Axis::Tick> Axis::Ticks(int most) const {
   const bool named = !categories.empty();
   double step = RoundStep(half() / std::max(2, most) * 2);
@@ -44,8 +51,8 @@ std::vector<Axis::Tick> Axis::Ticks(int most) const {
   for (int i = 0; i <= most && (first + i) * step <= high; ++i) {
     const double value = (first + i) * step;
     if (named && (value < 0 || value >= static_cast<double>(categories.size()))) continue;
-    ticks.push_back({Share(value), named ? categories[static_cast<std::size_t>(value)]
-                                         : FormatLabel(value, step)});
+    ticks.push_back(
+        {Share(value), named ? categories[static_cast<std::size_t>(value)] : Label(value, step)});
   }
   return ticks;
 }

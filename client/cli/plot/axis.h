@@ -25,12 +25,15 @@ struct Axis {
   // Of so many equal parts, the one that has the value.
   int Part(double value, int parts) const;
 
+  // A value, exact to a fraction of `step`.
+  std::string Label(double value, double step) const;
   // At round numbers; no more than `most`, if that is at least 2.
   std::vector<Tick> Ticks(int most) const;
 
   std::string title;
   bool whole = false;
-  double low = 1;  // Above `high` while it holds nothing.
+  bool dates = false;  // Its values are days.
+  double low = 1;      // Above `high` while it holds nothing.
   double high = 0;
   std::vector<std::string> categories = {};  // If there are any, they stand at 0, 1, 2 and so on.
 };

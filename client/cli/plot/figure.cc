@@ -136,11 +136,12 @@ Figure::Figure(const Samples& samples, std::optional<PlotKind> wanted, std::opti
   const std::span<const Variable> ys = variables.subspan(
       1, kind == PlotKind::kLines ? variables.size() - 1
                                   : std::min<std::size_t>(1, variables.size() - 1));
-  x = {variables[0].name, variables[0].whole};
+  x = {variables[0].name, variables[0].whole, variables[0].dates};
   y = {ys.empty()       ? "count"
        : ys.size() == 1 ? ys[0].name
                         : "",
-       std::all_of(ys.begin(), ys.end(), std::mem_fn(&Variable::whole))};
+       std::all_of(ys.begin(), ys.end(), std::mem_fn(&Variable::whole)),
+       !ys.empty() && std::all_of(ys.begin(), ys.end(), std::mem_fn(&Variable::dates))};
   std::size_t plotted = 0;
   for (std::size_t row = 0; row < samples.size(); ++row) {
     if (!IsPlotted(row)) continue;

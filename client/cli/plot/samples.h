@@ -14,6 +14,7 @@ struct Variable {
   std::string name;
   bool text = false;
   bool whole = false;
+  bool dates = false;  // As days.
   std::vector<double> values = {};
   std::vector<std::string> categories = {};
   std::map<std::string, std::size_t, std::less<>> category_numbers = {};

@@ -5,6 +5,7 @@
 #include "orrery/batch.h"
 #include "orrery/columns.h"
 #include "orrery/component.h"
+#include "orrery/date.h"
 #include "orrery/diff.h"
 #include "orrery/error.h"
 #include "orrery/filter.h"

@@ -28,6 +28,7 @@ enum class ScalarType : std::uint8_t {
   kString,
   kBytes,
   kEntity,
+  kDate,
 };
 
 // A scalar, or a fixed array of them.

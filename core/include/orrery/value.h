@@ -6,6 +6,7 @@
 #include <iosfwd>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -13,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include "orrery/date.h"
 #include "orrery/entity.h"
 
 namespace orrery {
@@ -25,7 +27,8 @@ class Value {
  public:
   using Array = std::vector<Value>;
 
-  // An integer is an int64_t whenever it fits one. The null entity is null.
+  // An integer is an int64_t whenever it fits one. The null entity is null. A date stands
+  // here as its text, `2024-03-05`; If<Date> tells it from a string.
   using Variant = std::variant<std::monostate, bool, std::int64_t, std::uint64_t, float, double,
                                std::string, Bytes, Entity, Array>;
 
@@ -51,6 +54,7 @@ class Value {
   Value(Entity entity) {
     if (entity) variant_ = entity;
   }
+  Value(Date date) : variant_(date.ToString()), date_(date) {}
   Value(Array elements) : variant_(std::move(elements)) {}
   // NOLINTEND(google-explicit-constructor)
 
@@ -60,11 +64,16 @@ class Value {
   // The value if it is held as exactly a T, else null.
   template <class T>
   const T* If() const {
-    return std::get_if<T>(&variant_);
+    if constexpr (std::same_as<T, Date>) {
+      return date_.has_value() ? &*date_ : nullptr;
+    } else {
+      return std::same_as<T, std::string> && date_.has_value() ? nullptr
+                                                               : std::get_if<T>(&variant_);
+    }
   }
 
-  // The value as a bool, an integer of 8 to 64 bits, a float, a double, a std::string, Bytes or an
-  // Entity. Throws OperationFailedError unless a field of that type could store it.
+  // The value as a bool, an integer of 8 to 64 bits, a float, a double, a std::string, Bytes, an
+  // Entity or a Date. Throws OperationFailedError unless a field of that type could store it.
   template <class T>
   T As() const;
 
@@ -75,6 +84,7 @@ class Value {
 
  private:
   Variant variant_;
+  std::optional<Date> date_;
 };
 
 std::ostream& operator<<(std::ostream& out, const Value& value);

@@ -79,9 +79,10 @@ VariableType Binder::TypeOf(const ast::Declaration& declaration) {
   }
   const ast::Name& name = *declaration.component;
   if (state_.catalog->Find(name.text) == nullptr) {
-    source_.Fail(name.span, Reason::kUnknownComponent, "no type named ", Excerpt(name.text),
-                 "; there are bool, i8 to i64, u8 to u64, f32, f64, string, bytes, entity, arrays "
-                 "such as f32[3], and the components");
+    source_.Fail(
+        name.span, Reason::kUnknownComponent, "no type named ", Excerpt(name.text),
+        "; there are bool, i8 to i64, u8 to u64, f32, f64, string, bytes, entity, date, arrays "
+        "such as f32[3], and the components");
   }
   const Operand fields =
       Fields(TypeNamed(name, TypeRole::kEither), {}, {.op = Node::Op::kField, .span = name.span});

@@ -140,6 +140,16 @@ NodePtr Normal(const Site& site, Args args) {
   return args.empty() ? value : Combine(site, k::Add, args[0], value);
 }
 
+NodePtr OfDate(const Site& site, Args args) {
+  return site.typing.Apply(site.function.kernel, Lane::kInt,
+                           {site.typing.Expect(args[0], Lane::kDate)}, site.span);
+}
+
+NodePtr MakeDate(const Site& site, Args args) {
+  for (NodePtr& part : args) part = site.typing.As(site.typing.Integer(part), Lane::kInt);
+  return site.typing.Apply(k::MakeDate, Lane::kDate, std::move(args), site.span, true);
+}
+
 NodePtr OfText(const Site& site, Args args) {
   const std::string_view types = site.function.types;
   for (std::size_t i = 0; i < args.size(); ++i) {
@@ -179,6 +189,8 @@ constexpr Function kFunctions[] = {
     {"concat", 1, Function::kAny, Concat},
     {"cos", 1, 1, OfFloats, k::Cos},
     {"cosh", 1, 1, OfFloats, k::Cosh},
+    {"day", 1, 1, OfDate, k::Day},
+    {"day_of_year", 1, 1, OfDate, k::DayOfYear},
     {"degrees", 1, 1, Degrees},
     {"ends_with", 2, 2, OfText, k::EndsWith, "bss"},
     {"exp", 1, 1, OfFloats, k::Exp},
@@ -194,7 +206,9 @@ constexpr Function kFunctions[] = {
     {"log2", 1, 1, OfFloats, k::Log2},
     {"lower", 1, 1, OfText, k::Lower, "ss"},
     {"ltrim", 1, 2, OfText, k::LeftTrim, "sss"},
+    {"make_date", 3, 3, MakeDate},
     {"mod", 2, 2, OfTwoNumbers, k::Remainder},
+    {"month", 1, 1, OfDate, k::Month},
     {"normal", 0, 2, Normal},
     {"nullif", 2, 2, NullIf},
     {"pi", 0, 0, Pi},
@@ -222,6 +236,7 @@ constexpr Function kFunctions[] = {
     {"trunc", 1, 1, ToWhole, k::Trunc},
     {"upper", 1, 1, OfText, k::Upper, "ss"},
     {"wrap", 2, 2, OfTwoNumbers, k::Wrap},
+    {"year", 1, 1, OfDate, k::Year},
 };
 
 }  // namespace

@@ -59,7 +59,7 @@ bool Inputs::Load(const Parameters& parameters, Environment& environment) const 
     } else {
       environment.inputs.push_back(ValueFor(input, environment));
     }
-    if (environment.inputs.back().variant().index() != input.type) return false;
+    if (TypeIndexOf(environment.inputs.back()) != input.type) return false;
   }
   if (guards.empty()) return true;
   Evaluator evaluator(environment);
@@ -100,7 +100,7 @@ std::uint32_t InputCollector::Add(Input input, const Value& value, Span span) {
       return used(known->second);
   }
   const auto slot = static_cast<std::uint32_t>(inputs_.slots.size());
-  input.type = value.variant().index();
+  input.type = TypeIndexOf(value);
   inputs_.slots.push_back(std::move(input));
   environment_.inputs.push_back(value);
   slots_.emplace(key, slot);

@@ -16,9 +16,9 @@ using Op = Node::Op;
 
 Lane LaneOf(const Value& value) {
   using enum Lane;
-  constexpr Lane kByIndex[] = {kNull, kBool,   kInt,   kUInt,   kF32,
-                               kF64,  kString, kBytes, kEntity, kNull};
-  return kByIndex[value.variant().index()];
+  constexpr Lane kByIndex[] = {kNull,   kBool,  kInt,    kUInt, kF32, kF64,
+                               kString, kBytes, kEntity, kNull, kDate};
+  return kByIndex[TypeIndexOf(value)];
 }
 
 bool AllWeak(const std::vector<NodePtr>& nodes) {
@@ -39,6 +39,9 @@ bool IsNullable(const Node& node) {
       return node.nullable || std::any_of(node.args.begin(), node.args.end(), nullable);
   }
 }
+
+// A string literal or parameter may stand for a date.
+bool MayBeDate(const Node& node) { return node.lane == Lane::kString && node.weak; }
 
 Entity SpelledEntity(const Node& node) {
   const auto* text = node.op == Op::kConstant ? node.constant.If<std::string>() : nullptr;
@@ -235,6 +238,11 @@ NodePtr Typing::As(const NodePtr& node, Lane lane) {
     return node->given ? Apply(kernels::Cast, lane, {node}, node->span)
                        : Constant(SpelledEntity(*node), node->span);
   }
+  if (lane == Lane::kDate && node->op == Op::kConstant && !node->constant.is_null() &&
+      !Date::Parse(node->constant.As<std::string>()).has_value()) {
+    source_.Fail(node->span, Reason::kInvalidValue, Excerpt(node->constant.ToString()),
+                 " is not a valid date; one is written as in '2024-03-05'");
+  }
   if (node->op == Op::kConstant && !node->constant.is_null()) {
     const auto value = Catch([&] { return ConvertValue({ScalarOf(lane)}, node->constant, ""); });
     if (value.ok()) {
@@ -247,13 +255,14 @@ NodePtr Typing::As(const NodePtr& node, Lane lane) {
     }
   }
   Node converted = *Convert(kernels::Store, node, ScalarOf(lane), node->span, "");
-  converted.given = node->given;
+  converted.given = node->given && lane != Lane::kDate;
   return std::make_shared<const Node>(std::move(converted));
 }
 
 NodePtr Typing::Expect(const NodePtr& node, Lane lane) {
   if (node->lane != lane && node->lane != Lane::kNull &&
-      !(lane == Lane::kEntity && SpellsEntity(node))) {
+      !(lane == Lane::kEntity && SpellsEntity(node)) &&
+      !(lane == Lane::kDate && MayBeDate(*node))) {
     source_.Fail(node->span, Reason::kInvalidStatement, "this must be ",
                  lane == Lane::kEntity ? "an " : "a ", FieldType{ScalarOf(lane)}.ToString(),
                  ", but it is ", Describe(*node));
@@ -281,9 +290,12 @@ Lane Typing::Common(const std::vector<NodePtr>& nodes, Span span) {
     return any([&](const NodePtr& n) { return n->lane == lane; });
   };
   const bool entities = has(Lane::kEntity);
+  const bool dates = has(Lane::kDate);
   const Node* first = nullptr;
   for (const NodePtr& node : nodes) {
-    if (node->lane == Lane::kNull || (entities && SpellsEntity(node))) continue;
+    if (node->lane == Lane::kNull || (entities && SpellsEntity(node)) ||
+        (dates && MayBeDate(*node)))
+      continue;
     if (first == nullptr) first = node.get();
     if (node->lane != first->lane && !(IsNumber(node->lane) && IsNumber(first->lane))) {
       source_.Fail(span, Reason::kInvalidStatement, "can't mix ", Describe(*first), " and ",
@@ -326,9 +338,9 @@ NodePtr Typing::Cast(const NodePtr& node, ScalarType scalar, Span span) {
 
 NodePtr Typing::Assignable(const NodePtr& node, ScalarType scalar, const std::string& target) {
   const Lane lane = internal::LaneOf(scalar);
-  const bool fits = node->lane == lane || node->lane == Lane::kNull ||
-                    (IsNumber(node->lane) && IsNumber(lane)) ||
-                    (lane == Lane::kEntity && SpellsEntity(node));
+  const bool fits =
+      node->lane == lane || node->lane == Lane::kNull || (IsNumber(node->lane) && IsNumber(lane)) ||
+      (lane == Lane::kEntity && SpellsEntity(node)) || (lane == Lane::kDate && MayBeDate(*node));
   if (!fits) {
     source_.Fail(node->span, Reason::kInvalidValue, "can't store ", Describe(*node), " in ", target,
                  ", which is ", FieldType{scalar}.ToString());
@@ -353,7 +365,25 @@ NodePtr Typing::Storable(const NodePtr& node, ScalarType scalar, const std::stri
                  .fallible = true});
 }
 
+NodePtr Typing::DateArithmetic(Kernel kernel, const NodePtr& a, const NodePtr& b, Span span) {
+  const auto is_date = [](const NodePtr& node) {
+    return node->lane == Lane::kDate || MayBeDate(*node);
+  };
+  const auto days = [&](const NodePtr& node) {
+    return is_date(node) ? Apply(kernels::DaysOfDate, Lane::kInt, {As(node, Lane::kDate)}, span)
+                         : As(Integer(node), Lane::kInt);
+  };
+  const bool both = is_date(a) && is_date(b);
+  if (kernel == kernels::Add ? both : kernel != kernels::Subtract || !is_date(a)) {
+    source_.Fail(span, Reason::kInvalidStatement,
+                 "a date can only have days added or subtracted, or another date subtracted");
+  }
+  const NodePtr result = Arithmetic(kernel, days(a), days(b), span);
+  return both ? result : Apply(kernels::DateOfDays, Lane::kDate, {result}, span, true);
+}
+
 NodePtr Typing::Arithmetic(Kernel kernel, NodePtr a, NodePtr b, Span span) {
+  if (a->lane == Lane::kDate || b->lane == Lane::kDate) return DateArithmetic(kernel, a, b, span);
   std::vector<NodePtr> args = {Number(a), Number(b)};
   const Lane lane = Common(args, span);
   if (IsFloat(lane)) Unify(args, span);

@@ -88,6 +88,7 @@ class Typing {
  private:
   bool SpellsEntity(const NodePtr& node);
   Lane Common(const std::vector<NodePtr>& nodes, Span span);
+  NodePtr DateArithmetic(Kernel kernel, const NodePtr& a, const NodePtr& b, Span span);
   NodePtr Narrow(const NodePtr& node);
   NodePtr Convert(Kernel kernel, const NodePtr& node, ScalarType scalar, Span span,
                   std::string label);

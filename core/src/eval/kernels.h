@@ -84,6 +84,16 @@ void Tanh(Call& call);
 // Two or three f64s, to a u64.
 void Morton(Call& call);
 
+// dates.cc: from a date to an i64.
+void DaysOfDate(Call& call);
+void Year(Call& call);
+void Month(Call& call);
+void Day(Call& call);
+void DayOfYear(Call& call);
+// The reverse of the first; and from a year, a month and a day.
+void DateOfDays(Call& call);
+void MakeDate(Call& call);
+
 // strings.cc: as the table of functions says.
 void Concat(Call& call);
 void Like(Call& call);

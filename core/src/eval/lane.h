@@ -9,7 +9,18 @@
 namespace orrery::internal {
 
 // The types that expressions compute in. All integers but u64 are widened to i64.
-enum class Lane : std::uint8_t { kNull, kBool, kInt, kUInt, kF32, kF64, kString, kBytes, kEntity };
+enum class Lane : std::uint8_t {
+  kNull,
+  kBool,
+  kInt,
+  kUInt,
+  kF32,
+  kF64,
+  kString,
+  kBytes,
+  kEntity,
+  kDate
+};
 
 // A bool, or one row of a mask: 0 or 1.
 using Flag = std::uint8_t;
@@ -29,6 +40,7 @@ constexpr Lane LaneOf(ScalarType scalar) {
     case ScalarType::kString: return Lane::kString;
     case ScalarType::kBytes: return Lane::kBytes;
     case ScalarType::kEntity: return Lane::kEntity;
+    case ScalarType::kDate: return Lane::kDate;
     default: return Lane::kInt;
       // clang-format on
   }
@@ -37,8 +49,8 @@ constexpr Lane LaneOf(ScalarType scalar) {
 // The widest field type of a lane.
 constexpr ScalarType ScalarOf(Lane lane) {
   using enum ScalarType;
-  constexpr ScalarType kScalars[] = {kBool, kBool,   kI64,   kU64,   kF32,
-                                     kF64,  kString, kBytes, kEntity};
+  constexpr ScalarType kScalars[] = {kBool, kBool,   kI64,   kU64,    kF32,
+                                     kF64,  kString, kBytes, kEntity, kDate};
   return kScalars[static_cast<std::size_t>(lane)];
 }
 
@@ -61,6 +73,7 @@ decltype(auto) WithLane(Lane lane, F&& fn) {
     case Lane::kString:
     case Lane::kBytes: return fn.template operator()<std::string_view>();
     case Lane::kEntity: return fn.template operator()<Entity>();
+    case Lane::kDate: return fn.template operator()<Date>();
     default: return fn.template operator()<Flag>();
       // clang-format on
   }

@@ -138,7 +138,7 @@ Vec Repeat(Lane lane, const Value& value, std::size_t count, BufferPool& pool) {
   Vec values;
   WithLane(lane, [&]<class T>() {
     T one{};
-    std::visit(
+    VisitValue(
         [&]<class V>(const V& held) {
           if constexpr (std::is_same_v<T, std::string_view>) {
             if constexpr (std::is_same_v<V, std::string> || std::is_same_v<V, Bytes>) {
@@ -149,7 +149,7 @@ Vec Repeat(Lane lane, const Value& value, std::size_t count, BufferPool& pool) {
             one = static_cast<T>(held);
           }
         },
-        value.variant());
+        value);
     T* out = values.Allocate<T>(pool);
     *out = one;
     if (count > 1) MapRows(count, out, [one] { return one; });

@@ -33,6 +33,8 @@ std::optional<T> Convert(const From& from) {
     if (std::in_range<T>(from)) return static_cast<T>(from);
   } else if constexpr (std::is_same_v<T, Entity> && std::is_same_v<From, std::monostate>) {
     return Entity();
+  } else if constexpr (std::is_same_v<T, Date> && std::is_same_v<From, std::string>) {
+    return Date::Parse(from);
   }
   return std::nullopt;
 }
@@ -123,7 +125,7 @@ void StoreValue(FieldType type, const Value& value, std::byte* at, std::string_v
   }
   WithScalar(type.scalar, [&]<class T>() {
     std::optional<T> converted =
-        std::visit([](const auto& from) { return Convert<T>(from); }, value.variant());
+        VisitValue([](const auto& from) { return Convert<T>(from); }, value);
     if (!converted.has_value()) Misfit(type, value, target);
     if constexpr (std::is_trivially_copyable_v<T>) {
       std::memcpy(at, &*converted, sizeof(T));

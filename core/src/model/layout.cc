@@ -186,7 +186,7 @@ void NormalizeSchema(Schema& schema) {
     CheckName("field", field.name);
     const std::string target = Cat(schema.name, ".", field.name);
     if (!names.insert(field.name).second) Fail(Reason::kInvalidValue, target, " is declared twice");
-    if (field.type.scalar > ScalarType::kEntity) {
+    if (field.type.scalar > kLastScalar) {
       Fail(Reason::kInvalidValue, target, " has an unknown type");
     }
     bytes += SizeOf(field.type.scalar) * field.type.elements();

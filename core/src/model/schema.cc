@@ -12,7 +12,7 @@ namespace {
 // In the order of ScalarType.
 constexpr auto kScalarNames =
     std::to_array<std::string_view>({"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64",
-                                     "f32", "f64", "string", "bytes", "entity"});
+                                     "f32", "f64", "string", "bytes", "entity", "date"});
 
 }  // namespace
 

@@ -141,8 +141,7 @@ void CheckColumnShape(const Column& column, std::size_t rows) {
   };
   const ScalarType scalar = column.type.scalar;
   if (column.rows != rows) malformed("has ", column.rows, " rows, but ", rows, " are needed");
-  if (scalar > ScalarType::kEntity || column.type.length > kMaxComponentBytes ||
-      rows > kMaxEntities) {
+  if (scalar > kLastScalar || column.type.length > kMaxComponentBytes || rows > kMaxEntities) {
     malformed("has an impossible type or length");
   }
   if (!column.nulls.empty() && column.nulls.size() != rows) {

@@ -25,6 +25,7 @@ struct Speller {
            "'";
   }
   std::string operator()(Entity entity) const { return "@" + entity.ToString(); }
+  std::string operator()(Date date) const { return "DATE '" + date.ToString() + "'"; }
   std::string operator()(const Value::Array& elements) const {
     std::string text = "[";
     for (const Value& element : elements) {
@@ -62,10 +63,13 @@ template double Value::As() const;
 template std::string Value::As() const;
 template Bytes Value::As() const;
 template Entity Value::As() const;
+template Date Value::As() const;
 
-std::string Value::ToString() const { return std::visit(Speller(), variant_); }
+std::string Value::ToString() const { return internal::VisitValue(Speller(), *this); }
 
-bool operator==(const Value& a, const Value& b) { return a.variant_ == b.variant_; }
+bool operator==(const Value& a, const Value& b) {
+  return a.variant_ == b.variant_ && a.date_ == b.date_;
+}
 
 std::ostream& operator<<(std::ostream& out, const Value& value) { return out << value.ToString(); }
 

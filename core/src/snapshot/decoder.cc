@@ -106,13 +106,13 @@ std::optional<double> Decoder::Maybe() {
 }
 
 FieldType Decoder::TakeType() {
-  return {Choice(ScalarType::kEntity), static_cast<std::uint32_t>(Number(kMaxComponentBytes))};
+  return {Choice(kLastScalar), static_cast<std::uint32_t>(Number(kMaxComponentBytes))};
 }
 
-// The cases are in the order of Value::Variant.
+// The cases are those of TypeIndexOf.
 Value Decoder::TakeValue(bool in_array) {
   Charge(kItemBytes);
-  switch (Number(in_array ? 8 : 9)) {
+  switch (Number(kDateIndex)) {
     // clang-format off
     case 0: return {};
     case 1: return Flag();
@@ -123,9 +123,11 @@ Value Decoder::TakeValue(bool in_array) {
     case 6: return Text();
     case 7: { const std::string text = Text(); return Bytes(text.begin(), text.end()); }
     case 8: return Fixed<Entity>();
+    case kDateIndex: return Fixed<Date>();
     default: break;
       // clang-format on
   }
+  if (in_array) Fail(Reason::kDataLoss, "an array holds an array");
   Value::Array elements;
   for (std::uint64_t n = Number(); n > 0; --n) elements.push_back(TakeValue(true));
   return elements;
@@ -145,9 +147,7 @@ Schema Decoder::TakeSchema() {
   Schema schema{Text()};
   for (std::uint64_t n = Number(); n > 0; --n) {
     Field& field = schema.fields.emplace_back(
-        Field{Text(),
-              {Choice(ScalarType::kEntity), static_cast<std::uint32_t>(Number(~0U))},
-              TakeValue()});
+        Field{Text(), {Choice(kLastScalar), static_cast<std::uint32_t>(Number(~0U))}, TakeValue()});
     if (Flag()) field.reference = TakeReference(*this);
   }
   schema.options = {Choice(Storage::kIndexed), Flag(), Flag(), Flag()};

@@ -5,6 +5,7 @@
 
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/fields.h"
 #include "snapshot/schema_bits.h"
 
 namespace orrery::internal {
@@ -32,8 +33,8 @@ void Encoder::Put(FieldType type) {
 }
 
 void Encoder::Put(const Value& value) {
-  Number(value.variant().index());
-  std::visit(
+  Number(TypeIndexOf(value));
+  VisitValue(
       [&]<class T>(const T& held) {
         if constexpr (std::is_same_v<T, Value::Array>) {
           Number(held.size());
@@ -44,7 +45,7 @@ void Encoder::Put(const Value& value) {
           Fixed(held);
         }
       },
-      value.variant());
+      value);
 }
 
 void Encoder::Put(const Parameters& parameters) {

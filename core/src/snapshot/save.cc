@@ -244,6 +244,20 @@ class Saver {
   std::uint64_t total_ = 1;
 };
 
+bool HasDate(const Value& value) {
+  const auto* elements = value.If<Value::Array>();
+  return elements != nullptr ? std::ranges::any_of(*elements, HasDate)
+                             : value.If<Date>() != nullptr;
+}
+
+bool HasType(const Catalog& catalog, bool (*test)(const ComponentType*)) {
+  for (std::size_t id = 1; id < catalog.size(); ++id) {
+    const ComponentType& type = catalog[static_cast<ComponentId>(id)];
+    if (!type.dropped && test(&type)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::uint32_t OldestFormatFor(const State& state) {
@@ -257,8 +271,15 @@ std::uint32_t OldestFormatFor(const State& state) {
              return type->FieldOf(slot).reference->acyclic;
            });
   };
+  const auto has_dates = [](const ComponentType* type) {
+    return std::ranges::any_of(type->schema().fields, [](const Field& field) {
+      return field.type.scalar == ScalarType::kDate;
+    });
+  };
   const auto is_new = [](const StoredSystem& system) {
-    return system.rank != system.place || system.info.options != SystemOptions() ||
+    return std::ranges::any_of(system.info.parameters,
+                               [](const auto& entry) { return HasDate(entry.second); }) ||
+           system.rank != system.place || system.info.options != SystemOptions() ||
            UsesSecondRelease(system.info.statements);
   };
   const auto has_new_initializer = [](const ComponentType* kind) {
@@ -269,7 +290,7 @@ std::uint32_t OldestFormatFor(const State& state) {
                  std::ranges::any_of(*state.systems, is_new) ||
                  std::ranges::any_of(state.catalog->kinds(), has_new_initializer) ||
                  std::ranges::any_of(state.catalog->kinds(), has_an_order) ||
-                 std::ranges::any_of(state.catalog->Sorted(), is_constrained)
+                 HasType(*state.catalog, has_dates) || HasType(*state.catalog, is_constrained)
              ? 2
              : 1;
 }

@@ -34,17 +34,19 @@ std::optional<T> EqualNumber(From number) {
 
 template <class T>
 std::optional<T> EqualValue(const Value& value) {
-  return std::visit(
+  return VisitValue(
       []<class From>(const From& held) -> std::optional<T> {
         if constexpr (std::is_arithmetic_v<T> && std::is_arithmetic_v<From>) {
           return EqualNumber<T>(held);
         } else if constexpr (std::is_same_v<T, From>) {
           return held;
+        } else if constexpr (std::is_same_v<T, Date> && std::is_same_v<From, std::string>) {
+          return Date::Parse(held);
         } else {
           return std::nullopt;
         }
       },
-      value.variant());
+      value);
 }
 
 }  // namespace

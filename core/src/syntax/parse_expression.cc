@@ -296,8 +296,22 @@ ExprPtr QueryParser::Word() {
     tokens_.Take();
     return Finish(std::move(draft));
   }
+  if (tokens_.Is("DATE") && tokens_.Peek(1).kind == Token::Kind::kString) return DateLiteral();
   if (IsReserved(tokens_.Peek().text)) tokens_.Unexpected("a value");
   return tokens_.Is("(", 1) ? Call() : Path(Begin(ExprKind::kPath));
+}
+
+ExprPtr QueryParser::DateLiteral() {
+  Draft draft = Begin(ExprKind::kLiteral);
+  tokens_.Take();
+  const Token text = tokens_.Take();
+  const std::optional<Date> date = Date::Parse(text.text);
+  if (!date.has_value()) {
+    tokens_.source().Fail(text.span, Reason::kInvalidValue, "'", Excerpt(text.text),
+                          "' is not a valid date; one is written as in '2024-03-05'");
+  }
+  draft->value = *date;
+  return Finish(std::move(draft));
 }
 
 ast::Name QueryParser::Component() {
@@ -449,7 +463,7 @@ ScalarType QueryParser::CastType() {
   if (!type.has_value() || type->length > 0) {
     tokens_.source().Fail(
         name.span, Reason::kSyntax, "no type named ", Excerpt(name.text),
-        "; there are bool, i8 to i64, u8 to u64, f32, f64, string, bytes and entity");
+        "; there are bool, i8 to i64, u8 to u64, f32, f64, string, bytes, entity and date");
   }
   return type->scalar;
 }

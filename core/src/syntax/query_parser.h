@@ -74,6 +74,7 @@ class QueryParser {
   ast::ExprPtr Primary();
   ast::ExprPtr Literal(bool negative);
   ast::ExprPtr Word();
+  ast::ExprPtr DateLiteral();
   ast::ExprPtr Path(Draft draft);
   ast::ExprPtr Call();
   void AggregateFilter(ast::Expr& call);

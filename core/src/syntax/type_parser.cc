@@ -60,7 +60,7 @@ ast::FieldDeclaration TypeParser::Field() {
     const Span span = tokens_.Since(type.span.begin);
     tokens_.source().Fail(
         span, Reason::kSyntax, "no type named ", Excerpt(tokens_.source().Text(span)),
-        "; there are bool, i8 to i64, u8 to u64, f32, f64, string, bytes, entity, ref, "
+        "; there are bool, i8 to i64, u8 to u64, f32, f64, string, bytes, entity, ref, date, "
         "and arrays such as f32[3]");
   }
   field.type = *parsed;

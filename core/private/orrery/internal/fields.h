@@ -11,6 +11,19 @@
 
 namespace orrery::internal {
 
+// Which type a value holds: its place in Value::Variant, or this.
+inline constexpr std::size_t kDateIndex = std::variant_size_v<Value::Variant>;
+inline std::size_t TypeIndexOf(const Value& value) {
+  return value.If<Date>() != nullptr ? kDateIndex : value.variant().index();
+}
+
+// As std::visit on its variant, but a date comes as a Date.
+template <class F>
+decltype(auto) VisitValue(F&& fn, const Value& value) {
+  if (const Date* date = value.If<Date>()) return fn(*date);
+  return std::visit(fn, value.variant());
+}
+
 // The element at `at`, which is a std::string or Bytes as `scalar` says.
 inline std::string_view LoadText(ScalarType scalar, const std::byte* at) {
   if (scalar == ScalarType::kString) return *reinterpret_cast<const std::string*>(at);

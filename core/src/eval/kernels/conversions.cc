@@ -15,12 +15,16 @@ namespace {
 
 using Text = std::string_view;
 
+// It converts only to and from text.
+template <class T>
+constexpr bool kIsOpaque = std::is_same_v<T, Entity> || std::is_same_v<T, Date>;
+
 template <class To>
 std::optional<Computed<To>> Parse(Text text) {
   const auto stripped = absl::StripAsciiWhitespace(ForAbseil(text));
   text = {stripped.data(), stripped.size()};
-  if constexpr (std::is_same_v<To, Entity>) {
-    return Entity::Parse(text);
+  if constexpr (kIsOpaque<To>) {
+    return To::Parse(text);
   } else if constexpr (std::is_same_v<To, bool>) {
     if (EqualsIgnoringCase(text, "true") || text == "1") return true;
     if (EqualsIgnoringCase(text, "false") || text == "0") return false;
@@ -39,7 +43,7 @@ std::string Spell(From value) {
     return value != 0 ? "true" : "false";
   } else if constexpr (std::is_floating_point_v<From>) {
     return FormatFloat(value);
-  } else if constexpr (std::is_same_v<From, Entity>) {
+  } else if constexpr (kIsOpaque<From>) {
     return value.ToString();
   } else {
     return Cat(value);
@@ -60,7 +64,7 @@ std::optional<Computed<To>> Convert(Call& call, From value, bool rounds) {
   } else if constexpr (kFromText) {
     Spend(value.size());
     return Parse<To>(value);
-  } else if constexpr (std::is_same_v<To, Entity> || std::is_same_v<From, Entity>) {
+  } else if constexpr (kIsOpaque<To> || kIsOpaque<From>) {
     if constexpr (std::is_same_v<To, From>) return value;
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != 0;
@@ -80,7 +84,8 @@ void RejectValue(const Call& call, std::size_t row) {
   const std::string type = FieldType{node.scalar}.ToString();
   call.Reject(row, Reason::kInvalidValue, Excerpt(call.ValueAt(0, row).ToString()),
               IsText(call.lane(0)) ? " is not a valid " : " doesn't fit ",
-              node.label.empty() ? type : Cat(node.label, ", which is ", type));
+              node.label.empty() ? type : Cat(node.label, ", which is ", type),
+              node.lane == Lane::kDate ? "; one is written as in '2024-03-05'" : "");
 }
 
 void ConvertRows(Call& call, bool rounds) {

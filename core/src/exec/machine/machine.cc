@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "eval/transfer.h"
+#include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::internal::vm {
@@ -132,11 +133,11 @@ void Machine::SetText(Reg to, std::string_view text) {
 }
 
 void Machine::Set(Reg to, const Value& value) {
-  std::visit(
+  VisitValue(
       [&]<class V>(const V& held) {
         if constexpr (std::is_same_v<V, std::string> || std::is_same_v<V, Bytes>) {
           SetText(to, {reinterpret_cast<const char*>(held.data()), held.size()});
-        } else if constexpr (std::is_same_v<V, Entity>) {
+        } else if constexpr (std::is_same_v<V, Entity> || std::is_same_v<V, Date>) {
           registers()[to].Set(held);
         } else if constexpr (std::is_arithmetic_v<V>) {
           WithLane(program_.lanes[to], [&]<class T>() {
@@ -146,7 +147,7 @@ void Machine::Set(Reg to, const Value& value) {
           registers()[to].SetNull();
         }
       },
-      value.variant());
+      value);
 }
 
 Value Machine::ValueOf(Reg from) const {

@@ -23,6 +23,8 @@ bool Encode(Kind kind, T value, std::uint64_t& bits) {
     bits = Checksum(value);
   } else if constexpr (std::is_same_v<T, Entity>) {
     bits = value.bits();
+  } else if constexpr (std::is_same_v<T, Date>) {
+    bits = static_cast<std::uint64_t>(value.days());
   } else if (std::is_floating_point_v<T> || kind == Kind::kReal) {
     const double number = static_cast<double>(value) + 0.0;
     bits = std::bit_cast<std::uint64_t>(number);

@@ -231,8 +231,12 @@ class Definer {
     };
     const ScalarType from = old.type.scalar;
     const ScalarType to = field.type.scalar;
+    const auto spells = [](ScalarType s) {
+      return s == ScalarType::kString || s == ScalarType::kDate;
+    };
     if (old.type.length != field.type.length ||
-        !(from == to || (counts(from) && counts(to)) || (IsText(from) && IsText(to)))) {
+        !(from == to || (counts(from) && counts(to)) || (IsText(from) && IsText(to)) ||
+          (spells(from) && spells(to)))) {
       source_.Fail(declaration.name.span, Reason::kInvalidStatement, "can't change ", owner, ".",
                    old.name, " from ", old.type.ToString(), " to ", field.type.ToString(),
                    "; ADD a field, UPDATE it, and DROP this one");
