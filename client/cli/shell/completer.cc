@@ -32,6 +32,7 @@ constexpr char kOtherWords[] =
     "coalesce( concat( cos( count( count_if( distance( exp( floor( greatest( has( least( length( "
     "ancestors( depth( descendants( reachable( ln( max( min( morton( "
     "date day( day_of_year( make_date( month( year( "
+    "beta( binomial( exponential( gamma( lognormal( negative_binomial( poisson( "
     "alive( displacement( dot( norm( pick( random_int( unit( "
     "normal( pow( random() removed( round( sin( sqrt( stddev( sum( variance( wrap(";
 

@@ -113,6 +113,17 @@ NodePtr RandomInteger(const Site& site, Args args) {
   return typing.Apply(k::RandomInteger, Lane::kInt, std::move(args), site.span, true);
 }
 
+NodePtr OfDistribution(const Site& site, Args args) {
+  Typing& typing = site.typing;
+  const auto lane = [&](std::size_t i) {
+    return site.function.types[i] == 'i' ? Lane::kInt : Lane::kF64;
+  };
+  for (std::size_t i = 0; i < args.size(); ++i)
+    args[i] = typing.As(typing.Number(args[i]), lane(i + 1));
+  args.insert(args.begin(), typing.Random(Lane::kUInt, site.place, 2 * site.element, site.span));
+  return typing.Apply(site.function.kernel, lane(0), std::move(args), site.span, true);
+}
+
 NodePtr Alive(const Site& site, Args args) {
   Typing& typing = site.typing;
   const NodePtr living = typing.Finish({.op = Node::Op::kId,
@@ -181,6 +192,8 @@ constexpr Function kFunctions[] = {
     {"asin", 1, 1, OfFloats, k::Asin},
     {"atan", 1, 1, OfFloats, k::Atan},
     {"atan2", 2, 2, OfFloats, k::Atan2},
+    {"beta", 2, 2, OfDistribution, k::Beta, "fff"},
+    {"binomial", 2, 2, OfDistribution, k::Binomial, "iif"},
     {"cbrt", 1, 1, OfFloats, k::Cbrt},
     {"ceil", 1, 1, ToWhole, k::Ceil},
     {"ceiling", 1, 1, ToWhole, k::Ceil},
@@ -194,7 +207,9 @@ constexpr Function kFunctions[] = {
     {"degrees", 1, 1, Degrees},
     {"ends_with", 2, 2, OfText, k::EndsWith, "bss"},
     {"exp", 1, 1, OfFloats, k::Exp},
+    {"exponential", 1, 1, OfDistribution, k::Exponential, "ff"},
     {"floor", 1, 1, ToWhole, k::Floor},
+    {"gamma", 2, 2, OfDistribution, k::Gamma, "fff"},
     {"greatest", 1, Function::kAny, Extreme, k::Greatest},
     {"isnan", 1, 1, IsNan},
     {"least", 1, Function::kAny, Extreme, k::Least},
@@ -204,14 +219,17 @@ constexpr Function kFunctions[] = {
     {"log", 1, 2, Log},
     {"log10", 1, 1, OfFloats, k::Log10},
     {"log2", 1, 1, OfFloats, k::Log2},
+    {"lognormal", 2, 2, OfDistribution, k::Lognormal, "fff"},
     {"lower", 1, 1, OfText, k::Lower, "ss"},
     {"ltrim", 1, 2, OfText, k::LeftTrim, "sss"},
     {"make_date", 3, 3, MakeDate},
     {"mod", 2, 2, OfTwoNumbers, k::Remainder},
     {"month", 1, 1, OfDate, k::Month},
+    {"negative_binomial", 2, 2, OfDistribution, k::NegativeBinomial, "iff"},
     {"normal", 0, 2, Normal},
     {"nullif", 2, 2, NullIf},
     {"pi", 0, 0, Pi},
+    {"poisson", 1, 1, OfDistribution, k::Poisson, "if"},
     {"pow", 2, 2, OfFloats, k::Pow},
     {"power", 2, 2, OfFloats, k::Pow},
     {"radians", 1, 1, Radians},

@@ -27,7 +27,8 @@ struct Function {
   std::size_t most_arguments;
   NodePtr (*bind)(const Site& site, std::vector<NodePtr> args);
   Kernel kernel = nullptr;
-  // For a string function: the result's type, then each argument's. s: string, i: integer, b: bool.
+  // For a string function or a distribution: the result's type, then each argument's. s: string,
+  // i: integer, f: f64, b: bool.
   std::string_view types = {};
 };
 

@@ -84,6 +84,15 @@ void Tanh(Call& call);
 // Two or three f64s, to a u64.
 void Morton(Call& call);
 
+// draws.cc: random bits, and then as the table of functions says.
+void Poisson(Call& call);
+void Binomial(Call& call);
+void NegativeBinomial(Call& call);
+void Exponential(Call& call);
+void Gamma(Call& call);
+void Beta(Call& call);
+void Lognormal(Call& call);
+
 // dates.cc: from a date to an i64.
 void DaysOfDate(Call& call);
 void Year(Call& call);

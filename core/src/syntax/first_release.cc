@@ -16,9 +16,29 @@ bool UsesSecondRelease(std::string_view text) {
   for (; tokens.Peek().kind != Token::Kind::kEnd; tokens.Take()) {
     if (is_any({"&", "|", "<<", ">>", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "||="}))
       return true;
-    if (tokens.Is("(", 1) && is_any({"pick", "random_int", "alive", "norm", "unit", "dot",
-                                     "displacement", "descendants", "ancestors", "reachable",
-                                     "depth", "year", "month", "day", "day_of_year", "make_date"}))
+    if (tokens.Is("(", 1) && is_any({"pick",
+                                     "random_int",
+                                     "alive",
+                                     "norm",
+                                     "unit",
+                                     "dot",
+                                     "displacement",
+                                     "descendants",
+                                     "ancestors",
+                                     "reachable",
+                                     "depth",
+                                     "year",
+                                     "month",
+                                     "day",
+                                     "day_of_year",
+                                     "make_date",
+                                     "poisson",
+                                     "binomial",
+                                     "negative_binomial",
+                                     "exponential",
+                                     "gamma",
+                                     "beta",
+                                     "lognormal"}))
       return true;
     if ((tokens.Is("DATE") && tokens.Peek(1).kind == Token::Kind::kString) ||
         (is_any({"::", "AS"}) && tokens.Is("DATE", 1)))

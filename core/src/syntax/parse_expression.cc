@@ -30,6 +30,10 @@ enum Precedence {
   kSign
 };
 
+constexpr std::string_view kDrawingFunctions[] = {
+    "random",      "normal", "random_int", "pick",     "poisson", "binomial", "negative_binomial",
+    "exponential", "gamma",  "beta",       "lognormal"};
+
 }  // namespace
 
 QueryParser::Nested::Nested(QueryParser& parser) : parser_(parser) {
@@ -374,8 +378,7 @@ ExprPtr QueryParser::Call() {
     return Finish(std::move(draft));
   }
   draft->call = calls_++;
-  if (name == "random" || name == "normal" || name == "random_int" || name == "pick")
-    draft->site = sites_++;
+  if (std::ranges::count(kDrawingFunctions, name) > 0) draft->site = sites_++;
   if (name == "pick" && tokens_.Is("SELECT", 1)) {
     draft->kind = ExprKind::kPick;
     Subquery(*draft);
