@@ -75,6 +75,7 @@ void Encode(const WorldSchema& schema, v1::DescribeResponse& out) {
   }
   for (const RoutineInfo& info : schema.functions) EncodeRoutine(info, *out.add_functions());
   for (const RoutineInfo& info : schema.procedures) EncodeRoutine(info, *out.add_procedures());
+  out.set_random_per_system(schema.random_per_system);
 }
 
 WorldSchema Decode(const v1::DescribeResponse& response) {
@@ -89,6 +90,7 @@ WorldSchema Decode(const v1::DescribeResponse& response) {
   }
   for (const auto& info : response.functions()) schema.functions.push_back(DecodeRoutine(info));
   for (const auto& info : response.procedures()) schema.procedures.push_back(DecodeRoutine(info));
+  schema.random_per_system = response.random_per_system();
   return schema;
 }
 

@@ -116,7 +116,8 @@ void Export(Invocation& run) {
                .Add("types", ToArray(SpellSchema({.components = schema.components,
                                                   .resources = schema.resources,
                                                   .kinds = schema.kinds,
-                                                  .functions = schema.functions})))
+                                                  .functions = schema.functions,
+                                                  .random_per_system = schema.random_per_system})))
                .Add("systems", ToArray(SpellSchema(
                                    {.systems = schema.systems, .procedures = schema.procedures})))
                .Add("resources", resources)

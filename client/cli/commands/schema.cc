@@ -84,6 +84,8 @@ void PrintJson(const char* kind, const RoutineInfo& routine) {
 }
 
 void PrintJson(const WorldSchema& schema) {
+  if (schema.random_per_system)
+    std::cout << JsonObject().Add("kind", "world").Add("random", "per system").Text() << '\n';
   for (const ComponentInfo& type : schema.components) PrintJson("component", type);
   for (const ComponentInfo& type : schema.resources) PrintJson("resource", type);
   for (const ComponentInfo& type : schema.kinds) PrintJson("kind", type);
@@ -125,6 +127,7 @@ void PrintCsv(const WorldSchema& schema) {
                    {}});
     }
   };
+  if (schema.random_per_system) printer.Add({"world", {}, {}, {}, {}, "RANDOM PER SYSTEM"});
   for (const ComponentInfo& type : schema.components) add("component", type.schema);
   for (const ComponentInfo& type : schema.resources) add("resource", type.schema);
   for (const ComponentInfo& type : schema.kinds) add("kind", type.schema);

@@ -51,6 +51,7 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema) {
   const auto spell = [](const std::string& body, const Parameters& parameters) {
     return PrintableLines(internal::WithParameters(body, parameters));
   };
+  if (schema.random_per_system) statements.emplace_back("ALTER WORLD RANDOM PER SYSTEM;");
   declare("COMPONENT", schema.components);
   declare("RESOURCE", schema.resources);
   for (const RoutineInfo& function : schema.functions) {

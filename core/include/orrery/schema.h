@@ -203,6 +203,7 @@ struct WorldSchema {
   std::vector<ComponentInfo> kinds;          // By name.
   std::vector<RoutineInfo> functions = {};   // By name.
   std::vector<RoutineInfo> procedures = {};  // By name.
+  bool random_per_system = false;            // As ALTER WORLD sets it.
 };
 
 }  // namespace orrery

@@ -1,9 +1,9 @@
 #include "exec/script.h"
 
 #include "bind/binder.h"
-#include "eval/random.h"
 #include "exec/explain.h"
 #include "exec/programs.h"
+#include "exec/random_streams.h"
 #include "exec/schema/definitions.h"
 #include "exec/schema/dependents.h"
 #include "exec/select.h"
@@ -22,7 +22,7 @@ struct SinkError {
 // Reads must not move the stream, yet two in one script should draw different numbers. For a write,
 // `read` is 0.
 std::uint64_t RandomKey(const State& state, std::uint64_t read) {
-  return Derive(Derive(Scramble(state.progress.seed), state.progress.statements), read);
+  return Derive(StreamKey(state.progress), read);
 }
 
 // Takes the results of a script's statements to where the options say.

@@ -58,6 +58,7 @@ class Loader {
     if (version_ > 1) {
       RoutinesOf(state_.catalog.Mutable().MutableFunctions(), ast::Object::kFunction);
       RoutinesOf(state_.catalog.Mutable().MutableProcedures(), ast::Object::kProcedure);
+      state_.progress.random_per_system = in_.Flag();
     }
     return std::move(state_);
   }

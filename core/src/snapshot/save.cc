@@ -40,6 +40,7 @@ class Saver {
     if (version == 1) return;
     RoutinesOf(catalog_.functions());
     RoutinesOf(catalog_.procedures());
+    out_.Number(progress.random_per_system);
   }
 
  private:
@@ -286,7 +287,8 @@ std::uint32_t OldestFormatFor(const State& state) {
     return std::ranges::any_of(*kind->schema().members, UsesSecondRelease,
                                &KindMember::initializer);
   };
-  return !state.catalog->functions().all().empty() || !state.catalog->procedures().all().empty() ||
+  return state.progress.random_per_system || !state.catalog->functions().all().empty() ||
+                 !state.catalog->procedures().all().empty() ||
                  std::ranges::any_of(*state.systems, is_new) ||
                  std::ranges::any_of(state.catalog->kinds(), has_new_initializer) ||
                  std::ranges::any_of(state.catalog->kinds(), has_an_order) ||

@@ -268,6 +268,10 @@ struct AlterSystem {
   Timing timing;
 };
 
+struct AlterWorld {
+  bool random_per_system;
+};
+
 // `$name`, and perhaps its type.
 struct Declaration {
   Name name;
@@ -334,7 +338,7 @@ struct Statement {
   Span span;
   std::variant<Select, Require, Spawn, Update, Add, Remove, Destroy, Rearrange, Shrink, Reset,
                CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, AlterSystem,
-               CreateRoutine, Drop, Let, If, Repeat, ForEach, Jump, Call>
+               AlterWorld, CreateRoutine, Drop, Let, If, Repeat, ForEach, Jump, Call>
       body;
 
   bool explained = false;  // It is only planned.
@@ -350,7 +354,7 @@ struct Statement {
   bool gives_rows() const;
   bool changes_schema() const {
     return Is<CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, AlterSystem,
-              CreateRoutine, Drop>();
+              AlterWorld, CreateRoutine, Drop>();
   }
   // Tidying up must not change how a simulation goes on.
   bool moves_random_stream() const { return writes() && !Is<Rearrange, Shrink>(); }

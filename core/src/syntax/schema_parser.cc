@@ -128,7 +128,15 @@ ast::CreateRoutine SchemaParser::Routine(ast::Object object, bool replace) {
 }
 
 SchemaParser::Body SchemaParser::Alter() {
-  constexpr std::string_view kAlterable = "COMPONENT, RESOURCE, KIND or SYSTEM";
+  constexpr std::string_view kAlterable = "COMPONENT, RESOURCE, KIND, SYSTEM or WORLD";
+  if (tokens_.Accept("WORLD")) {
+    if (!tokens_.Accept("RANDOM")) tokens_.Unexpected("RANDOM PER SYSTEM", {"RANDOM"});
+    tokens_.Expect("PER");
+    const bool per_system = tokens_.Accept("SYSTEM");
+    if (!per_system && !tokens_.Accept("WORLD"))
+      tokens_.Unexpected("SYSTEM or WORLD", {"SYSTEM", "WORLD"});
+    return ast::AlterWorld{per_system};
+  }
   if (tokens_.Is("FUNCTION") || tokens_.Is("PROCEDURE"))
     tokens_.Unexpected(Cat(kAlterable, " (or use CREATE OR REPLACE)"));
   if (tokens_.Is("INDEX"))

@@ -190,6 +190,7 @@ WorldSchema Reader::Describe() const {
   const State& state = engine_->state();
   WorldSchema schema;
   schema.revision = Revision();
+  schema.random_per_system = state.progress.random_per_system;
   for (const ComponentType* type : state.catalog->Sorted()) {
     if (type->id == internal::kTerminating || type->family != ComponentId::kNone) continue;
     (type->resource    ? schema.resources

@@ -8,6 +8,7 @@
 
 #include "absl/cleanup/cleanup.h"
 
+#include "exec/random_streams.h"
 #include "exec/script.h"
 #include "orrery/internal/replay.h"
 #include "orrery/internal/text.h"
@@ -169,6 +170,7 @@ class TickRunner {
     running_ = &name;
     ++progress().phase;
     progress().last_run = engine_.state().last_runs[place];
+    internal::BeginSystemStream(name, progress());
 
     const auto start = std::chrono::steady_clock::now();
     work();

@@ -22,10 +22,14 @@ struct Progress {
   std::uint64_t tick = 0;
   std::optional<double> dt;  // Of the tick that is running, or else of the last.
   std::uint64_t systems_added = 0;
+  bool random_per_system = false;
 
   // While a system runs: which of the tick's it is, from 1, and when it last ran.
   std::uint32_t phase = 0;
   Stamp last_run = 0;
+  // And what its random numbers follow from, if they are its own; `statements` when it began.
+  std::uint64_t system_key = 0;
+  std::uint64_t statements_before = 0;
 
   Semantics semantics = Semantics::kCurrent;  // Older only while a log is replayed.
 

@@ -139,6 +139,9 @@ class Definer {
 
   void operator()(const ast::CreateSystem& create) { warnings_ = CreateSystem(create, context_); }
   void operator()(const ast::AlterSystem& alter) { AlterSystem(alter, context_); }
+  void operator()(const ast::AlterWorld& alter) {
+    transaction_.progress().random_per_system = alter.random_per_system;
+  }
   void operator()(const ast::CreateRoutine& create) { warnings_ = CreateRoutine(create, context_); }
 
   void operator()(const ast::Drop& drop) {

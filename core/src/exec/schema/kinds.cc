@@ -5,7 +5,7 @@
 #include <set>
 
 #include "bind/binder.h"
-#include "eval/random.h"
+#include "exec/random_streams.h"
 #include "exec/schema/value_checks.h"
 #include "exec/writes.h"
 #include "orrery/internal/text.h"
@@ -166,9 +166,8 @@ void Initialize(Transaction& transaction, const ComponentType& kind, const Membe
   const State& state = transaction.state();
   const std::string& name = (*state.catalog)[member.id].name();
   // Apart from every statement's draws, and from the other members'.
-  std::uint64_t key =
-      Derive(Derive(Scramble(state.progress.seed), state.progress.statements), ~std::uint64_t{0});
-  for (const char letter : name) key = Derive(key, static_cast<unsigned char>(letter));
+  const std::uint64_t key =
+      DeriveByName(Derive(StreamKey(state.progress), ~std::uint64_t{0}), name);
   Environment environment{state, member.initializer->syntax().source(), 1, key};
   environment.among = entities;
   const EventRecorder::Silence silence(transaction.store().events);
