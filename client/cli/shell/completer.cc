@@ -33,6 +33,7 @@ constexpr char kOtherWords[] =
     "ancestors( depth( descendants( reachable( ln( max( min( morton( "
     "date day( day_of_year( make_date( month( year( "
     "beta( binomial( exponential( gamma( lognormal( negative_binomial( poisson( "
+    "arg_max( arg_min( corr( lag( lead( median( quantile( "
     "alive( displacement( dot( norm( pick( random_int( unit( "
     "normal( pow( random() removed( round( sin( sqrt( stddev( sum( variance( wrap(";
 

@@ -11,21 +11,6 @@ namespace {
 
 using Nodes = std::vector<NodePtr>;
 
-constexpr std::pair<std::string_view, Aggregate::Kind> kAggregates[] = {
-    {"count", Aggregate::Kind::kCount},
-    {"count_if", Aggregate::Kind::kCountIf},
-    {"sum", Aggregate::Kind::kSum},
-    {"avg", Aggregate::Kind::kAvg},
-    {"min", Aggregate::Kind::kMin},
-    {"max", Aggregate::Kind::kMax},
-    {"stddev", Aggregate::Kind::kStddev},
-    {"stddev_samp", Aggregate::Kind::kStddev},
-    {"stddev_pop", Aggregate::Kind::kStddevPop},
-    {"variance", Aggregate::Kind::kVariance},
-    {"var_samp", Aggregate::Kind::kVariance},
-    {"var_pop", Aggregate::Kind::kVarPop},
-};
-
 constexpr std::pair<std::string_view, FilterOp> kTests[] = {{"has", FilterOp::kHas},
                                                             {"added", FilterOp::kAdded},
                                                             {"changed", FilterOp::kChanged},
@@ -47,12 +32,12 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   const std::string& name = call.name.text;
   const Routine* own = state_.catalog->functions().Find(name);
   if (own != nullptr && checked_ == nullptr) return FunctionCall(call, *own, scope);
-  for (const auto& [aggregate, kind] : kAggregates) {
+  for (const auto& [aggregate, kind] : Aggregates()) {
     if (name == aggregate)
       return call.over != nullptr ? WindowCall(call, kind, scope)
                                   : AggregateCall(call, kind, scope);
   }
-  if (call.over != nullptr || name == "row_number" || name == "rank" || name == "dense_rank")
+  if (call.over != nullptr || WindowNamed(name).has_value())
     return WindowCall(call, std::nullopt, scope);
   if (call.distinct || call.filtered)
     Reject(call.span, "DISTINCT and FILTER go only with an aggregate");
@@ -79,74 +64,14 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
     Reject(call.name.span, name, " is a procedure, which gives no value; CALL runs it");
   if (name == "normalize")
     Reject(call.name.span, "no function named normalize; did you mean unit?");
-  std::vector<std::string_view> names = {"depth",      "distance", "displacement", "norm",
-                                         "unit",       "dot",      "morton",       "pick",
-                                         "row_number", "rank",     "dense_rank"};
+  std::vector<std::string_view> names = {
+      "depth", "distance",   "displacement", "norm",       "unit", "dot", "morton",
+      "pick",  "row_number", "rank",         "dense_rank", "lag",  "lead"};
   for (const auto& function : state_.catalog->functions().all()) names.push_back(function.first);
   for (const auto& test : kTests) names.push_back(test.first);
-  for (const auto& aggregate : kAggregates) names.push_back(aggregate.first);
+  for (const auto& aggregate : Aggregates()) names.push_back(aggregate.first);
   for (const Function& function : Functions()) names.push_back(function.name);
   Reject(call.name.span, "no function named ", Excerpt(name), Suggest(name, names));
-}
-
-Operand Binder::AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope& scope) {
-  CheckArguments(call, 1, 1);
-  if (scope.aggregates == nullptr) {
-    Reject(call.span, "an aggregate can't stand here; put it in a subquery, as in (SELECT ",
-           call.name.text, "(...))");
-  }
-  ReadRows(scope, call.span);
-  if (kind == Aggregate::Kind::kCount && call.args[0]->kind == ast::Expr::Kind::kStar) {
-    return Operand::Scalar(AggregateOf(call, kind, nullptr, scope));
-  }
-  auto* const aggregates = std::exchange(scope.aggregates, nullptr);
-  const auto* const aliases = std::exchange(scope.aliases, nullptr);
-  const bool had_windows = std::exchange(scope.has_windows, false);
-  const Operand argument = Bind(*call.args[0], scope);
-  scope.has_windows = had_windows;
-  scope.aggregates = aggregates;
-  scope.aliases = aliases;
-  return ForEachElement({argument}, source_, call.span,
-                        [&](Nodes args) { return AggregateOf(call, kind, args[0], scope); });
-}
-
-Aggregate Binder::Typed(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument) {
-  ScalarType scalar = ScalarType::kF64;
-  if (kind == Aggregate::Kind::kCount || kind == Aggregate::Kind::kCountIf) {
-    scalar = ScalarType::kI64;
-    if (kind == Aggregate::Kind::kCountIf) argument = typing_.Expect(argument, Lane::kBool);
-  } else if (kind == Aggregate::Kind::kMin || kind == Aggregate::Kind::kMax) {
-    scalar = argument->scalar;
-  } else {
-    argument = typing_.Number(argument);
-    if (kind == Aggregate::Kind::kSum && IsInteger(argument->lane))
-      scalar = ScalarOf(argument->lane);
-  }
-  return {kind, argument, call.distinct, scalar, typing_.Placed(call.span)};
-}
-
-NodePtr Binder::AggregateOf(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument,
-                            Scope& scope) {
-  const Aggregate typed = Typed(call, kind, std::move(argument));
-  argument = typed.argument;
-  const ScalarType scalar = typed.scalar;
-  std::vector<Aggregate>& all = *scope.aggregates;
-  // Only the first few are compared, so that a wide component doesn't take quadratic time.
-  const auto searched = all.begin() + std::min<std::ptrdiff_t>(std::ssize(all), 64);
-  auto found = std::find_if(all.begin(), searched, [&](const Aggregate& other) {
-    return other.kind == kind && other.distinct == call.distinct &&
-           (argument == nullptr || other.argument == nullptr
-                ? argument == other.argument
-                : SameNode(*argument, *other.argument));
-  });
-  if (found == searched) found = all.insert(all.end(), typed);
-  return typing_.Finish({.op = Node::Op::kAggregate,
-                         .lane = LaneOf(scalar),
-                         .scalar = scalar,
-                         .span = call.span,
-                         .number = static_cast<std::uint32_t>(found - all.begin()),
-                         .uniform = false,
-                         .nullable = true});
 }
 
 NodePtr Binder::Morton(const ast::Expr& call, Scope& scope) {

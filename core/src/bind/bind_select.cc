@@ -200,16 +200,18 @@ void Binder::Group(BoundSelect& select) {
   }
   select.grouped = true;
   for (NodePtr& value : select.values) value = ToGroupColumns(value, select);
-  if (select.having != nullptr) select.having = ToGroupColumns(select.having, select);
+  select.having = ToGroupColumns(select.having, select);
   for (Window& window : select.cover.windows) {
     for (NodePtr& key : window.keys) key = ToGroupColumns(key, select);
-    if (window.aggregate.has_value() && window.aggregate->argument != nullptr)
-      window.aggregate->argument = ToGroupColumns(window.aggregate->argument, select);
+    window.shifted = ToGroupColumns(window.shifted, select);
+    if (!window.aggregate.has_value()) continue;
+    for (NodePtr* argument : {&window.aggregate->argument, &window.aggregate->second})
+      *argument = ToGroupColumns(*argument, select);
   }
 }
 
 NodePtr Binder::ToGroupColumns(const NodePtr& node, const BoundSelect& select) {
-  if (node->uniform) return node;
+  if (node == nullptr || node->uniform) return node;
   std::optional<std::size_t> column = FindNode(select.keys, select.keys.size(), *node);
   if (node->op == Op::kAggregate) column = select.keys.size() + node->number;
   if (column.has_value()) {

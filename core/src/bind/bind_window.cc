@@ -1,23 +1,76 @@
 #include "bind/binder.h"
+#include "bind/functions.h"
 
 namespace orrery::internal {
 
+std::optional<Window::Function> WindowNamed(std::string_view name) {
+  using enum Window::Function;
+  for (const auto& [its, function] : {std::pair("row_number", kRowNumber),
+                                      {"rank", kRank},
+                                      {"dense_rank", kDenseRank},
+                                      {"lag", kLag},
+                                      {"lead", kLead}}) {
+    if (name == its) return function;
+  }
+  return std::nullopt;
+}
+
+std::int64_t Binder::Shift(const ast::Expr& call, Window::Function function) {
+  std::int64_t rows = 1;
+  if (call.args.size() > 1) {
+    const NodePtr given = typing_.Pinned(RowCount(call.args[1]));
+    const auto* count = given->constant.If<std::int64_t>();
+    if (given->op != Node::Op::kConstant || count == nullptr || *count < 0)
+      Reject(call.args[1]->span, "this must be a number of rows, 0 or more, or a parameter");
+    rows = *count;
+  }
+  return function == Window::Function::kLag ? -rows : rows;
+}
+
+NodePtr Binder::AddWindow(Window window, ScalarType scalar, Scope& scope) {
+  constexpr std::size_t kMostWindows = 1024;
+  if (windows_ == kMostWindows || window.keys.size() > kMostWindows)
+    source_.Fail(window.span, Reason::kLimitExceeded, "a statement can have at most ", kMostWindows,
+                 " windows, of as many keys");
+  std::vector<NodePtr> parts = window.keys;
+  parts.push_back(window.shifted);
+  if (window.aggregate.has_value())
+    parts.insert(parts.end(), {window.aggregate->argument, window.aggregate->second});
+  for (const NodePtr& node : parts) {
+    if (node != nullptr) typing_.Spend(node->size, window.span);
+    if (node != nullptr && Contains(*node, Node::Op::kWindow))
+      Reject(window.span, "a window can't be inside another");
+  }
+  window.number = windows_++;
+  scope.windows.push_back(window);
+  return typing_.Finish({.op = Node::Op::kWindow,
+                         .lane = LaneOf(scalar),
+                         .scalar = scalar,
+                         .span = window.span,
+                         .number = window.number,
+                         .uniform = false,
+                         .nullable = window.function >= Window::Function::kAggregate});
+}
+
 Operand Binder::WindowCall(const ast::Expr& call, std::optional<Aggregate::Kind> aggregate,
                            Scope& scope) {
-  constexpr std::size_t kMostWindows = 1024;
-  const std::string& name = call.name.text;
   using enum Window::Function;
-  Window window{.function = aggregate.has_value()  ? kAggregate
-                            : name == "rank"       ? kRank
-                            : name == "dense_rank" ? kDenseRank
-                                                   : kRowNumber,
+  const std::string& name = call.name.text;
+  if (!aggregate.has_value() && !WindowNamed(name).has_value()) {
+    Reject(call.span,
+           "OVER goes only with an aggregate, row_number(), rank(), dense_rank(), lag() or lead()");
+  }
+  Window window{.function = WindowNamed(name).value_or(kAggregate),
                 .span = typing_.Placed(call.span)};
-  if (window.function == kRowNumber && name != "row_number")
-    Reject(call.span, "OVER goes only with an aggregate, row_number(), rank() or dense_rank()");
+  const bool shifts = window.function > kAggregate;
   if (call.over == nullptr) Reject(call.span, name, "() needs OVER (...)");
-  CheckArguments(call, aggregate.has_value() ? 1 : 0, aggregate.has_value() ? 1 : 0);
+  if (!aggregate.has_value()) CheckArguments(call, shifts ? 1 : 0, shifts ? 3 : 0);
+  if (shifts && (call.distinct || call.filtered))
+    Reject(call.span, "DISTINCT and FILTER go only with an aggregate");
   if (call.distinct && !call.over->order_by.empty())
     Reject(call.span, "a window with ORDER BY can't have DISTINCT");
+  if (aggregate == Aggregate::Kind::kQuantile && !call.over->order_by.empty())
+    Reject(call.span, "the window of ", name, "() can have PARTITION BY, but not ORDER BY");
   ReadRows(scope, call.span);
   if (!scope.has_windows) {
     Reject(call.span,
@@ -38,33 +91,29 @@ Operand Binder::WindowCall(const ast::Expr& call, std::optional<Aggregate::Kind>
   window.partition_keys = window.keys.size();
   for (const ast::Select::Order& key : call.over->order_by)
     add_keys(*key.value, key.descending, key.nulls_first);
-  const bool of_rows = !aggregate.has_value() || (aggregate == Aggregate::Kind::kCount &&
-                                                  call.args[0]->kind == ast::Expr::Kind::kStar);
-  const Operand argument = of_rows ? Operand::Scalar(nullptr) : Bind(*call.args[0], scope);
+  std::vector<Operand> arguments = {Operand::Scalar(nullptr)};
+  if (aggregate.has_value()) arguments = AggregateArguments(call, *aggregate, scope);
+  if (shifts) {
+    window.shift = Shift(call, window.function);
+    arguments = {Bind(*call.args[0], scope)};
+    if (call.args.size() == 3) arguments.push_back(Bind(*call.args[2], scope));
+  }
   scope.has_windows = true;
   scope.has_index = had_index;
 
-  return ForEachElement({argument}, source_, call.span, [&](std::vector<NodePtr> args) {
-    if (windows_ == kMostWindows || window.keys.size() > kMostWindows)
-      source_.Fail(call.span, Reason::kLimitExceeded, "a statement can have at most ", kMostWindows,
-                   " windows, of as many keys");
-    window.number = windows_++;
-    if (aggregate.has_value()) window.aggregate = Typed(call, *aggregate, args[0]);
-    args.insert(args.end(), window.keys.begin(), window.keys.end());
-    for (const NodePtr& node : args) {
-      if (node != nullptr) typing_.Spend(node->size, call.span);
-      if (node != nullptr && Contains(*node, Node::Op::kWindow))
-        Reject(call.span, "a window can't be inside another");
+  return ForEachElement(arguments, source_, call.span, [&](std::vector<NodePtr> args) {
+    if (aggregate.has_value()) {
+      window.aggregate = Typed(call, *aggregate, std::move(args));
+      return AddWindow(window, window.aggregate->scalar, scope);
     }
-    scope.windows.push_back(window);
-    const ScalarType scalar = aggregate.has_value() ? window.aggregate->scalar : ScalarType::kI64;
-    return typing_.Finish({.op = Node::Op::kWindow,
-                           .lane = LaneOf(scalar),
-                           .scalar = scalar,
-                           .span = call.span,
-                           .number = window.number,
-                           .uniform = false,
-                           .nullable = aggregate.has_value()});
+    if (!shifts) return AddWindow(window, ScalarType::kI64, scope);
+    window.shifted = args[0];
+    NodePtr value = AddWindow(window, args[0]->scalar, scope);
+    if (args.size() == 1) return value;
+    // The default is for where there is no such row, and not for a null in it.
+    window.shifted = typing_.Constant(true, call.span);
+    const NodePtr outside = typing_.IsNull(AddWindow(window, ScalarType::kBool, scope), call.span);
+    return typing_.Case({outside}, {args[1], value}, call.span);
   });
 }
 

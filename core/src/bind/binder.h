@@ -186,6 +186,8 @@ class Binder {
 
   // In bind_window.cc.
   Operand WindowCall(const ast::Expr& call, std::optional<Aggregate::Kind> aggregate, Scope& scope);
+  std::int64_t Shift(const ast::Expr& call, Window::Function function);
+  NodePtr AddWindow(Window window, ScalarType scalar, Scope& scope);
 
   // In bind_component.cc.
   // An isotope that was never written gets a stand-in, which has the id of its family.
@@ -229,11 +231,16 @@ class Binder {
   // Adds the refs that a path names, whatever it reads them of.
   void AddRefs(const ast::Expr& path, const ast::Expr& call, std::vector<RefPlace>& refs);
 
+  // In bind_aggregate.cc.
+  Operand AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope& scope);
+  // The one of count(*) is a null node.
+  std::vector<Operand> AggregateArguments(const ast::Expr& call, Aggregate::Kind kind,
+                                          Scope& scope);
+  Aggregate Typed(const ast::Expr& call, Aggregate::Kind kind, std::vector<NodePtr> args);
+  NodePtr AggregateOf(const Aggregate& aggregate, Scope& scope);
+
   // In bind_call.cc.
   Operand Call(const ast::Expr& call, Scope& scope);
-  Operand AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope& scope);
-  NodePtr AggregateOf(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument, Scope& scope);
-  Aggregate Typed(const ast::Expr& call, Aggregate::Kind kind, NodePtr argument);
   NodePtr Morton(const ast::Expr& call, Scope& scope);
   void CheckArguments(const ast::Expr& call, std::size_t least, std::size_t most) const;
 

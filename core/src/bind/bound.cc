@@ -11,10 +11,15 @@ void ForEachExpression(const BoundSelect& select, absl::FunctionRef<void(const N
   for (const auto* nodes : {&select.keys, &select.values}) {
     for (const NodePtr& node : *nodes) one(node);
   }
-  for (const Aggregate& aggregate : select.aggregates) one(aggregate.argument);
+  const auto both = [&](const Aggregate& aggregate) {
+    one(aggregate.argument);
+    one(aggregate.second);
+  };
+  for (const Aggregate& aggregate : select.aggregates) both(aggregate);
   for (const Window& window : select.cover.windows) {
     for (const NodePtr& key : window.keys) one(key);
-    if (window.aggregate.has_value()) one(window.aggregate->argument);
+    if (window.aggregate.has_value()) both(*window.aggregate);
+    one(window.shifted);
   }
 }
 

@@ -32,6 +32,11 @@ struct Aggregate {
     kStddevPop,
     kVariance,
     kVarPop,
+    // These have a second argument.
+    kCorr,
+    kQuantile,
+    kArgMin,
+    kArgMax,
   };
 
   Kind kind;
@@ -39,13 +44,14 @@ struct Aggregate {
   bool distinct;
   ScalarType scalar;  // Of the result.
   Span span;
+  NodePtr second = {};
 };
 
 // Whether its last bits depend on the order in which it takes its values, and on how they are cut
 // up.
 inline bool RoundsByOrder(const Aggregate& aggregate) {
   using enum Aggregate::Kind;
-  return aggregate.kind >= kStddev ||
+  return (aggregate.kind >= kStddev && aggregate.kind <= kCorr) ||
          ((aggregate.kind == kSum || aggregate.kind == kAvg) && IsFloat(aggregate.argument->lane));
 }
 
@@ -56,7 +62,7 @@ struct SortKey {
 };
 
 struct Window {
-  enum class Function : std::uint8_t { kRowNumber, kRank, kDenseRank, kAggregate };
+  enum class Function : std::uint8_t { kRowNumber, kRank, kDenseRank, kAggregate, kLag, kLead };
 
   Function function;
   std::uint32_t number;  // Of its kWindow.
@@ -65,6 +71,9 @@ struct Window {
   std::size_t partition_keys = 0;
   std::vector<SortKey> order = {};  // One for each key.
   std::optional<Aggregate> aggregate = {};
+  // For lag and lead: the value, and of how many rows later.
+  NodePtr shifted = {};
+  std::int64_t shift = 0;
 };
 
 // How to find the rows that a statement covers. Its WHERE is applied to them in any case.

@@ -2,10 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "bind/bound.h"
 #include "bind/typing.h"
 
 namespace orrery::internal {
@@ -33,5 +36,8 @@ struct Function {
 };
 
 std::span<const Function> Functions();
+std::span<const std::pair<std::string_view, Aggregate::Kind>> Aggregates();
+// Of those that are no aggregates.
+std::optional<Window::Function> WindowNamed(std::string_view name);
 
 }  // namespace orrery::internal

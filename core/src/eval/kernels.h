@@ -29,6 +29,8 @@ void RoundToDigits(Call& call);
 void CheckIndex(Call& call);
 // An f64 that must be finite and not negative.
 void CheckWeight(Call& call);
+// An f64 that must be from 0 to 1.
+void CheckShare(Call& call);
 // Integers, as 64 bits.
 void BitAnd(Call& call);
 void BitOr(Call& call);

@@ -136,6 +136,41 @@ void Groups::AddCount(std::size_t rows) {
     accumulator.count += static_cast<std::int64_t>(rows);
 }
 
+bool Groups::IsRepeat(std::size_t which, std::uint32_t group, const Vec& values, std::size_t row) {
+  Spend(128);
+  std::string key = Cat(which, " ", group);
+  AppendKey(select_.aggregates[which].argument->lane, values, row, key);
+  const std::size_t bytes = kEntryBytes + key.size();
+  if (!seen_.insert(std::move(key)).second) return true;
+  other_bytes_ += bytes;
+  Account();
+  return false;
+}
+
+void Groups::Change(Accumulator& accumulator, absl::FunctionRef<void(Statistic&)> change) {
+  if (accumulator.statistic == nullptr) {
+    accumulator.statistic = std::make_unique<Statistic>();
+    other_bytes_ += sizeof(Statistic);
+  }
+  other_bytes_ -= accumulator.statistic->bytes();
+  change(*accumulator.statistic);
+  other_bytes_ += accumulator.statistic->bytes();
+  Account();
+}
+
+void Groups::AddPairs(std::size_t which, const Vec& values, const Slice& slice,
+                      const std::uint32_t* groups, Evaluator& evaluator) {
+  const Aggregate& aggregate = select_.aggregates[which];
+  const Vec seconds = evaluator.Evaluate(*aggregate.second, slice);
+  for (std::size_t row = 0; row < slice.count; ++row) {
+    if (aggregate.distinct && IsRepeat(which, groups[row], values, row)) continue;
+    Change(At(groups[row], which), [&](Statistic& statistic) {
+      statistic.Add(aggregate, ValueOf(aggregate.argument->lane, values, row),
+                    ValueOf(aggregate.second->lane, seconds, row));
+    });
+  }
+}
+
 void Groups::Accumulate(std::size_t which, const Slice& slice, const std::uint32_t* groups,
                         Evaluator& evaluator) {
   const Aggregate& aggregate = select_.aggregates[which];
@@ -147,21 +182,13 @@ void Groups::Accumulate(std::size_t which, const Slice& slice, const std::uint32
   }
   const Lane lane = aggregate.argument->lane;
   const Vec values = evaluator.Evaluate(*aggregate.argument, slice);
-  const auto is_repeat = [&](std::size_t row) {
-    Spend(128);
-    std::string key = Cat(which, " ", groups[row]);
-    AppendKey(lane, values, row, key);
-    const std::size_t bytes = kEntryBytes + key.size();
-    if (!seen_.insert(std::move(key)).second) return true;
-    other_bytes_ += bytes;
-    Account();
-    return false;
-  };
+  if (aggregate.second != nullptr) return AddPairs(which, values, slice, groups, evaluator);
   WithLane(lane, [&]<class T>() {
     const auto each = [&](auto fn) {
       const T* in = values.as<T>();
       for (std::size_t row = 0; row < slice.count; ++row) {
-        if (values.IsNull(row) || (aggregate.distinct && is_repeat(row))) continue;
+        if (values.IsNull(row) || (aggregate.distinct && IsRepeat(which, groups[row], values, row)))
+          continue;
         Accumulator& accumulator = At(groups[row], which);
         ++accumulator.count;
         fn(accumulator, in[row], row);
@@ -205,7 +232,10 @@ void Groups::Merge(const Groups& later) {
 
 void Groups::Accrue(std::size_t from, std::size_t to) {
   for (std::size_t which = 0; which < select_.aggregates.size(); ++which) {
-    Accumulator total = At(from, which);
+    const Accumulator& earlier = At(from, which);
+    Accumulator total{earlier, earlier.extreme};
+    if (earlier.statistic != nullptr)
+      Change(total, [&](Statistic& statistic) { statistic = *earlier.statistic; });
     other_bytes_ += TextBytes(total.extreme);
     Merge(select_.aggregates[which], At(to, which), total);
     At(to, which) = std::move(total);
@@ -214,6 +244,8 @@ void Groups::Accrue(std::size_t from, std::size_t to) {
 }
 
 void Groups::Merge(const Aggregate& aggregate, const Accumulator& b, Accumulator& a) {
+  if (b.statistic != nullptr)
+    Change(a, [&](Statistic& statistic) { statistic.Merge(aggregate, *b.statistic); });
   if (b.count == 0) return;
   a.count += b.count;
   a.total += b.total;
@@ -232,6 +264,8 @@ void Groups::Merge(const Aggregate& aggregate, const Accumulator& b, Accumulator
 }
 
 Value Groups::Result(const Aggregate& aggregate, const Accumulator& a) {
+  if (aggregate.second != nullptr)
+    return a.statistic != nullptr ? a.statistic->Result(aggregate) : Value();
   if (aggregate.kind == Kind::kMin || aggregate.kind == Kind::kMax) return a.extreme;
   if (aggregate.scalar == ScalarType::kF64) {
     const std::optional<double> number = a.AsFloat(aggregate);

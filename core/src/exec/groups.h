@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "bind/bound.h"
 #include "eval/evaluator.h"
 #include "exec/block.h"
+#include "exec/statistic.h"
 #include "exec/totals.h"
 
 namespace orrery::internal {
@@ -45,6 +47,7 @@ class Groups {
  private:
   struct Accumulator : Totals {
     Value extreme = {};
+    std::unique_ptr<Statistic> statistic = {};  // Instead, for an aggregate of two arguments.
   };
 
   // Finds the group with a key. If it is new, `add_keys` appends its row to keys_.
@@ -55,6 +58,11 @@ class Groups {
   Accumulator& At(std::size_t group, std::size_t which) {
     return accumulators_[group * select_.aggregates.size() + which];
   }
+  void AddPairs(std::size_t which, const Vec& values, const Slice& slice,
+                const std::uint32_t* groups, Evaluator& evaluator);
+  bool IsRepeat(std::size_t which, std::uint32_t group, const Vec& values, std::size_t row);
+  // Counts what the change makes it grow by.
+  void Change(Accumulator& accumulator, absl::FunctionRef<void(Statistic&)> change);
   void Merge(const Aggregate& aggregate, const Accumulator& b, Accumulator& a);
   static Value Result(const Aggregate& aggregate, const Accumulator& accumulator);
   void SetExtreme(Accumulator& accumulator, Value value);

@@ -56,6 +56,7 @@ class Windows {
     result.memory.Add(places * sizeof(std::uint32_t) + places_.size() * sizeof(std::int64_t));
     result.rows.resize(places);
     result.values = window.aggregate.has_value() ? Totals(*window.aggregate, result.rows)
+                    : window.shifted != nullptr  ? Shifted(window, result.rows)
                                                  : Ranks(window.function, result.rows);
     result.memory.RaiseTo(BytesOf(result.values));
     return result;
@@ -115,6 +116,27 @@ class Windows {
       rows[places_[arranged_.order[i]]] = i;
     }
     return Column::Of<std::int64_t>("", ranks);
+  }
+
+  // Each row's own value; `rows` says whose each gets.
+  Column Shifted(const Window& window, std::vector<std::uint32_t>& rows) const {
+    Block values = Block::For({&window.shifted, 1});
+    ForEachRow([&](const Slice& slice, std::size_t /*first*/) {
+      const Vec some = evaluator_.Evaluate(*window.shifted, slice);
+      if (IsText(window.shifted->lane)) values.memory.Add(TextBytes(some, slice.count));
+      AppendSlice(some, slice.count, values.columns[0]);
+      values.Account();
+    });
+    const std::vector<std::uint32_t>& order = arranged_.order;
+    for (std::int64_t begin = 0, end = 0; (begin = end) < std::ssize(order);) {
+      for (++end; end < std::ssize(order) && arranged_.steps[end] != Step::kToOtherPartition;)
+        ++end;
+      for (std::int64_t i = begin; i < end; ++i) {
+        const bool within = window.shift >= begin - i && window.shift < end - i;
+        rows[places_[order[i]]] = within ? order[i + window.shift] : kNoRow;
+      }
+    }
+    return std::move(values.columns[0]);
   }
 
   Column Totals(const Aggregate& aggregate, std::vector<std::uint32_t>& rows) const {

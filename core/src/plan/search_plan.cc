@@ -253,7 +253,10 @@ BoundSelect ForOneRow(BoundSelect select, std::span<const std::uint32_t> registe
   rewrite(select.having);
   std::ranges::for_each(select.keys, rewrite);
   std::ranges::for_each(select.values, rewrite);
-  for (Aggregate& aggregate : select.aggregates) rewrite(aggregate.argument);
+  for (Aggregate& aggregate : select.aggregates) {
+    rewrite(aggregate.argument);
+    rewrite(aggregate.second);
+  }
   select.in_row_order = true;
   select.cover.access = PlanAccess(select.cover, catalog);
   return select;

@@ -38,7 +38,14 @@ bool UsesSecondRelease(std::string_view text) {
                                      "exponential",
                                      "gamma",
                                      "beta",
-                                     "lognormal"}))
+                                     "lognormal",
+                                     "median",
+                                     "quantile",
+                                     "corr",
+                                     "arg_min",
+                                     "arg_max",
+                                     "lag",
+                                     "lead"}))
       return true;
     if ((tokens.Is("DATE") && tokens.Peek(1).kind == Token::Kind::kString) ||
         (is_any({"::", "AS"}) && tokens.Is("DATE", 1)))

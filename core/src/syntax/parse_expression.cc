@@ -400,8 +400,7 @@ ExprPtr QueryParser::Call() {
     draft->distinct = !tokens_.Is(".", 1) && tokens_.Accept("DISTINCT");
     List(*draft, ")");
   }
-  if (tokens_.Is("FILTER") && tokens_.Is("(", 1) && draft->args.size() == 1)
-    AggregateFilter(*draft);
+  if (tokens_.Is("FILTER") && tokens_.Is("(", 1) && !draft->args.empty()) AggregateFilter(*draft);
   if (draft->kind == ExprKind::kCall && tokens_.Is("OVER") && tokens_.Is("(", 1)) Over(*draft);
   return Finish(std::move(draft));
 }
@@ -414,13 +413,15 @@ void QueryParser::AggregateFilter(ast::Expr& call) {
     any->value = true;
     call.args[0] = std::move(any);
   }
+  // The value of arg_min or arg_max may be null, and only its key counts.
+  ExprPtr& counted = call.name.text.starts_with("arg_") ? call.args.back() : call.args[0];
   Draft chosen = Begin(ExprKind::kCase);
   for (const char* word : {"FILTER", "(", "WHERE"}) tokens_.Expect(word);
   chosen->args.resize(4);
   chosen->args[1] = Expression();
-  chosen->args[2] = std::move(call.args[0]);
+  chosen->args[2] = std::move(counted);
   tokens_.Expect(")");
-  call.args[0] = Finish(std::move(chosen));
+  counted = Finish(std::move(chosen));
 }
 
 ExprPtr QueryParser::Case() {

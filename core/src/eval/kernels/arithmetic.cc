@@ -221,6 +221,19 @@ void CheckWeight(Call& call) {
   }
 }
 
+void CheckShare(Call& call) {
+  auto* out = call.Out<double>();
+  for (std::size_t i = 0; i < call.count(); ++i) {
+    const double share = call.In<double>(0)[i];
+    const bool valid = share >= 0 && share <= 1;
+    if (!valid) {
+      call.Reject(i, Reason::kInvalidValue, "a quantile is from 0 to 1, not ",
+                  call.ValueAt(0, i).ToString());
+    }
+    out[i] = valid ? share : 0;
+  }
+}
+
 void CheckIndex(Call& call) {
   const auto* in = call.In<std::int64_t>(0);
   auto* out = call.Out<std::int64_t>();

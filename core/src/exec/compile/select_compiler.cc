@@ -57,8 +57,9 @@ bool IsExtreme(const Aggregate& aggregate) {
 // Whether the order of its rows could show in its aggregates, or in an error.
 bool ShowsOrder(const BoundSelect& select, const SearchPlan& plan) {
   const auto shows = [](const Aggregate& one) {
-    return one.argument != nullptr && (RoundsByOrder(one) || one.argument->fallible ||
-                                       (IsExtreme(one) && IsFloat(one.argument->lane)));
+    return one.argument != nullptr &&
+           (RoundsByOrder(one) || one.argument->fallible || one.second != nullptr ||
+            (IsExtreme(one) && IsFloat(one.argument->lane)));
   };
   return std::ranges::any_of(plan.remaining, &Node::fallible) ||
          std::ranges::any_of(select.aggregates, shows);
@@ -221,8 +222,12 @@ void SelectCompiler::AddUp(const Query& query, const SearchPlan& plan, Reg resul
     const Reg first =
         std::exchange(assembler_.program().totals, assembler_.program().totals + count);
     assembler_.Emit({steps::ClearTotals, first, kNothing, count});
+    std::vector<std::int32_t> statistics(count);
     for (Reg i = 0; i < count; ++i) {
       if (IsExtreme(aggregates[i])) assembler_.Move(groups[i], kNothing);
+      if (aggregates[i].second == nullptr) continue;
+      statistics[i] = static_cast<std::int32_t>(assembler_.program().statistics++);
+      assembler_.Emit({.step = steps::ClearStatistic, .c = statistics[i]});
     }
     Query any = query;
     any.any_order = true;
@@ -233,13 +238,20 @@ void SelectCompiler::AddUp(const Query& query, const SearchPlan& plan, Reg resul
     ForEachRow(any, plan, declined, done, [&] {
       for (Reg i = 0; i < count; ++i) {
         const Aggregate& one = aggregates[i];
+        if (one.second != nullptr) {
+          assembler_.Emit({steps::AddToStatistic, kNothing, values_.Value(one.argument),
+                           values_.Value(one.second), statistics[i], &one});
+          continue;
+        }
         assembler_.Emit({steps::ForAccumulate(one), IsExtreme(one) ? groups[i] : first + i,
                          one.argument == nullptr ? zero : values_.Value(one.argument)});
       }
     });
     for (Reg i = 0; i < count; ++i) {
-      if (!IsExtreme(aggregates[i]))
-        assembler_.Emit({steps::FinishTotals, groups[i], first + i, kNothing, 0, &aggregates[i]});
+      if (IsExtreme(aggregates[i])) continue;
+      assembler_.Emit(
+          {aggregates[i].second != nullptr ? steps::FinishStatistic : steps::FinishTotals,
+           groups[i], first + i, kNothing, statistics[i], &aggregates[i]});
     }
   }
   values_.SwapRow({.index = query.salt, .groups = groups});

@@ -65,7 +65,10 @@ InnerRows::InnerRows(const JoinPlan& plan, const std::vector<Piece>& pieces, Bou
   Lower(select.cover.where, leaves);
   for (NodePtr& term : terms) Lower(term, leaves);
   for (NodePtr& node : select.grouped ? select.keys : select.values) Lower(node, leaves);
-  for (Aggregate& aggregate : select.aggregates) Lower(aggregate.argument, leaves);
+  for (Aggregate& aggregate : select.aggregates) {
+    Lower(aggregate.argument, leaves);
+    Lower(aggregate.second, leaves);
+  }
   for (const NodePtr& leaf : leaves) values_.push_back(Take(*leaf, pieces, evaluator));
 }
 

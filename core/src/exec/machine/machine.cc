@@ -27,6 +27,7 @@ Workspace::Workspace(const Program& program)
       calls(program.units.size()),
       memos(program.memos.size()),
       totals(program.totals),
+      statistics(program.statistics),
       scratches(program.scratches) {
   for (const SearchCode& code : program.searches)
     searches.push_back(std::make_unique<Search>(code));
@@ -36,6 +37,7 @@ std::size_t Workspace::bytes() const {
   std::size_t bytes =
       stack.bytes() + keys.capacity() * sizeof(keys[0]) + affected.capacity() * sizeof(Entity);
   for (const std::unique_ptr<Search>& search : searches) bytes += search->bytes();
+  for (const Statistic& statistic : statistics) bytes += statistic.bytes();
   for (const std::string& text : texts) bytes += text.capacity();
   return bytes;
 }
@@ -183,6 +185,7 @@ void Machine::Account() {
   constexpr std::size_t kStep = 1 << 20;
   std::size_t bytes = 0;
   for (const std::unique_ptr<Search>& search : space_->searches) bytes += search->bytes();
+  for (const Statistic& statistic : space_->statistics) bytes += statistic.bytes();
   memory_.RaiseTo(bytes / kStep * kStep);
 }
 

@@ -16,6 +16,7 @@
 #include "exec/machine/search.h"
 #include "exec/machine/strips.h"
 #include "exec/machine/value_stack.h"
+#include "exec/statistic.h"
 #include "exec/totals.h"
 #include "storage/write/transaction.h"
 
@@ -51,6 +52,7 @@ struct Workspace {
   std::vector<Search*> watching;  // Those that have had an index in this run.
   std::vector<bool> memos;        // Whether each still holds.
   std::vector<Totals> totals;
+  std::vector<Statistic> statistics;
   std::vector<Strip> strips;
   std::vector<Scratch> scratches;
   std::vector<Entity> affected;                               // By a cascade.
@@ -127,7 +129,7 @@ class Machine {
                           bool>;
   Claims& claims() { return claims_; }
 
-  // Counts what its searches take against the memory limit.
+  // Counts what its searches and statistics take against the memory limit.
   void Account();
 
   // A write that goes through the transaction stands between these two.

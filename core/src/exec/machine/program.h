@@ -144,6 +144,7 @@ struct Program {
   std::vector<ComponentId> paged;    // The components that have a place in a PageCache.
   std::vector<ComponentMask> memos;  // What each kept result of a subquery follows from.
   std::uint32_t totals = 0;
+  std::uint32_t statistics = 0;
   std::uint32_t scratches = 0;
   std::vector<std::shared_ptr<const void>> details;  // What instructions point to.
 

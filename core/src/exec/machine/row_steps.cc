@@ -390,6 +390,26 @@ ORRERY_STEP(FinishTotals) {
   return Go(at, r, m);
 }
 
+ORRERY_STEP(ClearStatistic) {
+  m.space().statistics[at->c].Clear();
+  return Go(at, r, m);
+}
+
+ORRERY_STEP(AddToStatistic) {
+  m.Enter(at);
+  Statistic& statistic = m.space().statistics[at->c];
+  const std::size_t before = statistic.bytes();
+  statistic.Add(at->Detail<Aggregate>(), m.ValueOf(at->a), m.ValueOf(at->b));
+  if (statistic.bytes() > before) m.Account();
+  return at + 1;
+}
+
+ORRERY_STEP(FinishStatistic) {
+  m.Enter(at);
+  m.Set(at->to, m.space().statistics[at->c].Result(at->Detail<Aggregate>()));
+  return at + 1;
+}
+
 ORRERY_STEP(JumpUnlessOutput) { return m.effects().emit.has_value() ? Go(at, r, m) : at + at->c; }
 
 ORRERY_STEP(Output) {

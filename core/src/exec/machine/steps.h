@@ -136,6 +136,10 @@ ORRERY_STEP(TakePick);    // `to` gets the entity that the bits in b draw.
 ORRERY_STEP(ClearTotals);  // So many as b.
 Step ForAccumulate(const Aggregate& aggregate);
 ORRERY_STEP(FinishTotals);  // Totals a into register `to`. The Aggregate is the detail.
+// The same for an aggregate of two arguments, which are in a and b. Its Statistic is number c.
+ORRERY_STEP(ClearStatistic);
+ORRERY_STEP(AddToStatistic);
+ORRERY_STEP(FinishStatistic);
 
 ORRERY_STEP(Output);     // Runs a SELECT for the caller. A List without values is the detail.
 ORRERY_STEP(OutputRow);  // The same, if the List's values are its one row.
