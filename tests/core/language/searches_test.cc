@@ -122,5 +122,20 @@ TEST(Searches, ExplainSaysWhichHaveAnIndex) {
   EXPECT_THAT(plan("(SELECT count(*) WHERE Cell.x * $x = 1)"), testing::HasSubstr("scan"));
 }
 
+TEST(Searches, AnErrorDoesNotDependOnEarlierTicks) {
+  World world;
+  OrThrow(world.Execute(R"(
+    CREATE COMPONENT P (x f64, r f64); CREATE COMPONENT K (k i32); CREATE RESOURCE O (n i64);
+    SPAWN P {x: 0, r: 1}, K {k: 1}; SPAWN P {x: 500, r: 1}, K {k: 1} NAMED 'far';
+    SPAWN P {x: 900, r: 1000}, K {k: 1} NAMED 'big';
+    CREATE SYSTEM s { LET $x = 0.0; REPEAT 6 {
+      UPDATE O.n += (SELECT count(*) WHERE 10 / K.k > $x AND abs(P.x - $x) < P.r);
+      UPDATE @big->P.r = 1 } })"));
+  OrThrow(world.Tick(1));
+  OrThrow(world.Execute("UPDATE @far->K.k = 0"));
+  EXPECT_EQ(world.Tick(1), absl::OkStatus());
+  EXPECT_EQ(Rows(world, "SELECT O.n"), "13");
+}
+
 }  // namespace
 }  // namespace orrery::test

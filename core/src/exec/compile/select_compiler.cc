@@ -400,8 +400,9 @@ void SelectCompiler::EmitIndexCode(SearchCode& search) {
   const auto add_columns = [&](const NodePtr& node) {
     return AddColumns(*node, catalog_, search.columns);
   };
-  if (plan.source != Origin::kIndex || search.select->cover.predicate.by_row() ||
-      !std::ranges::all_of(plan.filter, add_columns) ||
+  // The greatest reach only grows, so a kept index would propose more rows than a new one does.
+  if (plan.source != Origin::kIndex || plan.inner_reach != nullptr ||
+      search.select->cover.predicate.by_row() || !std::ranges::all_of(plan.filter, add_columns) ||
       !std::ranges::all_of(search.inner_nodes, add_columns))
     search.columns.clear();
 
