@@ -137,5 +137,19 @@ TEST(Searches, AnErrorDoesNotDependOnEarlierTicks) {
   EXPECT_EQ(Rows(world, "SELECT O.n"), "13");
 }
 
+TEST(Searches, AValueThatNoRowNeedsRaisesNoError) {
+  World world;
+  OrThrow(
+      world.Execute("CREATE COMPONENT K (k i32, c i32); CREATE COMPONENT Z (v i32); "
+                    "SPAWN 3 OF K {k: index, c: index}"));
+  const std::string share = "10 / (SELECT count(*) WITH Z)";
+  EXPECT_EQ(
+      Rows(world, "LET $n = (SELECT count(*) WHERE K.k > 5 AND K.c = " + share + "); SELECT $n"),
+      "0");
+  EXPECT_EQ(Rows(world, "FOR EACH $a WHERE Z.v = " + share + " { DESTROY $a }"), "");
+  EXPECT_FAILS(world.Execute("FOR EACH $a WHERE K.c = " + share + " { DESTROY $a }"), kArithmetic,
+               "division by zero");
+}
+
 }  // namespace
 }  // namespace orrery::test

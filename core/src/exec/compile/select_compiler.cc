@@ -50,6 +50,12 @@ bool AddColumns(const Node& node, const Catalog& catalog, std::vector<ComponentI
       node.args, [&](const NodePtr& arg) { return AddColumns(*arg, catalog, columns); });
 }
 
+void WorkOutSubqueries(const Node& node, ValueCompiler& values) {
+  if (node.op != Op::kKernel && HasSubquery(node)) values.Value(node);
+  for (std::size_t i = 0; node.op == Op::kKernel && i < node.args.size(); ++i)
+    WorkOutSubqueries(*node.args[i], values);
+}
+
 bool IsExtreme(const Aggregate& aggregate) {
   return aggregate.kind == Aggregate::Kind::kMin || aggregate.kind == Aggregate::Kind::kMax;
 }
@@ -342,16 +348,15 @@ std::uint32_t SelectCompiler::Prepare(const Query& query, const SearchPlan& plan
   search.settings.resize(plan.settings.size());
   for (std::size_t i = 0; i < plan.settings.size(); ++i)
     probes.emplace_back(&plan.settings[i], &search.settings[i]);
-  // If one fails, a scan tells whether any row needs it. One with a subquery has a search of its
-  // own.
+  // If one fails, a scan tells whether any row needs it. A subquery's search would end that guard.
+  for (const auto& [node, to] : probes) {
+    if (*node != nullptr) WorkOutSubqueries(**node, values_);
+  }
   bool guarded = false;
-  for (const bool with_subquery : {true, false}) {
-    for (const auto& [node, to] : probes) {
-      if (*node == nullptr || HasSubquery(**node) != with_subquery) continue;
-      if (!with_subquery && (*node)->fallible && !std::exchange(guarded, true))
-        assembler_.Emit({steps::Guard}, declined);
-      *to = values_.Value(*node);
-    }
+  for (const auto& [node, to] : probes) {
+    if (*node != nullptr && (*node)->fallible && !std::exchange(guarded, true))
+      assembler_.Emit({steps::Guard}, declined);
+    *to = values_.Value(*node);
   }
   ListBounds(search);
   if (plan.source == Origin::kIndex || plan.source == Origin::kLottery) EmitIndexCode(search);
