@@ -103,6 +103,10 @@ std::vector<Work> CostlyWork() {
       Query("a nested loop", kTime, "SELECT sum(P.x + " + pairs + ")"),
       Query("a crowded grid", kTime,
             "SELECT sum(P.x + (SELECT count(*) WHERE abs(P.x - outer.P.x) < 0.5))"),
+      Script("the rows of one search", kTime,
+             "LET $c = 0; REPEAT 5 { LET $most = (SELECT max(" +
+                 Times(60, "(" + Times(60, "sin(P.x + #)", "+") + ") * (P.x - #)", "+") +
+                 ") WHERE floor(P.x) = $c) }"),
       Script("keeping a result", kBoth, "SELECT " + Times(200, "P.x + #", ",")),
       {"a watch", kBoth,
        [](const RemoteWorld& world) {

@@ -151,6 +151,7 @@ ORRERY_STEP(NextRow) {
   const Search::Found* found = m.SearchAt(at->b).Next();
   if (found == nullptr) return Go(at, r, m);
   r[at->to].Set(found->entity);
+  Spend(-at->c);  // The length of the loop.
   return at + at->c + (found->sure ? at->a : 0);
 }
 

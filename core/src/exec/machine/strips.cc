@@ -136,6 +136,7 @@ bool AddUp(const StripProgram& program, std::span<const CellTable::Found> rows, 
   }
   for (std::size_t count = 0; !rows.empty(); rows = rows.subspan(count)) {
     count = std::min(rows.size(), width);
+    Spend(count * program.operations.size());
     for (const StripProgram::Gather& gather : program.gathers)
       GatherFields(gather, rows.first(count), strips, machine);
     for (const auto& [to, loop, a, b] : program.operations)

@@ -189,6 +189,8 @@ ORRERY_STEP(Claim) {
   const ComponentType* type =
       place.op == Node::Op::kName ? nullptr : &(*m.state().catalog)[place.component];
   const bool isotope = type != nullptr && type->family != ComponentId::kNone;
+  if (const std::size_t room = m.claims().capacity(); m.claims().size() == room - room / 8)
+    ExpectRoomFor(3 * room * sizeof(Machine::Claims::value_type));
   const auto [claim, first] =
       m.claims().try_emplace({entity.bits(), isotope ? type->family : place.component,
                               isotope ? type->discriminant : r[at->to].bits,
@@ -217,7 +219,10 @@ ORRERY_STEP(Spawn) {
   m.NoteWrite(entity, kAllComponents);
   r[at->to].Set(entity);
   ++m.effects().touched;
-  if (m.effects().spawned != nullptr) m.effects().spawned->push_back(entity);
+  if (std::vector<Entity>* spawned = m.effects().spawned) {
+    if (spawned->size() == spawned->capacity()) ExpectRoomFor(2 * spawned->size() * sizeof(Entity));
+    spawned->push_back(entity);
+  }
   return at + 1;
 }
 
