@@ -23,7 +23,7 @@ void Binder::AddDrafts(const ast::Update::Assignment& assignment, Scope& scope,
   const ast::Expr& root = ast::RootOf(target);
   const Span span = target.span;
   const bool variable = root.kind == ast::Expr::Kind::kVariable;
-  if (variable && variables_->Find(root.name.text).fixed)
+  if (&root == &target && variable && variables_->Find(root.name.text).fixed)
     Reject(span, "FOR EACH sets $", root.name.text, "; LET makes a variable that can be changed");
   const bool element = target.kind == ast::Expr::Kind::kElement;
   Operand places = Bind(element ? *target.args[0] : target, scope);

@@ -161,7 +161,7 @@ NodePtr Binder::Index(const ast::Expr& expr, const Operand& array, Span array_sp
   NodePtr known = pins ? typing_.Pinned(index) : index;
   const auto* constant = known->op == Op::kConstant ? known->constant.If<std::int64_t>() : nullptr;
   if (constant != nullptr && *constant >= 0 && *constant < std::ssize(array.nodes)) return known;
-  if (constant != nullptr && !index->given) {
+  if (constant != nullptr && index->weak && !index->given) {
     source_.Fail(index->span, Reason::kArithmetic, "there is no element ", *constant,
                  " in an array of ", array.nodes.size(), " (the first is 0)");
   }

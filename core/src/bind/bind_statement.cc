@@ -122,8 +122,10 @@ std::vector<Target> Binder::Initializers(const std::vector<ast::Initializer>& li
 }
 
 BoundSpawn Binder::Body(const ast::Spawn& spawn) {
-  Scope scope{.no_rows =
-                  spawn.for_each.has_value() ? nullptr : "add FOR EACH to spawn from others"};
+  Scope scope{.no_rows = spawn.for_each.has_value() ? nullptr
+                         : variables_ != nullptr
+                             ? "name one, as in $a->Position, or end the SPAWN with FOR EACH"
+                             : "add FOR EACH to spawn from others"};
   BoundSpawn bound;
   if (spawn.count != nullptr) {
     const NodePtr count = typing_.Number(Scalar(*spawn.count, scope));

@@ -263,8 +263,10 @@ Operand Binder::FunctionCall(const ast::Expr& call, const Routine& function, Sco
     return FunctionBody(inlined);
   });
   if (result.ok()) return *std::move(result);
-  source_.Fail(call.span, ReasonOf(result.status()), "in function ", name, ", ",
-               Unpointed(result.status()));
+  // Of a chain of calls, it names only the innermost.
+  const std::string cause = Unpointed(result.status());
+  source_.Fail(call.span, ReasonOf(result.status()),
+               cause.starts_with("in function ") ? "" : Cat("in function ", name, ", "), cause);
 }
 
 }  // namespace orrery::internal

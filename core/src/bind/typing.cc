@@ -333,7 +333,18 @@ NodePtr Typing::Cast(const NodePtr& node, ScalarType scalar, Span span) {
   }
   const bool as_f32 =
       scalar == ScalarType::kF32 && node->op == Op::kConstant && IsNumber(node->lane);
-  return Convert(kernels::Cast, as_f32 ? As(node, Lane::kF32) : node, scalar, span, "");
+  const NodePtr from = as_f32 ? As(node, Lane::kF32) : node;
+  // One that only says what type a number has leaves a constant, which planners can use.
+  const Lane lane = internal::LaneOf(scalar);
+  if (from->op == Op::kConstant && IsNumber(lane) && from->lane == lane &&
+      Catch([&] { ConvertValue({scalar}, from->constant, ""); }).ok()) {
+    Node typed = *from;
+    typed.scalar = scalar;
+    typed.span = span;
+    typed.weak = false;
+    return Finish(std::move(typed));
+  }
+  return Convert(kernels::Cast, from, scalar, span, "");
 }
 
 NodePtr Typing::Assignable(const NodePtr& node, ScalarType scalar, const std::string& target) {

@@ -178,7 +178,6 @@ class Runner {
                                       : internal::Explain(plan.statement, environment));
   }
 
-  // What it declares takes the script's variables as it does parameters.
   void Define(const ast::Statement& statement, const Environment& environment) {
     Parameters parameters;
     for (const auto& [name, variable] : variables_) {
@@ -192,7 +191,7 @@ class Runner {
     results_.Warn(internal::Define(
         statement,
         {environment, *transaction_, variables_.empty() ? options_.parameters : parameters,
-         options_.native_systems, rest}));
+         variables_, options_.native_systems, rest}));
   }
 
   const PreparedScript& prepared_;

@@ -102,6 +102,13 @@ ast::ForEach StatementParser::ForEach() {
   if (tokens_.Peek().kind != Token::Kind::kParameter) tokens_.Unexpected("a variable, such as $a");
   Token token = tokens_.Take();
   ast::ForEach each{{std::move(token.text), token.span}, query_.Entities(token.span), {}};
+  for (const ast::Name& used : query_.parameters()) {
+    if (used.text != each.variable.text) continue;
+    tokens_.source().Fail(used.span, Reason::kInvalidStatement,
+                          "the clauses of FOR EACH read each entity as a SELECT does: as id, and "
+                          "its components without $",
+                          Excerpt(used.text), "->");
+  }
   if (!tokens_.Is("{")) {
     tokens_.Unexpected("'{' or a clause of SELECT",
                        {"WITH", "WITHOUT", "WHERE", "SAMPLE", "ORDER", "LIMIT", "OFFSET"});

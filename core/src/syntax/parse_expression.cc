@@ -268,6 +268,11 @@ ExprPtr QueryParser::Literal(bool negative) {
         draft->kind = ExprKind::kVariable;
         met_variable_ = true;
       } else {
+        if (variables_ != nullptr && variables_->Had(text)) {
+          tokens_.source().Fail(
+              token.span, Reason::kInvalidStatement, "the variable $", Excerpt(text),
+              " is not known here; it lasts from its LET to the end of its block");
+        }
         draft->kind = ExprKind::kParameter;
         parameters_.push_back(draft->name);
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "orrery/internal/text.h"
 #include "syntax/schema_parser.h"
 
 namespace orrery::internal {
@@ -30,7 +31,11 @@ ast::Statement StatementParser::Parse() {
   ast::Statement statement{{}, ParseBody(), explained};
   statement.span = tokens_.Since(first.begin);
   const bool has_block = statement.Is<ast::If, ast::Repeat, ast::ForEach>();
-  if (!AtEnd() && !(has_block && tokens_.source().Text(statement.span).ends_with('}'))) {
+  const auto* routine = std::get_if<ast::CreateRoutine>(&statement.body);
+  const bool has_body = statement.Is<ast::CreateSystem>() ||
+                        (routine != nullptr && routine->object == ast::Object::kProcedure);
+  if (!AtEnd() && !has_body &&
+      !(has_block && tokens_.source().Text(statement.span).ends_with('}'))) {
     tokens_.Unexpected(statement.Is<ast::Select>() ? "';', the next clause, or AS before an alias"
                                                    : "';' or a clause that this statement takes",
                        {"WITH", "WITHOUT", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET",
@@ -91,7 +96,8 @@ StatementParser::Body StatementParser::ParseBody() {
   if (tokens_.Accept("SHRINK")) return ast::Shrink();
   if (tokens_.Accept("RESET")) return ast::Reset();
   if (tokens_.Peek().kind == Token::Kind::kParameter)
-    tokens_.Unexpected("a statement; LET makes a variable, and UPDATE changes one");
+    tokens_.Unexpected(Cat("a statement; LET makes a variable, and UPDATE $",
+                           Excerpt(tokens_.Peek().text), "... changes it, or its entity"));
   if (tokens_.Is("WHILE")) tokens_.Unexpected("a statement; a loop is REPEAT n { ... } UNTIL ...");
   tokens_.Unexpected("a statement", {"SELECT",    "SPAWN",  "UPDATE", "ADD",    "REMOVE", "DESTROY",
                                      "REQUIRE",   "LET",    "IF",     "REPEAT", "FOR",    "BREAK",

@@ -149,5 +149,42 @@ TEST_F(Routines, AFailedCommitTakesBackItsDefinitionsAndTheirPlans) {
   EXPECT_EQ(Run("CALL pay(@ann, @bob, 5); SELECT @bob->Account.gold"), "4");
 }
 
+TEST(KeptVariables, HaveTheTypesThatTheyHadInTheScript) {
+  World world;
+  OrThrow(world.Execute(
+      "CREATE COMPONENT P (x f32, at.y f32); SPAWN 4 OF P {x: index} NAMED 'e' || index"));
+  const auto both = [&](const std::string& let, const std::string& value) {
+    const std::string direct = Rows(world, let + "; SELECT " + value);
+    EXPECT_EQ(
+        Rows(world, let + "; CREATE OR REPLACE PROCEDURE p() { SELECT " + value + " } CALL p()"),
+        direct);
+    return direct;
+  };
+  EXPECT_EQ(both("LET $d = 0.1", "$d * @e3->P.x"), "0.30000000000000004");
+  EXPECT_EQ(both("LET $k u64 = 5", "$k + 9223372036854775807"), "9223372036854775812");
+  EXPECT_EQ(both("LET $n = -2", "3-$n, $n ^ 2"), "5, 4.0");
+  EXPECT_EQ(both("LET $home = @e1->P", "$home.x, $home.at.y, distance($home, @e3->P)"),
+            "1.0, 0.0, 2.0");
+  EXPECT_EQ(both("LET $t entity = NULL", "$t->P.x"), "NULL");
+  EXPECT_EQ(both("LET $e = @e2", "$e->P.x"), "2.0");
+  EXPECT_EQ(both("LET $list = [1, 3]", "3 IN$list, $list[1]"), "true, 3");
+  EXPECT_EQ(both("LET $c = 2", "name, -P.x ORDER BY $c LIMIT 1"), "'e0', -0.0");
+  EXPECT_EQ(both("LET $s = 'it''s'", "$s || '$s'"), "'it''s$s'");
+  EXPECT_FAILS(world.Execute("LET $home = @e1->P; CREATE FUNCTION f() AS $home.z"), kUnknownField,
+               "$home has no field named z");
+}
+
+TEST(KeptVariables, MistakesWithVariablesSayWhatToWrite) {
+  World world;
+  OrThrow(world.Execute("CREATE COMPONENT A (v i32)"));
+  const auto error = [&](const std::string& script) { return Rows(world, script); };
+  using testing::HasSubstr;
+  EXPECT_THAT(error("REPEAT 5 { LET $done = true } UNTIL $done"), HasSubstr("end of its block"));
+  EXPECT_THAT(error("FOR EACH $a WHERE $a->A.v > 1 {}"), HasSubstr("without $a->"));
+  EXPECT_THAT(error("FOR EACH $a WITH A { UPDATE $a.A.v += 1 }"), HasSubstr("as in $a->A.v"));
+  EXPECT_THAT(error("FOR EACH $a WITH A { SPAWN A {v: A.v} }"), HasSubstr("as in $a->"));
+  EXPECT_THAT(error("FOR EACH $a WITH A { $a->A.v += 1 }"), HasSubstr("UPDATE $a"));
+}
+
 }  // namespace
 }  // namespace orrery::test

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bind/binder.h"
+#include "exec/schema/captures.h"
 #include "exec/schema/field_changes.h"
 #include "exec/schema/kinds.h"
 #include "exec/schema/redeclarations.h"
@@ -185,7 +186,7 @@ class Definer {
       source_.Fail(used.span, Reason::kInvalidStatement, "no value was given for $",
                    Excerpt(used.text));
     }
-    return WithParameters(source_.Text(text), context_.parameters);
+    return WithParameters(WithVariables(text, parameters, context_), context_.parameters);
   }
 
   ComponentType TypeNamed(const ast::Name& name, ast::Object object) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "eval/evaluator.h"
+#include "exec/compile/compiler.h"
 #include "storage/write/transaction.h"
 #include "syntax/ast.h"
 
@@ -20,7 +21,8 @@ struct NativeSystem {
 struct DefinitionContext {
   const Environment& environment;
   Transaction& transaction;
-  const Parameters& parameters;
+  const Parameters& parameters;  // With the variables, for what is worked out at once.
+  const vm::ScriptVariables& variables;
   std::span<const NativeSystem> native_systems;
   std::span<const ast::Statement> rest;  // Of the script.
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/compile/compiler.h"
+#include "exec/schema/captures.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "plan/prepared_script.h"
@@ -47,15 +48,6 @@ Routines& MutableRoutines(Transaction& transaction, ast::Object object) {
                                           : catalog.MutableProcedures();
 }
 
-Parameters Captured(const std::vector<ast::Name>& used, const DefinitionContext& context) {
-  Parameters parameters;
-  for (const ast::Name& name : used) {
-    if (const auto given = context.parameters.find(name.text); given != context.parameters.end())
-      parameters.insert(*given);
-  }
-  return parameters;
-}
-
 std::vector<Warning> Checked(const std::string& what, const DefinitionContext& context,
                              absl::FunctionRef<std::vector<Warning>()> trial) {
   absl::StatusOr<std::vector<Warning>> warnings = CatchUnlessStopped(trial);
@@ -93,8 +85,10 @@ std::vector<Warning> CreateRoutine(const ast::CreateRoutine& create,
     source.Fail(create.name.span, Reason::kInvalidStatement,
                 "a function's name must be a word that is no keyword");
 
-  RoutineInfo info{
-      name, {}, std::string(source.Text(create.body)), Captured(create.parameters, context)};
+  RoutineInfo info{name,
+                   {},
+                   WithVariables(create.body, create.parameters, context),
+                   Captured(create.parameters, context)};
   Environment environment{state, source, 1, 0};
   MakePlan(environment, {context.parameters}, [&](Binder& binder) {
     for (const ast::Declaration& argument : create.arguments) binder.TypeOf(argument);

@@ -20,9 +20,6 @@ std::vector<Warning> CreateRoutine(const ast::CreateRoutine& create,
                                    const DefinitionContext& context);
 void DropRoutine(const ast::Drop& drop, const DefinitionContext& context);
 
-// The parameters that a body uses.
-Parameters Captured(const std::vector<ast::Name>& used, const DefinitionContext& context);
-
 // Runs the trial of something that is being created, such as "system move", and says in its
 // warnings and its error which that is. If the script goes on to create routines, the error may
 // come of their lack: it is then left to CheckDependents.

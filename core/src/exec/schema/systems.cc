@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exec/schema/captures.h"
 #include "exec/schema/routines.h"
 #include "exec/script.h"
 #include "exec/select.h"
@@ -80,8 +81,8 @@ std::vector<Warning> CreateSystem(const ast::CreateSystem& create,
   const Source& source = context.environment.source;
   const std::string& name = create.name.text;
   source.At(create.name.span, [&] { CheckName("system", name); });
-  StoredSystem system{
-      {name, std::string(source.Text(create.body)), Captured(create.parameters, context)}};
+  StoredSystem system{{name, WithVariables(create.body, create.parameters, context),
+                       Captured(create.parameters, context)}};
   system.script = PreparedScript::Stored(ParseSystem(system.info.statements));
   std::vector<Warning> warnings = Checked("system " + name, context, [&] {
     return TryBinding(system.script->syntax(), context.transaction.state(), system.info.parameters);
