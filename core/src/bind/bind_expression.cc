@@ -183,7 +183,14 @@ Operand Binder::Unary(const ast::Expr& expr, Scope& scope) {
 
 Operand Binder::Binary(const ast::Expr& expr, Scope& scope) {
   const std::string& op = expr.name.text;
-  const std::vector<Operand> operands = BindAll(expr.args, scope);
+  std::vector<Operand> operands = {Bind(*expr.args[0], scope), Bind(*expr.args[1], scope)};
+  if (expr.args.size() == 3) {
+    NodePtr& pattern = operands[1].nodes[0];
+    pattern = typing_.Apply(kernels::Unescape, Lane::kString,
+                            {typing_.Expect(pattern, Lane::kString),
+                             typing_.Expect(Scalar(*expr.args[2], scope), Lane::kString)},
+                            expr.span, true);
+  }
   const bool whole = operands[0].nodes.size() > 1 || operands[1].nodes.size() > 1;
   if (whole && (op == "=" || op == "!=")) {
     const NodePtr equal = Equality(operands[0], operands[1], expr.span);

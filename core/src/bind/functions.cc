@@ -38,7 +38,8 @@ NodePtr Round(const Site& site, Args args) {
   if (args.size() == 1) return ToWhole(site, std::move(args));
   Typing& typing = site.typing;
   const NodePtr number = typing.Number(args[0]);
-  return typing.Apply(k::RoundToDigits, number->lane, {number, typing.Integer(args[1])}, site.span,
+  return typing.Apply(site.function.kernel == k::Round ? k::RoundToDigits : k::TruncToDigits,
+                      number->lane, {number, typing.Integer(args[1])}, site.span,
                       IsInteger(number->lane));
 }
 
@@ -251,7 +252,7 @@ constexpr Function kFunctions[] = {
     {"tan", 1, 1, OfFloats, k::Tan},
     {"tanh", 1, 1, OfFloats, k::Tanh},
     {"trim", 1, 2, OfText, k::Trim, "sss"},
-    {"trunc", 1, 1, ToWhole, k::Trunc},
+    {"trunc", 1, 2, Round, k::Trunc},
     {"upper", 1, 1, OfText, k::Upper, "ss"},
     {"wrap", 2, 2, OfTwoNumbers, k::Wrap},
     {"year", 1, 1, OfDate, k::Year},

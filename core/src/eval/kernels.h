@@ -25,6 +25,7 @@ void Abs(Call& call);
 void Sign(Call& call);
 // A number, and an integer.
 void RoundToDigits(Call& call);
+void TruncToDigits(Call& call);
 // An i64 that must lie in [0, node.number).
 void CheckIndex(Call& call);
 // An f64 that must be finite and not negative.
@@ -108,6 +109,8 @@ void MakeDate(Call& call);
 // strings.cc: as the table of functions says.
 void Concat(Call& call);
 void Like(Call& call);
+// A pattern and its ESCAPE, to the same pattern with backslashes.
+void Unescape(Call& call);
 void Length(Call& call);
 void Lower(Call& call);
 void Upper(Call& call);

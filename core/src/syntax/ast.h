@@ -44,7 +44,8 @@ struct Expr {
     kNegate,
     kNot,
     kBinary,  // `name` is the operator: a symbol, "xor", "like", "ilike" or "is" (not distinct).
-    kAnd,     // Of two or more args.
+    // A LIKE may have its ESCAPE as a third arg.
+    kAnd,  // Of two or more args.
     kOr,
     kIsNull,
     kBetween,

@@ -50,6 +50,10 @@ bool UsesSecondRelease(std::string_view text) {
     if ((tokens.Is("DATE") && tokens.Peek(1).kind == Token::Kind::kString) ||
         (is_any({"::", "AS"}) && tokens.Is("DATE", 1)))
       return true;
+    // A field may have such a name, and format 2 then serves as well.
+    if (is_any({"ESCAPE", "extract", "substring", "trunc"}) ||
+        (tokens.Is("LIMIT") && tokens.Is("ALL", 1)))
+      return true;
     if (tokens.Is(".", 1) && (tokens.Is(")") || tokens.Peek().kind == Token::Kind::kParameter))
       return true;
   }

@@ -166,6 +166,7 @@ ExprPtr QueryParser::Membership(ExprPtr left) {
     const Token word = tokens_.Take();
     draft->name = {absl::AsciiStrToLower(word.text), word.span};
     draft->args.push_back(Binary(kMember));
+    if (tokens_.Accept("ESCAPE")) draft->args.push_back(Binary(kMember));
   } else {
     tokens_.Unexpected("IN, BETWEEN or LIKE");
   }
@@ -396,6 +397,14 @@ ExprPtr QueryParser::Call() {
     tokens_.Expect("AS");
     draft->type = CastType();
     tokens_.Expect(")");
+  } else if (name == "extract" && tokens_.Is("FROM", 1)) {
+    const auto parts = {"YEAR", "MONTH", "DAY", "DOY"};
+    if (std::ranges::none_of(parts, [&](auto part) { return tokens_.Is(part); }))
+      tokens_.Unexpected("YEAR, MONTH, DAY or DOY");
+    const std::string part = absl::AsciiStrToLower(tokens_.Take().text);
+    draft->name.text = part == "doy" ? "day_of_year" : part;
+    tokens_.Take();
+    List(*draft, ")");
   } else if (tokens_.Is("*")) {
     Draft star = Begin(ExprKind::kStar);
     tokens_.Take();
@@ -403,11 +412,30 @@ ExprPtr QueryParser::Call() {
     tokens_.Expect(")");
   } else if (!tokens_.Accept(")")) {
     draft->distinct = !tokens_.Is(".", 1) && tokens_.Accept("DISTINCT");
-    List(*draft, ")");
+    name == "substring" ? SubstringArguments(*draft) : List(*draft, ")");
+  }
+  if (tokens_.Is("WITHIN") && tokens_.Is("GROUP", 1)) {
+    tokens_.source().Fail(tokens_.Since(draft->span.begin), Reason::kSyntax,
+                          "there is no WITHIN GROUP; write quantile(x, 0.25) or median(x)");
   }
   if (tokens_.Is("FILTER") && tokens_.Is("(", 1) && !draft->args.empty()) AggregateFilter(*draft);
   if (draft->kind == ExprKind::kCall && tokens_.Is("OVER") && tokens_.Is("(", 1)) Over(*draft);
   return Finish(std::move(draft));
+}
+
+// With commas, or as in `substring(s FROM 2 FOR 3)`.
+void QueryParser::SubstringArguments(ast::Expr& call) {
+  call.args.push_back(Expression());
+  if (tokens_.Accept(",")) return List(call, ")");
+  if (tokens_.Accept("FROM")) {
+    call.args.push_back(Expression());
+  } else if (tokens_.Is("FOR")) {
+    Draft first = Begin(ExprKind::kLiteral);
+    first->value = 1;
+    call.args.push_back(std::move(first));
+  }
+  if (tokens_.Accept("FOR")) call.args.push_back(Expression());
+  tokens_.Expect(")");
 }
 
 // Aggregates pass over nulls, so `f(x) FILTER (WHERE c)` is `f(CASE WHEN c THEN x END)`.

@@ -60,6 +60,8 @@ bool QueryParser::SelectClause(ast::Select& select) {
     select.order_by = Order();
     return true;
   }
+  if (select.limit == nullptr && tokens_.Is("LIMIT") && tokens_.Is("ALL", 1) && !tokens_.Is(".", 2))
+    return tokens_.Accept("LIMIT") && tokens_.Accept("ALL");
   return single("HAVING", select.having) || single("LIMIT", select.limit) ||
          single("OFFSET", select.offset);
 }

@@ -77,6 +77,7 @@ class QueryParser {
   ast::ExprPtr DateLiteral();
   ast::ExprPtr Path(Draft draft);
   ast::ExprPtr Call();
+  void SubstringArguments(ast::Expr& call);
   void AggregateFilter(ast::Expr& call);
   void Over(ast::Expr& call);
   ast::ExprPtr Case();

@@ -109,16 +109,16 @@ void Shift(Call& call, F fn) {
   }
 }
 
-// To the nearest multiple of 10^zeros, with halves away from zero.
-Wide RoundOff(Wide number, Wide zeros) {
+// To a multiple of 10^zeros: the nearest, with halves away from zero, or else toward zero.
+Wide RoundOff(Wide number, Wide zeros, bool nearest) {
   Wide unit = 1;
   for (Wide i = 0; i < std::min<Wide>(zeros, 30); ++i) unit *= 10;
-  return (number + (number < 0 ? -unit : unit) / 2) / unit * unit;
+  return (number + (!nearest ? 0 : number < 0 ? -unit : unit) / 2) / unit * unit;
 }
 
 // Rounds the digits that the number is printed with, so 1.005 goes up as it looks that it should.
 template <class T>
-T RoundDecimal(T number, Wide digits) {
+T RoundDecimal(T number, Wide digits, bool nearest) {
   if (!std::isfinite(number)) return number;
   std::array<char, 48> text{};
   std::to_chars(text.begin(), text.end(), std::fabs(number), std::chars_format::scientific);
@@ -131,26 +131,30 @@ T RoundDecimal(T number, Wide digits) {
     --exponent;
   }
   exponent += std::atoi(at + 1);
-  const std::string rounded =
-      Cat(static_cast<std::int64_t>(RoundOff(mantissa, -digits - exponent)), "e", exponent);
+  const std::string rounded = Cat(
+      static_cast<std::int64_t>(RoundOff(mantissa, -digits - exponent, nearest)), "e", exponent);
   T result = std::numeric_limits<T>::infinity();  // If it is out of range.
   std::from_chars(rounded.data(), rounded.data() + rounded.size(), result);
   return std::copysign(result, number);
 }
 
-}  // namespace
-
-void RoundToDigits(Call& call) {
+void ToDigits(Call& call, bool nearest) {
   if (!IsFloat(call.node().lane)) {
-    return ExactIntegers(
-        call, [&](std::size_t i) { return RoundOff(call.Integer(0, i), -call.Integer(1, i)); });
+    return ExactIntegers(call, [&](std::size_t i) {
+      return RoundOff(call.Integer(0, i), -call.Integer(1, i), nearest);
+    });
   }
   WithFloat(call.node().lane, [&]<class T>() {
     T* out = call.Out<T>();
     for (std::size_t i = 0; i < call.count(); ++i)
-      out[i] = RoundDecimal(call.In<T>(0)[i], call.Integer(1, i));
+      out[i] = RoundDecimal(call.In<T>(0)[i], call.Integer(1, i), nearest);
   });
 }
+
+}  // namespace
+
+void RoundToDigits(Call& call) { ToDigits(call, true); }
+void TruncToDigits(Call& call) { ToDigits(call, false); }
 
 void Add(Call& call) { TwoNumbers(call, std::plus<>()); }
 void Subtract(Call& call) { TwoNumbers(call, std::minus<>()); }

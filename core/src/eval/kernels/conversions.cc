@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -26,8 +28,13 @@ std::optional<Computed<To>> Parse(Text text) {
   if constexpr (kIsOpaque<To>) {
     return To::Parse(text);
   } else if constexpr (std::is_same_v<To, bool>) {
-    if (EqualsIgnoringCase(text, "true") || text == "1") return true;
-    if (EqualsIgnoringCase(text, "false") || text == "0") return false;
+    // As in PostgreSQL, any start of a word that tells it from the others.
+    const auto begins = [&](Text word) {
+      return !text.empty() && EqualsIgnoringCase(text, word.substr(0, text.size()));
+    };
+    const bool yes = std::ranges::any_of(std::array{"true", "yes", "on", "1"}, begins);
+    const bool no = std::ranges::any_of(std::array{"false", "no", "off", "0"}, begins);
+    if (yes != no) return yes;
   } else {
     if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
     To number = 0;

@@ -121,6 +121,25 @@ void Like(Call& call) {
                  [&](Text text, std::size_t i) { return Matches(text, call.In<Text>(1)[i]); });
 }
 
+void Unescape(Call& call) {
+  EachText<Text>(call, [&](Text rest, std::size_t i) {
+    const Text escape = call.In<Text>(1)[i];
+    if (Skip(escape, 1) < escape.size())
+      call.Reject(i, Reason::kInvalidValue, "ESCAPE takes one character, or none");
+    std::string pattern;
+    while (!rest.empty()) {
+      const bool escaped = !escape.empty() && rest.starts_with(escape);
+      if (escaped && rest.size() == escape.size())
+        call.Reject(i, Reason::kInvalidValue, "a pattern can't end with its ESCAPE character");
+      if (escaped) rest.remove_prefix(escape.size());
+      if (escaped || rest[0] == '\\') pattern += '\\';
+      pattern += rest[0];
+      rest.remove_prefix(1);
+    }
+    return call.evaluator().Keep(std::move(pattern));
+  });
+}
+
 void Length(Call& call) {
   EachText<std::int64_t>(call, [&](Text text, std::size_t) {
     return call.lane(0) == Lane::kBytes ? std::ssize(text) : CountCharacters(text);
