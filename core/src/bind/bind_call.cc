@@ -16,6 +16,31 @@ constexpr std::pair<std::string_view, FilterOp> kTests[] = {{"has", FilterOp::kH
                                                             {"changed", FilterOp::kChanged},
                                                             {"removed", FilterOp::kRemoved}};
 
+// Those of other languages, for which the nearest spelling would be a wrong guess.
+constexpr std::pair<std::string_view, const char*> kOtherNames[] = {{"normalize", "unit"},
+                                                                    {"normalise", "unit"},
+                                                                    {"magnitude", "norm"},
+                                                                    {"hypot", "norm"},
+                                                                    {"mean", "avg"},
+                                                                    {"sd", "stddev"},
+                                                                    {"std", "stddev"},
+                                                                    {"var", "variance"},
+                                                                    {"cor", "corr"},
+                                                                    {"percentile", "quantile"},
+                                                                    {"percentile_cont", "quantile"},
+                                                                    {"rand", "random"},
+                                                                    {"uniform", "random"},
+                                                                    {"runif", "random"},
+                                                                    {"randint", "random_int"},
+                                                                    {"rnorm", "normal"},
+                                                                    {"gauss", "normal"},
+                                                                    {"rpois", "poisson"},
+                                                                    {"rbinom", "binomial"},
+                                                                    {"rexp", "exponential"},
+                                                                    {"choice", "pick"},
+                                                                    {"min_by", "arg_min"},
+                                                                    {"max_by", "arg_max"}};
+
 }  // namespace
 
 void Binder::CheckArguments(const ast::Expr& call, std::size_t least, std::size_t most) const {
@@ -55,15 +80,20 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
     CheckArguments(call, function.least_arguments, function.most_arguments);
     // Each element of normal(Position, 1) needs draws of its own.
     std::uint32_t element = 0;
-    return ForEachElement(BindAll(call.args, scope), source_, call.span, [&](Nodes args) {
+    const std::vector<Operand> operands = BindAll(call.args, scope);
+    if (name == "length" && !operands[0].scalar() && IsNumber(operands[0].nodes[0]->lane))
+      Reject(call.span, "length() counts the characters of a string; norm() is a vector's length");
+    return ForEachElement(operands, source_, call.span, [&](Nodes args) {
       return function.bind({typing_, function, call.span, call.site, element++}, std::move(args));
     });
   }
   if (own != nullptr) Reject(call.name.span, "a CHECK can use only built-in functions");
   if (state_.catalog->procedures().Find(name) != nullptr)
     Reject(call.name.span, name, " is a procedure, which gives no value; CALL runs it");
-  if (name == "normalize")
-    Reject(call.name.span, "no function named normalize; did you mean unit?");
+  for (const auto& [theirs, ours] : kOtherNames) {
+    if (name == theirs)
+      Reject(call.name.span, "no function named ", name, "; did you mean ", ours, "?");
+  }
   std::vector<std::string_view> names = {
       "depth", "distance",   "displacement", "norm",       "unit", "dot", "morton",
       "pick",  "row_number", "rank",         "dense_rank", "lag",  "lead"};

@@ -99,10 +99,10 @@ StatementParser::Body StatementParser::ParseBody() {
     tokens_.Unexpected(Cat("a statement; LET makes a variable, and UPDATE $",
                            Excerpt(tokens_.Peek().text), "... changes it, or its entity"));
   if (tokens_.Is("WHILE")) tokens_.Unexpected("a statement; a loop is REPEAT n { ... } UNTIL ...");
-  tokens_.Unexpected("a statement", {"SELECT",    "SPAWN",  "UPDATE", "ADD",    "REMOVE", "DESTROY",
-                                     "REQUIRE",   "LET",    "IF",     "REPEAT", "FOR",    "BREAK",
-                                     "CONTINUE",  "RETURN", "CALL",   "CREATE", "ALTER",  "DROP",
-                                     "REARRANGE", "SHRINK", "RESET",  "EXPLAIN"});
+  // A guess must not lead anyone to a statement that takes things away.
+  tokens_.Unexpected("a statement", {"SELECT", "SPAWN", "UPDATE", "ADD", "REQUIRE", "LET", "IF",
+                                     "REPEAT", "FOR", "BREAK", "CONTINUE", "RETURN", "CALL",
+                                     "CREATE", "ALTER", "REARRANGE", "SHRINK", "EXPLAIN"});
 }
 
 ast::Rearrange StatementParser::Rearrange() {
