@@ -152,6 +152,23 @@ NodePtr Binder::InSubquery(const ast::Expr& expr, const NodePtr& value, Scope& s
   if (select.outputs.size() != 1 || select.outputs[0].type.length > 0) {
     Reject(expr.span, "the subquery of an IN must give one column of single values");
   }
+  if (const NodePtr signed_otherwise = select.values.front();
+      IsInteger(value->lane) && IsInteger(signed_otherwise->lane) &&
+      value->lane != signed_otherwise->lane) {
+    // An i64 and a u64 are equal where their bits are, and those are of a number that both hold.
+    const NodePtr zero = typing_.Constant(0, expr.span);
+    for (SortKey& key : select.order) key.value = key.value == 0 ? select.values.size() : key.value;
+    select.values.push_back(signed_otherwise);
+    select.values.front() =
+        typing_.Apply(kernels::BitOr, value->lane, {signed_otherwise, zero}, expr.span);
+    select.outputs[0].type = {ScalarOf(value->lane)};
+    node.args.push_back(value);
+    const NodePtr shared =
+        value->lane == Lane::kInt
+            ? typing_.Compare(">=", value, zero, expr.span)
+            : typing_.Compare("<=", value, typing_.Constant(INT64_MAX, expr.span), expr.span);
+    return typing_.Junction(Op::kAnd, {typing_.Finish(std::move(node)), shared}, expr.span);
+  }
   NodePtr& column = select.values.front();
   const Lane lane = typing_.ComparedAs(value, column, expr.span);
   column = typing_.Cast(typing_.As(column, lane), ScalarOf(lane), expr.span);

@@ -1,5 +1,6 @@
 #include "bind/functions.h"
 
+#include <algorithm>
 #include <numbers>
 
 #include "eval/kernels.h"
@@ -75,8 +76,36 @@ NodePtr Degrees(const Site& site, Args args) {
   return Combine(site, k::Multiply, args[0], Literal(site, 180 / std::numbers::pi));
 }
 
+// Makes i64s and u64s one type that holds their least or their greatest, by moving those that
+// can't be it into that type's range.
+void MeetSigns(const Site& site, Kernel extreme, Args& args) {
+  Typing& typing = site.typing;
+  const auto in_lane = [](Lane lane) {
+    return [=](const NodePtr& arg) { return arg->lane == lane; };
+  };
+  const auto may_be_negative = [&](const NodePtr& arg) {
+    if (arg->lane != Lane::kInt || arg->scalar >= ScalarType::kU8) return false;
+    const NodePtr known = typing.Pinned(arg);
+    const auto* number = known->constant.If<std::int64_t>();
+    return known->op != Node::Op::kConstant || (number != nullptr && *number < 0);
+  };
+  if (std::ranges::none_of(args, in_lane(Lane::kUInt)) ||
+      std::ranges::any_of(args, [](const NodePtr& arg) { return IsFloat(arg->lane); }) ||
+      std::ranges::none_of(args, may_be_negative))
+    return;
+  const bool least = extreme == k::Least;
+  const Lane other = least ? Lane::kUInt : Lane::kInt;
+  const NodePtr edge = typing.As(Literal(site, least ? INT64_MAX : 0), other);
+  for (NodePtr& arg : args) {
+    if (arg->lane != other) continue;
+    arg = typing.As(typing.Apply(extreme, other, {arg, edge}, site.span),
+                    least ? Lane::kInt : Lane::kUInt);
+  }
+}
+
 // least and greatest pass over nulls, as in PostgreSQL. Halving keeps the tree shallow.
 NodePtr Extreme(const Site& site, Args args) {
+  MeetSigns(site, site.function.kernel, args);
   const Lane lane = site.typing.Unify(args, site.span);
   if (args.size() == 1) return args[0];
   const auto middle = args.begin() + std::ssize(args) / 2;
@@ -87,6 +116,14 @@ NodePtr Extreme(const Site& site, Args args) {
 }
 
 NodePtr Clamp(const Site& site, Args args) {
+  if (std::ranges::all_of(args, [](const NodePtr& arg) { return IsInteger(arg->lane); })) {
+    const auto extreme = [&](Kernel kernel, Args two) {
+      MeetSigns(site, kernel, two);
+      const Lane lane = site.typing.Unify(two, site.span);
+      return site.typing.Apply(kernel, lane, std::move(two), site.span);
+    };
+    return extreme(k::Least, {extreme(k::Greatest, {args[0], args[1]}), args[2]});
+  }
   const Lane lane = site.typing.Unify(args, site.span);
   const NodePtr raised = site.typing.Apply(k::Greatest, lane, {args[0], args[1]}, site.span);
   const NodePtr clamped = site.typing.Apply(k::Least, lane, {raised, args[2]}, site.span);
