@@ -9,12 +9,7 @@
 #include <numbers>
 
 #include "eval/random.h"
-
-extern "C" {
-double Sleef_cinz_expd1_u10purec(double);    // NOLINT(readability-identifier-naming)
-double Sleef_cinz_logd1_u10purec(double);    // NOLINT(readability-identifier-naming)
-double Sleef_cinz_log1pd1_u10purec(double);  // NOLINT(readability-identifier-naming)
-}
+#include "eval/scalar_maths.h"
 
 namespace orrery::internal {
 namespace {

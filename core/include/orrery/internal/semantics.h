@@ -8,7 +8,7 @@ namespace orrery::internal {
 // replayed with the semantics that it was committed under. Correcting a result adds a member.
 enum class Semantics : std::uint8_t {
   kFormat1,
-  kFiniteExp,  // exp and pow are finite up to the largest f64.
+  kFiniteExp,  // exp, pow, sinh and cosh are finite up to the largest f64.
   kCurrent = kFiniteExp,
 };
 

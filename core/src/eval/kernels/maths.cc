@@ -10,6 +10,7 @@
 #include "eval/evaluator.h"
 #include "eval/kernels.h"
 #include "eval/operations.h"
+#include "eval/scalar_maths.h"
 #include "orrery/morton.h"
 #include "parallel/simd.h"
 
@@ -59,6 +60,17 @@ void MendTopOfRange(const Call& call, Loop loop, double* results) {
   }
 }
 
+// SLEEF works out e^x first, which overflows before half of it does.
+void MendHyperbolic(const Call& call, double* results) {
+  if (call.evaluator().environment().state.progress.semantics < Semantics::kFiniteExp) return;
+  for (std::size_t row = 0; row < call.count(); ++row) {
+    if (!std::isinf(results[row])) continue;
+    const double root =
+        Sleef_cinz_expd1_u10purec(std::min(std::abs(call.In<double>(0)[row]) / 2, 700.0));
+    results[row] = std::copysign(root / 2 * root, results[row]);
+  }
+}
+
 void Elementary(Call& call, Loop loop) {
   const BufferPool::Buffer buffer = call.evaluator().pool().Take();
   double* a = buffer.as<double>();
@@ -75,6 +87,8 @@ void Elementary(Call& call, Loop loop) {
     loop(a, b, padded);
     if (std::is_same_v<T, double> && (call.node().kernel == Exp || call.node().kernel == Pow))
       MendTopOfRange(call, loop, a);
+    if (std::is_same_v<T, double> && (call.node().kernel == Sinh || call.node().kernel == Cosh))
+      MendHyperbolic(call, a);
     MapRows(
         count, call.Out<T>(), [](double x) { return static_cast<T>(x); }, a);
   });

@@ -1,0 +1,9 @@
+// SLEEF's functions of one number, whose bits are the same on every machine.
+
+#pragma once
+
+extern "C" {
+double Sleef_cinz_expd1_u10purec(double);    // NOLINT(readability-identifier-naming)
+double Sleef_cinz_logd1_u10purec(double);    // NOLINT(readability-identifier-naming)
+double Sleef_cinz_log1pd1_u10purec(double);  // NOLINT(readability-identifier-naming)
+}
