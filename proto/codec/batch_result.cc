@@ -21,6 +21,7 @@ class ResultEncoder {
       const StatementResult& statement = result.statements[number];
       v1::StatementPart* unused = NewPart(number);
       unused->set_touched(statement.touched);
+      unused->set_cascaded(statement.cascaded);
       std::size_t warning_bytes = 0;
       for (const Warning& warning : statement.warnings) {
         Encode(warning, *unused->add_warnings());
@@ -96,6 +97,7 @@ void Decode(v1::WriteResponse& response, BatchResult& result) {
     StatementResult& statement = result.statements.back();
     statement.revision = result.revision;
     statement.touched += part.touched();
+    statement.cascaded += part.cascaded();
     AppendHandles(part.spawned(), statement.spawned);
     for (const v1::Warning& warning : part.warnings())
       statement.warnings.push_back(Decode(warning));

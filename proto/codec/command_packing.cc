@@ -167,7 +167,7 @@ bool CanPack(const BatchResult& result) {
   constexpr std::size_t kMostItems = 256;
   std::size_t items = result.spawned.size() + result.statements.size();
   for (const StatementResult& statement : result.statements) {
-    if (items > kMostItems || !statement.warnings.empty()) return false;
+    if (items > kMostItems || !statement.warnings.empty() || statement.cascaded > 0) return false;
     items += statement.spawned.size();
     for (const Column& column : statement.rows.columns) {
       // The packed form has no array that is longer than a component's.

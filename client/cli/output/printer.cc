@@ -106,6 +106,7 @@ void PrintCommit(Format format, const BatchResult& result, bool dry_run) {
   bool selected = false;
   std::uint64_t touched = 0;
   std::uint64_t spawned = 0;
+  std::uint64_t cascaded = 0;
   constexpr std::size_t kHandlesToShow = 100;
   Value::Array handles;
   for (std::size_t i = 0; i < result.statements.size(); ++i) {
@@ -114,6 +115,7 @@ void PrintCommit(Format format, const BatchResult& result, bool dry_run) {
     if (!statement.rows.columns.empty()) printer.Add(i, statement.rows);
     selected |= !statement.rows.columns.empty();
     touched += statement.touched;
+    cascaded += statement.cascaded;
     spawned += statement.spawned.size();
     if (spawned <= kHandlesToShow)
       handles.insert(handles.end(), statement.spawned.begin(), statement.spawned.end());
@@ -128,11 +130,15 @@ void PrintCommit(Format format, const BatchResult& result, bool dry_run) {
   if (spawned > 0)
     sentence += Cat(", ", WithThousands(spawned), " spawned",
                     spawned == 1 ? " (" + ToCell(handles[0]) + ")" : "");
+  if (cascaded > 0)
+    sentence += Cat(", ", WithThousands(cascaded), dry_run ? " more would be" : " more",
+                    " destroyed by cascade");
   std::vector<std::pair<std::string, Value>> fields = {{"revision", result.revision},
                                                        {"touched", touched},
                                                        {"spawned", spawned},
                                                        {"dry_run", dry_run}};
   if (format == Format::kJson && spawned <= kHandlesToShow) fields.emplace_back("handles", handles);
+  if (format == Format::kJson && cascaded > 0) fields.emplace_back("cascaded", cascaded);
   PrintOutcome(format, sentence, fields);
 }
 

@@ -94,6 +94,7 @@ struct StatementResult {
   std::uint64_t touched = 0;   // Entities spawned, changed or destroyed.
   std::vector<Entity> spawned;
   std::vector<Warning> warnings = {};
+  std::uint64_t cascaded = 0;  // Other entities, that ON DESTROY CASCADE took along.
 };
 
 // Takes the rows of a script as they are made, a part at a time. Each SELECT gives at least one

@@ -25,6 +25,10 @@ std::uint64_t RandomKey(const State& state, std::uint64_t read) {
   return Derive(StreamKey(state.progress), read);
 }
 
+std::uint64_t CascadedBy(Transaction* transaction) {
+  return transaction == nullptr ? 0 : transaction->store().cascade.count();
+}
+
 // Takes the results of a script's statements to where the options say.
 class Results {
  public:
@@ -124,8 +128,10 @@ class Runner {
       CheckInterrupt();
       results_.Next();
       const bool only_gives_rows = statement.explained || statement.Is<ast::Select>();
+      const std::uint64_t cascaded = CascadedBy(transaction_);
       if (!returned_ && !(options_.skips_queries && only_gives_rows))
         script_.source().At(statement.span, [&] { Execute(statement); });
+      results_.current().cascaded = CascadedBy(transaction_) - cascaded;
       const bool moves = statement.moves_random_stream();
       reads_ = moves ? 0 : reads_ + 1;
       if (moves) ++transaction_->progress().statements;
@@ -219,10 +225,12 @@ void CallProcedure(std::string_view name, std::span<const Value> arguments,
   Environment environment{state, Source(""), options.threads, RandomKey(state, 0)};
   Results results(options);
   results.Next();
+  const std::uint64_t cascaded = CascadedBy(&transaction);
   RunFor(results, &transaction, false, [&](vm::Effects& effects) {
     RunProcedure(state.catalog->procedures().Named(name, "procedure"), arguments, environment,
                  effects);
   });
+  results.current().cascaded = CascadedBy(&transaction) - cascaded;
   ++transaction.progress().statements;
 }
 

@@ -222,7 +222,9 @@ std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context) {
     CheckInterrupt();
     for (auto entity = doomed.back().rbegin(); entity != doomed.back().rend(); ++entity) {
       // An earlier row may have taken it along.
-      if (context.transaction.state().entities.Find(*entity)) context.transaction.Destroy(*entity);
+      context.transaction.state().entities.Find(*entity)
+          ? context.transaction.Destroy(*entity)
+          : context.transaction.store().cascade.Discount();
     }
   }
   return touched;

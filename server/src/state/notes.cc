@@ -20,6 +20,14 @@ void PutOutcome(const Outcome& outcome, internal::Encoder& out) {
     out.Put(statement.spawned);
     PutRows(statement.rows, out);
   }
+  for (const StatementResult& statement : outcome.result.statements) {
+    out.Number(statement.cascaded);
+    out.Number(statement.warnings.size());
+    for (const Warning& warning : statement.warnings) {
+      out.Text(warning.code);
+      out.Text(warning.message);
+    }
+  }
 }
 
 // It must be the last thing in its bytes.
@@ -36,6 +44,14 @@ OutcomePtr TakeOutcome(internal::Decoder& in) {
       statement.touched = in.Number();
       statement.spawned = in.TakeEntities();
       TakeRows(in, statement.rows);
+    }
+    for (StatementResult& statement : outcome.result.statements) {
+      if (in.AtEnd()) break;  // As in format 1.
+      statement.cascaded = in.Number();
+      for (std::uint64_t n = in.Number(); n > 0; --n) {
+        in.Charge(sizeof(Warning));
+        statement.warnings.push_back({in.Text(), in.Text()});
+      }
     }
   });
   if (!read.ok()) ForgetRows(outcome, kRowsWereNotLogged);

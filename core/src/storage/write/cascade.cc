@@ -81,6 +81,7 @@ void Cascade::Destroy(Transaction& transaction, Entity entity) {
     if (done > 0) {
       transaction.ExpectWrites(doomed.size() - done);
       taken_.insert(next.bits());
+      ++count_;
     }
     const std::string name(
         state.attachments.MayHaveName(next.index()) ? state.names.Of(next.index()) : "");

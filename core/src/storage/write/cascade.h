@@ -24,6 +24,10 @@ class Cascade {
   // Whether this transaction destroyed the entity because of another.
   bool Took(Entity entity) const { return taken_.contains(entity.bits()); }
 
+  // How many it has destroyed so, in all, less those that were to be destroyed anyway.
+  std::uint64_t count() const { return count_; }
+  void Discount() { --count_; }
+
   // While it is set, the list gets each entity that a cascade destroys or changes.
   void set_witness(std::vector<Entity>* affected) { affected_ = affected; }
 
@@ -49,6 +53,7 @@ class Cascade {
   std::vector<std::pair<Entity, std::string>> restricted_;  // Destroyed targets, with their names.
   absl::flat_hash_set<std::uint64_t> taken_;
   std::vector<Entity>* affected_ = nullptr;
+  std::uint64_t count_ = 0;
 };
 
 }  // namespace orrery::internal
