@@ -44,7 +44,7 @@ class Series {
   Stop::Clock::time_point flushed_ = Stop::Clock::now();
 };
 
-void WarnOfSkips(const RemoteWorld& world, std::uint64_t ticks) {
+void WarnOfSystems(const RemoteWorld& world, std::uint64_t ticks) {
   const WorldStats stats = world.Stats().value_or(WorldStats());
   for (const SystemStats& system : stats.systems) {
     if (system.skips == 0 || system.last_error_tick + ticks < stats.tick) continue;
@@ -53,15 +53,41 @@ void WarnOfSkips(const RemoteWorld& world, std::uint64_t ticks) {
   }
 }
 
+// No row, and null, count as false.
+bool Holds(const Table& answer) {
+  if (answer.columns.size() != 1 || answer.columns[0].type != FieldType{ScalarType::kBool} ||
+      answer.size() > 1)
+    throw UsageError("--until takes a SELECT of one bool, such as 'SELECT count(*) = 0 WITH Wolf'");
+  return !answer.empty() && answer.columns[0][0] == true;
+}
+
+// Finds what is wrong with the condition before any tick is made. An error that may come of values,
+// such as a `dt` that has none yet, is left to the ticks.
+void TryCondition(const std::string& until, const Parameters& parameters, Invocation& run) {
+  const auto results = run.world().Query(until, parameters, run.stop());
+  const Reason reason = ReasonOf(results.status());
+  if (reason == Reason::kSyntax || reason == Reason::kReadOnly ||
+      reason == Reason::kUnknownComponent || reason == Reason::kUnknownField)
+    OrThrow(results.status());
+  if (results.ok()) Holds(results->empty() ? Table() : results->back().rows);
+}
+
 void Tick(Invocation& run) {
-  const std::uint64_t count = run.Unsigned("N").value_or(1);
+  const bool has_until = run.Has("--until");
+  const std::uint64_t count = run.Unsigned("N").value_or(has_until ? UINT64_MAX : 1);
   const double dt = run.Number("--dt").value_or(1);
-  const std::string select = run.Has("--select") ? run.Text("--select") : "";
+  const std::string select = run.TextOr("--select", "");
+  const std::string until = run.TextOr("--until", "");
   const Parameters parameters = run.Params();
   const RemoteWorld& world = run.world();
+  if (has_until) TryCondition(until, parameters, run);
+  // One script, so that both read the tick's own revision.
+  const std::string script = select.empty() || !has_until ? select + until : select + "\n;" + until;
   Series series(run.format);
-  for (std::uint64_t done = 0; done < count; ++done) {
-    const auto results = world.TickAndSelect(dt, select, parameters, run.stop());
+  std::uint64_t done = 0;
+  bool stopped = false;
+  for (; done < count && !stopped; ++done) {
+    auto results = world.TickAndSelect(dt, script, parameters, run.stop());
     if (!results.ok()) {
       series.Flush();
       const std::string when = done == 0 ? "" : Cat("after ", Counted(done, "tick", "ticks"), ", ");
@@ -69,15 +95,22 @@ void Tick(Invocation& run) {
     }
     for (std::size_t i = 0; done == 0 && i < results->size(); ++i)
       PrintWarnings(i, (*results)[i].warnings);
+    if (has_until) stopped = Holds(std::exchange(results->back().rows, {}));
     series.Add(*results);
   }
   series.Flush();
-  WarnOfSkips(world, count);
+  WarnOfSystems(world, done);
   if (!select.empty() && run.format == Format::kCsv)
     return;  // A second header would spoil the file.
+  std::vector<std::pair<std::string, Value>> fields = {{"revision", world.LastRevision()},
+                                                       {"ticks", done}};
+  if (has_until) fields.emplace_back("stopped", stopped);
   PrintOutcome(run.format,
-               Cat("revision ", world.LastRevision(), ", after ", Counted(count, "tick", "ticks")),
-               {{"revision", world.LastRevision()}, {"ticks", count}});
+               Cat("revision ", world.LastRevision(), ", after ", Counted(done, "tick", "ticks"),
+                   !has_until ? ""
+                   : stopped  ? ", when --until held"
+                              : ", and --until never held"),
+               fields);
 }
 
 void Start(Invocation& run) {
@@ -110,9 +143,10 @@ std::vector<Command> TickCommands() {
       {"tick",
        "Run the systems, as one commit for each tick",
        "orrery -o csv tick 100 --select 'SELECT tick, count(*) AS sheep WITH Sheep'",
-       {{"N", "", "How many ticks (default: 1)"},
+       {{"N", "", "How many ticks (default: 1, or with --until, no limit)"},
         {"--dt", "X", "The value of dt (default: 1)"},
         {"--select", "SELECT", "A query whose rows are printed after each tick"},
+        {"--until", "SELECT", "Stop after the first tick at which this query gives true"},
         ParamOption()},
        Tick},
       {"run",
