@@ -139,6 +139,7 @@ void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
     to.set_skips(system.skips);
     to.set_last_error(internal::ToUtf8(system.last_error));
     to.set_last_error_tick(system.last_error_tick);
+    for (const Warning& warning : system.warnings) Encode(warning, *to.add_warnings());
   }
   if (stats.failure.has_value()) {
     out.mutable_failure()->set_system(stats.failure->system);
@@ -210,6 +211,8 @@ WorldStats Decode(const v1::GetStatsResponse& response) {
     stats.systems.push_back({from.name(), from.native(), from.runs(), from.last_seconds(),
                              from.total_seconds(), DecodeOptions(from.options()), from.skips(),
                              from.last_error(), from.last_error_tick()});
+    for (const v1::Warning& warning : from.warnings())
+      stats.systems.back().warnings.push_back(Decode(warning));
   }
   if (response.has_failure())
     stats.failure = {response.failure().system(), response.failure().message()};

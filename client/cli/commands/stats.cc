@@ -121,6 +121,8 @@ void PrintSystems(const WorldStats& stats) {
   }
   printer.Flush();
   for (const SystemStats& system : stats.systems) {
+    for (const Warning& warning : system.warnings)
+      std::cout << PrintableLines("\nin system " + system.name + ", " + warning.message) << '\n';
     if (system.skips == 0) continue;
     std::cout << '\n'
               << PrintableLines(internal::Cat("system ", system.name, " was skipped ",
@@ -217,6 +219,9 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
   }
   std::vector<JsonObject> systems;
   for (const SystemStats& one : stats.systems) {
+    std::vector<JsonObject> warnings;
+    for (const Warning& warning : one.warnings)
+      warnings.emplace_back().Add("code", warning.code).Add("message", warning.message);
     systems.emplace_back()
         .Add("name", one.name)
         .Add("native", one.native)
@@ -226,7 +231,8 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
     AddOptions(one.options, systems.back())
         .Add("skips", one.skips)
         .Add("last_error", one.skips > 0 ? Value(one.last_error) : Value())
-        .Add("last_error_tick", one.skips > 0 ? Value(one.last_error_tick) : Value());
+        .Add("last_error_tick", one.skips > 0 ? Value(one.last_error_tick) : Value())
+        .Add("warnings", warnings);
   }
   std::vector<JsonObject> calls;
   for (const RunningCall& one : stats.calls) {

@@ -47,6 +47,8 @@ class Series {
 void WarnOfSystems(const RemoteWorld& world, std::uint64_t ticks) {
   const WorldStats stats = world.Stats().value_or(WorldStats());
   for (const SystemStats& system : stats.systems) {
+    for (const Warning& warning : system.warnings)
+      PrintWarning(Cat("in system ", system.name, ", ", warning.message));
     if (system.skips == 0 || system.last_error_tick + ticks < stats.tick) continue;
     PrintWarning(Cat("system ", system.name, " was skipped in tick ", system.last_error_tick, " (",
                      WithThousands(system.skips), " so far): ", system.last_error));
@@ -64,12 +66,17 @@ bool Holds(const Table& answer) {
 // Finds what is wrong with the condition before any tick is made. An error that may come of values,
 // such as a `dt` that has none yet, is left to the ticks.
 void TryCondition(const std::string& until, const Parameters& parameters, Invocation& run) {
-  const auto results = run.world().Query(until, parameters, run.stop());
+  Table answer;
+  const RowSink keep = [&](std::size_t /*statement*/, Table part) {
+    answer = std::move(part);
+    return absl::OkStatus();
+  };
+  const auto results = run.world().Query(until, parameters, keep, run.stop());
   const Reason reason = ReasonOf(results.status());
   if (reason == Reason::kSyntax || reason == Reason::kReadOnly ||
       reason == Reason::kUnknownComponent || reason == Reason::kUnknownField)
     OrThrow(results.status());
-  if (results.ok()) Holds(results->empty() ? Table() : results->back().rows);
+  if (results.ok()) Holds(answer);
 }
 
 void Tick(Invocation& run) {

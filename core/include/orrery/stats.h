@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "orrery/schema.h"
+#include "orrery/table.h"
 
 namespace orrery {
 
@@ -57,9 +58,10 @@ struct SystemStats {
   double last_seconds = 0;
   double total_seconds = 0;
   SystemOptions options = {};
-  std::uint64_t skips = 0;            // Runs that failed, and were undone under ON ERROR SKIP.
-  std::string last_error = {};        // Of the last of those, which was in...
-  std::uint64_t last_error_tick = 0;  // ...this tick, counting from 0.
+  std::uint64_t skips = 0;             // Runs that failed, and were undone under ON ERROR SKIP.
+  std::string last_error = {};         // Of the last of those, which was in...
+  std::uint64_t last_error_tick = 0;   // ...this tick, counting from 0.
+  std::vector<Warning> warnings = {};  // Of its last run.
 };
 
 struct TickFailure {

@@ -181,8 +181,25 @@ Operand Binder::Unary(const ast::Expr& expr, Scope& scope) {
   return Operand::Scalar(typing_.Junction(Op::kAnd, std::move(result.nodes), span));
 }
 
+// In mathematics, R and Python, the power comes before the sign, and the right one first.
+void Binder::WarnOfPowerGrouping(const ast::Expr& power) {
+  // A function gave its own when it was created.
+  if (typing_.in_call()) return;
+  const ast::Expr& base = *power.args[0];
+  const std::string_view text = source_.Text(base.span);
+  const bool chained = base.kind == Kind::kBinary && base.name.text == "^" &&
+                       base.span.end == base.args[1]->span.end;
+  if (!chained && !text.starts_with('-')) return;
+  warnings_.Add(warning::kPowerGrouping,
+                chained ? "a^b^c is (a^b)^c, as in PostgreSQL; write that, or a^(b^c)"
+                        : "-x^2 is (-x)^2, as in PostgreSQL, so the sign is lost; write -(x^2), or "
+                          "(-x)^2 if that is meant",
+                source_, power.span);
+}
+
 Operand Binder::Binary(const ast::Expr& expr, Scope& scope) {
   const std::string& op = expr.name.text;
+  if (op == "^") WarnOfPowerGrouping(expr);
   std::vector<Operand> operands = {Bind(*expr.args[0], scope), Bind(*expr.args[1], scope)};
   if (expr.args.size() == 3) {
     NodePtr& pattern = operands[1].nodes[0];

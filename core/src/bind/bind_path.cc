@@ -104,7 +104,8 @@ Operand Binder::PathHere(const ast::Expr& path, Scope& scope) {
   const bool roundabout = !node.args.empty();
   node.nullable = !type.resource && (roundabout || path.optional || path.outer > 0);
   if (!type.resource && !node.nullable) {
-    scope.required.insert(UnlessStandIn(type) != nullptr ? type.id : ComponentId::kNone);
+    if (scope.required.insert(UnlessStandIn(type) != nullptr ? type.id : ComponentId::kNone).second)
+      scope.last_required = typing_.Placed(path.span);
   }
   if (variables_ != nullptr && node.keyed && through == nullptr && !path.optional &&
       path.outer == 0 && node.args[0]->uniform && !HasSubquery(*node.args[0])) {

@@ -313,6 +313,16 @@ Cover Binder::Covering(const ast::Coverage& coverage, Scope& scope) {
   for (const ComponentId id : scope.required) {
     cover.predicate.Require(id == ComponentId::kNone ? nullptr : &(*state_.catalog)[id]);
   }
+  const auto is_named = [&](ComponentId id) {
+    return std::ranges::any_of(coverage.filter, [&](const ast::FilterWord& word) {
+      return word.component.text == (*state_.catalog)[id].name();
+    });
+  };
+  if (scope.required.size() > 1 && !scope.required.contains(ComponentId::kNone) &&
+      !std::ranges::all_of(scope.required, is_named)) {
+    cover.implied.assign(scope.required.begin(), scope.required.end());
+    cover.last_implied = scope.last_required;
+  }
   cover.entities = scope.reads_rows || !coverage.filter.empty();
   return cover;
 }

@@ -107,6 +107,7 @@ class Binder {
 
     bool reads_rows = false;
     std::set<ComponentId> required = {};
+    Span last_required = {};
     std::vector<NodePtr> arguments = {};  // What it has read of the enclosing row.
     std::vector<Window> windows = {};
     // What its rows must have that only the run will know: in a program, isotopes.
@@ -139,6 +140,7 @@ class Binder {
   Operand Array(const ast::Expr& expr, Scope& scope);
   Operand Unary(const ast::Expr& expr, Scope& scope);
   Operand Binary(const ast::Expr& expr, Scope& scope);
+  void WarnOfPowerGrouping(const ast::Expr& power);
   NodePtr Operate(const std::string& op, const NodePtr& a, const NodePtr& b, Span span);
   NodePtr Equality(const Operand& a, const Operand& b, Span span);
   NodePtr Junction(const ast::Expr& expr, Scope& scope);

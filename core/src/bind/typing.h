@@ -36,6 +36,7 @@ class Typing {
 
   // In a function's body, nodes have the span of the call.
   std::optional<Span> SwapCallSpan(std::optional<Span> span) { return std::exchange(call_, span); }
+  bool in_call() const { return call_.has_value(); }
   Span Placed(Span span) const { return call_.value_or(span); }
 
   // An f64 in [0, 1), or a u64.

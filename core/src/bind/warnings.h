@@ -1,11 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <vector>
 
 #include "orrery/table.h"
+#include "storage/state.h"
 #include "syntax/source.h"
 
 namespace orrery::internal {
@@ -14,26 +14,38 @@ namespace orrery::internal {
 namespace warning {
 inline constexpr const char* kWriteCoversAll = "WRITE_COVERS_ALL";
 inline constexpr const char* kDrawForEachRow = "DRAW_FOR_EACH_ROW";
+inline constexpr const char* kOneDrawForAll = "ONE_DRAW_FOR_ALL";
+inline constexpr const char* kRoundsAfterWrap = "ROUNDS_AFTER_WRAP";
+inline constexpr const char* kPowerGrouping = "POWER_GROUPING";
+inline constexpr const char* kNoEntityHasAll = "NO_ENTITY_HAS_ALL";
+inline constexpr const char* kExistsOtherwise = "EXISTS_OTHERWISE";
 }  // namespace warning
+
+// A warning as a plan keeps it.
+struct Doubt {
+  Warning warning;
+  // If there are any, it is given only while each of these has entities, but none has them all.
+  std::vector<ComponentId> apart = {};
+
+  friend bool operator==(const Doubt&, const Doubt&) = default;
+};
+
+// Whether it is to be given in that world.
+bool Applies(const Doubt& doubt, const State& state);
 
 // The warnings of one statement: each once, and only the first few.
 class Warnings {
  public:
-  void Add(const char* code, const std::string& message, const Source& source, Span span) {
-    if (list_.size() == kMost) return;
-    Add({code, MessageOf(source.Pointing(span, MakeError(Reason::kInvalidStatement, message)))});
-  }
-  void Add(Warning warning) {
-    if (list_.size() < kMost && std::ranges::count(list_, warning) == 0)
-      list_.push_back(std::move(warning));
-  }
+  void Add(const char* code, const std::string& message, const Source& source, Span span,
+           std::vector<ComponentId> apart = {});
+  void Add(Doubt doubt);
 
-  const std::vector<Warning>& list() const { return list_; }
+  const std::vector<Doubt>& list() const { return list_; }
 
  private:
-  static constexpr std::size_t kMost = 10;
+  bool HasRoom(const std::vector<ComponentId>& apart) const;
 
-  std::vector<Warning> list_;
+  std::vector<Doubt> list_;
 };
 
 }  // namespace orrery::internal

@@ -50,13 +50,20 @@ class Results {
     return options_.results != nullptr ? &current_->spawned : nullptr;
   }
 
-  void Warn(const std::vector<Warning>& warnings) {
+  // Gives a statement those of the warnings that apply now.
+  void Warn(std::size_t statement, const std::vector<Doubt>& doubts, const State& state) {
+    std::vector<Warning> warnings;
+    for (const Doubt& doubt : doubts) {
+      // A system gave the others when it was created.
+      if ((options_.recurs && doubt.apart.empty()) || !Applies(doubt, state)) continue;
+      memory_.Gather(sizeof(Warning) + doubt.warning.message.size());
+      warnings.push_back(doubt.warning);
+    }
     if (warnings.empty()) return;
-    for (const Warning& warning : warnings)
-      memory_.Gather(sizeof(Warning) + warning.message.size());
-    current_->warnings = warnings;
+    if (options_.results != nullptr)
+      (*options_.results)[options_.results->size() - count_ + statement].warnings = warnings;
     const Uninterrupted callback;
-    if (options_.warn != nullptr) (*options_.warn)(count_ - 1, warnings);
+    if (options_.warn != nullptr) (*options_.warn)(statement, warnings);
   }
 
   void Add(Table part) {
@@ -140,6 +147,8 @@ class Runner {
     if (!script_.changes_schema) return;
     RemoveDeadArchetypes(transaction_->store());
     CheckDependents(script_, *transaction_);
+    for (const auto& [statement, doubts] : of_definitions_)
+      results_.Warn(statement, doubts, state_);
   }
 
  private:
@@ -160,7 +169,12 @@ class Runner {
           return statement.is_program ? vm::Compile(statement, variables_, environment, how)
                                       : MakePlan(environment, how, statement);
         });
-    results_.Warn(plan->warnings);
+    // A write that touches an entity has found one with all its components.
+    const bool touched_tells =
+        !statement.is_program && plan->statement.subqueries.empty() && statement.writes() &&
+        std::ranges::all_of(plan->warnings,
+                            [](const Doubt& doubt) { return !doubt.apart.empty(); });
+    if (!touched_tells) results_.Warn(number_, plan->warnings, state_);
     if (statement.is_program) {
       returned_ = RunFor(results_, transaction_, ends_commit, [&](vm::Effects& effects) {
         effects.recurs = options_.recurs;
@@ -173,13 +187,15 @@ class Runner {
       results_.current().touched =
           RunStatement(plan->statement, environment, transaction_, ends_commit, results_.spawned());
     }
+    if (touched_tells && results_.current().touched == 0)
+      results_.Warn(number_, plan->warnings, state_);
   }
 
   void Explain(const ast::Statement& statement, Environment& environment) {
     const Binder::Options how{options_.parameters, Binder::Purpose::kExplain};
     const Plan plan = statement.is_program ? vm::Compile(statement, variables_, environment, how)
                                            : MakePlan(environment, how, statement);
-    results_.Warn(plan.warnings);
+    results_.Warn(number_, plan.warnings, state_);
     results_.Add(statement.is_program ? internal::Explain(*plan.program, state_)
                                       : internal::Explain(plan.statement, environment));
   }
@@ -194,10 +210,10 @@ class Runner {
     if (!variables_.empty())
       parameters.insert(options_.parameters.begin(), options_.parameters.end());
     const auto rest = std::span(script_.statements).subspan(number_ + 1);
-    results_.Warn(internal::Define(
-        statement,
-        {environment, *transaction_, variables_.empty() ? options_.parameters : parameters,
-         variables_, options_.native_systems, rest}));
+    of_definitions_.emplace_back(
+        number_, internal::Define(statement, {environment, *transaction_,
+                                              variables_.empty() ? options_.parameters : parameters,
+                                              variables_, options_.native_systems, rest}));
   }
 
   const PreparedScript& prepared_;
@@ -207,6 +223,8 @@ class Runner {
   const ScriptOptions& options_;
   Results results_;
   vm::ScriptVariables variables_;
+  // They wait for the end of the script, which may spawn what they are about.
+  std::vector<std::pair<std::size_t, std::vector<Doubt>>> of_definitions_;
   bool returned_ = false;
   std::size_t number_ = 0;
   std::uint64_t reads_ = 0;  // Since the last write.
@@ -234,8 +252,8 @@ void CallProcedure(std::string_view name, std::span<const Value> arguments,
   ++transaction.progress().statements;
 }
 
-std::vector<Warning> TryBinding(const ast::Script& script, const State& state,
-                                const Parameters& parameters) {
+std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,
+                              const Parameters& parameters) {
   const Binder::Options trial{parameters, Binder::Purpose::kTrial, true};
   vm::ScriptVariables variables;
   Warnings warnings;
@@ -245,7 +263,7 @@ std::vector<Warning> TryBinding(const ast::Script& script, const State& state,
                           ? vm::Compile(statement, variables, environment, trial, false)
                           : MakePlan(environment, trial, statement);
     if (statement.is_program) DeclareVariables(*plan.program, variables);
-    for (const Warning& warning : plan.warnings) warnings.Add(warning);
+    for (const Doubt& doubt : plan.warnings) warnings.Add(doubt);
   }
   return warnings.list();
 }

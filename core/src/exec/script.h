@@ -22,7 +22,8 @@ struct ScriptOptions {
   std::vector<StatementResult>* results = nullptr;
   // If given, gets the rows instead.
   const RowSink* sink = nullptr;
-  // If given, hears of each statement's warnings as they come.
+  // If given, hears of each statement's warnings as they come. A system has only those that depend
+  // on the world's entities.
   const WarningSink* warn = nullptr;
   std::span<const NativeSystem> native_systems = {};
   // No SELECT runs, and the rows of results are left empty.
@@ -45,8 +46,8 @@ void CallProcedure(std::string_view name, std::span<const Value> arguments,
 void ExpectReadOnly(const ast::Script& script);
 
 // Fails if the script, which has no changes of schema, would fail whatever the rows.
-std::vector<Warning> TryBinding(const ast::Script& script, const State& state,
-                                const Parameters& parameters);
+std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,
+                              const Parameters& parameters);
 
 // Runs a script that must only read.
 void RunScript(const PreparedScript& script, const State& state, const ScriptOptions& options);

@@ -5,6 +5,7 @@
 #include "eval/kernels.h"
 #include "plan/access_plan.h"
 #include "plan/join_plan.h"
+#include "plan/pitfalls.h"
 
 namespace orrery::internal {
 namespace {
@@ -93,8 +94,10 @@ Plan MakePlan(Environment& environment, const Binder::Options& options, BindFunc
     Warnings warnings;
     Binder binder(environment.state, environment.source, how, inputs, warnings);
     Plan plan{bind(binder), std::move(inputs).Finish(), environment.state.catalog->version(),
-              sizeof(Plan) + binder.bytes(), warnings.list()};
+              sizeof(Plan) + binder.bytes()};
     ChooseWays(plan.statement, *environment.state.catalog);
+    WarnOfPitfalls(plan.statement, *environment.state.catalog, environment.source, warnings);
+    plan.warnings = warnings.list();
     return plan;
   });
 }

@@ -24,7 +24,7 @@ struct Plan {
   Inputs inputs;
   SchemaVersion schema;
   std::size_t bytes = 0;  // Roughly.
-  std::vector<Warning> warnings = {};
+  std::vector<Doubt> warnings = {};
   std::shared_ptr<const vm::Program> program = {};  // Instead of the statement.
 };
 

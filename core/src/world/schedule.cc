@@ -145,11 +145,15 @@ class TickRunner {
   void RunStatements(Transaction& transaction, const internal::StoredSystem& system,
                      bool ends_commit) {
     transaction.NoteRun(system.place);
+    const WarningSink warn = [this](std::size_t /*statement*/, const std::vector<Warning>& some) {
+      warnings_.insert(warnings_.end(), some.begin(), some.end());
+    };
     const auto run = [&] {
       internal::RunScript(*system.script, transaction,
                           {.parameters = system.info.parameters,
                            .threads = engine_.threads,
                            .ends_commit = ends_commit,
+                           .warn = &warn,
                            .recurs = true});
       transaction.ExpectConstraintsHold();
     };
@@ -175,7 +179,8 @@ class TickRunner {
     const auto start = std::chrono::steady_clock::now();
     work();
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    engine_.schedule.laps.push_back({place, taken.count(), std::exchange(skipped_, {})});
+    engine_.schedule.laps.push_back(
+        {place, taken.count(), std::exchange(skipped_, {}), std::exchange(warnings_, {})});
   }
 
   World& world_;
@@ -184,6 +189,7 @@ class TickRunner {
   const Stop& stop_;
   const internal::Cow<std::vector<internal::StoredSystem>> systems_ = engine_.state().systems;
   absl::Status skipped_;                  // Of the system that is running.
+  std::vector<Warning> warnings_;         // Likewise.
   const std::string* running_ = nullptr;  // The name of the last system that began.
 };
 
@@ -266,6 +272,7 @@ void Schedule::KeepLaps(const State& state) {
     ++timing.runs;
     timing.last_seconds = lap.seconds;
     timing.total_seconds += lap.seconds;
+    timing.warnings = lap.warnings;
     if (lap.skipped.ok()) continue;
     ++skips;
     ++timing.skips;

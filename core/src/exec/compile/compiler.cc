@@ -60,7 +60,7 @@ Plan CompileCall(const Routine& procedure, Environment& environment) {
   });
 }
 
-std::vector<Warning> TryProcedure(const Routine& procedure, const State& state) {
+std::vector<Doubt> TryProcedure(const Routine& procedure, const State& state) {
   const Parameters none;
   Environment environment{state, Source(""), 1, 0};
   return Assemble(environment, {none}, false,

@@ -4,6 +4,7 @@
 
 #include "eval/random.h"
 #include "orrery/internal/text.h"
+#include "plan/pitfalls.h"
 #include "syntax/parser.h"
 
 namespace orrery::internal::vm {
@@ -137,6 +138,7 @@ void UnitCompiler::Statement(const ast::Statement& statement) {
 const BoundStatement& UnitCompiler::Begin(BoundStatement bound) {
   BoundStatement& kept = *assembler_.Keep(std::move(bound));
   ChooseWays(kept, catalog_);
+  WarnOfPitfalls(kept, catalog_, unit_.source, warnings_);
   selects_.Begin(kept);
   for (const InputCollector::Use use : compilation_.inputs.TakeUses()) {
     if (use.slot >= assembler_.program().inputs.size())
@@ -150,8 +152,10 @@ const BoundStatement& UnitCompiler::Begin(BoundStatement bound) {
 std::vector<Reg> UnitCompiler::Begin(Binder::Values values) {
   Begin(std::move(values.statement));
   std::vector<Reg> registers;
-  for (const NodePtr& node : *assembler_.Keep(std::move(values.operand.nodes)))
+  for (const NodePtr& node : *assembler_.Keep(std::move(values.operand.nodes))) {
+    WarnOfPitfalls(*node, unit_.source, warnings_);
     registers.push_back(values_.Value(node));
+  }
   return registers;
 }
 

@@ -40,7 +40,16 @@ class Definer {
   void operator()(const ast::CreateType& create) {
     const ComponentType* existing = catalog().Find(create.name.text);
     const bool resource = create.object == ast::Object::kResource;
-    if (create.if_not_exists && existing != nullptr && IsA(create.object, *existing)) return;
+    if (create.if_not_exists && existing != nullptr && IsA(create.object, *existing)) {
+      for (const ast::FieldDeclaration& field : create.fields) WarnUnlessItHas(*existing, field);
+      for (const ast::Member& member : create.members) {
+        const ast::Name& name = member.component;
+        if (std::ranges::count(*existing->schema().members, name.text, &KindMember::component) == 0)
+          WarnThatItExists(existing->name(), "without " + name.text, "ALTER KIND ... ADD",
+                           name.span);
+      }
+      return;
+    }
     Schema schema{.name = create.name.text, .options = create.options};
     if (create.object == ast::Object::kKind) schema.members.emplace();
     for (const ast::Member& member : create.members) schema.members->push_back(Declared(member));
@@ -66,8 +75,10 @@ class Definer {
     const ComponentType old = TypeNamed(alter.name, alter.object);
     const ast::Name& name = alter.field.name;
     if (alter.if_needed &&
-        old.layout->FindField(name.text).has_value() == (alter.action == Action::kAdd))
+        old.layout->FindField(name.text).has_value() == (alter.action == Action::kAdd)) {
+      if (alter.action == Action::kAdd) WarnUnlessItHas(old, alter.field);
       return;
+    }
     ExpectUnbound(old, alter.name);
     Schema schema = old.schema();
     std::size_t at = schema.fields.size();
@@ -129,12 +140,15 @@ class Definer {
 
   void operator()(const ast::CreateIndex& create) {
     const ComponentType old = TypeNamed(create.component, ast::Object::kComponent);
-    if (create.if_not_exists && catalog().OwnerOfIndex(create.name.text) != nullptr) return;
     IndexDeclaration index{create.name.text, {}, create.unique};
-    for (const ast::Name& field : create.fields) {
-      source_.At(field.span, [&] { old.layout->FieldNamed(field.text); });
-      index.fields.push_back(field.text);
+    for (const ast::Name& field : create.fields) index.fields.push_back(field.text);
+    if (create.if_not_exists && catalog().OwnerOfIndex(index.name) != nullptr) {
+      if (std::ranges::count(old.schema().indexes, index) == 0)
+        WarnThatItExists(index.name, "as another index", "DROP INDEX", create.name.span);
+      return;
     }
+    for (const ast::Name& field : create.fields)
+      source_.At(field.span, [&] { old.layout->FieldNamed(field.text); });
     source_.At(create.name.span, [&] { AddIndex(transaction_, old, std::move(index)); });
   }
 
@@ -156,10 +170,33 @@ class Definer {
     DropType(transaction_, type.id);
   }
 
-  std::vector<Warning> TakeWarnings() && { return std::move(warnings_); }
+  std::vector<Doubt> TakeWarnings() && { return std::move(warnings_); }
 
  private:
   const Catalog& catalog() const { return *transaction_.state().catalog; }
+
+  void WarnThatItExists(const std::string& name, const std::string& how, const std::string& remedy,
+                        Span span) {
+    Warnings warnings;
+    for (const Doubt& earlier : warnings_) warnings.Add(earlier);
+    warnings.Add(warning::kExistsOtherwise,
+                 Cat(name, " exists already, ", how, ", and is left as it is; use ", remedy),
+                 source_, span);
+    warnings_ = warnings.list();
+  }
+
+  void WarnUnlessItHas(const ComponentType& type, const ast::FieldDeclaration& declared) {
+    const ast::Name& name = declared.name;
+    const std::optional<std::size_t> found = type.layout->FindField(name.text);
+    const Field* field = found.has_value() ? &type.schema().fields[*found] : nullptr;
+    if (field != nullptr && field->type == declared.type && field->reference == declared.reference)
+      return;
+    WarnThatItExists(
+        type.name(), Cat(field == nullptr ? "without " : "with another type for ", name.text),
+        Cat("ALTER ", type.resource ? "RESOURCE " : "COMPONENT ", QuoteName(type.name()),
+            field == nullptr ? " ADD IF NOT EXISTS" : " CHANGE"),
+        name.span);
+  }
 
   void DropIndexNamed(const ast::Drop& drop) {
     if (const ComponentType* owner = catalog().OwnerOfIndex(drop.name.text))
@@ -261,12 +298,12 @@ class Definer {
   const Environment& environment_;
   const Source& source_;
   Transaction& transaction_;
-  std::vector<Warning> warnings_;
+  std::vector<Doubt> warnings_;
 };
 
 }  // namespace
 
-std::vector<Warning> Define(const ast::Statement& statement, const DefinitionContext& context) {
+std::vector<Doubt> Define(const ast::Statement& statement, const DefinitionContext& context) {
   Definer definer(context);
   std::visit(
       [&](const auto& body) {

@@ -28,6 +28,6 @@ struct DefinitionContext {
 };
 
 // Runs a CREATE, an ALTER or a DROP.
-std::vector<Warning> Define(const ast::Statement& statement, const DefinitionContext& context);
+std::vector<Doubt> Define(const ast::Statement& statement, const DefinitionContext& context);
 
 }  // namespace orrery::internal

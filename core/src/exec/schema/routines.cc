@@ -30,7 +30,7 @@ Routine MakeRoutine(RoutineInfo info, ast::Object object) {
   return {std::move(info), body, function ? nullptr : PreparedScript::Stored(body)};
 }
 
-std::vector<Warning> TryRoutine(const Routine& routine, const State& state) {
+std::vector<Doubt> TryRoutine(const Routine& routine, const State& state) {
   if (routine.prepared != nullptr) return vm::TryProcedure(routine, state);
   Environment environment{state, routine.body->source(), 1, 0};
   return MakePlan(environment, {routine.info.parameters, Binder::Purpose::kTrial, true},
@@ -48,11 +48,11 @@ Routines& MutableRoutines(Transaction& transaction, ast::Object object) {
                                           : catalog.MutableProcedures();
 }
 
-std::vector<Warning> Checked(const std::string& what, const DefinitionContext& context,
-                             absl::FunctionRef<std::vector<Warning>()> trial) {
-  absl::StatusOr<std::vector<Warning>> warnings = CatchUnlessStopped(trial);
+std::vector<Doubt> Checked(const std::string& what, const DefinitionContext& context,
+                           absl::FunctionRef<std::vector<Doubt>()> trial) {
+  absl::StatusOr<std::vector<Doubt>> warnings = CatchUnlessStopped(trial);
   if (warnings.ok()) {
-    for (Warning& warning : *warnings) warning.message = Cat("in ", what, ", ", warning.message);
+    for (Doubt& doubt : *warnings) doubt.warning.message.insert(0, Cat("in ", what, ", "));
     return *std::move(warnings);
   }
   const std::string message = absl::AsciiStrToLower(warnings.status().message());
@@ -73,8 +73,8 @@ std::vector<Warning> Checked(const std::string& what, const DefinitionContext& c
   Throw(Reword(warnings.status(), Cat("in ", what, ", ", warnings.status().message())));
 }
 
-std::vector<Warning> CreateRoutine(const ast::CreateRoutine& create,
-                                   const DefinitionContext& context) {
+std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
+                                 const DefinitionContext& context) {
   const Source& source = context.environment.source;
   const State& state = context.transaction.state();
   const char* noun = NounOf(create.object);

@@ -12,18 +12,18 @@ namespace orrery::internal {
 Routine MakeRoutine(RoutineInfo info, ast::Object object);
 
 // Fails if it would, whatever the rows.
-std::vector<Warning> TryRoutine(const Routine& routine, const State& state);
+std::vector<Doubt> TryRoutine(const Routine& routine, const State& state);
 
 Routines& MutableRoutines(Transaction& transaction, ast::Object object);
 
-std::vector<Warning> CreateRoutine(const ast::CreateRoutine& create,
-                                   const DefinitionContext& context);
+std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
+                                 const DefinitionContext& context);
 void DropRoutine(const ast::Drop& drop, const DefinitionContext& context);
 
 // Runs the trial of something that is being created, such as "system move", and says in its
 // warnings and its error which that is. If the script goes on to create routines, the error may
 // come of their lack: it is then left to CheckDependents.
-std::vector<Warning> Checked(const std::string& what, const DefinitionContext& context,
-                             absl::FunctionRef<std::vector<Warning>()> trial);
+std::vector<Doubt> Checked(const std::string& what, const DefinitionContext& context,
+                           absl::FunctionRef<std::vector<Doubt>()> trial);
 
 }  // namespace orrery::internal

@@ -1,0 +1,42 @@
+#include "bind/warnings.h"
+
+#include <algorithm>
+
+#include "storage/query/predicate.h"
+
+namespace orrery::internal {
+
+bool Applies(const Doubt& doubt, const State& state) {
+  const Catalog& catalog = *state.catalog;
+  const auto any_has = [&](std::span<const ComponentId> components) {
+    Predicate predicate;
+    for (const ComponentId id : components)
+      predicate.Require(catalog[id].dropped ? nullptr : &catalog[id]);
+    return state.Count(predicate) > 0;
+  };
+  return doubt.apart.empty() ||
+         (!any_has(doubt.apart) && std::ranges::all_of(doubt.apart, [&](const ComponentId& id) {
+           return any_has({&id, 1});
+         }));
+}
+
+bool Warnings::HasRoom(const std::vector<ComponentId>& apart) const {
+  constexpr std::ptrdiff_t kMostOfSort = 10;
+  const auto same_sort = [&](const Doubt& other) { return other.apart.empty() == apart.empty(); };
+  return std::ranges::count_if(list_, same_sort) < kMostOfSort &&
+         (apart.empty() || std::ranges::count(list_, apart, &Doubt::apart) == 0);
+}
+
+void Warnings::Add(const char* code, const std::string& message, const Source& source, Span span,
+                   std::vector<ComponentId> apart) {
+  if (!HasRoom(apart)) return;
+  Add({{code, MessageOf(source.Pointing(span, MakeError(Reason::kInvalidStatement, message)))},
+       std::move(apart)});
+}
+
+void Warnings::Add(Doubt doubt) {
+  if (HasRoom(doubt.apart) && std::ranges::count(list_, doubt) == 0)
+    list_.push_back(std::move(doubt));
+}
+
+}  // namespace orrery::internal

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "bind/bound.h"
+#include "bind/warnings.h"
+
+namespace orrery::internal {
+
+// Warns of what is legal in a planned statement, but silently gives another model than was meant.
+void WarnOfPitfalls(const BoundStatement& statement, const Catalog& catalog, const Source& source,
+                    Warnings& warnings);
+
+// The same for a value that needs no row.
+void WarnOfPitfalls(const Node& value, const Source& source, Warnings& warnings);
+
+}  // namespace orrery::internal
