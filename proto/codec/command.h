@@ -46,7 +46,11 @@ std::string PackCommand(const internal::Program& program);
 using LookUpLayout = absl::FunctionRef<const StructLayout*(std::uint64_t)>;
 
 // Replaces what the program holds, and uses its memory again. Fails with kInvalidRequest.
-void UnpackCommand(std::string_view command, LookUpLayout look_up, internal::Program& program);
+// With kLeavePacked, the columns of a large command stay in its bytes, which must outlive the
+// program; it can then only be applied.
+enum class LargeColumns { kUnpack, kLeavePacked };
+void UnpackCommand(std::string_view command, LookUpLayout look_up, internal::Program& program,
+                   LargeColumns large = LargeColumns::kUnpack);
 
 // The first entity that a command changes, if that is plain to see; otherwise null.
 Entity FirstTarget(std::string_view command);

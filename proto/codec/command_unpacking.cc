@@ -28,8 +28,8 @@ void AsRequest(const char* what, absl::FunctionRef<void()> decode) {
 
 class CommandUnpacker {
  public:
-  CommandUnpacker(std::string_view command, LookUpLayout look_up)
-      : in_(command), look_up_(look_up) {}
+  CommandUnpacker(std::string_view command, LookUpLayout look_up, bool leaves_columns)
+      : in_(command), look_up_(look_up), leaves_columns_(leaves_columns) {}
 
   void Take(internal::Program& program) {
     const std::uint64_t flags = in_.Number(kSkipDead | kDryRun | kIfRevision);
@@ -104,6 +104,7 @@ class CommandUnpacker {
     const std::uint64_t flags = in_.Number(kFormBits | kDeclared | kMayBeUnknown | kOfIsotope);
     const std::uint64_t form = flags & kFormBits;
     values.declaration.reset();
+    values.packed_columns = {};
     if (form == kStructValues) return TakeStructs(rows, flags, values);
 
     TakeName((flags & kMayBeUnknown) != 0, values.key);
@@ -114,11 +115,18 @@ class CommandUnpacker {
       CheckSendable(values.data.emplace<internal::StepValues::Fields>(in_.TakeParameters()));
     if (form != kColumnValues) return;
     auto& columns = values.data.emplace<std::vector<Column>>();
-    for (std::uint64_t left = in_.Number(); left > 0; --left) {
-      const Column& column = Next(columns, columns.size()) = in_.TakeColumn();
+    std::uint64_t left = in_.Number();
+    // One that ends here counts nothing against the memory limit.
+    internal::Decoder passing(in_.rest());
+    for (; left > 0; --left) {
+      Column column = (leaves_columns_ ? passing : in_).TakeColumn();
       CheckSendable(column.name, "the column name");
       internal::CheckColumnShape(column, rows);
+      internal::Spend(256 + column.data.size() / 8);
+      if (!leaves_columns_) Next(columns, columns.size()) = std::move(column);
     }
+    if (leaves_columns_)
+      values.packed_columns = in_.View(in_.rest().size() - passing.rest().size());
   }
 
   void TakeDeclaration(internal::StepValues& values) {
@@ -178,6 +186,7 @@ class CommandUnpacker {
 
   internal::Decoder in_;
   LookUpLayout look_up_;
+  bool leaves_columns_;
   internal::MemoryCharge memory_;
 };
 
@@ -198,8 +207,11 @@ StructLayout StructLayout::Unpack(std::uint64_t number, std::string bytes) {
   return layout;
 }
 
-void UnpackCommand(std::string_view command, LookUpLayout look_up, internal::Program& program) {
-  AsRequest("a packed batch", [&] { CommandUnpacker(command, look_up).Take(program); });
+void UnpackCommand(std::string_view command, LookUpLayout look_up, internal::Program& program,
+                   LargeColumns large) {
+  constexpr std::size_t kLargeBytes = 1 << 20;
+  const bool leaves = large == LargeColumns::kLeavePacked && command.size() > kLargeBytes;
+  AsRequest("a packed batch", [&] { CommandUnpacker(command, look_up, leaves).Take(program); });
 }
 
 Entity FirstTarget(std::string_view command) {

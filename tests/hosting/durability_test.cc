@@ -170,12 +170,15 @@ class Durability : public testing::Test {
   void Forge(const std::string& text, const std::string& by) {
     std::vector<std::string> records;
     ReadLog(*disk, kWorld + "00000001.log", [&](std::uint64_t, std::string_view record) {
-      AddToFrame(absl::StrReplaceAll(absl::string_view(record.data(), record.size()), {{text, by}}),
-                 records);
+      std::string forged =
+          absl::StrReplaceAll(absl::string_view(record.data(), record.size()), {{text, by}});
+      AddToFrame({&forged, 1}, records);
       return true;
     });
-    Replace("00000001.log", Bytes("00000001.log").substr(0, kLogHeaderBytes) +
-                                MakeFrame(kLogHeaderBytes, 1, records));
+    Replace("00000001.log", Bytes("00000001.log").substr(0, kLogHeaderBytes));
+    const auto log = disk->Open(kWorld + "00000001.log", FileSystem::Mode::kWrite);
+    WriteFrame(*log, kLogHeaderBytes, 1, records);
+    log->Sync();
   }
 
   absl::Status Fault() {

@@ -14,6 +14,14 @@ std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
+std::uint64_t Checksum(std::span<const std::string> pieces) {
+  if (pieces.size() == 1) return Checksum(pieces[0]);
+  XXH3_state_t state{};
+  XXH3_64bits_reset(&state);
+  for (const std::string& piece : pieces) XXH3_64bits_update(&state, piece.data(), piece.size());
+  return XXH3_64bits_digest(&state);
+}
+
 void Encoder::LongNumber(std::uint64_t number) {
   std::array<char, 10> digits;
   std::size_t size = 0;

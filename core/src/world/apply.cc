@@ -4,6 +4,7 @@
 
 #include "exec/schema/kinds.h"
 #include "exec/script.h"
+#include "orrery/internal/encoding.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/memory.h"
 #include "orrery/internal/replay.h"
@@ -26,6 +27,14 @@ std::uint64_t SpawnsOf(const Program& program) {
     if (step.op == Op::kSpawn) spawns += std::min<std::uint64_t>(step.rows, kMaxEntities + 1);
   }
   return spawns;
+}
+
+Step Unpacked(Step step) {
+  for (StepValues& values : step.values) {
+    for (Decoder in(values.packed_columns); !in.AtEnd();)
+      std::get<std::vector<Column>>(values.data).push_back(in.TakeColumn());
+  }
+  return step;
 }
 
 // Takes one batch through one world.
@@ -104,7 +113,10 @@ class Applier {
       // It reads the clock, which would be a tenth of a small batch's time.
       if (&step != &program_.steps.front() || step.op == Op::kExecute || step.rows > 1)
         CheckInterrupt();
-      Do(step);
+      const auto is_packed = [](const StepValues& values) {
+        return !values.packed_columns.empty();
+      };
+      std::ranges::any_of(step.values, is_packed) ? Do(Unpacked(step)) : Do(step);
     }
     transaction_->ExpectConstraintsHold();
     if (program_.dry_run) return;

@@ -80,9 +80,12 @@ bool CommitRun::Unpack(Clock::time_point now) {
     // They are kept for the next command, which is likely to name the same.
     constexpr std::size_t kFewLayouts = 4;
     if (layouts_.size() > kFewLayouts) layouts_.clear();
-    codec::UnpackCommand(command, look_up, program);
+    const bool fingerprinted = !order_.attempt.request_id.empty();
+    codec::UnpackCommand(
+        command, look_up, program,
+        fingerprinted ? codec::LargeColumns::kUnpack : codec::LargeColumns::kLeavePacked);
     program.if_unchanged = order_.if_unchanged;
-    if (!order_.attempt.request_id.empty()) order_.attempt.fingerprint = Fingerprint(program);
+    if (fingerprinted) order_.attempt.fingerprint = Fingerprint(program);
   });
   const internal::Step* script = unpacked.ok() ? FirstScript(program) : nullptr;
   call_->BeginCommand(now, script == nullptr ? std::string_view() : script->text);
@@ -210,7 +213,9 @@ bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
     });
   }
 
-  const Command command{Command::Write{&batch_, commands_[next_], layouts_}, order_.attempt, now};
+  std::string* const spare = commands_.size() == 1 && next_is_large() ? &order_.bytes : nullptr;
+  const Command command{Command::Write{&batch_, commands_[next_], layouts_, spare}, order_.attempt,
+                        now};
   const OutcomePtr outcome = [&] {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
     const internal::MemoryAccount::Scope booked(&account);

@@ -17,10 +17,10 @@ FileLog::FileLog(WorldFiles files, WorldFiles::Place end, Clock::duration sync_i
       durable_(end.sequence),
       synced_(end.sequence) {}
 
-void FileLog::Append(std::string&& record) noexcept {
+void FileLog::Append(std::span<std::string> record) noexcept {
   const MutexLock lock(mutex_);
   if (closed_ || !failure_.ok()) return;
-  AddToFrame(std::move(record), queued_);
+  AddToFrame(record, queued_);
   appended_.store(appended_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 }
 
@@ -116,10 +116,8 @@ void FileLog::WriteGroup(bool sync) {
   bool uncertain = false;
   Unlocked(mutex_, [&] {
     status = internal::Catch([&] {
-      const std::string frame = count == 0 ? "" : MakeFrame(at.offset, at.sequence + 1, body);
-      body.clear();
-      OpenFile(at.path).Write(at.offset, frame);
-      bytes = frame.size();
+      File& file = OpenFile(at.path);
+      if (count > 0) bytes = WriteFrame(file, at.offset, at.sequence + 1, std::move(body));
       if (!sync) return;
       const Clock::time_point began = Clock::now();
       file_->Sync();

@@ -17,7 +17,7 @@ class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
   FileLog(WorldFiles files, WorldFiles::Place end, Clock::duration sync_interval, Pool& pool,
           Meters& meters);
 
-  void Append(std::string&& record) noexcept override;
+  void Append(std::span<std::string> record) noexcept override;
   Position end() const override { return {failures_, appended_}; }
   Fate FateOf(Position position) const override;
   void WhenSettled(Position position, Pool::Task task) override;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -33,8 +34,8 @@ class Log {
 
   virtual ~Log() = default;
 
-  // It may leave the string as it is, for the caller to use its memory again.
-  virtual void Append(std::string&& record) noexcept = 0;
+  // Takes one record in pieces. It moves from a large one, and leaves a small one as it is.
+  virtual void Append(std::span<std::string> record) noexcept = 0;
   virtual Position end() const = 0;
 
   // Of the records up to there. After any failure since, they count as lost.

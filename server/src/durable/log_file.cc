@@ -66,7 +66,7 @@ class LogReader {
       }
       std::uint64_t sequence = header->sequence;
       for (internal::Decoder records(body); !records.AtEnd();) {
-        if (!take(sequence++, records.Text())) return {offset_, 0};
+        if (!take(sequence++, records.TextView())) return {offset_, 0};
       }
       offset_ = begin + header->bytes;
     }
@@ -118,30 +118,44 @@ void CreateLog(FileSystem& files, const std::string& directory, const std::strin
   files.SyncDirectory(directory);
 }
 
-void AddToFrame(std::string&& record, std::vector<std::string>& body) {
+void AddToFrame(std::span<std::string> record, std::vector<std::string>& body) {
   constexpr std::size_t kPieceBytes = 32 << 10;
-  constexpr std::size_t kLengthBytes = 10;
-  const bool large = record.size() >= kPieceBytes / 2;
-  if (body.empty() || body.back().size() + (large ? 0 : record.size()) + kLengthBytes > kPieceBytes)
-    body.emplace_back();
-  internal::Encoder piece{std::move(body.back())};
-  large ? piece.Number(record.size()) : piece.Text(record);
-  body.back() = std::move(piece.bytes);
-  if (large) body.push_back(std::move(record));
+  const auto add = [&](std::string& piece) {
+    if (piece.size() >= kPieceBytes / 2) return body.push_back(std::move(piece));
+    if (body.empty() || body.back().size() + piece.size() > kPieceBytes) body.emplace_back();
+    body.back() += piece;
+  };
+  std::size_t bytes = 0;
+  for (const std::string& piece : record) bytes += piece.size();
+  internal::Encoder length;
+  length.Number(bytes);
+  add(length.bytes);
+  for (std::string& piece : record) add(piece);
 }
 
-std::string MakeFrame(std::uint64_t offset, std::uint64_t sequence,
-                      std::span<const std::string> pieces) {
-  internal::Encoder frame{std::string(sizeof(FrameHeader), '\0')};
-  std::size_t bytes = sizeof(FrameHeader);
-  for (const std::string& piece : pieces) bytes += piece.size();
-  frame.bytes.reserve(bytes);
-  for (const std::string& piece : pieces) frame.bytes += piece;
-  const std::string_view body = std::string_view(frame.bytes).substr(sizeof(FrameHeader));
-  FrameHeader header{body.size(), sequence, Checksum(body), 0};
+std::uint64_t WriteFrame(File& file, std::uint64_t offset, std::uint64_t sequence,
+                         std::vector<std::string> body) {
+  constexpr std::size_t kWorthOwnWrite = 1 << 20;
+  FrameHeader header{0, sequence, internal::Checksum(body), 0};
+  for (const std::string& piece : body) header.bytes += piece.size();
   header.checksum = header.ChecksumAt(offset);
-  std::memcpy(frame.bytes.data(), &header, sizeof(header));
-  return std::move(frame.bytes);
+  internal::Encoder joined;
+  joined.bytes.reserve(sizeof(header) + std::min<std::size_t>(header.bytes, kWorthOwnWrite));
+  joined.Fixed(header);
+  const auto write = [&](std::string_view bytes) {
+    if (!bytes.empty()) file.Write(offset, bytes);
+    offset += bytes.size();
+  };
+  for (const std::string& piece : body) {
+    if (piece.size() < kWorthOwnWrite) {
+      joined.bytes += piece;
+      continue;
+    }
+    write(std::exchange(joined.bytes, {}));
+    write(piece);
+  }
+  write(joined.bytes);
+  return sizeof(header) + header.bytes;
 }
 
 LogEnd ReadLog(FileSystem& files, const std::string& path,

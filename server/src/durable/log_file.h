@@ -20,12 +20,13 @@ inline constexpr std::uint64_t kLogHeaderBytes = 12;
 // Makes an empty one, which appears whole or not at all, and syncs the directory.
 void CreateLog(FileSystem& files, const std::string& directory, const std::string& name);
 
-// Adds a record to the pieces of a frame's body. It moves from a large one, and copies a small one.
-void AddToFrame(std::string&& record, std::vector<std::string>& body);
+// Adds a record's pieces to those of a frame's body. It moves from a large one, and copies a small
+// one.
+void AddToFrame(std::span<std::string> record, std::vector<std::string>& body);
 
-// `sequence` is the number of the first record. A world's records are numbered from 1.
-std::string MakeFrame(std::uint64_t offset, std::uint64_t sequence,
-                      std::span<const std::string> pieces);
+// Gives its size. `sequence` is the number of the first record; a world's are numbered from 1.
+std::uint64_t WriteFrame(File& file, std::uint64_t offset, std::uint64_t sequence,
+                         std::vector<std::string> body);
 
 struct LogEnd {
   std::uint64_t offset;      // After the last whole frame.

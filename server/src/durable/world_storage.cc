@@ -26,14 +26,19 @@ WorldStorage::WorldStorage(WorldFiles files, const WorldFiles::Recovery& found,
       generation_(found.generation) {}
 
 void WorldStorage::Append(std::string&& record, Clock::duration cost) noexcept {
-  log_bytes_.fetch_add(record.size(), std::memory_order_relaxed);
-  replay_time_.fetch_add(cost.count(), std::memory_order_relaxed);
-  log_->Append(std::move(record));
+  AppendPieces({&record, 1}, cost);
 }
 
-void WorldStorage::AppendCommit(std::string&& record, Clock::time_point began,
+void WorldStorage::AppendPieces(std::span<std::string> record, Clock::duration cost) noexcept {
+  for (const std::string& piece : record)
+    log_bytes_.fetch_add(piece.size(), std::memory_order_relaxed);
+  replay_time_.fetch_add(cost.count(), std::memory_order_relaxed);
+  log_->Append(record);
+}
+
+void WorldStorage::AppendCommit(std::span<std::string> record, Clock::time_point began,
                                 Clock::time_point now, const World& world) noexcept {
-  Append(std::move(record), now - began);
+  AppendPieces(record, now - began);
   lacks_digest_.store(true, std::memory_order_relaxed);
   slices_left_ = 0;
   if (digest_is_due(now)) AppendDigest(world);

@@ -31,8 +31,9 @@ class WorldStorage {
 
   // `cost` is how long it took, and so about how long its replay will.
   void Append(std::string&& record, Clock::duration cost = {}) noexcept;
-  // The same for a commit that ended `now`. A digest of the contents follows it if one is due.
-  void AppendCommit(std::string&& record, Clock::time_point began, Clock::time_point now,
+  // The same for a commit that ended `now`, in pieces. A digest of the contents follows it if one
+  // is due.
+  void AppendCommit(std::span<std::string> record, Clock::time_point began, Clock::time_point now,
                     const World& world) noexcept;
   // Those that the log doesn't have yet.
   void AppendLayouts(std::span<const codec::StructLayout* const> layouts);
@@ -73,6 +74,7 @@ class WorldStorage {
   void Retire(absl::FunctionRef<void()> drop);
 
  private:
+  void AppendPieces(std::span<std::string> record, Clock::duration cost) noexcept;
   void ExpectNotRetired() const;
 
   const WorldFiles files_;

@@ -1,5 +1,7 @@
 #include "hosting/committer.h"
 
+#include <array>
+
 #include "orrery/internal/failure.h"
 #include "orrery/internal/interrupt.h"
 #include "orrery/internal/text.h"
@@ -163,7 +165,10 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
   }
 
   const auto* write = std::get_if<Command::Write>(&command.action);
-  std::string record;
+  std::string* const spare = write != nullptr ? write->spare : nullptr;
+  // In one piece, unless spare bytes stand in the middle.
+  std::array<std::string, 3> pieces;
+  std::string& record = pieces.front();
   const absl::Status allowed = internal::CatchAnything([&] {
     ExpectNotRefused(attempt);
     ExpectAllowed(write == nullptr);
@@ -171,6 +176,7 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
       storage_->ExpectWritable(machine_.settings(), attempt);
       if (write != nullptr) storage_->AppendLayouts(write->layouts);
       record = RecordOf(command, std::move(record_));
+      if (spare != nullptr) pieces.back().reserve(record.capacity());
     }
     check();
   });
@@ -180,10 +186,12 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
                                     : machine_.Apply({Command::Failure{allowed}, attempt});
   ended = Clock::now();
   if (logs() && outcome->failure.ok()) {
-    FinishRecord(record, attempt, world(), *outcome);
-    storage_->AppendCommit(std::move(record), command.time, ended, world());
+    FinishRecord(spare != nullptr ? pieces.back() : record, attempt, world(), *outcome);
+    if (spare != nullptr) pieces[1] = std::move(*spare);
+    storage_->AppendCommit(std::span(pieces).first(spare != nullptr ? pieces.size() : 1),
+                           command.time, ended, world());
     constexpr std::size_t kWorthKeeping = 1024;
-    // NOLINTNEXTLINE(bugprone-use-after-move): a small record was copied, and left its buffer.
+    // A small record was copied, and left its buffer.
     if (record.capacity() <= kWorthKeeping) record_.swap(record);
   } else if (logs() && attempt.identified() && IsVerdict(outcome->failure) &&
              !command.is_series()) {

@@ -35,6 +35,8 @@ struct Command {
     // What the log gets: the same batch, and the layouts that it names.
     std::string_view packed = {};
     std::span<const codec::StructLayout* const> layouts = {};
+    // If set, it holds `packed`, perhaps after its length, and the log may take it from a commit.
+    std::string* spare = nullptr;
   };
   struct Tick {
     double dt;

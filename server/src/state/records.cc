@@ -103,8 +103,12 @@ std::string RecordOf(const Command& command, std::string buffer) {
   out.bytes.clear();
   if (const auto* write = std::get_if<Command::Write>(&command.action)) {
     BeginRecord(command.is_series() ? RecordType::kSeries : RecordType::kBatch, command.attempt,
-                write->packed.size(), out);
-    out.Text(write->packed);
+                write->spare != nullptr ? 0 : write->packed.size(), out);
+    if (write->spare == nullptr) {
+      out.Text(write->packed);
+    } else if (write->spare->size() == write->packed.size()) {
+      out.Number(write->packed.size());
+    }
   } else if (const auto* tick = std::get_if<Command::Tick>(&command.action)) {
     BeginRecord(RecordType::kTick, command.attempt, sizeof(tick->dt), out);
     out.Fixed(tick->dt);
@@ -209,7 +213,8 @@ void Replayer::TakeBatch(Decoder& in) {
     const auto found = layouts_.find(number);
     return found == layouts_.end() ? nullptr : &found->second;
   };
-  codec::UnpackCommand(in.TextView(), look_up, internal::ProgramOf(batch_));
+  codec::UnpackCommand(in.TextView(), look_up, internal::ProgramOf(batch_),
+                       codec::LargeColumns::kLeavePacked);
 }
 
 void Replayer::Commit(const Command& command, Decoder& in, bool is_old, bool had_select) {

@@ -12,7 +12,8 @@
 namespace orrery::server {
 
 // That of a write or a tick is made before the commit, since nothing may fail after. FinishRecord
-// then adds the digest, and the rows that a repeat should get unless there are more than this.
+// then adds the digest, and the rows that a repeat should get unless there are more than this. A
+// write's `spare` bytes are left out, and belong between the two.
 inline constexpr std::size_t kMaxLoggedReplyBytes = 64 << 10;
 std::string RecordOf(const Command& command, std::string buffer = {});
 void FinishRecord(std::string& record, const Attempt& attempt, const World& world,

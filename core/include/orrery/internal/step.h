@@ -56,6 +56,8 @@ struct StepValues {
   std::variant<std::monostate, Page, std::vector<Column>, Fields> data = {};
   std::optional<Schema> declaration = {};  // Creates the type if the world lacks it.
   std::uint32_t version = 0;               // If not 0, the type must have it.
+  // If set, the columns, as a command has them. They are unpacked only when the step's turn comes.
+  std::string_view packed_columns = {};
 };
 
 // One operation, done `rows` times.

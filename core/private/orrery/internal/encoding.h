@@ -24,6 +24,8 @@ void CheckFormatVersion(std::uint32_t version);
 
 // XXH3.
 std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed = 0);
+// Of the pieces end to end.
+std::uint64_t Checksum(std::span<const std::string> pieces);
 
 class Encoder {
  public:
@@ -67,6 +69,8 @@ class Decoder {
   explicit Decoder(std::string_view bytes, std::function<std::string_view()> more = {})
       : rest_(bytes), more_(std::move(more)) {}
 
+  // Only for one without `more`.
+  std::string_view rest() const { return rest_; }
   bool AtEnd() { return rest_.empty() && (!more_ || (rest_ = more_()).empty()); }
 
   std::uint64_t Number(std::uint64_t most = ~std::uint64_t{0}) {
