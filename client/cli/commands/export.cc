@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "command.h"
-#include "import/json_reader.h"
+#include "import/forms/json_reader.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "output/declarations.h"

@@ -8,10 +8,10 @@
 #include "absl/strings/str_split.h"
 
 #include "command.h"
-#include "import/csv_reader.h"
+#include "import/forms/csv_reader.h"
+#include "import/forms/json_reader.h"
+#include "import/forms/text_file.h"
 #include "import/importer.h"
-#include "import/json_reader.h"
-#include "import/text_file.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "output/declarations.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "import/forms/numerals.h"
 #include "import/labels.h"
-#include "import/numerals.h"
 #include "import/preamble.h"
 #include "import/spawner.h"
 #include "import/values.h"

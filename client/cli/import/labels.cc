@@ -1,6 +1,6 @@
 #include "import/labels.h"
 
-#include "import/numerals.h"
+#include "import/forms/numerals.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "output/format.h"

@@ -8,7 +8,7 @@
 
 #include "absl/strings/ascii.h"
 
-#include "import/numerals.h"
+#include "import/forms/numerals.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/layout.h"
 #include "orrery/internal/text.h"

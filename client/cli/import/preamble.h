@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "import/sheet.h"
+#include "import/forms/sheet.h"
 #include "orrery/batch.h"
 
 namespace orrery::cli {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "import/json_reader.h"
-#include "import/numerals.h"
+#include "import/forms/json_reader.h"
+#include "import/forms/numerals.h"
 #include "orrery/internal/failure.h"
 
 namespace orrery::cli {

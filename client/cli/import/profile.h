@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "import/sheet.h"
+#include "import/forms/sheet.h"
 #include "orrery/schema.h"
 
 namespace orrery::cli {

@@ -7,8 +7,8 @@
 
 #include "absl/strings/escaping.h"
 
-#include "import/json_reader.h"
-#include "import/numerals.h"
+#include "import/forms/json_reader.h"
+#include "import/forms/numerals.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "import/sheet.h"
+#include "import/forms/sheet.h"
 #include "orrery/table.h"
 
 namespace orrery::cli {

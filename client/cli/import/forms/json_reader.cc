@@ -1,10 +1,10 @@
-#include "import/json_reader.h"
+#include "import/forms/json_reader.h"
 
 #include <nlohmann/json.hpp>
 
 #include "absl/container/flat_hash_map.h"
 
-#include "import/text_file.h"
+#include "import/forms/text_file.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "import/sheet.h"
+#include "import/forms/sheet.h"
 
 namespace orrery::cli {
 

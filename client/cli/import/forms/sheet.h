@@ -13,7 +13,7 @@
 
 #include "absl/functional/function_ref.h"
 
-#include "import/numerals.h"
+#include "import/forms/numerals.h"
 
 namespace orrery::cli {
 

@@ -1,4 +1,4 @@
-#include "import/csv_rows.h"
+#include "import/forms/csv_rows.h"
 
 #include <csv.h>
 
@@ -6,7 +6,7 @@
 #include <deque>
 #include <exception>
 
-#include "import/text_file.h"
+#include "import/forms/text_file.h"
 #include "orrery/internal/failure.h"
 
 namespace orrery::cli {

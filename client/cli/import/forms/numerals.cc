@@ -1,4 +1,4 @@
-#include "import/numerals.h"
+#include "import/forms/numerals.h"
 
 #include <algorithm>
 

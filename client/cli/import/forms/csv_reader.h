@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "import/sheet.h"
+#include "import/forms/sheet.h"
 
 namespace orrery::cli {
 

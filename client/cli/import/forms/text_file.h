@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "import/sheet.h"
+#include "import/forms/sheet.h"
 
 namespace orrery::cli {
 

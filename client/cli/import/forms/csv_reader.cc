@@ -1,12 +1,12 @@
-#include "import/csv_reader.h"
+#include "import/forms/csv_reader.h"
 
 #include <algorithm>
 #include <mutex>
 #include <numeric>
 
-#include "import/csv_rows.h"
-#include "import/numerals.h"
-#include "import/text_file.h"
+#include "import/forms/csv_rows.h"
+#include "import/forms/numerals.h"
+#include "import/forms/text_file.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "output/format.h"

@@ -1,4 +1,4 @@
-#include "import/sheet.h"
+#include "import/forms/sheet.h"
 
 #include <atomic>
 #include <future>

@@ -1,4 +1,4 @@
-#include "import/text_file.h"
+#include "import/forms/text_file.h"
 
 #include <fcntl.h>
 #include <iconv.h>

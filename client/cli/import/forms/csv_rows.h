@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "import/sheet.h"
+#include "import/forms/sheet.h"
 
 namespace orrery::cli {
 
