@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <new>
 #include <optional>
 #include <string>
@@ -160,7 +162,11 @@ std::byte* AllocateBlock(std::size_t bytes, std::size_t alignment) {
       return block;
     }
     if (alignment <= alignof(std::max_align_t)) return static_cast<std::byte*>(operator new(bytes));
-    return static_cast<std::byte*>(operator new (bytes, std::align_val_t{alignment}));
+    // Aligned here, since glibc never gives a freed aligned block to the next request of its size.
+    auto* const whole = static_cast<std::byte*>(operator new(bytes + alignment));
+    std::byte* block = whole + alignment - reinterpret_cast<std::uintptr_t>(whole) % alignment;
+    std::memcpy(block - sizeof(whole), &whole, sizeof(whole));
+    return block;
   } catch (...) {
     Refund(bytes);
     throw;
@@ -175,7 +181,9 @@ void FreeBlock(std::byte* block, std::size_t bytes, std::size_t alignment) noexc
   } else if (alignment <= alignof(std::max_align_t)) {
     operator delete(block);
   } else {
-    operator delete (block, std::align_val_t{alignment});
+    std::byte* whole = nullptr;
+    std::memcpy(&whole, block - sizeof(whole), sizeof(whole));
+    operator delete(whole);
   }
 }
 
