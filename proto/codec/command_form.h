@@ -9,7 +9,7 @@
 
 namespace orrery::codec {
 
-enum CommandFlag : std::uint8_t { kSkipDead = 1, kDryRun = 2, kIfRevision = 4 };
+enum CommandFlag : std::uint8_t { kSkipDead = 1, kDryRun = 2, kIfRevision = 4, kOmitHandles = 8 };
 
 // A component's values begin with their form, plus any of the flags.
 enum ValuesForm : std::uint8_t { kNoValues, kColumnValues, kFieldValues, kStructValues };

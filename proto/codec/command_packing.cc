@@ -16,6 +16,7 @@ class CommandPacker {
   void Put(const internal::Program& program) {
     OrThrow(program.misuse);
     out_.Number((program.skip_dead ? kSkipDead : 0) | (program.dry_run ? kDryRun : 0) |
+                (program.omits_handles ? kOmitHandles : 0) |
                 (program.if_revision.has_value() ? kIfRevision : 0));
     if (program.if_revision.has_value()) out_.Number(*program.if_revision);
     for (const internal::Step& step : program.steps) Put(step);

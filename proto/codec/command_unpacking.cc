@@ -32,9 +32,10 @@ class CommandUnpacker {
       : in_(command), look_up_(look_up), leaves_columns_(leaves_columns) {}
 
   void Take(internal::Program& program) {
-    const std::uint64_t flags = in_.Number(kSkipDead | kDryRun | kIfRevision);
+    const std::uint64_t flags = in_.Number(kSkipDead | kDryRun | kIfRevision | kOmitHandles);
     program.skip_dead = (flags & kSkipDead) != 0;
     program.dry_run = (flags & kDryRun) != 0;
+    program.omits_handles = (flags & kOmitHandles) != 0;
     program.if_revision = (flags & kIfRevision) != 0 ? std::optional(in_.Number()) : std::nullopt;
     program.if_unchanged.reset();
     program.series = false;

@@ -71,6 +71,7 @@ class Applier {
       const Engine::ReadOnlyScope read_only(engine_);
       for (const Step& step : program_.steps) Execute(step);
     }
+    if (program_.omits_handles) result_.spawned = std::vector<Entity>();
     result_.revision = state().progress.revision;
     for (StatementResult& statement : result_.statements) statement.revision = result_.revision;
     return std::move(result_);

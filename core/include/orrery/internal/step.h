@@ -90,6 +90,7 @@ struct Program {
   std::optional<ReadDigest> if_unchanged;
   bool skip_dead = false;
   bool dry_run = false;
+  bool omits_handles = false;  // Of its Spawn steps, from its result.
   // It is one Set that IsSeries, and each of its rows counts as a commit.
   bool series = false;
   std::string request_id;
