@@ -10,7 +10,7 @@ orrery_target(orrery)
 # Only the code that reads or prints rows is worth optimising.
 orrery_optimise(1 main.cc command.cc commands/*.cc plot/*.cc shell/*.cc)
 target_compile_definitions(orrery PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
-target_include_directories(orrery PRIVATE .)
+target_include_directories(orrery PRIVATE . ../src)
 target_link_libraries(orrery PRIVATE orrery::client absl::cleanup absl::flat_hash_map CLI11::CLI11
   nlohmann_json::nlohmann_json ${ORRERY_CSV_LIBRARY} ${ORRERY_EDIT_LIBRARY} ${ORRERY_UTF8PROC_LIBRARY})
 orrery_hide_storage(orrery)

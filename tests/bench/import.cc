@@ -4,6 +4,7 @@
 #include <random>
 
 #include "bench.h"
+#include "orrery/client.h"
 #include "orrery/internal/failure.h"
 #include "support/process.h"
 
@@ -29,7 +30,8 @@ class AgentsFile {
 
   struct Cost {
     double seconds;
-    double bytes;  // The most that the command and the server held, together.
+    double bytes;  // The most that the command held, and the server, together.
+    double world_bytes;
   };
 
   Cost ByOrrery() const {
@@ -40,7 +42,8 @@ class AgentsFile {
         [&] { run = Run("orrery import agents.csv --into Agent --create", server.address()); });
     Check(Run("orrery -o csv query 'SELECT sum(Agent.number) AS sum'", server.address()).out ==
           Cat("sum\n", Sum(), "\n"));
-    return {seconds, static_cast<double>(run.peak_kib + server.Status("VmHWM")) * 1024};
+    return {seconds, static_cast<double>(run.peak_kib + server.Status("VmHWM")) * 1024,
+            static_cast<double>(OrThrow(OrThrow(Connect(server.address())).Worlds()).at(0).bytes)};
   }
 
   // It is told the types, and has no index.
@@ -70,11 +73,16 @@ Times AgainstSqlite() {
       7, [&] { return agents.ByOrrery().seconds; }, [&] { return agents.BySqlite(); });
 }
 
-Times TenTimesTheRows(double AgentsFile::Cost::*cost, int rounds) {
+Times MemoryAgainstWorld() {
+  const AgentsFile::Cost cost = AgentsFile(10 * kEntities).ByOrrery();
+  return {cost.bytes, cost.world_bytes};
+}
+
+Times TenTimesTheRows() {
   const AgentsFile large(10 * kEntities);
   const AgentsFile small(kEntities);
   return Alternate(
-      rounds, [&] { return large.ByOrrery().*cost; }, [&] { return small.ByOrrery().*cost; });
+      5, [&] { return large.ByOrrery().seconds; }, [&] { return small.ByOrrery().seconds; });
 }
 
 }  // namespace
@@ -82,10 +90,8 @@ Times TenTimesTheRows(double AgentsFile::Cost::*cost, int rounds) {
 std::vector<Benchmark> ImportBenchmarks() {
   return {{"import: a CSV file of 6 columns", "sqlite3 .import", 0.5,
            IfInstalled("sqlite3", AgainstSqlite)},
-          {"import: the time of 10M", "1M", 11,
-           [] { return TenTimesTheRows(&AgentsFile::Cost::seconds, 3); }},
-          {"import: the memory of 10M", "1M", 11,
-           [] { return TenTimesTheRows(&AgentsFile::Cost::bytes, 1); }, kMegabytes}};
+          {"import: the time of 10M", "1M", 11, TenTimesTheRows},
+          {"import: the memory of 10M", "the world", 3, MemoryAgainstWorld, kMegabytes}};
 }
 
 }  // namespace orrery::bench

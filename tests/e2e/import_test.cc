@@ -1,4 +1,4 @@
-#include "support/cli.h"
+#include "support/import.h"
 
 namespace orrery::test {
 namespace {
@@ -7,32 +7,6 @@ using namespace std::string_literals;
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
-
-class Import : public CliTest {
- protected:
-  // Into a new world, which has run `schema`. Then `out` is its schema and its rows.
-  Finished Fresh(const std::string& bytes, const std::string& flags,
-                 const std::string& schema = "") {
-    Write("file", bytes);
-    Write("schema", schema);
-    const std::string world = "w" + std::to_string(++worlds_);
-    return Run("set -e; export ORRERY_WORLD=" + world + "; { orrery create " + world +
-               "; orrery exec -f schema; orrery import file " + flags +
-               "; } >/dev/null; orrery schema; orrery -o csv query 'SELECT * ORDER BY id'");
-  }
-
-  std::string Refusal(const std::string& bytes, const std::string& flags,
-                      const std::string& schema = "") {
-    const Finished run = Fresh(bytes, flags, schema);
-    EXPECT_EQ(run.status, 1) << bytes << run.out;
-    EXPECT_EQ(Json("orrery stats -w w" + std::to_string(worlds_)).at(0)["revision"],
-              schema.empty() ? 0 : 1);
-    return run.err;
-  }
-
- private:
-  int worlds_ = 0;
-};
 
 TEST_F(Import, AFileAsPeopleSaveItReadsAsTheCleanOne) {
   const std::string clean = "town,size,n\nZürich,1.5,1200\n\"Paris, TX\",-1234.25,7\n";

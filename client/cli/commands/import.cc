@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <array>
 #include <filesystem>
 #include <iostream>
 
@@ -9,6 +10,7 @@
 
 #include "command.h"
 #include "import/forms/csv_reader.h"
+#include "import/forms/grid_reader.h"
 #include "import/forms/json_reader.h"
 #include "import/forms/text_file.h"
 #include "import/importer.h"
@@ -26,13 +28,16 @@ using internal::Cat;
 
 CsvOptions CsvOptionsOf(const Invocation& run) {
   CsvOptions options;
-  if (run.Has("--delimiter")) {
+  options.blanks = run.TextOr("--delimiter", "") == "space";
+  if (run.Has("--delimiter") && !options.blanks) {
     const std::string& given = run.Text("--delimiter");
     options.delimiter = given == "tab" || given == "\\t" ? '\t' : given[0];
     if ((given.size() != 1 && options.delimiter != '\t') ||
         given.find_first_of("\"\r\n") != std::string::npos)
-      throw UsageError("--delimiter takes one character, or the word tab");
+      throw UsageError("--delimiter takes one character, or the word tab or space");
   }
+  if (run.Has("--quote"))
+    options.quotes = run.Text("--quote") == "\"" || run.Choice("--quote", {"none", "double"}) == 1;
   if (run.Has("--header")) options.headers = absl::StrSplit(run.Text("--header"), ',');
   if (!run.Has("--skip")) return options;
   options.skip.emplace();
@@ -46,21 +51,31 @@ CsvOptions CsvOptionsOf(const Invocation& run) {
 }
 
 ImportOptions ImportOptionsOf(const Invocation& run) {
-  ImportOptions options{
-      .mapping = {run.TextOr("--into", ""), run.Has("--create"), run.All("--ignore")},
-      .missing = run.All("--na")};
-  if (run.Has("--decimal")) options.decimal = run.Choice("--decimal", {".", ","}) == 0 ? '.' : ',';
+  ImportOptions options{.mapping = {run.TextOr("--into", ""), run.Has("--create"),
+                                    run.All("--ignore"), run.Has("--flat")},
+                        .values = {.missing = run.All("--na"), .dates = run.All("--date")}};
+  if (run.Has("--decimal"))
+    options.values.decimal = run.Choice("--decimal", {".", ","}) == 0 ? '.' : ',';
   return options;
 }
 
-bool IsJson(const Invocation& run, std::string_view text) {
-  if (run.Has("--format")) return run.Choice("--format", {"csv", "tsv", "json", "jsonl"}) >= 2;
+enum class Form { kCsv, kJson, kGrid };
+
+Form FormOf(const Invocation& run, const TextFile& file) {
+  if (run.Has("--format")) {
+    using enum Form;
+    return std::array{kCsv, kCsv, kJson, kJson, kJson, kGrid}.at(
+        run.Choice("--format", {"csv", "tsv", "json", "jsonl", "geojson", "asc"}));
+  }
   const std::string extension =
       absl::AsciiStrToLower(std::filesystem::path(run.Text("FILE")).extension().string());
-  if (extension == ".csv" || extension == ".tsv") return false;
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  return extension.find("json") != std::string::npos ||
-         (first != std::string_view::npos && (text[first] == '{' || text[first] == '['));
+  if (extension == ".csv" || extension == ".tsv") return Form::kCsv;
+  const std::string start = file.Read(0, 1 << 16);
+  const std::size_t first = start.find_first_not_of(" \t\r\n");
+  if (extension.find("json") != std::string::npos ||
+      (first != std::string::npos && (start[first] == '{' || start[first] == '[')))
+    return Form::kJson;
+  return BeginsGrid(start) ? Form::kGrid : Form::kCsv;
 }
 
 void RunImport(Invocation& run) {
@@ -68,28 +83,28 @@ void RunImport(Invocation& run) {
   CsvOptions csv = CsvOptionsOf(run);
   const ImportOptions options = ImportOptionsOf(run);
   if (run.TextOr("--format", "") == "tsv") csv.delimiter = csv.delimiter.value_or('\t');
+  const bool dry_run = run.Has("--dry-run");
   const RemoteWorld& world = run.world();
   Notes notes;
   Import import;
-  const absl::StatusOr<BatchResult> result = internal::Catch([&] {
+  const absl::StatusOr<std::uint64_t> revision = internal::Catch([&] {
     ProgressBar bar("importing");
-    std::string text = ReadTextFile(path, run.TextOr("--encoding", ""), notes);
-    const std::size_t bytes = text.size();
-    // About the shares of the time that reading, converting and sending take.
-    const Progress reading = [&](double done) { bar.Show(bytes, 0.4 * done); };
-    Sheet sheet = IsJson(run, text) ? ReadJson(std::move(text), reading)
-                                    : ReadCsv(std::exchange(text, {}), csv, reading, notes);
-    import = PrepareImport(std::move(sheet), world, options, notes);
-    bar.Show(bytes, 0.7);
-    if (run.Has("--dry-run")) import.batch.DryRun();
-    return OrThrow(world.Apply(import.batch, run.stop()));
+    const TextFile file(path, run.TextOr("--encoding", ""), notes);
+    const Form form = FormOf(run, file);
+    const std::unique_ptr<Sheet> sheet = form == Form::kJson   ? OpenJson(file)
+                                         : form == Form::kGrid ? OpenGrid(file)
+                                                               : OpenCsv(file, csv, notes);
+    // About the share of the time that is not the server's.
+    const Progress reading = [&](double done) { bar.Show(file.size(), 0.5 * done); };
+    import = PrepareImport(*sheet, world, options, reading, notes);
+    return std::move(import.batch).Apply(world, dry_run, run.stop());
   });
   for (const std::string& note : notes) Warn(note);
-  if (!result.ok()) {
+  if (!revision.ok()) {
     internal::Throw(internal::Reword(
-        result.status(),
+        revision.status(),
         Cat("can't import ", path == "-" ? "standard input" : internal::Printable(path), ": ",
-            result.status().message())));
+            revision.status().message())));
   }
 
   Value::Array created;
@@ -98,12 +113,11 @@ void RunImport(Invocation& run) {
     if (run.format == Format::kTable) std::cout << statement << '\n';
     created.emplace_back(statement);
   }
-  const bool dry_run = run.Has("--dry-run");
   PrintOutcome(
       run.format,
-      Cat(dry_run ? "dry run at revision " : "revision ", result->revision, ": ",
+      Cat(dry_run ? "dry run at revision " : "revision ", *revision, ": ",
           Counted(import.rows, "entity", "entities"), dry_run ? " would be imported" : " imported"),
-      {{"revision", result->revision},
+      {{"revision", *revision},
        {"spawned", import.rows},
        {"created", created},
        {"dry_run", dry_run}});
@@ -113,7 +127,7 @@ void RunImport(Invocation& run) {
 
 Command ImportCommand() {
   return {"import",
-          "Spawn an entity for each row of a CSV, TSV, JSON or JSON Lines file",
+          "Spawn an entity for each row of a CSV, JSON, GeoJSON or grid file",
           "orrery import penguins.csv --into Penguin --create",
           {{"FILE", "", "The file; - is standard input", Option::Kind::kRequired},
            {"--into", "COMPONENT", "The component whose fields the plain columns are"},
@@ -121,13 +135,18 @@ Command ImportCommand() {
             Option::Kind::kFlag},
            {"--dry-run", "", "Say what would happen, and change nothing", Option::Kind::kFlag},
            {"--ignore", "COLUMN", "Leave this column out", Option::Kind::kRepeated},
+           {"--flat", "", "Keep columns such as body.mass in the --into component",
+            Option::Kind::kFlag},
+           {"--date", "COLUMN[=FORMAT]",
+            "It has dates; a format is as dmy, mdy, DD/MM/YY or serial", Option::Kind::kRepeated},
            {"--na", "WORD", "Take this for an empty cell", Option::Kind::kRepeated},
            {"--decimal", "MARK", "The decimal mark: . or ,"},
-           {"--delimiter", "CHARACTER", "What parts the cells, or the word tab"},
+           {"--delimiter", "CHARACTER", "What parts the cells, or the word tab or space"},
+           {"--quote", "none", "Take quotes for text; or double, to trust them"},
            {"--skip", "LINES", "Leave these lines out, as in 1-3,5, and look for no title"},
            {"--header", "a,b,c", "The columns of a file that has no header"},
            {"--encoding", "NAME", "As iconv names it, such as SHIFT_JIS"},
-           {"--format", "FORMAT", "csv, tsv, json or jsonl"}},
+           {"--format", "FORMAT", "csv, tsv, json, jsonl, geojson or asc"}},
           RunImport};
 }
 

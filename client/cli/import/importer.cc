@@ -1,287 +1,209 @@
 #include "import/importer.h"
 
 #include <algorithm>
-#include <mutex>
 
-#include "import/forms/numerals.h"
+#include "import/filler.h"
+#include "import/forms/json_rows.h"
 #include "import/labels.h"
 #include "import/preamble.h"
-#include "import/spawner.h"
-#include "import/values.h"
 #include "orrery/internal/failure.h"
-#include "orrery/limits.h"
 #include "output/format.h"
 
 namespace orrery::cli {
 namespace {
 
 using internal::Cat;
+using internal::PackedBatch;
 
-bool IsNumber(FieldType type) {
-  return internal::IsInteger(type.scalar) || internal::IsFloat(type.scalar);
+// The steps of some rows. Each sort follows all of the one before, since it may name any row.
+struct Stages {
+  void Add(Stages&& later) {
+    for (const auto stage : {&Stages::spawns, &Stages::links, &Stages::names, &Stages::destroys})
+      (this->*stage).Add(std::move(later.*stage));
+  }
+
+  PackedBatch spawns;
+  PackedBatch links;
+  PackedBatch names;
+  PackedBatch destroys;
+};
+
+void Pack(std::vector<internal::Step> steps, PackedBatch& into) {
+  Batch batch;
+  internal::ProgramOf(batch).steps = std::move(steps);
+  into.Add(batch);
 }
 
 class Importer {
  public:
-  Importer(Sheet sheet, const RemoteWorld& world, const ImportOptions& options, Notes& notes)
-      : sheet_(std::move(sheet)), world_(world), options_(options), notes_(notes) {}
+  // Is thrown once rows come that the survey didn't foresee.
+  struct Contradicted {};
 
-  Import Run() && {
+  // The survey may be of only the first rows.
+  Importer(Sheet& sheet, const Survey& survey, const RemoteWorld& world, const Progress& progress,
+           Notes& notes)
+      : sheet_(sheet), survey_(survey), world_(world), progress_(progress), notes_(notes) {}
+
+  Import Run(const ImportOptions& options) && {
     const WorldSchema schema = OrThrow(world_.Describe());
     std::vector<Schema> types;
     for (const auto* some : {&schema.components, &schema.kinds}) {
       for (const ComponentInfo& type : *some) types.push_back(type.schema);
     }
     std::optional<ExportedWorld> exported;
-    if (sheet_.preamble.has_value())
-      exported.emplace(*sheet_.preamble, schema).AddTypes(types, import_.batch);
+    Batch before;
+    if (sheet_.preamble().has_value())
+      exported.emplace(*sheet_.preamble(), schema).AddTypes(types, before);
+    import_.batch.Add(before);
 
-    profiles_ = ProfileColumns(sheet_, options_.missing);
-    MappingOptions mapping = options_.mapping;
+    MappingOptions mapping = options.mapping;
     mapping.exported = exported.has_value();
-    mapping_ = MapColumns(sheet_, profiles_, types, mapping, notes_);
-    labels_.emplace(sheet_, mapping_, world_);
-    if (mapping_.id.has_value() && profiles_[*mapping_.id].not_handle)
-      notes_.push_back(
-          "the ids only say which row a cell refers to, and are not stored; with --into they would "
-          "be a field");
-    ChooseReaders();
-    fillings_.resize(sheet_.blocks.size());
-    gaps_.resize(sheet_.headers.size());
-    SideBySide(sheet_.blocks.size(),
-               [&](std::size_t i) { fillings_[i] = FindRows(sheet_.blocks[i]); });
-    CreateTypes();
-    AddRows();
-    if (exported.has_value()) exported->AddRest(FindEntity(), import_.batch, notes_);
-    ForEachCell(mapping_.terminating, [&](Entity entity, Cell cell) {
-      if (ReadBool(cell.text, true).value_or(false)) import_.batch.Destroy(entity);
-    });
+    mapping_ = MapColumns(sheet_, survey_.profiles(), types, mapping, notes_);
+    if (mapping_.id.has_value() && !mapping_.id_is_field &&
+        survey_.profiles()[*mapping_.id].not_handle) {
+      notes_.push_back(Cat("the ids only say which row a cell refers to, and are not stored",
+                           mapping.into.empty() ? "; with --into they would be a field" : ""));
+    }
+    const auto find_entity = [this](std::string_view label) { return labels_.Find(label); };
+    readers_.emplace(sheet_, survey_.profiles(), mapping_, options.values, find_entity);
+    CreateTypes(LearnLabelsAndGaps());
+
+    Stages rows = PackRows(Survey(sheet_, options.values.missing));
+    for (PackedBatch* stage : {&rows.spawns, &rows.links, &rows.names})
+      import_.batch.Add(std::move(*stage));
+    Batch after;
+    if (exported.has_value()) exported->AddRest(find_entity, after, notes_);
+    import_.batch.Add(after);
+    import_.batch.Add(std::move(rows.destroys));
     return std::move(import_);
   }
 
  private:
-  // Of a column, in the rows that have its component.
-  struct Gaps {
-    std::uint64_t count = 0;
-    std::uint64_t first_line = -1;
-  };
+  std::size_t columns() const { return survey_.profiles().size(); }
+  Filler filler() const { return {sheet_, mapping_, *readers_}; }
 
-  std::function<Entity(std::string_view)> FindEntity() {
-    return [this](std::string_view label) { return labels_->Find(label); };
+  // The gaps are counted only if a new type may depend on them.
+  Gaps LearnLabelsAndGaps() {
+    const auto may_have_gaps = [&](const Target& target) {
+      return target.is_new &&
+             std::ranges::any_of(target.sources, [&](const Target::Source& source) {
+               return survey_.profiles()[source.column].given < survey_.rows();
+             });
+    };
+    const bool counts = std::ranges::any_of(mapping_.targets, may_have_gaps);
+    Gaps gaps(columns());
+    if (!counts && !mapping_.id.has_value() && !mapping_.name.has_value()) return gaps;
+    sheet_.Read(progress_, [&](std::span<Block> blocks) {
+      for (const Block& block : blocks) {
+        labels_.Learn(block);
+        if (counts) filler().FindRows(block, gaps);
+      }
+    });
+    return gaps;
   }
 
-  // One mark holds for the whole file, so a column that could have either goes by the others.
-  char ChooseDecimal() const {
-    if (options_.decimal.has_value() || sheet_.is_json()) return options_.decimal.value_or('.');
-    bool points = false;
-    bool commas = false;
-    std::optional<std::size_t> doubtful;
-    for (const Target& target : mapping_.targets) {
-      for (const Target::Source& source : target.sources) {
-        if (!target.is_new && !IsNumber(target.schema.fields[source.field].type)) continue;
-        const Profile::Reading& point = profiles_[source.column].With('.');
-        const Profile::Reading& comma = profiles_[source.column].With(',');
-        points |= !point.other && comma.other;
-        // Among commas, "1,2" may as well be a list.
-        commas |= point.other && !comma.other && comma.fraction &&
-                  (sheet_.delimiter != ',' || !target.is_new);
-        const bool usual =
-            sheet_.delimiter != ';' && point.marked.text.find(',') == std::string::npos;
-        if (!point.other && !comma.other && point.marked && !usual)
-          doubtful = doubtful.value_or(source.column);
-      }
-    }
-    if (points || commas || !doubtful.has_value()) return commas && !points ? ',' : '.';
-    const Witness& witness = profiles_[*doubtful].With('.').marked;
-    RejectCell(witness.line, sheet_.headers[*doubtful],
-               Cat(Shown(witness.text),
-                   " may be a fraction or have thousands, and no other cell tells; give --decimal "
-                   ". or --decimal ,"));
-  }
-
-  void ChooseReaders() {
-    const char decimal = ChooseDecimal();
-    const bool has_handles = mapping_.id.has_value() && !profiles_[*mapping_.id].not_handle;
-    readers_.assign(sheet_.headers.size(), {.decimal = decimal,
-                                            .from_csv = !sheet_.is_json(),
-                                            .missing = options_.missing,
-                                            .find_entity = FindEntity()});
-    for (const Target& target : mapping_.targets) {
-      for (const auto& [column, field] : target.sources) {
-        const Profile& profile = profiles_[column];
-        ValueReader& reader = readers_[column];
-        reader.type = !target.is_new ? target.schema.fields[field].type
-                      : has_handles && profile.any && !profile.not_handle && profile.longest == 0
-                          ? FieldType{ScalarType::kEntity}
-                          : Infer(profile, sheet_, decimal, false).type;
-        reader.quotes_its_text = profile.any && !profile.any_bare;
-      }
-    }
-  }
-
-  std::vector<Filling> FindRows(const Block& block) {
-    std::vector<Filling> fillings;
-    std::vector<std::uint8_t> has;
-    for (const Target& target : mapping_.targets) {
-      const auto is_empty = [&](const Target::Source& source) {
-        return block[source.column].size() == 0;
-      };
-      if (!target.in_every_row && (!target.flag.has_value() || block[*target.flag].size() == 0) &&
-          std::all_of(target.sources.begin(), target.sources.end(), is_empty)) {
-        continue;
-      }
-      has.assign(block.lines.size(), target.in_every_row ? 1 : 0);
-      if (target.flag.has_value()) ReadFlags(block, *target.flag, has);
-      std::vector<std::size_t> given;
-      for (const Target::Source& source : target.sources) {
-        const Cells& cells = block[source.column];
-        std::size_t& count = given.emplace_back();
-        for (std::size_t i = 0; i < cells.size(); ++i) {
-          if (!readers_[source.column].IsMissing(cells[i])) has[cells.row(i)] = 1, ++count;
-        }
-      }
-      Filling filling{&target};
-      for (std::size_t row = 0; row < has.size(); ++row) {
-        if (has[row] != 0) filling.rows.push_back(row);
-      }
-      const std::scoped_lock lock(gaps_mutex_);
-      for (std::size_t i = 0; i < given.size(); ++i)
-        gaps_[target.sources[i].column].count += filling.rows.size() - given[i];
-      if (!filling.rows.empty()) fillings.push_back(std::move(filling));
-    }
-    return fillings;
-  }
-
-  void ReadFlags(const Block& block, std::size_t column, std::vector<std::uint8_t>& has) const {
-    const Cells& cells = block[column];
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      if (readers_[column].IsMissing(cells[i])) continue;
-      const std::optional<bool> flag = ReadBool(cells[i].text, true);
-      if (!flag.has_value())
-        RejectCell(block.lines[cells.row(i)], sheet_.headers[column],
-                   Shown(cells[i].text) + " is not true or false, and the column names no field");
-      has[cells.row(i)] = *flag ? 1 : 0;
-    }
-  }
-
-  void CreateTypes() {
+  void CreateTypes(const Gaps& gaps) {
     for (Target& target : mapping_.targets) {
       if (!target.is_new) continue;
-      for (const auto& [column, number] : target.sources) {
-        ValueReader& reader = readers_[column];
-        Field& field = target.schema.fields[number];
-        if (reader.type.scalar != ScalarType::kEntity) {
-          const Inference inference =
-              Infer(profiles_[column], sheet_, reader.decimal, gaps_[column].count > 0);
-          // What was missing as a number stays so.
-          reader.was_not_text = inference.type != reader.type;
-          reader.type = inference.type;
-          if (!inference.why.empty())
-            notes_.push_back(Cat(target.name, ".", field.name, " is ", reader.type.ToString(), ": ",
-                                 inference.why));
+      readers_->SettleTypes(target, gaps.counts, notes_);
+      import_.batch.Add(internal::RegisterBatch(import_.created.emplace_back(target.schema)));
+    }
+  }
+
+  void ExpectLabels(const Block& block) {
+    std::vector<std::string> labels;
+    for (std::size_t column = 0; column < block.columns.size(); ++column) {
+      const ValueReader& reader = (*readers_)[column];
+      for (std::size_t i = 0; reader.type.scalar == ScalarType::kEntity && i < block[column].size();
+           ++i) {
+        const std::string_view text = block[column][i].text;
+        if (reader.type.length == 0) {
+          labels.emplace_back(text);
+          continue;
         }
-        field.type = reader.type;
+        for (Element& element : ReadList(text).value_or(std::vector<Element>()))
+          labels.push_back(std::move(element.text));
       }
-      Batch registration = internal::RegisterBatch(import_.created.emplace_back(target.schema));
-      Append(internal::ProgramOf(registration).steps);
     }
+    labels_.Expect(labels);
   }
 
-  Column ReadColumn(const Block& block, const Filling& filling, Target::Source source) {
-    const Field& field = filling.target->schema.fields[source.field];
-    const ValueReader& reader = readers_[source.column];
-    const Cells& cells = block[source.column];
-    Column column{field.name, field.type};
-    std::uint64_t first_gap = -1;
-    std::size_t i = 0;
-    for (const std::uint16_t row : filling.rows) {
-      while (i < cells.size() && cells.row(i) < row) ++i;
-      const Cell cell = i < cells.size() && cells.row(i) == row ? cells[i] : Cell();
-      std::string why;
-      if (!reader.IsMissing(cell)) {
-        why = reader.Append(cell, column);
-      } else if (first_gap = std::min(first_gap, block.lines[row]); !reader.AppendMissing(column)) {
-        why = "is no value, and only a float can be NaN";
-      }
-      if (why.empty()) continue;
-      RejectCell(block.lines[row], sheet_.headers[source.column],
-                 Cat(cell.text.empty() ? "an empty cell" : Shown(cell.text), " ", why, " (",
-                     filling.target->name, ".", field.name, " is ", field.type.ToString(), ")"));
-    }
-    const std::scoped_lock lock(gaps_mutex_);
-    gaps_[source.column].first_line = std::min(gaps_[source.column].first_line, first_gap);
-    return column;
-  }
-
-  void AddRows() {
-    std::vector<std::uint64_t> firsts;
-    for (const Block& block : sheet_.blocks)
-      firsts.push_back(std::exchange(import_.rows, import_.rows + block.lines.size()));
-    if (import_.rows > kMaxEntities)
-      internal::Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxEntities,
-                     " entities");
-    std::vector<BlockSteps> steps(sheet_.blocks.size());
-    SideBySide(sheet_.blocks.size(), [&](std::size_t i) {
-      Block& block = sheet_.blocks[i];
-      for (Filling& filling : fillings_[i]) {
-        for (const Target::Source& source : filling.target->sources) {
-          filling.columns.push_back(ReadColumn(block, filling, source));
-          if (source.column < block.columns.size()) std::exchange(block.columns[source.column], {});
-        }
-      }
-      steps[i] = MakeSteps(block.lines, firsts[i], std::move(fillings_[i]));
+  Stages PackBlock(const Block& block, Gaps& gaps) {
+    ExpectLabels(block);
+    std::vector<Filling> fillings = filler().FindRows(block, gaps);
+    for (Filling& filling : fillings) filler().Fill(block, filling, gaps);
+    BlockSteps steps = MakeSteps(block.lines, block.first_row, std::move(fillings));
+    Stages stages;
+    Pack(std::move(steps.spawns), stages.spawns);
+    Pack(std::move(steps.links), stages.links);
+    const auto pack_each = [&](std::optional<std::size_t> column, PackedBatch& into, auto add) {
+      Batch batch;
+      for (std::size_t i = 0; column.has_value() && i < block[*column].size(); ++i)
+        add(batch, PlaceholderOf(block, block[*column].row(i)), block[*column][i]);
+      into.Add(batch);
+    };
+    pack_each(mapping_.name, stages.names, [&](Batch& batch, Entity entity, Cell cell) {
+      if (!cell.text.empty()) batch.SetName(entity, Labels::NameIn(cell, sheet_));
     });
-    for (BlockSteps& some : steps) Append(some.spawns);
-    for (BlockSteps& some : steps) Append(some.links);
-    ForEachCell(mapping_.name, [&](Entity entity, Cell cell) {
-      if (!cell.text.empty()) import_.batch.SetName(entity, Labels::NameIn(cell, sheet_));
+    pack_each(mapping_.terminating, stages.destroys, [](Batch& batch, Entity entity, Cell cell) {
+      if (ReadBool(cell.text, true).value_or(false)) batch.Destroy(entity);
     });
-    for (std::size_t column = 0; column < gaps_.size(); ++column) {
-      if (gaps_[column].count == 0 || !internal::IsFloat(readers_[column].type.scalar)) continue;
-      notes_.push_back(Cat("column ", Shown(sheet_.headers[column]), " has ",
-                           Counted(gaps_[column].count, "empty cell", "empty cells"),
-                           ", stored as NaN; the first is on line ", gaps_[column].first_line));
+    return stages;
+  }
+
+  Stages PackRows(Survey whole) {
+    Stages all;
+    Gaps gaps(columns());
+    sheet_.Read(progress_, [&](std::span<Block> blocks) {
+      whole.Add(blocks);
+      if (whole.rows() > survey_.rows() && !survey_.AgreesWith(whole)) throw Contradicted();
+      std::vector<Stages> stages(blocks.size());
+      std::vector<Gaps> found(blocks.size(), Gaps(columns()));
+      SideBySide(blocks.size(), [&](std::size_t i) { stages[i] = PackBlock(blocks[i], found[i]); });
+      for (Stages& some : stages) all.Add(std::move(some));
+      for (const Gaps& some : found) gaps.Add(some);
+    });
+    import_.rows = whole.rows();
+    if (!whole.totals().empty()) notes_.push_back(whole.totals());
+    for (std::size_t column = 0; column < columns(); ++column) {
+      if (gaps.counts[column] == 0 || !internal::IsFloat((*readers_)[column].type.scalar)) continue;
+      notes_.push_back(Cat("column ", Shown(sheet_.headers()[column]), " has ",
+                           Counted(gaps.counts[column], "empty cell", "empty cells"),
+                           ", stored as NaN; the first is on line ", gaps.first_lines[column]));
     }
+    return all;
   }
 
-  void Append(std::vector<internal::Step>& steps) {
-    std::move(steps.begin(), steps.end(),
-              std::back_inserter(internal::ProgramOf(import_.batch).steps));
-  }
-
-  // With the placeholder of its row.
-  void ForEachCell(std::optional<std::size_t> column,
-                   absl::FunctionRef<void(Entity, Cell)> visit) const {
-    if (!column.has_value()) return;
-    std::uint32_t first = 1;
-    for (const Block& block : sheet_.blocks) {
-      const Cells& cells = block[*column];
-      for (std::size_t i = 0; i < cells.size(); ++i) visit({first + cells.row(i), 0}, cells[i]);
-      first += block.lines.size();
-    }
-  }
-
-  Sheet sheet_;
+  Sheet& sheet_;
+  const Survey& survey_;
   const RemoteWorld& world_;
-  const ImportOptions& options_;
+  const Progress& progress_;
   Notes& notes_;
   Import import_;
   Mapping mapping_;
-  std::optional<Labels> labels_;
-  std::vector<std::vector<Filling>> fillings_;  // For each block.
-
-  // For each column.
-  std::vector<Profile> profiles_;
-  std::vector<ValueReader> readers_;
-  std::mutex gaps_mutex_;  // Guards gaps_ while the rows are converted on many threads.
-  std::vector<Gaps> gaps_;
+  Labels labels_{sheet_, mapping_, world_};
+  std::optional<ColumnReaders> readers_;
 };
 
 }  // namespace
 
-Import PrepareImport(Sheet sheet, const RemoteWorld& world, const ImportOptions& options,
-                     Notes& notes) {
-  return Importer(std::move(sheet), world, options, notes).Run();
+Import PrepareImport(Sheet& sheet, const RemoteWorld& world, const ImportOptions& options,
+                     const Progress& progress, Notes& notes) {
+  Survey start(sheet, options.values.missing);
+  if (sheet.ReadStart([&](std::span<Block> blocks) { start.Add(blocks); }))
+    return Importer(sheet, start, world, progress, notes).Run(options);
+  try {
+    Notes all = notes;
+    // An error may come of not having seen the rest, so the second try decides.
+    absl::StatusOr<Import> import =
+        internal::Catch([&] { return Importer(sheet, start, world, progress, all).Run(options); });
+    if (import.ok()) notes = std::move(all);
+    if (import.ok()) return *std::move(import);
+  } catch (Importer::Contradicted) {
+  }
+  Survey whole(sheet, options.values.missing);
+  sheet.Read(progress, [&](std::span<Block> blocks) { whole.Add(blocks); });
+  return Importer(sheet, whole, world, progress, notes).Run(options);
 }
 
 }  // namespace orrery::cli

@@ -1,31 +1,31 @@
-// An import reads a file whole into a Sheet, profiles its columns, maps them to fields, and makes
-// one batch of it. Nothing is sent until all of that has worked.
+// An import never holds a sheet's rows. It profiles the columns, maps them to fields, reads the
+// sheet for its ids, names and gaps if need be, and then packs its rows into one batch. The first
+// rows serve as the profile unless later ones contradict them; then it begins again with that of
+// all. Nothing is sent until all of that has worked.
 
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <vector>
 
+#include "import/column_readers.h"
 #include "import/mapping.h"
-#include "orrery/remote_world.h"
+#include "packed_batch.h"
 
 namespace orrery::cli {
 
 struct ImportOptions {
   MappingOptions mapping;
-  std::optional<char> decimal;
-  std::vector<std::string> missing;  // Words that stand for an empty cell.
+  ValueOptions values;
 };
 
 struct Import {
-  Batch batch;
+  internal::PackedBatch batch;
   std::uint64_t rows = 0;
   std::vector<Schema> created;
 };
 
-Import PrepareImport(Sheet sheet, const RemoteWorld& world, const ImportOptions& options,
-                     Notes& notes);
+Import PrepareImport(Sheet& sheet, const RemoteWorld& world, const ImportOptions& options,
+                     const Progress& progress, Notes& notes);
 
 }  // namespace orrery::cli

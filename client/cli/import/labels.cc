@@ -3,68 +3,94 @@
 #include "import/forms/numerals.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
+#include "orrery/limits.h"
 #include "output/format.h"
 
 namespace orrery::cli {
-namespace {
-
-std::uint64_t LineOfRow(const Sheet& sheet, std::size_t row) {
-  auto block = sheet.blocks.begin();
-  for (; row >= block->lines.size(); ++block) row -= block->lines.size();
-  return block->lines[row];
-}
-
-}  // namespace
 
 std::string_view Labels::NameIn(Cell cell, const Sheet& sheet) {
   return sheet.is_json() ? cell.text : Unguarded(cell.text);
 }
 
-Labels::Labels(const Sheet& sheet, const Mapping& mapping, const RemoteWorld& world)
-    : world_(world), exported_(sheet.preamble.has_value()) {
-  const auto index = [&](std::size_t column, Rows& rows) {
-    const bool names = &rows == &names_;
-    std::uint32_t first = 0;
-    for (const Block& block : sheet.blocks) {
-      const Cells& cells = block[column];
-      for (std::size_t i = 0; i < cells.size(); ++i) {
-        const std::string_view label = names ? NameIn(cells[i], sheet) : Trimmed(cells[i].text);
-        if (label.empty()) continue;
-        const auto reject = [&](const std::string& why) {
-          RejectCell(block.lines[cells.row(i)], sheet.headers[column], why);
-        };
-        if (names) {
-          const absl::Status valid = internal::Catch([&] { internal::CheckName("entity", label); });
-          if (!valid.ok()) reject(internal::MessageOf(valid));
-        }
-        if (const auto [place, fresh] = rows.try_emplace(label, first + cells.row(i)); !fresh) {
-          reject(
-              internal::Cat(Shown(label), " is also on line ", LineOfRow(sheet, place->second),
-                            ", but no two entities may share it; with --into it would be a field"));
-        }
-      }
-      first += block.lines.size();
+void Labels::Learn(const Block& block, std::size_t column, ByLabel<Row>& rows) {
+  const bool names = &rows == &names_;
+  const Cells& cells = block[column];
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const std::string_view label = names ? NameIn(cells[i], sheet_) : Trimmed(cells[i].text);
+    if (label.empty()) continue;
+    const Row row{PlaceholderOf(block, cells.row(i)), block.lines[cells.row(i)]};
+    if (names) {
+      const absl::Status valid = internal::Catch([&] { internal::CheckName("entity", label); });
+      if (!valid.ok()) RejectCell(row.line, sheet_.headers()[column], internal::MessageOf(valid));
     }
-  };
-  if (mapping.id.has_value()) index(*mapping.id, ids_);
-  if (mapping.name.has_value()) index(*mapping.name, names_);
+    const auto [place, fresh] = rows.try_emplace(std::string(label), row);
+    if (fresh) continue;
+    place->second.placeholder = {};
+    if (!names && mapping_.id_is_field) continue;
+    RejectCell(
+        row.line, sheet_.headers()[column],
+        internal::Cat(Shown(label), " is also on line ", place->second.line,
+                      ", but no two entities may share it; with --into it would be a field"));
+  }
+}
+
+void Labels::Learn(const Block& block) {
+  if (mapping_.id.has_value()) Learn(block, *mapping_.id, ids_);
+  if (mapping_.name.has_value()) Learn(block, *mapping_.name, names_);
+}
+
+std::string_view Labels::Bare(std::string_view label) const {
+  label = Trimmed(Unguarded(label));
+  return label.substr(label.starts_with('@') && !names_.contains(label) ? 1 : 0);
+}
+
+std::optional<Entity> Labels::FindInFile(std::string_view bare) const {
+  for (const ByLabel<Row>* rows : {&ids_, &names_}) {
+    if (rows == &ids_ && mapping_.id_is_field) continue;
+    if (const auto found = rows->find(bare); found != rows->end()) return found->second.placeholder;
+  }
+  const std::optional<Entity> handle = Entity::Parse(bare);
+  if (!handle.has_value() || !sheet_.preamble().has_value()) return handle;
+  // It was dead when it was exported, and must not come to mean another. No slot gets so old.
+  constexpr std::uint32_t kAged = 1U << 31;
+  return Entity(handle->index(), handle->generation() | kAged);
+}
+
+void Labels::Expect(std::span<const std::string> labels) {
+  constexpr std::size_t kNamesAtOnce = 4096;
+  const internal::MutexLock lock(mutex_);
+  for (auto label = labels.begin(); label != labels.end();) {
+    Value::Array names;
+    for (; label != labels.end() && names.size() < kNamesAtOnce; ++label) {
+      const std::string_view bare = Bare(*label);
+      if (bare.size() <= kMaxNameBytes && !FindInFile(bare).has_value() &&
+          asked_.try_emplace(std::string(bare)).second)
+        names.emplace_back(bare);
+    }
+    if (names.empty()) return;
+    const Table found =
+        OrThrow(world_.Execute("SELECT name, id WHERE name IN $names", {{"names", names}}))
+            .at(0)
+            .rows;
+    for (std::size_t row = 0; row < found.size(); ++row)
+      asked_[found.columns[0][row].As<std::string>()] = found.columns[1][row].As<Entity>();
+  }
 }
 
 Entity Labels::Find(std::string_view label) {
-  label = Trimmed(Unguarded(label));
-  if (label.starts_with('@') && !names_.contains(label)) label.remove_prefix(1);
-  for (const Rows* rows : {&ids_, &names_}) {
-    if (const auto found = rows->find(label); found != rows->end()) return {found->second + 1, 0};
-  }
-  if (const std::optional<Entity> handle = Entity::Parse(label)) {
-    // It was dead when it was exported, and must not come to mean another. No slot gets so old.
-    constexpr std::uint32_t kAged = 1U << 31;
-    return exported_ ? Entity(handle->index(), handle->generation() | kAged) : *handle;
-  }
+  label = Bare(label);
+  if (const std::optional<Entity> entity = FindInFile(label)) return *entity;
   const internal::MutexLock lock(mutex_);
-  if (const auto found = asked_.find(label); found != asked_.end()) return found->second;
-  const absl::StatusOr<Entity> named = world_.Named(label);
-  return asked_[std::string(label)] = absl::IsNotFound(named.status()) ? Entity() : OrThrow(named);
+  auto asked = asked_.find(label);
+  if (asked == asked_.end()) {
+    const absl::StatusOr<Entity> named = world_.Named(label);
+    asked = asked_
+                .try_emplace(std::string(label),
+                             absl::IsNotFound(named.status()) ? Entity() : OrThrow(named))
+                .first;
+  }
+  const auto row = ids_.find(label);
+  return asked->second || row == ids_.end() ? asked->second : row->second.placeholder;
 }
 
 }  // namespace orrery::cli

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,9 +16,16 @@ namespace orrery::cli {
 // Which entity a cell means: a row of the file, by its id or name, or else an entity of the world.
 class Labels {
  public:
-  // Fails for a name that is not valid, and for an id or a name that two rows have. The sheet's ids
-  // and names must outlive it.
-  Labels(const Sheet& sheet, const Mapping& mapping, const RemoteWorld& world);
+  // All three must outlive it.
+  Labels(const Sheet& sheet, const Mapping& mapping, const RemoteWorld& world)
+      : sheet_(sheet), mapping_(mapping), world_(world) {}
+
+  // It must have all blocks before it is asked anything. Fails for a name that is not valid, and
+  // for an id or a name that two rows have.
+  void Learn(const Block& block);
+
+  // Asks the world at once about all that Find would have to ask about one by one.
+  void Expect(std::span<const std::string> labels);
 
   // For a row, its placeholder. Null if there is none. It is safe to call from many threads.
   Entity Find(std::string_view label);
@@ -28,15 +34,28 @@ class Labels {
   static std::string_view NameIn(Cell cell, const Sheet& sheet);
 
  private:
-  using Rows = absl::flat_hash_map<std::string_view, std::uint32_t, std::hash<std::string_view>>;
+  struct Row {
+    Entity placeholder;  // Null if several have the label.
+    std::uint64_t line;
+  };
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  template <class T>
+  using ByLabel = absl::flat_hash_map<std::string, T, Hash, std::equal_to<>>;
 
+  void Learn(const Block& block, std::size_t column, ByLabel<Row>& rows);
+  std::string_view Bare(std::string_view label) const;
+  std::optional<Entity> FindInFile(std::string_view bare) const;
+
+  const Sheet& sheet_;
+  const Mapping& mapping_;
   const RemoteWorld& world_;
-  const bool exported_;
-  Rows ids_;
-  Rows names_;
+  ByLabel<Row> ids_;
+  ByLabel<Row> names_;
 
   internal::Mutex mutex_;
-  std::map<std::string, Entity, std::less<>> asked_ ABSL_GUARDED_BY(mutex_);
+  ByLabel<Entity> asked_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::cli

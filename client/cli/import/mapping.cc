@@ -92,14 +92,14 @@ class Mapper {
       TargetNamed(options_.into);
     }
     std::vector<std::string> unseen = options_.ignored;
-    for (column_ = 0; column_ < sheet_.headers.size(); ++column_) {
-      header_ = Unguarded(sheet_.headers[column_]);
+    for (column_ = 0; column_ < sheet_.headers().size(); ++column_) {
+      header_ = Unguarded(sheet_.headers()[column_]);
       const auto names_it = [&](const std::string& name) {
         return internal::EqualsIgnoringCase(name, header_);
       };
       std::erase_if(unseen, names_it);
       if (std::none_of(options_.ignored.begin(), options_.ignored.end(), names_it) &&
-          (!header_.empty() || profiles_[column_].any))
+          (profiles_[column_].any || (!header_.empty() && !IsNullObject())))
         Place();
     }
     if (!unseen.empty())
@@ -114,7 +114,15 @@ class Mapper {
  private:
   [[noreturn]] void Reject(const std::string& why) const {
     if (sheet_.is_json()) internal::Fail(Reason::kInvalidValue, "key ", Shown(header_), ": ", why);
-    RejectCell(sheet_.header_line, header_, why);
+    RejectCell(sheet_.header_line(), header_, why);
+  }
+
+  // As in {"Position": null}, where other rows have an object.
+  bool IsNullObject() const {
+    return sheet_.is_json() && std::ranges::any_of(sheet_.headers(), [&](const std::string& other) {
+             return other.size() > header_.size() && other[header_.size()] == '.' &&
+                    other.starts_with(header_);
+           });
   }
 
   const Schema* Known(std::string_view name) const {
@@ -162,14 +170,21 @@ class Mapper {
     const Schema* type = Known(header_);
     if (type != nullptr && header_.find('.') != std::string::npos && type->name != header_)
       type = nullptr;
-    if (into && !mapping_.targets[0].is_new &&
-        FindNamed<Field>(mapping_.targets[0].schema.fields, header_) != nullptr)
+    const bool into_known = into && !mapping_.targets[0].is_new;
+    if (into_known && FindNamed<Field>(mapping_.targets[0].schema.fields, header_) != nullptr) {
+      const auto refers = [](const Field& field) {
+        return field.type.scalar == ScalarType::kEntity;
+      };
+      mapping_.id_is_field |= Folded(header_) == "id" && !mapping_.id.has_value() &&
+                              std::ranges::any_of(mapping_.targets[0].schema.fields, refers);
+      if (mapping_.id_is_field) mapping_.id = mapping_.id.value_or(column_);
       return Fill(mapping_.targets[0], header_);
+    }
     const bool exact = type != nullptr && type->name == header_;
     if (options_.exported && (header_ == "id" || header_ == "name"))
       return Claim(header_ == "id" ? mapping_.id : mapping_.name);
-    if (!into && !exact && Folded(header_) == "id") return Claim(mapping_.id);
-    if (!into && !exact && Folded(header_) == "name") return Claim(mapping_.name);
+    if ((!into || into_known) && !exact && Folded(header_) == "id") return Claim(mapping_.id);
+    if ((!into || into_known) && !exact && Folded(header_) == "name") return Claim(mapping_.name);
     if (!into && header_ == "Terminating") return Claim(mapping_.terminating);
     if (type != nullptr && type->fields.empty() && (!into || exact || !profile.not_bool))
       return Claim(TargetNamed(header_).flag);
@@ -202,9 +217,13 @@ class Mapper {
     const std::string field = header_.substr(first + 1);
     // As in "No. of eggs".
     if (QuoteName(name) != name || field.empty() || field[0] == ' ' ||
-        (!options_.into.empty() && !IsUsable(field)))
+        (!options_.into.empty() && (options_.flat || !IsUsable(field))))
       return false;
     if (!options_.create) Reject(NoSuchType(name));
+    if (!options_.into.empty() && !sheet_.is_json() && Folded(name) != Folded(options_.into)) {
+      notes_.push_back(Cat("column ", Shown(header_), " goes into a component of its own, ", name,
+                           "; --flat keeps it in ", options_.into));
+    }
     Fill(TargetNamed(name), field);
     return true;
   }
@@ -213,6 +232,15 @@ class Mapper {
     std::vector<Field>& fields = target.schema.fields;
     const Field* field = target.is_new ? &fields.emplace_back(Field{NewName(fields, name)})
                                        : FindNamed<Field>(fields, name);
+    std::optional<std::uint32_t> element;
+    if (const auto [array, index] = internal::SplitIsotope(name);
+        field == nullptr && index.has_value()) {
+      field = FindNamed<Field>(fields, name = array);
+      element = index;
+      if (field != nullptr && *element >= field->type.length)
+        Reject(Cat(target.name, ".", field->name, " is ", field->type.ToString(),
+                   ", which has no such element"));
+    }
     if (field == nullptr) {
       const std::string hint = SuggestAmong<Field>(fields, name);
       Reject(Cat(target.name, " has no such field", hint.empty() ? ";" : hint,
@@ -220,10 +248,10 @@ class Mapper {
     }
     const std::size_t number = field - fields.data();
     for (const Target::Source& source : target.sources) {
-      if (source.field == number)
+      if (source.field == number && (!element || !source.element || element == source.element))
         Reject(Cat("column ", source.column + 1, " already fills ", target.name, ".", field->name));
     }
-    target.sources.push_back({column_, number});
+    target.sources.push_back({column_, number, element});
     if (field->name != name && !internal::EqualsIgnoringCase(field->name, name))
       notes_.push_back(Cat("column ", Shown(header_), " is ", target.name, ".", field->name));
   }
@@ -250,6 +278,17 @@ class Mapper {
 };
 
 }  // namespace
+
+std::size_t ColumnNamed(const Sheet& sheet, std::string_view header, std::string_view flag) {
+  const std::vector<std::string>& all = sheet.headers();
+  auto found = std::ranges::find(all, header);
+  if (found == all.end())
+    found = std::ranges::find_if(
+        all, [&](const std::string& one) { return internal::EqualsIgnoringCase(one, header); });
+  if (found != all.end()) return found - all.begin();
+  internal::Fail(Reason::kInvalidValue, "it has no column ", Shown(header), " for ", flag,
+                 internal::Suggest(header, std::vector<std::string_view>(all.begin(), all.end())));
+}
 
 Mapping MapColumns(const Sheet& sheet, std::span<const Profile> profiles,
                    std::span<const Schema> types, const MappingOptions& options, Notes& notes) {

@@ -17,6 +17,7 @@ struct MappingOptions {
   std::string into;
   bool create = false;
   std::vector<std::string> ignored;  // Headers.
+  bool flat = false;                 // With `into`, a dotted header makes no component.
   bool exported = false;             // Then `id` and `name` are never components.
 };
 
@@ -24,7 +25,8 @@ struct MappingOptions {
 struct Target {
   struct Source {
     std::size_t column;
-    std::size_t field;  // In the schema.
+    std::size_t field;                          // In the schema.
+    std::optional<std::uint32_t> element = {};  // If it is only one of an array.
   };
 
   std::string name;  // With its discriminant, if it is an isotope.
@@ -38,9 +40,13 @@ struct Target {
 struct Mapping {
   std::vector<Target> targets;
   std::optional<std::size_t> id;
+  bool id_is_field = false;  // Then it need not be unique, and the world's names come first.
   std::optional<std::size_t> name;
   std::optional<std::size_t> terminating;
 };
+
+// The column with that header, whatever its letter case. `flag` is for the error.
+std::size_t ColumnNamed(const Sheet& sheet, std::string_view header, std::string_view flag);
 
 // Fails for a column that has no place, so none is lost unseen.
 Mapping MapColumns(const Sheet& sheet, std::span<const Profile> profiles,

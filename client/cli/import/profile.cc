@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <charconv>
 
-#include "import/forms/json_reader.h"
+#include "import/forms/dates.h"
+#include "import/forms/json_rows.h"
 #include "import/forms/numerals.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
 
 namespace orrery::cli {
 namespace {
@@ -38,8 +40,17 @@ void SeeNumeral(const Numeral& numeral, std::string_view text, std::uint64_t lin
   }
 }
 
+void SeeDate(std::string_view text, std::uint64_t line, Profile& profile) {
+  const DateReading reading = ReadDate(text, {});
+  profile.not_date = !reading.date.has_value();
+  if (reading.shows == DateFormat::Order::kDayFirst) profile.day_first.See(line, text);
+  if (reading.shows == DateFormat::Order::kMonthFirst) profile.month_first.See(line, text);
+  if (reading.ambiguous) profile.either_first.See(line, text);
+}
+
 void See(Cell cell, std::uint64_t line, Profile& profile, std::string& scratch) {
   profile.any = true;
+  if (!profile.not_date) SeeDate(cell.text, line, profile);
   profile.any_bare |= cell.mark == Mark::kBare;
   profile.not_bool = profile.not_bool || !ReadBool(cell.text, false).has_value();
   profile.not_handle = profile.not_handle || !Entity::Parse(cell.text).has_value();
@@ -52,6 +63,11 @@ void See(Cell cell, std::uint64_t line, Profile& profile, std::string& scratch) 
     numeral.has_value() ? SeeNumeral(*numeral, cell.text, line, reading)
                         : reading.other.See(line, cell.text);
   }
+}
+
+bool IsOfWords(const Profile& profile) {
+  return profile.not_bool && profile.not_handle && profile.not_date && profile.not_list &&
+         profile.readings[0].other && profile.readings[1].other;
 }
 
 Profile ProfileCells(const Cells& cells, const Block& block,
@@ -67,9 +83,19 @@ Profile ProfileCells(const Cells& cells, const Block& block,
     if (cell.shape == Shape::kWhole || (cell.shape == Shape::kPointed && profile.With(',').other)) {
       const unsigned sort = (cell.shape == Shape::kWhole ? 1U : 4U)
                             << (cell.text[0] == '-' ? 1 : 0);
-      if ((std::exchange(seen, seen | sort) & sort) != 0) continue;
+      if ((std::exchange(seen, seen | sort) & sort) != 0) {
+        ++profile.given;
+        continue;
+      }
     }
     if (SaysMissing(cell.text)) continue;
+    ++profile.given;
+    // Nor does a word among words, unless it may be `inf` or `nan`.
+    if (IsOfWords(profile) && cell.mark != Mark::kList && cell.text[0] > '9' &&
+        (cell.text[0] | ' ') != 'i' && (cell.text[0] | ' ') != 'n') {
+      profile.any_bare |= cell.mark == Mark::kBare;
+      continue;
+    }
     const std::uint64_t line = block.lines[cells.row(i)];
     const auto list = cell.mark == Mark::kList ? ReadList(cell.text) : std::nullopt;
     if (!list.has_value()) {
@@ -94,8 +120,13 @@ void Merge(const Profile& later, Profile& all) {
     for (const auto flag : {&Reading::fraction, &Reading::negative, &Reading::beyond_i64})
       all.readings[i].*flag |= later.readings[i].*flag;
   }
-  for (const auto flag : {&Profile::any, &Profile::any_bare, &Profile::some_numbers,
-                          &Profile::not_bool, &Profile::not_handle, &Profile::not_list})
+  for (const auto witness : {&Profile::day_first, &Profile::month_first, &Profile::either_first}) {
+    if (!(all.*witness)) all.*witness = later.*witness;
+  }
+  all.given += later.given;
+  for (const auto flag :
+       {&Profile::not_date, &Profile::any, &Profile::any_bare, &Profile::some_numbers,
+        &Profile::not_bool, &Profile::not_handle, &Profile::not_list})
     all.*flag |= later.*flag;
   all.shortest = std::min(all.shortest, later.shortest);
   all.longest = std::max(all.longest, later.longest);
@@ -124,24 +155,61 @@ Inference InferScalar(const Profile& profile, const Sheet& sheet, char decimal, 
   return {{ScalarType::kF64}, numbers.fraction ? "" : "some cells are empty"};
 }
 
+// All that matters of a profile. A witness is the first of its sort, so later cells don't change
+// it.
+auto TraitsOf(const Profile& p) {
+  const auto of_reading = [](const Profile::Reading& r) {
+    return r.other ? std::array<bool, 7>{true} : std::array{false,
+                                                            !!r.marked,
+                                                            !!r.altered,
+                                                            !!r.large,
+                                                            r.fraction,
+                                                            r.beyond_i64,
+                                                            r.beyond_i64 && r.negative};
+  };
+  return std::tuple(of_reading(p.readings[0]), of_reading(p.readings[1]), !!p.day_first,
+                    !!p.month_first, !!p.either_first, p.not_date, p.any, p.any_bare,
+                    p.some_numbers, p.not_bool, p.not_handle, p.not_list, p.shortest, p.longest);
+}
+
+// Empty unless the block's last row begins as a row of totals does.
+std::string NoteOfTotals(const Block& block) {
+  const Cells& first = block[0];
+  if (first.size() == 0 || first.row(first.size() - 1) + 1U != block.lines.size()) return "";
+  const std::string_view text = first[first.size() - 1].text;
+  for (const char* word : {"total", "totals", "grand total", "sum"}) {
+    if (!internal::EqualsIgnoringCase(text, word)) continue;
+    return internal::Cat("line ", block.lines.back(), " begins with ", Shown(text),
+                         ", and was read as data; --skip ", block.lines.back(), " leaves it out");
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string Witness::ToString() const { return internal::Cat("line ", line, " has ", Shown(text)); }
 
-std::vector<Profile> ProfileColumns(const Sheet& sheet, const std::vector<std::string>& missing) {
-  std::vector<std::vector<std::pair<std::size_t, Profile>>> by_block(sheet.blocks.size());
-  SideBySide(sheet.blocks.size(), [&](std::size_t i) {
-    const Block& block = sheet.blocks[i];
+void Survey::Add(std::span<const Block> blocks) {
+  std::vector<std::vector<std::pair<std::size_t, Profile>>> by_block(blocks.size());
+  SideBySide(blocks.size(), [&](std::size_t i) {
+    const Block& block = blocks[i];
     for (std::size_t column = 0; column < block.columns.size(); ++column) {
       if (block[column].size() > 0)
-        by_block[i].emplace_back(column, ProfileCells(block[column], block, missing));
+        by_block[i].emplace_back(column, ProfileCells(block[column], block, missing_));
     }
   });
-  std::vector<Profile> profiles(sheet.headers.size());
-  for (const auto& some : by_block) {
-    for (const auto& [column, profile] : some) Merge(profile, profiles[column]);
+  profiles_.resize(sheet_.headers().size());
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    for (const auto& [column, profile] : by_block[i]) Merge(profile, profiles_[column]);
+    rows_ += blocks[i].lines.size();
   }
-  return profiles;
+  if (!blocks.empty() && !sheet_.is_json()) totals_ = NoteOfTotals(blocks.back());
+}
+
+bool Survey::AgreesWith(const Survey& longer) const {
+  return std::ranges::equal(profiles_, longer.profiles_, [&](const Profile& a, const Profile& b) {
+    return TraitsOf(a) == TraitsOf(b) && (a.given == rows_) == (b.given == longer.rows_);
+  });
 }
 
 Inference Infer(const Profile& profile, const Sheet& sheet, char decimal, bool gaps) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,12 @@ struct Profile {
   const Reading& With(char decimal) const { return readings[decimal == ',' ? 1 : 0]; }
 
   std::array<Reading, 2> readings;
+  // Dates whose day or month can only be the first, and one that could be either way.
+  Witness day_first;
+  Witness month_first;
+  Witness either_first;
+  std::uint64_t given = 0;  // Cells that are not missing.
+  bool not_date = false;    // Then the witnesses are of the cells before that.
   bool any = false;
   bool any_bare = false;
   bool some_numbers = false;
@@ -52,8 +59,30 @@ struct Profile {
   std::uint32_t longest = 0;
 };
 
-// `missing` are words that say so besides the usual ones.
-std::vector<Profile> ProfileColumns(const Sheet& sheet, const std::vector<std::string>& missing);
+// The profiles of all columns, over the blocks so far.
+class Survey {
+ public:
+  // `missing` are words that say so besides the usual ones. Both must outlive it.
+  Survey(const Sheet& sheet, const std::vector<std::string>& missing)
+      : sheet_(sheet), missing_(missing) {}
+
+  void Add(std::span<const Block> blocks);
+
+  std::span<const Profile> profiles() const { return profiles_; }
+  std::uint64_t rows() const { return rows_; }
+  // If the last row so far seems to be one of totals: a note that says so.
+  const std::string& totals() const { return totals_; }
+
+  // Whether all that is decided by the one would be decided so by the other, which has seen more.
+  bool AgreesWith(const Survey& longer) const;
+
+ private:
+  const Sheet& sheet_;
+  const std::vector<std::string>& missing_;
+  std::vector<Profile> profiles_;
+  std::uint64_t rows_ = 0;
+  std::string totals_;
+};
 
 struct Inference {
   FieldType type;

@@ -7,7 +7,7 @@
 
 #include "absl/strings/escaping.h"
 
-#include "import/forms/json_reader.h"
+#include "import/forms/json_rows.h"
 #include "import/forms/numerals.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
@@ -70,9 +70,9 @@ const char* AppendElement(const ValueReader& reader, const Cell& cell, Column& c
     if (!number.has_value()) return "doesn't fit";
     Put(*number, column);
   } else if constexpr (std::is_same_v<T, Date>) {
-    const std::optional<Date> date = Date::Parse(Trimmed(cell.text));
-    if (!date.has_value()) return "is not a date";
-    Put(*date, column);
+    const DateReading reading = ReadDate(cell.text, reader.dates);
+    if (!reading.date.has_value()) return reading.fault;
+    Put(*reading.date, column);
   } else if constexpr (std::is_same_v<T, Entity>) {
     const Entity entity = cell.text.empty() ? Entity() : reader.find_entity(cell.text);
     if (!entity && !cell.text.empty())
@@ -111,7 +111,7 @@ std::string ValueReader::Append(const Cell& cell, Column& column) const {
     const auto list = ReadList(cell.text);
     if (!list.has_value() || list->size() != type.length)
       return internal::Cat("is not a JSON array of ", type.length);
-    const ValueReader of_json{.from_csv = false, .find_entity = find_entity};
+    const ValueReader of_json{.dates = dates, .from_csv = false, .find_entity = find_entity};
     for (const Element& element : *list) {
       if (const char* why = AppendElement<T>(of_json, {element.text, element.mark}, column))
         return internal::Cat("has ", Shown(element.text), ", which ", why);

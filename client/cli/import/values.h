@@ -6,7 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "import/forms/sheet.h"
+#include "import/forms/block.h"
+#include "import/forms/dates.h"
 #include "orrery/table.h"
 
 namespace orrery::cli {
@@ -14,7 +15,7 @@ namespace orrery::cli {
 // How one column's cells are read.
 struct ValueReader {
   bool IsMissing(const Cell& cell) const {
-    return (cell.shape == Shape::kOther || !missing.empty()) && MeansMissing(cell);
+    return (cell.shape <= Shape::kOther || !missing.empty()) && MeansMissing(cell);
   }
   bool MeansMissing(const Cell& cell) const;
 
@@ -25,6 +26,7 @@ struct ValueReader {
 
   FieldType type;
   char decimal = '.';
+  DateFormat dates = {};
   bool from_csv = true;
   // In a string, NA and its like are text, unless one of these says otherwise.
   bool quotes_its_text = false;           // As R does, which leaves only NA bare.

@@ -26,6 +26,7 @@ namespace orrery {
 namespace internal {
 class Connection;
 class OpenWorld;
+class PackedBatch;
 
 }  // namespace internal
 
@@ -206,6 +207,7 @@ class RemoteWorld : public Lookups<RemoteWorld> {
 
  private:
   friend class Client;
+  friend class internal::PackedBatch;
 
   explicit RemoteWorld(std::shared_ptr<internal::OpenWorld> world) : world_(std::move(world)) {}
 

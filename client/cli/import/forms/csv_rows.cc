@@ -3,6 +3,7 @@
 #include <csv.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <exception>
 
@@ -13,6 +14,86 @@ namespace orrery::cli {
 namespace {
 
 using internal::Fail;
+
+constexpr const char* kNoQuotes = "; if quotes are only text in this file, give --quote none";
+
+bool IsBlank(char c) { return c == ' ' || c == '\t'; }
+bool EndsLine(char c) { return c == '\n' || c == '\r'; }
+
+// For rows that are lines. `split` adds the cells from `at` on, and moves that to the line's end.
+template <class F>
+void SplitLines(std::string_view text, std::uint64_t line, RowVisitor visit, F split) {
+  std::vector<Cell> cells;
+  for (const char *at = text.data(), *end = at + text.size(); at < end; ++line, cells.clear()) {
+    split(at, end, line, cells);
+    visit(cells, line);
+    at +=
+        std::min<std::ptrdiff_t>(end - at, end - at > 1 && at[0] == '\r' && at[1] == '\n' ? 2 : 1);
+  }
+}
+
+// The loop that finds a cell's end also tells its shape.
+class PlainSplitter {
+ public:
+  explicit PlainSplitter(char delimiter) : delimiter_(delimiter) {
+    for (std::size_t i = 0; i < tallies_.size(); ++i) {
+      const char c = static_cast<char>(i);
+      tallies_[i] = c == delimiter || EndsLine(c) ? kEndsCell : TallyOf(c);
+    }
+  }
+
+  void operator()(const char*& line, const char* end, std::uint64_t /*number*/,
+                  std::vector<Cell>& cells) const {
+    for (const char* at = line;; ++at) {
+      const char* first = at;
+      unsigned tally = 0;
+      for (unsigned one = 0;
+           at < end && (one = tallies_[static_cast<unsigned char>(*at)]) != kEndsCell; ++at)
+        tally += one;
+      const char* last = at;
+      for (; first < last && IsBlank(*first); ++first) tally -= kOneOther;
+      for (; first < last && IsBlank(last[-1]); --last) tally -= kOneOther;
+      const bool more = at < end && *at == delimiter_;
+      if (more || first < last || !cells.empty()) {
+        Cell& cell = cells.emplace_back();
+        cell.text = {first, last};
+        cell.shape = ShapeOf({first, last}, tally);
+      }
+      if (more) continue;
+      line = at;
+      return;
+    }
+  }
+
+ private:
+  static constexpr std::uint16_t kEndsCell = 0xFFFF;
+
+  char delimiter_;
+  std::array<std::uint16_t, 256> tallies_;
+};
+
+void SplitAtBlanks(const char*& at, const char* end, bool quotes, std::uint64_t line,
+                   std::vector<Cell>& cells) {
+  const auto ends_cell = [&](const char* place) {
+    return place == end || IsBlank(*place) || EndsLine(*place);
+  };
+  while (true) {
+    while (at < end && IsBlank(*at)) ++at;
+    if (ends_cell(at)) return;
+    const char* first = at++;
+    if (!quotes || *first != '"') {
+      while (!ends_cell(at)) ++at;
+      cells.push_back({{first, at}});
+      continue;
+    }
+    while (at < end && !EndsLine(*at) && (*at != '"' || !ends_cell(at + 1))) ++at;
+    if (at == end || *at != '"') {
+      Fail(Reason::kInvalidValue, "line ", line, ", column ", cells.size() + 1, ": ",
+           Shown({first + 1, at}), " opens a quote that is never closed", kNoQuotes);
+    }
+    cells.push_back({{first + 1, at++}, Mark::kQuoted});
+  }
+}
 
 class Splitter {
  public:
@@ -57,7 +138,8 @@ class Splitter {
 
   [[noreturn]] void Refuse(const char* why) const {
     Fail(Reason::kInvalidValue, "line ", line_, ", column ", cells_.size() + 1, ": ",
-         Shown({reinterpret_cast<const char*>(parser_.entry_buf), parser_.entry_pos}), " ", why);
+         Shown({reinterpret_cast<const char*>(parser_.entry_buf), parser_.entry_pos}), " ", why,
+         kNoQuotes);
   }
 
   void SkipBlanks() {
@@ -120,8 +202,36 @@ class Splitter {
 
 }  // namespace
 
-void SplitCsv(std::string_view text, char delimiter, std::uint64_t line, RowVisitor visit) {
-  Splitter(delimiter, line, visit).Run(text);
+void SplitCsv(std::string_view text, Dialect dialect, std::uint64_t line, RowVisitor visit) {
+  const auto at_blanks = [=](const char*& at, const char* end, std::uint64_t number,
+                             std::vector<Cell>& cells) {
+    SplitAtBlanks(at, end, dialect.quotes, number, cells);
+  };
+  if (dialect.blanks) return SplitLines(text, line, visit, at_blanks);
+  if (!dialect.quotes || text.find('"') == std::string_view::npos)
+    return SplitLines(text, line, visit, PlainSplitter(dialect.delimiter));
+  Splitter(dialect.delimiter, line, visit).Run(text);
+}
+
+std::size_t EndOfRow(std::string_view text, Dialect dialect, std::size_t least) {
+  constexpr std::size_t kNone = std::string_view::npos;
+  const auto opens = [&](std::size_t quote) {
+    while (quote > 0 && IsBlank(text[quote - 1]) && text[quote - 1] != dialect.delimiter) --quote;
+    return quote == 0 || text[quote - 1] == dialect.delimiter || EndsLine(text[quote - 1]);
+  };
+  std::size_t end = text.find_first_of("\r\n", least);
+  // `at` is outside quotes.
+  for (std::size_t at = 0; dialect.quotes && !dialect.blanks && end != kNone;) {
+    const std::size_t quote = text.substr(0, end).find('"', at);
+    if (quote == kNone) break;
+    at = quote + 1;
+    for (bool inside = opens(quote); inside; at += inside ? 2 : 1) {
+      if ((at = text.find('"', at)) == kNone) return kNone;
+      inside = text.substr(at, 2) == "\"\"";
+    }
+    if (at > end) end = text.find_first_of("\r\n", at);
+  }
+  return end == kNone || end + 1 == text.size() ? kNone : SkipLines(text, end, 1);
 }
 
 }  // namespace orrery::cli

@@ -1,10 +1,9 @@
 #include "import/forms/json_reader.h"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
-
-#include "import/forms/text_file.h"
+#include "import/forms/geojson.h"
+#include "import/forms/json_rows.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 
@@ -13,238 +12,154 @@ namespace {
 
 using internal::Cat;
 using internal::Fail;
-using nlohmann::json;
 
-// Lets us see how far the parser has read.
-struct Cursor {
-  using iterator_category = std::input_iterator_tag;
-  using value_type = char;
-  using difference_type = std::ptrdiff_t;
-  using pointer = const char*;
-  using reference = const char&;
+constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr const char* kJsonBlanks = " \t\r\n";
 
-  const char& operator*() const { return **at; }
-  Cursor& operator++() { return ++*at, *this; }
-  bool operator==(const Cursor& other) const { return *at == *other.at; }
-
-  const char** at;
-};
-
-// Turns the parser's plain values into cells. Numbers stay as they were written.
-class Events : public json::json_sax_t {
- public:
-  bool null() final { return Take({}); }
-  bool boolean(bool value) final { return Take({value ? "true" : "false"}); }
-  bool number_integer(std::int64_t value) final { return Take({std::to_string(value)}); }
-  bool number_unsigned(std::uint64_t value) final { return Take({std::to_string(value)}); }
-  bool number_float(double /*value*/, const std::string& text) final { return Take({text}); }
-  bool string(std::string& text) final { return Take({text, Mark::kQuoted}); }
-  bool binary(json::binary_t& /*bytes*/) final { return false; }
-
- private:
-  virtual bool Take(Cell cell) = 0;
-};
-
-class ListEvents final : public Events {
- public:
-  bool start_object(std::size_t /*size*/) override { return false; }
-  bool key(std::string& /*name*/) override { return false; }
-  bool end_object() override { return false; }
-  bool start_array(std::size_t /*size*/) override { return !std::exchange(begun_, true); }
-  bool end_array() override { return true; }
-  bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
-                   const json::exception& /*error*/) override {
-    return false;
-  }
-
-  std::vector<Element> elements;
-
- private:
-  bool Take(Cell cell) override {
-    elements.push_back({std::string(cell.text), cell.mark});
-    return begun_;
-  }
-
-  bool begun_ = false;
-};
-
-class RowEvents final : public Events {
- public:
-  RowEvents(std::string_view text, const Progress& progress) : text_(text), progress_(progress) {}
-
-  Sheet Read() && {
-    const char* end = text_.data() + text_.size();
-    const std::size_t last = text_.find_last_not_of(" \t\r\n");
-    if (last == std::string_view::npos) Fail(Reason::kInvalidValue, "it is empty");
-    while (offset() <= last)
-      json::sax_parse(Cursor{&at_}, Cursor{&end}, this, json::input_format_t::json, false, true);
-    return std::move(sheet_);
-  }
-
-  bool start_object(std::size_t /*size*/) override {
-    constexpr std::size_t kMostNesting = 32;
-    if (in_list_ > 0) return true;
-    if (prefixes_.size() == kMostNesting)
-      Fail(Reason::kInvalidValue, "line ", Line(), " is nested more than ", kMostNesting, " deep");
-    if (prefixes_.empty()) {
-      key_.clear();
-      if (sheet_.AddRow(Line()).lines.size() == 1)
-        progress_(static_cast<double>(offset()) / static_cast<double>(text_.size()));
-    } else {
-      key_ += '.';
-    }
-    prefixes_.push_back(key_.size());
-    return true;
-  }
-
-  bool key(std::string& name) override {
-    if (in_list_ == 0) key_.replace(prefixes_.back(), std::string::npos, name);
-    return true;
-  }
-
-  bool end_object() override {
-    if (in_list_ > 0) return true;
-    prefixes_.pop_back();
-    if (prefixes_.empty() && std::exchange(first_, false) && columns_.contains(kExportKey))
-      TakePreamble();
-    return true;
-  }
-
-  bool start_array(std::size_t /*size*/) override {
-    if (prefixes_.empty()) return !std::exchange(in_array_, true) || Take({"[", Mark::kList});
-    if (in_list_++ == 0) list_begin_ = offset() - 1;
-    return true;
-  }
-
-  bool end_array() override {
-    if (in_list_ == 0) return in_array_ = false, true;
-    return --in_list_ > 0 || Take({text_.substr(list_begin_, offset() - list_begin_), Mark::kList});
-  }
-
-  bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
-                   const json::exception& error) override {
-    const std::size_t last = offset() - 1;
-    const std::size_t line_begin = last == 0 ? 0 : text_.find_last_of("\r\n", last - 1) + 1;
-    // Its own line and column count from the value's start.
-    std::string_view why = error.what();
-    why.remove_prefix(why.find(why.find(": ") == std::string_view::npos ? "] " : ": ") + 2);
-    Fail(Reason::kInvalidValue, "line ", LineAt(text_, last), ", column ", last - line_begin + 1,
-         ": ", internal::Excerpt(why, 200));
-  }
-
- private:
-  std::size_t offset() const { return at_ - text_.data(); }
-
-  std::uint64_t Line() {
-    line_ += LineAt(text_.substr(counted_), offset() - counted_) - 1;
-    counted_ = offset();
-    return line_;
-  }
-
-  bool Take(Cell cell) override {
-    if (in_list_ > 0) return true;
-    if (prefixes_.empty())
-      Fail(Reason::kInvalidValue, "line ", Line(),
-           R"(: each row must be an object, such as {"x": 1}, and this one is )", Shown(cell.text));
-    const auto [found, fresh] = columns_.try_emplace(key_, sheet_.headers.size());
-    if (fresh) sheet_.headers.push_back(key_);
-    if (cell.text.empty() && cell.mark == Mark::kBare) return true;
-    Block& block = sheet_.blocks.back();
-    if (const Cells& cells = block[found->second];
-        cells.size() > 0 && cells.row(cells.size() - 1) + 1U == block.lines.size())
-      RejectCell(Line(), key_, "the row has this key twice");
-    block.Add(found->second, cell);
-    return true;
-  }
-
-  void TakePreamble() {
-    constexpr std::string_view kResources = "resources.";
-    const Sheet line = std::exchange(sheet_, {});
-    columns_.clear();
-    Preamble& preamble = sheet_.preamble.emplace();
-    preamble.resources.lines = line.blocks[0].lines;
-    for (std::size_t i = 0; i < line.headers.size(); ++i) {
-      const std::string& key = line.headers[i];
-      const Cell cell = line.blocks[0][i].size() > 0 ? line.blocks[0][i][0] : Cell();
-      if (key == kExportKey && cell.text != Cat(kExportVersion))
-        Fail(Reason::kUnsupportedFormat, "it is an export of version ", Shown(cell.text),
-             ", from a newer release");
-      if (key.starts_with(kResources)) {
-        preamble.resources.Add(preamble.resource_headers.size(), cell);
-        preamble.resource_headers.push_back(key.substr(kResources.size()));
-      }
-      if (key != "types" && key != "systems") continue;
-      const auto statements = ReadList(cell.text);
-      if (!statements.has_value()) RejectCell(1, key, "it must be a list of statements");
-      for (const Element& statement : *statements) {
-        key == "types" ? (void)preamble.types.append(statement.text).append("\n")
-                       : preamble.systems.push_back(statement.text);
-      }
+// The next bracket or brace that is in no string and no comment.
+std::size_t FindBracket(std::string_view text, std::size_t at) {
+  for (; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '{' || c == '}' || c == '[' || c == ']') return at;
+    if (c == '"') {
+      for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
+    } else if (c == '/' && text.substr(at, 2) == "//") {
+      at = std::min(text.find_first_of("\r\n", at), text.size());
+    } else if (c == '/' && text.substr(at, 2) == "/*") {
+      at = std::min(text.find("*/", at + 2), text.size()) + 1;
     }
   }
+  return kNowhere;
+}
 
-  const std::string_view text_;
-  const Progress& progress_;
-  const char* at_ = text_.data();
-  std::size_t counted_ = 0;  // Lines are counted up to here.
-  std::uint64_t line_ = 1;
+bool Opens(char bracket) { return bracket == '{' || bracket == '['; }
 
-  Sheet sheet_;
-  absl::flat_hash_map<std::string, std::size_t> columns_;
-  std::string key_;
-  std::vector<std::size_t> prefixes_;  // For each open object, where its keys begin in key_.
-  bool first_ = true;
-  bool in_array_ = false;    // Of rows.
-  std::size_t in_list_ = 0;  // How deep, in an array that is a cell.
-  std::size_t list_begin_ = 0;
-};
-
-// Python writes NaN and the infinities bare, which JSON doesn't allow.
-void QuoteNonNumbers(std::string& text) {
-  if (text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos) return;
-  std::string quoted;
-  bool in_string = false;
-  for (std::string_view rest = text; !rest.empty();) {
-    std::size_t size = in_string && rest[0] == '\\' ? 2 : 1;
-    in_string ^= rest[0] == '"';
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (!in_string && rest.starts_with(word)) size = word.size();
-    }
-    const char* quote = size > 2 ? "\"" : "";
-    quoted.append(quote).append(rest.substr(0, size)).append(quote);
-    rest.remove_prefix(std::min(size, rest.size()));
+// The array under that key of the object that the text is. Empty if there is none.
+std::string_view ArrayUnder(std::string_view text, std::string_view quoted_key) {
+  std::size_t begin = kNowhere;
+  int depth = 0;
+  for (std::size_t at = 0; (at = FindBracket(text, at)) != kNowhere; ++at) {
+    depth += Opens(text[at]) ? 1 : -1;
+    if (begin != kNowhere && depth == 1) return text.substr(begin, at + 1 - begin);
+    if (text[at] != '[' || depth != 2) continue;
+    const std::string_view before = text.substr(0, text.find_last_not_of(" \t\r\n:", at - 1) + 1);
+    if (before.ends_with(quoted_key)) begin = at;
   }
-  text = std::move(quoted);
+  return {};
+}
+
+Cell OnlyCell(const JsonRows& row, std::size_t column) {
+  return row.blocks[0][column].size() > 0 ? row.blocks[0][column][0] : Cell();
+}
+
+Preamble PreambleOf(const JsonRows& line) {
+  constexpr std::string_view kResources = "resources.";
+  Preamble preamble;
+  preamble.resources.lines = line.blocks[0].lines;
+  for (std::size_t i = 0; i < line.keys.size(); ++i) {
+    const std::string& key = line.keys[i];
+    const Cell cell = OnlyCell(line, i);
+    if (key == kExportKey && cell.text != Cat(kExportVersion))
+      Fail(Reason::kUnsupportedFormat, "it is an export of version ", Shown(cell.text),
+           ", from a newer release");
+    if (key.starts_with(kResources)) {
+      preamble.resources.Add(preamble.resource_headers.size(), cell);
+      preamble.resource_headers.push_back(key.substr(kResources.size()));
+    }
+    if (key != "types" && key != "systems") continue;
+    const auto statements = ReadList(cell.text);
+    if (!statements.has_value()) RejectCell(1, key, "it must be a list of statements");
+    for (const Element& statement : *statements) {
+      key == "types" ? (void)preamble.types.append(statement.text).append("\n")
+                     : preamble.systems.push_back(statement.text);
+    }
+  }
+  return preamble;
 }
 
 // Such as {"rows": [{…}, {…}]}, which would otherwise be one entity with a long string.
-void ExpectNoWrapper(const Sheet& sheet) {
-  if (sheet.blocks.size() != 1 || sheet.blocks[0].lines.size() != 1) return;
-  for (std::size_t i = 0; i < sheet.headers.size(); ++i) {
-    if (sheet.blocks[0][i].size() == 0) continue;
-    const Cell cell = sheet.blocks[0][i][0];
+void ExpectNoWrapper(const JsonRows& row) {
+  for (std::size_t i = 0; i < row.keys.size(); ++i) {
+    const Cell cell = OnlyCell(row, i);
     if (cell.mark != Mark::kList || cell.text[cell.text.find_first_not_of("[ \t\r\n")] != '{')
       continue;
     Fail(Reason::kInvalidValue, "it is one object, whose rows seem to be under ",
-         Shown(sheet.headers[i]), "; import that array alone, as jq can cut it out");
+         Shown(row.keys[i]), "; import that array alone, as jq can cut it out");
   }
 }
 
+// Its state is 1 inside an array of rows.
+class JsonSheet final : public Sheet {
+ public:
+  explicit JsonSheet(const TextFile& file) : Sheet(file) {
+    const Part first = PartFrom({}, 0);
+    if (first.text.find_first_not_of(kJsonBlanks) == kNowhere)
+      Fail(Reason::kInvalidValue, "it is empty");
+    const bool alone =
+        file.Read(first.end.offset, 1 << 16).find_first_not_of("] \t\r\n") == kNowhere;
+    if (alone && first.end.state == 0 && FindFeatures(first)) return;
+    const JsonRows row = Split(first);
+    if (std::ranges::count(row.keys, kExportKey) > 0) {
+      preamble_ = PreambleOf(row);
+      begin_ = first.end;
+    } else if (alone) {
+      ExpectNoWrapper(row);
+    }
+  }
+
+ private:
+  // If it is a FeatureCollection, its features become the rows.
+  bool FindFeatures(const Part& whole) {
+    const std::string_view text = whole.text;
+    const std::string_view features = ArrayUnder(text, "\"features\"");
+    if (features.empty()) return false;
+    const std::string_view before = text.substr(0, features.data() - text.data());
+    const std::string lines(LineAt(features, features.size()) - 1, '\n');
+    const JsonRows rest =
+        SplitJson(Cat(before, "[", lines, "]", text.substr(before.size() + features.size())), {});
+    const auto type = std::ranges::find(rest.keys, "type");
+    if (type == rest.keys.end() ||
+        OnlyCell(rest, type - rest.keys.begin()).text != "FeatureCollection")
+      return false;
+    begin_ = After({}, before);
+    end_ = before.size() + features.size();
+    return features_ = true;
+  }
+
+  std::size_t Cut(std::string_view text, std::size_t least, bool last,
+                  std::uint64_t& in_array) const override {
+    bool array = in_array != 0;
+    auto depth = static_cast<std::int64_t>(in_array);
+    for (std::size_t at = 0; (at = FindBracket(text, at)) != kNowhere; ++at) {
+      if (depth == 0) array = text[at] == '[';
+      depth += Opens(text[at]) ? 1 : -1;
+      // At the very end, the parser must see that the array is not closed.
+      if (text[at] != '}' || depth != (array ? 1 : 0) || at < least ||
+          (last && array && at + 1 == text.size()))
+        continue;
+      in_array = depth;
+      return at + 1;
+    }
+    if (last) in_array = 0;
+    return kNowhere;
+  }
+
+  static JsonRows Split(const Part& part) {
+    return SplitJson(part.text, {part.begin.line, part.begin.column, part.begin.state != 0,
+                                 part.end.state != 0});
+  }
+
+  Rows Parse(const Part& part) const override {
+    JsonRows rows = Split(part);
+    if (features_) MakePoints(rows);
+    return {std::move(rows.blocks), std::move(rows.keys)};
+  }
+
+  bool features_ = false;
+};
+
 }  // namespace
 
-Sheet ReadJson(std::string text, const Progress& progress) {
-  QuoteNonNumbers(text);
-  Sheet sheet = RowEvents(text, progress).Read();
-  ExpectNoWrapper(sheet);
-  return sheet;
-}
-
-std::optional<std::vector<Element>> ReadList(std::string_view text) {
-  ListEvents events;
-  const char* at = text.data();
-  const char* end = at + text.size();
-  if (!json::sax_parse(Cursor{&at}, Cursor{&end}, &events)) return std::nullopt;
-  return std::move(events.elements);
-}
+std::unique_ptr<Sheet> OpenJson(const TextFile& file) { return std::make_unique<JsonSheet>(file); }
 
 }  // namespace orrery::cli

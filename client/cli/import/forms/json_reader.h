@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <memory>
 
 #include "import/forms/sheet.h"
 
@@ -13,16 +10,7 @@ namespace orrery::cli {
 inline constexpr char kExportKey[] = "$orrery";
 inline constexpr int kExportVersion = 1;
 
-// Objects, one after the other or in an array. The keys of a nested one are joined by dots.
-Sheet ReadJson(std::string text, const Progress& progress);
-
-// An element of an array. A null has no text, and is bare.
-struct Element {
-  std::string text;
-  Mark mark = Mark::kBare;
-};
-
-// Nothing unless the text is an array of plain values.
-std::optional<std::vector<Element>> ReadList(std::string_view text);
+// Objects, one after the other or in an array; or the points of a GeoJSON FeatureCollection.
+std::unique_ptr<Sheet> OpenJson(const TextFile& file);
 
 }  // namespace orrery::cli

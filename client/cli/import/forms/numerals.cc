@@ -91,8 +91,9 @@ std::optional<bool> ReadBool(std::string_view text, bool loosely) {
 }
 
 bool SaysMissing(std::string_view text) {
-  if (!text.empty() && IsDigit(text.back())) return false;
-  return IsAnyOf(Trimmed(text), {"", "NA", "N/A", "#N/A", "<NA>", "null", "None"});
+  text = Trimmed(text);
+  if (!text.empty() && (text[0] | ' ') != 'n' && text[0] != '#' && text[0] != '<') return false;
+  return IsAnyOf(text, {"", "NA", "N/A", "#N/A", "<NA>", "null", "None"});
 }
 
 std::string_view Trimmed(std::string_view text) {

@@ -23,27 +23,34 @@ std::optional<Numeral> ReadNumeral(std::string_view text, char decimal, std::str
 // Most cells of a large file are numbers as programs print them: at most 15 digits, with no padding
 // and no exponent. Those need only one look.
 enum class Shape : std::uint8_t {
+  kUnknown,
   kOther,
   kWhole,    // 12 or -7, but not -0.
   kPointed,  // 0.25 or -7.0.
 };
 
-inline Shape ShapeOf(std::string_view text) {
+// What a short text has, as the sum of these for its characters.
+inline constexpr unsigned kOnePoint = 1;
+inline constexpr unsigned kOneOther = 1 << 8;
+constexpr unsigned TallyOf(char c) {
+  return c >= '0' && c <= '9' ? 0 : c == '.' ? kOnePoint : kOneOther;
+}
+
+inline Shape ShapeOf(std::string_view text, unsigned tally) {
   const bool minus = text.starts_with('-');
   text.remove_prefix(minus ? 1 : 0);
-  if (text.empty() || text.size() > 15) return Shape::kOther;
-  std::size_t digits = 0;
-  std::size_t points = 0;
-  for (const char c : text) {
-    digits += c >= '0' && c <= '9' ? 1 : 0;
-    points += c == '.' ? 1 : 0;
-  }
+  tally -= minus ? kOneOther : 0;
+  if (text.empty() || text.size() > 15 || tally > kOnePoint) return Shape::kOther;
   const bool zero_first = text[0] == '0';
-  if (digits == text.size())
-    return zero_first && (minus || digits > 1) ? Shape::kOther : Shape::kWhole;
-  const bool pointed = points == 1 && digits + 1 == text.size() && text[0] != '.' &&
-                       text.back() != '.' && (!zero_first || text[1] == '.');
-  return pointed ? Shape::kPointed : Shape::kOther;
+  if (tally == 0) return zero_first && (minus || text.size() > 1) ? Shape::kOther : Shape::kWhole;
+  return text[0] != '.' && text.back() != '.' && (!zero_first || text[1] == '.') ? Shape::kPointed
+                                                                                 : Shape::kOther;
+}
+
+inline Shape ShapeOf(std::string_view text) {
+  unsigned tally = 0;
+  for (const char c : text.substr(0, 17)) tally += TallyOf(c);
+  return ShapeOf(text, tally);
 }
 
 // With either decimal mark.

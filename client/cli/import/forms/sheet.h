@@ -1,78 +1,20 @@
-// A file's rows as text, before anything is known of their types.
-
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
+#include "absl/container/flat_hash_map.h"
 
-#include "import/forms/numerals.h"
+#include "import/forms/block.h"
+#include "import/forms/text_file.h"
 
 namespace orrery::cli {
-
-// How a cell was written.
-enum class Mark : std::uint8_t {
-  kBare,    // In JSON, a number or a bool.
-  kQuoted,  // In JSON, a string.
-  kList,    // A JSON array, as text.
-};
-
-struct Cell {
-  std::string_view text;
-  Mark mark = Mark::kBare;
-  Shape shape = Shape::kOther;  // Known once it is in a block.
-};
-
-// One column of one block. An empty cell takes no room, so JSON may have any number of keys.
-class Cells {
- public:
-  void Add(std::size_t row, const Cell& cell) {
-    text_ += cell.text;
-    Entry& entry = entries_.emplace_back();
-    entry.end = static_cast<std::uint32_t>(text_.size());
-    entry.row = static_cast<std::uint16_t>(row);
-    entry.mark = cell.mark;
-    entry.shape = ShapeOf(cell.text);
-  }
-
-  std::size_t size() const { return entries_.size(); }
-  std::uint16_t row(std::size_t i) const { return entries_[i].row; }
-  Cell operator[](std::size_t i) const {
-    const std::uint32_t begin = i == 0 ? 0 : entries_[i - 1].end;
-    return {{text_.data() + begin, entries_[i].end - begin}, entries_[i].mark, entries_[i].shape};
-  }
-
- private:
-  struct Entry {
-    std::uint32_t end;
-    std::uint16_t row;
-    Mark mark;
-    Shape shape;
-  };
-
-  std::string text_;
-  std::vector<Entry> entries_;
-};
-
-// Some rows in a row. Blocks are worked on side by side.
-struct Block {
-  bool full() const { return lines.size() == 8192 || bytes > 4 << 20; }
-
-  // Of the last row. Fails if it is longer than a value may be.
-  void Add(std::size_t column, const Cell& cell);
-  const Cells& operator[](std::size_t column) const;
-
-  std::vector<std::uint64_t> lines;  // Where each row begins, from 1.
-  std::vector<Cells> columns;        // Those at the end may be left out.
-  std::size_t bytes = 0;
-};
 
 // What the first line of an export has.
 struct Preamble {
@@ -82,32 +24,77 @@ struct Preamble {
   Block resources;  // One row.
 };
 
-struct Sheet {
-  // Starts a row, and gives its block.
-  Block& AddRow(std::uint64_t line);
-
-  bool is_json() const { return delimiter == 0; }
-
-  std::vector<std::string> headers;
-  std::uint64_t header_line = 1;
-  std::vector<Block> blocks;
-  char delimiter = 0;
-  std::optional<Preamble> preamble;
-};
-
-// What an import has to tell besides its result.
-using Notes = std::vector<std::string>;
-
 // Is told what share of some work is done.
 using Progress = std::function<void(double)>;
 
-// Fails as in "line 7, column x: 'abc' is not a number".
-[[noreturn]] void RejectCell(std::uint64_t line, std::string_view header, std::string_view why);
+// The rows of a file, whatever its form. It holds none: each reading cuts the file into parts of a
+// few MB, and parses those side by side. The file must outlive it.
+class Sheet {
+ public:
+  virtual ~Sheet() = default;
 
-// As messages show a cell's text.
-std::string Shown(std::string_view text);
+  using Take = absl::FunctionRef<void(std::span<Block>)>;
 
-// Calls `work` for each index, on all cores, and raises the error of the lowest.
-void SideBySide(std::size_t count, absl::FunctionRef<void(std::size_t)> work);
+  // Gives all blocks in order, some at a time.
+  void Read(const Progress& progress, Take take);
+  // Gives only the rows of the first few hundred KB, and says whether those are all.
+  bool ReadStart(Take take);
+
+  // Where rows name their own columns, these are complete only after the first reading.
+  const std::vector<std::string>& headers() const { return headers_; }
+  std::uint64_t header_line() const { return header_line_; }
+  bool is_json() const { return delimiter_ == 0; }
+  char delimiter() const { return delimiter_; }
+  const std::optional<Preamble>& preamble() const { return preamble_; }
+
+ protected:
+  // A place between two rows.
+  struct Place {
+    std::uint64_t offset = 0;
+    std::uint64_t line = 1;
+    std::uint64_t column = 0;  // The bytes before it in its line.
+    std::uint64_t state = 0;   // What the form must know of all that came before.
+  };
+  struct Part {
+    std::string text;
+    Place begin;
+    Place end;
+  };
+  struct Rows {
+    std::vector<Block> blocks;
+    std::vector<std::string> headers = {};  // If it names its own columns.
+  };
+
+  explicit Sheet(const TextFile& file) : file_(file), end_(file.size()) {}
+
+  // The size of the first part of the text that is whole rows, and at least `least` bytes. Only if
+  // there is one, or the text is the `last`, does it move the state on to there; else it gives
+  // npos.
+  virtual std::size_t Cut(std::string_view text, std::size_t least, bool last,
+                          std::uint64_t& state) const = 0;
+  // It is called from many threads.
+  virtual Rows Parse(const Part& part) const = 0;
+  // Fails if the file can't end there.
+  virtual void ExpectEnd(const Place& /*end*/) const {}
+
+  Part PartFrom(const Place& begin, std::size_t least) const;
+  // The place after a text that begins at `begin`.
+  static Place After(Place begin, std::string_view text);
+
+  const TextFile& file_;
+  Place begin_;  // Of the rows.
+  std::uint64_t end_;
+  std::vector<std::string> headers_;
+  std::uint64_t header_line_ = 1;
+  char delimiter_ = 0;
+  std::optional<Preamble> preamble_;
+
+ private:
+  void RenumberColumns(Rows& rows);
+  // `count` is of the rows so far.
+  std::vector<Block> ParseAll(std::span<const Part> parts, std::uint64_t& count);
+
+  absl::flat_hash_map<std::string, std::size_t> columns_;
+};
 
 }  // namespace orrery::cli

@@ -20,16 +20,16 @@ namespace {
 using namespace std::string_view_literals;
 using internal::Fail;
 
-std::string ReadBytes(const std::string& path) {
-  const int file = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) Fail(Reason::kStorageFailed, std::strerror(errno));
-  const absl::Cleanup closer = [file] { close(file); };
+constexpr const char* kChanged = "it changed while it was being read; try again once it is whole";
+
+[[noreturn]] void FailWithErrno() { Fail(Reason::kStorageFailed, std::strerror(errno)); }
+
+std::string ReadToEnd(int file) {
   std::string bytes;
-  if (struct stat status{}; fstat(file, &status) == 0) bytes.reserve(status.st_size);
   std::array<char, 1 << 16> part;
   for (ssize_t size = 0; (size = read(file, part.data(), part.size())) != 0;
        bytes.append(part.data(), size)) {
-    if (size < 0) Fail(Reason::kStorageFailed, std::strerror(errno));
+    if (size < 0) FailWithErrno();
   }
   return bytes;
 }
@@ -44,13 +44,17 @@ void ExpectText(std::string_view bytes) {
   }
 }
 
-// Empty for UTF-8.
-std::string Detect(std::string_view bytes, Notes& notes) {
+// Empty unless the first bytes are those of UTF-16 or UTF-32.
+std::string WideEncodingOf(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32";
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return "UTF-16";
   if (bytes.size() >= 2 && (bytes[0] == 0) != (bytes[1] == 0))
     return bytes[0] == 0 ? "UTF-16BE" : "UTF-16LE";
-  if (internal::IsUtf8(bytes)) return "";
+  return "";
+}
+
+// For what is not UTF-8.
+std::string NarrowEncodingOf(std::string_view bytes, Notes& notes) {
   std::size_t first_stray = bytes.size();
   std::size_t strays = 0;
   std::size_t characters = 0;
@@ -77,12 +81,16 @@ std::string Convert(std::string bytes, const std::string& encoding) {
   const absl::Cleanup closer = [converter] { iconv_close(converter); };
   std::string text;
   char* in = bytes.data();
-  for (std::size_t left = bytes.size(); left > 0;) {
+  // The last call has no input, and gives a character that was waiting for an accent.
+  bool ends = false;
+  for (std::size_t left = bytes.size(); !ends;) {
+    ends = left == 0;
     std::array<char, 1 << 16> part;
     char* out = part.data();
     std::size_t room = part.size();
-    const bool stuck =
-        iconv(converter, &in, &left, &out, &room) == static_cast<std::size_t>(-1) && errno != E2BIG;
+    const bool stuck = iconv(converter, ends ? nullptr : &in, &left, &out, &room) ==
+                           static_cast<std::size_t>(-1) &&
+                       errno != E2BIG;
     text.append(part.data(), out);
     if (stuck)
       Fail(Reason::kInvalidValue, "line ", LineAt(text, text.size()), " is not ", encoding,
@@ -93,14 +101,80 @@ std::string Convert(std::string bytes, const std::string& encoding) {
 
 }  // namespace
 
-std::string ReadTextFile(const std::string& path, std::string encoding, Notes& notes) {
-  std::string text = ReadBytes(path);
-  ExpectText(text);
-  if (encoding.empty()) encoding = Detect(text, notes);
-  if (!encoding.empty()) text = Convert(std::move(text), encoding);
-  while (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+TextFile::Descriptor::~Descriptor() { close(number); }
+
+TextFile::TextFile(const std::string& path, const std::string& encoding, Notes& notes)
+    : file_{path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)} {
+  if (file_.number < 0 || fstat(file_.number, &opened_) != 0) FailWithErrno();
+  if (S_ISREG(opened_.st_mode) && opened_.st_size > 0) {
+    end_ = opened_.st_size;
+    begin_ = std::min<std::uint64_t>(lseek(file_.number, 0, SEEK_CUR), end_);
+  } else {
+    Hold(ReadToEnd(file_.number));
+  }
+  const std::string start = Read(0, 8);
+  ExpectText(start);
+  const std::string known = encoding.empty() ? WideEncodingOf(start) : encoding;
+  if (!known.empty() || !IsUtf8()) {
+    std::string bytes = Read(0, size());
+    const std::string from = known.empty() ? NarrowEncodingOf(bytes, notes) : known;
+    Hold(Convert(std::move(bytes), from));
+  }
+  while (Read(0, 3) == "\xEF\xBB\xBF") begin_ += 3;
+}
+
+void TextFile::Hold(std::string text) {
+  held_ = true;
+  text_ = std::move(text);
+  begin_ = 0;
+  end_ = text_.size();
+}
+
+bool TextFile::IsUtf8() const {
+  constexpr std::size_t kStepBytes = 1 << 18;
+  constexpr std::size_t kLongestTail = 3;
+  for (std::uint64_t at = 0; at < size();) {
+    const std::string bytes = Read(at, kStepBytes + kLongestTail);
+    std::size_t end = std::min(kStepBytes, bytes.size());
+    while (end < bytes.size() && (bytes[end] & 0xC0) == 0x80) ++end;
+    if (!internal::IsUtf8({bytes.data(), end})) return false;
+    at += end;
+  }
+  return true;
+}
+
+std::string TextFile::Read(std::uint64_t offset, std::uint64_t bytes) const {
+  bytes = std::min(bytes, size() - offset);
+  if (held_) return text_.substr(begin_ + offset, bytes);
+  std::string text(bytes, '\0');
+  for (std::size_t done = 0; done < text.size();) {
+    const ssize_t more = pread(file_.number, &text[done], text.size() - done,
+                               static_cast<off_t>(begin_ + offset + done));
+    if (more < 0) FailWithErrno();
+    if (more == 0) Fail(Reason::kConflict, kChanged);
+    done += more;
+  }
   return text;
 }
+
+void TextFile::ExpectUnchanged() const {
+  struct stat now {};
+  if (held_) return;
+  if (fstat(file_.number, &now) != 0) FailWithErrno();
+  if (now.st_size != opened_.st_size || now.st_mtim.tv_sec != opened_.st_mtim.tv_sec ||
+      now.st_mtim.tv_nsec != opened_.st_mtim.tv_nsec)
+    Fail(Reason::kConflict, kChanged);
+}
+
+std::size_t SkipLines(std::string_view text, std::size_t at, std::uint64_t count) {
+  for (; count > 0 && at < text.size(); --count) {
+    at = std::min(text.find_first_of("\r\n", at), text.size() - 1);
+    at += text.substr(at, 2) == "\r\n" ? 2 : 1;
+  }
+  return at;
+}
+
+std::string Shown(std::string_view text) { return "'" + internal::Excerpt(text, 60) + "'"; }
 
 std::uint64_t LineAt(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
