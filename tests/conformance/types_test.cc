@@ -25,6 +25,11 @@ template <class T, int kLength>
 struct Tuple {
   T v[kLength];
 };
+struct Season {
+  Date opens;
+  Date rests[2];
+};
+ORRERY_COMPONENT(Season, opens, rests);
 ORRERY_COMPONENT(Door::Open, width);
 ORRERY_COMPONENT(Chest::Open, width);
 ORRERY_COMPONENT_AS(Gate::Open, "GateOpen", width);
@@ -127,6 +132,15 @@ TYPED_TEST(Types, AnUpdateWithoutRowsHasItsColumns) {
   const WatchUpdate update = OrThrow(watcher.Next());
   EXPECT_TRUE(update.enter["Position.y"].Values<float>().empty());
   EXPECT_TRUE(update.change["id"].Values<Entity>().empty());
+}
+
+TYPED_TEST(Types, ADateIsTheSameInAStructAParameterAndAResult) {
+  auto& world = this->host.world;
+  const Date leap = *Date::Of(2024, 2, 29);
+  const Entity e = OrThrow(world.Spawn(Season{leap, {}}));
+  EXPECT_EQ(Rows(world, "UPDATE Season.rests[1] = $day + 1; SELECT Season", {{"day", leap}}),
+            "DATE '2024-02-29', [DATE '1970-01-01', DATE '2024-03-01']");
+  EXPECT_EQ(OrThrow(world.template Get<Season>(e)).rests[1], Date::Of(2024, 3, 1));
 }
 
 }  // namespace

@@ -76,5 +76,10 @@ TEST_F(Plot, AMillionPointsMakeASmallFile) {
   }
 }
 
+TEST_F(Plot, AnAxisOfDatesIsLabelledWithDates) {
+  EXPECT_THAT(SvgText("\"SELECT DATE '2024-02-27' + P.x::i32 AS day, P.y\""),
+              HasSubstr("2024-03-0"));
+}
+
 }  // namespace
 }  // namespace orrery::test
