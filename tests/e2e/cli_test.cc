@@ -367,5 +367,41 @@ TEST(Demo, PrintsThePublishedEnergiesAndMovesTheAsteroids) {
   EXPECT_THAT(demo.out, HasSubstr("tick        100,"));
 }
 
+TEST_F(Cli, ADestroySaysHowManyItTookAlong) {
+  Out("orrery exec \"CREATE COMPONENT In (bag ref ON DESTROY CASCADE); SPAWN NAMED 'bag'; "
+      "SPAWN 30 OF In {bag: @bag}\"");
+  EXPECT_THAT(Out("orrery exec --dry-run 'DESTROY WHERE id = @bag'"), HasSubstr("30 more"));
+  const json done = Json("orrery exec 'DESTROY WHERE id = @bag'").back();
+  EXPECT_EQ(done["touched"], 1);
+  EXPECT_EQ(done["cascaded"], 30);
+}
+
+TEST_F(Cli, TickStopsAfterTheFirstTickAtWhichItsQueryIsTrue) {
+  EXPECT_EQ(Out("orrery -o csv tick 9 --until 'SELECT tick >= 3' --select 'SELECT tick'"),
+            "tick\n1\n2\n3\n");
+  EXPECT_EQ(Json("orrery tick 9 --until 'SELECT tick >= 3'").back(),
+            json({{"revision", 4}, {"ticks", 1}, {"stopped", true}}));
+  EXPECT_EQ(Json("orrery tick 2 --until 'SELECT NULL'").back()["stopped"], false);
+  for (const std::string wrong :
+       {"SELECT tick", "SELECT true, true", "SELECT Nothing.x > 0", "SPAWN"})
+    EXPECT_THAT(Run("orrery tick 9 --until '" + wrong + "'").err, HasSubstr("error: ")) << wrong;
+  EXPECT_EQ(Json("orrery worlds").at(0)["tick"], 6);
+}
+
+TEST_F(Cli, TickWarnsOnceOfASystemThatCoversNothing) {
+  Out("orrery exec 'CREATE COMPONENT A (n i32); CREATE COMPONENT B (n i32); "
+      "CREATE SYSTEM s { UPDATE A.n += B.n }; SPAWN A; SPAWN B'");
+  EXPECT_EQ(Out("orrery tick 5 2>&1 | grep -c '^warning: in system s'"), "1\n");
+}
+
+TEST_F(Cli, DatesAndTheRandomModeSurviveOutputAndExport) {
+  Out("orrery exec 'ALTER WORLD RANDOM PER SYSTEM; CREATE COMPONENT Day (on date); "
+      "SPAWN Day {on: $on}' --param on=2024-03-05");
+  Out("orrery create copy; orrery export | orrery -w copy import -");
+  EXPECT_EQ(Out("orrery -w copy -o csv query 'SELECT Day'"), "Day.on\n2024-03-05\n");
+  EXPECT_EQ(Json("orrery -w copy query 'SELECT Day'").at(0)["Day.on"], "2024-03-05");
+  EXPECT_THAT(Out("orrery -w copy schema"), HasSubstr("ALTER WORLD RANDOM PER SYSTEM;"));
+}
+
 }  // namespace
 }  // namespace orrery::test

@@ -176,5 +176,42 @@ TEST(Expressions, MistakesOfSyntaxAreNamed) {
          {"1 WITH " + std::string(100'000, '('), "error: nested more than"}});
 }
 
+TEST(Expressions, ASignedAndAnUnsignedIntegerCompareExactlyEverywhere) {
+  Check({{"N.i - 3 < N.u, N.i - 3 IN (SELECT N.u), N.u IN (SELECT N.i - 3)", "true, false, false"},
+         {"N.i - 3 IN (N.u, 0), N.i - 3 BETWEEN -1 AND N.u", "false, true"},
+         {"greatest(N.i - 3, N.u), least(N.i - 3, N.u)", "18446744073709551615, -1"},
+         {"clamp(N.u, N.i - 3, 7)", "7"}});
+}
+
+TEST(Expressions, FunctionsAreFiniteUpToTheLargestFloat) {
+  Check({{"round(sinh(710) / 1e308, 3), round(cosh(-710) / 1e308, 3)", "1.117, 1.117"},
+         {"round(sinh(-710.47) / 1e308, 3), round(exp(709.782712) / 1e308, 4)", "-1.787, 1.7977"},
+         {"cosh(710.48) > 1.7976931348623157e308", "true"}});
+}
+
+TEST(Expressions, PostgreSqlsOtherSpellingsWork) {
+  Check({{"'5%' LIKE '5!%' ESCAPE '!', '5x' LIKE '5!%' ESCAPE '!', 'a\\b' ILIKE 'A\\B' ESCAPE ''",
+          "true, false, true"},
+         {"trunc(2.789, 2), trunc(-2.789, 1), trunc(1299, -2), trunc(0.29, 2)",
+          "2.78, -2.7, 1200, 0.29"},
+         {"substring('añbcd' FROM 2 FOR 2), substring('añbcd' FROM 4), substring('añbcd' FOR 1)",
+          "'ñb', 'cd', 'a'"},
+         {"'t'::bool, ' NO '::bool, 'on'::bool, '0'::bool", "true, false, true, false"},
+         {"'o'::bool", "error: 'o'"},
+         {"N.i LIMIT ALL OFFSET 0", "2"}});
+}
+
+TEST(Expressions, ThoseThatDifferFromPostgreSqlStayAsTheManualLists) {
+  Check({{"sum(N.i) / 4, floor(7) / 2, nullif(1, 2.5) / 2, 2.5::f64::i32", "0, 3, 0, 3"},
+         {"16777217 = 16777216::f32, sqrt(-1) IS DISTINCT FROM sqrt(-1)", "true, true"}});
+}
+
+TEST(Expressions, AHintForAnotherLanguagesWordHelps) {
+  Check({{"percentile_cont(0.5) WITHIN GROUP (ORDER BY P.x)", "error: quantile"},
+         {"normalize(P)", "error: did you mean unit?"},
+         {"length(P)", "error: norm()"},
+         {"rpois(3)", "error: did you mean poisson?"}});
+}
+
 }  // namespace
 }  // namespace orrery::test

@@ -257,5 +257,22 @@ TEST_F(Statements, ArithmeticOnWholeComponentsIsFlatHoweverItIsWritten) {
   EXPECT_FALSE(flat("UPDATE B.v = CAST(CASE WHEN B.v > 1 THEN 'a' ELSE '1' END AS f32)"));
 }
 
+TEST_F(Statements, AnIndexThatCaseLeavesOutRaisesNoErrorThoughItIsTheSameForAllRows) {
+  EXPECT_EQ(Run("CREATE RESOURCE At (n i32 = -1); CREATE COMPONENT Three (a i32[3]); SPAWN Three; "
+                "SELECT CASE WHEN At.n >= 0 THEN Three.a[At.n] ELSE 0 END, "
+                "At.n >= 0 AND Three.a[At.n] > 0"),
+            "0, false");
+  EXPECT_THAT(Run("SELECT Three.a[At.n]"), testing::StartsWith("error: "));
+}
+
+TEST_F(Statements, NoHintLeadsToOneThatDestroys) {
+  for (const char* word : {"REPEET", "RESEAT", "DESTRY ALL", "DRP COMPONENT X", "REMOV X"}) {
+    EXPECT_THAT(
+        Run(word),
+        testing::AllOf(testing::StartsWith("error: "),
+                       testing::Not(testing::ContainsRegex("mean (RESET|DESTROY|DROP|REMOVE)"))));
+  }
+}
+
 }  // namespace
 }  // namespace orrery::test

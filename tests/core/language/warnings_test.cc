@@ -57,5 +57,54 @@ TEST_F(Warned, EachTimeAndWhenADefinitionIsMade) {
   EXPECT_EQ(Of("CALL p()"), "");
 }
 
+TEST_F(Warned, OfOneDrawThatServesEveryRow) {
+  for (const char* script : {"UPDATE A.to = (SELECT id WITH A ORDER BY random() LIMIT 1)",
+                             "SPAWN 2 OF A {to: (SELECT id WITH A SAMPLE 1)}"}) {
+    EXPECT_THAT(Of(script), testing::AllOf(testing::StartsWith("ONE_DRAW_FOR_ALL: "),
+                                           testing::HasSubstr("pick(")));
+  }
+  EXPECT_EQ(Of("UPDATE A.to = pick(SELECT id WITH A); "
+               "UPDATE R.n = (SELECT A.n ORDER BY random() LIMIT 1); "
+               "UPDATE A.to = (SELECT id WITH A WHERE id != outer.id ORDER BY random() LIMIT 1)"),
+            "");
+}
+
+TEST_F(Warned, OfAWrapThatRoundingCanUndo) {
+  Of("CREATE COMPONENT P (x f32); CREATE COMPONENT S (x f64); SPAWN P, S {x: -0.000001}");
+  EXPECT_THAT(Of("UPDATE P.x = wrap(P.x + S.x, 100)"), testing::StartsWith("ROUNDS_AFTER_WRAP: "));
+  EXPECT_EQ(Rows(world, "SELECT P.x"), "100.0");
+  EXPECT_THAT(Of("FOR EACH $p WITH P { UPDATE $p->P = wrap(normal($p->P, 1), 100) }"),
+              testing::StartsWith("ROUNDS_AFTER_WRAP: "));
+  EXPECT_EQ(Of("UPDATE P.x = 0; UPDATE P.x = wrap((P.x + S.x)::f32, 100), S.x = wrap(S.x, 9)"), "");
+  EXPECT_EQ(Rows(world, "SELECT P.x < 100"), "true");
+}
+
+TEST_F(Warned, OfAPowerThatGroupsOtherwiseThanInMathematics) {
+  for (const char* script :
+       {"SELECT exp(-A.n^2)", "SELECT 2^A.n^2", "CREATE FUNCTION k($d f64) AS exp(-$d^2)"})
+    EXPECT_THAT(Of(script), testing::StartsWith("POWER_GROUPING: ")) << script;
+  EXPECT_EQ(Of("SELECT -(A.n^2), (-A.n)^2, 1 - A.n^2, 2^-A.n, (2^A.n)^2"), "");
+}
+
+TEST_F(Warned, OfComponentsThatNoEntityHasTogether) {
+  Of("CREATE COMPONENT Day (temp i32)");
+  EXPECT_EQ(Of("CREATE SYSTEM grow { UPDATE A.n += Day.temp }"), "");
+  Of("SPAWN Day");
+  EXPECT_THAT(Of("UPDATE A.n += Day.temp"), testing::StartsWith("NO_ENTITY_HAS_ALL: "));
+  EXPECT_EQ(Of("UPDATE A.n += Day.temp WITH A, Day; UPDATE A.n += (SELECT Day.temp)"), "");
+  OrThrow(world.Tick(1));
+  EXPECT_EQ(world.Stats().systems.at(0).warnings.at(0).code, "NO_ENTITY_HAS_ALL");
+  Of("SPAWN A, Day");
+  OrThrow(world.Tick(1));
+  EXPECT_THAT(world.Stats().systems.at(0).warnings, testing::IsEmpty());
+}
+
+TEST_F(Warned, OfADefinitionThatExistsWithOtherFields) {
+  for (const char* script : {"CREATE COMPONENT IF NOT EXISTS A (n i32, to entity, age i32)",
+                             "CREATE RESOURCE IF NOT EXISTS R (n f64)"})
+    EXPECT_THAT(Of(script), testing::StartsWith("EXISTS_OTHERWISE: ")) << script;
+  EXPECT_EQ(Of("CREATE COMPONENT IF NOT EXISTS A (n i32, to entity)"), "");
+}
+
 }  // namespace
 }  // namespace orrery::test
