@@ -38,6 +38,7 @@ const Grammar& Rules() {
           "DROP COMPONENT <type>; <create_a>; <create_b>; <create_tag>; <create_iso>; <create_up>; <create_fin>",
           "DROP COMPONENT IF EXISTS Extra",
           "CREATE COMPONENT Extra (raw bytes = x'00ff', on bool) <storage>; ADD Extra <filter>",
+          "CREATE RESOURCE IF NOT EXISTS Clock (on date[2]); UPDATE Clock.on[0] = <date>",
           "DROP RESOURCE R; <create_r>",
           "ALTER COMPONENT <altered> ADD more u8 = 7",
           "ALTER COMPONENT <altered> ADD words string[2]; ALTER COMPONENT <altered> DROP words",
@@ -110,7 +111,7 @@ const Grammar& Rules() {
           "REPEAT 2 { SPAWN A = $a->A, Up {to: $a}; BREAK }"}},
 
       {"housekeeping", {"SHRINK", "REARRANGE WITH A BY <number> DESC", "REARRANGE WITH A BY morton(A.x, A.n)",
-                        "RESET; SPAWN 3 OF A, B NAMED 'e' || index"}},
+                        "ALTER WORLD RANDOM PER SYSTEM", "ALTER WORLD RANDOM PER WORLD", "RESET; SPAWN 3 OF A, B NAMED 'e' || index"}},
 
       {"write", {
           "UPDATE A.x = <number> <filter>",
@@ -137,7 +138,9 @@ const Grammar& Rules() {
       {"extra", {"Tag", "B", "Fin", "Up {to: <target>}", "Iso[<index>] {n: 4}"}},
 
       {"select", {"SELECT * LIMIT 3", "SELECT count(*), sum(<number>) <filter>", "SELECT DISTINCT <integer> ORDER BY 1 LIMIT 5",
-                  "SELECT A.n, avg(A.v) GROUP BY 1 HAVING count(*) > 1 LIMIT 4", "EXPLAIN <write>"}},
+                  "SELECT A.n, avg(A.v) GROUP BY 1 HAVING count(*) > 1 LIMIT 4", "EXPLAIN <write>",
+                  "SELECT quantile(<number>, [0.1, 0.5]), corr(A.x, A.n), arg_max(A, <number>)",
+                  "SELECT lag(<number>) OVER (ORDER BY A.x) LIMIT 3"}},
       {"filter", {"", "WITH A", "WITH <type> OR Tag", "WITHOUT <type>", "WHERE <condition>", "WHERE id = <name>"}},
       {"condition", {"random() < 0.5", "<number> < <number>", "has(<type>)", "Up.to = <target>", "changed(A, 2)",
                      "<text> LIKE '%1%'", "EXISTS (SELECT * WITH Iso[<index>])", "id IN (SELECT B.e)",
@@ -150,8 +153,10 @@ const Grammar& Rules() {
       {"target", {"NULL", "<name>", "R.best"}},
       {"label", {"'e2'", "'e' || tick", "'r' || R.n || '-' || floor(random() * 1000)"}},
 
-      {"integer", {"2", "<index>", "A.n % 5", "coalesce(Iso[<index>]?.n, -1)", "length(<text>)"}},
-      {"number", {"0.5", "A.x", "A.v[<index>]", "<initial>", "<integer>", "normal(1, 2)", "<number> * <number>",
+      {"integer", {"2", "<index>", "A.n % 5", "coalesce(Iso[<index>]?.n, -1)", "length(<text>)",
+                   "poisson(20) - binomial(40, 0.5)", "day_of_year(<date>)"}},
+      {"date", {"DATE '2024-02-29'", "make_date(1999, 12, 31) + <index>"}},
+      {"number", {"0.5", "A.x", "A.v[<index>]", "<initial>", "<integer>", "normal(1, 2)", "gamma(0.5, 2) * beta(2, 3)", "<number> * <number>",
                   "sin(<number>)", "f(<number>)", "norm(A.v)", "exp(<number> + 709)", "sqrt(-A.x)", "coalesce(Up?.to->A.x, 1)", "depth(Up.to)",
                   "(SELECT count(*) WHERE id IN ancestors(outer.id, Up.to))",
                   "(SELECT count(*) WITH B WHERE A.n = outer.A.n)",
