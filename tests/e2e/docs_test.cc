@@ -45,6 +45,7 @@ int RunPage(const std::string& page) {
       EXPECT_EQ(run.status != 0, line.starts_with("error: ") || line.starts_with("ERROR:"))
           << command << "\n"
           << output;
+      EXPECT_EQ(run.err.starts_with("warning: "), line.starts_with("warning: ")) << run.err;
       if (command.starts_with("export ")) preamble += command + "; ";
       command.clear();
       ++commands;

@@ -21,7 +21,12 @@ void RunExamples(const std::string& path) {
     const bool gives = line.starts_with("-- gives: ");
     const bool fails = line.starts_with("-- fails: ");
     if (in_block && (gives || fails || line == "```")) {
-      const std::string got = Rows(world, script, {{"limit", 12}});
+      const auto results = world.Execute(script, {{"limit", 12}});
+      std::string got = results.ok() ? "" : "error: " + std::string(results.status().message());
+      for (const StatementResult& result : results.value_or(std::vector<StatementResult>())) {
+        got = Spell(result.rows);
+        for (const Warning& warning : result.warnings) ADD_FAILURE() << warning.message;
+      }
       if (gives) {
         EXPECT_EQ(got, line.substr(10)) << script;
       }
@@ -36,6 +41,8 @@ void RunExamples(const std::string& path) {
   }
   EXPECT_GT(stated, 10);
   EXPECT_TRUE(world.Tick(1).ok());
+  for (const SystemStats& system : world.Stats().systems)
+    EXPECT_THAT(system.warnings, testing::IsEmpty()) << system.name;
 }
 
 TEST(LanguageReference, ItsExamplesRunAndGiveWhatItSays) { RunExamples(kReference); }
