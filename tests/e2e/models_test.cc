@@ -76,6 +76,31 @@ TEST(Models, NoTwoWolvesEatTheSameSheep) {
   EXPECT_NEAR(Ask(world, "SELECT sum(Animal.energy) WITH Wolf") - energy, 20 * eaten, 1e-6);
 }
 
+using ExampleScripts = CliTest;
+
+TEST_F(ExampleScripts, NoneGivesAWarning) {
+  const Finished run = Run(R"(set -e; cp -r )" ORRERY_SOURCE_DIR R"(/client/examples/. .
+      for model in population.orr epidemic.orr schelling.orr wolves.orr in_turn/*.orr; do
+        export ORRERY_WORLD=w$((++n)); orrery create $ORRERY_WORLD; orrery exec -f $model; orrery tick 3
+      done)");
+  EXPECT_EQ(run.status, 0);
+  EXPECT_EQ(run.err, "");
+}
+
+TEST_F(ExampleScripts, TheVolesDieOutAndTheirLastDayIsKept) {
+  // The commands at the top of its file.
+  const Finished run = Run("cp " ORRERY_SOURCE_DIR R"(/client/examples/voles/* .
+      sed -n 's/^--   //p' voles.orr | bash -e | grep '^2' >days.csv)");
+  EXPECT_EQ(run.status, 0);
+  EXPECT_EQ(run.err, "");
+  EXPECT_EQ(Out("tail -n 1 days.csv | cut -d, -f2-; grep -c ',$' days.csv"), "0,0,\n1\n");
+  EXPECT_EQ(Out("tail -n 1 days.csv | cut -d, -f1"),
+            Out("orrery -w island -o csv query 'SELECT Today.date' | tail -n 1"));
+  // Pups come in summer, and none in the depth of winter.
+  EXPECT_GT(std::stoi(Out("grep 2024-08-01 days.csv | cut -d, -f2")), 50);
+  EXPECT_EQ(Out("grep 2025-02-15 days.csv | cut -d, -f2"), "0\n");
+}
+
 using Replicates = CliTest;
 
 TEST_F(Replicates, DifferByTheirSeedsAndRepeatExactly) {
