@@ -53,6 +53,7 @@ TEST_F(Import, ColumnsMayBePartedBySpaces) {
   EXPECT_EQ(RowsOf("bird n\n\"blue tit\"  3\nwren 4\n", CreateWith("--delimiter space")),
             "0v1,,blue tit,3\n1v1,,wren,4\n");
   EXPECT_THAT(Refusal("a b\n1 2\n3 4\n5 6 7\n", kCreate), HasSubstr("line 4 has 3 cells"));
+  EXPECT_THAT(Fresh("a b (kg)\n1 2\n3 4\n", kCreate).err, HasSubstr("--delimiter space"));
 }
 
 TEST_F(Import, NetLogosTableIsReadAndItsSpreadsheetIsNamed) {

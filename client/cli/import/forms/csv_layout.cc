@@ -91,7 +91,10 @@ void LookBelowTitles(Guess& guess) {
   const std::vector<Sample>& rows = guess.rows;
   const std::size_t most = std::min(rows.size(), kMostTitleRows);
   for (std::size_t i = 1; IsNetLogo(guess) && i < most; ++i) {
-    if (rows[i].filled == 0 || rows[i].cells[0] != "[run number]") continue;
+    const auto heads_runs = [](const std::string& cell) {
+      return internal::EqualsIgnoringCase(cell, "[run number]");
+    };
+    if (std::ranges::none_of(rows[i].cells, heads_runs)) continue;
     guess.header = i;
     return;
   }
@@ -164,6 +167,13 @@ Guess BestGuess(std::string_view text, std::uint64_t first_line, const CsvOption
                  std::ranges::all_of(blanks.below(), HasOnlyNumbers)
              ? blanks
              : *best;
+}
+
+bool HasNumbersAmongBlanks(const Guess& guess) {
+  return !guess.rows.empty() && !guess.below().empty() &&
+         std::ranges::all_of(guess.below(), [](const Sample& row) {
+           return row.filled > 1 && HasOnlyNumbers(row);
+         });
 }
 
 enum class Sort { kNothing, kWord, kWhole, kFraction, kDate };
@@ -239,6 +249,12 @@ CsvLayout FindLayout(std::string_view text, std::uint64_t first_line, const CsvO
   const Sample& header = guess.rows[guess.header];
   if (!options.headers.empty()) return {guess.dialect, options.headers, header.line, header.line};
   ExpectHeader(guess, options);
+  if (header.cells.size() == 1 && !options.blanks && !options.delimiter.has_value() &&
+      HasNumbersAmongBlanks(Try(text, first_line, {' ', true, guess.dialect.quotes}, options))) {
+    notes.push_back(
+        "it was read as one column, since its header doesn't have a word for each number "
+        "in a row; if spaces part its columns, give --delimiter space --skip 1 --header a,b");
+  }
   if (guess.titled) {
     notes.push_back(Cat("line ", header.line,
                         " was taken for the header, and what is above it for a title; --skip 0 "
