@@ -135,7 +135,7 @@ class Wolves(mesa.Model):
 def main(name: str, steps: str, seed: str, *pairs: str) -> None:
     settings = {key: float(value) for key, value in (pair.split("=") for pair in pairs)}
     start = time.perf_counter()
-    model = {"schelling": Schelling, "flocking": Flocking, "wolves": Wolves}[name](
+    model: Any = {"schelling": Schelling, "flocking": Flocking, "wolves": Wolves}[name](
         int(seed), settings)
     for _ in range(int(steps)):
         model.step()
