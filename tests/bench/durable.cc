@@ -51,7 +51,7 @@ double SecondsOfClients(const std::function<void(std::size_t)>& client) {
 
 Entity AnyEntity(std::minstd_rand& random) { return Entity(random() % kEntities, 1); }
 
-using Fill = void (*)(Batch& batch, std::minstd_rand& random);
+using BatchFiller = void (*)(Batch& batch, std::minstd_rand& random);
 void FillWithSet(Batch& batch, std::minstd_rand& random) {
   batch.Set(AnyEntity(random), Position{1, 2, 3});
 }
@@ -73,7 +73,8 @@ class Writers {
   const RemoteWorld& world() const { return worlds_[0]; }
 
   // Each sends so many windows of commits, and waits for each window, as redis-benchmark does.
-  double SecondsToPipeline(std::size_t windows, Sending sending, Fill fill = FillWithSet) const {
+  double SecondsToPipeline(std::size_t windows, Sending sending,
+                           BatchFiller fill = FillWithSet) const {
     return SecondsOfClients([&](std::size_t client) {
       std::minstd_rand random(std::random_device{}());
       Pipeline pipeline = worlds_[client].OpenPipeline();

@@ -25,7 +25,8 @@ std::string Unpointed(const absl::Status& status) {
 // A subquery of one item has that item's fields.
 Operand Unwrapped(const Operand& operand) {
   std::vector<Operand> items = ItemsOf(operand);
-  return items.size() == 1 ? std::move(items[0]) : operand;
+  if (items.size() != 1) return operand;
+  return std::move(items[0]);
 }
 
 }  // namespace

@@ -87,9 +87,10 @@ std::optional<Access::KeyProbe> BestIndex(const Node& condition, const Catalog& 
 
 std::optional<LookUp> LookUpFor(const Node& condition, const Catalog& catalog) {
   std::optional<LookUp> found;
-  if (const std::optional<Probe> probe = ProbeOf(condition)) {
-    if (IsIdOrName(*probe->key) || RefSlotOf(*probe->key, catalog)) return LookUp{{*probe}};
-  } else if (condition.op == Op::kAnd) {
+  const std::optional<Probe> probe = ProbeOf(condition);
+  if (probe.has_value() && (IsIdOrName(*probe->key) || RefSlotOf(*probe->key, catalog)))
+    return LookUp{{*probe}};
+  if (condition.op == Op::kAnd) {
     for (auto term = condition.args.begin(); term != condition.args.end() && !found; ++term)
       found = LookUpFor(**term, catalog);
     if (found.has_value() && found->keys.empty() && IsIdOrName(*found->probes[0].key)) return found;

@@ -12,7 +12,7 @@ namespace {
 
 using Op = Node::Op;
 using Dimension = SearchPlan::Dimension;
-using Source = SearchPlan::Source;
+using Origin = SearchPlan::Source;
 
 // What a value in an index may read besides its own entity, from the least to the most.
 enum class Reads { kInputs, kResources, kVariables };
@@ -46,7 +46,7 @@ class SearchPlanner {
 
   SearchPlan Run() && {
     if (!cover_.entities) {
-      plan_.source = Source::kOnce;
+      plan_.source = Origin::kOnce;
     } else if (terms_.whole && !PlanHandle()) {
       PlanIndex();
     }
@@ -77,7 +77,7 @@ class SearchPlanner {
     for (const NodePtr& term : terms_.list) {
       const std::optional<JoinPlan::Key> sides = Equality(*term);
       if (!sides.has_value() || sides->inner->op != Op::kId || sides->inner->followed) continue;
-      plan_.source = Source::kHandle;
+      plan_.source = Origin::kHandle;
       plan_.handle = sides->outer;
       used_ = {term};
       return true;
@@ -103,7 +103,7 @@ class SearchPlanner {
     if (PrefersLookUp(!plan_.dimensions.empty())) {
       plan_ = {};
       used_.clear();
-      plan_.source = Source::kLookUp;
+      plan_.source = Origin::kLookUp;
       return;
     }
     for (const NodePtr& term : terms_.list) {
@@ -123,7 +123,7 @@ class SearchPlanner {
       if (!IsText(sides->inner->lane)) used_.push_back(term);
     }
     if (!plan_.dimensions.empty() || !plan_.filter.empty() || cover_.predicate.by_row())
-      plan_.source = Source::kIndex;
+      plan_.source = Origin::kIndex;
   }
 
   bool PlanReals(bool (*planner)(const Terms&, Centre, JoinPlan&)) {
@@ -202,11 +202,11 @@ class SearchPlanner {
 
   void PlanLottery() {
     const bool weighted = select_.values.size() > 1;
-    if ((plan_.source != Source::kIndex && plan_.source != Source::kScan) ||
+    if ((plan_.source != Origin::kIndex && plan_.source != Origin::kScan) ||
         !plan_.dimensions.empty() || !plan_.remaining.empty() ||
         (weighted && !IsOfOwnEntity(*select_.values[1], Reads::kVariables)))
       return;
-    plan_.source = Source::kLottery;
+    plan_.source = Origin::kLottery;
     if (weighted) AddSettings(select_.values[1], plan_.settings);
   }
 

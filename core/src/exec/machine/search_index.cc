@@ -76,14 +76,14 @@ Search::Question Search::Ask(Machine& machine) {
     null |= registers[bound.limit].null | registers[bound.centre].null;
     std::int64_t end = 0;
     if (bound.upper) {
-      overflow |= __builtin_add_overflow(centre, limit, &end) |
-                  __builtin_sub_overflow(end, bound.strict, &end);
+      overflow |= __builtin_add_overflow(centre, limit, &end);
+      overflow |= __builtin_sub_overflow(end, bound.strict, &end);
       range.high = std::min(range.high, end);
     }
     if (bound.sign != 0) {
       end = limit;
-      overflow |= (bound.sign < 0 && __builtin_sub_overflow(centre, limit, &end)) |
-                  __builtin_add_overflow(end, bound.strict, &end);
+      overflow |= bound.sign < 0 && __builtin_sub_overflow(centre, limit, &end);
+      overflow |= __builtin_add_overflow(end, bound.strict, &end);
       range.low = std::max(range.low, end);
     }
     null |= !overflow & (range.low > range.high);

@@ -17,7 +17,7 @@ constexpr std::size_t kStripBlock = 4;
 
 template <class T, auto kOperation>
 void MapStrips(std::size_t rows, Strip& to, const Strip& a, const Strip& b) {
-  Vectorized([rows, &to, &a, &b] {
+  Vectorized([&, rows] {
     for (std::size_t first = 0; first < rows; first += kStripBlock) {
       ORRERY_INDEPENDENT_ROUNDS
 #pragma GCC unroll 1
