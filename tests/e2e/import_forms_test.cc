@@ -200,5 +200,51 @@ TEST_F(Import, TheLastRowOfALongFileStillDecides) {
             "CREATE COMPONENT X (x i64, y i64, value i64);\n1000000\n");
 }
 
+TEST_F(Import, StrayQuotesAreFoundWithoutAColumnOfNumbers) {
+  for (const char* file : {"day,note\n2024-01-01,\"\n2024-01-02,\"\n", "note,n\n\"big,NA\n5\",3\n",
+                           "who,note\na,\"\nb,ok\nc,\"\n", "who;note\na;\"\nb;\"\n"})
+    EXPECT_THAT(Refusal(file, kCreate), HasSubstr("--quote none"));
+  EXPECT_EQ(RowsOf("n,at\n1,\"Flat 2\n12, High St\"\n", kCreate),
+            "0v1,,1,\"Flat 2\n12, High St\"\n");
+}
+
+TEST_F(Import, AFirstRowIsRefusedIfItIsSurelyDataAndGetsAWarningIfItMayBe) {
+  for (const char* file : {"2024-01-31,0,5.5\n2024-02-01,1.2,4.5\n", "elm,1990\nash,1985\n",
+                           "true,oak\nfalse,ash\n", "# x y\n1,2\n3,4\n", "1,oak\n"})
+    EXPECT_THAT(Refusal(file, kCreate), HasSubstr("seems to have no header"));
+  for (const char* file : {"site,1,2\nA,5,6\n", "gene,0.5,0.1,0.01\nA,5.5,6.1,2.2\n"}) {
+    const Finished run = Fresh(file, kCreate);
+    EXPECT_EQ(run.status, 0);
+    EXPECT_THAT(run.err, HasSubstr("was taken for the header, though"));
+  }
+  EXPECT_EQ(Fresh("bird,inf\na,1.5\n", kCreate).err, "");
+}
+
+TEST_F(Import, SpacedColumnsMayHaveRemarksPaddingAndNames) {
+  EXPECT_EQ(RowsOf("t x\n0 1\n# halfway\n1 2\n", kCreate), "0v1,,0,1\n1v1,,1,2\n");
+  EXPECT_EQ(RowsOf("% sym\n% 2 3 3\n1 2\n1 3\n", CreateWith("--header a,b")),
+            "0v1,,1,2\n1v1,,1,3\n");
+  EXPECT_EQ(RowsOf("year month t\n2024 01 1.5\n", kCreate), "0v1,,2024,01,1.5\n");
+  EXPECT_EQ(RowsOf("# from to\nelm ash\nash fir\n", CreateWith("--delimiter space")),
+            "0v1,,elm,ash\n1v1,,ash,fir\n");
+  EXPECT_THAT(Fresh("tree n\noak 2\nash 3\n", kCreate).err, HasSubstr("--delimiter space"));
+  Write("sizes.csv", "flock size\n1 234\n12 345\n");
+  EXPECT_THAT(Out("orrery import sizes.csv --into X --create"), HasSubstr("(flock_size string)"));
+}
+
+TEST_F(Import, AGridsMarkForNoDataMayBeRoundedOrGiven) {
+  const std::string top = "ncols 3\nnrows 1\nNODATA_value -3.40282346638529e+38\n";
+  EXPECT_EQ(RowsOf(top + "4 -3.402823e+38 0\n", CreateWith("--na 0")), "0v1,,0,0,4\n");
+}
+
+TEST_F(Import, DigitsUnderAFormatAreNoSerialNumber) {
+  EXPECT_EQ(RowsOf("day\n310124\n10224\n", CreateWith("--date day=DD/MM/YY")),
+            "0v1,,2024-01-31\n1v1,,2024-02-01\n");
+  EXPECT_THAT(Refusal("day\n20120112\n", CreateWith("--date day=dmy")), HasSubstr("is not a date"));
+  EXPECT_EQ(
+      RowsOf("day\n2024-01-31 00:00:00 UTC\n2024-02-01 00:00:00-05:00\n", CreateWith("--date day")),
+      "0v1,,2024-01-31\n1v1,,2024-02-01\n");
+}
+
 }  // namespace
 }  // namespace orrery::test

@@ -26,6 +26,10 @@ namespace {
 
 using internal::Cat;
 
+std::string ExtensionOf(const Invocation& run) {
+  return absl::AsciiStrToLower(std::filesystem::path(run.Text("FILE")).extension().string());
+}
+
 CsvOptions CsvOptionsOf(const Invocation& run) {
   CsvOptions options;
   options.blanks = run.TextOr("--delimiter", "") == "space";
@@ -38,6 +42,7 @@ CsvOptions CsvOptionsOf(const Invocation& run) {
   }
   if (run.Has("--quote"))
     options.quotes = run.Text("--quote") == "\"" || run.Choice("--quote", {"none", "double"}) == 1;
+  options.named_csv = ExtensionOf(run) == ".csv";
   if (run.Has("--header")) options.headers = absl::StrSplit(run.Text("--header"), ',');
   if (!run.Has("--skip")) return options;
   options.skip.emplace();
@@ -67,8 +72,7 @@ Form FormOf(const Invocation& run, const TextFile& file) {
     return std::array{kCsv, kCsv, kJson, kJson, kJson, kGrid}.at(
         run.Choice("--format", {"csv", "tsv", "json", "jsonl", "geojson", "asc"}));
   }
-  const std::string extension =
-      absl::AsciiStrToLower(std::filesystem::path(run.Text("FILE")).extension().string());
+  const std::string extension = ExtensionOf(run);
   if (extension == ".csv" || extension == ".tsv") return Form::kCsv;
   const std::string start = file.Read(0, 1 << 16);
   const std::size_t first = start.find_first_not_of(" \t\r\n");
@@ -81,7 +85,7 @@ Form FormOf(const Invocation& run, const TextFile& file) {
 void RunImport(Invocation& run) {
   const std::string& path = run.Text("FILE");
   CsvOptions csv = CsvOptionsOf(run);
-  const ImportOptions options = ImportOptionsOf(run);
+  ImportOptions options = ImportOptionsOf(run);
   if (run.TextOr("--format", "") == "tsv") csv.delimiter = csv.delimiter.value_or('\t');
   const bool dry_run = run.Has("--dry-run");
   const RemoteWorld& world = run.world();
@@ -91,9 +95,10 @@ void RunImport(Invocation& run) {
     ProgressBar bar("importing");
     const TextFile file(path, run.TextOr("--encoding", ""), notes);
     const Form form = FormOf(run, file);
-    const std::unique_ptr<Sheet> sheet = form == Form::kJson   ? OpenJson(file)
-                                         : form == Form::kGrid ? OpenGrid(file)
-                                                               : OpenCsv(file, csv, notes);
+    const std::unique_ptr<Sheet> sheet =
+        form == Form::kJson   ? OpenJson(file)
+        : form == Form::kGrid ? OpenGrid(file, std::exchange(options.values.missing, {}))
+                              : OpenCsv(file, csv, notes);
     // About the share of the time that is not the server's.
     const Progress reading = [&](double done) { bar.Show(file.size(), 0.5 * done); };
     import = PrepareImport(*sheet, world, options, reading, notes);

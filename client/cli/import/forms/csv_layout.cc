@@ -15,7 +15,7 @@ using internal::Fail;
 
 // One of the first rows, as some delimiter cuts it.
 struct Sample {
-  bool is_remark() const { return filled > 0 && cells[0].starts_with('#'); }
+  bool is_remark() const { return filled > 0 && (cells[0].starts_with('#') || cells[0] == "%"); }
 
   std::vector<std::string> cells;
   std::uint64_t line = 0;
@@ -116,19 +116,23 @@ void LookBelowRemarks(Guess& guess, bool has_headers) {
   if (first == rows.begin() || first == rows.end()) return;
   guess.header = first - rows.begin();
   Sample named = first[-1];
-  if (has_headers || first->numbers == 0 || !named.is_remark()) return;
+  const bool first_heads_numbers =
+      first->numbers == 0 && std::any_of(first, rows.end(), std::mem_fn(&Sample::numbers));
+  if (has_headers || first_heads_numbers || !named.is_remark()) return;
   if (named.cells[0].erase(0, 1).empty()) named.cells.erase(named.cells.begin());
   named.filled = named.cells.size();
   if (named.filled == first->cells.size() && named.numbers == 0) rows[--guess.header] = named;
 }
 
-// Each cell is a number, or is missing. A padded one is more likely a part of a telephone number.
+// Each cell is a number, or is missing. Of two, a padded one is more likely a part of a telephone
+// number.
 bool HasOnlyNumbers(const Sample& row) {
-  return std::ranges::all_of(row.cells, [](const std::string& cell) {
+  if (row.filled > 0 && IsRemarkSign(row.cells[0])) return true;
+  return std::ranges::all_of(row.cells, [&](const std::string& cell) {
     std::string scratch;
     const std::optional<Numeral> plain = ReadNumeral(cell, '.', scratch);
-    return SaysMissing(cell) ||
-           (IsNumeral(cell) && !cell.ends_with(',') && !(plain.has_value() && plain->padded));
+    return SaysMissing(cell) || (IsNumeral(cell) && !cell.ends_with(',') &&
+                                 !(plain.has_value() && plain->padded && row.filled < 3));
   });
 }
 
@@ -148,6 +152,12 @@ Guess Try(std::string_view text, std::uint64_t first_line, Dialect dialect,
   return guess;
 }
 
+// As in `12 345` or `555 1234`.
+bool MayBeOneNumber(const Sample& row) {
+  return row.filled == 0 || (row.cells.size() == 2 && row.cells[1].size() >= 3 &&
+                             row.cells[1].find_first_not_of("0123456789") == std::string::npos);
+}
+
 Guess BestGuess(std::string_view text, std::uint64_t first_line, const CsvOptions& options) {
   const bool quotes = options.quotes.value_or(true);
   if (options.blanks || options.delimiter.has_value())
@@ -163,56 +173,77 @@ Guess BestGuess(std::string_view text, std::uint64_t first_line, const CsvOption
   Guess blanks = Try(text, first_line, {' ', true, quotes}, options);
   const bool has_body =
       blanks.agreeing > 1 || (blanks.agreeing == 1 && HasOnlyNumbers(blanks.rows[blanks.header]));
+  if (has_body && options.named_csv && std::ranges::all_of(blanks.below(), MayBeOneNumber))
+    return *best;
   return has_body && blanks.agreeing > best->agreeing &&
                  std::ranges::all_of(blanks.below(), HasOnlyNumbers)
              ? blanks
              : *best;
 }
 
+// Whether the rows have equally many words, and numbers among them.
 bool HasNumbersAmongBlanks(const Guess& guess) {
-  return !guess.rows.empty() && !guess.below().empty() &&
-         std::ranges::all_of(guess.below(), [](const Sample& row) {
-           return row.filled > 1 && HasOnlyNumbers(row);
-         });
+  if (guess.rows.empty()) return false;
+  const std::span<const Sample> rows = guess.below();
+  return !rows.empty() && std::ranges::all_of(rows, [&](const Sample& row) {
+    return row.filled == 0 || (row.filled > 1 && row.filled == rows[0].filled && row.numbers > 0);
+  });
 }
 
-enum class Sort { kNothing, kWord, kWhole, kFraction, kDate };
+enum class Sort { kNothing, kWord, kBool, kDate, kWhole, kFraction };
 
 Sort SortOf(const std::string& cell) {
   std::string scratch;
   if (SaysMissing(cell)) return Sort::kNothing;
-  if (!IsNumeral(cell)) return LooksLikeDate(cell) ? Sort::kDate : Sort::kWord;
+  if (ReadBool(cell, false).has_value()) return Sort::kBool;
+  if (!IsNumeral(cell) || cell.find_first_of("0123456789") == std::string::npos)
+    return LooksLikeDate(cell) ? Sort::kDate : Sort::kWord;
   const std::optional<Numeral> numeral = ReadNumeral(cell, '.', scratch);
   return numeral.has_value() && numeral->whole ? Sort::kWhole : Sort::kFraction;
 }
 
-// As years, days or doses are, that head the columns of a wide table.
-bool AreLabels(const std::vector<double>& numbers) {
-  const auto is_year = [](double x) { return x >= 1700 && x <= 2200 && x == static_cast<int>(x); };
-  return std::ranges::all_of(numbers, is_year) ||
-         (numbers.size() > 2 &&
-          std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end());
+bool IsYear(const std::string& cell) {
+  return cell.size() == 4 && SortOf(cell) == Sort::kWhole && cell >= "1700" && cell <= "2200";
 }
 
-// Whether it has numbers or dates, and in each column what the rows below have.
-bool LooksLikeData(const Sample& header, std::span<const Sample> below) {
+enum class Likeness { kNone, kSome, kStrong };
+
+// How like the rows below a header is. Words prove nothing, and years, days or doses may head the
+// columns of a wide table.
+Likeness LikenessToData(const Sample& header, std::span<const Sample> below) {
   std::vector<double> numbers;
-  bool dates = false;
+  bool telling = false;
+  bool exactly = true;
   for (std::size_t column = 0; column < header.cells.size(); ++column) {
-    const Sort sort = SortOf(header.cells[column]);
-    const auto has_it = [&](const Sample& row) {
-      return column < row.cells.size() && SortOf(row.cells[column]) == sort;
+    const std::string& cell = header.cells[column];
+    const Sort sort = SortOf(cell);
+    const auto any_below = [&](auto test) {
+      return below.empty() || std::ranges::any_of(below, [&](const Sample& row) {
+               return column < row.cells.size() && test(row.cells[column]);
+             });
     };
-    if (sort == Sort::kNothing && column == 0) return false;  // As above the names of rows.
-    if (sort != Sort::kNothing && std::ranges::none_of(below, has_it)) return false;
-    dates |= sort == Sort::kDate;
-    if (sort == Sort::kWhole || sort == Sort::kFraction)
-      numbers.push_back(std::strtod(header.cells[column].c_str(), nullptr));
+    if (sort == Sort::kNothing && column == 0)
+      return Likeness::kNone;  // As above the names of rows.
+    if (sort == Sort::kNothing) continue;
+    if (!any_below([&](const std::string& other) {
+          return IsYear(cell)
+                     ? IsYear(other)
+                     : std::min(SortOf(other), Sort::kWhole) == std::min(sort, Sort::kWhole);
+        }))
+      return Likeness::kNone;
+    exactly &= any_below([&](const std::string& other) { return SortOf(other) == sort; });
+    telling |= sort == Sort::kDate || sort == Sort::kBool;
+    if (sort >= Sort::kWhole) numbers.push_back(std::strtod(cell.c_str(), nullptr));
   }
-  return dates || !AreLabels(numbers);
+  if (telling) return Likeness::kStrong;
+  if (numbers.empty()) return Likeness::kNone;
+  const bool in_order =
+      std::ranges::is_sorted(numbers) || std::ranges::is_sorted(numbers, std::greater());
+  const bool labels = numbers.size() > 1 && in_order && SortOf(header.cells[0]) == Sort::kWord;
+  return exactly && !labels ? Likeness::kStrong : Likeness::kSome;
 }
 
-void ExpectHeader(const Guess& guess, const CsvOptions& options) {
+void ExpectHeader(const Guess& guess, const CsvOptions& options, Notes& notes) {
   const Sample& header = guess.rows[guess.header];
   if (IsNetLogo(guess) && header.numbers > 0 && guess.header > 0) {
     Fail(Reason::kInvalidValue,
@@ -224,7 +255,22 @@ void ExpectHeader(const Guess& guess, const CsvOptions& options) {
          " has only numbers, so the file seems to have no header; name its columns, as in --header "
          "x,y");
   }
-  if (!options.Skips(0) && LooksLikeData(header, guess.below())) {
+  if (options.Skips(0)) return;
+  const auto has_comma = [](const Sample& row) {
+    return row.filled == 0 || row.cells[0].find(',') != std::string::npos;
+  };
+  if (header.cells.size() == 1 && header.cells[0].starts_with("# ") && !guess.below().empty() &&
+      std::ranges::all_of(guess.below(), has_comma)) {
+    Fail(Reason::kInvalidValue, "it seems to have no header, since line ", header.line,
+         " is a remark; name its columns, as in --skip ", header.line,
+         " --header x,y, or if that is the header, give --skip 0");
+  }
+  const Likeness likeness = LikenessToData(header, guess.below());
+  if (likeness == Likeness::kSome) {
+    notes.push_back(Cat("line ", header.line,
+                        " was taken for the header, though it is like the rows below it; if it is "
+                        "data, name the columns, as in --header x,y"));
+  } else if (likeness == Likeness::kStrong) {
     Fail(Reason::kInvalidValue, "it seems to have no header, since line ", header.line,
          " is like the rows below it; name its columns, as in --header x,y, or if that is the "
          "header, give --skip 0");
@@ -248,12 +294,12 @@ CsvLayout FindLayout(std::string_view text, std::uint64_t first_line, const CsvO
   }
   const Sample& header = guess.rows[guess.header];
   if (!options.headers.empty()) return {guess.dialect, options.headers, header.line, header.line};
-  ExpectHeader(guess, options);
+  ExpectHeader(guess, options, notes);
   if (header.cells.size() == 1 && !options.blanks && !options.delimiter.has_value() &&
       HasNumbersAmongBlanks(Try(text, first_line, {' ', true, guess.dialect.quotes}, options))) {
     notes.push_back(
-        "it was read as one column, since its header doesn't have a word for each number "
-        "in a row; if spaces part its columns, give --delimiter space --skip 1 --header a,b");
+        "it was read as one column, though its rows have spaces and numbers; if spaces part its "
+        "columns, give --delimiter space");
   }
   if (guess.titled) {
     notes.push_back(Cat("line ", header.line,

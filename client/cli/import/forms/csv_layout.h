@@ -24,7 +24,11 @@ struct CsvOptions {
   // with line 0, the header is taken for one whatever it looks like.
   std::optional<std::vector<std::pair<std::uint64_t, std::uint64_t>>> skip;
   std::vector<std::string> headers;  // For a file that has none.
+  bool named_csv = false;            // By its extension.
 };
+
+// Among columns parted by blanks, a line whose first word is this is a remark.
+inline bool IsRemarkSign(std::string_view word) { return word == "#" || word == "%"; }
 
 struct CsvLayout {
   Dialect dialect;

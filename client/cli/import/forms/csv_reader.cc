@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/forms/dates.h"
 #include "import/forms/numerals.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
@@ -74,6 +75,7 @@ class CsvSheet final : public Sheet {
     const bool lone_quotes =
         headers_.size() == 1 && !cells.empty() && cells[0].mark == Mark::kQuoted;
     if ((width == 0 && !lone_quotes) || options_.Skips(line)) return;
+    if (dialect_.blanks && cells[0].mark != Mark::kQuoted && IsRemarkSign(cells[0].text)) return;
     if (width > headers_.size() || cells.size() < least_cells_) RefuseWidth(cells, line);
     Block& block = AddRow(blocks, line);
     bool spans_lines = false;
@@ -86,7 +88,7 @@ class CsvSheet final : public Sheet {
   }
 
   // Two stray quotes would make one cell of all the rows between them. Text has commas by chance,
-  // so among those it also takes a column of numbers to tell.
+  // so among those two lines also need a column of numbers or dates to tell.
   void ExpectNoRowsInQuotes(std::span<const Cell> cells, std::uint64_t line) const {
     std::string written;
     for (const Cell& cell : cells)
@@ -99,10 +101,14 @@ class CsvSheet final : public Sheet {
                if (inner.empty()) return;
                all_rows &= inner.size() == cells.size();
                for (std::size_t i = 0; i < std::min(inner.size(), numbers.size()); ++i)
-                 numbers[i] = numbers[i] && IsNumeral(inner[i].text);
+                 numbers[i] =
+                     numbers[i] && (IsNumeral(inner[i].text) || SaysMissing(inner[i].text) ||
+                                    LooksLikeDate(inner[i].text));
                last = its_line;
              });
-    if (!all_rows || last == line || (delimiter_ != '\t' && std::ranges::count(numbers, true) == 0))
+    if (!all_rows || last == line) return;
+    if (delimiter_ == ',' && last == line + 1 &&
+        (std::ranges::count(numbers, true) == 0 || written.find(", ") != std::string::npos))
       return;
     Fail(
         Reason::kInvalidValue, "line ", line, " opens a quote that ends on line ", last,

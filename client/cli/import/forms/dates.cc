@@ -77,7 +77,9 @@ bool TakeMidnight(std::string_view& text) {
   const bool twelve = time.starts_with("12:") && time.size() > 2 &&
                       internal::EqualsIgnoringCase(time.substr(time.size() - 2), "am");
   if (twelve) time = time.substr(2, time.size() - 4);
-  return time.find_first_not_of("0:.,+Z ") == std::string_view::npos;
+  // Whatever its zone.
+  return time.substr(0, time.find_first_of("+-ZUG")).find_first_not_of("0:., ") ==
+         std::string_view::npos;
 }
 
 // Spreadsheets count a 29 February 1900.
@@ -114,7 +116,7 @@ DateReading OfParts(DateParts parts, bool dotted, const DateFormat& format) {
   if (short_year && !format.short_years)
     return {{},
             "has a year of two digits, which could be of any century; a format such as --date "
-            "COLUMN=DD/MM/YY takes it for one from 1969 to 2068"};
+            "COLUMN=DD/MM/YY or MM/DD/YY takes it for one from 1969 to 2068"};
   if (!reading.date.has_value())
     reading.fault = reading.shows != Order::kUnknown && format.order != Order::kUnknown &&
                             reading.shows != format.order
@@ -129,6 +131,9 @@ DateReading OfNumber(std::string_view text, const DateFormat& format) {
     return {{}, "has a time of day, which a date would lose"};
   const std::size_t size = digits.size();
   const bool ordered = format.order != Order::kUnknown;
+  // A spreadsheet takes the zero off 010224.
+  if (ordered && size == (format.short_years ? 5 : 7))
+    return OfNumber("0" + std::string(digits), format);
   if (format.serials_from != 0 ? size <= 7 : size == 5)
     return OfSerial(PartOfDigits(digits).number, format.serials_from);
   if (size != 8 && !(size == 6 && ordered))
@@ -136,6 +141,7 @@ DateReading OfNumber(std::string_view text, const DateFormat& format) {
         {},
         "is not a date, unless it is a spreadsheet's serial number; --date COLUMN=serial says so"};
   const std::size_t first = size == 8 && (!ordered || format.order == Order::kYearFirst) ? 4 : 2;
+  if (size == 8 && digits[first == 4 ? 0 : 4] == '0') return {{}, kNoDate};
   return OfParts({PartOfDigits(digits.substr(0, first)), PartOfDigits(digits.substr(first, 2)),
                   PartOfDigits(digits.substr(first + 2))},
                  false, format);

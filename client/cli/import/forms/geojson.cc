@@ -40,8 +40,8 @@ std::string HeaderOfKey(const std::string& key) {
     return "";
   if (!key.starts_with(kProperties)) return "feature_" + key;
   const std::string name = key.substr(kProperties.size());
-  const bool taken =
-      name.empty() || std::ranges::count(kAxes, name) > 0 || name.starts_with("feature_");
+  const bool taken = name.empty() || std::ranges::count(kAxes, name) > 0 ||
+                     name.starts_with("feature_") || name.starts_with("property_");
   return taken ? "property_" + name : name;
 }
 

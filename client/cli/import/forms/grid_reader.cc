@@ -55,7 +55,8 @@ GridHeader HeaderOfGrid(std::string_view text) {
 // Its state is the number of values so far, since a row of the grid may take any number of lines.
 class GridSheet final : public Sheet {
  public:
-  explicit GridSheet(const TextFile& file) : Sheet(file) {
+  GridSheet(const TextFile& file, std::vector<std::string> missing)
+      : Sheet(file), missing_(std::move(missing)) {
     const std::string start = file.Read(0, 4096);
     GridHeader header = HeaderOfGrid(start);
     for (auto [key, count] : {std::pair("ncols", &columns_), {"nrows", &rows_}}) {
@@ -84,22 +85,23 @@ class GridSheet final : public Sheet {
   Rows Parse(const Part& part) const override {
     Rows rows;
     std::uint64_t count = part.begin.state;
-    SplitCsv(part.text, kWords, part.begin.line,
-             [&](std::span<const Cell> words, std::uint64_t line) {
-               for (const Cell& word : words) {
-                 const std::optional<double> value = NumberInGrid(word.text);
-                 if (!value.has_value())
-                   RejectCell(line, "value", Shown(word.text) + " is not a number");
-                 if (count >= columns_ * rows_)
-                   Fail(Reason::kInvalidValue, "line ", line, " goes on after ", Expected());
-                 const std::uint64_t at = count++;
-                 if (*value == no_data_ || (std::isnan(*value) && std::isnan(no_data_))) continue;
-                 Block& block = AddRow(rows.blocks, line);
-                 block.Add(0, {std::to_string(at % columns_)});
-                 block.Add(1, {std::to_string(rows_ - 1 - at / columns_)});
-                 block.Add(2, word);
-               }
-             });
+    SplitCsv(
+        part.text, kWords, part.begin.line, [&](std::span<const Cell> words, std::uint64_t line) {
+          for (const Cell& word : words) {
+            const std::optional<double> value =
+                std::ranges::count(missing_, word.text) > 0 ? no_data_ : NumberInGrid(word.text);
+            if (!value.has_value())
+              RejectCell(line, "value", Shown(word.text) + " is not a number");
+            if (count >= columns_ * rows_)
+              Fail(Reason::kInvalidValue, "line ", line, " goes on after ", Expected());
+            const std::uint64_t at = count++;
+            if (IsNoData(*value)) continue;
+            Block& block = AddRow(rows.blocks, line);
+            block.Add(0, {std::to_string(at % columns_)});
+            block.Add(1, {std::to_string(rows_ - 1 - at / columns_)});
+            block.Add(2, word);
+          }
+        });
     return rows;
   }
 
@@ -108,11 +110,18 @@ class GridSheet final : public Sheet {
       Fail(Reason::kInvalidValue, "it ends after ", WithThousands(end.state), " of ", Expected());
   }
 
+  // The lowest f32 is a usual mark, and is printed to more or fewer digits.
+  bool IsNoData(double value) const {
+    return value == no_data_ || (std::isnan(value) && std::isnan(no_data_)) ||
+           (std::abs(no_data_) > 1e30 && std::abs(value / no_data_ - 1) < 1e-5);
+  }
+
   std::string Expected() const {
     return internal::Cat("the ", WithThousands(columns_ * rows_),
                          " values that ncols and nrows call for");
   }
 
+  std::vector<std::string> missing_;
   std::uint64_t columns_ = 0;
   std::uint64_t rows_ = 0;
   double no_data_ = 0;
@@ -125,6 +134,8 @@ bool BeginsGrid(std::string_view start) {
   return header.values.contains("ncols") || header.values.contains("nrows");
 }
 
-std::unique_ptr<Sheet> OpenGrid(const TextFile& file) { return std::make_unique<GridSheet>(file); }
+std::unique_ptr<Sheet> OpenGrid(const TextFile& file, std::vector<std::string> missing) {
+  return std::make_unique<GridSheet>(file, std::move(missing));
+}
 
 }  // namespace orrery::cli

@@ -11,6 +11,6 @@ namespace orrery::cli {
 bool BeginsGrid(std::string_view start);
 
 // It has a row for each cell with data: x and y, from 0 at the lower left, and the value.
-std::unique_ptr<Sheet> OpenGrid(const TextFile& file);
+std::unique_ptr<Sheet> OpenGrid(const TextFile& file, std::vector<std::string> missing);
 
 }  // namespace orrery::cli
