@@ -382,8 +382,8 @@ TEST_F(Cli, TickStopsAfterTheFirstTickAtWhichItsQueryIsTrue) {
   EXPECT_EQ(Json("orrery tick 9 --until 'SELECT tick >= 3'").back(),
             json({{"revision", 4}, {"ticks", 1}, {"stopped", true}}));
   EXPECT_EQ(Json("orrery tick 2 --until 'SELECT NULL'").back()["stopped"], false);
-  for (const std::string wrong :
-       {"SELECT tick", "SELECT true, true", "SELECT Nothing.x > 0", "SPAWN"})
+  for (const std::string wrong : {"SELECT tick", "SELECT true, true", "SELECT true; SELECT true",
+                                  "SELECT Nothing.x > 0", "SPAWN"})
     EXPECT_THAT(Run("orrery tick 9 --until '" + wrong + "'").err, HasSubstr("error: ")) << wrong;
   EXPECT_EQ(Json("orrery worlds").at(0)["tick"], 6);
 }

@@ -67,8 +67,8 @@ bool Holds(const Table& answer) {
 // such as a `dt` that has none yet, is left to the ticks.
 void TryCondition(const std::string& until, const Parameters& parameters, Invocation& run) {
   Table answer;
-  const RowSink keep = [&](std::size_t /*statement*/, Table part) {
-    answer = std::move(part);
+  const RowSink keep = [&](std::size_t statement, Table part) {
+    answer = statement == 0 ? std::move(part) : Table();
     return absl::OkStatus();
   };
   const auto results = run.world().Query(until, parameters, keep, run.stop());
