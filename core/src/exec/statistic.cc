@@ -96,6 +96,7 @@ Value Statistic::Result(const Aggregate& aggregate) {
   if (aggregate.kind != Aggregate::Kind::kCorr) return first_;
   const Moments& all = moments_;
   if (all.xx == 0 || all.yy == 0) return {};
+  if (!std::isfinite(all.xx) || !std::isfinite(all.yy)) return double{NAN};
   const double both = all.xx * all.yy;
   const double scale =
       std::isnormal(both) ? std::sqrt(both) : std::sqrt(all.xx) * std::sqrt(all.yy);

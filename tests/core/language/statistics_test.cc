@@ -38,6 +38,7 @@ TEST_F(Statistics, CorrelationKeepsItsDigitsFarFromZero) {
                   ") - 10.5 / sqrt(17.5 * 161 / 6)) < 1e-6"),
               "true");
   }
+  EXPECT_EQ(Run("SELECT isnan(corr(S.x * 1e200, S.x))"), "true");
   EXPECT_EQ(Run("SELECT round(corr(S.x, Odd?.x), 12), corr(S.x, 2)"), "-1.0, NULL");
 }
 
