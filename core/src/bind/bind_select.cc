@@ -318,9 +318,15 @@ Cover Binder::Covering(const ast::Coverage& coverage, Scope& scope) {
       return word.component.text == (*state_.catalog)[id].name();
     });
   };
-  if (scope.required.size() > 1 && !scope.required.contains(ComponentId::kNone) &&
+  if (!scope.required.contains(ComponentId::kNone) &&
       !std::ranges::all_of(scope.required, is_named)) {
     cover.implied.assign(scope.required.begin(), scope.required.end());
+    // Among several after WITH, none may go with the others for good reasons.
+    if (cover.implied.size() == 1 && coverage.filter.size() == 1) {
+      const ComponentType* listed = state_.catalog->Find(coverage.filter[0].component.text);
+      if (listed != nullptr) cover.implied.insert(cover.implied.begin(), listed->id);
+    }
+    if (cover.implied.size() == 1) cover.implied.clear();
     cover.last_implied = scope.last_required;
   }
   cover.entities = scope.reads_rows || !coverage.filter.empty();

@@ -111,7 +111,7 @@ struct Cover {
   NodePtr where;
   std::vector<Window> windows = {};  // Over those rows; in a grouped SELECT, over its groups.
   Access access = {};                // The planner fills it in.
-  // If it reads several components that WITH doesn't all name: those, and where it reads the last.
+  // If it needs several components, and WITH doesn't name all: those, and where it reads the last.
   std::vector<ComponentId> implied = {};
   Span last_implied = {};
 };

@@ -299,7 +299,7 @@ Lane Typing::Common(const std::vector<NodePtr>& nodes, Span span) {
     if (first == nullptr) first = node.get();
     if (node->lane != first->lane && !(IsNumber(node->lane) && IsNumber(first->lane))) {
       source_.Fail(span, Reason::kInvalidStatement, "can't mix ", Describe(*first), " and ",
-                   Describe(*node), "; use CAST");
+                   Describe(*node), dates ? "; a date is written DATE '2024-03-01'" : "; use CAST");
     }
   }
   if (first == nullptr) return Lane::kNull;

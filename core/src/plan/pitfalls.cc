@@ -24,6 +24,13 @@ bool CoversMany(const Cover& cover) {
   return cover.entities && !names_one;
 }
 
+bool NamesEntities(const Cover& cover) {
+  return cover.access.kind == Access::Kind::kLookUp &&
+         std::ranges::any_of(cover.access.probes, [](const Access::Probe& probe) {
+           return probe.key->op != Op::kField;
+         });
+}
+
 class PitfallFinder {
  public:
   PitfallFinder(const Catalog& catalog, const Source& source, Warnings& warnings)
@@ -32,44 +39,69 @@ class PitfallFinder {
   void Run(const BoundStatement& statement) {
     for (const BoundSubquery& subquery : statement.subqueries) {
       Check(subquery.select.cover);
-      drawn_once_.push_back(DrawsOneRow(subquery));
+      drawn_once_.push_back(subquery.correlated              ? Drawn::kNothing
+                            : DrawsItsValue(subquery.select) ? Drawn::kValue
+                            : DrawsItsRow(subquery.select)   ? Drawn::kRow
+                                                             : Drawn::kNothing);
     }
     std::visit(
         [&](const auto& body) {
           if constexpr (requires { this->Check(body); }) Check(body);
+          if constexpr (requires { body.cover; }) {
+            if (body.cover.where != nullptr && CoversMany(body.cover))
+              WarnOfDraws(*body.cover.where, Drawn::kValue);
+          }
         },
         statement.body);
   }
 
  private:
-  bool IsDrawnOnce(const Node& node) const {
-    return node.op == Op::kSubquery && drawn_once_[node.number];
+  // What a subquery that runs once takes at random.
+  enum class Drawn { kNothing, kRow, kValue };
+
+  Drawn DrawnBy(const Node& node) const {
+    return node.op == Op::kSubquery ? drawn_once_[node.number] : Drawn::kNothing;
   }
 
-  bool DrawsOneRow(const BoundSubquery& subquery) const {
-    const BoundSelect& select = subquery.select;
-    if (subquery.correlated || !select.cover.entities || select.grouped) return false;
-    bool draws =
-        select.sample != nullptr || std::ranges::any_of(select.order, [&](const SortKey& key) {
-          return select.values[key.value]->draws;
-        });
+  static bool DrawsItsValue(const BoundSelect& select) {
+    return std::ranges::any_of(select.outputs, [&](const BoundSelect::Output& output) {
+      const Node& value = *select.values[output.first];
+      return value.draws && value.lane != Lane::kEntity;
+    });
+  }
+
+  bool DrawsItsRow(const BoundSelect& select) const {
+    if (select.grouped) {
+      return std::ranges::any_of(select.aggregates, [](const Aggregate& one) {
+        return one.kind >= Aggregate::Kind::kArgMin && one.second->draws;
+      });
+    }
+    bool draws = select.sample != nullptr || std::ranges::any_of(select.values, &Node::draws);
     for (const NodePtr& chooser : {select.cover.where, select.offset}) {
-      if (chooser == nullptr) continue;
-      ForEachNode(*chooser, [&](const Node& node) { draws |= node.draws || IsDrawnOnce(node); });
+      if (chooser == nullptr || !select.cover.entities) continue;
+      ForEachNode(*chooser,
+                  [&](const Node& node) { draws |= node.draws || DrawnBy(node) == Drawn::kRow; });
     }
     return draws;
   }
 
+  void WarnOfDraws(const Node& value, Drawn least) {
+    if (std::ranges::none_of(drawn_once_, [&](Drawn drawn) { return drawn >= least; })) return;
+    ForEachNode(value, [&](const Node& node) {
+      if (DrawnBy(node) < least) return;
+      warnings_.Add(
+          warning::kOneDrawForAll,
+          Cat("this subquery runs once, so every row gets the same draw; ",
+              DrawnBy(node) == Drawn::kRow ? "pick(SELECT ...) draws for each row"
+                                           : "draw outside it, as in poisson((SELECT ...))",
+              ". If one is meant, draw it first with LET"),
+          source_, node.span);
+    });
+  }
+
   void Check(const Node& value, bool for_many) {
     WarnOfPitfalls(value, source_, warnings_);
-    if (!for_many || std::ranges::count(drawn_once_, true) == 0) return;
-    ForEachNode(value, [&](const Node& node) {
-      if (!IsDrawnOnce(node)) return;
-      warnings_.Add(warning::kOneDrawForAll,
-                    "this subquery runs once, so every row gets the same draw; pick(SELECT ...) "
-                    "draws for each row. If one is meant, draw it first with LET",
-                    source_, node.span);
-    });
+    if (for_many) WarnOfDraws(value, Drawn::kRow);
   }
 
   void Check(const std::vector<Target>& targets, bool for_many) {
@@ -80,7 +112,7 @@ class PitfallFinder {
   }
 
   void Check(const Cover& cover) {
-    if (cover.implied.empty() || cover.access.kind == Access::Kind::kLookUp) return;
+    if (cover.implied.empty() || NamesEntities(cover)) return;
     std::string names;
     for (const ComponentId id : cover.implied)
       names += Cat(names.empty()                ? ""
@@ -122,13 +154,19 @@ class PitfallFinder {
   const Catalog& catalog_;
   const Source& source_;
   Warnings& warnings_;
-  std::vector<bool> drawn_once_;  // By subquery.
+  std::vector<Drawn> drawn_once_;  // By subquery.
 };
+
+bool IsWhole(const Node& node) {
+  return node.kernel == kernels::Floor || node.kernel == kernels::Ceil ||
+         node.kernel == kernels::Trunc || node.kernel == kernels::Round;
+}
 
 bool EndsInWrap(const Node& node) {
   if (node.op == Op::kCase || node.op == Op::kCoalesce)
     return std::ranges::any_of(node.args, [](const NodePtr& arg) { return EndsInWrap(*arg); });
-  return node.kernel == kernels::Wrap && IsFloat(node.lane);
+  return (node.kernel == kernels::Wrap || node.kernel == kernels::Remainder) &&
+         IsFloat(node.lane) && !IsWhole(*node.args[0]);
 }
 
 }  // namespace
@@ -137,15 +175,16 @@ void WarnOfPitfalls(const Node& value, const Source& source, Warnings& warnings)
   ForEachNode(value, [&](const Node& node) {
     const bool converts = node.kernel == kernels::Cast || node.kernel == kernels::Store;
     const bool narrows = converts && node.lane == Lane::kF32 && node.args[0]->lane == Lane::kF64;
-    const bool rounds = node.kernel == kernels::Cast && IsInteger(node.lane);
+    const bool rounds =
+        (node.kernel == kernels::Cast && IsInteger(node.lane)) || node.kernel == kernels::Round;
     if (!(narrows || rounds) || !EndsInWrap(*node.args[0])) return;
-    const std::string type = FieldType{node.scalar}.ToString();
-    warnings.Add(warning::kRoundsAfterWrap,
-                 Cat("this is rounded to ", type,
-                     " after it wraps, so it can land on the far edge, outside the range; round "
-                     "first, as in wrap((x + step)::",
-                     type, ", 100)"),
-                 source, node.args[0]->span);
+    warnings.Add(
+        warning::kRoundsAfterWrap,
+        Cat("this is rounded to ", narrows ? "f32" : "a whole number",
+            " after it wraps, so it can land on the far edge, outside the range; round "
+            "first, as in ",
+            narrows ? "wrap((x + step)::f32, width::f32)" : "wrap(round(x + step), width)"),
+        source, node.args[0]->span);
   });
 }
 

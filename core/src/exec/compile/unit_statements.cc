@@ -24,12 +24,34 @@ bool IsOneRowOfScalars(const BoundSelect& select) {
                              [](const auto& output) { return output.type.length == 0; });
 }
 
+using RegisterTest = absl::FunctionRef<bool(Reg)>;
+
+bool MayRead(const Node& node, RegisterTest wanted) {
+  if (!node.of_variable) return false;
+  if (node.op == Node::Op::kVariable) return wanted(node.number);
+  return std::ranges::none_of(node.args, &Node::of_variable) ||  // Then its subquery has one.
+         std::ranges::any_of(node.args, [&](const NodePtr& arg) { return MayRead(*arg, wanted); });
+}
+
+bool TiesRowsTo(const Node& where, RegisterTest wanted) {
+  if (where.op != Node::Op::kAnd) return where.of_row && MayRead(where, wanted);
+  return std::ranges::any_of(where.args,
+                             [&](const NodePtr& term) { return TiesRowsTo(*term, wanted); });
+}
+
 }  // namespace
 
 void UnitCompiler::WarnIfItCoversAll(const Cover& cover) {
+  // Registers are given out in order, but those of the script's variables only when they are read.
+  const auto is_of_loop = [&](Reg reg) {
+    return reg >= site_.agent &&
+           std::ranges::none_of(assembler_.program().shared, [&](const auto& one) {
+             return reg - one.variable.first_register < one.variable.type.scalars.size();
+           });
+  };
   if (site_.agent == kNothing || !cover.entities ||
       (cover.where != nullptr &&
-       (cover.where->of_variable || cover.access.kind == Access::Kind::kLookUp)))
+       (TiesRowsTo(*cover.where, is_of_loop) || cover.access.kind == Access::Kind::kLookUp)))
     return;
   const std::string agent = "$" + site_.agent_name;
   warnings_.Add(warning::kWriteCoversAll,
