@@ -1,5 +1,6 @@
 #include "parallel/thread_pool.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -130,7 +131,11 @@ void ParallelFor(std::size_t count, unsigned threads,
     for (std::size_t i = 0; i < count; ++i) task(i, 0);
     return;
   }
-  static auto* const pool = new Pool();  // Its threads wait in it until the process ends.
+  // Its threads wait in it until the process ends. A fork has none of them, so it starts anew.
+  static Pool* pool = [] {
+    pthread_atfork(nullptr, nullptr, [] { pool = new Pool(); });
+    return new Pool();
+  }();
   Job job(count, task);
   pool->Run(job, static_cast<unsigned>(std::min<std::size_t>(threads, count) - 1));
   job.RethrowError();

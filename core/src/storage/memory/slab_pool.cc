@@ -1,5 +1,6 @@
 #include "storage/memory/slab_pool.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -45,7 +46,13 @@ struct alignas(64) SlabPool::Slab {
 };
 
 SlabPool& SlabPool::Get() {
-  static auto* const pool = new SlabPool();  // Static worlds may free pages after main returns.
+  // Never destroyed, since static worlds may free pages after main returns.
+  static auto* const pool = [] {
+    // A fork must not inherit a lock that another thread holds.
+    const auto unlock = [] { Get().mutex_.unlock(); };
+    pthread_atfork([] { Get().mutex_.lock(); }, unlock, unlock);
+    return new SlabPool();
+  }();
   return *pool;
 }
 
