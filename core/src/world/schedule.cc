@@ -12,6 +12,7 @@
 #include "exec/script.h"
 #include "orrery/internal/replay.h"
 #include "orrery/internal/text.h"
+#include "orrery/internal/whole_ticks.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
 #include "storage/write/savepoint.h"
@@ -53,7 +54,9 @@ class TickRunner {
 
   absl::Status Run() {
     engine_.schedule.laps.clear();
-    const absl::Status status = engine_.schedule.natives.empty() ? RunWhole() : RunOneByOne();
+    const absl::Status status = engine_.schedule.natives.empty()  ? RunWhole()
+                                : engine_.schedule.undoes_natives ? RunOrRestore()
+                                                                  : RunOneByOne();
     if (status.ok()) {
       engine_.schedule.failure.reset();
       engine_.schedule.KeepLaps(engine_.state());
@@ -62,7 +65,7 @@ class TickRunner {
     const Reason reason = ReasonOf(status);
     if (running_ == nullptr) return status;
     if (reason == Reason::kCancelled || reason == Reason::kDeadlineExceeded) {
-      if (engine_.schedule.natives.empty()) return status;
+      if (engine_.schedule.natives.empty() || engine_.schedule.undoes_natives) return status;
       return internal::Reword(
           status, "the tick was stopped at system " + *running_ + "; the work before that is kept");
     }
@@ -140,6 +143,14 @@ class TickRunner {
       run_statements_before(std::numeric_limits<std::uint64_t>::max());
       ++progress().tick;
     });
+  }
+
+  absl::Status RunOrRestore() {
+    absl::StatusOr<internal::State> before = Catch([&] { return engine_.state(); });
+    if (!before.ok()) return before.status();
+    absl::Status status = RunOneByOne();
+    if (!status.ok()) internal::RestoreState(*std::move(before), engine_.store);
+    return status;
   }
 
   void RunStatements(Transaction& transaction, const internal::StoredSystem& system,
@@ -260,6 +271,8 @@ absl::Status World::RemoveSystem(const System& system) {
 }
 
 namespace internal {
+
+void UndoFailedTicks(World& world) { Engine::Of(world).schedule.undoes_natives = true; }
 
 void ReplayTick(World& world, double dt, Semantics semantics) {
   const Engine::OldSemantics old(Engine::Of(world), semantics);

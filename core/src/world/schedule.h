@@ -43,6 +43,7 @@ struct Schedule {
   std::optional<TickFailure> failure;
   std::uint64_t skips = 0;  // Of all systems, dropped ones too.
   bool ticking = false;
+  bool undoes_natives = false;  // See UndoFailedTicks.
 };
 
 }  // namespace orrery::internal

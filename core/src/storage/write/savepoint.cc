@@ -14,17 +14,21 @@ const State& PastRecords(Store& store) {
 Savepoint::Savepoint(Transaction& transaction)
     : store_(transaction.store()), state_(PastRecords(store_)), events_(store_.events.recorded()) {}
 
-void Savepoint::Restore() && noexcept {
-  State& state = store_.state;
+void RestoreState(State&& earlier, Store& store) noexcept {
+  State& state = store.state;
   const std::uint64_t occupancy = state.occupancy;
-  state = std::move(state_);
+  state = std::move(earlier);
   state.occupancy = occupancy + 1;
   state.queries.Clear();
-  store_.pages.directory().RefreshAll(state);
-  store_.ForgetRoutes();
+  store.pages.directory().RefreshAll(state);
+  store.ForgetRoutes();
+  store.cascade.Forget();
+  store.constraints.Forget();
+}
+
+void Savepoint::Restore() && noexcept {
+  RestoreState(std::move(state_), store_);
   store_.events.RollbackTo(events_);
-  store_.cascade.Forget();
-  store_.constraints.Forget();
 }
 
 }  // namespace orrery::internal
