@@ -70,8 +70,11 @@ StagedValues::StagedValues(TypeBinder types, const StepValues& values, std::size
 void StagedValues::MatchColumns(const ComponentType& type, const std::vector<Column>& columns,
                                 std::size_t rows) {
   for (const Column& column : columns) {
-    CheckColumn(column, rows);
+    const bool lent = LentTo(given_.size()) != nullptr;
+    if (!lent) CheckColumn(column, rows);
     const std::size_t field = MatchField(type, column.name, column.type);
+    if (lent && column.type != type.schema().fields[field].type)
+      Fail(Reason::kSchemaMismatch, type.name(), ".", column.name, " has changed its type");
     if (std::find(given_.begin(), given_.end(), field) != given_.end()) {
       Fail(Reason::kInvalidRequest, type.name(), ".", column.name, " is given twice");
     }
@@ -84,6 +87,13 @@ void StagedValues::MatchColumns(const ComponentType& type, const std::vector<Col
         type.schema().fields[field].type.scalar == ScalarType::kF64)
       rounded_.push_back(field);
   }
+}
+
+bool StagedValues::GivesEveryByte() const {
+  std::size_t bytes = 0;
+  for (const Field& field : layout_->schema.fields)
+    bytes += SizeOf(field.type.scalar) * field.type.elements();
+  return whole_ && layout_->lifecycle == nullptr && bytes == layout_->size;
 }
 
 void StagedValues::Load(std::size_t first, std::size_t count, bool to_move) {
@@ -106,14 +116,20 @@ void StagedValues::Load(std::size_t first, std::size_t count, bool to_move) {
       std::memcpy(At(row), prototype_.data(), layout.size);
   } else {
     page_ = Page::ForRows(layout_, count);
-    page_.FillIn(layout, 0, prototype_.data(), count);
+    if (!GivesEveryByte()) page_.FillIn(layout, 0, prototype_.data(), count);
     rows_ = page_.data();
   }
   auto field = given_.begin();
   if (const auto* columns = std::get_if<std::vector<Column>>(&values_.data)) {
     for (const Column& column : *columns) {
       const FieldType type = layout.schema.fields[*field].type;
+      const std::byte* lent = LentTo(field - given_.begin());
       std::byte* at = rows_ + layout.offsets[*field++];
+      if (lent != nullptr) {
+        const std::size_t width = SizeOf(type.scalar) * type.elements();
+        CopyField(type, lent + first * width, width, at, layout.size, count);
+        continue;
+      }
       if (column.type == type) {
         ScatterField(column, first, count, at, layout.size);
         continue;

@@ -33,6 +33,10 @@ class StagedValues {
   std::byte* Over(std::size_t row, const std::byte* old);
 
  private:
+  bool GivesEveryByte() const;
+  const std::byte* LentTo(std::size_t column) const {
+    return column < values_.lent.size() ? values_.lent[column] : nullptr;
+  }
   void MatchColumns(const ComponentType& type, const std::vector<Column>& columns,
                     std::size_t rows);
 

@@ -58,6 +58,8 @@ struct StepValues {
   std::uint32_t version = 0;               // If not 0, the type must have it.
   // If set, the columns, as a command has them. They are unpacked only when the step's turn comes.
   std::string_view packed_columns = {};
+  // By column: if not null, its numbers, which it lacks itself. Only World::Apply takes these.
+  std::vector<const std::byte*> lent = {};
 };
 
 // One operation, done `rows` times.
