@@ -4,6 +4,7 @@ project(orrery VERSION 0.1.0 DESCRIPTION "An entity-component database" LANGUAGE
 option(ORRERY_NETWORK "Build the server, the client and the CLI, which need gRPC" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_EXAMPLES "Build the examples" OFF)
+option(ORRERY_PYTHON "Build the Python package, which needs pybind11" OFF)
 option(ORRERY_TESTS "Build the tests" OFF)
 option(ORRERY_BENCHMARKS "Build the benchmarks" OFF)
 option(ORRERY_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
@@ -30,6 +31,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 include(cmake/targets.cmake)
 include(cmake/unity.cmake)
 include(cmake/dependencies.cmake)
+
+if(ORRERY_PYTHON)
+  find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
 
 add_subdirectory(core)
 if(ORRERY_NETWORK OR ORRERY_TESTS)

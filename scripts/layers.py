@@ -65,6 +65,8 @@ def objection(name: str, header: str) -> str | None:
     part, other = name.split("/")[0], header.split("/")[0]
     if name.startswith("client/examples/") and "/include/" in header:
         return None  # They stand for users' programs.
+    if name.startswith("client/python/") and header.startswith("server/include/"):
+        return None  # It can serve a world too.
     if other != part and other not in PARTS[part]:
         return f"{part}/ may not depend on {other}/"
     if name.startswith("client/examples/") and other != part:

@@ -109,6 +109,19 @@ if(ORRERY_NETWORK)
     COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/released/replay.py $<TARGET_FILE:orreryd>
       ${CMAKE_CURRENT_SOURCE_DIR}/formats)
 
+  if(ORRERY_PYTHON)
+    # orrery_pytest(NAME INTERPRETER VARIABLE=VALUE...)
+    function(orrery_pytest name python)
+      add_test(NAME Python.${name} COMMAND ${python} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python)
+      set_tests_properties(Python.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+        "PYTHONPATH=${PROJECT_BINARY_DIR}/client/python;ORRERY_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};${ARGN}")
+    endfunction()
+    orrery_pytest(WithTheSystemsLibraries ${Python3_EXECUTABLE})
+    if(EXISTS ${PROJECT_BINARY_DIR}/python-conda)
+      orrery_pytest(WithNumPy2ArrowPolarsAndDask ${PROJECT_BINARY_DIR}/python-conda/bin/python ORRERY_ALL_LIBRARIES=1)
+    endif()
+  endif()
+
   add_test(NAME Templates.AMisuseFailsToCompileAndSaysWhy
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/compile_errors.sh ${CMAKE_CXX_COMPILER} -I${CMAKE_CURRENT_SOURCE_DIR}
       "-I$<JOIN:$<TARGET_PROPERTY:orrery_client,INCLUDE_DIRECTORIES>,;-I>" COMMAND_EXPAND_LISTS)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "module.h"
+#include "orrery/batch.h"
+
+namespace orrery::python {
+
+// A batch whose columns of numbers stay in Python's arrays.
+struct LendingBatch : Batch {
+  // Copies them in, as a server needs them.
+  void OwnAll();
+
+  std::vector<py::buffer_info> arrays;
+};
+
+}  // namespace orrery::python

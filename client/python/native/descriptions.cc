@@ -1,0 +1,116 @@
+// A world's schema and statistics, as the classes of orrery.descriptions.
+
+#include "values.h"
+
+namespace orrery::python {
+namespace {
+
+using namespace py::literals;  // NOLINT(google-build-using-namespace)
+
+py::object Class(const char* name) { return py::module_::import("orrery.descriptions").attr(name); }
+
+template <class Enum>
+const char* NameOf(Enum value, std::initializer_list<const char*> names) {
+  return names.begin()[static_cast<std::size_t>(value)];
+}
+
+py::object Described(const Field& field) {
+  py::object ref = py::none();
+  if (const std::optional<Reference>& reference = field.reference) {
+    ref = Class("Ref")(
+        "on_destroy"_a = NameOf(reference->on_destroy, {"restrict", "clear", "cascade"}),
+        "kind"_a = reference->kind, "acyclic"_a = reference->acyclic);
+  }
+  return Class("Field")(field.name, field.type.ToString(), field.default_value, ref);
+}
+
+py::object Described(const IndexDeclaration& index) {
+  return Class("Index")(index.name, index.fields, index.unique);
+}
+
+py::object Described(const SystemInfo& system) {
+  return Class("System")("statements"_a = system.statements, "parameters"_a = system.parameters,
+                         "every"_a = system.options.every, "enabled"_a = system.options.enabled,
+                         "on_error"_a = NameOf(system.options.on_error, {"pause", "skip"}));
+}
+
+py::object Described(const RoutineInfo& routine) {
+  py::dict arguments;
+  for (const RoutineInfo::Argument& argument : routine.arguments)
+    arguments[TextOf(argument.name)] = argument.type;
+  return Class("Routine")(arguments, routine.body, routine.parameters);
+}
+
+py::object Described(const ComponentStats& component) {
+  return Class("ComponentStats")(component.entities, component.bytes);
+}
+
+py::object Described(const ArchetypeStats& archetype) {
+  return Class("ArchetypeStats")(archetype.components, archetype.entities, archetype.bytes);
+}
+
+py::object Described(const SystemStats& system) {
+  return Class("SystemStats")("runs"_a = system.runs, "last_seconds"_a = system.last_seconds,
+                              "total_seconds"_a = system.total_seconds, "skips"_a = system.skips,
+                              "last_error"_a = TextOf(system.last_error),
+                              "last_error_tick"_a = system.last_error_tick,
+                              "warnings"_a = system.warnings);
+}
+
+template <class T>
+py::list ListOf(const std::vector<T>& all) {
+  py::list list;
+  for (const T& one : all) list.append(Described(one));
+  return list;
+}
+
+template <class T>
+py::dict ByName(const std::vector<T>& all) {
+  py::dict dict;
+  for (const T& one : all) {
+    if constexpr (std::is_same_v<T, ComponentInfo>) {
+      dict[TextOf(one.schema.name)] = ToPython(one);
+    } else {
+      dict[TextOf(one.name)] = Described(one);
+    }
+  }
+  return dict;
+}
+
+}  // namespace
+
+py::object ToPython(const ComponentInfo& type) {
+  const Schema& schema = type.schema;
+  py::dict checks;
+  for (const CheckDeclaration& check : schema.checks) checks[TextOf(check.name)] = check.condition;
+  py::dict members;
+  for (const KindMember& member : schema.members.value_or(std::vector<KindMember>()))
+    members[TextOf(member.component)] = NameOf(member.presence, {"required", "optional", "auto"});
+  return Class("ComponentType")(
+      "name"_a = schema.name, "fields"_a = ListOf(schema.fields),
+      "storage"_a = NameOf(schema.options.storage, {"table", "sparse", "indexed"}),
+      "tracked"_a = schema.options.tracked, "finalizer"_a = schema.options.finalizer,
+      "isotope"_a = schema.options.isotope, "indexes"_a = ListOf(schema.indexes),
+      "checks"_a = checks, "members"_a = members);
+}
+
+py::object ToPython(const WorldSchema& schema) {
+  return Class("Schema")(
+      "components"_a = ByName(schema.components), "resources"_a = ByName(schema.resources),
+      "kinds"_a = ByName(schema.kinds), "systems"_a = ByName(schema.systems),
+      "functions"_a = ByName(schema.functions), "procedures"_a = ByName(schema.procedures),
+      "random_per_system"_a = schema.random_per_system);
+}
+
+py::object ToPython(const WorldStats& stats) {
+  const py::object failure =
+      stats.failure.has_value() ? py::object(TextOf(stats.failure->message)) : py::none();
+  return Class("Stats")("revision"_a = stats.revision, "tick"_a = stats.tick, "seed"_a = stats.seed,
+                        "entities"_a = stats.entities.alive, "bytes"_a = stats.bytes,
+                        "running"_a = stats.clock.running, "failure"_a = failure,
+                        "components"_a = ByName(stats.components),
+                        "archetypes"_a = ListOf(stats.archetypes),
+                        "systems"_a = ByName(stats.systems));
+}
+
+}  // namespace orrery::python

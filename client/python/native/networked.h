@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <memory>
+#include <utility>
+
+#include "orrery/internal/failure.h"
+
+namespace orrery::python {
+
+// Whether gRPC was first used in this process, and not in one that this is a fork of.
+inline bool OwnsNetwork() {
+  static const pid_t first = getpid();
+  return first == getpid();
+}
+
+inline void ExpectOwnNetwork() {
+  if (OwnsNetwork()) return;
+  internal::Fail(Reason::kUnavailable,
+                 "this process was forked from one that had connected or served, and gRPC doesn't "
+                 "survive that; start processes with multiprocessing's 'spawn' or 'forkserver'");
+}
+
+// Holds what depends on gRPC's threads. In a fork, which lacks those, it is neither used nor
+// destroyed.
+template <class T>
+class Networked {
+ public:
+  explicit Networked(T value) : value_(std::make_unique<T>(std::move(value))) {}
+  Networked(Networked&&) noexcept = default;
+  Networked& operator=(Networked&&) = delete;
+  ~Networked() {
+    if (!OwnsNetwork()) std::ignore = value_.release();
+  }
+
+  T& get() const {
+    ExpectOwnNetwork();
+    return *value_;
+  }
+
+ private:
+  std::unique_ptr<T> value_;
+};
+
+}  // namespace orrery::python

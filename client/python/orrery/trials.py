@@ -1,0 +1,86 @@
+"""One run of a sweep, as it is sent to a worker and kept in a directory."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from .embedded import World
+from .errors import Doubt, error_of
+from .table import Table
+from .values import Array
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """What all runs of a sweep share."""
+
+    text: str
+    data: dict[str, dict[str, Array]]
+    ticks: int
+    collect: str
+    until: str | None
+    dt: float
+
+    def fingerprint(self) -> bytes:
+        """Differs if anything does that could change a run."""
+        digest = hashlib.sha256(repr(
+            (self.text, self.ticks, self.collect, self.until, float(self.dt))).encode())
+        for into, arrays in self.data.items():
+            for name, array in arrays.items():
+                digest.update(repr((into, name, array.dtype.str, array.shape)).encode())
+                digest.update(np.ma.getmaskarray(array).tobytes())
+                digest.update(repr(array.tolist()).encode() if array.dtype == object
+                              else np.ma.getdata(array).tobytes())
+        return digest.digest()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One combination of values, and one seed."""
+
+    parameters: dict[str, Any]
+    seed: int
+
+    def file_name(self, fingerprint: bytes) -> str:
+        """Where its rows are kept."""
+        text = repr((sorted(self.parameters.items()), self.seed))
+        return hashlib.sha256(fingerprint + text.encode()).hexdigest()[:32] + ".run"
+
+    def __str__(self) -> str:
+        return ", ".join(f"{k}={v!r}" for k, v in [*self.parameters.items(), ("seed", self.seed)])
+
+
+class _QuietWorld(World):
+    """Keeps its warnings for the process that sweeps, and stops when it is told to."""
+
+    def __init__(self, seed: int, stop: threading.Event | None) -> None:
+        super().__init__(seed, threads=1)
+        self.doubts: list[Doubt] = []
+        self._stop = stop
+
+    def _warn(self, doubts: Iterable[Doubt]) -> None:
+        self.doubts += doubts
+
+    def _call(self, timeout: float | None, progress: Callable[[], None]) -> _native.Call:
+        return _native.Call(timeout, self._heed)
+
+    def _heed(self) -> None:
+        if self._stop is not None and self._stop.is_set():
+            raise error_of("CANCELLED", "the sweep was stopped")
+
+
+def run_trial(experiment: Experiment, trial: Trial,
+              stop: threading.Event | None) -> tuple[Table, list[Doubt]]:
+    """What it collected, and its warnings."""
+    world = _QuietWorld(trial.seed, stop)
+    for into, arrays in experiment.data.items():
+        world.insert(arrays, into)
+    world.execute(experiment.text, trial.parameters)
+    table = world.run(experiment.ticks, collect=experiment.collect, until=experiment.until,
+                      parameters=trial.parameters, dt=experiment.dt)
+    return table, world.doubts
