@@ -24,7 +24,7 @@ std::vector<Benchmark> Picked(std::size_t entities, const std::vector<std::strin
   if (entities == kEntities) {
     groups.insert(groups.end(), {EntityModelBenchmarks(), DurableBenchmarks(), WatchBenchmarks(),
                                  CrowdBenchmarks(), NeighbourBenchmarks(), IndexBenchmarks(),
-                                 AgentBenchmarks(), ImportBenchmarks()});
+                                 AgentBenchmarks(), ImportBenchmarks(), PythonBenchmarks()});
   }
   std::vector<Benchmark> picked;
   for (const std::vector<Benchmark>& group : groups) {
