@@ -59,7 +59,8 @@ def test_threads_and_processes_give_the_serial_table():
 
 
 def test_values_of_any_type_vary_beside_fixed_ones_and_data():
-    runs = orrery.sweep("CREATE RESOURCE R (n i64 = $n)", vary={"word": ["a", "b"], "at": [(1, 2)]},
+    runs = orrery.sweep("CREATE RESOURCE R (n i64 = $n); SELECT $at",
+                        vary={"word": ["a", "b"], "at": [(1, 2)]},
                         parameters={"n": 5}, data={"Day": {"rain": [1.5, 2]}}, seeds=[7], ticks=1,
                         collect="SELECT $word AS word, R.n + sum(Day.rain) AS total")
     assert runs.keys() == ["word", "at", "seed", "word_2", "total"]
@@ -97,6 +98,14 @@ def test_an_interrupted_sweep_goes_on_and_never_takes_other_runs_for_its_own(tmp
     assert (rest.runs, other.runs) == (8, 12)
 
 
+def test_warnings_come_again_from_the_directory_and_an_unread_parameter_gets_one(tmp_path):
+    for _ in range(2):
+        with pytest.warns(orrery.OrreryWarning) as caught:
+            sweep(vary={"litter": [1], "liter": [1]}, data={"Day": {"rain": [1.5, None]}},
+                  directory=tmp_path)
+        assert [w.message.code for w in caught] == ["UNUSED_PARAMETER", "NULL_REPLACED"]
+
+
 def test_ctrl_c_stops_the_runs_that_are_under_way():
     threads = threading.active_count()
     timer = threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT])
@@ -107,10 +116,10 @@ def test_ctrl_c_stops_the_runs_that_are_under_way():
     assert threading.active_count() <= threads
 
 
-@pytest.mark.filterwarnings("default")
+@pytest.mark.filterwarnings("default", "ignore::orrery.OrreryWarning")
 def test_a_dask_cluster_that_loses_a_worker_gives_the_serial_table(tmp_path):
     distributed = library("distributed")
-    larger = {"seeds": 20, "ticks": 400}
+    larger = {"seeds": 20, "ticks": 400, "data": {"Day": {"rain": [1.5, None]}}}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1",
                                   dashboard_address=None, local_directory=tmp_path) as cluster, \
             distributed.Client(cluster) as dask:

@@ -2,8 +2,11 @@
 
 import contextlib
 import itertools
+import json
 import os
+import pickle
 import queue
+import re
 import threading
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -61,8 +64,10 @@ class _Sweep:
             self._paths = [directory / trial.file_name(fingerprint) for trial in trials]
         for number, path in enumerate(self._paths):
             # A run whose file is damaged is made again.
-            with contextlib.suppress(FileNotFoundError, errors.StorageError):
-                self.tables[number] = Table(_native.unpack(path.read_bytes()))
+            with contextlib.suppress(FileNotFoundError, ValueError, errors.StorageError):
+                doubts, packed = path.read_bytes().split(b"\n", 1)
+                self.doubts.update({(code, text): None for code, text in json.loads(doubts)})
+                self.tables[number] = Table(_native.unpack(packed))
 
     def run(self, executor: Executor, stop: threading.Event | None, shown: bool | None) -> None:
         missing = [number for number in range(len(self._trials)) if number not in self.tables]
@@ -100,7 +105,8 @@ class _Sweep:
         self.doubts.update(dict.fromkeys(doubts))
         if self._paths:
             with replacing(self._paths[number]) as partial:
-                partial.write_bytes(_native.pack(table._columns))
+                head = f"{json.dumps(doubts)}\n".encode()
+                partial.write_bytes(head + _native.pack(table._columns))
 
 
 def _levels(name: str, values: Any) -> Array:
@@ -133,7 +139,7 @@ def sweep(text: str, *, vary: Mapping[str, Iterable[Any]] | None = None,
     one's error is raised. With a `directory`, each finished run is kept there, and is not made
     again by a later sweep.
     """
-    levels = {name: _levels(name, values) for name, values in (vary or {}).items()}
+    levels = {name: _levels(name, values) for name, values in dict(vary or {}).items()}
     fixed = {name: _native.normal(value) for name, value in (parameters or {}).items()}
     numbers = [whole_number(seed, "a seed")
                for seed in (seeds if isinstance(seeds, Iterable) else range(seeds))]
@@ -141,6 +147,9 @@ def sweep(text: str, *, vary: Mapping[str, Iterable[Any]] | None = None,
         raise errors.invalid("a sweep needs one or more seeds")
     if twice := levels.keys() & {"seed", *fixed}:
         raise errors.invalid(f"{min(twice)} is given twice, as a varied parameter and otherwise")
+    used = set(re.findall(r"\$(\w+)", f"{text} {collect} {until}"))
+    errors.warn(("UNUSED_PARAMETER", f"no statement reads ${name}, so its values change nothing")
+                for name in levels if name not in used)
     levels["seed"] = _levels("seed", numbers)
 
     values = {name: _as_column(name, array).values() for name, array in levels.items()}
@@ -151,7 +160,7 @@ def sweep(text: str, *, vary: Mapping[str, Iterable[Any]] | None = None,
         seed = chosen.pop("seed")
         trials.append(Trial({**chosen, **fixed}, seed))
 
-    tables = {into: arrays_of(table) for into, table in (data or {}).items()}
+    tables = pickle.dumps({into: arrays_of(table) for into, table in (data or {}).items()})
     experiment = Experiment(text, tables, whole_number(ticks, "ticks"), collect, until, dt)
     work = _Sweep(experiment, trials, None if directory is None else Path(directory))
     if executor is None:
@@ -171,7 +180,8 @@ def _gather(work: _Sweep, trials: list[Trial], levels: dict[str, Array], places:
     if failed:
         errors.warn([("RUNS_FAILED", (
             f"{len(failed)} of {len(trials)} runs failed, and are in the result's failures; the "
-            f"first has {trials[failed[0]]}: {work.errors[failed[0]]}"))])
+            f"first has {trials[failed[0]]}: {type(work.errors[failed[0]]).__name__}: "
+            f"{work.errors[failed[0]]}"))])
     done = sorted(work.tables)
     collected = _native.join([work.tables[number]._columns for number in done])
     places = np.repeat(places[done], [len(work.tables[number]) for number in done], axis=0)

@@ -1,10 +1,11 @@
 """One run of a sweep, as it is sent to a worker and kept in a directory."""
 
 import hashlib
+import pickle
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from . import _native
 from .embedded import World
 from .errors import Doubt, error_of
 from .table import Table
-from .values import Array
+from .values import Array, has_handles
+
+Data = dict[str, dict[str, Array]]
 
 
 @dataclass(frozen=True)
@@ -20,19 +23,24 @@ class Experiment:
     """What all runs of a sweep share."""
 
     text: str
-    data: dict[str, dict[str, Array]]
+    data: bytes  # `Data`, pickled: an executor need not look into it, and Dask fails on masks.
     ticks: int
     collect: str
     until: str | None
     dt: float
 
+    def tables(self) -> Data:
+        """By component."""
+        return cast(Data, pickle.loads(self.data))
+
     def fingerprint(self) -> bytes:
         """Differs if anything does that could change a run."""
         digest = hashlib.sha256(repr(
             (self.text, self.ticks, self.collect, self.until, float(self.dt))).encode())
-        for into, arrays in self.data.items():
+        for into, arrays in self.tables().items():
             for name, array in arrays.items():
-                digest.update(repr((into, name, array.dtype.str, array.shape)).encode())
+                sort = "entity" if has_handles(array) else array.dtype.str
+                digest.update(repr((into, name, sort, array.shape)).encode())
                 digest.update(np.ma.getmaskarray(array).tobytes())
                 digest.update(repr(array.tolist()).encode() if array.dtype == object
                               else np.ma.getdata(array).tobytes())
@@ -78,7 +86,7 @@ def run_trial(experiment: Experiment, trial: Trial,
               stop: threading.Event | None) -> tuple[Table, list[Doubt]]:
     """What it collected, and its warnings."""
     world = _QuietWorld(trial.seed, stop)
-    for into, arrays in experiment.data.items():
+    for into, arrays in experiment.tables().items():
         world.insert(arrays, into)
     world.execute(experiment.text, trial.parameters)
     table = world.run(experiment.ticks, collect=experiment.collect, until=experiment.until,
