@@ -64,6 +64,28 @@ def test_only_the_rows_that_it_changes_are_written_and_its_arrays_are_its_own(mo
     assert movers.query("SELECT max(P.x)").item() == 8999
 
 
+def test_its_columns_do_not_undo_what_it_did_through_the_world(embedded):
+    ids = embedded.insert({"x": [0, 0, 0, 0], "y": [0, 0, 0, 0]}, into="A")
+
+    @embedded.system("SELECT id, A")
+    def meddle(rows, dt):
+        rows["A.x"] += 1
+        rows["A.y"][3] = 1
+        embedded.destroy(ids[0])
+        embedded.remove(ids[1], "A")
+        embedded.execute("UPDATE A.y = 7")
+
+    embedded.tick()
+    assert embedded.query("SELECT A?.x, A?.y ORDER BY id").rows() == [(None, None), (1, 7), (1, 1)]
+
+
+def test_a_system_can_clear_an_entity_field(embedded):
+    embedded.execute("CREATE COMPONENT A (to entity); SPAWN 2 OF A; UPDATE A.to = id")
+    embedded.system("SELECT id, A", name="s")(lambda rows, dt: rows.__setitem__("A.to", None))
+    embedded.tick()
+    assert embedded.query("SELECT A").rows() == [(None,), (None,)]
+
+
 @pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
 def test_an_exception_passes_through_and_the_whole_tick_is_undone(movers, error):
     movers.execute("CREATE SYSTEM move { UPDATE P.x += random() }")

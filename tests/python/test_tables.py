@@ -185,6 +185,15 @@ def test_update_writes_columns_back(world):
             world.update(wrong)
 
 
+def test_update_takes_nulls_and_handles_that_have_become_plain_numbers(world):
+    world.execute("CREATE COMPONENT A (to entity); SPAWN 2 OF A; UPDATE A.to = id")
+    first, second = world.query("SELECT id")["id"].tolist()
+    world.update({"id": [first, second], "A.to": [None, first]})
+    assert world.query("SELECT A").rows() == [(None,), (first,)]
+    with pytest.warns(orrery.OrreryWarning, match="into='A'"):
+        world.insert(world.query("SELECT A"))
+
+
 def test_tables_and_worlds_show_their_text_as_text(world):
     world.insert({"<b>": ["<script>\x1b[2J"] * 20}, into="<i>")
     table = world.query("SELECT *")

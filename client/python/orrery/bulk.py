@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from . import _native
-from .columns import column_of, in_column, masked, null_rows, split_type, type_for
+from .columns import (column_of, could_be_handles, in_column, masked, null_rows, split_type,
+                      type_for)
 from .descriptions import ComponentType, Field, Schema
 from .errors import Doubt, Error, error_of, invalid
 from .values import ENTITY, Array, has_handles
@@ -30,9 +31,10 @@ class Bulk:
     """One table on its way into a world."""
 
     def __init__(self, arrays: dict[str, Array], schema: Schema, into: str | None,
-                 declared: ComponentType | None = None) -> None:
+                 declared: ComponentType | None = None, *, updates: bool = False) -> None:
         self.doubts: list[Doubt] = []
         self._arrays = arrays
+        self._updates = updates
         self._rows = len(next(iter(arrays.values()), ()))
         self._types = {**schema.kinds, **schema.components}
         self._targets: dict[str, _Target] = {}
@@ -62,8 +64,9 @@ class Bulk:
     def update(self, batch: _native.Batch) -> None:
         """Overwrites the fields of the entities in the column `id`."""
         ids = self._labels.get("id")
-        if ids is None or (len(ids) > 0 and ids.dtype != ENTITY) or np.ma.is_masked(ids):
+        if ids is None or not could_be_handles(ids) or np.ma.is_masked(ids):
             raise invalid("to write to entities, each row needs its handle in a column named id")
+        ids = ids.astype(ENTITY, copy=False)
         for target in self._targets.values():
             if not target.columns:
                 raise invalid(f"{target.name} is no field; a statement can ADD or REMOVE it")
@@ -107,8 +110,13 @@ class Bulk:
     def _settle(self, target: _Target) -> None:
         """Finds the rows that have it, and its type if that is new."""
         arrays = [self._arrays[column] for column in target.columns.values()]
-        if arrays and target is not self._into and all(map(np.ma.is_masked, arrays)):
+        if arrays and not self._updates and target is not self._into and all(
+                map(np.ma.is_masked, arrays)):
             target.present = ~np.logical_and.reduce([null_rows(array) for array in arrays])
+            if all(map(has_handles, arrays)):
+                self.doubts.append(("COMPONENT_LEFT_OUT", (
+                    f"the rows whose {target.name} is null get none; to give them a null entity, "
+                    f"say into={target.name!r}")))
         if target.present is not None and target.present.all():
             target.present = None
         if target.known is None:
@@ -179,8 +187,8 @@ class Bulk:
                    if self._field_type(target, name).startswith("entity")}
         ids = self._labels["id"]
         if not columns and not has_handles(ids):
-            self.doubts.append(("COLUMN_LEFT_OUT", "column 'id' is not stored, and no row refers "
-                                "to it; to keep it, name it as a field"))
+            self.doubts.append(("COLUMN_LEFT_OUT", "column 'id' is not stored, and no field of "
+                                "entities refers to it; to keep it, name it as a field"))
         if not columns or self._rows == 0:
             return set()
         if np.ma.is_masked(ids) or len(np.unique(ids)) < len(ids):
@@ -199,8 +207,8 @@ def _linked(column: str, cells: Array, ids: Array, rows: Array) -> Array:
         raise invalid(f"column {column!r} is {type_for(cells)}, but 'id' is {type_for(ids)}")
     places = np.minimum(np.searchsorted(ids, wanted), len(ids) - 1)
     found = ids[places] == wanted
-    result = data.astype(ENTITY) if data.dtype == ENTITY else np.zeros(data.shape, ENTITY)
-    if data.dtype != ENTITY and not found.all():
+    result = data.astype(ENTITY) if could_be_handles(data) else np.zeros(data.shape, ENTITY)
+    if not could_be_handles(data) and not found.all():
         raise invalid(f"column {column!r} has {wanted[~found][0]}, which is no row's id")
     result[given] = np.where(found, (rows[places] + 1).astype(ENTITY), result[given])
     return masked(result, ~given)

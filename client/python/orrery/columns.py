@@ -40,6 +40,13 @@ def null_rows(array: Array) -> Array:
     return mask if mask.ndim == 1 else np.asarray(mask.all(axis=1))
 
 
+def could_be_handles(array: Array) -> bool:
+    """Also for integers that have lost their mark. No handle but null is below 2^32."""
+    if len(array) == 0 or has_handles(array):
+        return True
+    return array.dtype.kind in "iu" and bool(((array == 0) | (array >= 2**32)).all())
+
+
 def array_of(column: _native.Column) -> Array:
     """Numbers without nulls are shown in place. Under a mask is NaN, NaT, None or zero."""
     scalar, length = split_type(column.type)
@@ -175,7 +182,7 @@ def column_of(name: str, array: Array, field_type: str) -> _native.Column | _nat
         days = data.astype("datetime64[D]")
         _expect(days == data, data, "has a time of day, which a date would lose")
         data = days.view(np.int64)
-    elif not (array.dtype == ENTITY if scalar == "entity" else
+    elif not (could_be_handles(data) if scalar == "entity" else
               kind in "biuf" and scalar in (*_NUMBERS, "bool") and not has_handles(array)):
         raise invalid(f"it is {type_for(array)}, but the field is {field_type}")
     data = _numbers(data, scalar)

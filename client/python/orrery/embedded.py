@@ -2,16 +2,18 @@
 
 import os
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Self, TypeVar
 
 from . import _native
 from .errors import error_of
 from .files import PathLike
+from .frames import arrays_of
 from .progress import Progress
 from .serving import Server
 from .systems import Rows, SystemFunction
 from .table import Table
+from .values import Array
 from .world import AnyWorld, whole_number
 
 F = TypeVar("F", bound=SystemFunction)
@@ -63,7 +65,9 @@ class World(AnyWorld):
             raise TypeError("write @world.system('SELECT id, …'), or @world.system()")
 
         def add(function: F) -> F:
-            key = name or function.__name__
+            key = name or getattr(function, "__name__", "<lambda>")
+            if key == "<lambda>":
+                raise TypeError("this function has no name of its own; give name=")
             # The native world must not keep this object alive.
             world: World = weakref.proxy(self)
             place = self._systems[key][0] if key in self._systems else self._world.add_system(
@@ -84,12 +88,19 @@ class World(AnyWorld):
         _, select, function = self._systems[name]
         try:
             rows = Rows(Table() if select is None else self.query(select))
-            function(rows, dt)
-            if changes := rows._changes():
-                self.update(changes)
+            applied = self._applied
+            if isinstance(function(rows, dt), Mapping):
+                raise TypeError("a system writes by changing `rows`, not by returning columns")
+            if changes := rows._changes(None if self._applied == applied else self._holders):
+                self._update(map(arrays_of, changes))
         except Exception as error:
             error.add_note(f"in system {name}; the tick is undone")
             raise
+
+    def _holders(self, component: str) -> Array:
+        name, bracket, isotope = component.replace('"', '""').partition("[")
+        clause = f'WITH "{name}"{bracket}{isotope}' if component else ""
+        return self.query(f"SELECT id {clause}")["id"]
 
     def serve(self, listen: str = "127.0.0.1:7411", *, name: str = "default", token: str = "",
               allow_writes: bool = False, allow_ticks: bool = False) -> Server:

@@ -40,6 +40,7 @@ class AnyWorld(EntityCalls):
 
     def __init__(self, world: _native.World) -> None:
         self._world = world
+        self._applied = 0  # How many batches this object has sent.
 
     def _call(self, timeout: float | None, progress: Callable[[], None]) -> _native.Call:
         return _native.Call(timeout, progress)
@@ -48,6 +49,7 @@ class AnyWorld(EntityCalls):
         errors.warn(doubts)
 
     def _apply(self, batch: _native.Batch, timeout: float | None = None) -> BatchResult:
+        self._applied += 1
         with Progress("running") as progress:
             revision, spawned, raw, added, skipped = self._world.apply(
                 self._call(timeout, progress), batch)
@@ -115,16 +117,22 @@ class AnyWorld(EntityCalls):
         return self._apply(batch).spawned
 
     def update(self, data: Any) -> None:
-        """Writes a table's `Component.field` columns to the entities in its column `id`."""
-        arrays, schema = arrays_of(data), self.schema()
-        for column in arrays.keys() - {"id", "name"}:
-            if column.partition(".")[0].partition("[")[0] not in schema.components:
-                raise errors.error_of("UNKNOWN_COMPONENT", f"column {column!r} is no field of the "
-                                      "world, as Position.x would be")
-        bulk = Bulk(arrays, schema, None)
-        batch = _native.Batch()
-        bulk.update(batch)
-        self._warn(bulk.doubts)
+        """Writes a table's `Component.field` columns to the entities in its column `id`.
+
+        An entity that lacks the component gets it.
+        """
+        self._update([arrays_of(data)])
+
+    def _update(self, tables: Iterable[dict[str, Array]]) -> None:
+        schema, batch = self.schema(), _native.Batch()
+        for arrays in tables:
+            for column in arrays.keys() - {"id", "name"}:
+                if column.partition(".")[0].partition("[")[0] not in schema.components:
+                    raise errors.error_of("UNKNOWN_COMPONENT", f"column {column!r} is no field of "
+                                          "the world, as Position.x would be")
+            bulk = Bulk(arrays, schema, None, updates=True)
+            bulk.update(batch)
+            self._warn(bulk.doubts)
         self._apply(batch)
 
     def tick(self, dt: float = 1, *, timeout: float | None = None) -> None:
