@@ -1,6 +1,7 @@
 """Results go out to NumPy, pandas, Polars and Arrow, and come back."""
 
 import datetime
+import decimal
 import gc
 import pickle
 
@@ -51,6 +52,8 @@ def test_an_array_outlives_its_table_and_its_world_and_no_write_changes_it():
 
 
 def test_pandas_gets_nullable_columns(table):
+    with pytest.raises(TypeError, match="to_pandas"):
+        pandas.DataFrame(table)
     frame = table.to_pandas()
     assert [str(frame[name].dtype) for name in ("A.b", "A.i", "A.u", "A.f", "N.n")] == [
         "boolean", "Int16", "UInt64", "Float32", "int32"]
@@ -114,6 +117,27 @@ def test_a_frame_makes_its_component_and_keeps_a_named_index(world):
     table = world.query("SELECT Day WITH Seen")
     assert list(table.types.values()) == ["date", "f64", "string"]
     assert table.rows()[0] == (DAY, 0, "clear")
+
+
+@pytest.mark.parametrize("name", ["pandas", "pyarrow", "polars"])
+def test_a_time_is_that_of_its_own_zone(embedded, name):
+    def frame(time, zone):
+        made = pandas.DataFrame({"d": pandas.to_datetime([time]).tz_localize(zone)})
+        if name == "pandas":
+            return made
+        return library(name).table(made) if name == "pyarrow" else library(name).DataFrame(made)
+
+    embedded.insert(frame("2024-02-29", "Asia/Tokyo"), into="A")
+    assert embedded.query("SELECT A").item() == DAY
+    with pytest.raises(errors.InvalidValueError, match="time of day"):
+        embedded.insert(frame("2024-02-28 19:00", "America/New_York"), into="A")
+
+
+def test_a_series_decimals_and_the_nulls_of_pandas_are_read(embedded):
+    embedded.insert(pandas.Series([decimal.Decimal(3), decimal.Decimal("1.5")], name="x"), into="A")
+    embedded.insert({"B.d": [pandas.Timestamp(DAY), pandas.NaT], "C.n": [pandas.NA, 1]})
+    assert embedded.query("SELECT A?.x, B?.d, C?.n ORDER BY id").rows() == [
+        (3, None, None), (1.5, None, None), (None, DAY, None), (None, None, 1)]
 
 
 def test_a_two_dimensional_array_is_a_grid(world):

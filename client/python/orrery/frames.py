@@ -19,10 +19,12 @@ def _is(value: Any, library: str, *classes: str) -> bool:
 
 
 def _from_arrow(column: Any) -> Array:
-    import pyarrow
+    import pyarrow.compute
 
     if pyarrow.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
+    if pyarrow.types.is_timestamp(column.type) and column.type.tz:
+        column = pyarrow.compute.local_timestamp(column)
     present = column.drop_null()
     if isinstance(present, pyarrow.ChunkedArray):
         present = present.combine_chunks()
@@ -36,10 +38,12 @@ def _from_arrow(column: Any) -> Array:
 
 
 def _from_polars(series: Any) -> Array:
+    if getattr(series.dtype, "time_zone", None):
+        series = series.dt.replace_time_zone(None)
     present = series.drop_nulls()
     if hasattr(series.dtype, "size") and len(present) > 0:  # An array of a fixed length.
         values = _from_polars(present.reshape((-1,))).reshape(len(present), -1)
-    elif series.dtype.is_nested():
+    elif series.dtype.is_nested() or str(series.dtype).endswith("Int128"):
         values = from_objects(present.to_list())
     else:
         values = normal(present.to_numpy())
@@ -89,6 +93,8 @@ def _columns(data: Any) -> Iterable[tuple[Any, Any]]:
         return ((name, data[name]) for name in data.dtype.names)
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return _cells(data)
+    if _is(data, "pandas", "Series") or _is(data, "polars", "Series"):
+        return _columns(data.to_frame(data.name or "value"))
     if _is(data, "pandas", "DataFrame"):
         numbered = data.index.names == [None] and data.index.dtype.kind in "iu"
         frame = data if numbered or data.index.empty else data.reset_index(allow_duplicates=True)

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -76,6 +76,10 @@ class Table:
             return nullable[kind](data, mask) if kind in nullable and mask.any() else data
 
         return pandas.DataFrame({column.name: series(column) for column in self._columns})
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        """Without this, `pandas.DataFrame(table)` would make a column of the columns' names."""
+        raise TypeError("a table is no single array; use table.to_pandas(), or table[column]")
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return _native.arrow_stream(self._columns)

@@ -1,6 +1,7 @@
 """Single values: handles, dates, and whatever stands for a plain one."""
 
 import datetime
+import decimal
 import operator
 import re
 from collections.abc import Mapping
@@ -57,8 +58,10 @@ def plain(value: Any) -> Any:
     if hasattr(value, "__orrery__") and not isinstance(value, type):
         fields = value.__orrery__.fields_of(value).values()
         return [part for f in fields for part in (f if isinstance(f, tuple | list) else [f])]
-    if value is np.ma.masked:
+    if value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):  # Those of pandas.
         return None
+    if isinstance(value, decimal.Decimal):
+        return int(value) if value.is_finite() and value == int(value) else float(value)
     if isinstance(value, np.datetime64):
         if np.isnat(value):
             return None
@@ -67,7 +70,7 @@ def plain(value: Any) -> Any:
             return day.item()
         raise invalid(f"{value} is not a date from the year 1 to 9999, with no time of day")
     if isinstance(value, datetime.datetime):
-        if value.time() != datetime.time():
+        if value.time() != datetime.time() or getattr(value, "nanosecond", 0) != 0:
             raise invalid(f"{value} has a time of day, which a date would lose")
         return datetime.date(value.year, value.month, value.day)
     if isinstance(value, np.generic) and value.dtype.kind in "biuf" and value.itemsize <= 8:
