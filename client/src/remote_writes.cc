@@ -82,6 +82,10 @@ absl::Status RemoteWorld::SetName(Entity entity, std::string_view name) const {
   return Apply(internal::BatchOf([&](Batch& batch) { batch.SetName(entity, name); })).status();
 }
 
+absl::Status RemoteWorld::Emit(const Record& event) const {
+  return Apply(internal::BatchOf([&](Batch& batch) { batch.Emit(event); })).status();
+}
+
 absl::Status RemoteWorld::SetResource(const Record& value) const {
   return Apply(internal::BatchOf([&](Batch& batch) { batch.SetResource(value); })).status();
 }

@@ -98,6 +98,10 @@ Step DecodeStep(v1::Step& in) {
       for (const v1::Value& argument : in.call().arguments())
         step.arguments.push_back(Decode(argument));
       return step;
+    case v1::Step::kEmit:
+      step = {.op = Op::kEmit, .rows = in.emit().has_count() ? in.emit().count() : 1};
+      DecodeValues(*in.mutable_emit()->mutable_values(), step);
+      return step;
     case v1::Step::OP_NOT_SET:
       break;
   }

@@ -22,7 +22,12 @@ enum ValuesFlag : std::uint8_t {
 
 constexpr bool HasTargets(internal::Op op) {
   using enum internal::Op;
-  return op != kSpawn && op != kSetResource && op != kRegister && op != kExecute && op != kCall;
+  return op != kSpawn && op != kSetResource && op != kRegister && op != kExecute && op != kCall &&
+         op != kEmit;
+}
+
+constexpr bool HasRowCount(internal::Op op) {
+  return op == internal::Op::kSpawn || op == internal::Op::kEmit;
 }
 
 // Whether a step has any number of components, or exactly one.
@@ -31,7 +36,7 @@ constexpr bool HasManyValues(internal::Op op) {
 }
 constexpr bool HasOneValue(internal::Op op) {
   using enum internal::Op;
-  return op == kSet || op == kSetResource || op == kRegister;
+  return op == kSet || op == kSetResource || op == kRegister || op == kEmit;
 }
 
 // These fail with kInvalidValue for text that is not UTF-8, and for an array of arrays.

@@ -32,7 +32,7 @@ class CommandPacker {
       if (step.op == Op::kRegister || !look_up_(*type).seen) DeclareMembers(*type);
     }
     out_.Number(static_cast<std::uint8_t>(step.op));
-    if (step.op == Op::kSpawn) out_.Number(step.rows);
+    if (HasRowCount(step.op)) out_.Number(step.rows);
     if (HasTargets(step.op)) out_.Put(std::span(step.entities));
     if (step.op == Op::kExchange) {
       out_.Number(step.removed.size());

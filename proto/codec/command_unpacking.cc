@@ -62,10 +62,10 @@ class CommandUnpacker {
   }
 
   void Take(internal::Step& step) {
-    step.op = in_.Choice(Op::kCall);
+    step.op = in_.Choice(Op::kEmit);
     step.entities.clear();
     if (HasTargets(step.op)) TakeHandles(in_, step.entities);
-    step.rows = step.op == Op::kSpawn         ? in_.Number()
+    step.rows = HasRowCount(step.op)          ? in_.Number()
                 : step.op == Op::kSetResource ? 1
                                               : step.entities.size();
 

@@ -76,6 +76,11 @@ void Encode(const WorldSchema& schema, v1::DescribeResponse& out) {
   for (const RoutineInfo& info : schema.functions) EncodeRoutine(info, *out.add_functions());
   for (const RoutineInfo& info : schema.procedures) EncodeRoutine(info, *out.add_procedures());
   out.set_random_per_system(schema.random_per_system);
+  for (const EventInfo& event : schema.events) {
+    v1::EventInfo& to = *out.add_events();
+    Encode(event.schema, *to.mutable_schema());
+    to.set_keep(event.keep);
+  }
 }
 
 WorldSchema Decode(const v1::DescribeResponse& response) {
@@ -91,6 +96,8 @@ WorldSchema Decode(const v1::DescribeResponse& response) {
   for (const auto& info : response.functions()) schema.functions.push_back(DecodeRoutine(info));
   for (const auto& info : response.procedures()) schema.procedures.push_back(DecodeRoutine(info));
   schema.random_per_system = response.random_per_system();
+  for (const v1::EventInfo& event : response.events())
+    schema.events.push_back({Decode(event.schema()), event.keep()});
   return schema;
 }
 

@@ -110,6 +110,12 @@ class RemoteWorld : public Lookups<RemoteWorld> {
   absl::StatusOr<std::string> NameOf(Entity entity) const;
   absl::StatusOr<Entity> Named(std::string_view name) const;
 
+  // Events.
+
+  template <internal::ComponentValue T>
+  absl::Status Emit(T event) const;
+  absl::Status Emit(const Record& event) const;
+
   // Resources and types.
 
   template <internal::ComponentValue T>

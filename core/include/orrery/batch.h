@@ -88,6 +88,12 @@ class Batch {
   }
   void SetResource(const Record& value);
 
+  template <internal::ComponentValue T>
+  void Emit(T event) {
+    Append(internal::Op::kEmit, {}, {}, internal::Arguments(event));
+  }
+  void Emit(const Record& event);
+
   void Rearrange(std::span<const Entity> order);
 
   void Execute(std::string_view statements, Parameters parameters = {});

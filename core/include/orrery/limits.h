@@ -8,7 +8,7 @@
 namespace orrery {
 
 inline constexpr std::uint64_t kMaxEntities = 2'000'000'000;
-// Resources, kinds, each isotope and dropped types count.
+// Resources, kinds, events, each isotope and dropped types count.
 inline constexpr std::size_t kMaxComponentTypes = 65'536;
 inline constexpr std::size_t kMaxArchetypes = 262'144;
 inline constexpr std::size_t kMaxSystems = 4'096;
@@ -31,6 +31,10 @@ inline constexpr std::size_t kMaxFilterWords = 16'384;      // Components and op
 
 // For each TRACKED component, Changes knows of the last so many destroyed entities that had it.
 inline constexpr std::size_t kMaxTrackedDestroys = 1 << 20;
+
+// Of one type of event: how many a commit may emit, and how many a system may have yet to read.
+inline constexpr std::uint64_t kMaxEvents = 1 << 22;
+inline constexpr std::uint64_t kMaxEventsKept = 1'000'000'000;  // By KEEP.
 
 // Caps the memory that all worlds, views and running statements of this process hold together.
 // It starts at half of the machine's memory, or of the container's if that is less.

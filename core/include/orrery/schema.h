@@ -152,6 +152,14 @@ struct ComponentInfo {
   friend bool operator==(const ComponentInfo&, const ComponentInfo&) = default;
 };
 
+// A type of event.
+struct EventInfo {
+  Schema schema;                 // It has only a name and fields.
+  std::uint64_t keep = 100'000;  // The world keeps at least so many of the latest, for watches.
+
+  friend bool operator==(const EventInfo&, const EventInfo&) = default;
+};
+
 // What follows if a system fails.
 enum class OnError : std::uint8_t {
   kPause,  // The tick is undone, and a running world pauses.
@@ -204,6 +212,7 @@ struct WorldSchema {
   std::vector<RoutineInfo> functions = {};   // By name.
   std::vector<RoutineInfo> procedures = {};  // By name.
   bool random_per_system = false;            // As ALTER WORLD sets it.
+  std::vector<EventInfo> events = {};        // By name.
 };
 
 }  // namespace orrery

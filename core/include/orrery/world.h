@@ -114,6 +114,16 @@ class World : public Reader {
   absl::Status SetResource(T value);
   absl::Status SetResource(const Record& value);
 
+  // An event is no entity: it belongs to its commit, and goes to the systems and the watches that
+  // read its type. A struct's first use declares the type, as CREATE EVENT does.
+  template <internal::ComponentValue T>
+  absl::Status Emit(T event) {
+    return Apply(internal::BatchOf([&](Batch& batch) { batch.Emit(std::move(event)); })).status();
+  }
+  absl::Status Emit(const Record& event) {
+    return Apply(internal::BatchOf([&](Batch& batch) { batch.Emit(event); })).status();
+  }
+
   // Creates the component type or kind unless the world has it. kSchemaMismatch if it has other
   // fields.
   template <class T>
@@ -243,7 +253,7 @@ class World : public Reader {
   absl::Status RemoveListener(ListenerId id);
 
   // Follows one SELECT, which can't have random numbers or SAMPLE. The watcher holds a view, so it
-  // costs the world what a View does, and nothing more.
+  // costs the world what a View does, and nothing more. One of events costs nothing.
   absl::StatusOr<Watcher> Watch(std::string_view select, const Parameters& parameters = {},
                                 const WatchOptions& options = {}) const;
 

@@ -57,7 +57,7 @@ Operand Binder::AggregateCall(const ast::Expr& call, Aggregate::Kind kind, Scope
     Reject(call.span, "an aggregate can't stand here; put it in a subquery, as in (SELECT ",
            call.name.text, "(...))");
   }
-  ReadRows(scope, call.span);
+  CountRows(scope, call.span);
   auto* const aggregates = std::exchange(scope.aggregates, nullptr);
   const auto* const aliases = std::exchange(scope.aliases, nullptr);
   const bool had_windows = std::exchange(scope.has_windows, false);

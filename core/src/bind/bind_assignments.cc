@@ -30,6 +30,7 @@ void Binder::AddDrafts(const ast::Update::Assignment& assignment, Scope& scope,
   const Op op = places.nodes[0]->op;
   if (root.kind == ast::Expr::Kind::kParameter)
     Reject(span, "$", root.name.text, " is no variable; LET makes one that can be changed");
+  if (op == Op::kEvent) Reject(span, "an event can't be changed");
   if ((!variable && root.kind != ast::Expr::Kind::kPath) || root.optional ||
       (op != Op::kVariable && op != Op::kField && op != Op::kResource && op != Op::kName))
     Reject(span, "UPDATE assigns only to names, fields, resources and variables");

@@ -37,7 +37,7 @@ NodePtr Binder::Has(const ComponentType& type, const NodePtr& discriminant, Span
 
 const ComponentType& Binder::FamilyNamed(const ast::Name& name) const {
   const ComponentType& type =
-      *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, TypeRole::kEither); });
+      *source_.At(name.span, [&] { return &state_.catalog->Named(name.text, TypeRole::kAny); });
   if (!type.is_family()) {
     Reject(name.span, type.name(),
            " is not an ISOTOPE component; an array's element is as in Hold.slots[3]");
@@ -110,7 +110,7 @@ const ComponentType& Binder::Aim(const ast::Expr& path, const NodePtr& through, 
   }
   if (path.name.isotope == nullptr) {
     type = &TypeNamed(path.name, through != nullptr || node.op != Op::kField ? TypeRole::kComponent
-                                                                             : TypeRole::kEither);
+                                                                             : TypeRole::kAny);
   } else {
     type = &FamilyNamed(path.name);
     const NodePtr key = typing_.Integer(Scalar(*path.name.isotope, scope));

@@ -9,9 +9,14 @@ namespace orrery::internal {
 
 using Op = Node::Op;
 
-void Binder::ReadRows(Scope& scope, Span span) const {
+void Binder::CountRows(Scope& scope, Span span) const {
   if (scope.no_rows != nullptr) Reject(span, "there is no entity to read here: ", scope.no_rows);
   scope.reads_rows = true;
+}
+
+void Binder::ReadRows(Scope& scope, Span span) const {
+  CountRows(scope, span);
+  scope.reads_entity = true;
 }
 
 std::optional<Operand> Binder::BuiltIn(const ast::Expr& path, Scope& scope,
@@ -86,6 +91,7 @@ Operand Binder::PathHere(const ast::Expr& path, Scope& scope) {
   const NodePtr through =
       path.args.empty() ? nullptr : typing_.Expect(Scalar(*path.args[0], scope), Lane::kEntity);
   if (std::optional<Operand> built_in = BuiltIn(path, scope, through)) return *std::move(built_in);
+  if (const ComponentType* event = EventNamed(path.name)) return EventPath(path, *event, scope);
   if (path.name.quoted && path.field.text.empty() &&
       state_.catalog->Find(path.name.text) == nullptr) {
     source_.Fail(path.span, Reason::kUnknownComponent, "no component named ",

@@ -114,6 +114,10 @@ BoundSelect Binder::Select(const ast::Select& select, Scope& scope) {
 
 // id, name, and each component that some entity in the filter has.
 std::vector<Operand> Binder::Star(const ast::Select& select, Span span, Scope& scope) {
+  if (const auto& filter = select.coverage.filter; filter.size() == 1) {
+    if (const ComponentType* event = EventNamed(filter[0].component))
+      return {EventPath({.span = span}, *event, scope)};
+  }
   std::vector<Operand> parts;
   ast::Expr path;
   path.kind = ast::Expr::Kind::kPath;
@@ -296,6 +300,11 @@ Cover Binder::Covering(const ast::Coverage& coverage, Scope& scope) {
   Cover cover;
   cover.windows = std::move(scope.windows);
   const NodePtr where = coverage.where == nullptr ? nullptr : Condition(*coverage.where, scope);
+  CoverEvents(coverage, scope, cover);
+  if (cover.of_events()) {
+    cover.where = where;
+    return cover;
+  }
   std::vector<NodePtr> terms;
   if (coverage.entity != nullptr) {
     const Span span = coverage.entity->span;

@@ -62,8 +62,13 @@ BoundRequire Binder::Body(const ast::Require& require) {
   BoundRequire bound{.cover = {}, .message = nullptr, .condition = span};
   if (require.message != nullptr) {
     // The message doesn't decide which entities are checked.
-    Scope message{.no_rows = scope.reads_rows ? nullptr : "the condition reads none"};
+    Scope message{.no_rows = scope.reads_rows || scope.event != nullptr
+                                 ? nullptr
+                                 : "the condition reads none",
+                  .event = scope.event};
     bound.message = typing_.Expect(Scalar(*require.message, message), Lane::kString);
+    scope.event = message.event;
+    scope.reads_entity |= message.reads_entity;
   }
   bound.cover = Covering({}, scope);
   const NodePtr fails = typing_.Not(holds, span);
@@ -90,15 +95,16 @@ void Binder::Assign(const Operand& fields, const Operand& value, Span span, Targ
   }
 }
 
-std::vector<Target> Binder::Initializers(const std::vector<ast::Initializer>& list, Scope& scope) {
+std::vector<Target> Binder::Initializers(std::span<const ast::Initializer> list, Scope& scope,
+                                         TypeRole role) {
   std::vector<Target> targets;
   std::set<const ComponentType*> given;
   for (const ast::Initializer& initializer : list) {
     const Span span = initializer.component.span;
-    const NodePtr late = LateDiscriminant(initializer.component);
-    const ComponentType& type = late != nullptr
-                                    ? FamilyNamed(initializer.component)
-                                    : TypeNamed(initializer.component, TypeRole::kComponent);
+    const NodePtr late =
+        role == TypeRole::kEvent ? nullptr : LateDiscriminant(initializer.component);
+    const ComponentType& type = late != nullptr ? FamilyNamed(initializer.component)
+                                                : TypeNamed(initializer.component, role);
     if (late == nullptr) {
       if (!given.insert(&type).second) Reject(span, type.name(), " is given twice");
       source_.At(span, [&] {
@@ -164,7 +170,8 @@ void Binder::Assignment(const ast::Update::Assignment& assignment, Scope& scope,
   if (BuiltIn(path, scope, nullptr).has_value())
     Reject(left.span, path.name.text, " can't be assigned");
 
-  const ComponentType& type = TypeNamed(path.name, TypeRole::kEither);
+  const ComponentType& type = TypeNamed(path.name, TypeRole::kAny);
+  if (type.event) Reject(left.span, type.name(), " is an event, which can't be changed");
   Scope once{.no_rows = "a resource takes one value; use a subquery"};
   Scope& reads = type.resource ? once : scope;
   std::vector<Target>& targets = type.resource ? update.resources : update.components;
@@ -237,7 +244,7 @@ BoundUpdate Binder::Body(const ast::Update& update) {
 }
 
 BoundExchange Binder::Body(const ast::Add& add) {
-  Scope scope{.has_windows = true, .reads_rows = true};
+  Scope scope{.has_windows = true, .reads_rows = true, .reads_entity = true};
   BoundExchange bound;
   bound.added = Initializers(add.components, scope);
   const auto is_late = [](const Target& target) { return target.discriminant != nullptr; };
@@ -259,7 +266,7 @@ BoundExchange Binder::Body(const ast::Add& add) {
 }
 
 BoundExchange Binder::Body(const ast::Remove& remove) {
-  Scope scope{.reads_rows = true};
+  Scope scope{.reads_rows = true, .reads_entity = true};
   BoundExchange bound;
   bound.cover = Covering(remove.coverage, scope);
   std::set<const ComponentType*> given;
@@ -291,7 +298,7 @@ BoundRearrange Binder::Body(const ast::Rearrange& rearrange) {
 }
 
 BoundDestroy Binder::Body(const ast::Destroy& destroy) {
-  Scope scope{.reads_rows = true};
+  Scope scope{.reads_rows = true, .reads_entity = true};
   return {Covering(destroy.coverage, scope)};
 }
 

@@ -102,6 +102,8 @@ Operand Binder::Pick(const ast::Expr& expr, Scope& scope) {
            "pick() draws among entities, so it takes only WITH, WITHOUT and WHERE; put "
            "the rest in WHERE id IN (SELECT ...)");
   }
+  if (select.cover.of_events())
+    Reject(expr.span, "pick() draws among entities; for an event, use ORDER BY random() LIMIT 1");
   if (!select.cover.entities)
     Reject(expr.span, "pick() draws among entities, and this covers none");
   const std::vector<Operand> items = ItemsOf(OutputsOf(select, select.values));

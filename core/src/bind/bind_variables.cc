@@ -86,7 +86,7 @@ VariableType Binder::TypeOf(const ast::Declaration& declaration) {
         "such as f32[3], and the components");
   }
   const Operand fields =
-      Fields(TypeNamed(name, TypeRole::kEither), {}, {.op = Node::Op::kField, .span = name.span});
+      Fields(TypeNamed(name, TypeRole::kAny), {}, {.op = Node::Op::kField, .span = name.span});
   VariableType type{fields.parts, {}};
   for (const NodePtr& field : fields.nodes) type.scalars.push_back(field->scalar);
   return type;

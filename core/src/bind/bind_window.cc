@@ -71,7 +71,7 @@ Operand Binder::WindowCall(const ast::Expr& call, std::optional<Aggregate::Kind>
     Reject(call.span, "a window with ORDER BY can't have DISTINCT");
   if (aggregate == Aggregate::Kind::kQuantile && !call.over->order_by.empty())
     Reject(call.span, "the window of ", name, "() can have PARTITION BY, but not ORDER BY");
-  ReadRows(scope, call.span);
+  CountRows(scope, call.span);
   if (!scope.has_windows) {
     Reject(call.span,
            "a window can't stand here: it is worked out after WHERE, GROUP BY and HAVING, and not "

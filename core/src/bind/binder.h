@@ -81,6 +81,8 @@ class Binder {
   Values Arguments(const ast::Call& call, const Routine& procedure);
   // Fails for a SELECT that doesn't give entities.
   BoundStatement Entities(const ast::Select& select);
+  // Of a FOR EACH … IN. `type` gets that of its variable, which takes the first values.
+  BoundStatement Events(const ast::Select& select, VariableType& type);
   BoundStatement Statement(const ast::Spawn& spawn) {
     return {Body(spawn), std::exchange(subqueries_, {})};
   }
@@ -106,6 +108,9 @@ class Binder {
     Scope* enclosing = nullptr;  // In a subquery, what `outer.` reads.
 
     bool reads_rows = false;
+    bool reads_entity = false;             // Or writes it, so that the rows can't be events.
+    const ComponentType* event = nullptr;  // If its rows are events.
+    Span event_span = {};
     std::set<ComponentId> required = {};
     Span last_required = {};
     std::vector<NodePtr> arguments = {};  // What it has read of the enclosing row.
@@ -225,7 +230,18 @@ class Binder {
   // is given counts as a constant.
   NodePtr Index(const ast::Expr& expr, const Operand& array, Span array_span, Scope& scope,
                 bool pins = true);
+  // The first needs rows, which may be events, and the second entities.
+  void CountRows(Scope& scope, Span span) const;
   void ReadRows(Scope& scope, Span span) const;
+
+  // In bind_event.cc.
+  // Null unless the name is an event's.
+  const ComponentType* EventNamed(const ast::Name& name) const;
+  Operand EventPath(const ast::Expr& path, const ComponentType& type, Scope& scope);
+  void ReadEvents(const ComponentType& type, Span span, Scope& scope) const;
+  // If the statement covers events, says so in the cover.
+  void CoverEvents(const ast::Coverage& coverage, Scope& scope, Cover& cover);
+  BoundEmit Body(const ast::Emit& emit);
 
   // In bind_relation.cc.
   NodePtr Related(const ast::Expr& expr, Scope& scope);
@@ -277,7 +293,8 @@ class Binder {
   BoundRearrange Body(const ast::Rearrange& rearrange);
   static BoundHousekeeping Body(const ast::Shrink& /*shrink*/) { return {false}; }
   static BoundHousekeeping Body(const ast::Reset& /*reset*/) { return {true}; }
-  std::vector<Target> Initializers(const std::vector<ast::Initializer>& list, Scope& scope);
+  std::vector<Target> Initializers(std::span<const ast::Initializer> list, Scope& scope,
+                                   TypeRole role = TypeRole::kComponent);
   void Assign(const Operand& fields, const Operand& value, Span span, Target& target);
   // What `+=` and `-=` have made of each element so far, by its target and offset.
   using Sums = std::map<std::pair<std::size_t, std::uint32_t>, NodePtr>;

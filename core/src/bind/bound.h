@@ -106,7 +106,7 @@ struct Access {
 
 // The rows that a statement works on.
 struct Cover {
-  bool entities = false;  // If not, there is a single row of nothing.
+  bool entities = false;  // Or events. If not, there is a single row of nothing.
   Predicate predicate;
   NodePtr where;
   std::vector<Window> windows = {};  // Over those rows; in a grouped SELECT, over its groups.
@@ -114,6 +114,9 @@ struct Cover {
   // If it needs several components, and WITH doesn't name all: those, and where it reads the last.
   std::vector<ComponentId> implied = {};
   Span last_implied = {};
+  ComponentId event = ComponentId::kNone;  // If set, the rows are events of this type.
+
+  bool of_events() const { return event != ComponentId::kNone; }
 };
 
 struct BoundSelect {
@@ -188,6 +191,11 @@ struct BoundSpawn {
   NodePtr name;
 };
 
+struct BoundEmit {
+  Cover cover;
+  std::vector<Target> events;  // One.
+};
+
 struct BoundUpdate {
   Cover cover;
   std::vector<Target> components;
@@ -245,8 +253,8 @@ struct BoundHousekeeping {
 };
 
 struct BoundStatement {
-  std::variant<BoundSelect, BoundRequire, BoundSpawn, BoundUpdate, BoundExchange, BoundDestroy,
-               BoundRearrange, BoundHousekeeping, BoundAssignments>
+  std::variant<BoundSelect, BoundRequire, BoundSpawn, BoundEmit, BoundUpdate, BoundExchange,
+               BoundDestroy, BoundRearrange, BoundHousekeeping, BoundAssignments>
       body;
   std::vector<BoundSubquery> subqueries;  // Each after those that it uses.
 };

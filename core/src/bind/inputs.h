@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -41,7 +42,8 @@ struct Inputs {
   bool of_program = false;  // Then Load leaves all but the parameters null.
   std::vector<Input> slots;
   std::vector<Guard> guards;
-  bool reusable = true;  // False if binding looked at more than the schema and the guards.
+  std::set<ComponentId> events;  // The types that it covers.
+  bool reusable = true;          // False if binding looked at more than the schema and the guards.
 };
 
 // Collects the Inputs of a statement as it is bound, and their values for this run.
@@ -70,6 +72,7 @@ class InputCollector {
   Value Evaluate(const Node& node) const { return Evaluator(environment_).EvaluateOnce(node); }
   Value Pin(const NodePtr& node);
 
+  void NoteEvents(ComponentId type) { inputs_.events.insert(type); }
   void ForbidReuse() { inputs_.reusable = false; }
 
   Inputs Finish() && { return std::move(inputs_); }

@@ -8,6 +8,7 @@
 #include "eval/transfer.h"
 #include "orrery/internal/fields.h"
 #include "parallel/simd.h"
+#include "storage/query/event_ranges.h"
 
 namespace orrery::internal {
 
@@ -36,9 +37,14 @@ Vec Evaluator::Entities(const Slice& slice) {
     return Gather(Lane::kEntity, slice.pairs->inner[0].data.data(), nullptr, slice.pairs->rows,
                   slice.count, pool_);
   const State& state = environment_.state;
-  const std::uint32_t* indices = state[slice.archetype.value()].IndicesIn(slice.page);
   Vec values;
   auto* out = values.Allocate<Entity>(pool_);
+  if (slice.events) {
+    for (std::size_t i = 0; i < slice.count; ++i)
+      out[i] = Entity(static_cast<std::uint32_t>(slice.Row(i) + 1), 0);
+    return values;
+  }
+  const std::uint32_t* indices = state[slice.archetype.value()].IndicesIn(slice.page);
   for (std::size_t i = 0; i < slice.count; ++i) out[i] = state.entities.At(indices[slice.Row(i)]);
   return values;
 }
@@ -48,6 +54,29 @@ std::size_t Evaluator::OffsetOf(const Node& node, const Slice& slice, const Flag
   if (node.args.empty() || (active != nullptr && std::memchr(active, 1, slice.count) == nullptr))
     return node.offset;
   return node.offset + *Evaluate(*node.args[0], Slice()).as<std::int64_t>() * SizeOf(node.scalar);
+}
+
+Vec Evaluator::EventField(const Node& node, const Slice& slice) {
+  const State& state = environment_.state;
+  const EventQueue& queue = *state.event_queues.at(node.component);
+  const std::uint64_t first = CoveredEvents(state, node.component, environment_.events_after).begin;
+  const Vec rows = Entities(slice);
+  const auto number = [&](std::size_t i) { return first + rows.as<Entity>()[i].index() - 1; };
+  Vec values;
+  if (node.op == Op::kEventRevision) {
+    auto* out = values.Allocate<std::uint64_t>(pool_);
+    for (std::size_t i = 0; i < slice.count; ++i)
+      out[i] = RevisionOf(queue.StampOfEvent(number(i)));
+    return values;
+  }
+  WithScalar(node.scalar, [&]<class T>() {
+    auto* out = values.Allocate<Computed<T>>(pool_);
+    for (std::size_t i = 0; i < slice.count; ++i)
+      out[i] = LoadField<T>(queue.ValueOf(number(i)) + node.offset);
+    if constexpr (std::is_same_v<T, Entity>)
+      std::transform(out, out + slice.count, values.AllocateNulls(pool_), std::logical_not<>());
+  });
+  return values;
 }
 
 Vec Evaluator::Variable(const Node& node) {

@@ -51,6 +51,9 @@ Vec Evaluator::Compute(const Node& node, const Slice& slice, const Flag* active,
       if (slice.values != nullptr) return FieldOfValues(node, slice);
       return HasOneOffset(node) && slice.archetype.has_value() ? Field(node, slice, active)
                                                                : ReadEachRow(node, slice, active);
+    case Op::kEvent:
+    case Op::kEventRevision:
+      return EventField(node, slice);
     case Op::kVariable:
       return Variable(node);
     case Op::kResource:
@@ -233,10 +236,10 @@ void Evaluator::Fail(const Node& node, const Slice& slice, std::size_t row, Reas
   if (slice.archetype.has_value()) {
     const std::uint32_t index = state[*slice.archetype].IndicesIn(slice.page)[slice.Row(row)];
     where = ", at entity " + state.Describe(state.entities.At(index));
-  } else if (slice.has_entities()) {
+  } else if (slice.has_entities() && !slice.events) {
     const Entity entity =
         reinterpret_cast<const Entity*>(slice.pairs->inner[0].data.data())[slice.pairs->rows[row]];
-    if (entity) where = ", at entity " + state.Describe(entity);
+    if (entity.generation() > 0) where = ", at entity " + state.Describe(entity);
   }
   environment_.source.Fail(node.span, reason, message, where);
 }

@@ -75,6 +75,9 @@ struct Environment {
   // False while the program may hold a pointer through which it writes. No grid can then be kept.
   bool keeps_grids = true;
 
+  // If set, the statement covers the events after this revision; see CoveredEvents.
+  std::optional<std::uint64_t> events_after = {};
+
   // For a statement without subqueries: if set, no other entities are covered, and which pages are
   // not.
   std::optional<std::span<const Entity>> among = {};
@@ -97,7 +100,7 @@ struct Pairs {
   const std::uint32_t* rows = nullptr;
 };
 
-// Up to kSliceRows rows: entities of one page, or groups, or rows of nothing.
+// Up to kSliceRows rows: entities of one page, or groups, or events, or rows of nothing.
 struct Slice {
   std::size_t count = 1;
 
@@ -119,13 +122,17 @@ struct Slice {
   // For a CHECK: each row is one value of its component.
   const std::byte* const* values = nullptr;
 
+  // The rows are events, counted from the first that is covered. Row n stands as an entity with
+  // the index n + 1 and no generation, so that joins and random numbers can tell them apart.
+  bool events = false;
+
   bool has_entities() const {
-    return archetype.has_value() || (pairs != nullptr && !pairs->inner.empty());
+    return archetype.has_value() || events || (pairs != nullptr && !pairs->inner.empty());
   }
 
   std::size_t Row(std::size_t i) const { return first + (rows == nullptr ? i : rows[i]); }
   std::uint64_t Index(std::size_t i) const {
-    return indices != nullptr ? indices[i] : archetype.has_value() ? 0 : Row(i);
+    return indices != nullptr ? indices[i] : archetype.has_value() || events ? 0 : Row(i);
   }
 };
 
@@ -200,6 +207,7 @@ class Evaluator {
   Vec Field(const Node& node, const Slice& slice, const Flag* active);
   Vec SideField(const Node& node, std::size_t offset, const SideTable& side, const Slice& slice);
   Vec FieldOfValues(const Node& node, const Slice& slice);
+  Vec EventField(const Node& node, const Slice& slice);
   Vec Variable(const Node& node);
   Vec Resource(const Node& node, const Slice& slice, const Flag* active);
   std::size_t OffsetOf(const Node& node, const Slice& slice, const Flag* active);

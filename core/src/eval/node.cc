@@ -12,8 +12,9 @@ namespace orrery::internal {
 
 bool ReadsEntity(const Node& node) {
   using enum Node::Op;
-  return !node.followed && (node.op == kField || node.op == kHas || node.op == kMarked ||
-                            node.op == kId || node.op == kName);
+  return !node.followed &&
+         (node.op == kField || node.op == kHas || node.op == kMarked || node.op == kId ||
+          node.op == kName || node.op == kEvent || node.op == kEventRevision);
 }
 
 bool SameValue(const Value& a, const Value& b) {

@@ -34,6 +34,8 @@ struct Node {
     kMarked,  // `number` is the FilterOp, and input `column` the Stamp.
     kId,
     kName,
+    kEvent,  // An element of the row's event, whose type is `component`.
+    kEventRevision,
     kIndex,
     kRandom,       // `number` is its place in the statement. As a u64, it gives all its bits.
     kAggregate,    // Which of its SELECT's is in `number`. The binder turns these into the next.
@@ -94,7 +96,7 @@ struct Node {
   std::uint32_t height = 1;
 };
 
-// Whether the node itself, leaving its arguments aside, reads the entity of its row.
+// Whether the node itself, leaving its arguments aside, reads the entity or the event of its row.
 bool ReadsEntity(const Node& node);
 
 // Whether they have the same type and bits.

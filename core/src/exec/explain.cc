@@ -70,6 +70,7 @@ class Explainer {
   void Describe(const BoundAssignments& update) { DescribeCover("update", update.rows.cover); }
   void Describe(const BoundRequire& require) { DescribeCover("require", require.cover); }
   void Describe(const BoundSpawn& spawn) { DescribeCover("spawn", spawn.cover); }
+  void Describe(const BoundEmit& emit) { DescribeCover("emit", emit.cover); }
   void Describe(const BoundUpdate& update) { DescribeCover("update", update.cover); }
   void Describe(const BoundExchange& exchange) {
     DescribeCover(exchange.added.empty() ? "remove" : "add", exchange.cover);
@@ -101,6 +102,11 @@ class Explainer {
   }
 
   void DescribeAccess(const Cover& cover) {
+    if (cover.of_events()) {
+      Line(1, "scan the events ", (*state_.catalog)[cover.event].name());
+      if (cover.where != nullptr) Line(1, "where ", Text(cover.where->span));
+      return;
+    }
     constexpr std::size_t kMostShown = 10;
     const Access& access = cover.access;
     std::vector<std::pair<ArchetypeId, std::size_t>> archetypes;

@@ -8,6 +8,7 @@
 #include "orrery/internal/fields.h"
 #include "parallel/simd.h"
 #include "parallel/thread_pool.h"
+#include "storage/query/event_ranges.h"
 #include "storage/query/selection.h"
 
 namespace orrery::internal {
@@ -34,6 +35,13 @@ std::vector<PageRows> FindRows(const Cover& cover, Evaluator& evaluator, bool& p
   return SelectRows(state, predicate);
 }
 
+std::vector<Piece> EventPieces(ComponentId type, const Environment& environment) {
+  std::vector<Piece> pieces = CutIntoPieces(
+      CoveredEvents(environment.state, type, environment.events_after).size(), nullptr);
+  for (Piece& piece : pieces) piece.whole.events = true;
+  return pieces;
+}
+
 }  // namespace
 
 Slice Piece::SliceAt(std::size_t offset, std::size_t most) const {
@@ -49,6 +57,7 @@ Slice Piece::SliceAt(std::size_t offset, std::size_t most) const {
 
 std::vector<Piece> FindPieces(const Cover& cover, Evaluator& evaluator) {
   if (cover.access.kind == Access::Kind::kOnce) return CutIntoPieces(1, nullptr);
+  if (cover.of_events()) return EventPieces(cover.event, evaluator.environment());
   const auto& skips = evaluator.environment().skips;
   bool passed = false;
   std::vector<PageRows> pages = FindRows(cover, evaluator, passed);

@@ -25,6 +25,12 @@ std::uint64_t RandomKey(const State& state, std::uint64_t read) {
   return Derive(StreamKey(state.progress), read);
 }
 
+// Outside a system, a write covers the events of its own commit.
+std::optional<std::uint64_t> EventsAfter(const Transaction* transaction) {
+  if (transaction == nullptr || transaction->state().progress.phase > 0) return std::nullopt;
+  return transaction->state().progress.revision;
+}
+
 std::uint64_t CascadedBy(Transaction* transaction) {
   return transaction == nullptr ? 0 : transaction->store().cascade.count();
 }
@@ -156,6 +162,7 @@ class Runner {
     Environment environment{state_, script_.source(), options_.threads,
                             RandomKey(state_, statement.moves_random_stream() ? 0 : reads_ + 1)};
     environment.keeps_grids = !options_.has_writer;
+    environment.events_after = EventsAfter(transaction_);
     if (statement.changes_schema()) return Define(statement, environment);
     if (statement.explained) return Explain(statement, environment);
     const bool ends_commit =
@@ -230,6 +237,20 @@ class Runner {
   std::uint64_t reads_ = 0;  // Since the last write.
 };
 
+void TryEachStatement(const ast::Script& script, const State& state, const Parameters& parameters,
+                      bool callees, absl::FunctionRef<void(const Plan&)> take) {
+  const Binder::Options trial{parameters, Binder::Purpose::kTrial, true};
+  vm::ScriptVariables variables;
+  for (const ast::Statement& statement : script.statements) {
+    Environment environment{state, script.source(), 1, 0};
+    const Plan plan = statement.is_program
+                          ? vm::Compile(statement, variables, environment, trial, callees)
+                          : MakePlan(environment, trial, statement);
+    if (statement.is_program) DeclareVariables(*plan.program, variables);
+    take(plan);
+  }
+}
+
 }  // namespace
 
 void RunScript(const PreparedScript& script, Transaction& transaction,
@@ -241,6 +262,7 @@ void CallProcedure(std::string_view name, std::span<const Value> arguments,
                    Transaction& transaction, const ScriptOptions& options) {
   const State& state = transaction.state();
   Environment environment{state, Source(""), options.threads, RandomKey(state, 0)};
+  environment.events_after = EventsAfter(&transaction);
   Results results(options);
   results.Next();
   const std::uint64_t cascaded = CascadedBy(&transaction);
@@ -254,18 +276,20 @@ void CallProcedure(std::string_view name, std::span<const Value> arguments,
 
 std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,
                               const Parameters& parameters) {
-  const Binder::Options trial{parameters, Binder::Purpose::kTrial, true};
-  vm::ScriptVariables variables;
   Warnings warnings;
-  for (const ast::Statement& statement : script.statements) {
-    Environment environment{state, script.source(), 1, 0};
-    const Plan plan = statement.is_program
-                          ? vm::Compile(statement, variables, environment, trial, false)
-                          : MakePlan(environment, trial, statement);
-    if (statement.is_program) DeclareVariables(*plan.program, variables);
+  TryEachStatement(script, state, parameters, false, [&](const Plan& plan) {
     for (const Doubt& doubt : plan.warnings) warnings.Add(doubt);
-  }
+  });
   return warnings.list();
+}
+
+std::set<ComponentId> EventsReadBy(const ast::Script& script, const State& state,
+                                   const Parameters& parameters) {
+  std::set<ComponentId> events;
+  TryEachStatement(script, state, parameters, true, [&](const Plan& plan) {
+    events.insert(plan.inputs.events.begin(), plan.inputs.events.end());
+  });
+  return events;
 }
 
 void ExpectReadOnly(const ast::Script& script) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,6 +49,10 @@ void ExpectReadOnly(const ast::Script& script);
 // Fails if the script, which has no changes of schema, would fail whatever the rows.
 std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,
                               const Parameters& parameters);
+
+// The same with the procedures that it calls. It gives the types of event that they all read.
+std::set<ComponentId> EventsReadBy(const ast::Script& script, const State& state,
+                                   const Parameters& parameters);
 
 // Runs a script that must only read.
 void RunScript(const PreparedScript& script, const State& state, const ScriptOptions& options);

@@ -80,7 +80,7 @@ class Selection {
             std::pop_heap(heap.begin(), heap.end());
             heap.pop_back();
           }
-          heap.emplace_back(keys.as<double>()[i], p, slice.Row(i));
+          heap.emplace_back(keys.as<double>()[i], p, slice.Row(i) - pieces[p].whole.first);
           std::push_heap(heap.begin(), heap.end());
         }
       });

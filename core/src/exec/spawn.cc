@@ -75,7 +75,7 @@ class Spawner {
     const auto flush = [&] {
       Slice slice = parents;
       slice.count = rows.size();
-      slice.first = 0;
+
       slice.rows = rows.data();
       slice.indices = indices.data();
       batches.push_back(Compute(slice, evaluator));
@@ -85,7 +85,7 @@ class Spawner {
     for (std::size_t i = 0; i < parents.count; ++i) {
       const std::uint64_t count = Admit(counts.as<std::uint64_t>()[i]);
       for (std::uint64_t index = 0; index < count; ++index) {
-        rows.push_back(static_cast<std::uint16_t>(parents.Row(i)));
+        rows.push_back(static_cast<std::uint16_t>(parents.Row(i) - parents.first));
         indices.push_back(index);
         if (rows.size() == kSliceRows) flush();
       }

@@ -25,6 +25,8 @@ std::uint64_t Run(const BoundSpawn& spawn, const WriteContext& context);
 std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context);
 std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context);
 
+// It touches none.
+std::uint64_t Run(const BoundEmit& emit, const WriteContext& context);
 std::uint64_t Run(const BoundRearrange& rearrange, const WriteContext& context);
 std::uint64_t Run(const BoundHousekeeping& housekeeping, const WriteContext& context);
 

@@ -73,7 +73,7 @@ void Batch::Append(Op op, Entity entity, std::span<const Layout* const> removed,
     AddEmptyStep(op, removed, values, steps);
   }
   Step& step = steps.back();
-  const bool targeted = op != Op::kSpawn && op != Op::kSetResource;
+  const bool targeted = op != Op::kSpawn && op != Op::kSetResource && op != Op::kEmit;
   if (targeted) step.entities.reserve(std::bit_ceil(step.rows + 1));
   Extend(step, values, 0, 1);
   if (targeted) step.entities.push_back(entity);
@@ -162,6 +162,8 @@ void Batch::SetName(Entity entity, std::string_view name) {
 }
 
 void Batch::SetResource(const Record& value) { AppendRecords(Op::kSetResource, {value}); }
+
+void Batch::Emit(const Record& event) { AppendRecords(Op::kEmit, {event}); }
 
 void Batch::Execute(std::string_view statements, Parameters parameters) {
   program_.steps.push_back(

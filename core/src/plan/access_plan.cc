@@ -121,7 +121,7 @@ void FindMarks(const Node& condition, std::vector<const Node*>& marks) {
 Access PlanAccess(const Cover& cover, const Catalog& catalog) {
   if (!cover.entities) return {Access::Kind::kOnce};
   Access access{Access::Kind::kScan};
-  if (cover.where == nullptr) return access;
+  if (cover.where == nullptr || cover.of_events()) return access;
   if (std::optional<LookUp> found = LookUpFor(*cover.where, catalog))
     access = {Access::Kind::kLookUp, std::move(found->probes), std::move(found->keys)};
   if (cover.where->kernel == kernels::Equal && !cover.where->fallible && !access.probes.empty() &&

@@ -135,6 +135,10 @@ class PitfallFinder {
     Check(spawn.cover);
     Check(spawn.components, CoversMany(spawn.cover) || spawn.count != nullptr);
   }
+  void Check(const BoundEmit& emit) {
+    Check(emit.cover);
+    Check(emit.events, CoversMany(emit.cover));
+  }
   void Check(const BoundUpdate& update) {
     Check(update.cover);
     Check(update.components, CoversMany(update.cover));

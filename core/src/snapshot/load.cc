@@ -45,6 +45,7 @@ class Loader {
       const ComponentType& type = catalog()[static_cast<ComponentId>(id)];
       if (type.dropped || type.is_family()) continue;
       if (type.resource) state_.resources[type.id] = Values(type, 1);
+      if (type.event) Events(type);
       if (type.side()) Side(type);
       if (type.options().tracked) MarksOf(type);
       if (!type.references.empty()) IndexRefs(store_, type);
@@ -89,7 +90,7 @@ class Loader {
   void Types() {
     for (std::uint64_t n = in_.Number(kMaxComponentTypes); n > 0; --n) {
       in_.Charge(kTypeBytes);
-      const TypeTag tag = in_.Choice(TypeTag::kDropped);
+      const TypeTag tag = in_.Choice(version_ == 1 ? TypeTag::kDropped : TypeTag::kEvent);
       if (tag == TypeTag::kDropped) {
         state_.catalog.Mutable().AddDropped(Printable(in_.Text(4 * kMaxNameBytes)));
       } else if (tag == TypeTag::kIsotope) {
@@ -103,6 +104,7 @@ class Loader {
         ComponentType type = MakeType(in_.TakeSchema());
         type.version = version;
         type.resource = tag == TypeTag::kResource;
+        type.event = tag == TypeTag::kEvent;
         CompileChecks(state_, type);
         EnterType(state_, std::move(type));
       }
@@ -169,7 +171,7 @@ class Loader {
     std::size_t kinds = 0;
     for (std::uint64_t n = in_.Number(catalog().size()); n > 0; --n) {
       const ComponentType& type = Type();
-      Expect(!type.resource && !type.side() && !type.is_family() &&
+      Expect(type.role() == TypeRole::kComponent && !type.side() && !type.is_family() &&
                  (set.empty() || set.back() < type.id) && (kinds += type.is_kind() ? 1 : 0) <= 1,
              "an archetype has an impossible set of components");
       in_.Charge(kNameBytes + type.name().size());
@@ -220,6 +222,41 @@ class Loader {
                      store_.undo);
       }
     }
+  }
+
+  void Events(const ComponentType& type) {
+    constexpr std::uint64_t kMostEvents = std::uint64_t{1} << 62;
+    const std::uint64_t keep = in_.Number(kMaxEventsKept);
+    EventQueue queue(type.layout, in_.Number(kMostEvents));
+    queue.keep = keep;
+    queue.floor = in_.Number();
+    queue.set_horizon(TakeStamp());
+    const Stamp latest = EndOf(state_.progress.revision);
+    std::vector<Stamp> stamps;
+    for (Stamp stamp = 0; stamps.resize(in_.Number(kPageRows)), !stamps.empty();) {
+      for (Stamp& next : stamps) next = stamp += in_.Number(latest - stamp);
+      const Page values = Values(type, stamps.size());
+      for (std::size_t i = 0; i < stamps.size(); ++i)
+        queue.Append(values.data() + i * type.layout->size, stamps[i]);
+    }
+    Expect(keep > 0 && queue.floor <= queue.kept().end, "a queue of events is not sound");
+    state_.event_queues.at(type.id) = Cow(std::move(queue));
+  }
+
+  ComponentId EventType() {
+    const ComponentType& type = Type();
+    Expect(type.event, "a system reads events of a type that has none");
+    return type.id;
+  }
+
+  void EventsOf(StoredSystem& system) {
+    for (std::uint64_t n = in_.Number(kMaxComponentTypes); n > 0; --n)
+      system.events_read.insert(EventType());
+    for (std::uint64_t n = in_.Number(kMaxComponentTypes); n > 0; --n) {
+      const ComponentId id = EventType();
+      system.event_starts[id] = in_.Number(state_.event_queues.at(id)->kept().end);
+    }
+    in_.Charge(64 * (system.events_read.size() + system.event_starts.size()));
   }
 
   void MarksOf(const ComponentType& type) {
@@ -297,6 +334,7 @@ class Loader {
       ExpectUtf8(info.parameters);
       auto script = PreparedScript::Stored(ParseSystem(info.statements));
       systems.push_back({std::move(info), place, rank, std::move(script)});
+      if (version_ > 1) EventsOf(systems.back());
     }
   }
 

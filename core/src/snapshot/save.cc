@@ -32,6 +32,7 @@ class Saver {
       const ComponentType& type = catalog_[static_cast<ComponentId>(id)];
       if (type.dropped || type.is_family()) continue;
       if (type.resource) Values(type, state_.resources.at(type.id).data(), 1);
+      if (type.event) Events(type);
       if (type.side()) Side(type);
       if (type.options().tracked) Marks(state_.SideStorageOf(type.id).marks);
     }
@@ -63,7 +64,9 @@ class Saver {
         out_.Number(static_cast<std::uint32_t>(type.family));
         out_.Number(type.discriminant);
       } else {
-        tag(type.resource ? TypeTag::kResource : TypeTag::kComponent);
+        tag(type.resource ? TypeTag::kResource
+            : type.event  ? TypeTag::kEvent
+                          : TypeTag::kComponent);
         out_.Number(type.version);
         out_.Put(type.schema());
       }
@@ -169,6 +172,27 @@ class Saver {
     Indices({});
   }
 
+  void Events(const ComponentType& type) {
+    const EventQueue& queue = *state_.event_queues.at(type.id);
+    const EventQueue::Range kept = queue.kept();
+    for (const std::uint64_t number : {queue.keep, kept.begin, queue.floor, queue.horizon()})
+      out_.Number(number);
+    Stamp previous = 0;
+    for (std::uint64_t first = kept.begin, count = 0; first < kept.end; first += count) {
+      count = std::min<std::uint64_t>(RowsInGroup(type), kept.end - first);
+      out_.Number(count);
+      Page values = Page::ForRows(type.layout, count);
+      for (std::size_t i = 0; i < count; ++i) {
+        const Stamp stamp = queue.StampOfEvent(first + i);
+        out_.Number(stamp - std::exchange(previous, stamp));
+        values.CopyIn(*type.layout, i, queue.ValueOf(first + i), 1);
+      }
+      Values(type, values.data(), count);
+      Spill();
+    }
+    out_.Number(0);
+  }
+
   void Marks(const ChangeMarks& marks) {
     out_.Number(marks.horizon());
     const std::vector<ChangeMarks::Departure> departures = marks.DeparturesAfter(0);
@@ -216,6 +240,13 @@ class Saver {
         out_.Number(options.every);
         out_.Number(static_cast<std::uint64_t>(options.on_error));
         out_.Number(options.enabled ? 1 : 0);
+        out_.Number(system.events_read.size());
+        for (const ComponentId id : system.events_read) out_.Number(static_cast<std::uint32_t>(id));
+        out_.Number(system.event_starts.size());
+        for (const auto& [id, start] : system.event_starts) {
+          out_.Number(static_cast<std::uint32_t>(id));
+          out_.Number(start);
+        }
       }
       Spill();
     }
@@ -287,7 +318,8 @@ std::uint32_t OldestFormatFor(const State& state) {
     return std::ranges::any_of(*kind->schema().members, UsesSecondRelease,
                                &KindMember::initializer);
   };
-  return state.progress.random_per_system || !state.catalog->functions().all().empty() ||
+  return state.progress.random_per_system || !state.event_queues.empty() ||
+                 !state.catalog->functions().all().empty() ||
                  !state.catalog->procedures().all().empty() ||
                  std::ranges::any_of(*state.systems, is_new) ||
                  std::ranges::any_of(state.catalog->kinds(), has_new_initializer) ||

@@ -10,7 +10,7 @@
 
 namespace orrery::internal {
 
-enum class TypeTag : std::uint8_t { kComponent, kResource, kIsotope, kDropped };
+enum class TypeTag : std::uint8_t { kComponent, kResource, kIsotope, kDropped, kEvent };
 
 // Rows come in groups of at most a page, and this many bytes unless it is a single row.
 inline constexpr std::size_t kGroupBytes = 1 << 20;

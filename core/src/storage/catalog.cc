@@ -12,6 +12,12 @@
 namespace orrery::internal {
 namespace {
 
+const char* NounFor(TypeRole role) {
+  return role == TypeRole::kResource ? "resource"
+         : role == TypeRole::kEvent  ? "event"
+                                     : "component";
+}
+
 void StoreDefaults(const Layout& layout, std::byte* at) {
   for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
     const Field& field = layout.schema.fields[i];
@@ -77,7 +83,7 @@ const ComponentType::Member* ComponentType::MemberFor(const ComponentType& type)
 void ComponentType::Succeed(const ComponentType& old) {
   id = old.id;
   version = old.version;
-  resource = old.resource;
+  set_role(old.role());
   members = old.members;
 }
 
@@ -199,6 +205,8 @@ void ExpectPromises(const Schema& actual, const Schema& declared) {
   }
 }
 
+std::string WithArticle(std::string_view noun) { return Cat(noun == "event" ? "an " : "a ", noun); }
+
 void ExpectNoFamily(const ComponentType& type) {
   if (!type.is_family()) return;
   Fail(Reason::kInvalidRequest, type.name(), " has isotopes, so say which one, as in ",
@@ -261,7 +269,7 @@ const ComponentType* Catalog::Find(std::string_view name) const {
 }
 
 const ComponentType* Catalog::Lookup(const ComponentKey& key, TypeRole role) const {
-  const char* noun = role == TypeRole::kResource ? "resource" : "component";
+  const char* noun = NounFor(role);
   const ComponentType* type = nullptr;
   std::string_view name = key.name;
   if (key.type != nullptr) {
@@ -291,23 +299,21 @@ const ComponentType* Catalog::Lookup(const ComponentKey& key, TypeRole role) con
 const ComponentType* Catalog::Resolve(const ComponentKey& key, TypeRole role) const {
   if (key.type != nullptr && !key.isotope.has_value()) {
     const ComponentType* bound = FindBound(key.type->key);
-    if (bound != nullptr && !bound->dropped && !bound->resource && role != TypeRole::kResource)
-      return bound;
+    if (bound != nullptr && !bound->dropped && bound->role() == role) return bound;
   }
   if (const auto isotope = Split(key)) {
     const ComponentType* family = Lookup(isotope->first, role);
     if (family == nullptr) return nullptr;
-    if (!family->is_family() || role == TypeRole::kResource) {
+    if (!family->is_family() || role == TypeRole::kResource || role == TypeRole::kEvent) {
       Fail(Reason::kInvalidRequest, family->name(), " is not an ISOTOPE component, so there is no ",
            Excerpt(key.Spelling()));
     }
     return FindIsotope(family->id, isotope->second);
   }
   const ComponentType* type = Lookup(key, role);
-  if (type != nullptr && role != TypeRole::kEither &&
-      type->resource != (role == TypeRole::kResource)) {
-    Fail(Reason::kInvalidRequest, type->name(), " is a ", type->noun(), ", not a ",
-         type->resource ? "component" : "resource");
+  if (type != nullptr && role != TypeRole::kAny && type->role() != role) {
+    Fail(Reason::kInvalidRequest, type->name(), " is ", WithArticle(type->noun()), ", not ",
+         WithArticle(NounFor(role)));
   }
   return type;
 }
@@ -326,7 +332,8 @@ const ComponentType* Catalog::OwnerOfIndex(const std::string& name) const {
 
 void Catalog::ExpectFreeName(const ComponentType& type) const {
   if (const ComponentType* other = Find(type.name())) {
-    Fail(Reason::kAlreadyExists, "there is already a ", other->noun(), " named ", type.name());
+    Fail(Reason::kAlreadyExists, "there is already ", WithArticle(other->noun()), " named ",
+         type.name());
   }
   const auto clashes = [](const ComponentType& family, const ComponentType& other) {
     const auto [stem, discriminant] = SplitIsotope(other.name());

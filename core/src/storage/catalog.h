@@ -24,9 +24,12 @@ class ValueChecks;
 // Every catalog starts with this tag.
 inline constexpr ComponentId kTerminating{1};
 
-// A component type, a resource or a kind as one world knows it. It is immutable: a change replaces
-// it. A type with the option `isotope` is a family, which has no values itself: each discriminant
-// that is written gets a type of its own, such as `Cargo[3]`.
+// A kind counts as a component.
+enum class TypeRole { kComponent, kResource, kEvent, kAny };
+
+// A component type, a resource, a kind or an event as one world knows it. It is immutable: a change
+// replaces it. A type with the option `isotope` is a family, which has no values itself: each
+// discriminant that is written gets a type of its own, such as `Cargo[3]`.
 struct ComponentType {
   // One element of a ref field.
   struct RefSlot {
@@ -42,6 +45,7 @@ struct ComponentType {
   ComponentId id = ComponentId::kNone;
   std::uint32_t version = 1;
   bool resource = false;
+  bool event = false;
   bool dropped = false;
   LayoutPtr layout;
   const Layout* bound = nullptr;  // The C++ type whose layout the values have, if any.
@@ -59,7 +63,17 @@ struct ComponentType {
   const Schema& schema() const { return layout->schema; }
   const std::string& name() const { return layout->schema.name; }
   const ComponentOptions& options() const { return layout->schema.options; }
-  const char* noun() const { return resource ? "resource" : is_kind() ? "kind" : "component"; }
+  const char* noun() const {
+    return resource ? "resource" : event ? "event" : is_kind() ? "kind" : "component";
+  }
+
+  TypeRole role() const {
+    return resource ? TypeRole::kResource : event ? TypeRole::kEvent : TypeRole::kComponent;
+  }
+  void set_role(TypeRole role) {
+    resource = role == TypeRole::kResource;
+    event = role == TypeRole::kEvent;
+  }
 
   bool is_kind() const { return schema().members.has_value(); }
   bool is_family() const { return options().isotope && family == ComponentId::kNone; }
@@ -100,10 +114,11 @@ ComponentType MakeIsotope(const ComponentType& family, Discriminant discriminant
 // storage, its refs, indexes and checks, and its kind's members.
 void ExpectPromises(const Schema& actual, const Schema& declared);
 
+// As in "a kind" or "an event".
+std::string WithArticle(std::string_view noun);
+
 // For where one value is meant: fails for a family.
 void ExpectNoFamily(const ComponentType& type);
-
-enum class TypeRole { kComponent, kResource, kEither };
 
 // Two catalogs that have the same version have the same types. Each type is made once, at one point
 // in one catalog's history, so the newest one and the last that replaced another stand for it all.

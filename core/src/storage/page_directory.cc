@@ -87,7 +87,8 @@ void PageDirectory::RefreshAll(const State& state) noexcept {
 
 void PageDirectory::Refresh(const State& state, TypeKey key, Entry& entry) const noexcept {
   const ComponentType* type = state.catalog->FindBound(key);
-  const bool listable = type != nullptr && !type->dropped && !type->resource && !type->is_family();
+  const bool listable = type != nullptr && !type->dropped && type->role() == TypeRole::kComponent &&
+                        !type->is_family();
   entry.id = listable ? type->id : ComponentId::kNone;
   entry.side = listable ? state.SideTableOf(type->id) : nullptr;
   entry.indexed = listable && type->options().storage == Storage::kIndexed;

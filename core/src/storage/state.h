@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "orrery/error.h"
@@ -12,6 +13,7 @@
 #include "storage/archetype.h"
 #include "storage/archetype_graph.h"
 #include "storage/catalog.h"
+#include "storage/event_queue.h"
 #include "storage/memory/cow.h"
 #include "storage/names.h"
 #include "storage/query/derived_cache.h"
@@ -27,6 +29,10 @@ struct StoredSystem {
   // It runs before the C++ systems whose place is at least this. It never falls along the list.
   std::uint64_t rank = 0;
   std::shared_ptr<const PreparedScript> script = {};
+  // The types of event that it reads, itself or through what it calls. They are kept for it.
+  std::set<ComponentId> events_read = {};
+  // For each type, the number of the first event since it was created or enabled.
+  std::map<ComponentId, std::uint64_t> event_starts = {};
 };
 
 // Each system that a world has ever had takes a place in State::last_runs.
@@ -166,12 +172,13 @@ struct State : StateHead {
   std::uint64_t occupancy = 0;  // Goes up when an archetype gains a first row or loses its last.
 
   std::map<ComponentId, Page> resources;  // One value each.
+  std::map<ComponentId, Cow<EventQueue>> event_queues;
   std::vector<std::optional<Cow<SideStorage>>>
       side_storage;  // By ComponentId, up to the last that has one.
   Attachments attachments;
 
   Cow<std::vector<StoredSystem>> systems;
-  SlotArray<Stamp> last_runs;  // By a system's place. Kept only if a type is tracked.
+  SlotArray<Stamp> last_runs;  // By a system's place. Kept only if a type is tracked, or an event.
   QueryCache queries;
   std::shared_ptr<DerivedCache> derived = std::make_shared<DerivedCache>();
 };

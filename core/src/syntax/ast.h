@@ -136,6 +136,11 @@ struct Spawn {
   std::optional<Coverage> for_each;
 };
 
+struct Emit {
+  Initializer event;
+  std::optional<Coverage> for_each;
+};
+
 struct Update {
   struct Assignment {
     ExprPtr target;  // A path or a variable, or a part of one.
@@ -182,7 +187,8 @@ enum class Object : std::uint8_t {
   kKind,
   kIndex,
   kFunction,
-  kProcedure
+  kProcedure,
+  kEvent,
 };
 
 struct Member {
@@ -212,6 +218,7 @@ struct CreateType {
   std::vector<FieldDeclaration> fields;
   ComponentOptions options;
   std::vector<Member> members;
+  ExprPtr keep;  // Of an event.
 };
 
 struct AlterType {
@@ -227,7 +234,15 @@ struct AlterType {
 
 // An ALTER that leaves the fields as they are.
 struct Redeclare {
-  enum class Action : std::uint8_t { kRename, kTrack, kUntrack, kStorage, kAddCheck, kDropCheck };
+  enum class Action : std::uint8_t {
+    kRename,
+    kTrack,
+    kUntrack,
+    kStorage,
+    kAddCheck,
+    kDropCheck,
+    kKeep
+  };
 
   Object object = Object::kComponent;
   Name name;
@@ -237,6 +252,7 @@ struct Redeclare {
   Storage storage = Storage::kTable;
   Span condition = {};
   std::vector<Name> parameters = {};  // Each use of one.
+  std::shared_ptr<const Expr> keep = {};
 };
 
 struct CreateIndex {
@@ -318,8 +334,9 @@ struct Repeat {
 
 struct ForEach {
   Name variable;
-  Select entities;  // Of `id`.
+  Select rows;  // Of `id`, or after IN, of the event.
   Block body;
+  bool of_events = false;
 };
 
 enum class Jump : std::uint8_t { kBreak, kContinue, kReturn };
@@ -337,7 +354,7 @@ struct Drop {
 
 struct Statement {
   Span span;
-  std::variant<Select, Require, Spawn, Update, Add, Remove, Destroy, Rearrange, Shrink, Reset,
+  std::variant<Select, Require, Spawn, Emit, Update, Add, Remove, Destroy, Rearrange, Shrink, Reset,
                CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, AlterSystem,
                AlterWorld, CreateRoutine, Drop, Let, If, Repeat, ForEach, Jump, Call>
       body;

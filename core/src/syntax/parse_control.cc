@@ -101,9 +101,19 @@ ast::ForEach StatementParser::ForEach() {
   tokens_.Expect("EACH");
   if (tokens_.Peek().kind != Token::Kind::kParameter) tokens_.Unexpected("a variable, such as $a");
   Token token = tokens_.Take();
-  ast::ForEach each{{std::move(token.text), token.span}, query_.Entities(token.span), {}};
+  const bool of_events = tokens_.Accept("IN");
+  ast::ForEach each{{std::move(token.text), token.span},
+                    of_events ? query_.Events() : query_.Entities(token.span),
+                    {},
+                    of_events};
   for (const ast::Name& used : query_.parameters()) {
     if (used.text != each.variable.text) continue;
+    if (of_events) {
+      tokens_.source().Fail(used.span, Reason::kInvalidStatement,
+                            "the clauses of FOR EACH read each event as a SELECT does: as ",
+                            Excerpt(each.rows.items[0].value->name.text), ", and not $",
+                            Excerpt(used.text));
+    }
     tokens_.source().Fail(used.span, Reason::kInvalidStatement,
                           "the clauses of FOR EACH read each entity as a SELECT does: as id, and "
                           "its components without $",

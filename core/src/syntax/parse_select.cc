@@ -38,6 +38,16 @@ ast::Select QueryParser::Entities(Span span) {
   return select;
 }
 
+ast::Select QueryParser::Events() {
+  Draft event = Begin(ast::Expr::Kind::kPath);
+  event->name = Component();
+  ast::Select select;
+  select.items.push_back({Finish(std::move(event)), std::nullopt});
+  while (CoverageClause(select.coverage) || SelectClause(select)) {
+  }
+  return select;
+}
+
 bool QueryParser::SelectClause(ast::Select& select) {
   const auto single = [&](std::string_view keyword, ast::ExprPtr& value) {
     if (value != nullptr || !tokens_.Accept(keyword)) return false;

@@ -38,6 +38,9 @@ class QueryParser {
   // `SELECT id`, with those of its clauses that are next.
   ast::Select Entities(Span span);
 
+  // The same for the event whose name is next.
+  ast::Select Events();
+
   // Takes a WITH, WITHOUT or WHERE clause if one is next.
   bool CoverageClause(ast::Coverage& coverage);
   ast::Coverage Coverage();

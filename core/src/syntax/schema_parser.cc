@@ -14,8 +14,10 @@ ast::Object SchemaParser::Object() {
   if (tokens_.Accept("INDEX")) return ast::Object::kIndex;
   if (tokens_.Accept("FUNCTION")) return ast::Object::kFunction;
   if (tokens_.Accept("PROCEDURE")) return ast::Object::kProcedure;
-  tokens_.Unexpected("COMPONENT, RESOURCE, KIND, INDEX, SYSTEM, FUNCTION or PROCEDURE",
-                     {"COMPONENT", "RESOURCE", "KIND", "INDEX", "SYSTEM", "FUNCTION", "PROCEDURE"});
+  if (tokens_.Accept("EVENT")) return ast::Object::kEvent;
+  tokens_.Unexpected(
+      "COMPONENT, RESOURCE, KIND, EVENT, INDEX, SYSTEM, FUNCTION or PROCEDURE",
+      {"COMPONENT", "RESOURCE", "KIND", "EVENT", "INDEX", "SYSTEM", "FUNCTION", "PROCEDURE"});
 }
 
 SchemaParser::Body SchemaParser::Create() {
@@ -128,7 +130,7 @@ ast::CreateRoutine SchemaParser::Routine(ast::Object object, bool replace) {
 }
 
 SchemaParser::Body SchemaParser::Alter() {
-  constexpr std::string_view kAlterable = "COMPONENT, RESOURCE, KIND, SYSTEM or WORLD";
+  constexpr std::string_view kAlterable = "COMPONENT, RESOURCE, KIND, EVENT, SYSTEM or WORLD";
   if (tokens_.Accept("WORLD")) {
     if (!tokens_.Accept("RANDOM")) tokens_.Unexpected("RANDOM PER SYSTEM", {"RANDOM"});
     tokens_.Expect("PER");

@@ -77,6 +77,7 @@ void StatementParser::ExpectAllowed(Span word) {
 StatementParser::Body StatementParser::ParseBody() {
   if (tokens_.Accept("SELECT")) return query_.Select();
   if (tokens_.Accept("SPAWN")) return Spawn();
+  if (tokens_.Accept("EMIT")) return Emit();
   if (tokens_.Accept("UPDATE")) return Update();
   if (tokens_.Accept("ADD")) return Add();
   if (tokens_.Accept("REMOVE")) return Remove();
@@ -100,8 +101,8 @@ StatementParser::Body StatementParser::ParseBody() {
                            Excerpt(tokens_.Peek().text), "... changes it, or its entity"));
   if (tokens_.Is("WHILE")) tokens_.Unexpected("a statement; a loop is REPEAT n { ... } UNTIL ...");
   // A guess must not lead anyone to a statement that takes things away.
-  tokens_.Unexpected("a statement", {"SELECT", "SPAWN", "UPDATE", "ADD", "REQUIRE", "LET", "IF",
-                                     "REPEAT", "FOR", "BREAK", "CONTINUE", "RETURN", "CALL",
+  tokens_.Unexpected("a statement", {"SELECT", "SPAWN", "EMIT", "UPDATE", "ADD", "REQUIRE", "LET",
+                                     "IF", "REPEAT", "FOR", "BREAK", "CONTINUE", "RETURN", "CALL",
                                      "CREATE", "ALTER", "REARRANGE", "SHRINK", "EXPLAIN"});
 }
 
@@ -142,6 +143,18 @@ ast::Spawn StatementParser::Spawn() {
   }
   if (spawn.name == nullptr && tokens_.Accept("NAMED")) spawn.name = query_.Expression();
   return spawn;
+}
+
+ast::Emit StatementParser::Emit() {
+  std::vector<ast::Initializer> events = query_.Initializers();
+  if (events.size() > 1)
+    tokens_.source().Fail(events[1].component.span, Reason::kSyntax, "each event takes an EMIT");
+  ast::Emit emit{std::move(events[0]), std::nullopt};
+  if (tokens_.Accept("FOR")) {
+    tokens_.Expect("EACH");
+    emit.for_each = query_.Coverage();
+  }
+  return emit;
 }
 
 ast::Update StatementParser::Update() {

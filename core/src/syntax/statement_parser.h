@@ -42,6 +42,7 @@ class StatementParser {
 
   ast::Rearrange Rearrange();
   ast::Spawn Spawn();
+  ast::Emit Emit();
   ast::Update Update();
   ast::Coverage CoverageOf(ast::ExprPtr entity);
   ast::Add Add();

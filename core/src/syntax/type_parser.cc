@@ -20,6 +20,7 @@ ast::CreateType TypeParser::Create(ast::Object object) {
     tokens_.Expect(")");
   }
   if (object == ast::Object::kComponent) Options(create.options);
+  if (object == ast::Object::kEvent && tokens_.Accept("KEEP")) create.keep = query_.Expression();
   return create;
 }
 
@@ -166,6 +167,9 @@ bool TypeParser::Redeclaration(ast::Redeclare& redeclare) {
     take(kDropCheck);
     redeclare.if_needed = IfExists();
     redeclare.subject = tokens_.ExpectName("a constraint");
+  } else if (redeclare.object == ast::Object::kEvent && tokens_.Accept("KEEP")) {
+    redeclare.action = kKeep;
+    redeclare.keep = query_.Expression();
   } else if (!tokens_.Accept("SET")) {
     return false;
   } else if (tokens_.Accept("STORAGE")) {

@@ -31,6 +31,11 @@ bool SameDeclaration(const ComponentInfo& a, const ComponentInfo& b) {
          std::equal(x.fields.begin(), x.fields.end(), y.fields.begin(), y.fields.end(), same);
 }
 
+bool SameDeclaration(const EventInfo& a, const EventInfo& b) {
+  return a.keep == b.keep &&
+         SameDeclaration(ComponentInfo{.schema = a.schema}, {.schema = b.schema});
+}
+
 bool SameParameters(const Parameters& a, const Parameters& b) {
   return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
     return x.first == y.first && SameValue(x.second, y.second);
@@ -126,7 +131,7 @@ class Differ {
 
   void Pair(const ComponentType& type) {
     const ComponentType* other = right_.catalog->Find(type.name());
-    if (other == nullptr || other->resource != type.resource) return;
+    if (other == nullptr || other->role() != type.role()) return;
     // Shared pages have the same values only if they are read in the same way.
     by_page_ &= type.id != other->id || type.layout == other->layout ||
                 type.schema().fields == other->schema().fields;
@@ -235,7 +240,7 @@ class Differ {
 bool WorldDiff::equal() const {
   const auto empty = [](const WorldSchema& s) {
     return s.components.empty() && s.resources.empty() && s.kinds.empty() && s.systems.empty() &&
-           s.functions.empty() && s.procedures.empty() && !s.random_per_system;
+           s.events.empty() && s.functions.empty() && s.procedures.empty() && !s.random_per_system;
   };
   return empty(left) && empty(right) && resources.empty() && counts.empty();
 }
@@ -251,6 +256,7 @@ absl::StatusOr<WorldDiff> Diff(const Reader& left, const Reader& right, const Di
     internal::KeepDifferent(diff.left.components, diff.right.components);
     internal::KeepDifferent(diff.left.resources, diff.right.resources);
     internal::KeepDifferent(diff.left.kinds, diff.right.kinds);
+    internal::KeepDifferent(diff.left.events, diff.right.events);
     internal::KeepDifferent(diff.left.systems, diff.right.systems);
     internal::KeepDifferent(diff.left.functions, diff.right.functions);
     internal::KeepDifferent(diff.left.procedures, diff.right.procedures);

@@ -68,6 +68,10 @@ std::size_t BytesApart(const Reader& older, const Reader& newer) {
     if (ours != nullptr && ours != theirs)
       bytes += theirs == nullptr ? ours->bytes() : ours->BytesApart(*theirs);
   }
+  for (const auto& [id, queue] : a.event_queues) {
+    const auto theirs = b.event_queues.find(id);
+    bytes += theirs == b.event_queues.end() ? queue->bytes() : queue->BytesApart(*theirs->second);
+  }
   for (const auto& [id, page] : a.resources) {
     const auto theirs = b.resources.find(id);
     bytes += BytesApart({&page, 1}, theirs == b.resources.end() ? std::span<const Page>()

@@ -10,6 +10,7 @@
 #include "orrery/internal/replay.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
+#include "storage/write/emission.h"
 #include "storage/write/housekeeping.h"
 #include "syntax/parser.h"
 #include "world/engine.h"
@@ -135,7 +136,11 @@ class Applier {
     if (step.op == Op::kRearrange) return Rearrange({step.entities.begin(), step.entities.end()});
     if (step.op == Op::kSetName) return SetNames(step);
     if (step.op == Op::kSpawn) ExpectRoomToSpawn(step);
-    const TypeRole role = step.op == Op::kSetResource ? TypeRole::kResource : TypeRole::kComponent;
+    if (step.op == Op::kEmit && step.rows > kMaxEvents)
+      Fail(Reason::kLimitExceeded, "a commit can emit at most ", kMaxEvents, " events of a type");
+    const TypeRole role = step.op == Op::kSetResource ? TypeRole::kResource
+                          : step.op == Op::kEmit      ? TypeRole::kEvent
+                                                      : TypeRole::kComponent;
     Staged staged;
     staged.reserve(step.values.size());
     for (const StepValues& values : step.values)
@@ -146,7 +151,8 @@ class Applier {
     for (std::size_t first = 0; first < step.rows; first += kPageRows) {
       if (first > 0) CheckInterrupt();
       const std::size_t count = std::min<std::size_t>(kPageRows, step.rows - first);
-      for (StagedValues& values : staged) values.Load(first, count, step.op != Op::kSpawn);
+      for (StagedValues& values : staged)
+        values.Load(first, count, step.op != Op::kSpawn && step.op != Op::kEmit);
       if (step.op == Op::kSpawn) {
         Spawn(staged, count);
         continue;
@@ -158,6 +164,8 @@ class Applier {
         for (StagedValues& values : staged) values.ResolvePlaceholders(row, result_.spawned);
         if (step.op == Op::kSetResource) {
           SetResource(staged.at(0));
+        } else if (step.op == Op::kEmit) {
+          Emit(*transaction_, (*state().catalog)[added_.at(0)], staged[0].At(row), 1);
         } else {
           Change(step, ResolvePlaceholder(step.entities[first + row], result_.spawned), staged,
                  row);
@@ -387,7 +395,7 @@ bool IsSeries(const Reader& world, const Step& set) {
   Engine& engine = Engine::Of(world);
   const State& state = engine.state();
   const ComponentType* type = state.catalog->Find(set.values.at(0).key.name);
-  if (type == nullptr || type->resource || type->is_family() ||
+  if (type == nullptr || type->role() != TypeRole::kComponent || type->is_family() ||
       Transaction(engine.store, Transaction::kOneWrite).Observed(*type))
     return false;
   for (const Entity entity : set.entities) state.entities.Prefetch(entity);

@@ -30,7 +30,7 @@ const void* internal::FindValue(Engine& engine, Entity entity, const Layout& typ
   const Location location = state->entities.Find(entity);
   if (!location) return nullptr;
   const ComponentType* bound = state->catalog->FindBound(type.key);
-  if (bound == nullptr || bound->dropped || bound->resource) {
+  if (bound == nullptr || bound->dropped || bound->role() != TypeRole::kComponent) {
     if (state->catalog->Find(type.schema.name) == nullptr) return nullptr;
     state = &engine.StateBinding(std::array{&type});
     bound = state->catalog->FindBound(type.key);
@@ -183,7 +183,7 @@ absl::StatusOr<std::vector<Entity>> Reader::Entities(const Filter& filter) const
 
 absl::StatusOr<ComponentInfo> Reader::Describe(std::string_view name) const {
   const internal::Catalog& catalog = *engine_->state().catalog;
-  return Catch([&] { return catalog.InfoOf(catalog.Named(name, TypeRole::kEither)); });
+  return Catch([&] { return catalog.InfoOf(catalog.Named(name, TypeRole::kAny)); });
 }
 
 WorldSchema Reader::Describe() const {
@@ -193,6 +193,10 @@ WorldSchema Reader::Describe() const {
   schema.random_per_system = state.progress.random_per_system;
   for (const ComponentType* type : state.catalog->Sorted()) {
     if (type->id == internal::kTerminating || type->family != ComponentId::kNone) continue;
+    if (type->event) {
+      schema.events.push_back({type->schema(), state.event_queues.at(type->id)->keep});
+      continue;
+    }
     (type->resource    ? schema.resources
      : type->is_kind() ? schema.kinds
                        : schema.components)

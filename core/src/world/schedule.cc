@@ -15,6 +15,7 @@
 #include "orrery/internal/whole_ticks.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
+#include "storage/write/emission.h"
 #include "storage/write/savepoint.h"
 #include "storage/write/schema_changes.h"
 #include "world/engine.h"
@@ -133,6 +134,7 @@ class TickRunner {
         run_statements_before(native.place);
         CheckStop();
         Timed(native.place, native.name, [&] {
+          progress().events_from = std::max(progress().events_from, native.added);
           OrThrow(native.system->Update(world_, dt_));
           OrThrow(world_.Flush());
           Transaction transaction(engine_.store, Transaction::kOneWrite);
@@ -141,6 +143,8 @@ class TickRunner {
         });
       }
       run_statements_before(std::numeric_limits<std::uint64_t>::max());
+      engine_.store.events_held_from = internal::StampOf(revision_, 0);
+      internal::TrimEvents(engine_.store);
       ++progress().tick;
     });
   }
@@ -184,7 +188,9 @@ class TickRunner {
   void Timed(std::uint64_t place, const std::string& name, absl::FunctionRef<void()> work) {
     running_ = &name;
     ++progress().phase;
-    progress().last_run = engine_.state().last_runs[place];
+    progress().system_place = place;
+    progress().events_from = progress().last_run = engine_.state().last_runs[place];
+    progress().events_until = internal::StampOf(revision_, progress().phase);
     internal::BeginSystemStream(name, progress());
 
     const auto start = std::chrono::steady_clock::now();
@@ -199,8 +205,9 @@ class TickRunner {
   double dt_;
   const Stop& stop_;
   const internal::Cow<std::vector<internal::StoredSystem>> systems_ = engine_.state().systems;
-  absl::Status skipped_;                  // Of the system that is running.
-  std::vector<Warning> warnings_;         // Likewise.
+  const std::uint64_t revision_ = progress().revision + 1;  // That the tick makes.
+  absl::Status skipped_;                                    // Of the system that is running.
+  std::vector<Warning> warnings_;                           // Likewise.
   const std::string* running_ = nullptr;  // The name of the last system that began.
 };
 
@@ -238,7 +245,9 @@ absl::StatusOr<SystemId> World::AddSystem(std::string name, std::shared_ptr<Syst
     }
     OrThrow(system->Init(*this));
     const std::uint64_t place = TakeSystemPlace(engine().store.state.progress);
-    schedule.natives.push_back({place, std::move(name), std::move(system)});
+    const internal::Stamp next = internal::StampOf(Revision() + 1, 0);
+    if (schedule.natives.empty()) engine().store.events_held_from = next;
+    schedule.natives.push_back({place, std::move(name), std::move(system), next});
     return SystemId{place};
   });
 }
@@ -259,6 +268,7 @@ absl::Status World::RemoveSystem(SystemId id) {
     if (found == natives.end()) Fail(Reason::kSystemNotFound, "this world has no such system");
     const std::shared_ptr<System> system = found->system;
     natives.erase(found);
+    if (natives.empty()) engine().store.events_held_from.reset();
     system->Cleanup(*this);
   });
 }

@@ -20,6 +20,7 @@ struct Schedule {
     std::uint64_t place;  // Serves as its SystemId.
     std::string name;
     std::shared_ptr<System> system;
+    Stamp added;  // It reads no event from before.
   };
 
   // One system's part of a tick.

@@ -104,6 +104,7 @@ WorldStats internal::BriefStats(const Reader& world) {
     for (const auto& column : archetype->columns)
       stats.bytes += std::uint64_t{archetype->capacity} * column.stride;
   }
+  for (const auto& [type, queue] : state.event_queues) stats.bytes += queue->bytes();
   for (const auto& resource : state.resources)
     stats.bytes += (*state.catalog)[resource.first].layout->size;
   for (const ComponentType* type : state.catalog->with_side_storage()) {
@@ -119,7 +120,7 @@ WorldStats Reader::Stats() const {
   stats.archetypes = ArchetypesOf(state, tables);
   for (const ComponentType* type : state.catalog->Sorted()) {
     const std::uint64_t entities = tables[static_cast<std::size_t>(type->id)].entities;
-    if (type->resource) continue;
+    if (type->resource || type->event) continue;
     if (type->id == internal::kTerminating) {
       stats.entities.terminating = entities;
     } else if (type->is_kind()) {

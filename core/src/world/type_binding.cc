@@ -51,8 +51,7 @@ void BindAll(Store& store, const Locks& locks, std::span<const Layout* const> ty
 
 const ComponentType& TypeBinder::ToWrite(const Layout& cpp, TypeRole role) {
   const ComponentType* type = catalog().FindBound(cpp.key);
-  if (type != nullptr && !type->dropped && type->resource == (role == TypeRole::kResource))
-    return *type;
+  if (type != nullptr && !type->dropped && type->role() == role) return *type;
   const ComponentType* known = catalog().Resolve({.type = &cpp, .may_be_unknown = true}, role);
   return known != nullptr ? Bind(transaction_, locks_, *known, cpp) : Create(cpp, role);
 }
@@ -61,7 +60,7 @@ const ComponentType& TypeBinder::Create(const Layout& cpp, TypeRole role) {
   locks_.ExpectUnlocked("register a type");
   for (const Layout* member : cpp.members) ToWrite(*member);
   ComponentType type = MakeBoundType(cpp.schema, cpp);
-  type.resource = role == TypeRole::kResource;
+  type.set_role(role);
   return Declare(transaction_, std::move(type));
 }
 
@@ -86,7 +85,7 @@ const ComponentType& TypeBinder::ToWrite(const ComponentKey& key, const Schema* 
     return *known;
   }
   ComponentType type = MakeType(*declaration);
-  type.resource = role == TypeRole::kResource;
+  type.set_role(role);
   return Declare(transaction_, std::move(type));
 }
 

@@ -40,7 +40,7 @@ const ComponentType& Admit(TypeBinder types, const Argument& argument,
   IdList removed;
   for (const WriteShape::Type layout : shape.removed) {
     const ComponentType* type = state.catalog->FindBound(layout().key);
-    if (type == nullptr || type->dropped)
+    if (type == nullptr || type->dropped || type->event)
       type = state.catalog->Resolve({.type = &layout(), .may_be_unknown = true});
     if (type == nullptr) Throw(state.Lacks(entity, layout().schema.name));
     same_for_all &= !type->is_family();

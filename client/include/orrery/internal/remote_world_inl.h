@@ -116,6 +116,13 @@ absl::Status RemoteWorld::Rearrange(const Filter& filter, F&& key) const {
 }
 
 template <internal::ComponentValue T>
+absl::Status RemoteWorld::Emit(T event) const {
+  Batch batch;
+  batch.Emit(std::move(event));
+  return Apply(batch).status();
+}
+
+template <internal::ComponentValue T>
 absl::Status RemoteWorld::SetResource(T value) const {
   Batch batch;
   batch.SetResource(std::move(value));

@@ -30,6 +30,10 @@ struct Progress {
   // And what its random numbers follow from, if they are its own; `statements` when it began.
   std::uint64_t system_key = 0;
   std::uint64_t statements_before = 0;
+  // And its place among all that were added, and the stamps between which its events lie.
+  std::uint64_t system_place = 0;
+  Stamp events_from = 0;
+  Stamp events_until = 0;
 
   Semantics semantics = Semantics::kCurrent;  // Older only while a log is replayed.
 

@@ -44,6 +44,7 @@ enum class Op : std::uint8_t {
   kExecute,
   kRearrange,  // All its rows at once.
   kCall,
+  kEmit,
 };
 
 // One component's values for each row of a step.

@@ -16,6 +16,7 @@ void Dependencies::Add(const Node& node) {
 }
 
 void Dependencies::Add(const BoundSelect& select) {
+  if (select.cover.of_events()) reads |= MaskOf(select.cover.event);
   ForEachExpression(select, [&](const Node& node) { Add(node); });
   for (const NodePtr& node : {select.sample, select.sample_key}) {
     if (node != nullptr) Add(*node);

@@ -79,9 +79,9 @@ bool SelectCompiler::CanSearch(const BoundSelect& select) {
   const auto by_pages = [&](const Aggregate& one) {
     return one.distinct || (RoundsByOrder(one) && !select.in_row_order);
   };
-  return !tests && select.sample == nullptr && select.cover.windows.empty() && !select.distinct &&
-         select.keys.empty() && select.having == nullptr &&
-         std::ranges::none_of(select.aggregates, by_pages) &&
+  return !tests && !select.cover.of_events() && select.sample == nullptr &&
+         select.cover.windows.empty() && !select.distinct && select.keys.empty() &&
+         select.having == nullptr && std::ranges::none_of(select.aggregates, by_pages) &&
          (!select.grouped ||
           (select.limit == nullptr && select.offset == nullptr && select.order.empty()));
 }

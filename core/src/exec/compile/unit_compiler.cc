@@ -281,7 +281,8 @@ void UnitCompiler::Body(const ast::Repeat& repeat) {
 }
 
 void UnitCompiler::Body(const ast::ForEach& each) {
-  BoundStatement bound = binder_.Entities(each.entities);
+  if (each.of_events) return ForEachEvent(each);
+  BoundStatement bound = binder_.Entities(each.rows);
   auto& select = std::get<BoundSelect>(bound.body);
   const Node& key = *select.values.back();
   const bool shuffles = select.order.size() == 1 && !select.order[0].descending &&
@@ -308,6 +309,7 @@ void UnitCompiler::Body(const ast::ForEach& each) {
   const Site around = site_;
   const Reg agent = site_.agent = variable.first_register;
   site_.agent_name = each.variable.text;
+  Visit outer = std::exchange(visit_, {agent, "$" + each.variable.text, "$" + each.variable.text});
   assembler_.Move(next, mark);
   assembler_.Emit({steps::MarkAgents, end, mark});
   assembler_.Emit({steps::Jump}, labels.next);
@@ -324,6 +326,51 @@ void UnitCompiler::Body(const ast::ForEach& each) {
   assembler_.Place(labels.end);
   assembler_.Emit({steps::Truncate, kNothing, mark});
   site_ = around;
+  visit_ = std::move(outer);
+}
+
+void UnitCompiler::ForEachEvent(const ast::ForEach& each) {
+  VariableType type;
+  const auto& select = std::get<BoundSelect>(Begin(binder_.Events(each.rows, type)).body);
+  const Reg mark = selects_.List(select);
+  const Reg next = assembler_.NewRegister(Lane::kUInt);
+  const Reg end = assembler_.NewRegister(Lane::kUInt);
+  const Reg round = assembler_.NewRegister(Lane::kInt);
+  Variable& variable = Declare(each.variable.text, std::move(type));
+  variable.fixed = true;
+  std::vector<Reg> row;
+  for (const NodePtr& value : select.values) {
+    row.push_back(row.size() < variable.type.scalars.size()
+                      ? variable.first_register + static_cast<Reg>(row.size())
+                      : assembler_.NewRegister(value->lane));
+  }
+  const std::string name = "$" + each.variable.text;
+  const auto entity =
+      std::ranges::find(select.outputs, FieldType{ScalarType::kEntity}, &BoundSelect::Output::type);
+  Visit outer = std::exchange(
+      visit_, {variable.first_register, name,
+               Cat(name, ".", entity == select.outputs.end() ? "entity" : entity->member)});
+
+  const Loop labels{assembler_.NewLabel(), assembler_.NewLabel()};
+  const Label body = assembler_.NewLabel();
+  const Label loaded = assembler_.NewLabel();
+  assembler_.Move(next, mark);
+  assembler_.Move(round, assembler_.Constant(Lane::kInt, 0));
+  assembler_.Emit({steps::MarkAgents, end, mark});
+  assembler_.Emit({steps::Jump}, labels.next);
+  assembler_.Place(body);
+  const steps::Loop* loop = LoopBody(each.body, labels);
+  site_.key = loop->outer_key;
+  assembler_.Emit(
+      {steps::NextListed, kNothing, next, end, 0, assembler_.Keep(steps::List{std::move(row)})},
+      loaded);
+  assembler_.Emit({steps::Jump}, labels.end);
+  assembler_.Place(loaded);
+  // There are never as many rounds as values, so this always jumps.
+  assembler_.Emit({steps::NextRound, round, end, kNothing, 0, loop}, body);
+  assembler_.Place(labels.end);
+  assembler_.Emit({steps::Truncate, kNothing, mark});
+  visit_ = std::move(outer);
 }
 
 void UnitCompiler::Body(ast::Jump jump) {

@@ -43,6 +43,13 @@ class UnitCompiler final : Variables {
     Label end;
   };
 
+  // The innermost FOR EACH.
+  struct Visit {
+    Reg first = kNothing;  // Of its variable.
+    std::string variable = {};
+    std::string entity = {};  // How a statement names what it visits.
+  };
+
   const Variable& Find(const std::string& name) override;
   std::uint32_t NewRegister(Lane lane) override { return assembler_.NewRegister(lane); }
   Variable& Declare(const std::string& name, VariableType type);
@@ -62,6 +69,7 @@ class UnitCompiler final : Variables {
   void Body(const ast::If& choice);
   void Body(const ast::Repeat& repeat);
   void Body(const ast::ForEach& each);
+  void ForEachEvent(const ast::ForEach& each);
   void Body(ast::Jump jump);
   void Body(const ast::Call& call);
   void EmitCall(const Routine& procedure, std::vector<Reg> arguments);
@@ -76,6 +84,7 @@ class UnitCompiler final : Variables {
   void Body(const ast::Remove& remove) { Exchange(remove.coverage); }
   void Body(const ast::Destroy& destroy) { Exchange(destroy.coverage); }
   void Body(const ast::Spawn& spawn) { Spawn(spawn, kNothing); }
+  void Body(const ast::Emit& emit);
   void Body(const ast::Rearrange& rearrange);
   void Exchange(const ast::Coverage& coverage);
   void Spawn(const ast::Spawn& spawn, Reg to);
@@ -102,6 +111,7 @@ class UnitCompiler final : Variables {
   std::size_t depth_ = 0;
   Site site_;
   std::vector<Loop> loops_;
+  Visit visit_;
 };
 
 }  // namespace orrery::internal::vm

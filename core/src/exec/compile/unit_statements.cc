@@ -44,19 +44,19 @@ bool TiesRowsTo(const Node& where, RegisterTest wanted) {
 void UnitCompiler::WarnIfItCoversAll(const Cover& cover) {
   // Registers are given out in order, but those of the script's variables only when they are read.
   const auto is_of_loop = [&](Reg reg) {
-    return reg >= site_.agent &&
+    return reg >= visit_.first &&
            std::ranges::none_of(assembler_.program().shared, [&](const auto& one) {
              return reg - one.variable.first_register < one.variable.type.scalars.size();
            });
   };
-  if (site_.agent == kNothing || !cover.entities ||
+  if (visit_.first == kNothing || cover.of_events() || !cover.entities ||
       (cover.where != nullptr &&
        (TiesRowsTo(*cover.where, is_of_loop) || cover.access.kind == Access::Kind::kLookUp)))
     return;
-  const std::string agent = "$" + site_.agent_name;
+  const std::string& agent = visit_.entity;
   warnings_.Add(warning::kWriteCoversAll,
-                Cat("this names no entity, so it covers all that fit, once for each ", agent,
-                    "; for that one alone, write ",
+                Cat("this names no entity, so it covers all that fit, once for each ",
+                    visit_.variable, "; for that one alone, write ",
                     statement_->Is<ast::Update>()   ? Cat(agent, "-> before each component")
                     : statement_->Is<ast::Add>()    ? "ADD ... TO " + agent
                     : statement_->Is<ast::Remove>() ? "REMOVE ... FROM " + agent
@@ -130,6 +130,13 @@ void UnitCompiler::Spawn(const ast::Spawn& spawn, Reg to) {
   const BoundStatement& statement = Begin(binder_.Statement(spawn));
   if ((alone() && spawn.count != nullptr) || !writes_.Spawn(statement, to))
     writes_.Bulk(statement, alone() && to == kNothing, std::nullopt, to);
+}
+
+void UnitCompiler::Body(const ast::Emit& /*emit*/) {
+  const BoundStatement& statement = Begin(binder_.Statement(*statement_));
+  const auto& emit = std::get<BoundEmit>(statement.body);
+  emit.cover.entities || !emit.cover.windows.empty() ? writes_.Bulk(statement, alone())
+                                                     : writes_.Emit(emit);
 }
 
 void UnitCompiler::Body(const ast::Rearrange& /*rearrange*/) {

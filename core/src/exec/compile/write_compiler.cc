@@ -305,6 +305,11 @@ bool WriteCompiler::Spawn(const BoundStatement& statement, Reg to) {
   return true;
 }
 
+void WriteCompiler::Emit(const BoundEmit& emit) {
+  assembler_.Emit(
+      {.step = steps::Emit, .detail = assembler_.Keep(Build(emit.events, ValuesOf(emit.events)))});
+}
+
 void WriteCompiler::Bulk(const BoundStatement& statement, bool last, std::optional<Reg> entity,
                          Reg spawned) {
   ComponentMask written = std::holds_alternative<BoundRequire>(statement.body) ? 0 : kAllComponents;
@@ -315,6 +320,8 @@ void WriteCompiler::Bulk(const BoundStatement& statement, bool last, std::option
       for (const Target& target : *targets) written |= MaskOf(target.component);
     }
   }
+  if (const auto* emit = std::get_if<BoundEmit>(&statement.body))
+    written = MaskOf(emit->events.front().component);
   assembler_.Emit({steps::RunBulk, spawned, entity.value_or(kNothing), kNothing, entity.has_value(),
                    assembler_.Keep(steps::Bulk{&statement, written, last})});
 }

@@ -24,6 +24,8 @@ class WriteCompiler {
   bool Exchange(const BoundExchange& exchange, std::optional<Reg> entity);
   bool Destroy(const BoundDestroy& destroy, std::optional<Reg> entity);
   bool Spawn(const BoundStatement& statement, Reg to);
+  // One that covers no rows.
+  void Emit(const BoundEmit& emit);
 
   // Leaves the statement to loops over pages. `last` says that nothing follows in the program.
   void Bulk(const BoundStatement& statement, bool last, std::optional<Reg> entity = {},

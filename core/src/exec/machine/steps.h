@@ -180,6 +180,7 @@ struct Change {
 ORRERY_STEP(Spawn);     // A Change, and the name in a. `to` gets the entity.
 ORRERY_STEP(Exchange);  // Entity a gains what it lacks of a Change, and loses what it has.
 ORRERY_STEP(Destroy);   // a
+ORRERY_STEP(Emit);      // A Change that adds the event.
 
 // A statement for loops over pages.
 struct Bulk {

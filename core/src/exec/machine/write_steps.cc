@@ -12,6 +12,7 @@
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
 #include "storage/write/checks.h"
+#include "storage/write/emission.h"
 
 namespace orrery::internal::vm::steps {
 namespace {
@@ -262,6 +263,15 @@ ORRERY_STEP(Destroy) {
   // A finalizer keeps it.
   if (m.state().entities.Find(entity)) m.NoteAnyChange(entity);
   ++m.effects().touched;
+  return at + 1;
+}
+
+ORRERY_STEP(Emit) {
+  const Change& change = at->Detail<Change>();
+  internal::Emit(m.BeginWrite(at), (*m.state().catalog)[change.added[0]],
+                 ValueOfScratch(change.scratches[0], m), 1);
+  m.EndWrite();
+  m.NoteResourceWrite(MaskOf(change.added[0]));
   return at + 1;
 }
 

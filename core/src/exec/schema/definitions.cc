@@ -24,9 +24,14 @@ namespace {
 
 using Action = ast::AlterType::Action;
 
+TypeRole RoleOf(ast::Object object) {
+  return object == ast::Object::kResource ? TypeRole::kResource
+         : object == ast::Object::kEvent  ? TypeRole::kEvent
+                                          : TypeRole::kComponent;
+}
+
 bool IsA(ast::Object object, const ComponentType& type) {
-  return type.resource == (object == ast::Object::kResource) &&
-         type.is_kind() == (object == ast::Object::kKind);
+  return type.role() == RoleOf(object) && type.is_kind() == (object == ast::Object::kKind);
 }
 
 class Definer {
@@ -39,7 +44,7 @@ class Definer {
 
   void operator()(const ast::CreateType& create) {
     const ComponentType* existing = catalog().Find(create.name.text);
-    const bool resource = create.object == ast::Object::kResource;
+
     if (create.if_not_exists && existing != nullptr && IsA(create.object, *existing)) {
       for (const ast::FieldDeclaration& field : create.fields) WarnUnlessItHas(*existing, field);
       for (const ast::Member& member : create.members) {
@@ -57,9 +62,10 @@ class Definer {
       schema.fields.push_back(Declared(field, schema.name));
     source_.At(create.name.span, [&] {
       ComponentType type = MakeType(std::move(schema));
-      type.resource = resource;
+      type.set_role(RoleOf(create.object));
       Declare(transaction_, std::move(type));
     });
+    if (create.keep != nullptr) Keep(catalog().Find(create.name.text)->id, *create.keep);
   }
 
   void operator()(const ast::AlterKind& alter) {
@@ -118,6 +124,9 @@ class Definer {
     const bool has_check =
         std::ranges::count(old.schema().checks, subject.text, &CheckDeclaration::name) > 0;
     if (redeclare.if_needed && has_check == (redeclare.action == kAddCheck)) return;
+    if (old.event && redeclare.action != kRename && redeclare.action != kKeep)
+      source_.Fail(redeclare.name.span, Reason::kInvalidRequest,
+                   "an event has no options or constraints");
     ComponentOptions options = old.options();
     switch (redeclare.action) {
       case kRename:
@@ -128,6 +137,8 @@ class Definer {
                         {subject.text, Spelled(redeclare.condition, redeclare.parameters)});
       case kDropCheck:
         return source_.At(subject.span, [&] { DropCheck(transaction_, old, subject.text); });
+      case kKeep:
+        return Keep(old.id, *redeclare.keep);
       case kStorage:
         options.storage = redeclare.storage;
         break;
@@ -175,6 +186,16 @@ class Definer {
  private:
   const Catalog& catalog() const { return *transaction_.state().catalog; }
 
+  void Keep(ComponentId event, const ast::Expr& count) {
+    const std::int64_t keep = NumberSetting(count, "the number of events", context_);
+    if (keep < 1 || std::cmp_greater(keep, kMaxEventsKept))
+      source_.Fail(count.span, Reason::kInvalidValue, "KEEP takes from 1 to ", kMaxEventsKept,
+                   " events, not ", keep);
+    transaction_.store().undo.Snapshot();
+    transaction_.store().state.event_queues.at(event).Mutable().keep = keep;
+    transaction_.TrimEventsAtCommit();
+  }
+
   void WarnThatItExists(const std::string& name, const std::string& how, const std::string& remedy,
                         Span span) {
     Warnings warnings;
@@ -193,8 +214,11 @@ class Definer {
       return;
     WarnThatItExists(
         type.name(), Cat(field == nullptr ? "without " : "with another type for ", name.text),
-        Cat("ALTER ", type.resource ? "RESOURCE " : "COMPONENT ", QuoteName(type.name()),
-            field == nullptr ? " ADD IF NOT EXISTS" : " CHANGE"),
+        Cat("ALTER ",
+            type.resource ? "RESOURCE "
+            : type.event  ? "EVENT "
+                          : "COMPONENT ",
+            QuoteName(type.name()), field == nullptr ? " ADD IF NOT EXISTS" : " CHANGE"),
         name.span);
   }
 
@@ -228,8 +252,7 @@ class Definer {
 
   ComponentType TypeNamed(const ast::Name& name, ast::Object object) const {
     return source_.At(name.span, [&] {
-      const ComponentType& type = catalog().Named(
-          name.text, object == ast::Object::kResource ? TypeRole::kResource : TypeRole::kComponent);
+      const ComponentType& type = catalog().Named(name.text, RoleOf(object));
       ExpectNotBuiltIn(type);
       if (!IsA(object, type)) {
         Fail(Reason::kInvalidRequest, type.name(), " is a ", type.noun(), ", not a ",
@@ -302,6 +325,19 @@ class Definer {
 };
 
 }  // namespace
+
+std::int64_t NumberSetting(const ast::Expr& expr, const std::string& what,
+                           const DefinitionContext& context) {
+  Environment environment{context.environment.state, context.environment.source, 1, 0};
+  const Plan plan = MakePlan(environment, {context.parameters}, [&](Binder& binder) {
+    return binder.Setting(expr, {ScalarType::kI64}, what);
+  });
+  std::int64_t number = 0;
+  RunSubqueries(plan.statement, environment);
+  StreamSelect(std::get<BoundSelect>(plan.statement.body), environment,
+               [&](Table row) { number = row.columns[0][0].As<std::int64_t>(); });
+  return number;
+}
 
 std::vector<Doubt> Define(const ast::Statement& statement, const DefinitionContext& context) {
   Definer definer(context);

@@ -27,6 +27,10 @@ struct DefinitionContext {
   std::span<const ast::Statement> rest;  // Of the script.
 };
 
+// Works out a whole number of a definition. `what` is for errors.
+std::int64_t NumberSetting(const ast::Expr& expr, const std::string& what,
+                           const DefinitionContext& context);
+
 // Runs a CREATE, an ALTER or a DROP.
 std::vector<Doubt> Define(const ast::Statement& statement, const DefinitionContext& context);
 

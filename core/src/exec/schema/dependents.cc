@@ -37,9 +37,10 @@ absl::Status TryKind(const State& state, ComponentType kind) {
   return CatchUnlessStopped([&] { ResolveMembers(state, kind); });
 }
 
-absl::Status TrySystem(const State& state, const StoredSystem& system) {
+// Gives the types of event that it reads.
+absl::StatusOr<std::set<ComponentId>> TrySystem(const State& state, const StoredSystem& system) {
   return CatchUnlessStopped(
-      [&] { TryBinding(system.script->syntax(), state, system.info.parameters); });
+      [&] { return EventsReadBy(system.script->syntax(), state, system.info.parameters); });
 }
 
 void CheckKinds(const State& before, const State& now) {
@@ -80,13 +81,18 @@ void CheckRoutines(const ast::Script& script, const State& now, ast::Object obje
   }
 }
 
-void CheckSystems(const ast::Script& script, const State& before, const State& now) {
-  for (const StoredSystem& system : *now.systems) {
-    const absl::Status tried = TrySystem(now, system);
-    if (tried.ok()) continue;
+void CheckSystems(const ast::Script& script, const State& before, State& now) {
+  for (std::size_t i = 0; i < now.systems->size(); ++i) {
+    const StoredSystem& system = (*now.systems)[i];
+    absl::StatusOr<std::set<ComponentId>> events = TrySystem(now, system);
+    if (events.ok()) {
+      if (*events != system.events_read) now.systems.Mutable()[i].events_read = *std::move(events);
+      continue;
+    }
+    const absl::Status& tried = events.status();
     const auto same = [&](const StoredSystem& old) { return old.script == system.script; };
     if (std::any_of(before.systems->begin(), before.systems->end(), same) &&
-        TrySystem(before, system) == tried)
+        TrySystem(before, system).status() == tried)
       continue;
     if (Creates(script, system.info.name, ast::Object::kSystem))
       Throw(Reword(tried, Cat("in system ", system.info.name, ", ", tried.message())));
@@ -97,7 +103,7 @@ void CheckSystems(const ast::Script& script, const State& before, const State& n
 
 }  // namespace
 
-void CheckDependents(const ast::Script& script, const Transaction& transaction) {
+void CheckDependents(const ast::Script& script, Transaction& transaction) {
   CheckKindsOfRefs(script, *transaction.state().catalog);
   // The first change of schema took it.
   const State* before = transaction.store().undo.snapshot();
@@ -110,7 +116,7 @@ void CheckDependents(const ast::Script& script, const Transaction& transaction) 
     CheckKinds(*before, transaction.state());
   }
   CheckRoutines(script, transaction.state(), ast::Object::kProcedure);
-  CheckSystems(script, *before, transaction.state());
+  CheckSystems(script, *before, transaction.store().state);
 }
 
 }  // namespace orrery::internal

@@ -5,9 +5,9 @@
 #include "exec/schema/captures.h"
 #include "exec/schema/routines.h"
 #include "exec/script.h"
-#include "exec/select.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
+#include "storage/write/emission.h"
 #include "storage/write/schema_changes.h"
 #include "syntax/parser.h"
 
@@ -30,17 +30,10 @@ Systems::iterator FindSystem(Systems& systems, const std::string& name) {
 }
 
 std::uint64_t TicksBetween(const ast::Expr& every, const DefinitionContext& context) {
-  const Source& source = context.environment.source;
-  Environment environment{context.environment.state, source, 1, 0};
-  const Plan plan = MakePlan(environment, {context.parameters}, [&](Binder& binder) {
-    return binder.Setting(every, {ScalarType::kI64}, "the number of ticks");
-  });
-  std::int64_t ticks = 0;
-  RunSubqueries(plan.statement, environment);
-  StreamSelect(std::get<BoundSelect>(plan.statement.body), environment,
-               [&](Table row) { ticks = row.columns[0][0].As<std::int64_t>(); });
+  const std::int64_t ticks = NumberSetting(every, "the number of ticks", context);
   if (ticks < 1)
-    source.Fail(every.span, Reason::kInvalidValue, "EVERY takes 1 or more ticks, not ", ticks);
+    context.environment.source.Fail(every.span, Reason::kInvalidValue,
+                                    "EVERY takes 1 or more ticks, not ", ticks);
   return ticks;
 }
 
@@ -70,6 +63,8 @@ void SetTiming(Systems& systems, Systems::iterator system, const ast::Timing& ti
   SystemOptions& options = system->info.options;
   if (timing.every != nullptr) options.every = TicksBetween(*timing.every, context);
   options.on_error = timing.on_error.value_or(options.on_error);
+  if (timing.enabled == true && !options.enabled)
+    StartReadingEvents(context.transaction.state(), *system);
   options.enabled = timing.enabled.value_or(options.enabled);
   if (timing.neighbour.has_value()) Move(systems, system, timing, context);
 }
@@ -102,7 +97,9 @@ std::vector<Doubt> CreateSystem(const ast::CreateSystem& create, const Definitio
       Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxSystems, " systems");
     found = systems.insert(found, StoredSystem());
     found->place = found->rank = TakeSystemPlace(context.transaction.progress());
+    StartReadingEvents(context.transaction.state(), *found);
   }
+  if (!found->info.options.enabled) StartReadingEvents(context.transaction.state(), *found);
   found->info = std::move(system.info);
   found->script = std::move(system.script);
   SetTiming(systems, found, create.timing, context);

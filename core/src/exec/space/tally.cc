@@ -23,8 +23,9 @@ bool CanTally(const Aggregate& aggregate) {
 bool CanTally(const BoundSubquery& subquery) {
   const BoundSelect& select = subquery.select;
   return subquery.join->geometric.has_value() && subquery.use == BoundSubquery::Use::kValue &&
-         select.cover.entities && select.grouped && select.keys.empty() &&
-         select.having == nullptr && select.limit == nullptr && select.offset == nullptr &&
+         select.cover.entities && !select.cover.of_events() && select.grouped &&
+         select.keys.empty() && select.having == nullptr && select.limit == nullptr &&
+         select.offset == nullptr &&
          std::ranges::all_of(select.aggregates,
                              [](const Aggregate& one) { return CanTally(one); }) &&
          std::ranges::all_of(select.values, [](const NodePtr& value) {

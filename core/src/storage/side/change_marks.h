@@ -17,6 +17,7 @@ static_assert(kMaxSystems < (1 << kPhaseBits) - 1);
 constexpr Stamp StampOf(std::uint64_t revision, std::uint32_t phase) {
   return revision << kPhaseBits | phase;
 }
+constexpr std::uint64_t RevisionOf(Stamp stamp) { return stamp >> kPhaseBits; }
 constexpr Stamp EndOf(std::uint64_t revision) { return StampOf(revision + 1, 0) - 1; }
 
 // Where a revision is expected, this bit says that the rest is a stamp.

@@ -116,6 +116,9 @@ void Reset(Transaction& transaction) {
   empty.catalog = state.catalog;
   empty.occupancy = state.occupancy + 1;
   empty.systems = state.systems;
+  // Watchers still get the events so far, and systems don't.
+  empty.event_queues = state.event_queues;
+  for (auto& [type, queue] : empty.event_queues) queue.Mutable().floor = queue->kept().end;
   for (const auto& entry : state.resources) {
     const ComponentType& type = (*state.catalog)[entry.first];
     // A C++ type without a default constructor has no value to go back to.

@@ -78,7 +78,7 @@ const ComponentType& RedeclareOne(Store& store, ComponentType type) {
   State& state = store.state;
   Spend(1024);
   const ComponentType old = (*state.catalog)[type.id];
-  const bool has_values = !old.is_family() && !old.resource;
+  const bool has_values = !old.is_family() && old.role() == TypeRole::kComponent;
   const bool moves = has_values && old.options().storage != type.options().storage;
   const std::vector<Entity> holders = moves ? EntitiesWith(state, old) : std::vector<Entity>();
   if (moves && type.side()) MoveToSide(store, old, type, holders);

@@ -21,6 +21,9 @@ struct Undoer {
     store.state.resources.find(record.resource)->second = std::move(store.undo.pages().back());
     store.undo.pages().pop_back();
   }
+  void operator()(const UndoLog::EventsAppended& record) const {
+    store.state.event_queues.find(record.type)->second.Owned().Truncate(record.end);
+  }
   void operator()(const UndoLog::NameGiven& record) const { store.state.names.Take(record.index); }
   void operator()(const UndoLog::NameTaken& /*record*/) const {
     store.state.names.PutBack(std::move(store.undo.names().back()));

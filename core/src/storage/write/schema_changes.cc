@@ -46,6 +46,17 @@ void ConvertSide(Store& store, const ComponentType& type, Converter convert) {
   values = std::move(converted);
 }
 
+void ExpectPlainEvent(const ComponentType& type) {
+  if (!type.references.empty()) {
+    Fail(Reason::kInvalidRequest, "an event outlasts the entities that it names, so ", type.name(),
+         ".", type.FieldOf(type.references[0]).name, " can't be a ref; use entity");
+  }
+  if (type.schema() != Schema{type.name(), type.schema().fields} || type.layout->local) {
+    Fail(Reason::kInvalidRequest, "the event ", type.name(),
+         " must have declared fields, and no options, members, indexes or constraints");
+  }
+}
+
 void RefreshDirectory(Store& store, const ComponentType& type) {
   if (type.bound != nullptr) store.pages.directory().RefreshType(store.state, type.bound->key);
 }
@@ -104,6 +115,11 @@ const ComponentType& ReplaceOne(Store& store, ComponentType type, Converter conv
     if (altered) IndexRefs(store, fresh);
     return fresh;
   }
+  if (fresh.event) {
+    ExpectPlainEvent(fresh);
+    state.event_queues.at(fresh.id).Mutable().Convert(fresh.layout, rebuild);
+    return fresh;
+  }
   RebuildArchetypes(state, fresh.id, rebuild);
   if (fresh.is_family()) return fresh;
   if (fresh.side() && same_bytes) store.pages.OwnSide(fresh.id).values->Relabel(fresh.layout);
@@ -131,6 +147,12 @@ void DropValues(Transaction& transaction, ComponentId id) {
   }
   transaction.store().ForgetRoutes();
   state.resources.erase(id);
+  if (state.event_queues.erase(id) > 0) {
+    for (StoredSystem& system : state.systems.Mutable()) {
+      system.events_read.erase(id);
+      system.event_starts.erase(id);
+    }
+  }
   if (const auto at = static_cast<std::size_t>(id); at < state.side_storage.size())
     state.side_storage[at].reset();
   dropped.dropped = true;
@@ -144,6 +166,9 @@ const ComponentType& AddType(Transaction& transaction, ComponentType type) {
   store.undo.Snapshot();
   const ComponentType& added = EnterType(store.state, std::move(type));
   RefreshDirectory(store, added);
+  // Whoever follows the events of this name may have missed the last of the dropped type.
+  if (added.event && store.state.catalog->WasDropped(added.name()))
+    store.state.event_queues.at(added.id).Mutable().set_horizon(store.Now());
   if (!added.options().tracked || added.is_family()) return added;
   // Whoever follows the changes of this name has not been told who lost the dropped type.
   if (store.state.catalog->WasDropped(added.name()))
@@ -161,9 +186,12 @@ const ComponentType& AddIsotope(Transaction& transaction, ComponentId family,
 }
 
 const ComponentType& EnterType(State& state, ComponentType type) {
+  if (type.event) ExpectPlainEvent(type);
   const ComponentType& added = state.catalog.Mutable().Add(std::move(type));
   if (added.resource) {
     state.resources[added.id] = added.prototype;
+  } else if (added.event) {
+    state.event_queues.emplace(added.id, EventQueue(added.layout));
   } else if (added.has_side_storage() && !added.is_family()) {
     state.side_storage.resize(static_cast<std::size_t>(added.id));
     state.side_storage.emplace_back(SideStorage(added));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include "storage/state.h"
@@ -38,6 +39,9 @@ struct Store {
 
   Cascade cascade;
   Constraints constraints;
+
+  // Set while there are C++ systems, which may read any type: where their unread events begin.
+  std::optional<Stamp> events_held_from;
 };
 
 }  // namespace orrery::internal

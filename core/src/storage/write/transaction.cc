@@ -5,6 +5,7 @@
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "storage/write/checks.h"
+#include "storage/write/emission.h"
 #include "storage/write/rollback.h"
 #include "storage/write/type_hook.h"
 
@@ -242,7 +243,8 @@ void Transaction::SetName(Entity entity, std::string_view name) {
 }
 
 void Transaction::NoteRun(std::uint64_t place) {
-  if (!state().catalog->tracks()) return;
+  trims_events_ = !state().event_queues.empty();
+  if (!state().catalog->tracks() && !trims_events_) return;
   store_.undo.StartRecording();
   store_.undo.Set(store_.state.last_runs.Writable(place), store_.Now());
 }
@@ -272,6 +274,7 @@ void Transaction::RefuseExchange(Entity entity, const Route& route) const {
 void Transaction::Settle() {
   ExpectConstraintsHold();
   FinishCommit(store_);
+  if (trims_events_ && state().progress.phase == 0) TrimEvents(store_);
   if (returns_memory_) ReturnSpareMemory();
 }
 

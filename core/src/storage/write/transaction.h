@@ -149,6 +149,9 @@ class Transaction {
   // Has the commit hand spare memory back to the system.
   void ReturnMemoryAtCommit() { returns_memory_ = true; }
 
+  // Has the commit forget the events that are no longer needed.
+  void TrimEventsAtCommit() { trims_events_ = true; }
+
   // Takes back the isotopes that were added since the catalog had so many ids. None has been used.
   void ForgetIsotopes(std::size_t size) noexcept;
 
@@ -184,6 +187,7 @@ class Transaction {
   Store& store_;
   bool must_commit_ = false;
   bool returns_memory_ = false;
+  bool trims_events_ = false;
 };
 
 }  // namespace orrery::internal

@@ -68,12 +68,17 @@ class UndoLog {
   struct ResourceReplaced {
     ComponentId resource;
   };
+  struct EventsAppended {
+    ComponentId type;
+    std::uint64_t end;  // As it was before.
+  };
   struct NameTaken {};
   struct NameGiven {
     std::uint32_t index;
   };
-  using Record = std::variant<WordWritten, ValueMoved, PagesReplaced, RowsAppended, RowLeft,
-                              CellWritten, PageReplaced, ResourceReplaced, NameTaken, NameGiven>;
+  using Record =
+      std::variant<WordWritten, ValueMoved, PagesReplaced, RowsAppended, RowLeft, CellWritten,
+                   PageReplaced, ResourceReplaced, NameTaken, NameGiven, EventsAppended>;
 
   // How the state stood when the log was opened.
   struct Start {
