@@ -58,7 +58,9 @@ WatchUpdate RemoteWatch::Next(const Stop& stop) {
       const auto due = std::max(*delivered_ + kBetweenEmptyUpdates, began + kLeastWait);
       if (now >= due) {
         delivered_ = now;
-        return {.revision = call_.watch().resume().revision(), .failure = failure_};
+        return {.revision = call_.watch().resume().revision(),
+                .failure = failure_,
+                .of_events = of_events_};
       }
       until = std::min(until, due);
     }
@@ -127,6 +129,9 @@ bool RemoteWatch::Take(v1::Reply& reply) {
   if (reply.watch().has_failure())
     failure_ = {reply.watch().failure().system(), reply.watch().failure().message()};
   partial_.failure = failure_;
+  // An update that only says how far the world is has no flags.
+  if (!partial_.empty()) of_events_ = partial_.of_events;
+  partial_.of_events = of_events_;
   v1::WatchRequest& request = *call_.mutable_watch();
   *request.mutable_resume() = reply.watch().header();
   // Another epoch then gives a reset, unless a handle of this one could be taken for another

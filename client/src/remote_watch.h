@@ -47,6 +47,7 @@ class RemoteWatch final : public WatchSource {
 
   WatchUpdate partial_;
   std::optional<TickFailure> failure_;
+  bool of_events_ = false;
   std::optional<WatchUpdate> first_;
   std::optional<Clock::time_point> delivered_;
 };

@@ -15,6 +15,9 @@ void Encode(const WatchUpdate& update, Form form,
             absl::FunctionRef<void(v1::WatchResponse&)> emit) {
   v1::WatchResponse message;
   message.set_reset(update.reset);
+  message.set_of_events(update.of_events);
+  message.set_gap(update.gap);
+  auto revision = update.revisions.begin();
   // A message has at most one part of each list, and a part's worth of patches.
   const auto make_room = [&](bool taken) {
     if (!taken) return;
@@ -23,11 +26,14 @@ void Encode(const WatchUpdate& update, Form form,
     message.Clear();
   };
   if (update.reset || !update.enter.empty()) {
-    ForEachRun(update.enter,
-               [&](std::vector<Column>& run, std::size_t rows, std::size_t /*bytes*/) {
-                 make_room(message.has_enter());
-                 Encode(run, rows, form, *message.mutable_enter());
-               });
+    ForEachRun(
+        update.enter, [&](std::vector<Column>& run, std::size_t rows, std::size_t /*bytes*/) {
+          make_room(message.has_enter());
+          Encode(run, rows, form, *message.mutable_enter());
+          if (!update.of_events) return;
+          const auto first = std::exchange(revision, revision + static_cast<std::ptrdiff_t>(rows));
+          message.mutable_revisions()->Add(first, revision);
+        });
   }
   if (!update.change.empty()) {
     ForEachRun(update.change,
@@ -58,6 +64,10 @@ void Encode(const WatchUpdate& update, Form form,
 void Decode(v1::WatchResponse& response, WatchUpdate& update) {
   update.revision = response.header().revision();
   update.reset |= response.reset();
+  update.of_events |= response.of_events();
+  update.gap |= response.gap();
+  update.revisions.insert(update.revisions.end(), response.revisions().begin(),
+                          response.revisions().end());
   if (response.has_enter()) internal::AppendTable(Decode(*response.mutable_enter()), update.enter);
   if (response.has_change())
     internal::AppendTable(Decode(*response.mutable_change()), update.change);

@@ -3,6 +3,7 @@
 
 #include "command.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/fields.h"
 #include "output/printer.h"
 
 namespace orrery::cli {
@@ -26,19 +27,36 @@ void PrintJson(const WatchUpdate& update) {
       .Add("enter", ObjectsOf(update.enter))
       .Add("change", changed)
       .Add("leave", Value::Array(update.leave.begin(), update.leave.end()));
+  if (update.gap) json.Add("gap", true);
   std::cout << json.Text() << '\n';
 }
 
+// An update of events, as one for each commit. A reset stays apart from them.
+std::vector<WatchUpdate> ByCommit(WatchUpdate update) {
+  if (update.revisions.empty()) return {std::move(update)};
+  const auto some = [&](std::size_t first, std::size_t count) {
+    return Table{internal::CopyRows(update.enter.columns, first, count)};
+  };
+  std::vector<WatchUpdate> updates;
+  const std::vector<std::uint64_t>& revisions = update.revisions;
+  if (update.reset)
+    updates.push_back(
+        {.revision = revisions[0] - 1, .reset = true, .enter = some(0, 0), .gap = update.gap});
+  for (std::size_t first = 0, end = 0; first < revisions.size(); first = end) {
+    end = std::ranges::upper_bound(revisions, revisions[first]) - revisions.begin();
+    updates.push_back({.revision = revisions[first], .enter = some(first, end - first)});
+  }
+  return updates;
+}
+
 // One table for all updates, with a new header if the columns change.
-class EventPrinter {
+class UpdatePrinter {
  public:
-  explicit EventPrinter(Format format) : format_(format) {}
+  explicit UpdatePrinter(Format format) : format_(format) {}
 
   void Print(const WatchUpdate& update) {
-    if (update.reset) {
-      Begin(update.enter);
-      Add(update, "reset", {});
-    }
+    if (update.reset || !update.enter.empty()) Begin(update.enter);
+    if (update.reset) Add(update, update.gap ? "gap" : "reset", {});
     for (std::size_t row = 0; row < update.enter.size(); ++row)
       Add(update, "enter", update.enter.Row(row));
     for (std::size_t row = 0; row < update.change.size(); ++row)
@@ -94,19 +112,22 @@ void Follow(Invocation& run) {
         "CSV can't tell a field that is null from one that is left out; use --changed-fields with "
         "-o json");
   Watcher watcher = OrThrow(run.world().Watch(run.Text("SELECT"), run.Params(), options));
-  EventPrinter events(run.format);
+  UpdatePrinter printer(run.format);
   const Stop stop = run.stop();
   std::optional<TickFailure> failure;
   for (std::uint64_t shown = 0; shown != count && std::cout.flush();) {
-    const WatchUpdate update = OrThrow(watcher.Next(stop));
+    WatchUpdate update = OrThrow(watcher.Next(stop));
     if (std::exchange(failure, update.failure) != update.failure && failure.has_value()) {
       PrintWarning(internal::Cat(run.world_name, " is paused, since ",
                                  failure->system.empty() ? "a tick" : "system " + failure->system,
                                  " failed: ", failure->message));
     }
     if (update.empty() && !run.Has("--progress")) continue;
-    run.format == Format::kJson ? PrintJson(update) : events.Print(update);
-    ++shown;
+    if (update.gap) PrintWarning("some events were missed, since the world no longer keeps them");
+    for (const WatchUpdate& one : ByCommit(std::move(update))) {
+      run.format == Format::kJson ? PrintJson(one) : printer.Print(one);
+      if (++shown == count) break;
+    }
   }
 }
 
@@ -114,7 +135,7 @@ void Follow(Invocation& run) {
 
 Command WatchCommand() {
   return {"watch",
-          "Show a query's result, and then each change to it",
+          "Show a query's result, and then each change to it; or follow events",
           "orrery watch 'SELECT Position WHERE Position.x > $x' --param x=10",
           {{"SELECT", "", "The query", Option::Kind::kRequired},
            ParamOption(),

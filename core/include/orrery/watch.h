@@ -23,6 +23,8 @@ namespace orrery {
 // Rows that are entities have the column `id`, which comes first if the query left it out. Unless
 // the query has ORDER BY, LIMIT or OFFSET, they have no order, and only those that differ are sent.
 // Any other result is sent again as a reset when it differs.
+//
+// A watch of events has each of them once, in order, under `enter`.
 struct WatchUpdate {
   std::uint64_t revision = 0;
   bool reset = false;  // Forget all rows: `enter` is the whole result.
@@ -35,6 +37,11 @@ struct WatchUpdate {
   // Set from a tick that failed, and so paused the world, until one succeeds. The system is empty
   // if the tick as a whole ran out of time or memory.
   std::optional<TickFailure> failure = {};
+
+  bool of_events = false;
+  std::vector<std::uint64_t> revisions = {};  // For each event, that of its commit.
+  // Events before these were missed, since the world no longer keeps them. It comes with `reset`.
+  bool gap = false;
 
   // Then it only says that the copy is still right at `revision`.
   bool empty() const {

@@ -10,60 +10,13 @@
 #include "syntax/parser.h"
 #include "watch/delta.h"
 #include "watch/sharing.h"
+#include "watch/watch_binding.h"
 #include "world/engine.h"
 
 namespace orrery::internal {
 namespace {
 
 using Op = Node::Op;
-
-void Visit(const Node& node, absl::FunctionRef<void(const Node&)> visit) {
-  visit(node);
-  for (const NodePtr& arg : node.args) Visit(*arg, visit);
-}
-
-void Visit(const BoundSelect& select, absl::FunctionRef<void(const Node&)> visit) {
-  ForEachExpression(select, [&](const Node& node) { Visit(node, visit); });
-}
-
-void RefuseChance(const BoundSelect& select, const Source& source) {
-  const auto refuse = [&](Span span, const char* what) {
-    source.Fail(span, Reason::kInvalidStatement, what,
-                " can't be watched: it would give other rows at every revision");
-  };
-  if (select.sample != nullptr) refuse(select.sample->span, "SAMPLE");
-  Visit(select, [&](const Node& node) {
-    if (node.op == Op::kRandom) refuse(node.span, "a random number");
-  });
-}
-
-void AddId(BoundSelect& select, const Source& source) {
-  for (const BoundSelect::Output& output : select.outputs) {
-    if (output.name != "id") continue;
-    const Node& node = *select.values[output.first];
-    if (node.op == Op::kId && !node.followed && output.type.length == 0) return;
-    source.Fail(node.span, Reason::kInvalidStatement,
-                "a watch keys its rows by id, so give this column another name");
-  }
-  select.outputs.insert(select.outputs.begin(),
-                        {"id", {ScalarType::kEntity}, select.values.size()});
-  select.values.push_back(std::make_shared<const Node>(
-      Node{.op = Op::kId, .lane = Lane::kEntity, .scalar = ScalarType::kEntity, .uniform = false}));
-}
-
-bool RowsAreEntities(const BoundSelect& select) {
-  return select.cover.entities && !select.grouped && !select.distinct;
-}
-
-BoundStatement BindWatch(Binder& binder, const ast::Script& script) {
-  BoundStatement bound = binder.Statement(script.statements.front());
-  auto& select = std::get<BoundSelect>(bound.body);
-  RefuseChance(select, script.source());
-  for (const BoundSubquery& subquery : bound.subqueries)
-    RefuseChance(subquery.select, script.source());
-  if (RowsAreEntities(select)) AddId(select, script.source());
-  return bound;
-}
 
 // The query, with its inputs from one state.
 class Binding {
@@ -72,8 +25,15 @@ class Binding {
       : state_(Engine::Of(world).state()),
         // On one thread, since the others are the writer's too.
         environment_{state_, script.syntax().source(), 1, 0},
-        plan_(script.PlanFor(0, parameters, environment_,
-                             [&](Binder& binder) { return BindWatch(binder, script.syntax()); })),
+        plan_(script.PlanFor(
+            0, parameters, environment_, [](const Plan&) { return true; },
+            [&](const Binder::Options& options) {
+              Plan plan = MakePlan(environment_, options, [&](Binder& binder) {
+                return BindWatch(binder, script.syntax());
+              });
+              ExpectWatchable(plan.statement, plan.inputs, environment_.source);
+              return plan;
+            })),
         select_(std::get<BoundSelect>(plan_->statement.body)),
         keyed_(RowsAreEntities(select_) && select_.order.empty() && select_.limit == nullptr &&
                select_.offset == nullptr) {
@@ -81,9 +41,10 @@ class Binding {
   }
 
   bool keyed() const { return keyed_; }
+  bool of_events() const { return select_.cover.of_events(); }
 
   bool HasColumnsOf(const Binding& other) const {
-    return keyed_ == other.keyed_ &&
+    return keyed_ == other.keyed_ && of_events() == other.of_events() &&
            std::equal(select_.outputs.begin(), select_.outputs.end(), other.select_.outputs.begin(),
                       other.select_.outputs.end(), [](const auto& a, const auto& b) {
                         return a.name == b.name && a.type == b.type;
@@ -137,6 +98,23 @@ class Binding {
     return rows;
   }
 
+  // Fills in the events that came after a revision, as far as they are kept.
+  void RunForEvents(const LiveQuery::Origin& from, WatchUpdate& update) {
+    const std::uint64_t forgotten =
+        RevisionOf(state_.event_queues.at(select_.cover.event)->horizon());
+    const std::uint64_t after = from.revision.value_or(update.revision);
+    update.of_events = true;
+    update.gap = from.is_foreign || after < forgotten || after > update.revision;
+    update.reset = update.gap || !from.revision.has_value();
+    environment_.events_after = std::clamp(after, forgotten, update.revision);
+    MemoryCharge memory;
+    update.enter = Run(memory);
+    const std::span<const std::uint64_t> revisions =
+        update.enter.columns.back().Values<std::uint64_t>();
+    update.revisions.assign(revisions.begin(), revisions.end());
+    update.enter.columns.pop_back();
+  }
+
  private:
   bool Shares(const Binding& other, ArchetypeId id, std::uint32_t page) const {
     return SharesPage(state_, other.state_, id, page,
@@ -166,7 +144,7 @@ class Binding {
     const Catalog& catalog = *state_.catalog;
     std::set<ComponentId> side_types;
     local_ = plan_->statement.subqueries.empty() && select_.cover.windows.empty();
-    Visit(select_, [&](const Node& node) {
+    VisitNodes(select_, [&](const Node& node) {
       local_ &= !node.followed && !node.keyed && node.relation == nullptr;
       reads_names_ |= node.op == Op::kName;
       if (node.op == Op::kResource) resources_.push_back(&node);
@@ -214,17 +192,23 @@ LiveQuery::LiveQuery(std::string select, Parameters parameters, bool changed_fie
   }
 }
 
-void LiveQuery::Check(const Reader& world) const {
-  const Binding binding(*script_, parameters_, world);
+bool LiveQuery::IsOfEvents(const Reader& world) const {
+  return Binding(*script_, parameters_, world).of_events();
 }
 
-WatchUpdate LiveQuery::Step(const View* from, const View& to, const Stop& stop) {
+WatchUpdate LiveQuery::Step(const Origin& origin, const View& to, const Stop& stop) {
+  const View* const from = origin.view;
   WatchUpdate update;
   update.revision = to.Revision();
-  if (from != nullptr && from->Revision() == to.Revision()) return update;
+
   const Interrupt interrupt(stop);
   MemoryCharge memory;
   Binding now(*script_, parameters_, to);
+  if (now.of_events()) {
+    now.RunForEvents(origin, update);
+    return update;
+  }
+  if (from != nullptr && from->Revision() == to.Revision()) return update;
   // A client that resumes may name a revision at which this query had no result.
   std::optional<Binding> then;
   if (from != nullptr) Catch([&] { then.emplace(*script_, parameters_, *from); }).IgnoreError();
@@ -266,8 +250,9 @@ void LiveQuery::Forget() {
 }
 
 std::size_t BytesOf(const WatchUpdate& update) {
-  std::size_t bytes =
-      BytesOf(update.enter) + BytesOf(update.change) + update.leave.size() * sizeof(Entity);
+  std::size_t bytes = BytesOf(update.enter) + BytesOf(update.change) +
+                      update.leave.size() * sizeof(Entity) +
+                      update.revisions.size() * sizeof(std::uint64_t);
   for (const Table& patch : update.patches) bytes += BytesOf(patch);
   return bytes;
 }

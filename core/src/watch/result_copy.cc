@@ -8,6 +8,9 @@
 namespace orrery::internal {
 
 void ResultCopy::Apply(WatchUpdate update) {
+  if (update.of_events)
+    Fail(Reason::kInvalidStatement,
+         "events are no result that could be copied; follow them with Watch");
   revision_ = update.revision;
   if (update.empty()) return;
   if (update.reset) {

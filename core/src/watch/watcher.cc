@@ -16,7 +16,7 @@ class EmbeddedWatch final : public internal::WatchSource {
                 const WatchOptions& options)
       : world_(Engine::SharedBy(world)),
         query_(std::string(select), parameters, options.changed_fields) {
-    query_.Check(world);
+    if (query_.IsOfEvents(world)) revision_ = world.Revision();
   }
 
   WatchUpdate Next(const Stop& stop) override {
@@ -27,9 +27,11 @@ class EmbeddedWatch final : public internal::WatchSource {
       internal::Fail(Reason::kLocked,
                      "can't follow a watch during a tick, which is between revisions");
     View now = world->TakeView();
-    WatchUpdate update = query_.Step(last_.has_value() ? &*last_ : nullptr, now, stop);
+    WatchUpdate update = query_.Step({last_.has_value() ? &*last_ : nullptr, revision_}, now, stop);
     update.failure = world->schedule.failure;
-    last_ = std::move(now);
+    update.reset |= !std::exchange(begun_, true);
+    revision_ = update.revision;
+    last_ = update.of_events ? std::nullopt : std::optional(std::move(now));
     return update;
   }
 
@@ -37,6 +39,8 @@ class EmbeddedWatch final : public internal::WatchSource {
   std::weak_ptr<Engine> world_;
   internal::LiveQuery query_;
   std::optional<View> last_;
+  std::optional<std::uint64_t> revision_;
+  bool begun_ = false;
 };
 
 }  // namespace

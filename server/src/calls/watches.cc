@@ -64,8 +64,8 @@ void Watch(Call& call, const v1::WatchRequest& request) {
                           codec::FormOf(request), request.changed_fields()};
   WatchHub::Options options{.max_rate = request.max_rate(),
                             .heartbeat = std::chrono::milliseconds(request.heartbeat_ms())};
-  if (request.has_resume() && request.resume().epoch() == world->epoch())
-    options.resume = request.resume().revision();
+  options.is_foreign = request.has_resume() && request.resume().epoch() != world->epoch();
+  if (request.has_resume() && !options.is_foreign) options.resume = request.resume().revision();
   const std::shared_ptr<WatchHub>& hub = world->watches();
   EndWhenStopped(call.context().pool, call.patience(), hub,
                  call.Limited([&] { return hub->Add(query, options, std::move(sink)); }));

@@ -35,24 +35,26 @@ EncodedUpdate::EncodedUpdate(const std::optional<TickFailure>& failure, std::uin
   bytes = messages.emplace_back(message.SerializeAsString()).size();
 }
 
-void Feed::StepFrom(SnapshotPtr from, SnapshotPtr to, std::shared_ptr<Listener> listener) {
+void Feed::StepFrom(Origin origin, SnapshotPtr to, std::shared_ptr<Listener> listener) {
+  const SnapshotPtr& from = origin.snapshot;
   Step known;
   {
     const MutexLock lock(mutex_);
     ForgetOldSteps();
     const auto fits = [&](const std::shared_ptr<SharedStep>& step) {
       known.to = step->to.lock();
-      return from == nullptr ? step->resets && known.to == to
+      return from == nullptr ? step->without_snapshot == origin && known.to == to
                              : step->from.lock() == from && known.to != nullptr && known.to != from;
     };
     const auto found = std::find_if(steps_.begin(), steps_.end(), fits);
     if (found == steps_.end()) {
-      const auto step = steps_.emplace_back(
-          std::make_shared<SharedStep>(SharedStep{from, to, from == nullptr, {listener}}));
-      return context_.pool.Post(Pool::Kind::kWatch, [self = shared_from_this(), step, from, to,
+      const auto step = steps_.emplace_back(std::make_shared<SharedStep>(SharedStep{
+          from, to, from == nullptr ? std::optional(origin) : std::nullopt, {listener}}));
+      return context_.pool.Post(Pool::Kind::kWatch, [self = shared_from_this(), step, origin, to,
                                                      listener] {
-        self->WorkOut(step, from.get(),
-                      from == nullptr ? to : self->Extend(*step, to, listener->newest_snapshot()));
+        self->WorkOut(
+            step, origin,
+            origin.snapshot == nullptr ? to : self->Extend(*step, to, listener->newest_snapshot()));
       });
     }
     known.update = (*found)->update;
@@ -61,14 +63,15 @@ void Feed::StepFrom(SnapshotPtr from, SnapshotPtr to, std::shared_ptr<Listener> 
   listener->OnStep(known);
 }
 
-void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Snapshot* from, SnapshotPtr to) {
+void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin, SnapshotPtr to) {
   const absl::StatusOr<Step> done = internal::CatchAnything([&] {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
     const internal::MemoryAccount::Scope booked(&account);
     const Stop unwanted{.cancelled = [&] { return AbandonIfUnwanted(step); }};
     const TimeLimit limit(unwanted, context_.time_limit);
+    const View* from = origin.snapshot == nullptr ? nullptr : &origin.snapshot->view;
     const WatchUpdate update =
-        query_.Step(from == nullptr ? nullptr : &from->view, to->view, limit.stop());
+        query_.Step({from, origin.revision, origin.is_foreign}, to->view, limit.stop());
     return Step{to, std::make_shared<const EncodedUpdate>(update, form_, context_.epoch)};
   });
   std::vector<std::shared_ptr<Listener>> listeners;

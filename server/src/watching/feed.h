@@ -44,6 +44,15 @@ class Feed : public std::enable_shared_from_this<Feed> {
     std::chrono::milliseconds time_limit;  // Of one step.
   };
 
+  // Where a watcher stands; see LiveQuery::Origin.
+  struct Origin {
+    SnapshotPtr snapshot;
+    std::optional<std::uint64_t> revision;
+    bool is_foreign = false;
+
+    friend bool operator==(const Origin&, const Origin&) = default;
+  };
+
   struct Step {
     SnapshotPtr to;
     std::shared_ptr<const EncodedUpdate> update;
@@ -64,10 +73,10 @@ class Feed : public std::enable_shared_from_this<Feed> {
         form_(query.form),
         query_(query.select, query.parameters, query.changed_fields) {}
 
-  // `from` is null for a reset. The step may end short of `to`, if another has just asked for that
+  // The step may end short of `to`, if another has just asked for that
   // one, or past it, if it has had to wait for a thread. The listener may be told before this
   // returns.
-  void StepFrom(SnapshotPtr from, SnapshotPtr to, std::shared_ptr<Listener> listener);
+  void StepFrom(Origin origin, SnapshotPtr to, std::shared_ptr<Listener> listener);
 
   // An update without rows.
   std::shared_ptr<const EncodedUpdate> StillAt(std::uint64_t revision) const;
@@ -85,13 +94,13 @@ class Feed : public std::enable_shared_from_this<Feed> {
   struct SharedStep {
     std::weak_ptr<const Snapshot> from;
     std::weak_ptr<const Snapshot> to;
-    bool resets;
+    std::optional<Origin> without_snapshot;  // If it begins at none.
     std::vector<std::shared_ptr<Listener>> listeners = {};
     std::shared_ptr<const EncodedUpdate> update = nullptr;  // Once it is worked out...
     Clock::time_point finished = Clock::time_point::max();  // ...and when.
   };
 
-  void WorkOut(const std::shared_ptr<SharedStep>& step, const Snapshot* from, SnapshotPtr to);
+  void WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin, SnapshotPtr to);
   // Moves a step that is about to begin on to `newest`, if that is later. Gives where it ends.
   SnapshotPtr Extend(SharedStep& step, SnapshotPtr to, SnapshotPtr newest);
   bool AbandonIfUnwanted(const std::shared_ptr<SharedStep>& step);

@@ -42,6 +42,7 @@ class WatchHub::Watcher final : public Feed::Listener,
       : hub(std::move(its_hub)),
         feed(std::move(its_feed)),
         resume(options.resume),
+        is_foreign(options.is_foreign),
         spacing(SpacingFor(options.max_rate)),
         heartbeat(std::max<Clock::duration>(options.heartbeat, 1s)),
         sink(std::move(its_sink)) {}
@@ -64,6 +65,7 @@ class WatchHub::Watcher final : public Feed::Listener,
   const std::shared_ptr<WatchHub> hub;
   const std::shared_ptr<Feed> feed;
   const std::optional<std::uint64_t> resume;
+  const bool is_foreign;
   const Clock::duration spacing;
   const Clock::duration heartbeat;
   std::atomic<bool> ended = false;
@@ -188,16 +190,19 @@ void WatchHub::Begin(const WatcherPtr& watcher, const SnapshotPtr& first) {
     const MutexLock lock(mutex_);
     from = watcher->resume == first->revision() ? first : watcher->base;
   }
-  if (!watcher->ended) watcher->feed->StepFrom(std::move(from), first, watcher);
+  if (!watcher->ended)
+    watcher->feed->StepFrom({std::move(from), watcher->resume, watcher->is_foreign}, first,
+                            watcher);
 }
 
 void WatchHub::Proceed(const WatcherPtr& watcher, SnapshotPtr offered) {
-  SnapshotPtr from;
+  Feed::Origin from;
   {
     const MutexLock lock(mutex_);
     if (watcher->ended) return;
     const Clock::time_point now = Clock::now();
-    from = watcher->base = watcher->weak_base.lock();
+    watcher->base = watcher->weak_base.lock();
+    from = {watcher->base, watcher->revision};
     watcher->hold_until = Clock::time_point::max();
     watcher->resting = true;
     watcher->timer.reset();

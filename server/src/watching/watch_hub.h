@@ -32,6 +32,7 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
  public:
   struct Options {
     std::optional<std::uint64_t> resume = {};  // A revision of the world's own epoch.
+    bool is_foreign = false;                   // It would resume from another epoch.
     double max_rate = 0;
     std::chrono::milliseconds heartbeat = {};  // It is at least a second.
   };

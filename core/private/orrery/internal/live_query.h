@@ -17,16 +17,22 @@ class PreparedScript;
 //
 // Where a row depends only on its own entity's columns and on inputs that are unchanged, the
 // pages that both views share are skipped. Otherwise the whole query is run, and the results are
-// compared.
+// compared. A watch of events needs only the newer view, which keeps the latest of them.
 class LiveQuery {
  public:
+  // Where a watcher stands.
+  struct Origin {
+    const View* view = nullptr;                  // Without one, a watch of states gets a reset.
+    std::optional<std::uint64_t> revision = {};  // Without one, a watch of events begins now.
+    bool is_foreign = false;                     // It has followed a world of another epoch.
+  };
+
   LiveQuery(std::string select, Parameters parameters, bool changed_fields);
 
   // Fails if it can't be watched in that world.
-  void Check(const Reader& world) const;
+  bool IsOfEvents(const Reader& world) const;
 
-  // `from` is null for a reset.
-  WatchUpdate Step(const View* from, const View& to, const Stop& stop);
+  WatchUpdate Step(const Origin& origin, const View& to, const Stop& stop);
 
   // Lets go of what it kept for a step from a view that is gone.
   void Forget();
