@@ -117,7 +117,8 @@ void Export(Invocation& run) {
                                                   .resources = schema.resources,
                                                   .kinds = schema.kinds,
                                                   .functions = schema.functions,
-                                                  .random_per_system = schema.random_per_system})))
+                                                  .random_per_system = schema.random_per_system,
+                                                  .events = schema.events})))
                .Add("systems", ToArray(SpellSchema(
                                    {.systems = schema.systems, .procedures = schema.procedures})))
                .Add("resources", resources)

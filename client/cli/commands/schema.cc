@@ -26,9 +26,9 @@ void AddIndexesAndChecks(const Schema& schema, JsonObject& object) {
   if (!checks.empty()) object.Add("constraints", checks);
 }
 
-void PrintJson(const char* kind, const ComponentInfo& type) {
+std::vector<JsonObject> FieldsOf(const Schema& schema) {
   std::vector<JsonObject> fields;
-  for (const Field& field : type.schema.fields) {
+  for (const Field& field : schema.fields) {
     fields.emplace_back()
         .Add("name", field.name)
         .Add("type", field.type.ToString())
@@ -41,11 +41,24 @@ void PrintJson(const char* kind, const ComponentInfo& type) {
     if (field.reference->acyclic) ref.Add("acyclic", true);
     fields.back().Add("ref", ref);
   }
+  return fields;
+}
+
+void PrintJson(const EventInfo& event) {
+  JsonObject object;
+  object.Add("kind", "event")
+      .Add("name", event.schema.name)
+      .Add("fields", FieldsOf(event.schema))
+      .Add("keep", event.keep);
+  std::cout << object.Text() << '\n';
+}
+
+void PrintJson(const char* kind, const ComponentInfo& type) {
   JsonObject object;
   object.Add("kind", kind)
       .Add("name", type.schema.name)
       .Add("version", type.version)
-      .Add("fields", fields);
+      .Add("fields", FieldsOf(type.schema));
   if (type.schema.members.has_value()) {
     std::vector<JsonObject> members;
     for (const KindMember& member : *type.schema.members) {
@@ -89,6 +102,7 @@ void PrintJson(const WorldSchema& schema) {
   for (const ComponentInfo& type : schema.components) PrintJson("component", type);
   for (const ComponentInfo& type : schema.resources) PrintJson("resource", type);
   for (const ComponentInfo& type : schema.kinds) PrintJson("kind", type);
+  for (const EventInfo& event : schema.events) PrintJson(event);
   for (const RoutineInfo& function : schema.functions) PrintJson("function", function);
   for (const RoutineInfo& procedure : schema.procedures) PrintJson("procedure", procedure);
   for (const SystemInfo& system : schema.systems) {
@@ -131,6 +145,7 @@ void PrintCsv(const WorldSchema& schema) {
   for (const ComponentInfo& type : schema.components) add("component", type.schema);
   for (const ComponentInfo& type : schema.resources) add("resource", type.schema);
   for (const ComponentInfo& type : schema.kinds) add("kind", type.schema);
+  for (const EventInfo& event : schema.events) add("event", event.schema);
   for (const auto& [kind, routines] :
        {std::pair("function", &schema.functions), {"procedure", &schema.procedures}}) {
     for (const RoutineInfo& routine : *routines) {
@@ -153,8 +168,7 @@ void ShowSchema(Invocation& run) {
 
 Command SchemaCommand() {
   return {"schema",
-          "Show the component types, resources, kinds, indexes, functions, procedures and systems, "
-          "as statements",
+          "Show all that a world has declared, as statements",
           "orrery schema | orrery -w other exec -f -",
           {},
           ShowSchema};

@@ -54,6 +54,11 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema) {
   if (schema.random_per_system) statements.emplace_back("ALTER WORLD RANDOM PER SYSTEM;");
   declare("COMPONENT", schema.components);
   declare("RESOURCE", schema.resources);
+  for (const EventInfo& event : schema.events) {
+    std::string& statement = statements.emplace_back(Declaration("EVENT", event.schema));
+    if (event.keep != EventInfo().keep)
+      statement.insert(statement.size() - 1, Cat(" KEEP ", event.keep));
+  }
   for (const RoutineInfo& function : schema.functions) {
     statements.push_back(Cat("CREATE FUNCTION ", internal::SignatureOf(function), " AS ",
                              spell(function.body, function.parameters), ";"));

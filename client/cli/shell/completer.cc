@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
@@ -23,6 +24,7 @@ constexpr char kKeywords[] =
     "RESTRICT SAMPLE SELECT "
     "AFTER BEFORE BREAK CALL CONTINUE DISABLE ENABLE ERROR EVERY FROM FUNCTION LET PAUSE PROCEDURE "
     "REPEAT RETURN SKIP TICKS UNCHANGED UNTIL "
+    "EMIT EVENT KEEP "
     "PER RANDOM WORLD ACYCLIC CHECK CONSTRAINT INDEX SET UNIQUE UNTRACKED "
     "SHRINK SPAWN STORAGE SYSTEM THEN TO TRACKED UPDATE WHEN WHERE WITH WITHOUT XOR";
 constexpr char kOtherWords[] =
@@ -80,7 +82,10 @@ std::vector<std::string> StatementWords(std::string_view before, std::string_vie
     return words;
   }
   for (const RoutineInfo& function : schema.functions) words.push_back(function.name + "(");
-  for (const auto* types : {&schema.components, &schema.resources, &schema.kinds}) {
+  std::vector<ComponentInfo> events;
+  for (const EventInfo& event : schema.events) events.push_back({.schema = event.schema});
+  for (const auto* types :
+       {&schema.components, &schema.resources, &schema.kinds, &std::as_const(events)}) {
     for (const ComponentInfo& type : *types) {
       const std::string name = internal::QuoteName(type.schema.name);
       if (name == filled) words.clear();
