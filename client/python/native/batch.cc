@@ -73,10 +73,10 @@ internal::StepValues StepValuesOf(const py::tuple& given, std::size_t rows, Lend
 
 void AddStep(LendingBatch& batch, py::handle op, std::size_t rows, std::string_view entities,
              const std::vector<py::tuple>& values, const std::vector<std::string>& removed) {
-  internal::Step step{
-      .op = Choose<Op>(op, "step",
-                       {"spawn", "destroy", "exchange", "set", "", "set_resource", "register"}),
-      .rows = rows};
+  internal::Step step{.op = Choose<Op>(op, "step",
+                                       {"spawn", "destroy", "exchange", "set", "", "set_resource",
+                                        "register", "", "", "", "emit"}),
+                      .rows = rows};
   step.entities.resize(entities.size() / sizeof(Entity));
   entities.copy(reinterpret_cast<char*>(step.entities.data()),
                 step.entities.size() * sizeof(Entity));

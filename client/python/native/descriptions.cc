@@ -64,6 +64,13 @@ py::list ListOf(const std::vector<T>& all) {
   return list;
 }
 
+py::dict ByName(const std::vector<EventInfo>& events) {
+  py::dict dict;
+  for (const EventInfo& event : events)
+    dict[TextOf(event.schema.name)] = Class("EventType")(ListOf(event.schema.fields), event.keep);
+  return dict;
+}
+
 template <class T>
 py::dict ByName(const std::vector<T>& all) {
   py::dict dict;
@@ -99,7 +106,7 @@ py::object ToPython(const WorldSchema& schema) {
       "components"_a = ByName(schema.components), "resources"_a = ByName(schema.resources),
       "kinds"_a = ByName(schema.kinds), "systems"_a = ByName(schema.systems),
       "functions"_a = ByName(schema.functions), "procedures"_a = ByName(schema.procedures),
-      "random_per_system"_a = schema.random_per_system);
+      "events"_a = ByName(schema.events), "random_per_system"_a = schema.random_per_system);
 }
 
 py::object ToPython(const WorldStats& stats) {

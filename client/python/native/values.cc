@@ -110,8 +110,10 @@ py::object ToPython(BatchResult result) {
 py::object ToPython(WatchUpdate update) {
   const py::object failure =
       update.failure.has_value() ? py::object(TextOf(update.failure->message)) : py::none();
+  Table revisions{{Column::Of<std::uint64_t>("revision", update.revisions)}};
   return py::make_tuple(update.revision, update.reset, Share(std::move(update.enter)),
-                        Share(std::move(update.change)), Handles{std::move(update.leave)}, failure);
+                        Share(std::move(update.change)), Handles{std::move(update.leave)}, failure,
+                        Share(std::move(revisions)), update.gap);
 }
 
 }  // namespace orrery::python

@@ -13,7 +13,7 @@ Values = tuple[str, ComponentType | None, dict[str, Any] | list[Column | Lent] |
 # The revision, the rows, touched, spawned, cascaded and the warnings.
 StatementResult = tuple[int, list[Column], int, Handles, int, list[Doubt]]
 # The revision, reset, enter, change, leave and the failure.
-WatchUpdate = tuple[int, bool, list[Column], list[Column], Handles, str | None]
+WatchUpdate = tuple[int, bool, list[Column], list[Column], Handles, str | None, list[Column], bool]
 
 
 class Column:

@@ -91,6 +91,11 @@ class Batch:
         for values in values_of([resource]):
             self._add("set_resource", None, [values])
 
+    def emit(self, event: Any) -> None:
+        """Emits an event."""
+        for values in values_of([event]):
+            self._add("emit", None, [values])
+
     def register(self, cls: type) -> None:
         """Declares a component type ahead of its first write."""
         self._add("register", None, [(type_name(cls), layout_of(cls).type, None)])

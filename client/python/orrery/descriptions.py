@@ -52,6 +52,14 @@ class ComponentType:
 
 
 @dataclass(frozen=True)
+class EventType:
+    """A type of event. The world keeps at least `keep` of the latest, for watches."""
+
+    fields: list[Field]
+    keep: int
+
+
+@dataclass(frozen=True)
 class System:
     """A system that is written in statements."""
 
@@ -78,6 +86,7 @@ class Schema:
     components: dict[str, ComponentType]
     resources: dict[str, ComponentType]
     kinds: dict[str, ComponentType]
+    events: dict[str, EventType]
     systems: dict[str, System]
     functions: dict[str, Routine]
     procedures: dict[str, Routine]

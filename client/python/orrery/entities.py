@@ -67,6 +67,10 @@ class EntityCalls(abc.ABC):
         """Sets a value that belongs to the world rather than to an entity."""
         self._write(Batch.set_resource, resource)
 
+    def emit(self, event: Any) -> None:
+        """Emits an event. A class's first use declares its type, as CREATE EVENT does."""
+        self._write(Batch.emit, event)
+
     def register(self, cls: type) -> None:
         """Declares a class's type, so that statements can name it before its first write."""
         self._write(Batch.register, cls)

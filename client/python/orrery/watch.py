@@ -19,6 +19,9 @@ class Update:
     With `reset`, `enter` is the whole result. Otherwise the rows of `enter` are new, those of
     `change` differ, and the entities of `leave` are gone. `failure` says why the world's last
     tick failed, if it did.
+
+    A watch of events has each once and in order in `enter`, and the revision of its commit in
+    `revisions`. `gap` says that some were missed, since the world no longer keeps them.
     """
 
     revision: int
@@ -27,6 +30,8 @@ class Update:
     change: Table
     leave: Array
     failure: str | None
+    revisions: Array
+    gap: bool
 
 
 class Watch:
@@ -70,13 +75,14 @@ class Watch:
     def _ask(self, watcher: _native.EmbeddedWatcher | _native.RemoteWatcher,
              end: float) -> Update | None:
         try:
-            revision, reset, enter, change, leave, failure = watcher.next(
+            revision, reset, enter, change, leave, failure, revisions, gap = watcher.next(
                 _native.Call(None if self._polls else max(end - time.monotonic(), 0.01), None))
         except StoppedError as error:
             if error.reason != "DEADLINE_EXCEEDED" or time.monotonic() < end:
                 raise
             return None
-        update = Update(revision, reset, Table(enter), Table(change), handles_of(leave), failure)
+        update = Update(revision, reset, Table(enter), Table(change), handles_of(leave), failure,
+                        Table(revisions)["revision"], gap)
         is_news, self._failure = failure != self._failure, failure
         differs = reset or len(update.enter) + len(update.change) + len(update.leave) > 0
         return update if differs or is_news else None
