@@ -75,6 +75,7 @@ void Encode(const WorldSchema& schema, v1::DescribeResponse& out) {
   }
   for (const RoutineInfo& info : schema.functions) EncodeRoutine(info, *out.add_functions());
   for (const RoutineInfo& info : schema.procedures) EncodeRoutine(info, *out.add_procedures());
+  for (const RoutineInfo& info : schema.queries) EncodeRoutine(info, *out.add_queries());
   out.set_random_per_system(schema.random_per_system);
   for (const EventInfo& event : schema.events) {
     v1::EventInfo& to = *out.add_events();
@@ -95,6 +96,7 @@ WorldSchema Decode(const v1::DescribeResponse& response) {
   }
   for (const auto& info : response.functions()) schema.functions.push_back(DecodeRoutine(info));
   for (const auto& info : response.procedures()) schema.procedures.push_back(DecodeRoutine(info));
+  for (const auto& info : response.queries()) schema.queries.push_back(DecodeRoutine(info));
   schema.random_per_system = response.random_per_system();
   for (const v1::EventInfo& event : response.events())
     schema.events.push_back({Decode(event.schema()), event.keep()});

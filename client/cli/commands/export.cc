@@ -119,8 +119,9 @@ void Export(Invocation& run) {
                                                   .functions = schema.functions,
                                                   .random_per_system = schema.random_per_system,
                                                   .events = schema.events})))
-               .Add("systems", ToArray(SpellSchema(
-                                   {.systems = schema.systems, .procedures = schema.procedures})))
+               .Add("systems", ToArray(SpellSchema({.systems = schema.systems,
+                                                    .procedures = schema.procedures,
+                                                    .queries = schema.queries})))
                .Add("resources", resources)
                .Text()
         << '\n';

@@ -105,6 +105,7 @@ void PrintJson(const WorldSchema& schema) {
   for (const EventInfo& event : schema.events) PrintJson(event);
   for (const RoutineInfo& function : schema.functions) PrintJson("function", function);
   for (const RoutineInfo& procedure : schema.procedures) PrintJson("procedure", procedure);
+  for (const RoutineInfo& query : schema.queries) PrintJson("query", query);
   for (const SystemInfo& system : schema.systems) {
     JsonObject object;
     object.Add("kind", "system")
@@ -146,8 +147,9 @@ void PrintCsv(const WorldSchema& schema) {
   for (const ComponentInfo& type : schema.resources) add("resource", type.schema);
   for (const ComponentInfo& type : schema.kinds) add("kind", type.schema);
   for (const EventInfo& event : schema.events) add("event", event.schema);
-  for (const auto& [kind, routines] :
-       {std::pair("function", &schema.functions), {"procedure", &schema.procedures}}) {
+  for (const auto& [kind, routines] : {std::pair("function", &schema.functions),
+                                       {"procedure", &schema.procedures},
+                                       {"query", &schema.queries}}) {
     for (const RoutineInfo& routine : *routines) {
       if (routine.arguments.empty()) printer.Add({kind, routine.name, {}, {}, {}, {}});
       for (const RoutineInfo::Argument& argument : routine.arguments)

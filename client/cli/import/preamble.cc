@@ -68,15 +68,16 @@ void ExportedWorld::AddRest(const std::function<Entity(std::string_view)>& find_
     batch.SetResource(record);
   }
 
-  const std::vector<std::string> there =
-      SpellSchema({.systems = world_.systems, .procedures = world_.procedures});
+  const std::vector<std::string> there = SpellSchema(
+      {.systems = world_.systems, .procedures = world_.procedures, .queries = world_.queries});
   // One script, since procedures may call each other.
   std::string script;
   for (const std::string& system : preamble_.systems) {
-    if ((!system.starts_with("CREATE SYSTEM ") && !system.starts_with("CREATE PROCEDURE ")) ||
+    const auto beginnings = {"CREATE SYSTEM ", "CREATE PROCEDURE ", "CREATE QUERY "};
+    if (std::ranges::none_of(beginnings, [&](auto words) { return system.starts_with(words); }) ||
         FindStatementEnds(system).first != system.size())
       Fail(Reason::kInvalidValue, "line 1: ", Shown(system),
-           " is not one CREATE SYSTEM statement, or CREATE PROCEDURE");
+           " is not one CREATE SYSTEM statement, or that of a routine");
     if (std::find(there.begin(), there.end(), system) != there.end()) continue;
     if (internal::NamesHandles(system, {}))
       notes.push_back(Cat(Shown(system), " has a handle, which may now mean another entity"));

@@ -71,6 +71,10 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema) {
       statements.push_back(
           Cat("ALTER COMPONENT ", QuoteName(type.schema.name), " ADD ", SpellCheck(check), ";"));
   }
+  for (const RoutineInfo& query : schema.queries) {
+    statements.push_back(Cat("CREATE QUERY ", internal::SignatureOf(query), " AS ",
+                             spell(query.body, query.parameters), ";"));
+  }
   for (const RoutineInfo& procedure : schema.procedures) {
     statements.push_back(Cat("CREATE PROCEDURE ", internal::SignatureOf(procedure), " {",
                              spell(procedure.body, procedure.parameters), "};"));

@@ -24,7 +24,7 @@ constexpr char kKeywords[] =
     "RESTRICT SAMPLE SELECT "
     "AFTER BEFORE BREAK CALL CONTINUE DISABLE ENABLE ERROR EVERY FROM FUNCTION LET PAUSE PROCEDURE "
     "REPEAT RETURN SKIP TICKS UNCHANGED UNTIL "
-    "EMIT EVENT KEEP "
+    "EMIT EVENT KEEP QUERY "
     "PER RANDOM WORLD ACYCLIC CHECK CONSTRAINT INDEX SET UNIQUE UNTRACKED "
     "SHRINK SPAWN STORAGE SYSTEM THEN TO TRACKED UPDATE WHEN WHERE WITH WITHOUT XOR";
 constexpr char kOtherWords[] =
@@ -76,6 +76,7 @@ std::vector<std::string> StatementWords(std::string_view before, std::string_vie
   std::vector<std::string> words;
   for (const RoutineInfo& procedure : schema.procedures)
     words.push_back(internal::QuoteName(procedure.name));
+  for (const RoutineInfo& query : schema.queries) words.push_back(internal::QuoteName(query.name));
   if (internal::EqualsIgnoringCase(LastWord(head.substr(0, head.find_last_not_of(' ') + 1)),
                                    "CALL")) {
     for (std::string& word : words) word += '(';

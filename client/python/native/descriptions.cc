@@ -106,7 +106,8 @@ py::object ToPython(const WorldSchema& schema) {
       "components"_a = ByName(schema.components), "resources"_a = ByName(schema.resources),
       "kinds"_a = ByName(schema.kinds), "systems"_a = ByName(schema.systems),
       "functions"_a = ByName(schema.functions), "procedures"_a = ByName(schema.procedures),
-      "events"_a = ByName(schema.events), "random_per_system"_a = schema.random_per_system);
+      "queries"_a = ByName(schema.queries), "events"_a = ByName(schema.events),
+      "random_per_system"_a = schema.random_per_system);
 }
 
 py::object ToPython(const WorldStats& stats) {

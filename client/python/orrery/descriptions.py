@@ -72,7 +72,7 @@ class System:
 
 @dataclass(frozen=True)
 class Routine:
-    """A function or a procedure. `arguments` has the type of each."""
+    """A function, a procedure or a query. `arguments` has the type of each."""
 
     arguments: dict[str, str]
     body: str
@@ -90,6 +90,7 @@ class Schema:
     systems: dict[str, System]
     functions: dict[str, Routine]
     procedures: dict[str, Routine]
+    queries: dict[str, Routine]
     random_per_system: bool
 
 

@@ -83,7 +83,7 @@ class AnyWorld(EntityCalls):
         return self._apply(batch, timeout)._as_one()
 
     def call(self, procedure: str, *arguments: Any, timeout: float | None = None) -> Result:
-        """Runs a procedure, as CALL does."""
+        """Runs a procedure or a query, as CALL does."""
         batch = _native.Batch()
         batch.call(procedure, list(arguments))
         return self._apply(batch, timeout)._as_one()
@@ -190,7 +190,7 @@ class AnyWorld(EntityCalls):
         return f"{self._world.hash():016x}"
 
     def schema(self) -> Schema:
-        """The world's types, systems, functions and procedures."""
+        """The world's types, systems and routines."""
         return self._world.schema()
 
     def stats(self) -> Stats:

@@ -185,7 +185,7 @@ struct SystemInfo {
   friend bool operator==(const SystemInfo&, const SystemInfo&) = default;
 };
 
-// A function or a procedure.
+// A function, a procedure or a query.
 struct RoutineInfo {
   struct Argument {
     std::string name;  // Without the $.
@@ -213,6 +213,7 @@ struct WorldSchema {
   std::vector<RoutineInfo> procedures = {};  // By name.
   bool random_per_system = false;            // As ALTER WORLD sets it.
   std::vector<EventInfo> events = {};        // By name.
+  std::vector<RoutineInfo> queries = {};     // By name.
 };
 
 }  // namespace orrery

@@ -90,6 +90,8 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   if (own != nullptr) Reject(call.name.span, "a CHECK can use only built-in functions");
   if (state_.catalog->procedures().Find(name) != nullptr)
     Reject(call.name.span, name, " is a procedure, which gives no value; CALL runs it");
+  if (state_.catalog->queries().Find(name) != nullptr)
+    Reject(call.name.span, name, " is a query; as a subquery it is (CALL ", name, "(...))");
   for (const auto& [theirs, ours] : kOtherNames) {
     if (name == theirs)
       Reject(call.name.span, "no function named ", name, "; did you mean ", ours, "?");

@@ -298,7 +298,7 @@ NodePtr Binder::Between(const ast::Expr& expr, Scope& scope) {
 
 NodePtr Binder::In(const ast::Expr& expr, Scope& scope) {
   const NodePtr value = Scalar(*expr.args[0], scope);
-  if (expr.select != nullptr) return InSubquery(expr, value, scope);
+  if (expr.select != nullptr || expr.query != nullptr) return InSubquery(expr, value, scope);
   Nodes items;
   for (std::size_t i = 1; i < expr.args.size(); ++i) {
     const ast::Expr& item = *expr.args[i];

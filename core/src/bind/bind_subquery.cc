@@ -60,7 +60,7 @@ Operand Binder::Outer(std::uint32_t levels, Span span, Scope& scope,
 // The node is that of a bool, and is not finished.
 Node Binder::AddSubquery(const ast::Expr& expr, Use use, Scope& scope) {
   Scope inner{.enclosing = &scope};
-  return AddSubquery(Select(*expr.select, inner), use, expr.span, inner);
+  return AddSubquery(SelectOf(expr, inner), use, expr.span, inner);
 }
 
 Node Binder::AddSubquery(BoundSelect select, Use use, Span span, Scope& inner) {
@@ -93,9 +93,8 @@ Node Binder::AddSubquery(BoundSelect select, Use use, Span span, Scope& inner) {
 
 // It draws an entity, and its value is then read through that.
 Operand Binder::Pick(const ast::Expr& expr, Scope& scope) {
-  const ast::Select& written = *expr.select;
   Scope inner{.enclosing = &scope};
-  BoundSelect select = Select(written, inner);
+  BoundSelect select = SelectOf(expr, inner);
   if (select.grouped || select.distinct || !select.order.empty() || select.limit != nullptr ||
       select.offset != nullptr || select.sample != nullptr || !select.cover.windows.empty()) {
     Reject(expr.span,

@@ -1,26 +1,13 @@
-// Variables, and the arguments of procedures and functions. A function's body is bound in place of
-// each call, so it costs what it would if it were written out.
+// Variables, and the values that programs work out.
 
 #include <algorithm>
 
-#include "absl/cleanup/cleanup.h"
-
 #include "bind/binder.h"
-#include "eval/random.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
-#include "syntax/parser.h"
 
 namespace orrery::internal {
 namespace {
-
-// Without the line that it points at, which is of another text.
-std::string Unpointed(const absl::Status& status) {
-  std::string message = MessageOf(status);
-  if (!message.ends_with('^')) return message;
-  message.erase(message.rfind('\n', message.rfind('\n') - 1));
-  return message.starts_with("line ") ? message.substr(message.find(": ") + 2) : message;
-}
 
 // A subquery of one item has that item's fields.
 Operand Unwrapped(const Operand& operand) {
@@ -171,24 +158,6 @@ Binder::Values Binder::Let(const ast::Let& let, std::vector<VariableType>& types
   });
 }
 
-void Binder::CheckArguments(const Routine& routine, std::size_t given, Span span) const {
-  source_.At(span, [&] { ExpectArguments(routine.info, given); });
-}
-
-Binder::Values Binder::Arguments(const ast::Call& call, const Routine& procedure) {
-  CheckArguments(procedure, call.arguments.size(), call.procedure.span);
-  return Expressions(call.arguments, [&](std::vector<Operand> given) {
-    Operand all;
-    for (std::size_t i = 0; i < given.size(); ++i) {
-      const RoutineInfo::Argument& argument = procedure.info.arguments[i];
-      const Operand value = Conform(given[i], TypeOf(ParseArgument(argument)), "$" + argument.name,
-                                    call.arguments[i]->span);
-      all.nodes.insert(all.nodes.end(), value.nodes.begin(), value.nodes.end());
-    }
-    return all;
-  });
-}
-
 BoundStatement Binder::Entities(const ast::Select& select) {
   if (!select.group_by.empty() || select.having != nullptr) {
     Reject((select.having != nullptr ? select.having : select.group_by[0])->span,
@@ -196,78 +165,6 @@ BoundStatement Binder::Entities(const ast::Select& select) {
   }
   BoundSelect bound = Select(select);
   return {std::move(bound), std::exchange(subqueries_, {})};
-}
-
-Operand Binder::FunctionBody(Inlined& inlined) {
-  Scope scope{.no_rows = "a function reads its arguments, so pass the value in"};
-  inlined.scope = &scope;
-  const absl::Cleanup restore = [this, caller = std::exchange(inlined_, &inlined)] {
-    inlined_ = caller;
-  };
-  Operand result = Bind(ExpressionOf(*inlined.function.body), scope);
-  result.name.clear();
-  return result;
-}
-
-void Binder::TryFunction(const Routine& function) {
-  Inlined inlined{function, nullptr};
-  for (const RoutineInfo::Argument& argument : function.info.arguments) {
-    const VariableType type = TypeOf(ParseArgument(argument));
-    Operand& value = inlined.arguments[argument.name];
-    value.parts = type.parts;
-    for (const ScalarType scalar : type.scalars)
-      value.nodes.push_back(typing_.Variable(0, scalar, {}));
-  }
-  FunctionBody(inlined);
-}
-
-Operand Binder::FunctionCall(const ast::Expr& call, const Routine& function, Scope& scope) {
-  const std::string& name = function.info.name;
-  if (call.distinct || call.filtered || call.over != nullptr)
-    Reject(call.span, name, "() takes neither DISTINCT, FILTER nor OVER");
-  CheckArguments(function, call.args.size(), call.span);
-  for (const Inlined* caller = inlined_; caller != nullptr; caller = caller->caller) {
-    if (&caller->function == &function)
-      Reject(call.span, "the function ", name, " would call itself, which only a procedure may");
-  }
-  // A call takes the stack of several levels of operators.
-  constexpr std::uint32_t kLevels = 8;
-  Inlined inlined{function, inlined_};
-  inlined.height =
-      (inlined_ == nullptr ? 0 : inlined_->height) + ExpressionOf(*function.body).height + kLevels;
-  if (inlined.height > kMaxNesting) {
-    source_.Fail(call.span, Reason::kLimitExceeded,
-                 "with the functions that it calls, this is "
-                 "nested more than ",
-                 kMaxNesting, " deep");
-  }
-  for (std::size_t i = 0; i < call.args.size(); ++i) {
-    const RoutineInfo::Argument& argument = function.info.arguments[i];
-    inlined.arguments[argument.name] =
-        Conform(Bind(*call.args[i], scope), TypeOf(ParseArgument(argument)), "$" + argument.name,
-                call.args[i]->span);
-  }
-  typing_.Spend(64, call.span);
-  absl::StatusOr<Operand> result = CatchUnlessStopped([&] {
-    const absl::Cleanup restore =
-        [this, source = std::exchange(source_, function.body->source()),
-         parameters = std::exchange(parameters_, &function.info.parameters),
-         fixed = std::exchange(fixed_parameters_, true),
-         span = typing_.SwapCallSpan(typing_.Placed(call.span)), place = typing_.place()] {
-          source_ = source;
-          parameters_ = parameters;
-          fixed_parameters_ = fixed;
-          typing_.SwapCallSpan(span);
-          typing_.set_place(place);
-        };
-    typing_.set_place(Derive(~typing_.place(), call.call) | 1);
-    return FunctionBody(inlined);
-  });
-  if (result.ok()) return *std::move(result);
-  // Of a chain of calls, it names only the innermost.
-  const std::string cause = Unpointed(result.status());
-  source_.Fail(call.span, ReasonOf(result.status()),
-               cause.starts_with("in function ") ? "" : Cat("in function ", name, ", "), cause);
 }
 
 }  // namespace orrery::internal

@@ -54,7 +54,7 @@ class Binder {
 
   std::size_t bytes() const { return typing_.bytes(); }
 
-  // Any but a change of schema.
+  // Any but a change of schema. A CALL must be of a query.
   BoundStatement Statement(const ast::Statement& statement);
 
   // A SELECT of one row that has a value for a declaration, such as a field's default.
@@ -92,8 +92,8 @@ class Binder {
   void NameEntity(std::uint32_t entity_register) { named_entity_ = entity_register; }
 
   VariableType TypeOf(const ast::Declaration& declaration);
-  // Fails if the function, whose body is the source, can't be used.
-  void TryFunction(const Routine& function);
+  // Fails if the function or query, whose body is the source, can't be used.
+  void TryInlined(const Routine& routine);
 
  private:
   // What the expressions of one SELECT or statement may use, and what they have used.
@@ -119,13 +119,20 @@ class Binder {
     std::vector<NodePtr> conditions = {};
   };
 
-  // A function whose body is being bound, in place of a call.
+  // A function or a query whose body is being bound, in place of a call.
   struct Inlined {
-    const Routine& function;
+    const Routine& routine;
     const Inlined* caller;
-    std::map<std::string, Operand> arguments = {};
-    const Scope* scope = nullptr;
+    const Scope* scope;        // To whose rows the arguments belong.
     std::uint32_t height = 0;  // With those of its callers.
+    std::map<std::string, Operand> arguments = {};
+  };
+
+  // A call of a routine, whether it is a statement or an expression.
+  struct Invoked {
+    Span span;
+    const std::vector<ast::ExprPtr>& arguments;
+    std::uint32_t number = 0;  // As Expr::call.
   };
 
   template <class... Parts>
@@ -171,9 +178,18 @@ class Binder {
   VariableType TypeOf(Operand& value, const ast::Name& variable);
   Operand Conform(const Operand& value, const VariableType& type, const std::string& target,
                   Span span);
+
+  // In bind_routine.cc.
+  std::vector<Operand> Pass(const Routine& routine, const Invoked& call,
+                            std::vector<Operand> given);
+  // Binds the arguments for `caller`, and has `bind` take the body, in which they belong to
+  // `owner`.
+  void Inline(const Routine& routine, const Invoked& call, Scope& caller, const Scope& owner,
+              absl::FunctionRef<void(const ast::Expr&)> bind);
   Operand FunctionCall(const ast::Expr& call, const Routine& function, Scope& scope);
-  Operand FunctionBody(Inlined& inlined);
-  void CheckArguments(const Routine& routine, std::size_t given, Span span) const;
+  BoundSelect QueryCall(const ast::Name& name, const Invoked& call, Scope& inner);
+  BoundSelect SelectOf(const ast::Expr& subquery, Scope& inner);
+  BoundSelect Body(const ast::Call& call);
 
   // In bind_assignments.cc.
   struct Draft;

@@ -1,6 +1,7 @@
 #include "exec/script.h"
 
 #include "bind/binder.h"
+#include "bind/effects.h"
 #include "exec/explain.h"
 #include "exec/programs.h"
 #include "exec/random_streams.h"
@@ -140,12 +141,14 @@ class Runner {
     for (const ast::Statement& statement : script_.statements) {
       CheckInterrupt();
       results_.Next();
-      const bool only_gives_rows = statement.explained || statement.Is<ast::Select>();
+      const bool moves = MovesRandomStream(statement, *state_.catalog);
+      const bool only_gives_rows = statement.explained || statement.Is<ast::Select>() ||
+                                   (statement.Is<ast::Call>() && !moves);
       const std::uint64_t cascaded = CascadedBy(transaction_);
       if (!returned_ && !(options_.skips_queries && only_gives_rows))
-        script_.source().At(statement.span, [&] { Execute(statement); });
+        script_.source().At(statement.span, [&] { Execute(statement, moves); });
       results_.current().cascaded = CascadedBy(transaction_) - cascaded;
-      const bool moves = statement.moves_random_stream();
+
       reads_ = moves ? 0 : reads_ + 1;
       if (moves) ++transaction_->progress().statements;
       ++number_;
@@ -158,9 +161,9 @@ class Runner {
   }
 
  private:
-  void Execute(const ast::Statement& statement) {
+  void Execute(const ast::Statement& statement, bool moves_stream) {
     Environment environment{state_, script_.source(), options_.threads,
-                            RandomKey(state_, statement.moves_random_stream() ? 0 : reads_ + 1)};
+                            RandomKey(state_, moves_stream ? 0 : reads_ + 1)};
     environment.keeps_grids = !options_.has_writer;
     environment.events_after = EventsAfter(transaction_);
     if (statement.changes_schema()) return Define(statement, environment);
@@ -200,11 +203,15 @@ class Runner {
 
   void Explain(const ast::Statement& statement, Environment& environment) {
     const Binder::Options how{options_.parameters, Binder::Purpose::kExplain};
-    const Plan plan = statement.is_program ? vm::Compile(statement, variables_, environment, how)
-                                           : MakePlan(environment, how, statement);
+    const auto* call = std::get_if<ast::Call>(&statement.body);
+    const bool is_program =
+        statement.is_program && (call == nullptr || !variables_.empty() ||
+                                 state_.catalog->queries().Find(call->routine.text) == nullptr);
+    const Plan plan = is_program ? vm::Compile(statement, variables_, environment, how)
+                                 : MakePlan(environment, how, statement);
     results_.Warn(number_, plan.warnings, state_);
-    results_.Add(statement.is_program ? internal::Explain(*plan.program, state_)
-                                      : internal::Explain(plan.statement, environment));
+    results_.Add(is_program ? internal::Explain(*plan.program, state_)
+                            : internal::Explain(plan.statement, environment));
   }
 
   void Define(const ast::Statement& statement, const Environment& environment) {
@@ -258,7 +265,7 @@ void RunScript(const PreparedScript& script, Transaction& transaction,
   Runner(script, transaction.state(), &transaction, options).Run();
 }
 
-void CallProcedure(std::string_view name, std::span<const Value> arguments,
+void CallProcedure(const Routine& procedure, std::span<const Value> arguments,
                    Transaction& transaction, const ScriptOptions& options) {
   const State& state = transaction.state();
   Environment environment{state, Source(""), options.threads, RandomKey(state, 0)};
@@ -266,10 +273,8 @@ void CallProcedure(std::string_view name, std::span<const Value> arguments,
   Results results(options);
   results.Next();
   const std::uint64_t cascaded = CascadedBy(&transaction);
-  RunFor(results, &transaction, false, [&](vm::Effects& effects) {
-    RunProcedure(state.catalog->procedures().Named(name, "procedure"), arguments, environment,
-                 effects);
-  });
+  RunFor(results, &transaction, false,
+         [&](vm::Effects& effects) { RunProcedure(procedure, arguments, environment, effects); });
   results.current().cascaded = CascadedBy(&transaction) - cascaded;
   ++transaction.progress().statements;
 }
@@ -292,9 +297,9 @@ std::set<ComponentId> EventsReadBy(const ast::Script& script, const State& state
   return events;
 }
 
-void ExpectReadOnly(const ast::Script& script) {
+void ExpectReadOnly(const ast::Script& script, const Catalog& catalog) {
   for (const ast::Statement& statement : script.statements) {
-    if (!statement.writes()) continue;
+    if (!Writes(statement, catalog)) continue;
     script.source().Fail(
         statement.span, Reason::kReadOnly,
         "this statement writes, and a query only reads; use exec (Execute on a world)");
@@ -302,7 +307,7 @@ void ExpectReadOnly(const ast::Script& script) {
 }
 
 void RunScript(const PreparedScript& script, const State& state, const ScriptOptions& options) {
-  ExpectReadOnly(script.syntax());
+  ExpectReadOnly(script.syntax(), *state.catalog);
   try {
     Runner(script, state, nullptr, options).Run();
   } catch (const SinkError& error) {

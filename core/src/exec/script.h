@@ -40,11 +40,11 @@ void RunScript(const PreparedScript& script, Transaction& transaction,
                const ScriptOptions& options);
 
 // Does what a script of one CALL would.
-void CallProcedure(std::string_view name, std::span<const Value> arguments,
+void CallProcedure(const Routine& procedure, std::span<const Value> arguments,
                    Transaction& transaction, const ScriptOptions& options);
 
 // Fails with kReadOnly.
-void ExpectReadOnly(const ast::Script& script);
+void ExpectReadOnly(const ast::Script& script, const Catalog& catalog);
 
 // Fails if the script, which has no changes of schema, would fail whatever the rows.
 std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,

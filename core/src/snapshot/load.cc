@@ -59,6 +59,7 @@ class Loader {
     if (version_ > 1) {
       RoutinesOf(state_.catalog.Mutable().MutableFunctions(), ast::Object::kFunction);
       RoutinesOf(state_.catalog.Mutable().MutableProcedures(), ast::Object::kProcedure);
+      RoutinesOf(state_.catalog.Mutable().MutableQueries(), ast::Object::kQuery);
       state_.progress.random_per_system = in_.Flag();
     }
     return std::move(state_);
@@ -345,7 +346,7 @@ class Loader {
         info.arguments.push_back({in_.Text(kMaxNameBytes), in_.Text(3 * kMaxNameBytes)});
       info.body = in_.Text(kMaxScriptBytes);
       ExpectUtf8(info.parameters = in_.TakeParameters());
-      Expect(routines.Find(info.name) == nullptr, "two functions or procedures have one name");
+      Expect(routines.Find(info.name) == nullptr, "two routines have one name");
       routines.Put(MakeRoutine(std::move(info), object));
     }
   }

@@ -41,6 +41,7 @@ class Saver {
     if (version == 1) return;
     RoutinesOf(catalog_.functions());
     RoutinesOf(catalog_.procedures());
+    RoutinesOf(catalog_.queries());
     out_.Number(progress.random_per_system);
   }
 
@@ -321,6 +322,7 @@ std::uint32_t OldestFormatFor(const State& state) {
   return state.progress.random_per_system || !state.event_queues.empty() ||
                  !state.catalog->functions().all().empty() ||
                  !state.catalog->procedures().all().empty() ||
+                 !state.catalog->queries().all().empty() ||
                  std::ranges::any_of(*state.systems, is_new) ||
                  std::ranges::any_of(state.catalog->kinds(), has_new_initializer) ||
                  std::ranges::any_of(state.catalog->kinds(), has_an_order) ||

@@ -446,4 +446,20 @@ const ComponentType& Catalog::Replace(ComponentType type) {
   return *fresh;
 }
 
+const Routine& Catalog::Callable(std::string_view name) const {
+  if (const Routine* procedure = procedures_.Find(name)) return *procedure;
+  if (const Routine* query = queries_.Find(name)) return *query;
+  if (functions_.Find(name) != nullptr) {
+    Fail(Reason::kInvalidStatement, name, " is a function; use it in an expression, as in SELECT ",
+         name, "(...)");
+  }
+  std::vector<std::string_view> names;
+  for (const Routines* routines : {&procedures_, &queries_}) {
+    for (const auto& entry : routines->all()) names.push_back(entry.second->info.name);
+  }
+  Fail(Reason::kInvalidStatement,
+       queries_.all().empty() ? "no procedure named " : "no procedure or query named ",
+       Excerpt(name), Suggest(name, names));
+}
+
 }  // namespace orrery::internal

@@ -129,7 +129,7 @@ struct SchemaVersion {
   std::weak_ptr<const void> routines;  // Made anew whenever a function or a procedure changes.
 };
 
-// The types of one world, by id, name and C++ type, and its functions and procedures.
+// The types of one world, by id, name and C++ type, and its routines.
 class Catalog {
  public:
   Catalog();
@@ -213,8 +213,12 @@ class Catalog {
 
   const Routines& functions() const { return functions_; }
   const Routines& procedures() const { return procedures_; }
+  const Routines& queries() const { return queries_; }
+  // What a CALL runs, which is either. Fails with a suggestion.
+  const Routine& Callable(std::string_view name) const;
   Routines& MutableFunctions() { return Changing(functions_); }
   Routines& MutableProcedures() { return Changing(procedures_); }
+  Routines& MutableQueries() { return Changing(queries_); }
 
   // Forgets the newest types, which must be isotopes.
   void Truncate(std::size_t size) noexcept;
@@ -246,6 +250,7 @@ class Catalog {
 
   Routines functions_;
   Routines procedures_;
+  Routines queries_;
   std::shared_ptr<const void> routines_version_;
 };
 

@@ -16,8 +16,10 @@ struct Script;
 }
 class PreparedScript;
 
-// A function or a procedure. It is immutable.
+// A function, a procedure or a query. It is immutable.
 struct Routine {
+  bool is_procedure() const { return prepared != nullptr; }
+
   RoutineInfo info;
   std::shared_ptr<const ast::Script> body;
   std::shared_ptr<const PreparedScript> prepared = {};  // Keeps a procedure's compiled code.
@@ -39,7 +41,7 @@ class Routines {
     return found == by_name_.end() ? nullptr : found->second.get();
   }
 
-  // Fails with a suggestion. `noun` is "function" or "procedure".
+  // Fails with a suggestion. `noun` says which sort they are.
   const Routine& Named(std::string_view name, std::string_view noun) const;
 
   // It replaces any of that name.

@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+
 #include "orrery/internal/component_key.h"
 #include "orrery/internal/memory.h"
 #include "orrery/schema.h"
@@ -74,6 +76,7 @@ struct Expr {
   std::uint32_t height = 1;
   std::vector<ExprPtr> args = {};
   std::unique_ptr<const Select> select = {};
+  ExprPtr query = {};                     // Instead: the call of a named query.
   std::unique_ptr<const Over> over = {};  // A call of a window function.
 };
 
@@ -188,6 +191,7 @@ enum class Object : std::uint8_t {
   kIndex,
   kFunction,
   kProcedure,
+  kQuery,
   kEvent,
 };
 
@@ -342,7 +346,7 @@ struct ForEach {
 enum class Jump : std::uint8_t { kBreak, kContinue, kReturn };
 
 struct Call {
-  Name procedure;
+  Name routine;
   std::vector<ExprPtr> arguments;
 };
 
@@ -367,15 +371,14 @@ struct Statement {
   bool Is() const {
     return (std::holds_alternative<Ts>(body) || ...);
   }
-  // Whether it may. A CALL is taken to do both.
-  bool writes() const;
+  // Whether it may. `is_procedure` tells the names whose CALL writes; by default all do.
+  using NameTest = absl::FunctionRef<bool(const std::string&)>;
+  bool writes(NameTest is_procedure = [](const std::string&) { return true; }) const;
   bool gives_rows() const;
   bool changes_schema() const {
     return Is<CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, AlterSystem,
               AlterWorld, CreateRoutine, Drop>();
   }
-  // Tidying up must not change how a simulation goes on.
-  bool moves_random_stream() const { return writes() && !Is<Rearrange, Shrink>(); }
 };
 
 // What an assignment's target is a field or an element of, or else the target itself.
@@ -385,7 +388,7 @@ struct Script {
   std::string text;
   Block statements;
   MemoryCharge memory;
-  bool writes = false;
+  bool writes = false;  // If each CALL is of a procedure.
   bool changes_schema = false;
 
   Source source() const { return Source(text); }

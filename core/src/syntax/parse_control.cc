@@ -140,7 +140,7 @@ ast::Jump StatementParser::LoopJump() {
 }
 
 ast::Call StatementParser::Call() {
-  ast::Call call{tokens_.ExpectName("a procedure"), {}};
+  ast::Call call{tokens_.ExpectName("a procedure or a query"), {}};
   tokens_.Expect("(");
   if (tokens_.Accept(")")) return call;
   do {

@@ -151,7 +151,7 @@ ExprPtr QueryParser::Membership(ExprPtr left) {
     draft->args.push_back(Binary(kMember));
   } else if (tokens_.Accept("IN")) {
     draft->kind = ExprKind::kIn;
-    if (tokens_.Is("SELECT", 1)) {
+    if (AtSubquery()) {
       Subquery(*draft);
     } else if (tokens_.Peek().kind == Token::Kind::kParameter) {
       draft->args.push_back(Primary());
@@ -214,7 +214,7 @@ ExprPtr QueryParser::Operand() {
 
 ExprPtr QueryParser::Primary() {
   if (tokens_.IsName()) return Word();
-  if (tokens_.Is("(") && tokens_.Is("SELECT", 1)) {
+  if (AtSubquery()) {
     Draft draft = Begin(ExprKind::kSubquery);
     Subquery(*draft);
     return Finish(std::move(draft));
@@ -385,7 +385,7 @@ ExprPtr QueryParser::Call() {
   }
   draft->call = calls_++;
   if (std::ranges::count(kDrawingFunctions, name) > 0) draft->site = sites_++;
-  if (name == "pick" && tokens_.Is("SELECT", 1)) {
+  if (name == "pick" && AtSubquery()) {
     draft->kind = ExprKind::kPick;
     Subquery(*draft);
     return Finish(std::move(draft));
@@ -479,10 +479,38 @@ void QueryParser::List(ast::Expr& into, std::string_view close) {
   tokens_.Expect(close);
 }
 
+bool QueryParser::AtSubquery() {
+  if (!tokens_.Is("(")) return false;
+  // A component may be named `call`, and be followed by an operator that is a word.
+  const auto operators = {"AND", "OR", "XOR", "IN", "LIKE", "ILIKE", "BETWEEN"};
+  return tokens_.Is("SELECT", 1) ||
+         (tokens_.Is("CALL", 1) && tokens_.IsName(2) && tokens_.Is("(", 3) &&
+          std::ranges::none_of(operators, [&](auto word) { return tokens_.Is(word, 2); }));
+}
+
+ExprPtr QueryParser::WholeSelect() {
+  Draft draft = Begin(ExprKind::kSubquery);
+  tokens_.Expect("SELECT");
+  draft->select = std::make_unique<const ast::Select>(Select());
+  draft->height = tallest_ + 1;
+  return Finish(std::move(draft));
+}
+
 void QueryParser::Subquery(ast::Expr& into) {
   // A level of subqueries takes the stack of several levels of operators.
   constexpr std::uint32_t kLevels = 4;
   tokens_.Expect("(");
+  if (tokens_.Accept("CALL")) {
+    const Nested nested(*this);
+    Draft call = Begin(ExprKind::kCall);
+    call->name = tokens_.ExpectName("a query");
+    call->call = calls_++;
+    tokens_.Expect("(");
+    if (!tokens_.Accept(")")) List(*call, ")");
+    into.query = Finish(std::move(call));
+    into.height = into.query->height + kLevels;
+    return tokens_.Expect(")");
+  }
   tokens_.Expect("SELECT");
   const std::uint32_t outer = std::exchange(tallest_, 0);
   depth_ += kLevels;

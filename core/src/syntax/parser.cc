@@ -20,7 +20,8 @@ std::shared_ptr<const ast::Script> ParseStatements(std::string text, Surrounding
   script->text = std::move(text);
   Tokens tokens(script->source());
   script->statements = StatementParser::Statements(tokens, around);
-  script->writes = std::ranges::any_of(script->statements, &ast::Statement::writes);
+  script->writes = std::ranges::any_of(script->statements,
+                                       [](const ast::Statement& one) { return one.writes(); });
   script->changes_schema = std::ranges::any_of(script->statements, &ast::Statement::changes_schema);
   script->memory = std::move(tokens.memory());
   return script;
@@ -32,6 +33,20 @@ DeclaredNames NamesOf(std::span<const RoutineInfo::Argument> arguments) {
     if (!names.Add(argument.name)) Fail(Reason::kSyntax, "two arguments have one name");
   }
   return names;
+}
+
+std::shared_ptr<const ast::Script> ParseWhole(std::string text,
+                                              std::span<const RoutineInfo::Argument> arguments,
+                                              ast::ExprPtr (QueryParser::*parse)()) {
+  auto script = std::make_shared<ast::Script>();
+  script->text = std::move(text);
+  Tokens tokens(script->source());
+  const DeclaredNames variables = NamesOf(arguments);
+  ast::ExprPtr value = (QueryParser(tokens, &variables).*parse)();
+  if (tokens.Peek().kind != Token::Kind::kEnd) tokens.Unexpected("the end of the expression");
+  script->statements.push_back({value->span, ast::Require{std::move(value), nullptr}});
+  script->memory = std::move(tokens.memory());
+  return script;
 }
 
 }  // namespace
@@ -51,15 +66,11 @@ std::shared_ptr<const ast::Script> ParseProcedure(const RoutineInfo& procedure) 
 
 std::shared_ptr<const ast::Script> ParseExpression(
     std::string text, std::span<const RoutineInfo::Argument> arguments) {
-  auto script = std::make_shared<ast::Script>();
-  script->text = std::move(text);
-  Tokens tokens(script->source());
-  const DeclaredNames variables = NamesOf(arguments);
-  ast::ExprPtr value = QueryParser(tokens, &variables).Expression();
-  if (tokens.Peek().kind != Token::Kind::kEnd) tokens.Unexpected("the end of the expression");
-  script->statements.push_back({value->span, ast::Require{std::move(value), nullptr}});
-  script->memory = std::move(tokens.memory());
-  return script;
+  return ParseWhole(std::move(text), arguments, &QueryParser::Expression);
+}
+
+std::shared_ptr<const ast::Script> ParseQuery(const RoutineInfo& query) {
+  return ParseWhole(query.body, query.arguments, &QueryParser::WholeSelect);
 }
 
 const ast::Expr& ExpressionOf(const ast::Script& script) {

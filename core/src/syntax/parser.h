@@ -21,13 +21,16 @@ std::shared_ptr<const ast::Script> ParseProcedure(const RoutineInfo& procedure);
 // One expression, as a script whose only statement is a REQUIRE.
 std::shared_ptr<const ast::Script> ParseExpression(
     std::string text, std::span<const RoutineInfo::Argument> arguments = {});
+// The same for the SELECT of a named query, as a subquery.
+std::shared_ptr<const ast::Script> ParseQuery(const RoutineInfo& query);
 const ast::Expr& ExpressionOf(const ast::Script& script);
 
 // Between a stored argument and a parsed one, whose spans are then empty.
 ast::Declaration ParseArgument(const RoutineInfo::Argument& argument);
 std::string SpellType(const ast::Declaration& declaration);
 
-// What a world stores as text: a system or a procedure, a CHECK or a function, an initializer.
+// What a world stores as text: a system, a procedure or a query, a CHECK or a function, an
+// initializer.
 enum class Fragment { kStatements, kExpression, kFieldValues };
 
 // In the order of the text.

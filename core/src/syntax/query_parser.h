@@ -35,6 +35,9 @@ class QueryParser {
   // After the word SELECT.
   ast::Select Select();
 
+  // With that word, as a subquery that has no parentheses and no enclosing row.
+  ast::ExprPtr WholeSelect();
+
   // `SELECT id`, with those of its clauses that are next.
   ast::Select Entities(Span span);
 
@@ -85,6 +88,7 @@ class QueryParser {
   void Over(ast::Expr& call);
   ast::ExprPtr Case();
   void List(ast::Expr& into, std::string_view close);
+  bool AtSubquery();
   void Subquery(ast::Expr& into);
   ScalarType CastType();
 

@@ -14,18 +14,21 @@ ast::Object SchemaParser::Object() {
   if (tokens_.Accept("INDEX")) return ast::Object::kIndex;
   if (tokens_.Accept("FUNCTION")) return ast::Object::kFunction;
   if (tokens_.Accept("PROCEDURE")) return ast::Object::kProcedure;
+  if (tokens_.Accept("QUERY")) return ast::Object::kQuery;
   if (tokens_.Accept("EVENT")) return ast::Object::kEvent;
   tokens_.Unexpected(
-      "COMPONENT, RESOURCE, KIND, EVENT, INDEX, SYSTEM, FUNCTION or PROCEDURE",
-      {"COMPONENT", "RESOURCE", "KIND", "EVENT", "INDEX", "SYSTEM", "FUNCTION", "PROCEDURE"});
+      "COMPONENT, RESOURCE, KIND, EVENT, INDEX, SYSTEM, FUNCTION, PROCEDURE or QUERY",
+      {"COMPONENT", "RESOURCE", "KIND", "EVENT", "INDEX", "SYSTEM", "FUNCTION", "PROCEDURE",
+       "QUERY"});
 }
 
 SchemaParser::Body SchemaParser::Create() {
   const bool replace = tokens_.Accept("OR");
   if (replace) {
     tokens_.Expect("REPLACE");
-    if (!tokens_.Is("SYSTEM") && !tokens_.Is("FUNCTION") && !tokens_.Is("PROCEDURE"))
-      tokens_.Unexpected("SYSTEM, FUNCTION or PROCEDURE");
+    if (!tokens_.Is("SYSTEM") && !tokens_.Is("FUNCTION") && !tokens_.Is("PROCEDURE") &&
+        !tokens_.Is("QUERY"))
+      tokens_.Unexpected("SYSTEM, FUNCTION, PROCEDURE or QUERY");
   }
   const bool unique = tokens_.Accept("UNIQUE");
   if (unique && !tokens_.Is("INDEX")) tokens_.Unexpected("INDEX");
@@ -34,6 +37,7 @@ SchemaParser::Body SchemaParser::Create() {
       return System(replace);
     case ast::Object::kFunction:
     case ast::Object::kProcedure:
+    case ast::Object::kQuery:
       return Routine(object, replace);
     case ast::Object::kIndex:
       return TypeParser(tokens_, query_).CreateIndex(unique);
@@ -123,7 +127,7 @@ ast::CreateRoutine SchemaParser::Routine(ast::Object object, bool replace) {
   tokens_.Expect("AS");
   QueryParser body(tokens_, &inside.variables);
   const std::uint32_t begin = tokens_.Peek().span.begin;
-  body.Expression();
+  object == ast::Object::kQuery ? body.WholeSelect() : body.Expression();
   routine.body = tokens_.Since(begin);
   routine.parameters = body.parameters();
   return routine;
@@ -139,7 +143,7 @@ SchemaParser::Body SchemaParser::Alter() {
       tokens_.Unexpected("SYSTEM or WORLD", {"SYSTEM", "WORLD"});
     return ast::AlterWorld{per_system};
   }
-  if (tokens_.Is("FUNCTION") || tokens_.Is("PROCEDURE"))
+  if (tokens_.Is("FUNCTION") || tokens_.Is("PROCEDURE") || tokens_.Is("QUERY"))
     tokens_.Unexpected(Cat(kAlterable, " (or use CREATE OR REPLACE)"));
   if (tokens_.Is("INDEX"))
     tokens_.Unexpected(Cat(kAlterable, " (or DROP the index and CREATE it)"));

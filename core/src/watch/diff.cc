@@ -240,7 +240,8 @@ class Differ {
 bool WorldDiff::equal() const {
   const auto empty = [](const WorldSchema& s) {
     return s.components.empty() && s.resources.empty() && s.kinds.empty() && s.systems.empty() &&
-           s.events.empty() && s.functions.empty() && s.procedures.empty() && !s.random_per_system;
+           s.events.empty() && s.functions.empty() && s.procedures.empty() && s.queries.empty() &&
+           !s.random_per_system;
   };
   return empty(left) && empty(right) && resources.empty() && counts.empty();
 }
@@ -260,6 +261,7 @@ absl::StatusOr<WorldDiff> Diff(const Reader& left, const Reader& right, const Di
     internal::KeepDifferent(diff.left.systems, diff.right.systems);
     internal::KeepDifferent(diff.left.functions, diff.right.functions);
     internal::KeepDifferent(diff.left.procedures, diff.right.procedures);
+    internal::KeepDifferent(diff.left.queries, diff.right.queries);
     if (diff.left.random_per_system == diff.right.random_per_system)
       diff.left.random_per_system = diff.right.random_per_system = false;
     internal::Differ(Engine::Of(left).state(), Engine::Of(right).state(), rows).Run(diff);

@@ -185,10 +185,10 @@ LiveQuery::LiveQuery(std::string select, Parameters parameters, bool changed_fie
       parameters_(std::move(parameters)),
       changed_fields_(changed_fields) {
   const ast::Script& syntax = script_->syntax();
-  if (syntax.statements.size() != 1 || !syntax.statements.front().Is<ast::Select>() ||
+  if (syntax.statements.size() != 1 || !syntax.statements.front().Is<ast::Select, ast::Call>() ||
       syntax.statements.front().explained) {
     Fail(syntax.writes ? Reason::kReadOnly : Reason::kInvalidStatement,
-         "a watch takes one SELECT, and nothing else");
+         "a watch takes one SELECT or one CALL of a query, and nothing else");
   }
 }
 

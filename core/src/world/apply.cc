@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "bind/effects.h"
 #include "exec/schema/kinds.h"
 #include "exec/script.h"
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/fields.h"
+#include "orrery/internal/invocation.h"
 #include "orrery/internal/memory.h"
 #include "orrery/internal/replay.h"
 #include "orrery/limits.h"
@@ -28,6 +30,12 @@ std::uint64_t SpawnsOf(const Program& program) {
     if (step.op == Op::kSpawn) spawns += std::min<std::uint64_t>(step.rows, kMaxEntities + 1);
   }
   return spawns;
+}
+
+// `script` is that of a step that has one.
+bool StepWrites(const Step& step, const ast::Script* script, const Catalog& catalog) {
+  if (step.op == Op::kCall) return catalog.procedures().Find(step.text) != nullptr;
+  return step.op != Op::kExecute || Writes(*script, catalog);
 }
 
 Step Unpacked(Step step) {
@@ -60,17 +68,17 @@ class Applier {
     OrThrow(program_.misuse);
     bool writes = false;
     for (const Step& step : program_.steps) {
-      if (step.op == Op::kExecute) {
-        scripts_.push_back(engine_.scripts->Get(step.text, step.script));
-      }
-      writes |= step.op != Op::kExecute || scripts_.back()->syntax().writes;
+      const ast::Script* script = nullptr;
+      if (step.op == Op::kExecute)
+        script = &scripts_.emplace_back(engine_.scripts->Get(step.text, step.script))->syntax();
+      writes = writes || StepWrites(step, script, *state().catalog);
     }
     CheckConditions();
     if (writes) {
       Commit();
     } else {
       const Engine::ReadOnlyScope read_only(engine_);
-      for (const Step& step : program_.steps) Execute(step);
+      for (const Step& step : program_.steps) Do(step);
     }
     if (program_.omits_handles) result_.spawned = std::vector<Entity>();
     result_.revision = state().progress.revision;
@@ -131,8 +139,8 @@ class Applier {
   void Do(const Step& step) {
     if (step.op == Op::kRegister) return Register(step.values.at(0));
     if (step.op == Op::kExecute) return Execute(step);
-    changed_ = true;
     if (step.op == Op::kCall) return CallOf(step);
+    changed_ = true;
     if (step.op == Op::kRearrange) return Rearrange({step.entities.begin(), step.entities.end()});
     if (step.op == Op::kSetName) return SetNames(step);
     if (step.op == Op::kSpawn) ExpectRoomToSpawn(step);
@@ -316,10 +324,13 @@ class Applier {
   }
 
   void Execute(const Step& step) {
-    const PreparedScript& script = *scripts_[next_script_++];
-    changed_ |= script.syntax().writes;
+    RunStatements(*scripts_[next_script_++], step.parameters, step);
+  }
+
+  void RunStatements(const PreparedScript& script, const Parameters& given, const Step& step) {
+    changed_ |= Writes(script.syntax(), *state().catalog);
     Parameters parameters;
-    for (const auto& [name, value] : step.parameters) {
+    for (const auto& [name, value] : given) {
       parameters.emplace(name, ResolvePlaceholders(value, result_.spawned));
     }
     const std::vector<NativeSystem> natives = engine_.schedule.NativeSystems();
@@ -335,13 +346,20 @@ class Applier {
   }
 
   void CallOf(const Step& step) {
+    const Routine& routine = state().catalog->Callable(step.text);
+    if (!routine.is_procedure()) {
+      ExpectArguments(routine.info, step.arguments.size());
+      const Invocation call{routine.info.name, step.arguments};
+      return RunStatements(*engine_.scripts->Get(call.Statement()), call.Parameters(), step);
+    }
+    changed_ = true;
     std::vector<Value> resolved;
     if (std::ranges::any_of(step.arguments, HasPlaceholder)) {
       for (const Value& value : step.arguments)
         resolved.push_back(ResolvePlaceholders(value, result_.spawned));
     }
     const Parameters none;
-    CallProcedure(step.text, resolved.empty() ? step.arguments : resolved, *transaction_,
+    CallProcedure(routine, resolved.empty() ? step.arguments : resolved, *transaction_,
                   {.parameters = none,
                    .threads = engine_.threads,
                    .results = &result_.statements,
@@ -408,8 +426,7 @@ bool IsSeries(const Reader& world, const Step& set) {
   });
 }
 
-bool Prepare(Program& program, const Reader* world) {
-  bool writes = false;
+void Prepare(Program& program, const Reader* world) {
   for (Step& step : program.steps) {
     if (step.op == Op::kExecute && world != nullptr) {
       const std::shared_ptr<const PreparedScript> kept = Engine::Of(*world).scripts->Get(step.text);
@@ -417,9 +434,14 @@ bool Prepare(Program& program, const Reader* world) {
     } else if (step.op == Op::kExecute) {
       step.script = ParseScript(step.text);
     }
-    writes |= step.op != Op::kExecute || step.script->writes;
   }
-  return writes;
+}
+
+bool Writes(const Program& program, const Reader& world) {
+  const Catalog& catalog = *Engine::Of(world).state().catalog;
+  return std::ranges::any_of(program.steps, [&](const Step& step) {
+    return StepWrites(step, step.script.get(), catalog);
+  });
 }
 
 }  // namespace internal

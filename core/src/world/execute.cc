@@ -1,5 +1,6 @@
 // The calls that run statements outside a batch.
 
+#include "bind/effects.h"
 #include "exec/script.h"
 #include "orrery/internal/scan.h"
 #include "orrery/world.h"
@@ -54,8 +55,9 @@ absl::StatusOr<std::vector<StatementResult>> ExecuteIn(Engine& engine, bool may_
         ResolvePlaceholders(parameter.second, {});  // Fails.
     }
     std::vector<StatementResult> results;
-    may_write && script->syntax().writes ? RunWrites(engine, *script, parameters, results)
-                                         : RunReads(engine, *script, parameters, &results, nullptr);
+    may_write&& Writes(script->syntax(), *engine.state().catalog)
+        ? RunWrites(engine, *script, parameters, results)
+        : RunReads(engine, *script, parameters, &results, nullptr);
     for (StatementResult& result : results) result.revision = engine.state().progress.revision;
     return results;
   });
@@ -65,7 +67,7 @@ absl::StatusOr<std::vector<StatementResult>> ExecuteIn(Engine& engine, bool may_
 
 void CheckQuery(const Reader& world, std::string_view statements, const Parameters& parameters) {
   const auto script = Engine::Of(world).scripts->Get(statements);
-  ExpectReadOnly(script->syntax());
+  ExpectReadOnly(script->syntax(), *Engine::Of(world).state().catalog);
   TryBinding(script->syntax(), Engine::Of(world).state(), parameters);
 }
 

@@ -207,6 +207,8 @@ WorldSchema Reader::Describe() const {
     schema.functions.push_back(entry.second->info);
   for (const auto& entry : state.catalog->procedures().all())
     schema.procedures.push_back(entry.second->info);
+  for (const auto& entry : state.catalog->queries().all())
+    schema.queries.push_back(entry.second->info);
   return schema;
 }
 

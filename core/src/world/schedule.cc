@@ -8,6 +8,7 @@
 
 #include "absl/cleanup/cleanup.h"
 
+#include "bind/effects.h"
 #include "exec/random_streams.h"
 #include "exec/script.h"
 #include "orrery/internal/replay.h"
@@ -177,8 +178,10 @@ class TickRunner {
     skipped_ = internal::CatchUnlessStopped(run);
     if (skipped_.ok()) return;
     std::move(before).Restore();
-    progress().statements += std::ranges::count_if(system.script->syntax().statements,
-                                                   &internal::ast::Statement::moves_random_stream);
+    progress().statements += std::ranges::count_if(
+        system.script->syntax().statements, [&](const internal::ast::Statement& one) {
+          return internal::MovesRandomStream(one, *engine_.state().catalog);
+        });
   }
 
   bool IsDue(const internal::StoredSystem& system) const {

@@ -91,19 +91,19 @@ bool CommitRun::Unpack(Clock::time_point now) {
   call_->BeginCommand(now, script == nullptr ? std::string_view() : script->text);
   const bool parses =
       std::ranges::count(program.steps, internal::Op::kExecute, &internal::Step::op) > 0;
-  stage_ = unpacked.ok() && !parses && !program.steps.empty() ? Stage::kWrites : Stage::kUnpacked;
+  stage_ = unpacked.ok() && !parses ? Stage::kPrepared : Stage::kUnpacked;
   if (!unpacked.ok()) Reject(unpacked);
   return unpacked.ok();
 }
 
 bool CommitRun::Prepare(const Reader* world) {
   if (stage_ != Stage::kUnpacked) return true;
-  const absl::StatusOr<bool> writes = call_->Try([&] {
+  const absl::Status parsed = call_->Try([&] {
     return call_->Limited([&] { return internal::Prepare(internal::ProgramOf(batch_), world); });
   });
-  stage_ = writes.value_or(false) ? Stage::kWrites : Stage::kReads;
-  if (!writes.ok()) Reject(writes.status());
-  return writes.ok();
+  stage_ = Stage::kPrepared;
+  if (!parsed.ok()) Reject(parsed);
+  return parsed.ok();
 }
 
 void CommitRun::TakeTurn(const Turn& turn) {
@@ -181,7 +181,7 @@ void CommitRun::Prefetch(const World& world) {
 }
 
 bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
-  const bool writes = stage_ == Stage::kWrites;
+  const bool writes = internal::Writes(internal::ProgramOf(batch_), committer.world());
   if (writes && !call_->caller().May(Role::kWrite, world_->name())) {
     Reject(internal::Catch([&] { call_->caller().Expect(Role::kWrite, world_->name()); }));
     now = Clock::now();

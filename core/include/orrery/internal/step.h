@@ -127,9 +127,12 @@ void Prefetch(const Reader& world, std::span<const Entity> entities);
 // overwrites values, and no hook or listener sees them. It also prefetches those.
 bool IsSeries(const Reader& world, const Step& set);
 
-// Parses the statements ahead of Apply, and says whether the batch could change a world. If a world
-// is given, scripts that it ran lately are not parsed again.
-bool Prepare(Program& program, const Reader* world = nullptr);
+// Parses the statements ahead of Apply. If a world is given, scripts that it ran lately are not
+// parsed again.
+void Prepare(Program& program, const Reader* world = nullptr);
+
+// For one that is prepared: whether it could change that world.
+bool Writes(const Program& program, const Reader& world);
 
 }  // namespace internal
 }  // namespace orrery

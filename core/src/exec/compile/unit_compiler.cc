@@ -2,6 +2,7 @@
 
 #include "exec/compile/unit_compiler.h"
 
+#include "bind/effects.h"
 #include "eval/random.h"
 #include "orrery/internal/text.h"
 #include "plan/pitfalls.h"
@@ -242,7 +243,7 @@ void UnitCompiler::Body(const ast::Repeat& repeat) {
   const Reg round = assembler_.NewRegister(Lane::kInt);
   assembler_.Move(count,
                   Begin(binder_.Single(repeat.count, ScalarType::kI64, "the number of rounds"))[0]);
-  const bool compares_worlds = repeat.unchanged.has_value() && statement_->writes();
+  const bool compares_worlds = repeat.unchanged.has_value() && Writes(*statement_, catalog_);
   const Reg worlds = assembler_.NewRegister(Lane::kUInt);
   std::vector<Reg> watched;
   if (repeat.unchanged.has_value() && !compares_worlds) AddAssigned(repeat.body, watched);
@@ -381,15 +382,9 @@ void UnitCompiler::Body(ast::Jump jump) {
 }
 
 void UnitCompiler::Body(const ast::Call& call) {
-  const ast::Name& name = call.procedure;
-  const Routine& procedure = *unit_.source.At(name.span, [&] {
-    if (catalog_.procedures().Find(name.text) == nullptr &&
-        catalog_.functions().Find(name.text) != nullptr)
-      Fail(Reason::kInvalidStatement, name.text,
-           " is a function; use it in an expression, as in SELECT ", name.text, "(...)");
-    return &catalog_.procedures().Named(name.text, "procedure");
-  });
-  EmitCall(procedure, Begin(binder_.Arguments(call, procedure)));
+  const Routine& routine =
+      *unit_.source.At(call.routine.span, [&] { return &catalog_.Callable(call.routine.text); });
+  routine.is_procedure() ? EmitCall(routine, Begin(binder_.Arguments(call, routine))) : GiveRows();
 }
 
 void UnitCompiler::EmitCall(const Routine& procedure, std::vector<Reg> arguments) {

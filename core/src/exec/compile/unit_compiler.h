@@ -77,7 +77,9 @@ class UnitCompiler final : Variables {
   void AddAssigned(const ast::Block& block, std::vector<Reg>& registers);
 
   // In unit_statements.cc.
-  void Body(const ast::Select& select);
+  void Body(const ast::Select& /*select*/) { GiveRows(); }
+  // Of a SELECT, or of the query that a CALL names.
+  void GiveRows();
   void Body(const ast::Require& require);
   void Body(const ast::Update& update);
   void Body(const ast::Add& add) { Exchange(add.coverage); }

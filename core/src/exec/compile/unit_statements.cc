@@ -64,7 +64,7 @@ void UnitCompiler::WarnIfItCoversAll(const Cover& cover) {
                 unit_.source, statement_->span);
 }
 
-void UnitCompiler::Body(const ast::Select& /*select*/) {
+void UnitCompiler::GiveRows() {
   const Label end = assembler_.NewLabel();
   assembler_.Emit({steps::JumpUnlessOutput}, end);
   const auto& select = std::get<BoundSelect>(Begin(binder_.Statement(*statement_)).body);

@@ -173,7 +173,8 @@ class Definer {
   void operator()(const ast::Drop& drop) {
     if (drop.object == ast::Object::kIndex) return DropIndexNamed(drop);
     if (drop.object == ast::Object::kSystem) return DropSystem(drop, context_);
-    if (drop.object == ast::Object::kFunction || drop.object == ast::Object::kProcedure)
+    if (drop.object == ast::Object::kFunction || drop.object == ast::Object::kProcedure ||
+        drop.object == ast::Object::kQuery)
       return DropRoutine(drop, context_);
     if (drop.if_exists && catalog().Find(drop.name.text) == nullptr) return;
     const ComponentType type = TypeNamed(drop.name, drop.object);

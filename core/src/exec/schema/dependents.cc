@@ -68,12 +68,10 @@ bool Creates(const ast::Script& script, const std::string& name, ast::Object obj
 }
 
 void CheckRoutines(const ast::Script& script, const State& now, ast::Object object) {
-  const bool functions = object == ast::Object::kFunction;
-  for (const auto& [key, routine] :
-       (functions ? now.catalog->functions() : now.catalog->procedures()).all()) {
+  for (const auto& [key, routine] : RoutinesOf(*now.catalog, object).all()) {
     const absl::Status tried = CatchUnlessStopped([&, &one = *routine] { TryRoutine(one, now); });
     if (tried.ok()) continue;
-    const std::string what = Cat(functions ? "function " : "procedure ", routine->info.name);
+    const std::string what = Cat(NounOf(object), " ", routine->info.name);
     if (Creates(script, routine->info.name, object))
       Throw(Reword(tried, Cat("in ", what, ", ", tried.message())));
     Fail(Reason::kInUse, what,
@@ -115,6 +113,7 @@ void CheckDependents(const ast::Script& script, Transaction& transaction) {
     CheckRoutines(script, transaction.state(), ast::Object::kFunction);
     CheckKinds(*before, transaction.state());
   }
+  CheckRoutines(script, transaction.state(), ast::Object::kQuery);
   CheckRoutines(script, transaction.state(), ast::Object::kProcedure);
   CheckSystems(script, *before, transaction.store().state);
 }

@@ -136,7 +136,8 @@ void RenameType(Transaction& transaction, const ComponentType& type, const std::
   Install(transaction, type, std::move(schema), true);
   RenameInKinds(transaction, type.name(), name);
   RenameInSystems(transaction, type.name(), name);
-  for (const ast::Object object : {ast::Object::kFunction, ast::Object::kProcedure})
+  for (const ast::Object object :
+       {ast::Object::kFunction, ast::Object::kProcedure, ast::Object::kQuery})
     RenameInRoutines(transaction, object, type.name(), name);
 }
 

@@ -12,11 +12,31 @@
 namespace orrery::internal {
 namespace {
 
-const char* NounOf(ast::Object object) {
-  return object == ast::Object::kFunction ? "function" : "procedure";
+// CALL must tell them apart by name alone.
+void ExpectNoNamesake(const ast::CreateRoutine& create, const Catalog& catalog,
+                      const Source& source) {
+  if (create.object == ast::Object::kFunction) return;
+  const ast::Object other =
+      create.object == ast::Object::kQuery ? ast::Object::kProcedure : ast::Object::kQuery;
+  if (const Routine* namesake = RoutinesOf(catalog, other).Find(create.name.text)) {
+    source.Fail(create.name.span, Reason::kAlreadyExists, "there is already a ", NounOf(other),
+                " named ", namesake->info.name, "; DROP it, or take another name");
+  }
 }
 
 }  // namespace
+
+const char* NounOf(ast::Object object) {
+  return object == ast::Object::kFunction ? "function"
+         : object == ast::Object::kQuery  ? "query"
+                                          : "procedure";
+}
+
+const Routines& RoutinesOf(const Catalog& catalog, ast::Object object) {
+  return object == ast::Object::kFunction ? catalog.functions()
+         : object == ast::Object::kQuery  ? catalog.queries()
+                                          : catalog.procedures();
+}
 
 Routine MakeRoutine(RoutineInfo info, ast::Object object) {
   CheckName(NounOf(object), info.name);
@@ -24,18 +44,20 @@ Routine MakeRoutine(RoutineInfo info, ast::Object object) {
     CheckName("argument", argument.name);
     ParseArgument(argument);
   }
-  const bool function = object == ast::Object::kFunction;
-  std::shared_ptr<const ast::Script> body =
-      function ? ParseExpression(info.body, info.arguments) : ParseProcedure(info);
-  return {std::move(info), body, function ? nullptr : PreparedScript::Stored(body)};
+  const bool procedure = object == ast::Object::kProcedure;
+  std::shared_ptr<const ast::Script> body = procedure ? ParseProcedure(info)
+                                            : object == ast::Object::kQuery
+                                                ? ParseQuery(info)
+                                                : ParseExpression(info.body, info.arguments);
+  return {std::move(info), body, procedure ? PreparedScript::Stored(body) : nullptr};
 }
 
 std::vector<Doubt> TryRoutine(const Routine& routine, const State& state) {
-  if (routine.prepared != nullptr) return vm::TryProcedure(routine, state);
+  if (routine.is_procedure()) return vm::TryProcedure(routine, state);
   Environment environment{state, routine.body->source(), 1, 0};
   return MakePlan(environment, {routine.info.parameters, Binder::Purpose::kTrial, true},
                   [&](Binder& binder) {
-                    binder.TryFunction(routine);
+                    binder.TryInlined(routine);
                     return BoundStatement();
                   })
       .warnings;
@@ -45,6 +67,7 @@ Routines& MutableRoutines(Transaction& transaction, ast::Object object) {
   transaction.store().undo.Snapshot();
   Catalog& catalog = transaction.store().state.catalog.Mutable();
   return object == ast::Object::kFunction ? catalog.MutableFunctions()
+         : object == ast::Object::kQuery  ? catalog.MutableQueries()
                                           : catalog.MutableProcedures();
 }
 
@@ -97,6 +120,7 @@ std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
   for (const ast::Declaration& argument : create.arguments)
     info.arguments.push_back({argument.name.text, SpellType(argument)});
 
+  ExpectNoNamesake(create, *state.catalog, source);
   Routines& routines = MutableRoutines(context.transaction, create.object);
   if (const Routine* old = routines.Find(name); old != nullptr && !create.replace) {
     source.Fail(create.name.span, Reason::kAlreadyExists, "there is already a ", noun, " named ",
@@ -104,10 +128,11 @@ std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
   }
   routines.Put(
       source.At(create.name.span, [&] { return MakeRoutine(std::move(info), create.object); }));
-  if (state.catalog->functions().all().size() + state.catalog->procedures().all().size() >
+  if (state.catalog->functions().all().size() + state.catalog->procedures().all().size() +
+          state.catalog->queries().all().size() >
       kMaxRoutines)
     Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxRoutines,
-         " functions and procedures");
+         " functions, procedures and queries");
   return Checked(Cat(noun, " ", name), context,
                  [&] { return TryRoutine(*routines.Find(name), state); });
 }

@@ -1,4 +1,4 @@
-// Functions and procedures, and what they share with systems.
+// Functions, procedures and queries, and what they share with systems.
 
 #pragma once
 
@@ -14,6 +14,8 @@ Routine MakeRoutine(RoutineInfo info, ast::Object object);
 // Fails if it would, whatever the rows.
 std::vector<Doubt> TryRoutine(const Routine& routine, const State& state);
 
+const char* NounOf(ast::Object object);
+const Routines& RoutinesOf(const Catalog& catalog, ast::Object object);
 Routines& MutableRoutines(Transaction& transaction, ast::Object object);
 
 std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
