@@ -36,6 +36,7 @@ constexpr char kOtherWords[] =
     "date day( day_of_year( make_date( month( year( "
     "beta( binomial( exponential( gamma( lognormal( negative_binomial( poisson( "
     "arg_max( arg_min( corr( lag( lead( median( quantile( "
+    "caller() now() "
     "alive( displacement( dot( norm( pick( random_int( unit( "
     "normal( pow( random() removed( round( sin( sqrt( stddev( sum( variance( wrap(";
 

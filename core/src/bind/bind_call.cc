@@ -69,6 +69,7 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
   for (const auto& [test, op] : kTests) {
     if (name == test) return Operand::Scalar(Test(call, op, scope));
   }
+  if (name == "caller" || name == "now") return Operand::Scalar(OutsideFact(call));
   if (name == "depth") return Depth(call, scope);
   if (name == "descendants" || name == "ancestors" || name == "reachable")
     Reject(call.span, name, "() gives many entities; use it as in `id IN ", name, "(...)`");
@@ -97,13 +98,26 @@ Operand Binder::Call(const ast::Expr& call, Scope& scope) {
       Reject(call.name.span, "no function named ", name, "; did you mean ", ours, "?");
   }
   std::vector<std::string_view> names = {
-      "depth", "distance",   "displacement", "norm",       "unit", "dot", "morton",
-      "pick",  "row_number", "rank",         "dense_rank", "lag",  "lead"};
+      "depth",      "distance", "displacement", "norm", "unit", "dot",    "morton", "pick",
+      "row_number", "rank",     "dense_rank",   "lag",  "lead", "caller", "now"};
   for (const auto& function : state_.catalog->functions().all()) names.push_back(function.first);
   for (const auto& test : kTests) names.push_back(test.first);
   for (const auto& aggregate : Aggregates()) names.push_back(aggregate.first);
   for (const Function& function : Functions()) names.push_back(function.name);
   Reject(call.name.span, "no function named ", Excerpt(name), Suggest(name, names));
+}
+
+NodePtr Binder::OutsideFact(const ast::Expr& call) {
+  CheckArguments(call, 0, 0);
+  if (call.name.text == "caller") {
+    if (in_initializer_ || checked_ != nullptr)
+      Reject(call.span,
+             "caller() has no value in an initializer or a CHECK; have a procedure store it");
+    return typing_.Caller(call.span);
+  }
+  const Value now = inputs_.Current(Input::Kind::kNow);
+  if (now.is_null()) Reject(call.span, kNowIsRefused);
+  return typing_.Slot({Input::Kind::kNow}, now, call.span, false);
 }
 
 NodePtr Binder::Morton(const ast::Expr& call, Scope& scope) {

@@ -275,6 +275,7 @@ class Binder {
 
   // In bind_call.cc.
   Operand Call(const ast::Expr& call, Scope& scope);
+  NodePtr OutsideFact(const ast::Expr& call);
   NodePtr Morton(const ast::Expr& call, Scope& scope);
   void CheckArguments(const ast::Expr& call, std::size_t least, std::size_t most) const;
 

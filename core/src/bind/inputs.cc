@@ -38,6 +38,10 @@ Value ValueFor(const Input& input, Environment& environment) {
       return progress.tick;
     case Input::Kind::kDt:
       return progress.dt.has_value() ? Value(*progress.dt) : Value();
+    case Input::Kind::kCaller:
+      return environment.caller != nullptr ? Value(*environment.caller) : Value();
+    case Input::Kind::kNow:
+      return environment.clock != nullptr ? Value(environment.clock->Read(progress)) : Value();
     default:
       return CatchUnlessStopped([&] { return Value(SinceOf(input, environment)); })
           .value_or(Value());
@@ -59,7 +63,8 @@ bool Inputs::Load(const Parameters& parameters, Environment& environment) const 
     } else {
       environment.inputs.push_back(ValueFor(input, environment));
     }
-    if (TypeIndexOf(environment.inputs.back()) != input.type) return false;
+    if (input.kind != Input::Kind::kCaller && TypeIndexOf(environment.inputs.back()) != input.type)
+      return false;
   }
   if (guards.empty()) return true;
   Evaluator evaluator(environment);
@@ -74,11 +79,14 @@ Value Inputs::Fetch(std::uint32_t slot, Environment& environment) const {
   const Input& input = slots[slot];
   if (input.kind == Input::Kind::kSince) return SinceOf(input, environment);
   Value value = ValueFor(input, environment);
-  if (!value.is_null()) return value;
+  if (!value.is_null() || input.kind == Input::Kind::kCaller) return value;
+  if (input.kind == Input::Kind::kNow) Fail(Reason::kInvalidStatement, kNowIsRefused);
   if (input.kind == Input::Kind::kDt)
     Fail(Reason::kInvalidStatement, "dt has no value until the world's first tick");
   Fail(Reason::kEntityNotFound, "no entity named ", Excerpt(input.name));
 }
+
+Value InputCollector::Current(Input::Kind kind) const { return ValueFor({kind}, environment_); }
 
 std::vector<InputCollector::Use> InputCollector::TakeUses() {
   std::vector<Use> uses;

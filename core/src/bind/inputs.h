@@ -14,7 +14,7 @@ namespace orrery::internal {
 
 // Where the value of one of a plan's slots comes from.
 struct Input {
-  enum class Kind : std::uint8_t { kParameter, kEntityName, kTick, kDt, kSince };
+  enum class Kind : std::uint8_t { kParameter, kEntityName, kTick, kDt, kSince, kCaller, kNow };
 
   Kind kind;
   std::string name = {};
@@ -23,6 +23,12 @@ struct Input {
   NodePtr revision = {};      // For kSince. Null for the running system's last run.
   std::size_t type = 0;       // The value's index in Value::Variant.
 };
+
+inline constexpr char kNowIsRefused[] =
+    "now() has a value only in a script or a procedure that is called from outside; a system, a "
+    "watch, a default, "
+    "an initializer or a CHECK must give the same whenever it runs, so use tick, or a time that a "
+    "procedure has stored";
 
 // What a bound statement needs of a run.
 struct Inputs {
@@ -61,6 +67,9 @@ class InputCollector {
   }
 
   bool of_program() const { return inputs_.of_program; }
+
+  // What an input that is no parameter holds in this run, or null if it has no value.
+  Value Current(Input::Kind kind) const;
 
   // Gives its slot, which equal inputs share.
   std::uint32_t Add(Input input, const Value& value, Span span);

@@ -126,6 +126,16 @@ NodePtr Typing::Slot(Input input, const Value& value, Span span, bool weak) {
                parameter);
 }
 
+NodePtr Typing::Caller(Span span) {
+  return Finish({.op = Op::kInput,
+                 .lane = Lane::kString,
+                 .scalar = ScalarType::kString,
+                 .span = span,
+                 .number = inputs_.Add({Input::Kind::kCaller},
+                                       inputs_.Current(Input::Kind::kCaller), Placed(span)),
+                 .nullable = true});
+}
+
 NodePtr Typing::Random(Lane lane, std::uint32_t site, std::uint32_t column, Span span) {
   return Finish({.op = Op::kRandom,
                  .lane = lane,

@@ -40,6 +40,8 @@ class Typing {
   Span Placed(Span span) const { return call_.value_or(span); }
 
   // An f64 in [0, 1), or a u64.
+  // A slot that is a string whether or not it is null, so that one plan serves all callers.
+  NodePtr Caller(Span span);
   NodePtr Random(Lane lane, std::uint32_t site, std::uint32_t column, Span span);
   NodePtr Id(Span span);
   NodePtr IsNull(const NodePtr& node, Span span);

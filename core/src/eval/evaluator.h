@@ -19,6 +19,7 @@
 
 #include "absl/container/inlined_vector.h"
 
+#include "eval/call_clock.h"
 #include "eval/keys.h"
 #include "eval/node.h"
 #include "eval/register.h"
@@ -74,6 +75,9 @@ struct Environment {
   std::uint64_t salt = 0;
   // False while the program may hold a pointer through which it writes. No grid can then be kept.
   bool keeps_grids = true;
+
+  const std::string* caller = nullptr;  // A player's subject.
+  CallClock* clock = nullptr;           // Null where now() is refused.
 
   // If set, the statement covers the events after this revision; see CoveredEvents.
   std::optional<std::uint64_t> events_after = {};

@@ -26,10 +26,15 @@ std::uint64_t RandomKey(const State& state, std::uint64_t read) {
   return Derive(StreamKey(state.progress), read);
 }
 
-// Outside a system, a write covers the events of its own commit.
-std::optional<std::uint64_t> EventsAfter(const Transaction* transaction) {
-  if (transaction == nullptr || transaction->state().progress.phase > 0) return std::nullopt;
-  return transaction->state().progress.revision;
+// Gives an environment what depends on where its statement is run from.
+void Situate(Environment& environment, const Transaction* transaction,
+             const ScriptOptions& options) {
+  const Progress& progress = environment.state.progress;
+  if (progress.phase > 0) return;
+  environment.caller = options.caller;
+  environment.clock = options.clock;
+  // Outside a system, a write covers the events of its own commit.
+  if (transaction != nullptr) environment.events_after = progress.revision;
 }
 
 std::uint64_t CascadedBy(Transaction* transaction) {
@@ -165,7 +170,7 @@ class Runner {
     Environment environment{state_, script_.source(), options_.threads,
                             RandomKey(state_, moves_stream ? 0 : reads_ + 1)};
     environment.keeps_grids = !options_.has_writer;
-    environment.events_after = EventsAfter(transaction_);
+    Situate(environment, transaction_, options_);
     if (statement.changes_schema()) return Define(statement, environment);
     if (statement.explained) return Explain(statement, environment);
     const bool ends_commit =
@@ -245,11 +250,12 @@ class Runner {
 };
 
 void TryEachStatement(const ast::Script& script, const State& state, const Parameters& parameters,
-                      bool callees, absl::FunctionRef<void(const Plan&)> take) {
+                      bool callees, CallClock* clock, absl::FunctionRef<void(const Plan&)> take) {
   const Binder::Options trial{parameters, Binder::Purpose::kTrial, true};
   vm::ScriptVariables variables;
   for (const ast::Statement& statement : script.statements) {
     Environment environment{state, script.source(), 1, 0};
+    environment.clock = clock;
     const Plan plan = statement.is_program
                           ? vm::Compile(statement, variables, environment, trial, callees)
                           : MakePlan(environment, trial, statement);
@@ -269,7 +275,7 @@ void CallProcedure(const Routine& procedure, std::span<const Value> arguments,
                    Transaction& transaction, const ScriptOptions& options) {
   const State& state = transaction.state();
   Environment environment{state, Source(""), options.threads, RandomKey(state, 0)};
-  environment.events_after = EventsAfter(&transaction);
+  Situate(environment, &transaction, options);
   Results results(options);
   results.Next();
   const std::uint64_t cascaded = CascadedBy(&transaction);
@@ -280,9 +286,9 @@ void CallProcedure(const Routine& procedure, std::span<const Value> arguments,
 }
 
 std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,
-                              const Parameters& parameters) {
+                              const Parameters& parameters, CallClock* clock) {
   Warnings warnings;
-  TryEachStatement(script, state, parameters, false, [&](const Plan& plan) {
+  TryEachStatement(script, state, parameters, false, clock, [&](const Plan& plan) {
     for (const Doubt& doubt : plan.warnings) warnings.Add(doubt);
   });
   return warnings.list();
@@ -291,7 +297,7 @@ std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,
 std::set<ComponentId> EventsReadBy(const ast::Script& script, const State& state,
                                    const Parameters& parameters) {
   std::set<ComponentId> events;
-  TryEachStatement(script, state, parameters, true, [&](const Plan& plan) {
+  TryEachStatement(script, state, parameters, true, nullptr, [&](const Plan& plan) {
     events.insert(plan.inputs.events.begin(), plan.inputs.events.end());
   });
   return events;

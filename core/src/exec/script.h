@@ -33,6 +33,10 @@ struct ScriptOptions {
   bool has_writer = false;
   // It is a system.
   bool recurs = false;
+
+  // As in Environment. In a tick, there is no clock.
+  const std::string* caller = nullptr;
+  CallClock* clock = nullptr;
 };
 
 // Runs a script. If it writes, that is inside a transaction of many writes.
@@ -48,9 +52,10 @@ void ExpectReadOnly(const ast::Script& script, const Catalog& catalog);
 
 // Fails if the script, which has no changes of schema, would fail whatever the rows.
 std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,
-                              const Parameters& parameters);
+                              const Parameters& parameters, CallClock* clock = nullptr);
 
-// The same with the procedures that it calls. It gives the types of event that they all read.
+// The same for a system, with the procedures that it calls. It gives the types of event that they
+// all read.
 std::set<ComponentId> EventsReadBy(const ast::Script& script, const State& state,
                                    const Parameters& parameters);
 

@@ -61,6 +61,7 @@ class Loader {
       RoutinesOf(state_.catalog.Mutable().MutableProcedures(), ast::Object::kProcedure);
       RoutinesOf(state_.catalog.Mutable().MutableQueries(), ast::Object::kQuery);
       state_.progress.random_per_system = in_.Flag();
+      state_.progress.latest_now = static_cast<std::int64_t>(in_.Number(INT64_MAX));
     }
     return std::move(state_);
   }

@@ -43,6 +43,7 @@ class Saver {
     RoutinesOf(catalog_.procedures());
     RoutinesOf(catalog_.queries());
     out_.Number(progress.random_per_system);
+    out_.Number(progress.latest_now);
   }
 
  private:

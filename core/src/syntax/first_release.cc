@@ -45,7 +45,8 @@ bool UsesSecondRelease(std::string_view text) {
                                      "arg_min",
                                      "arg_max",
                                      "lag",
-                                     "lead"}))
+                                     "lead",
+                                     "caller"}))
       return true;
     if ((tokens.Is("DATE") && tokens.Peek(1).kind == Token::Kind::kString) ||
         (is_any({"::", "AS"}) && tokens.Is("DATE", 1)))

@@ -47,7 +47,10 @@ void AddRevision(BoundSelect& select) {
 // Whether its value may differ between the commit of an event and the step that delivers it.
 bool ReadsWorld(const Node& node, const Inputs& inputs) {
   using enum Node::Op;
-  if (node.op == kInput) return inputs.slots[node.number].kind != Input::Kind::kParameter;
+  if (node.op == kInput) {
+    const Input::Kind kind = inputs.slots[node.number].kind;
+    return kind != Input::Kind::kParameter && kind != Input::Kind::kCaller;
+  }
   return node.followed || node.relation != nullptr || node.op == kResource;
 }
 

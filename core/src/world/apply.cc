@@ -9,6 +9,7 @@
 #include "orrery/internal/fields.h"
 #include "orrery/internal/invocation.h"
 #include "orrery/internal/memory.h"
+#include "orrery/internal/outside_facts.h"
 #include "orrery/internal/replay.h"
 #include "orrery/limits.h"
 #include "orrery/world.h"
@@ -49,8 +50,12 @@ Step Unpacked(Step step) {
 // Takes one batch through one world.
 class Applier {
  public:
-  Applier(Engine& engine, const Program& program, const Stop& stop)
-      : engine_(engine), program_(program), interrupt_(stop) {}
+  Applier(Engine& engine, const Program& program, const OutsideFacts& facts, const Stop& stop)
+      : engine_(engine),
+        program_(program),
+        interrupt_(stop),
+        caller_(facts.caller ? &*facts.caller : nullptr),
+        clock_(facts.now) {}
 
   ReplayedBatch Replay() {
     skips_queries_ = true;
@@ -132,6 +137,7 @@ class Applier {
     if (program_.dry_run) return;
     transaction_->CheckInterruptBeforeCommit();
     transaction.Commit();
+    clock_.RecordIn(engine_.store.state.progress);
     if (changed_)
       engine_.store.state.progress.CountCommit(program_.series ? program_.steps.at(0).rows : 1);
   }
@@ -340,7 +346,9 @@ class Applier {
                                 .results = &result_.statements,
                                 .native_systems = natives,
                                 .skips_queries = skips_queries_,
-                                .has_writer = engine_.locks.HasWriter()};
+                                .has_writer = engine_.locks.HasWriter(),
+                                .caller = caller_,
+                                .clock = &clock_};
     transaction_ != nullptr ? RunScript(script, *transaction_, options)
                             : RunScript(script, state(), options);
   }
@@ -363,7 +371,9 @@ class Applier {
                   {.parameters = none,
                    .threads = engine_.threads,
                    .results = &result_.statements,
-                   .skips_queries = skips_queries_});
+                   .skips_queries = skips_queries_,
+                   .caller = caller_,
+                   .clock = &clock_});
   }
 
   Values Row(const Staged& staged, std::size_t row) {
@@ -376,6 +386,8 @@ class Applier {
   Transaction* transaction_ = nullptr;  // Null if the batch only reads.
   const Program& program_;
   const Interrupt interrupt_;
+  const std::string* const caller_;
+  CallClock clock_;
   std::vector<std::shared_ptr<const PreparedScript>> scripts_;
   std::size_t next_script_ = 0;
   bool skips_queries_ = false;
@@ -389,10 +401,20 @@ class Applier {
 
 }  // namespace
 
-ReplayedBatch ReplayBatch(World& world, const Program& program, Semantics semantics) {
+ReplayedBatch ReplayBatch(World& world, const Program& program, const OutsideFacts& facts,
+                          Semantics semantics) {
   const Engine::OldSemantics old(Engine::Of(world), semantics);
   const Stop never;
-  return Applier(Engine::Of(world), program, never).Replay();
+  return Applier(Engine::Of(world), program, facts, never).Replay();
+}
+
+absl::StatusOr<BatchResult> ApplyWith(const OutsideFacts& facts, World& world, const Batch& batch,
+                                      const Stop& stop) {
+  Engine& engine = Engine::Of(world);
+  absl::StatusOr<BatchResult> result =
+      Catch([&] { return Applier(engine, ProgramOf(batch), facts, stop).Run(); });
+  engine.DeliverEvents();
+  return result;
 }
 
 void Prefetch(const Reader& world, std::span<const Entity> entities) {
@@ -448,13 +470,11 @@ bool Writes(const Program& program, const Reader& world) {
 
 absl::StatusOr<BatchResult> World::ApplyUnannounced(const Batch& batch, const Stop& stop) {
   return internal::Catch(
-      [&] { return internal::Applier(engine(), internal::ProgramOf(batch), stop).Run(); });
+      [&] { return internal::Applier(engine(), internal::ProgramOf(batch), {}, stop).Run(); });
 }
 
 absl::StatusOr<BatchResult> World::Apply(const Batch& batch, const Stop& stop) {
-  absl::StatusOr<BatchResult> result = ApplyUnannounced(batch, stop);
-  engine().DeliverEvents();
-  return result;
+  return internal::ApplyWith({}, *this, batch, stop);
 }
 
 }  // namespace orrery

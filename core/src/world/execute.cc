@@ -2,6 +2,7 @@
 
 #include "bind/effects.h"
 #include "exec/script.h"
+#include "orrery/internal/outside_facts.h"
 #include "orrery/internal/scan.h"
 #include "orrery/world.h"
 #include "world/engine.h"
@@ -13,7 +14,8 @@ namespace {
 
 void RunReads(Engine& engine, const PreparedScript& script, const Parameters& parameters,
               std::vector<StatementResult>* results, const RowSink* sink,
-              const WarningSink* warn = nullptr) {
+              const WarningSink* warn = nullptr, const OutsideFacts& facts = {}) {
+  CallClock clock(facts.now);
   const Engine::ReadOnlyScope read_only(engine);
   RunScript(script, engine.state(),
             {.parameters = parameters,
@@ -21,7 +23,9 @@ void RunReads(Engine& engine, const PreparedScript& script, const Parameters& pa
              .results = results,
              .sink = sink,
              .warn = warn,
-             .has_writer = engine.locks.HasWriter()});
+             .has_writer = engine.locks.HasWriter(),
+             .caller = facts.caller ? &*facts.caller : nullptr,
+             .clock = &clock});
 }
 
 void RunWrites(Engine& engine, const PreparedScript& script, const Parameters& parameters,
@@ -30,17 +34,20 @@ void RunWrites(Engine& engine, const PreparedScript& script, const Parameters& p
   engine.locks.ExpectUnlocked("apply a batch or a statement that writes");
   std::vector<NativeSystem> natives;
   if (script.syntax().changes_schema) natives = engine.schedule.NativeSystems();
+  CallClock clock;
   Transaction transaction(engine.store, Transaction::kManyWrites);
   RunScript(script, transaction,
             {.parameters = parameters,
              .threads = engine.threads,
              .ends_commit = true,
              .results = &results,
-             .native_systems = natives});
+             .native_systems = natives,
+             .clock = &clock});
   transaction.ExpectConstraintsHold();
   transaction.CheckInterruptBeforeCommit();
   transaction.Commit();
   engine.store.state.progress.CountCommit();
+  clock.RecordIn(engine.store.state.progress);
 }
 
 absl::StatusOr<std::vector<StatementResult>> ExecuteIn(Engine& engine, bool may_write,
@@ -68,7 +75,23 @@ absl::StatusOr<std::vector<StatementResult>> ExecuteIn(Engine& engine, bool may_
 void CheckQuery(const Reader& world, std::string_view statements, const Parameters& parameters) {
   const auto script = Engine::Of(world).scripts->Get(statements);
   ExpectReadOnly(script->syntax(), *Engine::Of(world).state().catalog);
-  TryBinding(script->syntax(), Engine::Of(world).state(), parameters);
+  CallClock clock;
+  TryBinding(script->syntax(), Engine::Of(world).state(), parameters, &clock);
+}
+
+std::int64_t NowOf(const Reader& world) {
+  return CallClock().Read(Engine::Of(world).state().progress);
+}
+
+absl::Status QueryWith(const OutsideFacts& facts, const Reader& world, std::string_view statements,
+                       const Parameters& parameters, const RowSink& sink, const Stop& stop,
+                       const WarningSink& warn) {
+  return Catch([&] {
+    const Interrupt interrupt(stop);
+    Engine& engine = Engine::Of(world);
+    RunReads(engine, *engine.scripts->Get(statements), parameters, nullptr, &sink,
+             warn ? &warn : nullptr, facts);
+  });
 }
 
 }  // namespace internal
@@ -100,12 +123,10 @@ absl::StatusOr<StatementResult> World::CallWith(std::string_view procedure,
 absl::StatusOr<std::uint64_t> Reader::Query(std::string_view statements,
                                             const Parameters& parameters, const RowSink& sink,
                                             const Stop& stop, const WarningSink& warn) const {
-  return internal::Catch([&] {
-    const internal::Interrupt interrupt(stop);
-    internal::RunReads(*engine_, *engine_->scripts->Get(statements), parameters, nullptr, &sink,
-                       warn ? &warn : nullptr);
-    return Revision();
-  });
+  const absl::Status status =
+      internal::QueryWith({}, *this, statements, parameters, sink, stop, warn);
+  if (!status.ok()) return status;
+  return Revision();
 }
 
 }  // namespace orrery

@@ -214,8 +214,11 @@ bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
   }
 
   std::string* const spare = commands_.size() == 1 && next_is_large() ? &order_.bytes : nullptr;
-  const Command command{Command::Write{&batch_, commands_[next_], layouts_, spare}, order_.attempt,
-                        now};
+  const bool has_facts = FirstScript(internal::ProgramOf(batch_)) != nullptr;
+  if (has_facts) facts_.now = internal::NowOf(committer.world());
+  const Command command{
+      Command::Write{&batch_, commands_[next_], layouts_, spare, has_facts ? &facts_ : nullptr},
+      order_.attempt, now};
   const OutcomePtr outcome = [&] {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
     const internal::MemoryAccount::Scope booked(&account);

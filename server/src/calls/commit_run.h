@@ -65,6 +65,7 @@ class CommitRun : public std::enable_shared_from_this<CommitRun> {
   std::size_t no_series_before_ = 0;
   enum class Stage { kPacked, kUnpacked, kPrepared } stage_ = Stage::kPacked;
   Batch batch_;
+  internal::OutsideFacts facts_;
   std::vector<const codec::StructLayout*> layouts_;
   internal::MemoryCharge memory_;
 

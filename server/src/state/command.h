@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "codec/command.h"
+#include "orrery/internal/outside_facts.h"
 #include "orrery/internal/semantics.h"
 #include "state/attempt.h"
 
@@ -37,6 +38,8 @@ struct Command {
     std::span<const codec::StructLayout* const> layouts = {};
     // If set, it holds `packed`, perhaps after its length, and the log may take it from a commit.
     std::string* spare = nullptr;
+    // Of a batch that runs statements.
+    const internal::OutsideFacts* facts = nullptr;
   };
   struct Tick {
     double dt;

@@ -67,6 +67,22 @@ void TakeAttempt(Decoder& in, bool is_old, Attempt& attempt, Clock::time_point& 
   }
 }
 
+// At most, in a record.
+std::size_t BytesOf(const internal::OutsideFacts& facts) {
+  return 16 + (facts.caller.has_value() ? facts.caller->size() : 0);
+}
+
+void PutFacts(const Command::Write& write, Encoder& out) {
+  out.Number(write.facts->now.value());
+  out.Text(write.facts->caller.value_or(""));
+}
+
+void TakeFacts(Decoder& in, internal::OutsideFacts& facts, Command::Write& write) {
+  facts.now = static_cast<std::int64_t>(in.Number(INT64_MAX));
+  if (std::string caller = in.Text(); !caller.empty()) facts.caller = std::move(caller);
+  write.facts = &facts;
+}
+
 // A replay works out all of an outcome but this.
 LoggedReply PutReply(const Outcome& outcome, Encoder& out) {
   std::size_t bytes = 0;
@@ -102,8 +118,15 @@ std::string RecordOf(const Command& command, std::string buffer) {
   Encoder out{std::move(buffer)};
   out.bytes.clear();
   if (const auto* write = std::get_if<Command::Write>(&command.action)) {
-    BeginRecord(command.is_series() ? RecordType::kSeries : RecordType::kBatch, command.attempt,
-                write->spare != nullptr ? 0 : write->packed.size(), out);
+    const internal::OutsideFacts* facts = write->facts;
+    BeginRecord(facts != nullptr      ? RecordType::kStatements
+                : command.is_series() ? RecordType::kSeries
+                                      : RecordType::kBatch,
+                command.attempt,
+                (write->spare != nullptr ? 0 : write->packed.size()) +
+                    (facts != nullptr ? BytesOf(*facts) : 0),
+                out);
+    if (facts != nullptr) PutFacts(*write, out);
     if (write->spare == nullptr) {
       out.Text(write->packed);
     } else if (write->spare->size() == write->packed.size()) {
@@ -160,7 +183,7 @@ std::string ContentsRecord(internal::ContentSlice slice, std::uint64_t digest) {
 
 Replayer::Values Replayer::Replay(std::string_view record) {
   Decoder in(record);
-  const RecordType type = in.Choice(RecordType::kSeries);
+  const RecordType type = in.Choice(RecordType::kStatements);
   if (type == RecordType::kContents) return CheckContents(in);
   if (type == RecordType::kLayout) {
     const auto number = in.Fixed<std::uint64_t>();
@@ -183,7 +206,11 @@ Replayer::Values Replayer::Replay(std::string_view record) {
   command.logged =
       is_old ? internal::Semantics::kFormat1 : in.Choice(internal::Semantics::kCurrent);
   bool had_select = false;
-  if (type == RecordType::kBatch || type == RecordType::kSeries) {
+  internal::OutsideFacts facts;
+  if (type == RecordType::kStatements)
+    TakeFacts(in, facts, std::get<Command::Write>(command.action));
+  if (type == RecordType::kBatch || type == RecordType::kSeries ||
+      type == RecordType::kStatements) {
     TakeBatch(in);
     internal::Program& program = internal::ProgramOf(batch_);
     program.series = type == RecordType::kSeries;

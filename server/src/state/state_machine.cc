@@ -39,12 +39,16 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
   World& world = borrowed_ != nullptr ? *borrowed_ : world_;
   const std::optional<internal::Semantics> logged = command.logged;
   if (const auto* write = std::get_if<Command::Write>(&command.action)) {
+    static const internal::OutsideFacts none;
+    const internal::OutsideFacts& facts = write->facts != nullptr ? *write->facts : none;
     if (logged.has_value()) {
       internal::ReplayedBatch replayed =
-          internal::ReplayBatch(world, internal::ProgramOf(*write->batch), *logged);
+          internal::ReplayBatch(world, internal::ProgramOf(*write->batch), facts, *logged);
       outcome.result = std::move(replayed.result);
       if (replayed.lacks_rows) ForgetRows(outcome, kRowsWereNotLogged);
-    } else if (absl::StatusOr<BatchResult> result = world.Apply(*write->batch, stop); result.ok()) {
+    } else if (absl::StatusOr<BatchResult> result =
+                   internal::ApplyWith(facts, world, *write->batch, stop);
+               result.ok()) {
       outcome.result = *std::move(result);
     } else {
       outcome.failure = result.status();

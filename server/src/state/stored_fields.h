@@ -17,7 +17,8 @@ enum class RecordType : std::uint8_t {
   kTick,
   kContents,
   kLayout,
-  kSeries
+  kSeries,
+  kStatements,  // A batch, after its outside facts.
 };
 
 // On disk, times are the calendar's, since a steady clock starts anew with the machine.

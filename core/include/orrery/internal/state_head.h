@@ -23,6 +23,7 @@ struct Progress {
   std::optional<double> dt;  // Of the tick that is running, or else of the last.
   std::uint64_t systems_added = 0;
   bool random_per_system = false;
+  std::int64_t latest_now = 0;  // The last time that now() gave in a commit.
 
   // While a system runs: which of the tick's it is, from 1, and when it last ran.
   std::uint32_t phase = 0;

@@ -16,6 +16,8 @@ class World;
 
 namespace internal {
 
+struct OutsideFacts;
+
 struct ReplayedBatch {
   BatchResult result;
   bool lacks_rows = false;  // It has a SELECT or an EXPLAIN.
@@ -23,7 +25,8 @@ struct ReplayedBatch {
 
 // These apply what was committed before, and fail by throwing. Statements that only give rows are
 // not run, since they change nothing and may cost anything.
-ReplayedBatch ReplayBatch(World& world, const Program& program, Semantics semantics);
+ReplayedBatch ReplayBatch(World& world, const Program& program, const OutsideFacts& facts,
+                          Semantics semantics);
 void ReplayTick(World& world, double dt, Semantics semantics);
 
 // A digest of a world's counters that costs next to nothing, and that saving and loading keeps.

@@ -62,7 +62,9 @@ Plan CompileCall(const Routine& procedure, Environment& environment) {
 
 std::vector<Doubt> TryProcedure(const Routine& procedure, const State& state) {
   const Parameters none;
+  CallClock clock;
   Environment environment{state, Source(""), 1, 0};
+  environment.clock = &clock;
   return Assemble(environment, {none}, false,
                   [&](UnitCompiler& compiler, Compilation& compilation, Warnings& warnings) {
                     compiler.CallFromOutside(procedure);

@@ -54,7 +54,9 @@ Routine MakeRoutine(RoutineInfo info, ast::Object object) {
 
 std::vector<Doubt> TryRoutine(const Routine& routine, const State& state) {
   if (routine.is_procedure()) return vm::TryProcedure(routine, state);
+  CallClock clock;
   Environment environment{state, routine.body->source(), 1, 0};
+  environment.clock = &clock;
   return MakePlan(environment, {routine.info.parameters, Binder::Purpose::kTrial, true},
                   [&](Binder& binder) {
                     binder.TryInlined(routine);

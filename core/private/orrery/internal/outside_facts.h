@@ -1,0 +1,29 @@
+// What caller() and now() give. A server decides both, and logs them with the command.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "orrery/world.h"
+
+namespace orrery::internal {
+
+struct OutsideFacts {
+  std::optional<std::string> caller = {};
+  std::optional<std::int64_t> now = {};  // Without it, the clock is read if need be.
+};
+
+// Milliseconds since 1970, but no fewer than this process or that world has seen.
+std::int64_t NowOf(const Reader& world);
+
+// World::Apply and Reader::Query, with those facts.
+absl::StatusOr<BatchResult> ApplyWith(const OutsideFacts& facts, World& world, const Batch& batch,
+                                      const Stop& stop);
+absl::Status QueryWith(const OutsideFacts& facts, const Reader& world, std::string_view statements,
+                       const Parameters& parameters, const RowSink& sink, const Stop& stop,
+                       const WarningSink& warn);
+
+}  // namespace orrery::internal
