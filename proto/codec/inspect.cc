@@ -50,11 +50,16 @@ void EncodeRoutine(const RoutineInfo& routine, v1::RoutineInfo& out) {
     to.set_type(argument.type);
   }
   out.set_body(routine.body);
+  out.set_granted(routine.granted);
+  out.set_trigger(static_cast<v1::RoutineInfo::Trigger>(routine.trigger));
   Encode(routine.parameters, *out.mutable_parameters());
 }
 
 RoutineInfo DecodeRoutine(const v1::RoutineInfo& routine) {
-  RoutineInfo decoded{routine.name(), {}, routine.body(), Decode(routine.parameters())};
+  RoutineInfo decoded{
+      routine.name(), {}, routine.body(), Decode(routine.parameters()), routine.granted()};
+  if (v1::RoutineInfo::Trigger_IsValid(routine.trigger()))
+    decoded.trigger = static_cast<Trigger>(routine.trigger());
   for (const auto& argument : routine.arguments())
     decoded.arguments.push_back({argument.name(), argument.type()});
   return decoded;

@@ -93,6 +93,8 @@ void PrintJson(const char* kind, const RoutineInfo& routine) {
       .Add("arguments", arguments)
       .Add("body", routine.body)
       .Add("parameters", ObjectOf(routine.parameters));
+  if (routine.granted) object.Add("granted", true);
+  if (routine.trigger != Trigger::kNone) object.Add("on", NameOf(routine.trigger));
   std::cout << object.Text() << '\n';
 }
 
@@ -151,9 +153,13 @@ void PrintCsv(const WorldSchema& schema) {
                                        {"procedure", &schema.procedures},
                                        {"query", &schema.queries}}) {
     for (const RoutineInfo& routine : *routines) {
-      if (routine.arguments.empty()) printer.Add({kind, routine.name, {}, {}, {}, {}});
+      const Value trigger = routine.trigger == Trigger::kNone
+                                ? Value()
+                                : Value(std::string("on ") + NameOf(routine.trigger));
+      if (routine.arguments.empty()) printer.Add({kind, routine.name, {}, {}, {}, trigger});
       for (const RoutineInfo::Argument& argument : routine.arguments)
         printer.Add({kind, routine.name, argument.name, argument.type, {}, {}});
+      if (routine.granted) printer.Add({"grant", routine.name, {}, {}, {}, "TO PLAYERS"});
     }
   }
   for (const SystemInfo& system : schema.systems)

@@ -73,11 +73,11 @@ void ExportedWorld::AddRest(const std::function<Entity(std::string_view)>& find_
   // One script, since procedures may call each other.
   std::string script;
   for (const std::string& system : preamble_.systems) {
-    const auto beginnings = {"CREATE SYSTEM ", "CREATE PROCEDURE ", "CREATE QUERY "};
+    const auto beginnings = {"CREATE SYSTEM ", "CREATE PROCEDURE ", "CREATE QUERY ", "GRANT "};
     if (std::ranges::none_of(beginnings, [&](auto words) { return system.starts_with(words); }) ||
         FindStatementEnds(system).first != system.size())
       Fail(Reason::kInvalidValue, "line 1: ", Shown(system),
-           " is not one CREATE SYSTEM statement, or that of a routine");
+           " is not one CREATE SYSTEM statement, CREATE PROCEDURE, CREATE QUERY or GRANT");
     if (std::find(there.begin(), there.end(), system) != there.end()) continue;
     if (internal::NamesHandles(system, {}))
       notes.push_back(Cat(Shown(system), " has a handle, which may now mean another entity"));

@@ -76,8 +76,17 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema) {
                              spell(query.body, query.parameters), ";"));
   }
   for (const RoutineInfo& procedure : schema.procedures) {
-    statements.push_back(Cat("CREATE PROCEDURE ", internal::SignatureOf(procedure), " {",
-                             spell(procedure.body, procedure.parameters), "};"));
+    statements.push_back(Cat("CREATE PROCEDURE ", internal::SignatureOf(procedure),
+                             procedure.trigger == Trigger::kNone
+                                 ? ""
+                                 : " ON " + absl::AsciiStrToUpper(NameOf(procedure.trigger)),
+                             " {", spell(procedure.body, procedure.parameters), "};"));
+  }
+  for (const auto* routines : {&schema.queries, &schema.procedures}) {
+    for (const RoutineInfo& routine : *routines) {
+      if (routine.granted)
+        statements.push_back(Cat("GRANT ", QuoteName(routine.name), " TO PLAYERS;"));
+    }
   }
   for (const SystemInfo& system : schema.systems) {
     const std::string options = SpellOptions(system.options);
@@ -102,6 +111,10 @@ const char* NameOf(Storage storage) {
 const char* NameOf(OnDestroy rule) {
   return std::array{"restrict", "clear", "cascade"}.at(static_cast<std::size_t>(rule));
 }
+const char* NameOf(Trigger trigger) {
+  return std::array{"", "connect", "disconnect"}.at(static_cast<std::size_t>(trigger));
+}
+
 const char* NameOf(Presence presence) {
   return std::array{"required", "optional", "auto"}.at(static_cast<std::size_t>(presence));
 }

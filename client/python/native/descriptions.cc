@@ -38,7 +38,11 @@ py::object Described(const RoutineInfo& routine) {
   py::dict arguments;
   for (const RoutineInfo::Argument& argument : routine.arguments)
     arguments[TextOf(argument.name)] = argument.type;
-  return Class("Routine")(arguments, routine.body, routine.parameters);
+  const py::object trigger =
+      routine.trigger == Trigger::kNone
+          ? py::none()
+          : py::object(py::str(NameOf(routine.trigger, {"", "connect", "disconnect"})));
+  return Class("Routine")(arguments, routine.body, routine.parameters, routine.granted, trigger);
 }
 
 py::object Described(const ComponentStats& component) {

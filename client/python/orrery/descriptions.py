@@ -77,6 +77,8 @@ class Routine:
     arguments: dict[str, str]
     body: str
     parameters: dict[str, Any]
+    granted: bool
+    trigger: Literal["connect", "disconnect"] | None
 
 
 @dataclass(frozen=True)

@@ -185,6 +185,9 @@ struct SystemInfo {
   friend bool operator==(const SystemInfo&, const SystemInfo&) = default;
 };
 
+// When a server calls a procedure by itself, for a player.
+enum class Trigger : std::uint8_t { kNone, kConnect, kDisconnect };
+
 // A function, a procedure or a query.
 struct RoutineInfo {
   struct Argument {
@@ -198,6 +201,8 @@ struct RoutineInfo {
   std::vector<Argument> arguments;
   std::string body;       // What stood after AS, or between the braces.
   Parameters parameters;  // As a system's.
+  bool granted = false;   // To players.
+  Trigger trigger = Trigger::kNone;
 
   friend bool operator==(const RoutineInfo&, const RoutineInfo&) = default;
 };

@@ -348,7 +348,14 @@ class Loader {
       info.body = in_.Text(kMaxScriptBytes);
       ExpectUtf8(info.parameters = in_.TakeParameters());
       Expect(routines.Find(info.name) == nullptr, "two routines have one name");
-      routines.Put(MakeRoutine(std::move(info), object));
+      info.trigger = in_.Choice(object == ast::Object::kProcedure && info.arguments.empty()
+                                    ? Trigger::kDisconnect
+                                    : Trigger::kNone);
+      Routine routine = MakeRoutine(std::move(info), object);
+      routine.granted_at =
+          in_.Number(object == ast::Object::kFunction ? 0 : state_.progress.revision + 1);
+      routine.info.granted = routine.granted_at > 0;
+      routines.Put(std::move(routine));
     }
   }
 

@@ -266,6 +266,8 @@ class Saver {
       }
       out_.Text(info.body);
       out_.Put(info.parameters);
+      out_.Number(static_cast<std::uint8_t>(info.trigger));
+      out_.Number(routine->granted_at);
       Spill();
     }
   }

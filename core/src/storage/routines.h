@@ -23,6 +23,7 @@ struct Routine {
   RoutineInfo info;
   std::shared_ptr<const ast::Script> body;
   std::shared_ptr<const PreparedScript> prepared = {};  // Keeps a procedure's compiled code.
+  std::uint64_t granted_at = 0;  // The revision since which players have had it.
 };
 
 // Fails unless it takes so many.

@@ -309,6 +309,13 @@ struct CreateRoutine {
   std::vector<Declaration> arguments;
   Span body;
   std::vector<Name> parameters;  // Each use of one.
+  Trigger trigger = Trigger::kNone;
+};
+
+// Or REVOKE.
+struct Grant {
+  std::vector<Name> routines;
+  bool granted;
 };
 
 struct Statement;
@@ -360,7 +367,7 @@ struct Statement {
   Span span;
   std::variant<Select, Require, Spawn, Emit, Update, Add, Remove, Destroy, Rearrange, Shrink, Reset,
                CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, AlterSystem,
-               AlterWorld, CreateRoutine, Drop, Let, If, Repeat, ForEach, Jump, Call>
+               AlterWorld, CreateRoutine, Grant, Drop, Let, If, Repeat, ForEach, Jump, Call>
       body;
 
   bool explained = false;  // It is only planned.
@@ -377,7 +384,7 @@ struct Statement {
   bool gives_rows() const;
   bool changes_schema() const {
     return Is<CreateType, AlterType, Redeclare, AlterKind, CreateIndex, CreateSystem, AlterSystem,
-              AlterWorld, CreateRoutine, Drop>();
+              AlterWorld, CreateRoutine, Grant, Drop>();
   }
 };
 

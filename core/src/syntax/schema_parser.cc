@@ -120,6 +120,7 @@ ast::CreateRoutine SchemaParser::Routine(ast::Object object, bool replace) {
   }
   tokens_.Expect(")");
   if (object == ast::Object::kProcedure) {
+    if (tokens_.Is("ON")) TriggerOf(routine);
     routine.body = Braces(inside);
     routine.parameters = std::move(inside.parameters);
     return routine;
@@ -131,6 +132,27 @@ ast::CreateRoutine SchemaParser::Routine(ast::Object object, bool replace) {
   routine.body = tokens_.Since(begin);
   routine.parameters = body.parameters();
   return routine;
+}
+
+void SchemaParser::TriggerOf(ast::CreateRoutine& procedure) {
+  tokens_.Take();
+  procedure.trigger = tokens_.Is("CONNECT") ? Trigger::kConnect : Trigger::kDisconnect;
+  if (!tokens_.Accept("CONNECT") && !tokens_.Accept("DISCONNECT"))
+    tokens_.Unexpected("CONNECT or DISCONNECT", {"CONNECT", "DISCONNECT"});
+  if (procedure.arguments.empty()) return;
+  tokens_.source().Fail(
+      procedure.arguments[0].name.span, Reason::kInvalidStatement,
+      "the server calls this by itself, so it takes no arguments; caller() names the player");
+}
+
+ast::Grant SchemaParser::Grant(bool granted) {
+  ast::Grant grant{{}, granted};
+  do {
+    grant.routines.push_back(tokens_.ExpectName("a procedure or a query"));
+  } while (tokens_.Accept(","));
+  tokens_.Expect(granted ? "TO" : "FROM");
+  tokens_.Expect("PLAYERS");
+  return grant;
 }
 
 SchemaParser::Body SchemaParser::Alter() {

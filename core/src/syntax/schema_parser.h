@@ -17,11 +17,13 @@ class SchemaParser {
   Body Create();
   Body Alter();
   ast::Drop Drop();
+  ast::Grant Grant(bool granted);
 
  private:
   ast::Object Object();
   ast::CreateSystem System(bool replace);
   ast::Timing Timing();
+  void TriggerOf(ast::CreateRoutine& procedure);
   ast::CreateRoutine Routine(ast::Object object, bool replace);
   // Parses a body to check it, and gives what stands between its braces.
   Span Braces(Surroundings& inside);

@@ -24,8 +24,8 @@ ast::Statement StatementParser::Parse() {
   const Span first = tokens_.Peek().span;
   ExpectAllowed(first);
   const bool explained = tokens_.Accept("EXPLAIN");
-  const auto unplanned = {"CREATE", "ALTER", "DROP",   "SHRINK",  "RESET",
-                          "LET",    "BREAK", "RETURN", "CONTINUE"};
+  const auto unplanned = {"GRANT", "REVOKE", "CREATE", "ALTER",  "DROP",    "SHRINK",
+                          "RESET", "LET",    "BREAK",  "RETURN", "CONTINUE"};
   if (explained && std::ranges::any_of(unplanned, [&](auto word) { return tokens_.Is(word); }))
     tokens_.Unexpected("a statement that covers entities");
   ast::Statement statement{{}, ParseBody(), explained};
@@ -62,7 +62,7 @@ void StatementParser::ExpectAllowed(Span word) {
                       : around_.owner == kProcedure ? "a procedure"
                                                     : "a block";
   for (const char* keyword :
-       {"CREATE", "ALTER", "DROP", "REARRANGE", "SHRINK", "RESET", "EXPLAIN"}) {
+       {"CREATE", "ALTER", "DROP", "GRANT", "REVOKE", "REARRANGE", "SHRINK", "RESET", "EXPLAIN"}) {
     if (tokens_.Is(keyword))
       tokens_.source().Fail(word, Reason::kInvalidStatement, place,
                             " can have only what reads and writes values, and not ", keyword);
@@ -93,6 +93,8 @@ StatementParser::Body StatementParser::ParseBody() {
   if (tokens_.Accept("CREATE")) return SchemaParser(tokens_).Create();
   if (tokens_.Accept("ALTER")) return SchemaParser(tokens_).Alter();
   if (tokens_.Accept("DROP")) return SchemaParser(tokens_).Drop();
+  if (tokens_.Accept("GRANT")) return SchemaParser(tokens_).Grant(true);
+  if (tokens_.Accept("REVOKE")) return SchemaParser(tokens_).Grant(false);
   if (tokens_.Is("REARRANGE")) return Rearrange();
   if (tokens_.Accept("SHRINK")) return ast::Shrink();
   if (tokens_.Accept("RESET")) return ast::Reset();

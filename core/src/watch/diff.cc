@@ -49,6 +49,7 @@ bool SameDeclaration(const SystemInfo& a, const SystemInfo& b) {
 
 bool SameDeclaration(const RoutineInfo& a, const RoutineInfo& b) {
   return a.name == b.name && a.arguments == b.arguments && a.body == b.body &&
+         a.granted == b.granted && a.trigger == b.trigger &&
          SameParameters(a.parameters, b.parameters);
 }
 

@@ -170,6 +170,8 @@ class Definer {
   }
   void operator()(const ast::CreateRoutine& create) { warnings_ = CreateRoutine(create, context_); }
 
+  void operator()(const ast::Grant& grant) { Grant(grant, context_); }
+
   void operator()(const ast::Drop& drop) {
     if (drop.object == ast::Object::kIndex) return DropIndexNamed(drop);
     if (drop.object == ast::Object::kSystem) return DropSystem(drop, context_);

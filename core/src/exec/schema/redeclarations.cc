@@ -79,7 +79,7 @@ void RenameInRoutines(Transaction& transaction, ast::Object object, const std::s
     });
     if (!renamed.ok())
       Throw(Reword(renamed, Cat(info.name, " can't follow the rename: ", renamed.message())));
-    if (info != old->info) routines.Put(MakeRoutine(std::move(info), object));
+    if (info != old->info) PutRoutine(MakeRoutine(std::move(info), object), routines);
   }
 }
 

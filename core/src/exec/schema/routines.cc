@@ -73,6 +73,14 @@ Routines& MutableRoutines(Transaction& transaction, ast::Object object) {
                                           : catalog.MutableProcedures();
 }
 
+void PutRoutine(Routine routine, Routines& routines) {
+  if (const Routine* old = routines.Find(routine.info.name)) {
+    routine.info.granted = old->info.granted;
+    routine.granted_at = old->granted_at;
+  }
+  routines.Put(std::move(routine));
+}
+
 std::vector<Doubt> Checked(const std::string& what, const DefinitionContext& context,
                            absl::FunctionRef<std::vector<Doubt>()> trial) {
   absl::StatusOr<std::vector<Doubt>> warnings = CatchUnlessStopped(trial);
@@ -113,7 +121,9 @@ std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
   RoutineInfo info{name,
                    {},
                    WithVariables(create.body, create.parameters, context),
-                   Captured(create.parameters, context)};
+                   Captured(create.parameters, context),
+                   false,
+                   create.trigger};
   Environment environment{state, source, 1, 0};
   MakePlan(environment, {context.parameters}, [&](Binder& binder) {
     for (const ast::Declaration& argument : create.arguments) binder.TypeOf(argument);
@@ -128,8 +138,9 @@ std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
     source.Fail(create.name.span, Reason::kAlreadyExists, "there is already a ", noun, " named ",
                 old->info.name, "; use CREATE OR REPLACE");
   }
-  routines.Put(
-      source.At(create.name.span, [&] { return MakeRoutine(std::move(info), create.object); }));
+  PutRoutine(
+      source.At(create.name.span, [&] { return MakeRoutine(std::move(info), create.object); }),
+      routines);
   if (state.catalog->functions().all().size() + state.catalog->procedures().all().size() +
           state.catalog->queries().all().size() >
       kMaxRoutines)
@@ -137,6 +148,26 @@ std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
          " functions, procedures and queries");
   return Checked(Cat(noun, " ", name), context,
                  [&] { return TryRoutine(*routines.Find(name), state); });
+}
+
+void Grant(const ast::Grant& grant, const DefinitionContext& context) {
+  const State& state = context.transaction.state();
+  for (const ast::Name& name : grant.routines) {
+    Routine routine = context.environment.source.At(name.span, [&] {
+      if (state.catalog->Find(name.text) != nullptr &&
+          state.catalog->procedures().Find(name.text) == nullptr &&
+          state.catalog->queries().Find(name.text) == nullptr)
+        Fail(Reason::kInvalidStatement,
+             "players get procedures and queries, and not types; CREATE a QUERY that selects ",
+             name.text);
+      return state.catalog->Callable(name.text);
+    });
+    if (std::exchange(routine.info.granted, grant.granted) == grant.granted) continue;
+    routine.granted_at = grant.granted ? state.progress.revision + 1 : 0;
+    const ast::Object object =
+        routine.is_procedure() ? ast::Object::kProcedure : ast::Object::kQuery;
+    MutableRoutines(context.transaction, object).Put(std::move(routine));
+  }
 }
 
 void DropRoutine(const ast::Drop& drop, const DefinitionContext& context) {

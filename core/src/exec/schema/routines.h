@@ -18,8 +18,12 @@ const char* NounOf(ast::Object object);
 const Routines& RoutinesOf(const Catalog& catalog, ast::Object object);
 Routines& MutableRoutines(Transaction& transaction, ast::Object object);
 
+// Adds a routine. If it replaces one, it keeps the grant of that.
+void PutRoutine(Routine routine, Routines& routines);
+
 std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
                                  const DefinitionContext& context);
+void Grant(const ast::Grant& grant, const DefinitionContext& context);
 void DropRoutine(const ast::Drop& drop, const DefinitionContext& context);
 
 // Runs the trial of something that is being created, such as "system move", and says in its
