@@ -98,7 +98,7 @@ _REASONS: dict[type[Error], str] = {
     AlreadyExistsError: "ALREADY_EXISTS",
     StatementError: "SYNTAX INVALID_STATEMENT UNKNOWN_FIELD READ_ONLY",
     InvalidValueError: "INVALID_VALUE INVALID_REQUEST",
-    EvaluationError: "ARITHMETIC",
+    EvaluationError: "ARITHMETIC CALL_FAILED",
     SchemaError: "SCHEMA_MISMATCH KIND_MISMATCH",
     ConstraintError: "CONSTRAINT_VIOLATED IN_USE",
     RequireError: "REQUIRE_FAILED",

@@ -53,6 +53,7 @@ enum class Reason {
   kCancelledByAdmin,  // CANCELLED: see RemoteWorld::Cancel. A write that it stopped left no trace.
   kServerTooOld,      // UNIMPLEMENTED: the server is of an earlier release than this client.
   kConstraintViolated,  // FAILED_PRECONDITION: against a unique index, a CHECK or ACYCLIC.
+  kCallFailed,  // FAILED_PRECONDITION: a player's call, for a cause that only the server's log has.
 };
 
 Reason ReasonOf(const absl::Status& status);

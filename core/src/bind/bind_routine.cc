@@ -26,11 +26,17 @@ std::string Unpointed(const absl::Status& status) {
 
 std::vector<Operand> Binder::Pass(const Routine& routine, const Invoked& call,
                                   std::vector<Operand> given) {
-  source_.At(call.span, [&] { ExpectArguments(routine.info, given.size()); });
+  const bool for_player = inputs_.for_player();
+  source_.At(call.span,
+             [&] { InPublic([&] { ExpectArguments(routine.info, given.size()); }, for_player); });
   for (std::size_t i = 0; i < given.size(); ++i) {
     const RoutineInfo::Argument& argument = routine.info.arguments[i];
-    given[i] = Conform(given[i], TypeOf(ParseArgument(argument)), "$" + argument.name,
-                       call.arguments[i]->span);
+    absl::StatusOr<Operand> value = CatchUnlessStopped([&] {
+      return Conform(given[i], TypeOf(ParseArgument(argument)), "$" + argument.name,
+                     call.arguments[i]->span);
+    });
+    if (!value.ok() && for_player) Throw(MadePublic(value.status(), Unpointed(value.status())));
+    given[i] = OrThrow(std::move(value));
   }
   return given;
 }

@@ -79,6 +79,7 @@ class InputCollector {
 
   // The value of a node that needs no row. After Pin, the plan holds only for that value.
   Value Evaluate(const Node& node) const { return Evaluator(environment_).EvaluateOnce(node); }
+  bool for_player() const { return environment_.for_player(); }
   Value Pin(const NodePtr& node);
 
   void NoteEvents(ComponentId type) { inputs_.events.insert(type); }

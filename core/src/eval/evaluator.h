@@ -78,6 +78,7 @@ struct Environment {
 
   const std::string* caller = nullptr;  // A player's subject.
   CallClock* clock = nullptr;           // Null where now() is refused.
+  bool for_player() const { return caller != nullptr; }
 
   // If set, the statement covers the events after this revision; see CoveredEvents.
   std::optional<std::uint64_t> events_after = {};

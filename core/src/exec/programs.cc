@@ -63,13 +63,14 @@ void RunProgram(const Plan& plan, vm::ScriptVariables& variables, Environment& e
 
 void RunProcedure(const Routine& procedure, std::span<const Value> arguments,
                   Environment& environment, vm::Effects& effects) {
-  ExpectArguments(procedure.info, arguments.size());
+  InPublic([&] { ExpectArguments(procedure.info, arguments.size()); }, environment.for_player());
   const std::shared_ptr<const Plan> plan = procedure.prepared->PlanFor(
       0, {}, environment, [](const Plan&) { return true; },
       [&](const Binder::Options&) { return vm::CompileCall(procedure, environment); });
   vm::Machine machine(*plan->program, plan->inputs, environment, effects);
   for (std::size_t i = 0; i < arguments.size(); ++i)
-    PassArgument(plan->program->shared[i], arguments[i], machine);
+    InPublic([&] { PassArgument(plan->program->shared[i], arguments[i], machine); },
+             environment.for_player());
   machine.Run();
 }
 

@@ -24,9 +24,12 @@ void Require(const BoundRequire& require, const Environment& environment) {
         require.message == nullptr
             ? Value()
             : ValueOf(Lane::kString, evaluator.Evaluate(*require.message, culprit), 0);
-    evaluator.Fail({.span = require.condition}, culprit, 0, Reason::kRequireFailed,
-                   message.is_null() ? "this requirement doesn't hold"
-                                     : Excerpt(*message.If<std::string>(), 1000));
+    const std::string words = message.is_null() ? "this requirement doesn't hold"
+                                                : Excerpt(*message.If<std::string>(), 1000);
+    const absl::Status error = Catch([&] {
+      evaluator.Fail({.span = require.condition}, culprit, 0, Reason::kRequireFailed, words);
+    });
+    Throw(environment.for_player() ? MadePublic(error, words) : error);
   }
 }
 

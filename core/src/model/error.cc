@@ -12,6 +12,7 @@ namespace {
 using Code = absl::StatusCode;
 
 constexpr char kReasonPayload[] = "orrery.v1.Reason";
+constexpr char kPublicPayload[] = "orrery.v1.PublicMessage";
 
 struct ReasonInfo {
   std::string_view name;
@@ -58,8 +59,9 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {"CANCELLED_BY_ADMIN", Code::kCancelled},
     {"SERVER_TOO_OLD", Code::kUnimplemented},
     {"CONSTRAINT_VIOLATED", Code::kFailedPrecondition},
+    {"CALL_FAILED", Code::kFailedPrecondition},
 });
-static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kConstraintViolated) + 1);
+static_assert(kReasons.size() == static_cast<std::size_t>(Reason::kCallFailed) + 1);
 
 }  // namespace
 
@@ -96,7 +98,20 @@ absl::Status MakeError(Code code, Reason reason, const std::string& message) {
 }
 
 absl::Status Reword(const absl::Status& status, const std::string& message) {
-  return MakeError(status.code(), ReasonOf(status), message);
+  absl::Status reworded = MakeError(status.code(), ReasonOf(status), message);
+  if (const auto words = status.GetPayload(kPublicPayload))
+    reworded.SetPayload(kPublicPayload, *words);
+  return reworded;
+}
+
+absl::Status MadePublic(absl::Status status, const std::string& words) {
+  status.SetPayload(kPublicPayload, absl::Cord(words));
+  return status;
+}
+
+std::optional<std::string> PublicMessageOf(const absl::Status& status) {
+  const auto words = status.GetPayload(kPublicPayload);
+  return words.has_value() ? std::optional(std::string(*words)) : std::nullopt;
 }
 
 void Throw(absl::Status status) {

@@ -6,6 +6,7 @@
 #include "bind/binder.h"
 #include "exec/select.h"
 #include "orrery/internal/fields.h"
+#include "orrery/internal/players.h"
 #include "plan/prepared_script.h"
 #include "syntax/parser.h"
 #include "watch/delta.h"
@@ -18,13 +19,26 @@ namespace {
 
 using Op = Node::Op;
 
+Environment EnvironmentOf(const State& state, const ast::Script& script,
+                          const std::optional<std::string>& player) {
+  // On one thread, since the others are the writer's too.
+  Environment environment{state, script.source(), 1, 0};
+  environment.caller = player.has_value() ? &*player : nullptr;
+  return environment;
+}
+
 // The query, with its inputs from one state.
 class Binding {
  public:
-  Binding(const PreparedScript& script, const Parameters& parameters, const Reader& world)
+  Binding(const PreparedScript& script, const Parameters& parameters,
+          const std::optional<std::string>& player, const Reader& world)
       : state_(Engine::Of(world).state()),
-        // On one thread, since the others are the writer's too.
-        environment_{state_, script.syntax().source(), 1, 0},
+        granted_at_(
+            player.has_value()
+                ? ExpectGranted(
+                      world, std::get<ast::Call>(script.syntax().statements[0].body).routine.text)
+                : 0),
+        environment_(EnvironmentOf(state_, script.syntax(), player)),
         plan_(script.PlanFor(
             0, parameters, environment_, [](const Plan&) { return true; },
             [&](const Binder::Options& options) {
@@ -100,8 +114,10 @@ class Binding {
 
   // Fills in the events that came after a revision, as far as they are kept.
   void RunForEvents(const LiveQuery::Origin& from, WatchUpdate& update) {
-    const std::uint64_t forgotten =
-        RevisionOf(state_.event_queues.at(select_.cover.event)->horizon());
+    // A player can't resume from before the grant.
+    const std::uint64_t forgotten = std::min(
+        update.revision,
+        std::max(granted_at_, RevisionOf(state_.event_queues.at(select_.cover.event)->horizon())));
     const std::uint64_t after = from.revision.value_or(update.revision);
     update.of_events = true;
     update.gap = from.is_foreign || after < forgotten || after > update.revision;
@@ -161,6 +177,7 @@ class Binding {
   }
 
   const State& state_;
+  const std::uint64_t granted_at_;
   Environment environment_;
   const std::shared_ptr<const Plan> plan_;
   const BoundSelect& select_;
@@ -180,10 +197,12 @@ struct LiveQuery::Result {
   MemoryCharge memory;
 };
 
-LiveQuery::LiveQuery(std::string select, Parameters parameters, bool changed_fields)
+LiveQuery::LiveQuery(std::string select, Parameters parameters, bool changed_fields,
+                     std::optional<std::string> player)
     : script_(PreparedScript::Stored(ParseScript(std::move(select)))),
       parameters_(std::move(parameters)),
-      changed_fields_(changed_fields) {
+      changed_fields_(changed_fields),
+      player_(std::move(player)) {
   const ast::Script& syntax = script_->syntax();
   if (syntax.statements.size() != 1 || !syntax.statements.front().Is<ast::Select, ast::Call>() ||
       syntax.statements.front().explained) {
@@ -193,7 +212,7 @@ LiveQuery::LiveQuery(std::string select, Parameters parameters, bool changed_fie
 }
 
 bool LiveQuery::IsOfEvents(const Reader& world) const {
-  return Binding(*script_, parameters_, world).of_events();
+  return Binding(*script_, parameters_, player_, world).of_events();
 }
 
 WatchUpdate LiveQuery::Step(const Origin& origin, const View& to, const Stop& stop) {
@@ -203,7 +222,7 @@ WatchUpdate LiveQuery::Step(const Origin& origin, const View& to, const Stop& st
 
   const Interrupt interrupt(stop);
   MemoryCharge memory;
-  Binding now(*script_, parameters_, to);
+  Binding now(*script_, parameters_, player_, to);
   if (now.of_events()) {
     now.RunForEvents(origin, update);
     return update;
@@ -211,7 +230,8 @@ WatchUpdate LiveQuery::Step(const Origin& origin, const View& to, const Stop& st
   if (from != nullptr && from->Revision() == to.Revision()) return update;
   // A client that resumes may name a revision at which this query had no result.
   std::optional<Binding> then;
-  if (from != nullptr) Catch([&] { then.emplace(*script_, parameters_, *from); }).IgnoreError();
+  if (from != nullptr)
+    Catch([&] { then.emplace(*script_, parameters_, player_, *from); }).IgnoreError();
   if (then.has_value() && !now.HasColumnsOf(*then)) then.reset();
 
   const bool by_page = then.has_value() && now.AgreesByPage(*then) && !now.PrefersGrid(*then);

@@ -356,7 +356,7 @@ class Applier {
   void CallOf(const Step& step) {
     const Routine& routine = state().catalog->Callable(step.text);
     if (!routine.is_procedure()) {
-      ExpectArguments(routine.info, step.arguments.size());
+      InPublic([&] { ExpectArguments(routine.info, step.arguments.size()); }, caller_ != nullptr);
       const Invocation call{routine.info.name, step.arguments};
       return RunStatements(*engine_.scripts->Get(call.Statement()), call.Parameters(), step);
     }

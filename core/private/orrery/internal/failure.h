@@ -47,6 +47,19 @@ template <class... Parts>
   Throw(MakeError(reason, Cat(parts...)));
 }
 
+// A player learns of an error only what has been made public: words that show nothing of a world
+// but what its author or the player wrote.
+absl::Status MadePublic(absl::Status status, const std::string& words);
+inline absl::Status MadePublic(const absl::Status& status) {
+  return MadePublic(status, MessageOf(status));
+}
+std::optional<std::string> PublicMessageOf(const absl::Status& status);
+
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void FailInPublic(Reason reason, const Parts&... parts) {
+  Throw(MadePublic(MakeError(reason, Cat(parts...))));
+}
+
 inline absl::Status OutOfMemory() { return MakeError(Reason::kOutOfMemory, "out of memory"); }
 
 // Runs `fn`, and gives its result or its error. Exceptions that are not ours pass through.
@@ -63,6 +76,17 @@ std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>> Catch(F&&
     return error.status();
   } catch (const std::bad_alloc&) {
     return OutOfMemory();
+  }
+}
+
+// Runs `fn`, whose errors are all public. The core marks them only for a player, so that others get
+// the same status from an embedded world as from a remote one.
+template <class F>
+decltype(auto) InPublic(F&& fn, bool for_player = true) {
+  try {
+    return fn();
+  } catch (const Error& error) {
+    Throw(for_player ? MadePublic(error.status()) : error.status());
   }
 }
 

@@ -27,7 +27,9 @@ class LiveQuery {
     bool is_foreign = false;                     // It has followed a world of another epoch.
   };
 
-  LiveQuery(std::string select, Parameters parameters, bool changed_fields);
+  // For a player, `select` is a CALL, and each step fails unless its query is granted.
+  LiveQuery(std::string select, Parameters parameters, bool changed_fields,
+            std::optional<std::string> player = {});
 
   // Fails if it can't be watched in that world.
   bool IsOfEvents(const Reader& world) const;
@@ -43,6 +45,7 @@ class LiveQuery {
   std::shared_ptr<const PreparedScript> script_;
   Parameters parameters_;
   bool changed_fields_;
+  std::optional<std::string> player_;
 
   std::mutex mutex_;  // Guards last_.
   // The latest whole result that the next step is likely to need.

@@ -88,7 +88,7 @@ void UnitCompiler::Body(const ast::Require& /*require*/) {
       {.step = steps::Refuse,
        .a = values_.Value(require.message),
        .detail = assembler_.Keep(steps::Refusal{
-           Reason::kRequireFailed, "this requirement doesn't hold", require.condition})});
+           Reason::kRequireFailed, "this requirement doesn't hold", require.condition, true})});
   assembler_.Place(holds);
 }
 

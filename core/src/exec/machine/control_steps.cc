@@ -118,8 +118,11 @@ ORRERY_STEP(Return) {
 ORRERY_STEP(Refuse) {
   const Refusal& refusal = at->Detail<Refusal>();
   m.Enter(at);
-  m.source().Fail(refusal.span, refusal.reason,
-                  r[at->a].null ? refusal.message : Excerpt(r[at->a].As<std::string_view>(), 1000));
+  const absl::Status error =
+      MakeError(refusal.reason,
+                r[at->a].null ? refusal.message : Excerpt(r[at->a].As<std::string_view>(), 1000));
+  const bool is_public = refusal.is_public && m.environment().for_player();
+  Throw(m.source().Pointing(refusal.span, is_public ? MadePublic(error) : error));
 }
 
 ORRERY_STEP(BeginRounds) {

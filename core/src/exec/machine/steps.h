@@ -70,6 +70,7 @@ struct Refusal {
   Reason reason;
   std::string message;  // Unless a has one.
   Span span;
+  bool is_public = false;
 };
 ORRERY_STEP(Refuse);
 
