@@ -13,7 +13,7 @@ FROM ${BASE}
 RUN apt-get update -qq \
  && apt-get install -y -qq --no-install-recommends \
       libgrpc++1.51 libprotobuf32 libsleef3 libspdlog1.10 libutf8proc2 libzstd1 \
-      libedit2 libcsv3 libprometheus-cpp-pull1.0 ca-certificates \
+      libedit2 libcsv3 libjwt0 libprometheus-cpp-pull1.0 ca-certificates \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
  && useradd --system --uid 7411 --user-group --no-create-home orrery \
  && install --directory --owner orrery --group orrery /var/lib/orrery

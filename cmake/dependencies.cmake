@@ -2,7 +2,11 @@
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 
-foreach(orrery_name sleef zstd)
+set(orrery_names sleef zstd)
+if(ORRERY_NETWORK OR ORRERY_TESTS)
+  list(APPEND orrery_names jwt)
+endif()
+foreach(orrery_name ${orrery_names})
   if(NOT TARGET orrery_${orrery_name})
     string(TOUPPER ORRERY_${orrery_name}_LIBRARY orrery_path)
     find_library(${orrery_path} ${orrery_name} REQUIRED)

@@ -3,7 +3,8 @@
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache mold pkg-config libabsl-dev libsleef-dev libxxhash-dev
   libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libcli11-dev libspdlog-dev
-  libutf8proc-dev libzstd-dev libssl-dev prometheus-cpp-dev libedit-dev libcsv-dev nlohmann-json3-dev)
+  libutf8proc-dev libzstd-dev libssl-dev prometheus-cpp-dev libedit-dev libcsv-dev nlohmann-json3-dev
+  libjwt-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libsqlite3-dev openssl curl tmux zsh python3-grpcio python3-numpy python3-protobuf)
 PYTHON_PACKAGES=(python3-dev python3-venv python3-numpy python3-pandas python3-pytest pybind11-dev)
 BENCH_PACKAGES=(redis-server redis-tools sqlite3 libsqlite3-dev)

@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 orrery_library(server ${sources})
 target_include_directories(orrery_server SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
 target_link_libraries(orrery_server PUBLIC orrery::core
-  PRIVATE orrery::proto absl::cleanup gRPC::grpc++ OpenSSL::Crypto
+  PRIVATE orrery::proto absl::cleanup gRPC::grpc++ OpenSSL::Crypto orrery_jwt
     prometheus-cpp::pull)
 orrery_hide_storage(orrery_server)
 orrery_unite(orrery_server 12)

@@ -83,6 +83,34 @@ void DeclareAccess(Section section, ServerOptions& options) {
                  "Listen beyond loopback without tokens or client certificates");
 }
 
+void DeclarePlayers(Section section, PlayerOptions& players) {
+  section.Text("--player-key", "FILE", players.key_file,
+               "Let in players whose JWT these public keys (PEM) verify; SIGHUP reads it again");
+  section.Text("--player-secret-file", "FILE", players.secret_file, "Or this secret, for HS256");
+  section.Text("--player-issuer", "TEXT", players.issuer, "What their tokens must have as iss");
+  section.Text("--player-audience", "TEXT", players.audience, "And among aud");
+  section.Count("--player-rate", players.calls_per_second, "Calls a second, for each player");
+  section.Count("--player-watches", players.watches, "Watches, likewise");
+  section.Count("--player-connections", players.connections, "Connections, likewise");
+  section.Size("--player-argument-size", players.argument_bytes,
+               "For the arguments of one call (default: 16KiB)");
+  section.Time(
+      "--player-timeout", players.timeout,
+      "For one call, and for all of a player's calls in a second; 0 is none (default: 100ms)");
+  section.Time("--player-grace", players.grace,
+               "How long ON DISCONNECT waits after a restart (default: 10s)");
+}
+
+void DeclarePlayerToken(CLI::App& command, Flags& flags) {
+  command.add_option("NAME", flags.token_name, "What caller() gives")->required();
+  command.add_option("WORLD", flags.worlds, "Where it may play (default: default)");
+  Section section(command, "Options");
+  section.Text("--signing-key", "FILE", flags.signing_key_file,
+               "A private key (PEM), if not --player-secret-file");
+  section.Time("--valid-for", flags.validity, "When it expires (default: 24h)");
+  command.footer("Example:\n  orreryd player-token ann arena --player-secret-file secret");
+}
+
 void DeclareLimits(Section section, Flags& flags) {
   ServerOptions& options = flags.options;
   section.Size("--max-memory", flags.max_memory,
@@ -126,6 +154,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   storage.Time("--checkpoint-replay", options.checkpoint_replay,
                "Or once it would take so long to replay (default: 500ms)");
   DeclareAccess({app, "Access"}, options);
+  DeclarePlayers({app, "Players"}, options.players);
   DeclareLimits({app, "Limits"}, flags);
   Section reports(app, "Metrics and logs");
   reports.Text("--metrics-listen", "HOST:PORT", options.metrics_listen,
@@ -150,6 +179,9 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
                    "read, write or admin; for some worlds only, as in write:arena,lobby")
       ->required();
   token->footer("Example:\n  orreryd token dashboard read --tokens-file tokens");
+  DeclarePlayerToken(*add_command("player-token", "Print a player's token, for development",
+                                  Flags::Command::kPlayerToken),
+                     flags);
   for (CLI::App* command :
        {add_command("verify", "Check a data directory's checkpoints and logs",
                     Flags::Command::kVerify),
@@ -170,7 +202,8 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
       throw CLI::ValidationError("--data-dir is empty; for no directory, give --in-memory");
     // As from `--token "$UNSET"`, which must not leave the server open.
     for (const char* flag :
-         {"--token", "--tokens-file", "--tls-cert", "--tls-key", "--tls-client-ca"}) {
+         {"--token", "--tokens-file", "--tls-cert", "--tls-key", "--tls-client-ca", "--player-key",
+          "--player-secret-file", "--player-issuer", "--player-audience"}) {
       if (app[flag]->count() > 0 && app[flag]->results().back().empty())
         throw CLI::ValidationError(std::string(flag) + " is empty");
       // An empty token is common, and on its own leaves the server on loopback.
@@ -182,6 +215,10 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     }
     if (flags.command == Flags::Command::kToken && options.tokens_file.empty())
       throw CLI::ValidationError("token needs --tokens-file, to put its hash in");
+    if (flags.command == Flags::Command::kPlayerToken && flags.signing_key_file.empty() &&
+        options.players.secret_file.empty())
+      throw CLI::ValidationError(
+          "player-token needs --player-secret-file or --signing-key, to sign with");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }

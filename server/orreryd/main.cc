@@ -7,6 +7,7 @@
 
 #include "absl/synchronization/mutex.h"
 
+#include "access/player_tokens.h"
 #include "access/tokens.h"
 #include "durable/offline.h"
 #include "flags.h"
@@ -56,6 +57,17 @@ int MakeToken(const Flags& flags) {
             << std::endl;
   std::cerr << "Added " << flags.token_name << " to " << Printable(flags.options.tokens_file)
             << ". The secret is shown only this once. A running server reads the file on SIGHUP.\n";
+  return std::cout ? 0 : kFailed;
+}
+
+int MakePlayerToken(Flags& flags) {
+  const PlayerOptions& players = flags.options.players;
+  if (flags.worlds.empty()) flags.worlds.emplace_back("default");
+  const server::SigningKey key = flags.signing_key_file.empty()
+                                     ? server::ReadSecret(players.secret_file)
+                                     : server::ReadPrivateKey(flags.signing_key_file);
+  std::cout << server::MintPlayerToken(flags.token_name, flags.worlds, flags.validity, key, players)
+            << std::endl;
   return std::cout ? 0 : kFailed;
 }
 
@@ -112,13 +124,16 @@ int Serve(Flags& flags) {
   log.Write(Level::kInfo, Cat("orreryd " ORRERY_VERSION " may use ",
                               internal::FormatBytes(MemoryLimit()), ", and keeps its worlds in ",
                               options.data_dir.empty() ? "memory only" : options.data_dir));
-  log.Write(
-      Level::kInfo,
-      Cat("clients need ",
-          options.token.empty() && options.tokens_file.empty() ? "no token" : "a token", ", and ",
-          options.tls_cert_file.empty()        ? "no TLS"
-          : options.tls_client_ca_file.empty() ? "TLS"
-                                               : "TLS with a certificate"));
+  const bool takes_players =
+      !options.players.key_file.empty() || !options.players.secret_file.empty();
+  log.Write(Level::kInfo,
+            Cat("clients need ",
+                options.token.empty() && options.tokens_file.empty() && !takes_players ? "no token"
+                                                                                       : "a token",
+                ", and ",
+                options.tls_cert_file.empty()        ? "no TLS"
+                : options.tls_client_ca_file.empty() ? "TLS"
+                                                     : "TLS with a certificate"));
   if (!options.metrics_listen.empty())
     log.Write(Level::kInfo, Cat("metrics on ", server->metrics_address()));
   std::cout << "listening on " << server->address() << std::endl;
@@ -130,6 +145,10 @@ int Serve(Flags& flags) {
     if (signal != SIGHUP) break;
     if (const absl::Status reloaded = server->ReloadTokens(); !reloaded.ok()) {
       log.Write(Level::kError, Cat(reloaded.message(), "; the old tokens still hold"));
+    } else if (takes_players) {
+      log.Write(Level::kInfo, options.tokens_file.empty()
+                                  ? "read the players' key again"
+                                  : "read the tokens file and the players' key again");
     } else {
       log.Write(Level::kInfo, options.tokens_file.empty() ? "there is no tokens file to read again"
                                                           : "read the tokens file again");
@@ -151,6 +170,7 @@ int Run(Flags& flags) {
     case Flags::Command::kCompact: return WorkOffline(server::Compact, flags);
     case Flags::Command::kSalvage: return WorkOffline(server::Salvage, flags);
     case Flags::Command::kToken: return MakeToken(flags);
+    case Flags::Command::kPlayerToken: return MakePlayerToken(flags);
     case Flags::Command::kServe: break;
       // clang-format on
   }

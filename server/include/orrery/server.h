@@ -23,6 +23,27 @@ struct SlowStatement {
   absl::Status status;
 };
 
+// Who is let in as a player, and how much each may ask for. See docs/games.md.
+struct PlayerOptions {
+  // With one of these, the bearer of a JWT is a player: public keys in PEM, or a secret for HS256.
+  std::string key_file = {};
+  std::string secret_file = {};
+  // If set, what a token must have as its `iss`, and among its `aud`.
+  std::string issuer = {};
+  std::string audience = {};
+
+  // For each player, over all connections. Past these, a call is refused with kLimitExceeded.
+  std::size_t calls_per_second = 200;  // Those of two seconds may come at once.
+  std::size_t watches = 16;
+  std::size_t connections = 8;
+  std::size_t argument_bytes = 16 << 10;  // Of one call.
+  // For one call, and for all the calls of a second; the watches get as much again. Zero is none.
+  std::chrono::milliseconds timeout = std::chrono::milliseconds(100);
+
+  // After a restart, how long a player has to come back before ON DISCONNECT runs.
+  std::chrono::milliseconds grace = std::chrono::seconds(10);
+};
+
 struct ServerOptions {
   // HOST:PORT. Port 0 takes any that is free.
   std::string listen = "127.0.0.1:7411";
@@ -82,6 +103,8 @@ struct ServerOptions {
   // Is told, from any thread, of each call whose statements took at least so long.
   std::function<void(const SlowStatement&)> on_slow_statement = {};
   std::chrono::milliseconds slow_statement = std::chrono::seconds(1);
+
+  PlayerOptions players = {};
 };
 
 struct HostOptions {
@@ -122,8 +145,8 @@ class Server {
   const std::string& address() const;
   const std::string& metrics_address() const;  // Empty if there is none.
 
-  // Reads the tokens file again, and ends the streams of each token that is gone or has changed.
-  // After an error the old tokens hold. It may be called from any thread.
+  // Reads the tokens file and the players' keys again, and ends the streams of each token that is
+  // gone or has changed. After an error the old tokens hold. It may be called from any thread.
   absl::Status ReloadTokens();
 
   // Call it between ticks. Clients' writes are applied here, on this thread, and their reads get a

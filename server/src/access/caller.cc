@@ -5,6 +5,7 @@
 
 #include "durable/data_directory.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/players.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::server {
@@ -45,9 +46,21 @@ bool Caller::May(Role role, std::string_view world) const {
 
 void Caller::Expect(Role role, std::string_view world) const {
   if (May(role, world)) return;
+  if (player_.has_value())
+    internal::FailInPublic(Reason::kPermissionDenied, internal::kWhatPlayersMay);
   internal::Fail(Reason::kPermissionDenied, "permission denied: this needs the role ",
                  kRoles[static_cast<std::size_t>(role)], " on world ", internal::Excerpt(world),
                  ", which the token ", name_, " doesn't have");
+}
+
+void Caller::ExpectPlayerOf(std::string_view world) const {
+  if (!player_.has_value())
+    internal::Fail(Reason::kPermissionDenied, "permission denied: this needs a player's token");
+  if (std::ranges::count(player_->worlds, world) > 0) return;
+  internal::FailInPublic(
+      Reason::kPermissionDenied,
+      "permission denied: the claim `worlds` of the player's token doesn't list ",
+      internal::Excerpt(world));
 }
 
 }  // namespace orrery::server
