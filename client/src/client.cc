@@ -13,6 +13,17 @@ namespace {
 
 std::string WorldName(std::string_view name) { return codec::Utf8(name, "the world name"); }
 
+// For a caller who may not read the world, and so may be a player.
+v1::Header Join(const std::shared_ptr<internal::Connection>& connection, std::string_view name,
+                const absl::Status& denial) {
+  v1::Call call;
+  call.mutable_join()->set_world(WorldName(name));
+  const absl::StatusOr<v1::Reply> reply = RoundTrip(connection, std::move(call));
+  // That is what a server of the first release says.
+  if (ReasonOf(reply.status()) == Reason::kInvalidRequest) internal::Throw(denial);
+  return OrThrow(reply).world().header();
+}
+
 }  // namespace
 
 absl::Status Client::Health() const {
@@ -31,9 +42,11 @@ absl::StatusOr<RemoteWorld> Client::Open(std::string_view name) const {
   return Catch([&] {
     v1::Call call;
     call.mutable_count()->set_world(WorldName(name));
-    const v1::Reply reply = OrThrow(RoundTrip(connection_, std::move(call)));
-    return RemoteWorld(
-        std::make_shared<OpenWorld>(connection_, std::string(name), reply.count().header()));
+    const absl::StatusOr<v1::Reply> reply = RoundTrip(connection_, std::move(call));
+    const v1::Header header = ReasonOf(reply.status()) == Reason::kPermissionDenied
+                                  ? Join(connection_, name, reply.status())
+                                  : OrThrow(reply).count().header();
+    return RemoteWorld(std::make_shared<OpenWorld>(connection_, std::string(name), header));
   });
 }
 

@@ -62,6 +62,9 @@ class Server::Running {
           Reason::kInvalidValue,
           "--max-worlds, --max-connections, --max-streams and --keepalive must be above 0");
     }
+    if (options.players.calls_per_second == 0 || options.players.connections == 0)
+      internal::Fail(Reason::kInvalidValue,
+                     "--player-rate and --player-connections must be above 0");
     return options;
   }
 

@@ -54,8 +54,6 @@ void Caller::Expect(Role role, std::string_view world) const {
 }
 
 void Caller::ExpectPlayerOf(std::string_view world) const {
-  if (!player_.has_value())
-    internal::Fail(Reason::kPermissionDenied, "permission denied: this needs a player's token");
   if (std::ranges::count(player_->worlds, world) > 0) return;
   internal::FailInPublic(
       Reason::kPermissionDenied,

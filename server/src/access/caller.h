@@ -43,7 +43,7 @@ class Caller {
   // Fails with kPermissionDenied, in the same words whether or not the world exists.
   void Expect(Role role, std::string_view world) const;
 
-  // The same, unless it is a player of that world.
+  // The same for a player, unless its token lists that world.
   void ExpectPlayerOf(std::string_view world) const;
 
   friend bool operator==(const Caller&, const Caller&) = default;

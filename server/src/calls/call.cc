@@ -1,13 +1,22 @@
 #include "calls/call.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "access/tokens.h"
 #include "orrery/internal/text.h"
+#include "state/redaction.h"
 
 namespace orrery::server {
 namespace {
 
 constexpr std::size_t kLargeResponseBytes = 64 << 10;
+
+// A player's names for writes can't meet anyone else's, so nobody gets another's reply.
+std::string OwnedBy(const Visit& visit, const std::string& name) {
+  const TokenHash hash = HashOf(internal::Cat(visit.subject().size(), ":", visit.subject(), name));
+  return {hash.begin(), hash.end()};
+}
 
 std::uint32_t CallsIn(const v1::Call& call) {
   const std::size_t commands = call.commit().count();
@@ -20,7 +29,7 @@ std::string_view MethodName(int field) {
   static const auto* const names = [] {
     const google::protobuf::Descriptor& call = *v1::Call::descriptor();
     const google::protobuf::ServiceDescriptor& service = *call.file()->service(0);
-    auto* by_field = new std::map<int, std::string>{{0, ""}};
+    auto* by_field = new std::map<int, std::string>{{0, ""}, {v1::Call::kJoin, "Join"}};
     for (int method = 0; method < service.method_count(); ++method) {
       for (int i = 0; i < call.field_count(); ++i) {
         if (call.field(i)->message_type() == service.method(method)->input_type())
@@ -64,8 +73,13 @@ Attempt Call::AttemptOf(const v1::Retry& retry) const {
     attempt.first_sent =
         origin_->opened - std::chrono::milliseconds(std::min(retry.age_ms(), kAgesAgo));
   }
+  if (visit() != nullptr && !attempt.request_id.empty())
+    attempt.request_id = "player:" + internal::ToHex(OwnedBy(*visit(), attempt.request_id));
   if (!attempt.request_id.empty()) return attempt;
   attempt.writer = retry.writer();
+  if (visit() != nullptr)
+    std::memcpy(&attempt.writer, OwnedBy(*visit(), internal::Cat(retry.writer())).data(),
+                sizeof(attempt.writer));
   attempt.sequence = retry.sequence();
   attempt.acknowledged = retry.acknowledged();
   return attempt;
@@ -162,6 +176,17 @@ void Call::AwaitRoom() {
   }
 }
 
+absl::Status Call::ForCaller(const absl::Status& error) const {
+  if (visit() == nullptr || error.ok()) return error;
+  absl::Status redacted = Redacted(error);
+  const std::optional<std::string> cause = HiddenCauseOf(redacted);
+  if (cause.has_value() && visit()->allowance().MayLog(Clock::now())) {
+    context().Warn(internal::Cat("a call of player ", internal::Excerpt(visit()->subject()),
+                                 world_.empty() ? "" : " in world ", world_, " failed: ", *cause));
+  }
+  return redacted;
+}
+
 void Call::End(const absl::Status& status, std::uint32_t count) {
   if (unended_ == 0) return;
   // Packed results are of earlier commands than the present one.
@@ -170,9 +195,10 @@ void Call::End(const absl::Status& status, std::uint32_t count) {
   count = std::min(count, unended_);
   if (count == unended_) listed_.reset();
   if (!status.ok() && next_.response != nullptr) SendNext(false);
+  const absl::Status shown = ForCaller(status);
   // An error ends only one call.
   for (const std::uint32_t step = status.ok() ? count : 1; count > 0; count -= step) {
-    next_.error = status;
+    next_.error = shown;
     next_.ends = step;
     SendNext((unended_ -= step) == 0);
   }

@@ -21,6 +21,8 @@ class Call : public std::enable_shared_from_this<Call> {
   const HostContext& context() const { return registry_.context(); }
   const Origin& origin() const { return *origin_; }
   const Caller& caller() const { return *origin_->caller; }
+  // Null unless the caller is a player.
+  Visit* visit() const { return origin_->visit.get(); }
   Request& request() const { return *request_; }
   ReplySink& sink() const { return *sink_; }
   auto readable() const {
@@ -86,7 +88,7 @@ class Call : public std::enable_shared_from_this<Call> {
   // Runs the core's code under the call's deadline and --statement-timeout.
   template <class F>
   auto Limited(F&& work) const {
-    const TimeLimit limit(stop_, context().options.statement_timeout);
+    const TimeLimit limit = context().LimitOf(stop_, visit() != nullptr);
     const internal::Interrupt interrupt(limit.stop());
     return work();
   }
@@ -99,7 +101,8 @@ class Call : public std::enable_shared_from_this<Call> {
   void Respond(int field, const google::protobuf::MessageLite& response,
                TimeLimit* limit = nullptr);
 
-  // These don't wait. They end so many of the commands, by default all that are left.
+  // These don't wait. They end so many of the commands, by default all that are left. Every error
+  // leaves through End, which redacts it for a player.
   static constexpr std::uint32_t kAll = ~std::uint32_t{0};
   void End(const absl::Status& status = {}, std::uint32_t count = kAll);
   void EndWith(int field, const google::protobuf::MessageLite& response,
@@ -112,6 +115,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void ReportIfSlow(Clock::time_point now, const absl::Status& status);
 
  private:
+  absl::Status ForCaller(const absl::Status& error) const;
   void SetDeadline(Clock::time_point now);
   void SetResponse(int field, const google::protobuf::MessageLite& response);
   Reply TakeNext();

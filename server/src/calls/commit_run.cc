@@ -4,7 +4,10 @@
 #include <array>
 
 #include "calls/handlers.h"
+#include "calls/players.h"
+#include "orrery/internal/players.h"
 #include "state/fingerprint.h"
+#include "state/redaction.h"
 
 namespace orrery::server {
 namespace {
@@ -29,13 +32,15 @@ const internal::Step* FirstScript(const internal::Program& program) {
 CommitRun::CommitRun(CallPtr call, WorldPtr world, Order order, std::size_t count)
     : call_(std::move(call)), world_(std::move(world)), order_(std::move(order)) {
   commands_.reserve(count);
+  if (const Visit* visit = call_->visit()) facts_.caller = visit->subject();
   internal::Decoder in(order_.bytes);
   const absl::Status split = internal::Catch([&] {
     if (count == 0) commands_.push_back(in.View(order_.bytes.size()));
     while (commands_.size() < count) commands_.push_back(in.TextView());
   });
   if (split.ok() && in.AtEnd()) return;
-  internal::Fail(Reason::kInvalidRequest, "the bytes of a commit are not its ", count, " commands");
+  internal::FailInPublic(Reason::kInvalidRequest, "the bytes of a commit are not its ", count,
+                         " commands");
 }
 
 bool CommitRun::next_is_large() const {
@@ -74,8 +79,9 @@ bool CommitRun::Unpack(Clock::time_point now) {
   if (stage_ != Stage::kPacked) return true;
   internal::Program& program = internal::ProgramOf(batch_);
   const auto look_up = [this](std::uint64_t number) { return LookUp(number); };
-  const absl::Status unpacked = internal::Catch([&] {
+  absl::Status unpacked = internal::Catch([&] {
     const std::string_view command = commands_[next_];
+    if (call_->visit() != nullptr) ExpectSizeForPlayer(*call_, command.size());
     if (next_is_large()) memory_.Add(command.size());
     // They are kept for the next command, which is likely to name the same.
     constexpr std::size_t kFewLayouts = 4;
@@ -87,6 +93,7 @@ bool CommitRun::Unpack(Clock::time_point now) {
     program.if_unchanged = order_.if_unchanged;
     if (fingerprinted) order_.attempt.fingerprint = Fingerprint(program);
   });
+  if (call_->visit() != nullptr) unpacked = internal::Catch([&] { ReduceToCall(unpacked); });
   const internal::Step* script = unpacked.ok() ? FirstScript(program) : nullptr;
   call_->BeginCommand(now, script == nullptr ? std::string_view() : script->text);
   const bool parses =
@@ -94,6 +101,23 @@ bool CommitRun::Unpack(Clock::time_point now) {
   stage_ = unpacked.ok() && !parses ? Stage::kPrepared : Stage::kUnpacked;
   if (!unpacked.ok()) Reject(unpacked);
   return unpacked.ok();
+}
+
+void CommitRun::ReduceToCall(const absl::Status& unpacked) {
+  // A command that has structs is one, since a player's layouts are not kept.
+  if (ReasonOf(unpacked) == Reason::kInvalidRequest)
+    internal::FailInPublic(Reason::kPermissionDenied, internal::kWhatPlayersMay);
+  internal::InPublic([&] { OrThrow(unpacked); });
+  internal::Invocation invocation = InvocationOf(*call_, internal::ProgramOf(batch_));
+  batch_ = {};
+  batch_.CallWith(invocation.routine, std::move(invocation.arguments));
+  reduced_ = internal::InPublic([&] { return codec::PackCommand(internal::ProgramOf(batch_)); });
+}
+
+void CommitRun::ExpectPermitted(Committer& committer, bool writes) {
+  if (call_->visit() != nullptr)
+    return AdmitPlayer(*call_, world_, committer, internal::ProgramOf(batch_).steps.at(0).text);
+  if (writes) call_->caller().Expect(Role::kWrite, world_->name());
 }
 
 bool CommitRun::Prepare(const Reader* world) {
@@ -138,8 +162,7 @@ bool CommitRun::ApplySeries(Committer& committer, Clock::time_point& now) {
   constexpr std::size_t kMostBytes = 16 << 10;
   const std::size_t most =
       std::min(commands_.size() - next_, kMostBytes / (1 + commands_[next_].size()));
-  if (most < 2 || next_ < no_series_before_ || !call_->caller().May(Role::kWrite, world_->name()))
-    return false;
+  if (most < 2 || next_ < no_series_before_ || !may_write()) return false;
 
   std::size_t count = 0;
   const absl::StatusOr<bool> committed = call_->Try([&] {
@@ -182,10 +205,17 @@ void CommitRun::Prefetch(const World& world) {
 
 bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
   const bool writes = internal::Writes(internal::ProgramOf(batch_), committer.world());
-  if (writes && !call_->caller().May(Role::kWrite, world_->name())) {
-    Reject(internal::Catch([&] { call_->caller().Expect(Role::kWrite, world_->name()); }));
+  if (!may_write()) {
+    const absl::Status permitted =
+        internal::CatchAnything([&] { ExpectPermitted(committer, writes); });
     now = Clock::now();
-    return true;
+    if (!permitted.ok()) {
+      // A repeat of a player's call may meet a limit or a refusal that its first attempt did not.
+      EndCommand(ReasonOf(permitted) == Reason::kPermissionDenied
+                     ? permitted
+                     : Unanswered(order_.attempt, permitted));
+      return true;
+    }
   }
   world_->CountCall(writes);
   const auto leave = [&](auto rest) {
@@ -213,19 +243,23 @@ bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
     });
   }
 
-  std::string* const spare = commands_.size() == 1 && next_is_large() ? &order_.bytes : nullptr;
+  std::string* const spare =
+      commands_.size() == 1 && next_is_large() && reduced_.empty() ? &order_.bytes : nullptr;
   const bool has_facts = FirstScript(internal::ProgramOf(batch_)) != nullptr;
   if (has_facts) facts_.now = internal::NowOf(committer.world());
-  const Command command{
-      Command::Write{&batch_, commands_[next_], layouts_, spare, has_facts ? &facts_ : nullptr},
-      order_.attempt, now};
+  const Command command{Command::Write{&batch_, reduced_.empty() ? commands_[next_] : reduced_,
+                                       layouts_, spare, has_facts ? &facts_ : nullptr},
+                        order_.attempt, now};
   const OutcomePtr outcome = [&] {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
     const internal::MemoryAccount::Scope booked(&account);
+    const PlayerTime timed(*call_);
     return committer.Write(command, call_->stop(), now);
   }();
   if (!outcome->failure.ok()) {
-    EndCommand(outcome->failure);
+    // For a player it has been redacted, perhaps before a restart.
+    EndCommand(call_->visit() != nullptr ? internal::MadePublic(outcome->failure)
+                                         : outcome->failure);
     return true;
   }
   if (order_.form.has_value() || !outcome->error.ok() || !codec::CanPack(outcome->result)) {
@@ -244,10 +278,12 @@ void CommitRun::ApplyToCopy(World copy) {
   Outcome outcome{.epoch = world_->epoch()};
   const absl::Status applied = call_->Try([&] {
     World own = std::move(copy);
-    const TimeLimit limit(call_->stop(), call_->context().options.statement_timeout);
-    outcome.result = OrThrow(own.Apply(batch_, limit.stop()));
+    const PlayerTime timed(*call_);
+    const TimeLimit limit = call_->context().LimitOf(call_->stop(), call_->visit() != nullptr);
+    outcome.result = OrThrow(internal::ApplyWith({facts_.caller}, own, batch_, limit.stop()));
   });
   outcome.failure = applied;
+  if (call_->visit() != nullptr) Redact(outcome);
   EndWithWrite(*call_, outcome, order_.form.value_or(codec::Form::kPacked));
 }
 
@@ -258,9 +294,8 @@ void CommitRun::Reject(const absl::Status& error) {
 }
 
 void CommitRun::Refuse(const absl::Status& error) {
-  EndCommand(call_->caller().May(Role::kWrite, world_->name())
-                 ? world_->Refuse(order_.attempt, error)
-                 : Unanswered(order_.attempt, error));
+  EndCommand(may_write() ? world_->Refuse(order_.attempt, error)
+                         : Unanswered(order_.attempt, error));
 }
 
 void CommitRun::EndCommand(const absl::Status& error) {

@@ -36,6 +36,12 @@ class CommitRun : public std::enable_shared_from_this<CommitRun> {
   bool Unpack(Clock::time_point now);
   bool Prepare(const Reader* world);
 
+  // Leaves the call that a player's command is, and packs that for the log.
+  void ReduceToCall(const absl::Status& unpacked);
+  // In the turn. Fails unless the caller may run the command.
+  void ExpectPermitted(Committer& committer, bool writes);
+  bool may_write() const { return call_->caller().May(Role::kWrite, world_->name()); }
+
   void TakeTurn(const Turn& turn);
   // False if the rest of the command, and of the run, goes on outside the turn.
   bool Apply(Committer& committer, Clock::time_point& now);
@@ -66,6 +72,7 @@ class CommitRun : public std::enable_shared_from_this<CommitRun> {
   enum class Stage { kPacked, kUnpacked, kPrepared } stage_ = Stage::kPacked;
   Batch batch_;
   internal::OutsideFacts facts_;
+  std::string reduced_;  // A player's command, as it is logged.
   std::vector<const codec::StructLayout*> layouts_;
   internal::MemoryCharge memory_;
 

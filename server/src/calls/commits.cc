@@ -23,7 +23,8 @@ std::optional<internal::ReadDigest> ConditionOf(const Message& request) {
 
 // An earlier attempt may have had the memory that `prepare` lacks.
 void PrepareOrder(CommitRun::Order& order, absl::FunctionRef<void()> prepare) {
-  const absl::Status status = internal::Catch(prepare);
+  // It reads only the request.
+  const absl::Status status = internal::Catch([&] { internal::InPublic(prepare); });
   OrThrow(ReasonOf(status) == Reason::kOutOfMemory ? Unanswered(order.attempt, status) : status);
 }
 
@@ -32,15 +33,15 @@ void PrepareOrder(CommitRun::Order& order, absl::FunctionRef<void()> prepare) {
 void Commit(Call& call, v1::CommitRequest& request) {
   const std::size_t count = request.count();
   if (count == 0 || count > codec::kMaxCommandsOfRequest) {
-    internal::Fail(Reason::kInvalidRequest, "a commit must have from 1 to ",
-                   codec::kMaxCommandsOfRequest, " commands, not ", count);
+    internal::FailInPublic(Reason::kInvalidRequest, "a commit must have from 1 to ",
+                           codec::kMaxCommandsOfRequest, " commands, not ", count);
   }
   if (count > 1 && (request.has_if_unchanged() || !request.retry().request_id().empty())) {
-    internal::Fail(Reason::kInvalidRequest,
-                   "a commit with a condition or a request id must have one command");
+    internal::FailInPublic(Reason::kInvalidRequest,
+                           "a commit with a condition or a request id must have one command");
   }
   if (request.retry().sequence() > ~std::uint64_t{0} - count)
-    internal::Fail(Reason::kInvalidRequest, "the sequence numbers would run out");
+    internal::FailInPublic(Reason::kInvalidRequest, "the sequence numbers would run out");
 
   CommitRun::Order order{std::move(*request.mutable_commands()), call.AttemptOf(request.retry()),
                          ConditionOf(request)};

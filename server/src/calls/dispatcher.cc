@@ -33,6 +33,7 @@ void Route(Call& call, v1::Call& request) {
     case v1::Call::kWatch: return Watch(call, request.watch());
     case v1::Call::kDiff: return Diff(call, request.diff());
     case v1::Call::kCancel: return Cancel(call, request.cancel());
+    case v1::Call::kJoin: return Join(call, request.join());
     case v1::Call::REQUEST_NOT_SET: break;
       // clang-format on
   }

@@ -41,6 +41,9 @@ void Tick(Call& call, const v1::TickRequest& request);
 void Run(Call& call, const v1::RunRequest& request);
 void Pause(Call& call, const v1::PauseRequest& request);
 
+// In players.cc.
+void Join(Call& call, const v1::JoinRequest& request);
+
 // In watches.cc.
 void Watch(Call& call, const v1::WatchRequest& request);
 

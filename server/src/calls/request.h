@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "access/caller.h"
+#include "calls/visit.h"
 #include "codec/command.h"
 #include "orrery/internal/memory.h"
 #include "orrery/v1/service.pb.h"
@@ -32,6 +33,7 @@ struct Origin {
   Clock::time_point deadline = Clock::time_point::max();
   Clock::time_point opened = Clock::now();
   LayoutTable layouts = {};
+  std::shared_ptr<Visit> visit = nullptr;  // If it is a player's.
 };
 
 // All the parts of a call.

@@ -1,9 +1,11 @@
 // The reads that may be long. Each takes a view in the world's turn, and then holds up nobody.
 
 #include "calls/handlers.h"
+#include "calls/players.h"
 #include "codec/reads.h"
 #include "codec/watches.h"
 #include "orrery/diff.h"
+#include "orrery/internal/outside_facts.h"
 
 namespace orrery::server {
 namespace {
@@ -20,7 +22,56 @@ void WithView(Call& call, ServedWorld& world, F read) {
 }
 
 TimeLimit LimitOfStream(const Call& call) {
-  return {call.stop(), call.context().options.statement_timeout, TimeLimit::Pausing::kAllowed};
+  return call.context().LimitOf(call.stop(), call.visit() != nullptr, TimeLimit::Pausing::kAllowed);
+}
+
+void SendRows(Call& call, std::string_view statements, const Parameters& parameters,
+              codec::Form form, const View& view, std::uint64_t epoch) {
+  TimeLimit limit = LimitOfStream(call);
+  bool responded = false;
+  const RowSink sink = [&](std::size_t statement, Table part) {
+    responded = true;
+    return internal::Catch([&] {
+      v1::QueryResponse response;
+      response.set_statement(static_cast<std::uint32_t>(statement));
+      codec::Encode(part.columns, part.size(), form, *response.mutable_table());
+      call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
+    });
+  };
+  WarningSink warn = [&](std::size_t statement, const std::vector<Warning>& warnings) {
+    v1::QueryResponse response;
+    response.set_statement(static_cast<std::uint32_t>(statement));
+    for (const Warning& warning : warnings) codec::Encode(warning, *response.add_warnings());
+    call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
+  };
+  internal::OutsideFacts facts;
+  if (const Visit* visit = call.visit()) {
+    facts.caller = visit->subject();
+    warn = nullptr;
+  }
+  {
+    const PlayerTime timed(call);
+    OrThrow(internal::QueryWith(facts, view, statements, parameters, sink, limit.stop(), warn));
+  }
+  if (responded) return call.End();
+  v1::QueryResponse response;
+  call.EndWith(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch));
+}
+
+void QueryForPlayer(Call& call, const v1::QueryRequest& request) {
+  internal::Invocation query = InvocationOf(call, request, request.statements());
+  const WorldPtr world = call.Enter(request, request.statements());
+  world->CountCall(false);
+  call.Submit(*world, [&call, world, query = std::move(query),
+                       form = codec::FormOf(request)](const Turn& turn) {
+    Committer& committer = *OrThrow(turn);
+    AdmitPlayer(call, world, committer, query.routine);
+    call.Use(committer.receipt());
+    call.Defer(
+        [&call, query, form, view = OrThrow(committer.world().View()), epoch = world->epoch()] {
+          SendRows(call, query.Statement(), query.Parameters(), form, view, epoch);
+        });
+  });
 }
 
 void SendDiff(Call& call, bool with_rows, const View& left, std::uint64_t left_epoch,
@@ -77,29 +128,10 @@ void Scan(Call& call, const v1::ScanRequest& request) {
 }
 
 void Query(Call& call, const v1::QueryRequest& request) {
+  if (call.visit() != nullptr) return QueryForPlayer(call, request);
   auto query = [&call, &request, parameters = codec::Decode(request.parameters())](
                    const View& view, std::uint64_t epoch) {
-    TimeLimit limit = LimitOfStream(call);
-    bool responded = false;
-    const RowSink sink = [&](std::size_t statement, Table part) {
-      responded = true;
-      return internal::Catch([&] {
-        v1::QueryResponse response;
-        response.set_statement(static_cast<std::uint32_t>(statement));
-        codec::Encode(part.columns, part.size(), codec::FormOf(request), *response.mutable_table());
-        call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
-      });
-    };
-    const WarningSink warn = [&](std::size_t statement, const std::vector<Warning>& warnings) {
-      v1::QueryResponse response;
-      response.set_statement(static_cast<std::uint32_t>(statement));
-      for (const Warning& warning : warnings) codec::Encode(warning, *response.add_warnings());
-      call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
-    };
-    OrThrow(view.Query(request.statements(), parameters, sink, limit.stop(), warn));
-    if (responded) return call.End();
-    v1::QueryResponse response;
-    call.EndWith(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch));
+    SendRows(call, request.statements(), parameters, codec::FormOf(request), view, epoch);
   };
   WithView(call, *call.Enter(request, request.statements()), std::move(query));
 }

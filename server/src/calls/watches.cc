@@ -1,4 +1,5 @@
 #include "calls/handlers.h"
+#include "calls/players.h"
 
 namespace orrery::server {
 namespace {
@@ -7,11 +8,12 @@ namespace {
 class CallSink final : public WatchSink {
  public:
   explicit CallSink(CallPtr call) : call_(std::move(call)) {
+    if (const Visit* visit = call_->visit()) ticket_ = visit->allowance().Watch();
     const std::size_t most = call_->context().options.max_watches;
     if (++open() <= most) return;
     --open();
-    internal::Fail(Reason::kLimitExceeded, "the server has the ", most,
-                   " watches that --max-watches allows");
+    internal::FailInPublic(Reason::kLimitExceeded, "the server has the ", most,
+                           " watches that --max-watches allows");
   }
   ~CallSink() override { --open(); }
 
@@ -22,7 +24,12 @@ class CallSink final : public WatchSink {
   }
 
   bool has_unsent() const override { return call_->sink().unsent_bytes() > 0; }
+  Clock::time_point ChargeFor(Clock::duration step, Clock::time_point now) override {
+    return call_->visit() != nullptr ? call_->visit()->allowance().ChargeForStep(step, now) : now;
+  }
+
   void End(const absl::Status& reason) override {
+    ticket_.reset();
     call_->End(reason);
     call_->patience().cancellation->Cancel(Cancellation::Cause::kCallerGone);  // For its timer.
   }
@@ -31,6 +38,7 @@ class CallSink final : public WatchSink {
   std::atomic<std::size_t>& open() const { return call_->context().meters.watches; }
 
   const CallPtr call_;
+  Allowance::Ticket ticket_;
 };
 
 // A watch has no thread that could notice its deadline or its cancellation.
@@ -53,22 +61,41 @@ void EndWhenStopped(Pool& pool, const Patience& patience, const std::shared_ptr<
   if (patience.cancellation->cancelled()) on_cancel();
 }
 
+void BeginWatch(Call& call, const v1::WatchRequest& request, ServedWorld& world,
+                const Feed::Query& query) {
+  auto sink = std::make_shared<CallSink>(call.shared_from_this());
+  WatchHub::Options options{
+      .is_foreign = request.has_resume() && request.resume().epoch() != world.epoch(),
+      .max_rate = request.max_rate(),
+      .heartbeat = std::chrono::milliseconds(request.heartbeat_ms())};
+  if (request.has_resume() && !options.is_foreign) options.resume = request.resume().revision();
+  const std::shared_ptr<WatchHub>& hub = world.watches();
+  EndWhenStopped(call.context().pool, call.patience(), hub,
+                 call.Limited([&] { return hub->Add(query, options, std::move(sink)); }));
+}
+
 }  // namespace
 
 void Watch(Call& call, const v1::WatchRequest& request) {
   call.request().accounts.clear();  // It has no end, so each of its steps has an account instead.
-  auto sink = std::make_shared<CallSink>(call.shared_from_this());
   const WorldPtr world = call.registry().Find(request.world(), request.epoch(), call.readable());
   world->CountCall(false);
-  const Feed::Query query{request.select(), codec::Decode(request.parameters()),
-                          codec::FormOf(request), request.changed_fields()};
-  WatchHub::Options options{.max_rate = request.max_rate(),
-                            .heartbeat = std::chrono::milliseconds(request.heartbeat_ms())};
-  options.is_foreign = request.has_resume() && request.resume().epoch() != world->epoch();
-  if (request.has_resume() && !options.is_foreign) options.resume = request.resume().revision();
-  const std::shared_ptr<WatchHub>& hub = world->watches();
-  EndWhenStopped(call.context().pool, call.patience(), hub,
-                 call.Limited([&] { return hub->Add(query, options, std::move(sink)); }));
+  Feed::Query query{.select = request.select(),
+                    .form = codec::FormOf(request),
+                    .changed_fields = request.changed_fields()};
+  if (call.visit() == nullptr) {
+    query.parameters = codec::Decode(request.parameters());
+    return BeginWatch(call, request, *world, query);
+  }
+  const internal::Invocation invocation = InvocationOf(call, request, request.select());
+  query.select = invocation.Statement();
+  query.parameters = invocation.Parameters();
+  query.player = call.visit()->subject();
+  call.Submit(
+      *world, [&call, &request, world, query, routine = invocation.routine](const Turn& turn) {
+        AdmitPlayer(call, world, *OrThrow(turn), routine);
+        call.Defer([&call, &request, world, query] { BeginWatch(call, request, *world, query); });
+      });
 }
 
 }  // namespace orrery::server

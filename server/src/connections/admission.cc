@@ -18,6 +18,8 @@ Admission::Pass::Pass(Admission& admission, std::string authorization, const std
     internal::Fail(Reason::kLimitExceeded, "the server has the ", admission_.max_connections_,
                    " connections that --max-connections allows");
   }
+  if (const Player* player = caller_->player())
+    visit_ = std::make_shared<Visit>(player->subject, admission_.allowances_.Of(player->subject));
   OrThrow(CountAs(1));
   peer_ = peers.try_emplace(peer).first;
   place_ = admission_.passes_.insert(admission_.passes_.end(), this);
@@ -40,9 +42,9 @@ absl::Status Admission::Pass::CountAs(std::size_t streams) {
   std::atomic<std::size_t>& all = admission_.meters_.streams;
   if ((all += streams - streams_) > admission_.max_streams_ && streams > streams_) {
     all -= streams - streams_;
-    return internal::MakeError(Reason::kLimitExceeded,
-                               internal::Cat("the server has the ", admission_.max_streams_,
-                                             " open streams that --max-streams allows"));
+    return internal::MadePublic(internal::MakeError(
+        Reason::kLimitExceeded, internal::Cat("the server has the ", admission_.max_streams_,
+                                              " open streams that --max-streams allows")));
   }
   streams_ = streams;
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "access/gate.h"
+#include "calls/visit.h"
 #include "metrics/meters.h"
 #include "scheduling/pool.h"
 
@@ -35,6 +36,8 @@ class Admission {
     ~Pass();
 
     const std::shared_ptr<const Caller>& caller() const { return caller_; }
+    // Null unless that is a player.
+    const std::shared_ptr<Visit>& visit() const { return visit_; }
 
     // Has it count as so many streams, but at least one. If that is too many, it changes nothing.
     // One thread at a time may call it.
@@ -47,6 +50,7 @@ class Admission {
     const std::string authorization_;
     const std::weak_ptr<Member> member_;
     std::shared_ptr<const Caller> caller_;
+    std::shared_ptr<Visit> visit_;
     std::list<Pass*>::iterator place_;
     std::map<std::string, std::size_t>::iterator peer_;
     std::size_t streams_ = 0;
@@ -56,7 +60,8 @@ class Admission {
       : gate_(options),
         meters_(meters),
         max_streams_(options.max_streams),
-        max_connections_(options.max_connections) {}
+        max_connections_(options.max_connections),
+        allowances_(options.players, meters) {}
 
   const Gate& gate() const { return gate_; }
 
@@ -76,6 +81,7 @@ class Admission {
   Condition left_;
   std::list<Pass*> passes_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::size_t> peers_ ABSL_GUARDED_BY(mutex_);  // How many streams each has.
+  Allowances allowances_ ABSL_GUARDED_BY(mutex_);
   bool draining_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

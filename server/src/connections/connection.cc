@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "calls/dispatcher.h"
+#include "state/redaction.h"
 
 namespace orrery::server {
 namespace {
@@ -67,8 +68,31 @@ void Connection::Open(const Opening& opening, Admission& admission, Registry* re
         internal::Fail(Reason::kUnavailable, "the server is recovering its worlds");
     });
     if (!admitted.ok()) End(admitted);
+    if (admitted.ok() && pass_->visit() != nullptr) BeginVisit();
   }
   Advance();
+}
+
+void Connection::BeginVisit() {
+  origin_->visit = pass_->visit();
+  intake_.emplace(context_.options.players);
+  const auto valid_for = origin_->caller->player()->expiry - std::chrono::system_clock::now();
+  expiry_timer_ =
+      context_.pool.At(Clock::now() + valid_for, Pool::Kind::kCall, [weak = weak_from_this()] {
+        if (const std::shared_ptr<Connection> self = weak.lock())
+          self->Revoke(internal::MadePublic(
+              internal::MakeError(Reason::kUnauthenticated, "the player's token has expired")));
+      });
+}
+
+bool Connection::MayReceive() {
+  if (!intake_.has_value() || intake_->next_read() <= Clock::now()) return true;
+  if (std::exchange(paced_until_, intake_->next_read()) != intake_->next_read()) {
+    context_.pool.At(paced_until_, Pool::Kind::kCall, [weak = weak_from_this()] {
+      if (const std::shared_ptr<Connection> self = weak.lock()) self->Advance();
+    });
+  }
+  return false;
 }
 
 void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, std::size_t bytes) {
@@ -78,7 +102,9 @@ void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, s
     const internal::MemoryAccount::Scope booked(account.get());
     v1::SessionRequest calls;
     absl::Status status = internal::Catch([&] {
-      framing_.Parse(message, calls);
+      if (origin_->visit != nullptr) PlayerIntake::ExpectSize(bytes, context_.options.players);
+      internal::InPublic([&] { framing_.Parse(message, calls); });
+      if (origin_->visit != nullptr) calls.clear_layouts();
       for (v1::StructLayout& layout : *calls.mutable_layouts()) origin_->layouts.Add(layout);
       if (calls.calls_size() <= 1) return;
       const internal::UseMemoryReserve reserve;
@@ -86,6 +112,8 @@ void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, s
     });
     const MutexLock lock(mutex_);
     receiving_ = false;
+    if (status.ok() && intake_.has_value())
+      status = internal::Catch([&, &intake = *intake_] { intake.Count(calls, bytes); });
     if (!status.ok()) End(status);
     const std::size_t share = kBytesOfRequest + bytes / std::max(1, calls.calls_size());
     const std::uint64_t begun_before = calls_begun_;
@@ -118,6 +146,11 @@ void Connection::Accept(v1::Call& part, Inbox::Arrival arrival) {
     constexpr std::size_t kSpareLanes = 16'384;
     if (lanes_.size() > kSpareLanes && lanes_.size() - kSpareLanes > context_.options.max_streams)
       return End(pass_->CountAs(lanes_.size()));
+    if (intake_.has_value() && lanes_.size() >= intake_->most_lanes()) {
+      return End(internal::MadePublic(internal::MakeError(
+          Reason::kLimitExceeded, internal::Cat("a player's stream can have at most ",
+                                                lanes_.size(), " lanes with a call under way"))));
+    }
     lane = std::make_shared<Lane>(Lane{part.tag(), {context_.pool, context_.meters}});
     lanes_.emplace(lane->tag, lane);
     lane->refusal = pass_->CountAs(lanes_.size());
@@ -208,7 +241,8 @@ void Connection::Revoke(const absl::Status& denial) {
   aborts_ = true;
   // A session may have writes that were done and not answered. Its client should try them again.
   End(framing_.is_session() || denial.ok()
-          ? internal::MakeError(Reason::kUnavailable, "the token has been changed or revoked")
+          ? internal::MadePublic(internal::MakeError(
+                Reason::kUnavailable, "the token has been changed or revoked, or has expired"))
           : denial);
   AdvanceLater();
 }
@@ -264,7 +298,8 @@ void Connection::Advance() {
     if (input_ended_ && lanes_.empty() && !draining_) End(absl::OkStatus());
 
     receive = !ending_.has_value() && !input_ended_ && waiting_bytes_ <= kMaxWaitingBytes &&
-              !receive_timer_.has_value() && !std::exchange(receiving_, true);
+              !receive_timer_.has_value() && !receiving_ && MayReceive();
+    receiving_ |= receive;
     abort = ending_.has_value() && sending_ && aborts_ && message.empty();
     if (ending_.has_value() && !sending_) finish = ending_;
     if (abort || finish.has_value()) Release();
@@ -286,7 +321,8 @@ void Connection::Gather(OutgoingMessage& message) {
       const Reply reply = lane->outbox.TakeFirst(now);
       message.Add(lane->tag, reply);
       sending_only_watches_ &= lane->watching;
-      if (!framing_.is_session() && reply.ends > 0) End(reply.error);
+      if (!framing_.is_session() && reply.ends > 0)
+        End(reply.error.ok() ? reply.error : internal::MadePublic(reply.error));
     }
     lane->in_ready = MaySend(lane);
     if (lane->in_ready) ready_.push_back(lane);
@@ -324,7 +360,9 @@ bool Connection::holds_up_drain() const {
 
 void Connection::End(const absl::Status& status) {
   if (ending_.has_value()) return;
-  ending_ = status;
+  // One that the client cancelled has no reason, and nobody to read it.
+  ending_ =
+      origin_->visit != nullptr && ReasonOf(status) != Reason::kNone ? Redacted(status) : status;
   for (const auto& [tag, lane] : std::exchange(lanes_, {})) CloseLane(*lane);
   ready_.clear();
   if (!sending_) AdvanceLater();
@@ -334,6 +372,14 @@ std::shared_ptr<Stream> Connection::Release() {
   // A call that has begun is counted with its reply.
   if (stream_ != nullptr && (framing_.is_session() || calls_begun_ == 0))
     ++context_.meters.methods.at(framing_.meter()).by_code.at(static_cast<int>(ending_->code()));
+  if (stream_ != nullptr && origin_->visit != nullptr) {
+    context_.pool.Cancel(*expiry_timer_);
+    // A plain call has a stream to itself, and its caller should stay present until the next.
+    const auto grace =
+        std::min<std::chrono::milliseconds>(context_.options.players.grace, std::chrono::years(1));
+    origin_->visit->End(
+        framing_.is_session() || framing_.meter() == v1::Call::kWatch ? Clock::duration() : grace);
+  }
   pass_.reset();
   return std::move(stream_);
 }

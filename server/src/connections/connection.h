@@ -14,6 +14,7 @@
 #include "connections/framing.h"
 #include "connections/inbox.h"
 #include "connections/outbox.h"
+#include "connections/player_intake.h"
 #include "hosting/registry.h"
 
 namespace orrery::server {
@@ -63,6 +64,9 @@ class Connection final : public StreamHandler,
   using LanePtr = std::shared_ptr<Lane>;
   class LaneSink;
 
+  void BeginVisit() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // False while a player has to wait; it then sees to a later Advance.
+  bool MayReceive() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Accept(v1::Call& part, Inbox::Arrival arrival) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Begins its next call, or forgets it, if it is time for that.
   void Settle(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -95,6 +99,11 @@ class Connection final : public StreamHandler,
 
   bool receiving_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<Pool::Timer> receive_timer_ ABSL_GUARDED_BY(mutex_);  // While that is postponed.
+  // For a player.
+  std::optional<PlayerIntake> intake_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Pool::Timer> expiry_timer_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point paced_until_ ABSL_GUARDED_BY(mutex_);
+
   bool input_ended_ ABSL_GUARDED_BY(mutex_) = false;
   bool sending_ ABSL_GUARDED_BY(mutex_) = false;
   bool sending_only_watches_ ABSL_GUARDED_BY(mutex_) = false;

@@ -45,7 +45,11 @@ void Inbox::Add(v1::Call& part, const Arrival& arrival) {
     }
     // No memory goes to the parts of a call that will be denied.
     if (more)
-      partial_->error.Update(internal::Catch([&] { Authorize(arrival.caller, partial_->first); }));
+      partial_->error.Update(internal::Catch([&] {
+        Authorize(arrival.caller, partial_->first);
+        if (arrival.caller.player() != nullptr)
+          internal::FailInPublic(Reason::kLimitExceeded, "a player's call must come in one part");
+      }));
   }
   if (more) return;
   bytes_ += partial_bytes_;

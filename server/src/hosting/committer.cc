@@ -8,6 +8,7 @@
 #include "scheduling/time_limit.h"
 #include "state/fingerprint.h"
 #include "state/records.h"
+#include "state/redaction.h"
 
 namespace orrery::server {
 namespace {
@@ -106,8 +107,12 @@ void Committer::ExpectAllowed(bool tick) const {
 }
 
 OutcomePtr Committer::Write(const Command& command, const Stop& stop, Clock::time_point& ended) {
-  const TimeLimit limit(stop, context_.options.statement_timeout, TimeLimit::Pausing::kNever,
-                        command.time);
+  // Cleaning up after a player is the server's own work.
+  const bool of_player =
+      command.player() != nullptr &&
+      std::get<Command::Write>(command.action).passage != Command::Passage::kDeparture;
+  const TimeLimit limit =
+      context_.LimitOf(stop, of_player, TimeLimit::Pausing::kNever, command.time);
   return Commit(
       command, limit.stop(), [] {}, StateMachine::AddNothing, ended);
 }
@@ -171,7 +176,9 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
   std::string& record = pieces.front();
   const absl::Status allowed = internal::CatchAnything([&] {
     ExpectNotRefused(attempt);
-    ExpectAllowed(write == nullptr);
+    // A player may come and go where nothing can be written, if no procedure has to run.
+    if (retired_ || write == nullptr || !internal::ProgramOf(*write->batch).steps.empty())
+      ExpectAllowed(write == nullptr);
     if (logs()) {
       storage_->ExpectWritable(machine_.settings(), attempt);
       if (write != nullptr) storage_->AppendLayouts(write->layouts);
@@ -182,8 +189,12 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
   });
 
   if (!allowed.ok() && command.is_series()) return Failed(allowed);
-  OutcomePtr outcome = allowed.ok() ? machine_.Apply(command, stop, complete)
-                                    : machine_.Apply({Command::Failure{allowed}, attempt});
+  OutcomePtr outcome =
+      allowed.ok()
+          ? machine_.Apply(command, stop, complete)
+          : machine_.Apply(
+                {Command::Failure{command.player() != nullptr ? Redacted(allowed) : allowed},
+                 attempt});
   ended = Clock::now();
   if (logs() && outcome->failure.ok()) {
     FinishRecord(spare != nullptr ? pieces.back() : record, attempt, world(), *outcome);

@@ -28,7 +28,7 @@ class Committer {
   // As of the last commit. Any thread may ask, and gets a receipt for them if it wants one.
   internal::WorldCounts counts(Receipt* receipt = nullptr) const;
 
-  // For a repeat, these give the first outcome. An error is in the outcome.
+  // For a repeat, these give the first outcome. An error is in the outcome. A player's is redacted.
   OutcomePtr Write(const Command& command, const Stop& stop, Clock::time_point& ended);
   // False, and nothing is done or remembered, unless the series is new and all of it commits.
   bool WriteSeries(const Command& command, const Stop& stop, Clock::time_point& ended);

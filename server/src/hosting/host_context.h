@@ -5,6 +5,7 @@
 #include "metrics/meters.h"
 #include "orrery/server.h"
 #include "scheduling/pool.h"
+#include "scheduling/time_limit.h"
 
 namespace orrery::server {
 
@@ -12,6 +13,15 @@ namespace orrery::server {
 struct HostContext {
   void Warn(const std::string& trouble) const {
     if (options.on_warning) options.on_warning(trouble);
+  }
+
+  // For a call's statements, or else for those of a player.
+  TimeLimit LimitOf(const Stop& stop, bool of_player,
+                    TimeLimit::Pausing pausing = TimeLimit::Pausing::kNever,
+                    Stop::Clock::time_point began = Stop::Clock::now()) const {
+    if (of_player && options.players.timeout.count() > 0)
+      return {stop, options.players.timeout, pausing, began, "--player-timeout"};
+    return {stop, options.statement_timeout, pausing, began};
   }
 
   const ServerOptions& options;

@@ -28,12 +28,14 @@ ServedWorld::ServedWorld(std::string name, StateMachine machine,
       epoch_(machine.settings().epoch),
       storage_(std::move(storage)),
       watches_(std::make_shared<WatchHub>(
-          Feed::Context{context.pool, epoch_, context.options.statement_timeout},
+          Feed::Context{context.pool, epoch_, context.options.statement_timeout,
+                        context.options.players.timeout},
           machine.world().Revision(), context.options.watch_history_bytes, context.meters)),
       committer_(name_, std::move(machine), storage_.get(), *watches_, context),
       queue_(context.pool, committer_),
       stats_(queue_, committer_, context),
-      ticker_(name_, queue_, stats_, running_calls_, context) {
+      ticker_(name_, queue_, stats_, running_calls_, context),
+      presence_(name_, queue_, committer_.machine().present(), context) {
   if (storage_ != nullptr)
     checkpointer_ = std::make_unique<Checkpointer>(name_, queue_, committer_, *storage_, context);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "hosting/checkpointer.h"
+#include "hosting/presence.h"
 #include "hosting/ticker.h"
 
 namespace orrery::server {
@@ -20,6 +21,7 @@ class ServedWorld {
   WorldQueue& queue() { return queue_; }
   Ticker& ticker() { return ticker_; }
   StatsCache& stats() { return stats_; }
+  Presence& presence() { return presence_; }
   const std::shared_ptr<WatchHub>& watches() const { return watches_; }
   const std::shared_ptr<RunningCalls>& running_calls() const { return running_calls_; }
   // These two are null for a world in memory.
@@ -60,6 +62,7 @@ class ServedWorld {
   WorldQueue queue_;
   StatsCache stats_;
   Ticker ticker_;
+  Presence presence_;
   std::unique_ptr<Checkpointer> checkpointer_;
 
   std::atomic<std::uint64_t> reads_ = 0;

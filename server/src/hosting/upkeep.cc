@@ -28,7 +28,10 @@ std::function<void(const Stop&)> ForEachWorld(const Registry& registry,
 }
 
 void MaintainLog(ServedWorld& world, const Stop& /*stop*/) { world.MaintainLog(); }
-void MaintainWatches(ServedWorld& world, const Stop& /*stop*/) { world.watches()->Maintain(); }
+void MaintainClients(ServedWorld& world, const Stop& /*stop*/) {
+  world.watches()->Maintain();
+  world.presence().Maintain();
+}
 void WriteCheckpoint(ServedWorld& world, const Stop& stop) {
   world.checkpointer()->WriteIfDue(stop);
 }
@@ -39,7 +42,7 @@ Upkeep::Upkeep(Registry& registry)
     : registry_(registry),
       logs_(registry.context().pool, BetweenLogRounds(registry.context().options),
             ForEachWorld(registry, MaintainLog)),
-      watches_(registry.context().pool, kBetweenRounds, ForEachWorld(registry, MaintainWatches)),
+      watches_(registry.context().pool, kBetweenRounds, ForEachWorld(registry, MaintainClients)),
       sweeps_(registry.context().pool, std::chrono::minutes(1),
               [&registry](const Stop& /*stop*/) { registry.SweepSoon(); }) {
   const HostContext& context = registry.context();
@@ -47,12 +50,15 @@ Upkeep::Upkeep(Registry& registry)
     checkpoints_.emplace(context.pool, kBetweenRounds, ForEachWorld(registry, WriteCheckpoint));
   for (const WorldPtr& world : registry.All()) {
     if (!world->is_lent()) world->ticker().Resume();
+    world->presence().BeginGrace();
   }
 }
 
 void Upkeep::EndWatches() {
-  for (const WorldPtr& world : registry_.All())
+  for (const WorldPtr& world : registry_.All()) {
+    world->presence().Freeze();
     world->watches()->Close(internal::MakeError(Reason::kUnavailable, "the server is stopping"));
+  }
 }
 
 void Upkeep::Finish() {

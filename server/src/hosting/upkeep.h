@@ -13,7 +13,8 @@ class Upkeep {
   // Starts the worlds that were running, and the work in the background.
   explicit Upkeep(Registry& registry);
 
-  // Ends the watches, which would never end by themselves.
+  // Ends the watches, which would never end by themselves. Players stay present, for the next
+  // server.
   void EndWatches();
   // Stops the ticks, and ends each world's files on a checkpoint. A world that was running goes on
   // in the next server.

@@ -49,6 +49,8 @@ struct Meters {
   std::atomic<std::size_t> watches = 0;
   std::atomic<std::size_t> streams = 0;
   std::atomic<std::size_t> connections = 0;
+  std::atomic<std::size_t> players = 0;
+  std::atomic<std::uint64_t> refused_players = 0;
   std::atomic<std::uint64_t> dropped_connections = 0;
   std::atomic<std::uint64_t> failed_checkpoints = 0;
 };

@@ -17,7 +17,8 @@ class TimeLimit {
   // A `limit` of zero is none. `outer` must outlive this. Unless it may be paused, its end is also
   // the stop's deadline, so that work which can't be interrupted knows of it beforehand.
   TimeLimit(const Stop& outer, std::chrono::milliseconds limit, Pausing pausing = Pausing::kNever,
-            Stop::Clock::time_point began = Stop::Clock::now());
+            Stop::Clock::time_point began = Stop::Clock::now(),
+            const char* flag = "--statement-timeout");
   TimeLimit(const TimeLimit&) = delete;
   TimeLimit& operator=(const TimeLimit&) = delete;
 
@@ -37,6 +38,7 @@ class TimeLimit {
  private:
   const Stop& outer_;
   const std::chrono::milliseconds limit_;
+  const char* const flag_;  // That set it.
   std::atomic<Stop::Clock::time_point> began_;
   std::atomic<bool> paused_ = false;
   Stop stop_;

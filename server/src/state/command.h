@@ -31,6 +31,9 @@ std::uint64_t NewEpoch();
 // Anything that changes a world's state, whether it is new or comes from a log. It owns nothing
 // large.
 struct Command {
+  // What a write does to its caller's presence in the world, if it commits.
+  enum class Passage : std::uint8_t { kNone, kArrival, kDeparture };
+
   struct Write {
     const Batch* batch;
     // What the log gets: the same batch, and the layouts that it names.
@@ -40,6 +43,7 @@ struct Command {
     std::string* spare = nullptr;
     // Of a batch that runs statements.
     const internal::OutsideFacts* facts = nullptr;
+    Passage passage = Passage::kNone;
   };
   struct Tick {
     double dt;
@@ -48,6 +52,14 @@ struct Command {
   struct Failure {
     absl::Status status;
   };
+
+  // The subject of the player that it is run for, or null.
+  const std::string* player() const {
+    const auto* write = std::get_if<Write>(&action);
+    return write != nullptr && write->facts != nullptr && write->facts->caller.has_value()
+               ? &*write->facts->caller
+               : nullptr;
+  }
 
   // A series stands for a write of each of its rows, with the sequence numbers from the attempt's
   // on.

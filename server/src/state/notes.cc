@@ -93,7 +93,8 @@ Notes::Notes(const StateMachine& machine, std::uint64_t sequence)
       requests_horizon_(machine.requests().horizon()),
       requests_(machine.requests().Requests()),
       writers_horizon_(machine.sequences().horizon()),
-      writers_(machine.sequences().writers()) {}
+      writers_(machine.sequences().writers()),
+      present_(machine.present()) {}
 
 std::vector<std::string> Notes::Encode() const {
   internal::Encoder first;
@@ -102,6 +103,8 @@ std::vector<std::string> Notes::Encode() const {
   first.Number(static_cast<std::uint8_t>(RecordType::kSettings));
   PutSettings(settings_, first);
   PutTime(writers_horizon_.time(), first);
+  first.Number(present_.size());
+  for (const std::string& subject : present_) first.Text(subject);
   for (const SequenceWindow::Writer& writer : writers_) PutWriter(writer, first);
   std::vector<std::string> notes;
   notes.push_back(std::move(first.bytes));
@@ -121,6 +124,8 @@ void ReadNote(std::string_view note, StateMachine& machine,
   machine.requests().horizon().set_time(horizon);
   // That of format 1 ends here.
   machine.sequences().horizon().set_time(in.AtEnd() ? horizon : TakeTime(in));
+  for (std::uint64_t n = in.AtEnd() ? 0 : in.Number(); n > 0; --n)
+    machine.present().insert(in.Text());
   while (!in.AtEnd()) machine.sequences().Restore(TakeWriter(in));
 }
 

@@ -23,6 +23,7 @@ class Notes {
   std::vector<RequestWindow::RequestPtr> requests_;
   Horizon writers_horizon_;
   std::list<SequenceWindow::Writer> writers_;
+  std::set<std::string> present_;
 };
 
 // Takes one of the notes. The first of them also gives the sequence.

@@ -4,6 +4,7 @@
 
 #include "orrery/internal/failure.h"
 #include "orrery/internal/replay.h"
+#include "state/redaction.h"
 
 namespace orrery::server {
 
@@ -31,6 +32,7 @@ OutcomePtr StateMachine::Apply(const Command& command, const Stop& stop, Complet
     outcome->result = {.revision = world().Revision()};
     ForgetRows(*outcome, internal::Cat("its result was lost: ", status.message()));
   }
+  if (command.player() != nullptr) Redact(*outcome);
   Remember(command, outcome);
   return outcome;
 }
@@ -41,6 +43,9 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
   if (const auto* write = std::get_if<Command::Write>(&command.action)) {
     static const internal::OutsideFacts none;
     const internal::OutsideFacts& facts = write->facts != nullptr ? *write->facts : none;
+    // Nothing may fail after the commit, so this is made before.
+    std::set<std::string> arriving;
+    if (write->passage == Command::Passage::kArrival) arriving.insert(facts.caller.value());
     if (logged.has_value()) {
       internal::ReplayedBatch replayed =
           internal::ReplayBatch(world, internal::ProgramOf(*write->batch), facts, *logged);
@@ -52,7 +57,10 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
       outcome.result = *std::move(result);
     } else {
       outcome.failure = result.status();
+      return;
     }
+    present_.merge(arriving);
+    if (write->passage == Command::Passage::kDeparture) present_.erase(facts.caller.value());
   } else if (const auto* tick = std::get_if<Command::Tick>(&command.action)) {
     logged.has_value() ? internal::ReplayTick(world, tick->dt, *logged)
                        : OrThrow(world.Tick(tick->dt, stop));

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "absl/functional/function_ref.h"
 
 #include "orrery/world.h"
@@ -34,7 +37,11 @@ class StateMachine {
   const RequestWindow& requests() const { return requests_; }
   const SequenceWindow& sequences() const { return sequences_; }
 
+  // The subjects of the players who have arrived and not left.
+  const std::set<std::string>& present() const { return present_; }
+
   // For loading a checkpoint.
+  std::set<std::string>& present() { return present_; }
   RequestWindow& requests() { return requests_; }
   SequenceWindow& sequences() { return sequences_; }
   World ReplaceWorld(World world) { return std::exchange(world_, std::move(world)); }
@@ -51,6 +58,7 @@ class StateMachine {
   Settings settings_;
   RequestWindow requests_;
   SequenceWindow sequences_;
+  std::set<std::string> present_;
 };
 
 // Why a repeat gets no rows from a log.

@@ -201,6 +201,10 @@ class Collector final : public prometheus::Collectable {
     page.Gauge("orrery_connections", "Connections that have a stream open.", meters_.connections);
     page.Gauge("orrery_streams", "Open streams.", meters_.streams);
     page.Gauge("orrery_watches", "Open watches.", meters_.watches);
+    page.Gauge("orrery_players", "Players who have a connection.", meters_.players);
+    page.Counter("orrery_player_refusals_total",
+                 "Calls, watches and connections that were past a player's limits.",
+                 meters_.refused_players);
     page.Counter("orrery_dropped_connections_total",
                  "Connections that were closed unheard, for there were too many.",
                  meters_.dropped_connections);

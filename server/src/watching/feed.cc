@@ -1,6 +1,7 @@
 #include "watching/feed.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "codec/watches.h"
 #include "orrery/internal/encoding.h"
@@ -9,6 +10,17 @@
 #include "scheduling/time_limit.h"
 
 namespace orrery::server {
+
+namespace {
+
+// Unlike the clock, it stands while the thread waits for a core.
+Clock::duration ThreadTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+}  // namespace
 
 EncodedUpdate::EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch)
     : empty(update.empty()) {
@@ -63,16 +75,25 @@ void Feed::StepFrom(Origin origin, SnapshotPtr to, std::shared_ptr<Listener> lis
   listener->OnStep(known);
 }
 
+// A step that fails ends its watch, so a player's gets longer than a call.
+TimeLimit Feed::LimitOfStep(const Stop& stop) const {
+  if (!for_player_ || context_.player_timeout.count() == 0) return {stop, context_.time_limit};
+  return {stop, 10 * context_.player_timeout, TimeLimit::Pausing::kNever, Clock::now(),
+          "ten times --player-timeout"};
+}
+
 void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin, SnapshotPtr to) {
   const absl::StatusOr<Step> done = internal::CatchAnything([&] {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
     const internal::MemoryAccount::Scope booked(&account);
     const Stop unwanted{.cancelled = [&] { return AbandonIfUnwanted(step); }};
-    const TimeLimit limit(unwanted, context_.time_limit);
+    const TimeLimit limit = LimitOfStep(unwanted);
+    const Clock::duration began = for_player_ ? ThreadTime() : Clock::duration();
     const View* from = origin.snapshot == nullptr ? nullptr : &origin.snapshot->view;
     const WatchUpdate update =
         query_.Step({from, origin.revision, origin.is_foreign}, to->view, limit.stop());
-    return Step{to, std::make_shared<const EncodedUpdate>(update, form_, context_.epoch)};
+    return Step{to, std::make_shared<const EncodedUpdate>(update, form_, context_.epoch),
+                for_player_ ? ThreadTime() - began : Clock::duration()};
   });
   std::vector<std::shared_ptr<Listener>> listeners;
   {
@@ -110,6 +131,13 @@ std::shared_ptr<const EncodedUpdate> Feed::StillAt(std::uint64_t revision) const
                                                context_.epoch);
 }
 
+std::shared_ptr<const EncodedUpdate> Feed::NewsOf(const std::optional<TickFailure>& failure,
+                                                  std::uint64_t revision) const {
+  const bool hidden = for_player_ && failure.has_value();
+  return std::make_shared<const EncodedUpdate>(
+      hidden ? TickFailure{"", "the server's log says why"} : failure, revision, context_.epoch);
+}
+
 void Feed::Forget() {
   query_.Forget();
   const MutexLock lock(mutex_);
@@ -131,6 +159,7 @@ std::shared_ptr<Feed> Feeds::For(const Feed::Query& query) {
   key.Number(query.changed_fields);
   key.Text(query.select);
   key.Put(query.parameters);
+  key.Text(query.player.value_or(""));
   auto fresh = std::make_shared<Feed>(query, context_);
   const MutexLock lock(mutex_);
   std::weak_ptr<Feed>& known = feeds_[key.bytes];

@@ -8,6 +8,7 @@
 #include "codec/data.h"
 #include "orrery/internal/live_query.h"
 #include "orrery/internal/memory.h"
+#include "scheduling/time_limit.h"
 #include "watching/history.h"
 
 namespace orrery::server {
@@ -35,6 +36,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
     Parameters parameters = {};
     codec::Form form = codec::Form::kPacked;
     bool changed_fields = false;
+    std::optional<std::string> player = {};  // The subject of the only one who may share it.
   };
 
   // What all the feeds of a world have in common.
@@ -42,6 +44,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
     Pool& pool;
     std::uint64_t epoch;
     std::chrono::milliseconds time_limit;  // Of one step.
+    std::chrono::milliseconds player_timeout = {};
   };
 
   // Where a watcher stands; see LiveQuery::Origin.
@@ -56,6 +59,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   struct Step {
     SnapshotPtr to;
     std::shared_ptr<const EncodedUpdate> update;
+    Clock::duration cost = {};  // For a player: the processor time that it took.
   };
 
   class Listener {
@@ -71,7 +75,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
   Feed(const Query& query, const Context& context)
       : context_(context),
         form_(query.form),
-        query_(query.select, query.parameters, query.changed_fields) {}
+        for_player_(query.player.has_value()),
+        query_(query.select, query.parameters, query.changed_fields, query.player) {}
 
   // The step may end short of `to`, if another has just asked for that
   // one, or past it, if it has had to wait for a thread. The listener may be told before this
@@ -82,9 +87,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   std::shared_ptr<const EncodedUpdate> StillAt(std::uint64_t revision) const;
 
   std::shared_ptr<const EncodedUpdate> NewsOf(const std::optional<TickFailure>& failure,
-                                              std::uint64_t revision) const {
-    return std::make_shared<const EncodedUpdate>(failure, revision, context_.epoch);
-  }
+                                              std::uint64_t revision) const;
 
   // Lets go of steps that are too old to be shared.
   void Forget();
@@ -100,6 +103,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
     Clock::time_point finished = Clock::time_point::max();  // ...and when.
   };
 
+  TimeLimit LimitOfStep(const Stop& stop) const;
   void WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin, SnapshotPtr to);
   // Moves a step that is about to begin on to `newest`, if that is later. Gives where it ends.
   SnapshotPtr Extend(SharedStep& step, SnapshotPtr to, SnapshotPtr newest);
@@ -108,6 +112,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   const Context context_;
   const codec::Form form_;
+  const bool for_player_;
   internal::LiveQuery query_;
 
   Mutex mutex_;

@@ -25,9 +25,9 @@ constexpr std::size_t kLargeUpdateBytes = 1 << 20;
 Clock::duration SpacingFor(double max_rate) {
   if (max_rate == 0) return {};
   if (!(max_rate >= 1e-3 && max_rate <= 1e6)) {
-    internal::Fail(Reason::kInvalidValue,
-                   "a watch's rate must be from 0.001 to 1000000 updates a second, not ",
-                   internal::FormatFloat(max_rate));
+    internal::FailInPublic(Reason::kInvalidValue,
+                           "a watch's rate must be from 0.001 to 1000000 updates a second, not ",
+                           internal::FormatFloat(max_rate));
   }
   return std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(1 / max_rate));
 }
@@ -81,7 +81,7 @@ class WatchHub::Watcher final : public Feed::Listener,
   std::uint64_t revision = 0;  // Of that.
   Receipt receipt;
 
-  Clock::time_point stepped;
+  Clock::time_point next_step;  // The earliest.
   Clock::time_point delivered;
   std::uint64_t delivered_revision = 0;
   std::optional<TickFailure> failure;  // That it was last told of.
@@ -206,7 +206,7 @@ void WatchHub::Proceed(const WatcherPtr& watcher, SnapshotPtr offered) {
     watcher->hold_until = Clock::time_point::max();
     watcher->resting = true;
     watcher->timer.reset();
-    if (const Clock::time_point due = watcher->stepped + watcher->spacing; now < due) {
+    if (const Clock::time_point due = watcher->next_step; now < due) {
       watcher->timer =
           pool_.At(due, Pool::Kind::kCall, [watcher] { watcher->hub->Proceed(watcher, nullptr); });
       return;
@@ -234,7 +234,9 @@ void WatchHub::OnStep(const WatcherPtr& watcher, const absl::StatusOr<Feed::Step
   {
     const MutexLock lock(mutex_);
     if (watcher->ended) return;
-    const Clock::time_point now = watcher->stepped = Clock::now();
+    const Clock::time_point now = Clock::now();
+    watcher->next_step =
+        std::max(now + watcher->spacing, watcher->sink->ChargeFor(step->cost, now));
     left = std::exchange(watcher->base, step->to);
     watcher->weak_base = step->to;
     watcher->revision = step->to->revision();

@@ -23,6 +23,11 @@ class WatchSink {
   virtual void Deliver(std::shared_ptr<const EncodedUpdate> update, const Receipt& receipt,
                        Pool::Task sent) = 0;
   virtual bool has_unsent() const = 0;
+  // Hears what a step cost, and says when the next may begin.
+  virtual Clock::time_point ChargeFor(Clock::duration /*step*/, Clock::time_point now) {
+    return now;
+  }
+
   // Nothing follows.
   virtual void End(const absl::Status& reason) = 0;
 };

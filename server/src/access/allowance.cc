@@ -1,0 +1,96 @@
+#include "access/allowance.h"
+
+#include "orrery/internal/failure.h"
+
+namespace orrery::server {
+
+void Allowance::Refuse(std::size_t limit, const char* what, const char* flag) const {
+  ++meters_.refused_players;
+  internal::FailInPublic(Reason::kLimitExceeded, "this player has had the ", limit, " ", what,
+                         " that ", flag, " allows");
+}
+
+Allowance::Ticket Allowance::Connect() {
+  {
+    const MutexLock lock(mutex_);
+    if (connections_ >= options_.connections)
+      Refuse(options_.connections, "connections", "--player-connections");
+    if (connections_++ == 0) ++meters_.players;
+  }
+  return {nullptr, [this](void* /*none*/) {
+            const MutexLock lock(mutex_);
+            if (--connections_ == 0) --meters_.players;
+          }};
+}
+
+Allowance::Ticket Allowance::Watch() {
+  {
+    const MutexLock lock(mutex_);
+    if (watches_ >= options_.watches) Refuse(options_.watches, "watches", "--player-watches");
+    ++watches_;
+  }
+  return {nullptr, [this](void* /*none*/) {
+            const MutexLock lock(mutex_);
+            --watches_;
+          }};
+}
+
+Clock::duration Allowance::worth_of_call() const {
+  return Clock::duration(std::chrono::seconds(1)) /
+         static_cast<Clock::rep>(options_.calls_per_second);
+}
+
+// Each second brings in the time of one whole call.
+Clock::duration Allowance::WorthOf(Clock::duration work) const {
+  const std::chrono::duration<double> timeout = options_.timeout;
+  return timeout.count() == 0 ? Clock::duration()
+                              : std::chrono::duration_cast<Clock::duration>(work / timeout.count());
+}
+
+void Allowance::BeginCall(Clock::time_point now) {
+  const MutexLock lock(mutex_);
+  if (now <= calls_.open_at())
+    Refuse(options_.calls_per_second, "calls a second, or the time of those,", "--player-rate");
+  calls_.Spend(worth_of_call(), now);
+}
+
+void Allowance::EndCall(Clock::duration took, Clock::time_point now) {
+  // More than its limit is the machine's doing, and not the call's.
+  const Clock::duration worth = std::min<Clock::duration>(WorthOf(took), std::chrono::seconds(1));
+  if (worth <= worth_of_call()) return;
+  const MutexLock lock(mutex_);
+  calls_.Spend(worth - worth_of_call(), now);
+}
+
+Clock::time_point Allowance::ChargeForStep(Clock::duration took, Clock::time_point now) {
+  const MutexLock lock(mutex_);
+  steps_.Spend(WorthOf(took), now);
+  return steps_.open_at();
+}
+
+bool Allowance::MayLog(Clock::time_point now) {
+  const MutexLock lock(mutex_);
+  if (now < next_log_) return false;
+  next_log_ = now + std::chrono::seconds(1);
+  return true;
+}
+
+bool Allowance::is_unused(Clock::time_point now) const {
+  const MutexLock lock(mutex_);
+  return calls_.is_full(now) && steps_.is_full(now) && next_log_ <= now;
+}
+
+std::shared_ptr<Allowance> Allowances::Of(const std::string& subject) {
+  if (const Clock::time_point now = Clock::now(); now >= next_sweep_) {
+    next_sweep_ = now + std::chrono::seconds(10);
+    std::erase_if(by_subject_, [&](const auto& entry) {
+      return entry.second.use_count() == 1 && entry.second->is_unused(now);
+    });
+  }
+  auto found = by_subject_.find(subject);
+  if (found == by_subject_.end())
+    found = by_subject_.emplace(subject, std::make_shared<Allowance>(options_, meters_)).first;
+  return found->second;
+}
+
+}  // namespace orrery::server

@@ -1,0 +1,93 @@
+// How much each player may still ask of the server, over all connections and worlds.
+
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "metrics/meters.h"
+#include "orrery/internal/mutex.h"
+#include "orrery/server.h"
+#include "scheduling/pool.h"
+
+namespace orrery::server {
+
+// A token bucket, kept as the time at which it is full again.
+class Budget {
+ public:
+  explicit Budget(Clock::duration burst) : burst_(burst) {}
+
+  // Takes what so long a time brings in. It may go into debt.
+  void Spend(Clock::duration worth, Clock::time_point now) {
+    full_at_ = std::max(full_at_, now) + worth;
+  }
+
+  // From when on it has something left.
+  Clock::time_point open_at() const { return full_at_ - burst_; }
+  bool is_full(Clock::time_point now) const { return full_at_ <= now; }
+
+ private:
+  Clock::duration burst_;
+  Clock::time_point full_at_ = {};
+};
+
+// One player's. It is safe to use from many threads, and fails in public with kLimitExceeded.
+class Allowance {
+ public:
+  // Counts a connection or a watch for as long as it lives.
+  using Ticket = std::shared_ptr<void>;
+
+  Allowance(const PlayerOptions& options, Meters& meters) : options_(options), meters_(meters) {}
+
+  // The allowance must outlive these.
+  Ticket Connect();
+  Ticket Watch();
+
+  void BeginCall(Clock::time_point now);
+  // A call that takes long counts as several.
+  void EndCall(Clock::duration took, Clock::time_point now);
+
+  // Gives the time before which no watch may take another step.
+  Clock::time_point ChargeForStep(Clock::duration took, Clock::time_point now);
+
+  // True at most once a second, so that a player's errors can't flood the log.
+  bool MayLog(Clock::time_point now);
+
+  // Whether a new one would be the same.
+  bool is_unused(Clock::time_point now) const;
+
+ private:
+  [[noreturn]] void Refuse(std::size_t limit, const char* what, const char* flag) const;
+  Clock::duration worth_of_call() const;
+  Clock::duration WorthOf(Clock::duration work) const;
+
+  const PlayerOptions& options_;
+  Meters& meters_;
+
+  mutable Mutex mutex_;
+  std::size_t connections_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t watches_ ABSL_GUARDED_BY(mutex_) = 0;
+  Budget calls_ ABSL_GUARDED_BY(mutex_){std::chrono::seconds(2)};
+  Budget steps_ ABSL_GUARDED_BY(mutex_){std::chrono::seconds(2)};
+  Clock::time_point next_log_ ABSL_GUARDED_BY(mutex_);
+};
+
+// Those of all players. One lasts past its connections, so connecting again gains nothing. Its
+// caller lets one thread in at a time.
+class Allowances {
+ public:
+  Allowances(const PlayerOptions& options, Meters& meters) : options_(options), meters_(meters) {}
+
+  std::shared_ptr<Allowance> Of(const std::string& subject);
+
+ private:
+  const PlayerOptions& options_;
+  Meters& meters_;
+  std::map<std::string, std::shared_ptr<Allowance>> by_subject_;
+  Clock::time_point next_sweep_;
+};
+
+}  // namespace orrery::server

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+
+#include "access/allowance.h"
+#include "orrery/v1/service.pb.h"
+
+namespace orrery::server {
+
+// Bounds what a player's stream can make the server read and refuse, which the limits on calls
+// don't. Its caller lets one thread in at a time. It fails in public, which ends the stream.
+class PlayerIntake {
+ public:
+  explicit PlayerIntake(const PlayerOptions& options) : options_(options) {}
+
+  // Before a message is parsed, which any thread may do.
+  static void ExpectSize(std::size_t bytes, const PlayerOptions& options);
+  // After.
+  void Count(const v1::SessionRequest& calls, std::size_t bytes);
+
+  // No message is read before then.
+  Clock::time_point next_read() const { return budget_.open_at(); }
+
+  std::size_t most_lanes() const { return options_.watches + 64; }
+
+ private:
+  const PlayerOptions& options_;
+  Budget budget_{std::chrono::seconds(2)};
+};
+
+}  // namespace orrery::server
