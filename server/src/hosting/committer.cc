@@ -62,7 +62,7 @@ internal::WorldCounts Committer::counts(Receipt* receipt) const {
 
 void Committer::Publish() {
   const internal::WorldCounts counts = internal::CountsOf(world());
-  watches_.Advance(counts.revision);
+  watches_.Advance(counts.revision, counts.tick);
   if (counts.tick_failed || failed_at_tick_.has_value()) PublishFailure(counts);
   const MutexLock lock(mutex_);
   counts_ = counts;

@@ -83,6 +83,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
   // returns.
   void StepFrom(Origin origin, SnapshotPtr to, std::shared_ptr<Listener> listener);
 
+  bool for_player() const { return for_player_; }
+
   // An update without rows.
   std::shared_ptr<const EncodedUpdate> StillAt(std::uint64_t revision) const;
 

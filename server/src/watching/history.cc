@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "orrery/internal/brief_stats.h"
 #include "orrery/internal/live_query.h"
 #include "orrery/limits.h"
 
@@ -9,7 +10,8 @@ namespace orrery::server {
 
 SnapshotPtr History::Take(const World& world, const Receipt& receipt) {
   if (kept_.empty() || newest()->revision() != world.Revision()) {
-    auto snapshot = std::make_shared<const Snapshot>(Snapshot{OrThrow(world.View()), receipt});
+    auto snapshot = std::make_shared<const Snapshot>(
+        Snapshot{OrThrow(world.View()), receipt, internal::CountsOf(world).tick});
     Measure(world);
     kept_.push_back({std::move(snapshot), Clock::now()});
   }

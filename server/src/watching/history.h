@@ -15,6 +15,7 @@ struct Snapshot {
 
   View view;
   Receipt receipt;
+  std::uint64_t tick;
   Clock::time_point taken = Clock::now();
 };
 using SnapshotPtr = std::shared_ptr<const Snapshot>;

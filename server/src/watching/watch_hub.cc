@@ -15,6 +15,11 @@ constexpr auto kBetweenSnapshots = 1ms;
 
 // If the world has moved on and the result has not, an empty update says so after this long.
 constexpr auto kProgressAfter = 100ms;
+constexpr auto kProgressForPlayerAfter = 1s;
+
+// Each player has a query of its own, and all players' inputs are commits. So their watchers step
+// together after a tick, and otherwise no more often than this.
+constexpr auto kBetweenStepsWithoutTick = 50ms;
 
 // A watcher that stalls keeps its snapshot for so long, and then only while the history has room
 // for it. One that stalls in a large update holds much already.
@@ -45,6 +50,7 @@ class WatchHub::Watcher final : public Feed::Listener,
         is_foreign(options.is_foreign),
         spacing(SpacingFor(options.max_rate)),
         heartbeat(std::max<Clock::duration>(options.heartbeat, 1s)),
+        progress_after(feed->for_player() ? kProgressForPlayerAfter : kProgressAfter),
         sink(std::move(its_sink)) {}
 
   bool wants_step() const override { return !ended; }
@@ -59,7 +65,7 @@ class WatchHub::Watcher final : public Feed::Listener,
   // Whether it has been sent nothing for too long.
   bool is_owed_progress(Clock::time_point now) const {
     return !ended && resting &&
-           now - delivered >= (revision > delivered_revision ? kProgressAfter : heartbeat);
+           now - delivered >= (revision > delivered_revision ? progress_after : heartbeat);
   }
 
   const std::shared_ptr<WatchHub> hub;
@@ -68,6 +74,7 @@ class WatchHub::Watcher final : public Feed::Listener,
   const bool is_foreign;
   const Clock::duration spacing;
   const Clock::duration heartbeat;
+  const Clock::duration progress_after;
   std::atomic<bool> ended = false;
 
   std::shared_ptr<WatchSink> sink;  // Until it has ended.
@@ -79,7 +86,9 @@ class WatchHub::Watcher final : public Feed::Listener,
   std::weak_ptr<const Snapshot> weak_base;
   Clock::time_point hold_until = Clock::time_point::max();
   std::uint64_t revision = 0;  // Of that.
+  std::uint64_t tick = 0;
   Receipt receipt;
+  Clock::time_point stepped;
 
   Clock::time_point next_step;  // The earliest.
   Clock::time_point delivered;
@@ -102,6 +111,7 @@ std::shared_ptr<WatchHub::Watcher> WatchHub::Add(const Feed::Query& query, const
   const MutexLock lock(mutex_);
   OrThrow(closed_);
   watchers_.insert(watcher);
+  if (watcher->feed->for_player()) ++players_;
   new_.insert(watcher);
   RequestTurn(true);
   return watcher;
@@ -113,7 +123,9 @@ void WatchHub::Remove(const WatcherPtr& watcher, const absl::Status& reason) {
   {
     const MutexLock lock(mutex_);
     if (watcher->ended.exchange(true)) return;
-    for (Watchers* watchers : {&watchers_, &new_, &waiting_}) watchers->erase(watcher);
+    for (Watchers* watchers : {&watchers_, &new_, &waiting_, &between_ticks_})
+      watchers->erase(watcher);
+    if (watcher->feed->for_player()) --players_;
     has_waiters_ = !waiting_.empty();
     if (watcher->timer.has_value()) pool_.Cancel(*watcher->timer);
     sink.swap(watcher->sink);
@@ -125,6 +137,30 @@ void WatchHub::Remove(const WatcherPtr& watcher, const absl::Status& reason) {
 void WatchHub::OnCommit() {
   const MutexLock lock(mutex_);
   RequestTurn(false);
+}
+
+void WatchHub::OnTick() {
+  const MutexLock lock(mutex_);
+  if (between_ticks_.empty()) return;
+  for (const WatcherPtr& watcher : between_ticks_)
+    pool_.Cancel(*std::exchange(watcher->timer, std::nullopt));
+  waiting_.merge(between_ticks_);
+  has_waiters_ = true;
+}
+
+bool WatchHub::AwaitsTick(const WatcherPtr& watcher, Clock::time_point now) {
+  const Clock::time_point until = watcher->stepped + kBetweenStepsWithoutTick;
+  if (!watcher->feed->for_player() || watcher->tick != tick_ || now >= until) return false;
+  between_ticks_.insert(watcher);
+  watcher->timer = pool_.At(until, Pool::Kind::kCall, [watcher] {
+    WatchHub& hub = *watcher->hub;
+    {
+      const MutexLock lock(hub.mutex_);
+      if (hub.between_ticks_.erase(watcher) == 0) return;
+    }
+    hub.Proceed(watcher, nullptr);
+  });
+  return true;
 }
 
 void WatchHub::RequestTurn(bool at_once) {
@@ -211,9 +247,11 @@ void WatchHub::Proceed(const WatcherPtr& watcher, SnapshotPtr offered) {
           pool_.At(due, Pool::Kind::kCall, [watcher] { watcher->hub->Proceed(watcher, nullptr); });
       return;
     }
+    if (AwaitsTick(watcher, now)) return;
     if (const SnapshotPtr newest = history_.newest();
         newest != nullptr &&
-        (newest->revision() == head_ || now <= newest->taken + kBetweenSnapshots)) {
+        (newest->revision() == head_ || now <= newest->taken + kBetweenSnapshots ||
+         (watcher->feed->for_player() && newest->tick == tick_ && watcher->tick != tick_))) {
       offered = newest;
     }
     if (offered == nullptr || offered->revision() <= watcher->revision) {
@@ -240,10 +278,12 @@ void WatchHub::OnStep(const WatcherPtr& watcher, const absl::StatusOr<Feed::Step
     left = std::exchange(watcher->base, step->to);
     watcher->weak_base = step->to;
     watcher->revision = step->to->revision();
+    watcher->tick = step->to->tick;
+    watcher->stepped = now;
     watcher->receipt = step->to->receipt;
     const bool first = !std::exchange(watcher->begun, true);
     if (!first && !failure_.has_value()) ReportFailure(*watcher);
-    if (first || !step->update->empty || now - watcher->delivered >= kProgressAfter) {
+    if (first || !step->update->empty || now - watcher->delivered >= watcher->progress_after) {
       watcher->delivered = now;
       watcher->delivered_revision = watcher->revision;
       watcher->hold_until =

@@ -56,10 +56,14 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   void Remove(const std::shared_ptr<Watcher>& watcher, const absl::Status& reason);
 
   // These need the world's turn.
-  // The world is at this revision now.
-  void Advance(std::uint64_t revision) {
+  // The world is at this revision and tick now.
+  void Advance(std::uint64_t revision, std::uint64_t tick) {
     if (head_.load(std::memory_order_relaxed) == revision) return;
     head_ = revision;
+    if (tick_.load(std::memory_order_relaxed) != tick) {
+      tick_ = tick;
+      if (players_ > 0) OnTick();
+    }
     if (has_waiters_ && !turn_requested_) OnCommit();
   }
   // Why its last tick failed, if it did.
@@ -85,6 +89,10 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   using Watchers = std::unordered_set<WatcherPtr>;
 
   void OnCommit();
+  void OnTick();
+  // Has a player's watcher wait for a tick, unless there has been one or it has waited enough.
+  bool AwaitsTick(const WatcherPtr& watcher, Clock::time_point now)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RequestTurn(bool at_once) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Begin(const WatcherPtr& watcher, const SnapshotPtr& first);
   // Has it step, or wait. `offered` may be null.
@@ -100,9 +108,11 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   std::function<void()> request_turn_;
 
   std::atomic<std::uint64_t> head_;
+  std::atomic<std::uint64_t> tick_ = 0;
   // These change under mutex_, and may be read without it.
   std::atomic<bool> has_waiters_ = false;
   std::atomic<bool> turn_requested_ = false;
+  std::atomic<std::size_t> players_ = 0;  // How many watchers are players'.
 
   mutable Mutex mutex_;  // It also guards each Watcher.
   History history_ ABSL_GUARDED_BY(mutex_);
@@ -112,6 +122,7 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   Watchers watchers_ ABSL_GUARDED_BY(mutex_);
   Watchers new_ ABSL_GUARDED_BY(mutex_);      // They wait for their first snapshot.
   Watchers waiting_ ABSL_GUARDED_BY(mutex_);  // They wait for a later one.
+  Watchers between_ticks_ ABSL_GUARDED_BY(mutex_);
   std::optional<TickFailure> failure_ ABSL_GUARDED_BY(mutex_);
   absl::Status closed_ ABSL_GUARDED_BY(mutex_);
 };
