@@ -324,3 +324,27 @@ def test_a_wrong_token_and_a_server_that_is_gone_are_named(tmp_path, monkeypatch
             orrery.connect(server.address, token="wrong").open()
     with pytest.raises(errors.UnavailableError, match=server.address):
         orrery.connect(server.address)
+
+
+@orrery.component
+class Death:
+    age: int
+    cause: str = "age"
+
+
+def test_events_are_emitted_and_followed(world):
+    world.emit(Death(1))
+    world.execute("CREATE QUERY old($from i64) AS SELECT Death WHERE Death.age >= $from;"
+                  "CREATE SYSTEM reap { EMIT Death {age: tick, cause: 'wolf'} }")
+    assert [field.name for field in world.schema().events["Death"].fields] == ["age", "cause"]
+    assert world.schema().queries["old"].arguments == {"from": "i64"}
+    with world.watch("CALL old(2)") as watch:
+        world.run(4)
+        world.emit({"Death": {"age": 90}})
+        seen = []
+        while len(seen) < 3:
+            update = watch.next(timeout=60)
+            assert not update.gap
+            seen += zip(update.revisions, update.enter["Death.age"], update.enter["Death.cause"])
+    assert seen == [(5, 2, "wolf"), (6, 3, "wolf"), (7, 90, "age")]
+    assert list(world.run(2, collect="SELECT Death.age")["Death.age"]) == [4, 5]

@@ -15,7 +15,7 @@ const Grammar& Rules() {
   static const Grammar rules = {
       {"world", {"<create_a>; <create_b>; <create_tag>; <create_iso>; <create_up>; <create_fin>; <create_r>; "
                  "SPAWN 4 OF A {x: random(), n: index}, B, Iso[1] NAMED 'e' || index; SPAWN <many> OF A, Tag; "
-                 "CREATE KIND K (<members>); <create_f>; <create_p>"}},
+                 "CREATE KIND K (<members>); <create_f>; <create_p>; CREATE EVENT Ev (n i64, s string, e entity) KEEP 5; <create_q>"}},
       {"many", {"3", "20", "60", "4100"}},
       {"script", {"<statement>", "<statement>", "<statement>; <statement>", "<write>; <select>"}},
       {"statement", {"<write>", "<write>", "<write>", "<definition>", "<redeclaration>", "<system>", "<housekeeping>",
@@ -48,6 +48,8 @@ const Grammar& Rules() {
           "ALTER RESOURCE R CHANGE n <integer_type>",
           "DROP KIND IF EXISTS K; CREATE KIND K (<members>)",
           "DROP KIND IF EXISTS L; CREATE KIND L (AUTO A {x: <initial>}, OPTIONAL Up); SPAWN L",
+          "ALTER EVENT Ev KEEP <many>",
+          "ALTER EVENT Ev ADD words string[2]; ALTER EVENT Ev DROP words",
           "ALTER KIND K ADD AUTO Tag",
           "ALTER KIND K DROP <type>"}},
       {"redeclaration", {
@@ -85,12 +87,16 @@ const Grammar& Rules() {
           "UPDATE R.n = R.n + 1",
           "ADD Iso[<index>] {n: <integer>} <filter>",
           "UPDATE R.x = (SELECT count(*) WHERE <change>(A))",
+          "FOR EACH $h IN Ev LIMIT 9 { UPDATE R.x += $h.n; EMIT Ev {s: $h.s} }",
+          "UPDATE A.x += (SELECT count(*) WHERE Ev.e = outer.id)",
           "REQUIRE EXISTS (SELECT * <filter>) OR tick > 1"}},
       {"change", {"changed", "added", "removed"}},
 
       {"create_f", {"CREATE OR REPLACE FUNCTION f($x f64) AS $x * random() + <initial>"}},
       {"create_p", {"CREATE OR REPLACE PROCEDURE p($a entity, $k i32) { IF $k > 0 AND has($a->A) { <act>; CALL p($a, $k - 1) } }"}},
-      {"routine", {"<create_f>", "<create_p>", "DROP PROCEDURE p; DROP FUNCTION f; <create_f>; <create_p>"}},
+      {"create_q", {"CREATE OR REPLACE QUERY q($k i64) AS SELECT count(*) WHERE A.n > $k AND caller() IS NULL"}},
+      {"routine", {"<create_f>", "<create_q>; GRANT q, p TO PLAYERS", "REVOKE q FROM PLAYERS", "CREATE OR REPLACE PROCEDURE hello() ON CONNECT { CALL q(1) }",
+                    "<create_p>", "DROP PROCEDURE p; DROP FUNCTION f; <create_f>; <create_p>"}},
       {"program", {
           "FOR EACH $a WITH A <order> LIMIT 9 { <act> }",
           "FOR EACH $a WITH A <order> LIMIT 70 { <act>; IF NOT alive($a) { CONTINUE } <act> }",
@@ -131,6 +137,8 @@ const Grammar& Rules() {
           "ADD <extra> <filter>",
           "REMOVE <type> <filter>",
           "REMOVE Iso[<index>]",
+          "EMIT Ev {n: <integer>, s: <text>, e: id} FOR EACH <filter>",
+          "EMIT Ev {n: (CALL q(R.n)), s: <label>}",
           "DESTROY WHERE <condition> AND name IS NULL AND random() < 0.5",
           "DESTROY WHERE id = <name>",
           "REQUIRE <integer> >= 0 ELSE 'negative'; UPDATE R.x = R.x + 1"}},
@@ -139,6 +147,7 @@ const Grammar& Rules() {
 
       {"select", {"SELECT * LIMIT 3", "SELECT count(*), sum(<number>) <filter>", "SELECT DISTINCT <integer> ORDER BY 1 LIMIT 5",
                   "SELECT A.n, avg(A.v) GROUP BY 1 HAVING count(*) > 1 LIMIT 4", "EXPLAIN <write>",
+                  "CALL q(<index>)", "SELECT Ev ORDER BY Ev.n LIMIT 3",
                   "SELECT quantile(<number>, [0.1, 0.5]), corr(A.x, A.n), arg_max(A, <number>)",
                   "SELECT lag(<number>) OVER (ORDER BY A.x) LIMIT 3"}},
       {"filter", {"", "WITH A", "WITH <type> OR Tag", "WITHOUT <type>", "WHERE <condition>", "WHERE id = <name>"}},
