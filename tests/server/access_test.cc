@@ -37,6 +37,14 @@ class Access : public ::testing::Test {
     return made.out.substr(0, made.out.find('\n'));
   }
 
+  std::string MakePlayer() const {
+    std::ofstream(file_ + ".secret") << std::string(32, 's');
+    const std::string out =
+        RunShell("orreryd player-token ann arena --player-secret-file " + file_ + ".secret", "")
+            .out;
+    return out.substr(0, out.find('\n'));
+  }
+
   Client As(const std::string& token) const {
     return OrThrow(Connect(server_.address(), {.token = token}));
   }
@@ -44,14 +52,16 @@ class Access : public ::testing::Test {
   void EditAndReload(const std::string& sed) {
     ASSERT_EQ(RunShell("sed -i '" + sed + "' " + file_, "").status, 0);
     server_.Signal(SIGHUP);
-    server_.AwaitLog("read the tokens file again", ++reloads_);
+    server_.AwaitLog("read the tokens file", ++reloads_);
   }
 
   ScratchDirectory scratch_;
   std::string file_ = scratch_.path() + "/tokens";
   std::string reader_ = MakeToken("viewer read:arena,missing");
   std::string writer_ = MakeToken("game write:arena");
-  ServerProcess server_{{"--token", "root", "--tokens-file", file_, "--slow-statement", "0"}};
+  std::string player_ = MakePlayer();
+  ServerProcess server_{{"--token", "root", "--tokens-file", file_, "--player-secret-file",
+                         file_ + ".secret", "--slow-statement", "0"}};
   std::size_t reloads_ = 0;
 };
 
@@ -81,7 +91,8 @@ std::string RequestFor(const MethodDescriptor& method, const std::string& world)
 
 TEST_F(Access, NoMethodAnswersWithoutAGoodToken) {
   for (const MethodDescriptor* method : AllMethods()) {
-    for (const std::string& token : {std::string(), std::string("roo"), reader_ + "0"}) {
+    for (const std::string& token :
+         {std::string(), std::string("roo"), reader_ + "0", player_ + "0"}) {
       const RawResult result = CallRaw(server_.address(), std::string(method->name()),
                                        {RequestFor(*method, "arena")}, token);
       EXPECT_EQ(ReasonOf(result.status), Reason::kUnauthenticated) << method->name();
@@ -119,6 +130,35 @@ TEST_F(Access, EachMethodNeedsItsRole) {
                                            "Execute", "Tick", "Run", "Pause", "Cancel"));
   EXPECT_THAT(denied(writer_),
               ElementsAre("CreateWorld", "ForkWorld", "DropWorld", "Restore", "Cancel"));
+}
+
+TEST_F(Access, NoMethodAnswersAPlayerWithoutAGrant) {
+  for (const MethodDescriptor* method : AllMethods()) {
+    if (method->input_type() == v1::SessionRequest::descriptor()) continue;
+    for (const char* world : {"arena", "secret", "sacred"}) {
+      const std::string request = RequestFor(*method, world);
+      const RawResult alone =
+          CallRaw(server_.address(), std::string(method->name()), {request}, player_);
+      EXPECT_EQ(ReasonOf(alone.status), Reason::kPermissionDenied) << method->name();
+      EXPECT_THAT(alone.responses, IsEmpty()) << method->name();
+
+      v1::SessionRequest session;
+      v1::Call& call = *session.add_calls();
+      for (int i = 0; i < v1::Call::descriptor()->field_count(); ++i) {
+        const auto* field = v1::Call::descriptor()->field(i);
+        if (field->message_type() != method->input_type()) continue;
+        ASSERT_TRUE(
+            v1::Call::GetReflection()->MutableMessage(&call, field)->ParseFromString(request));
+      }
+      for (const char* stream : {"Session", "Multiplex"}) {
+        v1::SessionResponse response;
+        ASSERT_TRUE(response.ParseFromString(
+            CallRaw(server_.address(), stream, {session.SerializeAsString()}, player_)
+                .responses.at(0)));
+        EXPECT_EQ(response.replies(0).error().reason(), "PERMISSION_DENIED") << method->name();
+      }
+    }
+  }
 }
 
 TEST_F(Access, AReaderCantWriteThroughAnyStatementOrBatch) {
