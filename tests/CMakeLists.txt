@@ -97,7 +97,7 @@ if(ORRERY_NETWORK)
   target_include_directories(network_tests PRIVATE ${PROJECT_SOURCE_DIR}/client/examples)
   target_link_libraries(network_tests PRIVATE orrery_test_network orrery::server orrery::proto
     nlohmann_json::nlohmann_json)
-  add_dependencies(network_tests orreryd orrery solar_system flock flock_viewer)
+  add_dependencies(network_tests orreryd orrery solar_system flock flock_viewer arena_bot)
 
   add_subdirectory(libraries)
   add_subdirectory(soak)

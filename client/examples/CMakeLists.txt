@@ -9,3 +9,7 @@ target_link_libraries(flock PRIVATE orrery::server)
 add_executable(flock_viewer flock_viewer.cc)
 orrery_target(flock_viewer)
 target_link_libraries(flock_viewer PRIVATE orrery::client)
+
+add_executable(arena_bot arena/bot.cc)
+orrery_target(arena_bot)
+target_link_libraries(arena_bot PRIVATE orrery::client)
