@@ -86,6 +86,8 @@ TEST(Docs, SoDoThoseOfTheDurabilityPage) { EXPECT_GE(RunPage("docs/durability.md
 
 TEST(Docs, AndThoseOfTheWatchesPage) { EXPECT_GE(RunPage("docs/watches.md"), 4); }
 
+TEST(Docs, AndThoseOfTheEventsPage) { EXPECT_GE(RunPage("docs/events.md"), 2); }
+
 TEST(Docs, AndThoseOfTheImportPage) { EXPECT_GE(RunPage("docs/import.md"), 3); }
 
 TEST(Docs, GrpcurlAloneCanCreateSpawnAndQuery) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr char kReference[] = ORRERY_SOURCE_DIR "/docs/language.md";
 
-void RunExamples(const std::string& path) {
+void RunExamples(const std::string& path, int least_stated = 11) {
   World world;
   std::istringstream page(ReadFile(path));
   std::string script;
@@ -39,7 +39,7 @@ void RunExamples(const std::string& path) {
     }
     if (line.starts_with("```")) in_block = line == "```sql";
   }
-  EXPECT_GT(stated, 10);
+  EXPECT_GE(stated, least_stated);
   EXPECT_TRUE(world.Tick(1).ok());
   for (const SystemStats& system : world.Stats().systems)
     EXPECT_THAT(system.warnings, testing::IsEmpty()) << system.name;
@@ -56,6 +56,10 @@ TEST(LanguageReference, AndThoseOfInteractions) {
 }
 
 TEST(LanguageReference, AndThoseOfIndexes) { RunExamples(ORRERY_SOURCE_DIR "/docs/indexes.md"); }
+
+TEST(LanguageReference, AndThoseOfEvents) { RunExamples(ORRERY_SOURCE_DIR "/docs/events.md", 10); }
+
+TEST(LanguageReference, AndThoseOfGames) { RunExamples(ORRERY_SOURCE_DIR "/docs/games.md", 3); }
 
 TEST(LanguageReference, AndThoseOfPrograms) { RunExamples(ORRERY_SOURCE_DIR "/docs/programs.md"); }
 
