@@ -1,9 +1,7 @@
 #include "calls/call.h"
 
 #include <algorithm>
-#include <cstring>
 
-#include "access/tokens.h"
 #include "orrery/internal/text.h"
 #include "state/redaction.h"
 
@@ -11,12 +9,6 @@ namespace orrery::server {
 namespace {
 
 constexpr std::size_t kLargeResponseBytes = 64 << 10;
-
-// A player's names for writes can't meet anyone else's, so nobody gets another's reply.
-std::string OwnedBy(const Visit& visit, const std::string& name) {
-  const TokenHash hash = HashOf(internal::Cat(visit.subject().size(), ":", visit.subject(), name));
-  return {hash.begin(), hash.end()};
-}
 
 std::uint32_t CallsIn(const v1::Call& call) {
   const std::size_t commands = call.commit().count();
@@ -74,12 +66,9 @@ Attempt Call::AttemptOf(const v1::Retry& retry) const {
         origin_->opened - std::chrono::milliseconds(std::min(retry.age_ms(), kAgesAgo));
   }
   if (visit() != nullptr && !attempt.request_id.empty())
-    attempt.request_id = "player:" + internal::ToHex(OwnedBy(*visit(), attempt.request_id));
+    attempt.request_id = visit()->OwnRequestId(attempt.request_id);
   if (!attempt.request_id.empty()) return attempt;
-  attempt.writer = retry.writer();
-  if (visit() != nullptr)
-    std::memcpy(&attempt.writer, OwnedBy(*visit(), internal::Cat(retry.writer())).data(),
-                sizeof(attempt.writer));
+  attempt.writer = visit() != nullptr ? visit()->OwnWriter(retry.writer()) : retry.writer();
   attempt.sequence = retry.sequence();
   attempt.acknowledged = retry.acknowledged();
   return attempt;

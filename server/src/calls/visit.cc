@@ -1,8 +1,34 @@
 #include "calls/visit.h"
 
 #include <algorithm>
+#include <cstring>
+
+#include "access/tokens.h"
+#include "orrery/internal/text.h"
 
 namespace orrery::server {
+namespace {
+
+std::string OwnedBy(const std::string& subject, const std::string& name) {
+  const TokenHash hash = HashOf(internal::Cat(subject.size(), ":", subject, name));
+  return {hash.begin(), hash.end()};
+}
+
+}  // namespace
+
+std::string Visit::OwnRequestId(const std::string& request_id) const {
+  return "player:" + internal::ToHex(OwnedBy(subject_, request_id));
+}
+
+std::uint64_t Visit::OwnWriter(std::uint64_t writer) {
+  const MutexLock lock(mutex_);
+  if (!writer_.has_value() || writer_->first != writer) {
+    std::uint64_t own = 0;
+    std::memcpy(&own, OwnedBy(subject_, internal::Cat(writer)).data(), sizeof(own));
+    writer_ = {writer, own};
+  }
+  return writer_->second;
+}
 
 void Visit::Enter(const WorldPtr& world, Committer& committer, const Stop& stop) {
   const auto is_it = [&](const std::weak_ptr<ServedWorld>& known) {

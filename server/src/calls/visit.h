@@ -22,6 +22,10 @@ class Visit {
   const std::string& subject() const { return subject_; }
   Allowance& allowance() const { return *allowance_; }
 
+  // A player's names for writes can't meet anyone else's, so nobody gets another's reply.
+  std::string OwnRequestId(const std::string& request_id) const;
+  std::uint64_t OwnWriter(std::uint64_t writer);
+
   // It needs the world's turn. Fails if ON CONNECT does, or if the stream has ended.
   void Enter(const WorldPtr& world, Committer& committer, const Stop& stop);
 
@@ -36,6 +40,8 @@ class Visit {
   Allowance::Ticket ticket_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::weak_ptr<ServedWorld>> worlds_ ABSL_GUARDED_BY(mutex_);
   bool ended_ ABSL_GUARDED_BY(mutex_) = false;
+  // The last that OwnWriter took and gave.
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> writer_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::server
