@@ -66,7 +66,8 @@ void MarkChanges(const Column& a, const Column& b, RowRun run, std::vector<Fate>
         std::memcmp(a.data.data() + i * width, b.data.data() + j * width, count * width) == 0)
       continue;
     for (std::size_t n = 0; n < count; ++n) {
-      if (!SameCell(a, i + n, b, j + n)) fates[j + n] = Fate::kChanged;
+      if (fates[j + n] == Fate::kSame && !SameCell(a, i + n, b, j + n))
+        fates[j + n] = Fate::kChanged;
     }
   }
 }

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/algorithm/container.h"
+#include "absl/container/inlined_vector.h"
+
 #include "bind/binder.h"
 #include "exec/select.h"
 #include "orrery/internal/fields.h"
@@ -51,7 +54,7 @@ class Binding {
         select_(std::get<BoundSelect>(plan_->statement.body)),
         keyed_(RowsAreEntities(select_) && select_.order.empty() && select_.limit == nullptr &&
                select_.offset == nullptr) {
-    FindReads();
+    if (keyed_) FindReads();
   }
 
   bool keyed() const { return keyed_; }
@@ -134,7 +137,7 @@ class Binding {
  private:
   bool Shares(const Binding& other, ArchetypeId id, std::uint32_t page) const {
     return SharesPage(state_, other.state_, id, page,
-                      [&](ComponentId read) { return columns_.contains(read); });
+                      [&](ComponentId read) { return absl::c_linear_search(columns_, read); });
   }
 
   // For one that has the same nodes: whether its inputs, and what it reads of resources, are the
@@ -164,7 +167,8 @@ class Binding {
       local_ &= !node.followed && !node.keyed && node.relation == nullptr;
       reads_names_ |= node.op == Op::kName;
       if (node.op == Op::kResource) resources_.push_back(&node);
-      if (node.op == Op::kField) columns_.insert(node.component);
+      if (node.op == Op::kField && !absl::c_linear_search(columns_, node.component))
+        columns_.push_back(node.component);
       if (node.component != ComponentId::kNone &&
           (node.op == Op::kMarked || catalog[node.component].side()))
         side_types.insert(node.component);
@@ -185,7 +189,7 @@ class Binding {
   bool local_ = false;  // A row reads only its own entity.
   bool reads_names_ = false;
   std::vector<const Node*> resources_;
-  std::set<ComponentId> columns_;
+  absl::InlinedVector<ComponentId, 8> columns_;
   std::set<ComponentId> side_types_;
 };
 
@@ -210,6 +214,12 @@ LiveQuery::LiveQuery(std::string select, Parameters parameters, bool changed_fie
          "a watch takes one SELECT or one CALL of a query, and nothing else");
   }
 }
+
+LiveQuery::LiveQuery(const LiveQuery& other, std::optional<std::string> player)
+    : script_(other.script_),
+      parameters_(other.parameters_),
+      changed_fields_(other.changed_fields_),
+      player_(std::move(player)) {}
 
 bool LiveQuery::IsOfEvents(const Reader& world) const {
   return Binding(*script_, parameters_, player_, world).of_events();

@@ -13,12 +13,32 @@ namespace orrery::server {
 
 namespace {
 
-// Unlike the clock, it stands while the thread waits for a core.
-Clock::duration ThreadTime() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
+// The processor time that this thread uses from now on, which unlike the clock stands while it
+// waits for a core. Reading that is a system call, so for a short stretch the clock has to do.
+class WorkTimer {
+ public:
+  WorkTimer() {
+    if (began_ - read_at >= kShort) std::tie(reading, read_at) = std::pair(ThreadTime(), began_);
+  }
+
+  Clock::duration Elapsed() const {
+    const Clock::duration by_clock = Clock::now() - began_;
+    return by_clock < kShort ? by_clock : std::min(by_clock, ThreadTime() - reading);
+  }
+
+ private:
+  static constexpr std::chrono::microseconds kShort{500};
+
+  static Clock::duration ThreadTime() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
+
+  static inline thread_local Clock::duration reading = {};
+  static inline thread_local Clock::time_point read_at = {};
+  const Clock::time_point began_ = Clock::now();
+};
 
 }  // namespace
 
@@ -88,12 +108,12 @@ void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin
     const internal::MemoryAccount::Scope booked(&account);
     const Stop unwanted{.cancelled = [&] { return AbandonIfUnwanted(step); }};
     const TimeLimit limit = LimitOfStep(unwanted);
-    const Clock::duration began = for_player_ ? ThreadTime() : Clock::duration();
+    const WorkTimer timer;
     const View* from = origin.snapshot == nullptr ? nullptr : &origin.snapshot->view;
     const WatchUpdate update =
         query_.Step({from, origin.revision, origin.is_foreign}, to->view, limit.stop());
     return Step{to, std::make_shared<const EncodedUpdate>(update, form_, context_.epoch),
-                for_player_ ? ThreadTime() - began : Clock::duration()};
+                timer.Elapsed()};
   });
   std::vector<std::shared_ptr<Listener>> listeners;
   {
@@ -159,13 +179,21 @@ std::shared_ptr<Feed> Feeds::For(const Feed::Query& query) {
   key.Number(query.changed_fields);
   key.Text(query.select);
   key.Put(query.parameters);
+  const std::shared_ptr<Feed> like = AnyUnder(key.bytes);
   key.Text(query.player.value_or(""));
-  auto fresh = std::make_shared<Feed>(query, context_);
+  auto fresh = like != nullptr ? std::make_shared<Feed>(*like, query.player)
+                               : std::make_shared<Feed>(query, context_);
   const MutexLock lock(mutex_);
   std::weak_ptr<Feed>& known = feeds_[key.bytes];
   if (std::shared_ptr<Feed> feed = known.lock()) return feed;
   known = fresh;
   return fresh;
+}
+
+std::shared_ptr<Feed> Feeds::AnyUnder(const std::string& prefix) {
+  const MutexLock lock(mutex_);
+  const auto first = feeds_.lower_bound(prefix);
+  return first != feeds_.end() && first->first.starts_with(prefix) ? first->second.lock() : nullptr;
 }
 
 void Feeds::Forget() {

@@ -59,7 +59,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   struct Step {
     SnapshotPtr to;
     std::shared_ptr<const EncodedUpdate> update;
-    Clock::duration cost = {};  // For a player: the processor time that it took.
+    Clock::duration cost = {};  // The processor time that it took.
   };
 
   class Listener {
@@ -77,6 +77,11 @@ class Feed : public std::enable_shared_from_this<Feed> {
         form_(query.form),
         for_player_(query.player.has_value()),
         query_(query.select, query.parameters, query.changed_fields, query.player) {}
+  Feed(const Feed& other, const std::optional<std::string>& player)
+      : context_(other.context_),
+        form_(other.form_),
+        for_player_(player.has_value()),
+        query_(other.query_, player) {}
 
   // The step may end short of `to`, if another has just asked for that
   // one, or past it, if it has had to wait for a thread. The listener may be told before this
@@ -133,6 +138,9 @@ class Feeds {
   void Forget();
 
  private:
+  // May be null.
+  std::shared_ptr<Feed> AnyUnder(const std::string& prefix);
+
   const Feed::Context context_;
   Mutex mutex_;
   std::map<std::string, std::weak_ptr<Feed>> feeds_ ABSL_GUARDED_BY(mutex_);

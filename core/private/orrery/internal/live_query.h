@@ -30,6 +30,9 @@ class LiveQuery {
   // For a player, `select` is a CALL, and each step fails unless its query is granted.
   LiveQuery(std::string select, Parameters parameters, bool changed_fields,
             std::optional<std::string> player = {});
+  // The same for another player. The two share their plans, which then stay in the processor's
+  // cache.
+  LiveQuery(const LiveQuery& other, std::optional<std::string> player);
 
   // Fails if it can't be watched in that world.
   bool IsOfEvents(const Reader& world) const;
