@@ -184,6 +184,7 @@ absl::Status CallPipeline::SendCommand(Pending& call, const Stop& stop, bool wai
     if (absl::Status room = AwaitRoom(call.command.size(), stop, waits); !room.ok()) return room;
     v1::Call head;
     head.set_timeout_ms(stamp.timeout_ms);
+    head.set_reply_may_wait(replies_ == Replies::kMayWait);
     v1::CommitRequest& request = *head.mutable_commit();
     request.set_world(target_.world.data(), target_.world.size());
     request.set_epoch(target_.epoch);

@@ -30,8 +30,12 @@ class CallPipeline {
     std::uint64_t epoch;
   };
 
-  explicit CallPipeline(std::shared_ptr<Connection> connection, Target target = {})
-      : connection_(std::move(connection)), target_(target) {}
+  // How soon the replies to commands are wanted; see `reply_may_wait` in the protocol.
+  enum class Replies { kAtOnce, kMayWait };
+
+  explicit CallPipeline(std::shared_ptr<Connection> connection, Target target = {},
+                        Replies replies = Replies::kAtOnce)
+      : connection_(std::move(connection)), target_(target), replies_(replies) {}
   CallPipeline(const CallPipeline&) = delete;
   CallPipeline& operator=(const CallPipeline&) = delete;
   ~CallPipeline();
@@ -114,6 +118,7 @@ class CallPipeline {
 
   const std::shared_ptr<Connection> connection_;
   const Target target_;
+  const Replies replies_;
   std::optional<Connection::Writer> writer_;
   std::deque<Pending> calls_;
   std::uint64_t pushed_bytes_ = 0;

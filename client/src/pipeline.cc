@@ -11,7 +11,8 @@ namespace orrery {
 
 struct Pipeline::State {
   explicit State(const std::shared_ptr<internal::OpenWorld>& its_world)
-      : world(its_world), calls(world->connection(), world->target()) {}
+      : world(its_world),
+        calls(world->connection(), world->target(), internal::CallPipeline::Replies::kMayWait) {}
 
   // All of them, or if it throws, none.
   void Push(std::span<const Batch> batches) {

@@ -127,8 +127,10 @@ class LocalServer::Pipe final : public server::Stream,
 
 class LocalServer::PipeChannel final : public internal::Channel {
  public:
-  PipeChannel(LocalServer& server, const server::Framing& framing)
-      : server_(server), framing_(framing) {}
+  PipeChannel(LocalServer& server, const server::Framing& framing, const std::string& token)
+      : server_(server),
+        framing_(framing),
+        authorization_(token.empty() ? "" : "Bearer " + token) {}
   ~PipeChannel() override { events_->Close(); }
 
   std::shared_ptr<internal::Stream> NewStream() override {
@@ -136,7 +138,7 @@ class LocalServer::PipeChannel final : public internal::Channel {
     const auto connection =
         std::make_shared<server::Connection>(pipe, framing_, server_.registry_->context());
     pipe->Attach(connection);
-    connection->Open({}, server_.admission_, &*server_.registry_);
+    connection->Open({authorization_}, server_.admission_, &*server_.registry_);
     const MutexLock lock(server_.mutex_);
     std::erase_if(server_.pipes_, [](const std::weak_ptr<Pipe>& old) { return old.expired(); });
     server_.pipes_.push_back(pipe);
@@ -149,6 +151,7 @@ class LocalServer::PipeChannel final : public internal::Channel {
  private:
   LocalServer& server_;
   const server::Framing& framing_;
+  const std::string authorization_;
   const std::shared_ptr<EventQueue> events_ = std::make_shared<EventQueue>();
 };
 
@@ -169,12 +172,13 @@ View LocalServer::ViewOf(const std::string& name) {
 }
 
 Client LocalServer::Connect(const ClientOptions& options) {
-  return internal::Connection::MakeClient(
-      std::make_shared<internal::Connection>("this process", options, NewChannel("Multiplex")));
+  return internal::Connection::MakeClient(std::make_shared<internal::Connection>(
+      "this process", options, NewChannel("Multiplex", options.token)));
 }
 
-std::unique_ptr<internal::Channel> LocalServer::NewChannel(const std::string& method) {
-  return std::make_unique<PipeChannel>(*this, *server::Framing::Of(method));
+std::unique_ptr<internal::Channel> LocalServer::NewChannel(const std::string& method,
+                                                           const std::string& token) {
+  return std::make_unique<PipeChannel>(*this, *server::Framing::Of(method), token);
 }
 
 void LocalServer::CutStreams() {
@@ -202,8 +206,8 @@ absl::StatusOr<v1::Reply> LocalServer::Call(const std::string& text) {
   return Call(FromText<v1::Call>(text));
 }
 
-RawStream::RawStream(LocalServer& server, const std::string& method)
-    : channel_(server.NewChannel(method)), stream_(channel_->NewStream()) {}
+RawStream::RawStream(LocalServer& server, const std::string& method, const std::string& token)
+    : channel_(server.NewChannel(method, token)), stream_(channel_->NewStream()) {}
 
 void RawStream::Send(const v1::SessionRequest& message) {
   while (!writable_ && end_.ok()) TakeEvent(Clock::time_point::max());

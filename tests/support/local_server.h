@@ -39,7 +39,8 @@ class LocalServer {
 
   // It must not be used once the server has gone.
   Client Connect(const ClientOptions& options = {});
-  std::unique_ptr<internal::Channel> NewChannel(const std::string& method);
+  std::unique_ptr<internal::Channel> NewChannel(const std::string& method,
+                                                const std::string& token = {});
   // As if the network had failed.
   void CutStreams();
 
@@ -66,7 +67,8 @@ class LocalServer {
 // A stream to a LocalServer, message by message.
 class RawStream {
  public:
-  explicit RawStream(LocalServer& server, const std::string& method = "Multiplex");
+  explicit RawStream(LocalServer& server, const std::string& method = "Multiplex",
+                     const std::string& token = {});
   RawStream(const RawStream&) = delete;
   RawStream& operator=(const RawStream&) = delete;
   ~RawStream() { stream_->Cancel(); }

@@ -21,6 +21,9 @@ namespace orrery {
 // A batch whose result was never received may or may not have been applied. A dry run or a batch
 // that only reads fails with kConflict if a broken connection lost its result, and later ones have
 // been applied.
+//
+// For a player whose watches are getting updates, a result comes with the next update, which may be
+// 50 ms later. That spares both sides a message for each input.
 class Pipeline {
  public:
   static constexpr std::size_t kMaxPending = 1 << 20;

@@ -12,6 +12,9 @@ namespace {
 constexpr std::size_t kMaxWaitingBytes = 16 << 20;
 // What a request takes, however small it was.
 constexpr std::size_t kBytesOfRequest = 512;
+// How long a reply may wait for an update, and how lately there must have been one.
+constexpr auto kLongestHold = std::chrono::milliseconds(50);
+constexpr auto kLongestWaitForReply = std::chrono::milliseconds(10);
 
 }  // namespace
 
@@ -117,10 +120,16 @@ void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, s
     if (!status.ok()) End(status);
     const std::size_t share = kBytesOfRequest + bytes / std::max(1, calls.calls_size());
     const std::uint64_t begun_before = calls_begun_;
+    bool has_input = false;
     for (v1::Call& part : *calls.mutable_calls()) {
+      has_input |= MayWait(part);
       if (!ending_.has_value()) Accept(part, {*origin_->caller, account, share});
     }
-    if (calls.awaits_reply() && calls_begun_ > begun_before) PostponeReceiving();
+    if (calls_begun_ > begun_before && has_input) {
+      PostponeReceiving(intake_->ExpectPause(Clock::now()));
+    } else if (calls_begun_ > begun_before && calls.awaits_reply()) {
+      PostponeReceiving(kLongestWaitForReply);
+    }
   }
   Advance();
 }
@@ -156,6 +165,7 @@ void Connection::Accept(v1::Call& part, Inbox::Arrival arrival) {
     lane->refusal = pass_->CountAs(lanes_.size());
   }
   arrival.refusal = lane->refusal;
+  lane->may_wait = MayWait(part);
   lane->outbox.AddCredit(part.credit());
   waiting_bytes_ -= lane->inbox.bytes();
   lane->inbox.Add(part, arrival);
@@ -188,8 +198,34 @@ void Connection::Settle(const LanePtr& lane) {
 
 void Connection::MarkReady(const LanePtr& lane) {
   if (lane->awaits_log || lane->outbox.empty()) return;
+  if (lane->may_wait) return Hold(lane);
   if (!std::exchange(lane->in_ready, true)) ready_.push_back(lane);
   if (!sending_) AdvanceLater();
+}
+
+// For anyone but a player, the replies bound how fast it can write.
+bool Connection::MayWait(const v1::Call& call) const {
+  return call.reply_may_wait() && intake_.has_value() && framing_.has_lanes() &&
+         !call.has_watch() && Clock::now() - updated_ < kLongestHold;
+}
+
+// A message costs more than a player's call does. A held reply also asks for no sync of its own.
+void Connection::Hold(const LanePtr& lane) {
+  if (std::ranges::find(held_, lane) == held_.end()) held_.push_back(lane);
+  if (hold_timer_.has_value()) return;
+  hold_timer_ =
+      context_.pool.At(Clock::now() + kLongestHold, Pool::Kind::kCall, [self = shared_from_this()] {
+        const MutexLock lock(self->mutex_);
+        self->StopHolding();
+      });
+}
+
+void Connection::StopHolding() {
+  if (hold_timer_.has_value()) context_.pool.Cancel(*std::exchange(hold_timer_, std::nullopt));
+  for (const LanePtr& lane : std::exchange(held_, {})) {
+    lane->may_wait = false;
+    MarkReady(lane);
+  }
 }
 
 void Connection::CloseLane(Lane& lane) {
@@ -255,10 +291,9 @@ void Connection::Drain() {
 
 // gRPC tells the client of each read in a packet of its own, unless a reply has gone since the last
 // message came. That packet would cost about as much as a small call does.
-void Connection::PostponeReceiving() {
-  constexpr auto kAtMost = std::chrono::milliseconds(10);
+void Connection::PostponeReceiving(Clock::duration at_most) {
   receive_timer_ =
-      context_.pool.At(Clock::now() + kAtMost, Pool::Kind::kCall, [self = shared_from_this()] {
+      context_.pool.At(Clock::now() + at_most, Pool::Kind::kCall, [self = shared_from_this()] {
         {
           const MutexLock lock(self->mutex_);
           self->receive_timer_.reset();
@@ -321,6 +356,7 @@ void Connection::Gather(OutgoingMessage& message) {
       const Reply reply = lane->outbox.TakeFirst(now);
       message.Add(lane->tag, reply);
       sending_only_watches_ &= lane->watching;
+      if (lane->watching) updated_ = now;
       if (!framing_.is_session() && reply.ends > 0)
         End(reply.error.ok() ? reply.error : internal::MadePublic(reply.error));
     }
@@ -328,6 +364,22 @@ void Connection::Gather(OutgoingMessage& message) {
     if (lane->in_ready) ready_.push_back(lane);
     Settle(lane);
   }
+  if (!message.empty() && !held_.empty()) GatherHeld(message, now);
+}
+
+// Those that are not durable yet stay for the next message.
+void Connection::GatherHeld(OutgoingMessage& message, Clock::time_point now) {
+  for (const LanePtr& lane : std::exchange(held_, {})) {
+    Outbox& outbox = lane->outbox;
+    while (!message.full() && !outbox.empty() && outbox.FirstObstacle() == nullptr &&
+           !outbox.first_lacks_credit()) {
+      message.Add(lane->tag, outbox.TakeFirst(now));
+      sending_only_watches_ = false;
+    }
+    if (!outbox.empty()) held_.push_back(lane);
+    Settle(lane);
+  }
+  if (held_.empty()) StopHolding();
 }
 
 bool Connection::MaySend(const LanePtr& lane) {
@@ -365,6 +417,7 @@ void Connection::End(const absl::Status& status) {
       origin_->visit != nullptr && ReasonOf(status) != Reason::kNone ? Redacted(status) : status;
   for (const auto& [tag, lane] : std::exchange(lanes_, {})) CloseLane(*lane);
   ready_.clear();
+  StopHolding();
   if (!sending_) AdvanceLater();
 }
 

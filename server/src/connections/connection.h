@@ -57,6 +57,7 @@ class Connection final : public StreamHandler,
     absl::Status refusal = {};  // For all its calls, if it came past the limit.
     std::shared_ptr<Cancellation> running = nullptr;
     bool watching = false;
+    bool may_wait = false;  // Its replies, for an update to share a message with.
     bool in_ready = false;
     bool awaits_log = false;
     bool closed = false;
@@ -71,13 +72,18 @@ class Connection final : public StreamHandler,
   // Begins its next call, or forgets it, if it is time for that.
   void Settle(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void MarkReady(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool MayWait(const v1::Call& call) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Hold(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void StopHolding() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CloseLane(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ForgetLane(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  void PostponeReceiving() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void PostponeReceiving(Clock::duration at_most) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AdvanceLater() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Advance();
   void Gather(OutgoingMessage& message) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void GatherHeld(OutgoingMessage& message, Clock::time_point now)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool MaySend(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool holds_up_drain() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void End(const absl::Status& status) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -103,6 +109,9 @@ class Connection final : public StreamHandler,
   std::optional<PlayerIntake> intake_ ABSL_GUARDED_BY(mutex_);
   std::optional<Pool::Timer> expiry_timer_ ABSL_GUARDED_BY(mutex_);
   Clock::time_point paced_until_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point updated_ ABSL_GUARDED_BY(mutex_);  // When a watch last sent anything.
+  std::vector<LanePtr> held_ ABSL_GUARDED_BY(mutex_);  // They have replies that may wait.
+  std::optional<Pool::Timer> hold_timer_ ABSL_GUARDED_BY(mutex_);
 
   bool input_ended_ ABSL_GUARDED_BY(mutex_) = false;
   bool sending_ ABSL_GUARDED_BY(mutex_) = false;

@@ -17,6 +17,14 @@ void PlayerIntake::ExpectSize(std::size_t bytes, const PlayerOptions& options) {
                          " that --player-argument-size allows a call");
 }
 
+// It believes a shorter pause at once, and a longer one slowly.
+Clock::duration PlayerIntake::ExpectPause(Clock::time_point now) {
+  using namespace std::chrono_literals;
+  shortest_pause_ = std::min<Clock::duration>(
+      {now - std::exchange(last_input_, now), shortest_pause_ + 2ms, 50ms});
+  return shortest_pause_ * 3 / 4;
+}
+
 void PlayerIntake::Count(const v1::SessionRequest& calls, std::size_t bytes) {
   constexpr std::size_t kMostInMessage = 4 * codec::kMaxCommandsOfRequest;
   constexpr std::size_t kBytesOfPart = 4096;

@@ -18,6 +18,9 @@ class PlayerIntake {
   // After.
   void Count(const v1::SessionRequest& calls, std::size_t bytes);
 
+  // For a message with an input. Gives for how long the next is unlikely to come.
+  Clock::duration ExpectPause(Clock::time_point now);
+
   // No message is read before then.
   Clock::time_point next_read() const { return budget_.open_at(); }
 
@@ -26,6 +29,8 @@ class PlayerIntake {
  private:
   const PlayerOptions& options_;
   Budget budget_{std::chrono::seconds(2)};
+  Clock::time_point last_input_;
+  Clock::duration shortest_pause_ = {};  // Of late.
 };
 
 }  // namespace orrery::server
