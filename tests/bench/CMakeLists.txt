@@ -23,7 +23,7 @@ set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
 target_compile_definitions(orrery_bench PRIVATE ORRERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(orrery_bench PRIVATE .)
 target_include_directories(orrery_bench SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(orrery_bench PRIVATE orrery::client orrery::server orrery_test_processes
+target_link_libraries(orrery_bench PRIVATE orrery::client orrery::server orrery::proto orrery_test_processes
   SQLite::SQLite3 absl::flat_hash_map absl::synchronization gRPC::grpc++ protobuf::libprotobuf CLI11::CLI11 nlohmann_json::nlohmann_json)
 if(EnTT_FOUND)
   target_link_libraries(orrery_bench PRIVATE EnTT::EnTT)
