@@ -114,12 +114,15 @@ Batch PointWrites(const std::vector<Entity>& entities, std::mt19937& random) {
 
 TEST(RandomWorlds, ComeBackFromASnapshotAndFromTheLogAfterEachCommit) {
   constexpr int kCommands = 70;
+
   const char* given = std::getenv("ORRERY_RANDOM_WORLDS");
   const unsigned worlds = given != nullptr ? std::stoi(given) : 40;
   std::set<std::string> never_committed = test::RandomScripts::AllAlternatives();
   int failed_ticks = 0;
 
-  for (unsigned seed = 0; seed < worlds; ++seed) {
+  // Unless it is told how many, it goes on until the rarest rule has had its turn.
+  const auto lacks_a_rule = [&] { return given == nullptr && !never_committed.empty(); };
+  for (unsigned seed = 0; seed < (lacks_a_rule() ? 5 * worlds : worlds); ++seed) {
     test::RandomScripts scripts(seed);
     std::mt19937 random(seed);
     RoundTrip world;
@@ -158,6 +161,7 @@ TEST(RandomWorlds, ComeBackFromASnapshotAndFromTheLogAfterEachCommit) {
     });
     ASSERT_TRUE(status.ok() && !HasFailure()) << status << "\nseed " << seed << ":\n" << history;
   }
+  if (given != nullptr) return;
   EXPECT_THAT(never_committed, testing::IsEmpty());
   EXPECT_GT(failed_ticks, 0) << "no world had a system that could not run";
 }
