@@ -49,6 +49,8 @@ const Grammar& Rules() {
           "DROP KIND IF EXISTS K; CREATE KIND K (<members>)",
           "DROP KIND IF EXISTS L; CREATE KIND L (AUTO A {x: <initial>}, OPTIONAL Up); SPAWN L",
           "ALTER EVENT Ev KEEP <many>",
+          "ALTER EVENT Ev CHANGE n i8; ALTER EVENT Ev CHANGE n i64",
+          
           "ALTER EVENT Ev ADD words string[2]; ALTER EVENT Ev DROP words",
           "ALTER KIND K ADD AUTO Tag",
           "ALTER KIND K DROP <type>"}},

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "orrery/internal/call_context.h"
+
 namespace orrery::internal {
 
 std::uint64_t EventQueue::FirstFrom(Stamp stamp) const {
@@ -39,7 +41,7 @@ void EventQueue::Truncate(std::uint64_t end) noexcept {
 
 void EventQueue::ForgetBefore(std::uint64_t number) noexcept {
   if (number <= kept_.begin) return;
-  horizon_ = StampOfEvent(number - 1);
+  horizon_ = std::max(horizon_, StampOfEvent(number - 1));
   kept_.begin = number;
   const std::size_t unused = (number - origin_) / kRowsOfPage;
   pages_.erase(pages_.begin(), pages_.begin() + static_cast<std::ptrdiff_t>(unused));
@@ -48,10 +50,18 @@ void EventQueue::ForgetBefore(std::uint64_t number) noexcept {
 
 void EventQueue::Convert(LayoutPtr layout,
                          absl::FunctionRef<Page(const Page*, std::size_t, std::size_t)> convert) {
-  std::vector<Pages> converted = pages_;
-  for (std::size_t page = 0; page < pages_.size(); ++page)
-    converted[page].values = convert(&pages_[page].values, RowsIn(page), kRowsOfPage);
-  pages_ = std::move(converted);
+  // The first page may begin with forgotten events, which a loaded world lacks. They must not
+  // decide whether this fails.
+  EventQueue fresh(layout_, kept_.begin);
+  for (std::uint64_t number = kept_.begin; number < kept_.end; ++number) {
+    Spend(16 + layout_->size / 8);
+    fresh.Append(ValueOf(number), StampOfEvent(number));
+  }
+  for (std::size_t page = 0; page < fresh.pages_.size(); ++page)
+    fresh.pages_[page].values =
+        convert(&fresh.pages_[page].values, fresh.RowsIn(page), kRowsOfPage);
+  pages_ = std::move(fresh.pages_);
+  origin_ = fresh.origin_;
   layout_ = std::move(layout);
 }
 

@@ -143,6 +143,17 @@ TEST_F(Events, AnAlterKeepsThemAndMayNotBreakAReader) {
   EXPECT_FAILS(world.Execute("DROP EVENT Blow"), kInUse, "system count");
 }
 
+TEST_F(Events, OnlyThoseThatAreKeptCanRefuseAnAlter) {
+  Run("EMIT Hit {damage: 1000}");
+  EXPECT_FAILS(world.Execute("ALTER EVENT Hit CHANGE damage i8"), kInvalidValue, "1000");
+  Run("ALTER EVENT Hit KEEP 300");
+  AddCounter();
+  Run("REPEAT 300 { EMIT Hit {damage: 7, note: 'kept'} }");
+  Run("ALTER EVENT Hit CHANGE damage i8; EMIT Hit {damage: 2}");
+  Tick();
+  EXPECT_EQ(Run("SELECT Seen.count, Seen.order = repeat('7', 300) || '2'"), "301, true");
+}
+
 TEST_F(Events, MisuseIsNamed) {
   for (const auto& [script, words] : std::vector<std::pair<std::string, std::string>>{
            {"SPAWN Hit", "Hit is an event, not a component"},
