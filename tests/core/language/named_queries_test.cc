@@ -83,6 +83,7 @@ TEST_F(NamedQueries, ItIsPartOfTheSchema) {
   Run("ALTER COMPONENT Account RENAME TO Purse");
   World loaded = Reloaded();
   EXPECT_EQ(Rows(loaded, "CALL above(0)"), "3");
+  EXPECT_FAILS(world.Execute("DROP PROCEDURE above"), kInvalidStatement, "is a query");
   EXPECT_EQ(Run("DROP QUERY above; DROP QUERY IF EXISTS above"), "");
   EXPECT_EQ(world.Describe().queries.size(), 1U);
 }

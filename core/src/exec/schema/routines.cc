@@ -172,6 +172,16 @@ void Grant(const ast::Grant& grant, const DefinitionContext& context) {
 
 void DropRoutine(const ast::Drop& drop, const DefinitionContext& context) {
   Routines& routines = MutableRoutines(context.transaction, drop.object);
+  for (const ast::Object other :
+       {ast::Object::kFunction, ast::Object::kProcedure, ast::Object::kQuery}) {
+    if (drop.if_exists || routines.Find(drop.name.text) != nullptr) break;
+    if (const Routine* namesake =
+            RoutinesOf(*context.transaction.state().catalog, other).Find(drop.name.text)) {
+      context.environment.source.Fail(drop.name.span, Reason::kInvalidStatement,
+                                      namesake->info.name, " is a ", NounOf(other), ", not a ",
+                                      NounOf(drop.object));
+    }
+  }
   if (!drop.if_exists)
     context.environment.source.At(drop.name.span,
                                   [&] { routines.Named(drop.name.text, NounOf(drop.object)); });
