@@ -81,6 +81,38 @@ TYPED_TEST(ConformanceEvents, OneThatFallsBehindWhatIsKeptIsToldOfTheGap) {
   EXPECT_THAT(rows, testing::EndsWith("8 | 8 | 9 | 9"));
 }
 
+TYPED_TEST(ConformanceEvents, AWatchWhoseNameComesToMeanOthersIsToldOfTheGap) {
+  auto& world = this->host.world;
+  for (const auto& [select, change] : std::vector<std::pair<std::string, std::string>>{
+           {"SELECT A.n", "DROP QUERY q; DROP EVENT A; CREATE EVENT A (n i64); EMIT A {n: 2}"},
+           {"SELECT A.n",
+            "DROP EVENT B; ALTER EVENT A RENAME TO B; CREATE EVENT A (n i64); EMIT A {n: 2}"},
+           {"SELECT A.n", "DROP QUERY q; DROP EVENT A; ALTER EVENT B RENAME TO A; EMIT A {n: 2}"},
+           {"CALL q()", "CREATE OR REPLACE QUERY q() AS SELECT B.n; EMIT B {n: 2}"}}) {
+    OrThrow(world.Execute(
+        "DROP QUERY IF EXISTS q; DROP EVENT IF EXISTS A; DROP EVENT IF EXISTS B;"
+        "CREATE EVENT A (n i64); CREATE EVENT B (n i64); CREATE QUERY q() AS SELECT A.n"));
+    Watcher watcher = OrThrow(world.Watch(select));
+    EXPECT_FALSE(CaughtUp(watcher, world).gap);
+    OrThrow(world.Execute("EMIT A {n: 1};" + change));
+    std::string rows;
+    EXPECT_TRUE(CaughtUp(watcher, world, &rows).gap) << change;
+    EXPECT_EQ(rows, "2") << change;
+  }
+}
+
+TYPED_TEST(ConformanceEvents, OtherColumnsComeAsAResetWithoutAGap) {
+  auto& world = this->host.world;
+  OrThrow(world.Execute("CREATE EVENT A (n i64)"));
+  Watcher watcher = OrThrow(world.Watch("SELECT A"));
+  CaughtUp(watcher, world);
+  OrThrow(world.Execute("EMIT A {n: 1}; ALTER EVENT A ADD m i64 = 5"));
+  WatchUpdate update;
+  while (update.empty()) update = OrThrow(watcher.Next());
+  EXPECT_TRUE(update.reset && !update.gap);
+  EXPECT_EQ(Spell(update.enter), "1, 5");
+}
+
 TYPED_TEST(ConformanceEvents, AWatchOfThemReadsNothingElse) {
   auto& world = this->host.world;
   OrThrow(

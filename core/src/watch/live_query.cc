@@ -30,6 +30,14 @@ Environment EnvironmentOf(const State& state, const ast::Script& script,
   return environment;
 }
 
+const BoundSelect& SelectOf(const Plan& plan) { return std::get<BoundSelect>(plan.statement.body); }
+
+bool HaveSameOutputs(const BoundSelect& a, const BoundSelect& b) {
+  return std::ranges::equal(a.outputs, b.outputs, [](const auto& x, const auto& y) {
+    return x.name == y.name && x.type == y.type;
+  });
+}
+
 // The query, with its inputs from one state.
 class Binding {
  public:
@@ -51,21 +59,19 @@ class Binding {
               ExpectWatchable(plan.statement, plan.inputs, environment_.source);
               return plan;
             })),
-        select_(std::get<BoundSelect>(plan_->statement.body)),
+        select_(SelectOf(*plan_)),
         keyed_(RowsAreEntities(select_) && select_.order.empty() && select_.limit == nullptr &&
                select_.offset == nullptr) {
     if (keyed_) FindReads();
   }
 
+  const std::shared_ptr<const Plan>& plan() const { return plan_; }
   bool keyed() const { return keyed_; }
   bool of_events() const { return select_.cover.of_events(); }
 
   bool HasColumnsOf(const Binding& other) const {
     return keyed_ == other.keyed_ && of_events() == other.of_events() &&
-           std::equal(select_.outputs.begin(), select_.outputs.end(), other.select_.outputs.begin(),
-                      other.select_.outputs.end(), [](const auto& a, const auto& b) {
-                        return a.name == b.name && a.type == b.type;
-                      });
+           HaveSameOutputs(select_, other.select_);
   }
 
   // Whether the two give the same rows for a page that they share.
@@ -118,14 +124,14 @@ class Binding {
   // Fills in the events that came after a revision, as far as they are kept.
   void RunForEvents(const LiveQuery::Origin& from, WatchUpdate& update) {
     // A player can't resume from before the grant.
-    const std::uint64_t forgotten = std::min(
-        update.revision,
-        std::max(granted_at_, RevisionOf(state_.event_queues.at(select_.cover.event)->horizon())));
+    const std::uint64_t first = std::min(update.revision, granted_at_);
+    const std::uint64_t forgotten = std::clamp(
+        RevisionOf(state_.event_queues.at(select_.cover.event)->horizon()), first, update.revision);
     const std::uint64_t after = from.revision.value_or(update.revision);
     update.of_events = true;
     update.gap = from.is_foreign || after < forgotten || after > update.revision;
     update.reset = update.gap || !from.revision.has_value();
-    environment_.events_after = std::clamp(after, forgotten, update.revision);
+    environment_.events_after = std::clamp(after, first, update.revision);
     MemoryCharge memory;
     update.enter = Run(memory);
     const std::span<const std::uint64_t> revisions =
@@ -221,8 +227,24 @@ LiveQuery::LiveQuery(const LiveQuery& other, std::optional<std::string> player)
       changed_fields_(other.changed_fields_),
       player_(std::move(player)) {}
 
-bool LiveQuery::IsOfEvents(const Reader& world) const {
-  return Binding(*script_, parameters_, player_, world).of_events();
+bool LiveQuery::IsOfEvents(const Reader& world) {
+  const Binding now(*script_, parameters_, player_, world);
+  Note(now.plan(), world.Revision());
+  return now.of_events();
+}
+
+LiveQuery::Meaning LiveQuery::Note(const std::shared_ptr<const Plan>& plan,
+                                   std::uint64_t revision) {
+  const std::scoped_lock lock(mutex_);
+  if (plan_ != nullptr && (plan == plan_ || revision < planned_at_)) return meaning_;
+  if (plan_ != nullptr) {
+    if (SelectOf(*plan).cover.event != SelectOf(*plan_).cover.event)
+      meaning_.events_since = revision;
+    if (!HaveSameOutputs(SelectOf(*plan), SelectOf(*plan_))) meaning_.columns_since = revision;
+  }
+  plan_ = plan;
+  planned_at_ = revision;
+  return meaning_;
 }
 
 WatchUpdate LiveQuery::Step(const Origin& origin, const View& to, const Stop& stop) {
@@ -233,8 +255,14 @@ WatchUpdate LiveQuery::Step(const Origin& origin, const View& to, const Stop& st
   const Interrupt interrupt(stop);
   MemoryCharge memory;
   Binding now(*script_, parameters_, player_, to);
+  const Meaning meaning = Note(now.plan(), update.revision);
   if (now.of_events()) {
     now.RunForEvents(origin, update);
+    const auto crosses = [&](std::uint64_t since) {
+      return origin.revision < since && since > 0 && since <= update.revision;
+    };
+    update.gap |= origin.revision.has_value() && crosses(meaning.events_since);
+    update.reset |= update.gap || crosses(meaning.columns_since);
     return update;
   }
   if (from != nullptr && from->Revision() == to.Revision()) return update;

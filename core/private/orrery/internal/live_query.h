@@ -11,6 +11,7 @@
 namespace orrery::internal {
 
 class PreparedScript;
+struct Plan;
 
 // A watch is the difference of one query between two views. It is safe to use from many threads,
 // and fails by throwing.
@@ -35,7 +36,7 @@ class LiveQuery {
   LiveQuery(const LiveQuery& other, std::optional<std::string> player);
 
   // Fails if it can't be watched in that world.
-  bool IsOfEvents(const Reader& world) const;
+  bool IsOfEvents(const Reader& world);
 
   WatchUpdate Step(const Origin& origin, const View& to, const Stop& stop);
 
@@ -44,13 +45,24 @@ class LiveQuery {
 
  private:
   struct Result;
+  // An ALTER, or a new body for a named query, can change what a watch of events gives. These are
+  // the first revisions at which the latest such changes were seen, or 0.
+  struct Meaning {
+    std::uint64_t events_since = 0;
+    std::uint64_t columns_since = 0;
+  };
+
+  Meaning Note(const std::shared_ptr<const Plan>& plan, std::uint64_t revision);
 
   std::shared_ptr<const PreparedScript> script_;
   Parameters parameters_;
   bool changed_fields_;
   std::optional<std::string> player_;
 
-  std::mutex mutex_;  // Guards last_.
+  std::mutex mutex_;                  // Guards the rest.
+  std::shared_ptr<const Plan> plan_;  // The newest.
+  std::uint64_t planned_at_ = 0;
+  Meaning meaning_;
   // The latest whole result that the next step is likely to need.
   std::shared_ptr<const Result> last_;
 };

@@ -134,6 +134,9 @@ void RenameType(Transaction& transaction, const ComponentType& type, const std::
     check.condition =
         WithComponentRenamed(check.condition, Fragment::kExpression, type.name(), name);
   Install(transaction, type, std::move(schema), true);
+  // Whoever follows the events of this name followed another type.
+  if (Store& store = transaction.store(); type.event)
+    store.state.event_queues.at(type.id).Mutable().set_horizon(store.Now());
   RenameInKinds(transaction, type.name(), name);
   RenameInSystems(transaction, type.name(), name);
   for (const ast::Object object :

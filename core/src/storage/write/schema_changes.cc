@@ -166,9 +166,8 @@ const ComponentType& AddType(Transaction& transaction, ComponentType type) {
   store.undo.Snapshot();
   const ComponentType& added = EnterType(store.state, std::move(type));
   RefreshDirectory(store, added);
-  // Whoever follows the events of this name may have missed the last of the dropped type.
-  if (added.event && store.state.catalog->WasDropped(added.name()))
-    store.state.event_queues.at(added.id).Mutable().set_horizon(store.Now());
+  // Whoever follows the events of this name may have missed the last of a type that had it.
+  if (added.event) store.state.event_queues.at(added.id).Mutable().set_horizon(store.Now());
   if (!added.options().tracked || added.is_family()) return added;
   // Whoever follows the changes of this name has not been told who lost the dropped type.
   if (store.state.catalog->WasDropped(added.name()))
