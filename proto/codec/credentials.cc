@@ -69,7 +69,6 @@ void ExpectUsable(const std::string& chain, const std::string& key_path) {
 }  // namespace
 
 std::string CheckedToken(std::string_view token) {
-  constexpr std::size_t kMaxTokenBytes = 1024;
   std::string bare(token);
   absl::StripAsciiWhitespace(&bare);
   if (bare.empty() || bare.size() > kMaxTokenBytes ||

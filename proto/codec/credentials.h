@@ -7,6 +7,9 @@
 
 namespace orrery::codec {
 
+// A JWT may have many claims.
+inline constexpr std::size_t kMaxTokenBytes = 16 << 10;
+
 inline constexpr char kTokenHeader[] = "authorization";
 
 // Without the white space around it. Fails, without quoting it, unless a header can carry it.

@@ -50,7 +50,11 @@ TEST_F(PlayerTokens, EachClaimIsChecked) {
   EXPECT_TRUE(with("ann", "ann").ok());
   EXPECT_TRUE(with(R"(["web","game"])", R"("game")").ok());
   EXPECT_TRUE(with("SOON", "SOON.5").ok());
-  EXPECT_TRUE(with("SOON", "1e300").ok());
+  EXPECT_TRUE(with("SOON", "253402300799").ok());
+  EXPECT_TRUE(with("web", std::string(12'000, 'w')).ok());
+  EXPECT_FAILS(with("SOON", "SOON000"), kUnauthenticated, "in seconds");
+  EXPECT_FAILS(Try(Jwt(R"({"alg":"HS256","typ":"at+jwt"})", kAnn, "-sha256 -hmac " + secret)),
+               kUnauthenticated, "header typ");
   EXPECT_FAILS(with("SOON", "1000"), kUnauthenticated, "has expired");
   EXPECT_FAILS(with("SOON", R"("SOON")"), kUnauthenticated, "needs the claim exp");
   EXPECT_FAILS(with(R"("exp")", R"("pxe")"), kUnauthenticated, "needs the claim exp");

@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 
+#include "codec/credentials.h"
 #include "durable/data_directory.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
@@ -50,16 +51,18 @@ Jwt DecodeJwt(const std::string& token, const SigningKey* key) {
 // The library verifies by the algorithm that a token names, so it gets only the keys of that.
 google::protobuf::Struct VerifiedClaims(const std::string& token,
                                         const std::vector<SigningKey>& keys) {
-  constexpr std::size_t kMostBytes = 16 << 10;
   const Jwt unverified =
-      token.size() > kMostBytes ? Jwt(nullptr, jwt_free) : DecodeJwt(token, nullptr);
+      token.size() > codec::kMaxTokenBytes ? Jwt(nullptr, jwt_free) : DecodeJwt(token, nullptr);
   const char* named = unverified == nullptr ? nullptr : jwt_get_header(unverified.get(), "alg");
   const auto fits = [&](const SigningKey& key) {
     return named != nullptr && named == key.algorithm;
   };
   if (std::ranges::none_of(keys, fits))
     RefuseToken("is no JWT that is signed with ", keys.at(0).algorithm,
-                ", as the server's key requires");
+                ", as the server's key requires",
+                unverified != nullptr ? ""
+                                      : "; it may have a header typ other than JWT, or a claim "
+                                        "with a NUL or with an integer beyond 63 bits");
   for (const SigningKey& key : keys) {
     const Jwt jwt = fits(key) ? DecodeJwt(token, &key) : Jwt(nullptr, jwt_free);
     if (jwt == nullptr || jwt_get_alg(jwt.get()) != jwt_str_alg(key.algorithm.c_str())) continue;
@@ -92,12 +95,13 @@ std::vector<std::string> StringsOf(const Claim& claim) {
 
 std::chrono::system_clock::time_point CheckedExpiry(const google::protobuf::Struct& claims) {
   constexpr double kYear2200 = 7'258'118'400;
+  constexpr double kInMilliseconds = 1e12;  // As seconds, that would be the year 33658.
   // The login service's clock may be a little ahead.
   constexpr double kLeewaySeconds = 30;
   const double now = Seconds(std::chrono::system_clock::now().time_since_epoch()).count();
   const Claim& expiry = ClaimOf(claims, "exp");
   const Claim& start = ClaimOf(claims, "nbf");
-  if (expiry.kind_case() != Claim::kNumberValue)
+  if (expiry.kind_case() != Claim::kNumberValue || expiry.number_value() >= kInMilliseconds)
     RefuseToken("needs the claim exp, in seconds since 1970");
   if (expiry.number_value() <= now) RefuseToken("has expired");
   if (start.kind_case() != Claim::KIND_NOT_SET &&
