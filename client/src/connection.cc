@@ -1,7 +1,9 @@
 #include "connection.h"
 
+#include <algorithm>
 #include <random>
 
+#include "idle_poller.h"
 #include "replica_thread.h"
 
 namespace orrery::internal {
@@ -10,7 +12,10 @@ Connection::Connection(std::string address, const ClientOptions& options,
                        std::unique_ptr<Channel> channel)
     : address_(std::move(address)),
       options_(options),
-      multiplexer_(std::make_shared<Multiplexer>(std::move(channel))) {}
+      multiplexer_(std::make_shared<Multiplexer>(std::move(channel))) {
+  const bool is_jwt = std::ranges::count(options.token, '.') == 2;
+  if (is_jwt) PollWhileIdle(multiplexer_);
+}
 
 Connection::Writer Connection::TakeWriter() {
   const MutexLock lock(mutex_);

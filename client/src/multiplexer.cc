@@ -130,6 +130,11 @@ bool Multiplexer::FlushLingering() {
   return flusher_has_it_ = !all_sent() || streams != streams_;
 }
 
+void Multiplexer::TakeInWhatCame() {
+  const MutexLock lock(mutex_);
+  if (Waiter nobody; !polling_) Await(nobody, Stop::After({}), [] { return false; }).IgnoreError();
+}
+
 void Multiplexer::WriteIfWritable(StreamState& stream) {
   if (!stream.writable || stream.unsent_bytes() == 0) return;
   while (!stream.open_runs.empty()) CloseRun(*stream.open_runs.back());

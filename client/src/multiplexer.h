@@ -44,6 +44,8 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
 
   // For the flusher. Returns whether it must be called again.
   bool FlushLingering();
+  // Polls without waiting, unless another thread is polling.
+  void TakeInWhatCame();
 
  private:
   friend class Lane;

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "orrery/v1/service.pb.h"
 #include "support/players.h"
@@ -34,6 +35,14 @@ TEST_F(Presence, EachRunsOnceHoweverManyConnectionsThereAre) {
   EXPECT_TRUE(LogBecomes("+ann+bob-bob"));
   second.reset();
   EXPECT_TRUE(LogBecomes("+ann+bob-bob-ann"));
+}
+
+TEST_F(Presence, IdlePlayersOfOneProcessStay) {
+  Begin({"--keepalive", "1s"});
+  std::vector<RemoteWorld> players;
+  for (const char* name : {"a", "b", "c", "d", "e"}) players.push_back(Join(name));
+  std::this_thread::sleep_for(std::chrono::seconds(3));
+  EXPECT_EQ(Ask("SELECT Door.log"), "'+a+b+c+d+e'");
 }
 
 TEST_F(Presence, APlayerWhoIsKilledLeaves) {
