@@ -1,5 +1,7 @@
 // One player can't starve the rest.
 
+#include <future>
+
 #include "support/players.h"
 
 namespace orrery::test {
@@ -73,6 +75,50 @@ TEST_F(PlayerLimits, LargeArgumentsAreRefusedHoweverTheyCome) {
   EXPECT_FAILS(ann.Execute(repeated + "])", {{"s", std::string(500, 'x')}}), kLimitExceeded,
                "larger");
   EXPECT_EQ(Ask("SELECT Sum.n"), "1");
+}
+
+TEST_F(PlayerLimits, AWatchThatFailsIsPaidForAndHoldsUpTheNext) {
+  Begin({"--player-timeout", "50ms"});
+  Define("SPAWN 100000 OF P {x: index}");
+  const std::string token = Mint("ann");
+  const RemoteWorld ann = Join("ann");
+  const RemoteWorld hasty =
+      OrThrow(OrThrow(Connect(address, {.timeout = std::chrono::seconds(1), .token = token}))
+                  .Open("default"));
+  // On a busy machine, a step that is stopped has had little processor time.
+  EXPECT_TRUE(Eventually([&] {
+    EXPECT_FAILS(ann.Watch("CALL pairs()"), kLimitExceeded, "--player-timeout");
+    return ReasonOf(hasty.Watch("CALL total()").status()) == Reason::kDeadlineExceeded;
+  }));
+  EXPECT_TRUE(Join("bob").Watch("CALL total()").ok());
+  EXPECT_TRUE(ann.Watch("CALL total()").ok());
+}
+
+TEST_F(PlayerLimits, LongQueriesThatComeTogetherAreMostlyRefused) {
+  Begin({});
+  Define("SPAWN 100000 OF P {x: index}");
+  const RemoteWorld ann = Join("ann");
+  std::vector<std::future<absl::Status>> queries(40);
+  for (auto& query : queries)
+    query = std::async(std::launch::async, [&] {
+      return ann.Query("CALL pairs()", {}, [](const auto&...) { return absl::OkStatus(); })
+          .status();
+    });
+  int ran = 0;
+  for (auto& query : queries)
+    ran += Failed(query.get(), Reason::kLimitExceeded, "--player-timeout") ? 1 : 0;
+  EXPECT_GE(ran, 1);
+  EXPECT_LE(ran, 20);
+}
+
+TEST_F(PlayerLimits, LeavingIsPaidFor) {
+  Begin({"--player-timeout", "20ms", "--player-rate", "100000"});
+  Define("CREATE PROCEDURE leave() ON DISCONNECT { CALL spin(5) }");
+  const std::string token = Mint("ann");
+  int visits = 0;
+  while (visits < 20 && As(token).Open("default").ok())
+    EXPECT_TRUE(Becomes("SELECT Sum.n", std::to_string(++visits * 5'000'000)));
+  EXPECT_LT(visits, 20);
 }
 
 TEST_F(PlayerLimits, ALongCallIsStoppedAndUsesUpItsPlayersTime) {

@@ -10,6 +10,10 @@ void Allowance::Refuse(std::size_t limit, const char* what, const char* flag) co
                          " that ", flag, " allows");
 }
 
+void Allowance::RefuseCall() const {
+  Refuse(options_.calls_per_second, "calls a second, or the time of those,", "--player-rate");
+}
+
 Allowance::Ticket Allowance::Connect() {
   {
     const MutexLock lock(mutex_);
@@ -35,6 +39,21 @@ Allowance::Ticket Allowance::Watch() {
           }};
 }
 
+Allowance::Ticket Allowance::Read(Clock::time_point now) {
+  constexpr std::size_t kMostAtOnce = 4;
+  {
+    const MutexLock lock(mutex_);
+    // Others have been charged since this one was let in.
+    if (calls_.open_at() > now + worth_of_call()) RefuseCall();
+    if (reads_ == kMostAtOnce) Refuse(kMostAtOnce, "queries running at once", "the server");
+    ++reads_;
+  }
+  return {nullptr, [this](void* /*none*/) {
+            const MutexLock lock(mutex_);
+            --reads_;
+          }};
+}
+
 Clock::duration Allowance::worth_of_call() const {
   return Clock::duration(std::chrono::seconds(1)) /
          static_cast<Clock::rep>(options_.calls_per_second);
@@ -49,8 +68,7 @@ Clock::duration Allowance::WorthOf(Clock::duration work) const {
 
 void Allowance::BeginCall(Clock::time_point now) {
   const MutexLock lock(mutex_);
-  if (now <= calls_.open_at())
-    Refuse(options_.calls_per_second, "calls a second, or the time of those,", "--player-rate");
+  if (now <= calls_.open_at()) RefuseCall();
   calls_.Spend(worth_of_call(), now);
 }
 
@@ -62,9 +80,13 @@ void Allowance::EndCall(Clock::duration took, Clock::time_point now) {
   calls_.Spend(worth - worth_of_call(), now);
 }
 
-Clock::time_point Allowance::ChargeForStep(Clock::duration took, Clock::time_point now) {
+void Allowance::ChargeForStep(Clock::duration took, Clock::time_point now) {
   const MutexLock lock(mutex_);
   steps_.Spend(WorthOf(took), now);
+}
+
+Clock::time_point Allowance::next_step() const {
+  const MutexLock lock(mutex_);
   return steps_.open_at();
 }
 

@@ -37,7 +37,7 @@ class Budget {
 // One player's. It is safe to use from many threads, and fails in public with kLimitExceeded.
 class Allowance {
  public:
-  // Counts a connection or a watch for as long as it lives.
+  // Counts a connection, a watch or a read for as long as it lives.
   using Ticket = std::shared_ptr<void>;
 
   Allowance(const PlayerOptions& options, Meters& meters) : options_(options), meters_(meters) {}
@@ -45,13 +45,16 @@ class Allowance {
   // The allowance must outlive these.
   Ticket Connect();
   Ticket Watch();
+  // For a query that is about to run. Unlike writes, many can run at once, before any is charged.
+  Ticket Read(Clock::time_point now);
 
   void BeginCall(Clock::time_point now);
   // A call that takes long counts as several.
   void EndCall(Clock::duration took, Clock::time_point now);
 
-  // Gives the time before which no watch may take another step.
-  Clock::time_point ChargeForStep(Clock::duration took, Clock::time_point now);
+  void ChargeForStep(Clock::duration took, Clock::time_point now);
+  // No watch may take a step before then, nor may a new one begin.
+  Clock::time_point next_step() const;
 
   // True at most once a second, so that a player's errors can't flood the log.
   bool MayLog(Clock::time_point now);
@@ -61,6 +64,7 @@ class Allowance {
 
  private:
   [[noreturn]] void Refuse(std::size_t limit, const char* what, const char* flag) const;
+  [[noreturn]] void RefuseCall() const;
   Clock::duration worth_of_call() const;
   Clock::duration WorthOf(Clock::duration work) const;
 
@@ -70,6 +74,7 @@ class Allowance {
   mutable Mutex mutex_;
   std::size_t connections_ ABSL_GUARDED_BY(mutex_) = 0;
   std::size_t watches_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t reads_ ABSL_GUARDED_BY(mutex_) = 0;
   Budget calls_ ABSL_GUARDED_BY(mutex_){std::chrono::seconds(2)};
   Budget steps_ ABSL_GUARDED_BY(mutex_){std::chrono::seconds(2)};
   Clock::time_point next_log_ ABSL_GUARDED_BY(mutex_);

@@ -44,8 +44,10 @@ void SendRows(Call& call, std::string_view statements, const Parameters& paramet
     for (const Warning& warning : warnings) codec::Encode(warning, *response.add_warnings());
     call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
   };
+  Allowance::Ticket ticket;
   internal::OutsideFacts facts;
   if (const Visit* visit = call.visit()) {
+    ticket = visit->allowance().Read(Clock::now());
     facts.caller = visit->subject();
     warn = nullptr;
   }
@@ -53,6 +55,7 @@ void SendRows(Call& call, std::string_view statements, const Parameters& paramet
     const PlayerTime timed(call);
     OrThrow(internal::QueryWith(facts, view, statements, parameters, sink, limit.stop(), warn));
   }
+  ticket.reset();
   if (responded) return call.End();
   v1::QueryResponse response;
   call.EndWith(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch));

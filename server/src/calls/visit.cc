@@ -40,7 +40,7 @@ void Visit::Enter(const WorldPtr& world, Committer& committer, const Stop& stop)
     if (std::ranges::none_of(worlds_, is_it)) {
       std::erase_if(worlds_, [](const auto& known) { return known.expired(); });
       worlds_.reserve(worlds_.size() + 1);
-      world->presence().Hold(subject_);
+      world->presence().Hold(subject_, allowance_);
       worlds_.push_back(world);
     }
   }

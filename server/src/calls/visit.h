@@ -21,6 +21,7 @@ class Visit {
 
   const std::string& subject() const { return subject_; }
   Allowance& allowance() const { return *allowance_; }
+  const std::shared_ptr<Allowance>& shared_allowance() const { return allowance_; }
 
   // A player's names for writes can't meet anyone else's, so nobody gets another's reply.
   std::string OwnRequestId(const std::string& request_id) const;

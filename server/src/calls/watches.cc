@@ -24,10 +24,6 @@ class CallSink final : public WatchSink {
   }
 
   bool has_unsent() const override { return call_->sink().unsent_bytes() > 0; }
-  Clock::time_point ChargeFor(Clock::duration step, Clock::time_point now) override {
-    return call_->visit() != nullptr ? call_->visit()->allowance().ChargeForStep(step, now) : now;
-  }
-
   void End(const absl::Status& reason) override {
     ticket_.reset();
     call_->End(reason);
@@ -91,6 +87,7 @@ void Watch(Call& call, const v1::WatchRequest& request) {
   query.select = invocation.Statement();
   query.parameters = invocation.Parameters();
   query.player = call.visit()->subject();
+  query.allowance = call.visit()->shared_allowance();
   call.Submit(
       *world, [&call, &request, world, query, routine = invocation.routine](const Turn& turn) {
         AdmitPlayer(call, world, *OrThrow(turn), routine);

@@ -48,10 +48,11 @@ void Presence::Freeze() {
   frozen_ = true;
 }
 
-void Presence::Hold(const std::string& subject) {
+void Presence::Hold(const std::string& subject, std::shared_ptr<Allowance> allowance) {
   const MutexLock lock(mutex_);
   Seat& seat = seats_[subject];
   ++seat.connections;
+  seat.allowance = std::move(allowance);
   seat.kept_until = {};
   seat.left.reset();
 }
@@ -101,11 +102,14 @@ void Presence::TakeTurnToLeave(const std::string& subject, const Turn& turn) {
     seat.leaving = !frozen_ && seat.connections == 0 && Clock::now() >= seat.kept_until;
     if (!seat.leaving) return;
   }
+  const Clock::time_point began = Clock::now();
   const bool left =
       turn.ok() && internal::CatchAnything([&] { return Leave(subject, **turn); }).value_or(false);
   const MutexLock lock(mutex_);
   Seat& seat = seats_.at(subject);
   seat.leaving = false;
+  if (const Clock::time_point now = Clock::now(); seat.allowance != nullptr)
+    seat.allowance->EndCall(now - began, now);
   if (left) seat.left = (*turn)->receipt();
   if (!left) seat.kept_until = Clock::now() + std::chrono::seconds(1);
 }

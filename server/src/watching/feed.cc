@@ -97,24 +97,25 @@ void Feed::StepFrom(Origin origin, SnapshotPtr to, std::shared_ptr<Listener> lis
 
 // A step that fails ends its watch, so a player's gets longer than a call.
 TimeLimit Feed::LimitOfStep(const Stop& stop) const {
-  if (!for_player_ || context_.player_timeout.count() == 0) return {stop, context_.time_limit};
+  if (!for_player() || context_.player_timeout.count() == 0) return {stop, context_.time_limit};
   return {stop, 10 * context_.player_timeout, TimeLimit::Pausing::kNever, Clock::now(),
           "ten times --player-timeout"};
 }
 
 void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin, SnapshotPtr to) {
+  const WorkTimer timer;
   const absl::StatusOr<Step> done = internal::CatchAnything([&] {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
     const internal::MemoryAccount::Scope booked(&account);
     const Stop unwanted{.cancelled = [&] { return AbandonIfUnwanted(step); }};
     const TimeLimit limit = LimitOfStep(unwanted);
-    const WorkTimer timer;
+
     const View* from = origin.snapshot == nullptr ? nullptr : &origin.snapshot->view;
     const WatchUpdate update =
         query_.Step({from, origin.revision, origin.is_foreign}, to->view, limit.stop());
-    return Step{to, std::make_shared<const EncodedUpdate>(update, form_, context_.epoch),
-                timer.Elapsed()};
+    return Step{to, std::make_shared<const EncodedUpdate>(update, form_, context_.epoch)};
   });
+  if (for_player()) allowance_->ChargeForStep(timer.Elapsed(), Clock::now());
   std::vector<std::shared_ptr<Listener>> listeners;
   {
     const MutexLock lock(mutex_);
@@ -153,7 +154,7 @@ std::shared_ptr<const EncodedUpdate> Feed::StillAt(std::uint64_t revision) const
 
 std::shared_ptr<const EncodedUpdate> Feed::NewsOf(const std::optional<TickFailure>& failure,
                                                   std::uint64_t revision) const {
-  const bool hidden = for_player_ && failure.has_value();
+  const bool hidden = for_player() && failure.has_value();
   return std::make_shared<const EncodedUpdate>(
       hidden ? TickFailure{"", "the server's log says why"} : failure, revision, context_.epoch);
 }
@@ -181,7 +182,7 @@ std::shared_ptr<Feed> Feeds::For(const Feed::Query& query) {
   key.Put(query.parameters);
   const std::shared_ptr<Feed> like = AnyUnder(key.bytes);
   key.Text(query.player.value_or(""));
-  auto fresh = like != nullptr ? std::make_shared<Feed>(*like, query.player)
+  auto fresh = like != nullptr ? std::make_shared<Feed>(query, *like)
                                : std::make_shared<Feed>(query, context_);
   const MutexLock lock(mutex_);
   std::weak_ptr<Feed>& known = feeds_[key.bytes];

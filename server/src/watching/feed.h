@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 
+#include "access/allowance.h"
 #include "codec/data.h"
 #include "orrery/internal/live_query.h"
 #include "orrery/internal/memory.h"
@@ -37,6 +38,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
     codec::Form form = codec::Form::kPacked;
     bool changed_fields = false;
     std::optional<std::string> player = {};  // The subject of the only one who may share it.
+    std::shared_ptr<Allowance> allowance = nullptr;  // That player's, which pays for the steps.
   };
 
   // What all the feeds of a world have in common.
@@ -59,7 +61,6 @@ class Feed : public std::enable_shared_from_this<Feed> {
   struct Step {
     SnapshotPtr to;
     std::shared_ptr<const EncodedUpdate> update;
-    Clock::duration cost = {};  // The processor time that it took.
   };
 
   class Listener {
@@ -75,20 +76,25 @@ class Feed : public std::enable_shared_from_this<Feed> {
   Feed(const Query& query, const Context& context)
       : context_(context),
         form_(query.form),
-        for_player_(query.player.has_value()),
+        allowance_(query.allowance),
         query_(query.select, query.parameters, query.changed_fields, query.player) {}
-  Feed(const Feed& other, const std::optional<std::string>& player)
+  // The other has the same query, for another player.
+  Feed(const Query& query, const Feed& other)
       : context_(other.context_),
         form_(other.form_),
-        for_player_(player.has_value()),
-        query_(other.query_, player) {}
+        allowance_(query.allowance),
+        query_(other.query_, query.player) {}
 
   // The step may end short of `to`, if another has just asked for that
   // one, or past it, if it has had to wait for a thread. The listener may be told before this
   // returns.
   void StepFrom(Origin origin, SnapshotPtr to, std::shared_ptr<Listener> listener);
 
-  bool for_player() const { return for_player_; }
+  bool for_player() const { return allowance_ != nullptr; }
+  // Ask for no step before then.
+  Clock::time_point next_step() const {
+    return for_player() ? allowance_->next_step() : Clock::time_point();
+  }
 
   // An update without rows.
   std::shared_ptr<const EncodedUpdate> StillAt(std::uint64_t revision) const;
@@ -119,7 +125,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   const Context context_;
   const codec::Form form_;
-  const bool for_player_;
+  const std::shared_ptr<Allowance> allowance_;
   internal::LiveQuery query_;
 
   Mutex mutex_;

@@ -220,10 +220,26 @@ void WatchHub::Close(const absl::Status& reason) {
   LoseTurn(reason);
 }
 
+// Meanwhile it holds no snapshot.
+bool WatchHub::PutsOffBeginning(const WatcherPtr& watcher) {
+  const Clock::time_point due = watcher->feed->next_step();
+  if (due <= Clock::now()) return false;
+  watcher->base = nullptr;
+  watcher->timer = pool_.At(due, Pool::Kind::kCall, [watcher] {
+    WatchHub& hub = *watcher->hub;
+    const MutexLock lock(hub.mutex_);
+    if (watcher->ended) return;
+    hub.new_.insert(watcher);
+    hub.RequestTurn(true);
+  });
+  return true;
+}
+
 void WatchHub::Begin(const WatcherPtr& watcher, const SnapshotPtr& first) {
   SnapshotPtr from;
   {
     const MutexLock lock(mutex_);
+    if (!watcher->ended && PutsOffBeginning(watcher)) return;
     from = watcher->resume == first->revision() ? first : watcher->base;
   }
   if (!watcher->ended)
@@ -242,7 +258,8 @@ void WatchHub::Proceed(const WatcherPtr& watcher, SnapshotPtr offered) {
     watcher->hold_until = Clock::time_point::max();
     watcher->resting = true;
     watcher->timer.reset();
-    if (const Clock::time_point due = watcher->next_step; now < due) {
+    if (const Clock::time_point due = std::max(watcher->next_step, watcher->feed->next_step());
+        now < due) {
       watcher->timer =
           pool_.At(due, Pool::Kind::kCall, [watcher] { watcher->hub->Proceed(watcher, nullptr); });
       return;
@@ -273,8 +290,7 @@ void WatchHub::OnStep(const WatcherPtr& watcher, const absl::StatusOr<Feed::Step
     const MutexLock lock(mutex_);
     if (watcher->ended) return;
     const Clock::time_point now = Clock::now();
-    watcher->next_step =
-        std::max(now + watcher->spacing, watcher->sink->ChargeFor(step->cost, now));
+    watcher->next_step = now + watcher->spacing;
     left = std::exchange(watcher->base, step->to);
     watcher->weak_base = step->to;
     watcher->revision = step->to->revision();

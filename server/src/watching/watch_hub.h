@@ -23,11 +23,6 @@ class WatchSink {
   virtual void Deliver(std::shared_ptr<const EncodedUpdate> update, const Receipt& receipt,
                        Pool::Task sent) = 0;
   virtual bool has_unsent() const = 0;
-  // Hears what a step cost, and says when the next may begin.
-  virtual Clock::time_point ChargeFor(Clock::duration /*step*/, Clock::time_point now) {
-    return now;
-  }
-
   // Nothing follows.
   virtual void End(const absl::Status& reason) = 0;
 };
@@ -94,6 +89,8 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   bool AwaitsTick(const WatcherPtr& watcher, Clock::time_point now)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RequestTurn(bool at_once) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // For one whose player has used up the time for watches.
+  bool PutsOffBeginning(const WatcherPtr& watcher) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Begin(const WatcherPtr& watcher, const SnapshotPtr& first);
   // Has it step, or wait. `offered` may be null.
   void Proceed(const WatcherPtr& watcher, SnapshotPtr offered);
