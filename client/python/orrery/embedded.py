@@ -65,7 +65,7 @@ class World(AnyWorld):
             raise TypeError("write @world.system('SELECT id, …'), or @world.system()")
 
         def add(function: F) -> F:
-            key = name or getattr(function, "__name__", "<lambda>")
+            key: str = name or str(getattr(function, "__name__", "<lambda>"))
             if key == "<lambda>":
                 raise TypeError("this function has no name of its own; give name=")
             # The native world must not keep this object alive.
