@@ -42,11 +42,13 @@ class WorkTimer {
 
 }  // namespace
 
-EncodedUpdate::EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch)
+EncodedUpdate::EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch,
+                             std::optional<std::uint64_t> tick)
     : empty(update.empty()) {
   codec::Encode(update, form, [&](v1::WatchResponse& message) {
     message.mutable_header()->set_revision(update.revision);
     message.mutable_header()->set_epoch(epoch);
+    if (tick.has_value()) message.set_tick(*tick);
     const std::size_t size = messages.emplace_back(message.SerializeAsString()).size();
     if (!empty) memory.Add(size);
     bytes += size;
@@ -113,7 +115,7 @@ void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin
     const View* from = origin.snapshot == nullptr ? nullptr : &origin.snapshot->view;
     const WatchUpdate update =
         query_.Step({from, origin.revision, origin.is_foreign}, to->view, limit.stop());
-    return Step{to, std::make_shared<const EncodedUpdate>(update, form_, context_.epoch)};
+    return Step{to, Encoded(update, to->tick)};
   });
   if (for_player()) allowance_->ChargeForStep(timer.Elapsed(), Clock::now());
   std::vector<std::shared_ptr<Listener>> listeners;
@@ -147,9 +149,15 @@ bool Feed::AbandonIfUnwanted(const std::shared_ptr<SharedStep>& step) {
   return true;
 }
 
-std::shared_ptr<const EncodedUpdate> Feed::StillAt(std::uint64_t revision) const {
-  return std::make_shared<const EncodedUpdate>(WatchUpdate{.revision = revision}, form_,
-                                               context_.epoch);
+std::shared_ptr<const EncodedUpdate> Feed::Encoded(const WatchUpdate& update,
+                                                   std::uint64_t tick) const {
+  return std::make_shared<const EncodedUpdate>(update, form_, context_.epoch,
+                                               for_player() ? std::nullopt : std::optional(tick));
+}
+
+std::shared_ptr<const EncodedUpdate> Feed::StillAt(std::uint64_t revision,
+                                                   std::uint64_t tick) const {
+  return Encoded({.revision = revision}, tick);
 }
 
 std::shared_ptr<const EncodedUpdate> Feed::NewsOf(const std::optional<TickFailure>& failure,

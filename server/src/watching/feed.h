@@ -16,7 +16,8 @@ namespace orrery::server {
 
 // A WatchUpdate as messages, which are encoded once for all who get them.
 struct EncodedUpdate {
-  EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch);
+  EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch,
+                std::optional<std::uint64_t> tick);
   // One without rows, which says that the world has paused on a failure, or else that it has
   // resumed.
   EncodedUpdate(const std::optional<TickFailure>& failure, std::uint64_t revision,
@@ -97,7 +98,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   }
 
   // An update without rows.
-  std::shared_ptr<const EncodedUpdate> StillAt(std::uint64_t revision) const;
+  std::shared_ptr<const EncodedUpdate> StillAt(std::uint64_t revision, std::uint64_t tick) const;
 
   std::shared_ptr<const EncodedUpdate> NewsOf(const std::optional<TickFailure>& failure,
                                               std::uint64_t revision) const;
@@ -117,6 +118,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   };
 
   TimeLimit LimitOfStep(const Stop& stop) const;
+  std::shared_ptr<const EncodedUpdate> Encoded(const WatchUpdate& update, std::uint64_t tick) const;
   void WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin, SnapshotPtr to);
   // Moves a step that is about to begin on to `newest`, if that is later. Gives where it ends.
   SnapshotPtr Extend(SharedStep& step, SnapshotPtr to, SnapshotPtr newest);

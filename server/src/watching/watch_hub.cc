@@ -346,7 +346,8 @@ void WatchHub::ReportProgress(Watcher& watcher, Clock::time_point now) {
   if (!watcher.is_owed_progress(now) || watcher.sink->has_unsent()) return;
   watcher.delivered = now;
   watcher.delivered_revision = watcher.revision;
-  watcher.sink->Deliver(watcher.feed->StillAt(watcher.revision), watcher.receipt, nullptr);
+  watcher.sink->Deliver(watcher.feed->StillAt(watcher.revision, watcher.tick), watcher.receipt,
+                        nullptr);
 }
 
 void WatchHub::SetFailure(const std::optional<TickFailure>& failure) {
