@@ -64,6 +64,8 @@ class Listing {
     info.set_seed(stats.seed);
     info.set_bytes(stats.bytes);
     info.set_running(world.ticker().stats().running);
+    info.set_refuses_writes(world.refuses_writes());
+    info.set_refuses_ticks(world.refuses_ticks());
   }
 
  private:

@@ -13,7 +13,7 @@ Loan::Loan(WorldPtr served, World& world, const HostOptions& options, bool adopt
   committer_ = OrThrow(served_->queue().Ask(lend).get());
   identity_ = internal::IdentityOf(world);
   published_ = world.Revision();
-  served_->MarkAsLent();
+  served_->MarkAsLent(options);
   if (Checkpointer* checkpointer = served_->checkpointer())
     checkpointer->SetInterval(options.checkpoint_interval);
 }

@@ -47,7 +47,13 @@ class ServedWorld {
 
   // Whether it is a program's own, or was; see Loan.
   bool is_lent() const { return lent_; }
-  void MarkAsLent() { lent_ = true; }
+  bool refuses_writes() const { return refuses_writes_; }
+  bool refuses_ticks() const { return refuses_ticks_; }
+  void MarkAsLent(const HostOptions& options) {
+    refuses_writes_ = !options.allow_writes;
+    refuses_ticks_ = !options.allow_ticks;
+    lent_ = true;
+  }
 
  private:
   ServedWorld(std::string name, StateMachine machine, std::unique_ptr<WorldStorage> storage,
@@ -69,6 +75,8 @@ class ServedWorld {
   std::atomic<std::uint64_t> writes_ = 0;
   std::atomic<bool> digest_waits_ = false;
   std::atomic<bool> lent_ = false;
+  std::atomic<bool> refuses_writes_ = false;
+  std::atomic<bool> refuses_ticks_ = false;
 };
 
 using WorldPtr = std::shared_ptr<ServedWorld>;
