@@ -38,6 +38,9 @@ class Caller {
   // Null for anyone else.
   const Player* player() const { return player_.has_value() ? &*player_ : nullptr; }
 
+  std::optional<Role> role_everywhere() const { return everywhere_; }
+  const std::map<std::string, Role, std::less<>>& roles_by_world() const { return by_world_; }
+
   bool May(Role role, std::string_view world) const;
 
   // Fails with kPermissionDenied, in the same words whether or not the world exists.

@@ -22,6 +22,8 @@ void Authorize(const Caller& caller, const v1::Call& call) {
       if (caller.player() != nullptr)
         internal::FailInPublic(Reason::kPermissionDenied, internal::kWhatPlayersMay);
       return;  // It lists only what the caller may read.
+    case v1::Call::kGetAccess:
+      return;
     case v1::Call::kDiff:
       caller.Expect(Role::kRead, call.diff().left());
       return caller.Expect(Role::kRead, call.diff().right());

@@ -9,6 +9,7 @@ namespace {
 void Route(Call& call, v1::Call& request) {
   switch (request.request_case()) {
       // clang-format off
+    case v1::Call::kGetAccess: return GetAccess(call);
     case v1::Call::kListWorlds: return ListWorlds(call);
     case v1::Call::kCreateWorld: return CreateWorld(call, request.create_world());
     case v1::Call::kForkWorld: return ForkWorld(call, request.fork_world());

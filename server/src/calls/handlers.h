@@ -8,6 +8,9 @@
 
 namespace orrery::server {
 
+// In access.cc.
+void GetAccess(Call& call);
+
 // In worlds.cc.
 void ListWorlds(Call& call);
 void CreateWorld(Call& call, const v1::CreateWorldRequest& request);
