@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::size_t kLargeResponseBytes = 64 << 10;
 
+int MethodOf(const v1::Call& call) {
+  if (call.follow()) return v1::Call::kWatch;
+  return call.has_commit() ? v1::Call::kApply : call.request_case();
+}
+
 std::uint32_t CallsIn(const v1::Call& call) {
   const std::size_t commands = call.commit().count();
   return commands == 0 || commands > codec::kMaxCommandsOfRequest ? 1 : commands;
@@ -41,7 +46,7 @@ Call::Call(Registry& registry, std::shared_ptr<const Origin> origin,
       sink_(std::move(sink)),
 
       request_(std::move(request)),
-      method_(request_->first.has_commit() ? v1::Call::kApply : request_->first.request_case()),
+      method_(MethodOf(request_->first)),
       unended_(CallsIn(request_->first)),
       patience_{.cancellation = std::move(cancellation)},
       stop_{.cancelled = [asked = patience_.cancellation.get()] { return asked->Ask(); }} {
@@ -198,9 +203,17 @@ void Call::EndWith(int field, const google::protobuf::MessageLite& response, std
   End({}, count);
 }
 
-void Call::Publish(SharedBytes response, const Receipt& receipt) {
-  Use(receipt);
-  next_.field = v1::Reply::kWatch;
+CallPtr Call::Once(std::shared_ptr<ReplySink> sink) const {
+  auto request = std::make_unique<Request>();
+  request->first = request_->first;
+  request->first.clear_follow();
+  return std::make_shared<Call>(registry_, origin_, std::move(request), std::move(sink),
+                                patience_.cancellation);
+}
+
+void Call::Publish(int field, SharedBytes response, std::span<const Receipt> receipts) {
+  for (const Receipt& receipt : receipts) Use(receipt);
+  next_.field = field;
   next_.response = std::move(response);
   SendNext(false);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "calls/reply.h"
 #include "calls/request.h"
 #include "hosting/registry.h"
@@ -109,7 +111,10 @@ class Call : public std::enable_shared_from_this<Call> {
                std::uint32_t count = kAll);
 
   // For a watch, which has no end but an error: a response that many calls share.
-  void Publish(SharedBytes response, const Receipt& receipt);
+  void Publish(int field, SharedBytes response, std::span<const Receipt> receipts);
+
+  // The same read without `follow`, as a call of its own. Cancelling either stops both.
+  std::shared_ptr<Call> Once(std::shared_ptr<ReplySink> sink) const;
 
   // Tells ServerOptions::on_slow_statement of the command, if it is that.
   void ReportIfSlow(Clock::time_point now, const absl::Status& status);

@@ -68,7 +68,7 @@ void Dispatch(Call& call) {
     if (!request.error.ok() && retry != nullptr)
       internal::Throw(Unanswered(call.AttemptOf(*retry), request.error));
     OrThrow(request.error);
-    Route(call, request.first);
+    request.first.follow() ? Follow(call) : Route(call, request.first);
   });
 }
 

@@ -47,6 +47,9 @@ void Pause(Call& call, const v1::PauseRequest& request);
 // In players.cc.
 void Join(Call& call, const v1::JoinRequest& request);
 
+// In follow.cc. It takes any request that has `follow`.
+void Follow(Call& call);
+
 // In watches.cc.
 void Watch(Call& call, const v1::WatchRequest& request);
 

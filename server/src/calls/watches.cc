@@ -1,25 +1,21 @@
 #include "calls/handlers.h"
 #include "calls/players.h"
+#include "calls/watch_slot.h"
 
 namespace orrery::server {
 namespace {
 
-// A call as the end of a watch. It counts against --max-watches for as long as it lives.
+// A call as the end of a watch.
 class CallSink final : public WatchSink {
  public:
-  explicit CallSink(CallPtr call) : call_(std::move(call)) {
+  explicit CallSink(CallPtr call) : call_(std::move(call)), slot_(call_->context()) {
     if (const Visit* visit = call_->visit()) ticket_ = visit->allowance().Watch();
-    const std::size_t most = call_->context().options.max_watches;
-    if (++open() <= most) return;
-    --open();
-    internal::FailInPublic(Reason::kLimitExceeded, "the server has the ", most,
-                           " watches that --max-watches allows");
   }
-  ~CallSink() override { --open(); }
 
   void Deliver(std::shared_ptr<const EncodedUpdate> update, const Receipt& receipt,
                Pool::Task sent) override {
-    for (const std::string& message : update->messages) call_->Publish({update, &message}, receipt);
+    for (const std::string& message : update->messages)
+      call_->Publish(v1::Reply::kWatch, {update, &message}, {&receipt, 1});
     if (sent) call_->sink().WhenUnsentIsAtMost(0, std::move(sent));
   }
 
@@ -31,9 +27,8 @@ class CallSink final : public WatchSink {
   }
 
  private:
-  std::atomic<std::size_t>& open() const { return call_->context().meters.watches; }
-
   const CallPtr call_;
+  const WatchSlot slot_;
   Allowance::Ticket ticket_;
 };
 

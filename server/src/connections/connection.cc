@@ -186,7 +186,7 @@ void Connection::Settle(const LanePtr& lane) {
   if (waiting_bytes_ > kMaxWaitingBytes) AdvanceLater();
   waiting_bytes_ -= before - lane->inbox.bytes();
   ++calls_begun_;
-  lane->watching = request->first.has_watch();
+  lane->watching = request->first.has_watch() || request->first.follow();
   lane->running = std::make_shared<Cancellation>();
   context_.pool.Defer([self = shared_from_this(), lane, request = std::move(request),
                        cancellation = lane->running]() mutable {
