@@ -3,6 +3,8 @@ project(orrery VERSION 0.1.0 DESCRIPTION "An entity-component database" LANGUAGE
 
 option(ORRERY_NETWORK "Build the server, the client and the CLI, which need gRPC" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
+option(ORRERY_HTTP "Let the server take WebSockets, which needs Boost" OFF)
+option(ORRERY_EXPLORER "That, and the explorer, which needs Node" OFF)
 option(ORRERY_EXAMPLES "Build the examples" OFF)
 option(ORRERY_PYTHON "Build the Python package, which needs pybind11" OFF)
 option(ORRERY_TESTS "Build the tests" OFF)

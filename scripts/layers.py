@@ -23,13 +23,14 @@ LAYERS = {
     "core/src": ["parallel", "model", "storage", "syntax", "eval", "bind", "plan", "exec",
                  "snapshot", "world", "watch"],
     "server/src": ["scheduling", "metrics", "state", "durable", "access", "watching", "hosting",
-                   "calls", "connections", "transport"],
+                   "calls", "connections", "transport", "http"],
     "client/cli": ["output", "plot", "shell", "import", "commands"],
 }
 
 # Headers from elsewhere, and the only files that may see them.
 CONFINED = {
     r"grpc(pp)?/(?!health/)": r"server/src/transport/|server/orreryd/log|client/src/transport\.cc",
+    r"boost/": r"server/src/http/",
     r"google/protobuf/|.*\.pb\.h": r"proto/|server/(src|orreryd)/|client/src/",
     r"sys/socket\.h|netinet/|filesystem$": r"proto/|server/|client/",
 }

@@ -2,13 +2,15 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER sources EXCLUDE REGEX /src/http/)
 orrery_library(server ${sources})
 target_include_directories(orrery_server SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
 target_link_libraries(orrery_server PUBLIC orrery::core
-  PRIVATE orrery::proto absl::cleanup gRPC::grpc++ OpenSSL::Crypto orrery_jwt
+  PRIVATE orrery::proto absl::cleanup gRPC::grpc++ OpenSSL::SSL orrery_jwt
     prometheus-cpp::pull)
 orrery_hide_storage(orrery_server)
 orrery_unite(orrery_server 12)
+include(${PROJECT_SOURCE_DIR}/cmake/http.cmake)
 
 # Not in the library: a program that links it may have its own copy of these messages.
 orrery_generate_protos(health grpc/health/v1/health.proto)

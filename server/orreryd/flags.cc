@@ -33,6 +33,14 @@ class Section {
     return Finish(flag, app_.add_option(flag, value, help)->type_name(type)->capture_default_str());
   }
 
+  // It may be given many times, and each may be a list with commas.
+  void List(const std::string& flag, const char* type, std::vector<std::string>& values,
+            const std::string& help) {
+    Finish(flag, app_.add_option(flag, values, help)
+                     ->type_name(type)
+                     ->delimiter(',')
+                     ->allow_extra_args(false));
+  }
   template <class T>
   void Count(const std::string& flag, T& value, const std::string& help) {
     Parsed(flag, "N", value, ParseCount, "a whole number from 0 to 1000000000", help)
@@ -154,6 +162,11 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   storage.Time("--checkpoint-replay", options.checkpoint_replay,
                "Or once it would take so long to replay (default: 500ms)");
   DeclareAccess({app, "Access"}, options);
+  Section browsers(app, "Browsers");
+  browsers.Text("--http-listen", "HOST:PORT", options.http_listen,
+                "Serve the explorer there, and the protocol at /ws");
+  browsers.List("--http-origin", "URL,...", options.http_origins,
+                "Other sites whose pages may connect, and other names of this server");
   DeclarePlayers({app, "Players"}, options.players);
   DeclareLimits({app, "Limits"}, flags);
   Section reports(app, "Metrics and logs");

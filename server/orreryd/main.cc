@@ -136,7 +136,9 @@ int Serve(Flags& flags) {
                                                      : "TLS with a certificate"));
   if (!options.metrics_listen.empty())
     log.Write(Level::kInfo, Cat("metrics on ", server->metrics_address()));
-  std::cout << "listening on " << server->address() << std::endl;
+  std::cout << "listening on " << server->address() << "\n";
+  if (!options.http_listen.empty()) std::cout << "explorer on " << server->explorer_url() << "\n";
+  std::cout.flush();
 
   for (;; trimmer.Tend()) {
     constexpr timespec kBetweenLooks{.tv_nsec = 100'000'000};

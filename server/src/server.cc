@@ -2,8 +2,11 @@
 
 #include "connections/admission.h"
 #include "hosting/upkeep.h"
+#include "http/http_server.h"
 #include "orrery/internal/failure.h"
+#include "orrery/internal/text.h"
 #include "transport/grpc_server.h"
+#include "transport/listener.h"
 #include "transport/metrics_exporter.h"
 
 namespace orrery {
@@ -15,7 +18,13 @@ class Server::Running {
           const Stop& stop)
       : options_(Checked(options)), admission_(options_, meters_) {
     const server::HostContext context{options_, pool_, meters_};
+    ExpectGuarded(options.listen);
     address_ = grpc_.emplace(context, admission_, recovered_).address();
+    if (!options.http_listen.empty()) {
+      ExpectGuarded(options.http_listen);
+      http_ = server::ServeHttp(context, admission_, recovered_);
+      explorer_url_ = http_->url();
+    }
     if (!options.metrics_listen.empty()) {
       metrics_address_ =
           exporter_.emplace(options.metrics_listen, meters_, recovered_, serving_).address();
@@ -33,6 +42,7 @@ class Server::Running {
 
   const std::string& address() const { return address_; }
   const std::string& metrics_address() const { return metrics_address_; }
+  const std::string& explorer_url() const { return explorer_url_; }
   void ReloadTokens() { admission_.ReloadTokens(); }
 
   void Poll(Stop::Clock::time_point until) {
@@ -48,6 +58,7 @@ class Server::Running {
     loan_.reset();
     upkeep_->EndWatches();
     admission_.Drain(options_.drain_timeout);
+    http_.reset();
     grpc_.reset();
     upkeep_->Finish();
     exporter_.reset();
@@ -65,7 +76,20 @@ class Server::Running {
     if (options.players.calls_per_second == 0 || options.players.connections == 0)
       internal::Fail(Reason::kInvalidValue,
                      "--player-rate and --player-connections must be above 0");
+    if (options.http_listen.empty() && !options.http_origins.empty())
+      internal::Fail(Reason::kInvalidValue, "--http-origin needs --http-listen");
     return options;
+  }
+
+  void ExpectGuarded(const std::string& address) const {
+    if (admission_.gate().wants_tokens() || !options_.tls_client_ca_file.empty() ||
+        options_.allow_anonymous || server::Listener::IsLoopback(address)) {
+      return;
+    }
+    internal::Fail(Reason::kInvalidValue, "anyone who reaches ", internal::Excerpt(address),
+                   " could read, change or drop every world. Set ORRERY_TOKEN to a secret (or give "
+                   "--tokens-file or --tls-client-ca); or if that is what you want, set "
+                   "ORRERY_ALLOW_ANONYMOUS=1 (--allow-anonymous)");
   }
 
   const ServerOptions options_;
@@ -79,8 +103,10 @@ class Server::Running {
   std::optional<server::Upkeep> upkeep_;
   std::optional<server::Exporter> exporter_;
   std::optional<server::GrpcServer> grpc_;
+  std::unique_ptr<server::HttpServer> http_;
   std::string address_;
   std::string metrics_address_;
+  std::string explorer_url_;
 };
 
 absl::StatusOr<Server> Server::Start(const ServerOptions& options) { return Start(options, {}); }
@@ -103,6 +129,8 @@ Server::~Server() = default;
 
 const std::string& Server::address() const { return running_->address(); }
 const std::string& Server::metrics_address() const { return running_->metrics_address(); }
+
+const std::string& Server::explorer_url() const { return running_->explorer_url(); }
 
 absl::Status Server::ReloadTokens() {
   return internal::Catch([&] { running_->ReloadTokens(); });

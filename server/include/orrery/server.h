@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -105,6 +106,13 @@ struct ServerOptions {
   std::chrono::milliseconds slow_statement = std::chrono::seconds(1);
 
   PlayerOptions players = {};
+
+  // HOST:PORT, at which browsers get the explorer, and the protocol over a WebSocket. Tokens and
+  // TLS hold there too. See docs/explorer.md.
+  std::string http_listen = {};
+  // Other sites whose pages may connect there, such as "https://game.example.com". Their hosts are
+  // also taken as names of this server.
+  std::vector<std::string> http_origins = {};
 };
 
 struct HostOptions {
@@ -144,6 +152,7 @@ class Server {
   // HOST:PORT, with the real port.
   const std::string& address() const;
   const std::string& metrics_address() const;  // Empty if there is none.
+  const std::string& explorer_url() const;     // Likewise.
 
   // Reads the tokens file and the players' keys again, and ends the streams of each token that is
   // gone or has changed. After an error the old tokens hold. It may be called from any thread.

@@ -98,6 +98,10 @@ bool Connection::MayReceive() {
   return false;
 }
 
+void Connection::ExpectMessageSize(std::size_t bytes) const {
+  if (origin_->visit != nullptr) PlayerIntake::ExpectSize(bytes, context_.options.players);
+}
+
 void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, std::size_t bytes) {
   {
     const auto account =
@@ -105,7 +109,7 @@ void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, s
     const internal::MemoryAccount::Scope booked(account.get());
     v1::SessionRequest calls;
     absl::Status status = internal::Catch([&] {
-      if (origin_->visit != nullptr) PlayerIntake::ExpectSize(bytes, context_.options.players);
+      ExpectMessageSize(bytes);
       internal::InPublic([&] { framing_.Parse(message, calls); });
       if (origin_->visit != nullptr) calls.clear_layouts();
       for (v1::StructLayout& layout : *calls.mutable_layouts()) origin_->layouts.Add(layout);

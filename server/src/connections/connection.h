@@ -38,6 +38,9 @@ class Connection final : public StreamHandler,
   // Ends the stream unless it is let in. `registry` is null while the worlds are being recovered.
   void Open(const Opening& opening, Admission& admission, Registry* registry);
 
+  // Fails if this caller may send no message so large. A transport may ask before it has it all.
+  void ExpectMessageSize(std::size_t bytes) const;
+
   void OnMessage(google::protobuf::io::ZeroCopyInputStream& message, std::size_t bytes) override;
   void OnEndOfInput() override;
   void OnSent() override;

@@ -17,9 +17,6 @@
 namespace orrery::server {
 namespace {
 
-// So that one who comes past a limit can still be told so, or be asked for its health.
-constexpr std::size_t kSpare = 256;
-
 int ToInt(std::size_t number) { return static_cast<int>(std::min<std::size_t>(number, 1 << 30)); }
 
 std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const ServerOptions& options) {
@@ -38,17 +35,6 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const ServerOptions& opt
   tls.pem_root_certs = codec::ReadCertificates(options.tls_client_ca_file);
   tls.pem_key_cert_pairs.push_back({key, certificates});
   return grpc::SslServerCredentials(tls);
-}
-
-void ExpectGuarded(const ServerOptions& options, const Gate& gate) {
-  if (gate.wants_tokens() || !options.tls_client_ca_file.empty() || options.allow_anonymous ||
-      Listener::IsLoopback(options.listen)) {
-    return;
-  }
-  internal::Fail(Reason::kInvalidValue, "anyone who reaches ", internal::Excerpt(options.listen),
-                 " could read, change or drop every world. Set ORRERY_TOKEN to a secret (or give "
-                 "--tokens-file or --tls-client-ca); or if that is what you want, set "
-                 "ORRERY_ALLOW_ANONYMOUS=1 (--allow-anonymous)");
 }
 
 void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
@@ -137,10 +123,9 @@ GrpcServer::GrpcServer(const HostContext& context, Admission& admission,
   // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
   grpc_init();
   const auto credentials = CredentialsFor(options);
-  ExpectGuarded(options, admission.gate());
-  parts_->listener = std::make_unique<Listener>(
-      options.listen, 2 * static_cast<std::size_t>(ToInt(options.max_connections)) + kSpare,
-      context.meters);
+  // The other descriptors are for HTTP, and for the worlds' files.
+  parts_->listener =
+      std::make_unique<Listener>(options.listen, options.max_connections, 0.5, context.meters);
 
   grpc::ServerBuilder builder;
   SetLimits(options, builder);

@@ -90,12 +90,16 @@ bool Listener::IsLoopback(const std::string& address) {
   return std::all_of(endpoints.begin(), endpoints.end(), std::mem_fn(&Endpoint::is_loopback));
 }
 
-Listener::Listener(const std::string& address, std::size_t most, Meters& meters)
-    : most_(most), meters_(meters), wake_(eventfd(0, EFD_CLOEXEC)) {
+Listener::Listener(const std::string& address, std::size_t max_connections, double share,
+                   Meters& meters)
+    : meters_(meters), wake_(eventfd(0, EFD_CLOEXEC)) {
   if (wake_.fd() < 0) Refuse(address, std::strerror(errno));
-  // The other half are for the worlds' files.
+  // So that one who comes past a limit can still be told so, or be asked for its health.
+  constexpr std::size_t kSpare = 256;
+  most_ = 2 * std::min<std::size_t>(max_connections, 1 << 30) + kSpare;
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0)
-    most_ = std::min<rlim_t>(most_, files.rlim_cur / 2);
+    most_ = static_cast<std::size_t>(std::min<double>(most_, share * files.rlim_cur));
+
   in_port_t port = 0;
   int error = 0;
   for (Endpoint& endpoint : Resolve(address)) {

@@ -24,8 +24,9 @@ class Listener {
   // Whether all that HOST:PORT stands for is loopback.
   static bool IsLoopback(const std::string& address);
 
-  // Binds, or fails. Connections wait until Start. While `most` are open, new ones are closed.
-  Listener(const std::string& address, std::size_t most, Meters& meters);
+  // Binds, or fails. Connections wait until Start. New ones are closed while far more than
+  // `max_connections` are open, or while they have `share` of the process's descriptors.
+  Listener(const std::string& address, std::size_t max_connections, double share, Meters& meters);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
