@@ -1,0 +1,15 @@
+// All that browsers and Node have in common.
+
+export type { Client } from "./client.js";
+export type { ClientOptions, ConnectionState } from "./connection.js";
+export { OrreryError } from "./errors.js";
+export type { CallOptions } from "./lane.js";
+export { quoteName } from "./names.js";
+export type { Replica } from "./replica.js";
+export type { EntityData, Result, StatementResult } from "./results.js";
+export type { Subscription } from "./subscription.js";
+export type { Column, ColumnArrays, Row, ScalarType, Table } from "./table.js";
+export { Day, decodeValue, Entity } from "./values.js";
+export type { Argument, Parameters, Value } from "./values.js";
+export type { EventOrGap, Update, WatchOptions } from "./watch.js";
+export type { ExecuteOptions, QueryResult, World } from "./world.js";

@@ -1,0 +1,187 @@
+import {
+  Connection,
+  type ClientOptions,
+  type ConnectionState,
+  type Platform,
+} from "./connection.js";
+import { invalid, type OrreryError } from "./errors.js";
+import { follow } from "./follow.js";
+import type { ListWorldsResponse } from "./generated/orrery/v1/worlds_pb.js";
+import { Lane, type CallOptions, type Request, type Response } from "./lane.js";
+import type { Access, Diff, Difference, WorldInfo } from "./protocol.js";
+import type { Subscription } from "./subscription.js";
+import { World } from "./world.js";
+
+const PART_BYTES = 1 << 20;
+
+function seedOf(given: bigint | number): bigint {
+  const seed = typeof given === "bigint" || Number.isSafeInteger(given) ? BigInt(given) : -1n;
+  if (BigInt.asUintN(64, seed) !== seed)
+    throw invalid(`a seed is a whole number from 0 to 2^64 - 1, not ${given}`);
+  return seed;
+}
+
+/** A connection to a server. If it breaks, calls are sent again and apply once, and watches resume. */
+export class Client {
+  readonly #connection: Connection;
+  readonly #playedIn = new Set<string>();
+
+  private constructor(connection: Connection) {
+    this.#connection = connection;
+    connection.listeners.add(() => this.#stayPresent());
+  }
+
+  /** @internal */
+  static async connect(
+    url: string | URL,
+    options: ClientOptions,
+    platform: Platform,
+  ): Promise<Client> {
+    const connection = new Connection(url, options, platform);
+    await new Promise<void>((onConnected, onFailure) => {
+      const tag = connection.attach({
+        isWatch: false,
+        onConnected: () => {
+          connection.detach(tag, false);
+          onConnected();
+        },
+        onReply: () => undefined,
+        onFailure,
+      });
+    });
+    return new Client(connection);
+  }
+
+  get state(): ConnectionState {
+    return this.#connection.state;
+  }
+
+  /** Why it is not connected. */
+  get error(): OrreryError | undefined {
+    return this.#connection.error;
+  }
+
+  /** What its token allowed when it last connected. */
+  get access(): Access {
+    return this.#connection.access!;
+  }
+
+  /** Tells when `state`, `error` or `access` may have changed. The function that it gives stops that. */
+  subscribe(onChange: () => void): () => void {
+    const listener = (): void => onChange();
+    this.#connection.listeners.add(listener);
+    return () => void this.#connection.listeners.delete(listener);
+  }
+
+  /** A world that the server has. A player is present there from then until `close`. */
+  async open(name = "default", options?: CallOptions): Promise<World> {
+    const world = await this.#worldFrom(name, { case: "join", value: { world: name } }, options);
+    if (this.access.player) this.#playedIn.add(name);
+    return world;
+  }
+
+  async create(name: string, seed: bigint | number = 0): Promise<World> {
+    return this.#worldFrom(name, {
+      case: "createWorld",
+      value: { world: name, seed: seedOf(seed) },
+    });
+  }
+
+  /** A paused copy. Without a seed, it goes on with the same random numbers. */
+  async fork(name: string, to: string, seed?: bigint | number): Promise<World> {
+    return this.#worldFrom(to, {
+      case: "forkWorld",
+      value: { world: name, to, seed: seed === undefined ? undefined : seedOf(seed) },
+    });
+  }
+
+  /** A new world, from the bytes of a backup, whole or in parts. */
+  async restore(
+    name: string,
+    backup: Uint8Array | readonly Uint8Array[],
+    options?: CallOptions,
+  ): Promise<World> {
+    const parts: Request[] = [];
+    for (const bytes of [backup].flat()) {
+      for (let at = 0; at < bytes.length; at += PART_BYTES)
+        parts.push({
+          case: "restore",
+          value: { world: name, data: bytes.subarray(at, at + PART_BYTES), more: true },
+        });
+    }
+    return this.#worldFrom(name, [...parts, { case: "restore", value: { world: name } }], options);
+  }
+
+  /** Destroys a world for good. With an epoch, only if the world of that name still has it. */
+  async drop(name: string, epoch?: bigint): Promise<void> {
+    await this.#lane().call({ case: "dropWorld", value: { world: name, epoch } }, "world");
+  }
+
+  /** Those that the token may read, by name. */
+  async worlds(options?: CallOptions): Promise<WorldInfo[]> {
+    return (await this.#lane().call({ case: "listWorlds", value: {} }, "listWorlds", options))[0]
+      .worlds;
+  }
+
+  /** That list, and again whenever it differs. */
+  async followWorlds({ signal }: Pick<CallOptions, "signal"> = {}): Promise<
+    Subscription<WorldInfo[]>
+  > {
+    return follow(
+      this.#connection,
+      { case: "listWorlds", value: {} },
+      (list: ListWorldsResponse) => list.worlds,
+      signal,
+    );
+  }
+
+  /** Counts the ways in which two worlds differ. Entities are matched by handle. */
+  async diff(left: string, right: string, options?: CallOptions): Promise<Diff> {
+    return (await this.#lane().call({ case: "diff", value: { left, right } }, "diff", options))[0];
+  }
+
+  /** Lists the first differences of their entities. */
+  async differences(
+    left: string,
+    right: string,
+    limit = Infinity,
+    options?: CallOptions,
+  ): Promise<Difference[]> {
+    const isEnough = (responses: Response[]): boolean =>
+      responses.reduce(
+        (rows, part) => rows + (part.case === "diff" ? part.value.rows.length : 0),
+        0,
+      ) >= limit;
+    const parts = await this.#lane().call(
+      { case: "diff", value: { left, right, rows: true } },
+      "diff",
+      options,
+      isEnough,
+    );
+    return parts.flatMap((part) => part.rows).slice(0, limit);
+  }
+
+  /** Watches end, and calls without an answer fail. Node doesn't exit while a client is open. */
+  close(): void {
+    this.#connection.close();
+  }
+
+  #lane(): Lane {
+    return new Lane(this.#connection);
+  }
+
+  async #worldFrom(
+    name: string,
+    parts: Request | Request[],
+    options?: CallOptions,
+  ): Promise<World> {
+    const [{ header }] = await this.#lane().call(parts, "world", options);
+    return new World(this.#connection, name, header?.epoch ?? 0n);
+  }
+
+  // Presence belongs to a stream. If this fails, the player's next call says why.
+  #stayPresent(): void {
+    if (this.state !== "connected") return;
+    for (const name of this.#playedIn) this.open(name).catch(() => undefined);
+  }
+}
