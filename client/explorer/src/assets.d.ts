@@ -1,0 +1,4 @@
+declare module "*.orr" {
+  const statements: string;
+  export default statements;
+}

@@ -1,0 +1,9 @@
+import "uplot/dist/uPlot.min.css";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/layout.css";
+import "./styles/panels.css";
+import { render } from "preact";
+import { App } from "./shell/app.js";
+
+render(<App />, document.body);

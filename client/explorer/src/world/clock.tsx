@@ -1,0 +1,124 @@
+import type { JSX } from "preact";
+import { act, expectOnline } from "../state/actions.js";
+import { amend, useParam } from "../state/link.js";
+import { usePart, useStore } from "../state/store.js";
+import { useRows, useWorld } from "../state/world.js";
+import { count, counted, printable, rounded } from "../text/format.js";
+import { parseNumber } from "../text/parse.js";
+import { Icon } from "../widgets/icon.js";
+import { Link } from "../widgets/link.js";
+import { Problem } from "../widgets/notices.js";
+import { TextInput } from "../widgets/text_input.js";
+
+const FIRST_RATE = 10;
+
+function finite(text: string | undefined): number | undefined {
+  return Number.isFinite(Number(text)) ? Number(text) : undefined;
+}
+
+/** A change of rate keeps `dt`, so that it changes how fast the model runs and not what it does. */
+function Controls({ hasTicked }: { hasTicked: boolean }): JSX.Element {
+  const { world, stats } = useWorld();
+  const lastDt = useRows(hasTicked ? "SELECT dt" : "SELECT 1").value?.row(0).dt as
+    number | undefined;
+  const running = usePart(stats, ({ clock }) => clock?.running ?? false);
+  const clockRate = usePart(stats, ({ clock }) => clock?.rate || undefined);
+  const wanted = { rate: finite(useParam("rate")), dt: finite(useParam("dt")) };
+  const rate = (running ? clockRate : (wanted.rate ?? clockRate)) ?? FIRST_RATE;
+  const dt = (running ? (lastDt ?? wanted.dt) : (wanted.dt ?? lastDt)) ?? 1;
+
+  const setPace = async (next: { rate: number; dt: number }): Promise<void> => {
+    if (!(next.rate >= 0.001 && next.rate <= 1e6)) throw new Error("from 0.001 to 1000000");
+    if (!Number.isFinite(next.dt)) throw new Error("type a finite number");
+    if (running) {
+      expectOnline();
+      await world.start(next.rate, next.dt);
+    }
+    amend({ rate: String(next.rate), dt: String(next.dt) });
+  };
+  const pause = async (): Promise<void> => {
+    await world.pause();
+    amend({ rate: String(rate), dt: String(dt) });
+  };
+  return (
+    <>
+      <button
+        class="primary run"
+        onClick={() => act(running ? pause : () => world.start(rate, dt))}
+      >
+        <Icon name={running ? "pause" : "play"} /> {running ? "Pause" : "Run"}
+      </button>
+      <button onClick={() => act(() => Promise.all([running && pause(), world.tick(dt)]))}>
+        <Icon name="step" /> Step
+      </button>
+      <span class="pace">
+        <span aria-hidden="true">ticks/s</span>
+        <TextInput
+          label="Ticks a second"
+          text={String(rate)}
+          onCommit={(typed) => setPace({ rate: parseNumber(typed), dt })}
+        />
+      </span>
+      <span class="pace">
+        <span aria-hidden="true">dt</span>
+        <TextInput
+          label="dt"
+          text={rounded(dt)}
+          onCommit={(typed) => setPace({ rate, dt: parseNumber(typed) })}
+        />
+      </span>
+    </>
+  );
+}
+
+function Readout({ tick }: { tick: bigint | undefined }): JSX.Element {
+  const { clock, entities, tick: lastKnown } = useStore(useWorld().stats);
+  return (
+    <p class="readout">
+      <span class={clock?.running ? "state running" : "state"}>
+        {clock?.running ? "running" : "paused"}
+      </span>
+      {clock?.running && clock.behind && (
+        <span class="behind">behind, at {rounded(clock.measuredRate, 3)} ticks/s</span>
+      )}
+      <span>
+        tick <strong data-testid="tick">{count(tick ?? lastKnown)}</strong>
+      </span>
+      <span>{counted(entities?.alive ?? 0, "entity", "entities")}</span>
+    </p>
+  );
+}
+
+export function Clock(): JSX.Element {
+  const { may } = useWorld();
+  const tick = useRows("SELECT tick", {}, 10).value?.item() as bigint | undefined;
+  return (
+    <div class="clock" role="group" aria-label="Clock">
+      {may.tick && <Controls hasTicked={Boolean(tick)} />}
+      {!may.write && <span class="chip">read only</span>}
+      <Readout tick={tick} />
+    </div>
+  );
+}
+
+export function PauseNotice(): JSX.Element | null {
+  const { stats, may } = useWorld();
+  const system = usePart(stats, ({ failure }) => failure?.system);
+  const message = usePart(stats, ({ failure }) => failure?.message);
+  if (message === undefined) return null;
+  return (
+    <div class="banner error">
+      <p>
+        <strong>
+          Paused, because {system ? `the system ${printable(system)}` : "a tick"} failed.
+        </strong>{" "}
+        That tick was undone.{" "}
+        {may.write
+          ? "Mend the values or the system, or disable it, and run again."
+          : "Someone who may write has to mend it."}{" "}
+        <Link to={{ tab: "schema", find: system }}>See the system</Link>
+      </p>
+      <Problem message={message} />
+    </div>
+  );
+}
