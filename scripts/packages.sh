@@ -6,6 +6,8 @@ BUILD_PACKAGES=(g++ cmake ninja-build ccache mold pkg-config libabsl-dev libslee
   libutf8proc-dev libzstd-dev libssl-dev prometheus-cpp-dev libedit-dev libcsv-dev nlohmann-json3-dev
   libjwt-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libsqlite3-dev openssl curl tmux zsh python3-grpcio python3-numpy python3-protobuf)
+HTTP_PACKAGES=(libboost-dev)
+BROWSER_PACKAGES=(chromium fonts-liberation fonts-dejavu-core)
 PYTHON_PACKAGES=(python3-dev python3-venv python3-numpy python3-pandas python3-pytest pybind11-dev)
 BENCH_PACKAGES=(redis-server redis-tools sqlite3 libsqlite3-dev)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck mypy flake8)
@@ -30,6 +32,11 @@ need() {
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Any Node from 18 on will do, and Debian's packages would conflict with another.
+need_node() {
+  command -v npm >/dev/null || need nodejs npm
 }
 
 # unpack PROGRAM PACKAGE: puts it on the PATH without installing the package, which would start a

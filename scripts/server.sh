@@ -13,7 +13,7 @@ start_server() {
 
 stop_server() {
   [[ -n ${server_pid:-} ]] || return 0
-  kill "$server_pid"
+  kill "$server_pid" 2>/dev/null || true # Ctrl-C may have reached it first.
   wait "$server_pid"
   server_pid=
 }
