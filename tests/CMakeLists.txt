@@ -122,6 +122,16 @@ if(ORRERY_NETWORK)
     endif()
   endif()
 
+  if(ORRERY_EXPLORER)
+    foreach(project TypeScript Browser)
+      add_test(NAME ${project}.AgainstARealServer WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+        COMMAND npx playwright test --config tests --project ${project} --output ${CMAKE_CURRENT_BINARY_DIR}/${project})
+      # The cost has them start first.
+      set_tests_properties(${project}.AgainstARealServer PROPERTIES TIMEOUT 900 COST 100
+        ENVIRONMENT ORRERY_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    endforeach()
+  endif()
+
   add_test(NAME Templates.AMisuseFailsToCompileAndSaysWhy
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/e2e/compile_errors.sh ${CMAKE_CXX_COMPILER} -I${CMAKE_CURRENT_SOURCE_DIR}
       "-I$<JOIN:$<TARGET_PROPERTY:orrery_client,INCLUDE_DIRECTORIES>,;-I>" COMMAND_EXPAND_LISTS)

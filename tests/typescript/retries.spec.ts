@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect } from "@playwright/test";
+import { failure, next, seeded, test } from "../support/orreryd.js";
+import { Relay } from "../support/relay.js";
+
+const COUNTER =
+  "CREATE RESOURCE R (n i64); CREATE PROCEDURE bump() { UPDATE R.n += 1; SELECT R.n }";
+
+test("a write whose reply was lost gets its first result", async ({ server, client, world }) => {
+  await world.execute(COUNTER);
+  await sleep(100);
+  const relay = await Relay.to(server.port);
+  const far = await server.connect({}, relay.url);
+  const farWorld = await far.open();
+  relay.loseReplies();
+  const [bumped, forked] = [farWorld.call("bump"), far.fork("default", "copy")];
+  await expect
+    .poll(async () => [(await world.query("SELECT R.n")).item(), (await client.worlds()).length])
+    .toEqual([1n, 2]);
+  relay.cut();
+  expect([(await bumped).table.item(), (await forked).name]).toEqual([1n, "copy"]);
+  expect((await world.query("SELECT R.n")).item()).toBe(1n);
+  relay.close();
+});
+
+test("pipelined writes apply once and in order through kills and stops", async ({
+  server,
+  world,
+}) => {
+  await world.execute(COUNTER);
+  await sleep(100);
+  const draw = seeded(2);
+  const results = [];
+  for (let round = 0; round < 6; round++) {
+    results.push(...Array.from({ length: 1500 }, () => world.call("bump")));
+    await results[results.length - 1500 + draw(500)];
+    await server.stop(round % 3 === 2 ? "SIGTERM" : "SIGKILL");
+    await server.start();
+  }
+  const counts = (await Promise.all(results)).map(({ table }) => Number(table.item()));
+  expect(counts).toEqual(counts.map((_, i) => i + 1));
+});
+
+test("a connection that has gone silent is left", async ({ server }) => {
+  const relay = await Relay.to(server.port);
+  const world = await (await server.connect({ keepaliveMs: 300 }, relay.url)).open();
+  const watch = await world.watch("SELECT id");
+  await next(watch);
+  relay.loseReplies();
+  await world.execute("SPAWN");
+  expect(await next(watch)).toMatchObject({ reset: false, enter: { length: 1 } });
+  relay.close();
+});
+
+test("past reconnectTimeoutMs calls fail, honestly, and a later one connects again", async ({
+  server,
+}) => {
+  const relay = await Relay.to(server.port);
+  const client = await server.connect({ reconnectTimeoutMs: 1500 }, relay.url);
+  const world = await client.open();
+  const watch = await world.watch("SELECT 1");
+  await next(watch);
+  relay.loseReplies();
+  const sent = failure(world.execute("SPAWN"));
+  await server.stop();
+  await expect.poll(() => client.state).toBe("connecting");
+  const [unsent, read] = [failure(world.execute("REPEAT 5 { SPAWN }")), failure(watch.next())];
+  expect(await sent).toMatch(/^OUTCOME_UNKNOWN: can't reach orreryd at ws:.*may or may not/);
+  expect([await unsent, await read]).toEqual([
+    expect.stringMatching(/^UNAVAILABLE/),
+    expect.stringMatching(/^UNAVAILABLE/),
+  ]);
+
+  await server.start();
+  expect((await world.query("SELECT count(*) < 5")).item()).toBe(true);
+  relay.close();
+});
+
+test("a world that was replaced resets a watch, unless that names a handle", async ({ server }) => {
+  await server.start("--in-memory");
+  const world = await (await server.connect()).open();
+  const e = (await world.execute("SPAWN")).spawned.get(0);
+  const [all, one] = [
+    await world.watch("SELECT id"),
+    await world.watch("SELECT id WHERE id = $e", { e }),
+  ];
+  await Promise.all([next(all), next(one)]);
+  await server.start();
+  expect(await next(all)).toMatchObject({ reset: true, enter: { length: 0 } });
+  expect(await failure(one.next())).toMatch(/^EPOCH_CHANGED/);
+});
