@@ -115,6 +115,7 @@ std::vector<Benchmark> AgentBenchmarks();
 std::vector<Benchmark> ImportBenchmarks();
 std::vector<Benchmark> PythonBenchmarks();
 std::vector<Benchmark> ArenaBenchmarks();
+std::vector<Benchmark> ExplorerBenchmarks();
 
 // What this program does when it runs itself.
 void PrintWeight(const std::string& what, std::size_t entities);

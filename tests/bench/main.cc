@@ -22,10 +22,10 @@ std::vector<Benchmark> Picked(std::size_t entities, const std::vector<std::strin
     for (Benchmark& row : groups[i]) row.target = kNoTarget;
   }
   if (entities == kEntities) {
-    groups.insert(groups.end(),
-                  {EntityModelBenchmarks(), DurableBenchmarks(), WatchBenchmarks(),
-                   CrowdBenchmarks(), NeighbourBenchmarks(), IndexBenchmarks(), AgentBenchmarks(),
-                   ImportBenchmarks(), PythonBenchmarks(), ArenaBenchmarks()});
+    groups.insert(groups.end(), {EntityModelBenchmarks(), DurableBenchmarks(), WatchBenchmarks(),
+                                 CrowdBenchmarks(), NeighbourBenchmarks(), IndexBenchmarks(),
+                                 AgentBenchmarks(), ImportBenchmarks(), PythonBenchmarks(),
+                                 ArenaBenchmarks(), ExplorerBenchmarks()});
   }
   std::vector<Benchmark> picked;
   for (const std::vector<Benchmark>& group : groups) {
