@@ -59,17 +59,20 @@ struct EmbeddedWatcher {
 class Hosting {
  public:
   Hosting(std::shared_ptr<Embedded> host, const std::string& listen, const std::string& token,
-          const std::string& name, bool allow_writes, bool allow_ticks)
+          const std::string& name, bool allow_writes, bool allow_ticks,
+          const std::string& http_listen)
       : host_(std::move(host)) {
     ExpectOwnNetwork();
     server_.emplace(With(*host_, [&](World& world) {
-      return Server::Host(world, {.listen = listen, .token = token},
+      return Server::Host(world, {.listen = listen, .token = token, .http_listen = http_listen},
                           {name, allow_writes, allow_ticks});
     }));
     address_ = server_->get().address();
+    explorer_url_ = server_->get().explorer_url();
   }
 
   const std::string& address() const { return address_; }
+  const std::string& explorer_url() const { return explorer_url_; }
 
   void Poll() {
     InTurn([&] {
@@ -89,6 +92,7 @@ class Hosting {
   std::shared_ptr<Embedded> host_;
   std::optional<Networked<Server>> server_;  // Guarded by the world's turn.
   std::string address_;
+  std::string explorer_url_;
 };
 
 }  // namespace
@@ -123,8 +127,10 @@ void BindEmbedded(py::module_& module) {
       });
   py::class_<EmbeddedWatcher>(module, "EmbeddedWatcher").def("next", &EmbeddedWatcher::Next);
   py::class_<Hosting>(module, "Hosting")
-      .def(py::init<std::shared_ptr<Embedded>, std::string, std::string, std::string, bool, bool>())
+      .def(py::init<std::shared_ptr<Embedded>, std::string, std::string, std::string, bool, bool,
+                    std::string>())
       .def_property_readonly("address", &Hosting::address)
+      .def_property_readonly("explorer_url", &Hosting::explorer_url)
       .def("poll", &Hosting::Poll)
       .def("close", &Hosting::Close);
 }

@@ -103,12 +103,14 @@ class World(AnyWorld):
         return self.query(f"SELECT id {clause}")["id"]
 
     def serve(self, listen: str = "127.0.0.1:7411", *, name: str = "default", token: str = "",
-              allow_writes: bool = False, allow_ticks: bool = False) -> Server:
+              allow_writes: bool = False, allow_ticks: bool = False,
+              http_listen: str = "") -> Server:
         """Lets the CLI and other clients see this world, under `name`. Port 0 takes a free one.
 
-        Any address but loopback needs a token.
+        Any address but loopback needs a token. `http_listen` is a HOST:PORT for the explorer.
         """
-        hosting = _native.Hosting(self._world, listen, token, name, allow_writes, allow_ticks)
+        hosting = _native.Hosting(self._world, listen, token, name, allow_writes, allow_ticks,
+                                  http_listen)
         return Server(hosting, self)
 
     def __repr__(self) -> str:

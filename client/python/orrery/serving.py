@@ -26,6 +26,11 @@ class Server:
         """HOST:PORT, for `orrery --server` and `connect`."""
         return self._hosting.address
 
+    @property
+    def explorer_url(self) -> str:
+        """Where a browser finds the world, or "" without `http_listen`."""
+        return self._hosting.explorer_url
+
     def _poll(self) -> None:
         while not self._closed.wait(0.004):
             try:
