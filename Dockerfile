@@ -3,9 +3,9 @@ ARG BASE=debian:bookworm-slim
 FROM ${BASE} AS build
 WORKDIR /src
 COPY scripts/packages.sh scripts/
-RUN bash -c 'source scripts/packages.sh && need "${BUILD_PACKAGES[@]}"'
+RUN bash -c 'source scripts/packages.sh && need "${BUILD_PACKAGES[@]}" "${HTTP_PACKAGES[@]}" ca-certificates && need_node'
 COPY . .
-RUN cmake -S . -B build -G Ninja \
+RUN cmake -S . -B build -G Ninja -DORRERY_EXPLORER=ON \
  && cmake --build build --parallel "$(nproc)" \
  && cmake --install build --prefix /out --strip
 
@@ -22,7 +22,7 @@ USER 7411:7411
 WORKDIR /var/lib/orrery
 VOLUME /var/lib/orrery
 ENV ORRERY_LISTEN=0.0.0.0:7411 ORRERY_DATA_DIR=/var/lib/orrery
-EXPOSE 7411 9411
+EXPOSE 7411 7412 9411
 HEALTHCHECK --interval=10s --timeout=5s --start-period=5m \
   CMD ["sh", "-c", "exec orrery --server 127.0.0.1:${ORRERY_LISTEN##*:} --timeout 3 health"]
 ENTRYPOINT ["orreryd"]

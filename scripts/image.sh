@@ -17,7 +17,8 @@ docker_build() {
 }
 docker_run_bare() { docker run --rm orrery; }
 docker_start() {
-  container=$(docker run --detach --read-only --env ORRERY_TOKEN=secret --volume "$volume:/var/lib/orrery" orrery)
+  container=$(docker run --detach --read-only --env ORRERY_TOKEN=secret --volume "$volume:/var/lib/orrery" orrery \
+    --http-listen "127.0.0.1:$http_port")
 }
 docker_inside() { docker exec "$container" "$@"; }
 docker_stop() {
@@ -35,12 +36,14 @@ docker_clean() {
 buildah() { command buildah --storage-driver vfs "$@"; }
 
 make_base() {
-  local mirror root base
+  local mirror root base authorities=/usr/local/share/ca-certificates
+  mkdir -p "$authorities"
   # shellcheck disable=SC2016
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | head -n 1)
   root=$(mktemp --directory)
-  # apt's settings go along, since a mirror may need a proxy.
+  # apt's settings and the local CAs go along, since a mirror of Debian or npm may need them.
   mmdebstrap --quiet --mode=root --variant=apt --setup-hook='sync-in /etc/apt/apt.conf.d /etc/apt/apt.conf.d' \
+    --customize-hook="chroot \"\$1\" mkdir -p $authorities" --customize-hook="sync-in $authorities $authorities" \
     bookworm "$root/base.tar" "$mirror"
   base=$(buildah from scratch)
   buildah add --quiet "$base" "$root/base.tar" / >/dev/null
@@ -61,7 +64,7 @@ buildah_start() {
   # There is no network namespace here, so the server must stay on loopback.
   local line
   exec {output}< <(buildah run --isolation chroot --env ORRERY_TOKEN=secret --volume "$volume:/var/lib/orrery" \
-    "$container" -- sh -c 'echo $$ && exec orreryd --listen 127.0.0.1:0')
+    "$container" -- sh -c "echo \$\$ && exec orreryd --listen 127.0.0.1:0 --http-listen 127.0.0.1:$http_port")
   runner=$!
   read -r -t 60 -u "$output" pid
   read -r -t 60 -u "$output" line
@@ -81,6 +84,7 @@ buildah_clean() {
   rm -r "$volume"
 }
 
+http_port=$((20000 + RANDOM % 10000))
 engine=buildah
 ! docker info >/dev/null 2>&1 || engine=docker
 inside() { "${engine}_inside" "$@"; }
@@ -105,9 +109,10 @@ refuses "Set ORRERY_TOKEN" "${engine}_run_bare"
 start
 [[ $(inside id -u) != 0 ]]
 refuses "needs a token" inside env -u ORRERY_TOKEN orrery stats
+inside bash -c "exec 3<>/dev/tcp/127.0.0.1/$http_port; printf 'GET / HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3; grep -q explorer.js <&3"
 inside orrery exec 'CREATE COMPONENT Position (x f32, y f32); SPAWN 1000 OF Position {x: index}'
 "${engine}_stop"
 start
 [[ $(inside orrery -o json query 'SELECT sum(Position.x) AS x') == '{"x": 499500}' ]]
 "${engine}_stop"
-echo "The image needs a token, doesn't run as root, stops cleanly on SIGTERM, and keeps its data."
+echo "The image needs a token, doesn't run as root, has the explorer, stops cleanly on SIGTERM, and keeps its data."

@@ -8,10 +8,13 @@ services:
     restart: unless-stopped
     environment:
       ORRERY_TOKEN: ${ORRERY_TOKEN:?set it to a secret, which clients must then give}
+      ORRERY_HTTP_LISTEN: 0.0.0.0:7412
+      ORRERY_HTTP_ORIGIN: http://orreryd:7412 # Its name among the other services.
       ORRERY_METRICS_LISTEN: 0.0.0.0:9411
       ORRERY_LOG_FORMAT: json
     ports:
       - 127.0.0.1:7411:7411 # Set up TLS before you open it to others.
+      - 127.0.0.1:7412:7412 # The explorer.
     volumes:
       - worlds:/var/lib/orrery
     mem_limit: 2g # The server allows itself half.

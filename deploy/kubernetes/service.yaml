@@ -5,3 +5,4 @@ metadata:
 spec:
   ports:
     - {name: grpc, port: 7411, targetPort: grpc, appProtocol: grpc}
+    - {name: http, port: 7412, targetPort: http}

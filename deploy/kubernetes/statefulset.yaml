@@ -28,12 +28,14 @@ spec:
             # A volume's root may have lost+found.
             - {name: ORRERY_DATA_DIR, value: /var/lib/orrery/data}
             - {name: ORRERY_TOKENS_FILE, value: /etc/orrery/tokens}
+            - {name: ORRERY_HTTP_LISTEN, value: "0.0.0.0:7412"}
             - {name: ORRERY_METRICS_LISTEN, value: "0.0.0.0:9411"}
             - {name: ORRERY_LOG_FORMAT, value: json}
             - name: ORRERY_THREADS
               valueFrom: {resourceFieldRef: {resource: limits.cpu}}
           ports:
             - {name: grpc, containerPort: 7411}
+            - {name: http, containerPort: 7412}
             - {name: metrics, containerPort: 9411}
           # Health is NOT_SERVING while the worlds are recovered. This allows that half an hour.
           startupProbe: {grpc: {port: 7411}, periodSeconds: 2, failureThreshold: 900}
