@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,9 +14,11 @@ from setuptools.command.build_ext import build_ext
 
 class BuildWithCMake(build_ext):
     def build_extension(self, extension: Extension) -> None:
-        folder = Path(self.build_temp)
-        subprocess.run(["cmake", "-S", ".", "-B", folder, "-G", "Ninja", "-DORRERY_PYTHON=ON",
-                        "-DORRERY_INSTALL=OFF", f"-DPython3_EXECUTABLE={sys.executable}"],
+        folder = Path("build-pip")
+        subprocess.run(["cmake", "--fresh", "-S", ".", "-B", folder, "-G", "Ninja",
+                        "-DORRERY_PYTHON=ON", "-DORRERY_INSTALL=OFF",
+                        f"-DPython3_EXECUTABLE={sys.executable}",
+                        *shlex.split(os.environ.get("CMAKE_ARGS", ""))],
                        check=True)
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
         subprocess.run(["cmake", "--build", folder, "--target", "orrery_python", "-j", jobs],
