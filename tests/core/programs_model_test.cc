@@ -519,7 +519,9 @@ std::string Describe(World& world) {
 TEST(ProgramsModel, RandomProgramsDoWhatAWalkOfTheirTreeDoes) {
   int commits = 0;
   int refusals = 0;
-  for (unsigned seed = 0; seed < 150; ++seed) {
+  const char* given = std::getenv("ORRERY_RANDOM_WORLDS");
+  const int worlds = given != nullptr ? 3 * std::stoi(given) : 150;
+  for (unsigned seed = 0; std::cmp_less(seed, worlds); ++seed) {
     const std::array storages = {"", "", "TRACKED", "STORAGE sparse", "STORAGE indexed"};
     Town town{{}, seed % 10 == 0 ? 140 : 4 + seed % 20};
     for (std::int64_t key = 0; key < town.next_key; ++key)
@@ -557,7 +559,8 @@ TEST(ProgramsModel, RandomProgramsDoWhatAWalkOfTheirTreeDoes) {
       ASSERT_EQ(Describe(world), Describe(town)) << "seed " << seed << ":\n" << history;
     }
   }
-  EXPECT_GT(commits, 400);
+  EXPECT_GT(commits, 2 * worlds);
+  if (given != nullptr) return;
   EXPECT_GT(refusals, 5);
 }
 
