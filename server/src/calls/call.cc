@@ -26,7 +26,8 @@ std::string_view MethodName(int field) {
   static const auto* const names = [] {
     const google::protobuf::Descriptor& call = *v1::Call::descriptor();
     const google::protobuf::ServiceDescriptor& service = *call.file()->service(0);
-    auto* by_field = new std::map<int, std::string>{{0, ""}, {v1::Call::kJoin, "Join"}};
+    auto* by_field = new std::map<int, std::string>{
+        {0, ""}, {v1::Call::kJoin, "Join"}, {v1::Call::kGetAccess, "GetAccess"}};
     for (int method = 0; method < service.method_count(); ++method) {
       for (int i = 0; i < call.field_count(); ++i) {
         if (call.field(i)->message_type() == service.method(method)->input_type())
