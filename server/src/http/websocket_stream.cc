@@ -59,16 +59,14 @@ class WebSocketStream final : public Site::Peer,
         timer_(site.io) {}
 
   void Accept(const UpgradeRequest& request) {
-    const auto keepalive = site_.context.options.keepalive;
-    socket_.set_option(websocket::stream_base::timeout{
-        .handshake_timeout = keepalive, .idle_timeout = 2 * keepalive, .keep_alive_pings = true});
+    ExpectPongs(true);
     socket_.set_option(websocket::stream_base::decorator([](websocket::response_type& response) {
       response.set(boost::beast::http::field::server, "orreryd");
     }));
     socket_.binary(true);
     socket_.auto_fragment(false);
     socket_.read_message_max(0);  // Read has limits that say why.
-    CloseAfter(keepalive);
+    CloseAfter(site_.context.options.keepalive);
     socket_.async_accept(request, [self = shared_from_this()](error_code error) {
       error ? self->Close() : self->Read();
     });
@@ -104,6 +102,16 @@ class WebSocketStream final : public Site::Peer,
     });
   }
 
+  // Beast sees a pong only during a read, so silence counts only then.
+  void ExpectPongs(bool expected) {
+    using websocket::stream_base;
+    const Clock::duration keepalive = site_.context.options.keepalive;
+    socket_.set_option(
+        stream_base::timeout{.handshake_timeout = keepalive,
+                             .idle_timeout = expected ? 2 * keepalive : stream_base::none(),
+                             .keep_alive_pings = true});
+  }
+
   void CloseAfter(Clock::duration time) {
     timer_.expires_after(time);
     timer_.async_wait([self = shared_from_this()](error_code cancelled) {
@@ -131,6 +139,7 @@ class WebSocketStream final : public Site::Peer,
     if (end_.has_value()) return;
     const auto room = internal::Catch([&] { return incoming_.Room(); });
     if (!room.ok()) return End(room.status());
+    ExpectPongs(true);
     socket_.async_read_some(*room,
                             [self = shared_from_this()](error_code error, std::size_t bytes) {
                               error ? self->Close() : self->OnRead(bytes);
@@ -143,6 +152,7 @@ class WebSocketStream final : public Site::Peer,
     const absl::Status allowed = internal::Catch([&] { ExpectAllowed(incoming_.bytes().size()); });
     if (!allowed.ok()) return End(allowed);
     if (!socket_.is_message_done()) return Read();
+    ExpectPongs(false);
     connection_ == nullptr ? Open() : Deliver();
   }
 
