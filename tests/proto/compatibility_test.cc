@@ -116,7 +116,8 @@ TEST(Protos, AChangeBreaksAPromiseAndAnAdditionDoesNot) {
   EXPECT_EQ(broken_by([&](auto& file) { field(file)->set_label(Field::LABEL_REPEATED); }), 1);
   EXPECT_EQ(broken_by([&](auto& file) { field(file)->set_oneof_index(0); }), 1);
   EXPECT_EQ(broken_by([&](auto& file) { method(file)->set_server_streaming(true); }), 1);
-  EXPECT_EQ(broken_by([](auto& file) { file.mutable_message_type()->RemoveLast(); }), 2);
+  EXPECT_EQ(broken_by([](auto& file) { file.mutable_message_type()->RemoveLast(); }),
+            1 + Current().file(0).message_type().rbegin()->field_size());
   EXPECT_EQ(broken_by([](auto& file) { file.mutable_message_type(0)->add_field(); }), 0);
 }
 
