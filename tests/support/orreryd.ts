@@ -27,6 +27,10 @@ export class Orreryd {
   #process: ChildProcess | undefined;
   readonly #clients: Client[] = [];
 
+  get pid(): number | undefined {
+    return this.#process?.pid;
+  }
+
   get port(): number {
     return Number(new URL(this.url).port);
   }

@@ -148,6 +148,12 @@ test("what can't be sent is refused by name, and nothing is done", async ({ clie
     /^INVALID_VALUE: timeoutMs/,
   );
   expect(await failure(client.create("w", 0.5))).toContain("a seed is a whole number");
+  for (const keepaliveMs of [0, NaN])
+    expect(await failure(connect("http://127.0.0.1:1", { keepaliveMs }))).toContain(
+      "keepaliveMs must be",
+    );
+  expect(await failure(world.watch(" ".repeat(65 << 20)))).toMatch(/^LIMIT_EXCEEDED/);
+  expect(await failure(connect("http://[bad"))).toContain("is not the URL of a server");
   expect(await failure(connect("localhost:7412"))).toContain("is not the URL of a server");
   expect(await failure(connect("http://127.0.0.1:1/?token=x"))).toContain(
     "give the option `token`",
@@ -169,7 +175,8 @@ test("writes that are not awaited apply in order, and one that fails stops no ot
   expect(outcomes.filter(({ status }) => status === "fulfilled")).toHaveLength(5000);
 });
 
-test("a signal or a timeout stops a write, and those behind it go on", async ({ world }) => {
+test("a signal or a timeout stops a write, and those behind it go on", async ({ client }) => {
+  const world = await client.create("younger-than-its-connection");
   const endless = "SPAWN; LET $n = 0; REPEAT 1000000000 { REPEAT 1000000000 { UPDATE $n += 1 } }";
   expect(await failure(world.execute(endless, {}, { timeoutMs: 50 }))).toMatch(
     /^DEADLINE_EXCEEDED/,
@@ -246,7 +253,7 @@ test("roles hold as over gRPC, and the client knows its own", async ({ server })
   expect(client.state).toBe("disconnected");
 });
 
-test("a player calls what is granted, learns no more, and stays present while its token is renewed", async ({
+test("a player calls what is granted, learns no more, and joins again with a renewed token", async ({
   server,
 }) => {
   await server.guard();
@@ -274,4 +281,24 @@ test("a player calls what is granted, learns no more, and stays present while it
   expect((await next(await world.watch("CALL me()"))).tick).toBeUndefined();
   client.close();
   await expect.poll(here).toBe(0);
+});
+
+test("a player's many queries wait their turn, and watches that end its stream fail for good", async ({
+  server,
+}) => {
+  await server.guard();
+  await (
+    await (await server.connect()).open()
+  ).execute("CREATE QUERY echo($s string) AS SELECT $s; GRANT echo TO PLAYERS");
+  const world = await (
+    await server.connect({ token: server.playerToken("ann"), keepaliveMs: Infinity })
+  ).open();
+  const answers = await Promise.all(
+    Array.from({ length: 100 }, (_, i) => world.query("CALL echo($s)", { s: String(i) })),
+  );
+  expect(answers.map((table) => Number(table.item()))).toEqual([...answers.keys()]);
+  expect(await failure(world.watch("CALL echo($s)", { s: "x".repeat(3 << 20) }))).toContain(
+    "--player-argument-size",
+  );
+  expect((await world.call("echo", "on")).table.item()).toBe("on");
 });

@@ -169,6 +169,29 @@ test("peers that say nothing, or answer no ping, are dropped", async ({ server }
   expect([client.state, changes]).toEqual(["connected", 0]);
 });
 
+test("a peer is not dropped while the server itself has stopped reading", async ({ server }) => {
+  await server.start("--keepalive", "500ms");
+  const client = await server.connect();
+  const [busy, ...others] = await Promise.all(Array.from({ length: 12 }, () => client.open()));
+  let changes = 0;
+  client.subscribe(() => changes++);
+  const endless = failure(
+    busy!.execute(
+      "SPAWN; LET $n = 0; REPEAT 1000000000 { REPEAT 1000000000 { UPDATE $n += 1 } }",
+      {},
+      { timeoutMs: 4000 },
+    ),
+  );
+  await Promise.all([
+    endless,
+    ...others.flatMap((world) => [
+      world.execute("SPAWN"),
+      world.execute(`SPAWN -- ${"x".repeat(3 << 20)}`),
+    ]),
+  ]);
+  expect(changes).toBe(0);
+});
+
 test("a server stops cleanly with peers that are stuck", async ({ server, world }) => {
   await world.followStats();
   const stuck = [

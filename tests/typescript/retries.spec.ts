@@ -1,6 +1,7 @@
+import { spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "@playwright/test";
-import { failure, next, seeded, test } from "../support/orreryd.js";
+import { failure, next, ROOT, seeded, test } from "../support/orreryd.js";
 import { Relay } from "../support/relay.js";
 
 const COUNTER =
@@ -88,4 +89,60 @@ test("a world that was replaced resets a watch, unless that names a handle", asy
   await server.start();
   expect(await next(all)).toMatchObject({ reset: true, enter: { length: 0 } });
   expect(await failure(one.next())).toMatch(/^EPOCH_CHANGED/);
+});
+
+test("a start whose reply was lost doesn't undo a later pause", async ({ server, world }) => {
+  const relay = await Relay.to(server.port);
+  const far = await (await server.connect({}, relay.url)).open();
+  const isRunning = async () => (await world.stats()).clock?.running;
+  relay.loseReplies();
+  const started = failure(far.start(50));
+  await expect.poll(isRunning).toBe(true);
+  await world.pause();
+  relay.cut();
+  expect([await started, await isRunning()]).toEqual([
+    expect.stringMatching(/^OUTCOME_UNKNOWN/),
+    false,
+  ]);
+  relay.close();
+});
+
+test("a player's repeats stay within its rate", async ({ server }) => {
+  await server.guard();
+  const admin = await (await server.connect()).open();
+  await admin.execute(`${COUNTER}; GRANT bump TO PLAYERS`);
+  const relay = await Relay.to(server.port);
+  const world = await (
+    await server.connect({ token: server.playerToken("ann") }, relay.url)
+  ).open();
+  await sleep(100);
+  relay.loseReplies();
+  const calls = Promise.all(Array.from({ length: 300 }, () => world.call("bump")));
+  await expect
+    .poll(async () => Number((await admin.query("SELECT R.n")).item()))
+    .toBeGreaterThan(60);
+  relay.cut();
+  expect((await calls).at(-1)?.table.item()).toBe(300n);
+  relay.close();
+});
+
+test("a server that is silent during a large upload is waited for", async ({ server }) => {
+  const client = await server.connect({ keepaliveMs: 400 });
+  const world = await client.open();
+  let changes = 0;
+  client.subscribe(() => changes++);
+  server.signal("SIGSTOP");
+  const length = world.query("SELECT length($s)", { s: "x".repeat(8 << 20) });
+  await sleep(2000).finally(() => server.signal("SIGCONT"));
+  expect([(await length).item(), changes]).toEqual([8n << 20n, 0]);
+});
+
+test("Node exits soon after close, though the server is silent", ({ server }) => {
+  const program = `const client = await (await import("orrery")).connect("${server.url}"); process.kill(${server.pid}, "SIGSTOP"); client.close()`;
+  const { status } = spawnSync(process.execPath, ["--input-type=module", "--eval", program], {
+    cwd: ROOT,
+    timeout: 20_000,
+  });
+  server.signal("SIGCONT");
+  expect(status).toBe(0);
 });

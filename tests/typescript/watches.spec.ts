@@ -160,6 +160,7 @@ test("events come once and in order across a kill, and a gap is told", async ({
     expect(await next(events)).toEqual({
       gap: false,
       revision: BigInt(n + 2),
+      epoch: world.epoch,
       fields: { "E.n": n },
     });
 

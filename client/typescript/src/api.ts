@@ -1,9 +1,10 @@
 // All that browsers and Node have in common.
 
 export type { Client } from "./client.js";
-export type { ClientOptions, ConnectionState } from "./connection.js";
+export type { ConnectionState } from "./connection.js";
+export type { ClientOptions } from "./options.js";
 export { OrreryError } from "./errors.js";
-export type { CallOptions } from "./lane.js";
+export type { CallOptions } from "./calls.js";
 export { quoteName } from "./names.js";
 export type { Replica } from "./replica.js";
 export type { EntityData, Result, StatementResult } from "./results.js";

@@ -1,5 +1,5 @@
 import { Client } from "./client.js";
-import type { ClientOptions } from "./connection.js";
+import type { ClientOptions } from "./options.js";
 
 export * from "./api.js";
 

@@ -1,13 +1,10 @@
-import {
-  Connection,
-  type ClientOptions,
-  type ConnectionState,
-  type Platform,
-} from "./connection.js";
+import type { CallOptions, Request, Response } from "./calls.js";
+import { Connection, type ConnectionState, type Platform } from "./connection.js";
 import { invalid, type OrreryError } from "./errors.js";
 import { follow } from "./follow.js";
 import type { ListWorldsResponse } from "./generated/orrery/v1/worlds_pb.js";
-import { Lane, type CallOptions, type Request, type Response } from "./lane.js";
+import { Lane } from "./lane.js";
+import type { ClientOptions } from "./options.js";
 import type { Access, Diff, Difference, WorldInfo } from "./protocol.js";
 import type { Subscription } from "./subscription.js";
 import { World } from "./world.js";
@@ -28,7 +25,7 @@ export class Client {
 
   private constructor(connection: Connection) {
     this.#connection = connection;
-    connection.listeners.add(() => this.#stayPresent());
+    connection.listeners.add(() => this.#joinAgain());
   }
 
   /** @internal */
@@ -40,7 +37,7 @@ export class Client {
     const connection = new Connection(url, options, platform);
     await new Promise<void>((onConnected, onFailure) => {
       const tag = connection.attach({
-        isWatch: false,
+        hasBegun: false,
         onConnected: () => {
           connection.detach(tag, false);
           onConnected();
@@ -75,8 +72,17 @@ export class Client {
 
   /** A world that the server has. A player is present there from then until `close`. */
   async open(name = "default", options?: CallOptions): Promise<World> {
+    if (!this.access.player) {
+      // A count of all needs no turn, so this works while the world is busy.
+      const [{ header }] = await this.#lane().call(
+        { case: "count", value: { world: name } },
+        "count",
+        options,
+      );
+      return new World(this.#connection, name, header?.epoch ?? 0n);
+    }
     const world = await this.#worldFrom(name, { case: "join", value: { world: name } }, options);
-    if (this.access.player) this.#playedIn.add(name);
+    this.#playedIn.add(name);
     return world;
   }
 
@@ -180,7 +186,7 @@ export class Client {
   }
 
   // Presence belongs to a stream. If this fails, the player's next call says why.
-  #stayPresent(): void {
+  #joinAgain(): void {
     if (this.state !== "connected") return;
     for (const name of this.#playedIn) this.open(name).catch(() => undefined);
   }

@@ -1,24 +1,15 @@
-import { create, fromBinary, toBinary, type MessageInitShape } from "@bufbuild/protobuf";
+import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import { asOrreryError, decodeError, invalid, OrreryError } from "./errors.js";
+import { encodeCall, type CallInit } from "./calls.js";
+import { asOrreryError, decodeError, OrreryError } from "./errors.js";
 import {
-  CallSchema,
   SessionRequestSchema,
   SessionResponseSchema,
   type Reply,
 } from "./generated/orrery/v1/service_pb.js";
+import { Keepalive, LONGEST_TIMER_MS } from "./keepalive.js";
+import { settingsFrom, socketUrl, type ClientOptions, type Settings } from "./options.js";
 import type { Access } from "./protocol.js";
-
-export interface ClientOptions {
-  /** A function is asked each time that the client connects, so it can renew a player's token. */
-  token?: string | (() => string | Promise<string>);
-  /** For how long calls and watches wait for a server that can't be reached. 10 seconds, or Infinity. */
-  reconnectTimeoutMs?: number;
-  /** A server that has been silent so long is pinged, and left if it doesn't answer as soon. 10 seconds. */
-  keepaliveMs?: number;
-  /** The most that one result or update may take. 512 MiB. */
-  maxResultBytes?: number;
-}
 
 /** After `disconnected`, the next call connects again. */
 export type ConnectionState = "connecting" | "connected" | "disconnected" | "closed";
@@ -31,8 +22,8 @@ export interface Platform {
 
 /** The calls that share a tag, as their connection sees them. */
 export interface LaneListener {
-  /** Whether it goes on if the server ends the stream because of some other call. */
-  readonly isWatch: boolean;
+  /** It is a watch that has had an answer, so the server has all of it, and has nothing against it. */
+  readonly hasBegun: boolean;
   onConnected(): void;
   /** @param bytes The reply's share of its message. */
   onReply(reply: Reply, bytes: number): void;
@@ -40,30 +31,10 @@ export interface LaneListener {
   onFailure(error: OrreryError): void;
 }
 
-export type CallInit = MessageInitShape<typeof CallSchema>;
-
-export function encodeCall(call: CallInit): Uint8Array {
-  try {
-    return toBinary(CallSchema, create(CallSchema, call));
-  } catch (thrown) {
-    throw asOrreryError(thrown, "INVALID_VALUE");
-  }
-}
-
 const CALLS_FIELD = 1;
 const FULL_MESSAGE = { calls: 1024, bytes: 1 << 20 };
 // It has the tag 0, which no lane has.
 const PING: CallInit = { request: { case: "getAccess", value: {} } };
-
-function socketUrl(given: string | URL): string {
-  const text = String(given);
-  if (!/^(http|ws)s?:\/\/[^/]/i.test(text))
-    throw invalid(`'${text}' is not the URL of a server, such as http://localhost:7412`);
-  const url = new URL(text.replace(/^http/i, "ws"));
-  if (url.username !== "" || url.password !== "" || url.search !== "")
-    throw invalid("a server's URL has no user, password or query; give the option `token`");
-  return url.origin + url.pathname.replace(/(\/ws)?\/?$/, "/ws");
-}
 
 /** One WebSocket at a time, which all lanes share. It opens another when one breaks. */
 export class Connection {
@@ -74,22 +45,24 @@ export class Connection {
   /** On `performance.now()`, and no earlier than the server opened the stream. */
   connectedAt = 0;
   readonly url: string;
+  readonly options: Settings;
   readonly listeners = new Set<() => void>();
 
   readonly #lanes = new Map<bigint, LaneListener>();
   #lastTag = 0n;
   #socket: WebSocket | undefined;
   #unsent: Uint8Array[] = [];
-  #silentChecks = 0;
+  #keepalive: Keepalive | undefined;
   #pauseMs = 0;
-  #timers: Partial<Record<"keepalive" | "retry" | "giveUp", ReturnType<typeof setTimeout>>> = {};
+  #timers: Partial<Record<"retry" | "giveUp", ReturnType<typeof setTimeout>>> = {};
 
   constructor(
     url: string | URL,
-    readonly options: ClientOptions,
+    options: ClientOptions,
     readonly platform: Platform,
   ) {
     this.url = socketUrl(url);
+    this.options = settingsFrom(options);
   }
 
   /** Gives the lane's tag. Unless the state is `connected` already, the lane is told when it is. */
@@ -131,8 +104,8 @@ export class Connection {
 
   #beginConnecting(): void {
     this.#setState("connecting");
-    const patience = this.options.reconnectTimeoutMs ?? 10_000;
-    if (patience >= 2 ** 31) return; // No timer waits so long.
+    const patience = this.options.reconnectTimeoutMs;
+    if (patience > LONGEST_TIMER_MS) return;
     this.#timers.giveUp = setTimeout(
       () => this.#giveUp(this.error ?? this.#unreachable("nothing answers there")),
       patience,
@@ -170,7 +143,11 @@ export class Connection {
         ),
       ),
     );
-    this.#keepAlive(socket);
+    this.#keepalive = new Keepalive(
+      this.options.keepaliveMs,
+      () => this.send(encodeCall(PING)),
+      () => this.#lose(this.#unreachable("nothing answers there")),
+    );
   }
 
   async #greet(socket: WebSocket): Promise<void> {
@@ -184,21 +161,6 @@ export class Connection {
     } catch (thrown) {
       if (socket === this.#socket) this.#lose(asOrreryError(thrown, "UNAUTHENTICATED"));
     }
-  }
-
-  // It counts checks and not time, since a hidden tab's timers come late.
-  #keepAlive(socket: WebSocket): void {
-    let buffered = 0;
-    this.#silentChecks = 0;
-    this.#timers.keepalive = setInterval(
-      () => {
-        if (socket.bufferedAmount < buffered) this.#silentChecks = 0; // A large upload is leaving.
-        buffered = socket.bufferedAmount;
-        if (++this.#silentChecks === 3) this.send(encodeCall(PING));
-        if (this.#silentChecks === 5) this.#lose(this.#unreachable("nothing answers there"));
-      },
-      (this.options.keepaliveMs ?? 10_000) / 2,
-    );
   }
 
   #flush(): void {
@@ -217,12 +179,12 @@ export class Connection {
       )
         continue;
       this.#socket?.send(message.finish());
+      this.#keepalive?.onSent(bytes);
       [message, count, bytes] = [new BinaryWriter(), 0, 0];
     }
   }
 
   #receive(data: ArrayBuffer): void {
-    this.#silentChecks = 0;
     let response;
     try {
       response = fromBinary(SessionResponseSchema, new Uint8Array(data));
@@ -234,7 +196,13 @@ export class Connection {
         this.#lanes.get(reply.tag)?.onReply(reply, data.byteLength / response.replies.length);
       else if (this.state === "connecting") this.#takeGreeting(reply);
     }
+    this.#keepalive?.onHeard(!this.#isAwaiting());
     if (response.end !== undefined) this.#takeEnd(decodeError(response.end));
+  }
+
+  #isAwaiting(): boolean {
+    for (const lane of this.#lanes.values()) if (!lane.hasBegun) return true;
+    return false;
   }
 
   #takeGreeting({ response }: Reply): void {
@@ -252,18 +220,15 @@ export class Connection {
     if (this.state !== "connected") return this.#giveUp(error);
     // One of the calls was too much for the server, and would be again.
     this.#lose(error);
-    this.#failLanes(error, (lane) => !lane.isWatch);
+    this.#failLanes(error, (lane) => !lane.hasBegun);
   }
 
   #dropSocket(): void {
-    clearInterval(this.#timers.keepalive);
+    this.#keepalive?.stop();
     clearTimeout(this.#timers.retry);
-    const socket: (WebSocket & { terminate?(): void }) | undefined = this.#socket;
+    this.#socket?.close();
     this.#socket = undefined;
     this.#unsent = [];
-    // Node would otherwise stay alive to wait for a server that is silent.
-    if (this.state !== "closed" && socket?.terminate) socket.terminate();
-    else socket?.close();
   }
 
   #lose(cause: OrreryError): void {

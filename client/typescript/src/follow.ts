@@ -1,5 +1,5 @@
 import type { Connection } from "./connection.js";
-import type { Request, Response, ResponseOf } from "./lane.js";
+import type { Request, Response, ResponseOf } from "./calls.js";
 import { subscribe, type Subscription } from "./subscription.js";
 
 /** A read's answer, and then each that differs. */

@@ -1,26 +1,23 @@
-import { encodeCall, type CallInit, type Connection, type LaneListener } from "./connection.js";
+import {
+  cancelled,
+  CREDIT,
+  encodeCall,
+  expectRoom,
+  type CallInit,
+  type CallOptions,
+  type Request,
+  type Response,
+  type ResponseOf,
+} from "./calls.js";
+import type { Connection, LaneListener } from "./connection.js";
 import { asOrreryError, decodeError, invalid, OrreryError } from "./errors.js";
 import type { Reply } from "./generated/orrery/v1/service_pb.js";
 import { joined } from "./packed.js";
 
-export interface CallOptions {
-  /** Stops the call. A write that has been sent then fails with `OUTCOME_UNKNOWN`. */
-  signal?: AbortSignal;
-  /** The server stops the call, with no trace, this long after it has begun it. */
-  timeoutMs?: number;
-}
-
-export type Request = NonNullable<CallInit["request"]>;
-export type Response = Reply["response"];
-/** The message that one kind of response has. */
-export type ResponseOf<K extends Response["case"]> = Extract<Response, { case: K }>["value"];
-
-/** How many replies a call may get ahead of its reader. */
-export const CREDIT = 16;
-
-// The server keeps the results of what is in flight, and stops reading while much waits to begin.
-const MOST_IN_FLIGHT = { calls: 1024, bytes: 4 << 20 };
-const MAX_REQUEST_BYTES = (64 << 20) - 1024;
+// The server keeps the results of what is in flight, and stops reading while much waits to begin. A
+// player's repeats count against its rate, so there must be few.
+const MOST_IN_FLIGHT = { calls: 1024, callsOfPlayer: 64, bytes: 4 << 20 };
+// The server knows a repeat of these.
 const WRITES = new Set([
   "execute",
   "apply",
@@ -30,22 +27,8 @@ const WRITES = new Set([
   "dropWorld",
   "restore",
 ]);
-
-export function cancelled(signal: AbortSignal): OrreryError {
-  return (signal.reason as Error | undefined)?.name === "TimeoutError"
-    ? new OrreryError("DEADLINE_EXCEEDED", "the deadline passed without an answer")
-    : new OrreryError("CANCELLED", "the call was cancelled");
-}
-
-export function expectRoom(connection: Connection, bytes: number): void {
-  const most = connection.options.maxResultBytes ?? 512 << 20;
-  if (bytes > most) {
-    throw new OrreryError(
-      "LIMIT_EXCEEDED",
-      `the result is larger than the ${+(most / (1 << 20)).toPrecision(3)} MiB of maxResultBytes; ask for fewer rows or columns`,
-    );
-  }
-}
+// But not of these, and a repeat could undo what someone else has set since.
+const SETTINGS = new Set(["run", "pause"]);
 
 interface Pending {
   readonly kind: Request["case"];
@@ -56,6 +39,8 @@ interface Pending {
   /** Whether these responses are all that is wanted. */
   readonly isEnough?: (responses: Response[]) => boolean;
   readonly settle: (outcome: Response[] | OrreryError) => void;
+  /** The server can only stop a whole lane, so a write that may be stopped has it to itself. */
+  readonly goesAlone: boolean;
   firstSentAt?: number;
   isRepeat?: boolean;
 }
@@ -72,7 +57,7 @@ function outcomeUnknown(cause: OrreryError): OrreryError {
  * those without an answer are sent again. Writes are numbered, so that the server applies each once.
  */
 export class Lane implements LaneListener {
-  readonly isWatch = false;
+  readonly hasBegun = false;
   readonly #connection: Connection;
   #writer = 0n;
   #sequence = 0n;
@@ -103,8 +88,7 @@ export class Lane implements LaneListener {
     const encoded = requests.map((request) =>
       encodeCall({ request, timeoutMs: BigInt(Math.ceil(timeoutMs)) }),
     );
-    if (encoded.some((part) => part.length > MAX_REQUEST_BYTES))
-      throw new OrreryError("LIMIT_EXCEEDED", "a request may have at most 64 MiB");
+
     if (signal?.aborted) throw cancelled(signal);
     this.#tag ??= this.#connection.attach(this);
 
@@ -116,6 +100,7 @@ export class Lane implements LaneListener {
         bytes: encoded.reduce((bytes, part) => bytes + part.length, 0),
         sequence: isWrite(kind) ? ++this.#sequence : this.#sequence,
         isEnough,
+        goesAlone: signal !== undefined && isWrite(kind),
         settle: (outcome) => {
           signal?.removeEventListener("abort", abort);
           resolve(outcome);
@@ -135,6 +120,10 @@ export class Lane implements LaneListener {
   }
 
   onConnected(): void {
+    for (const call of this.#inFlight.filter(({ kind }) => SETTINGS.has(kind ?? ""))) {
+      this.#inFlight.splice(this.#inFlight.indexOf(call), 1);
+      call.settle(outcomeUnknown(new OrreryError("UNAVAILABLE", "the connection broke")));
+    }
     this.#takeBack();
     this.#transmit();
   }
@@ -149,20 +138,24 @@ export class Lane implements LaneListener {
       return this.#finish(call, isUnclear ? outcomeUnknown(error) : error);
     }
     this.#responses.push(response);
-    if (last) return this.#finish(call, this.#responses);
-    if (call.isEnough?.(this.#responses)) return this.#withdraw(call, this.#responses);
     try {
-      if (call.kind !== "backup") expectRoom(this.#connection, (this.#responseBytes += bytes));
+      if (call.kind !== "backup")
+        expectRoom(this.#connection.options.maxResultBytes, (this.#responseBytes += bytes));
     } catch (thrown) {
       const error = asOrreryError(thrown, "INTERNAL");
-      // A write's rows come after its commit.
-      return this.#withdraw(
-        call,
-        isWrite(call.kind)
-          ? new OrreryError("RESULT_NOT_KEPT", `this was committed, but ${error.message}`)
-          : error,
-      );
+      if (!isWrite(call.kind))
+        return last ? this.#finish(call, error) : this.#withdraw(call, error);
+      // A write's rows come after its commit. They are let pass, since other writes may be behind it.
+      this.#responses = [];
+      if (last)
+        this.#finish(
+          call,
+          new OrreryError("RESULT_NOT_KEPT", `this was committed, but ${error.message}`),
+        );
+      return;
     }
+    if (last) return this.#finish(call, this.#responses);
+    if (call.isEnough?.(this.#responses)) return this.#withdraw(call, this.#responses);
     if (!isWrite(call.kind) && this.#responses.length % (CREDIT / 2) === 0)
       this.#connection.send(encodeCall({ tag: this.#tag, credit: CREDIT / 2 }));
   }
@@ -175,7 +168,8 @@ export class Lane implements LaneListener {
   }
 
   #errorFor(call: Pending, cause: OrreryError): OrreryError {
-    return isWrite(call.kind) && call.firstSentAt !== undefined ? outcomeUnknown(cause) : cause;
+    const changes = isWrite(call.kind) || SETTINGS.has(call.kind ?? "");
+    return changes && call.firstSentAt !== undefined ? outcomeUnknown(cause) : cause;
   }
 
   /** The calls in flight will get no reply, and so wait again. */
@@ -192,7 +186,7 @@ export class Lane implements LaneListener {
     this.#transmit();
   }
 
-  /** The server can only stop a whole lane, so the other calls go again under a new tag. */
+  /** If it is in flight, the reads beside it go again under a new tag. */
   #withdraw(call: Pending, outcome: Response[] | OrreryError): void {
     if (this.#tag !== undefined && this.#inFlight.includes(call)) {
       this.#connection.detach(this.#tag, true);
@@ -212,10 +206,7 @@ export class Lane implements LaneListener {
     }
     if (this.#connection.state !== "connected") return;
     for (const call of this.#waiting) {
-      const isFull =
-        this.#inFlight.length >= MOST_IN_FLIGHT.calls ||
-        this.#bytesInFlight + call.bytes > MOST_IN_FLIGHT.bytes;
-      if (isFull && this.#inFlight.length > 0) return;
+      if (!this.#hasRoomFor(call)) return;
       this.#waiting.delete(call);
       this.#inFlight.push(call);
       this.#bytesInFlight += call.bytes;
@@ -225,11 +216,25 @@ export class Lane implements LaneListener {
     }
   }
 
+  #hasRoomFor(call: Pending): boolean {
+    const [first] = this.#inFlight;
+    if (first === undefined) return true;
+    const most = this.#connection.access?.player
+      ? MOST_IN_FLIGHT.callsOfPlayer
+      : MOST_IN_FLIGHT.calls;
+    return (
+      !first.goesAlone &&
+      !call.goesAlone &&
+      this.#inFlight.length < most &&
+      this.#bytesInFlight + call.bytes <= MOST_IN_FLIGHT.bytes
+    );
+  }
+
   #stampFor(call: Pending): CallInit {
-    if (!isWrite(call.kind)) return { tag: this.#tag, credit: CREDIT };
-    this.#writer ||= this.#connection.platform.crypto.getRandomValues(new BigUint64Array(1))[0]!;
     call.isRepeat = call.firstSentAt !== undefined;
     call.firstSentAt ??= performance.now();
+    if (!isWrite(call.kind)) return { tag: this.#tag, credit: CREDIT };
+    this.#writer ||= this.#connection.platform.crypto.getRandomValues(new BigUint64Array(1))[0]!;
     // The server counts an age back from when the stream was opened.
     const ageMs = call.isRepeat
       ? Math.max(1, Math.ceil(this.#connection.connectedAt - call.firstSentAt))

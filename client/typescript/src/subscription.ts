@@ -1,7 +1,8 @@
-import { encodeCall, type CallInit, type Connection, type LaneListener } from "./connection.js";
+import { cancelled, CREDIT, encodeCall, type CallInit, type Response } from "./calls.js";
+import type { Connection, LaneListener } from "./connection.js";
 import { asOrreryError, decodeError, type OrreryError } from "./errors.js";
 import type { Reply } from "./generated/orrery/v1/service_pb.js";
-import { cancelled, CREDIT, type Response } from "./lane.js";
+
 import { joined } from "./packed.js";
 
 /**
@@ -39,7 +40,7 @@ export function subscribe<T>(
 }
 
 class Stream<T> implements Subscription<T>, LaneListener {
-  readonly isWatch = true;
+  hasBegun = false;
   readonly #connection: Connection;
   readonly #source: Source<T>;
   readonly #request: Uint8Array;
@@ -111,6 +112,7 @@ class Stream<T> implements Subscription<T>, LaneListener {
   }
 
   onReply({ response, last }: Reply, bytes: number): void {
+    this.hasBegun = true;
     if (last) {
       if (response.case === "error" && response.value.reason !== "UNAVAILABLE")
         return this.onFailure(decodeError(response.value));

@@ -1,8 +1,8 @@
-import type { CallInit, Connection } from "./connection.js";
+import { expectRoom, type CallInit, type Response } from "./calls.js";
 import { OrreryError } from "./errors.js";
 import type { Header } from "./generated/orrery/v1/data_pb.js";
 import type { WatchResponse } from "./generated/orrery/v1/watches_pb.js";
-import { expectRoom, type Response } from "./lane.js";
+
 import { decodeHandles, decodeTable } from "./packed.js";
 import type { TickFailure } from "./protocol.js";
 import type { Source } from "./subscription.js";
@@ -14,7 +14,7 @@ export interface WatchOptions {
   maxRate?: number;
   /** Also gives the updates that only say how far the world is. */
   progress?: boolean;
-  /** Goes on from an update that an earlier watch of this very query gave. */
+  /** Goes on after an update that an earlier watch of this very query gave, or after the last event of a commit. */
   resume?: Pick<Update, "revision" | "epoch">;
   /** Closes it. */
   signal?: AbortSignal;
@@ -44,7 +44,8 @@ export interface Update {
 }
 
 /** One event; or word that some were missed, since the world no longer keeps them. */
-export type EventOrGap = { gap: false; revision: bigint; fields: Row } | { gap: true };
+export type EventOrGap =
+  { gap: false; revision: bigint; epoch: bigint; fields: Row } | { gap: true };
 
 export function eventsIn(update: Update): EventOrGap[] {
   if (hasRows(update) && !update.ofEvents)
@@ -55,6 +56,7 @@ export function eventsIn(update: Update): EventOrGap[] {
   const events = update.revisions.map((revision, row) => ({
     gap: false as const,
     revision,
+    epoch: update.epoch,
     fields: update.enter.row(row),
   }));
   return update.gap ? [{ gap: true }, ...events] : events;
@@ -78,7 +80,7 @@ export class WatchSource<T> implements Source<T> {
   #noRows = new Table([], 0);
 
   constructor(
-    private readonly connection: Connection,
+    private readonly maxBytes: number,
     world: { name: string; epoch: bigint },
     select: string,
     parameters: Parameters,
@@ -106,7 +108,7 @@ export class WatchSource<T> implements Source<T> {
 
   take(response: Response, bytes: number): T[] | undefined {
     if (response.case !== "watch") return undefined;
-    expectRoom(this.connection, (this.#bytes += bytes));
+    expectRoom(this.maxBytes, (this.#bytes += bytes));
     this.#parts.push(response.value);
     if (response.value.more) return undefined;
 

@@ -1,7 +1,8 @@
+import type { CallOptions } from "./calls.js";
 import type { Connection } from "./connection.js";
 
 import { follow } from "./follow.js";
-import { Lane, type CallOptions } from "./lane.js";
+import { Lane } from "./lane.js";
 import type { Schema, Stats, Warning } from "./protocol.js";
 import { Replica } from "./replica.js";
 import {
@@ -47,6 +48,7 @@ type Following = Pick<CallOptions, "signal">;
 export class World {
   readonly #connection: Connection;
   readonly #writes: Lane;
+  #readsOfPlayer: Lane | undefined;
   readonly #address: { world: string; epoch: bigint };
 
   /** @internal */
@@ -92,7 +94,7 @@ export class World {
     return decodeWrite(await this.#writes.call({ case: "execute", value }, "write", options));
   }
 
-  /** Runs a procedure or a named query. A whole component is an array of its elements. */
+  /** Runs a procedure or a named query. A whole component is an array of its elements. For options, `execute` a `CALL`. */
   async call(procedure: string, ...args: Argument[]): Promise<Result> {
     const call = {
       procedure,
@@ -211,8 +213,10 @@ export class World {
     return parts.map((part) => part.data);
   }
 
+  // The server lets a player have few lanes, and few queries at once.
   #reads(): Lane {
-    return new Lane(this.#connection);
+    if (!this.#connection.access?.player) return new Lane(this.#connection);
+    return (this.#readsOfPlayer ??= new Lane(this.#connection));
   }
 
   #script(statements: string, parameters: Parameters) {
@@ -237,7 +241,14 @@ export class World {
     options: WatchOptions,
     itemsOf: (update: Update) => T[],
   ): Promise<Subscription<T>> {
-    const source = new WatchSource(this.#connection, this, select, parameters, options, itemsOf);
+    const source = new WatchSource(
+      this.#connection.options.maxResultBytes,
+      this,
+      select,
+      parameters,
+      options,
+      itemsOf,
+    );
     return subscribe(this.#connection, source, options.signal);
   }
 }
