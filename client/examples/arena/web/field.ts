@@ -22,7 +22,10 @@ export function draw(context: CanvasRenderingContext2D, nearby: Table, me: strin
     context.fillRect(0, (line - (top % GRID)) * scale, side, 2);
   }
 
-  Object.assign(context, { font: "20px system-ui, sans-serif", textAlign: "center" });
+  Object.assign(context, {
+    font: `${(14 * side) / context.canvas.clientWidth}px system-ui, sans-serif`,
+    textAlign: "center",
+  });
   for (let row = 0; row < nearby.length; row++) {
     const [x, y] = [(xs[row]! - left) * scale, (ys[row]! - top) * scale];
     const [health, user] = [hp.get(row) as number | null, users.get(row) as string | null];

@@ -29,7 +29,11 @@ function log(text: string, className?: string): void {
 async function show(world: World, query: string, render: (table: Table) => void): Promise<void> {
   const replica = await world.replicate(`CALL ${query}`);
   render(replica.table);
-  await new Promise((_, fail) => replica.subscribe(() => render(replica.table), fail));
+  const update = (): void => {
+    render(replica.table);
+    element("paused").hidden = replica.failure === undefined;
+  };
+  await new Promise((_, fail) => replica.subscribe(update, fail));
 }
 
 async function hear(
@@ -106,7 +110,11 @@ async function join(token: string): Promise<void> {
       () => client.state === "closed" || tell(client.state === "connected" ? "" : "Reconnecting…"),
     );
     [element("join").hidden, element("game").hidden] = [true, false];
-    await play(world, name);
+    await play(world, name).catch((error: OrreryError) => {
+      throw error.reason === "PERMISSION_DENIED"
+        ? new Error(`${error.message}; load arena.orr into the world ${world.name}`)
+        : error;
+    });
   } finally {
     client.close();
     [element("join").hidden, element("game").hidden] = [false, true];
