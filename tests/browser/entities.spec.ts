@@ -143,3 +143,20 @@ test("each type is shown and edited exactly, and an input holds still while it i
   await field("f").press("Escape");
   await expect(field("f")).toHaveValue("0.1");
 });
+
+test("a kind is spawned with what it needs, and offered only what it may have", async ({
+  page,
+  open,
+  world,
+}) => {
+  await world.execute(
+    "CREATE COMPONENT A; CREATE COMPONENT B; CREATE COMPONENT C; CREATE KIND Sheep (A, OPTIONAL B)",
+  );
+  await open({ world: "default", tab: "entities", with: "Sheep" });
+  await button(page, "Spawn").click();
+  await expect(labelled(page, "Component to add").getByRole("option")).toHaveText([
+    "Add a component…",
+    "B",
+  ]);
+  expect((await world.query("SELECT count(*) WITH Sheep, A")).item()).toBe(1n);
+});

@@ -171,7 +171,11 @@ test("a world's text stays text", async ({ page, open, client, world }) => {
   for (const link of links) {
     await open(link.page ? link : { world: "default", ...link });
     await expect(
-      page.locator(".workspace, .page").getByText("<img src=x onerror").first(),
+      page
+        .locator(".workspace, .page")
+        .getByText("<img src=x onerror")
+        .filter({ visible: true })
+        .first(),
     ).toBeVisible();
     await expect(page.getByRole("alert")).toHaveCount(link.page ? 0 : 1);
     await expect(page.locator("b, main img")).toHaveCount(0);

@@ -199,3 +199,11 @@ test("extreme numbers and a damaged link hang nothing", async ({ page, open, wor
     await expect(labelled(page, "SELECT R.v")).toContainText(`at tick ${tick + 1}`);
   }
 });
+
+test("columns are picked from sparse components too", async ({ page, open, world }) => {
+  await world.execute(`CREATE COMPONENT Cell (x i32, y i32) STORAGE sparse; CREATE COMPONENT Grass (height f32) STORAGE indexed;
+    SPAWN 400 OF Cell {x: index % 20, y: index / 20}, Grass {height: index}`);
+  await open({ world: "default" });
+  await expect(labelled(page, "colour")).toHaveValue("Grass.height");
+  await expect(labelled(page, "Shape")).toHaveValue("cells");
+});

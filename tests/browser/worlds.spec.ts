@@ -99,8 +99,12 @@ test("a world that is missing, dropped or replaced says so, and forgets its hand
   await (await client.create("later")).execute("SPAWN NAMED 'first'");
   await page.getByRole("link", { name: "Entities" }).click();
   await page.getByRole("link", { name: "first" }).click();
+  await page.getByRole("link", { name: "Entities" }).click();
   await client.drop("later");
   await (await client.create("later")).execute("SPAWN NAMED 'second'");
   await expect(page.getByRole("link", { name: "second" })).toBeVisible();
+  await expect(labelled(page, "Inspector")).toBeHidden();
+  await page.goBack();
+  await expect(page).not.toHaveURL(/entity=/);
   await expect(labelled(page, "Inspector")).toBeHidden();
 });

@@ -5,5 +5,8 @@ import "./styles/layout.css";
 import "./styles/panels.css";
 import { render } from "preact";
 import { App } from "./shell/app.js";
+import { keepFocus, pressOnce } from "./shell/guards.js";
 
+pressOnce();
+keepFocus();
 render(<App />, document.body);

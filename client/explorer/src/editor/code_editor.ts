@@ -79,10 +79,23 @@ const theme = EditorView.theme({
 
 // Left to itself, Chromium gives what is typed over coloured text a style attribute, against the page's policy.
 const plainReplacing = EditorView.domEventHandlers({
-  beforeinput: ({ inputType, data }, view) => {
-    if (inputType !== "insertText" || data === null || view.state.selection.main.empty)
+  beforeinput: (event, view) => {
+    // Only Chromium's shadow roots have a selection.
+    const selection = (view.root as Partial<Document>).getSelection?.();
+    const range = selection?.rangeCount ? selection.getRangeAt(0) : undefined;
+    if (event.inputType !== "insertText" || event.data === null || !range || range.collapsed)
       return false;
-    view.dispatch(view.state.replaceSelection(data), {
+    const [from, to] = [
+      view.posAtDOM(range.startContainer, range.startOffset),
+      view.posAtDOM(range.endContainer, range.endOffset),
+    ];
+    // Only what is in sight is in the page, so the editor may know of more.
+    const { main } = view.state.selection;
+    const changed = main.from <= from && to <= main.to ? main : { from, to };
+    const insert = view.state.toText(event.data);
+    view.dispatch({
+      changes: { from: changed.from, to: changed.to, insert },
+      selection: { anchor: changed.from + insert.length },
       userEvent: "input.type",
       scrollIntoView: true,
     });

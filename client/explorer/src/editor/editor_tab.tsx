@@ -1,17 +1,15 @@
-import { OrreryError } from "orrery";
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../state/actions.js";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { amend, param, useParam } from "../state/link.js";
 import { useWorld } from "../state/world.js";
-import { printable } from "../text/format.js";
 import { Icon } from "../widgets/icon.js";
 import { Empty, Problem } from "../widgets/notices.js";
 import { CodeEditor } from "./code_editor.js";
 import { check, findingFrom } from "./findings.js";
-import { forget, recalled, remember } from "./history.js";
+import { recalled, remember } from "./history.js";
+import { HistoryMenu } from "./history_menu.js";
 import { Results } from "./results.js";
-import { run, type Outcome } from "./run.js";
+import { useRunner, type Purpose } from "./runner.js";
 import { statementsOf } from "./tokens.js";
 
 const FIRST_QUERY = "SELECT * LIMIT 100";
@@ -20,82 +18,31 @@ SPAWN 1000 OF Position {x: normal(), y: normal()};
 CREATE SYSTEM wander { UPDATE Position = normal(Position, 0.05) };`;
 const MODIFIER = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
 
-interface State {
-  /** It grows with each run. */
-  round: number;
-  stop?: AbortController;
-  outcome?: Outcome;
-  failure?: string;
-}
-
-function History({ onChoose }: { onChoose: (text: string) => void }): JSX.Element | null {
-  const [, setCleared] = useState(0);
-  const texts = recalled();
-  if (texts.length === 0) return null;
-  const choose = ({ currentTarget }: JSX.TargetedEvent<HTMLSelectElement>): void => {
-    const text = texts[currentTarget.selectedIndex - 1];
-    currentTarget.selectedIndex = 0;
-    if (text !== undefined) return onChoose(text);
-    forget();
-    setCleared(Date.now());
-  };
-  return (
-    <select class="history" aria-label="History" onChange={choose}>
-      <option disabled selected>
-        History
-      </option>
-      {texts.map((text) => (
-        <option key={text}>{printable(text.replace(/\s+/g, " "), 80)}</option>
-      ))}
-      <option>(Forget all)</option>
-    </select>
-  );
-}
-
 export function EditorTab(): JSX.Element {
   const open = useWorld();
   const frame = useRef<HTMLDivElement>(null);
   const editor = useRef<CodeEditor>();
-  const [state, setState] = useState<State>({ round: 0 });
-  const latest = useRef({ open, state });
-  latest.current = { open, state };
+  const [state, runScript] = useRunner();
+  const latest = useRef(open);
+  latest.current = open;
 
-  /** `shown` in the link is the script whose result is on the page, if that only reads. */
-  const submit = async (script: string, offset: number, isAsked: boolean): Promise<void> => {
-    const { open, state } = latest.current;
-    if (state.stop) return;
-    const [stop, round, text] = [new AbortController(), state.round + 1, editor.current!.text];
-    setState((latest.current.state = { ...state, stop }));
-    try {
-      const outcome = await run(open.world, script, isAsked && open.may.write, stop.signal);
-      setState({ round, outcome });
-      if (isAsked && !stop.signal.aborted)
-        amend({ shown: outcome.summary === undefined ? script : undefined });
-      if (isAsked)
-        editor.current?.show(
-          text,
-          outcome.warnings.map(({ message }) => findingFrom("warning", message, script, offset)),
-        );
-    } catch (error) {
-      const isRefused =
-        error instanceof OrreryError &&
-        error.reason === "READ_ONLY" &&
-        !(isAsked && open.may.write);
-      const why = isAsked
-        ? "this writes, and you may only read this world"
-        : "the link's statements write, so they were not run";
-      const failure = isRefused
-        ? messageOf(error).replace(/this statement writes.*/, why)
-        : messageOf(error);
-      setState({ round, failure });
-      if (isAsked) editor.current?.show(text, [findingFrom("error", failure, script, offset)]);
-    }
+  /** The script begins at `offset` of the editor's text. */
+  const submit = async (script: string, offset: number, purpose: Purpose): Promise<void> => {
+    const { text } = editor.current!;
+    const { outcome, failure } = (await runScript(script, purpose)) ?? {};
+    const warnings = outcome?.warnings.map(({ message }) =>
+      findingFrom("warning", message, script, offset),
+    );
+    editor.current?.show(
+      text,
+      failure === undefined ? (warnings ?? []) : [findingFrom("error", failure, script, offset)],
+    );
   };
   const runChosen = (): void => {
     editor.current!.text = editor.current!.text.trim() === "" ? FIRST_QUERY : editor.current!.text;
     const { text, offset } = editor.current!.chosen;
     remember(text);
-    void submit(text, offset, true);
+    void submit(text, offset, "execute");
   };
   // Only of one statement, since those after it would be run.
   const explain = (): void => {
@@ -109,7 +56,7 @@ export function EditorTab(): JSX.Element {
     statements.at(-1) ??
     {};
     const prefix = verb === "EXPLAIN" ? "" : "EXPLAIN ";
-    void submit(prefix + text.slice(from, to), offset + from - prefix.length, true);
+    void submit(prefix + text.slice(from, to), offset + from - prefix.length, "explain");
   };
 
   useLayoutEffect(() => {
@@ -118,8 +65,8 @@ export function EditorTab(): JSX.Element {
       frame.current!,
       param("text") ?? param("shown") ?? "",
       {
-        schema: () => latest.current.open.schema,
-        check: (text) => check(latest.current.open.world, text),
+        schema: () => latest.current.schema,
+        check: (text) => check(latest.current.world, text),
         onChange: (text) => amend({ text }),
         onRun: runChosen,
         onExplain: explain,
@@ -132,18 +79,19 @@ export function EditorTab(): JSX.Element {
         },
       },
     ));
-    const shown = param("shown");
-    if (shown !== undefined) void submit(shown, 0, false);
+    const first = created.text;
     return () => {
+      if (created.text !== first) remember(created.text); // A draft is not lost.
       created.destroy();
       editor.current = undefined;
     };
     // eslint-disable-next-line react-hooks/exhaustive-deps -- These functions use only refs.
   }, []);
-  const linked = useParam("text");
+  const [text, shown] = [useParam("text"), useParam("shown")];
   useEffect(() => {
-    if (linked !== undefined && linked === param("text")) editor.current!.text = linked;
-  }, [linked]);
+    const linked = param("text") ?? (editor.current!.text === "" ? undefined : param("shown"));
+    if (linked !== undefined) editor.current!.text = linked;
+  }, [text, shown]);
 
   const insert = (text: string): void => {
     editor.current!.text = text;
@@ -167,7 +115,7 @@ export function EditorTab(): JSX.Element {
             </button>
           )}
           <span class="grows" />
-          <History onChoose={insert} />
+          <HistoryMenu onChoose={insert} />
         </div>
       </div>
       {state.failure !== undefined && <Problem message={state.failure} />}
@@ -175,7 +123,7 @@ export function EditorTab(): JSX.Element {
         <Problem key={i} kind="warning" message={message} />
       ))}
       {state.outcome && <Results key={state.round} outcome={state.outcome} />}
-      {state.round === 0 && !state.stop && (
+      {!state.outcome && state.failure === undefined && !state.stop && (
         <Empty title="Ask the world something">
           <p>
             A script commits whole or not at all, and the result of a query stays live. If some text

@@ -4,7 +4,7 @@ import { keep, load } from "../state/saved.js";
 const MOST_KEPT = 100;
 const LONGEST_KEPT = 20_000;
 
-/** The scripts that this browser has run, in any world, the latest first. */
+/** The scripts that this browser has run or left as drafts, in any world, the latest first. */
 export function recalled(): string[] {
   return (
     parseList(load("localStorage", "history"))?.filter((text) => typeof text === "string") ?? []
@@ -12,7 +12,7 @@ export function recalled(): string[] {
 }
 
 export function remember(text: string): void {
-  if (text.length > LONGEST_KEPT) return;
+  if (text.length > LONGEST_KEPT || text.trim() === "") return;
   keep(
     "localStorage",
     "history",

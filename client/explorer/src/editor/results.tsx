@@ -4,9 +4,9 @@ import { useCallback, useRef, useState } from "preact/hooks";
 import { lastFailure, messageOf } from "../state/actions.js";
 import { amend, useParam } from "../state/link.js";
 import { rateFor, useLive, type Producer } from "../state/live.js";
-import { useWorld } from "../state/world.js";
+import { useAttempt, useWorld } from "../state/world.js";
 import { toCsv } from "../text/csv.js";
-import { counted, duration, plainText } from "../text/format.js";
+import { counted, duration, plainText, printable } from "../text/format.js";
 import { download } from "../widgets/download.js";
 import { Icon } from "../widgets/icon.js";
 import { ResultTable } from "./result_table.js";
@@ -38,6 +38,8 @@ function useLiveTable(
 ): { table: Table; whyNot?: string } {
   const { world } = useWorld();
   const latest = useRef(tables[0]!);
+  const hasFailed = useRef(false);
+  const attempt = useAttempt(hasFailed);
   const { error } = useLive(
     useCallback<Producer<unknown>>(
       async (signal, publish) => {
@@ -51,15 +53,18 @@ function useLiveTable(
         show();
         await new Promise((_, fail) => replica.subscribe(show, fail));
       },
-      [world, script, wanted, isWatchable],
+      // eslint-disable-next-line react-hooks/exhaustive-deps -- Each attempt is another watch.
+      [world, script, wanted, isWatchable, attempt],
     ),
   );
+  hasFailed.current = error !== undefined;
   return { table: latest.current, whyNot: error?.message.split("\n")[0] };
 }
 
 function Rows({ outcome }: { outcome: Outcome }): JSX.Element {
   const [chosen, choose] = useState(outcome.tables.length - 1);
   const wanted = useParam("live") !== "off";
+  const isOfOtherText = (useParam("text") ?? outcome.script) !== outcome.script;
   const live = useLiveTable(outcome, wanted);
   const table = outcome.isWatchable ? live.table : outcome.tables[chosen]!;
   return (
@@ -79,9 +84,17 @@ function Rows({ outcome }: { outcome: Outcome }): JSX.Element {
           </select>
         )}
         <span class="grows" data-testid="rows">
-          {counted(table.length, "row")} <span class="muted">in {duration(outcome.seconds)}</span>
+          {counted(table.length, "row")}{" "}
+          <span class="muted">
+            in {duration(outcome.seconds)}
+            {isOfOtherText && (
+              <>
+                , of <code>{printable(outcome.script.replace(/\s+/g, " "), 50)}</code>
+              </>
+            )}
+          </span>
         </span>
-        {wanted && live.whyNot !== undefined && <span class="muted">Not live: {live.whyNot}</span>}
+        {wanted && live.whyNot !== undefined && <span class="behind">Not live: {live.whyNot}</span>}
         {outcome.isWatchable && (
           <label class="check">
             <input

@@ -22,7 +22,7 @@ const WORD = String.raw`[\w\u0080-\uffff]+`;
 const QUOTED = `"[^"]*"?(?:"[^"]*"?)*`;
 const PATTERNS: [TokenKind, RegExp][] = [
   ["blank", /\s+/y],
-  ["comment", /--.*/y],
+  ["comment", /--[^\r\n]*/y],
   ["string", /x?'[^']*'?/iy],
   ["variable", new RegExp(`[$@](?:${QUOTED}|${WORD})?`, "y")],
   ["number", /(?:\d[\d_]*\.?|\.\d)[\d_]*(?:e[+-]?\d+)?/iy],

@@ -1,4 +1,5 @@
 import { quoteName, type Entity } from "orrery";
+import { Presence } from "orrery/protocol";
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { act } from "../state/actions.js";
@@ -32,8 +33,13 @@ export function EntitiesTab(): JSX.Element {
 
   // With what the list is narrowed to, so that it shows there.
   const spawn = async (): Promise<void> => {
+    const required =
+      type?.kind?.members
+        .filter(({ presence }) => presence === Presence.REQUIRED)
+        .map(({ component }) => component) ?? [];
+    const names = (type ? [type.name, ...required] : []).map(quoteName);
     const { spawned } = await world.execute(
-      `SPAWN ${type && !type.kind && !type.options?.isotope ? quoteName(type.name) : ""}`,
+      `SPAWN ${names.join(", ")}${type?.options?.isotope ? "[0]" : ""}`,
     );
     go({ entity: (spawned.get(0) as Entity).toString() });
   };

@@ -2,13 +2,14 @@ import { Entity, type Value } from "orrery";
 import type { Field } from "orrery/protocol";
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { act, expectOnline } from "../state/actions.js";
+import { expectOnline } from "../state/actions.js";
 import { useWorld } from "../state/world.js";
 import { quoteField, scalarOf, subscriptsOf } from "../text/fields.js";
 import { cellText, count, plainText, printable } from "../text/format.js";
 import { parseElement } from "../text/parse.js";
 import { IconButton } from "../widgets/icon.js";
 import { TextInput } from "../widgets/text_input.js";
+import { Toggle } from "../widgets/toggle.js";
 import { LiveEntityLink } from "./entity_link.js";
 
 const MOST_ELEMENTS = 16;
@@ -62,16 +63,10 @@ function ElementEditor(props: ElementProps): JSX.Element {
   if (scalar === "entity") return <Target {...props} />;
   const isLong =
     (typeof value === "string" || value instanceof Uint8Array) && value.length > LONGEST_EDITED;
-  if (!write || isLong) return <bdi class="value">{cellText(value, scalar)}</bdi>;
-  if (scalar === "bool")
-    return (
-      <input
-        type="checkbox"
-        aria-label={path}
-        checked={value === true}
-        onChange={({ currentTarget }) => act(() => write(currentTarget.checked))}
-      />
-    );
+  // An input would turn a carriage return into a line feed.
+  if (!write || isLong || (typeof value === "string" && value.includes("\r")))
+    return <bdi class="value">{cellText(value, scalar)}</bdi>;
+  if (scalar === "bool") return <Toggle label={path} isOn={value === true} write={write} />;
   return (
     <TextInput
       label={path}

@@ -59,7 +59,12 @@ function Component({
 function AddComponent({ entity, components }: EntityData): JSX.Element | null {
   const { world, schema } = useWorld();
   const [chosen, choose] = useState("");
-  const lacking = schemasOf(schema.components).filter((type) => !components.has(type.name));
+  const kind = schemasOf(schema.kinds).find(({ name }) => components.has(name))?.kind;
+  const mayHave = (name: string): boolean =>
+    kind?.members.some(({ component }) => component === name) ?? true;
+  const lacking = schemasOf(schema.components).filter(
+    ({ name }) => !components.has(name) && mayHave(name),
+  );
   const type = lacking.find(({ name }) => name === chosen);
   if (lacking.length === 0) return null;
   return (

@@ -49,6 +49,7 @@ function Level({ relation, path, top, whenEmpty }: LevelProps): JSX.Element | nu
               {children !== 0n && !isCircle ? (
                 <button
                   class="icon-button"
+                  data-repeats
                   aria-expanded={isOpen}
                   aria-label={`Children of ${(name as string | null) ?? handle}`}
                   onClick={toggle}

@@ -1,41 +1,12 @@
-import type { Row, Table, Update, World } from "orrery";
+import type { Row, Update, World } from "orrery";
 import { messageOf } from "../state/actions.js";
 import { SERIES_COLORS } from "../state/theme.js";
-import { isNumeric } from "../text/fields.js";
+
 import { cellText } from "../text/format.js";
 import { Store } from "../state/store.js";
+import { groupingOf, sampleOf } from "./lines.js";
 
 const MOST_POINTS = 4000;
-
-/** What a result says at one tick: a number for each line. */
-function sampleOf({ columns }: Table, rows: readonly Row[], select: string): Map<string, number> {
-  const numbers = columns.filter(
-    ({ name, type }) => (isNumeric(type) || type === "bool") && name !== "tick",
-  );
-  // Rows are told apart by their other columns; groups, if they have none, by the first.
-  let keys = columns.filter((column) => !numbers.includes(column) && column.name !== "tick");
-  if (keys.length === 0 && (rows.length > 1 || /\bGROUP\s+BY\b/i.test(select)))
-    keys = numbers.splice(0, 1);
-  if (numbers.length === 0) throw new Error("this query has no column of numbers to plot");
-  if (rows.length * numbers.length > SERIES_COLORS)
-    throw new Error(
-      `this would be ${rows.length * numbers.length} lines, and a plot has at most ${SERIES_COLORS}; sum them up, as with avg() or count(*)`,
-    );
-  return new Map(
-    rows.flatMap((row) => {
-      const key = keys
-        .filter(({ name }) => row[name] !== null && (name !== "id" || typeof row.name !== "string"))
-        .map(({ name }) => cellText(row[name] ?? null));
-      return numbers.map(
-        ({ name }) =>
-          [
-            [...key, ...(numbers.length > 1 || key.length === 0 ? [name] : [])].join(" "),
-            Number(row[name] ?? NaN),
-          ] as const,
-      );
-    }),
-  );
-}
 
 /** A query's numbers over ticks, from when it is made. A long one keeps fewer of its points. */
 export class Recording {
@@ -97,7 +68,7 @@ export class Recording {
           : cellText(row.id ?? null),
         row,
       );
-    return sampleOf(enter, [...this.#rows.values()], this.select);
+    return sampleOf(enter.columns, [...this.#rows.values()], groupingOf(this.select));
   }
 
   #add(tick: number, sample: Map<string, number>): void {

@@ -37,6 +37,8 @@ function Toast(): JSX.Element | null {
 export function App(): JSX.Element {
   const now = useStore(session);
   useEffect(() => void signIn(), []);
+  const isOnline = now.phase === "open" && now.online;
+  useEffect(() => void (isOnline && (lastFailure.value = undefined)), [isOnline]);
   return (
     <>
       <Header />

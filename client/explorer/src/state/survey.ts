@@ -33,13 +33,20 @@ export class Survey {
     return Number(this.stats.components.find(({ name }) => name === component)?.entities ?? 0);
   }
 
-  /** How many have all of some components, and lack another. Only archetypes are counted. */
+  /** How many have all of some components, and lack another. Archetypes don't tell of sparse and indexed ones, so with those it is a guess. */
   count(having: readonly string[], lacking = ""): number {
+    const isApart = (name: string): boolean =>
+      Boolean(this.stats.components.find((stats) => stats.name === name)?.options?.storage);
     const fitting = this.stats.archetypes.filter(
       ({ components }) =>
-        having.every((name) => components.includes(name)) && !components.includes(lacking),
+        having.every((name) => isApart(name) || components.includes(name)) &&
+        !components.includes(lacking),
     );
-    return fitting.reduce((sum, { entities }) => sum + Number(entities), 0);
+    const most = Math.min(
+      fitting.reduce((sum, { entities }) => sum + Number(entities), 0),
+      ...having.filter(isApart).map((name) => this.holders(name)),
+    );
+    return Math.max(0, most - (isApart(lacking) ? this.holders(lacking) : 0));
   }
 
   /** The component that most looks like a place. */

@@ -73,5 +73,8 @@ export function itemsOf(
 
 /** Whether x and y are lengths in one space, so that a circle should stay one. */
 export function isSpatial({ shape, x, y }: Layer): boolean {
-  return shape === "cells" || [x, y].every((axis) => /([._][xyz]|\[[012]\])$/i.test(axis));
+  return (
+    shape === "cells" ||
+    [x, y].every((axis) => /([._]([xyz]|lon|lng|lat|longitude|latitude)|\[[012]\])$/i.test(axis))
+  );
 }

@@ -89,6 +89,23 @@ function Footer({ viewport, layers }: Props): JSX.Element {
         {counted(drawn, "entity", "entities")}
         {rate > 1 && `, ${rate} updates/s`}
       </span>
+      {layers.length > 0 && (
+        <div class="zoom">
+          <IconButton
+            icon="plus"
+            repeats
+            label="Zoom in"
+            onClick={() => onMove(viewport.move(0, 0, ZOOM_STEP))}
+          />
+          <IconButton
+            icon="minus"
+            repeats
+            label="Zoom out"
+            onClick={() => onMove(viewport.move(0, 0, 1 / ZOOM_STEP))}
+          />
+          <IconButton icon="fit" label="Fit all" onClick={() => onMove(undefined)} />
+        </div>
+      )}
     </div>
   );
 }
@@ -119,21 +136,6 @@ export function Stage({
           {...gestures}
         />
         <div class="cover">{children ?? <Notice viewport={viewport} layers={layers} />}</div>
-        {layers.length > 0 && (
-          <div class="zoom card">
-            <IconButton
-              icon="plus"
-              label="Zoom in"
-              onClick={() => onMove(viewport.move(0, 0, ZOOM_STEP))}
-            />
-            <IconButton
-              icon="minus"
-              label="Zoom out"
-              onClick={() => onMove(viewport.move(0, 0, 1 / ZOOM_STEP))}
-            />
-            <IconButton icon="fit" label="Fit all" onClick={() => onMove(undefined)} />
-          </div>
-        )}
         <Tooltip viewport={viewport} frame={canvas.current} />
       </div>
       <Footer viewport={viewport} layers={layers} />

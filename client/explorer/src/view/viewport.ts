@@ -25,8 +25,8 @@ export class Viewport {
   #box: Box | undefined;
   #fitted: Box | undefined;
   #isDue = false;
-  #hasNews = false;
   #painted = 0;
+  #paintedRevision = 0;
 
   /** Again after the theme has changed. The function that it gives undoes it. */
   attach(canvas: HTMLCanvasElement): () => void {
@@ -65,10 +65,7 @@ export class Viewport {
     this.#hover();
   }
 
-  readonly onUpdate = (): void => {
-    this.#hasNews = true;
-    this.#invalidate();
-  };
+  readonly onUpdate = (): void => this.#invalidate();
 
   /** Drags the picture, and magnifies it around a place, by default the middle. Gives the new box. */
   move(dx: number, dy: number, zoom = 1, at?: Point): Box {
@@ -116,8 +113,12 @@ export class Viewport {
       if (this.#canvas.width !== camera.width || this.#canvas.height !== camera.height)
         Object.assign(this.#canvas, { width: camera.width, height: camera.height });
       this.#painter?.paint(this.#layers, camera, density(), this.#chosen);
-      this.#painted += Number(this.#hasNews);
-      this.#hasNews = false;
+      const revision = Math.max(
+        0,
+        ...this.#layers.map(({ replica }) => Number(replica?.revision ?? 0)),
+      );
+      this.#painted += Number(revision !== this.#paintedRevision);
+      this.#paintedRevision = revision;
       if (this.#pointer) this.#hover();
       this.paintings.value++;
     });

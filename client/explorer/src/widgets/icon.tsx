@@ -28,14 +28,23 @@ export function Icon({ name }: { name: IconName }): JSX.Element {
 export function IconButton({
   icon,
   label,
+  repeats,
   onClick,
 }: {
+  repeats?: boolean;
   icon: IconName;
   label: string;
   onClick: () => void;
 }): JSX.Element {
   return (
-    <button type="button" class="icon-button" aria-label={label} title={label} onClick={onClick}>
+    <button
+      type="button"
+      class="icon-button"
+      aria-label={label}
+      title={label}
+      data-repeats={repeats}
+      onClick={onClick}
+    >
       <Icon name={icon} />
     </button>
   );

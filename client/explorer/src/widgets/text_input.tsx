@@ -52,17 +52,20 @@ export function TextInput({
     spellcheck: false,
     autocomplete: "off",
     onFocus: () => setDraft(draft ?? text),
-    onInput: ({ currentTarget }: JSX.TargetedEvent<Field>) => {
+    onInput: ({ currentTarget, inputType }: JSX.TargetedInputEvent<Field>) => {
       isEdited.current = true;
       setDraft(currentTarget.value);
+      const isFromList =
+        rest.list !== undefined && (!inputType || inputType === "insertReplacementText");
+      if (isFromList) void commit(currentTarget.value);
     },
-    // A choice from a list comes as a change.
-    onChange: ({ currentTarget }: JSX.TargetedEvent<Field>) =>
-      void (isEdited.current && commit(currentTarget.value)),
-    onBlur: ({ currentTarget }: JSX.TargetedEvent<Field>) => {
-      if (isEdited.current) void commit(currentTarget.value);
-      else if (failure === undefined) finish();
-    },
+    onBlur: ({ currentTarget }: JSX.TargetedEvent<Field>) =>
+      queueMicrotask(() => {
+        // It is also blurred when it is taken away, or another window comes up. Neither means "done".
+        if (!currentTarget.isConnected || currentTarget === document.activeElement) return;
+        if (isEdited.current) void commit(currentTarget.value);
+        else if (failure === undefined) finish();
+      }),
     onKeyDown: (event: JSX.TargetedKeyboardEvent<Field>) => {
       if (event.key === "Escape" && (isEdited.current || failure !== undefined || onDone)) {
         event.stopPropagation();

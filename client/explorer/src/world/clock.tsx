@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { act, expectOnline } from "../state/actions.js";
-import { amend, useParam } from "../state/link.js";
+import { param } from "../state/link.js";
 import { usePart, useStore } from "../state/store.js";
 import { useRows, useWorld } from "../state/world.js";
 import { count, counted, printable, rounded } from "../text/format.js";
@@ -16,39 +17,54 @@ function finite(text: string | undefined): number | undefined {
   return Number.isFinite(Number(text)) ? Number(text) : undefined;
 }
 
+/** The world's own value, or one that was typed since that last changed. */
+function useSetting(ofWorld: number | undefined, first: number): [number, (typed: number) => void] {
+  const [value, setValue] = useState(first);
+  useEffect(() => void (ofWorld === undefined || setValue(ofWorld)), [ofWorld]);
+  return [value, setValue];
+}
+
 /** A change of rate keeps `dt`, so that it changes how fast the model runs and not what it does. */
 function Controls({ hasTicked }: { hasTicked: boolean }): JSX.Element {
   const { world, stats } = useWorld();
-  const lastDt = useRows(hasTicked ? "SELECT dt" : "SELECT 1").value?.row(0).dt as
-    number | undefined;
   const running = usePart(stats, ({ clock }) => clock?.running ?? false);
-  const clockRate = usePart(stats, ({ clock }) => clock?.rate || undefined);
-  const wanted = { rate: finite(useParam("rate")), dt: finite(useParam("dt")) };
-  const rate = (running ? clockRate : (wanted.rate ?? clockRate)) ?? FIRST_RATE;
-  const dt = (running ? (lastDt ?? wanted.dt) : (wanted.dt ?? lastDt)) ?? 1;
+  // The link's pace is only for a world that has none yet. Before its first tick, asking for dt fails.
+  const lastDt = useRows(`SELECT dt, ${hasTicked}`).value?.row(0).dt as number | undefined;
+  const [dt, setDt] = useSetting(lastDt, finite(param("dt")) ?? 1);
+  const [rate, setRate] = useSetting(
+    usePart(stats, ({ clock }) => clock?.rate || undefined),
+    finite(param("rate")) ?? FIRST_RATE,
+  );
 
   const setPace = async (next: { rate: number; dt: number }): Promise<void> => {
-    if (!(next.rate >= 0.001 && next.rate <= 1e6)) throw new Error("from 0.001 to 1000000");
+    if (!(next.rate >= 0.001 && next.rate <= 1e6)) throw new Error("type from 0.001 to 1000000");
     if (!Number.isFinite(next.dt)) throw new Error("type a finite number");
-    if (running) {
-      expectOnline();
-      await world.start(next.rate, next.dt);
-    }
-    amend({ rate: String(next.rate), dt: String(next.dt) });
+    if (running) expectOnline();
+    setRate(next.rate);
+    setDt(next.dt);
+    if (running) await world.start(next.rate, next.dt);
   };
-  const pause = async (): Promise<void> => {
-    await world.pause();
-    amend({ rate: String(rate), dt: String(dt) });
+  const step = async (): Promise<void> => {
+    try {
+      await Promise.all([running && world.pause(), world.tick(dt)]);
+    } catch (error) {
+      if ((await world.stats()).failure === undefined) throw error; // Otherwise the banner tells.
+    }
+  };
+  const atPace = (action: () => Promise<void>) => (): void => {
+    const wrong = document.querySelector<HTMLElement>('.pace [aria-invalid="true"]');
+    if (wrong) wrong.focus();
+    else act(action);
   };
   return (
     <>
       <button
         class="primary run"
-        onClick={() => act(running ? pause : () => world.start(rate, dt))}
+        onClick={running ? () => act(() => world.pause()) : atPace(() => world.start(rate, dt))}
       >
         <Icon name={running ? "pause" : "play"} /> {running ? "Pause" : "Run"}
       </button>
-      <button onClick={() => act(() => Promise.all([running && pause(), world.tick(dt)]))}>
+      <button data-repeats onClick={atPace(step)}>
         <Icon name="step" /> Step
       </button>
       <span class="pace">
@@ -63,7 +79,7 @@ function Controls({ hasTicked }: { hasTicked: boolean }): JSX.Element {
         <span aria-hidden="true">dt</span>
         <TextInput
           label="dt"
-          text={rounded(dt)}
+          text={String(Number(dt.toPrecision(6)))}
           onCommit={(typed) => setPace({ rate, dt: parseNumber(typed) })}
         />
       </span>

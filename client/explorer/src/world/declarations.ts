@@ -97,10 +97,6 @@ function kindText({ name, kind }: TypeSchema): Declaration {
   return { name, text: `CREATE KIND ${quoteName(name)} ${listed(members)};` };
 }
 
-function block(body: string): string {
-  return /\n|--/.test(body) ? `{\n  ${body.trim()}\n}` : `{ ${body.trim()} }`;
-}
-
 /** The values that a body has captured, as they were when it was created. */
 function captured(parameters: Record<string, WireValue>): string {
   const lets = Object.entries(parameters).map(
@@ -117,7 +113,7 @@ function systemText({ name, statements, parameters, options }: SystemInfo): Decl
     every,
     options?.skipsOnError && "ON ERROR SKIP",
     options?.disabled && "DISABLE",
-    block(statements),
+    `{${statements}}`,
   );
   return { name, text: `${captured(parameters)}${text};`, isReplaceable: true };
 }
@@ -129,7 +125,7 @@ function routineText(
   const text = words(
     `CREATE OR REPLACE ${sort} ${quoteName(name)}${listed(args.map(({ name, type }) => `$${quoteName(name)} ${type}`))}`,
     trigger !== Trigger.NONE && `ON ${Trigger[trigger]}`,
-    sort === "PROCEDURE" ? block(body) : `AS ${body}`,
+    sort === "PROCEDURE" ? `{${body}}` : `AS ${body}`,
   );
   return {
     name,

@@ -6,7 +6,7 @@ import { FieldEditor } from "../entities/field_editor.js";
 import { act } from "../state/actions.js";
 import { useRows, useWorld } from "../state/world.js";
 import { isNumeric, quoteField, schemasOf } from "../text/fields.js";
-import { niceAbove, printable } from "../text/format.js";
+import { niceAbove, printable, rounded } from "../text/format.js";
 import { Problem, Section } from "../widgets/notices.js";
 
 interface Range {
@@ -38,9 +38,13 @@ function Slider({
   value: number;
 }): JSX.Element {
   const { world } = useWorld();
-  const range = useRef(rangeAround(Number(decodeValue(field.defaultValue)) || value, field.type));
-  if (value < range.current.min || value > range.current.max)
-    range.current = rangeAround(value, field.type);
+  const usual = rangeAround(Number(decodeValue(field.defaultValue)) || value, field.type);
+  const fitting = value >= usual.min && value <= usual.max ? usual : rangeAround(value, field.type);
+  // It stays while the values are the slider's own, and otherwise goes by the value.
+  const own = useRef<{ range: Range; values: Set<number> }>();
+  if (!own.current?.values.has(Math.fround(value)))
+    own.current = { range: fitting, values: new Set([Math.fround(value)]) };
+  const { range, values } = own.current;
 
   // One write is under way at a time, and the latest place of the thumb goes next.
   const [held, setHeld] = useState<number>();
@@ -62,24 +66,30 @@ function Slider({
     }
   };
   const slide = (to: number): void => {
+    values.add(Math.fround(to));
     setHeld((writer.next = to));
     if (!writer.busy) act(drain);
   };
   return (
-    <input
-      type="range"
-      aria-label={`${path} slider`}
-      {...range.current}
-      value={held ?? value}
-      onInput={(event) => slide(event.currentTarget.valueAsNumber)}
-    />
+    <span class="slider">
+      <small aria-hidden="true">{rounded(range.min)}</small>
+      <input
+        type="range"
+        aria-label={`${path} slider`}
+        {...range}
+        value={held ?? value}
+        onInput={(event) => slide(event.currentTarget.valueAsNumber)}
+      />
+      <small aria-hidden="true">{rounded(range.max)}</small>
+    </span>
   );
 }
 
 function Resource({ type }: { type: TypeSchema }): JSX.Element {
   const { may } = useWorld();
   const owner = quoteName(type.name);
-  const { previous: table, error } = useRows(`SELECT ${owner}`, {}, 20);
+  const items = type.fields.map(({ name }) => `${owner}.${quoteField(name)} AS ${quoteName(name)}`);
+  const { previous: table, error } = useRows(`SELECT ${items.join(", ")}`, {}, 20);
   const slides = (field: Field, value: Value): boolean =>
     may.write &&
     isNumeric(field.type) &&
@@ -89,26 +99,26 @@ function Resource({ type }: { type: TypeSchema }): JSX.Element {
     <div class="group">
       <h3>{printable(type.name)}</h3>
       {error && <Problem message={error.message} />}
-      {table?.columns.length === type.fields.length &&
-        type.fields.map((field, index) => {
-          const value = table.columns[index]!.get(0);
-          return (
-            <FieldEditor
-              key={`${field.name} ${field.type}`}
-              owner={owner}
-              field={field}
-              value={value}
-            >
-              {slides(field, value) && (
-                <Slider
-                  path={`${owner}.${quoteField(field.name)}`}
-                  field={field}
-                  value={Number(value)}
-                />
-              )}
-            </FieldEditor>
-          );
-        })}
+      {type.fields.map((field) => {
+        const value = table?.columns.find(({ name }) => name === field.name)?.get(0);
+        if (value === undefined) return null;
+        return (
+          <FieldEditor
+            key={`${field.name} ${field.type}`}
+            owner={owner}
+            field={field}
+            value={value}
+          >
+            {slides(field, value) && (
+              <Slider
+                path={`${owner}.${quoteField(field.name)}`}
+                field={field}
+                value={Number(value)}
+              />
+            )}
+          </FieldEditor>
+        );
+      })}
     </div>
   );
 }

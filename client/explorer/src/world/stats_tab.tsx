@@ -1,7 +1,7 @@
 import { quoteName } from "orrery";
 import { Storage, type Stats } from "orrery/protocol";
 import type { JSX } from "preact";
-import { act } from "../state/actions.js";
+
 import { useStore } from "../state/store.js";
 import { useWorld } from "../state/world.js";
 import { byteSize, count, counted, duration, printable, rounded } from "../text/format.js";
@@ -9,6 +9,7 @@ import { Bar, DataTable } from "../widgets/data_table.js";
 import { Link } from "../widgets/link.js";
 import { Problem, Section } from "../widgets/notices.js";
 
+import { Toggle } from "../widgets/toggle.js";
 import { SlowCalls } from "./slow_calls.js";
 
 interface Props {
@@ -96,16 +97,11 @@ function Systems({ stats: { systems } }: Props): JSX.Element {
             class: "number",
             cell: ({ name, native, options }) =>
               may.write && !native ? (
-                <input
-                  type="checkbox"
-                  aria-label={`Enable ${name}`}
-                  checked={!options?.disabled}
-                  onChange={({ currentTarget }) =>
-                    act(() =>
-                      world.execute(
-                        `ALTER SYSTEM ${quoteName(name)} ${currentTarget.checked ? "ENABLE" : "DISABLE"}`,
-                      ),
-                    )
+                <Toggle
+                  label={`Enable ${name}`}
+                  isOn={!options?.disabled}
+                  write={(isOn) =>
+                    world.execute(`ALTER SYSTEM ${quoteName(name)} ${isOn ? "ENABLE" : "DISABLE"}`)
                   }
                 />
               ) : options?.disabled ? (

@@ -1,7 +1,7 @@
 import { Entity, OrreryError, type Client } from "orrery";
 import { Role, type Schema } from "orrery/protocol";
 import type { JSX } from "preact";
-import { useEffect, useMemo, useRef } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { EditorTab } from "../editor/editor_tab.js";
 import { EntitiesTab } from "../entities/entities_tab.js";
 import { Inspector } from "../entities/inspector.js";
@@ -124,13 +124,15 @@ function Opened({ client, name }: Props): JSX.Element {
 /** It starts anew when another world takes the name. */
 export function WorldPage({ client, name }: Props): JSX.Element {
   const epoch = usePart(worlds, (list) => list?.find((info) => info.name === name)?.header?.epoch);
-  const seen = useRef({ name, epoch });
+  // The link says which world its handles are of, since in another they would name other entities.
+  const [ours, linked] = [epoch?.toString(36), useParam("epoch")];
   useEffect(() => {
-    // The old world's handles would name other entities.
-    const last = seen.current;
-    if (last.name === name && last.epoch !== undefined && last.epoch !== epoch)
-      amend({ entity: undefined, open: undefined });
-    seen.current = { name, epoch };
-  }, [name, epoch]);
+    if (ours !== undefined && linked !== ours)
+      amend(
+        linked === undefined
+          ? { epoch: ours }
+          : { epoch: ours, entity: undefined, open: undefined },
+      );
+  }, [ours, linked]);
   return <Opened key={`${name} ${epoch}`} client={client} name={name} />;
 }
