@@ -76,7 +76,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     call.clear_credit();
     call.set_tag(1);
     if (call.timeout_ms() == 0 || call.timeout_ms() > kMostMs)
-      call.set_timeout_ms(call.has_watch() ? 5 : kMostMs);
+      call.set_timeout_ms(call.has_watch() || call.follow() ? 5 : kMostMs);
     *message.add_calls() = call;
     if (more) continue;
 

@@ -1,6 +1,7 @@
 """Python systems, serving, threads, Ctrl-C and forks of the process."""
 
 import gc
+import http.client
 import os
 import signal
 import subprocess
@@ -148,6 +149,13 @@ def test_the_command_line_sees_a_served_world_at_rest_and_in_a_run(movers):
         stop.start()
         movers.run(10**9, until="SELECT count(*) = 0 WITH Frozen", timeout=60)
         stop.join()
+
+
+def test_a_served_world_can_have_the_explorer(movers):
+    with movers.serve("127.0.0.1:0", http_listen="127.0.0.1:0") as server:
+        page = http.client.HTTPConnection(server.explorer_url.split("/")[2])
+        page.request("GET", "/", headers={"Connection": "close"})
+        assert b"explorer.js" in page.getresponse().read()
 
 
 def test_threads_share_a_world_and_a_long_call_lets_them_run(embedded):

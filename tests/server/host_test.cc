@@ -5,8 +5,10 @@
 
 #include "orrery/client.h"
 #include "orrery/server.h"
+#include "orrery/v1/worlds.pb.h"
 #include "support/components.h"
 #include "support/process.h"
+#include "support/raw_client.h"
 #include "support/rows.h"
 
 namespace orrery::test {
@@ -71,6 +73,16 @@ TEST_F(Host, RemoteWritesAndTicksRunOnTheProgramsThread) {
   });
   EXPECT_EQ(Rows(world, "SELECT Position.x"), "1.0");
   EXPECT_THAT(threads, testing::ElementsAre(std::this_thread::get_id()));
+}
+
+TEST_F(Host, TheListSaysWhatTheProgramRefuses) {
+  Start({.allow_ticks = true});
+  v1::ListWorldsResponse list;
+  Serve([&](const RemoteWorld& /*remote*/) {
+    list.ParseFromString(CallRaw(server->address(), "ListWorlds", {""}).responses.at(0));
+  });
+  EXPECT_TRUE(list.worlds(0).refuses_writes());
+  EXPECT_FALSE(list.worlds(0).refuses_ticks());
 }
 
 TEST_F(Host, AWriteThatGetsNoTurnInTimeChangesNothing) {
