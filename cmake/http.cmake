@@ -30,7 +30,7 @@ if(ORRERY_EXPLORER)
   file(GLOB_RECURSE inputs CONFIGURE_DEPENDS ${root}/client/explorer/src/* ${root}/client/examples/*.orr
     ${root}/client/examples/arena/web/* ${root}/client/typescript/src/*.ts ${root}/proto/orrery/*.proto)
   list(FILTER inputs EXCLUDE REGEX /src/generated/)
-  add_custom_command(OUTPUT ${pages}.cc COMMENT "Bundling the explorer"
+  add_custom_command(OUTPUT ${pages}.cc ${root}/client/typescript/dist/browser.js COMMENT "Bundling the explorer"
     COMMAND ${root}/scripts/node_modules.sh
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${pages}
     COMMAND ${ORRERY_NPM} run --silent bundle -- ${pages}
