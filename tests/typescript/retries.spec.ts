@@ -53,6 +53,23 @@ test("a connection that has gone silent is left", async ({ server }) => {
   relay.close();
 });
 
+test("calls that were answered don't put that off", async ({ server }) => {
+  const relay = await Relay.to(server.port);
+  const world = await (await server.connect({ keepaliveMs: 300 }, relay.url)).open();
+  await sleep(100);
+  const script = `SPAWN -- ${"x".repeat(1 << 20)}`;
+  const large = Array.from({ length: 30 }, () => world.execute(script));
+  const last = world.execute(
+    "SPAWN; SELECT count(*)",
+    {},
+    { signal: AbortSignal.timeout(100_000) },
+  );
+  await large.at(-1);
+  relay.loseReplies();
+  expect((await last).table.item()).toBe(31n);
+  relay.close();
+});
+
 test("past reconnectTimeoutMs calls fail, honestly, and a later one connects again", async ({
   server,
 }) => {

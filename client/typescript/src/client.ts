@@ -38,6 +38,7 @@ export class Client {
     await new Promise<void>((onConnected, onFailure) => {
       const tag = connection.attach({
         hasBegun: false,
+        unansweredBytes: 0,
         onConnected: () => {
           connection.detach(tag, false);
           onConnected();

@@ -24,6 +24,7 @@ export interface Platform {
 export interface LaneListener {
   /** It is a watch that has had an answer, so the server has all of it, and has nothing against it. */
   readonly hasBegun: boolean;
+  readonly unansweredBytes: number;
   onConnected(): void;
   /** @param bytes The reply's share of its message. */
   onReply(reply: Reply, bytes: number): void;
@@ -145,6 +146,7 @@ export class Connection {
     );
     this.#keepalive = new Keepalive(
       this.options.keepaliveMs,
+      () => [...this.#lanes.values()].reduce((bytes, lane) => bytes + lane.unansweredBytes, 0),
       () => this.send(encodeCall(PING)),
       () => this.#lose(this.#unreachable("nothing answers there")),
     );
@@ -179,7 +181,7 @@ export class Connection {
       )
         continue;
       this.#socket?.send(message.finish());
-      this.#keepalive?.onSent(bytes);
+
       [message, count, bytes] = [new BinaryWriter(), 0, 0];
     }
   }
@@ -196,13 +198,8 @@ export class Connection {
         this.#lanes.get(reply.tag)?.onReply(reply, data.byteLength / response.replies.length);
       else if (this.state === "connecting") this.#takeGreeting(reply);
     }
-    this.#keepalive?.onHeard(!this.#isAwaiting());
+    this.#keepalive?.onHeard();
     if (response.end !== undefined) this.#takeEnd(decodeError(response.end));
-  }
-
-  #isAwaiting(): boolean {
-    for (const lane of this.#lanes.values()) if (!lane.hasBegun) return true;
-    return false;
   }
 
   #takeGreeting({ response }: Reply): void {

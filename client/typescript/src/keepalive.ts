@@ -10,26 +10,24 @@ export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export class Keepalive {
   readonly #timer: ReturnType<typeof setInterval>;
   #silentChecks = 0;
-  // A ping waits behind what was sent before it, and nothing tells how far that is.
-  #uploadMs = 0;
 
-  constructor(keepaliveMs: number, ping: () => void, giveUp: () => void) {
+  /** @param unansweredBytes A ping waits behind these, and nothing tells how far they have come. */
+  constructor(
+    keepaliveMs: number,
+    unansweredBytes: () => number,
+    ping: () => void,
+    giveUp: () => void,
+  ) {
     const between = Math.min(keepaliveMs / 2, LONGEST_TIMER_MS);
     this.#timer = setInterval(() => {
-      this.#uploadMs = Math.max(0, this.#uploadMs - between);
       if (++this.#silentChecks === 3) ping();
-      if (this.#silentChecks >= 5 && this.#uploadMs === 0) giveUp();
+      if (this.#silentChecks >= 5 + Math.floor(unansweredBytes() / BYTES_PER_MS / between))
+        giveUp();
     }, between);
   }
 
-  onSent(bytes: number): void {
-    this.#uploadMs += bytes / BYTES_PER_MS;
-  }
-
-  /** @param isAll No call waits for its first answer, so all has arrived. */
-  onHeard(isAll: boolean): void {
+  onHeard(): void {
     this.#silentChecks = 0;
-    if (isAll) this.#uploadMs = 0;
   }
 
   stop(): void {

@@ -58,12 +58,12 @@ function outcomeUnknown(cause: OrreryError): OrreryError {
  */
 export class Lane implements LaneListener {
   readonly hasBegun = false;
+  unansweredBytes = 0;
   readonly #connection: Connection;
   #writer = 0n;
   #sequence = 0n;
   #tag: bigint | undefined;
   #inFlight: Pending[] = [];
-  #bytesInFlight = 0;
   // A set, since it keeps their order and gives up its first cheaply.
   #waiting = new Set<Pending>();
   // Of the oldest call in flight.
@@ -175,12 +175,12 @@ export class Lane implements LaneListener {
   /** The calls in flight will get no reply, and so wait again. */
   #takeBack(): void {
     this.#waiting = new Set([...this.#inFlight, ...this.#waiting]);
-    [this.#inFlight, this.#bytesInFlight, this.#responses, this.#responseBytes] = [[], 0, [], 0];
+    [this.#inFlight, this.unansweredBytes, this.#responses, this.#responseBytes] = [[], 0, [], 0];
   }
 
   #finish(call: Pending, outcome: Response[] | OrreryError): void {
     this.#inFlight.shift();
-    this.#bytesInFlight -= call.bytes;
+    this.unansweredBytes -= call.bytes;
     [this.#responses, this.#responseBytes] = [[], 0];
     call.settle(outcome);
     this.#transmit();
@@ -209,7 +209,7 @@ export class Lane implements LaneListener {
       if (!this.#hasRoomFor(call)) return;
       this.#waiting.delete(call);
       this.#inFlight.push(call);
-      this.#bytesInFlight += call.bytes;
+      this.unansweredBytes += call.bytes;
       // Messages that lie end to end are read as one, so the request is encoded only once.
       const stamp = encodeCall(this.#stampFor(call));
       for (const part of call.parts) this.#connection.send(joined([part, stamp]));
@@ -226,7 +226,7 @@ export class Lane implements LaneListener {
       !first.goesAlone &&
       !call.goesAlone &&
       this.#inFlight.length < most &&
-      this.#bytesInFlight + call.bytes <= MOST_IN_FLIGHT.bytes
+      this.unansweredBytes + call.bytes <= MOST_IN_FLIGHT.bytes
     );
   }
 

@@ -73,6 +73,10 @@ class Stream<T> implements Subscription<T>, LaneListener {
     if (connection.state === "connected") this.onConnected();
   }
 
+  get unansweredBytes(): number {
+    return this.hasBegun ? 0 : this.#request.length;
+  }
+
   [Symbol.asyncIterator](): this {
     return this;
   }
@@ -102,6 +106,7 @@ class Stream<T> implements Subscription<T>, LaneListener {
 
   onConnected(): void {
     clearTimeout(this.#retry);
+    this.hasBegun = false;
     this.#owedCredit = 0;
     this.#connection.send(
       joined([
