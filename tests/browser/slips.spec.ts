@@ -84,6 +84,10 @@ test("the world's dt counts for more than the link's, and a wrong one stops a st
   await button(page, "Step").click();
   await expect.poll(async () => (await world.query("SELECT tick")).item()).toBe(1n);
   expect((await world.query("SELECT dt")).item()).toBe(0.5);
+  await expect(page.getByTestId("tick")).toHaveText("1");
+  await enter(labelled(page, "dt"), "5");
+  await world.start(30, 0.5);
+  await expect(labelled(page, "dt")).toHaveValue("0.5");
 });
 
 test("a slider's range comes back with its value", async ({ page, open }) => {
@@ -95,6 +99,29 @@ test("a slider's range comes back with its value", async ({ page, open }) => {
     await enter(labelled(page, "R.k"), value);
     await expect(labelled(page, "R.k slider")).toHaveAttribute("max", max);
   }
+});
+
+test("a slider that is dragged keeps its range, though a system writes the value too", async ({
+  page,
+  open,
+  world,
+}) => {
+  await world.execute(
+    "CREATE RESOURCE Heat (now f64); UPDATE Heat.now = 10; CREATE SYSTEM cool { UPDATE Heat.now *= 0.9999 }",
+  );
+  await world.start(30);
+  await open({ world: "default" });
+  const { x, y, width, height } = (await labelled(page, "Heat.now slider").boundingBox())!;
+  await page.mouse.move(x + width / 2, y + height / 2);
+  await page.mouse.down();
+  for (let part = 6; part <= 9; part++)
+    await page.mouse
+      .move(x + (width * part) / 10, y + height / 2)
+      .then(() => page.waitForTimeout(450));
+  await page.mouse.up();
+  await expect
+    .poll(async () => (await world.query("SELECT Heat.now BETWEEN 40 AND 50")).item())
+    .toBe(true);
 });
 
 test("a refused checkbox stays as it was, and text that an input would alter has none", async ({

@@ -108,3 +108,18 @@ test("a world that is missing, dropped or replaced says so, and forgets its hand
   await expect(page).not.toHaveURL(/entity=/);
   await expect(labelled(page, "Inspector")).toBeHidden();
 });
+
+test("a dialog that is closed while it works leaves the page as it is", async ({
+  page,
+  open,
+  server,
+}) => {
+  await open();
+  await button(page, "Fork default").click();
+  server.signal("SIGSTOP");
+  await button(page.getByRole("dialog"), "Fork").click();
+  await button(page, "Let it finish").click();
+  server.signal("SIGCONT");
+  await expect(page.getByRole("link", { name: "default-fork" })).toBeVisible();
+  await expect(page).not.toHaveURL(/world=/);
+});

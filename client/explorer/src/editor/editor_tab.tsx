@@ -25,6 +25,8 @@ export function EditorTab(): JSX.Element {
   const [state, runScript] = useRunner();
   const latest = useRef(open);
   latest.current = open;
+  const isBusy = useRef(false);
+  isBusy.current = state.stop !== undefined;
 
   /** The script begins at `offset` of the editor's text. */
   const submit = async (script: string, offset: number, purpose: Purpose): Promise<void> => {
@@ -39,6 +41,7 @@ export function EditorTab(): JSX.Element {
     );
   };
   const runChosen = (): void => {
+    if (isBusy.current) return;
     editor.current!.text = editor.current!.text.trim() === "" ? FIRST_QUERY : editor.current!.text;
     const { text, offset } = editor.current!.chosen;
     remember(text);
@@ -46,6 +49,7 @@ export function EditorTab(): JSX.Element {
   };
   // Only of one statement, since those after it would be run.
   const explain = (): void => {
+    if (isBusy.current) return;
     const { text, offset } = editor.current!.chosen;
     const statements = statementsOf(text);
     const {
@@ -87,14 +91,18 @@ export function EditorTab(): JSX.Element {
     };
     // eslint-disable-next-line react-hooks/exhaustive-deps -- These functions use only refs.
   }, []);
+  const replace = (text: string): void => {
+    if (editor.current!.text !== text) remember(editor.current!.text);
+    editor.current!.text = text;
+  };
   const [text, shown] = [useParam("text"), useParam("shown")];
   useEffect(() => {
     const linked = param("text") ?? (editor.current!.text === "" ? undefined : param("shown"));
-    if (linked !== undefined) editor.current!.text = linked;
+    if (linked !== undefined) replace(linked);
   }, [text, shown]);
 
   const insert = (text: string): void => {
-    editor.current!.text = text;
+    replace(text);
     editor.current!.focus();
   };
   return (

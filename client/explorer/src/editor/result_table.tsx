@@ -58,6 +58,20 @@ export function ResultTable({ table }: { table: Table }): JSX.Element {
   const travel = Math.min(TALLEST, hidden * ROW_HEIGHT);
   const first = hidden && Math.min(hidden, Math.round((scrolled / travel) * hidden));
   const rows = Array.from({ length: Math.min(fitting, table.length) }, (_, i) => first + i);
+  // The browser's own steps would be scaled too, and pass over rows.
+  const stepBy = (event: Event, rows: number | undefined): void => {
+    if (travel < TALLEST || !rows) return;
+    event.preventDefault();
+    const top = (Math.max(0, Math.min(hidden, first + rows)) / hidden) * travel;
+    scroller.current!.scrollTop = top;
+    setScrolled(top);
+  };
+  const steps: Record<string, number> = {
+    ArrowDown: 1,
+    ArrowUp: -1,
+    PageDown: fitting,
+    PageUp: -fitting,
+  };
   const width = (characters: number) => ({ width: `calc(${characters}ch + 20px)` });
   return (
     <div
@@ -66,7 +80,13 @@ export function ResultTable({ table }: { table: Table }): JSX.Element {
       tabIndex={0}
       role="group"
       aria-label="Result"
-      onScroll={({ currentTarget }) => setScrolled(currentTarget.scrollTop)}
+      onScroll={({ currentTarget }) =>
+        Math.abs(currentTarget.scrollTop - scrolled) >= 1 && setScrolled(currentTarget.scrollTop)
+      }
+      onKeyDown={(event) => stepBy(event, steps[event.key])}
+      onWheel={(event) =>
+        stepBy(event, Math.sign(event.deltaY) * Math.ceil(Math.abs(event.deltaY) / ROW_HEIGHT))
+      }
     >
       <div style={{ height: height + travel }}>
         <div class="window" style={{ height }}>

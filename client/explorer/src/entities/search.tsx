@@ -40,7 +40,11 @@ export function SearchResults({
     .map(({ name }) => name)
     .slice(0, MOST_COMPONENTS);
   const items = ["id", "name", ...names.map((name, i) => `has(${quoteName(name)}) AS has${i}`)];
-  const { previous: table, error } = useRows(
+  const {
+    value,
+    previous: table,
+    error,
+  } = useRows(
     `SELECT ${items.join(", ")}\n${clauses}\nORDER BY name, id LIMIT ${limit}`,
     parameters,
     2,
@@ -100,7 +104,7 @@ export function SearchResults({
           </li>
         ))}
       </ul>
-      {table.length === limit && (
+      {table.length === (value ? limit : limit - PAGE) && (
         <button class="plain more" onClick={() => setLimit(limit + PAGE)}>
           Show more
         </button>

@@ -24,7 +24,11 @@ function Level({ relation, path, top, whenEmpty }: LevelProps): JSX.Element | nu
   const [limit, setLimit] = useState(PAGE);
   const open = useParam("open")?.split(",") ?? [];
   const parent = path.at(-1);
-  const { previous: table, error } = useRows(
+  const {
+    value,
+    previous: table,
+    error,
+  } = useRows(
     `SELECT id, name, (SELECT count(*) WHERE ${relation.pointsAt("outer.id")}) AS children
      WHERE ${top ?? relation.pointsAt("$parent")} ORDER BY name, id LIMIT ${limit}`,
     parent ? { parent } : {},
@@ -68,7 +72,7 @@ function Level({ relation, path, top, whenEmpty }: LevelProps): JSX.Element | nu
           </li>
         );
       })}
-      {table.length === limit && (
+      {table.length === (value ? limit : limit - PAGE) && (
         <li>
           <button class="plain more" onClick={() => setLimit(limit + PAGE)}>
             Show more

@@ -9,7 +9,14 @@ export function pressOnce(): void {
   };
   const isOnButton = ({ target }: Event): boolean =>
     (target as Element).closest("button:not([data-repeats])") !== null;
-  addEventListener("click", (event) => drop(event, event.detail <= 1 || !isOnButton(event)), true);
+  let pressedAt = 0;
+  const onClick = (event: MouseEvent): void => {
+    // Steady clicks all count as one series.
+    const isMeant = event.detail <= 1 || !isOnButton(event) || event.timeStamp - pressedAt > 1000;
+    if (isMeant) pressedAt = event.timeStamp;
+    drop(event, isMeant);
+  };
+  addEventListener("click", onClick, true);
   addEventListener(
     "keydown",
     (event) =>

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { expectOnline, messageOf } from "../state/actions.js";
+import { expectOnline, lastFailure, messageOf } from "../state/actions.js";
+import { go, type Changes } from "../state/link.js";
 import { Problem } from "./notices.js";
 
 export interface Answers {
@@ -13,8 +14,8 @@ interface Props {
   /** The label of the button that does it. */
   verb: string;
   destroys?: boolean;
-  /** If it fails, the dialog stays and says why. */
-  onSubmit: (answers: Answers) => Promise<void>;
+  /** It may give a link to go to. If it fails, the dialog stays and says why. */
+  onSubmit: (answers: Answers) => Promise<Changes | void>;
   onClose: () => void;
   children: ComponentChildren;
 }
@@ -29,12 +30,15 @@ export function Dialog({ title, verb, destroys, onSubmit, onClose, children }: P
     setState({ busy: true });
     try {
       expectOnline();
-      await onSubmit({
+      const link = await onSubmit({
         text: (name) => ((data.get(name) as string | null) ?? "").trim(),
         file: (name) => data.get(name) as File,
       });
+      // One that was closed meanwhile leaves its user where they are.
+      if (link && dialog.current?.open) go(link, true);
       dialog.current?.close();
     } catch (error) {
+      if (!dialog.current?.open) lastFailure.value = messageOf(error);
       setState({ failure: messageOf(error) });
     }
   };
@@ -51,7 +55,7 @@ export function Dialog({ title, verb, destroys, onSubmit, onClose, children }: P
         {state.failure && <Problem message={state.failure} />}
         <div class="buttons">
           <button type="button" onClick={() => dialog.current?.close()}>
-            Cancel
+            {state.busy ? "Let it finish" : "Cancel"}
           </button>
           <button class={destroys ? "danger" : "primary"} aria-busy={state.busy}>
             {state.busy ? "Working…" : verb}

@@ -17,10 +17,14 @@ function finite(text: string | undefined): number | undefined {
   return Number.isFinite(Number(text)) ? Number(text) : undefined;
 }
 
-/** The world's own value, or one that was typed since that last changed. */
-function useSetting(ofWorld: number | undefined, first: number): [number, (typed: number) => void] {
+/** The world's own value, or one that was typed since that, or `used`, last changed. */
+function useSetting(
+  ofWorld: number | undefined,
+  first: number,
+  used: unknown,
+): [number, (typed: number) => void] {
   const [value, setValue] = useState(first);
-  useEffect(() => void (ofWorld === undefined || setValue(ofWorld)), [ofWorld]);
+  useEffect(() => void (ofWorld === undefined || setValue(ofWorld)), [ofWorld, used]);
   return [value, setValue];
 }
 
@@ -29,11 +33,16 @@ function Controls({ hasTicked }: { hasTicked: boolean }): JSX.Element {
   const { world, stats } = useWorld();
   const running = usePart(stats, ({ clock }) => clock?.running ?? false);
   // The link's pace is only for a world that has none yet. Before its first tick, asking for dt fails.
-  const lastDt = useRows(`SELECT dt, ${hasTicked}`).value?.row(0).dt as number | undefined;
-  const [dt, setDt] = useSetting(lastDt, finite(param("dt")) ?? 1);
+  const last = useRows(`SELECT dt, tick, ${hasTicked}`).value?.row(0);
+  const [dt, setDt] = useSetting(
+    last?.dt as number | undefined,
+    finite(param("dt")) ?? 1,
+    last?.tick,
+  );
   const [rate, setRate] = useSetting(
     usePart(stats, ({ clock }) => clock?.rate || undefined),
     finite(param("rate")) ?? FIRST_RATE,
+    running,
   );
 
   const setPace = async (next: { rate: number; dt: number }): Promise<void> => {
@@ -60,6 +69,7 @@ function Controls({ hasTicked }: { hasTicked: boolean }): JSX.Element {
     <>
       <button
         class="primary run"
+        data-repeats={running || undefined}
         onClick={running ? () => act(() => world.pause()) : atPace(() => world.start(rate, dt))}
       >
         <Icon name={running ? "pause" : "play"} /> {running ? "Pause" : "Run"}

@@ -38,16 +38,20 @@ function Slider({
   value: number;
 }): JSX.Element {
   const { world } = useWorld();
-  const usual = rangeAround(Number(decodeValue(field.defaultValue)) || value, field.type);
-  const fitting = value >= usual.min && value <= usual.max ? usual : rangeAround(value, field.type);
-  // It stays while the values are the slider's own, and otherwise goes by the value.
-  const own = useRef<{ range: Range; values: Set<number> }>();
-  if (!own.current?.values.has(Math.fround(value)))
-    own.current = { range: fitting, values: new Set([Math.fround(value)]) };
-  const { range, values } = own.current;
+  const [held, setHeld] = useState<number>();
+  const [isPressed, setPressed] = useState(false);
+  // The range holds still under a hand. Otherwise it is the first one, unless the value has left that.
+  const [first] = useState(() =>
+    rangeAround(Number(decodeValue(field.defaultValue)) || value, field.type),
+  );
+  const latest = useRef(first);
+  if (held === undefined && !isPressed)
+    latest.current =
+      [first, latest.current].find(({ min, max }) => value >= min && value <= max) ??
+      rangeAround(value, field.type);
+  const range = latest.current;
 
   // One write is under way at a time, and the latest place of the thumb goes next.
-  const [held, setHeld] = useState<number>();
   const writer = useRef<{ next?: number; busy?: boolean }>({}).current;
   useEffect(() => {
     if (held === undefined) return undefined;
@@ -66,7 +70,6 @@ function Slider({
     }
   };
   const slide = (to: number): void => {
-    values.add(Math.fround(to));
     setHeld((writer.next = to));
     if (!writer.busy) act(drain);
   };
@@ -77,6 +80,9 @@ function Slider({
         type="range"
         aria-label={`${path} slider`}
         {...range}
+        onPointerDown={() => setPressed(true)}
+        onPointerUp={() => setPressed(false)}
+        onBlur={() => setPressed(false)}
         value={held ?? value}
         onInput={(event) => slide(event.currentTarget.valueAsNumber)}
       />

@@ -2,7 +2,7 @@ import type { Client } from "orrery";
 import type { WorldInfo } from "orrery/protocol";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { go } from "../state/link.js";
+import type { Changes } from "../state/link.js";
 import { worlds } from "../state/session.js";
 import { counted } from "../text/format.js";
 import { Dialog, type Answers } from "../widgets/dialog.js";
@@ -53,7 +53,7 @@ function NameAndSeed({ name, seedHint }: { name: string; seedHint?: string }): J
 
 export function CreateDialog({ client, onClose }: DialogProps): JSX.Element {
   const [example, setExample] = useState<Example>();
-  const create = async (answers: Answers): Promise<void> => {
+  const create = async (answers: Answers): Promise<Changes> => {
     const world = await client.create(answers.text("name"), seedIn(answers));
     try {
       if (example) await world.execute(example.statements);
@@ -61,12 +61,9 @@ export function CreateDialog({ client, onClose }: DialogProps): JSX.Element {
       await client.drop(world.name, world.epoch);
       throw error;
     }
-    go(
-      example
-        ? { world: world.name, rate: String(example.rate), dt: String(example.dt) }
-        : { world: world.name, tab: "statements" },
-      true,
-    );
+    return example
+      ? { world: world.name, rate: String(example.rate), dt: String(example.dt) }
+      : { world: world.name, tab: "statements" };
   };
   return (
     <Dialog title="New world" verb="Create" onSubmit={create} onClose={onClose}>
@@ -93,8 +90,8 @@ export function CreateDialog({ client, onClose }: DialogProps): JSX.Element {
 }
 
 export function ForkDialog({ client, onClose, of }: DialogProps & { of: WorldInfo }): JSX.Element {
-  const fork = async (answers: Answers): Promise<void> => {
-    go({ world: (await client.fork(of.name, answers.text("name"), seedIn(answers))).name }, true);
+  const fork = async (answers: Answers): Promise<Changes> => {
+    return { world: (await client.fork(of.name, answers.text("name"), seedIn(answers))).name };
   };
   return (
     <Dialog title={`Fork ${of.name}`} verb="Fork" onSubmit={fork} onClose={onClose}>
@@ -107,9 +104,9 @@ export function ForkDialog({ client, onClose, of }: DialogProps & { of: WorldInf
 }
 
 export function RestoreDialog({ client, onClose }: DialogProps): JSX.Element {
-  const restore = async (answers: Answers): Promise<void> => {
+  const restore = async (answers: Answers): Promise<Changes> => {
     const bytes = new Uint8Array(await answers.file("backup").arrayBuffer());
-    go({ world: (await client.restore(answers.text("name"), bytes)).name }, true);
+    return { world: (await client.restore(answers.text("name"), bytes)).name };
   };
   return (
     <Dialog title="Restore a backup" verb="Restore" onSubmit={restore} onClose={onClose}>
