@@ -131,6 +131,7 @@ test("a million rows scroll to their end, and stay live", async ({ page, open, w
   await open({ ...STATEMENTS, shown: "SELECT id, P" });
   const result = labelled(page, "Result");
   await expect(page.getByTestId("rows")).toContainText("1,000,000 rows");
+  await expect(result.getByRole("row").nth(5)).toBeVisible();
   const last = Number(await result.getByRole("row").last().getAttribute("aria-rowindex"));
   await result.press("PageDown");
   await expect(result.getByRole("row").nth(1)).toHaveAttribute("aria-rowindex", String(last + 1));

@@ -1,6 +1,6 @@
 import { Entity, type Column, type Table } from "orrery";
 import type { JSX } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { EntityLink } from "../entities/entity_link.js";
 import { isNumeric } from "../text/fields.js";
 import { cellText, count, printable } from "../text/format.js";
@@ -43,8 +43,11 @@ export function ResultTable({ table }: { table: Table }): JSX.Element {
   const scroller = useRef<HTMLDivElement>(null);
   const [scrolled, setScrolled] = useState(0);
   const [height, setHeight] = useState(0);
-  useEffect(() => {
-    const observer = new ResizeObserver(() => setHeight(scroller.current?.clientHeight ?? 0));
+  // Before the first paint, which would otherwise show one row.
+  useLayoutEffect(() => {
+    const measure = () => setHeight(scroller.current?.clientHeight ?? 0);
+    const observer = new ResizeObserver(measure);
+    measure();
     observer.observe(scroller.current!);
     return () => observer.disconnect();
   }, []);
