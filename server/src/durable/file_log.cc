@@ -42,6 +42,13 @@ absl::Status FileLog::failure() const {
   return failure_;
 }
 
+std::string FileLog::WhyLost() const {
+  return internal::Cat(
+      "the disk failed during this call, so its answer is void; send it again, with the same "
+      "request id. ",
+      failure().message());
+}
+
 bool FileLog::tail_is_uncertain() const {
   const MutexLock lock(mutex_);
   return tail_is_uncertain_;

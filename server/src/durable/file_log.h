@@ -22,13 +22,16 @@ class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
   Fate FateOf(Position position) const override;
   void WhenSettled(Position position, Pool::Task task) override;
   absl::Status failure() const override;
-  void Read(std::uint64_t after, Take take) const override;
+  std::string WhyLost() const override;
 
-  // Call it often: it has the pool write what nobody waits for, and closes a file that is idle.
-  void Maintain();
+  // It also closes a file that is idle.
+  void Maintain() override;
 
-  // Waits until all that has been appended is synced. Fails if the log needs mending.
-  void Sync();
+  void Sync() override;
+
+  // Gives the durable records that follow that number, with theirs, while `take` asks for more.
+  using Take = absl::FunctionRef<bool(std::uint64_t, std::string_view)>;
+  void Read(std::uint64_t after, Take take) const;
 
   // Syncs, and goes on in another file, which is empty. Nothing may be appended meanwhile. Returns
   // the number of the last record.

@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 
 #include "scheduling/pool.h"
@@ -16,21 +15,19 @@ namespace orrery::server {
 // One world's records, numbered from 1. Appending only queues a record. Those that wait are made
 // durable as a group, once anyone asks about one of them.
 //
-// If that fails, the log drops the records that were not durable, and takes no more until it is
-// mended. Its world is then ahead of it, and must be read back. It is safe to use from many
-// threads.
+// If that fails, the records that were not durable count as lost. A log may then drop them, and
+// take no more until it is mended; its world is ahead of it, and must be read back. It is safe to
+// use from many threads.
 class Log {
  public:
   // Numbers are given out again after a failure, so a position says how many of those there were.
   struct Position {
     std::uint64_t failures = 0;
     std::uint64_t sequence = 0;
+    std::uint64_t check = 0;  // See next_check.
   };
 
   enum class Fate { kPending, kDurable, kLost };
-
-  // Gets a record and its number, and says whether to go on.
-  using Take = absl::FunctionRef<bool(std::uint64_t, std::string_view)>;
 
   virtual ~Log() = default;
 
@@ -42,11 +39,20 @@ class Log {
   virtual Fate FateOf(Position position) const = 0;
   // Has the pool run the task once that is no longer pending.
   virtual void WhenSettled(Position position, Pool::Task task) = 0;
-  // OK unless it needs mending.
+  // OK unless it can make nothing durable for now.
   virtual absl::Status failure() const = 0;
 
-  // Gives the durable records that follow that number.
-  virtual void Read(std::uint64_t after, Take take) const = 0;
+  // For a caller whose position is lost: what went wrong, and what to do.
+  virtual std::string WhyLost() const = 0;
+
+  // Another server may take a shared log over. So such a log checks that it is still the writer,
+  // and a position is pending until that check, which has yet to begin, has passed.
+  virtual std::uint64_t next_check() const { return 0; }
+
+  // Call it often: it has the pool write what nobody waits for.
+  virtual void Maintain() = 0;
+  // Waits until all that has been appended is durable, or fails.
+  virtual void Sync() = 0;
 };
 
 // Stands for all that a call saw of a world. Nobody may be told anything of that until it is
@@ -56,7 +62,7 @@ class Receipt {
   // For a world in memory.
   Receipt() = default;
   Receipt(std::shared_ptr<Log> log, Log::Position position)
-      : log_(std::move(log)), position_(position) {}
+      : log_(std::move(log)), position_{position.failures, position.sequence, log_->next_check()} {}
 
   Log::Fate fate() const { return log_ == nullptr ? Log::Fate::kDurable : log_->FateOf(position_); }
   // Whether it stands for all that the other does, which was taken earlier.

@@ -12,6 +12,7 @@
 #include "orrery/internal/memory.h"
 #include "orrery/internal/snapshot.h"
 #include "orrery/internal/text.h"
+#include "state/checkpoint.h"
 #include "state/records.h"
 
 namespace orrery::server {
@@ -62,20 +63,12 @@ WorldFiles::Recovery WorldFiles::Load(std::uint64_t generation, unsigned threads
   const std::string path = PathOf(generation, kCheckpoint);
   const std::unique_ptr<File> file = files_->Open(path, FileSystem::Mode::kRead);
   Recovery recovery{};
-  std::optional<std::uint64_t> sequence;
-  recovery.machine.ReplaceWorld(internal::LoadWorld(
-      [&](std::span<char> buffer) {
-        const std::size_t got = file->Read(recovery.checkpoint_bytes, buffer);
-        recovery.checkpoint_bytes += got;
-        return got;
-      },
-      Printable(path), {.threads = threads, .note = [&](std::string_view note) {
-                          ReadNote(note, recovery.machine, sequence);
-                        }}));
-  if (!sequence.has_value())
-    Fail(Reason::kDataLoss, Printable(path),
-         " is a backup, not a checkpoint; use `orrery restore`");
-  recovery.end.sequence = *sequence;
+  const auto read = [&](std::span<char> buffer) {
+    const std::size_t got = file->Read(recovery.checkpoint_bytes, buffer);
+    recovery.checkpoint_bytes += got;
+    return got;
+  };
+  recovery.end.sequence = LoadCheckpoint(read, Printable(path), threads, recovery.machine);
   return recovery;
 }
 

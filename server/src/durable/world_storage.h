@@ -5,26 +5,34 @@
 
 #include "absl/functional/function_ref.h"
 
-#include "durable/file_log.h"
+#include "codec/command.h"
+#include "durable/log.h"
 #include "orrery/internal/replay.h"
 #include "orrery/server.h"
 #include "state/notes.h"
 
 namespace orrery::server {
 
-// Keeps one world on disk: its log, and the checkpoints that bound it.
+// Keeps one world durable: its log, and the checkpoints that bound it. This class decides what is
+// logged and when a checkpoint is due, and a subclass where they go.
 //
 // A call needs the world's turn unless it says that any thread may make it.
 class WorldStorage {
  public:
-  // `found` says what the files hold; its state machine is not used.
-  WorldStorage(WorldFiles files, const WorldFiles::Recovery& found, const ServerOptions& options,
-               Pool& pool, Meters& meters);
+  // What a recovery would have to read.
+  struct Extent {
+    std::uint64_t checkpoint_bytes = 0;
+    std::uint64_t log_bytes = 0;
+    Clock::duration replay_time = {};
+  };
+
+  WorldStorage(const WorldStorage&) = delete;
+  WorldStorage& operator=(const WorldStorage&) = delete;
+  virtual ~WorldStorage() = default;
 
   // Any thread may make these two.
-  FileLog& log() const { return *log_; }
+  Log& log() const { return *log_; }
   Receipt ReceiptFor(Log::Position position) const { return {log_, position}; }
-
   // Of the last record that the machine includes.
   Log::Position position() const { return {failures_, log_->end().sequence}; }
   Receipt receipt() const { return ReceiptFor(position()); }
@@ -37,7 +45,6 @@ class WorldStorage {
                     const World& world) noexcept;
   // Those that the log doesn't have yet.
   void AppendLayouts(std::span<const codec::StructLayout* const> layouts);
-
   // A digest covers as much of the world as takes a millisecond, and digests take a fiftieth of the
   // time. So they lag behind a burst of commits. Any thread may ask whether one is due.
   bool digest_is_due(Clock::time_point now) const {
@@ -45,66 +52,65 @@ class WorldStorage {
   }
   void AppendDigest(const World& world) noexcept;
 
-  // After a log failure the machine is ahead of the log. Reload takes it back to what is durable,
-  // and fails if that can't be read.
+  // Once the log has dropped records, the machine is ahead of it. Reload takes it back to what is
+  // durable, and fails if that can't be read.
   bool must_reload() const { return log_->end().failures != failures_; }
   void Reload(StateMachine& machine);
   void OverlookFailure() { failures_ = log_->end().failures; }
-
-  // Fails with kStorageFailed while the log can't be mended. The settings may have changed
-  // meanwhile, so they are logged once it is.
-  void ExpectWritable(const Settings& settings, const Attempt& attempt);
+  // Fails while the log should get no more.
+  virtual void ExpectWritable(const Settings& settings, const Attempt& attempt) = 0;
 
   // A checkpoint has three steps, of which only the second needs the turn. One at a time may be
   // under way, and any thread may ask whether one is due.
   struct Cut {
     View view;
     Notes notes;
+    std::uint64_t sequence;
     std::uint64_t log_bytes;
     Clock::rep replay_time;
   };
-  bool checkpoint_is_due() const;
+  virtual bool checkpoint_is_due() const;
   bool has_records() const { return log_bytes_ > 0; }
-  void BeginCheckpoint();
+  virtual void BeginCheckpoint() = 0;
   Cut CutCheckpoint(const StateMachine& machine);
-  void WriteCheckpoint(const Cut& cut, const Stop& stop);
+  virtual void WriteCheckpoint(const Cut& cut, const Stop& stop) = 0;
+  // The most time that should pass between two that fail.
+  virtual Clock::duration longest_pause() const = 0;
 
-  // Stops a checkpoint, and calls `drop` with the files at rest. Unless that fails, they are never
-  // touched again.
-  void Retire(absl::FunctionRef<void()> drop);
+  // Calls `drop` with the storage at rest. Unless that fails, it is never touched again.
+  virtual void Retire(absl::FunctionRef<void()> drop) = 0;
+
+ protected:
+  WorldStorage(std::shared_ptr<Log> log, const Extent& extent, const ServerOptions& options);
+
+  const ServerOptions& options() const { return options_; }
+  Clock::duration checkpoint_time() const { return Clock::duration(checkpoint_time_); }
+  void NoteCheckpoint(const Cut& cut, std::uint64_t bytes, Clock::duration time);
 
  private:
+  // For Reload. A log that drops no record needs none.
+  virtual void ReadBack(StateMachine& /*machine*/) {}
+  // Ends the part of the log that a checkpoint will replace, and gives its last record's number.
+  virtual std::uint64_t CutLog() = 0;
   void AppendPieces(std::span<std::string> record, Clock::duration cost) noexcept;
-  void ExpectNotRetired() const;
 
-  const WorldFiles files_;
   const ServerOptions& options_;
-  const std::shared_ptr<FileLog> log_;
+  const std::shared_ptr<Log> log_;
 
   // Guarded by the turn.
   std::uint64_t failures_ = 0;  // Of the log, when the machine was last in step with it.
-  bool refusing_ = false;
-  Clock::time_point next_mending_;
   std::unordered_map<std::uint64_t, std::string> logged_layouts_;
   internal::ContentSlice slice_;   // Of the last digest.
   std::uint64_t slices_left_ = 0;  // Until the last commit is covered; 0 before the first.
 
   std::atomic<bool> lacks_digest_ = false;
   std::atomic<Clock::time_point> digest_at_ = Clock::time_point();
-
   // Since the newest checkpoint.
   std::atomic<std::uint64_t> log_bytes_;
   std::atomic<Clock::rep> replay_time_;
-
   // A checkpoint must not cost much more than the log that it saves.
   std::atomic<std::uint64_t> checkpoint_bytes_;
   std::atomic<Clock::rep> checkpoint_time_ = 0;
-  std::atomic<std::uint64_t> generation_;
-
-  Mutex checkpoint_mutex_;  // Held while a checkpoint makes files.
-  std::atomic<bool> retiring_ = false;
-  std::atomic<bool> retired_ = false;
-  Mutex prune_mutex_ ABSL_ACQUIRED_AFTER(checkpoint_mutex_);  // While files go, or are read back.
 };
 
 }  // namespace orrery::server

@@ -60,12 +60,11 @@ void Checkpointer::Write(const Stop& stop) {
 }
 
 void Checkpointer::Note(const absl::Status& status) {
-  // Each attempt begins another log, and may fill the disk again.
   constexpr Clock::duration kLeastPause = std::chrono::seconds(5);
-  constexpr Clock::duration kMostPause = std::chrono::minutes(30);
-  pause_after_failure_ = status.ok()
-                             ? Clock::duration()
-                             : std::clamp(2 * pause_after_failure_, kLeastPause, kMostPause);
+
+  pause_after_failure_ =
+      status.ok() ? Clock::duration()
+                  : std::clamp(2 * pause_after_failure_, kLeastPause, storage_.longest_pause());
   not_before_ = Clock::now() + pause_after_failure_;
   if (status.ok() || ReasonOf(status) == Reason::kCancelled) return;
   ++context_.meters.failed_checkpoints;

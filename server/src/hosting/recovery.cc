@@ -1,5 +1,6 @@
 #include "hosting/recovery.h"
 
+#include "durable/file_storage.h"
 #include "state/records.h"
 
 namespace orrery::server {
@@ -17,7 +18,7 @@ WorldPtr RecoverWorld(const std::string& name, const WorldFiles& files, const Ho
   }
   files.Settle(found);
   auto storage =
-      std::make_unique<WorldStorage>(files, found, context.options, context.pool, context.meters);
+      std::make_unique<FileStorage>(files, found, context.options, context.pool, context.meters);
 
   Settings settings = found.machine.settings();
   const bool may_have_lost = settings.relaxed || found.may_lack_commits;

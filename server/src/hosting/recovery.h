@@ -1,5 +1,6 @@
 #pragma once
 
+#include "durable/world_files.h"
 #include "hosting/served_world.h"
 
 namespace orrery::server {
