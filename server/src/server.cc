@@ -1,6 +1,7 @@
 #include "orrery/server.h"
 
 #include "connections/admission.h"
+#include "hosting/local_catalog.h"
 #include "hosting/upkeep.h"
 #include "http/http_server.h"
 #include "orrery/internal/failure.h"
@@ -29,7 +30,8 @@ class Server::Running {
       metrics_address_ =
           exporter_.emplace(options.metrics_listen, meters_, recovered_, serving_).address();
     }
-    registry_.emplace(context, server::FileSystem::Real(), stop);
+    registry_.emplace(context, served_,
+                      catalog_.emplace(context, served_, server::FileSystem::Real(), stop));
     if (world != nullptr) loan_ = registry_->Host(*world, host_options);
     upkeep_.emplace(*registry_);
     recovered_ = &*registry_;
@@ -95,6 +97,8 @@ class Server::Running {
   const ServerOptions options_;
   server::Meters meters_;
   server::Admission admission_;
+  server::ServedWorlds served_;
+  std::optional<server::LocalCatalog> catalog_;
   std::optional<server::Registry> registry_;
   std::atomic<server::Registry*> recovered_ = nullptr;
   std::atomic<bool> serving_ = false;

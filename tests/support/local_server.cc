@@ -157,7 +157,8 @@ class LocalServer::PipeChannel final : public internal::Channel {
 
 LocalServer::LocalServer(ServerOptions options, server::FileSystem& files)
     : options_(std::move(options)) {
-  registry_.emplace(server::HostContext{options_, pool_, meters_}, files);
+  const server::HostContext context{options_, pool_, meters_};
+  registry_.emplace(context, served_, catalog_.emplace(context, served_, files, Stop()));
 }
 
 LocalServer::~LocalServer() {

@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "connections/connection.h"
+#include "hosting/local_catalog.h"
 #include "hosting/upkeep.h"
 #include "orrery/client.h"
 #include "transport.h"
@@ -56,6 +57,8 @@ class LocalServer {
   const ServerOptions options_;
   server::Meters meters_;
   server::Admission admission_{options_, meters_};
+  server::ServedWorlds served_;
+  std::optional<server::LocalCatalog> catalog_;
   std::optional<server::Registry> registry_;
   server::Pool pool_;
   std::optional<server::Upkeep> upkeep_;

@@ -6,6 +6,7 @@
 #include "orrery/server.h"
 #include "scheduling/pool.h"
 #include "scheduling/time_limit.h"
+#include "state/command.h"
 
 namespace orrery::server {
 
@@ -22,6 +23,11 @@ struct HostContext {
     if (of_player && options.players.timeout.count() > 0)
       return {stop, options.players.timeout, pausing, began, "--player-timeout"};
     return {stop, options.statement_timeout, pausing, began};
+  }
+
+  // For a new world.
+  Settings NewSettings() const {
+    return {.epoch = NewEpoch(), .relaxed = options.sync_interval.count() > 0};
   }
 
   const ServerOptions& options;

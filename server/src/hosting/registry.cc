@@ -1,181 +1,47 @@
 #include "hosting/registry.h"
 
-#include "durable/log_file.h"
-#include "hosting/recovery.h"
 #include "orrery/internal/memory.h"
 #include "orrery/internal/text.h"
-#include "orrery/limits.h"
 #include "state/fingerprint.h"
 
 namespace orrery::server {
-namespace {
 
 using internal::Cat;
 using internal::Catch;
 using internal::Fail;
 
-constexpr char kFirstWorld[] = "default";
-
-RequestWindow::Request RequestOf(const Attempt& attempt, std::uint64_t revision,
-                                 std::uint64_t epoch) {
-  return {attempt.request_id, attempt.fingerprint, Clock::now(),
-          std::make_shared<const Outcome>(Outcome{{.revision = revision}, epoch})};
-}
-
-[[noreturn]] void FailAsTaken(const std::string& name, const char* advice = "") {
-  Fail(Reason::kAlreadyExists, "there is already a world named ", name, advice);
-}
-
-}  // namespace
-
-Registry::Registry(const HostContext& context, FileSystem& files, const Stop& stop)
-    : context_(context), changes_(std::make_shared<SerialQueue>(context.pool)) {
-  if (const std::string& path = context.options.data_dir; !path.empty()) {
-    directory_.emplace(files, path, DataDirectory::Use::kExistingOrNew);
-    Sweep();
-    for (const std::string& name : directory_->Worlds()) Recover(name, stop);
-    if (MemoryInUse() > MemoryLimit()) {
-      context_.Warn(
-          Cat("the worlds take ", internal::FormatBytes(MemoryInUse()),
-              ", which is more than --max-memory allows, so only reads and destroys will work"));
-    }
-    if (!directory_->is_new()) {
-      window_.horizon().set_time(Clock::now() - kRepeatWindow);
-      for (RequestWindow::Request& request : directory_->Requests())
-        window_.Remember(std::move(request));
-      return;
-    }
-  }
-  if (All().empty() && damaged_.empty())
-    Add(kFirstWorld, World({.threads = context_.options.threads}), {}, {}, {});
-  if (directory_.has_value()) directory_->MarkAsSetUp();
-}
-
-void Registry::Recover(const std::string& name, const Stop& stop) {
-  const absl::StatusOr<WorldPtr> world =
-      Catch([&] { return RecoverWorld(name, directory_->FilesOf(name), context_, stop); });
-  if (world.ok()) {
-    const MutexLock lock(mutex_);
-    worlds_[name] = *world;
-    return;
-  }
-  const Reason reason = ReasonOf(world.status());
-  if (reason == Reason::kCancelled || reason == Reason::kDeadlineExceeded)
-    Fail(reason, "the recovery of world ", name, " was stopped; nothing is lost");
-  damaged_[name] = internal::Reword(
-      world.status(), Cat("world ", name, " is not served: ", world.status().message(),
-                          reason == Reason::kDataLoss
-                              ? Cat("; stop the server and run `orreryd salvage ", name, "`")
-                              : ""));
-  context_.Warn(internal::MessageOf(damaged_[name]));
-}
-
 void Registry::SweepSoon() {
-  if (!directory_.has_value()) return;
   const auto sweep = [this](const absl::Status& turn) {
-    if (turn.ok()) Sweep();
+    if (turn.ok()) catalog_.Sweep();
   };
   changes_->Post(sweep, {.deadline = Clock::now() + std::chrono::seconds(1)});
-}
-
-void Registry::Sweep() const {
-  // On a full disk the worlds are served all the same, and this is tried again.
-  const absl::Status swept = Catch([&] {
-    directory_->Sweep();
-    directory_->Upgrade();
-  });
-  if (!swept.ok()) context_.Warn(internal::MessageOf(swept));
 }
 
 WorldPtr Registry::Find(const std::string& name, std::uint64_t epoch, Visible visible) const {
   if (name.empty())
     Fail(Reason::kInvalidRequest,
          "the request names no world; a new server has one called default");
-  const MutexLock lock(mutex_);
-  const auto found = worlds_.find(name);
-  if (found == worlds_.end()) {
-    if (damaged_.contains(name)) internal::Throw(damaged_.at(name));
+  WorldPtr world = served_.Find(name);
+  if (world == nullptr) {
+    OrThrow(catalog_.WhyNotServed(name));
+    const std::vector<std::string> all = catalog_.Names();
     std::vector<std::string_view> names;
-    for (const auto& entry : worlds_) {
-      if (visible(entry.first)) names.push_back(entry.first);
-    }
+    std::ranges::copy_if(all, std::back_inserter(names), visible);
     Fail(Reason::kWorldNotFound, "no world named ", internal::Excerpt(name),
          internal::Suggest(name, names));
   }
-  if (epoch != 0 && epoch != found->second->epoch()) {
-    Fail(Reason::kEpochChanged, "world ", name,
-         " is not the one that was opened: it was made anew, or the server restarted without all "
-         "of its history. Open it again, and forget its old handles");
-  }
-  return found->second;
-}
-
-std::vector<WorldPtr> Registry::All() const {
-  const MutexLock lock(mutex_);
-  std::vector<WorldPtr> all;
-  all.reserve(worlds_.size());
-  for (const auto& entry : worlds_) all.push_back(entry.second);
-  return all;
-}
-
-void Registry::ExpectVacant(const std::string& name) const {
-  CheckWorldName(name);
-  if (damaged_.contains(name)) internal::Throw(damaged_.at(name));
-  const MutexLock lock(mutex_);
-  if (worlds_.contains(name)) FailAsTaken(name);
-  if (worlds_.size() >= context_.options.max_worlds) {
-    Fail(Reason::kLimitExceeded, "the server has the ", context_.options.max_worlds,
-         " worlds that --max-worlds allows; drop one first");
-  }
+  if (epoch != 0 && epoch != world->epoch()) FailAsReplaced(name);
+  return world;
 }
 
 Outcome Registry::Add(const std::string& name, World world, const Attempt& attempt,
-                      const Stop& stop, const Held& replaced) {
+                      const Stop& stop, const HeldWorld& replaced) {
   constexpr std::size_t kBytesOfWorld = 16 << 10;
-  if (replaced.world == nullptr) ExpectVacant(name);
   internal::ExpectRoomFor(kBytesOfWorld);
-  const Settings settings{.epoch = NewEpoch(),
-                          .relaxed = context_.options.sync_interval.count() > 0};
-  const RequestWindow::Request request = RequestOf(attempt, world.Revision(), settings.epoch);
-  StateMachine machine(std::move(world), settings);
-
-  std::optional<DataDirectory::Draft> draft;
-  if (directory_.has_value()) draft = directory_->Prepare(machine, request, stop);
-  if (replaced.world != nullptr) {
-    const absl::Status removed = Catch([&] {
-      if (replaced.committer->world().Revision() > 0) FailAsTaken(name);
-      Remove(replaced, {});
-    });
-    if (!removed.ok() && draft.has_value()) directory_->Discard(*draft);
-    OrThrow(removed);
-  }
-  std::unique_ptr<WorldStorage> storage;
-  if (draft.has_value()) {
-    const WorldFiles files = directory_->FilesOf(name);
-    const WorldFiles::Recovery fresh{.machine = {},
-                                     .end = {files.LogPath(1), kLogHeaderBytes},
-                                     .generation = 1,
-                                     .checkpoint_bytes = draft->checkpoint_bytes};
-    storage = std::make_unique<WorldStorage>(files, fresh, context_.options, context_.pool,
-                                             context_.meters);
-    directory_->Publish(*draft, name);
-  }
-  WorldPtr served = ServedWorld::Make(name, std::move(machine), std::move(storage), context_);
-  const MutexLock lock(mutex_);
-  worlds_.emplace(name, std::move(served));
+  const Settings settings = context_.NewSettings();
+  const Catalog::Request request = RequestOf(attempt, world.Revision(), settings.epoch);
+  catalog_.Add(name, {std::move(world), settings}, request, stop, replaced);
   return *request.outcome;
-}
-
-void Registry::Remove(const Held& held, const RequestWindow::Request& request) {
-  const std::string& name = Find(held.world->name(), held.world->epoch())->name();
-  held.committer->Retire([&] {
-    if (directory_.has_value()) directory_->Drop(name, request);
-    const MutexLock lock(mutex_);
-    worlds_.erase(name);
-  });
-  held.world->ticker().Hold();
-  held.world->watches()->Close(
-      internal::MakeError(Reason::kWorldNotFound, Cat("world ", name, " was dropped")));
 }
 
 void Registry::Once(Change change, Make make) {
@@ -184,14 +50,19 @@ void Registry::Once(Change change, Make make) {
               make = std::move(make)](const absl::Status& turn) mutable {
     const Attempt& attempt = change.attempt;
     if (!turn.ok()) return change.done({.failure = Unanswered(attempt, turn)});
-    if (directory_.has_value()) Pool::StepAside();
+    if (catalog_.is_durable()) Pool::StepAside();
     const absl::StatusOr<OutcomePtr> outcome = Catch([&] {
-      if (OutcomePtr first = window_.Recall(attempt)) return first;
+      const Stop stop = change.patience.ToStop();
+      if (OutcomePtr first = catalog_.Recall(attempt, stop)) return first;
       const absl::StatusOr<Outcome> made =
-          internal::CatchAnything([&] { return make(attempt, change.patience.ToStop()); });
+          internal::CatchAnything([&] { return make(attempt, stop); });
+      // In a cluster, an earlier attempt on another node may have got in the way.
+      if (!made.ok() && attempt.first_sent.has_value()) {
+        if (OutcomePtr first = catalog_.Recall(attempt, stop)) return first;
+      }
       OutcomePtr fresh = made.ok() ? std::make_shared<const Outcome>(*made) : Failed(made.status());
       if (attempt.identified() && IsVerdict(fresh->failure))
-        window_.Remember({attempt.request_id, attempt.fingerprint, Clock::now(), fresh});
+        catalog_.Remember({attempt.request_id, attempt.fingerprint, Clock::now(), fresh});
       return fresh;
     });
     make = nullptr;  // So that the memory of a dropped world is free by the reply, if it can be.
@@ -241,13 +112,13 @@ void Registry::Restore(const std::string& name, internal::ByteSource backup, std
     unused = nullptr;
   const Patience patience = change.patience;
   absl::StatusOr<World> loaded = Catch([&] {
-    if (unused == nullptr) ExpectVacant(name);
+    if (unused == nullptr) catalog_.ExpectVacant(name);
     return internal::LoadWorld(backup, "the backup",
                                {.threads = context_.options.threads, .stop = patience.ToStop()});
   });
   WorldQueue::Job add = [this, name, unused, loaded = std::move(loaded),
                          change = std::move(change)](const Turn& turn) mutable {
-    Held held;
+    HeldWorld held;
     if (!turn.ok()) {
       loaded = turn.status();
     } else if (*turn != nullptr) {
@@ -270,17 +141,20 @@ void Registry::Drop(const std::string& name, std::uint64_t epoch, Change change,
     return world;
   });
   const Patience patience = change.patience;
-  WorldQueue::Job drop = [this, world = found.value_or(nullptr),
+  WorldQueue::Job drop = [this, name, epoch, world = found.value_or(nullptr),
                           change = std::move(change)](const Turn& turn) mutable {
-    Held held;
+    HeldWorld held;
     if (turn.ok()) held = {world, *turn, world->queue().serial().HoldTurn()};
     Once(std::move(change),
-         [this, held, waited = turn.status()](const Attempt& attempt, const Stop& /*stop*/) {
+         [=, this, waited = turn.status()](const Attempt& attempt, const Stop& stop) {
+           if (world == nullptr) {
+             if (const OutcomePtr dropped = catalog_.DropUnserved(name, epoch, attempt, stop))
+               return *dropped;
+           }
            OrThrow(waited);
-           const RequestWindow::Request request =
-               RequestOf(attempt, held.committer->world().Revision(), held.world->epoch());
-           Remove(held, request);
-           if (directory_.has_value()) Sweep();
+           const Catalog::Request request =
+               RequestOf(attempt, held.committer->world().Revision(), world->epoch());
+           catalog_.Drop(held, request, stop);
            return *request.outcome;
          });
   };
@@ -289,7 +163,7 @@ void Registry::Drop(const std::string& name, std::uint64_t epoch, Change change,
 
 std::unique_ptr<Loan> Registry::Host(World& world, const HostOptions& options) {
   internal::ExpectAtRest(world, "host a world");
-  Held old{Catch([&] { return Find(options.name, 0); }).value_or(nullptr)};
+  HeldWorld old{Catch([&] { return Find(options.name, 0); }).value_or(nullptr)};
   const bool adopt = old.world != nullptr && old.world->counts().revision > 0;
   if (adopt && (world.Revision() > 0 || !world.Stats().systems.empty())) {
     FailAsTaken(options.name,

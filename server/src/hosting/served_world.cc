@@ -47,6 +47,11 @@ void ServedWorld::Complete(WorldStats& stats) const {
   stats.calls = running_calls_->List();
 }
 
+void ServedWorld::Resume() {
+  if (!is_lent()) ticker_.Resume();
+  presence_.BeginGrace();
+}
+
 void ServedWorld::MaintainLog() {
   if (storage_ == nullptr) return;
   storage_->log().Maintain();

@@ -42,6 +42,8 @@ class ServedWorld {
   // Adds what the server knows, and the world doesn't.
   void Complete(WorldStats& stats) const;
 
+  // Call it once, when clients can reach it. It goes on ticking, and its players' grace begins.
+  void Resume();
   // Call it often. It sees to the log and its digests, and doesn't wait.
   void MaintainLog();
 

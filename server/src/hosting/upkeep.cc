@@ -46,12 +46,9 @@ Upkeep::Upkeep(Registry& registry)
       sweeps_(registry.context().pool, std::chrono::minutes(1),
               [&registry](const Stop& /*stop*/) { registry.SweepSoon(); }) {
   const HostContext& context = registry.context();
-  if (!context.options.data_dir.empty())
+  if (registry.is_durable())
     checkpoints_.emplace(context.pool, kBetweenRounds, ForEachWorld(registry, WriteCheckpoint));
-  for (const WorldPtr& world : registry.All()) {
-    if (!world->is_lent()) world->ticker().Resume();
-    world->presence().BeginGrace();
-  }
+  for (const WorldPtr& world : registry.All()) world->Resume();
 }
 
 void Upkeep::EndWatches() {

@@ -1,0 +1,41 @@
+#include "hosting/catalog.h"
+
+namespace orrery::server {
+
+void HeldWorld::Retire(ServedWorlds& served, absl::FunctionRef<void()> drop) const {
+  if (served.Find(world->name()) != world) internal::Throw(WorldWasDropped(world->name()));
+  committer->Retire([&] {
+    drop();
+    served.Remove(world);
+  });
+  world->ticker().Hold();
+  world->watches()->Close(WorldWasDropped(world->name()));
+}
+
+Catalog::Request RequestOf(const Attempt& attempt, std::uint64_t revision, std::uint64_t epoch) {
+  return {attempt.request_id, attempt.fingerprint, Clock::now(),
+          std::make_shared<const Outcome>(Outcome{{.revision = revision}, epoch})};
+}
+
+absl::Status WorldWasDropped(const std::string& name) {
+  return internal::MakeError(Reason::kWorldNotFound, internal::Cat("world ", name, " was dropped"));
+}
+
+void FailAsTaken(const std::string& name, const char* advice) {
+  internal::Fail(Reason::kAlreadyExists, "there is already a world named ", name, advice);
+}
+
+void FailAsReplaced(const std::string& name) {
+  internal::Fail(
+      Reason::kEpochChanged, "world ", name,
+      " is not the one that was opened: it was made anew, or the server restarted without all "
+      "of its history. Open it again, and forget its old handles");
+}
+
+void ExpectRoomForWorld(std::size_t worlds, const ServerOptions& options) {
+  if (worlds < options.max_worlds) return;
+  internal::Fail(Reason::kLimitExceeded, "the server has the ", options.max_worlds,
+                 " worlds that --max-worlds allows; drop one first");
+}
+
+}  // namespace orrery::server
