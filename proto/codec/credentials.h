@@ -11,6 +11,9 @@ namespace orrery::codec {
 inline constexpr std::size_t kMaxTokenBytes = 16 << 10;
 
 inline constexpr char kTokenHeader[] = "authorization";
+// The cluster that a client means to reach, and a node's proof that it is one of that.
+inline constexpr char kClusterHeader[] = "orrery-cluster";
+inline constexpr char kProofHeader[] = "orrery-node-proof";
 
 // Without the white space around it. Fails, without quoting it, unless a header can carry it.
 std::string CheckedToken(std::string_view token);
