@@ -138,13 +138,17 @@ class LocalServer::PipeChannel final : public internal::Channel {
     const auto connection =
         std::make_shared<server::Connection>(pipe, framing_, server_.registry_->context());
     pipe->Attach(connection);
-    connection->Open({authorization_}, server_.admission_, &*server_.registry_);
+    connection->Open({authorization_}, server_.admission_, &*server_.backend_);
     const MutexLock lock(server_.mutex_);
     std::erase_if(server_.pipes_, [](const std::weak_ptr<Pipe>& old) { return old.expired(); });
     server_.pipes_.push_back(pipe);
     return pipe;
   }
 
+  std::shared_ptr<internal::Stream> NewStreamTo(const v1::Owner& /*owner*/) override {
+    return NewStream();
+  }
+  std::size_t address_count() const override { return 1; }
   std::optional<StreamEvent> Poll(Clock::time_point until) override { return events_->Pop(until); }
   absl::Status CheckHealth(const Stop& /*stop*/) override { return absl::OkStatus(); }
 
@@ -159,6 +163,7 @@ LocalServer::LocalServer(ServerOptions options, server::FileSystem& files)
     : options_(std::move(options)) {
   const server::HostContext context{options_, pool_, meters_};
   registry_.emplace(context, served_, catalog_.emplace(context, served_, files, Stop()));
+  backend_.emplace(server::Backend{*registry_});
 }
 
 LocalServer::~LocalServer() {

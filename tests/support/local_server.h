@@ -5,6 +5,7 @@
 
 #include <deque>
 
+#include "calls/backend.h"
 #include "connections/connection.h"
 #include "hosting/local_catalog.h"
 #include "hosting/upkeep.h"
@@ -27,7 +28,10 @@ class LocalServer {
   server::WorldPtr world(const std::string& name = "default") { return registry_->Find(name, 0); }
   const server::Meters& meters() const { return meters_; }
 
-  void StartUpkeep() { upkeep_.emplace(*registry_); }
+  void StartUpkeep() {
+    for (const server::WorldPtr& served : served_.All()) served->Resume();
+    upkeep_.emplace(*registry_);
+  }
   void Checkpoint(const std::string& name = "default") { world(name)->checkpointer()->WriteLast(); }
 
   // Calls `read` in the world's turn.
@@ -60,6 +64,7 @@ class LocalServer {
   server::ServedWorlds served_;
   std::optional<server::LocalCatalog> catalog_;
   std::optional<server::Registry> registry_;
+  std::optional<server::Backend> backend_;
   server::Pool pool_;
   std::optional<server::Upkeep> upkeep_;
 

@@ -47,6 +47,7 @@ void Authorize(const Caller& caller, const v1::Call& call) {
     case v1::Call::kPause: return write(call.pause());
     case v1::Call::kCreateWorld: return admin(call.create_world());
     case v1::Call::kDropWorld: return admin(call.drop_world());
+    case v1::Call::kMoveWorld: return admin(call.move_world());
     case v1::Call::kRestore: return admin(call.restore());
     case v1::Call::kCancel: return admin(call.cancel());
     case v1::Call::kJoin: return play(call.join());

@@ -10,16 +10,6 @@ namespace {
 
 constexpr std::size_t kLargeResponseBytes = 64 << 10;
 
-int MethodOf(const v1::Call& call) {
-  if (call.follow()) return v1::Call::kWatch;
-  return call.has_commit() ? v1::Call::kApply : call.request_case();
-}
-
-std::uint32_t CallsIn(const v1::Call& call) {
-  const std::size_t commands = call.commit().count();
-  return commands == 0 || commands > codec::kMaxCommandsOfRequest ? 1 : commands;
-}
-
 }  // namespace
 
 std::string_view MethodName(int field) {
@@ -39,10 +29,10 @@ std::string_view MethodName(int field) {
   return names->at(field);
 }
 
-Call::Call(Registry& registry, std::shared_ptr<const Origin> origin,
+Call::Call(const Backend& backend, std::shared_ptr<const Origin> origin,
            std::unique_ptr<Request> request, std::shared_ptr<ReplySink> sink,
            std::shared_ptr<Cancellation> cancellation)
-    : registry_(registry),
+    : backend_(backend),
       origin_(std::move(origin)),
       sink_(std::move(sink)),
 
@@ -64,13 +54,7 @@ void Call::SetDeadline(Clock::time_point now) {
 }
 
 Attempt Call::AttemptOf(const v1::Retry& retry) const {
-  constexpr std::uint64_t kAgesAgo = std::uint64_t{1} << 40;
-  Attempt attempt{retry.request_id()};
-  // Not from now: the repeat may have waited behind other calls, in its lane or on its way.
-  if (retry.age_ms() > 0) {
-    attempt.first_sent =
-        origin_->opened - std::chrono::milliseconds(std::min(retry.age_ms(), kAgesAgo));
-  }
+  Attempt attempt{retry.request_id(), origin_->FirstSent(retry)};
   if (visit() != nullptr && !attempt.request_id.empty())
     attempt.request_id = visit()->OwnRequestId(attempt.request_id);
   if (!attempt.request_id.empty()) return attempt;
@@ -184,6 +168,10 @@ absl::Status Call::ForCaller(const absl::Status& error) const {
 
 void Call::End(const absl::Status& status, std::uint32_t count) {
   if (unended_ == 0) return;
+  if (IsElsewhere(status) && sink_->Reroute(request_->first)) {
+    unended_ = 0;
+    return listed_.reset();
+  }
   // Packed results are of earlier commands than the present one.
   if (context().options.on_slow_statement && next_.field != v1::Reply::kCommit)
     ReportIfSlow(Clock::now(), status);
@@ -208,7 +196,7 @@ CallPtr Call::Once(std::shared_ptr<ReplySink> sink) const {
   auto request = std::make_unique<Request>();
   request->first = request_->first;
   request->first.clear_follow();
-  return std::make_shared<Call>(registry_, origin_, std::move(request), std::move(sink),
+  return std::make_shared<Call>(backend_, origin_, std::move(request), std::move(sink),
                                 patience_.cancellation);
 }
 

@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "calls/backend.h"
 #include "calls/reply.h"
 #include "calls/request.h"
-#include "hosting/registry.h"
 #include "orrery/internal/interrupt.h"
 #include "scheduling/time_limit.h"
 
@@ -16,11 +16,13 @@ namespace orrery::server {
 // A CommitRequest stands for as many calls as it has commands, and this for each of them in turn.
 class Call : public std::enable_shared_from_this<Call> {
  public:
-  Call(Registry& registry, std::shared_ptr<const Origin> origin, std::unique_ptr<Request> request,
-       std::shared_ptr<ReplySink> sink, std::shared_ptr<Cancellation> cancellation);
+  Call(const Backend& backend, std::shared_ptr<const Origin> origin,
+       std::unique_ptr<Request> request, std::shared_ptr<ReplySink> sink,
+       std::shared_ptr<Cancellation> cancellation);
 
-  Registry& registry() const { return registry_; }
-  const HostContext& context() const { return registry_.context(); }
+  Registry& registry() const { return backend_.registry; }
+  Cluster* cluster() const { return backend_.cluster; }
+  const HostContext& context() const { return registry().context(); }
   const Origin& origin() const { return *origin_; }
   const Caller& caller() const { return *origin_->caller; }
   // Null unless the caller is a player.
@@ -38,7 +40,7 @@ class Call : public std::enable_shared_from_this<Call> {
   // Finds the world that it is about, and has that list it among the running calls.
   template <class Message>
   WorldPtr Enter(const Message& request, std::string_view statements = {}) {
-    WorldPtr world = registry_.Find(request.world(), request.epoch(), readable());
+    WorldPtr world = registry().Find(request.world(), request.epoch(), readable());
     List(*world, statements);
     return world;
   }
@@ -47,7 +49,8 @@ class Call : public std::enable_shared_from_this<Call> {
   template <class Message>
   WorldPtr EnterToWrite(const Message& request, std::string_view statements = {}) {
     absl::StatusOr<WorldPtr> world = internal::Catch([&] { return Enter(request, statements); });
-    if (world.ok() || ReasonOf(world.status()) == Reason::kWorldNotFound)
+    if (world.ok() || ReasonOf(world.status()) == Reason::kWorldNotFound ||
+        IsElsewhere(world.status()))
       return OrThrow(std::move(world));
     internal::Throw(Unanswered(AttemptOf(request.retry()), world.status()));
   }
@@ -127,7 +130,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void SendNext(bool done) { sink_->Send(TakeNext(), done); }
   void AwaitRoom();
 
-  Registry& registry_;
+  const Backend& backend_;
   const std::shared_ptr<const Origin> origin_;
   const std::shared_ptr<ReplySink> sink_;
   const std::unique_ptr<Request> request_;

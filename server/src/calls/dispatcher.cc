@@ -14,6 +14,7 @@ void Route(Call& call, v1::Call& request) {
     case v1::Call::kCreateWorld: return CreateWorld(call, request.create_world());
     case v1::Call::kForkWorld: return ForkWorld(call, request.fork_world());
     case v1::Call::kDropWorld: return DropWorld(call, request.drop_world());
+    case v1::Call::kMoveWorld: return MoveWorld(call, request.move_world());
     case v1::Call::kDescribe: return Describe(call, request.describe());
     case v1::Call::kGetStats: return GetStats(call, request.get_stats());
     case v1::Call::kGetHash: return GetHash(call, request.get_hash());
@@ -40,33 +41,15 @@ void Route(Call& call, v1::Call& request) {
   }
 }
 
-// Null unless the call is a write that may be a repeat.
-const v1::Retry* RetryOf(const v1::Call& request) {
-  switch (request.request_case()) {
-      // clang-format off
-    case v1::Call::kCreateWorld: return &request.create_world().retry();
-    case v1::Call::kForkWorld: return &request.fork_world().retry();
-    case v1::Call::kDropWorld: return &request.drop_world().retry();
-    case v1::Call::kRestore: return &request.restore().retry();
-    case v1::Call::kCommit: return &request.commit().retry();
-    case v1::Call::kApply: return &request.apply().retry();
-    case v1::Call::kExecute: return &request.execute().retry();
-    case v1::Call::kTick: return &request.tick().retry();
-    default: return nullptr;
-      // clang-format on
-  }
-}
-
 }  // namespace
 
 void Dispatch(Call& call) {
   Request& request = call.request();
   call.Do([&] {
     Authorize(call.caller(), request.first);
-    const v1::Retry* retry = RetryOf(request.first);
+    const v1::Retry* retry = request.error.ok() ? nullptr : codec::RetryOf(request.first);
     // An earlier attempt may not have met this.
-    if (!request.error.ok() && retry != nullptr)
-      internal::Throw(Unanswered(call.AttemptOf(*retry), request.error));
+    if (retry != nullptr) internal::Throw(Unanswered(call.AttemptOf(*retry), request.error));
     OrThrow(request.error);
     request.first.follow() ? Follow(call) : Route(call, request.first);
   });

@@ -80,6 +80,7 @@ void Follow(Call& call) {
         "only ListWorlds, Describe, GetStats and Get can be followed; Watch follows a query");
   }
   call.request().accounts.clear();  // It has no end, and each read has an account.
+  call.request().hold.reset();
   std::make_shared<Follower>(call.shared_from_this())->Read();
 }
 

@@ -16,6 +16,7 @@ void ListWorlds(Call& call);
 void CreateWorld(Call& call, const v1::CreateWorldRequest& request);
 void ForkWorld(Call& call, const v1::ForkWorldRequest& request);
 void DropWorld(Call& call, const v1::DropWorldRequest& request);
+void MoveWorld(Call& call, const v1::MoveWorldRequest& request);
 void Restore(Call& call, const v1::RestoreRequest& request);
 void GetStats(Call& call, const v1::GetStatsRequest& request);
 void Cancel(Call& call, const v1::CancelRequest& request);

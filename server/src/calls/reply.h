@@ -6,6 +6,7 @@
 #include "absl/container/inlined_vector.h"
 
 #include "durable/log.h"
+#include "orrery/v1/service.pb.h"
 
 namespace orrery::server {
 
@@ -22,6 +23,7 @@ struct Reply {
   std::uint32_t ends = 0;  // How many calls it is the last reply of.
   absl::InlinedVector<Receipt, 1> receipts = {};
   bool needs_credit = false;
+  SharedBytes routing = nullptr;  // More fields of the v1::Reply, which say where a world is.
 
   // For the metrics of the calls that it ends.
   int method = 0;
@@ -41,6 +43,9 @@ class ReplySink {
   virtual std::size_t unsent_bytes() const = 0;
   // Has the pool run the task once at most so many bytes are unsent, or the caller has gone.
   virtual void WhenUnsentIsAtMost(std::size_t bytes, Pool::Task task) = 0;
+  // For a call whose world has gone to another node. If it gives true, the call gets no more
+  // replies from here, and is done again there.
+  virtual bool Reroute(const v1::Call& /*call*/) { return false; }
 };
 
 // While a lane has more unsent, its calls make no more replies.

@@ -15,14 +15,41 @@ void LayoutTable::Add(v1::StructLayout& layout) {
     internal::Fail(Reason::kLimitExceeded, "a stream can have at most ", codec::kMaxLayoutsOfStream,
                    " layouts, of 4 MiB together");
   }
-  layouts_.emplace(layout.number(), codec::StructLayout::Unpack(
-                                        layout.number(), std::move(*layout.mutable_schema())));
+  const auto added = layouts_.emplace(
+      layout.number(),
+      codec::StructLayout::Unpack(layout.number(), std::move(*layout.mutable_schema())));
+  in_order_.push_back(&added.first->second);
 }
 
 const codec::StructLayout* LayoutTable::Find(std::uint64_t number) const {
   const MutexLock lock(mutex_);
   const auto found = layouts_.find(number);
   return found == layouts_.end() ? nullptr : &found->second;
+}
+
+std::vector<const codec::StructLayout*> LayoutTable::After(std::size_t count) const {
+  const MutexLock lock(mutex_);
+  return {in_order_.begin() + static_cast<std::ptrdiff_t>(count), in_order_.end()};
+}
+
+// Not from now: the repeat may have waited behind other calls, in its lane or on its way.
+std::optional<Clock::time_point> Origin::FirstSent(const v1::Retry& retry) const {
+  if (retry.age_ms() == 0) return std::nullopt;
+  const auto time = [](std::uint64_t ms) {
+    constexpr std::uint64_t kAges = std::uint64_t{1} << 40;
+    return std::chrono::milliseconds(std::min(ms, kAges));
+  };
+  return std::min(Clock::now(), opened - time(retry.age_ms()) + time(retry.sent_after_ms()));
+}
+
+std::uint32_t CallsIn(const v1::Call& call) {
+  const std::size_t commands = call.commit().count();
+  return commands == 0 || commands > codec::kMaxCommandsOfRequest ? 1 : commands;
+}
+
+int MethodOf(const v1::Call& call) {
+  if (call.follow()) return v1::Call::kWatch;
+  return call.has_commit() ? v1::Call::kApply : call.request_case();
 }
 
 }  // namespace orrery::server

@@ -16,6 +16,7 @@ void WithView(Call& call, ServedWorld& world, F read) {
   world.CountCall(false);
   call.Submit(world,
               [&call, read = std::move(read), epoch = world.epoch()](const Turn& turn) mutable {
+                call.request().hold.reset();
                 call.Defer([read = std::move(read), view = OrThrow(OrThrow(turn)->world().View()),
                             epoch]() mutable { read(view, epoch); });
               });
@@ -169,10 +170,16 @@ void Diff(Call& call, const v1::DiffRequest& request) {
   const WorldPtr left = call.registry().Find(request.left(), 0, call.readable());
   call.List(*left);
   WithView(call, *left, [&call, &request](const View& first, std::uint64_t first_epoch) {
-    WithView(call, *call.registry().Find(request.right(), 0, call.readable()),
-             [&call, &request, first, first_epoch](const View& second, std::uint64_t epoch) {
-               SendDiff(call, request.rows(), first, first_epoch, second, epoch);
-             });
+    if (call.cluster() != nullptr) call.cluster()->Refresh(call.stop());
+    const absl::StatusOr<WorldPtr> right =
+        internal::Catch([&] { return call.registry().Find(request.right(), 0, call.readable()); });
+    const auto send = [&call, &request, first, first_epoch](const View& second,
+                                                            std::uint64_t epoch) {
+      SendDiff(call, request.rows(), first, first_epoch, second, epoch);
+    };
+    if (!IsElsewhere(right.status())) return WithView(call, *OrThrow(right), send);
+    const auto [copy, epoch] = call.cluster()->Fetch(request.right(), call.stop());
+    send(OrThrow(copy.View()), epoch);
   });
 }
 

@@ -8,12 +8,15 @@ namespace {
 // A call as the end of a watch.
 class CallSink final : public WatchSink {
  public:
-  explicit CallSink(CallPtr call) : call_(std::move(call)), slot_(call_->context()) {
+  CallSink(CallPtr call, std::uint64_t epoch)
+      : call_(std::move(call)), epoch_(epoch), slot_(call_->context()) {
     if (const Visit* visit = call_->visit()) ticket_ = visit->allowance().Watch();
   }
 
   void Deliver(std::shared_ptr<const EncodedUpdate> update, const Receipt& receipt,
                Pool::Task sent) override {
+    revision_ = update->revision;
+    paused_ = update->paused.value_or(paused_);
     for (const std::string& message : update->messages)
       call_->Publish(v1::Reply::kWatch, {update, &message}, {&receipt, 1});
     if (sent) call_->sink().WhenUnsentIsAtMost(0, std::move(sent));
@@ -22,14 +25,26 @@ class CallSink final : public WatchSink {
   bool has_unsent() const override { return call_->sink().unsent_bytes() > 0; }
   void End(const absl::Status& reason) override {
     ticket_.reset();
-    call_->End(reason);
+    if (IsElsewhere(reason) && revision_.has_value()) {
+      v1::Header& resume = *call_->request().first.mutable_watch()->mutable_resume();
+      resume.set_revision(*revision_);
+      resume.set_epoch(epoch_);
+    }
+    // Only a new stream makes a client forget that a tick had failed.
+    call_->End(IsElsewhere(reason) && paused_
+                   ? internal::MakeError(Reason::kUnavailable, internal::MessageOf(reason))
+                   : reason);
     call_->patience().cancellation->Cancel(Cancellation::Cause::kCallerGone);  // For its timer.
   }
 
  private:
   const CallPtr call_;
+  const std::uint64_t epoch_;
   const WatchSlot slot_;
   Allowance::Ticket ticket_;
+  // Of the last update. The hub lets one thread in at a time.
+  std::optional<std::uint64_t> revision_;
+  bool paused_ = false;
 };
 
 // A watch has no thread that could notice its deadline or its cancellation.
@@ -54,7 +69,12 @@ void EndWhenStopped(Pool& pool, const Patience& patience, const std::shared_ptr<
 
 void BeginWatch(Call& call, const v1::WatchRequest& request, ServedWorld& world,
                 const Feed::Query& query) {
-  auto sink = std::make_shared<CallSink>(call.shared_from_this());
+  const std::shared_ptr<void> hold = std::move(call.request().hold);
+  // Its first snapshot may be an old one, whose receipt says nothing of who owns the world now.
+  Receipt receipt;
+  world.counts(&receipt);
+  call.Use(receipt);
+  auto sink = std::make_shared<CallSink>(call.shared_from_this(), world.epoch());
   WatchHub::Options options{
       .is_foreign = request.has_resume() && request.resume().epoch() != world.epoch(),
       .max_rate = request.max_rate(),

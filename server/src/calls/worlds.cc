@@ -39,6 +39,7 @@ class Listing {
   Listing& operator=(const Listing&) = delete;
 
   ~Listing() {
+    if (call_->cluster() != nullptr) call_->cluster()->CompleteListing(call_->caller(), response_);
     auto& worlds = *response_.mutable_worlds();
     std::sort(worlds.begin(), worlds.end(), [](auto& a, auto& b) { return a.name() < b.name(); });
     call_->Do([this] {
@@ -55,6 +56,7 @@ class Listing {
   }
 
   void Add(ServedWorld& world, const WorldStats& stats, const Receipt& receipt) {
+    if (receipt.fate() == Log::Fate::kLost) return AddFault(world.name(), receipt.Error());
     const MutexLock lock(mutex_);
     call_->Use(receipt);
     v1::WorldInfo& info = WithHeader(*response_.add_worlds(), stats.revision, world.epoch());
@@ -77,6 +79,7 @@ class Listing {
 }  // namespace
 
 void ListWorlds(Call& call) {
+  if (call.cluster() != nullptr && !call.origin().is_node) return call.cluster()->ListWorlds(call);
   const auto listing = std::make_shared<Listing>(call.shared_from_this());
   for (const auto& [name, fault] : call.registry().damaged()) {
     if (call.readable()(name)) listing->AddFault(name, fault);
@@ -107,6 +110,13 @@ void DropWorld(Call& call, const v1::DropWorldRequest& request) {
   ListIn(call, request.world());
   call.registry().Drop(request.world(), request.epoch(), ChangeFor(call, request.retry()),
                        call.readable());
+}
+
+void MoveWorld(Call& call, const v1::MoveWorldRequest& request) {
+  if (call.cluster() != nullptr) return call.cluster()->MoveWorld(call, request);
+  call.registry().Find(request.world(), 0, call.readable());
+  internal::Fail(Reason::kInvalidRequest,
+                 "this server is not a node of a cluster, so it has nowhere to move a world");
 }
 
 void Restore(Call& call, const v1::RestoreRequest& request) {

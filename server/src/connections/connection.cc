@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "calls/dispatcher.h"
+#include "connections/lane_sink.h"
 #include "state/redaction.h"
 
 namespace orrery::server {
@@ -18,62 +19,34 @@ constexpr auto kLongestWaitForReply = std::chrono::milliseconds(10);
 
 }  // namespace
 
-class Connection::LaneSink final : public ReplySink {
- public:
-  LaneSink(std::shared_ptr<Connection> connection, LanePtr lane)
-      : connection_(std::move(connection)), lane_(std::move(lane)) {}
-
-  void Send(Reply reply, bool done) override {
-    const MutexLock lock(connection_->mutex_);
-    lane_->outbox.Add(std::move(reply));
-    connection_->MarkReady(lane_);
-    if (!done) return;
-    lane_->running = nullptr;
-    connection_->Settle(lane_);
-  }
-
-  void SendNow(Reply reply) override {
-    {
-      const MutexLock lock(connection_->mutex_);
-      lane_->outbox.Add(std::move(reply));
-      if (!lane_->outbox.empty() && !std::exchange(lane_->in_ready, true))
-        connection_->ready_.push_back(lane_);
-    }
-    connection_->Advance();
-  }
-
-  std::size_t unsent_bytes() const override {
-    const MutexLock lock(connection_->mutex_);
-    return lane_->outbox.bytes();
-  }
-
-  void WhenUnsentIsAtMost(std::size_t bytes, Pool::Task task) override {
-    const MutexLock lock(connection_->mutex_);
-    lane_->outbox.WhenUnsentIsAtMost(bytes, std::move(task));
-  }
-
- private:
-  const std::shared_ptr<Connection> connection_;
-  const LanePtr lane_;
-};
-
-void Connection::Open(const Opening& opening, Admission& admission, Registry* registry) {
+void Connection::Open(const Opening& opening, Admission& admission, const Backend* backend) {
   {
     const MutexLock lock(mutex_);
     if (stream_ == nullptr) return;
-    registry_ = registry;
+    backend_ = backend;
     origin_->deadline = opening.deadline;
-    const absl::Status admitted = internal::Catch([&, pass = &pass_] {
-      origin_->caller =
-          pass->emplace(admission, opening.authorization, opening.peer, shared_from_this())
-              .caller();
-      if (registry == nullptr)
-        internal::Fail(Reason::kUnavailable, "the server is recovering its worlds");
-    });
+    const absl::Status admitted =
+        internal::Catch([&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { Admit(opening, admission); });
     if (!admitted.ok()) End(admitted);
-    if (admitted.ok() && pass_->visit() != nullptr) BeginVisit();
   }
   Advance();
+}
+
+void Connection::Admit(const Opening& opening, Admission& admission) {
+  origin_->caller =
+      pass_.emplace(admission, opening.authorization, opening.peer, shared_from_this()).caller();
+  if (backend_ == nullptr)
+    internal::Fail(Reason::kUnavailable, "the server is recovering its worlds");
+  Cluster* const cluster = backend_->cluster;
+  if (!opening.cluster.empty() && (cluster == nullptr || cluster->id() != opening.cluster))
+    internal::Fail(Reason::kUnavailable, "this server is not a node of the cluster that was meant");
+  if (cluster != nullptr) {
+    origin_->is_node = !opening.proof.empty();
+    if (origin_->is_node) cluster->ExpectNode(opening.proof);
+    origin_->authorization = opening.authorization;
+    router_ = cluster->NewRouter(origin_);
+  }
+  if (pass_->visit() != nullptr) BeginVisit();
 }
 
 void Connection::BeginVisit() {
@@ -121,7 +94,8 @@ void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, s
     receiving_ = false;
     if (status.ok() && intake_.has_value())
       status = internal::Catch([&, &intake = *intake_] { intake.Count(calls, bytes); });
-    if (!status.ok()) End(status);
+    caller_left_ |= calls.caller_left() && origin_->is_node;
+    if (!status.ok() || caller_left_) End(status);
     const std::size_t share = kBytesOfRequest + bytes / std::max(1, calls.calls_size());
     const std::uint64_t begun_before = calls_begun_;
     bool has_input = false;
@@ -179,25 +153,34 @@ void Connection::Accept(v1::Call& part, Inbox::Arrival arrival) {
 }
 
 void Connection::Settle(const LanePtr& lane) {
+  if (lane->on_request != nullptr && lane->inbox.next() != nullptr)
+    context_.pool.Defer(std::exchange(lane->on_request, nullptr));
   if (lane->closed || lane->running != nullptr || lane->outbox.bytes() > kMaxUnsentBytes) return;
-  if (lane->is_idle()) return ForgetLane(*lane);
+  // Another node counts the credit of its lanes, and abandons each when it is done.
+  if (lane->is_idle()) return origin_->is_node ? void() : ForgetLane(*lane);
   // The calls before the next will be sent again, and it must not overtake them.
   if (const Receipt* lost = lane->outbox.LastLoss()) return End(lost->Error());
-
-  const std::size_t before = lane->inbox.bytes();
-  std::unique_ptr<Request> request = lane->inbox.Take();
-  if (request == nullptr) return;
-  if (waiting_bytes_ > kMaxWaitingBytes) AdvanceLater();
-  waiting_bytes_ -= before - lane->inbox.bytes();
-  ++calls_begun_;
-  lane->watching = request->first.has_watch() || request->first.follow();
+  if (lane->inbox.next() == nullptr) return;
+  std::unique_ptr<Request> request = TakeRequest(*lane);
+  lane->watching = IsEndless(request->first);
   lane->running = std::make_shared<Cancellation>();
   context_.pool.Defer([self = shared_from_this(), lane, request = std::move(request),
                        cancellation = lane->running]() mutable {
-    Dispatch(*std::make_shared<Call>(*self->registry_, self->origin_, std::move(request),
-                                     std::make_shared<LaneSink>(self, lane),
+    const auto sink = std::make_shared<LaneSink>(self, lane, cancellation);
+    if (self->router_ != nullptr) request = self->router_->Route(std::move(request), sink);
+    if (request == nullptr) return;
+    Dispatch(*std::make_shared<Call>(*self->backend_, self->origin_, std::move(request), sink,
                                      std::move(cancellation)));
   });
+}
+
+std::unique_ptr<Request> Connection::TakeRequest(Lane& lane) {
+  const std::size_t before = lane.inbox.bytes();
+  std::unique_ptr<Request> request = lane.inbox.Take();
+  if (waiting_bytes_ > kMaxWaitingBytes) AdvanceLater();
+  waiting_bytes_ -= before - lane.inbox.bytes();
+  ++calls_begun_;
+  return request;
 }
 
 void Connection::MarkReady(const LanePtr& lane) {
@@ -234,6 +217,7 @@ void Connection::StopHolding() {
 
 void Connection::CloseLane(Lane& lane) {
   lane.closed = true;
+  if (lane.on_request != nullptr) context_.pool.Defer(std::exchange(lane.on_request, nullptr));
   if (lane.running != nullptr) lane.running->Cancel(Cancellation::Cause::kCallerGone);
   waiting_bytes_ -= std::exchange(lane.inbox, {}).bytes();
   lane.outbox.Close();
@@ -411,7 +395,7 @@ bool Connection::MaySend(const LanePtr& lane) {
 bool Connection::holds_up_drain() const {
   return (sending_ && !sending_only_watches_) ||
          std::any_of(lanes_.begin(), lanes_.end(),
-                     [](const auto& at) { return !at.second->watching; });
+                     [](const auto& at) { return !at.second->watching && !at.second->is_idle(); });
 }
 
 void Connection::End(const absl::Status& status) {
@@ -429,13 +413,18 @@ std::shared_ptr<Stream> Connection::Release() {
   // A call that has begun is counted with its reply.
   if (stream_ != nullptr && (framing_.is_session() || calls_begun_ == 0))
     ++context_.meters.methods.at(framing_.meter()).by_code.at(static_cast<int>(ending_->code()));
+  // A plain call has a stream to itself, and its caller should stay present until the next. So
+  // should one whose stream through another node was cut.
+  const bool left = origin_->is_node
+                        ? caller_left_
+                        : framing_.is_session() || framing_.meter() == v1::Call::kWatch;
+  if (stream_ != nullptr && router_ != nullptr)
+    router_->End(left && !absl::IsUnavailable(*ending_));
   if (stream_ != nullptr && origin_->visit != nullptr) {
     context_.pool.Cancel(*expiry_timer_);
-    // A plain call has a stream to itself, and its caller should stay present until the next.
     const auto grace =
         std::min<std::chrono::milliseconds>(context_.options.players.grace, std::chrono::years(1));
-    origin_->visit->End(
-        framing_.is_session() || framing_.meter() == v1::Call::kWatch ? Clock::duration() : grace);
+    origin_->visit->End(left ? Clock::duration() : grace);
   }
   pass_.reset();
   return std::move(stream_);

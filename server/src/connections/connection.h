@@ -10,6 +10,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "calls/backend.h"
 #include "connections/admission.h"
 #include "connections/framing.h"
 #include "connections/inbox.h"
@@ -24,6 +25,9 @@ struct Opening {
   std::string authorization = {};
   std::string peer = {};
   Clock::time_point deadline = Clock::time_point::max();
+  // The headers of those names in codec/credentials.h.
+  std::string cluster = {};
+  std::string proof = {};
 };
 
 // It is safe to use from many threads.
@@ -35,8 +39,8 @@ class Connection final : public StreamHandler,
   Connection(std::shared_ptr<Stream> stream, const Framing& framing, const HostContext& context)
       : framing_(framing), context_(context), stream_(std::move(stream)) {}
 
-  // Ends the stream unless it is let in. `registry` is null while the worlds are being recovered.
-  void Open(const Opening& opening, Admission& admission, Registry* registry);
+  // Ends the stream unless it is let in. `backend` is null while the worlds are being recovered.
+  void Open(const Opening& opening, Admission& admission, const Backend* backend);
 
   // Fails if this caller may send no message so large. A transport may ask before it has it all.
   void ExpectMessageSize(std::size_t bytes) const;
@@ -59,6 +63,7 @@ class Connection final : public StreamHandler,
     Inbox inbox = {};
     absl::Status refusal = {};  // For all its calls, if it came past the limit.
     std::shared_ptr<Cancellation> running = nullptr;
+    Pool::Task on_request = nullptr;  // While it is borrowed.
     bool watching = false;
     bool may_wait = false;  // Its replies, for an update to share a message with.
     bool in_ready = false;
@@ -68,12 +73,14 @@ class Connection final : public StreamHandler,
   using LanePtr = std::shared_ptr<Lane>;
   class LaneSink;
 
+  void Admit(const Opening& opening, Admission& admission) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void BeginVisit() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // False while a player has to wait; it then sees to a later Advance.
   bool MayReceive() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Accept(v1::Call& part, Inbox::Arrival arrival) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Begins its next call, or forgets it, if it is time for that.
   void Settle(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::unique_ptr<Request> TakeRequest(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void MarkReady(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool MayWait(const v1::Call& call) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Hold(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -95,7 +102,8 @@ class Connection final : public StreamHandler,
   const Framing& framing_;
   const HostContext context_;
   // Set by Open.
-  Registry* registry_ = nullptr;
+  const Backend* backend_ = nullptr;
+  std::shared_ptr<Router> router_;  // In a cluster.
   const std::shared_ptr<Origin> origin_ = std::make_shared<Origin>();
 
   mutable Mutex mutex_;
@@ -121,6 +129,7 @@ class Connection final : public StreamHandler,
   bool sending_only_watches_ ABSL_GUARDED_BY(mutex_) = false;
   bool advance_waits_ ABSL_GUARDED_BY(mutex_) = false;
   std::uint64_t calls_begun_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool caller_left_ ABSL_GUARDED_BY(mutex_) = false;  // If another node says so.
   bool draining_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<absl::Status> ending_ ABSL_GUARDED_BY(mutex_);
   bool aborts_ ABSL_GUARDED_BY(mutex_) = false;  // Rather than wait for a message to leave.

@@ -86,6 +86,7 @@ void OutgoingMessage::Add(std::uint64_t tag, const Reply& reply) {
       codec::Encode(reply.error, error);
       codec::PutBytesField(v1::Reply::kErrorFieldNumber, error.SerializeAsString(), head);
     }
+    if (reply.routing != nullptr) head.bytes += *reply.routing;
     const std::size_t response_bytes = reply.response == nullptr ? 0 : reply.response->size();
     if (reply.response != nullptr) codec::PutFieldHead(reply.field, response_bytes, head);
     codec::PutFieldHead(v1::SessionResponse::kRepliesFieldNumber,

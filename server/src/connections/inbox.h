@@ -21,6 +21,8 @@ class Inbox {
   void Add(v1::Call& part, const Arrival& arrival);
   // Null unless a whole one waits.
   std::unique_ptr<Request> Take();
+  const Request* next() const { return whole_.empty() ? nullptr : whole_.front().first.get(); }
+  void PutBack(std::unique_ptr<Request> request) { whole_.emplace_front(std::move(request), 0); }
   // For when the remaining parts will never come. Returns whether any were expected.
   bool DropPartial() { return std::exchange(partial_, nullptr) != nullptr; }
 

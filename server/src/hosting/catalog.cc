@@ -2,6 +2,8 @@
 
 namespace orrery::server {
 
+constexpr char kElsewherePayload[] = "orrery.v1.Elsewhere";
+
 void HeldWorld::Retire(ServedWorlds& served, absl::FunctionRef<void()> drop) const {
   if (served.Find(world->name()) != world) internal::Throw(WorldWasDropped(world->name()));
   committer->Retire([&] {
@@ -19,6 +21,18 @@ Catalog::Request RequestOf(const Attempt& attempt, std::uint64_t revision, std::
 
 absl::Status WorldWasDropped(const std::string& name) {
   return internal::MakeError(Reason::kWorldNotFound, internal::Cat("world ", name, " was dropped"));
+}
+
+absl::Status WorldIsElsewhere(const std::string& name) {
+  absl::Status error = internal::MakeError(
+      Reason::kUnavailable,
+      internal::Cat("world ", name, " has moved to another node; send the call again"));
+  error.SetPayload(kElsewherePayload, {});
+  return error;
+}
+
+bool IsElsewhere(const absl::Status& error) {
+  return !error.ok() && error.GetPayload(kElsewherePayload).has_value();
 }
 
 void FailAsTaken(const std::string& name, const char* advice) {

@@ -25,7 +25,7 @@ class Catalog {
 
   virtual ~Catalog() = default;
 
-  // Any thread may make these four.
+  // Any thread may make these five.
   virtual bool is_durable() const = 0;
   virtual std::vector<std::string> Names() const = 0;
   // The worlds that this server should serve and can't, and why.
@@ -54,6 +54,9 @@ class Catalog {
 Catalog::Request RequestOf(const Attempt& attempt, std::uint64_t revision, std::uint64_t epoch);
 
 absl::Status WorldWasDropped(const std::string& name);
+// The world exists, but this node doesn't serve it now. A call that meets this is routed again.
+absl::Status WorldIsElsewhere(const std::string& name);
+bool IsElsewhere(const absl::Status& error);
 [[noreturn]] void FailAsTaken(const std::string& name, const char* advice = "");
 [[noreturn]] void FailAsReplaced(const std::string& name);
 void ExpectRoomForWorld(std::size_t worlds, const ServerOptions& options);

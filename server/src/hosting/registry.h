@@ -34,7 +34,7 @@ class Registry {
   // Fails for a damaged world, with the cause. For a misspelt name it suggests a visible one.
   WorldPtr Find(const std::string& name, std::uint64_t epoch, Visible visible = None) const;
   std::vector<WorldPtr> All() const { return served_.All(); }
-  bool Serves(const std::string& name) const { return served_.Find(name) != nullptr; }
+
   std::map<std::string, absl::Status> damaged() const { return catalog_.Faults(); }
   bool is_durable() const { return catalog_.is_durable(); }
 

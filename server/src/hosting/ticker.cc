@@ -88,7 +88,8 @@ void Ticker::OnAlarm(const Turn& turn) {
 
   if (ticked.ok()) {
     shortage_ = {};
-  } else if (!turn.ok() || !WaitsForMemory(**turn, ticked)) {
+  } else if (ReasonOf(ticked) != Reason::kUnavailable &&  // The log will take it later.
+             (!turn.ok() || !WaitsForMemory(**turn, ticked))) {
     const auto pause = [&] {
       (*turn)->NotePause(ticked);
       (*turn)->SetPace(std::nullopt);

@@ -48,7 +48,6 @@ Upkeep::Upkeep(Registry& registry)
   const HostContext& context = registry.context();
   if (registry.is_durable())
     checkpoints_.emplace(context.pool, kBetweenRounds, ForEachWorld(registry, WriteCheckpoint));
-  for (const WorldPtr& world : registry.All()) world->Resume();
 }
 
 void Upkeep::EndWatches() {

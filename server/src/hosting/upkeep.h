@@ -10,7 +10,7 @@ namespace orrery::server {
 // What a server does for its worlds unasked, from when it begins to serve them until it stops.
 class Upkeep {
  public:
-  // Starts the worlds that were running, and the work in the background.
+  // Starts the work in the background.
   explicit Upkeep(Registry& registry);
 
   // Ends the watches, which would never end by themselves. Players stay present, for the next

@@ -17,8 +17,8 @@ namespace {
 class BeastServer final : public HttpServer {
  public:
   BeastServer(const HostContext& context, Admission& admission,
-              const std::atomic<Registry*>& registry)
-      : site_(context, admission, registry), work_(site_.io.get_executor()) {
+              const std::atomic<const Backend*>& backend)
+      : site_(context, admission, backend), work_(site_.io.get_executor()) {
     // The other descriptors are for gRPC, and for the worlds' files.
     listener_.emplace(context.options.http_listen, context.options.max_connections, 0.25,
                       context.meters);
@@ -64,8 +64,8 @@ class BeastServer final : public HttpServer {
 }  // namespace
 
 std::unique_ptr<HttpServer> ServeHttp(const HostContext& context, Admission& admission,
-                                      const std::atomic<Registry*>& registry) {
-  return std::make_unique<BeastServer>(context, admission, registry);
+                                      const std::atomic<const Backend*>& backend) {
+  return std::make_unique<BeastServer>(context, admission, backend);
 }
 
 }  // namespace orrery::server

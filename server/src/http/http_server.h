@@ -9,7 +9,7 @@
 
 namespace orrery::server {
 
-class Registry;
+struct Backend;
 
 // Serves the explorer's pages, and the protocol over WebSockets. Destroying it ends the connections
 // that are left.
@@ -22,8 +22,8 @@ class HttpServer {
 };
 
 // Listens at ServerOptions::http_listen, or fails; a build without Boost always fails. Calls are
-// refused while `registry` is null.
+// refused while `backend` is null.
 std::unique_ptr<HttpServer> ServeHttp(const HostContext& context, Admission& admission,
-                                      const std::atomic<Registry*>& registry);
+                                      const std::atomic<const Backend*>& backend);
 
 }  // namespace orrery::server

@@ -3,10 +3,10 @@
 namespace orrery::server {
 
 Site::Site(const HostContext& its_context, Admission& its_admission,
-           const std::atomic<Registry*>& its_registry)
+           const std::atomic<const Backend*>& its_backend)
     : context(its_context),
       admission(its_admission),
-      registry(its_registry),
+      backend(its_backend),
       tls(TlsContext::For(context.options)),
       origins_(context.options,
                [this](const std::string& name) { return tls != nullptr && tls->Certifies(name); }) {

@@ -18,7 +18,7 @@
 
 namespace orrery::server {
 
-class Registry;
+struct Backend;
 
 // What all the connections of an HTTP server share. Its functions belong to the thread that runs
 // `io`.
@@ -37,7 +37,7 @@ class Site {
   };
 
   Site(const HostContext& its_context, Admission& its_admission,
-       const std::atomic<Registry*>& its_registry);
+       const std::atomic<const Backend*>& its_backend);
 
   void Add(const std::shared_ptr<Peer>& peer);
   // Also those that are added later.
@@ -50,7 +50,7 @@ class Site {
 
   const HostContext context;
   Admission& admission;
-  const std::atomic<Registry*>& registry;
+  const std::atomic<const Backend*>& backend;
   const std::unique_ptr<TlsContext> tls;  // May be null.
   boost::asio::io_context io;
 

@@ -167,7 +167,7 @@ class WebSocketStream final : public Site::Peer,
       v1::SessionRequest request;
       const bool has_token = request.ParseFromString(first) && !request.token().empty();
       connection->Open({has_token ? "Bearer " + request.token() : "", self->peer_},
-                       self->site_.admission, self->site_.registry);
+                       self->site_.admission, self->site_.backend);
     });
   }
 

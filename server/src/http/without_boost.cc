@@ -6,7 +6,7 @@
 namespace orrery::server {
 
 std::unique_ptr<HttpServer> ServeHttp(const HostContext& /*context*/, Admission& /*admission*/,
-                                      const std::atomic<Registry*>& /*registry*/) {
+                                      const std::atomic<const Backend*>& /*backend*/) {
   internal::Fail(
       Reason::kInvalidValue,
       "this build can't serve HTTP; build with -DORRERY_EXPLORER=ON, which needs Boost and Node");

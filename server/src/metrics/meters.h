@@ -53,6 +53,7 @@ struct Meters {
   std::atomic<std::uint64_t> refused_players = 0;
   std::atomic<std::uint64_t> dropped_connections = 0;
   std::atomic<std::uint64_t> failed_checkpoints = 0;
+  std::atomic<std::uint64_t> forwarded_calls = 0;
 };
 
 }  // namespace orrery::server

@@ -62,10 +62,14 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
 }
 
 Opening OpeningOf(const grpc::GenericServerContext& context) {
-  Opening opening{.peer = context.peer()};
-  const auto header = context.client_metadata().find(codec::kTokenHeader);
-  if (header != context.client_metadata().end())
-    opening.authorization.assign(header->second.data(), header->second.size());
+  const auto header = [&headers = context.client_metadata()](const char* name) {
+    const auto found = headers.find(name);
+    return found == headers.end() ? "" : std::string(found->second.data(), found->second.size());
+  };
+  Opening opening{.authorization = header(codec::kTokenHeader),
+                  .peer = context.peer(),
+                  .cluster = header(codec::kClusterHeader),
+                  .proof = header(codec::kProofHeader)};
   const auto left = context.deadline() - std::chrono::system_clock::now();
   if (left < std::chrono::years(10)) opening.deadline = Clock::now() + left;
   return opening;
@@ -92,7 +96,7 @@ struct GrpcServer::Parts {
             path.starts_with(kOurs) ? Framing::Of(path.substr(kOurs.size())) : nullptr) {
       const auto connection = std::make_shared<Connection>(stream, *framing, context);
       stream->Attach(connection);
-      connection->Open(OpeningOf(stream->context()), admission, registry);
+      connection->Open(OpeningOf(stream->context()), admission, backend);
     } else if (std::shared_ptr<StreamHandler> probe = probes.Open(path, stream)) {
       stream->Attach(std::move(probe));
       stream->Receive();
@@ -103,7 +107,7 @@ struct GrpcServer::Parts {
 
   const HostContext context;
   Admission& admission;
-  const std::atomic<Registry*>& registry;
+  const std::atomic<const Backend*>& backend;
   Probes probes = {};
 
   grpc::AsyncGenericService service = {};
@@ -117,8 +121,8 @@ struct GrpcServer::Parts {
 };
 
 GrpcServer::GrpcServer(const HostContext& context, Admission& admission,
-                       const std::atomic<Registry*>& registry)
-    : parts_(new Parts{context, admission, registry}) {
+                       const std::atomic<const Backend*>& backend)
+    : parts_(new Parts{context, admission, backend}) {
   const ServerOptions& options = context.options;
   // Never undone, since shutting gRPC down can wait 10 s for one of its pollers.
   grpc_init();
@@ -170,5 +174,7 @@ GrpcServer::~GrpcServer() {
 const std::string& GrpcServer::address() const { return parts_->listener->address(); }
 
 void GrpcServer::SetServing(bool serving) { parts_->probes.SetServing(serving); }
+
+void GrpcServer::SetCutOff(bool cut_off) { parts_->probes.SetCutOff(cut_off); }
 
 }  // namespace orrery::server

@@ -26,6 +26,10 @@ using prometheus::MetricFamily;
 using prometheus::MetricType;
 using Labels = std::vector<ClientMetric::Label>;
 
+// Clients choose the names, so there must be an end to the labels. No world can be called this.
+constexpr std::size_t kMostLabelled = 100;
+constexpr char kRest[] = "(other)";
+
 // The families of one scrape.
 class Page {
  public:
@@ -164,9 +168,6 @@ class WorldCounters {
 };
 
 void AddWorlds(const Registry& registry, WorldCounters& counters, Page& page) {
-  // Clients choose the names, so there must be an end to the labels. No world can be called this.
-  constexpr std::size_t kMostLabelled = 100;
-  constexpr char kRest[] = "(other)";
   const auto worlds = registry.All();
   page.Gauge("orrery_worlds", "Worlds that are served.", worlds.size());
   page.Gauge("orrery_damaged_worlds", "Worlds that could not be recovered.",
@@ -187,11 +188,43 @@ void AddWorlds(const Registry& registry, WorldCounters& counters, Page& page) {
   counters.EndScrape();
 }
 
+void AddCluster(const ClusterVitals& cluster, const Meters& meters, Page& page) {
+  page.Gauge("orrery_etcd_reachable", "1 while this node reaches a quorum of etcd.",
+             cluster.reaches_etcd);
+  page.Gauge("orrery_etcd_quota_ratio", "The share of etcd's quota that is in use.",
+             cluster.etcd_use);
+  page.Gauge("orrery_cluster_nodes", "Nodes that hold a lease.", cluster.nodes);
+  page.Gauge("orrery_cluster_worlds_without_owner", "Worlds that no living node owns.",
+             cluster.worlds_without_owner);
+  page.Gauge("orrery_cluster_worlds_without_standby", "Worlds that no other node has ready.",
+             cluster.worlds_without_standby);
+  page.Gauge("orrery_standbys", "Worlds that this node is the standby of.",
+             cluster.standbys.size());
+  page.Counter("orrery_takeovers_total", "Worlds that this node has begun to serve.",
+               cluster.takeovers);
+  page.Counter("orrery_forwarded_calls_total", "Calls that were passed on to other nodes.",
+               meters.forwarded_calls);
+  page.Counter("orrery_failed_blob_requests_total", "Requests that the blob store failed.",
+               cluster.failed_blob_requests);
+  const auto add_lag = [&](const std::string& world, Clock::duration lag) {
+    page.Gauge("orrery_standby_lag_seconds",
+               "For how long a standby has had commits to catch up with.",
+               std::chrono::duration<double>(lag).count(), {{"world", world}});
+  };
+  Clock::duration rest = {};
+  for (std::size_t i = 0; i < cluster.standbys.size(); ++i) {
+    const ClusterVitals::Standby& standby = cluster.standbys[i];
+    i < kMostLabelled ? add_lag(standby.world, standby.lag)
+                      : void(rest = std::max(rest, standby.lag));
+  }
+  if (cluster.standbys.size() > kMostLabelled) add_lag(kRest, rest);
+}
+
 class Collector final : public prometheus::Collectable {
  public:
-  Collector(const Meters& meters, const std::atomic<Registry*>& registry,
+  Collector(const Meters& meters, const std::atomic<const Backend*>& backend,
             const std::atomic<bool>& serving)
-      : meters_(meters), registry_(registry), serving_(serving) {}
+      : meters_(meters), backend_(backend), serving_(serving) {}
 
   std::vector<MetricFamily> Collect() const override {
     Page page;
@@ -215,9 +248,10 @@ class Collector final : public prometheus::Collectable {
     page.Histogram("orrery_watch_lag_seconds",
                    "The age of a revision when its update has been sent.", meters_.watch_lag);
     AddCalls(meters_, page);
-    if (const Registry* registry = registry_) {
+    if (const Backend* backend = backend_) {
       const MutexLock lock(mutex_);
-      AddWorlds(*registry, counters_, page);
+      AddWorlds(backend->registry, counters_, page);
+      if (backend->cluster != nullptr) AddCluster(backend->cluster->vitals(), meters_, page);
     }
     AddProcess(page);
     return page.Take();
@@ -225,7 +259,7 @@ class Collector final : public prometheus::Collectable {
 
  private:
   const Meters& meters_;
-  const std::atomic<Registry*>& registry_;
+  const std::atomic<const Backend*>& backend_;
   const std::atomic<bool>& serving_;
   mutable Mutex mutex_;
   mutable WorldCounters counters_ ABSL_GUARDED_BY(mutex_);
@@ -234,8 +268,8 @@ class Collector final : public prometheus::Collectable {
 }  // namespace
 
 Exporter::Exporter(const std::string& listen, const Meters& meters,
-                   const std::atomic<Registry*>& registry, const std::atomic<bool>& serving)
-    : collector_(std::make_shared<Collector>(meters, registry, serving)) {
+                   const std::atomic<const Backend*>& backend, const std::atomic<bool>& serving)
+    : collector_(std::make_shared<Collector>(meters, backend, serving)) {
   const std::string host = codec::HostOf(listen);
   try {
     // A client that says nothing holds a thread until its time is up.

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "hosting/registry.h"
+#include "calls/backend.h"
 #include "metrics/meters.h"
 
 namespace prometheus {
@@ -17,9 +17,9 @@ namespace orrery::server {
 // Serves /metrics over HTTP for as long as it lives, on threads of its own.
 class Exporter {
  public:
-  // `registry` is null until the worlds are recovered. Fails if it can't listen there.
-  Exporter(const std::string& listen, const Meters& meters, const std::atomic<Registry*>& registry,
-           const std::atomic<bool>& serving);
+  // `backend` is null until the worlds are recovered. Fails if it can't listen there.
+  Exporter(const std::string& listen, const Meters& meters,
+           const std::atomic<const Backend*>& backend, const std::atomic<bool>& serving);
   ~Exporter();
 
   // HOST:PORT, with the real port.

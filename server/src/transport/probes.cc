@@ -26,10 +26,14 @@ std::optional<ProbeKind> KindOfProbe(std::string_view path) {
 // of their classes.
 enum class Health { kServing = 1, kNotServing = 2, kServiceUnknown = 3 };
 
-bool AsksAboutUs(const std::string& request) {
+enum class Subject { kServer, kService, kUnknown };
+
+Subject SubjectOf(const std::string& request) {
   internal::Encoder named;
   codec::PutBytesField(1, v1::Call::descriptor()->file()->service(0)->full_name(), named);
-  return request.empty() || request == named.bytes || request == std::string("\x0A\x00", 2);
+  if (request == named.bytes) return Subject::kService;
+  return request.empty() || request == std::string("\x0A\x00", 2) ? Subject::kServer
+                                                                  : Subject::kUnknown;
 }
 
 }  // namespace
@@ -45,12 +49,12 @@ class Probes::Probe final : public StreamHandler {
       return End(absl::ResourceExhaustedError("the request is too large"));
     std::string request;
     google::protobuf::io::CodedInputStream(&message).ReadString(&request, static_cast<int>(bytes));
-    const bool about_us = AsksAboutUs(request);
-    if (kind_ == ProbeKind::kCheck && !about_us)
+    const Subject subject = SubjectOf(request);
+    if (kind_ == ProbeKind::kCheck && subject == Subject::kUnknown)
       return End(absl::NotFoundError("the server has no such service"));
     const MutexLock lock(mutex_);
     if (kind_ == ProbeKind::kReflection) return Send(Reflect(request));
-    about_us_ = about_us;
+    subject_ = subject;
     ReportLocked();
   }
 
@@ -91,11 +95,12 @@ class Probes::Probe final : public StreamHandler {
 
  private:
   void ReportLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    if (sending_ || !about_us_.has_value() || (kind_ == ProbeKind::kCheck && told_.has_value()))
+    if (sending_ || !subject_.has_value() || (kind_ == ProbeKind::kCheck && told_.has_value()))
       return;
-    const Health health = !*about_us_        ? Health::kServiceUnknown
-                          : probes_.serving_ ? Health::kServing
-                                             : Health::kNotServing;
+    const bool serves = probes_.serving_ && !(subject_ == Subject::kService && probes_.cut_off_);
+    const Health health = subject_ == Subject::kUnknown ? Health::kServiceUnknown
+                          : serves                      ? Health::kServing
+                                                        : Health::kNotServing;
     if (std::exchange(told_, health) == health) return;
     internal::Encoder response;
     codec::PutNumberField(1, static_cast<int>(health), response);
@@ -115,7 +120,7 @@ class Probes::Probe final : public StreamHandler {
   Mutex mutex_;
   std::shared_ptr<Stream> stream_ ABSL_GUARDED_BY(mutex_);  // Until it has ended.
   bool sending_ ABSL_GUARDED_BY(mutex_) = false;
-  std::optional<bool> about_us_ ABSL_GUARDED_BY(mutex_);  // Once health has been asked for.
+  std::optional<Subject> subject_ ABSL_GUARDED_BY(mutex_);  // Once health has been asked for.
   std::optional<Health> told_ ABSL_GUARDED_BY(mutex_);
 };
 
@@ -140,6 +145,15 @@ std::shared_ptr<StreamHandler> Probes::Open(std::string_view path, std::shared_p
 
 void Probes::SetServing(bool serving) {
   serving_ = serving;
+  ReportToAll();
+}
+
+void Probes::SetCutOff(bool cut_off) {
+  cut_off_ = cut_off;
+  ReportToAll();
+}
+
+void Probes::ReportToAll() {
   decltype(open_) open;
   {
     const MutexLock lock(mutex_);

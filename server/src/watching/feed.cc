@@ -44,7 +44,7 @@ class WorkTimer {
 
 EncodedUpdate::EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch,
                              std::optional<std::uint64_t> tick)
-    : empty(update.empty()) {
+    : empty(update.empty()), revision(update.revision) {
   codec::Encode(update, form, [&](v1::WatchResponse& message) {
     message.mutable_header()->set_revision(update.revision);
     message.mutable_header()->set_epoch(epoch);
@@ -55,9 +55,9 @@ EncodedUpdate::EncodedUpdate(const WatchUpdate& update, codec::Form form, std::u
   });
 }
 
-EncodedUpdate::EncodedUpdate(const std::optional<TickFailure>& failure, std::uint64_t revision,
+EncodedUpdate::EncodedUpdate(const std::optional<TickFailure>& failure, std::uint64_t at_revision,
                              std::uint64_t epoch)
-    : empty(true) {
+    : empty(true), revision(at_revision), paused(failure.has_value()) {
   v1::WatchResponse message;
   message.mutable_header()->set_revision(revision);
   message.mutable_header()->set_epoch(epoch);

@@ -20,10 +20,12 @@ struct EncodedUpdate {
                 std::optional<std::uint64_t> tick);
   // One without rows, which says that the world has paused on a failure, or else that it has
   // resumed.
-  EncodedUpdate(const std::optional<TickFailure>& failure, std::uint64_t revision,
+  EncodedUpdate(const std::optional<TickFailure>& failure, std::uint64_t at_revision,
                 std::uint64_t epoch);
 
   bool empty;
+  std::uint64_t revision;
+  std::optional<bool> paused;         // If it tells of that.
   std::vector<std::string> messages;  // Each is a v1::WatchResponse.
   std::size_t bytes = 0;
   internal::MemoryCharge memory;

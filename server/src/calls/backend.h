@@ -1,0 +1,14 @@
+#pragma once
+
+#include "calls/cluster.h"
+#include "hosting/registry.h"
+
+namespace orrery::server {
+
+// What a server's calls are made on, once it is ready for them.
+struct Backend {
+  Registry& registry;
+  Cluster* cluster = nullptr;  // Unless it is on its own.
+};
+
+}  // namespace orrery::server
