@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <filesystem>
 
 #include "absl/strings/ascii.h"
 
@@ -25,13 +24,6 @@ constexpr std::string_view kDropped = ".dropped-";
 
 bool Contains(const std::vector<std::string>& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-void MakeDirectories(FileSystem& files, const std::filesystem::path& path) {
-  if (!path.has_relative_path() || Catch([&] { files.List(path); }).ok()) return;
-  MakeDirectories(files, path.parent_path());
-  files.MakeDirectory(path);
-  files.SyncDirectory(path.has_parent_path() ? path.parent_path() : ".");
 }
 
 }  // namespace

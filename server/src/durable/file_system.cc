@@ -134,6 +134,13 @@ FileSystem& FileSystem::Real() {
   return *real;
 }
 
+void MakeDirectories(FileSystem& files, const std::filesystem::path& path) {
+  if (!path.has_relative_path() || internal::Catch([&] { files.List(path); }).ok()) return;
+  MakeDirectories(files, path.parent_path());
+  files.MakeDirectory(path);
+  files.SyncDirectory(path.has_parent_path() ? path.parent_path() : ".");
+}
+
 void RemoveDirectory(FileSystem& files, const std::string& path) {
   for (const std::string& name : files.List(path)) files.Remove(internal::Cat(path, "/", name));
   files.Remove(path);

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -55,6 +56,8 @@ class FileSystem {
   virtual void SyncDirectory(const std::string& path) = 0;
 };
 
+// With those above it, durably.
+void MakeDirectories(FileSystem& files, const std::filesystem::path& path);
 // A directory of files.
 void RemoveDirectory(FileSystem& files, const std::string& path);
 

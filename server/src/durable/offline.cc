@@ -11,10 +11,8 @@ using internal::Catch;
 using Recovery = WorldFiles::Recovery;
 
 std::string Describe(const Recovery& recovery) {
-  const World& world = recovery.machine.world();
   return Cat(
-      "revision ", world.Revision(), ", ", OrThrow(world.Count()), " entities, hash ",
-      absl::StrCat(absl::Hex(world.Hash(), absl::kZeroPad16)),
+      Summary(recovery.machine.world()),
       recovery.torn_bytes == 0
           ? ""
           : Cat(", without a torn last record of ", recovery.torn_bytes, " bytes",
@@ -41,6 +39,11 @@ std::optional<Recovery> RecoverSome(const WorldFiles& files, std::uint64_t check
 }
 
 }  // namespace
+
+std::string Summary(const World& world) {
+  return Cat("revision ", world.Revision(), ", ", OrThrow(world.Count()), " entities, hash ",
+             absl::StrCat(absl::Hex(world.Hash(), absl::kZeroPad16)));
+}
 
 std::string Verify(const DataDirectory& directory, const std::string& world) {
   const WorldFiles files = directory.FilesOf(world);

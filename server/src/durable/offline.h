@@ -9,6 +9,9 @@
 
 namespace orrery::server {
 
+// Its revision, entities and hash.
+std::string Summary(const World& world);
+
 // Reads every checkpoint and replays every log. It changes nothing.
 std::string Verify(const DataDirectory& directory, const std::string& world);
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "cluster/rpc/channel.h"
+#include "cluster/rpc/transaction.h"
+#include "orrery/server.h"
+#include "scheduling/pool.h"
+
+namespace orrery::server {
+
+// A client of etcd. It stays with one member until that fails, and then takes the next. Its errors
+// are kUnavailable, and a request that failed may still be done, even much later. It is safe to use
+// from many threads.
+class Etcd {
+ public:
+  // Long enough for etcd to elect another leader. After that, callers hear of the trouble.
+  static constexpr auto kPatience = std::chrono::seconds(4);
+
+  Etcd(const ClusterOptions& options, StreamPoller& poller);
+
+  // One attempt. `method` is as in "KV/Txn".
+  absl::Status Call(const char* method, const google::protobuf::MessageLite& request,
+                    google::protobuf::MessageLite& response, const Stop& stop);
+  // Sends it again and again, so doing it twice must be harmless. Fails by throwing: with
+  // kHistoryLost if it reads at a revision that has been compacted.
+  etcd::TxnResponse Run(const EtcdTransaction& transaction, const Stop& stop,
+                        Clock::duration patience = kPatience);
+  // The stream ends when its member is left.
+  std::shared_ptr<MessageStream> Open(const char* method, MessageStream::Listener listener);
+
+ private:
+  absl::Status Explain(const absl::Status& error, const Channel& member) const;
+
+  std::vector<std::unique_ptr<Channel>> members_;
+  std::atomic<std::uint64_t> switches_ = 0;
+  // A member may have passed a request to a leader that is gone, so one attempt is short. For an
+  // etcd that is merely slow, it grows with each timeout in a row.
+  std::atomic<int> timeouts_ = 0;
+};
+
+}  // namespace orrery::server
