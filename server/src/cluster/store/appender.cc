@@ -1,0 +1,71 @@
+#include "cluster/store/appender.h"
+
+namespace orrery::server {
+
+void Appender::Enlist(std::shared_ptr<EtcdLog> log) {
+  const MutexLock lock(mutex_);
+  enlisted_.push_back(std::move(log));
+  // The commits that have arrived join it first.
+  if (!std::exchange(sending_, true)) pool_.PostWhenIdle(Pool::Kind::kDisk, [this] { Send(); });
+}
+
+absl::Status Appender::trouble() const {
+  if (!in_trouble_) return absl::OkStatus();
+  const MutexLock lock(mutex_);
+  return trouble_;
+}
+
+void Appender::Send() {
+  // With one more group, that stays below the 1.5 MiB that etcd takes.
+  constexpr std::size_t kEnoughBytes = 768 << 10;
+  const Clock::time_point began = Clock::now();
+  EtcdTransaction transaction;
+  std::vector<LogPtr> logs;
+  std::size_t bytes = 0;
+  while (transaction.steps() < EtcdTransaction::kMostInner && bytes < kEnoughBytes) {
+    {
+      const MutexLock lock(mutex_);
+      if (enlisted_.empty()) break;
+      logs.push_back(std::move(enlisted_.front()));
+      enlisted_.pop_front();
+    }
+    bytes += logs.back()->BeginRound(transaction);
+  }
+  const std::optional<etcd::TxnResponse> response = Insist(transaction, logs);
+  if (!response.has_value()) return;
+  if (bytes > 0) meters_.syncs.Observe(Clock::now() - began);
+  for (int i = 0; i < std::ssize(logs); ++i) logs[i]->EndRound(response->responses(i));
+
+  const Clock::time_point next = began + quota_.TimeFor(bytes);
+  const MutexLock lock(mutex_);
+  if (Clock::now() < next) {
+    pool_.At(next, Pool::Kind::kDisk, [this] { Send(); });
+  } else if (sending_ = !enlisted_.empty(); sending_) {
+    pool_.PostWhenIdle(Pool::Kind::kDisk, [this] { Send(); });
+  }
+}
+
+// An attempt that failed may have been done, or may yet be. So the same bytes are sent until etcd
+// says which.
+std::optional<etcd::TxnResponse> Appender::Insist(const EtcdTransaction& transaction,
+                                                  const std::vector<LogPtr>& logs) {
+  if (logs.empty()) return etcd::TxnResponse();
+  const Stop stop{.cancelled = [this] { return ended_.load(); }};
+  while (!ended_) {
+    const Clock::duration patience = in_trouble_ ? std::chrono::milliseconds(100) : Etcd::kPatience;
+    absl::StatusOr<etcd::TxnResponse> response =
+        internal::CatchAnything([&] { return store_.etcd().Run(transaction, stop, patience); });
+    std::vector<LogPtr> waiting = logs;
+    {
+      const MutexLock lock(mutex_);
+      trouble_ = response.status();
+      in_trouble_ = !response.ok();
+      if (response.ok()) return *std::move(response);
+      waiting.insert(waiting.end(), enlisted_.begin(), enlisted_.end());
+    }
+    for (const LogPtr& log : waiting) log->NoticeTrouble();
+  }
+  return std::nullopt;
+}
+
+}  // namespace orrery::server

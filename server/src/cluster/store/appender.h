@@ -1,0 +1,54 @@
+#pragma once
+
+#include "cluster/store/etcd_log.h"
+#include "cluster/store/quota.h"
+#include "cluster/store/shared_store.h"
+#include "metrics/meters.h"
+#include "scheduling/task_limiter.h"
+
+namespace orrery::server {
+
+// Sends the rounds of all this node's logs to etcd. Those that wait share a transaction, in which
+// each has conditions of its own, so a world that has been taken away fails no other. It is safe to
+// use from many threads, and must outlive the pool's tasks.
+class Appender {
+ public:
+  Appender(SharedStore& store, const Quota& quota, Pool& pool, Meters& meters)
+      : store_(store), quota_(quota), pool_(pool), meters_(meters) {}
+
+  SharedStore& store() const { return store_; }
+  const Quota& quota() const { return quota_; }
+  Pool& pool() const { return pool_; }
+  TaskLimiter& uploads() { return uploads_; }
+
+  // The log gets one round.
+  void Enlist(std::shared_ptr<EtcdLog> log);
+  // While etcd has failed a transaction for longer than its patience.
+  bool is_in_trouble() const { return in_trouble_; }
+  absl::Status trouble() const;
+  // Gives up what it is sending. The logs must have been closed.
+  void End() { ended_ = true; }
+
+ private:
+  using LogPtr = std::shared_ptr<EtcdLog>;
+
+  void Send();
+  // Gives nothing if it is ended first.
+  std::optional<etcd::TxnResponse> Insist(const EtcdTransaction& transaction,
+                                          const std::vector<LogPtr>& logs);
+
+  SharedStore& store_;
+  const Quota& quota_;
+  Pool& pool_;
+  Meters& meters_;
+  TaskLimiter uploads_{pool_, 4};
+  std::atomic<bool> ended_ = false;
+  std::atomic<bool> in_trouble_ = false;
+
+  mutable Mutex mutex_;
+  std::deque<LogPtr> enlisted_ ABSL_GUARDED_BY(mutex_);
+  bool sending_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status trouble_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace orrery::server

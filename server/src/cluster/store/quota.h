@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+
+#include "scheduling/pool.h"
+
+namespace orrery::server {
+
+// Keeps etcd below its quota. Past that, it would refuse even the transaction that trims a log. It
+// is safe to use from many threads.
+class Quota {
+ public:
+  explicit Quota(std::uint64_t bytes) : bytes_(bytes) {}
+
+  void Observe(std::uint64_t bytes_in_use, std::size_t worlds) {
+    use_ = static_cast<double>(bytes_in_use) / static_cast<double>(bytes_);
+    worlds_ = std::max<std::size_t>(worlds, 1);
+  }
+
+  double use() const { return use_; }
+  // A log that takes this much gets a checkpoint, so all of them together take an eighth.
+  std::uint64_t log_budget() const { return bytes_ / 8 / worlds_; }
+  // What has been trimmed stays until etcd's history is compacted.
+  bool wants_compaction() const { return use_ >= 0.125; }
+  // The least time that writing so much may take. It is never so short that a node could fill etcd
+  // between two looks at its size.
+  Clock::duration TimeFor(std::size_t bytes) const {
+    const Clock::duration for_all = std::chrono::seconds(use_ >= 0.5 ? 256 : 16);
+    return std::chrono::duration_cast<Clock::duration>(
+        for_all * (static_cast<double>(bytes) / static_cast<double>(bytes_)));
+  }
+  bool refuses_writes() const { return use_ >= 0.8; }
+
+ private:
+  const std::uint64_t bytes_;
+  std::atomic<double> use_ = 0;
+  std::atomic<std::size_t> worlds_ = 1;
+};
+
+}  // namespace orrery::server
