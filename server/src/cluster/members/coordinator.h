@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+
+#include "cluster/members/map_follower.h"
+#include "cluster/members/placement.h"
+
+namespace orrery::server {
+
+// Writes a placement, unless the world's keys have changed since the map.
+EtcdTransaction TransactionFor(const Placement& placement, const ClusterMap& map, const Keys& keys);
+
+// Places the worlds, while this node is the one that should.
+class Coordinator {
+ public:
+  Coordinator(SharedStore& store, const MapFollower& follower, stored::NodeId self)
+      : store_(store), follower_(follower), self_(std::move(self)) {}
+
+  // Call it when the map changes, and now and then. It may wait, and fails by throwing.
+  void Coordinate(const Stop& stop);
+
+ private:
+  void Write(std::span<const Placement> plan, const ClusterMap& map, const Stop& stop);
+
+  SharedStore& store_;
+  const MapFollower& follower_;
+  const stored::NodeId self_;
+  // When this node, and when the newest, were first seen with their present leases.
+  std::pair<std::int64_t, Clock::time_point> own_joining_;
+  std::pair<std::int64_t, Clock::time_point> last_joining_;
+};
+
+}  // namespace orrery::server

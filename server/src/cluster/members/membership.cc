@@ -1,0 +1,146 @@
+#include "cluster/members/membership.h"
+
+#include <cmath>
+
+#include "orrery/internal/interrupt.h"
+#include "orrery/limits.h"
+
+namespace orrery::server {
+
+Membership::Membership(SharedStore& store, stored::Node self, const HostContext& context,
+                       std::function<void(bool)> on_cut_off)
+    : store_(store),
+      id_(self.id()),
+      context_(context),
+      on_cut_off_(std::move(on_cut_off)),
+      time_to_live_(std::chrono::ceil<std::chrono::seconds>(context.options.cluster.lease)),
+      record_(std::move(self)) {}
+
+std::int64_t Membership::Join(const Stop& stop) {
+  const internal::Interrupt interrupt(stop);
+  // A new leader of etcd starts all leases anew.
+  const Clock::time_point give_up = Clock::now() + 2 * time_to_live_ + Etcd::kPatience;
+  while (true) {
+    const absl::StatusOr<std::int64_t> revision = internal::Catch([&] {
+      if (lease_ != 0) Renew(stop);
+      return Register(stop);
+    });
+    if (revision.value_or(0) != 0) return *revision;
+    internal::CheckInterrupt();
+    if (Clock::now() >= give_up) {
+      OrThrow(revision.status());
+      FailAsNamesake();
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+void Membership::FailAsNamesake() const {
+  internal::Fail(Reason::kUnavailable, "another node of the cluster is named ", id_.name(),
+                 "; give each a --node of its own");
+}
+
+void Membership::Renew(const Stop& stop) {
+  etcd::LeaseRequest request;
+  request.set_id(lease_);
+  etcd::LeaseResponse response;
+  OrThrow(store_.etcd().Call("Lease/LeaseKeepAlive", request, response, stop));
+  if (response.ttl() > 0) return;
+  if (is_registered_)
+    context_.Warn("this node's lease ran out, so others may have taken its worlds");
+  lease_ = 0;
+  is_registered_ = false;
+}
+
+std::int64_t Membership::Register(const Stop& stop) {
+  if (lease_ == 0) {
+    etcd::LeaseGrantRequest request;
+    request.set_ttl(time_to_live_.count());
+    etcd::LeaseResponse response;
+    OrThrow(store_.etcd().Call("Lease/LeaseGrant", request, response, stop));
+    lease_ = response.id();
+  }
+  const std::string key = store_.keys().Node(id_.name());
+  published_ = record_.SerializeAsString();
+  const etcd::TxnResponse put =
+      store_.etcd().Run(EtcdTransaction().IfAbsent({key}).Put(key, published_, lease_), stop, {});
+  // An attempt that failed may have been done.
+  const etcd::TxnResponse own =
+      put.succeeded()
+          ? put
+          : store_.etcd().Run(EtcdTransaction().IfLeaseIs(key, lease_).Put(key, published_, lease_),
+                              stop, {});
+  is_registered_ = own.succeeded();
+  return is_registered_ ? own.header().revision() : 0;
+}
+
+void Membership::Publish(const Stop& stop) {
+  const std::string key = store_.keys().Node(id_.name());
+  std::string value = record_.SerializeAsString();
+  if (value == published_) return;
+  is_registered_ =
+      store_.etcd()
+          .Run(EtcdTransaction().IfLeaseIs(key, lease_).Put(key, value, lease_), stop, {})
+          .succeeded();
+  published_ = std::move(value);
+}
+
+// Each change wakes every node, so small ones are left out.
+void Membership::MeasureLoad() {
+  constexpr double kWorthTelling = 0.05;
+  const std::chrono::duration<double> passed = Clock::now() - measured_at_;
+  if (passed < std::chrono::seconds(5)) return;
+  measured_at_ = Clock::now();
+  const std::clock_t before = std::exchange(processor_time_, std::clock());
+  const double processor = static_cast<double>(processor_time_ - before) / CLOCKS_PER_SEC /
+                           passed.count() / std::max(1U, std::thread::hardware_concurrency());
+  const double memory = static_cast<double>(MemoryInUse()) / static_cast<double>(MemoryLimit());
+  if (std::abs(processor - record_.processor()) >= kWorthTelling) record_.set_processor(processor);
+  if (std::abs(memory - record_.memory()) >= kWorthTelling / 5) record_.set_memory(memory);
+}
+
+void Membership::Beat(const Stop& stop) {
+  const Clock::time_point began = Clock::now();
+  MeasureLoad();
+  record_.set_leaving(leaving_);
+  const absl::Status status = internal::Catch([&] {
+    if (lease_ != 0) Renew(stop);
+    if (!is_registered_ && Register(stop) == 0) FailAsNamesake();
+    Publish(stop);
+  });
+  if (stop.cancelled()) return;
+  failing_since_ = status.ok() ? std::nullopt : std::optional(failing_since_.value_or(began));
+  const bool cut_off = !status.ok() && Clock::now() - *failing_since_ >= Etcd::kPatience;
+  if (cut_off) {
+    const MutexLock lock(mutex_);
+    trouble_ = internal::MakeError(
+        Reason::kUnavailable,
+        internal::Cat("node ", id_.name(), " takes no calls: ", status.message()));
+  }
+  if (cut_off_.exchange(cut_off) == cut_off) return;
+  context_.Warn(cut_off ? internal::MessageOf(trouble())
+                        : "this node reaches etcd again, and takes calls");
+  on_cut_off_(cut_off);
+}
+
+absl::Status Membership::trouble() const {
+  if (!cut_off_) return absl::OkStatus();
+  const MutexLock lock(mutex_);
+  return trouble_;
+}
+
+void Membership::MarkAsLeaving() {
+  leaving_ = true;
+  loop_.Wake();
+}
+
+void Membership::Leave() {
+  loop_.End();
+  etcd::LeaseRequest request;
+  request.set_id(lease_);
+  etcd::Nothing response;
+  // If this fails, the lease runs out.
+  if (lease_ != 0) store_.etcd().Call("Lease/LeaseRevoke", request, response, {}).IgnoreError();
+}
+
+}  // namespace orrery::server

@@ -1,0 +1,128 @@
+#include "cluster/members/placement.h"
+
+#include "cluster/store/shared_store.h"
+
+namespace orrery::server {
+namespace {
+
+double UseOf(const ClusterMap::Node& node) {
+  return std::max(node.record.memory(), node.record.processor());
+}
+
+// A node gets worlds in proportion to the share of it that is free.
+class Loads {
+ public:
+  enum class Part { kOwner, kStandby };
+
+  explicit Loads(const ClusterMap& map) : map_(map) {
+    for (const auto& [name, world] : map.worlds) {
+      const ClusterMap::Node* owner = map.Living(world->owner.node());
+      const ClusterMap::Node* standby = map.Living(world->standby.node());
+      const bool passes = standby != nullptr && (owner == nullptr || world->standby.takes_over());
+      ++owned_[passes ? standby : owner];
+      if (!passes) ++followed_[standby];
+    }
+  }
+
+  std::size_t owned(const ClusterMap::Node& node) { return owned_[&node]; }
+
+  // Counts the world towards the node that it gives.
+  const ClusterMap::Node* Pick(Part part, const stored::Level& level,
+                               const ClusterMap::Node* except) {
+    constexpr double kLeastFree = 0.02;
+    const ClusterMap::Node* best = nullptr;
+    double least = 0;
+    for (const auto& [name, node] : map_.nodes) {
+      if (&node == except || !CanTake(node, level)) continue;
+      const std::size_t worlds =
+          1 + owned_[&node] + (part == Part::kStandby ? followed_[&node] : 0);
+      const double load = static_cast<double>(worlds) / std::max(kLeastFree, 1 - UseOf(node));
+      if (best == nullptr || load < least) std::tie(best, least) = std::pair(&node, load);
+    }
+    ++(part == Part::kOwner ? owned_ : followed_)[best];
+    return best;
+  }
+
+ private:
+  const ClusterMap& map_;
+  std::map<const ClusterMap::Node*, std::size_t> owned_;
+  std::map<const ClusterMap::Node*, std::size_t> followed_;
+};
+
+}  // namespace
+
+bool CanTake(const ClusterMap::Node& node, const stored::Level& level) {
+  return !node.record.leaving() && CanRead(node.record.level(), level);
+}
+
+const ClusterMap::Node* OwnerForNewWorld(const ClusterMap& map, const stored::Level& level) {
+  return Loads(map).Pick(Loads::Part::kOwner, level, nullptr);
+}
+
+stored::Owner OwnerRecord(const ClusterMap::Node& node, bool pinned) {
+  stored::Owner owner;
+  *owner.mutable_node() = node.record.id();
+  *owner.mutable_level() = node.record.level();
+  owner.set_pinned(pinned);
+  return owner;
+}
+
+std::vector<Placement> PlanRepairs(const ClusterMap& map) {
+  Loads loads(map);
+  std::vector<Placement> plan;
+  for (const auto& [name, world] : map.worlds) {
+    const stored::Level& level = world->owner.level();
+    const ClusterMap::Node* owner = map.Living(world->owner.node());
+    const ClusterMap::Node* standby = map.Living(world->standby.node());
+    if (standby != nullptr && (standby == owner || !CanTake(*standby, level))) standby = nullptr;
+    if (owner == nullptr) {
+      const ClusterMap::Node* next =
+          standby != nullptr ? standby : loads.Pick(Loads::Part::kOwner, level, nullptr);
+      if (next != nullptr) plan.push_back({name, OwnerRecord(*next)});
+      continue;
+    }
+    const bool leaves = owner->record.leaving();
+    if (standby != nullptr && (!leaves || world->standby.takes_over())) continue;
+    Placement placement{.world = name};
+    if (standby != nullptr) {
+      placement.standby = world->standby;
+    } else if (standby =
+                   loads.Pick(leaves ? Loads::Part::kOwner : Loads::Part::kStandby, level, owner);
+               standby != nullptr) {
+      *placement.standby.mutable_node() = standby->record.id();
+    }
+    placement.standby.set_takes_over(leaves && standby != nullptr);
+    if (standby != nullptr || world->standby_written != 0) plan.push_back(std::move(placement));
+  }
+  return plan;
+}
+
+// It goes by the number of worlds, which each move evens out for good. A node's use would follow a
+// heavy world from node to node.
+std::optional<Placement> PlanBalancing(const ClusterMap& map) {
+  constexpr double kLightUse = 0.5;
+  Loads loads(map);
+  std::optional<Placement> best;
+  std::pair<std::size_t, bool> best_merit;
+  for (const auto& [name, world] : map.worlds) {
+    if (world->standby.takes_over()) return std::nullopt;
+    const ClusterMap::Node* from = map.Living(world->owner.node());
+    if (from == nullptr || world->owner.pinned()) continue;
+    for (const auto& [its_name, to] : map.nodes) {
+      if (loads.owned(*from) < loads.owned(to) + 2 || !CanTake(to, world->owner.level()) ||
+          UseOf(to) > std::max(kLightUse, UseOf(*from)))
+        continue;
+      const bool is_standby = IsSame(world->standby.node(), to.record.id());
+      const std::pair merit(loads.owned(*from) - loads.owned(to), is_standby);
+      if (merit <= best_merit) continue;
+      best_merit = merit;
+      best = Placement{.world = name};
+      *best->standby.mutable_node() = to.record.id();
+      best->standby.set_ready(is_standby && world->standby.ready());
+      best->standby.set_takes_over(true);
+    }
+  }
+  return best;
+}
+
+}  // namespace orrery::server

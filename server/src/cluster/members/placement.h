@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cluster/members/cluster_map.h"
+
+namespace orrery::server {
+
+// Where worlds should be. These only work that out, from a map.
+
+// What to write for one world. A standby without a node stands for none.
+struct Placement {
+  std::string world;
+  std::optional<stored::Owner> owner = {};
+  stored::Standby standby = {};
+};
+
+// Whether the node could be given a world of that level.
+bool CanTake(const ClusterMap::Node& node, const stored::Level& level);
+// The least loaded of those, or null.
+const ClusterMap::Node* OwnerForNewWorld(const ClusterMap& map, const stored::Level& level);
+// The owner record for a node that takes a world over.
+stored::Owner OwnerRecord(const ClusterMap::Node& node, bool pinned = false);
+
+// Gives each world a living owner and a standby, and has nodes that are leaving hand theirs over.
+std::vector<Placement> PlanRepairs(const ClusterMap& map);
+// One move that evens the nodes out, unless one is under way.
+std::optional<Placement> PlanBalancing(const ClusterMap& map);
+
+}  // namespace orrery::server

@@ -1,0 +1,159 @@
+#include "cluster/members/steward.h"
+
+namespace orrery::server {
+
+void Steward::End() {
+  loop_.End();
+  ended_ = true;
+  for (const auto& [name, standby] : standbys()) RemoveStandby(name);
+  const std::vector<OwnedWorlds::Owned> all = owned_.All();
+  for (const OwnedWorlds::Owned& owned : all) owned.world->ticker().Hold();
+  for (const OwnedWorlds::Owned& owned : all) {
+    // For the ticks that nobody has seen.
+    if (membership_.trouble().ok()) internal::Catch([&] { owned.log->Sync(); }).IgnoreError();
+    owned_.Release(owned, WorldIsElsewhere(owned.world->name()));
+  }
+}
+
+std::map<std::string, std::shared_ptr<Standby>> Steward::standbys() const {
+  const MutexLock lock(mutex_);
+  return standbys_;
+}
+
+absl::Status Steward::FaultOf(const std::string& world) const {
+  const MutexLock lock(mutex_);
+  const auto found = standbys_.find(world);
+  if (found == standbys_.end() || found->second->fence() == 0) return absl::OkStatus();
+  const absl::Status fault = found->second->state().fault;
+  if (fault.ok() || ReasonOf(fault) == Reason::kWorldNotFound) return absl::OkStatus();
+  return internal::Reword(fault,
+                          internal::Cat("world ", world, " is not served: ", fault.message()));
+}
+
+void Steward::Reconcile() {
+  const MapPtr map = follower_.map();
+  const stored::NodeId& self = membership_.id();
+  for (const OwnedWorlds::Owned& owned : owned_.All()) Review(owned, map);
+  for (const auto& [name, standby] : standbys()) {
+    const ClusterMap::World* world = map->FindWorld(name);
+    if (world == nullptr ||
+        !(IsSame(world->owner.node(), self) || IsSame(world->standby.node(), self)))
+      RemoveStandby(name);
+  }
+  std::erase_if(used_fences_, [&](const auto& used) {
+    const ClusterMap::World* world = map->FindWorld(used.first);
+    return world == nullptr || world->fence != used.second;
+  });
+  for (const auto& [name, world] : map->worlds) {
+    if (IsSame(world->owner.node(), self)) {
+      if (!owned_.Has(name)) TakeOver(name, *map);
+    } else if (IsSame(world->standby.node(), self)) {
+      Follow(name, *map);
+    }
+  }
+}
+
+void Steward::Review(const OwnedWorlds::Owned& owned, const MapPtr& map) {
+  const Tenure& tenure = owned.log->tenure();
+  const ClusterMap::World* world = map->FindWorld(tenure.world);
+  if (world == nullptr || world->record.epoch() != tenure.epoch)
+    return owned_.Release(owned, WorldWasDropped(tenure.world));
+  if (world->fence != tenure.fence || owned.log->is_closed())
+    return owned_.Release(owned, WorldIsElsewhere(tenure.world));
+  // A watch waits for no log, and would go on saying that nothing has changed.
+  if (!membership_.trouble().ok() || !owned.log->failure().ok())
+    return owned.world->watches()->LoseTurn(WorldIsElsewhere(tenure.world));
+  const ClusterMap::Node* next = map->Living(world->standby.node());
+  if (next == nullptr || !world->standby.takes_over() || !world->standby.ready() ||
+      !CanTake(*next, world->owner.level()))
+    return;
+  const MutexLock lock(mutex_);
+  if (!writing_.insert(tenure.world).second) return;
+  handovers_.Post([this, owned, owner = OwnerRecord(*next, world->standby.pinned())] {
+    HandOver(owned, owner);
+  });
+}
+
+// If it fails, the world is loaded again: by this node, under a new fence.
+void Steward::HandOver(const OwnedWorlds::Owned& owned, const stored::Owner& next) {
+  const Tenure& tenure = owned.log->tenure();
+  const Keys& keys = store_.keys();
+  const auto hand_over = [&] {
+    owned_.BringToRest(owned, stop_);
+    const etcd::TxnResponse response =
+        store_.etcd().Run(EtcdTransaction()
+                              .IfWrittenAt({keys.Owner(tenure.world)}, tenure.fence)
+                              .Put(keys.Owner(tenure.world), next.SerializeAsString())
+                              .Delete({keys.Standby(tenure.world)}),
+                          stop_);
+    if (response.succeeded()) follower_.At(response.header().revision(), stop_);
+  };
+  const absl::Status status = internal::CatchAnything(hand_over);
+  if (!status.ok() && !ended_)
+    context_.Warn(
+        internal::Cat("world ", tenure.world, " was not handed over: ", status.message()));
+  owned_.Release(owned, WorldIsElsewhere(tenure.world));
+  const MutexLock lock(mutex_);
+  writing_.erase(tenure.world);
+  Wake();
+}
+
+void Steward::TakeOver(const std::string& name, const ClusterMap& map) {
+  const ClusterMap::World& world = *map.FindWorld(name);
+  if (used_fences_.contains(name)) return Write({name, world.owner, world.standby}, map);
+  Standby& standby = StandbyOf(name, world.record.epoch(), world.fence);
+  if (const std::unique_ptr<WorldReader> reader = standby.TakePromoted()) {
+    used_fences_[name] = world.fence;
+    owned_.Serve({name, world.record.epoch(), world.fence}, *reader);
+    return RemoveStandby(name);
+  }
+  // The fault may be this node's own.
+  const ClusterMap::Node* other = map.Living(world.standby.node());
+  if (other != nullptr && world.standby.ready() && !standby.state().fault.ok())
+    Write({name, OwnerRecord(*other)}, map);
+}
+
+void Steward::Follow(const std::string& name, const ClusterMap& map) {
+  const ClusterMap::World& world = *map.FindWorld(name);
+  Placement placement{.world = name, .standby = world.standby};
+  placement.standby.set_ready(StandbyOf(name, world.record.epoch(), 0).state().is_ready);
+  if (placement.standby.ready() != world.standby.ready()) Write(placement, map);
+}
+
+// With a fence, it is promoted.
+Standby& Steward::StandbyOf(const std::string& name, std::uint64_t epoch, std::int64_t fence) {
+  const MutexLock lock(mutex_);
+  std::shared_ptr<Standby>& standby = standbys_[name];
+  if (standby != nullptr &&
+      (standby->epoch() != epoch || (standby->fence() != 0 && standby->fence() != fence)))
+    std::exchange(standby, nullptr)->End();
+  if (standby == nullptr) {
+    standby = std::make_shared<Standby>(standby_context_, name, epoch);
+    if (fence == 0) standby->Start();
+  }
+  if (standby->fence() != fence) standby->Promote(fence);
+  return *standby;
+}
+
+void Steward::RemoveStandby(const std::string& name) {
+  std::shared_ptr<Standby> removed;  // Its world is freed after the lock.
+  const MutexLock lock(mutex_);
+  removed = std::move(standbys_.extract(name).mapped());
+  removed->End();
+}
+
+void Steward::Write(const Placement& placement, const ClusterMap& map) {
+  const MutexLock lock(mutex_);
+  if (!writing_.insert(placement.world).second) return;
+  writes_.Post(
+      [this, name = placement.world, transaction = TransactionFor(placement, map, store_.keys())] {
+        internal::CatchAnything([&] {
+          const etcd::TxnResponse response = store_.etcd().Run(transaction, stop_);
+          if (response.succeeded()) follower_.At(response.header().revision(), stop_);
+        }).IgnoreError();
+        const MutexLock again(mutex_);
+        writing_.erase(name);
+      });
+}
+
+}  // namespace orrery::server
