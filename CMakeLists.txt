@@ -5,6 +5,7 @@ option(ORRERY_NETWORK "Build the server, the client and the CLI, which need gRPC
 option(ORRERY_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_HTTP "Let the server take WebSockets, which needs Boost" OFF)
 option(ORRERY_EXPLORER "That, and the explorer, which needs Node" OFF)
+option(ORRERY_CLUSTER "Let the server be a node of a cluster, which needs libcurl and pugixml" OFF)
 option(ORRERY_EXAMPLES "Build the examples" OFF)
 option(ORRERY_PYTHON "Build the Python package, which needs pybind11" OFF)
 option(ORRERY_TESTS "Build the tests" OFF)

@@ -3,9 +3,10 @@ ARG BASE=debian:bookworm-slim
 FROM ${BASE} AS build
 WORKDIR /src
 COPY scripts/packages.sh scripts/
-RUN bash -c 'source scripts/packages.sh && need "${BUILD_PACKAGES[@]}" "${HTTP_PACKAGES[@]}" ca-certificates && need_node'
+RUN bash -c 'source scripts/packages.sh && need "${BUILD_PACKAGES[@]}" "${HTTP_PACKAGES[@]}" "${CLUSTER_PACKAGES[@]}" \
+      ca-certificates && need_node'
 COPY . .
-RUN cmake -S . -B build -G Ninja -DORRERY_EXPLORER=ON \
+RUN cmake -S . -B build -G Ninja -DORRERY_EXPLORER=ON -DORRERY_CLUSTER=ON \
  && cmake --build build --parallel "$(nproc)" \
  && cmake --install build --prefix /out --strip
 
@@ -13,7 +14,7 @@ FROM ${BASE}
 RUN apt-get update -qq \
  && apt-get install -y -qq --no-install-recommends \
       libgrpc++1.51 libprotobuf32 libsleef3 libspdlog1.10 libutf8proc2 libzstd1 \
-      libedit2 libcsv3 libjwt0 libprometheus-cpp-pull1.0 ca-certificates \
+      libedit2 libcsv3 libjwt0 libprometheus-cpp-pull1.0 libcurl4 libpugixml1v5 ca-certificates \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
  && useradd --system --uid 7411 --user-group --no-create-home orrery \
  && install --directory --owner orrery --group orrery /var/lib/orrery

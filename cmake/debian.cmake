@@ -18,7 +18,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, passwd, procps")
 # What a program needs to link the libraries.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "libabsl-dev, libsleef-dev, libzstd-dev, libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc, libssl-dev, libjwt-dev, prometheus-cpp-dev")
+  "libabsl-dev, libsleef-dev, libzstd-dev, libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc, libssl-dev, libjwt-dev, prometheus-cpp-dev, libcurl4-openssl-dev, libpugixml-dev")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${debian}/conffiles ${debian}/postinst ${debian}/prerm ${debian}/postrm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

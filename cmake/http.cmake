@@ -1,17 +1,7 @@
 # Adds HTTP and the explorer's pages to the server, as far as the options ask for them.
 set(http ${PROJECT_SOURCE_DIR}/server/src/http)
 
-# A target of its own, so that the flags of the other sources, and so ccache, don't depend on the options.
-function(orrery_http_part target)
-  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
-  orrery_target(${target})
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_include_directories(${target} PRIVATE include src)
-  target_link_libraries(${target} PRIVATE orrery::proto OpenSSL::SSL)
-  orrery_hide_storage(${target})
-endfunction()
-
-orrery_http_part(orrery_no_http ${http}/without_boost.cc)
+orrery_server_part(orrery_no_http ${http}/without_boost.cc)
 if(NOT ORRERY_HTTP AND NOT ORRERY_EXPLORER)
   target_sources(orrery_server PRIVATE $<TARGET_OBJECTS:orrery_no_http>)
   return()
@@ -42,7 +32,7 @@ else()
 endif()
 set_source_files_properties(${pages}.cc PROPERTIES COMPILE_OPTIONS -w)
 
-orrery_http_part(orrery_http ${sources} ${pages}.cc)
+orrery_server_part(orrery_http ${sources} ${pages}.cc)
 target_include_directories(orrery_http SYSTEM PRIVATE ${ORRERY_BOOST_INCLUDE_DIR})
 # Boost 1.74's coroutines don't compile with GCC 12.
 target_compile_definitions(orrery_http PRIVATE BOOST_ASIO_DISABLE_CO_AWAIT)

@@ -23,13 +23,16 @@ LAYERS = {
     "core/src": ["parallel", "model", "storage", "syntax", "eval", "bind", "plan", "exec",
                  "snapshot", "world", "watch"],
     "server/src": ["scheduling", "metrics", "state", "durable", "access", "watching", "hosting",
-                   "calls", "connections", "transport", "http"],
+                   "calls", "connections", "transport", "http", "cluster"],
+    "server/src/cluster": ["rpc", "blobs", "store", "members", "relay"],
     "client/cli": ["output", "plot", "shell", "import", "commands"],
 }
 
 # Headers from elsewhere, and the only files that may see them.
 CONFINED = {
-    r"grpc(pp)?/(?!health/)": r"server/src/transport/|server/orreryd/log|client/src/transport\.cc",
+    r"grpc(pp)?/(?!health/)": r"server/src/(transport/|cluster/rpc/channel\.cc)|server/orreryd/log"
+                              r"|client/src/transport\.cc",
+    r"curl/|pugixml": r"server/src/cluster/blobs/.*\.cc",
     r"boost/": r"server/src/http/",
     r"google/protobuf/|.*\.pb\.h": r"proto/|server/(src|orreryd)/|client/src/",
     r"sys/socket\.h|netinet/|filesystem$": r"proto/|server/|client/",

@@ -7,6 +7,7 @@ BUILD_PACKAGES=(g++ cmake ninja-build ccache mold pkg-config libabsl-dev libslee
   libjwt-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libsqlite3-dev openssl curl tmux zsh python3-grpcio python3-numpy python3-protobuf)
 HTTP_PACKAGES=(libboost-dev)
+CLUSTER_PACKAGES=(libcurl4-openssl-dev libpugixml-dev)
 BROWSER_PACKAGES=(chromium fonts-liberation fonts-dejavu-core)
 PYTHON_PACKAGES=(python3-dev python3-venv python3-numpy python3-pandas python3-pytest pybind11-dev)
 BENCH_PACKAGES=(redis-server redis-tools sqlite3 libsqlite3-dev)

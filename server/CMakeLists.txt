@@ -2,7 +2,7 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER sources EXCLUDE REGEX /src/http/)
+list(FILTER sources EXCLUDE REGEX "/src/(http|cluster)/")
 orrery_library(server ${sources})
 target_include_directories(orrery_server SYSTEM PRIVATE ${ORRERY_XXHASH_INCLUDE_DIR})
 target_link_libraries(orrery_server PUBLIC orrery::core
@@ -10,7 +10,20 @@ target_link_libraries(orrery_server PUBLIC orrery::core
     prometheus-cpp::pull)
 orrery_hide_storage(orrery_server)
 orrery_unite(orrery_server 12)
+
+# orrery_server_part(TARGET SOURCE...): for what an option adds. It is a target of its own, so that the
+# flags of the other sources, and so ccache, don't depend on the options.
+function(orrery_server_part target)
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  orrery_target(${target})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${target} PRIVATE include src)
+  target_link_libraries(${target} PRIVATE orrery::proto OpenSSL::SSL)
+  orrery_hide_storage(${target})
+endfunction()
+
 include(${PROJECT_SOURCE_DIR}/cmake/http.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/cluster.cmake)
 
 # Not in the library: a program that links it may have its own copy of these messages.
 orrery_generate_protos(health grpc/health/v1/health.proto)

@@ -91,6 +91,28 @@ void DeclareAccess(Section section, ServerOptions& options) {
                  "Listen beyond loopback without tokens or client certificates");
 }
 
+void DeclareCluster(Section section, ClusterOptions& cluster) {
+  section.List("--etcd", "HOST:PORT,...", cluster.etcd,
+               "Be a node of the cluster that this etcd holds");
+  section.Text("--blobs", "PLACE", cluster.blobs,
+               "Its checkpoints: s3://BUCKET/PREFIX, or a directory that all nodes mount");
+  section.Text("--node", "NAME", cluster.node,
+               "This node's name (default: the host's, and the port)");
+  section.Text("--advertise", "HOST:PORT", cluster.advertise,
+               "Where the other nodes reach it (default: --listen)");
+  section.Text("--node-ca", "FILE", cluster.node_ca_file,
+               "Who signed their certificates (default: --tls-client-ca)");
+  section.Time("--lease", cluster.lease,
+               "A node that is silent for so long loses its worlds (default: 3s)");
+  section.Text("--etcd-prefix", "TEXT", cluster.etcd_prefix, "Of the cluster's keys");
+  section.Size("--etcd-quota", cluster.etcd_quota_bytes,
+               "As etcd's --quota-backend-bytes (default: 2GiB)");
+  section.Text("--etcd-ca", "FILE", cluster.etcd_ca_file,
+               "Speak TLS to etcd, whose certificate this CA signed");
+  section.Text("--etcd-cert", "FILE", cluster.etcd_cert_file, "Show it this certificate");
+  section.Text("--etcd-key", "FILE", cluster.etcd_key_file, "With this private key");
+}
+
 void DeclarePlayers(Section section, PlayerOptions& players) {
   section.Text("--player-key", "FILE", players.key_file,
                "Let in players whose JWT these public keys (PEM) verify; SIGHUP reads it again");
@@ -161,6 +183,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
                "Write a checkpoint once a world's log is so large (default: 64MiB)");
   storage.Time("--checkpoint-replay", options.checkpoint_replay,
                "Or once it would take so long to replay (default: 500ms)");
+  DeclareCluster({app, "Cluster"}, options.cluster);
   DeclareAccess({app, "Access"}, options);
   Section browsers(app, "Browsers");
   browsers.Text("--http-listen", "HOST:PORT", options.http_listen,
@@ -200,8 +223,12 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
                     Flags::Command::kVerify),
         add_command("compact", "Fold each log into a checkpoint", Flags::Command::kCompact),
         add_command("salvage", "Bring damaged worlds back at their last good revision",
-                    Flags::Command::kSalvage)}) {
-    command->group("While no server runs")
+                    Flags::Command::kSalvage),
+        add_command("upload", "Copy a data directory's worlds into the cluster of --etcd",
+                    Flags::Command::kUpload),
+        add_command("download", "Copy that cluster's worlds into a data directory",
+                    Flags::Command::kDownload)}) {
+    command->group("While no server uses the data directory")
         ->add_option("WORLD", flags.worlds, "The worlds (default: all)");
   }
   app.require_subcommand(0, 1);
@@ -211,12 +238,19 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     const bool by_flag = data_dir->count() > 0 && std::getenv("ORRERY_DATA_DIR") == nullptr;
     if (in_memory && by_flag)
       throw CLI::ValidationError("give --data-dir or --in-memory, not both");
+    if (in_memory && !options.cluster.etcd.empty())
+      throw CLI::ValidationError("give --etcd or --in-memory, not both");
+    const bool copies =
+        flags.command == Flags::Command::kUpload || flags.command == Flags::Command::kDownload;
+    if (copies && (options.cluster.etcd.empty() || options.cluster.blobs.empty()))
+      throw CLI::ValidationError("upload and download need --etcd and --blobs");
     if (options.data_dir.empty())
       throw CLI::ValidationError("--data-dir is empty; for no directory, give --in-memory");
     // As from `--token "$UNSET"`, which must not leave the server open.
     for (const char* flag :
          {"--token", "--tokens-file", "--tls-cert", "--tls-key", "--tls-client-ca", "--player-key",
-          "--player-secret-file", "--player-issuer", "--player-audience"}) {
+          "--player-secret-file", "--player-issuer", "--player-audience", "--etcd", "--etcd-ca",
+          "--etcd-prefix"}) {
       if (app[flag]->count() > 0 && app[flag]->results().back().empty())
         throw CLI::ValidationError(std::string(flag) + " is empty");
       // An empty token is common, and on its own leaves the server on loopback.

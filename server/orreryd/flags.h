@@ -15,7 +15,16 @@ inline constexpr int kWrongUsage = 2;
 
 // What the command line and the environment ask for.
 struct Flags {
-  enum class Command { kServe, kVerify, kCompact, kSalvage, kToken, kPlayerToken };
+  enum class Command {
+    kServe,
+    kVerify,
+    kCompact,
+    kSalvage,
+    kUpload,
+    kDownload,
+    kToken,
+    kPlayerToken
+  };
 
   Command command = Command::kServe;
   ServerOptions options;

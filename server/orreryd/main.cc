@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 
 #include "absl/synchronization/mutex.h"
 
 #include "access/player_tokens.h"
 #include "access/tokens.h"
+#include "cluster/node.h"
 #include "durable/offline.h"
 #include "flags.h"
 #include "heap.h"
@@ -24,32 +26,64 @@ using internal::Cat;
 using internal::MessageOf;
 using internal::Printable;
 using Level = Log::Level;
+using Use = server::DataDirectory::Use;
 using OfflineWork = std::string (*)(const server::DataDirectory&, const std::string&);
 
-// On the named worlds, or on all.
-int WorkOffline(OfflineWork work, const Flags& flags) {
-  const bool writes = flags.command != Flags::Command::kVerify;
-  if (writes) BecomeOwnerOf(flags.options.data_dir);
-  using Use = server::DataDirectory::Use;
-  const server::DataDirectory directory(server::FileSystem::Real(), flags.options.data_dir,
-                                        writes ? Use::kExisting : Use::kRead);
+// Prints what a command has done to each world, and gives the exit status.
+class Report {
+ public:
+  void operator()(const std::string& world, const absl::StatusOr<std::string>& line) const {
+    if (line.ok()) {
+      std::cout << world << ": " << *line << std::endl;
+    } else {
+      std::cerr << "error: " << Printable(world) << ": " << Printable(MessageOf(line.status()))
+                << "\n";
+      status_ = kFailed;
+    }
+  }
+  int status() const { return status_; }
+
+ private:
+  mutable int status_ = 0;
+};
+
+// Those that were named, or all.
+std::vector<std::string> WorldsIn(const server::DataDirectory& directory, const Flags& flags) {
   const std::vector<std::string> all = directory.Worlds();
   for (const std::string& world : flags.worlds) {
     if (std::find(all.begin(), all.end(), world) != all.end()) continue;
     internal::Fail(Reason::kWorldNotFound, flags.options.data_dir, " has no world named ",
                    internal::Excerpt(world));
   }
-  int status = 0;
-  for (const std::string& world : flags.worlds.empty() ? all : flags.worlds) {
-    const auto line = internal::Catch([&] { return work(directory, world); });
-    if (line.ok()) {
-      std::cout << world << ": " << *line << std::endl;
-    } else {
-      std::cerr << "error: " << world << ": " << Printable(MessageOf(line.status())) << "\n";
-      status = kFailed;
-    }
-  }
-  return status;
+  return flags.worlds.empty() ? all : flags.worlds;
+}
+
+int WorkOffline(OfflineWork work, const Flags& flags) {
+  const bool writes = flags.command != Flags::Command::kVerify;
+  if (writes) BecomeOwnerOf(flags.options.data_dir);
+  const server::DataDirectory directory(server::FileSystem::Real(), flags.options.data_dir,
+                                        writes ? Use::kExisting : Use::kRead);
+  const Report report;
+  for (const std::string& world : WorldsIn(directory, flags))
+    report(world, internal::Catch([&] { return work(directory, world); }));
+  return report.status();
+}
+
+int Upload(const Flags& flags) {
+  const server::DataDirectory directory(server::FileSystem::Real(), flags.options.data_dir,
+                                        Use::kRead);
+  const Report report;
+  server::UploadWorlds(directory, WorldsIn(directory, flags), flags.options, report);
+  return report.status();
+}
+
+int Download(const Flags& flags) {
+  BecomeOwnerOf(flags.options.data_dir);
+  server::DataDirectory directory(server::FileSystem::Real(), flags.options.data_dir,
+                                  Use::kExistingOrNew);
+  const Report report;
+  server::DownloadWorlds(directory, flags.worlds, flags.options, report);
+  return report.status();
 }
 
 int MakeToken(const Flags& flags) {
@@ -108,6 +142,14 @@ int Serve(Flags& flags) {
   const Log log(flags.log_format);
   ServerOptions& options = flags.options;
   ReportTo(log, options);
+  const bool is_node = !options.cluster.etcd.empty();
+  // The image and the service always name one.
+  if (is_node) {
+    if (std::error_code ignored; std::filesystem::exists(options.data_dir + "/FORMAT", ignored))
+      log.Write(Level::kWarning, "a node doesn't serve the worlds in " + options.data_dir +
+                                     "; `orreryd upload` copies them into the cluster");
+    options.data_dir.clear();
+  }
   if (!options.data_dir.empty() && BelongsToAnother(options.data_dir))
     log.Write(Level::kWarning, options.data_dir +
                                    " belongs to another user, who won't be able to read the files "
@@ -123,7 +165,9 @@ int Serve(Flags& flags) {
   }
   log.Write(Level::kInfo, Cat("orreryd " ORRERY_VERSION " may use ",
                               internal::FormatBytes(MemoryLimit()), ", and keeps its worlds in ",
-                              options.data_dir.empty() ? "memory only" : options.data_dir));
+                              is_node                    ? "etcd and " + options.cluster.blobs
+                              : options.data_dir.empty() ? "memory only"
+                                                         : options.data_dir));
   const bool takes_players =
       !options.players.key_file.empty() || !options.players.secret_file.empty();
   log.Write(Level::kInfo,
@@ -171,6 +215,8 @@ int Run(Flags& flags) {
     case Flags::Command::kVerify: return WorkOffline(server::Verify, flags);
     case Flags::Command::kCompact: return WorkOffline(server::Compact, flags);
     case Flags::Command::kSalvage: return WorkOffline(server::Salvage, flags);
+    case Flags::Command::kUpload: return Upload(flags);
+    case Flags::Command::kDownload: return Download(flags);
     case Flags::Command::kToken: return MakeToken(flags);
     case Flags::Command::kPlayerToken: return MakePlayerToken(flags);
     case Flags::Command::kServe: break;

@@ -1,5 +1,6 @@
 #include "orrery/server.h"
 
+#include "cluster/node.h"
 #include "connections/admission.h"
 #include "hosting/local_catalog.h"
 #include "hosting/upkeep.h"
@@ -30,11 +31,23 @@ class Server::Running {
       metrics_address_ =
           exporter_.emplace(options.metrics_listen, meters_, recovered_, serving_).address();
     }
-    registry_.emplace(context, served_,
-                      catalog_.emplace(context, served_, server::FileSystem::Real(), stop));
+    if (options.cluster.etcd.empty()) {
+      registry_.emplace(context, served_,
+                        catalog_.emplace(context, served_, server::FileSystem::Real(), stop));
+    } else {
+      if (world != nullptr)
+        internal::Fail(Reason::kInvalidValue,
+                       "a program that hosts its own world can't be a node of a cluster");
+      const auto on_cut_off = [this](bool cut_off) { grpc_->SetCutOff(cut_off); };
+      node_ = server::Node::Join({context, served_, address_, on_cut_off}, stop);
+      registry_.emplace(context, served_, node_->catalog());
+    }
     if (world != nullptr) loan_ = registry_->Host(*world, host_options);
+    // A node starts each world as it takes that over.
+    if (node_ == nullptr) std::ranges::for_each(served_.All(), &server::ServedWorld::Resume);
     upkeep_.emplace(*registry_);
-    recovered_ = &*registry_;
+    recovered_ = &backend_.emplace(
+        server::Backend{*registry_, node_ != nullptr ? &node_->cluster() : nullptr});
     grpc_->SetServing(serving_ = true);
   }
 
@@ -58,10 +71,12 @@ class Server::Running {
     if (!grpc_.has_value()) return;
     grpc_->SetServing(serving_ = false);
     loan_.reset();
+    if (node_ != nullptr) node_->HandOverWorlds(options_.drain_timeout);
     upkeep_->EndWatches();
     admission_.Drain(options_.drain_timeout);
     http_.reset();
     grpc_.reset();
+    if (node_ != nullptr) node_->Leave();
     upkeep_->Finish();
     exporter_.reset();
     pool_.Stop();
@@ -80,6 +95,13 @@ class Server::Running {
                      "--player-rate and --player-connections must be above 0");
     if (options.http_listen.empty() && !options.http_origins.empty())
       internal::Fail(Reason::kInvalidValue, "--http-origin needs --http-listen");
+    if (options.cluster.etcd.empty() != options.cluster.blobs.empty())
+      internal::Fail(Reason::kInvalidValue, "a node of a cluster needs both --etcd and --blobs");
+    if (!options.cluster.etcd.empty() &&
+        (!options.data_dir.empty() || options.sync_interval.count() > 0))
+      internal::Fail(
+          Reason::kInvalidValue,
+          "a node keeps its logs in etcd, so it takes no data directory and no --sync-interval");
     return options;
   }
 
@@ -99,8 +121,10 @@ class Server::Running {
   server::Admission admission_;
   server::ServedWorlds served_;
   std::optional<server::LocalCatalog> catalog_;
+  std::unique_ptr<server::Node> node_;  // In place of that, in a cluster.
   std::optional<server::Registry> registry_;
-  std::atomic<server::Registry*> recovered_ = nullptr;
+  std::optional<server::Backend> backend_;
+  std::atomic<const server::Backend*> recovered_ = nullptr;
   std::atomic<bool> serving_ = false;
   server::Pool pool_;  // Its tasks use the members above, and those below use it.
   std::unique_ptr<server::Loan> loan_;

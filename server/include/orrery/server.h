@@ -45,6 +45,29 @@ struct PlayerOptions {
   std::chrono::milliseconds grace = std::chrono::seconds(10);
 };
 
+// See docs/cluster.md.
+struct ClusterOptions {
+  // HOST:PORT of etcd's members. With any, the server is a node, and has no data directory.
+  std::vector<std::string> etcd = {};
+  std::string etcd_prefix = "/orrery/";  // Of all its keys.
+  // Files in PEM. With the first, it speaks TLS to etcd; with the others, it shows a certificate.
+  std::string etcd_ca_file = {};
+  std::string etcd_cert_file = {};
+  std::string etcd_key_file = {};
+  std::uint64_t etcd_quota_bytes = std::uint64_t{2} << 30;  // As etcd was started with.
+
+  // Where checkpoints go: s3://BUCKET/PREFIX, or a directory that all nodes mount. The address and
+  // credentials of S3 come from the environment, as for Amazon's own tools.
+  std::string blobs = {};
+
+  std::string node = {};       // By default, the host's name and the port.
+  std::string advertise = {};  // HOST:PORT, at which the others reach it. By default, `listen`.
+  // Who signed the other nodes' certificates. By default tls_client_ca_file, or the system's CAs.
+  std::string node_ca_file = {};
+  // A node that is silent for so long loses its worlds.
+  std::chrono::milliseconds lease = std::chrono::seconds(3);
+};
+
 struct ServerOptions {
   // HOST:PORT. Port 0 takes any that is free.
   std::string listen = "127.0.0.1:7411";
@@ -113,6 +136,8 @@ struct ServerOptions {
   // Other sites whose pages may connect there, such as "https://game.example.com". Their hosts are
   // also taken as names of this server.
   std::vector<std::string> http_origins = {};
+
+  ClusterOptions cluster = {};
 };
 
 struct HostOptions {
