@@ -5,6 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 
+#include "codec/calls.h"
 #include "codec/command.h"
 #include "codec/data.h"
 #include "codec/error.h"
@@ -18,16 +19,6 @@ using std::chrono::milliseconds;
 
 // The server's own word that a deadline has passed is worth a wait: it means that nothing was done.
 constexpr milliseconds kGrace(200);
-
-// Null unless the call is a write that must not be applied twice.
-v1::Retry* RetryOf(v1::Call& call) {
-  if (call.has_commit()) return call.mutable_commit()->mutable_retry();
-  if (call.has_tick()) return call.mutable_tick()->mutable_retry();
-  if (call.has_create_world()) return call.mutable_create_world()->mutable_retry();
-  if (call.has_fork_world()) return call.mutable_fork_world()->mutable_retry();
-  if (call.has_restore()) return call.mutable_restore()->mutable_retry();
-  return call.has_drop_world() ? call.mutable_drop_world()->mutable_retry() : nullptr;
-}
 
 // Then the client's timeout is for each of its replies, and not for the whole.
 bool StreamsReplies(const v1::Call& call) {
@@ -45,7 +36,7 @@ CallPipeline::~CallPipeline() {
 }
 
 void CallPipeline::Push(std::vector<v1::Call> parts, std::function<void(std::size_t)> on_sent) {
-  const v1::Retry* retry = RetryOf(parts.front());
+  const v1::Retry* retry = codec::RetryOf(parts.front());
   if (StreamsReplies(parts.front())) parts.front().set_credit(Lane::kCredit);
   std::size_t bytes = 0;
   for (const v1::Call& part : parts) bytes += part.ByteSizeLong();
@@ -92,8 +83,11 @@ absl::Status CallPipeline::Connect(const Stop& stop) {
   const Clock::time_point give_up = lost_since_.value_or(began) + patience;
   Stop connecting = Waiting(stop);
   connecting.deadline = std::min(give_up, connecting.deadline.value_or(give_up));
+  const Messages* first = calls_.front().messages.get();
+  const std::string* world = first != nullptr ? codec::TargetOf(first->parts[0]).world : nullptr;
   const absl::StatusOr<Clock::time_point> connected =
-      lane_.emplace(connection_->multiplexer()).AwaitConnection(connecting);
+      lane_.emplace(connection_->multiplexer(), world != nullptr ? *world : target_.world)
+          .AwaitConnection(connecting);
   if (connected.ok()) connected_ = *connected;
   if (ReasonOf(connected.status()) != Reason::kDeadlineExceeded) return connected.status();
   lane_->DistrustIfSilentSince(began);
@@ -127,6 +121,14 @@ absl::Status CallPipeline::Transmit(const Stop& stop, std::size_t must) {
   if (!connected_.has_value()) {
     if (absl::Status status = Connect(stop); !status.ok()) return status;
   }
+  if (lane_->has_shortcut() && sent_parts_ == 0) {
+    // Calls on two streams could overtake each other.
+    if (sent_ >= must && first_unanswered() < sent_) return absl::OkStatus();
+    if (absl::Status status = lane_->AwaitAnswered(popped_ + sent_, Waiting(stop)); !status.ok())
+      return status;
+    connected_ = lane_->TakeShortcut();
+    run_.reset();
+  }
   transmitting_since_ = Clock::now();
   for (; sent_ < calls_.size(); ++sent_, sent_parts_ = 0) {
     const bool waits = sent_ < must;
@@ -150,7 +152,11 @@ absl::Status CallPipeline::Transmit(const Stop& stop, std::size_t must) {
 CallPipeline::Stamp CallPipeline::StampOf(Pending& call, const Stop& stop) const {
   Stamp stamp;
   // The server counts an age back from when the stream was opened.
-  if (call.first_sent.has_value()) stamp.age_ms = AtLeastOneMs(*connected_ - *call.first_sent);
+  if (call.first_sent.has_value()) {
+    stamp.age_ms = AtLeastOneMs(*connected_ - *call.first_sent);
+    stamp.sent_after_ms = std::max<std::int64_t>(
+        0, std::chrono::floor<milliseconds>(*call.first_sent - *connected_).count());
+  }
   if (stop.deadline.has_value() && &call == &calls_.front()) {
     stamp.timeout_ms = AtLeastOneMs(*stop.deadline - Clock::now());
   } else if (call.messages == nullptr ||
@@ -162,6 +168,7 @@ CallPipeline::Stamp CallPipeline::StampOf(Pending& call, const Stop& stop) const
 
 void CallPipeline::Fill(const Pending& call, const Stamp& stamp, v1::Retry& retry) const {
   retry.set_age_ms(stamp.age_ms);
+  retry.set_sent_after_ms(stamp.sent_after_ms);
   if (!retry.request_id().empty()) return;
   retry.set_writer(writer_->id);
   retry.set_sequence(call.sequence);
@@ -205,7 +212,7 @@ absl::Status CallPipeline::SendParts(Pending& call, const Stop& stop, bool waits
     if (sent_parts_ == 0) {
       const Stamp stamp = StampOf(call, stop);
       part.set_timeout_ms(stamp.timeout_ms);
-      if (call.writes) Fill(call, stamp, *RetryOf(part));
+      if (call.writes) Fill(call, stamp, *codec::RetryOf(part));
       MarkAsSent(call);
     }
     lane_->Add(part);
@@ -260,6 +267,11 @@ std::optional<absl::Status> CallPipeline::TakeReplies(const Stop& stop, const Li
   broken = Transmit(stop, 1);
   if (sent_before > 0 && sent_ > sent_before) lane_->FlushSoon();
   for (v1::Reply reply; broken.ok() && (broken = lane_->Receive(reply, Waiting(stop))).ok();) {
+    if (reply.has_error() && !answering && TriesAgainAfter(reply.error())) {
+      broken = MakeError(Reason::kUnavailable, reply.error().message());
+      break;
+    }
+    refusals_ = 0;
     lost_since_.reset();
     answering = true;
     const bool last = reply.last();
@@ -279,6 +291,17 @@ std::optional<absl::Status> CallPipeline::TakeReplies(const Stop& stop, const Li
   // A server that is there says itself that a deadline has passed.
   if (ReasonOf(broken) == Reason::kDeadlineExceeded) lane_->DistrustIfSilentSince(waiting_since);
   return std::nullopt;
+}
+
+// A node that is cut off from etcd refuses all calls, and another may not be. A write that may have
+// been applied is worth the whole wait for a connection.
+bool CallPipeline::TriesAgainAfter(const v1::Error& error) {
+  if (error.code() != static_cast<int>(absl::StatusCode::kUnavailable)) return false;
+  const std::size_t other_ways = lane_->AvoidServer();
+  if (error.reason() == ReasonName(Reason::kOutcomeUnknown)) return true;
+  if (refusals_++ >= other_ways) return false;
+  if (Pending& call = calls_.front(); !call.is_repeat) call.first_sent.reset();
+  return true;
 }
 
 // A repeat that is denied says nothing of the attempts before it, when the token may have had the

@@ -88,6 +88,7 @@ class CallPipeline {
   struct Stamp {
     std::uint64_t timeout_ms = 0;
     std::uint64_t age_ms = 0;
+    std::uint64_t sent_after_ms = 0;
     friend bool operator==(const Stamp&, const Stamp&) = default;
   };
 
@@ -111,6 +112,7 @@ class CallPipeline {
   // Gives the call's own status, or nothing if `broken` says why it had no last reply.
   std::optional<absl::Status> TakeReplies(const Stop& stop, const Listener& listener,
                                           bool& answering, absl::Status& broken);
+  bool TriesAgainAfter(const v1::Error& error);
   static absl::Status ErrorOf(const Pending& call, const v1::Error& error);
   void PopAnswered();
   absl::StatusOr<BatchResult> TakePacked();
@@ -139,8 +141,9 @@ class CallPipeline {
 
   bool flush_failed_ = false;  // Then Pop is the next to try.
   std::optional<Clock::time_point> lost_since_;
-  absl::Status failure_;    // Once it has given up, the calls that were pending then get this...
-  std::size_t failed_ = 0;  // ...and so many are left.
+  std::size_t refusals_ = 0;  // Of the oldest call.
+  absl::Status failure_;      // Once it has given up, the calls that were pending then get this...
+  std::size_t failed_ = 0;    // ...and so many are left.
 };
 
 // Makes one call that has one reply.

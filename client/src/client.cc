@@ -82,17 +82,35 @@ absl::Status Client::Drop(std::string_view name) const {
   });
 }
 
+absl::Status Client::Move(std::string_view world, std::string_view node) const {
+  return Catch([&] {
+    v1::Call call;
+    call.mutable_move_world()->set_world(WorldName(world));
+    call.mutable_move_world()->set_node(codec::Utf8(node, "the node's name"));
+    OrThrow(RoundTrip(connection_, std::move(call)));
+  });
+}
+
 absl::StatusOr<std::vector<WorldInfo>> Client::Worlds() const {
+  return Catch([&] { return OrThrow(Cluster()).worlds; });
+}
+
+absl::StatusOr<ClusterInfo> Client::Cluster() const {
   return Catch([&] {
     v1::Call call;
     call.mutable_list_worlds();
     const v1::Reply reply = OrThrow(RoundTrip(connection_, std::move(call)));
-    std::vector<WorldInfo> worlds;
+    ClusterInfo cluster;
+    for (const v1::NodeInfo& info : reply.list_worlds().nodes())
+      cluster.nodes.push_back({info.name(), info.address(), info.version(), info.leaving(),
+                               info.memory(), info.processor(), info.fault()});
     for (const v1::WorldInfo& info : reply.list_worlds().worlds()) {
-      worlds.push_back({info.name(), info.header().revision(), info.entities(), info.tick(),
-                        info.seed(), info.bytes(), info.running(), info.fault()});
+      cluster.worlds.push_back(
+          {info.name(), info.header().revision(), info.entities(), info.tick(), info.seed(),
+           info.bytes(), info.running(), info.fault(), info.node(), info.standby(),
+           info.has_standby_lag() ? std::optional(info.standby_lag()) : std::nullopt});
     }
-    return worlds;
+    return cluster;
   });
 }
 

@@ -1,3 +1,6 @@
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+
 #include "codec/address.h"
 #include "connection.h"
 #include "orrery/internal/failure.h"
@@ -6,10 +9,14 @@ namespace orrery {
 
 absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options) {
   return internal::Catch([&] {
-    codec::HostOf(address);
     const std::string target(address);
+    std::vector<std::string> addresses = absl::StrSplit(target, ',');
+    for (std::string& one : addresses) {
+      absl::StripAsciiWhitespace(&one);
+      codec::HostOf(one);
+    }
     Client client = internal::Connection::MakeClient(std::make_shared<internal::Connection>(
-        target, options, internal::Channel::To(target, options)));
+        target, options, internal::Channel::To(addresses, options)));
     OrThrow(client.Health());
     return client;
   });

@@ -12,7 +12,7 @@ Connection::Connection(std::string address, const ClientOptions& options,
                        std::unique_ptr<Channel> channel)
     : address_(std::move(address)),
       options_(options),
-      multiplexer_(std::make_shared<Multiplexer>(std::move(channel))) {
+      multiplexer_(std::make_shared<Multiplexer>(std::move(channel), options.direct)) {
   const bool is_jwt = std::ranges::count(options.token, '.') == 2;
   if (is_jwt) PollWhileIdle(multiplexer_);
 }

@@ -24,9 +24,11 @@ void ExpectFitsInMessage(std::size_t bytes) {
          " bytes");
 }
 
-Lane::Lane(Multiplexer& multiplexer, std::shared_ptr<Multiplexer::Waiter> observer)
+Lane::Lane(Multiplexer& multiplexer, std::string_view world,
+           std::shared_ptr<Multiplexer::Waiter> observer)
     : multiplexer_(multiplexer) {
   state_.observer = std::move(observer);
+  state_.world = world;
   const MutexLock lock(multiplexer_.mutex_);
   multiplexer_.Join(state_);
 }
@@ -188,6 +190,24 @@ absl::Status Lane::AwaitNews(bool of_connection, const Stop& stop) {
 void Lane::DistrustIfSilentSince(Stop::Clock::time_point time) {
   const MutexLock lock(multiplexer_.mutex_);
   if (state_.stream->heard < time) state_.stream->stream->DistrustConnection();
+}
+
+std::size_t Lane::AvoidServer() {
+  const MutexLock lock(multiplexer_.mutex_);
+  state_.stream->stream->DistrustConnection();
+  return multiplexer_.channel_->address_count() -
+         (multiplexer_.owners_.contains(state_.world) ? 0 : 1);
+}
+
+Stop::Clock::time_point Lane::TakeShortcut() {
+  const MutexLock lock(multiplexer_.mutex_);
+  state_.has_shortcut = false;
+  if (multiplexer_.DirectStreamFor(state_.world) != nullptr) {
+    multiplexer_.Leave(state_);
+    state_.reserved_bytes = 0;
+    multiplexer_.Join(state_);
+  }
+  return *state_.stream->connected;
 }
 
 }  // namespace orrery::internal

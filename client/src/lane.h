@@ -16,7 +16,8 @@ class Lane {
   static constexpr std::uint32_t kCredit = 16;
 
   // `observer` may be null. It is told of all that this lane's own waits would be.
-  explicit Lane(Multiplexer& multiplexer, std::shared_ptr<Multiplexer::Waiter> observer = nullptr);
+  Lane(Multiplexer& multiplexer, std::string_view world,
+       std::shared_ptr<Multiplexer::Waiter> observer = nullptr);
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
   // Cancels the calls that are unanswered.
@@ -61,6 +62,13 @@ class Lane {
 
   // Unless the stream has had a reply for any lane since then, later lanes get a new connection.
   void DistrustIfSilentSince(Stop::Clock::time_point time);
+  // For a node that refuses calls: later lanes take another way. Gives how many others there are.
+  std::size_t AvoidServer();
+
+  // Whether its calls are passed on to a node that a new lane would reach directly.
+  bool has_shortcut() const { return state_.has_shortcut; }
+  // Moves it to that stream, and gives when that was connected. All its calls must be answered.
+  Stop::Clock::time_point TakeShortcut();
 
  private:
   absl::Status Await(const Stop& stop, absl::FunctionRef<bool()> done)

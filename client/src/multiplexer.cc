@@ -4,6 +4,7 @@
 
 #include "absl/cleanup/cleanup.h"
 
+#include "codec/address.h"
 #include "codec/command.h"
 #include "codec/wire.h"
 #include "flusher.h"
@@ -49,14 +50,62 @@ std::uint64_t Multiplexer::NameLayout(const Layout& type) {
 }
 
 void Multiplexer::Join(LaneState& lane) {
-  const std::shared_ptr<StreamState> last = streams_.empty() ? nullptr : streams_.back();
-  if (last == nullptr || last->stream->is_distrusted()) {
+  lane.stream = DirectStreamFor(lane.world);
+  if (lane.stream == nullptr) {
+    const auto last = std::find_if(streams_.rbegin(), streams_.rend(), [](const auto& stream) {
+      return stream->owner_address.empty();
+    });
+    lane.stream = last == streams_.rend() ? nullptr : *last;
+  }
+  if (lane.stream == nullptr || lane.stream->stream->is_distrusted()) {
     streams_.push_back(std::make_shared<StreamState>(StreamState{channel_->NewStream()}));
-    if (last != nullptr) CancelIfUnused(last);
+    if (const auto old = std::exchange(lane.stream, streams_.back())) CancelIfUnused(old);
   }
   lane.tag = ++last_tag_;
-  lane.stream = streams_.back();
   lane.stream->lanes.emplace(lane.tag, &lane);
+}
+
+std::shared_ptr<Multiplexer::StreamState> Multiplexer::DirectStreamFor(
+    const std::string& world) const {
+  const auto owner = owners_.empty() ? owners_.end() : owners_.find(world);
+  if (owner == owners_.end()) return nullptr;
+  const auto direct = std::ranges::find_if(streams_, [&](const auto& stream) {
+    return stream->owner_address == owner->second && stream->heard != Stop::Clock::time_point() &&
+           !stream->stream->is_distrusted();
+  });
+  return direct == streams_.end() ? nullptr : *direct;
+}
+
+void Multiplexer::LearnOwner(LaneState& lane, const v1::Owner& owner) {
+  constexpr std::size_t kMostWorlds = 16'384;
+  constexpr auto kBetweenTries = std::chrono::seconds(30);
+  if (!goes_direct_ || lane.world.empty() || !Catch([&] { codec::HostOf(owner.address()); }).ok())
+    return;
+  if (owners_.size() >= kMostWorlds) owners_.clear();
+  owners_[lane.world] = owner.address();
+  lane.has_shortcut = DirectStreamFor(lane.world) != nullptr;
+  const auto is_open = [&](const auto& stream) {
+    return stream->owner_address == owner.address() && !stream->stream->is_distrusted();
+  };
+  Stop::Clock::time_point& next_try = next_tries_[owner.address()];
+  if (std::ranges::any_of(streams_, is_open) || Stop::Clock::now() < next_try) return;
+  next_try = Stop::Clock::now() + kBetweenTries;
+  streams_.push_back(
+      std::make_shared<StreamState>(StreamState{channel_->NewStreamTo(owner), owner.address()}));
+  // Its answer, which goes to no lane, shows that this is the cluster and takes the token.
+  v1::Call greeting;
+  greeting.mutable_get_access();
+  codec::PutBytesField(v1::SessionRequest::kCallsFieldNumber, greeting.SerializeAsString(),
+                       streams_.back()->outgoing);
+}
+
+void Multiplexer::OfferShortcut(const StreamState& direct) {
+  next_tries_[direct.owner_address] = Stop::Clock::now() + std::chrono::seconds(1);
+  for (const std::shared_ptr<StreamState>& stream : streams_) {
+    for (const auto& [tag, lane] : stream->lanes) {
+      if (DirectStreamFor(lane->world).get() == &direct) lane->has_shortcut = true;
+    }
+  }
 }
 
 void Multiplexer::Leave(LaneState& lane) {
@@ -214,11 +263,14 @@ void Multiplexer::HandOut(StreamEvent& event, StreamState& stream) {
     Tell(lane.observer.get());
   };
   if (event.kind == StreamEvent::Kind::kRead) {
-    stream.heard = Stop::Clock::now();
+    const bool is_first =
+        std::exchange(stream.heard, Stop::Clock::now()) == Stop::Clock::time_point();
+    if (is_first && !stream.owner_address.empty()) OfferShortcut(stream);
     for (v1::Reply& reply : *event.message.mutable_replies()) {
       const auto found = stream.lanes.find(reply.tag());
       if (found == stream.lanes.end()) continue;  // It was abandoned.
       LaneState& lane = *found->second;
+      if (reply.has_owner()) LearnOwner(lane, reply.owner());
       const std::uint32_t ended = reply.last() ? std::max(1U, reply.commit().count()) : 0;
       lane.answered += ended;
       if (!lane.uses_credit) stream.awaited_calls -= ended;

@@ -1,6 +1,10 @@
 // The one stream that all the calls and watches of a connection share. Each of them has a lane, and
 // what several lanes have to send at the same time goes in one message.
 //
+// In a cluster there is also a direct stream to each node that a reply has named as a world's
+// owner. Lanes take it only once it has answered, so an address that can't be reached delays
+// nobody.
+//
 // It has no thread. Of the threads that wait for something, one polls the channel and hands out
 // what arrives, until it has what it wanted; then another takes over.
 
@@ -29,7 +33,8 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
     bool has_news = false;
   };
 
-  explicit Multiplexer(std::unique_ptr<Channel> channel) : channel_(std::move(channel)) {}
+  Multiplexer(std::unique_ptr<Channel> channel, bool goes_direct)
+      : channel_(std::move(channel)), goes_direct_(goes_direct) {}
   Multiplexer(const Multiplexer&) = delete;
   Multiplexer& operator=(const Multiplexer&) = delete;
   ~Multiplexer();
@@ -54,6 +59,7 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   // A stream that is distrusted takes no new lanes, but keeps those that it has.
   struct StreamState {
     std::shared_ptr<Stream> stream;
+    std::string owner_address = {};  // If it is direct.
     std::optional<Stop::Clock::time_point> connected = {};
     Stop::Clock::time_point heard = {};
     absl::Status end = {};
@@ -81,6 +87,8 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
 
   struct LaneState {
     std::uint64_t tag = 0;
+    std::string world;                       // Of its calls, if it is known.
+    std::atomic<bool> has_shortcut = false;  // A direct stream has become ready for it.
     std::shared_ptr<StreamState> stream;
     Waiter waiter;
     std::shared_ptr<Waiter> observer;
@@ -97,6 +105,11 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   };
 
   void Join(LaneState& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Null unless one is ready.
+  std::shared_ptr<StreamState> DirectStreamFor(const std::string& world) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void LearnOwner(LaneState& lane, const v1::Owner& owner) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void OfferShortcut(const StreamState& direct) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Leave(LaneState& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CancelIfUnused(const std::shared_ptr<StreamState>& stream)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -114,10 +127,15 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   void HandOut(StreamEvent& event, StreamState& stream) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::unique_ptr<Channel> channel_;
+  const bool goes_direct_;
 
   Mutex mutex_;  // It also guards each StreamState and LaneState.
   std::vector<std::shared_ptr<StreamState>> streams_
       ABSL_GUARDED_BY(mutex_);  // The newest is last.
+  std::unordered_map<std::string, std::string> owners_
+      ABSL_GUARDED_BY(mutex_);  // Addresses, by world.
+  // When a direct stream to an address may next be opened.
+  std::unordered_map<std::string, Stop::Clock::time_point> next_tries_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t last_tag_ ABSL_GUARDED_BY(mutex_) = 0;
   bool polling_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<Waiter*> sleepers_ ABSL_GUARDED_BY(mutex_);

@@ -87,7 +87,7 @@ std::optional<WatchUpdate> RemoteWatch::Poll() {
   if (!lane_.has_value()) {
     if (now < retry_) return std::nullopt;
     if (!give_up_.has_value()) give_up_ = now + world_->connection()->options().reconnect_timeout;
-    lane_.emplace(world_->connection()->multiplexer(), observer_);
+    lane_.emplace(world_->connection()->multiplexer(), world_->name(), observer_);
     silence_ = {};
   }
   Lane::News news = lane_->Peek();
@@ -98,7 +98,9 @@ std::optional<WatchUpdate> RemoteWatch::Poll() {
       const absl::Status end = reply.has_error()
                                    ? codec::Decode(reply.error())
                                    : MakeError(Reason::kUnavailable, "the watch ended");
-      ReasonOf(end) == Reason::kUnavailable ? Lose(end) : Throw(end);
+      if (ReasonOf(end) != Reason::kUnavailable) Throw(end);
+      lane_->AvoidServer();
+      Lose(end);
       return std::nullopt;
     }
     if (Take(reply)) return std::exchange(partial_, {});
@@ -110,6 +112,8 @@ std::optional<WatchUpdate> RemoteWatch::Poll() {
     const Reason reason = ReasonOf(news.end);
     reason == Reason::kUnavailable || reason == Reason::kOutOfMemory ? Lose(news.end)
                                                                      : Throw(news.end);
+  } else if (lane_->has_shortcut() && !give_up_.has_value()) {
+    Lose({});  // It resumes at the owner.
   } else if (news.connected && !std::exchange(asked_, true)) {
     lane_->Add(call_);
     lane_->Flush();

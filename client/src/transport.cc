@@ -33,6 +33,7 @@ void Drain(grpc::CompletionQueue& queue) {
 // One resolution of the server's name, and the connection to that address.
 struct Link {
   const std::shared_ptr<grpc::Channel> channel;
+  const bool has_alternative = false;
   const Stop::Clock::time_point opened = Stop::Clock::now();
   std::atomic<bool> distrusted = false;
 };
@@ -69,7 +70,8 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
   GrpcStream(std::shared_ptr<Link> link, Completions& completions)
       : link_(std::move(link)), completions_(completions) {}
 
-  void Start(const std::string& authorization) {
+  void Start(const std::string& authorization, const std::string& cluster = "") {
+    if (!cluster.empty()) context_.AddMetadata(codec::kClusterHeader, cluster);
     if (!authorization.empty()) context_.AddMetadata(codec::kTokenHeader, authorization);
     call_ = grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::SessionResponse>(link_->channel)
                 .PrepareCall(&context_, "/orrery.v1.Orrery/Multiplex", &completions_.queue);
@@ -120,7 +122,9 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
     return StreamEvent{Kind::kRead, shared_from_this(), std::move(received_)};
   }
   std::optional<StreamEvent> OnFinished(bool /*ok*/) {
-    return StreamEvent{.kind = Kind::kEnded, .stream = shared_from_this(), .end = WhyEnded()};
+    const absl::Status end = WhyEnded();
+    if (link_->has_alternative && absl::IsUnavailable(end)) DistrustConnection();
+    return StreamEvent{.kind = Kind::kEnded, .stream = shared_from_this(), .end = end};
   }
 
   absl::Status WhyEnded() const {
@@ -130,6 +134,7 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
     const auto& trailers = context_.GetServerTrailingMetadata();
     if (const auto reason = trailers.find(codec::kReasonTrailer); reason != trailers.end())
       error.set_reason(reason->second.data(), reason->second.size());
+    if (error.reason() == ReasonName(Reason::kUnavailable)) return codec::Decode(error);
     if (IsLossOfConnection(status_, !error.reason().empty())) {
       return MakeError(Reason::kUnavailable,
                        connected_ ? "the connection was lost" : "nothing answers there");
@@ -161,10 +166,10 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
 
 class GrpcChannel final : public Channel {
  public:
-  GrpcChannel(const std::string& address, const ClientOptions& options)
+  GrpcChannel(const std::vector<std::string>& addresses, const ClientOptions& options)
       : authorization_(options.token.empty() ? "" : "Bearer " + codec::CheckedToken(options.token)),
         secure_(options.tls.has_value()),
-        address_(address),
+        addresses_(addresses),
         arguments_(ArgumentsFor(options)),
         credentials_(CredentialsFor(options.tls)) {}
 
@@ -180,6 +185,14 @@ class GrpcChannel final : public Channel {
     return stream;
   }
 
+  std::shared_ptr<Stream> NewStreamTo(const v1::Owner& owner) override {
+    auto stream = std::make_shared<GrpcStream>(NewLink(owner.address()), completions_);
+    stream->Start(authorization_, owner.cluster());
+    return stream;
+  }
+
+  std::size_t address_count() const override { return addresses_.size(); }
+
   std::optional<StreamEvent> Poll(Stop::Clock::time_point until) override {
     if (const auto stream = std::exchange(completions_.between_reads, nullptr)) stream->Read();
     void* tag = nullptr;
@@ -193,10 +206,24 @@ class GrpcChannel final : public Channel {
     return event.has_value() || completions_.awaited == 0 ? std::move(event) : Poll(until);
   }
 
+  // Each address gets its share of the time.
   absl::Status CheckHealth(const Stop& stop) override {
+    absl::Status status;
+    for (auto left = std::ssize(addresses_); left > 0; --left) {
+      const std::shared_ptr<Link> link = CurrentLink();
+      const Stop::Clock::time_point now = Stop::Clock::now();
+      status = CheckHealthOf(
+          link, stop.deadline.has_value() ? Stop::After((*stop.deadline - now) / left) : stop);
+      if (status.ok()) break;
+      if (link->has_alternative) link->distrusted = true;
+    }
+    return status;
+  }
+
+ private:
+  absl::Status CheckHealthOf(const std::shared_ptr<Link>& link, const Stop& stop) const {
     constexpr std::string_view kServing = "\x08\x01";
     grpc::ByteBuffer response;
-    const std::shared_ptr<Link> link = CurrentLink();
     grpc::Status status = AskHealth(*link, stop.deadline, false, response);
     // Now and then gRPC 1.51 fails a sound connection with an errno that connect did not set, since
     // no TCP connection has a file to miss. It connects again after 100 ms.
@@ -214,7 +241,11 @@ class GrpcChannel final : public Channel {
                    : MakeError(Reason::kUnavailable, "it is starting or stopping");
   }
 
- private:
+  std::shared_ptr<Link> NewLink(const std::string& address) const {
+    return std::shared_ptr<Link>(new Link{
+        grpc::CreateCustomChannel(address, credentials_, arguments_), addresses_.size() > 1});
+  }
+
   // A channel that has failed is replaced, since it would not look the name up again for 30 s, or
   // after a failed look-up for as long as two minutes.
   std::shared_ptr<Link> CurrentLink() {
@@ -223,7 +254,7 @@ class GrpcChannel final : public Channel {
     if (link_ == nullptr || link_->distrusted ||
         (link_->channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE &&
          Stop::Clock::now() - link_->opened > kBetweenLookUps)) {
-      link_.reset(new Link{grpc::CreateCustomChannel(address_, credentials_, arguments_)});
+      link_ = NewLink(addresses_[links_made_++ % addresses_.size()]);
     }
     return link_;
   }
@@ -309,18 +340,20 @@ class GrpcChannel final : public Channel {
   const std::string authorization_;
   const bool secure_;
 
-  const std::string address_;
+  const std::vector<std::string> addresses_;
   const grpc::ChannelArguments arguments_;
   const std::shared_ptr<grpc::ChannelCredentials> credentials_;
   Completions completions_;
   Mutex mutex_;
   std::shared_ptr<Link> link_ ABSL_GUARDED_BY(mutex_);
+  std::size_t links_made_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Channel> Channel::To(const std::string& address, const ClientOptions& options) {
-  return std::make_unique<GrpcChannel>(address, options);
+std::unique_ptr<Channel> Channel::To(const std::vector<std::string>& addresses,
+                                     const ClientOptions& options) {
+  return std::make_unique<GrpcChannel>(addresses, options);
 }
 
 }  // namespace orrery::internal

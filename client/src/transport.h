@@ -38,12 +38,17 @@ struct StreamEvent {
 // It is safe to use from many threads.
 class Channel {
  public:
-  static std::unique_ptr<Channel> To(const std::string& address, const ClientOptions& options);
+  // It stays with one of the addresses until that fails or is distrusted.
+  static std::unique_ptr<Channel> To(const std::vector<std::string>& addresses,
+                                     const ClientOptions& options);
   // All its streams must have been cancelled, or have ended.
   virtual ~Channel() = default;
 
   // It connects if need be, and is first writable once it has.
   virtual std::shared_ptr<Stream> NewStream() = 0;
+  // The same, to the node of a cluster that a reply has named.
+  virtual std::shared_ptr<Stream> NewStreamTo(const v1::Owner& owner) = 0;
+  virtual std::size_t address_count() const = 0;
   // Moves all the streams on, and gives what happens next to any. One thread at a time may call it.
   // No other is involved, so a round trip wakes none.
   virtual std::optional<StreamEvent> Poll(Stop::Clock::time_point until) = 0;

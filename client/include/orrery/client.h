@@ -46,6 +46,9 @@ struct ClientOptions {
   // A connection that has been silent so long is pinged. If it doesn't answer within 10 s, calls
   // and watches go on over a new one. Less than 5 s counts as that; zero is never.
   std::chrono::milliseconds keepalive = std::chrono::seconds(10);
+  // In a cluster, calls go straight to a world's owner once it is known and can be reached.
+  // Otherwise they all go through the address that was given.
+  bool direct = true;
 };
 
 struct WorldInfo {
@@ -56,10 +59,32 @@ struct WorldInfo {
   std::uint64_t seed = 0;
   std::uint64_t bytes = 0;
   bool running = false;
-  std::string fault = {};  // If the world is not served, why not. Only its name is then set.
+  std::string fault =
+      {};  // If the world is not served, why not. Only its name and nodes are then set.
+  // In a cluster: its owner and its standby, if it has them.
+  std::string node = {};
+  std::string standby = {};
+  std::optional<std::uint64_t> standby_lag = {};  // In revisions. None while that loads the world.
 };
 
-// A connection to one server. Copies share it, and it may be used from many threads.
+// One server of a cluster.
+struct NodeInfo {
+  std::string name;
+  std::string address;
+  std::string version;
+  bool leaving = false;
+  // The shares of its memory limit and of its cores that are in use, roughly.
+  double memory = 0;
+  double processor = 0;
+  std::string fault = {};  // If it didn't answer, why not.
+};
+
+struct ClusterInfo {
+  std::vector<NodeInfo> nodes;  // By name. A server on its own has none.
+  std::vector<WorldInfo> worlds;
+};
+
+// A connection to one server or cluster. Copies share it, and it may be used from many threads.
 //
 // If the connection breaks, a call reconnects and is sent again; the server applies a write only
 // once. A call that can't get through fails with kUnavailable, or with kOutcomeUnknown if it is a
@@ -89,6 +114,10 @@ class Client {
 
   // By name.
   absl::StatusOr<std::vector<WorldInfo>> Worlds() const;
+  // Those, and the nodes.
+  absl::StatusOr<ClusterInfo> Cluster() const;
+  // Returns once that node owns the world. Calls to it wait meanwhile, and none fails.
+  absl::Status Move(std::string_view world, std::string_view node) const;
 
   // OK if the server is taking calls. It asks once, and doesn't wait for a server to come back.
   absl::Status Health() const;
@@ -102,8 +131,9 @@ class Client {
   std::shared_ptr<internal::Connection> connection_;
 };
 
-// `address` is HOST:PORT. Fails at once with kUnavailable if no server is serving there, or TLS
-// fails. A wrong token shows in the first call after that, as kUnauthenticated.
+// `address` is HOST:PORT, or those of several nodes of a cluster with commas between. Fails at once
+// with kUnavailable if no server is serving there, or TLS fails. A wrong token shows in the first
+// call after that, as kUnauthenticated.
 absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options = {});
 
 }  // namespace orrery
