@@ -73,8 +73,11 @@ std::vector<Command> AllCommands() {
                               PlotCommand(),   ImportCommand(), ExportCommand(), GetCommand(),
                               SchemaCommand(), StatsCommand(),  TopCommand(),    DiffCommand(),
                               HashCommand(),   HealthCommand()};
-  for (const std::vector<Command>& group :
-       {TickCommands(), WorldCommands(), BackupCommands(), {CompletionCommand()}}) {
+  for (const std::vector<Command>& group : {TickCommands(),
+                                            WorldCommands(),
+                                            ClusterCommands(),
+                                            BackupCommands(),
+                                            {CompletionCommand()}}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

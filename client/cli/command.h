@@ -99,6 +99,7 @@ Command ShellCommand();
 Command TopCommand();
 Command CompletionCommand();
 std::vector<Command> WorldCommands();
+std::vector<Command> ClusterCommands();
 Command QueryCommand();
 Command ExecCommand();
 Command WatchCommand();

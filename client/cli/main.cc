@@ -96,7 +96,8 @@ int Main(int argc, char** argv) {
   std::string format = "table";
   CLI::App app("Queries, changes and inspects the worlds of an orreryd.", "orrery");
   app.set_version_flag("--version", "orrery " ORRERY_VERSION);
-  app.add_option("-s,--server", invocation.server, "The server")
+  app.add_option("-s,--server", invocation.server,
+                 "The server, or several nodes of a cluster with commas between")
       ->type_name("HOST:PORT")
       ->envname("ORRERY_SERVER")
       ->capture_default_str();

@@ -30,8 +30,10 @@ constexpr char kOffer[] = R"(_orrery_offer() {
     -o:*|--output:*) offer='table json csv' ;;
     --kind:*) offer='scatter density histogram lines' ;;
     -s:*|--server:*|--token:*|--tls-*:*|--timeout:*) ;;
-    -w:*|--world:*|*:drop:[!-]*|*:drop:|*:fork:[!-]*|*:fork:|*:diff:[!-]*|*:diff:)
+    -w:*|--world:*|*:drop:[!-]*|*:drop:|*:fork:[!-]*|*:fork:|*:diff:[!-]*|*:diff:|move:move:[!-]*|move:move:)
       offer=$(orrery "${access[@]}" --timeout 1 -o csv worlds 2>/dev/null | tail -n +2 | cut -d, -f1 | grep -x '[[:alnum:]_.-]*') ;;
+    *:move:[!-]*|*:move:)
+      offer=$(orrery "${access[@]}" --timeout 1 -o csv cluster 2>/dev/null | tail -n +2 | cut -d, -f1 | grep -x '[[:alnum:]_.-]*') ;;
 @OPTIONS@    *::-*) offer='@GLOBAL@ --version' ;;
     *::*) offer='@COMMANDS@' ;;
     *:completion:*) offer='bash zsh' ;;

@@ -16,26 +16,29 @@ namespace {
 using internal::Cat;
 
 void List(Invocation& run) {
-  const std::vector<WorldInfo> worlds = OrThrow(run.client().Worlds());
+  const ClusterInfo cluster = OrThrow(run.client().Cluster());
   const bool human = run.format == Format::kTable;
   const bool faults =
-      !human || std::any_of(worlds.begin(), worlds.end(), [](auto& w) { return !w.fault.empty(); });
+      !human || std::ranges::any_of(cluster.worlds, [](auto& w) { return !w.fault.empty(); });
   std::vector<Printer::Heading> headings = {{"name"},       {"entities", true}, {"revision", true},
                                             {"tick", true}, {"seed", true},     {"bytes", true},
                                             {"running"}};
+  if (!cluster.nodes.empty())
+    headings.insert(headings.end(), {{"node"}, {"standby"}, {"standby_lag", true}});
   if (faults) headings.push_back({"fault"});
   Printer printer(run.format, headings);
-  for (const WorldInfo& world : worlds) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Value() : Value(text); };
+  for (const WorldInfo& world : cluster.worlds) {
     std::vector<Value> row = {
         world.name,     human ? Value(WithThousands(world.entities)) : world.entities,
         world.revision, world.tick,
         world.seed,     human ? Value(internal::FormatBytes(world.bytes)) : world.bytes,
         world.running};
-    if (!world.fault.empty()) {
-      std::fill(row.begin() + 1, row.end(), Value());
-      row.emplace_back(world.fault);
-    }
-    row.resize(headings.size());
+    if (!world.fault.empty()) std::fill(row.begin() + 1, row.end(), Value());
+    if (!cluster.nodes.empty())
+      row.insert(row.end(), {or_null(world.node), or_null(world.standby),
+                             world.standby_lag.has_value() ? Value(*world.standby_lag) : Value()});
+    if (faults) row.push_back(or_null(world.fault));
     printer.Add(row);
   }
   printer.Flush();
