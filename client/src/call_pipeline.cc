@@ -299,7 +299,9 @@ bool CallPipeline::TriesAgainAfter(const v1::Error& error) {
   if (error.code() != static_cast<int>(absl::StatusCode::kUnavailable)) return false;
   const std::size_t other_ways = lane_->AvoidServer();
   if (error.reason() == ReasonName(Reason::kOutcomeUnknown)) return true;
-  if (refusals_++ >= other_ways) return false;
+  // Only a sequence number keeps it from being applied after those behind it.
+  const bool keeps_order = sent_ == 1 || calls_.front().numbered;
+  if (!keeps_order || refusals_++ >= other_ways) return false;
   if (Pending& call = calls_.front(); !call.is_repeat) call.first_sent.reset();
   return true;
 }

@@ -8,11 +8,18 @@
 
 namespace orrery::internal {
 
+static Multiplexer::Direct DirectFor(const ClientOptions& options) {
+  using enum Multiplexer::Direct;
+  return !options.direct                                    ? kNever
+         : options.token.empty() || options.tls.has_value() ? kAtOnce
+                                                            : kAfterProbe;
+}
+
 Connection::Connection(std::string address, const ClientOptions& options,
                        std::unique_ptr<Channel> channel)
     : address_(std::move(address)),
       options_(options),
-      multiplexer_(std::make_shared<Multiplexer>(std::move(channel), options.direct)) {
+      multiplexer_(std::make_shared<Multiplexer>(std::move(channel), DirectFor(options))) {
   const bool is_jwt = std::ranges::count(options.token, '.') == 2;
   if (is_jwt) PollWhileIdle(multiplexer_);
 }

@@ -194,18 +194,20 @@ void Lane::DistrustIfSilentSince(Stop::Clock::time_point time) {
 
 std::size_t Lane::AvoidServer() {
   const MutexLock lock(multiplexer_.mutex_);
-  state_.stream->stream->DistrustConnection();
-  return multiplexer_.channel_->address_count() -
-         (multiplexer_.owners_.contains(state_.world) ? 0 : 1);
+  const std::size_t others = multiplexer_.channel_->address_count() -
+                             (multiplexer_.owners_.contains(state_.world) ? 0 : 1);
+  // Otherwise the stream is kept, since a player leaves with it.
+  if (others > 0) state_.stream->stream->DistrustConnection();
+  return others;
 }
 
 Stop::Clock::time_point Lane::TakeShortcut() {
   const MutexLock lock(multiplexer_.mutex_);
   state_.has_shortcut = false;
-  if (multiplexer_.DirectStreamFor(state_.world) != nullptr) {
+  if (auto direct = multiplexer_.DirectStreamFor(state_.world)) {
     multiplexer_.Leave(state_);
     state_.reserved_bytes = 0;
-    multiplexer_.Join(state_);
+    multiplexer_.Enter(state_, std::move(direct));
   }
   return *state_.stream->connected;
 }

@@ -50,18 +50,20 @@ std::uint64_t Multiplexer::NameLayout(const Layout& type) {
 }
 
 void Multiplexer::Join(LaneState& lane) {
-  lane.stream = DirectStreamFor(lane.world);
-  if (lane.stream == nullptr) {
-    const auto last = std::find_if(streams_.rbegin(), streams_.rend(), [](const auto& stream) {
-      return stream->owner_address.empty();
-    });
-    lane.stream = last == streams_.rend() ? nullptr : *last;
-  }
-  if (lane.stream == nullptr || lane.stream->stream->is_distrusted()) {
-    streams_.push_back(std::make_shared<StreamState>(StreamState{channel_->NewStream()}));
-    if (const auto old = std::exchange(lane.stream, streams_.back())) CancelIfUnused(old);
-  }
+  if (auto direct = DirectStreamFor(lane.world)) return Enter(lane, std::move(direct));
+  const auto found = std::find_if(streams_.rbegin(), streams_.rend(), [](const auto& stream) {
+    return stream->owner.address().empty();
+  });
+  const std::shared_ptr<StreamState> last = found == streams_.rend() ? nullptr : *found;
+  if (last != nullptr && !last->stream->is_distrusted()) return Enter(lane, last);
+  Enter(lane,
+        streams_.emplace_back(std::make_shared<StreamState>(StreamState{channel_->NewStream()})));
+  if (last != nullptr) CancelIfUnused(last);
+}
+
+void Multiplexer::Enter(LaneState& lane, std::shared_ptr<StreamState> stream) {
   lane.tag = ++last_tag_;
+  lane.stream = std::move(stream);
   lane.stream->lanes.emplace(lane.tag, &lane);
 }
 
@@ -70,7 +72,7 @@ std::shared_ptr<Multiplexer::StreamState> Multiplexer::DirectStreamFor(
   const auto owner = owners_.empty() ? owners_.end() : owners_.find(world);
   if (owner == owners_.end()) return nullptr;
   const auto direct = std::ranges::find_if(streams_, [&](const auto& stream) {
-    return stream->owner_address == owner->second && stream->heard != Stop::Clock::time_point() &&
+    return stream->owner.address() == owner->second && stream->heard != Stop::Clock::time_point() &&
            !stream->stream->is_distrusted();
   });
   return direct == streams_.end() ? nullptr : *direct;
@@ -79,19 +81,24 @@ std::shared_ptr<Multiplexer::StreamState> Multiplexer::DirectStreamFor(
 void Multiplexer::LearnOwner(LaneState& lane, const v1::Owner& owner) {
   constexpr std::size_t kMostWorlds = 16'384;
   constexpr auto kBetweenTries = std::chrono::seconds(30);
-  if (!goes_direct_ || lane.world.empty() || !Catch([&] { codec::HostOf(owner.address()); }).ok())
+  if (direct_ == Direct::kNever || lane.world.empty() ||
+      !Catch([&] { codec::HostOf(owner.address()); }).ok())
     return;
   if (owners_.size() >= kMostWorlds) owners_.clear();
   owners_[lane.world] = owner.address();
   lane.has_shortcut = DirectStreamFor(lane.world) != nullptr;
   const auto is_open = [&](const auto& stream) {
-    return stream->owner_address == owner.address() && !stream->stream->is_distrusted();
+    return stream->owner.address() == owner.address() && !stream->stream->is_distrusted();
   };
   Stop::Clock::time_point& next_try = next_tries_[owner.address()];
   if (std::ranges::any_of(streams_, is_open) || Stop::Clock::now() < next_try) return;
   next_try = Stop::Clock::now() + kBetweenTries;
-  streams_.push_back(
-      std::make_shared<StreamState>(StreamState{channel_->NewStreamTo(owner), owner.address()}));
+  OpenDirect(owner, direct_ == Direct::kAfterProbe);
+}
+
+void Multiplexer::OpenDirect(const v1::Owner& owner, bool is_probe) {
+  streams_.push_back(std::make_shared<StreamState>(
+      StreamState{channel_->NewStreamTo(owner, !is_probe), owner, is_probe}));
   // Its answer, which goes to no lane, shows that this is the cluster and takes the token.
   v1::Call greeting;
   greeting.mutable_get_access();
@@ -100,7 +107,7 @@ void Multiplexer::LearnOwner(LaneState& lane, const v1::Owner& owner) {
 }
 
 void Multiplexer::OfferShortcut(const StreamState& direct) {
-  next_tries_[direct.owner_address] = Stop::Clock::now() + std::chrono::seconds(1);
+  next_tries_[direct.owner.address()] = Stop::Clock::now() + std::chrono::seconds(1);
   for (const std::shared_ptr<StreamState>& stream : streams_) {
     for (const auto& [tag, lane] : stream->lanes) {
       if (DirectStreamFor(lane->world).get() == &direct) lane->has_shortcut = true;
@@ -262,10 +269,11 @@ void Multiplexer::HandOut(StreamEvent& event, StreamState& stream) {
     Tell(&lane.waiter);
     Tell(lane.observer.get());
   };
+
   if (event.kind == StreamEvent::Kind::kRead) {
     const bool is_first =
         std::exchange(stream.heard, Stop::Clock::now()) == Stop::Clock::time_point();
-    if (is_first && !stream.owner_address.empty()) OfferShortcut(stream);
+    if (is_first && !stream.owner.address().empty()) OfferShortcut(stream);
     for (v1::Reply& reply : *event.message.mutable_replies()) {
       const auto found = stream.lanes.find(reply.tag());
       if (found == stream.lanes.end()) continue;  // It was abandoned.
@@ -280,6 +288,9 @@ void Multiplexer::HandOut(StreamEvent& event, StreamState& stream) {
     }
     return;
   }
+  // Only a node of that cluster gets as far as missing the token.
+  if (stream.is_probe && ReasonOf(event.end) == Reason::kUnauthenticated)
+    OpenDirect(stream.owner, false);
   stream.end = event.end;
   stream.writable = event.kind == StreamEvent::Kind::kWritable;
   if (!stream.writable || !stream.connected.has_value()) {

@@ -33,8 +33,12 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
     bool has_news = false;
   };
 
-  Multiplexer(std::unique_ptr<Channel> channel, bool goes_direct)
-      : channel_(std::move(channel)), goes_direct_(goes_direct) {}
+  // Whether it takes direct streams. Without TLS, the address of an owner may be a stranger's on
+  // this network, so that must first prove to be the cluster's before it sees a token.
+  enum class Direct { kNever, kAtOnce, kAfterProbe };
+
+  Multiplexer(std::unique_ptr<Channel> channel, Direct direct)
+      : channel_(std::move(channel)), direct_(direct) {}
   Multiplexer(const Multiplexer&) = delete;
   Multiplexer& operator=(const Multiplexer&) = delete;
   ~Multiplexer();
@@ -59,7 +63,8 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   // A stream that is distrusted takes no new lanes, but keeps those that it has.
   struct StreamState {
     std::shared_ptr<Stream> stream;
-    std::string owner_address = {};  // If it is direct.
+    v1::Owner owner = {};   // If it is direct.
+    bool is_probe = false;  // It is without the token.
     std::optional<Stop::Clock::time_point> connected = {};
     Stop::Clock::time_point heard = {};
     absl::Status end = {};
@@ -105,6 +110,9 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   };
 
   void Join(LaneState& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Enter(LaneState& lane, std::shared_ptr<StreamState> stream)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void OpenDirect(const v1::Owner& owner, bool is_probe) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Null unless one is ready.
   std::shared_ptr<StreamState> DirectStreamFor(const std::string& world) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -127,7 +135,7 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   void HandOut(StreamEvent& event, StreamState& stream) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::unique_ptr<Channel> channel_;
-  const bool goes_direct_;
+  const Direct direct_;
 
   Mutex mutex_;  // It also guards each StreamState and LaneState.
   std::vector<std::shared_ptr<StreamState>> streams_

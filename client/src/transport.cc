@@ -185,9 +185,9 @@ class GrpcChannel final : public Channel {
     return stream;
   }
 
-  std::shared_ptr<Stream> NewStreamTo(const v1::Owner& owner) override {
+  std::shared_ptr<Stream> NewStreamTo(const v1::Owner& owner, bool with_token) override {
     auto stream = std::make_shared<GrpcStream>(NewLink(owner.address()), completions_);
-    stream->Start(authorization_, owner.cluster());
+    stream->Start(with_token ? authorization_ : "", owner.cluster());
     return stream;
   }
 

@@ -47,7 +47,7 @@ class Channel {
   // It connects if need be, and is first writable once it has.
   virtual std::shared_ptr<Stream> NewStream() = 0;
   // The same, to the node of a cluster that a reply has named.
-  virtual std::shared_ptr<Stream> NewStreamTo(const v1::Owner& owner) = 0;
+  virtual std::shared_ptr<Stream> NewStreamTo(const v1::Owner& owner, bool with_token) = 0;
   virtual std::size_t address_count() const = 0;
   // Moves all the streams on, and gives what happens next to any. One thread at a time may call it.
   // No other is involved, so a round trip wakes none.

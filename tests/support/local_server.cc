@@ -145,7 +145,8 @@ class LocalServer::PipeChannel final : public internal::Channel {
     return pipe;
   }
 
-  std::shared_ptr<internal::Stream> NewStreamTo(const v1::Owner& /*owner*/) override {
+  std::shared_ptr<internal::Stream> NewStreamTo(const v1::Owner& /*owner*/,
+                                                bool /*with_token*/) override {
     return NewStream();
   }
   std::size_t address_count() const override { return 1; }
