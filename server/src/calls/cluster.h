@@ -5,6 +5,7 @@
 
 namespace orrery::server {
 
+struct Backend;
 class Call;
 
 // What the metrics tell of a cluster, as one node sees it.
@@ -34,7 +35,8 @@ class Cluster {
   virtual std::string id() const = 0;
   // Fails unless a stream's proof shows that it comes from a node of this cluster.
   virtual void ExpectNode(const std::string& proof) const = 0;
-  virtual std::shared_ptr<Router> NewRouter(std::shared_ptr<const Origin> origin) = 0;
+  virtual std::shared_ptr<Router> NewRouter(const Backend& backend,
+                                            std::shared_ptr<const Origin> origin) = 0;
 
   // These two are handlers.
   virtual void ListWorlds(Call& call) = 0;

@@ -147,8 +147,10 @@ class RunningNode final : public Node {
   Steward steward_{store_, follower_, membership_, owned_, context_};
   ClusterCatalog catalog_;
   Peers peers_{store_, record_.id(), context_.options};
-  Routes routes_{
-      context_, Keys::Hex(store_.cluster().id()), follower_, membership_, owned_, steward_, peers_};
+  Routes routes_{context_,  Keys::Hex(store_.cluster().id()),
+                 follower_, membership_,
+                 appender_, owned_,
+                 steward_,  peers_};
   NodeCalls calls_{store_, routes_, quota_};
 
   Coordinator coordinator_{store_, follower_, record_.id()};

@@ -33,20 +33,21 @@ void Connection::Open(const Opening& opening, Admission& admission, const Backen
 }
 
 void Connection::Admit(const Opening& opening, Admission& admission) {
+  // First, so that a client can tell a node of its cluster before it shows its token.
+  Cluster* const cluster = backend_ != nullptr ? backend_->cluster : nullptr;
+  if (!opening.cluster.empty() && (cluster == nullptr || cluster->id() != opening.cluster))
+    internal::Fail(Reason::kUnavailable, "this server is not a node of the cluster that was meant");
   origin_->caller =
       pass_.emplace(admission, opening.authorization, opening.peer, shared_from_this()).caller();
   if (backend_ == nullptr)
     internal::Fail(Reason::kUnavailable, "the server is recovering its worlds");
-  Cluster* const cluster = backend_->cluster;
-  if (!opening.cluster.empty() && (cluster == nullptr || cluster->id() != opening.cluster))
-    internal::Fail(Reason::kUnavailable, "this server is not a node of the cluster that was meant");
   if (cluster != nullptr) {
     origin_->is_node = !opening.proof.empty();
     if (origin_->is_node) cluster->ExpectNode(opening.proof);
     origin_->authorization = opening.authorization;
-    router_ = cluster->NewRouter(origin_);
   }
   if (pass_->visit() != nullptr) BeginVisit();
+  if (cluster != nullptr) router_ = cluster->NewRouter(*backend_, origin_);
 }
 
 void Connection::BeginVisit() {
@@ -126,7 +127,11 @@ void Connection::Accept(v1::Call& part, Inbox::Arrival arrival) {
     lane->outbox.AddCredit(part.credit());
     return MarkReady(lane);
   }
-  if (draining_ && (lane == nullptr || !lane->inbox.expects_part())) return;
+  if (draining_ && (lane == nullptr || !lane->inbox.expects_part())) {
+    if (lane == nullptr) return;
+    lane->outbox.AddCredit(part.credit());
+    return MarkReady(lane);
+  }
 
   if (lane == nullptr) {
     // Those that are past the limit only carry their errors.
@@ -320,7 +325,9 @@ void Connection::Advance() {
     }
     if (input_ended_ && lanes_.empty() && !draining_) End(absl::OkStatus());
 
-    receive = !ending_.has_value() && !input_ended_ && waiting_bytes_ <= kMaxWaitingBytes &&
+    // Another node bounds what it sends itself, and its credit must get through.
+    receive = !ending_.has_value() && !input_ended_ &&
+              (waiting_bytes_ <= kMaxWaitingBytes || origin_->is_node) &&
               !receive_timer_.has_value() && !receiving_ && MayReceive();
     receiving_ |= receive;
     abort = ending_.has_value() && sending_ && aborts_ && message.empty();

@@ -27,10 +27,17 @@ MapPtr MapFollower::At(std::int64_t revision, const Stop& stop) const {
   return map_;
 }
 
-MapPtr MapFollower::Fresh(const Stop& stop) const {
-  return At(FoundAt(store_.etcd().Run(EtcdTransaction().Get({store_.keys().Catalog()}), stop), 0)
-                .mod_revision(),
-            stop);
+MapPtr MapFollower::Fresh(const Stop& stop, Clock::time_point time) const {
+  const MutexLock lock(mutex_);
+  if (fresh_as_of_ > time) return map_;
+  const Clock::time_point began = Clock::now();
+  Unlocked(mutex_, [&] {
+    At(FoundAt(store_.etcd().Run(EtcdTransaction().Get({store_.keys().Catalog()}), stop), 0)
+           .mod_revision(),
+       stop);
+  });
+  fresh_as_of_ = std::max(fresh_as_of_, began);
+  return map_;
 }
 
 void MapFollower::Follow(const Stop& stop) {

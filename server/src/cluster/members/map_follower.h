@@ -19,9 +19,10 @@ class MapFollower {
 
   MapPtr map() const;
   // These wait, and fail by throwing. The first is for a revision that changed the map. The second
-  // has all worlds that were made or dropped before the call.
+  // has all worlds that were made or dropped before that time, so callers that have waited share a
+  // request.
   MapPtr At(std::int64_t revision, const Stop& stop) const;
-  MapPtr Fresh(const Stop& stop) const;
+  MapPtr Fresh(const Stop& stop, Clock::time_point time = Clock::now()) const;
 
  private:
   void Follow(const Stop& stop);
@@ -40,6 +41,7 @@ class MapFollower {
   mutable Mutex mutex_;
   mutable Condition changed_;
   MapPtr map_ ABSL_GUARDED_BY(mutex_) = std::make_shared<const ClusterMap>();
+  mutable Clock::time_point fresh_as_of_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t watches_begun_ ABSL_GUARDED_BY(mutex_) = 0;
   bool is_watching_ ABSL_GUARDED_BY(mutex_) = false;
   BackgroundLoop loop_{std::chrono::milliseconds(100), [this](const Stop& stop) { Follow(stop); }};

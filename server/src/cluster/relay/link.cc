@@ -57,14 +57,24 @@ void Link::End(bool caller_left) {
     if (stream_ == nullptr) return;
     if (!caller_left || !opened_.has_value()) return stream_->Cancel();
     codec::PutNumberField(v1::SessionRequest::kCallerLeftFieldNumber, 1, outgoing_);
+    // In case the other node never reads that.
+    context_.pool.At(Clock::now() + std::chrono::seconds(5), Pool::Kind::kCall,
+                     [weak = std::weak_ptr(stream_)] {
+                       if (const std::shared_ptr<MessageStream> stream = weak.lock())
+                         stream->Cancel();
+                     });
     must_flush_ = true;
   });
 }
 
-Pool::Task Link::TaskToAdvance(std::uint64_t tag) {
-  return [weak = weak_from_this(), tag] {
-    if (const std::shared_ptr<Link> self = weak.lock())
-      self->Post([link = self.get(), tag] { link->Advance(tag); });
+Pool::Task Link::TaskToAdvance(std::uint64_t tag, bool for_room) {
+  return [weak = weak_from_this(), tag, for_room] {
+    const std::shared_ptr<Link> self = weak.lock();
+    if (self == nullptr) return;
+    self->Post([&link = *self, tag, for_room] {
+      if (for_room && link.runs_.contains(tag)) link.runs_.at(tag).awaits_room = false;
+      link.Advance(tag);
+    });
   };
 }
 
@@ -112,10 +122,9 @@ void Link::Advance(std::uint64_t tag) {
   // A client that doesn't read gets the other node no more credit.
   if (run.lane->unsent_bytes() > kMaxUnsentBytes) {
     if (!std::exchange(run.awaits_room, true))
-      run.lane->WhenUnsentIsAtMost(kMaxUnsentBytes / 2, TaskToAdvance(tag));
+      run.lane->WhenUnsentIsAtMost(kMaxUnsentBytes / 2, TaskToAdvance(tag, true));
     if (run.sent > 0) return;
   } else {
-    run.awaits_room = false;
     TakeMore(tag, run);
   }
   for (; run.sent < run.calls.size(); ++run.sent) {
@@ -172,6 +181,7 @@ void Link::OnReplies(const std::string& message) {
   v1::SessionResponse response;
   if (!response.ParseFromString(message))
     internal::Fail(Reason::kInternal, "another node sent a malformed reply");
+  has_heard_ = true;
   std::set<std::uint64_t> answered;
   for (const v1::Reply& reply : response.replies()) {
     const auto found = runs_.find(reply.tag());
@@ -209,18 +219,22 @@ void Link::OnEnd(const absl::Status& status) {
                   ? internal::MakeError(Reason::kUnavailable, "the stream to another node ended")
                   : status);
   if (stream_ != nullptr) std::exchange(stream_, nullptr)->Cancel();
+  // A stream ends for these before anything is read from it.
+  const bool was_turned_away = !has_heard_ && (ReasonOf(end_) == Reason::kUnauthenticated ||
+                                               ReasonOf(end_) == Reason::kLimitExceeded);
   for (auto& [tag, run] : std::exchange(runs_, {}))
-    GiveUp(std::move(run), end_, opened_.has_value());
+    GiveUp(std::move(run), end_, opened_.has_value() && !was_turned_away);
+  if (const std::shared_ptr<Owner> owner = owner_.lock()) owner->NoteBreak();
 }
 
 void Link::GiveUp(Run run, const absl::Status& cause, bool may_have_run) {
   const std::shared_ptr<Owner> owner = owner_.lock();
   if (owner == nullptr) return;
   if (run.calls.empty()) return run.lane->GiveBack({});
-  // The client's own stream to that node would have ended so.
-  if (ReasonOf(cause) != Reason::kUnavailable) return run.lane->Break(internal::MadePublic(cause));
+
   if (!run.calls.front().can_be_resumed()) {
-    if (!run.calls.front().call().has_watch()) return run.lane->Break(cause);
+    if (!run.calls.front().call().has_watch())
+      return run.lane->Break(internal::MakeError(Reason::kUnavailable, internal::MessageOf(cause)));
     run.lane->Send({.error = origin_->visit != nullptr ? Redacted(cause) : cause,
                     .ends = 1,
                     .method = v1::Call::kWatch},
@@ -230,7 +244,12 @@ void Link::GiveUp(Run run, const absl::Status& cause, bool may_have_run) {
   Requests undone;
   for (ForwardedCall& call : run.calls)
     undone.push_back(call.TakeRest(may_have_run && undone.size() < run.sent));
-  owner->TryAgain(run.lane, std::move(undone), cause);
+  if (ReasonOf(cause) == Reason::kUnavailable)
+    return owner->TryAgain(run.lane, std::move(undone), cause);
+  // The other node refuses the caller. That fails no call to another.
+  for (const std::unique_ptr<Request>& request : undone)
+    request->error = internal::MadePublic(cause);
+  run.lane->GiveBack(std::move(undone));
 }
 
 }  // namespace orrery::server

@@ -44,6 +44,7 @@ class Link : public std::enable_shared_from_this<Link> {
    public:
     virtual ~Owner() = default;
     virtual void NoteAnswer(const std::string& world) = 0;
+    virtual void NoteBreak() = 0;
     // The lane is its to give back.
     virtual void TryAgain(const LanePtr& lane, Requests undone, const absl::Status& cause) = 0;
   };
@@ -80,7 +81,7 @@ class Link : public std::enable_shared_from_this<Link> {
   // All the rest need the queue's turn.
   template <class F>
   void Post(F work);
-  Pool::Task TaskToAdvance(std::uint64_t tag);
+  Pool::Task TaskToAdvance(std::uint64_t tag, bool for_room = false);
   void Advance(std::uint64_t tag);
   void TakeMore(std::uint64_t tag, Run& run);
   void Add(Run& run, std::unique_ptr<Request> request);
@@ -103,6 +104,7 @@ class Link : public std::enable_shared_from_this<Link> {
   // Guarded by the turn.
   std::shared_ptr<MessageStream> stream_;
   std::optional<Clock::time_point> opened_;
+  bool has_heard_ = false;
   absl::Status end_;
   std::map<std::uint64_t, Run> runs_;  // By their lanes' tags at the other node.
   std::uint64_t last_tag_ = 0;

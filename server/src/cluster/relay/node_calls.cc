@@ -64,6 +64,7 @@ MapPtr NodeCalls::BeginMove(const Call& call, const v1::MoveWorldRequest& reques
     if (!is_there && !IsSame(world->standby.node(), node->record.id())) {
       *placement.standby.mutable_node() = node->record.id();
       placement.standby.set_ready(false);
+      placement.standby.set_fails(false);
     }
     placement.standby.set_takes_over(!is_there);
     placement.standby.set_pinned(!is_there);
@@ -84,7 +85,7 @@ void NodeCalls::AwaitMove(const CallPtr& call, const std::string& name, const st
   if (IsSame(world->owner.node(), to)) return EndWithWorld(*call, {.epoch = world->record.epoch()});
   if (!IsSame(world->standby.node(), to) || !world->standby.takes_over())
     internal::Fail(Reason::kConflict, "world ", name, " was not moved: node ", to.name(),
-                   " has left, or another move came between");
+                   " has left or can't load it, or another move came between");
   absl::Status stopped = internal::Catch([&] { call->Limited(internal::CheckInterrupt); });
   stopped.Update(routes_.trouble());
   if (!stopped.ok()) {

@@ -13,8 +13,9 @@ class NodeCalls final : public Cluster {
 
   std::string id() const override { return routes_.cluster_id; }
   void ExpectNode(const std::string& proof) const override { routes_.peers.ExpectProof(proof); }
-  std::shared_ptr<Router> NewRouter(std::shared_ptr<const Origin> origin) override {
-    return std::make_shared<StreamRouter>(routes_, std::move(origin));
+  std::shared_ptr<Router> NewRouter(const Backend& backend,
+                                    std::shared_ptr<const Origin> origin) override {
+    return StreamRouter::Make(routes_, backend, origin);
   }
 
   void ListWorlds(Call& call) override;

@@ -27,6 +27,14 @@ absl::Status WhyWithoutOwner(const std::string& name, const ClusterMap& map) {
                         : " has no owner at the moment"));
 }
 
+std::shared_ptr<Router> StreamRouter::Make(Routes& routes, const Backend& backend,
+                                           const std::shared_ptr<const Origin>& origin) {
+  const std::shared_ptr<StreamRouter> router(new StreamRouter(routes, origin));
+  if (origin->visit != nullptr && !origin->is_node)
+    router->rejoiner_ = std::make_shared<Rejoiner>(backend, origin, router, routes.follower);
+  return router;
+}
+
 std::unique_ptr<Request> StreamRouter::Route(std::unique_ptr<Request> request,
                                              const Link::LanePtr& lane) {
   const v1::Call& call = request->first;
@@ -47,8 +55,12 @@ std::unique_ptr<Request> StreamRouter::Route(std::unique_ptr<Request> request,
   if (!internal::Catch([&] { Authorize(*origin_->caller, call); }).ok()) return request;
   // A world must not have to wait for the blob store to be dropped.
   if (!trouble.ok() && call.has_drop_world() && routes_.trouble().ok()) return request;
-  return trouble.ok() ? RouteByMap(std::move(request), lane)
-                      : Refuse(std::move(request), lane, trouble);
+  if (trouble.ok()) return RouteByMap(std::move(request), lane);
+  // Another node will soon own the world, unless it is the blob store that fails.
+  if (!routes_.trouble().ok() || routes_.appender.is_in_trouble())
+    return Refuse(std::move(request), lane, trouble);
+  request->error = trouble;
+  return request;
 }
 
 std::unique_ptr<Request> StreamRouter::RouteByMap(std::unique_ptr<Request> request,
@@ -67,7 +79,10 @@ std::unique_ptr<Request> StreamRouter::RouteByMap(std::unique_ptr<Request> reque
   absl::Status cause;
   if (IsSame(world->owner.node(), routes_.membership.id())) {
     request->hold = routes_.owned.Enter(name, world->record.epoch()).value_or(nullptr);
-    if (request->hold != nullptr) return request;
+    if (request->hold != nullptr) {
+      NoteAnswer(name);
+      return request;
+    }
     cause = routes_.steward.FaultOf(name);
   } else if (owner != nullptr) {
     if (!origin_->is_node) return Forward(std::move(request), lane, owner->record);
@@ -106,13 +121,14 @@ std::unique_ptr<Request> StreamRouter::Refuse(std::unique_ptr<Request> request,
 
 std::unique_ptr<Request> StreamRouter::RefreshMap(std::unique_ptr<Request> request,
                                                   const Link::LanePtr& lane) {
-  routes_.look_ups.Post([&routes = routes_, request = std::move(request), lane]() mutable {
-    const Stop stop{.cancelled = [&] { return lane->cancellation()->cancelled(); }};
-    if (routes.trouble().ok())
-      request->error = internal::CatchAnything([&] { routes.follower.Fresh(stop); });
-    request->has_fresh_map = true;
-    lane->GiveBack(Only(std::move(request)));
-  });
+  routes_.look_ups.Post(
+      [&routes = routes_, request = std::move(request), lane, came = Clock::now()]() mutable {
+        const Stop stop{.cancelled = [&] { return lane->cancellation()->cancelled(); }};
+        if (routes.trouble().ok())
+          request->error = internal::CatchAnything([&] { routes.follower.Fresh(stop, came); });
+        request->has_fresh_map = true;
+        lane->GiveBack(Only(std::move(request)));
+      });
   return nullptr;
 }
 
@@ -140,12 +156,18 @@ std::unique_ptr<Request> StreamRouter::Forward(std::unique_ptr<Request> request,
 }
 
 void StreamRouter::End(bool caller_left) {
+  if (rejoiner_ != nullptr) rejoiner_->End();
   const MutexLock lock(mutex_);
   ended_ = true;
   for (const auto& [incarnation, link] : std::exchange(links_, {})) link->End(caller_left);
 }
 
+void StreamRouter::NoteBreak() {
+  if (rejoiner_ != nullptr) rejoiner_->NoteBreak();
+}
+
 void StreamRouter::NoteAnswer(const std::string& world) {
+  if (rejoiner_ != nullptr) rejoiner_->NoteAnswer(world);
   if (!has_outages_) return;
   const MutexLock lock(mutex_);
   outages_.erase(world);

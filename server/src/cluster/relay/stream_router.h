@@ -2,6 +2,7 @@
 
 #include "cluster/members/steward.h"
 #include "cluster/relay/link.h"
+#include "cluster/relay/rejoiner.h"
 
 namespace orrery::server {
 
@@ -14,6 +15,7 @@ struct Routes {
   const std::string cluster_id;
   const MapFollower& follower;
   const Membership& membership;
+  const Appender& appender;
   const OwnedWorlds& owned;
   const Steward& steward;
   Peers& peers;
@@ -28,14 +30,15 @@ class StreamRouter final : public Router,
                            public Link::Owner,
                            public std::enable_shared_from_this<StreamRouter> {
  public:
-  StreamRouter(Routes& routes, std::shared_ptr<const Origin> origin)
-      : routes_(routes), origin_(std::move(origin)) {}
+  static std::shared_ptr<Router> Make(Routes& routes, const Backend& backend,
+                                      const std::shared_ptr<const Origin>& origin);
 
   std::unique_ptr<Request> Route(std::unique_ptr<Request> request,
                                  const Link::LanePtr& lane) override;
   void End(bool caller_left) override;
 
   void NoteAnswer(const std::string& world) override;
+  void NoteBreak() override;
   void TryAgain(const Link::LanePtr& lane, Link::Requests undone,
                 const absl::Status& cause) override;
 
@@ -45,6 +48,9 @@ class StreamRouter final : public Router,
     Clock::time_point since;
     Clock::time_point last;
   };
+
+  StreamRouter(Routes& routes, std::shared_ptr<const Origin> origin)
+      : routes_(routes), origin_(std::move(origin)) {}
 
   // These give what Route does.
   std::unique_ptr<Request> RouteByMap(std::unique_ptr<Request> request, const Link::LanePtr& lane);
@@ -56,6 +62,7 @@ class StreamRouter final : public Router,
 
   Routes& routes_;
   const std::shared_ptr<const Origin> origin_;
+  std::shared_ptr<Rejoiner> rejoiner_;  // On a player's own stream. Make sets it.
   std::atomic<bool> has_outages_ = false;
   Mutex mutex_;
   std::map<std::uint64_t, std::shared_ptr<Link>> links_
