@@ -65,9 +65,11 @@ class Receipt {
       : log_(std::move(log)), position_{position.failures, position.sequence, log_->next_check()} {}
 
   Log::Fate fate() const { return log_ == nullptr ? Log::Fate::kDurable : log_->FateOf(position_); }
-  // Whether it stands for all that the other does, which was taken earlier.
+  // Whether it stands for all that the other does.
   bool Covers(const Receipt& earlier) const {
-    return log_ == earlier.log_ && position_.failures == earlier.position_.failures;
+    return log_ == earlier.log_ && position_.failures == earlier.position_.failures &&
+           position_.check >= earlier.position_.check &&
+           position_.sequence >= earlier.position_.sequence;
   }
   // Only for one that has been pending.
   void WhenSettled(Pool::Task task) const { log_->WhenSettled(position_, std::move(task)); }
