@@ -80,18 +80,16 @@ void FileLog::Maintain() {
 
 bool FileLog::sync_is_due() const { return Clock::now() - synced_at_ >= sync_interval_; }
 
-// A sync takes as much of a core as several calls do. So a group waits for most of the crowd, while
-// the rest keep the server busy. A lone caller never waits, and each wait in vain halves the next.
 void FileLog::ScheduleWriteForWaiters() {
   constexpr auto kMostGathering = std::chrono::milliseconds(2);
-  if (waiters_.size() >= crowd_ * 3 / 4 || sync_interval_ != Clock::duration())
+  if (crowd_.is_gathered(waiters_.size()) || sync_interval_ != Clock::duration())
     return ScheduleWrite();
   if (writing_ || scheduled_ || gathering_.has_value()) return;
   gathering_ =
       pool_.At(Clock::now() + kMostGathering, Pool::Kind::kDisk, [this, self = shared_from_this()] {
         const MutexLock lock(mutex_);
         if (!gathering_.has_value()) return;
-        crowd_ /= 2;
+        crowd_.NoteWaitInVain();
         ScheduleWrite();
       });
 }
@@ -114,7 +112,7 @@ File& FileLog::OpenFile(const std::string& path) {
 
 void FileLog::WriteGroup(bool sync) {
   writing_ = true;
-  crowd_ = std::max(waiters_.size(), crowd_ - (crowd_ + 31) / 32);
+  crowd_.NoteGroup(waiters_.size());
   std::vector<std::string> body = std::exchange(queued_, {});
   const WorldFiles::Place at{path_, offset_, durable_};
   const std::size_t count = appended_ - durable_;

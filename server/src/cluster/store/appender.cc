@@ -5,8 +5,32 @@ namespace orrery::server {
 void Appender::Enlist(std::shared_ptr<EtcdLog> log) {
   const MutexLock lock(mutex_);
   enlisted_.push_back(std::move(log));
-  // The commits that have arrived join it first.
-  if (!std::exchange(sending_, true)) pool_.PostWhenIdle(Pool::Kind::kDisk, [this] { Send(); });
+  Schedule();
+}
+
+void Appender::NoteWaiter() {
+  const MutexLock lock(mutex_);
+  ++waiters_;
+  Schedule();
+}
+
+void Appender::Schedule() {
+  constexpr Clock::duration kMostGathering = std::chrono::milliseconds(10);
+  if (sending_ || enlisted_.empty()) return;
+  if (waiters_ == 0 || crowd_.is_gathered(waiters_)) {
+    if (gathering_.has_value()) pool_.Cancel(*std::exchange(gathering_, std::nullopt));
+    sending_ = true;
+    // The commits that have arrived join it first.
+    return pool_.PostWhenIdle(Pool::Kind::kDisk, [this] { Send(); });
+  }
+  if (gathering_.has_value()) return;
+  gathering_ =
+      pool_.At(Clock::now() + std::min(2 * last_time_, kMostGathering), Pool::Kind::kDisk, [this] {
+        const MutexLock lock(mutex_);
+        if (!std::exchange(gathering_, std::nullopt).has_value()) return;
+        crowd_.NoteWaitInVain();
+        Schedule();
+      });
 }
 
 absl::Status Appender::trouble() const {
@@ -22,6 +46,10 @@ void Appender::Send() {
   EtcdTransaction transaction;
   std::vector<LogPtr> logs;
   std::size_t bytes = 0;
+  {
+    const MutexLock lock(mutex_);
+    crowd_.NoteGroup(std::exchange(waiters_, 0));
+  }
   while (transaction.steps() < EtcdTransaction::kMostInner && bytes < kEnoughBytes) {
     {
       const MutexLock lock(mutex_);
@@ -38,11 +66,13 @@ void Appender::Send() {
 
   const Clock::time_point next = began + quota_.TimeFor(bytes);
   const MutexLock lock(mutex_);
+  last_time_ = Clock::now() - began;
   if (Clock::now() < next) {
     pool_.At(next, Pool::Kind::kDisk, [this] { Send(); });
-  } else if (sending_ = !enlisted_.empty(); sending_) {
-    pool_.PostWhenIdle(Pool::Kind::kDisk, [this] { Send(); });
+    return;
   }
+  sending_ = false;
+  Schedule();
 }
 
 // An attempt that failed may have been done, or may yet be. So the same bytes are sent until etcd
@@ -51,10 +81,10 @@ std::optional<etcd::TxnResponse> Appender::Insist(const EtcdTransaction& transac
                                                   const std::vector<LogPtr>& logs) {
   if (logs.empty()) return etcd::TxnResponse();
   const Stop stop{.cancelled = [this] { return ended_.load(); }};
-  while (!ended_) {
+  for (Etcd::Attempts attempts; !ended_;) {
     const Clock::duration patience = in_trouble_ ? std::chrono::milliseconds(100) : Etcd::kPatience;
-    absl::StatusOr<etcd::TxnResponse> response =
-        internal::CatchAnything([&] { return store_.etcd().Run(transaction, stop, patience); });
+    absl::StatusOr<etcd::TxnResponse> response = internal::CatchAnything(
+        [&] { return store_.etcd().Run(transaction, stop, patience, &attempts); });
     std::vector<LogPtr> waiting = logs;
     {
       const MutexLock lock(mutex_);

@@ -3,6 +3,7 @@
 #include "cluster/store/etcd_log.h"
 #include "cluster/store/quota.h"
 #include "cluster/store/shared_store.h"
+#include "durable/crowd.h"
 #include "metrics/meters.h"
 #include "scheduling/task_limiter.h"
 
@@ -23,6 +24,8 @@ class Appender {
 
   // The log gets one round.
   void Enlist(std::shared_ptr<EtcdLog> log);
+  // One more caller waits for a round that has yet to begin.
+  void NoteWaiter();
   // While etcd has failed a transaction for longer than its patience.
   bool is_in_trouble() const { return in_trouble_; }
   absl::Status trouble() const;
@@ -32,6 +35,8 @@ class Appender {
  private:
   using LogPtr = std::shared_ptr<EtcdLog>;
 
+  // At once, or when more callers wait.
+  void Schedule() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Send();
   // Gives nothing if it is ended first.
   std::optional<etcd::TxnResponse> Insist(const EtcdTransaction& transaction,
@@ -48,6 +53,10 @@ class Appender {
   mutable Mutex mutex_;
   std::deque<LogPtr> enlisted_ ABSL_GUARDED_BY(mutex_);
   bool sending_ ABSL_GUARDED_BY(mutex_) = false;
+  std::size_t waiters_ ABSL_GUARDED_BY(mutex_) = 0;
+  Crowd crowd_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Pool::Timer> gathering_ ABSL_GUARDED_BY(mutex_);
+  Clock::duration last_time_ ABSL_GUARDED_BY(mutex_) = {};  // Of a transaction.
   absl::Status trouble_ ABSL_GUARDED_BY(mutex_);
 };
 

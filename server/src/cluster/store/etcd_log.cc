@@ -39,7 +39,9 @@ Log::Fate EtcdLog::FateOf(Position position) const {
 void EtcdLog::WhenSettled(Position position, Pool::Task task) {
   const MutexLock lock(mutex_);
   waiters_.emplace_back(position, std::move(task));
-  FateOf(position) == Fate::kPending ? Schedule() : TellWaiters();
+  if (FateOf(position) != Fate::kPending) return TellWaiters();
+  if (position.check > checks_begun_) appender_.NoteWaiter();
+  Schedule();
 }
 
 absl::Status EtcdLog::failure() const {
