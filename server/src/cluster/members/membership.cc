@@ -57,13 +57,13 @@ std::int64_t Membership::Register(const Stop& stop) {
     etcd::LeaseGrantRequest request;
     request.set_ttl(time_to_live_.count());
     etcd::LeaseResponse response;
-    OrThrow(store_.etcd().Call("Lease/LeaseGrant", request, response, stop));
+    OrThrow(store_.etcd().Call("Lease/LeaseGrant", request, response, stop, &attempts_));
     lease_ = response.id();
   }
   const std::string key = store_.keys().Node(id_.name());
   published_ = record_.SerializeAsString();
-  const etcd::TxnResponse put =
-      store_.etcd().Run(EtcdTransaction().IfAbsent({key}).Put(key, published_, lease_), stop, {});
+  const etcd::TxnResponse put = store_.etcd().Run(
+      EtcdTransaction().IfAbsent({key}).Put(key, published_, lease_), stop, {}, &attempts_);
   // An attempt that failed may have been done.
   const etcd::TxnResponse own =
       put.succeeded()
@@ -78,10 +78,10 @@ void Membership::Publish(const Stop& stop) {
   const std::string key = store_.keys().Node(id_.name());
   std::string value = record_.SerializeAsString();
   if (value == published_) return;
-  is_registered_ =
-      store_.etcd()
-          .Run(EtcdTransaction().IfLeaseIs(key, lease_).Put(key, value, lease_), stop, {})
-          .succeeded();
+  is_registered_ = store_.etcd()
+                       .Run(EtcdTransaction().IfLeaseIs(key, lease_).Put(key, value, lease_), stop,
+                            {}, &attempts_)
+                       .succeeded();
   published_ = std::move(value);
 }
 
@@ -109,6 +109,7 @@ void Membership::Beat(const Stop& stop) {
     Publish(stop);
   });
   if (stop.cancelled()) return;
+  if (status.ok()) attempts_ = {};
   failing_since_ = status.ok() ? std::nullopt : std::optional(failing_since_.value_or(began));
   const bool cut_off = !status.ok() && Clock::now() - *failing_since_ >= Etcd::kPatience;
   if (cut_off) {

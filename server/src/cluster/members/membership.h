@@ -48,6 +48,7 @@ class Membership {
   std::string published_;
   std::int64_t lease_ = 0;
   bool is_registered_ = false;
+  Etcd::Attempts attempts_;  // Of its writes.
   std::optional<Clock::time_point> failing_since_;
   Clock::time_point measured_at_ = Clock::now();
   std::clock_t processor_time_ = std::clock();

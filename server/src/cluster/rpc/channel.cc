@@ -242,6 +242,7 @@ absl::StatusOr<std::string> Channel::Call(const std::string& method, const Heade
   queue.Shutdown();
   while (queue.Next(&tag, &ok)) continue;
   if (!status.ok()) return StatusOf(status, context);
+  if (!response.Valid()) return absl::UnavailableError("the answer has no message");
   return BytesIn(response);
 }
 

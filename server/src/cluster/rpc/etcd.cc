@@ -39,27 +39,23 @@ Etcd::Etcd(const ClusterOptions& options, StreamPoller& poller) {
 }
 
 absl::Status Etcd::Call(const char* method, const google::protobuf::MessageLite& request,
-                        google::protobuf::MessageLite& response, const Stop& stop) {
-  constexpr int kMostDoublings = 3;
+                        google::protobuf::MessageLite& response, const Stop& stop,
+                        Attempts* attempts) {
+  constexpr int kMostDoublings = 4;
   std::uint64_t switches = switches_;
   Channel& member = *members_[switches % members_.size()];
-  // Each member gets its chance before the time is doubled.
-  const int doublings = std::min<int>(timeouts_ / std::ssize(members_), kMostDoublings);
+  const int doublings =
+      attempts == nullptr ? 0 : std::clamp(attempts->timeouts - 1, 0, kMostDoublings);
   const Stop attempt{Clock::now() + std::chrono::seconds(1 << doublings), stop.cancelled};
   const absl::StatusOr<std::string> bytes =
       member.Call(PathOfMethod(method), EtcdHeaders(), request.SerializeAsString(), attempt);
-  if (bytes.ok() && response.ParseFromString(*bytes)) {
-    timeouts_ = 0;
-    return absl::OkStatus();
-  }
+  if (bytes.ok() && response.ParseFromString(*bytes)) return absl::OkStatus();
   const absl::Status error =
       bytes.ok() ? absl::UnknownError("its answer is not etcd's") : bytes.status();
   const bool is_refusal = absl::IsOutOfRange(error) || absl::IsResourceExhausted(error) ||
                           absl::IsNotFound(error) || absl::IsCancelled(error);
-  if (!is_refusal && switches_.compare_exchange_strong(switches, switches + 1)) {
-    timeouts_ += absl::IsDeadlineExceeded(error) ? 1 : 0;
-    member.Reset();
-  }
+  if (!is_refusal && switches_.compare_exchange_strong(switches, switches + 1)) member.Reset();
+  if (attempts != nullptr && absl::IsDeadlineExceeded(error)) ++attempts->timeouts;
   return Explain(error, member);
 }
 
@@ -85,17 +81,19 @@ absl::Status Etcd::Explain(const absl::Status& error, const Channel& member) con
 }
 
 etcd::TxnResponse Etcd::Run(const EtcdTransaction& transaction, const Stop& stop,
-                            Clock::duration patience) {
+                            Clock::duration patience, Attempts* attempts) {
+  Attempts own;
   const internal::Interrupt interrupt(stop);
   const Clock::time_point give_up = Clock::now() + patience;
-  for (std::size_t attempts = 1;; ++attempts) {
+  for (std::size_t count = 1;; ++count) {
     internal::CheckInterrupt();
     etcd::TxnResponse response;
-    const absl::Status status = Call("KV/Txn", transaction.request(), response, stop);
+    const absl::Status status = Call("KV/Txn", transaction.request(), response, stop,
+                                     attempts != nullptr ? attempts : &own);
     if (status.ok()) return response;
     if (ReasonOf(status) != Reason::kUnavailable || Clock::now() >= give_up)
       internal::Throw(status);
-    if (attempts >= members_.size()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    if (count >= members_.size()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
 }
 

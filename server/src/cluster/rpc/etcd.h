@@ -17,13 +17,20 @@ class Etcd {
 
   Etcd(const ClusterOptions& options, StreamPoller& poller);
 
+  // A member may have passed a request to a leader that is gone, so a first attempt is short. For
+  // an etcd that is merely slow, later ones grow. A caller who goes on trying keeps this.
+  struct Attempts {
+    int timeouts = 0;
+  };
+
   // One attempt. `method` is as in "KV/Txn".
   absl::Status Call(const char* method, const google::protobuf::MessageLite& request,
-                    google::protobuf::MessageLite& response, const Stop& stop);
+                    google::protobuf::MessageLite& response, const Stop& stop,
+                    Attempts* attempts = nullptr);
   // Sends it again and again, so doing it twice must be harmless. Fails by throwing: with
   // kHistoryLost if it reads at a revision that has been compacted.
   etcd::TxnResponse Run(const EtcdTransaction& transaction, const Stop& stop,
-                        Clock::duration patience = kPatience);
+                        Clock::duration patience = kPatience, Attempts* attempts = nullptr);
   // The stream ends when its member is left.
   std::shared_ptr<MessageStream> Open(const char* method, MessageStream::Listener listener);
 
@@ -32,9 +39,6 @@ class Etcd {
 
   std::vector<std::unique_ptr<Channel>> members_;
   std::atomic<std::uint64_t> switches_ = 0;
-  // A member may have passed a request to a leader that is gone, so one attempt is short. For an
-  // etcd that is merely slow, it grows with each timeout in a row.
-  std::atomic<int> timeouts_ = 0;
 };
 
 }  // namespace orrery::server

@@ -9,18 +9,21 @@ namespace orrery::server {
 std::int64_t WorldReader::CatchUp(const Stop& stop) {
   // While it reads, etcd may compact its revision, or a blob of that be collected.
   constexpr int kAttempts = 3;
-  for (int attempt = 1;; ++attempt) {
+  for (int in_vain = 0;;) {
+    const std::uint64_t before = is_loaded() ? sequence() : 0;
     const std::uint64_t failures = store_.blobs().failures();
     const absl::StatusOr<std::int64_t> revision =
         internal::Catch([&] { return ReadAtOneRevision(stop); });
     const bool may_be_outdated = ReasonOf(revision.status()) == Reason::kHistoryLost ||
                                  store_.blobs().failures() != failures;
-    if (revision.ok() || !may_be_outdated || attempt == kAttempts) return OrThrow(revision);
+    if (!is_loaded() || sequence() <= before) ++in_vain;
+    if (revision.ok() || !may_be_outdated || in_vain == kAttempts) return OrThrow(revision);
   }
 }
 
 std::int64_t WorldReader::ReadAtOneRevision(const Stop& stop) {
-  constexpr std::int64_t kGroupsAtOnce = 64;
+  constexpr std::size_t kBytesOfPage = 1 << 20;
+  constexpr auto kPatienceForPage = std::chrono::seconds(20);
   const Keys& keys = store_.keys();
   const etcd::TxnResponse head =
       store_.etcd().Run(EtcdTransaction().Get({keys.World(name_)}).Get({keys.Owner(name_)}), stop);
@@ -36,14 +39,17 @@ std::int64_t WorldReader::ReadAtOneRevision(const Stop& stop) {
   ForgetUpTo(record.sequence());
 
   const std::int64_t revision = head.header().revision();
-  for (bool more = true; more;) {
+  for (std::int64_t groups = 8; groups > 0;) {
     const etcd::TxnResponse page = store_.etcd().Run(
-        EtcdTransaction().Get(keys.GroupsAfter(epoch_, sequence()), kGroupsAtOnce, revision), stop);
+        EtcdTransaction().Get(keys.GroupsAfter(epoch_, sequence()), groups, revision), stop,
+        kPatienceForPage);
     for (const etcd::KeyValue& entry : page.responses(0).range().kvs()) {
       if (!Apply(entry, stop))
         internal::Fail(Reason::kDataLoss, "its log in etcd lacks record ", sequence() + 1);
     }
-    more = page.responses(0).range().more();
+    groups = page.responses(0).range().more()
+                 ? std::clamp<std::int64_t>(groups * kBytesOfPage / page.ByteSizeLong(), 2, 128)
+                 : 0;
   }
   return revision;
 }
