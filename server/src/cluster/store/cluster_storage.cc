@@ -33,8 +33,11 @@ bool ClusterStorage::checkpoint_is_due() const {
   const LogSize size = log_.size();
   const std::uint64_t groups = size.groups - trimmed_.groups;
   if (groups == 0 || !log_.failure().ok()) return false;
-  return size.bytes - trimmed_.bytes + groups * kBytesOfKey >= quota_.log_budget() ||
-         (groups >= kMostGroups && Clock::now() - written_at_ >= 20 * checkpoint_time());
+  // A standby that loads one must get done before the next trims what it needs.
+  const Clock::duration since = Clock::now() - written_at_;
+  return (quota_.wants_trimmed(size.bytes - trimmed_.bytes + groups * kBytesOfKey) &&
+          since >= 3 * checkpoint_time()) ||
+         (groups >= kMostGroups && since >= 20 * checkpoint_time());
 }
 
 void ClusterStorage::ExpectOwned() const {

@@ -42,6 +42,9 @@ class Keys {
   std::string Unused(std::uint64_t epoch) const { return AllUnused() + Hex(epoch); }
   std::string Requests() const { return prefix_ + "requests/"; }
 
+  // Only its being written matters.
+  std::string Pulse() const { return prefix_ + "pulse"; }
+
   static std::string Hex(std::uint64_t number) {
     return absl::StrCat(absl::Hex(number, absl::kZeroPad16));
   }

@@ -18,8 +18,10 @@ class Quota {
   }
 
   double use() const { return use_; }
-  // A log that takes this much gets a checkpoint, so all of them together take an eighth.
-  std::uint64_t log_budget() const { return bytes_ / 8 / worlds_; }
+  // While etcd is filling, a log that is past its share of an eighth should get a checkpoint.
+  bool wants_trimmed(std::uint64_t log_bytes) const {
+    return use_ >= 0.0625 && log_bytes >= bytes_ / 8 / worlds_;
+  }
   // What has been trimmed stays until etcd's history is compacted.
   bool wants_compaction() const { return use_ >= 0.125; }
   // The least time that writing so much may take. It is never so short that a node could fill etcd
@@ -29,7 +31,8 @@ class Quota {
     return std::chrono::duration_cast<Clock::duration>(
         for_all * (static_cast<double>(bytes) / static_cast<double>(bytes_)));
   }
-  bool refuses_writes() const { return use_ >= 0.8; }
+  // etcd goes by the size of its file, which is up to a fifth more than what is in use.
+  bool refuses_writes() const { return use_ >= 0.65; }
 
  private:
   const std::uint64_t bytes_;
