@@ -56,9 +56,11 @@ void Registry::Once(Change change, Make make) {
       if (OutcomePtr first = catalog_.Recall(attempt, stop)) return first;
       const absl::StatusOr<Outcome> made =
           internal::CatchAnything([&] { return make(attempt, stop); });
-      // In a cluster, an earlier attempt on another node may have got in the way.
-      if (!made.ok() && attempt.first_sent.has_value()) {
-        if (OutcomePtr first = catalog_.Recall(attempt, stop)) return first;
+      // In a cluster, an attempt on another node may have got in the way.
+      if (!made.ok() && attempt.identified()) {
+        if (OutcomePtr first =
+                Catch([&] { return catalog_.Recall(attempt, stop); }).value_or(nullptr))
+          return first;
       }
       OutcomePtr fresh = made.ok() ? std::make_shared<const Outcome>(*made) : Failed(made.status());
       if (attempt.identified() && IsVerdict(fresh->failure))
@@ -90,7 +92,7 @@ void Registry::Fork(const std::string& from, std::uint64_t epoch, const std::str
     const Receipt receipt = turn.ok() ? (*turn)->receipt() : Receipt();
     Make make = [this, to, receipt, fork = std::move(fork)](const Attempt& attempt,
                                                             const Stop& stop) mutable {
-      if (receipt.fate() == Log::Fate::kLost) internal::Throw(receipt.Error());
+      if (receipt.fate() != Log::Fate::kDurable) internal::Throw(receipt.Error());
       return Add(to, OrThrow(std::move(fork)), attempt, stop, {});
     };
     Pool::Task add = [this, change = std::move(change), make = std::move(make)]() mutable {

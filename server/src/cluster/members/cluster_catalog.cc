@@ -5,8 +5,10 @@
 namespace orrery::server {
 
 void ClusterCatalog::SetUp(const Stop& stop) {
+  stored::Owner owner;
+  *owner.mutable_node() = self_;
   if (follower_.Fresh(stop)->worlds.empty())
-    records_.Create(kFirstWorld, {World(), context_.NewSettings()}, self_,
+    records_.Create(kFirstWorld, {World(), context_.NewSettings()}, owner,
                     WorldRecords::Place::kEmptyCluster, {}, stop);
 }
 
@@ -43,17 +45,23 @@ void ClusterCatalog::Add(const std::string& name, StateMachine machine, const Re
   const auto create = [&](WorldRecords::Place place) {
     const MapPtr map = follower_.map();
     const ClusterMap::Node* owner = OwnerForNewWorld(*map, OwnLevel());
-    if (!records_.Create(name, machine, owner != nullptr ? owner->record.id() : stored::NodeId(),
+    if (!records_.Create(name, machine, owner != nullptr ? OwnerRecord(*owner) : stored::Owner(),
                          place, request, stop))
       FailAsTaken(name);
   };
   if (replaced.world == nullptr) return create(WorldRecords::Place::kVacant);
-  replaced.Retire(served_, [&] { create(WorldRecords::Place::kUnwritten); });
+  Retire(replaced, [&] { create(WorldRecords::Place::kUnwritten); });
+}
+
+void ClusterCatalog::Retire(const HeldWorld& held, absl::FunctionRef<void()> drop) {
+  if (served_.Find(held.world->name()) != held.world)
+    internal::Throw(WorldIsElsewhere(held.world->name()));
+  held.Retire(served_, drop);
 }
 
 void ClusterCatalog::Drop(const HeldWorld& held, const Request& request, const Stop& stop) {
   const std::string& name = held.world->name();
-  held.Retire(served_, [&] {
+  Retire(held, [&] {
     if (!records_.Drop(name, held.world->epoch(), request, stop))
       internal::Throw(WorldWasDropped(name));
   });

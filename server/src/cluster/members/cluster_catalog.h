@@ -40,6 +40,8 @@ class ClusterCatalog final : public Catalog {
   void Sweep() override {}
 
  private:
+  void Retire(const HeldWorld& held, absl::FunctionRef<void()> drop);
+
   WorldRecords records_;
   const MapFollower& follower_;
   const Steward& steward_;

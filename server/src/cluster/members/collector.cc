@@ -28,13 +28,13 @@ void BlobCollector::Collect(const Stop& stop) {
     return;
   const absl::Status status = internal::CatchAnything([&] {
     if (is_full_round) ForgetRequests(stop);
+    collected_revision_ = map->revision;
     CollectBlobs(stop);
   });
   if (!std::exchange(is_failing_, !status.ok()) && ReasonOf(status) == Reason::kStorageFailed)
     context_.Warn(internal::Cat("unused blobs are not collected: ", status.message()));
-  if (!status.ok()) return;
-  collected_revision_ = map->revision;
-  if (is_full_round) next_full_round_ = Clock::now() + std::chrono::minutes(1);
+  if (!status.ok()) collected_revision_ = 0;
+  if (status.ok() && is_full_round) next_full_round_ = Clock::now() + std::chrono::minutes(1);
 }
 
 // It lists first. A blob that the map then shows to be superseded stays so.
@@ -86,6 +86,7 @@ std::set<std::uint64_t> BlobCollector::ReviewUnused(const ClusterMap& map,
         change.Delete({entry.key()});
       } else if (lost_writer || IsOlderThan(record.time_ms(), kLongestDraft)) {
         change.IfAbsent(KeyRange::Under(keys.Log(epoch))).Put(entry.key(), Tombstone());
+        collected_revision_ = 0;  // Its blobs go in the next round.
       }
     } else {
       unused.insert(epoch);

@@ -28,12 +28,12 @@ class Loads {
 
   // Counts the world towards the node that it gives.
   const ClusterMap::Node* Pick(Part part, const stored::Level& level,
-                               const ClusterMap::Node* except) {
+                               std::initializer_list<const ClusterMap::Node*> except) {
     constexpr double kLeastFree = 0.02;
     const ClusterMap::Node* best = nullptr;
     double least = 0;
     for (const auto& [name, node] : map_.nodes) {
-      if (&node == except || !CanTake(node, level)) continue;
+      if (std::ranges::count(except, &node) > 0 || !CanTake(node, level)) continue;
       const std::size_t worlds =
           1 + owned_[&node] + (part == Part::kStandby ? followed_[&node] : 0);
       const double load = static_cast<double>(worlds) / std::max(kLeastFree, 1 - UseOf(node));
@@ -49,6 +49,45 @@ class Loads {
   std::map<const ClusterMap::Node*, std::size_t> followed_;
 };
 
+// Null unless it has one that could take over.
+const ClusterMap::Node* FitStandby(const ClusterMap::World& world, const ClusterMap& map) {
+  const ClusterMap::Node* standby = map.Living(world.standby.node());
+  const bool is_fit = standby != nullptr && !IsSame(world.standby.node(), world.owner.node()) &&
+                      CanTake(*standby, world.owner.level());
+  return is_fit ? standby : nullptr;
+}
+
+std::optional<Placement> NewOwner(const ClusterMap::World& world, const ClusterMap& map,
+                                  Loads& loads) {
+  const ClusterMap::Node* next = FitStandby(world, map);
+  if (next == nullptr || world.standby.fails()) {
+    if (const ClusterMap::Node* other =
+            loads.Pick(Loads::Part::kOwner, world.owner.level(), {next}))
+      next = other;
+  }
+  return next != nullptr ? std::optional(Placement{.owner = OwnerRecord(*next)}) : std::nullopt;
+}
+
+std::optional<Placement> NewStandby(const ClusterMap::World& world, const ClusterMap& map,
+                                    Loads& loads) {
+  const ClusterMap::Node* owner = map.Living(world.owner.node());
+  const ClusterMap::Node* standby = FitStandby(world, map);
+  const bool leaves = owner->record.leaving();
+  Placement placement{.standby = standby != nullptr ? world.standby : stored::Standby()};
+  if (standby == nullptr || world.standby.fails()) {
+    placement.standby.set_takes_over(false);
+    if (const auto* other = loads.Pick(leaves ? Loads::Part::kOwner : Loads::Part::kStandby,
+                                       world.owner.level(), {owner, standby})) {
+      placement.standby.Clear();
+      *placement.standby.mutable_node() = other->record.id();
+    }
+  }
+  if (leaves && placement.standby.has_node()) placement.standby.set_takes_over(true);
+  const bool is_same = IsSame(placement.standby.node(), world.standby.node()) &&
+                       placement.standby.takes_over() == world.standby.takes_over();
+  return is_same ? std::nullopt : std::optional(placement);
+}
+
 }  // namespace
 
 bool CanTake(const ClusterMap::Node& node, const stored::Level& level) {
@@ -56,7 +95,7 @@ bool CanTake(const ClusterMap::Node& node, const stored::Level& level) {
 }
 
 const ClusterMap::Node* OwnerForNewWorld(const ClusterMap& map, const stored::Level& level) {
-  return Loads(map).Pick(Loads::Part::kOwner, level, nullptr);
+  return Loads(map).Pick(Loads::Part::kOwner, level, {});
 }
 
 stored::Owner OwnerRecord(const ClusterMap::Node& node, bool pinned) {
@@ -71,28 +110,10 @@ std::vector<Placement> PlanRepairs(const ClusterMap& map) {
   Loads loads(map);
   std::vector<Placement> plan;
   for (const auto& [name, world] : map.worlds) {
-    const stored::Level& level = world->owner.level();
-    const ClusterMap::Node* owner = map.Living(world->owner.node());
-    const ClusterMap::Node* standby = map.Living(world->standby.node());
-    if (standby != nullptr && (standby == owner || !CanTake(*standby, level))) standby = nullptr;
-    if (owner == nullptr) {
-      const ClusterMap::Node* next =
-          standby != nullptr ? standby : loads.Pick(Loads::Part::kOwner, level, nullptr);
-      if (next != nullptr) plan.push_back({name, OwnerRecord(*next)});
-      continue;
-    }
-    const bool leaves = owner->record.leaving();
-    if (standby != nullptr && (!leaves || world->standby.takes_over())) continue;
-    Placement placement{.world = name};
-    if (standby != nullptr) {
-      placement.standby = world->standby;
-    } else if (standby =
-                   loads.Pick(leaves ? Loads::Part::kOwner : Loads::Part::kStandby, level, owner);
-               standby != nullptr) {
-      *placement.standby.mutable_node() = standby->record.id();
-    }
-    placement.standby.set_takes_over(leaves && standby != nullptr);
-    if (standby != nullptr || world->standby_written != 0) plan.push_back(std::move(placement));
+    std::optional<Placement> repair = map.Living(world->owner.node()) == nullptr
+                                          ? NewOwner(*world, map, loads)
+                                          : NewStandby(*world, map, loads);
+    if (repair.has_value()) plan.emplace_back(*std::move(repair)).world = name;
   }
   return plan;
 }

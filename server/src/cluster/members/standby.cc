@@ -14,11 +14,13 @@ Standby::Standby(Context& context, const std::string& world, std::uint64_t epoch
                                             context.host.options.threads)) {}
 
 Standby::State Standby::state() const {
+  constexpr auto kLongFailure = std::chrono::seconds(10);
   constexpr auto kMostLagWhenReady = std::chrono::seconds(2);
   const MutexLock lock(mutex_);
   const Clock::duration lag =
       behind_since_.has_value() ? Clock::now() - *behind_since_ : Clock::duration();
-  return {revision_.has_value() && fault_.ok() && lag < kMostLagWhenReady, revision_, lag, fault_};
+  return {revision_.has_value() && fault_.ok() && lag < kMostLagWhenReady, revision_, lag, fault_,
+          !fault_.ok() && Clock::now() - failing_since_ > kLongFailure};
 }
 
 void Standby::Start() {
@@ -136,7 +138,7 @@ void Standby::PauseAfter(const absl::Status& failure) {
                        !absl::StartsWith(failure.message(), "etcd ");
   if (is_news)
     context_.host.Warn(internal::Cat("world ", world_, " can't be loaded: ", failure.message()));
-  fault_ = failure;
+  if (std::exchange(fault_, failure).ok()) failing_since_ = Clock::now();
   context_.on_change();
   const Clock::duration longest = std::chrono::seconds(reason == Reason::kDataLoss ? 30 : 1);
   pause_ = std::clamp<Clock::duration>(2 * pause_, std::chrono::milliseconds(50), longest);

@@ -27,6 +27,7 @@ class Standby : public std::enable_shared_from_this<Standby> {
     std::optional<std::uint64_t> revision = {};  // Once it is loaded.
     Clock::duration lag = {};
     absl::Status fault = {};
+    bool has_long_failed = false;
   };
 
   Standby(Context& context, const std::string& world, std::uint64_t epoch);
@@ -69,6 +70,7 @@ class Standby : public std::enable_shared_from_this<Standby> {
   std::optional<Clock::time_point> behind_since_ ABSL_GUARDED_BY(mutex_);
   std::optional<std::uint64_t> revision_ ABSL_GUARDED_BY(mutex_);
   absl::Status fault_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point failing_since_ ABSL_GUARDED_BY(mutex_);
   Clock::duration pause_ ABSL_GUARDED_BY(mutex_) = {};
 };
 

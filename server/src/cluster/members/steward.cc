@@ -116,8 +116,11 @@ void Steward::TakeOver(const std::string& name, const ClusterMap& map) {
 void Steward::Follow(const std::string& name, const ClusterMap& map) {
   const ClusterMap::World& world = *map.FindWorld(name);
   Placement placement{.world = name, .standby = world.standby};
-  placement.standby.set_ready(StandbyOf(name, world.record.epoch(), 0).state().is_ready);
-  if (placement.standby.ready() != world.standby.ready()) Write(placement, map);
+  const Standby::State state = StandbyOf(name, world.record.epoch(), 0).state();
+  placement.standby.set_ready(state.is_ready);
+  placement.standby.set_fails(state.has_long_failed);
+  if (state.is_ready != world.standby.ready() || state.has_long_failed != world.standby.fails())
+    Write(placement, map);
 }
 
 // With a fence, it is promoted.

@@ -31,7 +31,7 @@ OutcomePtr WorldRecords::Recall(const Attempt& attempt, const Stop& stop) {
 }
 
 bool WorldRecords::Create(const std::string& name, const StateMachine& machine,
-                          const stored::NodeId& owner, Place place, const Request& request,
+                          const stored::Owner& owner, Place place, const Request& request,
                           const Stop& stop) {
   const Keys& keys = store_.keys();
   const std::uint64_t epoch = machine.settings().epoch;
@@ -51,9 +51,8 @@ bool WorldRecords::Create(const std::string& name, const StateMachine& machine,
     const stored::World record =
         UploadCheckpoint({BlobName::Kind::kCheckpoint, name, epoch, 0, 0}, machine.world(),
                          Notes(machine, 0), store_.blobs(), stop);
-    stored::Owner first;
-    *first.mutable_node() = owner;
-    *first.mutable_level() = OwnLevel();
+    stored::Owner first = owner;
+    if (!first.has_level()) *first.mutable_level() = OwnLevel();
     create.IfValueIs(draft_key, draft)
         .Delete({draft_key})
         .Put(keys.World(name), record.SerializeAsString())
@@ -126,11 +125,16 @@ bool WorldRecords::Commit(EtcdTransaction& transaction, const Request& request, 
   if (!request.id.empty()) kept.set_request(EncodeRequest(request));
   const std::string key =
       KeyOfRequest(request.id.empty() ? internal::Cat("unnamed ", kept.attempt()) : request.id);
-  transaction.Put(key, kept.SerializeAsString()).Put(store_.keys().Catalog(), "").ElseGet(key);
-  {
-    const internal::Interrupt interrupt(stop);
-    internal::CheckInterrupt();
-  }
+  // An id may be used again once its time is over.
+  const etcd::KeyValue old = FoundAt(store_.etcd().Run(EtcdTransaction().Get({key}), stop), 0);
+  const bool is_over =
+      ValueOf<stored::Request>(old).time_ms() + std::chrono::milliseconds(kRepeatWindow).count() <
+      WallTime();
+  transaction.IfWrittenAt({key}, is_over ? old.mod_revision() : 0)
+      .Put(key, kept.SerializeAsString())
+      .Put(store_.keys().Catalog(), "")
+      .ElseGet(key);
+
   const internal::Uninterrupted to_the_end;
   const absl::StatusOr<etcd::TxnResponse> response =
       internal::Catch([&] { return store_.etcd().Run(transaction, {}); });
@@ -139,8 +143,12 @@ bool WorldRecords::Commit(EtcdTransaction& transaction, const Request& request, 
         response.status().code(), Reason::kOutcomeUnknown,
         internal::Cat(response.status().message(), "; this may or may not have been done")));
   }
-  return response->succeeded() ||
-         ValueOf<stored::Request>(FoundAt(*response, 0)).attempt() == kept.attempt();
+  if (response->succeeded()) return true;
+  const etcd::KeyValue& now = FoundAt(*response, 0);
+  if (ValueOf<stored::Request>(now).attempt() == kept.attempt()) return true;
+  if (now.mod_revision() == (is_over ? old.mod_revision() : 0) || now.mod_revision() == 0)
+    return false;
+  internal::Fail(Reason::kOutcomeUnknown, "another attempt of this request has been done");
 }
 
 }  // namespace orrery::server

@@ -25,7 +25,7 @@ class WorldRecords {
   // As in RequestWindow.
   OutcomePtr Recall(const Attempt& attempt, const Stop& stop);
   // False if it has no such place.
-  bool Create(const std::string& name, const StateMachine& machine, const stored::NodeId& owner,
+  bool Create(const std::string& name, const StateMachine& machine, const stored::Owner& owner,
               Place place, const Request& request, const Stop& stop);
   // False if there is no such world.
   bool Drop(const std::string& name, std::uint64_t epoch, const Request& request, const Stop& stop);
