@@ -116,6 +116,7 @@ std::vector<Benchmark> ImportBenchmarks();
 std::vector<Benchmark> PythonBenchmarks();
 std::vector<Benchmark> ArenaBenchmarks();
 std::vector<Benchmark> ExplorerBenchmarks();
+std::vector<Benchmark> ClusterBenchmarks();
 
 // What this program does when it runs itself.
 void PrintWeight(const std::string& what, std::size_t entities);

@@ -13,6 +13,7 @@
 #include "peers/bare_service.h"
 #include "peers/redis.h"
 #include "support/process.h"
+#include "writers.h"
 
 namespace orrery::bench {
 namespace {
@@ -27,107 +28,30 @@ RemoteWorld Open(const ServerProcess& server) {
 // Leaves a world of so many entities, with random values, as a clean stop does.
 void FillDirectory(const std::string& directory, std::size_t entities) {
   ServerProcess server({"--data-dir", directory});
-  const RemoteWorld world = Open(server);
-  OrThrow(world.Register<Position>());
-  OrThrow(world.Register<Velocity>());
-  OrThrow(world.Execute(
-      "CREATE SYSTEM fill { SPAWN $n OF Position {x: random(), y: random(), z: random()},"
-      "Velocity {x: random(), y: random(), z: random()} }",
-      {{"n", entities}}));
-  OrThrow(world.Tick(1));
+  Fill(Open(server), entities);
   server.Signal(SIGTERM);
   Check(server.Wait() == 0);
 }
 
-constexpr std::size_t kClients = 64;
-constexpr std::size_t kInFlight = 40;
+// A server with a world of a million, and its writers.
+struct Served {
+  static std::vector<std::string> FlagsFor(const std::string& directory) {
+    FillDirectory(directory, kEntities);
+    return {"--data-dir", directory};
+  }
 
-double SecondsOfClients(const std::function<void(std::size_t)>& client) {
-  return SecondsOf([&] {
-    std::vector<std::jthread> clients;
-    while (clients.size() < kClients) clients.emplace_back(client, clients.size());
-  });
-}
+  const ScratchDirectory scratch;
+  const ServerProcess server{FlagsFor(scratch.path())};
+  const Writers writers{server.address()};
+};
 
-Entity AnyEntity(std::minstd_rand& random) { return Entity(random() % kEntities, 1); }
-
-using BatchFiller = void (*)(Batch& batch, std::minstd_rand& random);
-void FillWithSet(Batch& batch, std::minstd_rand& random) {
-  batch.Set(AnyEntity(random), Position{1, 2, 3});
-}
 void FillWithTransfer(Batch& batch, std::minstd_rand& random) {
   batch.Call("pay", AnyEntity(random), AnyEntity(random), 1);
 }
 
-// Clients of one world, each with a connection of its own.
-class Writers {
- public:
-  enum class Sending { kTogether, kOneByOne };
-
-  Writers() {
-    FillDirectory(scratch_.path(), kEntities);
-    server_.emplace(std::vector<std::string>{"--data-dir", scratch_.path()});
-    while (worlds_.size() < kClients) worlds_.push_back(Open(*server_));
-  }
-
-  const RemoteWorld& world() const { return worlds_[0]; }
-
-  // Each sends so many windows of commits, and waits for each window, as redis-benchmark does.
-  double SecondsToPipeline(std::size_t windows, Sending sending,
-                           BatchFiller fill = FillWithSet) const {
-    return SecondsOfClients([&](std::size_t client) {
-      std::minstd_rand random(std::random_device{}());
-      Pipeline pipeline = worlds_[client].OpenPipeline();
-      for (std::size_t window = 0; window < windows; ++window) {
-        if (sending == Sending::kTogether) {
-          std::vector<Batch> batches(kInFlight);
-          for (Batch& batch : batches) fill(batch, random);
-          OrThrow(pipeline.Send(batches));
-        }
-        while (pipeline.pending() < kInFlight) {
-          Batch batch;
-          fill(batch, random);
-          OrThrow(pipeline.Send(batch));
-        }
-        while (pipeline.pending() > 0) Check(OrThrow(pipeline.Receive()).added == 0);
-      }
-    });
-  }
-
-  double SecondsToSet(std::size_t each) const {
-    return SecondsOfClients([&](std::size_t client) {
-      std::minstd_rand random(std::random_device{}());
-      for (std::size_t i = 0; i < each; ++i)
-        OrThrow(worlds_[client].Set(AnyEntity(random), Position{1, 2, 3}));
-    });
-  }
-
-  double SecondsToTransfer(std::size_t each) const {
-    return SecondsOfClients([&](std::size_t client) {
-      std::minstd_rand random(std::random_device{}());
-      for (std::size_t i = 0; i < each; ++i)
-        OrThrow(worlds_[client].Call("pay", AnyEntity(random), AnyEntity(random), 1));
-    });
-  }
-
-  double Checked(std::size_t commits, const std::function<double()>& work) const {
-    const std::uint64_t before = OrThrow(world().Revision());
-    const double seconds = work();
-    Check(OrThrow(world().Revision()) == before + commits);
-    return seconds;
-  }
-
- private:
-  const ScratchDirectory scratch_;
-  std::optional<ServerProcess> server_;
-  std::vector<RemoteWorld> worlds_;
-};
-
-constexpr std::size_t kWindows = 100;
-constexpr std::size_t kCommits = kClients * kInFlight * kWindows;
-
 Times Commits(Writers::Sending sending) {
-  const Writers writers;
+  const Served served;
+  const Writers& writers = served.writers;
   const Redis redis("--appendonly yes --appendfsync always");
   return Alternate(
       7,
@@ -141,7 +65,8 @@ Times Commits(Writers::Sending sending) {
 constexpr std::size_t kSingleCommitsEach = 200;
 
 Times SingleCommits() {
-  const Writers writers;
+  const Served served;
+  const Writers& writers = served.writers;
   const auto server = std::make_shared<BareServer>();
   std::deque<BareStream> streams;
   while (streams.size() < kClients) streams.emplace_back(server);
@@ -159,7 +84,8 @@ Times SingleCommits() {
 }
 
 Times Transfers(bool pipelined) {
-  const Writers writers;
+  const Served served;
+  const Writers& writers = served.writers;
   OrThrow(writers.world().Execute(R"(
     CREATE COMPONENT Account (gold i64 = 1000000); ADD Account WITH Position;
     CREATE PROCEDURE pay($from entity, $to entity, $gold i64) {
@@ -183,7 +109,8 @@ Times Transfers(bool pipelined) {
 // The world that they write to moves 10,000 other entities at each tick.
 Times TicksBesideWriters() {
   constexpr double kRate = 60;
-  const Writers writers;
+  const Served served;
+  const Writers& writers = served.writers;
   const RemoteWorld& world = writers.world();
   OrThrow(
       world.Execute("DROP SYSTEM fill; CREATE COMPONENT Drift (x f32); SPAWN 10000 OF Drift;"

@@ -25,7 +25,7 @@ std::vector<Benchmark> Picked(std::size_t entities, const std::vector<std::strin
     groups.insert(groups.end(), {EntityModelBenchmarks(), DurableBenchmarks(), WatchBenchmarks(),
                                  CrowdBenchmarks(), NeighbourBenchmarks(), IndexBenchmarks(),
                                  AgentBenchmarks(), ImportBenchmarks(), PythonBenchmarks(),
-                                 ArenaBenchmarks(), ExplorerBenchmarks()});
+                                 ArenaBenchmarks(), ExplorerBenchmarks(), ClusterBenchmarks()});
   }
   std::vector<Benchmark> picked;
   for (const std::vector<Benchmark>& group : groups) {
