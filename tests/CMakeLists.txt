@@ -1,8 +1,11 @@
 if(ORRERY_NETWORK)
   # For tests that run the real programs.
-  add_library(orrery_test_processes STATIC EXCLUDE_FROM_ALL support/process.cc)
+  add_library(orrery_test_processes STATIC EXCLUDE_FROM_ALL support/process.cc support/proxy.cc support/cluster.cc)
   orrery_target(orrery_test_processes)
   target_include_directories(orrery_test_processes PUBLIC .)
+  target_link_libraries(orrery_test_processes PUBLIC orrery::client)
+  orrery_optimise(0 support/process.cc support/proxy.cc support/cluster.cc)
+  orrery_unite(orrery_test_processes 10)
   target_compile_definitions(orrery_test_processes PUBLIC
     ORRERY_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endif()
@@ -87,7 +90,7 @@ if(ORRERY_NETWORK)
   target_link_libraries(conformance_tests PRIVATE orrery::client orrery_test_processes)
   add_dependencies(conformance_tests orreryd)
 
-  add_library(orrery_test_network STATIC support/name_server.cc support/proxy.cc support/raw_client.cc)
+  add_library(orrery_test_network STATIC support/name_server.cc support/raw_client.cc)
   orrery_target(orrery_test_network)
   target_link_libraries(orrery_test_network PUBLIC orrery::client gRPC::grpc++ orrery_test_processes)
   orrery_unite(orrery_test_network 10)
@@ -98,6 +101,15 @@ if(ORRERY_NETWORK)
   target_link_libraries(network_tests PRIVATE orrery_test_network orrery::server orrery::proto
     nlohmann_json::nlohmann_json)
   add_dependencies(network_tests orreryd orrery solar_system flock flock_viewer arena_bot)
+
+  if(ORRERY_CLUSTER)
+    orrery_tests(cluster_tests cluster)
+    target_sources(cluster_tests PRIVATE cluster/bank.cc)
+    target_link_libraries(cluster_tests PRIVATE orrery_test_network orrery::server orrery::proto)
+    add_dependencies(cluster_tests orreryd orrery)
+    add_test(NAME Cluster.ConformsWhenEachCallIsPassedOn COMMAND conformance_tests --gtest_brief=1 --gtest_filter=*/1.*)
+    set_tests_properties(Cluster.ConformsWhenEachCallIsPassedOn PROPERTIES TIMEOUT 900 ENVIRONMENT ORRERY_PASS_ON=1)
+  endif()
 
   add_subdirectory(libraries)
   add_subdirectory(soak)

@@ -9,7 +9,7 @@
 
 #ifdef ORRERY_TEST_REMOTE
 #include "orrery/client.h"
-#include "support/process.h"
+#include "support/cluster.h"
 #endif
 
 namespace orrery::test {
@@ -19,10 +19,22 @@ struct Embedded {
 };
 
 #ifdef ORRERY_TEST_REMOTE
+// With ORRERY_PASS_ON, a new world of a cluster, through a node that doesn't own it.
+inline RemoteWorld OpenRemote(std::optional<ServerProcess>& server) {
+  if (std::getenv("ORRERY_PASS_ON") == nullptr)
+    return OrThrow(OrThrow(Connect(server.emplace().address())).Open("default"));
+  static TestCluster cluster({.nodes = 2, .flags = {"--lease", "1m"}});
+  const Client client = cluster.Connect();
+  OrThrow(client.Drop("default"));
+  OrThrow(client.Create("default"));
+  return OrThrow(cluster.Through(cluster.Other(cluster.OwnerOf("default"))).Open("default"));
+}
+
 struct Remote {
-  ServerProcess server;
-  RemoteWorld world = OrThrow(OrThrow(Connect(server.address())).Open("default"));
+  std::optional<ServerProcess> server;
+  RemoteWorld world = OpenRemote(server);
 };
+
 using Hosts = testing::Types<Embedded, Remote>;
 #else
 using Hosts = testing::Types<Embedded>;

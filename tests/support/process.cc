@@ -12,10 +12,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <stdexcept>
 #include <thread>
 
@@ -35,7 +37,7 @@ pid_t Launch(std::vector<std::string> words, int out, int err) {
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
   dup2(out, STDOUT_FILENO);
   dup2(err, STDERR_FILENO);
-  execv(argv[0], argv.data());
+  execvp(argv[0], argv.data());
   _exit(127);
 }
 
@@ -60,6 +62,18 @@ std::string ReadAndClose(int file) {
   return text;
 }
 
+// Gives the port, or 0.
+int TryToBind(unsigned port) {
+  const int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  auto* const any = reinterpret_cast<sockaddr*>(&address);
+  const bool bound = bind(probe, any, size) == 0 && getsockname(probe, any, &size) == 0;
+  close(probe);
+  return bound ? ntohs(address.sin_port) : 0;
+}
+
 }  // namespace
 
 ScratchDirectory::ScratchDirectory()
@@ -74,9 +88,14 @@ ScratchDirectory::~ScratchDirectory() {
 
 ServerProcess::ServerProcess(const std::vector<std::string>& flags, const std::string& listen) {
   std::vector<std::string> words = {ORRERY_BIN_DIR "/orreryd", "--listen", listen};
-  if (std::count(flags.begin(), flags.end(), "--data-dir") == 0) words.emplace_back("--in-memory");
+  if (std::ranges::count(flags, "--data-dir") + std::ranges::count(flags, "--etcd") == 0)
+    words.emplace_back("--in-memory");
   words.insert(words.end(), flags.begin(), flags.end());
   Start(words);
+}
+
+ServerProcess::ServerProcess(const Program& program) : log_(memfd_create("log", MFD_CLOEXEC)) {
+  pid_ = Launch(program.words, log_, log_);
 }
 
 void ServerProcess::Start(const std::vector<std::string>& words) {
@@ -146,14 +165,18 @@ double ServerProcess::ProcessorSeconds() const {
 }
 
 std::string FreePort() {
-  const int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof(address);
-  auto* const any = reinterpret_cast<sockaddr*>(&address);
-  const bool bound = bind(probe, any, size) == 0 && getsockname(probe, any, &size) == 0;
-  close(probe);
-  if (!bound) throw std::runtime_error("can't find a free port");
-  return std::to_string(ntohs(address.sin_port));
+  const int port = TryToBind(0);
+  if (port == 0) throw std::runtime_error("can't find a free port");
+  return std::to_string(port);
+}
+
+std::string QuietPort() {
+  constexpr int kFirst = 10'000;
+  constexpr int kCount = 20'000;
+  static std::atomic<unsigned> next = std::random_device()();
+  while (true) {
+    if (const int port = TryToBind(kFirst + next++ % kCount)) return std::to_string(port);
+  }
 }
 
 int ConnectSocket(const std::string& address) {

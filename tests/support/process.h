@@ -24,8 +24,8 @@ class ScratchDirectory {
   std::string path_;
 };
 
-// An orreryd on a loopback port, in memory unless a flag gives it a directory. It gets SIGKILL if
-// it is still running at the end.
+// An orreryd on a loopback port, in memory unless a flag gives it a directory or a cluster. It gets
+// SIGKILL if it is still running at the end.
 class ServerProcess {
  public:
   explicit ServerProcess(const std::vector<std::string>& flags = {},
@@ -35,6 +35,11 @@ class ServerProcess {
     std::vector<std::string> words;
   };
   explicit ServerProcess(const Command& command) { Start(command.words); }
+  // One that says nothing of the kind. It is looked for on the PATH, and not waited for.
+  struct Program {
+    std::vector<std::string> words;
+  };
+  explicit ServerProcess(const Program& program);
   ServerProcess(const ServerProcess&) = delete;
   ServerProcess& operator=(const ServerProcess&) = delete;
   ~ServerProcess();
@@ -67,6 +72,8 @@ class ServerProcess {
 
 // A loopback port that was free a moment ago.
 std::string FreePort();
+// The same, below the range that the system hands out. So it stays free while a server restarts.
+std::string QuietPort();
 
 // A bare TCP connection to that port of 127.0.0.1. The caller closes it.
 int ConnectSocket(const std::string& address);

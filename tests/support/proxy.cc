@@ -16,7 +16,7 @@
 namespace orrery::test {
 namespace {
 
-constexpr int kPollMs = 2;
+constexpr int kPollMs = 10;
 constexpr std::size_t kPrefaceBytes = 24;
 // A frame begins with three bytes of length, a type, flags, and four bytes of stream id.
 constexpr std::size_t kFrameHeaderBytes = 9;
@@ -36,8 +36,8 @@ bool Send(int socket, std::string_view bytes) {
 // It passes on whole frames, so that one of its own can go between any two.
 class Proxy::Connection {
  public:
-  Connection(int client, int server)
-      : client_(client), server_(server), thread_([this] { Relay(); }) {}
+  Connection(int client, int server, const std::atomic<bool>& held)
+      : client_(client), server_(server), held_(held), thread_([this] { Relay(); }) {}
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() {
@@ -53,6 +53,8 @@ class Proxy::Connection {
     shutdown(client_, SHUT_RDWR);
     shutdown(server_, SHUT_RDWR);
   }
+
+  bool is_cut() const { return fault_ == Fault::kCut; }
 
   void ResetStreams(std::uint8_t code) {
     const std::scoped_lock lock(mutex_);
@@ -73,6 +75,7 @@ class Proxy::Connection {
     for (const pollfd& end : ends) setsockopt(end.fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     while (fault_ != Fault::kCut) {
       poll(ends.data(), ends.size(), -1);
+      while (held_ && fault_ != Fault::kCut) poll(nullptr, 0, kPollMs);
       if (fault_ == Fault::kFreeze) return;
       for (const pollfd& end : ends) {
         if (end.revents != 0 && !PassOn(end.fd)) SetFault(Fault::kCut);
@@ -107,6 +110,7 @@ class Proxy::Connection {
 
   const int client_;
   const int server_;
+  const std::atomic<bool>& held_;
   std::atomic<Fault> fault_ = Fault::kNone;
   std::string from_client_;  // These two have the start of a frame.
   std::string from_server_;
@@ -141,7 +145,8 @@ void Proxy::Accept() {
     const int client = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
     const std::scoped_lock lock(mutex_);
     try {
-      connections_.emplace_back(client, ConnectSocket(server_));
+      connections_.emplace_back(client, ConnectSocket(server_), held_);
+      connections_.remove_if(std::mem_fn(&Connection::is_cut));
     } catch (const std::runtime_error&) {
       close(client);  // The server is down.
     }

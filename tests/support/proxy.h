@@ -26,6 +26,8 @@ class Proxy {
   void Freeze() { SetFault(Fault::kFreeze); }
   // Closes them.
   void Cut() { SetFault(Fault::kCut); }
+  // While this is set, also new ones pass nothing on. What was sent meanwhile then arrives late.
+  void Hold(bool held) { held_ = held; }
   // Sends RST_STREAM with this error code for each stream, as nginx does after its read timeout.
   // The connections go on.
   void ResetStreams(std::uint8_t code);
@@ -40,6 +42,7 @@ class Proxy {
   int listener_;
   const std::string server_;
   std::string address_;
+  std::atomic<bool> held_ = false;
   std::mutex mutex_;  // Guards connections_.
   std::list<Connection> connections_;
   std::atomic<bool> ending_ = false;
