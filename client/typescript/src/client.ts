@@ -2,10 +2,10 @@ import type { CallOptions, Request, Response } from "./calls.js";
 import { Connection, type ConnectionState, type Platform } from "./connection.js";
 import { invalid, type OrreryError } from "./errors.js";
 import { follow } from "./follow.js";
-import type { ListWorldsResponse } from "./generated/orrery/v1/worlds_pb.js";
+
 import { Lane } from "./lane.js";
 import type { ClientOptions } from "./options.js";
-import type { Access, Diff, Difference, WorldInfo } from "./protocol.js";
+import type { Access, Cluster, Diff, Difference, WorldInfo } from "./protocol.js";
 import type { Subscription } from "./subscription.js";
 import { World } from "./world.js";
 
@@ -126,8 +126,7 @@ export class Client {
 
   /** Those that the token may read, by name. */
   async worlds(options?: CallOptions): Promise<WorldInfo[]> {
-    return (await this.#lane().call({ case: "listWorlds", value: {} }, "listWorlds", options))[0]
-      .worlds;
+    return (await this.cluster(options)).worlds;
   }
 
   /** That list, and again whenever it differs. */
@@ -137,9 +136,31 @@ export class Client {
     return follow(
       this.#connection,
       { case: "listWorlds", value: {} },
-      (list: ListWorldsResponse) => list.worlds,
+      (list: Cluster) => list.worlds,
       signal,
     );
+  }
+
+  /** Those worlds, and the nodes. A server on its own has none. */
+  async cluster(options?: CallOptions): Promise<Cluster> {
+    return (await this.#lane().call({ case: "listWorlds", value: {} }, "listWorlds", options))[0];
+  }
+
+  /** The same, and again whenever it differs. */
+  async followCluster({ signal }: Pick<CallOptions, "signal"> = {}): Promise<
+    Subscription<Cluster>
+  > {
+    return follow(
+      this.#connection,
+      { case: "listWorlds", value: {} },
+      (list: Cluster) => list,
+      signal,
+    );
+  }
+
+  /** Settles once that node owns the world. Calls to it wait meanwhile, and none fails. */
+  async move(name: string, node: string, options?: CallOptions): Promise<void> {
+    await this.#lane().call({ case: "moveWorld", value: { world: name, node } }, "world", options);
   }
 
   /** Counts the ways in which two worlds differ. Entities are matched by handle. */

@@ -23,4 +23,8 @@ export type {
 } from "./generated/orrery/v1/inspect_pb.js";
 export { Difference_Kind as DifferenceKind } from "./generated/orrery/v1/watches_pb.js";
 export type { Difference, DiffResponse as Diff } from "./generated/orrery/v1/watches_pb.js";
-export type { WorldInfo } from "./generated/orrery/v1/worlds_pb.js";
+export type {
+  ListWorldsResponse as Cluster,
+  NodeInfo,
+  WorldInfo,
+} from "./generated/orrery/v1/worlds_pb.js";

@@ -1,5 +1,5 @@
 import { connect, OrreryError, type Client } from "orrery";
-import { Role, type WorldInfo } from "orrery/protocol";
+import { Role, type NodeInfo, type WorldInfo } from "orrery/protocol";
 import { keep, load } from "./saved.js";
 import { Store } from "./store.js";
 
@@ -11,6 +11,9 @@ export type Session =
 export const session = new Store<Session>({ phase: "connecting" });
 /** Undefined until the first list has come. */
 export const worlds = new Store<readonly WorldInfo[] | undefined>(undefined);
+
+/** Empty unless the server is a node of a cluster. */
+export const nodes = new Store<readonly NodeInfo[]>([]);
 
 let current: AbortController | undefined;
 let token = load("sessionStorage", "token") ?? "";
@@ -43,7 +46,8 @@ export async function signIn(given = token): Promise<void> {
     };
     opened.subscribe(publish);
     publish();
-    for await (const list of await opened.followWorlds({ signal })) worlds.value = list;
+    for await (const cluster of await opened.followCluster({ signal }))
+      [nodes.value, worlds.value] = [cluster.nodes, cluster.worlds];
   } catch (error) {
     if (!(error instanceof OrreryError)) throw error;
     if (!signal.aborted) session.value = { phase: "refused", error, hadToken: hasToken() };

@@ -3,7 +3,7 @@ import { Role, type WorldInfo } from "orrery/protocol";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { act } from "../state/actions.js";
-import { mayCreate, roleOn, worlds } from "../state/session.js";
+import { mayCreate, nodes, roleOn, worlds } from "../state/session.js";
 import { useStore } from "../state/store.js";
 import { byteSize, count } from "../text/format.js";
 import { DataTable } from "../widgets/data_table.js";
@@ -12,8 +12,9 @@ import { Icon } from "../widgets/icon.js";
 import { Link } from "../widgets/link.js";
 import { Empty, Loading } from "../widgets/notices.js";
 import { CreateDialog, DropDialog, ForkDialog, RestoreDialog } from "./dialogs.js";
+import { MoveDialog, NodesTable, StandbyOf } from "./nodes.js";
 
-type Asked = { to: "create" | "restore" } | { to: "fork" | "drop"; of: WorldInfo };
+type Asked = { to: "create" | "restore" } | { to: "fork" | "move" | "drop"; of: WorldInfo };
 
 function BackupButton({ client, name }: { client: Client; name: string }): JSX.Element {
   const [busy, setBusy] = useState(false);
@@ -51,6 +52,7 @@ function State({ info }: { info: WorldInfo }): JSX.Element {
 
 export function WorldsPage({ client }: { client: Client }): JSX.Element {
   const list = useStore(worlds);
+  const nodeCount = useStore(nodes).length;
   const [asked, ask] = useState<Asked>();
   const dialog = { client, onClose: () => ask(undefined) };
   const creates = mayCreate(client);
@@ -67,6 +69,15 @@ export function WorldsPage({ client }: { client: Client }): JSX.Element {
         </button>
       )}
       {!info.fault && <BackupButton client={client} name={info.name} />}
+      {nodeCount > 1 && roleOn(client, info.name) === Role.ADMIN && (
+        <button
+          class="plain"
+          aria-label={`Move ${info.name}`}
+          onClick={() => ask({ to: "move", of: info })}
+        >
+          Move
+        </button>
+      )}
       {roleOn(client, info.name) === Role.ADMIN && (
         <button
           class="plain danger"
@@ -120,6 +131,12 @@ export function WorldsPage({ client }: { client: Client }): JSX.Element {
               ),
             },
             { title: "State", cell: (info) => <State info={info} /> },
+            nodeCount > 0 && { title: "Node", cell: (info) => info.node },
+            nodeCount > 0 && {
+              title: "Standby",
+              class: "wide",
+              cell: (info) => <StandbyOf info={info} />,
+            },
             { title: "Entities", class: "number", cell: (info) => count(info.entities) },
             { title: "Tick", class: "number wide", cell: (info) => count(info.tick) },
             { title: "Memory", class: "number wide", cell: (info) => byteSize(info.bytes) },
@@ -131,9 +148,11 @@ export function WorldsPage({ client }: { client: Client }): JSX.Element {
       {creates && list?.length === 1 && list[0]?.entities === 0n && (
         <p class="muted">Nothing lives here yet. New world has examples to start from.</p>
       )}
+      {nodeCount > 0 && list !== undefined && <NodesTable worlds={list} />}
       {asked?.to === "create" && <CreateDialog {...dialog} />}
       {asked?.to === "restore" && <RestoreDialog {...dialog} />}
       {asked?.to === "fork" && <ForkDialog {...dialog} of={asked.of} />}
+      {asked?.to === "move" && <MoveDialog {...dialog} of={asked.of} />}
       {asked?.to === "drop" && <DropDialog {...dialog} of={asked.of} />}
     </main>
   );
