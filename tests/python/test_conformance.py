@@ -310,6 +310,9 @@ def test_a_client_lists_runs_and_drops_worlds(client, remote):
     assert next(update for update in watch if update.enter.item() > 2)
     remote.pause()
     assert remote.name in client.worlds() and not remote.stats().running
+    assert client.owners() == {}
+    with pytest.raises(orrery.Error, match="not a node of a cluster"):
+        client.move(remote.name, "a")
     client.drop(remote.name)
     with pytest.raises(errors.NotFoundError):
         client.open(remote.name)

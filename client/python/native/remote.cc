@@ -105,6 +105,19 @@ void BindRemote(py::module_& module) {
            [](Connection& to, const std::string& name) {
              With(to, [&](const Client& client) { return client.Drop(name); });
            })
+      .def("move",
+           [](Connection& to, const std::string& name, const std::string& node) {
+             With(to, [&](const Client& client) { return client.Move(name, node); });
+           })
+      .def("owners",
+           [](Connection& to) {
+             std::map<std::string, std::string> owners;
+             for (const WorldInfo& world :
+                  With(to, [](const Client& client) { return client.Worlds(); })) {
+               if (!world.node.empty()) owners[world.name] = world.node;
+             }
+             return owners;
+           })
       .def("worlds", [](Connection& to) {
         std::vector<std::string> names;
         for (const WorldInfo& world :

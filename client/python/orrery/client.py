@@ -87,13 +87,24 @@ class Client:
         """The names of the server's worlds."""
         return self._connection.worlds()
 
+    def owners(self) -> dict[str, str]:
+        """In a cluster, the node that owns each world."""
+        return self._connection.owners()
+
+    def move(self, name: str, node: str) -> None:
+        """Gives a world to another node of the cluster."""
+        self._connection.move(name, node)
+
     def __repr__(self) -> str:
         return f"<orrery.Client of {self.address}>"
 
 
 def connect(address: str = "localhost:7411", *, token: str | None = None,
             tls: Tls | bool = False, timeout: float | None = 60) -> Client:
-    """Connects to an `orreryd` at HOST:PORT. `timeout` is for each call that gives none."""
+    """Connects to an `orreryd` at HOST:PORT, or to several nodes with commas between.
+
+    `timeout` is for each call that gives none.
+    """
     if timeout is not None and not 0 < timeout < 1e9:
         raise invalid("a timeout must be above 0 seconds, or None")
     files = None
