@@ -4,7 +4,7 @@ metadata:
   name: orrery
 spec:
   serviceName: orrery
-  replicas: 1 # Worlds are not replicated: a second pod would be another server.
+  replicas: 1 # A second pod would be another server; for more, see ../kubernetes-cluster.
   template:
     metadata:
       annotations:

@@ -81,3 +81,47 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Most updates reach their watchers over a second late"
+
+  - name: orrery-cluster
+    rules:
+      - alert: OrreryCutOffFromEtcd
+        expr: orrery_etcd_reachable == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} reaches no quorum of etcd, and refuses calls"
+
+      - alert: OrreryWorldWithoutOwner
+        expr: min by (job) (orrery_cluster_worlds_without_owner) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A world has no owner; `orrery worlds` says why"
+
+      - alert: OrreryWorldWithoutStandby
+        expr: min by (job) (orrery_cluster_worlds_without_standby) > 0 and max by (job) (orrery_cluster_nodes) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A world has no standby that is ready, so a failover would have to load it"
+
+      - alert: OrreryStandbyLags
+        expr: orrery_standby_lag_seconds > 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The standby of {{ $labels.world }} is {{ $value | humanizeDuration }} behind"
+
+      - alert: OrreryEtcdFilling
+        expr: max by (job) (orrery_etcd_quota_ratio) > 0.4
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "etcd is at {{ $value | humanizePercentage }} of its quota; writes slow down at half"
+
+      - alert: OrreryBlobStoreFails
+        expr: rate(orrery_failed_blob_requests_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The blob store keeps failing {{ $labels.instance }}"

@@ -31,3 +31,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, world: late}
             exp_annotations: {summary: late can't keep its rate}
+
+  - interval: 1m
+    input_series:
+      - {series: 'orrery_cluster_nodes{job="three", instance="a"}', values: 3x20}
+      - {series: 'orrery_cluster_worlds_without_standby{job="three", instance="a"}', values: 2x20}
+      - {series: 'orrery_cluster_nodes{job="one", instance="b"}', values: 1x20}
+      - {series: 'orrery_cluster_worlds_without_standby{job="one", instance="b"}', values: 2x20}
+      - {series: 'orrery_standby_lag_seconds{world="slow"}', values: 9x20}
+      - {series: 'orrery_standby_lag_seconds{world="fine"}', values: 0.01x20}
+    alert_rule_test:
+      - alertname: OrreryWorldWithoutStandby
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: three}
+            exp_annotations: {summary: "A world has no standby that is ready, so a failover would have to load it"}
+      - alertname: OrreryStandbyLags
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, world: slow}
+            exp_annotations: {summary: The standby of slow is 9s behind}

@@ -10,12 +10,8 @@ export no_proxy=127.0.0.1 NO_PROXY=127.0.0.1
 work=$(mktemp --directory)
 trap 'kill -KILL $(jobs -p) 2>/dev/null; wait 2>/dev/null; rm -r "$work"' EXIT
 
-# Below the range that the system hands out.
-port=$((20000 + RANDOM % 10000))
-next_address() {
-  while ((++port)) && (: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null; do :; done
-  printf -v "$1" 127.0.0.1:%s "$port"
-}
+# shellcheck source=scripts/ports.sh
+source scripts/ports.sh
 
 # await LOG COMMAND...
 await() {
@@ -27,28 +23,45 @@ await() {
   return 1
 }
 
+start_etcd() {
+  local peers
+  next_address etcd
+  next_address peers
+  etcd --data-dir "$work/etcd" --listen-client-urls "http://$etcd" --advertise-client-urls "http://$etcd" \
+    --listen-peer-urls "http://$peers" &>"$work/etcd.log" &
+}
+
 check_compose() {
-  ORRERY_TOKEN=secret docker-compose --file deploy/compose/compose.yaml config --quiet
-  if docker-compose --file deploy/compose/compose.yaml config --quiet 2>/dev/null; then
-    echo "Compose took a server without a token" >&2
-    return 1
-  fi
+  local file
+  for file in deploy/compose/*.yaml; do
+    ORRERY_TOKEN=secret docker-compose --file "$file" config --quiet
+    if docker-compose --file "$file" config --quiet 2>/dev/null; then
+      echo "$file took a server without a token" >&2
+      return 1
+    fi
+  done
   echo "Compose: valid, and needs a token"
 }
 
 check_prometheus() {
   local server metrics prometheus name
-  promtool check config deploy/prometheus/prometheus.yml >/dev/null
+  promtool check config deploy/prometheus/{prometheus,cluster}.yml >/dev/null
   promtool test rules tests/deploy/alerts_test.yml >/dev/null
   next_address server
   next_address metrics
   next_address prometheus
-  orreryd --listen "$server" --metrics-listen "$metrics" --data-dir "$work/worlds" &>"$work/orreryd.log" &
+  # A node has all the metrics of a server on its own, and this one is a standby too.
+  local node=(orreryd --etcd "$etcd" --blobs "$work/blobs" --lease 1m)
+  "${node[@]}" --listen "$server" --metrics-listen "$metrics" &>"$work/orreryd.log" &
   await "$work/orreryd.log" orrery -s "$server" exec 'CREATE COMPONENT P; SPAWN 42 OF P'
+  "${node[@]}" --listen 127.0.0.1:0 --node other &>"$work/other.log" &
+  orrery -s "$server" create second >/dev/null
+  await "$work/other.log" orrery -s "$server" move second other
+  await "$work/other.log" bash -c "curl -fsS http://$metrics/metrics | grep orrery_standby_lag"
   curl -fsS "http://$metrics/metrics" >"$work/page"
   # The library adds some of its own, whose names promtool frowns on.
   grep -v exposer_ "$work/page" | promtool check metrics
-  grep -oh 'orrery_[a-z_]*' deploy/prometheus/alerts.yml docs/operations.md | while read -r name; do
+  grep -oh 'orrery_[a-z_]*' deploy/prometheus/alerts.yml docs/{operations,cluster}.md | while read -r name; do
     grep -q "^$name" "$work/page" || { echo "the server has no metric $name" >&2 && exit 1; }
   done
 
@@ -62,12 +75,8 @@ check_prometheus() {
 }
 
 check_kubernetes() {
-  local etcd peers api
-  next_address etcd
-  next_address peers
+  local api folder
   next_address api
-  etcd --data-dir "$work/etcd" --listen-client-urls "http://$etcd" --advertise-client-urls "http://$etcd" \
-    --listen-peer-urls "http://$peers" &>"$work/etcd.log" &
   openssl genrsa -out "$work/accounts.key" 2048 2>/dev/null
   echo check,check,1,system:masters >"$work/tokens.csv"
   kube-apiserver --etcd-servers "http://$etcd" --bind-address 127.0.0.1 --secure-port "${api#*:}" \
@@ -79,10 +88,14 @@ check_kubernetes() {
     --certificate-authority "$work/certs/apiserver.crt")
   await "$work/api.log" "${kubectl[@]}" apply --filename deploy/kubernetes/namespace.yaml
   # A pod that falls short of the namespace's security level is a warning.
-  "${kubectl[@]}" apply --kustomize deploy/kubernetes --dry-run=server --validate=strict --warnings-as-errors
+  for folder in deploy/kubernetes deploy/kubernetes-cluster; do
+    "${kubectl[@]}" apply --kustomize "$folder" --dry-run=server --validate=strict --warnings-as-errors
+  done
   echo "Kubernetes: valid, at the restricted level"
 }
 
+etcd=
+start_etcd
 check_compose
 check_prometheus
 check_kubernetes
