@@ -137,7 +137,11 @@ export function WorldsPage({ client }: { client: Client }): JSX.Element {
               class: "wide",
               cell: (info) => <StandbyOf info={info} />,
             },
-            { title: "Entities", class: "number", cell: (info) => count(info.entities) },
+            {
+              title: "Entities",
+              class: nodeCount > 0 ? "number wide" : "number",
+              cell: (info) => count(info.entities),
+            },
             { title: "Tick", class: "number wide", cell: (info) => count(info.tick) },
             { title: "Memory", class: "number wide", cell: (info) => byteSize(info.bytes) },
             { title: "Seed", class: "number wide", cell: (info) => String(info.seed) },
