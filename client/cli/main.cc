@@ -71,6 +71,8 @@ int Run(const Command& command, Invocation& invocation) {
   } catch (const Error& error) {
     if (!absl::IsUnavailable(error.status()))
       return Report(internal::MessageOf(error.status()), kRefused);
+    if (!internal::MessageOf(error.status()).starts_with("can't reach"))
+      return Report(error.what(), kUnreachable);
     return Report(internal::Cat(error.what(),
                                 "\nStart a server with `orreryd`, or name another with "
                                 "-s HOST:PORT or ORRERY_SERVER."),

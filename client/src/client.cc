@@ -27,15 +27,7 @@ v1::Header Join(const std::shared_ptr<internal::Connection>& connection, std::st
 }  // namespace
 
 absl::Status Client::Health() const {
-  const ClientOptions& options = connection_->options();
-  const auto timeout = options.timeout.count() > 0
-                           ? std::min(options.timeout, options.reconnect_timeout)
-                           : options.reconnect_timeout;
-  const absl::Status status =
-      connection_->multiplexer().channel().CheckHealth(Stop::After(timeout));
-  if (status.ok()) return status;
-  return internal::Reword(status, internal::Cat("can't reach orreryd at ", connection_->address(),
-                                                ": ", status.message()));
+  return connection_->CheckHealth(internal::Channel::Health::kTakesCalls);
 }
 
 absl::StatusOr<RemoteWorld> Client::Open(std::string_view name) const {

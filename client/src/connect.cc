@@ -15,10 +15,11 @@ absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& op
       absl::StripAsciiWhitespace(&one);
       codec::HostOf(one);
     }
-    Client client = internal::Connection::MakeClient(std::make_shared<internal::Connection>(
-        target, options, internal::Channel::To(addresses, options)));
-    OrThrow(client.Health());
-    return client;
+    auto connection = std::make_shared<internal::Connection>(
+        target, options, internal::Channel::To(addresses, options));
+    // A node that is cut off says why in its answers.
+    OrThrow(connection->CheckHealth(internal::Channel::Health::kIsUp));
+    return internal::Connection::MakeClient(std::move(connection));
   });
 }
 

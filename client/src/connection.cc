@@ -4,24 +4,41 @@
 #include <random>
 
 #include "idle_poller.h"
+#include "orrery/internal/failure.h"
 #include "replica_thread.h"
 
 namespace orrery::internal {
 
-static Multiplexer::Direct DirectFor(const ClientOptions& options) {
+namespace {
+
+bool HasJwt(const ClientOptions& options) { return std::ranges::count(options.token, '.') == 2; }
+
+Multiplexer::Direct DirectFor(const ClientOptions& options) {
   using enum Multiplexer::Direct;
   return !options.direct                                    ? kNever
          : options.token.empty() || options.tls.has_value() ? kAtOnce
                                                             : kAfterProbe;
 }
 
+}  // namespace
+
 Connection::Connection(std::string address, const ClientOptions& options,
                        std::unique_ptr<Channel> channel)
     : address_(std::move(address)),
       options_(options),
-      multiplexer_(std::make_shared<Multiplexer>(std::move(channel), DirectFor(options))) {
-  const bool is_jwt = std::ranges::count(options.token, '.') == 2;
-  if (is_jwt) PollWhileIdle(multiplexer_);
+      multiplexer_(
+          std::make_shared<Multiplexer>(std::move(channel), DirectFor(options), HasJwt(options))) {
+  if (HasJwt(options)) PollWhileIdle(multiplexer_);
+}
+
+absl::Status Connection::CheckHealth(Channel::Health wanted) const {
+  const auto timeout = options_.timeout.count() > 0
+                           ? std::min(options_.timeout, options_.reconnect_timeout)
+                           : options_.reconnect_timeout;
+  const absl::Status status = multiplexer_->channel().CheckHealth(wanted, Stop::After(timeout));
+  return status.ok()
+             ? status
+             : Reword(status, Cat("can't reach orreryd at ", address_, ": ", status.message()));
 }
 
 Connection::Writer Connection::TakeWriter() {

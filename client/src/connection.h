@@ -31,6 +31,8 @@ class Connection {
   const ClientOptions& options() const { return options_; }
   Multiplexer& multiplexer() const { return *multiplexer_; }
 
+  absl::Status CheckHealth(Channel::Health wanted) const;
+
   // Writers are used again, so that the server has few to remember.
   Writer TakeWriter();
   void ReturnWriter(const Writer& writer);

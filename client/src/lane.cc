@@ -196,8 +196,8 @@ std::size_t Lane::AvoidServer() {
   const MutexLock lock(multiplexer_.mutex_);
   const std::size_t others = multiplexer_.channel_->address_count() -
                              (multiplexer_.owners_.contains(state_.world) ? 0 : 1);
-  // Otherwise the stream is kept, since a player leaves with it.
-  if (others > 0) state_.stream->stream->DistrustConnection();
+  // One address may be a load balancer's. But a player would leave with the stream.
+  if (others > 0 || !multiplexer_.is_players_) state_.stream->stream->DistrustConnection();
   return others;
 }
 

@@ -34,11 +34,12 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   };
 
   // Whether it takes direct streams. Without TLS, the address of an owner may be a stranger's on
-  // this network, so that must first prove to be the cluster's before it sees a token.
+  // this network, so that must first answer as the cluster would before it sees a token. That
+  // guards against mistakes, not against attackers.
   enum class Direct { kNever, kAtOnce, kAfterProbe };
 
-  Multiplexer(std::unique_ptr<Channel> channel, Direct direct)
-      : channel_(std::move(channel)), direct_(direct) {}
+  Multiplexer(std::unique_ptr<Channel> channel, Direct direct, bool is_players)
+      : channel_(std::move(channel)), direct_(direct), is_players_(is_players) {}
   Multiplexer(const Multiplexer&) = delete;
   Multiplexer& operator=(const Multiplexer&) = delete;
   ~Multiplexer();
@@ -136,6 +137,7 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
 
   const std::unique_ptr<Channel> channel_;
   const Direct direct_;
+  const bool is_players_;
 
   Mutex mutex_;  // It also guards each StreamState and LaneState.
   std::vector<std::shared_ptr<StreamState>> streams_

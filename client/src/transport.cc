@@ -10,6 +10,7 @@
 
 #include "codec/credentials.h"
 #include "codec/error.h"
+#include "codec/wire.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/mutex.h"
 
@@ -207,13 +208,14 @@ class GrpcChannel final : public Channel {
   }
 
   // Each address gets its share of the time.
-  absl::Status CheckHealth(const Stop& stop) override {
+  absl::Status CheckHealth(Health wanted, const Stop& stop) override {
     absl::Status status;
     for (auto left = std::ssize(addresses_); left > 0; --left) {
       const std::shared_ptr<Link> link = CurrentLink();
       const Stop::Clock::time_point now = Stop::Clock::now();
       status = CheckHealthOf(
-          link, stop.deadline.has_value() ? Stop::After((*stop.deadline - now) / left) : stop);
+          link, wanted,
+          stop.deadline.has_value() ? Stop::After((*stop.deadline - now) / left) : stop);
       if (status.ok()) break;
       if (link->has_alternative) link->distrusted = true;
     }
@@ -221,15 +223,17 @@ class GrpcChannel final : public Channel {
   }
 
  private:
-  absl::Status CheckHealthOf(const std::shared_ptr<Link>& link, const Stop& stop) const {
+  absl::Status CheckHealthOf(const std::shared_ptr<Link>& link, Health wanted,
+                             const Stop& stop) const {
     constexpr std::string_view kServing = "\x08\x01";
     grpc::ByteBuffer response;
-    grpc::Status status = AskHealth(*link, stop.deadline, false, response);
+    grpc::Status status = AskHealth(*link, wanted, stop.deadline, false, response);
     // Now and then gRPC 1.51 fails a sound connection with an errno that connect did not set, since
     // no TCP connection has a file to miss. It connects again after 100 ms.
     if (status.error_message().find("No such file or directory") != std::string::npos) {
       const auto soon = Stop::Clock::now() + std::chrono::seconds(2);
-      status = AskHealth(*link, std::min(soon, stop.deadline.value_or(soon)), true, response);
+      status =
+          AskHealth(*link, wanted, std::min(soon, stop.deadline.value_or(soon)), true, response);
     }
     if (status.error_code() == grpc::DEADLINE_EXCEEDED) link->distrusted = true;
     if (!status.ok()) return MakeError(Reason::kUnavailable, Diagnose(status));
@@ -238,7 +242,10 @@ class GrpcChannel final : public Channel {
         response.DumpToSingleSlice(&bytes).ok() &&
         std::string_view(reinterpret_cast<const char*>(bytes.begin()), bytes.size()) == kServing;
     return serving ? absl::OkStatus()
-                   : MakeError(Reason::kUnavailable, "it is starting or stopping");
+                   : MakeError(Reason::kUnavailable,
+                               wanted == Health::kIsUp
+                                   ? "it is starting or stopping"
+                                   : "it is starting or stopping, or cut off from etcd");
   }
 
   std::shared_ptr<Link> NewLink(const std::string& address) const {
@@ -260,17 +267,20 @@ class GrpcChannel final : public Channel {
   }
 
   // By hand, so as not to clash with a copy of grpc.health.v1 in the user's program.
-  static grpc::Status AskHealth(const Link& link, std::optional<Stop::Clock::time_point> deadline,
+  static grpc::Status AskHealth(const Link& link, Health wanted,
+                                std::optional<Stop::Clock::time_point> deadline,
                                 bool wait_for_connection, grpc::ByteBuffer& response) {
     grpc::CompletionQueue queue;
     grpc::ClientContext context;
     context.set_deadline(ForGrpc(deadline));
     context.set_wait_for_ready(wait_for_connection);
-    const grpc::Slice nothing;
+    internal::Encoder request;
+    if (wanted == Health::kTakesCalls) codec::PutBytesField(1, "orrery.v1.Orrery", request);
+    const grpc::Slice bytes(request.bytes);
     grpc::Status status;
     const auto call = grpc::GenericStub(link.channel)
                           .PrepareUnaryCall(&context, "/grpc.health.v1.Health/Check",
-                                            grpc::ByteBuffer(&nothing, 1), &queue);
+                                            grpc::ByteBuffer(&bytes, 1), &queue);
     call->StartCall();
     call->Finish(&response, &status, &status);
     void* tag = nullptr;

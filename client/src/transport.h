@@ -53,7 +53,9 @@ class Channel {
   // No other is involved, so a round trip wakes none.
   virtual std::optional<StreamEvent> Poll(Stop::Clock::time_point until) = 0;
 
-  virtual absl::Status CheckHealth(const Stop& stop) = 0;
+  // A node that is cut off from etcd is up, and takes no calls.
+  enum class Health { kIsUp, kTakesCalls };
+  virtual absl::Status CheckHealth(Health wanted, const Stop& stop) = 0;
 };
 
 }  // namespace orrery::internal

@@ -151,7 +151,9 @@ class LocalServer::PipeChannel final : public internal::Channel {
   }
   std::size_t address_count() const override { return 1; }
   std::optional<StreamEvent> Poll(Clock::time_point until) override { return events_->Pop(until); }
-  absl::Status CheckHealth(const Stop& /*stop*/) override { return absl::OkStatus(); }
+  absl::Status CheckHealth(Health /*wanted*/, const Stop& /*stop*/) override {
+    return absl::OkStatus();
+  }
 
  private:
   LocalServer& server_;

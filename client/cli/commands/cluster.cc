@@ -27,7 +27,7 @@ Share ShareOf(const NodeInfo& node, const std::vector<WorldInfo>& worlds) {
     if (world.node == node.name) ++share.worlds;
     if (world.standby != node.name) continue;
     ++share.standbys;
-    if (!world.standby_lag.has_value()) ++share.loading;
+    if (!world.standby_lag.has_value() && world.fault.empty()) ++share.loading;
     share.lag = std::max(share.lag, world.standby_lag.value_or(0));
   }
   return share;
