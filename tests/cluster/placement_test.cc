@@ -106,6 +106,7 @@ TEST_F(Placing, ANewNodeGetsItsShareInAsFewMovesAndAPinnedWorldStays) {
   Apply({"0", server::OwnerRecord(*map.FindNode("a"), true)});
   AddNode("b");
   AddNode("c");
+  EXPECT_EQ(server::PlanBalancing(map, {"b"})->standby.node().name(), "c");
   EXPECT_EQ(Settle(), 6);
   EXPECT_EQ(std::tuple(Owned("a"), Owned("b"), Owned("c")), std::tuple(3, 3, 3));
   EXPECT_EQ(map.FindWorld("0")->owner.node().name(), "a");

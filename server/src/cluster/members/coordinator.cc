@@ -29,11 +29,28 @@ void Coordinator::Coordinate(const Stop& stop) {
       own_joining_ = {node.joined, now};
   }
   if (!map->IsCoordinator(self_) || now - own_joining_.second < kForOthersToJoin) return;
+  const std::set<std::string> failing = FailingNodes(*map);
   std::vector<Placement> plan = PlanRepairs(*map);
   if (plan.empty() && now - last_joining_.second >= kCalmBeforeBalancing) {
-    if (std::optional<Placement> move = PlanBalancing(*map)) plan.push_back(*std::move(move));
+    if (std::optional<Placement> move = PlanBalancing(*map, failing))
+      plan.push_back(*std::move(move));
   }
   Write(plan, *map, stop);
+}
+
+std::set<std::string> Coordinator::FailingNodes(const ClusterMap& map) {
+  constexpr auto kAvoidedFor = std::chrono::minutes(10);
+  const Clock::time_point now = Clock::now();
+  for (const auto& [name, world] : map.worlds) {
+    if (world->standby.fails()) failed_at_[world->standby.node().incarnation()] = now;
+  }
+  std::erase_if(failed_at_,
+                [&](const auto& failure) { return now - failure.second > kAvoidedFor; });
+  std::set<std::string> failing;
+  for (const auto& [name, node] : map.nodes) {
+    if (failed_at_.contains(node.record.id().incarnation())) failing.insert(name);
+  }
+  return failing;
 }
 
 void Coordinator::Write(std::span<const Placement> plan, const ClusterMap& map, const Stop& stop) {

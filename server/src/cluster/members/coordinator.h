@@ -20,6 +20,8 @@ class Coordinator {
   void Coordinate(const Stop& stop);
 
  private:
+  // Those that have lately been unable to load a world. They own the fewest, and must get no more.
+  std::set<std::string> FailingNodes(const ClusterMap& map);
   void Write(std::span<const Placement> plan, const ClusterMap& map, const Stop& stop);
 
   SharedStore& store_;
@@ -28,6 +30,7 @@ class Coordinator {
   // When this node, and when the newest, were first seen with their present leases.
   std::pair<std::int64_t, Clock::time_point> own_joining_;
   std::pair<std::int64_t, Clock::time_point> last_joining_;
+  std::map<std::uint64_t, Clock::time_point> failed_at_;  // By incarnation.
 };
 
 }  // namespace orrery::server

@@ -120,7 +120,8 @@ std::vector<Placement> PlanRepairs(const ClusterMap& map) {
 
 // It goes by the number of worlds, which each move evens out for good. A node's use would follow a
 // heavy world from node to node.
-std::optional<Placement> PlanBalancing(const ClusterMap& map) {
+std::optional<Placement> PlanBalancing(const ClusterMap& map,
+                                       const std::set<std::string>& avoided) {
   constexpr double kLightUse = 0.5;
   Loads loads(map);
   std::optional<Placement> best;
@@ -130,8 +131,8 @@ std::optional<Placement> PlanBalancing(const ClusterMap& map) {
     const ClusterMap::Node* from = map.Living(world->owner.node());
     if (from == nullptr || world->owner.pinned()) continue;
     for (const auto& [its_name, to] : map.nodes) {
-      if (loads.owned(*from) < loads.owned(to) + 2 || !CanTake(to, world->owner.level()) ||
-          UseOf(to) > std::max(kLightUse, UseOf(*from)))
+      if (loads.owned(*from) < loads.owned(to) + 2 || avoided.contains(its_name) ||
+          !CanTake(to, world->owner.level()) || UseOf(to) > std::max(kLightUse, UseOf(*from)))
         continue;
       const bool is_standby = IsSame(world->standby.node(), to.record.id());
       const std::pair merit(loads.owned(*from) - loads.owned(to), is_standby);

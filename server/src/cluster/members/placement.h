@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "cluster/members/cluster_map.h"
@@ -25,7 +26,9 @@ stored::Owner OwnerRecord(const ClusterMap::Node& node, bool pinned = false);
 
 // Gives each world a living owner and a standby, and has nodes that are leaving hand theirs over.
 std::vector<Placement> PlanRepairs(const ClusterMap& map);
-// One move that evens the nodes out, unless one is under way.
-std::optional<Placement> PlanBalancing(const ClusterMap& map);
+// One move that evens the nodes out, unless one is under way. It gives the nodes that are named no
+// world.
+std::optional<Placement> PlanBalancing(const ClusterMap& map,
+                                       const std::set<std::string>& avoided = {});
 
 }  // namespace orrery::server

@@ -20,7 +20,7 @@ Standby::State Standby::state() const {
   const Clock::duration lag =
       behind_since_.has_value() ? Clock::now() - *behind_since_ : Clock::duration();
   return {revision_.has_value() && fault_.ok() && lag < kMostLagWhenReady, revision_, lag, fault_,
-          !fault_.ok() && Clock::now() - failing_since_ > kLongFailure};
+          failing_since_.has_value() && Clock::now() - *failing_since_ > kLongFailure};
 }
 
 void Standby::Start() {
@@ -91,6 +91,7 @@ void Standby::Work() {
   is_promoted_ = *was_last;
   busy_ = false;
   fault_ = {};
+  failing_since_.reset();
   pause_ = {};
   if (!was_sound || is_promoted_) context_.on_change();
   const bool has_more = !delivered_.empty() || watch_id_ == 0 || fence_ != 0;
@@ -134,11 +135,12 @@ void Standby::PauseAfter(const absl::Status& failure) {
   if (ended_) return;
   // The node itself tells of a lost quorum, and the map will tell of a drop.
   const Reason reason = ReasonOf(failure);
-  const bool is_news = fault_.ok() && reason != Reason::kWorldNotFound &&
-                       !absl::StartsWith(failure.message(), "etcd ");
-  if (is_news)
+  const bool is_own =
+      reason != Reason::kWorldNotFound && !absl::StartsWith(failure.message(), "etcd ");
+  if (is_own && !failing_since_.has_value())
     context_.host.Warn(internal::Cat("world ", world_, " can't be loaded: ", failure.message()));
-  if (std::exchange(fault_, failure).ok()) failing_since_ = Clock::now();
+  fault_ = failure;
+  failing_since_ = is_own ? std::optional(failing_since_.value_or(Clock::now())) : std::nullopt;
   context_.on_change();
   const Clock::duration longest = std::chrono::seconds(reason == Reason::kDataLoss ? 30 : 1);
   pause_ = std::clamp<Clock::duration>(2 * pause_, std::chrono::milliseconds(50), longest);

@@ -70,7 +70,7 @@ class Standby : public std::enable_shared_from_this<Standby> {
   std::optional<Clock::time_point> behind_since_ ABSL_GUARDED_BY(mutex_);
   std::optional<std::uint64_t> revision_ ABSL_GUARDED_BY(mutex_);
   absl::Status fault_ ABSL_GUARDED_BY(mutex_);
-  Clock::time_point failing_since_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Clock::time_point> failing_since_ ABSL_GUARDED_BY(mutex_);  // Not for etcd's sake.
   Clock::duration pause_ ABSL_GUARDED_BY(mutex_) = {};
 };
 
