@@ -14,13 +14,14 @@ void Compactor::Tend(const Stop& stop) {
   request.set_revision(std::exchange(next_, status.header().revision()));
   next_seen_ = Clock::now();
   if (!map->IsCoordinator(self_)) return;
+  if (request.revision() > compacted_) {
+    etcd::Nothing response;
+    const absl::Status done = store_.etcd().Call("KV/Compact", request, response, stop);
+    if (done.ok() || ReasonOf(done) == Reason::kHistoryLost) compacted_ = request.revision();
+  }
   // etcd counts pages as free only after later writes, and the worlds may be refused theirs.
   if (quota_.refuses_writes())
-    store_.etcd().Run(EtcdTransaction().Put(store_.keys().Pulse(), ""), stop);
-  if (request.revision() <= compacted_) return;
-  etcd::Nothing response;
-  const absl::Status done = store_.etcd().Call("KV/Compact", request, response, stop);
-  if (done.ok() || ReasonOf(done) == Reason::kHistoryLost) compacted_ = request.revision();
+    store_.etcd().Run(EtcdTransaction().Put(store_.keys().Pulse(), ""), stop, {});
 }
 
 }  // namespace orrery::server

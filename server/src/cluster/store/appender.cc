@@ -17,20 +17,21 @@ void Appender::NoteWaiter() {
 void Appender::Schedule() {
   constexpr Clock::duration kMostGathering = std::chrono::milliseconds(10);
   if (sending_ || enlisted_.empty()) return;
-  if (waiters_ == 0 || crowd_.is_gathered(waiters_)) {
-    if (gathering_.has_value()) pool_.Cancel(*std::exchange(gathering_, std::nullopt));
-    sending_ = true;
-    // The commits that have arrived join it first.
-    return pool_.PostWhenIdle(Pool::Kind::kDisk, [this] { Send(); });
-  }
+  if (waiters_ == 0 || crowd_.is_gathered(waiters_)) return SendSoon();
   if (gathering_.has_value()) return;
   gathering_ =
       pool_.At(Clock::now() + std::min(2 * last_time_, kMostGathering), Pool::Kind::kDisk, [this] {
         const MutexLock lock(mutex_);
         if (!std::exchange(gathering_, std::nullopt).has_value()) return;
         crowd_.NoteWaitInVain();
-        Schedule();
+        SendSoon();
       });
+}
+
+void Appender::SendSoon() {
+  if (gathering_.has_value()) pool_.Cancel(*std::exchange(gathering_, std::nullopt));
+  // The commits that have arrived join it first.
+  if (!std::exchange(sending_, true)) pool_.PostWhenIdle(Pool::Kind::kDisk, [this] { Send(); });
 }
 
 absl::Status Appender::trouble() const {
@@ -94,6 +95,7 @@ std::optional<etcd::TxnResponse> Appender::Insist(const EtcdTransaction& transac
       waiting.insert(waiting.end(), enlisted_.begin(), enlisted_.end());
     }
     for (const LogPtr& log : waiting) log->NoticeTrouble();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   return std::nullopt;
 }

@@ -37,6 +37,7 @@ class Appender {
 
   // At once, or when more callers wait.
   void Schedule() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void SendSoon() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Send();
   // Gives nothing if it is ended first.
   std::optional<etcd::TxnResponse> Insist(const EtcdTransaction& transaction,

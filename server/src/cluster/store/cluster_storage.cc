@@ -29,6 +29,8 @@ bool ClusterStorage::checkpoint_is_due() const {
   // etcd keeps each key in memory, and takes more disk for it than its value does.
   constexpr std::uint64_t kMostGroups = 4096;
   constexpr std::uint64_t kBytesOfKey = 256;
+  // If etcd's data is lost, the checkpoints are all that is left.
+  constexpr auto kMostAge = std::chrono::minutes(5);
   if (WorldStorage::checkpoint_is_due()) return true;
   const LogSize size = log_.size();
   const std::uint64_t groups = size.groups - trimmed_.groups;
@@ -37,7 +39,7 @@ bool ClusterStorage::checkpoint_is_due() const {
   const Clock::duration since = Clock::now() - written_at_;
   return (quota_.wants_trimmed(size.bytes - trimmed_.bytes + groups * kBytesOfKey) &&
           since >= 3 * checkpoint_time()) ||
-         (groups >= kMostGroups && since >= 20 * checkpoint_time());
+         ((groups >= kMostGroups || since >= kMostAge) && since >= 20 * checkpoint_time());
 }
 
 void ClusterStorage::ExpectOwned() const {

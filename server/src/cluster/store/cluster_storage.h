@@ -40,7 +40,7 @@ class ClusterStorage final : public WorldStorage {
   // These belong to whoever sees a checkpoint through.
   LogSize trimmed_;
   LogSize size_at_cut_;
-  Clock::time_point written_at_;
+  Clock::time_point written_at_ = Clock::now();
 };
 
 }  // namespace orrery::server
