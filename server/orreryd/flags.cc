@@ -250,7 +250,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     for (const char* flag :
          {"--token", "--tokens-file", "--tls-cert", "--tls-key", "--tls-client-ca", "--player-key",
           "--player-secret-file", "--player-issuer", "--player-audience", "--etcd", "--etcd-ca",
-          "--etcd-prefix"}) {
+          "--etcd-prefix", "--node", "--advertise"}) {
       if (app[flag]->count() > 0 && app[flag]->results().back().empty())
         throw CLI::ValidationError(std::string(flag) + " is empty");
       // An empty token is common, and on its own leaves the server on loopback.

@@ -39,7 +39,8 @@ class Server::Running {
         internal::Fail(Reason::kInvalidValue,
                        "a program that hosts its own world can't be a node of a cluster");
       const auto on_cut_off = [this](bool cut_off) { grpc_->SetCutOff(cut_off); };
-      node_ = server::Node::Join({context, served_, address_, on_cut_off}, stop);
+      node_ = server::Node::Join(
+          {context, served_, address_, admission_.gate().wants_tokens(), on_cut_off}, stop);
       registry_.emplace(context, served_, node_->catalog());
     }
     if (world != nullptr) loan_ = registry_->Host(*world, host_options);
@@ -99,9 +100,10 @@ class Server::Running {
       internal::Fail(Reason::kInvalidValue, "a node of a cluster needs both --etcd and --blobs");
     if (!options.cluster.etcd.empty() &&
         (!options.data_dir.empty() || options.sync_interval.count() > 0))
-      internal::Fail(
-          Reason::kInvalidValue,
-          "a node keeps its logs in etcd, so it takes no data directory and no --sync-interval");
+      internal::Fail(Reason::kInvalidValue,
+                     options.data_dir.empty()
+                         ? "a node keeps its logs in etcd, so it takes no --sync-interval"
+                         : "a node keeps its worlds in etcd, so data_dir must be empty");
     return options;
   }
 

@@ -28,6 +28,9 @@ TEST(ClusterAccess, APassedOnCallHasItsCallersRightsAndNoMore) {
   EXPECT_FAILS(client.Diff("default", "hidden"), kPermissionDenied, "hidden");
   EXPECT_EQ(OrThrow(client.Worlds()).size(), 1);
 
+  EXPECT_THAT(RunShell("orreryd --listen 127.0.0.1:0" + cluster.Flags(), "").err,
+              testing::HasSubstr("wants tokens"));
+
   // With a token and no TLS, a client still finds its way to the owner.
   const RemoteWorld direct =
       OrThrow(OrThrow(Connect(cluster.address(between), {.token = reader})).Open("default"));

@@ -103,11 +103,24 @@ TEST(Failover, WithoutAQuorumCallsAreRefusedWithTheReasonAndResumeByThemselves) 
   EXPECT_THAT(RunShell("orrery exec SPAWN", cluster.address("a")).err,
               testing::HasSubstr("quorum"));
   EXPECT_EQ(cluster.Metric("a", "orrery_etcd_reachable"), 0);
+  EXPECT_FAILS(cluster.Connect().Health(), kUnavailable, "cut off from etcd");
   cluster.etcd().Start(1);
   EXPECT_TRUE(Eventually([&] { return world.Count().ok(); }));
   EXPECT_EQ(Rows(world, "UPDATE N.value += 1; SELECT N"), "1");
   const std::uint64_t tick = OrThrow(world.Stats()).tick;
   EXPECT_TRUE(Eventually([&] { return OrThrow(world.Stats()).tick > tick; }));
+}
+
+TEST(Failover, ANodeWhoseEtcdHasLostDataTakesNoMoreCalls) {
+  TestCluster cluster({.nodes = 1});
+  const Client client = cluster.Connect();
+  const RemoteWorld world = OrThrow(client.Open("default"));
+  OrThrow(world.Execute(kCounter));
+  cluster.etcd().Wipe(0);
+  EXPECT_TRUE(Eventually(
+      [&] { return absl::StrContains(world.Count().status().message(), "etcd has lost data"); }));
+  EXPECT_FALSE(client.Create("after").ok());
+  EXPECT_EQ(cluster.Stop("a"), 0);
 }
 
 TEST(Failover, AWorldThatWasMadeAnewWhileItsOwnerWasAwayNeverComesBack) {

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <future>
 #include <random>
 
 #include "absl/strings/str_join.h"
@@ -164,8 +165,10 @@ TEST(ClusterStorage, ANodeWithOtherBlobsOrATakenNameDoesNotJoin) {
   const std::string etcd = "--etcd " + cluster.etcd().addresses()[0];
   EXPECT_THAT(error_of(etcd + " --blobs " + own_disk.path()),
               testing::HasSubstr("is not where the other nodes keep"));
-  EXPECT_THAT(error_of("--node a --lease 2s" + cluster.Flags()),
-              testing::HasSubstr("another node of the cluster is named a"));
+  auto namesake = std::async(error_of, "--node a --lease 2s" + cluster.Flags());
+  EXPECT_THAT(error_of("--node b --lease 2s --advertise " + cluster.address("a") + cluster.Flags()),
+              testing::HasSubstr("give each an --advertise"));
+  EXPECT_THAT(namesake.get(), testing::HasSubstr("another node of the cluster is named a"));
   EXPECT_THAT(error_of(etcd), testing::HasSubstr("needs both --etcd and --blobs"));
   EXPECT_THAT(error_of("--node 'a b'" + cluster.Flags()), testing::HasSubstr("can't name a node"));
   EXPECT_THAT(error_of("--sync-interval 1s" + cluster.Flags()),

@@ -49,6 +49,12 @@ void EtcdCluster::Start(std::size_t index) {
   members_[index] = std::make_unique<ServerProcess>(ServerProcess::Program{words});
 }
 
+void EtcdCluster::Wipe(std::size_t index) {
+  Kill(index);
+  std::filesystem::remove_all(scratch_.path() + "/" + std::to_string(index));
+  Start(index);
+}
+
 std::size_t EtcdCluster::Leader() const {
   std::size_t index = 0;
   const auto leads = [&] {

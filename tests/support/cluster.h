@@ -20,6 +20,8 @@ class EtcdCluster {
   void Kill(std::size_t index) { members_.at(index).reset(); }
   // With the data that it had.
   void Start(std::size_t index);
+  // With none.
+  void Wipe(std::size_t index);
   // It waits for there to be one. No member may be frozen.
   std::size_t Leader() const;
 

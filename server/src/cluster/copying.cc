@@ -25,6 +25,9 @@ void CopyEach(const std::vector<std::string>& names, CopyReport report,
 void UploadWorlds(const DataDirectory& from, const std::vector<std::string>& names,
                   const ServerOptions& options, CopyReport report) {
   SharedStore store(options.cluster, SharedStore::Use::kExistingOrNew, {});
+  if (store.founded_it())
+    report(options.cluster.etcd_prefix,
+           std::string("etcd had no cluster there, so one was founded"));
 
   CopyEach(names, report, [&](const std::string& name) {
     StateMachine machine = from.FilesOf(name).Recover({.threads = options.threads}).machine;

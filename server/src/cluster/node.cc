@@ -21,7 +21,9 @@ std::string HostName() {
   return name.data();
 }
 
-stored::Node RecordOfThisNode(const ClusterOptions& options, const std::string& listening) {
+stored::Node RecordOfThisNode(const Node::Setting& setting) {
+  const ClusterOptions& options = setting.context.options.cluster;
+  const std::string& listening = setting.address;
   if (options.lease < std::chrono::seconds(2) || options.lease > std::chrono::hours(1))
     internal::Fail(Reason::kInvalidValue, "--lease must be from 2s to 1h");
   const auto is_wildcard = [](const std::string& address) {
@@ -49,6 +51,7 @@ stored::Node RecordOfThisNode(const ClusterOptions& options, const std::string& 
   node.mutable_id()->set_name(name);
   node.mutable_id()->set_incarnation(NewEpoch());
   node.set_address(address);
+  node.set_wants_tokens(setting.wants_tokens);
   node.set_version(ORRERY_VERSION);
   *node.mutable_level() = OwnLevel();
   return node;
@@ -59,7 +62,7 @@ class RunningNode final : public Node {
  public:
   RunningNode(const Setting& setting, const Stop& stop)
       : context_(setting.context),
-        record_(RecordOfThisNode(context_.options.cluster, setting.address)),
+        record_(RecordOfThisNode(setting)),
         store_(context_.options.cluster, SharedStore::Use::kExistingOrNew, stop),
         on_cut_off_(setting.on_cut_off),
         follower_(

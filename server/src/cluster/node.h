@@ -10,8 +10,9 @@ class Node {
  public:
   struct Setting {
     HostContext context;
-    ServedWorlds& served;                  // It gets the worlds that the node owns.
-    std::string address;                   // Where the server listens.
+    ServedWorlds& served;  // It gets the worlds that the node owns.
+    std::string address;   // Where the server listens.
+    bool wants_tokens;
     std::function<void(bool)> on_cut_off;  // From etcd. It is not called after HandOverWorlds.
   };
 

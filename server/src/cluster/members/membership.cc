@@ -23,15 +23,34 @@ std::int64_t Membership::Join(const Stop& stop) {
   while (true) {
     const absl::StatusOr<std::int64_t> revision = internal::Catch([&] {
       if (lease_ != 0) Renew(stop);
+      ExpectToFitIn(stop);
       return Register(stop);
     });
     if (revision.value_or(0) != 0) return *revision;
     internal::CheckInterrupt();
-    if (Clock::now() >= give_up) {
+    if (Clock::now() >= give_up || ReasonOf(revision.status()) == Reason::kInvalidValue) {
       OrThrow(revision.status());
       FailAsNamesake();
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+void Membership::ExpectToFitIn(const Stop& stop) {
+  const etcd::TxnResponse nodes =
+      store_.etcd().Run(EtcdTransaction().Get(KeyRange::Under(store_.keys().Node(""))), stop);
+  for (const etcd::KeyValue& entry : nodes.responses(0).range().kvs()) {
+    const auto other = ValueOf<stored::Node>(entry);
+    if (other.id().name() == id_.name()) continue;
+    if (other.wants_tokens() && !record_.wants_tokens() && !context_.options.allow_anonymous)
+      internal::Fail(Reason::kInvalidValue, "node ", other.id().name(),
+                     " wants tokens, and this one would let anyone make, drop and move worlds; "
+                     "give it the same");
+    // It may be one that has died there, whose lease is about to run out.
+    if (other.address() == record_.address())
+      internal::Fail(Reason::kUnavailable, "node ", other.id().name(), " has the address ",
+                     other.address(),
+                     " too; give each an --advertise at which the others reach it");
   }
 }
 
@@ -62,14 +81,12 @@ std::int64_t Membership::Register(const Stop& stop) {
   }
   const std::string key = store_.keys().Node(id_.name());
   published_ = record_.SerializeAsString();
-  const etcd::TxnResponse put = store_.etcd().Run(
-      EtcdTransaction().IfAbsent({key}).Put(key, published_, lease_), stop, {}, &attempts_);
+  const auto put_if = [&](EtcdTransaction& condition) {
+    return store_.etcd().Run(condition.Put(key, published_, lease_), stop, {}, &attempts_);
+  };
+  etcd::TxnResponse own = put_if(EtcdTransaction().IfAbsent({key}));
   // An attempt that failed may have been done.
-  const etcd::TxnResponse own =
-      put.succeeded()
-          ? put
-          : store_.etcd().Run(EtcdTransaction().IfLeaseIs(key, lease_).Put(key, published_, lease_),
-                              stop, {});
+  if (!own.succeeded()) own = put_if(EtcdTransaction().IfLeaseIs(key, lease_));
   is_registered_ = own.succeeded();
   return is_registered_ ? own.header().revision() : 0;
 }
@@ -78,10 +95,13 @@ void Membership::Publish(const Stop& stop) {
   const std::string key = store_.keys().Node(id_.name());
   std::string value = record_.SerializeAsString();
   if (value == published_) return;
-  is_registered_ = store_.etcd()
-                       .Run(EtcdTransaction().IfLeaseIs(key, lease_).Put(key, value, lease_), stop,
-                            {}, &attempts_)
-                       .succeeded();
+  // One short attempt, since the lease waits for this thread.
+  const auto put = internal::Catch([&] {
+    return store_.etcd().Run(EtcdTransaction().IfLeaseIs(key, lease_).Put(key, value, lease_), stop,
+                             {});
+  });
+  if (!put.ok()) return;
+  is_registered_ = put->succeeded();
   published_ = std::move(value);
 }
 
@@ -105,13 +125,19 @@ void Membership::Beat(const Stop& stop) {
   record_.set_leaving(leaving_);
   const absl::Status status = internal::Catch([&] {
     if (lease_ != 0) Renew(stop);
+    if (!is_registered_ || began - verified_at_ >= std::chrono::seconds(1)) {
+      // On an etcd that is merely slow, the lease says enough.
+      internal::Catch([&] { store_.Verify(stop); }).IgnoreError();
+      verified_at_ = Clock::now();
+    }
     if (!is_registered_ && Register(stop) == 0) FailAsNamesake();
     Publish(stop);
   });
   if (stop.cancelled()) return;
   if (status.ok()) attempts_ = {};
   failing_since_ = status.ok() ? std::nullopt : std::optional(failing_since_.value_or(began));
-  const bool cut_off = !status.ok() && Clock::now() - *failing_since_ >= Etcd::kPatience;
+  const bool cut_off = !status.ok() && (Clock::now() - *failing_since_ >= Etcd::kPatience ||
+                                        store_.etcd().has_lost_data());
   if (cut_off) {
     const MutexLock lock(mutex_);
     trouble_ = internal::MakeError(

@@ -30,6 +30,7 @@ class Membership {
 
  private:
   void Beat(const Stop& stop);
+  void ExpectToFitIn(const Stop& stop);
   void Renew(const Stop& stop);
   // Gives 0 if another process has the name.
   std::int64_t Register(const Stop& stop);
@@ -48,8 +49,9 @@ class Membership {
   std::string published_;
   std::int64_t lease_ = 0;
   bool is_registered_ = false;
-  Etcd::Attempts attempts_;  // Of its writes.
+  Etcd::Attempts attempts_;  // At registering.
   std::optional<Clock::time_point> failing_since_;
+  Clock::time_point verified_at_;
   Clock::time_point measured_at_ = Clock::now();
   std::clock_t processor_time_ = std::clock();
 

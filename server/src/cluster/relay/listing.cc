@@ -33,7 +33,7 @@ class Question {
   NodeAnswer Await(Clock::time_point until) {
     if (answer_.wait_until(until) != std::future_status::ready) {
       stream_->Cancel();
-      return internal::MakeError(Reason::kUnavailable, "it doesn't answer");
+      return internal::MakeError(Reason::kUnavailable, "it took too long");
     }
     v1::SessionRequest request;
     request.set_caller_left(true);
@@ -92,8 +92,11 @@ v1::WorldInfo InfoOf(const std::string& name, const ClusterMap& map, const Censu
     info = census.served.at(name);
   } else if (const ClusterMap::Node* owner = map.Living(world.owner.node())) {
     info.set_node(owner->name());
-    info.set_fault(internal::Cat("node ", owner->name(), " is still loading world ", name,
-                                 ", or doesn't answer"));
+    const auto asked =
+        std::ranges::find(census.response.nodes(), owner->name(), &v1::NodeInfo::name);
+    info.set_fault(asked->fault().empty()
+                       ? internal::Cat("node ", owner->name(), " is still loading it")
+                       : internal::Cat("its owner gave no answer: ", asked->fault()));
   } else {
     info.set_fault(internal::MessageOf(WhyWithoutOwner(name, map)));
   }

@@ -84,8 +84,9 @@ void NodeCalls::AwaitMove(const CallPtr& call, const std::string& name, const st
   if (world == nullptr) internal::Throw(WorldWasDropped(name));
   if (IsSame(world->owner.node(), to)) return EndWithWorld(*call, {.epoch = world->record.epoch()});
   if (!IsSame(world->standby.node(), to) || !world->standby.takes_over())
-    internal::Fail(Reason::kConflict, "world ", name, " was not moved: node ", to.name(),
-                   " has left or can't load it, or another move came between");
+    internal::Fail(
+        Reason::kConflict, "world ", name, " was not moved: node ", to.name(),
+        " has left or can't load it, which its log would say; or another move came between");
   absl::Status stopped = internal::Catch([&] { call->Limited(internal::CheckInterrupt); });
   stopped.Update(routes_.trouble());
   if (!stopped.ok()) {

@@ -61,7 +61,7 @@ std::shared_ptr<MessageStream> Peers::Open(const stored::Node& node,
         reason != Reason::kNone ? internal::Cat(who, ": ", status.message())
         : failed_tls
             ? who + " failed TLS; its certificate must be for that host, and signed by --node-ca"
-            : who + " can't be reached"));
+            : who + " can't be reached; it may be down, or its --advertise wrong"));
   };
   const MutexLock lock(mutex_);
   auto& [id, channel] = channels_[node.id().incarnation()];

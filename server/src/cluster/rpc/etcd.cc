@@ -42,6 +42,12 @@ absl::Status Etcd::Call(const char* method, const google::protobuf::MessageLite&
                         google::protobuf::MessageLite& response, const Stop& stop,
                         Attempts* attempts) {
   constexpr int kMostDoublings = 4;
+  if (has_lost_data_) {
+    return internal::MakeError(
+        Reason::kUnavailable,
+        "etcd has lost data, as when it is wiped or restored from a snapshot; stop all nodes, and "
+        "see \"If etcd's data is lost\" in the manual");
+  }
   std::uint64_t switches = switches_;
   Channel& member = *members_[switches % members_.size()];
   const int doublings =
@@ -88,10 +94,20 @@ etcd::TxnResponse Etcd::Run(const EtcdTransaction& transaction, const Stop& stop
   for (std::size_t count = 1;; ++count) {
     internal::CheckInterrupt();
     etcd::TxnResponse response;
+    std::int64_t newest = newest_revision_;
     const absl::Status status = Call("KV/Txn", transaction.request(), response, stop,
                                      attempts != nullptr ? attempts : &own);
-    if (status.ok()) return response;
-    if (ReasonOf(status) != Reason::kUnavailable || Clock::now() >= give_up)
+    if (status.ok() && response.header().revision() < newest) {
+      Distrust();
+      continue;
+    }
+    if (status.ok()) {
+      while (newest < response.header().revision() &&
+             !newest_revision_.compare_exchange_weak(newest, response.header().revision()))
+        continue;
+      return response;
+    }
+    if (ReasonOf(status) != Reason::kUnavailable || has_lost_data_ || Clock::now() >= give_up)
       internal::Throw(status);
     if (count >= members_.size()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }

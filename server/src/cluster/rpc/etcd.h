@@ -31,6 +31,9 @@ class Etcd {
   // kHistoryLost if it reads at a revision that has been compacted.
   etcd::TxnResponse Run(const EtcdTransaction& transaction, const Stop& stop,
                         Clock::duration patience = kPatience, Attempts* attempts = nullptr);
+  // For an etcd that no longer has what it acknowledged. Every later call fails, and says so.
+  void Distrust() { has_lost_data_ = true; }
+  bool has_lost_data() const { return has_lost_data_; }
   // The stream ends when its member is left.
   std::shared_ptr<MessageStream> Open(const char* method, MessageStream::Listener listener);
 
@@ -39,6 +42,8 @@ class Etcd {
 
   std::vector<std::unique_ptr<Channel>> members_;
   std::atomic<std::uint64_t> switches_ = 0;
+  std::atomic<std::int64_t> newest_revision_ = 0;  // Of a transaction.
+  std::atomic<bool> has_lost_data_ = false;
 };
 
 }  // namespace orrery::server

@@ -54,6 +54,11 @@ SharedStore::SharedStore(const ClusterOptions& options, Use use, const Stop& sto
       marked.message());
 }
 
+void SharedStore::Verify(const Stop& stop) {
+  const etcd::TxnResponse response = etcd_.Run(EtcdTransaction().Get({keys_.Cluster()}), stop, {});
+  if (ValueOf<stored::Cluster>(FoundAt(response, 0)).id() != cluster_.id()) etcd_.Distrust();
+}
+
 // Several nodes may try at once. Gives the record of the one that won.
 etcd::KeyValue SharedStore::Found(const ClusterOptions& options, const Stop& stop) {
   stored::Cluster cluster;
@@ -72,7 +77,8 @@ etcd::KeyValue SharedStore::Found(const ClusterOptions& options, const Stop& sto
   const etcd::TxnResponse response =
       etcd_.Run(EtcdTransaction().IfAbsent({key}).Put(key, value).Get({key}).ElseGet(key), stop);
   const etcd::KeyValue& winner = FoundAt(response, response.succeeded() ? 1 : 0);
-  if (winner.value() != value) objects->Delete(kMarker, stop);
+  founded_it_ = winner.value() == value;
+  if (!founded_it_) objects->Delete(kMarker, stop);
   return winner;
 }
 

@@ -29,6 +29,10 @@ class SharedStore {
   const Keys& keys() const { return keys_; }
   BlobStore& blobs() { return *blobs_; }
   const stored::Cluster& cluster() const { return cluster_; }
+  bool founded_it() const { return founded_it_; }
+
+  // One attempt to see that etcd still holds this cluster. If it doesn't, it is distrusted.
+  void Verify(const Stop& stop);
 
  private:
   etcd::KeyValue Found(const ClusterOptions& options, const Stop& stop);
@@ -37,6 +41,7 @@ class SharedStore {
   Etcd etcd_;
   const Keys keys_;
   stored::Cluster cluster_;
+  bool founded_it_ = false;
   std::optional<BlobStore> blobs_;
 };
 
