@@ -20,14 +20,9 @@ stop() {
 trap stop EXIT
 trap 'exit 0' INT TERM
 
-# shellcheck source=scripts/ports.sh
-source "$(dirname "${BASH_SOURCE[0]}")/ports.sh"
-next_address etcd
-next_address peers
-# shellcheck disable=SC2154 # next_address sets them.
-setsid etcd --data-dir "$work/etcd" --listen-client-urls "http://$etcd" --advertise-client-urls "http://$etcd" \
-  --listen-peer-urls "http://$peers" --initial-advertise-peer-urls "http://$peers" \
-  --initial-cluster "default=http://$peers" &>"$work/etcd.log" &
+# shellcheck source=scripts/etcd.sh
+source "$(dirname "${BASH_SOURCE[0]}")/etcd.sh"
+start_etcd "$work"
 etcd_pid=$!
 
 addresses=()

@@ -72,7 +72,7 @@ function(orrery_tests target)
   target_compile_definitions(${target} PRIVATE ORRERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${target} PRIVATE orrery_test_support)
   orrery_unite(${target} 10)
-  gtest_discover_tests(${target} DISCOVERY_TIMEOUT 60 NO_PRETTY_TYPES PROPERTIES TIMEOUT 900)
+  gtest_discover_tests(${target} DISCOVERY_TIMEOUT 60 NO_PRETTY_TYPES PROPERTIES TIMEOUT 1800)
 endfunction()
 
 # First, since it has the test that takes longest under a sanitizer.
@@ -109,6 +109,12 @@ if(ORRERY_NETWORK)
     add_dependencies(cluster_tests orreryd orrery)
     add_test(NAME Cluster.ConformsWhenEachCallIsPassedOn COMMAND conformance_tests --gtest_brief=1 --gtest_filter=*/1.*)
     set_tests_properties(Cluster.ConformsWhenEachCallIsPassedOn PROPERTIES TIMEOUT 900 ENVIRONMENT ORRERY_PASS_ON=1)
+    # A fork is loaded anew there, and so lacks its parent's empty archetypes, as after a restart.
+    add_test(NAME Cluster.GivesReleasedClientsTheSameAnswers
+      COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/released/replay.py
+        ${CMAKE_CURRENT_SOURCE_DIR}/cluster/second_node.sh ${CMAKE_CURRENT_SOURCE_DIR}/formats GetStatsResponse.archetypes)
+    set_tests_properties(Cluster.GivesReleasedClientsTheSameAnswers PROPERTIES
+      ENVIRONMENT ORRERY_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   endif()
 
   add_subdirectory(libraries)

@@ -10,8 +10,8 @@ export no_proxy=127.0.0.1 NO_PROXY=127.0.0.1
 work=$(mktemp --directory)
 trap 'kill -KILL $(jobs -p) 2>/dev/null; wait 2>/dev/null; rm -r "$work"' EXIT
 
-# shellcheck source=scripts/ports.sh
-source scripts/ports.sh
+# shellcheck source=scripts/etcd.sh
+source scripts/etcd.sh
 
 # await LOG COMMAND...
 await() {
@@ -21,14 +21,6 @@ await() {
   done
   tail -n 20 "$1" >&2
   return 1
-}
-
-start_etcd() {
-  local peers
-  next_address etcd
-  next_address peers
-  etcd --data-dir "$work/etcd" --listen-client-urls "http://$etcd" --advertise-client-urls "http://$etcd" \
-    --listen-peer-urls "http://$peers" &>"$work/etcd.log" &
 }
 
 check_compose() {
@@ -94,8 +86,7 @@ check_kubernetes() {
   echo "Kubernetes: valid, at the restricted level"
 }
 
-etcd=
-start_etcd
+start_etcd "$work"
 check_compose
 check_prometheus
 check_kubernetes

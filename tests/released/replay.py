@@ -1,8 +1,9 @@
 #!/usr/bin/python3
-"""usage: replay.py ORRERYD FORMATS
+"""usage: replay.py ORRERYD FORMATS [MESSAGE.FIELD...]
 
 Sends a new server what the clients of each release once sent, and expects the answers that they
 got. Messages are read by the release's descriptors, so fields that were added since don't count.
+Nor do those that are named.
 """
 
 import base64
@@ -120,7 +121,9 @@ class Replay:
         self.compared += 1
 
 
-def main(orreryd: str, formats: str) -> None:
+def main(orreryd: str, formats: str, *ignored: str) -> None:
+    for message, field in (name.split(".") for name in ignored):
+        UNPROMISED.setdefault(message, []).append(field)
     recordings = sorted(Path(formats).glob("*/calls.jsonl"))
     assert recordings, f"{formats} has no recording"
     for recording in recordings:
