@@ -148,9 +148,9 @@ TEST(ClusterCalls, LargeRepliesAndALargeWriteBehindThemAllGetThrough) {
   query.set_statements("SELECT repeat('x', 900000) WITH T");
   v1::ExecuteRequest& write = *calls.add_calls()->mutable_execute();
   write.set_world("default");
-  write.set_statements("SPAWN T {text: $a}; SPAWN T {text: $b}");
-  for (const char* name : {"a", "b"})
-    (*write.mutable_parameters())[name].set_string_value(std::string(10'000'000, 'y'));
+  write.set_statements("SPAWN T {text: $a}; SPAWN T {text: $b || $c}");
+  for (const char* name : {"a", "b", "c"})
+    (*write.mutable_parameters())[name].set_string_value(std::string(7'000'000, 'y'));
   EXPECT_EQ(CallRaw(cluster.address(between), "Session", {calls.SerializeAsString()}).status,
             absl::OkStatus());
   EXPECT_EQ(OrThrow(OrThrow(cluster.Connect().Open("default")).Count()), 42);

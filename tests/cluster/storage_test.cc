@@ -71,9 +71,9 @@ TEST(ClusterStorage, ABatchLargerThanAnyMessageIsPassedOnAndReplayed) {
   const RemoteWorld world = OrThrow(cluster.Through(info.standby).Open("default"));
   OrThrow(world.Execute("CREATE COMPONENT T (text string)"));
   Batch batch;
-  for (int i = 0; i < 7; ++i)
+  for (int i = 0; i < 9; ++i)
     batch.Execute("SPAWN T {text: $t}",
-                  {{"t", std::string(10'000'000, static_cast<char>('a' + i))}});
+                  {{"t", std::string(8'000'000, static_cast<char>('a' + i))}});
   OrThrow(world.Apply(batch));
   const std::uint64_t hash = OrThrow(world.Hash());
   OrThrow(cluster.Connect().Move("default", info.standby));
