@@ -89,6 +89,7 @@ absl::Status Etcd::Explain(const absl::Status& error, const Channel& member) con
 etcd::TxnResponse Etcd::Run(const EtcdTransaction& transaction, const Stop& stop,
                             Clock::duration patience, Attempts* attempts) {
   Attempts own;
+  bool went_back = false;
   const internal::Interrupt interrupt(stop);
   const Clock::time_point give_up = Clock::now() + patience;
   for (std::size_t count = 1;; ++count) {
@@ -98,7 +99,8 @@ etcd::TxnResponse Etcd::Run(const EtcdTransaction& transaction, const Stop& stop
     const absl::Status status = Call("KV/Txn", transaction.request(), response, stop,
                                      attempts != nullptr ? attempts : &own);
     if (status.ok() && response.header().revision() < newest) {
-      Distrust();
+      // It is for good, so one answer is not enough.
+      if (std::exchange(went_back, true)) Distrust();
       continue;
     }
     if (status.ok()) {
