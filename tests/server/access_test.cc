@@ -126,10 +126,10 @@ TEST_F(Access, EachMethodNeedsItsRole) {
     }
     return names;
   };
-  EXPECT_THAT(denied(reader_), ElementsAre("CreateWorld", "ForkWorld", "DropWorld", "Restore",
-                                           "Execute", "Tick", "Run", "Pause", "Cancel"));
-  EXPECT_THAT(denied(writer_),
-              ElementsAre("CreateWorld", "ForkWorld", "DropWorld", "Restore", "Cancel"));
+  EXPECT_THAT(denied(reader_), ElementsAre("CreateWorld", "ForkWorld", "DropWorld", "MoveWorld",
+                                           "Restore", "Execute", "Tick", "Run", "Pause", "Cancel"));
+  EXPECT_THAT(denied(writer_), ElementsAre("CreateWorld", "ForkWorld", "DropWorld", "MoveWorld",
+                                           "Restore", "Cancel"));
 }
 
 TEST_F(Access, NoMethodAnswersAPlayerWithoutAGrant) {
