@@ -32,12 +32,12 @@ test("a cluster's owners and standbys are shown, through a move and a failover",
     const world = await (await server.connect()).open();
     await open();
     const row = labelled(page, "Worlds").getByRole("row", { name: /default/ });
-    await expect(row).toContainText(/near\s*far in step/);
+    await expect(row).toContainText(/near\s*far · in step/);
     await expect(labelled(page, "Nodes").getByRole("row", { name: /far/ })).toContainText("up");
     await button(page, "Move default").click();
     await expectAccessible(page);
     await button(page.getByRole("dialog"), "Move").click();
-    await expect(row).toContainText(/far\s*near in step/);
+    await expect(row).toContainText(/far\s*near · in step/);
 
     await row.getByRole("link").click();
     await world.execute("SPAWN 3");

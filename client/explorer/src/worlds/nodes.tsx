@@ -14,7 +14,7 @@ export function StandbyOf({ info }: { info: WorldInfo }): JSX.Element {
     <>
       {info.standby}{" "}
       <span class="muted lag">
-        ·
+        ·{" "}
         {lag === undefined
           ? "loading"
           : lag === 0n
