@@ -14,10 +14,10 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr char kMoving[] =
     "DROP SYSTEM fill; CREATE SYSTEM move { UPDATE Position += Velocity * dt }";
-constexpr double kRate = 30;
+constexpr double kTickRate = 30;
 
 struct Three {
-  explicit Three(std::size_t entities) { Fill(world, entities); }
+  explicit Three(std::size_t entities) { FillAtRandom(world, entities); }
 
   TestCluster cluster{{.etcd_members = 3}};
   const RemoteWorld world = OrThrow(cluster.Connect().Open("default"));
@@ -45,7 +45,7 @@ double LongestWait(const RemoteWorld& world, const std::function<void()>& distur
 Times Pause(double target, const std::function<void(TestCluster&, const WorldInfo&)>& disturb) {
   Three three(kEntities);
   OrThrow(three.world.Execute(kMoving));
-  OrThrow(three.world.Run(kRate));
+  OrThrow(three.world.Run(kTickRate));
   double worst = 0;
   for (int round = 0; round < 5; ++round) {
     const WorldInfo info = three.cluster.Settled("default");
@@ -78,7 +78,7 @@ Times BesideOneServer(bool direct, const std::function<double(const Writers&)>& 
   const test::ScratchDirectory scratch;
   const test::ServerProcess server({"--data-dir", scratch.path()});
   const Writers of_server(server.address());
-  Fill(of_server.world(), kEntities);
+  FillAtRandom(of_server.world(), kEntities);
   const auto ours = [&] {
     const double seconds = work(of_cluster);
     // The standby must not take the other's time.
@@ -123,7 +123,7 @@ std::vector<RemoteWorld> ManyWorlds(const TestCluster& cluster, std::size_t coun
   while (worlds.size() < count) {
     const RemoteWorld& world =
         worlds.emplace_back(OrThrow(client.Create(std::to_string(worlds.size()))));
-    Fill(world, 1000);
+    FillAtRandom(world, 1000);
     OrThrow(world.Execute(kMoving));
   }
   cluster.Settled(worlds.back().name());
@@ -137,7 +137,7 @@ Times ManyRunning(bool watched) {
   std::vector<Replica> replicas;
   for (const RemoteWorld& world : worlds) {
     if (watched) replicas.push_back(OrThrow(world.Replicate("SELECT Position WHERE id = @0v1")));
-    OrThrow(world.Run(kRate));
+    OrThrow(world.Run(kTickRate));
   }
   const auto ticks = [&] {
     std::vector<std::pair<std::uint64_t, Stop::Clock::time_point>> all;
@@ -152,7 +152,7 @@ Times ManyRunning(bool watched) {
   for (std::size_t i = 0; i < worlds.size(); ++i)
     longest = std::max(longest, Seconds(after[i].second - before[i].second).count() /
                                     static_cast<double>(after[i].first - before[i].first));
-  return {longest, 1 / kRate};
+  return {longest, 1 / kTickRate};
 }
 
 constexpr std::size_t kAppendsEach = 100;

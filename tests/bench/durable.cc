@@ -28,13 +28,13 @@ RemoteWorld Open(const ServerProcess& server) {
 // Leaves a world of so many entities, with random values, as a clean stop does.
 void FillDirectory(const std::string& directory, std::size_t entities) {
   ServerProcess server({"--data-dir", directory});
-  Fill(Open(server), entities);
+  FillAtRandom(Open(server), entities);
   server.Signal(SIGTERM);
   Check(server.Wait() == 0);
 }
 
 // A server with a world of a million, and its writers.
-struct Served {
+struct ServerWithWriters {
   static std::vector<std::string> FlagsFor(const std::string& directory) {
     FillDirectory(directory, kEntities);
     return {"--data-dir", directory};
@@ -50,7 +50,7 @@ void FillWithTransfer(Batch& batch, std::minstd_rand& random) {
 }
 
 Times Commits(Writers::Sending sending) {
-  const Served served;
+  const ServerWithWriters served;
   const Writers& writers = served.writers;
   const Redis redis("--appendonly yes --appendfsync always");
   return Alternate(
@@ -65,7 +65,7 @@ Times Commits(Writers::Sending sending) {
 constexpr std::size_t kSingleCommitsEach = 200;
 
 Times SingleCommits() {
-  const Served served;
+  const ServerWithWriters served;
   const Writers& writers = served.writers;
   const auto server = std::make_shared<BareServer>();
   std::deque<BareStream> streams;
@@ -84,7 +84,7 @@ Times SingleCommits() {
 }
 
 Times Transfers(bool pipelined) {
-  const Served served;
+  const ServerWithWriters served;
   const Writers& writers = served.writers;
   OrThrow(writers.world().Execute(R"(
     CREATE COMPONENT Account (gold i64 = 1000000); ADD Account WITH Position;
@@ -109,7 +109,7 @@ Times Transfers(bool pipelined) {
 // The world that they write to moves 10,000 other entities at each tick.
 Times TicksBesideWriters() {
   constexpr double kRate = 60;
-  const Served served;
+  const ServerWithWriters served;
   const Writers& writers = served.writers;
   const RemoteWorld& world = writers.world();
   OrThrow(

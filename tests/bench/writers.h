@@ -9,7 +9,7 @@
 namespace orrery::bench {
 
 // With random positions and velocities.
-inline void Fill(const RemoteWorld& world, std::size_t entities) {
+inline void FillAtRandom(const RemoteWorld& world, std::size_t entities) {
   OrThrow(world.Register<Position>());
   OrThrow(world.Register<Velocity>());
   OrThrow(world.Execute(
