@@ -90,9 +90,10 @@ if(ORRERY_NETWORK)
   target_link_libraries(conformance_tests PRIVATE orrery::client orrery_test_processes)
   add_dependencies(conformance_tests orreryd)
 
-  add_library(orrery_test_network STATIC support/name_server.cc support/raw_client.cc)
+  add_library(orrery_test_network STATIC support/format_samples.cc support/name_server.cc support/raw_client.cc)
   orrery_target(orrery_test_network)
-  target_link_libraries(orrery_test_network PUBLIC orrery::client gRPC::grpc++ orrery_test_processes)
+  target_compile_definitions(orrery_test_network PRIVATE ORRERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(orrery_test_network PUBLIC orrery::client gRPC::grpc++ orrery_test_processes orrery_test_support)
   orrery_unite(orrery_test_network 10)
 
   find_package(nlohmann_json CONFIG REQUIRED)
@@ -101,6 +102,13 @@ if(ORRERY_NETWORK)
   target_link_libraries(network_tests PRIVATE orrery_test_network orrery::server orrery::proto
     nlohmann_json::nlohmann_json)
   add_dependencies(network_tests orreryd orrery solar_system flock flock_viewer arena_bot)
+
+  # What a release pins of the protocol, and of the values that a cluster keeps.
+  file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/orrery/v1/*.proto ${PROJECT_SOURCE_DIR}/proto/internal/cluster.proto)
+  add_custom_command(OUTPUT protocol.binpb DEPENDS ${protos} VERBATIM
+    COMMAND protobuf::protoc --proto_path=${PROJECT_SOURCE_DIR}/proto --descriptor_set_out=protocol.binpb ${protos})
+  target_sources(network_tests PRIVATE protocol.binpb)
+  target_compile_definitions(network_tests PRIVATE ORRERY_DESCRIPTORS="${CMAKE_CURRENT_BINARY_DIR}/protocol.binpb")
 
   if(ORRERY_CLUSTER)
     orrery_tests(cluster_tests cluster)
@@ -112,7 +120,8 @@ if(ORRERY_NETWORK)
     # A fork is loaded anew there, and so lacks its parent's empty archetypes, as after a restart.
     add_test(NAME Cluster.GivesReleasedClientsTheSameAnswers
       COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/released/replay.py
-        ${CMAKE_CURRENT_SOURCE_DIR}/cluster/second_node.sh ${CMAKE_CURRENT_SOURCE_DIR}/formats GetStatsResponse.archetypes)
+        ${CMAKE_CURRENT_SOURCE_DIR}/cluster/second_node.sh ${CMAKE_CURRENT_SOURCE_DIR}/formats GetStatsResponse.archetypes
+        ListWorldsResponse.nodes WorldInfo.node WorldInfo.standby WorldInfo.standby_lag_revisions)
     set_tests_properties(Cluster.GivesReleasedClientsTheSameAnswers PROPERTIES
       ENVIRONMENT ORRERY_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   endif()
@@ -123,6 +132,9 @@ if(ORRERY_NETWORK)
   add_executable(released_program released/program.cc)
   orrery_target(released_program)
   target_link_libraries(released_program PRIVATE orrery::client)
+  if(EXISTS "${ORRERY_RELEASE}")
+    include(released/suite.cmake)
+  endif()
   add_test(NAME Released.WhatItsClientsSentGetsTheSameAnswers
     COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/released/replay.py $<TARGET_FILE:orreryd>
       ${CMAKE_CURRENT_SOURCE_DIR}/formats)

@@ -1,5 +1,5 @@
-// tests/formats/1/protocol.binpb is the protocol as it was released, from `protoc
-// --descriptor_set_out`. It is never made anew; a release that adds to the protocol adds another.
+// tests/formats/N/protocol.binpb has the descriptors of a release's protocol, and of the values
+// that its clusters keep. It is never made anew.
 
 #include <google/protobuf/descriptor.pb.h>
 
@@ -7,7 +7,6 @@
 #include <set>
 
 #include "orrery/internal/failure.h"
-#include "orrery/v1/service.pb.h"
 #include "support/rows.h"
 
 namespace orrery::test {
@@ -72,14 +71,9 @@ std::vector<std::string> Broken(const pb::FileDescriptorSet& released,
 // The service's file comes first.
 pb::FileDescriptorSet Current() {
   pb::FileDescriptorSet set;
-  std::vector<const pb::FileDescriptor*> files = {v1::Call::descriptor()->file()};
-  for (std::size_t next = 0; next < files.size(); ++next) {
-    const pb::FileDescriptor& file = *files[next];
-    file.CopyTo(set.add_file());
-    for (int i = 0; i < file.dependency_count(); ++i) {
-      if (std::find(files.begin(), files.end(), file.dependency(i)) == files.end())
-        files.push_back(file.dependency(i));
-    }
+  EXPECT_TRUE(set.ParseFromString(ReadFile(ORRERY_DESCRIPTORS)));
+  for (int i = 0; i < set.file_size(); ++i) {
+    if (set.file(i).service_size() > 0) set.mutable_file()->SwapElements(0, i);
   }
   return set;
 }

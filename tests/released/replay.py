@@ -10,12 +10,14 @@ import base64
 import json
 import struct
 import sys
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import grpc
-from google.protobuf import descriptor_pb2, json_format, message_factory
+from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
 
 from calls import Call, Event, serve
 
@@ -29,6 +31,7 @@ UNPROMISED = {
     "SystemStats": ["last_seconds", "total_seconds"],
     "TickFailure": ["message"],
     "Error": ["message"],
+    "Warning": ["message"],
     "BackupResponse": ["data", "done"],
 }
 
@@ -36,7 +39,8 @@ UNPROMISED = {
 def forget_unpromised(message: Any, epochs: list[int]) -> None:
     """Also moves the message's epochs, which are random, to a list."""
     for name in UNPROMISED.get(message.DESCRIPTOR.name, []):
-        message.ClearField(name)
+        if name in message.DESCRIPTOR.fields_by_name:
+            message.ClearField(name)
     for field, value in message.ListFields():
         if field.name == "epoch":
             epochs.append(value)
@@ -55,26 +59,54 @@ def says_nothing(response: Any) -> bool:
     return bool(name == "BackupResponse" and response.done < 1)
 
 
-def answers_in(response: Any) -> Iterator[Any]:
-    """A session may share out its replies over messages as it likes, and end a call in any."""
+def answers_in(response: Any) -> Iterator[tuple[int, Any]]:
+    """Each answer, with its lane. A session may share out its replies over messages as it likes."""
     if response.DESCRIPTOR.name != "SessionResponse":
-        yield from [] if says_nothing(response) else [response]
+        yield from [] if says_nothing(response) else [(0, response)]
         return
     for reply in response.replies:
-        if kind := reply.WhichOneof("response"):
-            yield from answers_in(getattr(reply, kind))
+        lane, kind = getattr(reply, "tag", 0), reply.WhichOneof("response")
+        if kind == "commit":
+            # So it may the results of a pipeline, which are one string of bytes.
+            for byte in reply.commit.results:
+                yield lane, type(reply.commit)(epoch=reply.commit.epoch, results=bytes([byte]))
+            continue
+        if kind:
+            yield from ((lane, answer) for _, answer in answers_in(getattr(reply, kind)))
         if reply.last:
-            yield type(reply)(last=True)
+            yield lane, type(reply)(last=True)
+
+
+class Answers:
+    """What today's server says in one call. Its lanes don't keep step with each other."""
+
+    def __init__(self, call: Call, response_type: Any):
+        self._coming = (answer for message in iter(call.receive, None)
+                        for answer in answers_in(response_type.FromString(message)))
+        self._early: dict[int, deque[Any]] = defaultdict(deque)
+
+    def next_of(self, lane: int) -> Any:
+        while not self._early[lane]:
+            its_lane, answer = next(self._coming)
+            self._early[its_lane].append(answer)
+        return self._early[lane].popleft()
+
+    def rest(self) -> list[Any]:
+        return [*chain(*self._early.values()), *self._coming]
 
 
 class Replay:
     def __init__(self, channel: grpc.Channel, descriptors: bytes):
         self.compared = 0
         self._channel = channel
-        self._types = message_factory.GetMessages(
-            descriptor_pb2.FileDescriptorSet.FromString(descriptors).file)
+        # A pool of its own, since each release has files of the same names.
+        pool = descriptor_pool.DescriptorPool()
+        files = descriptor_pb2.FileDescriptorSet.FromString(descriptors).file
+        for file in files:
+            pool.Add(file)
+        self._types = message_factory.MessageFactory(pool).GetMessages([f.name for f in files])
         self._service = self._types["orrery.v1.Call"].DESCRIPTOR.file.services_by_name["Orrery"]
-        self._calls: dict[int, tuple[Call, Any, Iterator[Any]]] = {}
+        self._calls: dict[int, tuple[Call, Any, Answers]] = {}
         self._epochs: dict[int, int] = {}  # Today's, by the recorded ones.
 
     def take(self, event: Event) -> None:
@@ -90,10 +122,10 @@ class Replay:
             call.responses.cancel()
         elif "receive" in event:
             response = response_type.FromString(base64.b64decode(event["receive"]))
-            for recorded in answers_in(response):
-                self._compare(recorded, next(answers))
+            for lane, recorded in answers_in(response):
+                self._compare(recorded, answers.next_of(lane))
         else:
-            assert (extra := next(answers, None)) is None, f"an answer too many: {extra}"
+            assert not (extra := answers.rest()), f"too many answers: {extra}"
             assert call.end() == event["end"], f"it ended with {call.end()}"
 
     def _open(self, number: int, path: str) -> None:
@@ -101,9 +133,7 @@ class Replay:
         # The health service's response is one number in field 1, and so is the start of a Header.
         response_type = self._types[method.output_type.full_name if method else "orrery.v1.Header"]
         call = Call(self._channel, path, seconds=120)
-        self._calls[number] = (call, response_type, (
-            answer for message in iter(call.receive, None)
-            for answer in answers_in(response_type.FromString(message))))
+        self._calls[number] = (call, response_type, Answers(call, response_type))
 
     def _with_todays_epochs(self, request: bytes) -> bytes:
         for recorded, today in self._epochs.items():

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: workload.sh BIN_DIRECTORY
+# usage: workload_1.sh BIN_DIRECTORY
 # Has that folder's CLI and released_program make every call of the first release to
 # $ORRERY_SERVER. What it prints depends on nothing but their answers.
 set -euo pipefail
