@@ -3,7 +3,7 @@
 #include "orrery/internal/failure.h"
 #include "orrery/internal/fields.h"
 #include "snapshot/sections.h"
-#include "syntax/first_release.h"
+#include "syntax/format_needed.h"
 
 namespace orrery::internal {
 namespace {
@@ -316,14 +316,13 @@ std::uint32_t OldestFormatFor(const State& state) {
     return std::ranges::any_of(system.info.parameters,
                                [](const auto& entry) { return HasDate(entry.second); }) ||
            system.rank != system.place || system.info.options != SystemOptions() ||
-           UsesSecondRelease(system.info.statements);
+           NeedsFormat2(system.info.statements);
   };
   const auto has_new_initializer = [](const ComponentType* kind) {
-    return std::ranges::any_of(*kind->schema().members, UsesSecondRelease,
-                               &KindMember::initializer);
+    return std::ranges::any_of(*kind->schema().members, NeedsFormat2, &KindMember::initializer);
   };
-  return state.progress.random_per_system || !state.event_queues.empty() ||
-                 !state.catalog->functions().all().empty() ||
+  return state.progress.random_per_system || state.progress.latest_now != 0 ||
+                 !state.event_queues.empty() || !state.catalog->functions().all().empty() ||
                  !state.catalog->procedures().all().empty() ||
                  !state.catalog->queries().all().empty() ||
                  std::ranges::any_of(*state.systems, is_new) ||

@@ -69,6 +69,27 @@ TEST(Snapshot, ItHasTheOldestFormatThatHoldsItsWorld) {
   EXPECT_EQ(Saved(world).at(kVersionAt), 2);
 }
 
+TEST(Snapshot, WhatTheFirstReleaseCouldNotReadNeedsFormat2) {
+  constexpr std::size_t kVersionAt = 8;
+  const auto format_with = [](const std::string& statement) {
+    World world;
+    OrThrow(world.Execute("CREATE COMPONENT A (n f64); CREATE SYSTEM s { " + statement + " }"));
+    return Saved(world).at(kVersionAt);
+  };
+  EXPECT_EQ(format_with("UPDATE A.n = A.n + normal()"), 1);
+  for (const char* statement :
+       {"UPDATE A.n += 1", "LET $n = 1", "SPAWN A = [1]", "UPDATE A.n = 1 & 2",
+        "UPDATE A.n = (SELECT median(A.n))", "UPDATE A.n = poisson(1)", "UPDATE A.n = norm(A)",
+        "UPDATE A.n = year(DATE '2024-01-01')", "UPDATE A.n = trunc(A.n, 1)"})
+    EXPECT_EQ(format_with(statement), 2) << statement;
+}
+
+TEST(Snapshot, SoDoesTheTimeThatNowMustNotFallBelow) {
+  World world;
+  OrThrow(world.Execute("CREATE COMPONENT A (n i64); SPAWN A {n: now()}"));
+  EXPECT_EQ(Saved(world).at(8), 2);
+}
+
 struct Gapped {
   std::uint8_t small;
   std::uint64_t large;

@@ -1,4 +1,4 @@
-#include "syntax/first_release.h"
+#include "syntax/format_needed.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 
 namespace orrery::internal {
 
-bool UsesSecondRelease(std::string_view text) {
+bool NeedsFormat2(std::string_view text) {
   Tokens tokens{Source(text)};
   const auto is_any = [&](std::initializer_list<std::string_view> words) {
     return std::ranges::any_of(words, [&](std::string_view word) { return tokens.Is(word); });
