@@ -80,6 +80,7 @@ NodePtr Degrees(const Site& site, Args args) {
 // can't be it into that type's range.
 void MeetSigns(const Site& site, Kernel extreme, Args& args) {
   Typing& typing = site.typing;
+  if (typing.semantics() < Semantics::kFormat2) return;
   const auto in_lane = [](Lane lane) {
     return [=](const NodePtr& arg) { return arg->lane == lane; };
   };

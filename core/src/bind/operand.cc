@@ -35,6 +35,12 @@ std::vector<Operand> ItemsOf(const Operand& operand) {
   return items;
 }
 
+Operand Unwrapped(const Operand& operand) {
+  std::vector<Operand> items = ItemsOf(operand);
+  if (items.size() != 1) return operand;
+  return std::move(items[0]);
+}
+
 Operand MemberOf(const Operand& operand, std::string_view name) {
   Operand member;
   ForEachPart(operand, [&](const Operand::Part& part, std::span<const NodePtr> nodes) {

@@ -36,6 +36,9 @@ struct Operand {
 // The items of a subquery, each as an operand of its own. Any other operand is one item.
 std::vector<Operand> ItemsOf(const Operand& operand);
 
+// A subquery of one item, as that item. Any other operand stays as it is.
+Operand Unwrapped(const Operand& operand);
+
 // The field of that name, or the fields of that nested struct. Without nodes if there is none.
 Operand MemberOf(const Operand& operand, std::string_view name);
 

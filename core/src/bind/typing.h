@@ -9,6 +9,7 @@
 #include "bind/inputs.h"
 #include "eval/node.h"
 #include "orrery/internal/memory.h"
+#include "orrery/internal/semantics.h"
 
 namespace orrery::internal {
 
@@ -17,8 +18,10 @@ namespace orrery::internal {
 class Typing {
  public:
   // If `pins_all`, each input and resource becomes a constant.
-  Typing(Source source, InputCollector& inputs, bool pins_all)
-      : source_(source), inputs_(inputs), pins_all_(pins_all) {}
+  Typing(Source source, InputCollector& inputs, bool pins_all, Semantics semantics)
+      : source_(source), inputs_(inputs), pins_all_(pins_all), semantics_(semantics) {}
+
+  Semantics semantics() const { return semantics_; }
 
   // About what its nodes take.
   std::size_t bytes() const { return nodes_ * (sizeof(Node) + 64) + constant_bytes_; }
@@ -39,9 +42,9 @@ class Typing {
   bool in_call() const { return call_.has_value(); }
   Span Placed(Span span) const { return call_.value_or(span); }
 
-  // An f64 in [0, 1), or a u64.
   // A slot that is a string whether or not it is null, so that one plan serves all callers.
   NodePtr Caller(Span span);
+  // An f64 in [0, 1), or a u64.
   NodePtr Random(Lane lane, std::uint32_t site, std::uint32_t column, Span span);
   NodePtr Id(Span span);
   NodePtr IsNull(const NodePtr& node, Span span);
@@ -101,6 +104,7 @@ class Typing {
   Source source_;
   InputCollector& inputs_;
   bool pins_all_;
+  Semantics semantics_;
   std::uint64_t place_ = 0;
   std::optional<Span> call_;
   std::size_t nodes_ = 0;

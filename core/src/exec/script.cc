@@ -207,7 +207,7 @@ class Runner {
   }
 
   void Explain(const ast::Statement& statement, Environment& environment) {
-    const Binder::Options how{options_.parameters, Binder::Purpose::kExplain};
+    const Binder::Options how{options_.parameters, BindPurpose::kExplain};
     const auto* call = std::get_if<ast::Call>(&statement.body);
     const bool is_program =
         statement.is_program && (call == nullptr || !variables_.empty() ||
@@ -251,7 +251,7 @@ class Runner {
 
 void TryEachStatement(const ast::Script& script, const State& state, const Parameters& parameters,
                       bool callees, CallClock* clock, absl::FunctionRef<void(const Plan&)> take) {
-  const Binder::Options trial{parameters, Binder::Purpose::kTrial, true};
+  const Binder::Options trial{parameters, BindPurpose::kTrial, true};
   vm::ScriptVariables variables;
   for (const ast::Statement& statement : script.statements) {
     Environment environment{state, script.source(), 1, 0};

@@ -26,6 +26,7 @@ struct Plan {
   std::size_t bytes = 0;  // Roughly.
   std::vector<Doubt> warnings = {};
   std::shared_ptr<const vm::Program> program = {};  // Instead of the statement.
+  Semantics semantics = Semantics::kCurrent;  // A replay must not share plans with live commits.
 };
 
 // Fills in what the planner decides.

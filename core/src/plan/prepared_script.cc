@@ -44,14 +44,16 @@ std::shared_ptr<const Plan> PreparedScript::PlanFor(
     std::size_t statement, const Parameters& parameters, Environment& environment,
     absl::FunctionRef<bool(const Plan&)> fits,
     absl::FunctionRef<Plan(const Binder::Options&)> make) const {
+  const Semantics semantics = environment.state.progress.semantics;
   for (std::size_t rank = 0; std::shared_ptr<const Plan> kept = Kept(statement, rank); ++rank) {
-    if (environment.state.catalog->HasVersion(kept->schema) && fits(*kept) &&
-        kept->inputs.Load(parameters, environment))
+    if (environment.state.catalog->HasVersion(kept->schema) && kept->semantics == semantics &&
+        fits(*kept) && kept->inputs.Load(parameters, environment))
       return kept;
   }
   ++budget_->binds;
-  auto plan = std::make_shared<const Plan>(
+  const auto plan = std::make_shared<Plan>(
       make({.parameters = parameters, .fixed_parameters = use_ == Use::kStored}));
+  plan->semantics = semantics;
   if (use_ != Use::kOnce && plan->inputs.reusable) Keep(statement, plan);
   return plan;
 }

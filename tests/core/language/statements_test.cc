@@ -24,7 +24,7 @@ class Statements : public testing::Test {
   internal::BoundStatement Bind(const char* text) const {
     const auto script = internal::ParseScript(text);
     internal::Environment environment{internal::Engine::Of(world).state(), script->source(), 1, 0};
-    return MakePlan(environment, {{}, internal::Binder::Purpose::kTrial}, script->statements[0])
+    return MakePlan(environment, {{}, internal::BindPurpose::kTrial}, script->statements[0])
         .statement;
   }
 

@@ -8,8 +8,10 @@ namespace orrery::internal {
 // replayed with the semantics that it was committed under. Correcting a result adds a member.
 enum class Semantics : std::uint8_t {
   kFormat1,
-  kFiniteExp,  // exp, pow, sinh and cosh are finite up to the largest f64.
-  kCurrent = kFiniteExp,
+  // exp, pow, sinh and cosh are finite up to the largest f64. least and clamp of an i64 and a u64
+  // give an i64.
+  kFormat2,
+  kCurrent = kFormat2,
 };
 
 }  // namespace orrery::internal

@@ -39,7 +39,7 @@ constexpr double kMargin = 3e-13;
 
 // Such a result is the square of one with half the exponent, which every release agrees on.
 double NearTopOfRange(const Call& call, Loop loop, std::size_t row, double result) {
-  if (call.evaluator().environment().state.progress.semantics < Semantics::kFiniteExp)
+  if (call.evaluator().environment().state.progress.semantics < Semantics::kFormat2)
     return std::abs(result) > kTopOfRange * (1 + kMargin) ? result * INFINITY : result;
   const double x = call.In<double>(0)[row];
   const double y = call.arguments() == 1 ? 0 : call.In<double>(1)[row];
@@ -62,7 +62,7 @@ void MendTopOfRange(const Call& call, Loop loop, double* results) {
 
 // SLEEF works out e^x first, which overflows before half of it does.
 void MendHyperbolic(const Call& call, double* results) {
-  if (call.evaluator().environment().state.progress.semantics < Semantics::kFiniteExp) return;
+  if (call.evaluator().environment().state.progress.semantics < Semantics::kFormat2) return;
   for (std::size_t row = 0; row < call.count(); ++row) {
     if (!std::isinf(results[row])) continue;
     const double root =

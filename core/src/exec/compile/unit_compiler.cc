@@ -12,7 +12,7 @@ namespace orrery::internal::vm {
 namespace {
 
 Binder::Options ForProgram(Binder::Options options, Variables* variables, bool pins_all) {
-  options.purpose = Binder::Purpose::kTrial;
+  options.purpose = BindPurpose::kTrial;
   options.variables = variables;
   options.pins_all = pins_all;
   return options;

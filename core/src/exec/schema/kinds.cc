@@ -84,7 +84,7 @@ std::set<ComponentId> ReadsOf(const State& state, const ComponentType& kind, con
   std::set<ComponentId> reads;
   const Parameters none;
   Environment environment{state, member.initializer->syntax().source(), 1, 0};
-  const Plan plan = MakePlan(environment, {none, Binder::Purpose::kTrial}, [&](Binder& binder) {
+  const Plan plan = MakePlan(environment, {none, BindPurpose::kTrial}, [&](Binder& binder) {
     return BindInitializer(binder, member, required);
   });
   const auto& bound = std::get<BoundUpdate>(plan.statement.body);

@@ -57,7 +57,7 @@ std::vector<Doubt> TryRoutine(const Routine& routine, const State& state) {
   CallClock clock;
   Environment environment{state, routine.body->source(), 1, 0};
   environment.clock = &clock;
-  return MakePlan(environment, {routine.info.parameters, Binder::Purpose::kTrial, true},
+  return MakePlan(environment, {routine.info.parameters, BindPurpose::kTrial, true},
                   [&](Binder& binder) {
                     binder.TryInlined(routine);
                     return BoundStatement();

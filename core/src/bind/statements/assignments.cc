@@ -1,15 +1,20 @@
-// An UPDATE that a program runs one row at a time: of variables, or through entities.
+#include "bind/statements/assignments.h"
 
 #include <algorithm>
 
-#include "bind/binder.h"
+#include "bind/expressions/expression.h"
+#include "bind/expressions/paths.h"
+#include "bind/statements/cover.h"
+#include "bind/statements/update.h"
+#include "orrery/internal/fields.h"
 
 namespace orrery::internal {
+namespace {
 
 using Op = Node::Op;
 
 // One element that is assigned.
-struct Binder::Draft {
+struct Draft {
   const ast::Update::Assignment* written;
   NodePtr place;
   NodePtr operand;
@@ -17,40 +22,42 @@ struct Binder::Draft {
   NodePtr chosen = {};  // If set, the place keeps its value unless this is true.
 };
 
-void Binder::AddDrafts(const ast::Update::Assignment& assignment, Scope& scope,
-                       std::vector<Draft>& drafts) {
+void AddDrafts(BindContext& context, const ast::Update::Assignment& assignment, Scope& scope,
+               std::vector<Draft>& drafts) {
   const ast::Expr& target = *assignment.target;
   const ast::Expr& root = ast::RootOf(target);
   const Span span = target.span;
   const bool variable = root.kind == ast::Expr::Kind::kVariable;
-  if (&root == &target && variable && variables_->Find(root.name.text).fixed)
-    Reject(span, "FOR EACH sets $", root.name.text, "; LET makes a variable that can be changed");
+  if (&root == &target && variable && context.variables->Find(root.name.text).fixed)
+    context.Reject(span, "FOR EACH sets $", root.name.text,
+                   "; LET makes a variable that can be changed");
   const bool element = target.kind == ast::Expr::Kind::kElement;
-  Operand places = Bind(element ? *target.args[0] : target, scope);
+  Operand places = BindExpression(context, element ? *target.args[0] : target, scope);
   const Op op = places.nodes[0]->op;
   if (root.kind == ast::Expr::Kind::kParameter)
-    Reject(span, "$", root.name.text, " is no variable; LET makes one that can be changed");
-  if (op == Op::kEvent) Reject(span, "an event can't be changed");
+    context.Reject(span, "$", root.name.text, " is no variable; LET makes one that can be changed");
+  if (op == Op::kEvent) context.Reject(span, "an event can't be changed");
   if ((!variable && root.kind != ast::Expr::Kind::kPath) || root.optional ||
       (op != Op::kVariable && op != Op::kField && op != Op::kResource && op != Op::kName))
-    Reject(span, "UPDATE assigns only to names, fields, resources and variables");
+    context.Reject(span, "UPDATE assigns only to names, fields, resources and variables");
   if (variable) places.name = places.nodes[0]->label;
 
-  NodePtr index = element ? Index(*target.args[1], places, target.args[0]->span, scope) : nullptr;
+  NodePtr index =
+      element ? BindIndex(context, *target.args[1], places, target.args[0]->span, scope) : nullptr;
   if (index != nullptr && index->op == Op::kConstant) {
     places.nodes = {places.nodes[std::exchange(index, nullptr)->constant.As<std::size_t>()]};
   } else if (index != nullptr) {
-    index = typing_.Storable(index, ScalarType::kI64, "an index");
+    index = context.typing.Storable(index, ScalarType::kI64, "an index");
     if (op == Op::kField) places.nodes.resize(1);
   }
-  Operand value = Bind(*assignment.value, scope);
+  Operand value = BindExpression(context, *assignment.value, scope);
   if (element && value.nodes.size() != 1)
-    Reject(assignment.value->span, "an element takes one value");
+    context.Reject(assignment.value->span, "an element takes one value");
   if (element || (value.scalar() && value.nodes[0]->lane == Lane::kNull))
     value.nodes.resize(places.nodes.size(), value.nodes[0]);
-  value.nodes = Spread(assignment, places, value);
+  value.nodes = ValuesForElements(context, assignment, places, value);
 
-  const NodePtr id = typing_.Id(span);
+  const NodePtr id = context.typing.Id(span);
   for (std::size_t i = 0; i < places.nodes.size(); ++i) {
     Node place = *places.nodes[i];
     Draft draft{&assignment, nullptr, value.nodes[i], ReadsEntity(place)};
@@ -63,50 +70,52 @@ void Binder::AddDrafts(const ast::Update::Assignment& assignment, Scope& scope,
     }
     if (index != nullptr && op == Op::kField) place.args.push_back(index);
     if (index != nullptr && op != Op::kField)
-      draft.chosen = typing_.Compare("=", index, typing_.Constant(i, span), span);
-    draft.place = typing_.Finish(std::move(place));
+      draft.chosen = context.typing.Compare("=", index, context.typing.Constant(i, span), span);
+    draft.place = context.typing.Finish(std::move(place));
     // Literals take their type here, before the value is set aside.
     if (const Node& to = *draft.place; assignment.op.text.empty()) {
-      draft.operand = typing_.Assignable(draft.operand, to.scalar, to.label);
+      draft.operand = context.typing.Assignable(draft.operand, to.scalar, to.label);
     } else if (to.lane == Lane::kF32 && draft.operand->weak && IsNumber(draft.operand->lane)) {
-      draft.operand = typing_.As(draft.operand, Lane::kF32);
+      draft.operand = context.typing.As(draft.operand, Lane::kF32);
     }
     drafts.push_back(std::move(draft));
   }
 }
 
-// Has all that reads the world or a row worked out beforehand, into registers.
-void Binder::Stage(std::vector<Draft>& drafts, BoundAssignments& bound) {
+// Moves all that reads the world or a row into registers, which are filled before any write.
+void StageInRegisters(BindContext& context, std::vector<Draft>& drafts, BoundAssignments& bound) {
   std::map<NodePtr, NodePtr> staged;
   const auto stage = [&](NodePtr& node) {
     if (node == nullptr || node->op == Op::kConstant || node->op == Op::kVariable) return;
     const auto [known, fresh] = staged.try_emplace(node);
     if (fresh) {
       bound.rows.values.push_back(node);
-      bound.registers.push_back(variables_->NewRegister(node->lane));
-      known->second = typing_.Variable(bound.registers.back(), node->scalar, node->span);
+      bound.registers.push_back(context.variables->NewRegister(node->lane));
+      known->second = context.typing.Variable(bound.registers.back(), node->scalar, node->span);
     }
     node = known->second;
   };
   for (Draft& draft : drafts) {
     if (draft.place->op == Op::kVariable || draft.place->op == Op::kResource) {
-      Reject(draft.place->span, "an UPDATE of a ",
-             draft.place->op == Op::kVariable ? "variable" : "resource",
-             " can't also cover entities; use a subquery, or name the entity, as in $a->Position");
+      context.Reject(
+          draft.place->span, "an UPDATE of a ",
+          draft.place->op == Op::kVariable ? "variable" : "resource",
+          " can't also cover entities; use a subquery, or name the entity, as in $a->Position");
     }
     Node place = *draft.place;
     for (NodePtr& arg : place.args) stage(arg);
     place.uniform = true;
     place.draws = false;
-    draft.place = typing_.Finish(std::move(place));
+    draft.place = context.typing.Finish(std::move(place));
     stage(draft.operand);
   }
-  if (NodePtr id = typing_.Id({}); bound.rows.values.empty()) stage(id);
+  if (NodePtr id = context.typing.Id({}); bound.rows.values.empty()) stage(id);
 }
 
-NodePtr Binder::SamePlace(const Node& a, const Node& b) {
+// A condition that is true when `a` and `b` name the same cell; null if they never can.
+NodePtr IsSameCell(BindContext& context, const Node& a, const Node& b) {
   const Span span = b.span;
-  typing_.Spend(1, span);
+  context.typing.Spend(1, span);
   const bool picks = a.op == Op::kField && (ElementArgument(a) || ElementArgument(b));
   if (a.number != b.number || (!picks && a.offset != b.offset)) return nullptr;
   std::vector<NodePtr> terms;
@@ -114,38 +123,43 @@ NodePtr Binder::SamePlace(const Node& a, const Node& b) {
   const auto equal = [&](const NodePtr& x, const NodePtr& y) {
     if (SameNode(*x, *y)) return;
     apart |= x->op == Op::kConstant && y->op == Op::kConstant;
-    terms.push_back(typing_.Compare("=", x, y, span));
+    terms.push_back(context.typing.Compare("=", x, y, span));
   };
   const auto isotope = [&](const Node& node) {
     return node.keyed ? *IsotopeArgument(node)
-                      : typing_.Constant((*state_.catalog)[node.component].discriminant, span);
+                      : context.typing.Constant(
+                            (*context.state.catalog)[node.component].discriminant, span);
   };
   const auto offset = [&](const Node& node) {
-    NodePtr first = typing_.Constant(node.offset, span);
+    NodePtr first = context.typing.Constant(node.offset, span);
     if (ElementArgument(node) == nullptr) return first;
-    const NodePtr size = typing_.Constant(SizeOf(node.scalar), span);
-    return Operate("+", first, Operate("*", *ElementArgument(node), size, span), span);
+    const NodePtr size = context.typing.Constant(SizeOf(node.scalar), span);
+    return ApplyOperator(context, "+", first,
+                         ApplyOperator(context, "*", *ElementArgument(node), size, span), span);
   };
   if (a.followed) equal(a.args[0], b.args[0]);
   if (a.op == Op::kField && (a.keyed || a.component != b.component)) equal(isotope(a), isotope(b));
   if (picks) equal(offset(a), offset(b));
   if (apart) return nullptr;
-  return terms.empty() ? typing_.Constant(true, span) : typing_.Junction(Op::kAnd, terms, span);
+  return terms.empty() ? context.typing.Constant(true, span)
+                       : context.typing.Junction(Op::kAnd, terms, span);
 }
 
-// Its rivals, of which it is one, may be the same place. All that are get the same value.
-NodePtr Binder::ValueOfDraft(const Draft& draft, std::span<const Draft* const> rivals,
-                             BoundAssignments& bound) {
+// `rivals` are the drafts for the same field, this one included. Those that turn out to name the
+// same cell all get the same value.
+NodePtr ValueOfDraft(BindContext& context, const Draft& draft, std::span<const Draft* const> rivals,
+                     BoundAssignments& bound) {
   const Span span = draft.written->value->span;
   const Node& place = *draft.place;
   NodePtr value = draft.place;
   for (const Draft* rival : rivals) {
     const std::string& op = rival->written->op.text;
-    NodePtr when = rival == &draft ? typing_.Constant(true, span) : SamePlace(place, *rival->place);
+    NodePtr when = rival == &draft ? context.typing.Constant(true, span)
+                                   : IsSameCell(context, place, *rival->place);
     if (when == nullptr) continue;
     if (rival != &draft && !(draft.written->adds() && rival->written->adds())) {
       if (when->op == Op::kConstant)
-        Reject(std::max(rival, &draft)->place->span, place.label, " is given twice");
+        context.Reject(std::max(rival, &draft)->place->span, place.label, " is given twice");
       if (rival < &draft) bound.clashes.push_back({when, draft.place});
       continue;
     }
@@ -154,33 +168,36 @@ NodePtr Binder::ValueOfDraft(const Draft& draft, std::span<const Draft* const> r
     if (when->op != Op::kConstant && rival->written->adds()) {
       // Adding -0 changes no float, not even -0.
       const Value none = IsFloat(operand->lane) ? Value(op == "+" ? -0.0 : 0.0) : Value(0);
-      operand = typing_.Case({when}, {typing_.Number(operand), typing_.Constant(none, span)}, span);
+      operand = context.typing.Case(
+          {when}, {context.typing.Number(operand), context.typing.Constant(none, span)}, span);
     }
-    const NodePtr result = op.empty() ? operand : Operate(op, value, operand, span);
+    const NodePtr result = op.empty() ? operand : ApplyOperator(context, op, value, operand, span);
     value = when->op == Op::kConstant || rival->written->adds()
                 ? result
-                : typing_.Case({when}, {result, value}, span);
+                : context.typing.Case({when}, {result, value}, span);
   }
   const bool may_be_null = place.op == Op::kVariable || place.op == Op::kName;
-  return may_be_null ? typing_.Assignable(value, place.scalar, place.label)
-                     : typing_.Storable(value, place.scalar, place.label);
+  return may_be_null ? context.typing.Assignable(value, place.scalar, place.label)
+                     : context.typing.Storable(value, place.scalar, place.label);
 }
 
-BoundStatement Binder::Assignments(const ast::Update& update) {
+}  // namespace
+
+BoundStatement BindAssignments(BindContext& context, const ast::Update& update) {
   Scope scope{.has_windows = true};
   std::vector<Draft> drafts;
   for (const ast::Update::Assignment& assignment : update.assignments)
-    AddDrafts(assignment, scope, drafts);
+    AddDrafts(context, assignment, scope, drafts);
   BoundAssignments bound;
-  bound.rows.cover = Covering(update.coverage, scope);
-  if (bound.rows.cover.entities) Stage(drafts, bound);
+  bound.rows.cover = BindCover(context, update.coverage, scope);
+  if (bound.rows.cover.entities) StageInRegisters(context, drafts, bound);
 
   // By the field, which isotopes of one family share.
   std::map<std::tuple<Op, ComponentId, std::uint32_t>, std::vector<const Draft*>> rivals;
   const auto field_of = [&](const Node& place) {
     if (place.op != Op::kField)
       return std::tuple(place.op, place.component, place.number + place.offset);
-    const ComponentType& type = (*state_.catalog)[place.component];
+    const ComponentType& type = (*context.state.catalog)[place.component];
     std::uint32_t first = 0;
     for (const std::uint32_t offset : type.layout->offsets) {
       if (offset <= place.offset) first = std::max(first, offset);
@@ -189,10 +206,10 @@ BoundStatement Binder::Assignments(const ast::Update& update) {
   };
   for (const Draft& draft : drafts) rivals[field_of(*draft.place)].push_back(&draft);
   for (const Draft& draft : drafts) {
-    const NodePtr value = ValueOfDraft(draft, rivals[field_of(*draft.place)], bound);
+    const NodePtr value = ValueOfDraft(context, draft, rivals[field_of(*draft.place)], bound);
     bound.cells.push_back({draft.place, value, draft.written->adds(), draft.own_row});
   }
-  return {std::move(bound), std::exchange(subqueries_, {})};
+  return {std::move(bound), std::exchange(context.subqueries, {})};
 }
 
 }  // namespace orrery::internal

@@ -1,0 +1,19 @@
+// A subquery that says `outer.` becomes a function of what it reads of the enclosing row. Those
+// values are the arguments of its node, so that all else treats them as any other operand.
+
+#pragma once
+
+#include "bind/context.h"
+
+namespace orrery::internal {
+
+// Calls `bind` for the row that lies so many subqueries further out.
+Operand BindInOuterScope(BindContext& context, std::uint32_t levels, Span span, Scope& scope,
+                         absl::FunctionRef<Operand(Scope&)> bind);
+
+Operand BindPick(BindContext& context, const ast::Expr& expr, Scope& scope);
+NodePtr BindInSubquery(BindContext& context, const ast::Expr& expr, const NodePtr& value,
+                       Scope& scope);
+Operand BindSubquery(BindContext& context, const ast::Expr& expr, Scope& scope);
+
+}  // namespace orrery::internal

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "bind/context.h"
+
+namespace orrery::internal {
+
+// What an assignment gives for each element of its target.
+std::vector<NodePtr> ValuesForElements(const BindContext& context,
+                                       const ast::Update::Assignment& assignment,
+                                       const Operand& fields, const Operand& value);
+
+BoundUpdate BindBody(BindContext& context, const ast::Update& update);
+
+}  // namespace orrery::internal
