@@ -29,7 +29,7 @@ async function responseTo(page: Page, keys: string[]): Promise<number> {
 
 test("100,000 asteroids at 30 Hz", async ({ page, open, world }) => {
   await world.execute(example("sun.orr", "asteroids.orr"));
-  await world.start(30, 0.005);
+  await world.start(30, { dt: 0.005 });
   await open({ world: "default" });
   await expect(page.getByTestId("drawn")).toContainText("100,001 entities");
   await sleep(3000);

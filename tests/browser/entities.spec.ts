@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { Day } from "orrery";
+import { CalendarDate } from "orrery";
 import { button, enter, labelled, test } from "../support/explorer.js";
 
 const BAGS = `CREATE COMPONENT Inside (bag ref ACYCLIC ON DESTROY CASCADE); CREATE COMPONENT Gold (coins i32); CREATE COMPONENT Cargo (tons f32) ISOTOPE;
@@ -132,7 +132,7 @@ test("each type is shown and edited exactly, and an input holds still while it i
       -Infinity,
       "it's $x",
       new Uint8Array([0, 255]),
-      new Day(2),
+      new CalendarDate(2),
       [0, -7],
     ]);
 

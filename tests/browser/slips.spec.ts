@@ -86,7 +86,7 @@ test("the world's dt counts for more than the link's, and a wrong one stops a st
   expect((await world.query("SELECT dt")).item()).toBe(0.5);
   await expect(page.getByTestId("tick")).toHaveText("1");
   await enter(labelled(page, "dt"), "5");
-  await world.start(30, 0.5);
+  await world.start(30, { dt: 0.5 });
   await expect(labelled(page, "dt")).toHaveValue("0.5");
 });
 

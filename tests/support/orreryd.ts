@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { test as base, expect } from "@playwright/test";
-import { connect, OrreryError, type Client, type NodeOptions, type World } from "orrery";
+import { connect, OrreryError, type Client, type NodeOptions, type RemoteWorld } from "orrery";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const BIN = process.env.ORRERY_BIN_DIR ?? `${ROOT}/build/bin`;
@@ -122,7 +122,7 @@ export class Orreryd {
   }
 }
 
-export const test = base.extend<{ server: Orreryd; client: Client; world: World }>({
+export const test = base.extend<{ server: Orreryd; client: Client; world: RemoteWorld }>({
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from it.
   server: async ({}, provide) => {
     const server = new Orreryd();

@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { connect, Day, Entity, quoteName, type Value } from "orrery";
+import { connect, CalendarDate, Entity, quoteName, type Value } from "orrery";
 import { DifferenceKind, Role } from "orrery/protocol";
 import { failure, next, test } from "../support/orreryd.js";
 
@@ -20,12 +20,12 @@ const EDGES: [type: string, values: Value[]][] = [
   [
     "date",
     [
-      new Day(0),
-      new Day(-1),
-      new Day(19787),
-      new Day(-800_000),
-      new Day(2 ** 31 - 1),
-      new Day(-(2 ** 31)),
+      new CalendarDate(0),
+      new CalendarDate(-1),
+      new CalendarDate(19787),
+      new CalendarDate(-800_000),
+      new CalendarDate(2 ** 31 - 1),
+      new CalendarDate(-(2 ** 31)),
     ],
   ],
   ["entity", [null, new Entity(2 ** 32 - 2, 7)]],
@@ -59,9 +59,12 @@ test("days are spelled as the server spells them", async ({ world }) => {
     const text = (
       await world.query("SELECT (DATE '1970-01-01' + $days)::string", { days })
     ).item() as string;
-    expect([new Day(days).toString(), Day.parse(text)?.days]).toEqual([text, days]);
+    expect([new CalendarDate(days).toString(), CalendarDate.parse(text)?.days]).toEqual([
+      text,
+      days,
+    ]);
   }
-  expect(Day.parse("2023-02-29")).toBeUndefined();
+  expect(CalendarDate.parse("2023-02-29")).toBeUndefined();
 });
 
 test("a large result is whole, in typed arrays, with its nulls", async ({ world }) => {
@@ -147,7 +150,7 @@ test("what can't be sent is refused by name, and nothing is done", async ({ clie
   expect(await failure(world.query("SELECT 1", {}, { timeoutMs: NaN }))).toMatch(
     /^INVALID_VALUE: timeoutMs/,
   );
-  expect(await failure(client.create("w", 0.5))).toContain("a seed is a whole number");
+  expect(await failure(client.create("w", { seed: 0.5 }))).toContain("a seed is a whole number");
   for (const keepaliveMs of [0, NaN])
     expect(await failure(connect("http://127.0.0.1:1", { keepaliveMs }))).toContain(
       "keepaliveMs must be",
@@ -196,7 +199,7 @@ test("worlds are made, forked, compared, backed up, restored and dropped", async
   server,
   client,
 }) => {
-  const world = await client.create("a", 2n ** 64n - 1n);
+  const world = await client.create("a", { seed: 2n ** 64n - 1n });
   await world.execute(
     "CREATE COMPONENT P (x f64); SPAWN 400000 OF P {x: random()}; CREATE SYSTEM s { UPDATE P.x += dt }",
   );
@@ -205,7 +208,7 @@ test("worlds are made, forked, compared, backed up, restored and dropped", async
   expect((await client.diff("a", "b")).counts).toMatchObject([
     { kind: DifferenceKind.FIELD, subject: "P.x", entities: 400_000n },
   ]);
-  expect((await client.differences("a", "b", 2)).map(({ entity }) => entity)).toEqual([
+  expect((await client.differences("a", "b", { limit: 2 })).map(({ entity }) => entity)).toEqual([
     "0v1",
     "1v1",
   ]);
@@ -218,7 +221,7 @@ test("worlds are made, forked, compared, backed up, restored and dropped", async
   await client.drop("a");
   await client.create("a");
   expect(await failure(world.query("SELECT 1"))).toMatch(/^EPOCH_CHANGED/);
-  expect(await failure(client.drop("a", world.epoch))).toMatch(/^EPOCH_CHANGED/);
+  expect(await failure(client.drop("a", { epoch: world.epoch }))).toMatch(/^EPOCH_CHANGED/);
   expect((await client.worlds()).map(({ name, seed }) => `${name} ${seed}`)).toEqual([
     "a 0",
     `b ${2n ** 64n - 1n}`,
@@ -272,7 +275,7 @@ test("a player calls what is granted, learns no more, and joins again with a ren
     () => world.query("SELECT R"),
     () => world.followSchema(),
     () => world.followStats(),
-    () => client.followWorlds(),
+    () => client.followCluster(),
   ])
     expect(await failure(call())).toMatch(/^PERMISSION_DENIED/);
 

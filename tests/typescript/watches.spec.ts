@@ -177,13 +177,13 @@ test("the list, a schema and an entity are followed, and sent only when they dif
 }) => {
   await world.execute("CREATE COMPONENT P (x i32); SPAWN P NAMED 'a'");
   const [worlds, schemas, states] = await Promise.all([
-    client.followWorlds(),
+    client.followCluster(),
     world.followSchema(),
     world.followEntity("a"),
   ]);
   await Promise.all([next(worlds), next(schemas), next(states)]);
   await client.create("other");
-  expect(await next(worlds)).toHaveLength(2);
+  expect((await next(worlds)).worlds).toHaveLength(2);
 
   await world.tick().then(() => sleep(600));
   await world.execute("CREATE COMPONENT Tag; ADD Tag");

@@ -7,7 +7,20 @@ import { Lane } from "./lane.js";
 import type { ClientOptions } from "./options.js";
 import type { Access, Cluster, Diff, Difference, WorldInfo } from "./protocol.js";
 import type { Subscription } from "./subscription.js";
-import { World } from "./world.js";
+import { RemoteWorld } from "./world.js";
+
+export interface SeedOptions extends CallOptions {
+  seed?: bigint | number;
+}
+
+export interface DropOptions extends CallOptions {
+  /** Fails with `EPOCH_CHANGED` unless the world of that name still has it. */
+  epoch?: bigint;
+}
+
+export interface DifferencesOptions extends CallOptions {
+  limit?: number;
+}
 
 const PART_BYTES = 1 << 20;
 
@@ -72,7 +85,7 @@ export class Client {
   }
 
   /** A world that the server has. A player is present there from then until `close`. */
-  async open(name = "default", options?: CallOptions): Promise<World> {
+  async open(name = "default", options?: CallOptions): Promise<RemoteWorld> {
     if (!this.access.player) {
       // A count of all needs no turn, so this works while the world is busy.
       const [{ header }] = await this.#lane().call(
@@ -80,26 +93,38 @@ export class Client {
         "count",
         options,
       );
-      return new World(this.#connection, name, header?.epoch ?? 0n);
+      return new RemoteWorld(this.#connection, name, header?.epoch ?? 0n);
     }
     const world = await this.#worldFrom(name, { case: "join", value: { world: name } }, options);
     this.#playedIn.add(name);
     return world;
   }
 
-  async create(name: string, seed: bigint | number = 0): Promise<World> {
-    return this.#worldFrom(name, {
-      case: "createWorld",
-      value: { world: name, seed: seedOf(seed) },
-    });
+  async create(name: string, { seed = 0, ...options }: SeedOptions = {}): Promise<RemoteWorld> {
+    return this.#worldFrom(
+      name,
+      {
+        case: "createWorld",
+        value: { world: name, seed: seedOf(seed) },
+      },
+      options,
+    );
   }
 
   /** A paused copy. Without a seed, it goes on with the same random numbers. */
-  async fork(name: string, to: string, seed?: bigint | number): Promise<World> {
-    return this.#worldFrom(to, {
-      case: "forkWorld",
-      value: { world: name, to, seed: seed === undefined ? undefined : seedOf(seed) },
-    });
+  async fork(
+    name: string,
+    to: string,
+    { seed, ...options }: SeedOptions = {},
+  ): Promise<RemoteWorld> {
+    return this.#worldFrom(
+      to,
+      {
+        case: "forkWorld",
+        value: { world: name, to, seed: seed === undefined ? undefined : seedOf(seed) },
+      },
+      options,
+    );
   }
 
   /** A new world, from the bytes of a backup, whole or in parts. */
@@ -107,7 +132,7 @@ export class Client {
     name: string,
     backup: Uint8Array | readonly Uint8Array[],
     options?: CallOptions,
-  ): Promise<World> {
+  ): Promise<RemoteWorld> {
     const parts: Request[] = [];
     for (const bytes of [backup].flat()) {
       for (let at = 0; at < bytes.length; at += PART_BYTES)
@@ -119,26 +144,14 @@ export class Client {
     return this.#worldFrom(name, [...parts, { case: "restore", value: { world: name } }], options);
   }
 
-  /** Destroys a world for good. With an epoch, only if the world of that name still has it. */
-  async drop(name: string, epoch?: bigint): Promise<void> {
-    await this.#lane().call({ case: "dropWorld", value: { world: name, epoch } }, "world");
+  /** Destroys a world for good.  */
+  async drop(name: string, { epoch, ...options }: DropOptions = {}): Promise<void> {
+    await this.#lane().call({ case: "dropWorld", value: { world: name, epoch } }, "world", options);
   }
 
   /** Those that the token may read, by name. */
   async worlds(options?: CallOptions): Promise<WorldInfo[]> {
     return (await this.cluster(options)).worlds;
-  }
-
-  /** That list, and again whenever it differs. */
-  async followWorlds({ signal }: Pick<CallOptions, "signal"> = {}): Promise<
-    Subscription<WorldInfo[]>
-  > {
-    return follow(
-      this.#connection,
-      { case: "listWorlds", value: {} },
-      (list: Cluster) => list.worlds,
-      signal,
-    );
   }
 
   /** Those worlds, and the nodes. A server on its own has none. */
@@ -172,8 +185,7 @@ export class Client {
   async differences(
     left: string,
     right: string,
-    limit = Infinity,
-    options?: CallOptions,
+    { limit = Infinity, ...options }: DifferencesOptions = {},
   ): Promise<Difference[]> {
     const isEnough = (responses: Response[]): boolean =>
       responses.reduce(
@@ -202,9 +214,9 @@ export class Client {
     name: string,
     parts: Request | Request[],
     options?: CallOptions,
-  ): Promise<World> {
+  ): Promise<RemoteWorld> {
     const [{ header }] = await this.#lane().call(parts, "world", options);
-    return new World(this.#connection, name, header?.epoch ?? 0n);
+    return new RemoteWorld(this.#connection, name, header?.epoch ?? 0n);
   }
 
   // Presence belongs to a stream. If this fails, the player's next call says why.

@@ -3,20 +3,18 @@
 export { GetAccessResponse_Role as Role } from "./generated/orrery/v1/access_pb.js";
 export type { GetAccessResponse as Access } from "./generated/orrery/v1/access_pb.js";
 export {
-  ComponentOptions_Storage as Storage,
+  ComponentOptions_Storage as ComponentStorage,
   Kind_Member_Presence as Presence,
   Reference_OnDestroy as OnDestroy,
 } from "./generated/orrery/v1/data_pb.js";
+export type { Field, Schema, Value as WireValue, Warning } from "./generated/orrery/v1/data_pb.js";
+export {
+  RoutineInfo_Trigger as Trigger,
+  SystemOptions_OnError as OnError,
+} from "./generated/orrery/v1/inspect_pb.js";
 export type {
-  Field,
-  Schema as TypeSchema,
-  Value as WireValue,
-  Warning,
-} from "./generated/orrery/v1/data_pb.js";
-export { RoutineInfo_Trigger as Trigger } from "./generated/orrery/v1/inspect_pb.js";
-export type {
-  DescribeResponse as Schema,
-  GetStatsResponse as Stats,
+  DescribeResponse as WorldSchema,
+  GetStatsResponse as WorldStats,
   GetStatsResponse_TickFailure as TickFailure,
   RoutineInfo,
   SystemInfo,

@@ -26,8 +26,7 @@ export interface Result extends StatementResult {
 
 export interface EntityData {
   readonly entity: Entity;
-  /** Empty if it has none. */
-  readonly name: string;
+  readonly name: string | null;
   /** Their fields, by their names. An isotope's is such as `Cargo[3]`. */
   readonly components: ReadonlyMap<string, Row>;
 }
@@ -85,7 +84,7 @@ export function decodeQuery(responses: readonly QueryResponse[]): Result {
 export function decodeEntity({ entity, name, components }: GetResponse): EntityData {
   return {
     entity: decodeHandles("id", entity ? [entity.packed] : []).get(0) as Entity,
-    name,
+    name: name === "" ? null : name,
     components: new Map(
       components.map(({ name, table }) => [name, decodeTable(table ? [table] : []).row(0)]),
     ),

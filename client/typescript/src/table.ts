@@ -1,5 +1,5 @@
 import { invalid, OrreryError } from "./errors.js";
-import { Day, Entity, type Value } from "./values.js";
+import { CalendarDate, Entity, type Value } from "./values.js";
 
 /** How a column of each type holds its elements. */
 export interface ColumnArrays {
@@ -64,7 +64,7 @@ export class Column implements Iterable<Value> {
   #element(at: number): Value {
     const element = this.values[at] ?? null;
     if (this.scalar === "bool") return element !== 0;
-    if (this.scalar === "date") return new Day(element as number);
+    if (this.scalar === "date") return new CalendarDate(element as number);
     return this.scalar === "entity" ? Entity.fromBits(element as bigint) : element;
   }
 }

@@ -45,17 +45,17 @@ const MS_IN_DAY = 86_400_000;
 const DAYS_IN_CYCLE = 146_097;
 
 /** A value of the type `date`: a day, with no time or zone. */
-export class Day {
+export class CalendarDate {
   /** @param days Since 1970-01-01. */
   constructor(readonly days: number) {}
 
   /** From its text, such as `2024-03-05`. */
-  static parse(text: string): Day | undefined {
+  static parse(text: string): CalendarDate | undefined {
     const match = /^(-?\d{4,7})-(\d\d)-(\d\d)$/.exec(text);
     if (match === null) return undefined;
     const cycles = Math.floor((Number(match[1]) - 2000) / 400);
     const twin = Date.UTC(Number(match[1]) - 400 * cycles, Number(match[2]) - 1, Number(match[3]));
-    const day = new Day(twin / MS_IN_DAY + cycles * DAYS_IN_CYCLE);
+    const day = new CalendarDate(twin / MS_IN_DAY + cycles * DAYS_IN_CYCLE);
     return day.toString() === text ? day : undefined;
   }
 
@@ -77,13 +77,14 @@ export class Day {
 }
 
 /** `i64` and `u64` are bigints, and all other numbers are numbers. */
-export type Value = null | boolean | number | bigint | string | Uint8Array | Entity | Day | Value[];
+export type Value =
+  null | boolean | number | bigint | string | Uint8Array | Entity | CalendarDate | Value[];
 
 /** A whole number goes as an integer, as a literal would. A `Uint8Array` is `bytes`. */
 export type Argument = Value | readonly Argument[] | ArrayLike<number> | ArrayLike<bigint>;
 
 /** The values of a script's `$name`s, without the dollar sign. */
-export type Parameters = Readonly<Record<string, Argument>>;
+export type StatementParameters = Readonly<Record<string, Argument>>;
 
 type Encoded = MessageInitShape<typeof ValueSchema>;
 
@@ -111,17 +112,18 @@ export function encodeValue(value: Argument, what: string): Encoded {
   }
   if (value instanceof Uint8Array) return { kind: { case: "bytesValue", value } };
   if (value instanceof Entity) return { kind: { case: "entityValue", value: value.toString() } };
-  if (value instanceof Day) return { kind: { case: "dateValue", value: value.toString() } };
+  if (value instanceof CalendarDate)
+    return { kind: { case: "dateValue", value: value.toString() } };
   if (!Array.isArray(value) && !ArrayBuffer.isView(value)) {
     throw invalid(
-      `${what} must be null, a boolean, number, bigint, string, Uint8Array, Entity, Day or array, not ${Object.prototype.toString.call(value).slice(8, -1)}`,
+      `${what} must be null, a boolean, number, bigint, string, Uint8Array, Entity, CalendarDate or array, not ${Object.prototype.toString.call(value).slice(8, -1)}`,
     );
   }
   const values = Array.from(value as ArrayLike<Argument>, (element) => encodeValue(element, what));
   return { kind: { case: "arrayValue", value: { values } } };
 }
 
-export function encodeParameters(parameters: Parameters): Record<string, Encoded> {
+export function encodeParameters(parameters: StatementParameters): Record<string, Encoded> {
   return Object.fromEntries(
     Object.entries(parameters).map(([name, value]) => [name, encodeValue(value, `$${name}`)]),
   );
@@ -137,7 +139,7 @@ export function decodeValue(value: WireValue | undefined): Value {
     case "entityValue":
       return Entity.parse(kind.value) ?? null;
     case "dateValue":
-      return Day.parse(kind.value) ?? null;
+      return CalendarDate.parse(kind.value) ?? null;
     case "arrayValue":
       return kind.value.values.map(decodeValue);
     default:

@@ -7,7 +7,7 @@ import { decodeHandles, decodeTable } from "./packed.js";
 import type { TickFailure } from "./protocol.js";
 import type { Source } from "./subscription.js";
 import { Column, Table, type Row } from "./table.js";
-import { encodeParameters, Entity, wellFormed, type Parameters } from "./values.js";
+import { encodeParameters, Entity, wellFormed, type StatementParameters } from "./values.js";
 
 export interface WatchOptions {
   /** At most so many updates a second. */
@@ -83,7 +83,7 @@ export class WatchSource<T> implements Source<T> {
     private readonly maxBytes: number,
     world: { name: string; epoch: bigint },
     select: string,
-    parameters: Parameters,
+    parameters: StatementParameters,
     private readonly options: WatchOptions,
     private readonly itemsOf: (update: Update) => T[],
   ) {

@@ -3,7 +3,7 @@ import type { Connection } from "./connection.js";
 
 import { follow } from "./follow.js";
 import { Lane } from "./lane.js";
-import type { Schema, Stats, Warning } from "./protocol.js";
+import type { WorldSchema, WorldStats, Warning } from "./protocol.js";
 import { Replica } from "./replica.js";
 import {
   decodeEntity,
@@ -21,7 +21,7 @@ import {
   wellFormed,
   type Argument,
   type Entity,
-  type Parameters,
+  type StatementParameters,
 } from "./values.js";
 import { eventsIn, WatchSource, type EventOrGap, type Update, type WatchOptions } from "./watch.js";
 
@@ -30,6 +30,11 @@ export interface ExecuteOptions extends CallOptions {
   ifRevision?: bigint;
   /** Does everything, answers, and undoes it. */
   dryRun?: boolean;
+}
+
+export interface StartOptions extends CallOptions {
+  /** 1 / rate, unless it is given. */
+  dt?: number;
 }
 
 /** The rows of a script's last `SELECT`, and all else that it gave. */
@@ -45,7 +50,7 @@ type Following = Pick<CallOptions, "signal">;
  * A world in a server. Its writes are applied in the order of their calls, each once, whether or not
  * they are awaited. Its reads wait for nothing, so await a write to see it.
  */
-export class World {
+export class RemoteWorld {
   readonly #connection: Connection;
   readonly #writes: Lane;
   #readsOfPlayer: Lane | undefined;
@@ -70,7 +75,7 @@ export class World {
   /** Runs statements that only read, on one revision. */
   async query(
     select: string,
-    parameters: Parameters = {},
+    parameters: StatementParameters = {},
     options?: CallOptions,
   ): Promise<QueryResult> {
     const value = this.#script(select, parameters);
@@ -83,7 +88,7 @@ export class World {
   /** Commits a script whole, or not at all. */
   async execute(
     statements: string,
-    parameters: Parameters = {},
+    parameters: StatementParameters = {},
     options: ExecuteOptions = {},
   ): Promise<Result> {
     const value = {
@@ -109,13 +114,17 @@ export class World {
     await this.#writes.call({ case: "tick", value: { ...this.#address, dt } }, "write", options);
   }
 
-  /** Has the server tick the world so many times a second, with a `dt` of 1 / rate unless one is given. */
-  async start(rate: number, dt?: number): Promise<void> {
-    await this.#writes.call({ case: "run", value: { ...this.#address, rate, dt } }, "world");
+  /** Has the server tick the world so many times a second. */
+  async start(rate: number, { dt, ...options }: StartOptions = {}): Promise<void> {
+    await this.#writes.call(
+      { case: "run", value: { ...this.#address, rate, dt } },
+      "world",
+      options,
+    );
   }
 
-  async pause(): Promise<void> {
-    await this.#writes.call({ case: "pause", value: this.#address }, "world");
+  async pause(options?: CallOptions): Promise<void> {
+    await this.#writes.call({ case: "pause", value: this.#address }, "world", options);
   }
 
   /** Stops a call that `stats` has listed. */
@@ -126,7 +135,7 @@ export class World {
   /** The result of a `SELECT` or a named query, and then each change to it. */
   async watch(
     select: string,
-    parameters: Parameters = {},
+    parameters: StatementParameters = {},
     options: WatchOptions = {},
   ): Promise<Subscription<Update>> {
     return this.#watch(select, parameters, options, (update) => [update]);
@@ -135,7 +144,7 @@ export class World {
   /** Each event that the query finds from now on, once and in order. */
   async events(
     select: string,
-    parameters: Parameters = {},
+    parameters: StatementParameters = {},
     options: Omit<WatchOptions, "progress"> = {},
   ): Promise<Subscription<EventOrGap>> {
     return this.#watch(select, parameters, options, eventsIn);
@@ -144,7 +153,7 @@ export class World {
   /** A copy of the query's result that keeps itself current. */
   async replicate(
     select: string,
-    parameters: Parameters = {},
+    parameters: StatementParameters = {},
     options: Omit<WatchOptions, "resume"> = {},
   ): Promise<Replica> {
     return Replica.of(await this.watch(select, parameters, { ...options, resume: undefined }));
@@ -155,13 +164,13 @@ export class World {
     return decodeEntity((await this.#reads().call(this.#get(entity), "get", options))[0]);
   }
 
-  async schema(options?: CallOptions): Promise<Schema> {
+  async schema(options?: CallOptions): Promise<WorldSchema> {
     return (
       await this.#reads().call({ case: "describe", value: this.#address }, "describe", options)
     )[0];
   }
 
-  async stats(options?: CallOptions): Promise<Stats> {
+  async stats(options?: CallOptions): Promise<WorldStats> {
     return (
       await this.#reads().call({ case: "getStats", value: this.#address }, "getStats", options)
     )[0];
@@ -175,20 +184,20 @@ export class World {
     return follow(this.#connection, this.#get(entity), decodeEntity, signal);
   }
 
-  async followSchema({ signal }: Following = {}): Promise<Subscription<Schema>> {
+  async followSchema({ signal }: Following = {}): Promise<Subscription<WorldSchema>> {
     return follow(
       this.#connection,
       { case: "describe", value: this.#address },
-      (schema: Schema) => schema,
+      (schema: WorldSchema) => schema,
       signal,
     );
   }
 
-  async followStats({ signal }: Following = {}): Promise<Subscription<Stats>> {
+  async followStats({ signal }: Following = {}): Promise<Subscription<WorldStats>> {
     return follow(
       this.#connection,
       { case: "getStats", value: this.#address },
-      (stats: Stats) => stats,
+      (stats: WorldStats) => stats,
       signal,
     );
   }
@@ -219,7 +228,7 @@ export class World {
     return (this.#readsOfPlayer ??= new Lane(this.#connection));
   }
 
-  #script(statements: string, parameters: Parameters) {
+  #script(statements: string, parameters: StatementParameters) {
     return {
       ...this.#address,
       statements: wellFormed(statements, "the script"),
@@ -237,7 +246,7 @@ export class World {
 
   #watch<T>(
     select: string,
-    parameters: Parameters,
+    parameters: StatementParameters,
     options: WatchOptions,
     itemsOf: (update: Update) => T[],
   ): Promise<Subscription<T>> {

@@ -1,7 +1,14 @@
 // Plays arena.orr in a browser. All rules are in the world: this only calls and watches what is granted.
 
 import "./style.css";
-import { connect, OrreryError, type Argument, type Row, type Table, type World } from "orrery";
+import {
+  connect,
+  OrreryError,
+  type Argument,
+  type Row,
+  type Table,
+  type RemoteWorld,
+} from "orrery";
 import { draw, SIGHT } from "./field.js";
 import { listen } from "./inputs.js";
 
@@ -26,7 +33,11 @@ function log(text: string, className?: string): void {
 }
 
 /** It ends only by failing. */
-async function show(world: World, query: string, render: (table: Table) => void): Promise<void> {
+async function show(
+  world: RemoteWorld,
+  query: string,
+  render: (table: Table) => void,
+): Promise<void> {
   const replica = await world.replicate(`CALL ${query}`);
   render(replica.table);
   const update = (): void => {
@@ -37,7 +48,7 @@ async function show(world: World, query: string, render: (table: Table) => void)
 }
 
 async function hear(
-  world: World,
+  world: RemoteWorld,
   query: string,
   take: (fields: Record<string, string>) => void,
 ): Promise<void> {
@@ -47,7 +58,7 @@ async function hear(
   }
 }
 
-async function play(world: World, me: string): Promise<void> {
+async function play(world: RemoteWorld, me: string): Promise<void> {
   // Inputs are not awaited. They still apply in order, and once each.
   const send = (procedure: string, args: Argument[]): void => {
     world

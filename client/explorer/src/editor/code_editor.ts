@@ -10,7 +10,7 @@ import {
   placeholder,
   type DecorationSet,
 } from "@codemirror/view";
-import type { Schema } from "orrery/protocol";
+import type { WorldSchema } from "orrery/protocol";
 import { complete } from "./completion.js";
 import type { Finding } from "./findings.js";
 import { tokensOf } from "./tokens.js";
@@ -104,7 +104,7 @@ const plainReplacing = EditorView.domEventHandlers({
 });
 
 export interface EditorHost {
-  schema(): Schema;
+  schema(): WorldSchema;
   check(text: string): Promise<Finding[]>;
   onChange(text: string): void;
   onRun(): void;

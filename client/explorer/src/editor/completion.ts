@@ -1,6 +1,6 @@
 import type { Completion, CompletionContext, CompletionResult } from "@codemirror/autocomplete";
 import { quoteName } from "orrery";
-import type { RoutineInfo, Schema, TypeSchema } from "orrery/protocol";
+import type { RoutineInfo, WorldSchema, Schema } from "orrery/protocol";
 import { quoteField, schemasOf } from "../text/fields.js";
 import { tokensOf } from "./tokens.js";
 import { BUILT_IN_VALUES, FUNCTIONS, KEYWORDS, TYPES } from "./words.js";
@@ -10,7 +10,7 @@ const NAME = String.raw`("(?:[^"]|"")*"|[\w\u0080-\uffff]+)(?:\[[^\]]*\])?`;
 const AFTER_DOT = new RegExp(`${NAME}\\??\\.([\\w.]*)$`);
 const IN_BRACES = new RegExp(`${NAME}\\s*\\{(?:[^{}]*,)?\\s*([\\w.]*)$`);
 
-function typesOf(schema: Schema): [TypeSchema, string][] {
+function typesOf(schema: WorldSchema): [Schema, string][] {
   const sorts = {
     component: schema.components,
     resource: schema.resources,
@@ -18,7 +18,7 @@ function typesOf(schema: Schema): [TypeSchema, string][] {
     event: schema.events,
   };
   return Object.entries(sorts).flatMap(([sort, infos]) =>
-    schemasOf(infos).map((type): [TypeSchema, string] => [type, sort]),
+    schemasOf(infos).map((type): [Schema, string] => [type, sort]),
   );
 }
 
@@ -33,7 +33,7 @@ function routine({ name, arguments: args }: RoutineInfo): Completion {
 
 function fieldsBefore(
   before: string,
-  schema: Schema,
+  schema: WorldSchema,
 ): { typed: string; options: Completion[] } | undefined {
   for (const pattern of [AFTER_DOT, IN_BRACES]) {
     const [, name, typed = ""] = pattern.exec(before.replace(/\bouter\./g, " ")) ?? [];
@@ -55,7 +55,7 @@ function fieldsBefore(
 
 export function complete(
   { state, pos, explicit }: CompletionContext,
-  schema: Schema,
+  schema: WorldSchema,
 ): CompletionResult | null {
   const last = [...tokensOf(state.sliceDoc(0, pos))].at(-1);
   if (last && ["comment", "string", "number"].includes(last.kind)) return null;

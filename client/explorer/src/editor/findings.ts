@@ -1,4 +1,4 @@
-import { OrreryError, type World } from "orrery";
+import { OrreryError, type RemoteWorld } from "orrery";
 import { statementsOf } from "./tokens.js";
 
 /** An error or a warning, and the part of a text that it is about, if that is known. */
@@ -44,7 +44,7 @@ const EXPLAINED = ["SELECT", "UPDATE", "SPAWN", "ADD", "REMOVE", "DESTROY"];
 const MOST_EXPLAINED = 10;
 
 /** What the server would say of a script, as far as it can tell without running any of it. */
-export async function check(world: World, text: string): Promise<Finding[]> {
+export async function check(world: RemoteWorld, text: string): Promise<Finding[]> {
   const ask = async (prefix: string, from: number, to: number): Promise<[Finding[], string?]> => {
     const sent = prefix + text.slice(from, to);
     try {

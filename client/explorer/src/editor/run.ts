@@ -1,4 +1,4 @@
-import { OrreryError, type Result, type Table, type World } from "orrery";
+import { OrreryError, type Result, type Table, type RemoteWorld } from "orrery";
 import type { Warning } from "orrery/protocol";
 import { expectOnline } from "../state/actions.js";
 import { count, counted } from "../text/format.js";
@@ -27,7 +27,7 @@ function summaryOf({ revision, touched, spawned, cascaded }: Result): string {
 
 /** A script is first tried as a query, which holds up no writer. Without `mayWrite`, one that writes fails with READ_ONLY. */
 export async function run(
-  world: World,
+  world: RemoteWorld,
   script: string,
   mayWrite: boolean,
   signal: AbortSignal,

@@ -1,5 +1,5 @@
 import { quoteName } from "orrery";
-import type { Schema } from "orrery/protocol";
+import type { WorldSchema } from "orrery/protocol";
 import { quoteField, scalarOf, schemasOf, subscriptsOf } from "../text/fields.js";
 
 /** A field by which entities point at others. */
@@ -16,7 +16,7 @@ export interface Relation {
 const MOST_ELEMENTS = 64;
 
 /** Refs come first. */
-export function relationsOf(schema: Schema): Relation[] {
+export function relationsOf(schema: WorldSchema): Relation[] {
   const relations = schema.components.flatMap((info) =>
     schemasOf([info]).flatMap((type) => {
       const name = quoteName(type.name);

@@ -1,4 +1,4 @@
-import { Entity, quoteName, type Parameters } from "orrery";
+import { Entity, quoteName, type StatementParameters } from "orrery";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { usePart } from "../state/store.js";
@@ -16,7 +16,7 @@ export function isClauses(search: string): boolean {
   return /^(WITH|WITHOUT|WHERE)\s/i.test(search);
 }
 
-function clausesFor(search: string, component: string | undefined): [string, Parameters] {
+function clausesFor(search: string, component: string | undefined): [string, StatementParameters] {
   if (isClauses(search)) return [search, {}];
   const having = component === undefined ? "" : `WITH ${quoteName(component)}`;
   if (search === "") return [having, {}];

@@ -1,4 +1,4 @@
-import type { Stats } from "orrery/protocol";
+import type { WorldStats } from "orrery/protocol";
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { amend, useListParam } from "../state/link.js";
@@ -17,7 +17,7 @@ import { Recording } from "./recording.js";
 const MOST_PLOTS = 12;
 
 /** A query is run again for each point, so a large world gets fewer. */
-function rateOfPlots({ entities }: Stats): number {
+function rateOfPlots({ entities }: WorldStats): number {
   return Math.min(100, Math.max(1, 5e5 / Number(entities?.alive ?? 0)));
 }
 

@@ -1,4 +1,4 @@
-import type { Row, Update, World } from "orrery";
+import type { Row, Update, RemoteWorld } from "orrery";
 import { messageOf } from "../state/actions.js";
 import { SERIES_COLORS } from "../state/theme.js";
 
@@ -21,7 +21,7 @@ export class Recording {
   #spacing = 0;
 
   constructor(
-    world: World,
+    world: RemoteWorld,
     readonly select: string,
     maxRate: number,
   ) {
@@ -35,7 +35,7 @@ export class Recording {
     this.#stop.abort();
   }
 
-  async #follow(world: World, maxRate: number): Promise<void> {
+  async #follow(world: RemoteWorld, maxRate: number): Promise<void> {
     let events = 0;
     for await (const update of await world.watch(
       this.select,

@@ -1,4 +1,4 @@
-import type { Schema, Stats } from "orrery/protocol";
+import type { WorldSchema, WorldStats } from "orrery/protocol";
 import { useMemo, useRef } from "preact/hooks";
 import { elementsOf, isNumeric, tagsOf, type Element } from "../text/fields.js";
 import { usePart } from "./store.js";
@@ -22,8 +22,8 @@ export class Survey {
   readonly elements: Element[];
 
   constructor(
-    readonly schema: Schema,
-    readonly stats: Stats,
+    readonly schema: WorldSchema,
+    readonly stats: WorldStats,
   ) {
     const populous = elementsOf(schema).filter(({ type }) => this.holders(type.name) > 0);
     this.elements = populous.sort((a, b) => this.holders(b.type.name) - this.holders(a.type.name));
@@ -98,7 +98,7 @@ export class Survey {
 export function useSurvey(): Survey {
   const { schema, stats } = useWorld();
   const everHeld = useRef(new Set<string>()).current;
-  const noteHeld = ({ components }: Stats): number => {
+  const noteHeld = ({ components }: WorldStats): number => {
     for (const { name, entities, bytesPerEntity } of components)
       if (entities > 0n && bytesPerEntity > 0n) everHeld.add(name);
     return everHeld.size;

@@ -1,14 +1,14 @@
-import type { Parameters, Table, World } from "orrery";
-import type { Schema, Stats } from "orrery/protocol";
+import type { StatementParameters, Table, RemoteWorld } from "orrery";
+import type { WorldSchema, WorldStats } from "orrery/protocol";
 import { createContext } from "preact";
 import { useCallback, useContext, useEffect, useRef, useState } from "preact/hooks";
 import { useLive, type Loaded, type Producer } from "./live.js";
 import type { Store } from "./store.js";
 
 export interface OpenWorld {
-  readonly world: World;
-  readonly schema: Schema;
-  readonly stats: Store<Stats>;
+  readonly world: RemoteWorld;
+  readonly schema: WorldSchema;
+  readonly stats: Store<WorldStats>;
   readonly may: { readonly write: boolean; readonly tick: boolean; readonly cancel: boolean };
 }
 
@@ -31,7 +31,7 @@ export function useAttempt(hasFailed: { current: boolean }): number {
 /** A query's live result. Until a new query has one, `previous` is that of the one before. */
 export function useRows(
   select: string,
-  parameters: Parameters = {},
+  parameters: StatementParameters = {},
   maxRate = 4,
 ): Loaded<Table> & { previous?: Table } {
   const { world } = useWorld();

@@ -1,7 +1,7 @@
 // A schema's fields, and how statements name them.
 
 import { quoteName } from "orrery";
-import type { Field, Schema, TypeSchema } from "orrery/protocol";
+import type { Field, WorldSchema, Schema } from "orrery/protocol";
 
 export function scalarOf(type: string): string {
   return type.split("[")[0] ?? type;
@@ -11,15 +11,15 @@ export function isNumeric(type: string): boolean {
   return /^[iuf]\d+$/.test(type);
 }
 
-export function schemasOf(infos: readonly { schema?: TypeSchema }[]): TypeSchema[] {
+export function schemasOf(infos: readonly { schema?: Schema }[]): Schema[] {
   return infos.flatMap((info) => info.schema ?? []);
 }
 
 /** The declaration behind a name that an entity has, such as `Cargo[3]`, and how to spell that name. */
 export function componentNamed(
-  schema: Schema,
+  schema: WorldSchema,
   name: string,
-): { type: TypeSchema; spelled: string } | undefined {
+): { type: Schema; spelled: string } | undefined {
   const types = schemasOf([...schema.components, ...schema.kinds]);
   const plain = types.find((type) => type.name === name);
   if (plain !== undefined) return { type: plain, spelled: quoteName(name) };
@@ -34,7 +34,7 @@ export function quoteField(name: string): string {
 
 /** One element of a field. */
 export interface Element {
-  readonly type: TypeSchema;
+  readonly type: Schema;
   readonly field: Field;
   readonly scalar: string;
   /** The component, such as `Cargo[3]`. */
@@ -48,7 +48,7 @@ export interface Element {
 const MOST_OF_ARRAY = 4;
 
 /** Those of all components, as far as the first few of an array. */
-export function elementsOf(schema: Schema): Element[] {
+export function elementsOf(schema: WorldSchema): Element[] {
   return schema.components.flatMap(({ schema: type, isotopes }) => {
     if (type === undefined) return [];
     const name = quoteName(type.name);
@@ -81,7 +81,7 @@ export function subscriptsOf(field: Field, most: number): string[] {
 }
 
 /** Tags and kinds. */
-export function tagsOf(schema: Schema): string[] {
+export function tagsOf(schema: WorldSchema): string[] {
   return schemasOf([...schema.kinds, ...schema.components])
     .filter((type) => type.fields.length === 0 && type.name !== "Terminating")
     .map((type) => type.name);

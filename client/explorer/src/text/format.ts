@@ -1,4 +1,4 @@
-import { Day, Entity, type Value } from "orrery";
+import { CalendarDate, Entity, type Value } from "orrery";
 
 /** The fewest digits that give this very f32 back. */
 function shortestF32(value: number): number {
@@ -42,7 +42,7 @@ export function literal(value: Value, scalar = ""): string {
     return `[${value.map((element) => literal(element, scalar)).join(", ")}]`;
   if (value instanceof Uint8Array) return `x'${text.slice(2)}'`;
   if (value instanceof Entity) return `@${text}`;
-  if (value instanceof Day) return `DATE '${text}'`;
+  if (value instanceof CalendarDate) return `DATE '${text}'`;
   if (typeof value === "number" && !Number.isFinite(value)) return `'${text}'::f64`;
   if (typeof value === "number") return /^-?\d+$/.test(text) ? `${text}.0` : text;
   if (typeof value !== "string") return text;

@@ -1,4 +1,4 @@
-import { Day, type Value } from "orrery";
+import { CalendarDate, type Value } from "orrery";
 
 const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
@@ -17,7 +17,7 @@ export function parseElement(typed: string, scalar: string): Value {
   if (scalar === "string") return typed;
   if (scalar === "f32" || scalar === "f64") return parseNumber(text);
   if (scalar === "date") {
-    const day = Day.parse(text);
+    const day = CalendarDate.parse(text);
     if (day === undefined) throw new Error("type a date, such as 2024-03-05");
     return day;
   }

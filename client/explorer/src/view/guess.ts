@@ -1,6 +1,6 @@
 // Picks what to draw of a world, from its schema and from which components its entities have.
 
-import { quoteName, type World } from "orrery";
+import { quoteName, type RemoteWorld } from "orrery";
 import type { Axes, Survey } from "../state/survey.js";
 import { isNumeric, type Element } from "../text/fields.js";
 import { BLANK_LAYER, type Layer } from "./layer.js";
@@ -26,7 +26,7 @@ function colorFor(survey: Survey, axes: Axes, lacking = ""): string {
 
 /** A component that most cells of a grid have, once each. */
 async function groundOf(
-  world: World,
+  world: RemoteWorld,
   survey: Survey,
   { x, y }: Axes,
   signal: AbortSignal,
@@ -70,7 +70,7 @@ function visitorsOf(survey: Survey, { x, y }: Axes): Layer[] {
 }
 
 export async function guessLayers(
-  world: World,
+  world: RemoteWorld,
   survey: Survey,
   signal: AbortSignal,
 ): Promise<Layer[]> {

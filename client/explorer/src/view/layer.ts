@@ -1,5 +1,5 @@
 import { quoteName } from "orrery";
-import type { Schema } from "orrery/protocol";
+import type { WorldSchema } from "orrery/protocol";
 import { schemasOf } from "../text/fields.js";
 
 /** Some entities, and how to draw them. All but the shape are parts of a statement, and may be empty. */
@@ -47,7 +47,7 @@ export function layersToText(layers: readonly Layer[]): string {
 }
 
 /** The components that a colour lists, if it is such a list. */
-export function componentsIn(color: string, schema: Schema): string[] | undefined {
+export function componentsIn(color: string, schema: WorldSchema): string[] | undefined {
   const known = schemasOf([...schema.components, ...schema.kinds]).map(({ name }) => name);
   const listed = (color.match(/("[^"]*"|[^,])+/g) ?? []).map((word) =>
     known.find((name) => [name, quoteName(name)].includes(word.trim())),

@@ -1,4 +1,4 @@
-import { Day } from "orrery";
+import { CalendarDate } from "orrery";
 import type { JSX } from "preact";
 import { seriesColor, themeColor } from "../state/theme.js";
 import { printable, rounded } from "../text/format.js";
@@ -28,7 +28,7 @@ export function Legend({
   }
   if (legend.low > legend.high) return null;
   const [low, high] = [legend.low, legend.high].map((end) =>
-    legend.isDate ? new Day(end).toString() : rounded(end, 3),
+    legend.isDate ? new CalendarDate(end).toString() : rounded(end, 3),
   );
   return (
     <span class="legend">

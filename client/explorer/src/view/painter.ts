@@ -1,4 +1,4 @@
-import { Day, type Entity, type Value } from "orrery";
+import { CalendarDate, type Entity, type Value } from "orrery";
 import { themeColor } from "../state/theme.js";
 import { niceAbove } from "../text/format.js";
 import type { Camera } from "./camera.js";
@@ -7,7 +7,7 @@ import { Raster } from "./raster.js";
 import type { LiveLayer } from "./scene.js";
 
 function coordinate(value: Value | undefined): number {
-  return value instanceof Day ? value.days : Number(value ?? NaN);
+  return value instanceof CalendarDate ? value.days : Number(value ?? NaN);
 }
 
 /** Draws layers, axes and the chosen entity, in the theme that it was made under. */
@@ -77,7 +77,10 @@ export class Painter {
       const values = Array.from({ length: Math.ceil(pixels / scale / step) }, (_, i) =>
         Number(((Math.ceil(low / step) + i) * step).toPrecision(14)),
       );
-      return values.map((value) => [value, isDate ? new Day(value).toString() : String(value)]);
+      return values.map((value) => [
+        value,
+        isDate ? new CalendarDate(value).toString() : String(value),
+      ]);
     };
     const label = (text: string, x: number, y: number): void => {
       context.strokeText(text, x, y);

@@ -1,4 +1,4 @@
-import type { World } from "orrery";
+import type { RemoteWorld } from "orrery";
 
 type Items = readonly [name: string, expression: string][];
 
@@ -11,7 +11,7 @@ function selectOf(items: Items, filter: string): string {
 
 /** The names of the wide columns that an f32 draws as well: those whose values differ in their first digits. */
 async function narrowable(
-  world: World,
+  world: RemoteWorld,
   items: Items,
   filter: string,
   signal: AbortSignal,
@@ -34,7 +34,7 @@ async function narrowable(
 
 /** A layer's query. Most of a large picture's cost is in moving its bytes, so it asks for no more than show. */
 export async function selectFor(
-  world: World,
+  world: RemoteWorld,
   items: Items,
   filter: string,
   signal: AbortSignal,

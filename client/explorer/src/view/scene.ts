@@ -1,5 +1,5 @@
-import type { Entity, Replica, Row, World } from "orrery";
-import type { Schema } from "orrery/protocol";
+import type { Entity, Replica, Row, RemoteWorld } from "orrery";
+import type { WorldSchema } from "orrery/protocol";
 import { messageOf } from "../state/actions.js";
 import { union, type Box, type Camera } from "./camera.js";
 import { componentsIn, itemsOf, type Layer } from "./layer.js";
@@ -18,7 +18,7 @@ export class LiveLayer {
 
   constructor(
     readonly layer: Layer,
-    schema: Schema,
+    schema: WorldSchema,
   ) {
     this.#components = componentsIn(layer.color, schema);
     this.colorScale = new ColorScale(this.#components);
@@ -34,7 +34,7 @@ export class LiveLayer {
   }
 
   async follow(
-    world: World,
+    world: RemoteWorld,
     maxRate: number,
     signal: AbortSignal,
     onChange: () => void,

@@ -51,7 +51,7 @@ function Controls({ hasTicked }: { hasTicked: boolean }): JSX.Element {
     if (running) expectOnline();
     setRate(next.rate);
     setDt(next.dt);
-    if (running) await world.start(next.rate, next.dt);
+    if (running) await world.start(next.rate, { dt: next.dt });
   };
   const step = async (): Promise<void> => {
     try {
@@ -70,7 +70,7 @@ function Controls({ hasTicked }: { hasTicked: boolean }): JSX.Element {
       <button
         class="primary run"
         data-repeats={running || undefined}
-        onClick={running ? () => act(() => world.pause()) : atPace(() => world.start(rate, dt))}
+        onClick={running ? () => act(() => world.pause()) : atPace(() => world.start(rate, { dt }))}
       >
         <Icon name={running ? "pause" : "play"} /> {running ? "Pause" : "Run"}
       </button>

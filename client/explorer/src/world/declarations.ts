@@ -3,14 +3,15 @@
 import { decodeValue, quoteName, type Value } from "orrery";
 import {
   OnDestroy,
+  OnError,
   Presence,
-  Storage,
+  ComponentStorage,
   Trigger,
   type Field,
   type RoutineInfo,
-  type Schema,
+  type WorldSchema,
   type SystemInfo,
-  type TypeSchema,
+  type Schema,
   type WireValue,
 } from "orrery/protocol";
 import { quoteField, scalarOf, schemasOf } from "../text/fields.js";
@@ -54,15 +55,15 @@ function fieldText({ name, type, reference, defaultValue }: Field): string {
 
 function typeText(
   sort: string,
-  { name, fields, options, indexes, checks }: TypeSchema,
+  { name, fields, options, indexes, checks }: Schema,
   more = "",
 ): Declaration {
   const head = words(
     `CREATE ${sort} ${quoteName(name)}`,
     fields.length > 0 && listed(fields.map(fieldText)),
     options &&
-      options.storage !== Storage.TABLE &&
-      `STORAGE ${Storage[options.storage].toLowerCase()}`,
+      options.storage !== ComponentStorage.TABLE &&
+      `STORAGE ${ComponentStorage[options.storage].toLowerCase()}`,
     options?.tracked && "TRACKED",
     options?.finalizer && "FINALIZER",
     options?.isotope && "ISOTOPE",
@@ -86,7 +87,7 @@ function typeText(
   return { name, text: `${lines.join(";\n")};` };
 }
 
-function kindText({ name, kind }: TypeSchema): Declaration {
+function kindText({ name, kind }: Schema): Declaration {
   const members = (kind?.members ?? []).map(({ component, presence, initializer }) =>
     words(
       presence !== Presence.REQUIRED && Presence[presence],
@@ -111,8 +112,8 @@ function systemText({ name, statements, parameters, options }: SystemInfo): Decl
   const text = words(
     `CREATE OR REPLACE SYSTEM ${quoteName(name)}`,
     every,
-    options?.skipsOnError && "ON ERROR SKIP",
-    options?.disabled && "DISABLE",
+    options?.onError === OnError.SKIP && "ON ERROR SKIP",
+    options?.enabled === false && "DISABLE",
     `{${statements}}`,
   );
   return { name, text: `${captured(parameters)}${text};`, isReplaceable: true };
@@ -134,7 +135,9 @@ function routineText(
   };
 }
 
-export function declarationsOf(schema: Schema): { title: string; declarations: Declaration[] }[] {
+export function declarationsOf(
+  schema: WorldSchema,
+): { title: string; declarations: Declaration[] }[] {
   const groups = {
     Components: schemasOf(schema.components).map((type) => typeText("COMPONENT", type)),
     Resources: schemasOf(schema.resources).map((type) => typeText("RESOURCE", type)),

@@ -1,5 +1,5 @@
 import { decodeValue, quoteName, type Value } from "orrery";
-import type { Field, TypeSchema } from "orrery/protocol";
+import type { Field, Schema } from "orrery/protocol";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { FieldEditor } from "../entities/field_editor.js";
@@ -91,7 +91,7 @@ function Slider({
   );
 }
 
-function Resource({ type }: { type: TypeSchema }): JSX.Element {
+function Resource({ type }: { type: Schema }): JSX.Element {
   const { may } = useWorld();
   const owner = quoteName(type.name);
   const items = type.fields.map(({ name }) => `${owner}.${quoteField(name)} AS ${quoteName(name)}`);

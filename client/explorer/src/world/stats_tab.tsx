@@ -1,5 +1,5 @@
 import { quoteName } from "orrery";
-import { Storage, type Stats } from "orrery/protocol";
+import { ComponentStorage, type WorldStats } from "orrery/protocol";
 import type { JSX } from "preact";
 
 import { useStore } from "../state/store.js";
@@ -13,13 +13,13 @@ import { Toggle } from "../widgets/toggle.js";
 import { SlowCalls } from "./slow_calls.js";
 
 interface Props {
-  stats: Stats;
+  stats: WorldStats;
 }
 
 function Figures({ stats }: Props): JSX.Element {
   const { clock, entities, server, watches } = stats;
   const tickSeconds = stats.systems.reduce(
-    (sum, system) => sum + (system.options?.disabled ? 0 : system.lastSeconds),
+    (sum, system) => sum + (system.options?.enabled === false ? 0 : system.lastSeconds),
     0,
   );
   const figures = [
@@ -99,12 +99,12 @@ function Systems({ stats: { systems } }: Props): JSX.Element {
               may.write && !native ? (
                 <Toggle
                   label={`Enable ${name}`}
-                  isOn={!options?.disabled}
+                  isOn={options?.enabled !== false}
                   write={(isOn) =>
                     world.execute(`ALTER SYSTEM ${quoteName(name)} ${isOn ? "ENABLE" : "DISABLE"}`)
                   }
                 />
-              ) : options?.disabled ? (
+              ) : options?.enabled === false ? (
                 "no"
               ) : (
                 "yes"
@@ -182,7 +182,7 @@ function Memory({ stats }: Props): JSX.Element {
                 class: "wide",
                 cell: (row) =>
                   [
-                    Storage[row.options?.storage ?? Storage.TABLE].toLowerCase(),
+                    ComponentStorage[row.options?.storage ?? ComponentStorage.TABLE].toLowerCase(),
                     ...row.indexes.map(({ name }) => `index ${printable(name)}`),
                   ].join(", "),
               },

@@ -1,5 +1,5 @@
 import { Entity, OrreryError, type Client } from "orrery";
-import { Role, type Schema } from "orrery/protocol";
+import { Role, type WorldSchema } from "orrery/protocol";
 import type { JSX } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { EditorTab } from "../editor/editor_tab.js";
@@ -64,7 +64,7 @@ interface Props {
 function opening({
   client,
   name,
-}: Props): Producer<Pick<OpenWorld, "world" | "stats"> & { schema?: Schema }> {
+}: Props): Producer<Pick<OpenWorld, "world" | "stats"> & { schema?: WorldSchema }> {
   return async (signal, publish) => {
     const world = await client.open(name, { signal });
     const stats = new Store(await world.stats({ signal }));

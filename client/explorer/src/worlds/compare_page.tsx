@@ -130,7 +130,7 @@ function Comparison({ client, left, right }: Sides & { client: Client }): JSX.El
         publish(
           await Promise.all([
             client.diff(left, right, { signal }),
-            client.differences(left, right, MOST_ROWS, { signal }),
+            client.differences(left, right, { limit: MOST_ROWS, signal }),
           ]),
         ),
       [client, left, right],

@@ -54,11 +54,11 @@ function NameAndSeed({ name, seedHint }: { name: string; seedHint?: string }): J
 export function CreateDialog({ client, onClose }: DialogProps): JSX.Element {
   const [example, setExample] = useState<Example>();
   const create = async (answers: Answers): Promise<Changes> => {
-    const world = await client.create(answers.text("name"), seedIn(answers));
+    const world = await client.create(answers.text("name"), { seed: seedIn(answers) });
     try {
       if (example) await world.execute(example.statements);
     } catch (error) {
-      await client.drop(world.name, world.epoch);
+      await client.drop(world.name, { epoch: world.epoch });
       throw error;
     }
     return example
@@ -91,7 +91,9 @@ export function CreateDialog({ client, onClose }: DialogProps): JSX.Element {
 
 export function ForkDialog({ client, onClose, of }: DialogProps & { of: WorldInfo }): JSX.Element {
   const fork = async (answers: Answers): Promise<Changes> => {
-    return { world: (await client.fork(of.name, answers.text("name"), seedIn(answers))).name };
+    return {
+      world: (await client.fork(of.name, answers.text("name"), { seed: seedIn(answers) })).name,
+    };
   };
   return (
     <Dialog title={`Fork ${of.name}`} verb="Fork" onSubmit={fork} onClose={onClose}>
@@ -125,7 +127,7 @@ export function DropDialog({ client, onClose, of }: DialogProps & { of: WorldInf
       title={`Drop ${of.name}?`}
       verb="Drop for good"
       destroys
-      onSubmit={() => client.drop(of.name, of.header?.epoch)}
+      onSubmit={() => client.drop(of.name, { epoch: of.header?.epoch })}
       onClose={onClose}
     >
       <p>

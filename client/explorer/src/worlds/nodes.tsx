@@ -9,7 +9,7 @@ import type { DialogProps } from "./dialogs.js";
 
 export function StandbyOf({ info }: { info: WorldInfo }): JSX.Element {
   if (!info.standby) return <span class="muted">none</span>;
-  const lag = info.standbyLag;
+  const lag = info.standbyLagRevisions;
   return (
     <>
       {info.standby}{" "}
@@ -51,8 +51,8 @@ export function NodesTable({ worlds }: { worlds: readonly WorldInfo[] }): JSX.El
           { title: "Release", class: "wide", cell: (node) => node.version },
           { title: "Owns", class: "number", cell: (node) => having("node", node.name) },
           { title: "Standby of", class: "number", cell: (node) => having("standby", node.name) },
-          { title: "Memory", class: "number wide", cell: (node) => percent(node.memory) },
-          { title: "Processor", class: "number wide", cell: (node) => percent(node.processor) },
+          { title: "Memory", class: "number wide", cell: (node) => percent(node.memoryRatio) },
+          { title: "Processor", class: "number wide", cell: (node) => percent(node.cpuRatio) },
         ]}
       />
     </>
