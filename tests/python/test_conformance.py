@@ -249,7 +249,7 @@ def test_a_run_collects_until_its_end_and_a_failed_tick_is_undone(world):
         world.run(9, collect="SELECT tick")
     assert list(caught.value.collected["tick"]) == [4, 5]
     stats = world.stats()
-    assert (stats.tick, stats.entities, "full" in stats.failure) == (5, 5, True)
+    assert (stats.tick, stats.entities, "full" in stats.failure.message) == (5, 5, True)
 
 
 def test_a_run_warns_of_a_system_that_was_skipped(world):
@@ -309,13 +309,30 @@ def test_a_client_lists_runs_and_drops_worlds(client, remote):
     remote.start(200)
     assert next(update for update in watch if update.enter.item() > 2)
     remote.pause()
-    assert remote.name in client.worlds() and not remote.stats().running
-    assert client.owners() == {}
+    info = next(world for world in client.worlds() if world.name == remote.name)
+    assert (info.running, info.tick > 2, info.node, info.fault) == (False, True, None, None)
+    assert client.cluster().nodes == []
     with pytest.raises(orrery.Error, match="not a node of a cluster"):
         client.move(remote.name, "a")
     client.drop(remote.name)
     with pytest.raises(errors.NotFoundError):
         client.open(remote.name)
+
+
+def test_a_closed_client_ends_its_watches_and_refuses_calls(client):
+    with orrery.connect(client.address) as other:
+        world = other.open()
+        watch = world.watch("SELECT tick")
+    assert list(watch) == []
+    for call in (world.revision, other.worlds):
+        with pytest.raises(errors.UnavailableError, match="has been closed"):
+            call()
+
+
+def test_a_script_can_be_a_dry_run_or_need_a_revision(world):
+    assert len(world.execute("SPAWN", dry_run=True).spawned) == 1 and world.revision() == 0
+    with pytest.raises(errors.ConflictError):
+        world.execute("SPAWN", if_revision=7)
 
 
 def test_a_wrong_token_and_a_server_that_is_gone_are_named(tmp_path, monkeypatch):

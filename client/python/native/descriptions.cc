@@ -1,5 +1,6 @@
-// A world's schema and statistics, as the classes of orrery.descriptions.
+// Schemas, statistics and lists of worlds, as the classes of orrery._descriptions.
 
+#include "orrery/client.h"
 #include "values.h"
 
 namespace orrery::python {
@@ -7,7 +8,9 @@ namespace {
 
 using namespace py::literals;  // NOLINT(google-build-using-namespace)
 
-py::object Class(const char* name) { return py::module_::import("orrery.descriptions").attr(name); }
+py::object Class(const char* name) {
+  return py::module_::import("orrery._descriptions").attr(name);
+}
 
 template <class Enum>
 const char* NameOf(Enum value, std::initializer_list<const char*> names) {
@@ -25,7 +28,8 @@ py::object Described(const Field& field) {
 }
 
 py::object Described(const IndexDeclaration& index) {
-  return Class("Index")(index.name, index.fields, index.unique);
+  return Class("Index")("name"_a = index.name, "fields"_a = index.fields,
+                        "unique"_a = index.unique);
 }
 
 py::object Described(const SystemInfo& system) {
@@ -39,26 +43,53 @@ py::object Described(const RoutineInfo& routine) {
   for (const RoutineInfo::Argument& argument : routine.arguments)
     arguments[TextOf(argument.name)] = argument.type;
   const py::object trigger =
-      routine.trigger == Trigger::kNone
+      routine.trigger == RoutineInfo::Trigger::kNone
           ? py::none()
           : py::object(py::str(NameOf(routine.trigger, {"", "connect", "disconnect"})));
-  return Class("Routine")(arguments, routine.body, routine.parameters, routine.granted, trigger);
+  return Class("Routine")("arguments"_a = arguments, "body"_a = routine.body,
+                          "parameters"_a = routine.parameters, "granted"_a = routine.granted,
+                          "trigger"_a = trigger);
 }
 
 py::object Described(const ComponentStats& component) {
-  return Class("ComponentStats")(component.entities, component.bytes);
+  return Class("ComponentStats")("entities"_a = component.entities, "bytes"_a = component.bytes);
 }
 
 py::object Described(const ArchetypeStats& archetype) {
-  return Class("ArchetypeStats")(archetype.components, archetype.entities, archetype.bytes);
+  return Class("ArchetypeStats")("components"_a = archetype.components,
+                                 "entities"_a = archetype.entities, "bytes"_a = archetype.bytes);
 }
 
 py::object Described(const SystemStats& system) {
+  py::list warnings;
+  for (const StatementWarning& warning : system.warnings)
+    warnings.append(py::module_::import("orrery.errors")
+                        .attr("OrreryWarning")(TextOf(warning.message), warning.code));
   return Class("SystemStats")("runs"_a = system.runs, "last_seconds"_a = system.last_seconds,
                               "total_seconds"_a = system.total_seconds, "skips"_a = system.skips,
                               "last_error"_a = TextOf(system.last_error),
                               "last_error_tick"_a = system.last_error_tick,
-                              "warnings"_a = system.warnings);
+                              "warnings"_a = warnings);
+}
+
+py::object UnlessEmpty(const std::string& text) {
+  return text.empty() ? py::none() : py::object(TextOf(text));
+}
+
+py::object Described(const WorldInfo& world) {
+  return Class("WorldInfo")(
+      "name"_a = world.name, "revision"_a = world.revision, "entities"_a = world.entities,
+      "tick"_a = world.tick, "seed"_a = world.seed, "bytes"_a = world.bytes,
+      "running"_a = world.running, "fault"_a = UnlessEmpty(world.fault),
+      "node"_a = UnlessEmpty(world.node), "standby"_a = UnlessEmpty(world.standby),
+      "standby_lag_revisions"_a = world.standby_lag_revisions);
+}
+
+py::object Described(const NodeInfo& node) {
+  return Class("NodeInfo")("name"_a = node.name, "address"_a = node.address,
+                           "version"_a = node.version, "leaving"_a = node.leaving,
+                           "memory_ratio"_a = node.memory_ratio, "cpu_ratio"_a = node.cpu_ratio,
+                           "fault"_a = UnlessEmpty(node.fault));
 }
 
 template <class T>
@@ -71,7 +102,8 @@ py::list ListOf(const std::vector<T>& all) {
 py::dict ByName(const std::vector<EventInfo>& events) {
   py::dict dict;
   for (const EventInfo& event : events)
-    dict[TextOf(event.schema.name)] = Class("EventType")(ListOf(event.schema.fields), event.keep);
+    dict[TextOf(event.schema.name)] =
+        Class("EventType")("fields"_a = ListOf(event.schema.fields), "keep"_a = event.keep);
   return dict;
 }
 
@@ -106,7 +138,7 @@ py::object ToPython(const ComponentInfo& type) {
 }
 
 py::object ToPython(const WorldSchema& schema) {
-  return Class("Schema")(
+  return Class("WorldSchema")(
       "components"_a = ByName(schema.components), "resources"_a = ByName(schema.resources),
       "kinds"_a = ByName(schema.kinds), "systems"_a = ByName(schema.systems),
       "functions"_a = ByName(schema.functions), "procedures"_a = ByName(schema.procedures),
@@ -114,15 +146,24 @@ py::object ToPython(const WorldSchema& schema) {
       "random_per_system"_a = schema.random_per_system);
 }
 
+py::object ToPython(const ClusterInfo& cluster) {
+  return Class("ClusterInfo")("nodes"_a = ListOf(cluster.nodes),
+                              "worlds"_a = ListOf(cluster.worlds));
+}
+
+py::object ToPython(const std::optional<TickFailure>& failure) {
+  if (!failure.has_value()) return py::none();
+  return Class("TickFailure")("system"_a = TextOf(failure->system),
+                              "message"_a = TextOf(failure->message));
+}
+
 py::object ToPython(const WorldStats& stats) {
-  const py::object failure =
-      stats.failure.has_value() ? py::object(TextOf(stats.failure->message)) : py::none();
-  return Class("Stats")("revision"_a = stats.revision, "tick"_a = stats.tick, "seed"_a = stats.seed,
-                        "entities"_a = stats.entities.alive, "bytes"_a = stats.bytes,
-                        "running"_a = stats.clock.running, "failure"_a = failure,
-                        "components"_a = ByName(stats.components),
-                        "archetypes"_a = ListOf(stats.archetypes),
-                        "systems"_a = ByName(stats.systems));
+  return Class("WorldStats")(
+      "revision"_a = stats.revision, "tick"_a = stats.tick, "seed"_a = stats.seed,
+      "entities"_a = stats.entities.alive, "bytes"_a = stats.bytes,
+      "running"_a = stats.clock.running, "failure"_a = ToPython(stats.failure),
+      "components"_a = ByName(stats.components), "archetypes"_a = ListOf(stats.archetypes),
+      "systems"_a = ByName(stats.systems));
 }
 
 }  // namespace orrery::python

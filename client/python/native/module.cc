@@ -13,7 +13,7 @@ void Translate(std::exception_ptr thrown) {
   try {
     if (thrown != nullptr) std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const py::object raised = py::module_::import("orrery.errors")
+    const py::object raised = py::module_::import("orrery._raising")
                                   .attr("error_of")(ReasonName(error.reason()),
                                                     TextOf(internal::MessageOf(error.status())));
     PyErr_SetObject(py::type::handle_of(raised).ptr(), raised.ptr());

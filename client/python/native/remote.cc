@@ -52,9 +52,10 @@ std::shared_ptr<Remote> Opened(RemoteWorld world) {
 }
 
 Connection ConnectTo(const std::string& address, const std::string& token, std::int64_t timeout_ms,
-                     const std::optional<std::array<std::string, 4>>& tls) {
+                     const std::optional<std::array<std::string, 4>>& tls, bool direct) {
   ExpectOwnNetwork();
-  ClientOptions options{.timeout = std::chrono::milliseconds(timeout_ms), .token = token};
+  ClientOptions options{
+      .timeout = std::chrono::milliseconds(timeout_ms), .token = token, .direct = direct};
   if (tls.has_value()) options.tls = {(*tls)[0], (*tls)[1], (*tls)[2], (*tls)[3]};
   return {Networked(Call().Run([&] { return OrThrow(Connect(address, options)); }))};
 }
@@ -109,21 +110,8 @@ void BindRemote(py::module_& module) {
            [](Connection& to, const std::string& name, const std::string& node) {
              With(to, [&](const Client& client) { return client.Move(name, node); });
            })
-      .def("owners",
-           [](Connection& to) {
-             std::map<std::string, std::string> owners;
-             for (const WorldInfo& world :
-                  With(to, [](const Client& client) { return client.Worlds(); })) {
-               if (!world.node.empty()) owners[world.name] = world.node;
-             }
-             return owners;
-           })
-      .def("worlds", [](Connection& to) {
-        std::vector<std::string> names;
-        for (const WorldInfo& world :
-             With(to, [](const Client& client) { return client.Worlds(); }))
-          names.push_back(world.name);
-        return names;
+      .def("cluster", [](Connection& to) {
+        return ToPython(With(to, [](const Client& client) { return client.Cluster(); }));
       });
 }
 

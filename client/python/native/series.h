@@ -37,7 +37,7 @@ class Series {
   bool Add(std::vector<StatementResult> results);
 
   std::uint64_t ticks() const { return ticks_; }
-  const std::vector<Warning>& warnings() const { return warnings_; }
+  const std::vector<StatementWarning>& warnings() const { return warnings_; }
   Columns Take() { return Share(std::exchange(rows_, {})); }
 
  private:
@@ -50,7 +50,7 @@ class Series {
   const Parameters parameters_;
   std::uint64_t ticks_ = 0;
   Table rows_;
-  std::vector<Warning> warnings_;  // Of the first tick.
+  std::vector<StatementWarning> warnings_;  // Of the first tick.
 };
 
 }  // namespace orrery::python

@@ -15,7 +15,7 @@ py::handle ValuesModule() {
   static PyObject* module = nullptr;
   if (module == nullptr) {
     PyDateTime_IMPORT;
-    module = py::module_::import("orrery.values").release().ptr();
+    module = py::module_::import("orrery._values").release().ptr();
   }
   return module;
 }
@@ -63,7 +63,8 @@ Value FromPython(py::handle object, bool in_array) {
   if (PyBytes_Check(raw))
     return Bytes(PyBytes_AS_STRING(raw), PyBytes_AS_STRING(raw) + PyBytes_GET_SIZE(raw));
   if (PyDate_CheckExact(raw)) {
-    return Date::Of(PyDateTime_GET_YEAR(raw), PyDateTime_GET_MONTH(raw), PyDateTime_GET_DAY(raw))
+    return CalendarDate::Of(PyDateTime_GET_YEAR(raw), PyDateTime_GET_MONTH(raw),
+                            PyDateTime_GET_DAY(raw))
         .value();
   }
   if (!PyList_Check(raw) && !PyTuple_Check(raw))
@@ -83,7 +84,7 @@ py::object ToPython(const Value& value) {
           return py::bytes(reinterpret_cast<const char*>(held.data()), held.size());
         } else if constexpr (std::is_same_v<T, Entity>) {
           return ValuesModule().attr("Entity")(held.bits());
-        } else if constexpr (std::is_same_v<T, Date>) {
+        } else if constexpr (std::is_same_v<T, CalendarDate>) {
           return ValuesModule().attr("date_of")(held.days());
         } else if constexpr (std::is_same_v<T, Value::Array>) {
           return py::tuple(py::cast(held));
@@ -108,12 +109,10 @@ py::object ToPython(BatchResult result) {
 }
 
 py::object ToPython(WatchUpdate update) {
-  const py::object failure =
-      update.failure.has_value() ? py::object(TextOf(update.failure->message)) : py::none();
   Table revisions{{Column::Of<std::uint64_t>("revision", update.revisions)}};
   return py::make_tuple(update.revision, update.reset, Share(std::move(update.enter)),
-                        Share(std::move(update.change)), Handles{std::move(update.leave)}, failure,
-                        Share(std::move(revisions)), update.gap);
+                        Share(std::move(update.change)), Handles{std::move(update.leave)},
+                        ToPython(update.failure), Share(std::move(revisions)), update.gap);
 }
 
 }  // namespace orrery::python

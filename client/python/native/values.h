@@ -11,6 +11,10 @@
 #include "orrery/stats.h"
 #include "orrery/watch.h"
 
+namespace orrery {
+struct ClusterInfo;
+}
+
 namespace orrery::python {
 
 // A column is shared with the arrays that show its bytes.
@@ -35,10 +39,12 @@ py::object ToPython(StatementResult result);
 py::object ToPython(BatchResult result);
 py::object ToPython(WatchUpdate update);
 
-// These give the classes of orrery.descriptions.
+// These give the classes of orrery._descriptions.
 py::object ToPython(const ComponentInfo& type);
 py::object ToPython(const WorldSchema& schema);
 py::object ToPython(const WorldStats& stats);
+py::object ToPython(const std::optional<TickFailure>& failure);
+py::object ToPython(const ClusterInfo& cluster);
 
 }  // namespace orrery::python
 
@@ -58,10 +64,10 @@ struct type_caster<orrery::Value> {
 };
 
 template <>
-struct type_caster<orrery::Warning> {
+struct type_caster<orrery::StatementWarning> {
   static constexpr auto name = const_name("tuple[str, str]");
 
-  static handle cast(const orrery::Warning& from, return_value_policy /*policy*/,
+  static handle cast(const orrery::StatementWarning& from, return_value_policy /*policy*/,
                      handle /*parent*/) {
     return pybind11::make_tuple(from.code, orrery::python::TextOf(from.message)).release();
   }

@@ -42,12 +42,13 @@ py::tuple Query(Host& host, Call& call, const py::str& text, const Parameters& p
   const std::string statements = text;
   Table rows;
   std::size_t last = 0;
-  std::vector<Warning> warnings;
+  std::vector<StatementWarning> warnings;
   const RowSink keep = [&](std::size_t statement, Table part) {
     if (std::exchange(last, statement) != statement) rows = {};
     return internal::Catch([&] { internal::AppendTable(std::move(part), rows); });
   };
-  const WarningSink warn = [&](std::size_t /*statement*/, const std::vector<Warning>& some) {
+  const WarningSink warn = [&](std::size_t /*statement*/,
+                               const std::vector<StatementWarning>& some) {
     warnings.insert(warnings.end(), some.begin(), some.end());
   };
   With(host, call,

@@ -6,27 +6,31 @@
 """
 
 from . import _native, errors
-from .batch import Batch
-from .client import Client, RemoteWorld, Tls, connect
-from .components import component, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
-from .descriptions import Ref, Schema, Stats
-from .embedded import World
+from ._batch import Batch
+from ._client import Client, RemoteWorld, TlsOptions, connect
+from ._components import component, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from ._descriptions import (ArchetypeStats, ClusterInfo, ComponentStats, ComponentType, EventType,
+                            Field, Index, NodeInfo, Ref, Routine, System, SystemStats, TickFailure,
+                            WorldInfo, WorldSchema, WorldStats)
+from ._embedded import World
+from ._results import BatchResult, Result
+from ._serving import Server
+from ._sweeps import RunFailure, Runs, sweep
+from ._systems import Rows
+from ._table import Table
+from ._values import Entity
+from ._watch import Update, Watch
+from ._world import AnyWorld
 from .errors import Error, OrreryWarning
-from .results import BatchResult, Result
-from .serving import Server
-from .sweeps import Failure, Runs, sweep
-from .systems import Rows
-from .table import Table
-from .values import Entity
-from .watch import Update, Watch
-from .world import AnyWorld
 
 __version__ = _native.VERSION
 
 __all__ = [
-    "AnyWorld", "Batch", "BatchResult", "Client", "Entity", "Error", "Failure", "OrreryWarning",
-    "Ref", "RemoteWorld", "Result", "Rows", "Runs", "Schema", "Server", "Stats", "Table", "Tls",
-    "Update", "Watch", "World", "component", "connect", "errors", "set_memory_limit", "sweep",
+    "AnyWorld", "ArchetypeStats", "Batch", "BatchResult", "Client", "ClusterInfo", "ComponentStats",
+    "ComponentType", "Entity", "Error", "EventType", "Field", "Index", "NodeInfo", "OrreryWarning",
+    "Ref", "RemoteWorld", "Result", "Routine", "Rows", "RunFailure", "Runs", "Server", "System",
+    "SystemStats", "Table", "TickFailure", "TlsOptions", "Update", "Watch", "World", "WorldInfo",
+    "WorldSchema", "WorldStats", "component", "connect", "errors", "set_memory_limit", "sweep",
     "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64",
 ]
 

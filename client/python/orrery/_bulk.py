@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from . import _native
-from .columns import (column_of, could_be_handles, in_column, masked, null_rows, split_type,
-                      type_for)
-from .descriptions import ComponentType, Field, Schema
-from .errors import Doubt, Error, error_of, invalid
-from .values import ENTITY, Array, has_handles
+from ._columns import (column_of, could_be_handles, in_column, masked, null_rows, split_type,
+                       type_for)
+from ._descriptions import ComponentType, Field, WorldSchema
+from ._raising import RawWarning, error_of, invalid
+from ._values import ENTITY, Array, has_handles
+from .errors import Error
 
 
 @dataclass
@@ -30,9 +31,9 @@ class _Target:
 class Bulk:
     """One table on its way into a world."""
 
-    def __init__(self, arrays: dict[str, Array], schema: Schema, into: str | None,
+    def __init__(self, arrays: dict[str, Array], schema: WorldSchema, into: str | None,
                  declared: ComponentType | None = None, *, updates: bool = False) -> None:
-        self.doubts: list[Doubt] = []
+        self.raw_warnings: list[RawWarning] = []
         self._arrays = arrays
         self._updates = updates
         self._rows = len(next(iter(arrays.values()), ()))
@@ -114,7 +115,7 @@ class Bulk:
                 map(np.ma.is_masked, arrays)):
             target.present = ~np.logical_and.reduce([null_rows(array) for array in arrays])
             if all(map(has_handles, arrays)):
-                self.doubts.append(("COMPONENT_LEFT_OUT", (
+                self.raw_warnings.append(("COMPONENT_LEFT_OUT", (
                     f"the rows whose {target.name} is null get none; to give them a null entity, "
                     f"say into={target.name!r}")))
         if target.present is not None and target.present.all():
@@ -152,7 +153,7 @@ class Bulk:
                 if scalar not in ("f32", "f64", "string", "bytes"):
                     raise invalid(f"row {nulls[0][0]} is null, which {scalar} can't hold; fill the "
                                   "gaps, or give the column a component of its own")
-                self.doubts.append(("NULL_REPLACED", (
+                self.raw_warnings.append(("NULL_REPLACED", (
                     f"column {column!r} has nulls ({len(nulls):,}), which {target.name}.{name} "
                     f"holds as {'NaN' if scalar[0] == 'f' else 'empty'}")))
             return column_of(name, array, field_type)
@@ -187,8 +188,8 @@ class Bulk:
                    if self._field_type(target, name).startswith("entity")}
         ids = self._labels["id"]
         if not columns and not has_handles(ids):
-            self.doubts.append(("COLUMN_LEFT_OUT", "column 'id' is not stored, and no field of "
-                                "entities refers to it; to keep it, name it as a field"))
+            self.raw_warnings.append(("COLUMN_LEFT_OUT", "column 'id' is not stored, and no field "
+                                      "of entities refers to it; to keep it, name it as a field"))
         if not columns or self._rows == 0:
             return set()
         if np.ma.is_masked(ids) or len(np.unique(ids)) < len(ids):

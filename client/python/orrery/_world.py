@@ -8,26 +8,26 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-from . import _native, display, errors
-from .batch import Batch, values_of
-from .bulk import Bulk
-from .components import layout_of, type_name
-from .descriptions import Schema, Stats
-from .entities import EntityCalls
-from .files import PathLike, replacing
-from .frames import arrays_of
-from .progress import Progress
-from .results import BatchResult, Result, handles_of
-from .table import Table
-from .values import Array, Parameters
-from .watch import Watch
+from . import _native, _display, _raising
+from ._batch import Batch, values_of
+from ._bulk import Bulk
+from ._components import layout_of, type_name
+from ._descriptions import WorldSchema, WorldStats
+from ._entities import EntityCalls
+from ._files import PathLike, replacing
+from ._frames import arrays_of
+from ._progress import Progress
+from ._results import BatchResult, Result, handles_of
+from ._table import Table
+from ._values import Array, Parameters
+from ._watch import Watch
 
 
 def whole_number(value: Any, what: str) -> int:
     """An integer that fits a u64."""
     number = operator.index(value)
     if number >> 64 != 0:
-        raise errors.invalid(f"{what} must be from 0 to 2^64 - 1, not {number}")
+        raise _raising.invalid(f"{what} must be from 0 to 2^64 - 1, not {number}")
     return number
 
 
@@ -45,15 +45,15 @@ class AnyWorld(EntityCalls):
     def _call(self, timeout: float | None, progress: Callable[[], None]) -> _native.Call:
         return _native.Call(timeout, progress)
 
-    def _warn(self, doubts: Iterable[errors.Doubt]) -> None:
-        errors.warn(doubts)
+    def _warn(self, raw_warnings: Iterable[_raising.RawWarning]) -> None:
+        _raising.warn(raw_warnings)
 
     def _apply(self, batch: _native.Batch, timeout: float | None = None) -> BatchResult:
         self._applied += 1
         with Progress("running") as progress:
             revision, spawned, raw, added, skipped = self._world.apply(
                 self._call(timeout, progress), batch)
-        self._warn(doubt for statement in raw for doubt in statement[5])
+        self._warn(warning for statement in raw for warning in statement[5])
         statements = list(map(Result._of, raw))
         return BatchResult(revision, handles_of(spawned), statements, added, skipped)
 
@@ -65,7 +65,10 @@ class AnyWorld(EntityCalls):
         With `skip_dead`, a step whose entity is dead is only counted. With `dry_run`, all is
         undone at the end. A server applies batches that have one `request_id` once.
         """
-        built = batch._build()
+        return self._apply_if(batch._build(), if_revision, skip_dead, dry_run, request_id, timeout)
+
+    def _apply_if(self, built: _native.Batch, if_revision: int | None, skip_dead: bool,
+                  dry_run: bool, request_id: str, timeout: float | None) -> BatchResult:
         if if_revision is not None:
             built.require_revision(whole_number(if_revision, "a revision"))
         if skip_dead:
@@ -76,11 +79,12 @@ class AnyWorld(EntityCalls):
         return self._apply(built, timeout)
 
     def execute(self, statements: str, parameters: Parameters | None = None, *,
+                if_revision: int | None = None, dry_run: bool = False, request_id: str = "",
                 timeout: float | None = None) -> Result:
-        """Runs a script, with the values of its `$names`."""
+        """Runs a script, with the values of its `$names`. The options are those of `apply`."""
         batch = _native.Batch()
         batch.execute(statements, dict(parameters or {}))
-        return self._apply(batch, timeout)._as_one()
+        return self._apply_if(batch, if_revision, False, dry_run, request_id, timeout)._as_one()
 
     def call(self, procedure: str, *arguments: Any, timeout: float | None = None) -> Result:
         """Runs a procedure or a query, as CALL does."""
@@ -92,9 +96,9 @@ class AnyWorld(EntityCalls):
               timeout: float | None = None) -> Table:
         """The rows of a SELECT, all from one revision. A statement that writes is refused."""
         with Progress("querying") as progress:
-            columns, doubts = self._world.query(self._call(timeout, progress), select,
-                                                dict(parameters or {}))
-        self._warn(doubts)
+            columns, raw_warnings = self._world.query(self._call(timeout, progress), select,
+                                                      dict(parameters or {}))
+        self._warn(raw_warnings)
         return Table(columns)
 
     def insert(self, data: Any, into: type | str | None = None, *,
@@ -110,10 +114,10 @@ class AnyWorld(EntityCalls):
                     layout_of(into).type if isinstance(into, type) else None)
         extras = list(values_of([also] if isinstance(also, str | type) else also))
         if any(fields for _, _, fields in extras):
-            raise errors.invalid("also takes classes and names; give values as columns")
+            raise _raising.invalid("also takes classes and names; give values as columns")
         batch = _native.Batch()
         bulk.spawn(batch, [(name, declared, []) for name, declared, _ in extras])
-        self._warn(bulk.doubts)
+        self._warn(bulk.raw_warnings)
         return self._apply(batch).spawned
 
     def update(self, data: Any) -> None:
@@ -128,11 +132,11 @@ class AnyWorld(EntityCalls):
         for arrays in tables:
             for column in arrays.keys() - {"id", "name"}:
                 if column.partition(".")[0].partition("[")[0] not in schema.components:
-                    raise errors.error_of("UNKNOWN_COMPONENT", f"column {column!r} is no field of "
-                                          "the world, as Position.x would be")
+                    raise _raising.error_of("UNKNOWN_COMPONENT", f"column {column!r} is no field "
+                                            "of the world, as Position.x would be")
             bulk = Bulk(arrays, schema, None, updates=True)
             bulk.update(batch)
-            self._warn(bulk.doubts)
+            self._warn(bulk.raw_warnings)
         self._apply(batch)
 
     def tick(self, dt: float = 1, *, timeout: float | None = None) -> None:
@@ -156,13 +160,13 @@ class AnyWorld(EntityCalls):
         except BaseException as error:
             vars(error)["collected"] = Table(series.take())
             raise
-        self._warn([*series.warnings, *self._doubts_of_systems(series.ticks)])
+        self._warn([*series.warnings, *self._warnings_of_systems(series.ticks)])
         return Table(series.take())
 
-    def _doubts_of_systems(self, ticks: int) -> Iterable[errors.Doubt]:
+    def _warnings_of_systems(self, ticks: int) -> Iterable[_raising.RawWarning]:
         stats = self.stats()
         for name, system in stats.systems.items():
-            yield from ((code, f"in system {name}, {text}") for code, text in system.warnings)
+            yield from ((one.code, f"in system {name}, {one}") for one in system.warnings)
             if system.skips > 0 and system.last_error_tick + ticks >= stats.tick:
                 yield "SYSTEM_SKIPPED", (f"system {name} was skipped in tick "
                                          f"{system.last_error_tick}: {system.last_error}")
@@ -189,11 +193,11 @@ class AnyWorld(EntityCalls):
         """The same for worlds with the same entities and values, as `orrery hash` prints it."""
         return f"{self._world.hash():016x}"
 
-    def schema(self) -> Schema:
+    def schema(self) -> WorldSchema:
         """The world's types, systems and routines."""
         return self._world.schema()
 
-    def stats(self) -> Stats:
+    def stats(self) -> WorldStats:
         """Its counters, and how its systems have fared."""
         return self._world.stats()
 
@@ -207,5 +211,5 @@ class AnyWorld(EntityCalls):
         rows += [["system", name, "" if name in schema.systems else "Python",
                   f"{system.runs:,} runs in {system.total_seconds:.3g} s"]
                  for name, system in stats.systems.items()]
-        return display.as_html(f"{type(self).__name__} of {stats.entities:,} entities, at tick "
-                               f"{stats.tick:,} and revision {stats.revision:,}", [], rows)
+        return _display.as_html(f"{type(self).__name__} of {stats.entities:,} entities, at tick "
+                                f"{stats.tick:,} and revision {stats.revision:,}", [], rows)

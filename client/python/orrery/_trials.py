@@ -10,10 +10,10 @@ from typing import Any, cast
 import numpy as np
 
 from . import _native
-from .embedded import World
-from .errors import Doubt, error_of
-from .table import Table
-from .values import Array, has_handles
+from ._embedded import World
+from ._raising import RawWarning, error_of
+from ._table import Table
+from ._values import Array, has_handles
 
 Data = dict[str, dict[str, Array]]
 
@@ -68,11 +68,11 @@ class _QuietWorld(World):
 
     def __init__(self, seed: int, stop: threading.Event | None) -> None:
         super().__init__(seed, threads=1)
-        self.doubts: list[Doubt] = []
+        self.raw_warnings: list[RawWarning] = []
         self._stop = stop
 
-    def _warn(self, doubts: Iterable[Doubt]) -> None:
-        self.doubts += doubts
+    def _warn(self, raw_warnings: Iterable[RawWarning]) -> None:
+        self.raw_warnings += raw_warnings
 
     def _call(self, timeout: float | None, progress: Callable[[], None]) -> _native.Call:
         return _native.Call(timeout, self._heed)
@@ -83,7 +83,7 @@ class _QuietWorld(World):
 
 
 def run_trial(experiment: Experiment, trial: Trial,
-              stop: threading.Event | None) -> tuple[Table, list[Doubt]]:
+              stop: threading.Event | None) -> tuple[Table, list[RawWarning]]:
     """What it collected, and its warnings."""
     world = _QuietWorld(trial.seed, stop)
     for into, arrays in experiment.tables().items():
@@ -91,4 +91,4 @@ def run_trial(experiment: Experiment, trial: Trial,
     world.execute(experiment.text, trial.parameters)
     table = world.run(experiment.ticks, collect=experiment.collect, until=experiment.until,
                       parameters=trial.parameters, dt=experiment.dt)
-    return table, world.doubts
+    return table, world.raw_warnings

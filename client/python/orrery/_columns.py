@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from .errors import Error, error_of, invalid
-from .values import ENTITY, Array, Entity, has_handles, plain
+from ._raising import error_of, invalid
+from ._values import ENTITY, Array, Entity, has_handles, plain
+from .errors import Error
 
 _NUMBERS = {f"{kind}{8 * size}": np.dtype(f"{kind}{size}")
             for kind in "iuf" for size in (1, 2, 4, 8) if kind != "f" or size >= 4}

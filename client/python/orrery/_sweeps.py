@@ -16,19 +16,19 @@ from typing import Any
 
 import numpy as np
 
-from . import _native, errors
-from .columns import column_of, type_for
-from .files import PathLike, replacing
-from .frames import arrays_of
-from .progress import Progress
-from .table import Table
-from .trials import Experiment, Trial, run_trial
-from .values import Array, Parameters
-from .world import whole_number
+from . import _native, _raising, errors
+from ._columns import column_of, type_for
+from ._files import PathLike, replacing
+from ._frames import arrays_of
+from ._progress import Progress
+from ._table import Table
+from ._trials import Experiment, Trial, run_trial
+from ._values import Array, Parameters
+from ._world import whole_number
 
 
 @dataclass(frozen=True)
-class Failure:
+class RunFailure:
     """A run that raised, or that its executor lost."""
 
     parameters: dict[str, Any]
@@ -39,7 +39,7 @@ class Failure:
 class Runs(Table):
     """A sweep's rows: a column for each varied parameter, `seed`, and what was collected."""
 
-    def __init__(self, columns: list[_native.Column], failures: list[Failure]) -> None:
+    def __init__(self, columns: list[_native.Column], failures: list[RunFailure]) -> None:
         super().__init__(columns)
         self.failures = failures
         """The runs that have no rows here."""
@@ -55,7 +55,7 @@ class _Sweep:
     def __init__(self, experiment: Experiment, trials: list[Trial], directory: Path | None) -> None:
         self.tables: dict[int, Table] = {}
         self.errors: dict[int, BaseException] = {}
-        self.doubts: dict[errors.Doubt, None] = {}
+        self.raw_warnings: dict[_raising.RawWarning, None] = {}
         self._experiment, self._trials = experiment, trials
         self._paths: list[Path] = []
         if directory is not None:
@@ -65,8 +65,8 @@ class _Sweep:
         for number, path in enumerate(self._paths):
             # A run whose file is damaged is made again.
             with contextlib.suppress(FileNotFoundError, ValueError, errors.StorageError):
-                doubts, packed = path.read_bytes().split(b"\n", 1)
-                self.doubts.update({(code, text): None for code, text in json.loads(doubts)})
+                raw_warnings, packed = path.read_bytes().split(b"\n", 1)
+                self.raw_warnings.update(dict.fromkeys(map(tuple, json.loads(raw_warnings))))
                 self.tables[number] = Table(_native.unpack(packed))
 
     def run(self, executor: Executor, stop: threading.Event | None, shown: bool | None) -> None:
@@ -97,15 +97,15 @@ class _Sweep:
 
     def _keep(self, number: int, future: Future[Any]) -> None:
         try:
-            table, doubts = future.result()
+            table, raw_warnings = future.result()
         except Exception as error:
             self.errors[number] = error
             return
         self.tables[number] = table
-        self.doubts.update(dict.fromkeys(doubts))
+        self.raw_warnings.update(dict.fromkeys(raw_warnings))
         if self._paths:
             with replacing(self._paths[number]) as partial:
-                head = f"{json.dumps(doubts)}\n".encode()
+                head = f"{json.dumps(raw_warnings)}\n".encode()
                 partial.write_bytes(head + _native.pack(table._columns))
 
 
@@ -113,7 +113,7 @@ def _levels(name: str, values: Any) -> Array:
     """All of one type, so that 0 among fractions is a float too."""
     levels = arrays_of({name: values})[name]
     if len(levels) == 0 or np.ma.is_masked(levels):
-        raise errors.invalid(f"vary needs one or more values for {name}, and none of them null")
+        raise _raising.invalid(f"vary needs one or more values for {name}, and none of them null")
     return levels
 
 
@@ -144,12 +144,12 @@ def sweep(text: str, *, vary: Mapping[str, Iterable[Any]] | None = None,
     numbers = [whole_number(seed, "a seed")
                for seed in (seeds if isinstance(seeds, Iterable) else range(seeds))]
     if not numbers:
-        raise errors.invalid("a sweep needs one or more seeds")
+        raise _raising.invalid("a sweep needs one or more seeds")
     if twice := levels.keys() & {"seed", *fixed}:
-        raise errors.invalid(f"{min(twice)} is given twice, as a varied parameter and otherwise")
+        raise _raising.invalid(f"{min(twice)} is given twice, as a varied parameter and otherwise")
     used = set(re.findall(r"\$(\w+)", f"{text} {collect} {until}"))
-    errors.warn(("UNUSED_PARAMETER", f"no statement reads ${name}, so its values change nothing")
-                for name in levels if name not in used)
+    _raising.warn(("UNUSED_PARAMETER", f"no statement reads ${name}, so its values change nothing")
+                  for name in levels if name not in used)
     levels["seed"] = _levels("seed", numbers)
 
     values = {name: _as_column(name, array).values() for name, array in levels.items()}
@@ -172,13 +172,13 @@ def sweep(text: str, *, vary: Mapping[str, Iterable[Any]] | None = None,
 
 
 def _gather(work: _Sweep, trials: list[Trial], levels: dict[str, Array], places: Array) -> Runs:
-    errors.warn(sorted(work.doubts)[:10])
+    _raising.warn(sorted(work.raw_warnings)[:10])
     failed = sorted(work.errors)
     if not work.tables:
         work.errors[0].add_note(f"in the run with {trials[0]}; all {len(trials)} runs failed")
         raise work.errors[0]
     if failed:
-        errors.warn([("RUNS_FAILED", (
+        _raising.warn([("RUNS_FAILED", (
             f"{len(failed)} of {len(trials)} runs failed, and are in the result's failures; the "
             f"first has {trials[failed[0]]}: {type(work.errors[failed[0]]).__name__}: "
             f"{work.errors[failed[0]]}"))])
@@ -191,5 +191,5 @@ def _gather(work: _Sweep, trials: list[Trial], levels: dict[str, Array], places:
         while column.name in (other.name for other in columns):
             column.name += "_2"
         columns.append(column)
-    return Runs(columns, [Failure(trials[n].parameters, trials[n].seed, work.errors[n])
+    return Runs(columns, [RunFailure(trials[n].parameters, trials[n].seed, work.errors[n])
                           for n in failed])

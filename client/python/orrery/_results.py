@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import _native
-from .table import Table
-from .values import ENTITY, Array, Entity
+from ._table import Table
+from ._values import ENTITY, Array, Entity
 
 
 def handles_of(handles: _native.Handles) -> Array:

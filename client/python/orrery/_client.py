@@ -3,18 +3,22 @@
 import math
 import os
 import uuid
+import weakref
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NoReturn, Self
 
 from . import _native
-from .errors import invalid
-from .files import PathLike
-from .progress import Progress
-from .world import AnyWorld, whole_number
+from ._descriptions import ClusterInfo, WorldInfo
+from ._files import PathLike
+from ._progress import Progress
+from ._raising import error_of, invalid
+from ._values import Parameters
+from ._watch import Watch
+from ._world import AnyWorld, whole_number
 
 
 @dataclass(frozen=True)
-class Tls:
+class TlsOptions:
     """Files in PEM. Without `ca_file`, the system says who may have signed the server's.
 
     `cert_file` and `key_file` are for a server that wants a client certificate, and
@@ -25,6 +29,16 @@ class Tls:
     cert_file: PathLike = ""
     key_file: PathLike = ""
     server_name: str = ""
+
+
+class _Closed:
+    """Takes the place of what a closed client has let go of."""
+
+    def __getattr__(self, _: str) -> NoReturn:
+        raise error_of("UNAVAILABLE", "the client has been closed; connect again")
+
+
+_CLOSED: Any = _Closed()
 
 
 class RemoteWorld(AnyWorld):
@@ -39,6 +53,13 @@ class RemoteWorld(AnyWorld):
         super().__init__(world)
         self.client = client
         self.name = name
+        client._worlds.add(self)
+
+    def watch(self, select: str, parameters: Parameters | None = None, *,
+              max_rate: float = 0) -> Watch:
+        watch = super().watch(select, parameters, max_rate=max_rate)
+        self.client._watches.add(watch)
+        return watch
 
     def fork(self, seed: int | None = None, *, name: str | None = None) -> Self:
         """A copy in the same server, which stays until `client.drop(copy.name)`."""
@@ -64,6 +85,8 @@ class Client:
     def __init__(self, address: str, connection: _native.Connection) -> None:
         self.address = address
         self._connection = connection
+        self._worlds: weakref.WeakSet[RemoteWorld] = weakref.WeakSet()
+        self._watches: weakref.WeakSet[Watch] = weakref.WeakSet()
 
     def open(self, name: str = "default") -> RemoteWorld:
         """A world that the server has."""
@@ -83,34 +106,50 @@ class Client:
         """Destroys a world for good."""
         self._connection.drop(name)
 
-    def worlds(self) -> list[str]:
-        """The names of the server's worlds."""
-        return self._connection.worlds()
+    def worlds(self) -> list[WorldInfo]:
+        """Those that the token may read, by name."""
+        return self.cluster().worlds
 
-    def owners(self) -> dict[str, str]:
-        """In a cluster, the node that owns each world."""
-        return self._connection.owners()
+    def cluster(self) -> ClusterInfo:
+        """Those worlds, and the nodes."""
+        return self._connection.cluster()
 
     def move(self, name: str, node: str) -> None:
         """Gives a world to another node of the cluster."""
         self._connection.move(name, node)
+
+    def close(self) -> None:
+        """Ends its watches, and the connection once the calls under way have returned."""
+        self._connection = _CLOSED
+        for world in list(self._worlds):
+            world._world = _CLOSED
+        for watch in list(self._watches):
+            watch.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def __repr__(self) -> str:
         return f"<orrery.Client of {self.address}>"
 
 
 def connect(address: str = "localhost:7411", *, token: str | None = None,
-            tls: Tls | bool = False, timeout: float | None = 60) -> Client:
+            tls: TlsOptions | bool = False, timeout: float | None = 60,
+            direct: bool = True) -> Client:
     """Connects to an `orreryd` at HOST:PORT, or to several nodes with commas between.
 
-    `timeout` is for each call that gives none.
+    `timeout` is for each call that gives none. With `direct`, calls in a cluster go straight to
+    their world's owner.
     """
     if timeout is not None and not 0 < timeout < 1e9:
         raise invalid("a timeout must be above 0 seconds, or None")
     files = None
     if tls:
-        given = tls if isinstance(tls, Tls) else Tls()
+        given = tls if isinstance(tls, TlsOptions) else TlsOptions()
         files = [os.fspath(given.ca_file), os.fspath(given.cert_file), os.fspath(given.key_file),
                  given.server_name]
     milliseconds = math.ceil((timeout or 0) * 1000)
-    return Client(address, _native.Connection(address, token or "", milliseconds, files))
+    return Client(address, _native.Connection(address, token or "", milliseconds, files, direct))

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from typing import Any, TypeVar, overload
 
 from . import _native
-from .batch import Batch
-from .components import layout_of, type_name
-from .errors import EntityNotFoundError, error_of
-from .results import BatchResult
-from .values import Entity, EntityLike
+from ._batch import Batch
+from ._components import layout_of, type_name
+from ._raising import error_of
+from ._results import BatchResult
+from ._values import Entity, EntityLike
+from .errors import EntityNotFoundError
 
 T = TypeVar("T")
 

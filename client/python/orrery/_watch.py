@@ -6,10 +6,12 @@ import time
 from dataclasses import dataclass
 
 from . import _native
-from .errors import StoppedError, invalid
-from .results import handles_of
-from .table import Table
-from .values import Array
+from ._descriptions import TickFailure
+from ._raising import invalid
+from ._results import handles_of
+from ._table import Table
+from ._values import Array
+from .errors import StoppedError
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Update:
     enter: Table
     change: Table
     leave: Array
-    failure: str | None
+    failure: TickFailure | None
     revisions: Array
     gap: bool
 
@@ -46,7 +48,7 @@ class Watch:
         self._polls = isinstance(watcher, _native.EmbeddedWatcher)
         self._gap = 1 / max_rate if self._polls and max_rate > 0 else 0
         self._due = 0.0
-        self._failure: str | None = None
+        self._failure: TickFailure | None = None
         self._in_use = threading.Lock()
 
     def __iter__(self) -> "Watch":

@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _native, display
-from .columns import array_of, split_type
-from .values import Array
+from . import _native, _display
+from ._columns import array_of, split_type
+from ._values import Array
 
 
 class Table:
@@ -102,14 +102,14 @@ class Table:
     def _shown(self) -> tuple[str, list[list[str]], list[list[str]]]:
         def cells(first: int, count: int) -> list[list[str]]:
             rows = Table(_native.slice(self._columns, first, count)).rows()
-            return [list(map(display.cell_text, row)) for row in rows]
+            return [list(map(_display.cell_text, row)) for row in rows]
 
         body = (cells(0, 12) if len(self) <= 12 else
                 [*cells(0, 5), ["…"] * len(self._columns), *cells(len(self) - 5, 5)])
         return f"Table of {self._caption()}", [self.keys(), list(self.types.values())], body
 
     def __repr__(self) -> str:
-        return display.as_text(*self._shown())
+        return _display.as_text(*self._shown())
 
     def _repr_html_(self) -> str:
-        return display.as_html(*self._shown())
+        return _display.as_html(*self._shown())

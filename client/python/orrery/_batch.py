@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from . import _native
-from .components import layout_of, type_name
-from .values import Entity, EntityLike, Parameters
+from ._components import layout_of, type_name
+from ._values import Entity, EntityLike, Parameters
 
 
 def values_of(components: Iterable[Any], isotope: int | None = None) -> Iterator[_native.Values]:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .columns import from_objects, in_column, normal, spread
-from .errors import Error, invalid
-from .table import Table
-from .values import ENTITY, Array
+from ._columns import from_objects, in_column, normal, spread
+from ._raising import invalid
+from ._table import Table
+from ._values import ENTITY, Array
+from .errors import Error
 
 
 def _is(value: Any, library: str, *classes: str) -> bool:

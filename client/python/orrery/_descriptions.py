@@ -1,9 +1,9 @@
-"""What a world says of itself: its schema and its statistics."""
+"""What a world or a server says of itself: schemas, statistics and lists."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .errors import Doubt
+from .errors import OrreryWarning
 
 Storage = Literal["table", "sparse", "indexed"]
 
@@ -27,7 +27,7 @@ class Field:
     ref: Ref | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Index:
     """An index over some fields of a component."""
 
@@ -51,7 +51,7 @@ class ComponentType:
     members: dict[str, Literal["required", "optional", "auto"]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class EventType:
     """A type of event. The world keeps at least `keep` of the latest, for watches."""
 
@@ -59,7 +59,7 @@ class EventType:
     keep: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class System:
     """A system that is written in statements."""
 
@@ -70,7 +70,7 @@ class System:
     on_error: Literal["pause", "skip"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Routine:
     """A function, a procedure or a query. `arguments` has the type of each."""
 
@@ -81,8 +81,8 @@ class Routine:
     trigger: Literal["connect", "disconnect"] | None
 
 
-@dataclass(frozen=True)
-class Schema:
+@dataclass(frozen=True, kw_only=True)
+class WorldSchema:
     """All that a world has declared, by name. Systems are in the order in which they run."""
 
     components: dict[str, ComponentType]
@@ -96,7 +96,7 @@ class Schema:
     random_per_system: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ComponentStats:
     """How many entities have a component, and what its values and indexes take."""
 
@@ -104,7 +104,7 @@ class ComponentStats:
     bytes: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ArchetypeStats:
     """The entities that have just these components in tables."""
 
@@ -113,7 +113,7 @@ class ArchetypeStats:
     bytes: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SystemStats:
     """How a system has fared. `skips` counts its failures under ON ERROR SKIP."""
 
@@ -123,11 +123,19 @@ class SystemStats:
     skips: int
     last_error: str
     last_error_tick: int
-    warnings: list[Doubt]
+    warnings: list[OrreryWarning]
 
 
-@dataclass(frozen=True)
-class Stats:
+@dataclass(frozen=True, kw_only=True)
+class TickFailure:
+    """Why a tick failed, and in which system."""
+
+    system: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorldStats:
     """A world's counters. `failure` says why the last tick failed, if it did."""
 
     revision: int
@@ -136,7 +144,48 @@ class Stats:
     entities: int
     bytes: int
     running: bool
-    failure: str | None
+    failure: TickFailure | None
     components: dict[str, ComponentStats]
     archetypes: list[ArchetypeStats]
     systems: dict[str, SystemStats]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorldInfo:
+    """One world of a server. With a `fault` it is not served, and has only its name and nodes.
+
+    In a cluster, `node` owns it. `standby_lag_revisions` is None while its standby loads it.
+    """
+
+    name: str
+    revision: int
+    entities: int
+    tick: int
+    seed: int
+    bytes: int
+    running: bool
+    fault: str | None
+    node: str | None
+    standby: str | None
+    standby_lag_revisions: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeInfo:
+    """One server of a cluster. `fault` says why it didn't answer, if it didn't."""
+
+    name: str
+    address: str
+    version: str
+    leaving: bool
+    memory_ratio: float
+    cpu_ratio: float
+    fault: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterInfo:
+    """The nodes and the worlds, by name. A server on its own has no nodes."""
+
+    nodes: list[NodeInfo]
+    worlds: list[WorldInfo]

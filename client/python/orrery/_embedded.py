@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from typing import Self, TypeVar
 
 from . import _native
-from .errors import error_of
-from .files import PathLike
-from .frames import arrays_of
-from .progress import Progress
-from .serving import Server
-from .systems import Rows, SystemFunction
-from .table import Table
-from .values import Array
-from .world import AnyWorld, whole_number
+from ._files import PathLike
+from ._frames import arrays_of
+from ._progress import Progress
+from ._raising import error_of
+from ._serving import Server
+from ._systems import Rows, SystemFunction
+from ._table import Table
+from ._values import Array
+from ._world import AnyWorld, whole_number
 
 F = TypeVar("F", bound=SystemFunction)
 

@@ -7,9 +7,9 @@ import typing
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, TypeVar, overload
 
-from .descriptions import ComponentType, Field, Ref, Storage
-from .errors import error_of
-from .values import Entity
+from ._descriptions import ComponentType, Field, Ref, Storage
+from ._raising import error_of
+from ._values import Entity
 
 T = TypeVar("T")
 

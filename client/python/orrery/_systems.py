@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .columns import from_objects, in_column, null_rows
-from .errors import invalid
-from .table import Table
-from .values import Array, has_handles
+from ._columns import from_objects, in_column, null_rows
+from ._raising import invalid
+from ._table import Table
+from ._values import Array, has_handles
 
 
 class Rows:

@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .errors import invalid
+from ._raising import invalid
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Parameters = Mapping[str, Any]
