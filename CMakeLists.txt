@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(orrery VERSION 0.1.0 DESCRIPTION "An entity-component database" LANGUAGES C CXX)
+project(orrery VERSION 0.2.0 DESCRIPTION "An entity-component database" LANGUAGES C CXX)
 
 option(ORRERY_NETWORK "Build the server, the client and the CLI, which need gRPC" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})

@@ -119,6 +119,10 @@ int Main(int argc, char** argv) {
                                   std::string& value, const char* help) {
     app.add_option(flag, value, help)->type_name(type)->envname(variable)->group("Access");
   };
+  app.add_flag("--direct,!--no-direct", invocation.client_options.direct,
+               "In a cluster, whether to go straight to a world's owner (default: yes)")
+      ->envname("ORRERY_DIRECT")
+      ->group("Access");
   bool use_tls = false;
   TlsOptions tls;
   add_credential("--token", "ORRERY_TOKEN", "SECRET", invocation.client_options.token, "The token");

@@ -95,12 +95,13 @@ absl::StatusOr<ClusterInfo> Client::Cluster() const {
     ClusterInfo cluster;
     for (const v1::NodeInfo& info : reply.list_worlds().nodes())
       cluster.nodes.push_back({info.name(), info.address(), info.version(), info.leaving(),
-                               info.memory(), info.processor(), info.fault()});
+                               info.memory_ratio(), info.cpu_ratio(), info.fault()});
     for (const v1::WorldInfo& info : reply.list_worlds().worlds()) {
       cluster.worlds.push_back(
           {info.name(), info.header().revision(), info.entities(), info.tick(), info.seed(),
            info.bytes(), info.running(), info.fault(), info.node(), info.standby(),
-           info.has_standby_lag() ? std::optional(info.standby_lag()) : std::nullopt});
+           info.has_standby_lag_revisions() ? std::optional(info.standby_lag_revisions())
+                                            : std::nullopt});
     }
     return cluster;
   });

@@ -210,7 +210,7 @@ absl::StatusOr<std::uint64_t> RemoteWorld::Query(std::string_view statements,
       v1::QueryResponse& part = *reply.mutable_query();
       world_->Note(part.header());
       revision = part.header().revision();
-      std::vector<Warning> warnings;
+      std::vector<StatementWarning> warnings;
       for (const v1::Warning& warning : part.warnings()) warnings.push_back(codec::Decode(warning));
       if (warn && !warnings.empty()) warn(part.statement(), warnings);
       return part.has_table() ? sink(part.statement(), codec::Decode(*part.mutable_table()))

@@ -94,10 +94,10 @@ class Replica::Copy final : public internal::ReplicaThread::Follower {
         if (!update.has_value()) return;
         std::optional<TickFailure> failure = update->failure;
         rows_.Apply(*std::move(update));
-        Publish({rows_.revision(), rows_.rows(), std::move(failure)}, absl::OkStatus());
+        Publish({rows_.revision(), rows_.rows()}, std::move(failure), absl::OkStatus());
       }
     });
-    if (!followed.ok()) Publish(snapshot(), followed);
+    if (!followed.ok()) Publish(snapshot(), failure(), followed);
     if (!IsPassing(followed)) watch_.reset();
     return watch_ == nullptr       ? Stop::Clock::time_point::max()
            : updates == kMostInRow ? Stop::Clock::now()
@@ -107,6 +107,11 @@ class Replica::Copy final : public internal::ReplicaThread::Follower {
   Snapshot snapshot() const {
     const internal::MutexLock lock(mutex_);
     return snapshot_;
+  }
+
+  std::optional<TickFailure> failure() const {
+    const internal::MutexLock lock(mutex_);
+    return failure_;
   }
 
   absl::Status status() const {
@@ -132,9 +137,10 @@ class Replica::Copy final : public internal::ReplicaThread::Follower {
   }
 
  private:
-  void Publish(Snapshot snapshot, absl::Status status) {
+  void Publish(Snapshot snapshot, std::optional<TickFailure> failure, absl::Status status) {
     const internal::MutexLock lock(mutex_);
     std::swap(snapshot_, snapshot);
+    failure_ = std::move(failure);
     status_ = std::move(status);
     changed_.NotifyAll();
   }
@@ -146,6 +152,7 @@ class Replica::Copy final : public internal::ReplicaThread::Follower {
   mutable internal::Mutex mutex_;
   mutable internal::Condition changed_;
   Snapshot snapshot_ ABSL_GUARDED_BY(mutex_);
+  std::optional<TickFailure> failure_ ABSL_GUARDED_BY(mutex_);
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
 };
 
@@ -177,6 +184,8 @@ Replica::~Replica() = default;
 
 Replica::Snapshot Replica::Rows() const { return state_->copy->snapshot(); }
 absl::Status Replica::status() const { return state_->copy->status(); }
+
+std::optional<TickFailure> Replica::failure() const { return state_->copy->failure(); }
 
 absl::Status Replica::WaitFor(std::uint64_t revision, const Stop& stop) const {
   return state_->copy->WaitFor(revision, stop);

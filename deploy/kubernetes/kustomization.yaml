@@ -21,4 +21,4 @@ secretGenerator:
 images:
   - name: orrery
     newName: orrery # Where you pushed it.
-    newTag: 0.1.0
+    newTag: 0.2.0

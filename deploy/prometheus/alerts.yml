@@ -106,7 +106,7 @@ groups:
           summary: "A world has no standby that is ready, so a failover would have to load it"
 
       - alert: OrreryStandbyLags
-        expr: orrery_standby_lag_seconds > 5
+        expr: orrery_cluster_standby_lag_seconds > 5
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -120,7 +120,7 @@ groups:
           summary: "etcd is at {{ $value | humanizePercentage }} of its quota; writes slow down at half"
 
       - alert: OrreryBlobStoreFails
-        expr: rate(orrery_failed_blob_requests_total[5m]) > 0
+        expr: rate(orrery_cluster_failed_blob_requests_total[5m]) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

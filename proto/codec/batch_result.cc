@@ -23,7 +23,7 @@ class ResultEncoder {
       unused->set_touched(statement.touched);
       unused->set_cascaded(statement.cascaded);
       std::size_t warning_bytes = 0;
-      for (const Warning& warning : statement.warnings) {
+      for (const StatementWarning& warning : statement.warnings) {
         Encode(warning, *unused->add_warnings());
         warning_bytes += warning.message.size();
       }

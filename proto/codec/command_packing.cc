@@ -56,8 +56,8 @@ class CommandPacker {
     } else if (step.op == Op::kCall) {
       CheckSendable(step.text, "the procedure");
       CheckSendable(step.arguments);
-      if (step.arguments.size() > kMaxArguments)
-        internal::Fail(Reason::kLimitExceeded, "there can be at most ", kMaxArguments,
+      if (step.arguments.size() > kMaxRoutineArguments)
+        internal::Fail(Reason::kLimitExceeded, "there can be at most ", kMaxRoutineArguments,
                        " arguments");
       out_.Text(step.text);
       out_.Number(step.arguments.size());

@@ -83,7 +83,7 @@ class CommandUnpacker {
     step.arguments.clear();
     if (step.op == Op::kCall) {
       CheckSendable(step.text = in_.TextView(), "the procedure");
-      for (std::uint64_t left = in_.Number(kMaxArguments); left > 0; --left)
+      for (std::uint64_t left = in_.Number(kMaxRoutineArguments); left > 0; --left)
         step.arguments.push_back(in_.TakeValue());
       Grow(step.arguments.size() * sizeof(Value));
       CheckSendable(step.arguments);

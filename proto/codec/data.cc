@@ -58,7 +58,7 @@ struct ValueEncoder {
   void operator()(const std::string& text) const { out.set_string_value(Utf8(text, "the string")); }
   void operator()(const Bytes& bytes) const { out.set_bytes_value(Pack<std::uint8_t>(bytes)); }
   void operator()(Entity entity) const { out.set_entity_value(entity.ToString()); }
-  void operator()(Date date) const { out.set_date_value(date.ToString()); }
+  void operator()(CalendarDate date) const { out.set_date_value(date.ToString()); }
   void operator()(const Value::Array& elements) const {
     v1::ValueList& list = *out.mutable_array_value();
     for (const Value& element : elements) {
@@ -120,7 +120,8 @@ Value Decode(const v1::Value& value) {
     case v1::Value::kEntityValue:
       return DecodeEntity(value.entity_value());
     case v1::Value::kDateValue:
-      if (const std::optional<Date> date = Date::Parse(value.date_value())) return *date;
+      if (const std::optional<CalendarDate> date = CalendarDate::Parse(value.date_value()))
+        return *date;
       Fail(Reason::kInvalidValue, "'", Excerpt(value.date_value()),
            "' is not a valid date; one is written as in 2024-03-05");
     case v1::Value::kArrayValue:
@@ -300,11 +301,11 @@ internal::ComponentKey Decode(const v1::ComponentRef& ref) {
   return {.id = ComponentId{ref.id()}, .name = ref.name(), .may_be_unknown = ref.may_be_unknown()};
 }
 
-void Encode(const Warning& warning, v1::Warning& out) {
+void Encode(const StatementWarning& warning, v1::Warning& out) {
   out.set_code(warning.code);
   out.set_message(internal::ToUtf8(warning.message));
 }
 
-Warning Decode(const v1::Warning& warning) { return {warning.code(), warning.message()}; }
+StatementWarning Decode(const v1::Warning& warning) { return {warning.code(), warning.message()}; }
 
 }  // namespace orrery::codec

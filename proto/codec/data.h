@@ -73,7 +73,7 @@ using Seen = std::function<bool(const internal::Layout&)>;
 void Encode(const internal::ComponentKey& key, const Seen& seen, v1::ComponentRef& out);
 internal::ComponentKey Decode(const v1::ComponentRef& ref);
 
-void Encode(const Warning& warning, v1::Warning& out);
-Warning Decode(const v1::Warning& warning);
+void Encode(const StatementWarning& warning, v1::Warning& out);
+StatementWarning Decode(const v1::Warning& warning);
 
 }  // namespace orrery::codec

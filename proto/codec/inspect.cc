@@ -33,13 +33,13 @@ ComponentInfo DecodeInfo(const v1::ComponentInfo& info) {
 
 void EncodeOptions(const SystemOptions& options, v1::SystemOptions& out) {
   out.set_every(options.every);
-  out.set_skips_on_error(options.on_error == OnError::kSkip);
-  out.set_disabled(!options.enabled);
+  out.set_on_error(static_cast<v1::SystemOptions::OnError>(options.on_error));
+  out.set_enabled(options.enabled);
 }
 
 SystemOptions DecodeOptions(const v1::SystemOptions& options) {
-  return {std::max<std::uint64_t>(1, options.every()),
-          options.skips_on_error() ? OnError::kSkip : OnError::kPause, !options.disabled()};
+  return {options.every(), static_cast<SystemOptions::OnError>(options.on_error()),
+          options.enabled()};
 }
 
 void EncodeRoutine(const RoutineInfo& routine, v1::RoutineInfo& out) {
@@ -59,7 +59,7 @@ RoutineInfo DecodeRoutine(const v1::RoutineInfo& routine) {
   RoutineInfo decoded{
       routine.name(), {}, routine.body(), Decode(routine.parameters()), routine.granted()};
   if (v1::RoutineInfo::Trigger_IsValid(routine.trigger()))
-    decoded.trigger = static_cast<Trigger>(routine.trigger());
+    decoded.trigger = static_cast<RoutineInfo::Trigger>(routine.trigger());
   for (const auto& argument : routine.arguments())
     decoded.arguments.push_back({argument.name(), argument.type()});
   return decoded;
@@ -76,7 +76,7 @@ void Encode(const WorldSchema& schema, v1::DescribeResponse& out) {
     to.set_name(system.name);
     to.set_statements(system.statements);
     Encode(system.parameters, *to.mutable_parameters());
-    if (system.options != SystemOptions()) EncodeOptions(system.options, *to.mutable_options());
+    EncodeOptions(system.options, *to.mutable_options());
   }
   for (const RoutineInfo& info : schema.functions) EncodeRoutine(info, *out.add_functions());
   for (const RoutineInfo& info : schema.procedures) EncodeRoutine(info, *out.add_procedures());
@@ -132,7 +132,7 @@ void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
     to.set_references(component.references);
     to.set_isotopes(component.isotopes);
     for (const IndexStats& index : component.indexes) EncodeIndex(index, *to.add_indexes());
-    to.mutable_constraints()->Assign(component.constraints.begin(), component.constraints.end());
+    to.mutable_checks()->Assign(component.checks.begin(), component.checks.end());
   }
   for (const ArchetypeStats& archetype : stats.archetypes) {
     auto& to = *out.add_archetypes();
@@ -149,11 +149,11 @@ void Encode(const WorldStats& stats, v1::GetStatsResponse& out) {
     to.set_runs(system.runs);
     to.set_last_seconds(system.last_seconds);
     to.set_total_seconds(system.total_seconds);
-    if (system.options != SystemOptions()) EncodeOptions(system.options, *to.mutable_options());
+    EncodeOptions(system.options, *to.mutable_options());
     to.set_skips(system.skips);
     to.set_last_error(internal::ToUtf8(system.last_error));
     to.set_last_error_tick(system.last_error_tick);
-    for (const Warning& warning : system.warnings) Encode(warning, *to.add_warnings());
+    for (const StatementWarning& warning : system.warnings) Encode(warning, *to.add_warnings());
   }
   if (stats.failure.has_value()) {
     out.mutable_failure()->set_system(stats.failure->system);
@@ -208,7 +208,7 @@ WorldStats Decode(const v1::GetStatsResponse& response) {
                                 from.references(),
                                 from.isotopes(),
                                 {},
-                                {from.constraints().begin(), from.constraints().end()}});
+                                {from.checks().begin(), from.checks().end()}});
     for (const auto& index : from.indexes()) {
       stats.components.back().indexes.push_back(
           {index.name(), index.unique(), index.entities(), index.keys(), index.bytes()});

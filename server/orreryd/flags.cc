@@ -50,8 +50,8 @@ class Section {
   void Size(const std::string& flag, T& value, const std::string& help) {
     Parsed(flag, "SIZE", value, ParseSize, "a size, such as 512MiB, 1.5GiB or 100MB", help);
   }
-  void Time(const std::string& flag, milliseconds& value, const std::string& help) {
-    Parsed(flag, "TIME", value, ParseTime, "a time, such as 250ms, 2s or 5m", help);
+  CLI::Option* Time(const std::string& flag, milliseconds& value, const std::string& help) {
+    return Parsed(flag, "TIME", value, ParseTime, "a time, such as 250ms, 2s or 5m", help);
   }
 
   // Not with a validator: newer releases of CLI11 pass over a variable that fails one.
@@ -121,7 +121,7 @@ void DeclarePlayers(Section section, PlayerOptions& players) {
   section.Text("--player-audience", "TEXT", players.audience, "And among aud");
   section.Count("--player-rate", players.calls_per_second, "Calls a second, for each player");
   section.Count("--player-watches", players.watches, "Watches, likewise");
-  section.Count("--player-connections", players.connections, "Connections, likewise");
+  section.Count("--player-streams", players.streams, "Open streams, likewise");
   section.Size("--player-argument-size", players.argument_bytes,
                "For the arguments of one call (default: 16KiB)");
   section.Time(
@@ -135,9 +135,11 @@ void DeclarePlayerToken(CLI::App& command, Flags& flags) {
   command.add_option("NAME", flags.token_name, "What caller() gives")->required();
   command.add_option("WORLD", flags.worlds, "Where it may play (default: default)");
   Section section(command, "Options");
-  section.Text("--signing-key", "FILE", flags.signing_key_file,
-               "A private key (PEM), if not --player-secret-file");
-  section.Time("--valid-for", flags.validity, "When it expires (default: 24h)");
+  section
+      .Text("--signing-key", "FILE", flags.signing_key_file,
+            "A private key (PEM), if not --player-secret-file")
+      ->envname("");
+  section.Time("--valid-for", flags.validity, "When it expires (default: 24h)")->envname("");
   command.footer("Example:\n  orreryd player-token ann arena --player-secret-file secret");
 }
 

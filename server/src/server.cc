@@ -91,9 +91,8 @@ class Server::Running {
           Reason::kInvalidValue,
           "--max-worlds, --max-connections, --max-streams and --keepalive must be above 0");
     }
-    if (options.players.calls_per_second == 0 || options.players.connections == 0)
-      internal::Fail(Reason::kInvalidValue,
-                     "--player-rate and --player-connections must be above 0");
+    if (options.players.calls_per_second == 0 || options.players.streams == 0)
+      internal::Fail(Reason::kInvalidValue, "--player-rate and --player-streams must be above 0");
     if (options.http_listen.empty() && !options.http_origins.empty())
       internal::Fail(Reason::kInvalidValue, "--http-origin needs --http-listen");
     if (options.cluster.etcd.empty() != options.cluster.blobs.empty())

@@ -82,7 +82,8 @@ Times BesideOneServer(bool direct, const std::function<double(const Writers&)>& 
   const auto ours = [&] {
     const double seconds = work(of_cluster);
     // The standby must not take the other's time.
-    Check(test::Eventually([&] { return three.cluster.Settled("default").standby_lag == 0U; }));
+    Check(test::Eventually(
+        [&] { return three.cluster.Settled("default").standby_lag_revisions == 0U; }));
     return seconds;
   };
   return Alternate(7, ours, [&] { return work(of_server); });

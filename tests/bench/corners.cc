@@ -57,7 +57,7 @@ void Track(World& world) { OrThrow(world.Spawn(Score{1})); }
 
 void Listen(World& world) {
   OrThrow(world.Register<Score>());
-  OrThrow(world.AddListener(EventsOf<Score>(), [](const Event& /*event*/) { Check(false); }));
+  OrThrow(world.AddListener(ListenTo<Score>(), [](const Event& /*event*/) { Check(false); }));
 }
 
 Times UpdateByHandle(std::size_t count) {

@@ -53,7 +53,7 @@ class Orrery final : public Contender {
     for (const Entity e : shuffled_) OrThrow(world_.Set(e, Position{n++, 0, 1}));
   }
   void SetEachByAccessor() override {
-    const Accessor<Position> positions = world_.Access<Position>();
+    const ComponentAccessor<Position> positions = world_.Access<Position>();
     float n = 0;
     for (const Entity e : shuffled_) OrThrow(positions.Set(e, Position{n++, 0, 1}));
   }

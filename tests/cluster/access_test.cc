@@ -35,8 +35,9 @@ TEST(ClusterAccess, APassedOnCallHasItsCallersRightsAndNoMore) {
   const RemoteWorld direct =
       OrThrow(OrThrow(Connect(cluster.address(between), {.token = reader})).Open("default"));
   EXPECT_TRUE(Eventually([&] {
-    const double before = cluster.Metric(between, "orrery_forwarded_calls_total");
-    return direct.Count().ok() && cluster.Metric(between, "orrery_forwarded_calls_total") == before;
+    const double before = cluster.Metric(between, "orrery_cluster_forwarded_calls_total");
+    return direct.Count().ok() &&
+           cluster.Metric(between, "orrery_cluster_forwarded_calls_total") == before;
   }));
 
   // The owner decides, though the node between knows the token.
@@ -122,7 +123,7 @@ TEST(ClusterAccess, NodesSpeakTlsWithCertificatesToEtcdAndToEachOther) {
   const std::string between = cluster.Other(cluster.OwnerOf("default"));
   const RemoteWorld there = OrThrow(cluster.Through(between).Open("default"));
   EXPECT_EQ(Rows(there, "SPAWN; SELECT count(*)"), "1");
-  EXPECT_GT(cluster.Metric(between, "orrery_forwarded_calls_total"), 0);
+  EXPECT_GT(cluster.Metric(between, "orrery_cluster_forwarded_calls_total"), 0);
 }
 
 }  // namespace

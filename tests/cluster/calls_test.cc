@@ -100,8 +100,8 @@ TEST(ClusterCalls, TheClientGoesToTheOwnerAndFollowsAMoveInTheMiddleOfAPipeline)
   // It always has calls in flight.
   const auto goes_direct = [&] {
     const auto forwarded = [&] {
-      return cluster.Metric(given, "orrery_forwarded_calls_total") +
-             cluster.Metric(first, "orrery_forwarded_calls_total");
+      return cluster.Metric(given, "orrery_cluster_forwarded_calls_total") +
+             cluster.Metric(first, "orrery_cluster_forwarded_calls_total");
     };
     const double before = forwarded();
     for (int i = 0; i < 200; ++i) {
@@ -116,7 +116,7 @@ TEST(ClusterCalls, TheClientGoesToTheOwnerAndFollowsAMoveInTheMiddleOfAPipeline)
   EXPECT_TRUE(Eventually(goes_direct));
   OrThrow(cluster.Connect().Move("default", cluster.Other(first, given)));
   EXPECT_TRUE(Eventually(goes_direct));
-  EXPECT_GT(cluster.Metric(first, "orrery_forwarded_calls_total"), 0);
+  EXPECT_GT(cluster.Metric(first, "orrery_cluster_forwarded_calls_total"), 0);
 }
 
 TEST(ClusterCalls, AReaderThatStallsCostsTheNodeBetweenLittleMemory) {

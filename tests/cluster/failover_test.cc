@@ -158,7 +158,7 @@ TEST(Failover, WhileTheBlobStoreFailsOnlyWhatNeedsItWaits) {
   }));
   EXPECT_EQ(Rows(small, "SPAWN 2; SELECT count(*)"), "2");
   EXPECT_FAILS(client.Create("new"), kUnavailable, "the blob store fails");
-  EXPECT_GT(cluster.Metric(info.node, "orrery_failed_blob_requests_total"), 0);
+  EXPECT_GT(cluster.Metric(info.node, "orrery_cluster_failed_blob_requests_total"), 0);
   cluster.FailBlobs(false);
   EXPECT_EQ(waiting.get(), absl::OkStatus());
   OrThrow(client.Move("large", info.standby));

@@ -63,8 +63,8 @@ class Placing : public testing::Test {
 
 TEST_F(Placing, ANodeGetsWorldsInProportionToWhatItHasFree) {
   AddNode("idle");
-  AddNode("half").set_memory(0.5);
-  AddNode("full").set_processor(1);
+  AddNode("half").set_memory_ratio(0.5);
+  AddNode("full").set_cpu_ratio(1);
   AddWorlds(30);
   EXPECT_EQ(std::tuple(Owned("idle"), Owned("half"), Owned("full")), std::tuple(20, 10, 0));
 }

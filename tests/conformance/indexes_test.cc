@@ -172,7 +172,7 @@ TYPED_TEST(ConformanceIndexes, ASchemaDeclaresThemAndStatsAndExplainShowThem) {
   EXPECT_EQ(OrThrow(world.Describe("Cell")).schema, schema);
   OrThrow(world.Execute("SPAWN 6 OF Cell {at: [index % 3, index / 3], heat: index % 2}"));
   const ComponentStats stats = OrThrow(world.Stats()).components.at(0);
-  EXPECT_THAT(stats.constraints, ElementsAre("warm"));
+  EXPECT_THAT(stats.checks, ElementsAre("warm"));
   EXPECT_THAT(stats.indexes,
               ElementsAre(testing::FieldsAre("by_place", true, 6, 6, testing::Gt(0)),
                           testing::FieldsAre("by_heat", false, 6, 2, testing::Gt(0))));

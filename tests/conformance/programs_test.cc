@@ -85,7 +85,7 @@ TYPED_TEST(ConformancePrograms, TheSchemaAndStatsHaveRoutinesAndOptions) {
                                     "fee", {{"gold", "i64"}}, "$gold / $share", {{"share", 5}}}));
   ASSERT_EQ(schema.procedures.size(), 2U);
   EXPECT_EQ(schema.procedures[0].arguments[1].type, "f32[2]");
-  EXPECT_EQ(schema.systems.at(0).options, (SystemOptions{2, OnError::kSkip}));
+  EXPECT_EQ(schema.systems.at(0).options, (SystemOptions{2, SystemOptions::OnError::kSkip}));
   const SystemStats stats = OrThrow(world.Stats()).systems.at(0);
   EXPECT_EQ(stats.options, schema.systems[0].options);
   EXPECT_EQ(stats.skips, 2U);
@@ -102,10 +102,12 @@ TYPED_TEST(ConformancePrograms, WarningsComeWithResultsAndWithStreams) {
   ASSERT_EQ(read[1].warnings.size(), 1U);
   EXPECT_EQ(read[1].warnings[0].code, "DRAW_FOR_EACH_ROW");
   EXPECT_EQ(OrThrow(world.Execute(script + "; SPAWN"))[1].warnings.at(0).code, "DRAW_FOR_EACH_ROW");
-  std::map<std::size_t, std::vector<Warning>> heard;
+  std::map<std::size_t, std::vector<StatementWarning>> heard;
   OrThrow(world.Query(
       script, {}, [](std::size_t, const Table&) { return absl::OkStatus(); }, {},
-      [&](std::size_t statement, const std::vector<Warning>& some) { heard[statement] = some; }));
+      [&](std::size_t statement, const std::vector<StatementWarning>& some) {
+        heard[statement] = some;
+      }));
   EXPECT_THAT(heard, testing::ElementsAre(testing::Pair(1, read[1].warnings)));
 }
 

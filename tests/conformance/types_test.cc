@@ -26,8 +26,8 @@ struct Tuple {
   T v[kLength];
 };
 struct Season {
-  Date opens;
-  Date rests[2];
+  CalendarDate opens;
+  CalendarDate rests[2];
 };
 ORRERY_COMPONENT(Season, opens, rests);
 ORRERY_COMPONENT(Door::Open, width);
@@ -74,19 +74,21 @@ TYPED_TEST(Types, SpansByIdReadAndWriteEveryStorage) {
   const ComponentId isotope = OrThrow(world.Describe("C")).isotopes.at(5);
   const std::uint64_t before = OrThrow(world.Revision());
   std::vector<Entity> visited;
-  OrThrow(world.EachSpan(
-      With({id("Tag")}), {Writes(id("A")), ReadsIfPresent(id("B")), WritesIfPresent(isotope)},
-      [&](const RowSpans& rows) {
-        const auto n = rows[0].Field<const std::int64_t>("n");
-        const auto k = rows[1].Field<const std::uint8_t>(0);
-        visited.insert(visited.end(), rows.entities().begin(), rows.entities().end());
-        for (std::size_t i = 0; i < k.size(); ++i) {
-          rows[0].Field<float>("v").Elements(i)[1] = k[i];
-          rows[0].Field<std::string>("s")[i] = std::to_string(n[i]);
-        }
-        for (std::size_t i = 0; i < rows[2].size(); ++i)
-          rows[2].Field<std::int16_t>("k")[i] = static_cast<std::int16_t>(n[i]);
-      }));
+  OrThrow(world.EachSpan(With({id("Tag")}),
+                         {ColumnRequest::Write(id("A")), ColumnRequest::ReadIfPresent(id("B")),
+                          ColumnRequest::WriteIfPresent(isotope)},
+                         [&](const RowSpans& rows) {
+                           const auto n = rows[0].Field<const std::int64_t>("n");
+                           const auto k = rows[1].Field<const std::uint8_t>(0);
+                           visited.insert(visited.end(), rows.entities().begin(),
+                                          rows.entities().end());
+                           for (std::size_t i = 0; i < k.size(); ++i) {
+                             rows[0].Field<float>("v").Elements(i)[1] = k[i];
+                             rows[0].Field<std::string>("s")[i] = std::to_string(n[i]);
+                           }
+                           for (std::size_t i = 0; i < rows[2].size(); ++i)
+                             rows[2].Field<std::int16_t>("k")[i] = static_cast<std::int16_t>(n[i]);
+                         }));
   EXPECT_EQ(visited, OrThrow(world.Entities(With({id("Tag")}))));
   EXPECT_EQ(
       Rows(world,
@@ -105,20 +107,23 @@ TYPED_TEST(Types, ASpanByIdRefusesWhatItIsNot) {
   const auto says = [](const char* words) {
     return testing::ThrowsMessage<OperationFailedError>(testing::HasSubstr(words));
   };
-  EXPECT_FAILS(world.EachSpan({}, {Reads(a)}, SpanVisitor()), kInvalidRequest, "is null");
-  EXPECT_FAILS(world.EachSpan({}, {Reads(a), Writes(a)}, [](const RowSpans&) {}), kInvalidRequest,
-               "asked for twice");
+  EXPECT_FAILS(world.EachSpan({}, {ColumnRequest::Read(a)}, SpanVisitor()), kInvalidRequest,
+               "is null");
+  EXPECT_FAILS(
+      world.EachSpan({}, {ColumnRequest::Read(a), ColumnRequest::Write(a)}, [](const RowSpans&) {}),
+      kInvalidRequest, "asked for twice");
   int calls = 0;
-  OrThrow(world.EachSpan({}, {Reads(a)}, [&](const RowSpans& rows) {
+  OrThrow(world.EachSpan({}, {ColumnRequest::Read(a)}, [&](const RowSpans& rows) {
     ++calls;
     EXPECT_THAT([&] { rows[0].Field<const float>("n"); }, says("A.n is i64, not f32"));
     EXPECT_THAT([&] { rows[0].Field<const float>("m"); }, says("no field named m"));
-    EXPECT_THAT([&] { rows[0].Field<std::int64_t>("n"); }, says("use Writes"));
+    EXPECT_THAT([&] { rows[0].Field<std::int64_t>("n"); }, says("use ColumnRequest::Write"));
     EXPECT_THAT([&] { rows[1]; }, says("no request 1"));
   }));
   const auto count = [&](const RowSpans&) { ++calls; };
-  EXPECT_FAILS(world.EachSpan({}, {Reads(ComponentId{99})}, count), kUnknownComponent, "99");
-  EXPECT_FAILS(world.EachSpan({}, {Writes(OrThrow(world.Describe("L")).id)}, count),
+  EXPECT_FAILS(world.EachSpan({}, {ColumnRequest::Read(ComponentId{99})}, count), kUnknownComponent,
+               "99");
+  EXPECT_FAILS(world.EachSpan({}, {ColumnRequest::Write(OrThrow(world.Describe("L")).id)}, count),
                kInvalidRequest, "has a ref");
   EXPECT_EQ(calls, 1);
 }
@@ -136,11 +141,11 @@ TYPED_TEST(Types, AnUpdateWithoutRowsHasItsColumns) {
 
 TYPED_TEST(Types, ADateIsTheSameInAStructAParameterAndAResult) {
   auto& world = this->host.world;
-  const Date leap = *Date::Of(2024, 2, 29);
+  const CalendarDate leap = *CalendarDate::Of(2024, 2, 29);
   const Entity e = OrThrow(world.Spawn(Season{leap, {}}));
   EXPECT_EQ(Rows(world, "UPDATE Season.rests[1] = $day + 1; SELECT Season", {{"day", leap}}),
             "DATE '2024-02-29', [DATE '1970-01-01', DATE '2024-03-01']");
-  EXPECT_EQ(OrThrow(world.template Get<Season>(e)).rests[1], Date::Of(2024, 3, 1));
+  EXPECT_EQ(OrThrow(world.template Get<Season>(e)).rests[1], CalendarDate::Of(2024, 3, 1));
 }
 
 }  // namespace

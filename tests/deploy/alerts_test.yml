@@ -38,8 +38,8 @@ tests:
       - {series: 'orrery_cluster_worlds_without_standby{job="three", instance="a"}', values: 2x20}
       - {series: 'orrery_cluster_nodes{job="one", instance="b"}', values: 1x20}
       - {series: 'orrery_cluster_worlds_without_standby{job="one", instance="b"}', values: 2x20}
-      - {series: 'orrery_standby_lag_seconds{world="slow"}', values: 9x20}
-      - {series: 'orrery_standby_lag_seconds{world="fine"}', values: 0.01x20}
+      - {series: 'orrery_cluster_standby_lag_seconds{world="slow"}', values: 9x20}
+      - {series: 'orrery_cluster_standby_lag_seconds{world="fine"}', values: 0.01x20}
     alert_rule_test:
       - alertname: OrreryWorldWithoutStandby
         eval_time: 15m

@@ -49,7 +49,7 @@ check_prometheus() {
   "${node[@]}" --listen 127.0.0.1:0 --node other &>"$work/other.log" &
   orrery -s "$server" create second >/dev/null
   await "$work/other.log" orrery -s "$server" move second other
-  await "$work/other.log" bash -c "curl -fsS http://$metrics/metrics | grep orrery_standby_lag"
+  await "$work/other.log" bash -c "curl -fsS http://$metrics/metrics | grep orrery_cluster_standby_lag"
   curl -fsS "http://$metrics/metrics" >"$work/page"
   # The library adds some of its own, whose names promtool frowns on.
   grep -v exposer_ "$work/page" | promtool check metrics

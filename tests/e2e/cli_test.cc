@@ -224,7 +224,7 @@ TEST_F(Cli, IndexesAndConstraintsAreShownAndGoAlongInSchemasExportsAndBackups) {
   EXPECT_EQ(Out("orrery hash -w copy"), Out("orrery hash"));
   const nlohmann::json type = Json("orrery schema").at(0);
   EXPECT_EQ(type["indexes"][0]["fields"], nlohmann::json({"user", "bag"}));
-  EXPECT_EQ(type["constraints"][0]["name"], "held");
+  EXPECT_EQ(type["checks"][0]["name"], "held");
   EXPECT_EQ(type["fields"][1]["ref"]["acyclic"], true);
   EXPECT_EQ(Json("orrery stats").at(0)["components"][0]["indexes"][0]["entities"], 1);
   EXPECT_THAT(Out("orrery stats"),

@@ -20,7 +20,7 @@ using testing::Not;
 class Cheating : public PlayersTest {
  protected:
   Cheating() {
-    Start({"--player-rate", "100000", "--player-timeout", "10s", "--player-connections", "100"});
+    Start({"--player-rate", "100000", "--player-timeout", "10s", "--player-streams", "100"});
     OrThrow(As("root").Create("default_hidden"));
     Define(R"(
       CREATE COMPONENT Hidden (hidden_gold i32 = 4242, hidden_word string = 'hidden', link ref);

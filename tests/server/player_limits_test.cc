@@ -46,11 +46,11 @@ TEST_F(PlayerLimits, CallsPastTheRateAreRefusedOverAllConnections) {
 }
 
 TEST_F(PlayerLimits, WatchesAndConnectionsAreCountedAndGivenBack) {
-  Begin({"--player-watches", "2", "--player-connections", "2"});
+  Begin({"--player-watches", "2", "--player-streams", "2"});
   const RemoteWorld first = Join("ann");
   std::optional<RemoteWorld> second = Join("ann");
   const std::string token = Mint("ann");
-  EXPECT_FAILS(As(token).Open("default"), kLimitExceeded, "--player-connections");
+  EXPECT_FAILS(As(token).Open("default"), kLimitExceeded, "--player-streams");
   const Watcher one = OrThrow(first.Watch("CALL total()"));
   std::optional<Watcher> two = OrThrow(second->Watch("CALL total()"));
   EXPECT_FAILS(first.Watch("CALL total()"), kLimitExceeded, "--player-watches");

@@ -146,7 +146,7 @@ WorldInfo TestCluster::Await(const std::string& world, bool with_standby) const 
       if (info.name == world) found = info;
     }
     return !found.node.empty() && found.fault.empty() &&
-           (!with_standby || found.standby_lag.has_value());
+           (!with_standby || found.standby_lag_revisions.has_value());
   };
   if (!Eventually(is_there))
     throw std::runtime_error("world " + world + " never settled: " + found.fault);

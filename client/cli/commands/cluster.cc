@@ -27,8 +27,8 @@ Share ShareOf(const NodeInfo& node, const std::vector<WorldInfo>& worlds) {
     if (world.node == node.name) ++share.worlds;
     if (world.standby != node.name) continue;
     ++share.standbys;
-    if (!world.standby_lag.has_value() && world.fault.empty()) ++share.loading;
-    share.lag = std::max(share.lag, world.standby_lag.value_or(0));
+    if (!world.standby_lag_revisions.has_value() && world.fault.empty()) ++share.loading;
+    share.lag = std::max(share.lag, world.standby_lag_revisions.value_or(0));
   }
   return share;
 }
@@ -41,9 +41,16 @@ void ListNodes(Invocation& run) {
   const bool human = run.format == Format::kTable;
   const bool faults =
       !human || std::ranges::any_of(cluster.nodes, [](auto& n) { return !n.fault.empty(); });
-  std::vector<Printer::Heading> headings = {
-      {"name"},          {"address"},   {"state"},        {"worlds", true},    {"standbys", true},
-      {"loading", true}, {"lag", true}, {"memory", true}, {"processor", true}, {"version"}};
+  std::vector<Printer::Heading> headings = {{"name"},
+                                            {"address"},
+                                            {"state"},
+                                            {"worlds", true},
+                                            {"standbys", true},
+                                            {"loading", true},
+                                            {human ? "lag" : "standby_lag_revisions", true},
+                                            {human ? "memory" : "memory_ratio", true},
+                                            {human ? "cpu" : "cpu_ratio", true},
+                                            {"version"}};
   if (faults) headings.push_back({"fault"});
   Printer printer(run.format, headings);
   const auto share_of_whole = [human](double part) {
@@ -59,8 +66,8 @@ void ListNodes(Invocation& run) {
                               share.standbys,
                               share.loading,
                               share.lag,
-                              share_of_whole(node.memory),
-                              share_of_whole(node.processor),
+                              share_of_whole(node.memory_ratio),
+                              share_of_whole(node.cpu_ratio),
                               node.version};
     if (faults) row.push_back(node.fault.empty() ? Value() : Value(node.fault));
     printer.Add(row);

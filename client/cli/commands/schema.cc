@@ -22,8 +22,8 @@ void AddIndexesAndChecks(const Schema& schema, JsonObject& object) {
   if (!indexes.empty()) object.Add("indexes", indexes);
   std::vector<JsonObject> checks;
   for (const CheckDeclaration& check : schema.checks)
-    checks.emplace_back().Add("name", check.name).Add("check", check.condition);
-  if (!checks.empty()) object.Add("constraints", checks);
+    checks.emplace_back().Add("name", check.name).Add("condition", check.condition);
+  if (!checks.empty()) object.Add("checks", checks);
 }
 
 std::vector<JsonObject> FieldsOf(const Schema& schema) {
@@ -92,15 +92,19 @@ void PrintJson(const char* kind, const RoutineInfo& routine) {
       .Add("name", routine.name)
       .Add("arguments", arguments)
       .Add("body", routine.body)
-      .Add("parameters", ObjectOf(routine.parameters));
-  if (routine.granted) object.Add("granted", true);
-  if (routine.trigger != Trigger::kNone) object.Add("on", NameOf(routine.trigger));
+      .Add("parameters", ObjectOf(routine.parameters))
+      .Add("granted", routine.granted)
+      .Add("trigger", routine.trigger == RoutineInfo::Trigger::kNone
+                          ? Value()
+                          : Value(NameOf(routine.trigger)));
   std::cout << object.Text() << '\n';
 }
 
 void PrintJson(const WorldSchema& schema) {
   if (schema.random_per_system)
-    std::cout << JsonObject().Add("kind", "world").Add("random", "per system").Text() << '\n';
+    std::cout
+        << JsonObject().Add("kind", "world").Add("name", "").Add("random_per_system", true).Text()
+        << '\n';
   for (const ComponentInfo& type : schema.components) PrintJson("component", type);
   for (const ComponentInfo& type : schema.resources) PrintJson("resource", type);
   for (const ComponentInfo& type : schema.kinds) PrintJson("kind", type);
@@ -153,7 +157,7 @@ void PrintCsv(const WorldSchema& schema) {
                                        {"procedure", &schema.procedures},
                                        {"query", &schema.queries}}) {
     for (const RoutineInfo& routine : *routines) {
-      const Value trigger = routine.trigger == Trigger::kNone
+      const Value trigger = routine.trigger == RoutineInfo::Trigger::kNone
                                 ? Value()
                                 : Value(std::string("on ") + NameOf(routine.trigger));
       if (routine.arguments.empty()) printer.Add({kind, routine.name, {}, {}, {}, trigger});

@@ -52,19 +52,18 @@ void PrintArchetypes(const WorldStats& stats, bool all) {
 void PrintComponents(const WorldStats& stats) {
   std::optional<Printer> printer;
   for (const ComponentStats& one : stats.components) {
-    if (one.options == ComponentOptions() && one.references == 0 && one.constraints.empty())
-      continue;
+    if (one.options == ComponentOptions() && one.references == 0 && one.checks.empty()) continue;
     if (!printer.has_value()) {
       std::cout << '\n';
       printer = Printer(Format::kTable,
                         {{"entities", true}, {"memory", true}, {"refs", true}, {"component"}});
     }
     const std::string options = SpellOptions(one.options);
-    printer->Add(
-        {WithThousands(one.entities), FormatBytes(one.bytes), WithThousands(one.references),
-         Cat(one.name, options.empty() ? "" : " " + options,
-             one.options.isotope ? Cat(" (", one.isotopes, " in use)") : "",
-             one.constraints.empty() ? "" : " CHECK " + absl::StrJoin(one.constraints, ", "))});
+    printer->Add({WithThousands(one.entities), FormatBytes(one.bytes),
+                  WithThousands(one.references),
+                  Cat(one.name, options.empty() ? "" : " " + options,
+                      one.options.isotope ? Cat(" (", one.isotopes, " in use)") : "",
+                      one.checks.empty() ? "" : " CHECK " + absl::StrJoin(one.checks, ", "))});
   }
   if (printer.has_value()) printer->Flush();
 }
@@ -121,7 +120,7 @@ void PrintSystems(const WorldStats& stats) {
   }
   printer.Flush();
   for (const SystemStats& system : stats.systems) {
-    for (const Warning& warning : system.warnings)
+    for (const StatementWarning& warning : system.warnings)
       std::cout << PrintableLines("\nin system " + system.name + ", " + warning.message) << '\n';
     if (system.skips == 0) continue;
     std::cout << '\n'
@@ -201,9 +200,8 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
         .Add("references", one.references)
         .Add("isotopes", one.isotopes);
     if (!one.indexes.empty()) components.back().Add("indexes", IndexesAsJson(one));
-    if (!one.constraints.empty())
-      components.back().Add("constraints",
-                            Value::Array(one.constraints.begin(), one.constraints.end()));
+    if (!one.checks.empty())
+      components.back().Add("checks", Value::Array(one.checks.begin(), one.checks.end()));
   }
   std::vector<JsonObject> kinds;
   for (const KindStats& one : stats.kinds)
@@ -220,7 +218,7 @@ void PrintJson(const std::string& world, const WorldStats& stats) {
   std::vector<JsonObject> systems;
   for (const SystemStats& one : stats.systems) {
     std::vector<JsonObject> warnings;
-    for (const Warning& warning : one.warnings)
+    for (const StatementWarning& warning : one.warnings)
       warnings.emplace_back().Add("code", warning.code).Add("message", warning.message);
     systems.emplace_back()
         .Add("name", one.name)

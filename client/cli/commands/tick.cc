@@ -47,7 +47,7 @@ class Series {
 void WarnOfSystems(const RemoteWorld& world, std::uint64_t ticks) {
   const WorldStats stats = world.Stats().value_or(WorldStats());
   for (const SystemStats& system : stats.systems) {
-    for (const Warning& warning : system.warnings)
+    for (const StatementWarning& warning : system.warnings)
       PrintWarning(Cat("in system ", system.name, ", ", warning.message));
     if (system.skips == 0 || system.last_error_tick + ticks < stats.tick) continue;
     PrintWarning(Cat("system ", system.name, " was skipped in tick ", system.last_error_tick, " (",

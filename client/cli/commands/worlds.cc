@@ -24,7 +24,10 @@ void List(Invocation& run) {
                                             {"tick", true}, {"seed", true},     {"bytes", true},
                                             {"running"}};
   if (!cluster.nodes.empty())
-    headings.insert(headings.end(), {{"node"}, {"standby"}, {"standby_lag", true}});
+    headings.insert(headings.end(),
+                    {{"node"},
+                     {"standby"},
+                     {run.format == Format::kTable ? "lag" : "standby_lag_revisions", true}});
   if (faults) headings.push_back({"fault"});
   Printer printer(run.format, headings);
   const auto or_null = [](const std::string& text) { return text.empty() ? Value() : Value(text); };
@@ -36,8 +39,10 @@ void List(Invocation& run) {
         world.running};
     if (!world.fault.empty()) std::fill(row.begin() + 1, row.end(), Value());
     if (!cluster.nodes.empty())
-      row.insert(row.end(), {or_null(world.node), or_null(world.standby),
-                             world.standby_lag.has_value() ? Value(*world.standby_lag) : Value()});
+      row.insert(row.end(),
+                 {or_null(world.node), or_null(world.standby),
+                  world.standby_lag_revisions.has_value() ? Value(*world.standby_lag_revisions)
+                                                          : Value()});
     if (faults) row.push_back(or_null(world.fault));
     printer.Add(row);
   }

@@ -69,7 +69,7 @@ const char* AppendElement(const ValueReader& reader, const Cell& cell, Column& c
     const std::optional<T> number = NumberOf<T>(*numeral);
     if (!number.has_value()) return "doesn't fit";
     Put(*number, column);
-  } else if constexpr (std::is_same_v<T, Date>) {
+  } else if constexpr (std::is_same_v<T, CalendarDate>) {
     const DateReading reading = ReadDate(cell.text, reader.dates);
     if (!reading.date.has_value()) return reading.fault;
     Put(*reading.date, column);
@@ -132,7 +132,7 @@ bool ValueReader::AppendMissing(Column& column) const {
         PutText("", column);
       }
     }
-    return !std::is_integral_v<T> && !std::is_same_v<T, Date>;
+    return !std::is_integral_v<T> && !std::is_same_v<T, CalendarDate>;
   });
 }
 

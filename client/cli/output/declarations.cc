@@ -77,7 +77,7 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema) {
   }
   for (const RoutineInfo& procedure : schema.procedures) {
     statements.push_back(Cat("CREATE PROCEDURE ", internal::SignatureOf(procedure),
-                             procedure.trigger == Trigger::kNone
+                             procedure.trigger == RoutineInfo::Trigger::kNone
                                  ? ""
                                  : " ON " + absl::AsciiStrToUpper(NameOf(procedure.trigger)),
                              " {", spell(procedure.body, procedure.parameters), "};"));
@@ -111,7 +111,7 @@ const char* NameOf(Storage storage) {
 const char* NameOf(OnDestroy rule) {
   return std::array{"restrict", "clear", "cascade"}.at(static_cast<std::size_t>(rule));
 }
-const char* NameOf(Trigger trigger) {
+const char* NameOf(RoutineInfo::Trigger trigger) {
   return std::array{"", "connect", "disconnect"}.at(static_cast<std::size_t>(trigger));
 }
 
@@ -140,14 +140,14 @@ std::string SpellOptions(const ComponentOptions& options) {
 std::string SpellOptions(const SystemOptions& options) {
   std::vector<std::string> words;
   if (options.every > 1) words.push_back(Cat("EVERY ", options.every, " TICKS"));
-  if (options.on_error == OnError::kSkip) words.emplace_back("ON ERROR SKIP");
+  if (options.on_error == SystemOptions::OnError::kSkip) words.emplace_back("ON ERROR SKIP");
   if (!options.enabled) words.emplace_back("DISABLE");
   return absl::StrJoin(words, " ");
 }
 
 JsonObject& AddOptions(const SystemOptions& options, JsonObject& object) {
   return object.Add("every", options.every)
-      .Add("on_error", options.on_error == OnError::kSkip ? "skip" : "pause")
+      .Add("on_error", options.on_error == SystemOptions::OnError::kSkip ? "skip" : "pause")
       .Add("enabled", options.enabled);
 }
 

@@ -14,7 +14,7 @@ namespace orrery::cli {
 const char* NameOf(Storage storage);
 const char* NameOf(OnDestroy rule);
 const char* NameOf(Presence presence);
-const char* NameOf(Trigger trigger);
+const char* NameOf(RoutineInfo::Trigger trigger);
 
 // As statements have them: `ref<Sheep> ON DESTROY CLEAR`, `STORAGE sparse TRACKED`.
 std::string SpellType(const Field& field);

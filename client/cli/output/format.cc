@@ -26,7 +26,7 @@ std::string PlainText(const Value& value) {
   if (const auto* bytes = value.If<Bytes>())
     return absl::Base64Escape(internal::ForAbseil(ViewOf(*bytes)));
   if (const auto* entity = value.If<Entity>()) return entity->ToString();
-  if (const auto* date = value.If<Date>()) return date->ToString();
+  if (const auto* date = value.If<CalendarDate>()) return date->ToString();
   if (value.If<Value::Array>() != nullptr) return ToJson(value);
   return value.is_null() ? "" : value.ToString();
 }

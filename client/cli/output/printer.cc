@@ -146,8 +146,8 @@ void PrintWarning(std::string_view message) {
   std::cerr << "warning: " << PrintableLines(message) << '\n';
 }
 
-void PrintWarnings(std::size_t /*statement*/, const std::vector<Warning>& warnings) {
-  for (const Warning& warning : warnings) PrintWarning(warning.message);
+void PrintWarnings(std::size_t /*statement*/, const std::vector<StatementWarning>& warnings) {
+  for (const StatementWarning& warning : warnings) PrintWarning(warning.message);
 }
 
 void PrintOutcome(Format format, const std::string& sentence,

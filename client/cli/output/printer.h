@@ -66,6 +66,6 @@ void PrintOutcome(Format format, const std::string& sentence,
 
 // These write to standard error. The second is a WarningSink.
 void PrintWarning(std::string_view message);
-void PrintWarnings(std::size_t statement, const std::vector<Warning>& warnings);
+void PrintWarnings(std::size_t statement, const std::vector<StatementWarning>& warnings);
 
 }  // namespace orrery::cli

@@ -39,7 +39,7 @@ int Axis::Part(double value, int parts) const {
 
 std::string Axis::Label(double value, double step) const {
   if (!dates || std::abs(value) > INT32_MAX) return FormatLabel(value, step);
-  return Date::FromDays(static_cast<std::int32_t>(std::ceil(value))).ToString();
+  return CalendarDate::FromDays(static_cast<std::int32_t>(std::ceil(value))).ToString();
 }
 
 std::vector<Axis::Tick> Axis::Ticks(int most) const {

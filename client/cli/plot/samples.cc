@@ -17,9 +17,9 @@ void Append(const Column& column, Variable& variable) {
       for (std::size_t row = 0; row < column.nulls.size(); ++row) {
         if (column.IsNull(row)) variable.values[first + row] = NAN;
       }
-    } else if constexpr (std::is_same_v<T, Date>) {
+    } else if constexpr (std::is_same_v<T, CalendarDate>) {
       for (std::size_t row = 0; row < column.rows; ++row) {
-        const double days = column.Values<Date>()[row].days();
+        const double days = column.Values<CalendarDate>()[row].days();
         variable.values.push_back(column.IsNull(row) ? NAN : days);
       }
     } else {

@@ -64,7 +64,7 @@ struct WorldInfo {
   // In a cluster: its owner and its standby, if it has them.
   std::string node = {};
   std::string standby = {};
-  std::optional<std::uint64_t> standby_lag = {};  // In revisions. None while that loads the world.
+  std::optional<std::uint64_t> standby_lag_revisions = {};  // None while that loads the world.
 };
 
 // One server of a cluster.
@@ -74,8 +74,8 @@ struct NodeInfo {
   std::string version;
   bool leaving = false;
   // The shares of its memory limit and of its cores that are in use, roughly.
-  double memory = 0;
-  double processor = 0;
+  double memory_ratio = 0;
+  double cpu_ratio = 0;
   std::string fault = {};  // If it didn't answer, why not.
 };
 

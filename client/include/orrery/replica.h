@@ -20,7 +20,6 @@ class Replica {
   struct Snapshot {
     std::uint64_t revision = 0;
     std::shared_ptr<const Table> rows;
-    std::optional<TickFailure> failure = {};  // As in a WatchUpdate.
   };
 
   Replica(Replica&& other) noexcept;
@@ -29,6 +28,9 @@ class Replica {
 
   // The latest that it has.
   Snapshot Rows() const;
+
+  // As in the latest WatchUpdate.
+  std::optional<TickFailure> failure() const;
 
   // Calls `fn` for each row, as World::Each does. A struct is filled from the columns that are
   // named as its fields are, such as `Position.x`, and is absent where all are null. A tag needs a

@@ -9,28 +9,28 @@
 namespace orrery {
 
 // Find, FindMutable and Set for one type, which is looked up once instead of in each call. Each
-// does just what the World's call does. `Accessor<const T>` only reads.
+// does just what the World's call does. `ComponentAccessor<const T>` only reads.
 //
 //   auto health = world.Access<Health>();
 //   for (const Hit& hit : hits) health.FindMutable(hit.target)->points -= hit.damage;
 //
 // It stays valid whatever is written to the world, but must not outlive that world or view.
 template <class T>
-class Accessor {
- public:
+class ComponentAccessor {
   using Type = std::remove_const_t<T>;
 
+ public:
   const Type* Find(internal::EntityWith<Type> entity) const {
     return internal::FindIn<Type>(engine_, *state_, &entry(), entity);
   }
 
   Type* FindMutable(internal::EntityWith<Type> entity) const {
-    static_assert(!std::is_const_v<T>, "an Accessor<const T> only reads");
+    static_assert(!std::is_const_v<T>, "a ComponentAccessor<const T> only reads");
     return internal::FindMutableIn<Type>(engine_, *state_, &entry(), entity);
   }
 
   absl::StatusOr<SetResult> Set(internal::EntityWith<Type> entity, Type value) const {
-    static_assert(!std::is_const_v<T>, "an Accessor<const T> only reads");
+    static_assert(!std::is_const_v<T>, "a ComponentAccessor<const T> only reads");
     return internal::SetIn(engine_, *state_, &entry(), entity, value);
   }
 
@@ -38,7 +38,7 @@ class Accessor {
   friend class Reader;
   friend class World;
 
-  Accessor(internal::Engine& engine, internal::StateHead& state)
+  ComponentAccessor(internal::Engine& engine, internal::StateHead& state)
       : engine_(&engine),
         state_(&state),
         entry_(&internal::ListType(engine, internal::LayoutOf<Type>())) {}

@@ -2,7 +2,8 @@
 
 // Iteration over components that are known only at run time, as spans of their fields.
 //
-//   world.EachSpan({}, {Writes(position), Reads(velocity)}, [&](const RowSpans& rows) {
+//   const std::vector columns = {ColumnRequest::Write(position), ColumnRequest::Read(velocity)};
+//   world.EachSpan({}, columns, [&](const RowSpans& rows) {
 //     const FieldSpan<float> x = rows[0].Field<float>("x");
 //     const FieldSpan<const float> vx = rows[1].Field<const float>("x");
 //     for (std::size_t i = 0; i < rows.size(); ++i) x[i] += vx[i] * dt;
@@ -23,15 +24,15 @@ namespace orrery {
 
 // One component that an iteration asks for. An isotope has an id of its own.
 struct ColumnRequest {
+  static ColumnRequest Read(ComponentId id) { return {id, false, false}; }
+  static ColumnRequest Write(ComponentId id) { return {id, true, false}; }
+  static ColumnRequest ReadIfPresent(ComponentId id) { return {id, false, true}; }
+  static ColumnRequest WriteIfPresent(ComponentId id) { return {id, true, true}; }
+
   ComponentId id = ComponentId::kNone;
   bool writes = false;
   bool optional = false;  // Entities that lack it are visited too.
 };
-
-inline ColumnRequest Reads(ComponentId id) { return {id, false, false}; }
-inline ColumnRequest Writes(ComponentId id) { return {id, true, false}; }
-inline ColumnRequest ReadsIfPresent(ComponentId id) { return {id, false, true}; }
-inline ColumnRequest WritesIfPresent(ComponentId id) { return {id, true, true}; }
 
 // One field of some rows, in place. The rows lie `stride` bytes apart.
 template <class T>

@@ -13,8 +13,8 @@
 // parentheses: ORRERY_COMPONENT((Vec<float, 2>), v).
 //
 // A member may be a bool, an integer, an enum, a float, a double, a std::string, orrery::Bytes, an
-// orrery::Date, an orrery::Entity, an orrery::Ref, a C array or std::array of one of those, a
-// struct that has the macro itself (its fields become `at.x`), or a type that has FieldTraits.
+// orrery::CalendarDate, an orrery::Entity, an orrery::Ref, a C array or std::array of one of those,
+// a struct that has the macro itself (its fields become `at.x`), or a type that has FieldTraits.
 //
 // ORRERY_OPTIONS(Type, ...), beside the first macro, takes the members of ComponentOptions:
 //

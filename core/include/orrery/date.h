@@ -11,20 +11,20 @@ namespace orrery {
 
 // A day of the Gregorian calendar, without a time or a zone: what a field of type `date` is in a
 // struct. Every count of days is a valid one, and years before 1 count on through 0.
-class Date {
+class CalendarDate {
  public:
   // 1970-01-01.
-  constexpr Date() = default;
+  constexpr CalendarDate() = default;
 
   // As it stands in a packed column: so many days after 1970-01-01.
-  static constexpr Date FromDays(std::int32_t days) { return Date(days); }
+  static constexpr CalendarDate FromDays(std::int32_t days) { return CalendarDate(days); }
   constexpr std::int32_t days() const { return days_; }
 
   // Nothing if there is no such day.
-  static std::optional<Date> Of(std::int64_t year, std::int64_t month, std::int64_t day);
+  static std::optional<CalendarDate> Of(std::int64_t year, std::int64_t month, std::int64_t day);
 
   // Reads and writes `2024-03-05`.
-  static std::optional<Date> Parse(std::string_view text);
+  static std::optional<CalendarDate> Parse(std::string_view text);
   std::string ToString() const;
 
   // All but the year count from 1.
@@ -33,14 +33,14 @@ class Date {
   int day() const;
   int day_of_year() const;
 
-  friend constexpr auto operator<=>(Date, Date) = default;
+  friend constexpr auto operator<=>(CalendarDate, CalendarDate) = default;
 
  private:
-  constexpr explicit Date(std::int32_t days) : days_(days) {}
+  constexpr explicit CalendarDate(std::int32_t days) : days_(days) {}
 
   std::int32_t days_ = 0;
 };
 
-std::ostream& operator<<(std::ostream& out, Date date);
+std::ostream& operator<<(std::ostream& out, CalendarDate date);
 
 }  // namespace orrery

@@ -51,12 +51,12 @@ struct EventSelection {
 
 }  // namespace internal
 
-// Which events a listener hears. Make one with EventsOf.
-class EventFilter {
+// Which events a listener hears. Make one with ListenTo.
+class ListenerFilter {
  public:
   // All of them.
-  EventFilter() = default;
-  explicit EventFilter(internal::EventSelection selection) : selection_(std::move(selection)) {}
+  ListenerFilter() = default;
+  explicit ListenerFilter(internal::EventSelection selection) : selection_(std::move(selection)) {}
 
  private:
   friend class World;
@@ -68,11 +68,11 @@ class EventFilter {
 // any will do. A spawn adds all of an entity's components, and a destroy removes them. kAdd and
 // kRemove also pick the exchanges that add or remove one. A type stands for all its isotopes.
 template <class... Ts>
-EventFilter EventsOf(std::initializer_list<Event::Kind> kinds = {}) {
-  return EventFilter({{internal::KeyOf<Ts>()...}, kinds});
+ListenerFilter ListenTo(std::initializer_list<Event::Kind> kinds = {}) {
+  return ListenerFilter({{internal::KeyOf<Ts>()...}, kinds});
 }
-EventFilter EventsOf(const std::vector<ComponentId>& ids,
-                     std::initializer_list<Event::Kind> kinds = {});
+ListenerFilter ListenTo(const std::vector<ComponentId>& ids,
+                        std::initializer_list<Event::Kind> kinds = {});
 
 // The values that an event removed, of the types that the listener's filter names. It lasts until
 // the listener returns. kComponentNotFound for any other.

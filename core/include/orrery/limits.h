@@ -14,9 +14,9 @@ inline constexpr std::size_t kMaxArchetypes = 262'144;
 inline constexpr std::size_t kMaxSystems = 4'096;
 inline constexpr std::size_t kMaxRoutines = 4'096;  // Functions, procedures and queries.
 inline constexpr std::size_t kMaxFields = 1'024;
-inline constexpr std::size_t kMaxIndexes = 16;      // Of one component.
-inline constexpr std::size_t kMaxKeyValues = 16;    // In one index; an array's elements each count.
-inline constexpr std::size_t kMaxConstraints = 64;  // The CHECKs of one component.
+inline constexpr std::size_t kMaxIndexes = 16;    // Of one component.
+inline constexpr std::size_t kMaxKeyValues = 16;  // In one index; an array's elements each count.
+inline constexpr std::size_t kMaxChecks = 64;     // The CHECKs of one component.
 inline constexpr std::size_t kMaxComponentBytes = 65'536;
 inline constexpr std::size_t kMaxNameBytes = 1'024;
 inline constexpr std::size_t kMaxTextBytes = 16 << 20;  // One `string` or `bytes` value.
@@ -24,16 +24,16 @@ inline constexpr std::size_t kMaxScriptBytes = 16 << 20;
 inline constexpr std::size_t kMaxNesting = 400;  // Of an expression; `a + b + c` is 3 deep.
 inline constexpr std::size_t kMaxStatementTerms = 250'000;
 inline constexpr std::size_t kMaxBlockNesting = 50;
-inline constexpr std::size_t kMaxArguments = 256;
-inline constexpr std::uint64_t kMaxRounds = 1'000'000'000;  // Of one REPEAT.
-inline constexpr std::size_t kMaxCallDepth = 1'000;         // Of procedures.
-inline constexpr std::size_t kMaxFilterWords = 16'384;      // Components and operators.
+inline constexpr std::size_t kMaxRoutineArguments = 256;
+inline constexpr std::uint64_t kMaxRepeatRounds = 1'000'000'000;  // Of one REPEAT.
+inline constexpr std::size_t kMaxCallDepth = 1'000;               // Of procedures.
+inline constexpr std::size_t kMaxFilterWords = 16'384;            // Components and operators.
 
 // For each TRACKED component, Changes knows of the last so many destroyed entities that had it.
 inline constexpr std::size_t kMaxTrackedDestroys = 1 << 20;
 
 // Of one type of event: how many a commit may emit, and how many a system may have yet to read.
-inline constexpr std::uint64_t kMaxEvents = 1 << 22;
+inline constexpr std::uint64_t kMaxEventsPerCommit = 1 << 22;
 inline constexpr std::uint64_t kMaxEventsKept = 1'000'000'000;  // By KEEP.
 
 // Caps the memory that all worlds, views and running statements of this process hold together.

@@ -29,7 +29,7 @@ namespace orrery {
 template <class... Ts>
 class Cursor;
 template <class T>
-class Accessor;
+class ComponentAccessor;
 
 namespace internal {
 class Engine;
@@ -72,7 +72,7 @@ class Reader : public Lookups<Reader> {
 
   // Find for many calls. It costs a look at each archetype the first time, and throws as Find does.
   template <class T>
-  Accessor<const T> Access() const;
+  ComponentAccessor<const T> Access() const;
 
   // A copy for each of many entities, in their order. It fetches ahead, so for scattered entities
   // it is quicker than a loop of Find. It fails as Get does for the first that has none.

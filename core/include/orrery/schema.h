@@ -160,14 +160,13 @@ struct EventInfo {
   friend bool operator==(const EventInfo&, const EventInfo&) = default;
 };
 
-// What follows if a system fails.
-enum class OnError : std::uint8_t {
-  kPause,  // The tick is undone, and a running world pauses.
-  kSkip,   // Only the system's work of that tick is undone.
-};
-
 // When a statement system runs.
 struct SystemOptions {
+  enum class OnError : std::uint8_t {
+    kPause,  // The tick is undone, and a running world pauses.
+    kSkip,   // Only the system's work of that tick is undone.
+  };
+
   std::uint64_t every = 1;  // It runs in the ticks that are a multiple of this, counting from 0.
   OnError on_error = OnError::kPause;
   bool enabled = true;
@@ -185,11 +184,11 @@ struct SystemInfo {
   friend bool operator==(const SystemInfo&, const SystemInfo&) = default;
 };
 
-// When a server calls a procedure by itself, for a player.
-enum class Trigger : std::uint8_t { kNone, kConnect, kDisconnect };
-
 // A function, a procedure or a query.
 struct RoutineInfo {
+  // When a server calls a procedure by itself, for a player.
+  enum class Trigger : std::uint8_t { kNone, kConnect, kDisconnect };
+
   struct Argument {
     std::string name;  // Without the $.
     std::string type;  // As a statement spells it: a field's type, or a component.

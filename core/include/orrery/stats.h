@@ -35,7 +35,7 @@ struct ComponentStats {
   std::uint64_t references = 0;  // That are not null.
   std::uint64_t isotopes = 0;    // That some entity has.
   std::vector<IndexStats> indexes = {};
-  std::vector<std::string> constraints = {};  // The names of its CHECKs.
+  std::vector<std::string> checks = {};  // The names of its CHECKs.
 };
 
 struct KindStats {
@@ -58,10 +58,10 @@ struct SystemStats {
   double last_seconds = 0;
   double total_seconds = 0;
   SystemOptions options = {};
-  std::uint64_t skips = 0;             // Runs that failed, and were undone under ON ERROR SKIP.
-  std::string last_error = {};         // Of the last of those, which was in...
-  std::uint64_t last_error_tick = 0;   // ...this tick, counting from 0.
-  std::vector<Warning> warnings = {};  // Of its last run.
+  std::uint64_t skips = 0;            // Runs that failed, and were undone under ON ERROR SKIP.
+  std::string last_error = {};        // Of the last of those, which was in...
+  std::uint64_t last_error_tick = 0;  // ...this tick, counting from 0.
+  std::vector<StatementWarning> warnings = {};  // Of its last run.
 };
 
 struct TickFailure {

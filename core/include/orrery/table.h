@@ -80,11 +80,11 @@ struct ComponentColumns {
 };
 
 // Says that a statement is legal, but probably not what was meant.
-struct Warning {
+struct StatementWarning {
   std::string code;     // For programs, such as "WRITE_COVERS_ALL". Later releases may add codes.
   std::string message;  // What will happen, what to write instead, and the place.
 
-  friend bool operator==(const Warning&, const Warning&) = default;
+  friend bool operator==(const StatementWarning&, const StatementWarning&) = default;
 };
 
 // What one statement did.
@@ -93,7 +93,7 @@ struct StatementResult {
   Table rows;                  // Without columns unless the statement ran a SELECT.
   std::uint64_t touched = 0;   // Entities spawned, changed or destroyed.
   std::vector<Entity> spawned;
-  std::vector<Warning> warnings = {};
+  std::vector<StatementWarning> warnings = {};
   std::uint64_t cascaded = 0;  // Other entities, that ON DESTROY CASCADE took along.
 };
 
@@ -103,6 +103,6 @@ using RowSink = std::function<absl::Status(std::size_t statement, Table part)>;
 
 // Takes a statement's warnings, before its rows.
 using WarningSink =
-    std::function<void(std::size_t statement, const std::vector<Warning>& warnings)>;
+    std::function<void(std::size_t statement, const std::vector<StatementWarning>& warnings)>;
 
 }  // namespace orrery

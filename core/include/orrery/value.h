@@ -28,7 +28,7 @@ class Value {
   using Array = std::vector<Value>;
 
   // An integer is an int64_t whenever it fits one. The null entity is null. A date stands
-  // here as its text, `2024-03-05`; If<Date> tells it from a string.
+  // here as its text, `2024-03-05`; If<CalendarDate> tells it from a string.
   using Variant = std::variant<std::monostate, bool, std::int64_t, std::uint64_t, float, double,
                                std::string, Bytes, Entity, Array>;
 
@@ -54,7 +54,7 @@ class Value {
   Value(Entity entity) {
     if (entity) variant_ = entity;
   }
-  Value(Date date) : variant_(date.ToString()), date_(date) {}
+  Value(CalendarDate date) : variant_(date.ToString()), date_(date) {}
   Value(Array elements) : variant_(std::move(elements)) {}
   // NOLINTEND(google-explicit-constructor)
 
@@ -64,7 +64,7 @@ class Value {
   // The value if it is held as exactly a T, else null.
   template <class T>
   const T* If() const {
-    if constexpr (std::same_as<T, Date>) {
+    if constexpr (std::same_as<T, CalendarDate>) {
       return date_.has_value() ? &*date_ : nullptr;
     } else {
       return std::same_as<T, std::string> && date_.has_value() ? nullptr
@@ -73,7 +73,8 @@ class Value {
   }
 
   // The value as a bool, an integer of 8 to 64 bits, a float, a double, a std::string, Bytes, an
-  // Entity or a Date. Throws OperationFailedError unless a field of that type could store it.
+  // Entity or a CalendarDate. Throws OperationFailedError unless a field of that type could store
+  // it.
   template <class T>
   T As() const;
 
@@ -84,7 +85,7 @@ class Value {
 
  private:
   Variant variant_;
-  std::optional<Date> date_;
+  std::optional<CalendarDate> date_;
 };
 
 std::ostream& operator<<(std::ostream& out, const Value& value);

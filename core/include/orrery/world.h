@@ -102,7 +102,7 @@ class World : public Reader {
 
   // Find, FindMutable and Set for many calls; see Reader::Access.
   template <class T>
-  Accessor<T> Access();
+  ComponentAccessor<T> Access();
   using Reader::Access;
 
   // A name is unique (kAlreadyExists), and is free again once its entity is destroyed. An empty one
@@ -248,8 +248,8 @@ class World : public Reader {
   ListenerId AddListener(Listener listener);
   // It hears only the events that the filter picks, and other writes cost no more for it. The
   // second can also read what a remove or a destroy took away.
-  absl::StatusOr<ListenerId> AddListener(const EventFilter& filter, Listener listener);
-  absl::StatusOr<ListenerId> AddListener(const EventFilter& filter, ValueListener listener);
+  absl::StatusOr<ListenerId> AddListener(const ListenerFilter& filter, Listener listener);
+  absl::StatusOr<ListenerId> AddListener(const ListenerFilter& filter, ValueListener listener);
   absl::Status RemoveListener(ListenerId id);
 
   // Follows one SELECT, which can't have random numbers or SAMPLE. The watcher holds a view, so it

@@ -249,7 +249,7 @@ NodePtr Typing::As(const NodePtr& node, Lane lane) {
                        : Constant(SpelledEntity(*node), node->span);
   }
   if (lane == Lane::kDate && node->op == Op::kConstant && !node->constant.is_null() &&
-      !Date::Parse(node->constant.As<std::string>()).has_value()) {
+      !CalendarDate::Parse(node->constant.As<std::string>()).has_value()) {
     source_.Fail(node->span, Reason::kInvalidValue, Excerpt(node->constant.ToString()),
                  " is not a valid date; one is written as in '2024-03-05'");
   }

@@ -23,7 +23,7 @@ inline constexpr const char* kExistsOtherwise = "EXISTS_OTHERWISE";
 
 // A warning as a plan keeps it.
 struct Doubt {
-  Warning warning;
+  StatementWarning warning;
   // If there are any, it is given only while each of these has entities, but none has them all.
   std::vector<ComponentId> apart = {};
 

@@ -73,7 +73,7 @@ decltype(auto) WithLane(Lane lane, F&& fn) {
     case Lane::kString:
     case Lane::kBytes: return fn.template operator()<std::string_view>();
     case Lane::kEntity: return fn.template operator()<Entity>();
-    case Lane::kDate: return fn.template operator()<Date>();
+    case Lane::kDate: return fn.template operator()<CalendarDate>();
     default: return fn.template operator()<Flag>();
       // clang-format on
   }

@@ -20,8 +20,8 @@ struct Register {
       return bits == 0 ? T() : T(*As<const std::string*>());
     } else if constexpr (std::is_same_v<T, Entity>) {
       return Entity::FromBits(bits);
-    } else if constexpr (std::is_same_v<T, Date>) {
-      return Date::FromDays(static_cast<std::int32_t>(bits));
+    } else if constexpr (std::is_same_v<T, CalendarDate>) {
+      return CalendarDate::FromDays(static_cast<std::int32_t>(bits));
     } else if constexpr (std::is_same_v<T, float>) {
       return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
     } else if constexpr (std::is_same_v<T, Flag>) {
@@ -36,7 +36,7 @@ struct Register {
   [[gnu::always_inline]] void Set(T value, bool is_null = false) {
     if constexpr (std::is_same_v<T, Entity>) {
       bits = value.bits();
-    } else if constexpr (std::is_same_v<T, Date>) {
+    } else if constexpr (std::is_same_v<T, CalendarDate>) {
       bits = static_cast<std::uint64_t>(value.days());
     } else if constexpr (std::is_same_v<T, float>) {
       bits = std::bit_cast<std::uint32_t>(value);

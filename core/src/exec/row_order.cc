@@ -27,7 +27,7 @@ std::uint64_t Sortable(T value, bool descending) {
     bits = (bits & kSign) != 0 ? ~bits : bits | kSign;
   } else if constexpr (std::is_same_v<T, Entity>) {
     bits = std::rotl(value.bits(), 32);
-  } else if constexpr (std::is_same_v<T, Date>) {
+  } else if constexpr (std::is_same_v<T, CalendarDate>) {
     bits = Sortable(value.days(), false);
   } else {
     bits = static_cast<std::uint64_t>(value) ^ (std::is_signed_v<T> ? kSign : 0);

@@ -64,11 +64,11 @@ class Results {
 
   // Gives a statement those of the warnings that apply now.
   void Warn(std::size_t statement, const std::vector<Doubt>& doubts, const State& state) {
-    std::vector<Warning> warnings;
+    std::vector<StatementWarning> warnings;
     for (const Doubt& doubt : doubts) {
       // A system gave the others when it was created.
       if ((options_.recurs && doubt.apart.empty()) || !Applies(doubt, state)) continue;
-      memory_.Gather(sizeof(Warning) + doubt.warning.message.size());
+      memory_.Gather(sizeof(StatementWarning) + doubt.warning.message.size());
       warnings.push_back(doubt.warning);
     }
     if (warnings.empty()) return;

@@ -9,7 +9,7 @@ using internal::Fail;
 std::byte* ComponentSpan::mutable_data() const {
   if (writable_) return data_;
   Fail(Reason::kReadOnly, schema().name,
-       " was asked for only to read; use Writes, or take its fields as const");
+       " was asked for only to read; use ColumnRequest::Write, or take its fields as const");
 }
 
 void ComponentSpan::Expect(std::size_t index, ScalarType scalar, bool writes) const {

@@ -13,20 +13,21 @@ namespace {
 
 constexpr absl::CivilDay kFirstDay(1970, 1, 1);
 
-absl::CivilDay CivilDayOf(Date date) { return kFirstDay + date.days(); }
+absl::CivilDay CivilDayOf(CalendarDate date) { return kFirstDay + date.days(); }
 
 }  // namespace
 
-std::optional<Date> Date::Of(std::int64_t year, std::int64_t month, std::int64_t day) {
+std::optional<CalendarDate> CalendarDate::Of(std::int64_t year, std::int64_t month,
+                                             std::int64_t day) {
   if (!std::in_range<std::int32_t>(year) || month < 1 || month > 12 || day < 1 || day > 31)
     return std::nullopt;
   const absl::CivilDay civil(year, month, day);
   const std::int64_t days = civil - kFirstDay;
   if (civil.day() != day || !std::in_range<std::int32_t>(days)) return std::nullopt;
-  return Date(static_cast<std::int32_t>(days));
+  return CalendarDate(static_cast<std::int32_t>(days));
 }
 
-std::optional<Date> Date::Parse(std::string_view text) {
+std::optional<CalendarDate> CalendarDate::Parse(std::string_view text) {
   const auto read = [](std::string_view digits, std::int64_t& number) {
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
     return error == std::errc() && end == digits.data() + digits.size();
@@ -43,18 +44,18 @@ std::optional<Date> Date::Parse(std::string_view text) {
   return sound ? Of(year, month, day) : std::nullopt;
 }
 
-std::string Date::ToString() const {
+std::string CalendarDate::ToString() const {
   const absl::CivilDay civil = CivilDayOf(*this);
   return absl::StrCat(
       civil.year() < 0 ? "-" : "", absl::Dec(std::abs(civil.year()), absl::kZeroPad4), "-",
       absl::Dec(civil.month(), absl::kZeroPad2), "-", absl::Dec(civil.day(), absl::kZeroPad2));
 }
 
-int Date::year() const { return static_cast<int>(CivilDayOf(*this).year()); }
-int Date::month() const { return CivilDayOf(*this).month(); }
-int Date::day() const { return CivilDayOf(*this).day(); }
-int Date::day_of_year() const { return absl::GetYearDay(CivilDayOf(*this)); }
+int CalendarDate::year() const { return static_cast<int>(CivilDayOf(*this).year()); }
+int CalendarDate::month() const { return CivilDayOf(*this).month(); }
+int CalendarDate::day() const { return CivilDayOf(*this).day(); }
+int CalendarDate::day_of_year() const { return absl::GetYearDay(CivilDayOf(*this)); }
 
-std::ostream& operator<<(std::ostream& out, Date date) { return out << date.ToString(); }
+std::ostream& operator<<(std::ostream& out, CalendarDate date) { return out << date.ToString(); }
 
 }  // namespace orrery

@@ -33,8 +33,8 @@ std::optional<T> Convert(const From& from) {
     if (std::in_range<T>(from)) return static_cast<T>(from);
   } else if constexpr (std::is_same_v<T, Entity> && std::is_same_v<From, std::monostate>) {
     return Entity();
-  } else if constexpr (std::is_same_v<T, Date> && std::is_same_v<From, std::string>) {
-    return Date::Parse(from);
+  } else if constexpr (std::is_same_v<T, CalendarDate> && std::is_same_v<From, std::string>) {
+    return CalendarDate::Parse(from);
   }
   return std::nullopt;
 }

@@ -122,9 +122,9 @@ void CheckIndex(const Schema& schema, const IndexDeclaration& index) {
 }
 
 void CheckIndexesAndConstraints(const Schema& schema) {
-  if (schema.indexes.size() > kMaxIndexes || schema.checks.size() > kMaxConstraints) {
+  if (schema.indexes.size() > kMaxIndexes || schema.checks.size() > kMaxChecks) {
     Fail(Reason::kLimitExceeded, "a component can have at most ", kMaxIndexes, " indexes and ",
-         kMaxConstraints, " CHECKs");
+         kMaxChecks, " CHECKs");
   }
   for (const IndexDeclaration& index : schema.indexes) CheckIndex(schema, index);
   std::set<std::string_view> names;

@@ -25,7 +25,7 @@ struct Speller {
            "'";
   }
   std::string operator()(Entity entity) const { return "@" + entity.ToString(); }
-  std::string operator()(Date date) const { return "DATE '" + date.ToString() + "'"; }
+  std::string operator()(CalendarDate date) const { return "DATE '" + date.ToString() + "'"; }
   std::string operator()(const Value::Array& elements) const {
     std::string text = "[";
     for (const Value& element : elements) {
@@ -63,7 +63,7 @@ template double Value::As() const;
 template std::string Value::As() const;
 template Bytes Value::As() const;
 template Entity Value::As() const;
-template Date Value::As() const;
+template CalendarDate Value::As() const;
 
 std::string Value::ToString() const { return internal::VisitValue(Speller(), *this); }
 

@@ -123,7 +123,7 @@ Value Decoder::TakeValue(bool in_array) {
     case 6: return Text();
     case 7: { const std::string text = Text(); return Bytes(text.begin(), text.end()); }
     case 8: return Fixed<Entity>();
-    case kDateIndex: return Fixed<Date>();
+    case kDateIndex: return Fixed<CalendarDate>();
     default: break;
       // clang-format on
   }

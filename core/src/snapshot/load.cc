@@ -327,7 +327,8 @@ class Loader {
       const std::uint64_t rank =
           version_ == 1 ? place : in_.Number(state_.progress.systems_added + 1);
       if (version_ > 1)
-        info.options = {in_.Number(), static_cast<OnError>(in_.Number(1)), in_.Number(1) == 1};
+        info.options = {in_.Number(), static_cast<SystemOptions::OnError>(in_.Number(1)),
+                        in_.Number(1) == 1};
       Expect(places.insert(place).second && (systems.empty() || rank >= systems.back().rank),
              "the systems are out of order");
       Expect(info.options.every > 0, "a system runs every 0 ticks");
@@ -343,14 +344,14 @@ class Loader {
   void RoutinesOf(Routines& routines, ast::Object object) {
     for (std::uint64_t n = in_.Number(kMaxRoutines); n > 0; --n) {
       RoutineInfo info{in_.Text(kMaxNameBytes), {}, "", {}};
-      for (std::uint64_t i = in_.Number(kMaxArguments); i > 0; --i)
+      for (std::uint64_t i = in_.Number(kMaxRoutineArguments); i > 0; --i)
         info.arguments.push_back({in_.Text(kMaxNameBytes), in_.Text(3 * kMaxNameBytes)});
       info.body = in_.Text(kMaxScriptBytes);
       ExpectUtf8(info.parameters = in_.TakeParameters());
       Expect(routines.Find(info.name) == nullptr, "two routines have one name");
       info.trigger = in_.Choice(object == ast::Object::kProcedure && info.arguments.empty()
-                                    ? Trigger::kDisconnect
-                                    : Trigger::kNone);
+                                    ? RoutineInfo::Trigger::kDisconnect
+                                    : RoutineInfo::Trigger::kNone);
       Routine routine = MakeRoutine(std::move(info), object);
       routine.granted_at =
           in_.Number(object == ast::Object::kFunction ? 0 : state_.progress.revision + 1);

@@ -283,7 +283,7 @@ class Saver {
 bool HasDate(const Value& value) {
   const auto* elements = value.If<Value::Array>();
   return elements != nullptr ? std::ranges::any_of(*elements, HasDate)
-                             : value.If<Date>() != nullptr;
+                             : value.If<CalendarDate>() != nullptr;
 }
 
 bool HasType(const Catalog& catalog, bool (*test)(const ComponentType*)) {

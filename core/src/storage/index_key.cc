@@ -40,8 +40,8 @@ std::optional<T> EqualValue(const Value& value) {
           return EqualNumber<T>(held);
         } else if constexpr (std::is_same_v<T, From>) {
           return held;
-        } else if constexpr (std::is_same_v<T, Date> && std::is_same_v<From, std::string>) {
-          return Date::Parse(held);
+        } else if constexpr (std::is_same_v<T, CalendarDate> && std::is_same_v<From, std::string>) {
+          return CalendarDate::Parse(held);
         } else {
           return std::nullopt;
         }

@@ -272,7 +272,7 @@ struct Timing {
   std::optional<Name> neighbour;
   bool after = false;  // Or else before it.
   ExprPtr every;
-  std::optional<OnError> on_error;
+  std::optional<SystemOptions::OnError> on_error;
   std::optional<bool> enabled;
 };
 
@@ -309,7 +309,7 @@ struct CreateRoutine {
   std::vector<Declaration> arguments;
   Span body;
   std::vector<Name> parameters;  // Each use of one.
-  Trigger trigger = Trigger::kNone;
+  RoutineInfo::Trigger trigger = RoutineInfo::Trigger::kNone;
 };
 
 // Or REVOKE.

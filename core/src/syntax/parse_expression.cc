@@ -315,7 +315,7 @@ ExprPtr QueryParser::DateLiteral() {
   Draft draft = Begin(ExprKind::kLiteral);
   tokens_.Take();
   const Token text = tokens_.Take();
-  const std::optional<Date> date = Date::Parse(text.text);
+  const std::optional<CalendarDate> date = CalendarDate::Parse(text.text);
   if (!date.has_value()) {
     tokens_.source().Fail(text.span, Reason::kInvalidValue, "'", Excerpt(text.text),
                           "' is not a valid date; one is written as in '2024-03-05'");

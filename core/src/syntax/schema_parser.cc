@@ -87,7 +87,8 @@ ast::Timing SchemaParser::Timing() {
       if (!tokens_.Accept("TICK")) tokens_.Expect("TICKS");
     } else if (!timing.on_error.has_value() && tokens_.Accept("ON")) {
       tokens_.Expect("ERROR");
-      timing.on_error = tokens_.Is("SKIP") ? OnError::kSkip : OnError::kPause;
+      timing.on_error =
+          tokens_.Is("SKIP") ? SystemOptions::OnError::kSkip : SystemOptions::OnError::kPause;
       if (!tokens_.Accept("SKIP") && !tokens_.Accept("PAUSE"))
         tokens_.Unexpected("SKIP or PAUSE", {"SKIP", "PAUSE"});
     } else if (!timing.enabled.has_value() && (tokens_.Is("ENABLE") || tokens_.Is("DISABLE"))) {
@@ -112,9 +113,9 @@ ast::CreateRoutine SchemaParser::Routine(ast::Object object, bool replace) {
       tokens_.source().Fail(name.span, Reason::kInvalidStatement, "two arguments are called $",
                             Excerpt(name.text));
     }
-    if (routine.arguments.size() > kMaxArguments) {
+    if (routine.arguments.size() > kMaxRoutineArguments) {
       tokens_.source().Fail(name.span, Reason::kLimitExceeded, "there can be at most ",
-                            kMaxArguments, " arguments");
+                            kMaxRoutineArguments, " arguments");
     }
     if (!tokens_.Accept(",")) break;
   }
@@ -136,7 +137,8 @@ ast::CreateRoutine SchemaParser::Routine(ast::Object object, bool replace) {
 
 void SchemaParser::TriggerOf(ast::CreateRoutine& procedure) {
   tokens_.Take();
-  procedure.trigger = tokens_.Is("CONNECT") ? Trigger::kConnect : Trigger::kDisconnect;
+  procedure.trigger =
+      tokens_.Is("CONNECT") ? RoutineInfo::Trigger::kConnect : RoutineInfo::Trigger::kDisconnect;
   if (!tokens_.Accept("CONNECT") && !tokens_.Accept("DISCONNECT"))
     tokens_.Unexpected("CONNECT or DISCONNECT", {"CONNECT", "DISCONNECT"});
   if (procedure.arguments.empty()) return;

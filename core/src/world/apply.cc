@@ -150,8 +150,9 @@ class Applier {
     if (step.op == Op::kRearrange) return Rearrange({step.entities.begin(), step.entities.end()});
     if (step.op == Op::kSetName) return SetNames(step);
     if (step.op == Op::kSpawn) ExpectRoomToSpawn(step);
-    if (step.op == Op::kEmit && step.rows > kMaxEvents)
-      Fail(Reason::kLimitExceeded, "a commit can emit at most ", kMaxEvents, " events of a type");
+    if (step.op == Op::kEmit && step.rows > kMaxEventsPerCommit)
+      Fail(Reason::kLimitExceeded, "a commit can emit at most ", kMaxEventsPerCommit,
+           " events of a type");
     const TypeRole role = step.op == Op::kSetResource ? TypeRole::kResource
                           : step.op == Op::kEmit      ? TypeRole::kEvent
                                                       : TypeRole::kComponent;

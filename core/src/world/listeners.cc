@@ -50,9 +50,9 @@ void Listeners::Deliver() {
 
 }  // namespace internal
 
-EventFilter EventsOf(const std::vector<ComponentId>& ids,
-                     std::initializer_list<Event::Kind> kinds) {
-  return EventFilter({internal::KeysOf(ids), kinds});
+ListenerFilter ListenTo(const std::vector<ComponentId>& ids,
+                        std::initializer_list<Event::Kind> kinds) {
+  return ListenerFilter({internal::KeysOf(ids), kinds});
 }
 
 absl::Status RemovedValues::Visit(const internal::ComponentKey& key,

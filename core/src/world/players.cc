@@ -54,7 +54,7 @@ std::uint64_t ExpectGranted(const Reader& world, std::string_view routine) {
                "permission denied: the world grants players nothing named ", Excerpt(routine));
 }
 
-std::vector<std::string> ProceduresOn(Trigger trigger, const Reader& world) {
+std::vector<std::string> ProceduresOn(RoutineInfo::Trigger trigger, const Reader& world) {
   std::vector<std::string> names;
   for (const auto& [key, procedure] : Engine::Of(world).state().catalog->procedures().all()) {
     if (procedure->info.trigger == trigger) names.push_back(procedure->info.name);

@@ -161,7 +161,8 @@ class TickRunner {
   void RunStatements(Transaction& transaction, const internal::StoredSystem& system,
                      bool ends_commit) {
     transaction.NoteRun(system.place);
-    const WarningSink warn = [this](std::size_t /*statement*/, const std::vector<Warning>& some) {
+    const WarningSink warn = [this](std::size_t /*statement*/,
+                                    const std::vector<StatementWarning>& some) {
       warnings_.insert(warnings_.end(), some.begin(), some.end());
     };
     const auto run = [&] {
@@ -173,7 +174,7 @@ class TickRunner {
                            .recurs = true});
       transaction.ExpectConstraintsHold();
     };
-    if (system.info.options.on_error == OnError::kPause) return run();
+    if (system.info.options.on_error == SystemOptions::OnError::kPause) return run();
     internal::Savepoint before(transaction);
     skipped_ = internal::CatchUnlessStopped(run);
     if (skipped_.ok()) return;
@@ -210,7 +211,7 @@ class TickRunner {
   const internal::Cow<std::vector<internal::StoredSystem>> systems_ = engine_.state().systems;
   const std::uint64_t revision_ = progress().revision + 1;  // That the tick makes.
   absl::Status skipped_;                                    // Of the system that is running.
-  std::vector<Warning> warnings_;                           // Likewise.
+  std::vector<StatementWarning> warnings_;                  // Likewise.
   const std::string* running_ = nullptr;  // The name of the last system that began.
 };
 

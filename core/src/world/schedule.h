@@ -28,7 +28,7 @@ struct Schedule {
     std::uint64_t place;
     double seconds;
     absl::Status skipped;  // Why, if it was.
-    std::vector<Warning> warnings;
+    std::vector<StatementWarning> warnings;
   };
 
   // In the order in which they run.

@@ -51,7 +51,7 @@ void AddComponent(const State& state, const ComponentType& type,
   ComponentStats sum{type.name(), 0, type.layout->size, type.options()};
   for (const IndexDeclaration& index : type.schema().indexes)
     sum.indexes.push_back({index.name, index.unique});
-  for (const CheckDeclaration& check : type.schema().checks) sum.constraints.push_back(check.name);
+  for (const CheckDeclaration& check : type.schema().checks) sum.checks.push_back(check.name);
   for (const ComponentId id : state.catalog->Expand(type)) {
     const InTables& held = tables[static_cast<std::size_t>(id)];
     const std::uint64_t entities = type.side() ? state.SideTableOf(id)->size() : held.entities;

@@ -182,14 +182,15 @@ ListenerId World::AddListener(Listener listener) {
       });
 }
 
-absl::StatusOr<ListenerId> World::AddListener(const EventFilter& filter, Listener listener) {
+absl::StatusOr<ListenerId> World::AddListener(const ListenerFilter& filter, Listener listener) {
   if (!listener) return internal::MakeError(Reason::kInvalidRequest, "the listener is null");
   return AddFiltered(engine(), {filter.selection_, false},
                      [heard = std::move(listener)](
                          const Event& event, const RemovedValues& /*values*/) { heard(event); });
 }
 
-absl::StatusOr<ListenerId> World::AddListener(const EventFilter& filter, ValueListener listener) {
+absl::StatusOr<ListenerId> World::AddListener(const ListenerFilter& filter,
+                                              ValueListener listener) {
   if (!listener) return internal::MakeError(Reason::kInvalidRequest, "the listener is null");
   return AddFiltered(engine(), {filter.selection_, true}, std::move(listener));
 }

@@ -36,7 +36,7 @@ struct PlayerOptions {
   // For each player, over all connections. Past these, a call is refused with kLimitExceeded.
   std::size_t calls_per_second = 200;  // Those of two seconds may come at once.
   std::size_t watches = 16;
-  std::size_t connections = 8;
+  std::size_t streams = 8;                // A client library has one.
   std::size_t argument_bytes = 16 << 10;  // Of one call.
   // For one call, and for all the calls of a second; the watches get as much again. Zero is none.
   std::chrono::milliseconds timeout = std::chrono::milliseconds(100);

@@ -17,8 +17,8 @@ void Allowance::RefuseCall() const {
 Allowance::Ticket Allowance::Connect() {
   {
     const MutexLock lock(mutex_);
-    if (connections_ >= options_.connections)
-      Refuse(options_.connections, "connections", "--player-connections");
+    if (connections_ >= options_.streams)
+      Refuse(options_.streams, "open streams", "--player-streams");
     if (connections_++ == 0) ++meters_.players;
   }
   return {nullptr, [this](void* /*none*/) {

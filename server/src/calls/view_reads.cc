@@ -39,10 +39,11 @@ void SendRows(Call& call, std::string_view statements, const Parameters& paramet
       call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
     });
   };
-  WarningSink warn = [&](std::size_t statement, const std::vector<Warning>& warnings) {
+  WarningSink warn = [&](std::size_t statement, const std::vector<StatementWarning>& warnings) {
     v1::QueryResponse response;
     response.set_statement(static_cast<std::uint32_t>(statement));
-    for (const Warning& warning : warnings) codec::Encode(warning, *response.add_warnings());
+    for (const StatementWarning& warning : warnings)
+      codec::Encode(warning, *response.add_warnings());
     call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
   };
   Allowance::Ticket ticket;

@@ -69,8 +69,8 @@ void Presence::Release(const std::string& subject, Clock::duration linger) {
 void Presence::Arrive(const std::string& subject, Committer& committer, const Stop& stop) {
   if (committer.machine().present().contains(subject)) return;
   OrThrow(CommitPassage(subject, Command::Passage::kArrival,
-                        internal::ProceduresOn(Trigger::kConnect, committer.world()), committer,
-                        stop));
+                        internal::ProceduresOn(RoutineInfo::Trigger::kConnect, committer.world()),
+                        committer, stop));
 }
 
 void Presence::Maintain() {
@@ -120,7 +120,7 @@ bool Presence::Leave(const std::string& subject, Committer& committer) const {
     return CommitPassage(subject, Command::Passage::kDeparture, procedures, committer, {});
   };
   const absl::Status failure =
-      depart(internal::ProceduresOn(Trigger::kDisconnect, committer.world()));
+      depart(internal::ProceduresOn(RoutineInfo::Trigger::kDisconnect, committer.world()));
   const Reason reason = ReasonOf(failure);
   if (failure.ok() || reason == Reason::kWorldNotFound) return true;
   if (reason == Reason::kOutOfMemory || reason == Reason::kUnavailable ||

@@ -24,7 +24,7 @@ std::size_t BytesOf(const Outcome& outcome) {
                       outcome.error.message().size() + outcome.failure.message().size();
   for (const StatementResult& statement : outcome.result.statements) {
     bytes += sizeof(statement) + statement.spawned.size() * sizeof(Entity);
-    for (const Warning& warning : statement.warnings)
+    for (const StatementWarning& warning : statement.warnings)
       bytes += sizeof(warning) + warning.message.size();
     for (const Column& column : statement.rows.columns)
       bytes += sizeof(column) + internal::BytesOf(column);

@@ -23,7 +23,7 @@ void PutOutcome(const Outcome& outcome, internal::Encoder& out) {
   for (const StatementResult& statement : outcome.result.statements) {
     out.Number(statement.cascaded);
     out.Number(statement.warnings.size());
-    for (const Warning& warning : statement.warnings) {
+    for (const StatementWarning& warning : statement.warnings) {
       out.Text(warning.code);
       out.Text(warning.message);
     }
@@ -49,7 +49,7 @@ OutcomePtr TakeOutcome(internal::Decoder& in) {
       if (in.AtEnd()) break;  // As in format 1.
       statement.cascaded = in.Number();
       for (std::uint64_t n = in.Number(); n > 0; --n) {
-        in.Charge(sizeof(Warning));
+        in.Charge(sizeof(StatementWarning));
         statement.warnings.push_back({in.Text(), in.Text()});
       }
     }

@@ -198,16 +198,16 @@ void AddCluster(const ClusterVitals& cluster, const Meters& meters, Page& page) 
              cluster.worlds_without_owner);
   page.Gauge("orrery_cluster_worlds_without_standby", "Worlds that no other node has ready.",
              cluster.worlds_without_standby);
-  page.Gauge("orrery_standbys", "Worlds that this node is the standby of.",
+  page.Gauge("orrery_cluster_standbys", "Worlds that this node is the standby of.",
              cluster.standbys.size());
-  page.Counter("orrery_takeovers_total", "Worlds that this node has begun to serve.",
+  page.Counter("orrery_cluster_takeovers_total", "Worlds that this node has begun to serve.",
                cluster.takeovers);
-  page.Counter("orrery_forwarded_calls_total", "Calls that were passed on to other nodes.",
+  page.Counter("orrery_cluster_forwarded_calls_total", "Calls that were passed on to other nodes.",
                meters.forwarded_calls);
-  page.Counter("orrery_failed_blob_requests_total", "Requests that the blob store failed.",
+  page.Counter("orrery_cluster_failed_blob_requests_total", "Requests that the blob store failed.",
                cluster.failed_blob_requests);
   const auto add_lag = [&](const std::string& world, Clock::duration lag) {
-    page.Gauge("orrery_standby_lag_seconds",
+    page.Gauge("orrery_cluster_standby_lag_seconds",
                "For how long a standby has had commits to catch up with.",
                std::chrono::duration<double>(lag).count(), {{"world", world}});
   };

@@ -44,7 +44,7 @@ TEST_F(Dates, TheyCompareGroupJoinAndAreKeys) {
   EXPECT_EQ(Run(next), "1 | 2 | 3 | 4 | NULL");
   EXPECT_EQ(Run("CREATE UNIQUE INDEX by_day ON Day (on); " + next), "1 | 2 | 3 | 4 | NULL");
   EXPECT_EQ(Rows(world, "SELECT Day.n WHERE Day.on IN ($a, $b) ORDER BY 1",
-                 {{"a", "2024-02-29"}, {"b", *Date::Of(2024, 3, 2)}}),
+                 {{"a", "2024-02-29"}, {"b", *CalendarDate::Of(2024, 3, 2)}}),
             "2 | 4");
   EXPECT_THAT(Run("SPAWN Day {on: '2024-02-29'}"), testing::HasSubstr("2024-02-29"));
 }

@@ -25,7 +25,7 @@ void RunExamples(const std::string& path, int least_stated = 11) {
       std::string got = results.ok() ? "" : "error: " + std::string(results.status().message());
       for (const StatementResult& result : results.value_or(std::vector<StatementResult>())) {
         got = Spell(result.rows);
-        for (const Warning& warning : result.warnings) ADD_FAILURE() << warning.message;
+        for (const StatementWarning& warning : result.warnings) ADD_FAILURE() << warning.message;
       }
       if (gives) {
         EXPECT_EQ(got, line.substr(10)) << script;

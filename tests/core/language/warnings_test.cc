@@ -17,7 +17,7 @@ class Warned : public testing::Test {
   std::string Of(const std::string& script) {
     std::string all;
     for (const StatementResult& result : OrThrow(world.Execute(script))) {
-      for (const Warning& warning : result.warnings)
+      for (const StatementWarning& warning : result.warnings)
         all += warning.code + ": " + warning.message + "\n";
     }
     return all;

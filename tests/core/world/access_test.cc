@@ -1,4 +1,5 @@
-// The inline Find and Set, and Accessor, which must give way whenever a write is more than a copy.
+// The inline Find and Set, and ComponentAccessor, which must give way whenever a write is more than
+// a copy.
 
 #include <gmock/gmock.h>
 
@@ -30,7 +31,7 @@ class InlineCalls : public testing::Test {
   }
 
   World world;
-  Accessor<Health> health = world.Access<Health>();
+  ComponentAccessor<Health> health = world.Access<Health>();
   const Entity e = OrThrow(world.Spawn(Health{1}, Position{}));
 };
 
@@ -50,7 +51,7 @@ TEST_F(InlineCalls, CountRevisionsAndLeaveViewsAndForksAlone) {
 TEST_F(InlineCalls, AreHeardByAListenerThatCameLater) {
   Warm();
   int heard = 0;
-  OrThrow(world.AddListener(EventsOf<Health>(), [&](const Event&) { ++heard; }));
+  OrThrow(world.AddListener(ListenTo<Health>(), [&](const Event&) { ++heard; }));
   health.FindMutable(e)->points = 7;
   Warm();
   EXPECT_EQ(heard, 2);
@@ -98,7 +99,7 @@ TEST_F(InlineCalls, AnAccessorOutlivesEveryChangeToItsWorld) {
 }
 
 TEST_F(InlineCalls, IndexedStorageKnowsAStaleHandle) {
-  const Accessor<Beacon> beacons = world.Access<Beacon>();
+  const ComponentAccessor<Beacon> beacons = world.Access<Beacon>();
   OrThrow(world.Add(e, Beacon{1}));
   const Entity bare = OrThrow(world.Spawn(Position{}));
   OrThrow(world.Destroy(e));

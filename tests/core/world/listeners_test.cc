@@ -22,10 +22,10 @@ TEST(FilteredListeners, HearOnlyTheirTypesAndKinds) {
   std::vector<Event::Kind> of_health;
   std::vector<Event::Kind> removals;
   const Entity early = OrThrow(world.Spawn(Position{}));
-  OrThrow(world.AddListener(EventsOf<Health>(),
+  OrThrow(world.AddListener(ListenTo<Health>(),
                             [&](const Event& event) { of_health.push_back(event.kind); }));
   const ListenerId id =
-      OrThrow(world.AddListener(EventsOf<Position, Frozen>({kRemove}),
+      OrThrow(world.AddListener(ListenTo<Position, Frozen>({kRemove}),
                                 [&](const Event& event) { removals.push_back(event.kind); }));
 
   const Entity e = OrThrow(world.Spawn(Position{}, Health{}));
@@ -41,7 +41,7 @@ TEST(FilteredListeners, HearOnlyTheirTypesAndKinds) {
   OrThrow(world.Destroy(e));
   EXPECT_THAT(of_health, ElementsAre(kSpawn, kSet, kExchange, kAdd, kDestroy));
   EXPECT_THAT(removals, ElementsAre(kExchange, kRemove));
-  EXPECT_FAILS(world.AddListener(EventsOf({ComponentId{99}}), [](const Event&) {}),
+  EXPECT_FAILS(world.AddListener(ListenTo({ComponentId{99}}), [](const Event&) {}),
                kUnknownComponent, "99");
 }
 
@@ -50,7 +50,7 @@ TEST(FilteredListeners, HearOfEachEntityOfABulkWrite) {
   OrThrow(world.SpawnMany(std::vector<Position>(1000)));
   const ComponentId health = OrThrow(world.Register<Health>());
   int heard = 0;
-  OrThrow(world.AddListener(EventsOf({health}), [&](const Event&) { ++heard; }));
+  OrThrow(world.AddListener(ListenTo({health}), [&](const Event&) { ++heard; }));
   OrThrow(
       world.Execute("ADD Health; UPDATE Health.points = 1; UPDATE Position.x = 1; REMOVE Position; "
                     "REMOVE Health"));
@@ -67,7 +67,7 @@ TEST(FilteredListeners, ReadTheValueThatWentHoweverItWent) {
                     "In {bag: @e1} WHERE id = @e2"));
   const ComponentId ember = OrThrow(world.Describe("Ember")).id;
   std::vector<std::string> gone;
-  OrThrow(world.AddListener(EventsOf<Ember>({Event::Kind::kRemove, Event::Kind::kDestroy}),
+  OrThrow(world.AddListener(ListenTo<Ember>({Event::Kind::kRemove, Event::Kind::kDestroy}),
                             [&](const Event&, const RemovedValues& values) {
                               const Ember value = OrThrow(values.Get<Ember>());
                               EXPECT_EQ(OrThrow(values.Get(ember)).fields.at("heat"), value.heat);
@@ -91,8 +91,8 @@ TEST(FilteredListeners, ReadNoValueThatOnlyAnotherAskedFor) {
   const auto read_both = [&](const Event&, const RemovedValues& gone) {
     reads.insert(reads.end(), {gone.Get<Position>().status(), gone.Get<Health>().status()});
   };
-  OrThrow(world.AddListener(EventsOf<Position>({Event::Kind::kDestroy}), read_both));
-  OrThrow(world.AddListener(EventsOf<Health>({Event::Kind::kDestroy}), read_both));
+  OrThrow(world.AddListener(ListenTo<Position>({Event::Kind::kDestroy}), read_both));
+  OrThrow(world.AddListener(ListenTo<Health>({Event::Kind::kDestroy}), read_both));
   OrThrow(world.Destroy(OrThrow(world.Spawn(Position{}, Health{}))));
   ASSERT_EQ(reads.size(), 4U);
   EXPECT_TRUE(reads[0].ok() && reads[3].ok());

@@ -134,9 +134,9 @@ TEST(Snapshot, WhatCouldNotBeLoadedIsNotSaved) {
 TEST(Snapshot, ABoolThatASpanLeftAsAnotherByteIsNotSaved) {
   World world;
   OrThrow(world.Execute("CREATE COMPONENT N (b bool); SPAWN N"));
-  OrThrow(world.EachSpan({}, {Writes(OrThrow(world.Describe("N")).id)}, [](const RowSpans& spans) {
-    spans[0].mutable_data()[spans[0].offset(0)] = std::byte{255};
-  }));
+  OrThrow(world.EachSpan(
+      {}, {ColumnRequest::Write(OrThrow(world.Describe("N")).id)},
+      [](const RowSpans& spans) { spans[0].mutable_data()[spans[0].offset(0)] = std::byte{255}; }));
   std::ostringstream out;
   EXPECT_FAILS(world.Save(out), kInvalidValue, "N.b has a bool that is neither 0 nor 1");
 }

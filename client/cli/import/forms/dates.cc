@@ -85,9 +85,10 @@ bool TakeMidnight(std::string_view& text) {
 // Spreadsheets count a 29 February 1900.
 DateReading OfSerial(int number, int from) {
   constexpr int kLeapDay = 60;
-  if (from == 1904) return {Date::FromDays(Date::Of(1904, 1, 1)->days() + number)};
+  if (from == 1904) return {CalendarDate::FromDays(CalendarDate::Of(1904, 1, 1)->days() + number)};
   if (number == 0 || number == kLeapDay) return {{}, kNoDate};
-  return {Date::FromDays(Date::Of(1899, 12, 31)->days() + number - (number > kLeapDay ? 1 : 0))};
+  return {CalendarDate::FromDays(CalendarDate::Of(1899, 12, 31)->days() + number -
+                                 (number > kLeapDay ? 1 : 0))};
 }
 
 DateReading OfParts(DateParts parts, bool dotted, const DateFormat& format) {
@@ -112,7 +113,7 @@ DateReading OfParts(DateParts parts, bool dotted, const DateFormat& format) {
   if ((year.digits != 4 && !short_year) || day.digits == 0 || day.digits > 2 || month.digits > 2)
     return {{}, kNoDate};
   if (short_year) year.number += year.number < 69 ? 2000 : 1900;
-  reading.date = Date::Of(year.number, month.number, day.number);
+  reading.date = CalendarDate::Of(year.number, month.number, day.number);
   if (short_year && !format.short_years)
     return {{},
             "has a year of two digits, which could be of any century; a format such as --date "
@@ -176,7 +177,7 @@ std::optional<DateFormat> DateFormat::Parse(std::string_view text) {
 
 DateReading ReadDate(std::string_view text, const DateFormat& format) {
   text = Trimmed(text);
-  if (const std::optional<Date> date = Date::Parse(text)) return {date};
+  if (const std::optional<CalendarDate> date = CalendarDate::Parse(text)) return {date};
   if (IsPlainNumber(text)) return OfNumber(text, format);
   const bool midnight = TakeMidnight(text);
   const DateReading reading =

@@ -25,7 +25,7 @@ struct DateFormat {
 };
 
 struct DateReading {
-  std::optional<Date> date;
+  std::optional<CalendarDate> date;
   const char* fault = nullptr;  // If there is none: why, as in "is not a date".
   // Whether the cell says what the file's order is, or else leaves it open.
   DateFormat::Order shows = DateFormat::Order::kUnknown;

@@ -23,7 +23,7 @@ inline const T* Reader::Find(internal::EntityWith<T> entity) const {
 }
 
 template <class T>
-Accessor<const T> Reader::Access() const {
+ComponentAccessor<const T> Reader::Access() const {
   return {engine(), *state_};
 }
 

@@ -17,7 +17,7 @@ template <class T>
 inline constexpr bool kIsScalar =
     (std::is_arithmetic_v<T> && sizeof(T) <= 8) || std::is_enum_v<T> ||
     std::is_same_v<T, std::string> || std::is_same_v<T, Bytes> || std::is_same_v<T, Entity> ||
-    std::is_same_v<T, Date>;
+    std::is_same_v<T, CalendarDate>;
 
 template <class T>
 constexpr ScalarType ScalarTypeOf() {
@@ -34,7 +34,7 @@ constexpr ScalarType ScalarTypeOf() {
     return sizeof(T) == 4 ? ScalarType::kF32 : ScalarType::kF64;
   } else if constexpr (std::is_same_v<T, Entity>) {
     return ScalarType::kEntity;
-  } else if constexpr (std::is_same_v<T, Date>) {
+  } else if constexpr (std::is_same_v<T, CalendarDate>) {
     return ScalarType::kDate;
   } else {
     return std::is_same_v<T, Bytes> ? ScalarType::kBytes : ScalarType::kString;
@@ -59,7 +59,7 @@ decltype(auto) WithScalar(ScalarType scalar, F&& fn) {
     case ScalarType::kF64: return fn.template operator()<double>();
     case ScalarType::kString: return fn.template operator()<std::string>();
     case ScalarType::kBytes: return fn.template operator()<Bytes>();
-    case ScalarType::kDate: return fn.template operator()<Date>();
+    case ScalarType::kDate: return fn.template operator()<CalendarDate>();
     case ScalarType::kEntity: break;
       // clang-format on
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Find, Set and FindMutable, for Reader, World and Accessor. Each first tries the type's entry in
-// the page directory, which may be null.
+// Find, Set and FindMutable, for Reader, World and ComponentAccessor. Each first tries the type's
+// entry in the page directory, which may be null.
 
 #include <optional>
 #include <type_traits>

@@ -58,7 +58,7 @@ inline T* World::FindMutable(internal::EntityWith<T> entity, std::optional<Discr
 }
 
 template <class T>
-Accessor<T> World::Access() {
+ComponentAccessor<T> World::Access() {
   return {engine(), *state_};
 }
 

@@ -14,13 +14,13 @@ namespace orrery::internal {
 // Which type a value holds: its place in Value::Variant, or this.
 inline constexpr std::size_t kDateIndex = std::variant_size_v<Value::Variant>;
 inline std::size_t TypeIndexOf(const Value& value) {
-  return value.If<Date>() != nullptr ? kDateIndex : value.variant().index();
+  return value.If<CalendarDate>() != nullptr ? kDateIndex : value.variant().index();
 }
 
-// As std::visit on its variant, but a date comes as a Date.
+// As std::visit on its variant, but a date comes as a CalendarDate.
 template <class F>
 decltype(auto) VisitValue(F&& fn, const Value& value) {
-  if (const Date* date = value.If<Date>()) return fn(*date);
+  if (const CalendarDate* date = value.If<CalendarDate>()) return fn(*date);
   return std::visit(fn, value.variant());
 }
 

@@ -25,6 +25,6 @@ Invocation ParseInvocation(std::string_view text, const Parameters& parameters,
 std::uint64_t ExpectGranted(const Reader& world, std::string_view routine);
 
 // By name.
-std::vector<std::string> ProceduresOn(Trigger trigger, const Reader& world);
+std::vector<std::string> ProceduresOn(RoutineInfo::Trigger trigger, const Reader& world);
 
 }  // namespace orrery::internal

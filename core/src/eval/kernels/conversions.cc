@@ -19,7 +19,7 @@ using Text = std::string_view;
 
 // It converts only to and from text.
 template <class T>
-constexpr bool kIsOpaque = std::is_same_v<T, Entity> || std::is_same_v<T, Date>;
+constexpr bool kIsOpaque = std::is_same_v<T, Entity> || std::is_same_v<T, CalendarDate>;
 
 template <class To>
 std::optional<Computed<To>> Parse(Text text) {

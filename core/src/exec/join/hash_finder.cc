@@ -19,7 +19,7 @@ std::uint64_t BitsOf(T value) {
     return std::hash<std::string_view>()(value);
   } else if constexpr (std::is_same_v<T, Entity>) {
     return value.bits();
-  } else if constexpr (std::is_same_v<T, Date>) {
+  } else if constexpr (std::is_same_v<T, CalendarDate>) {
     return static_cast<std::uint64_t>(value.days());
   } else if constexpr (std::is_floating_point_v<T>) {
     return std::bit_cast<std::uint64_t>(value + 0.0);

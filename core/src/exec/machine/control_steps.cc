@@ -127,12 +127,12 @@ ORRERY_STEP(Refuse) {
 
 ORRERY_STEP(BeginRounds) {
   const Register& count = r[at->a];
-  if (count.null || count.bits > kMaxRounds) [[unlikely]] {
+  if (count.null || count.bits > kMaxRepeatRounds) [[unlikely]] {
     m.Enter(at);
     m.source().Fail(at->Detail<Span>(),
                     !count.null && count.As<std::int64_t>() > 0 ? Reason::kLimitExceeded
                                                                 : Reason::kInvalidValue,
-                    "REPEAT takes from 0 to ", kMaxRounds, " rounds, not ",
+                    "REPEAT takes from 0 to ", kMaxRepeatRounds, " rounds, not ",
                     m.ValueOf(at->a).ToString());
   }
   m.ExpectRounds(count.bits);

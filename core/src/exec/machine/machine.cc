@@ -139,7 +139,7 @@ void Machine::Set(Reg to, const Value& value) {
       [&]<class V>(const V& held) {
         if constexpr (std::is_same_v<V, std::string> || std::is_same_v<V, Bytes>) {
           SetText(to, {reinterpret_cast<const char*>(held.data()), held.size()});
-        } else if constexpr (std::is_same_v<V, Entity> || std::is_same_v<V, Date>) {
+        } else if constexpr (std::is_same_v<V, Entity> || std::is_same_v<V, CalendarDate>) {
           registers()[to].Set(held);
         } else if constexpr (std::is_arithmetic_v<V>) {
           WithLane(program_.lanes[to], [&]<class T>() {

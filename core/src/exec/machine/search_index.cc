@@ -23,7 +23,7 @@ bool Encode(Kind kind, T value, std::uint64_t& bits) {
     bits = Checksum(value);
   } else if constexpr (std::is_same_v<T, Entity>) {
     bits = value.bits();
-  } else if constexpr (std::is_same_v<T, Date>) {
+  } else if constexpr (std::is_same_v<T, CalendarDate>) {
     bits = static_cast<std::uint64_t>(value.days());
   } else if (std::is_floating_point_v<T> || kind == Kind::kReal) {
     const double number = static_cast<double>(value) + 0.0;

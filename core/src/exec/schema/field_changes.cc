@@ -35,7 +35,8 @@ Value Reinterpret(const Value& value, ScalarType to) {
   if (text != nullptr && to == ScalarType::kBytes) return Bytes(text->begin(), text->end());
   if (bytes != nullptr && to == ScalarType::kString)
     return std::string(bytes->begin(), bytes->end());
-  if (const Date* date = value.If<Date>(); date != nullptr && to == ScalarType::kString)
+  if (const CalendarDate* date = value.If<CalendarDate>();
+      date != nullptr && to == ScalarType::kString)
     return date->ToString();
   if (flag != nullptr && to != ScalarType::kBool) return *flag ? 1 : 0;
   if (to == ScalarType::kBool && (value == 0 || value == 1)) return value == 1;

@@ -12,14 +12,16 @@ namespace {
 void ExpectRoomForEvents(const Store& store, const ComponentType& type, std::size_t count) {
   const EventQueue& queue = *store.state.event_queues.at(type.id);
   const std::uint64_t end = queue.kept().end + count;
-  if (end - queue.kept().begin <= kMaxEvents) return;
-  if (end - queue.FirstFrom(StampOf(RevisionOf(store.Now()), 0)) > kMaxEvents) {
-    Fail(Reason::kLimitExceeded, "a commit can emit at most ", kMaxEvents, " of ", type.name());
+  if (end - queue.kept().begin <= kMaxEventsPerCommit) return;
+  if (end - queue.FirstFrom(StampOf(RevisionOf(store.Now()), 0)) > kMaxEventsPerCommit) {
+    Fail(Reason::kLimitExceeded, "a commit can emit at most ", kMaxEventsPerCommit, " of ",
+         type.name());
   }
   for (const StoredSystem& system : *store.state.systems) {
-    if (end - FirstUnread(store.state, system, type.id) <= kMaxEvents) continue;
-    Fail(Reason::kLimitExceeded, "system ", system.info.name, " would have more than ", kMaxEvents,
-         " of ", type.name(), " to read; tick the world, or disable the system");
+    if (end - FirstUnread(store.state, system, type.id) <= kMaxEventsPerCommit) continue;
+    Fail(Reason::kLimitExceeded, "system ", system.info.name, " would have more than ",
+         kMaxEventsPerCommit, " of ", type.name(),
+         " to read; tick the world, or disable the system");
   }
 }
 
@@ -30,8 +32,8 @@ std::uint64_t FirstNeeded(const Store& store, ComponentId type, const EventQueue
   for (const StoredSystem& system : *store.state.systems)
     first = std::min(first, FirstUnread(store.state, system, type));
   if (store.events_held_from.has_value()) {
-    first = std::min(
-        first, std::max(queue.FirstFrom(*store.events_held_from), end - std::min(end, kMaxEvents)));
+    first = std::min(first, std::max(queue.FirstFrom(*store.events_held_from),
+                                     end - std::min(end, kMaxEventsPerCommit)));
   }
   return queue.FirstFrom(StampOf(RevisionOf(queue.StampOfEvent(first)), 0));
 }

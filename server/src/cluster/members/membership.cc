@@ -115,8 +115,9 @@ void Membership::MeasureLoad() {
   const double processor = static_cast<double>(processor_time_ - before) / CLOCKS_PER_SEC /
                            passed.count() / std::max(1U, std::thread::hardware_concurrency());
   const double memory = static_cast<double>(MemoryInUse()) / static_cast<double>(MemoryLimit());
-  if (std::abs(processor - record_.processor()) >= kWorthTelling) record_.set_processor(processor);
-  if (std::abs(memory - record_.memory()) >= kWorthTelling / 5) record_.set_memory(memory);
+  if (std::abs(processor - record_.cpu_ratio()) >= kWorthTelling) record_.set_cpu_ratio(processor);
+  if (std::abs(memory - record_.memory_ratio()) >= kWorthTelling / 5)
+    record_.set_memory_ratio(memory);
 }
 
 void Membership::Beat(const Stop& stop) {

@@ -6,7 +6,7 @@ namespace orrery::server {
 namespace {
 
 double UseOf(const ClusterMap::Node& node) {
-  return std::max(node.record.memory(), node.record.processor());
+  return std::max(node.record.memory_ratio(), node.record.cpu_ratio());
 }
 
 // A node gets worlds in proportion to the share of it that is free.

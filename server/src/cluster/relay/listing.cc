@@ -65,8 +65,8 @@ void AskAllNodes(Peers& peers, const ClusterMap& map, const Origin& origin, Cens
     info.set_address(node.record.address());
     info.set_version(node.record.version());
     info.set_leaving(node.record.leaving());
-    info.set_memory(node.record.memory());
-    info.set_processor(node.record.processor());
+    info.set_memory_ratio(node.record.memory_ratio());
+    info.set_cpu_ratio(node.record.cpu_ratio());
     const NodeAnswer answer = questions.front().Await(until);
     questions.pop_front();
     if (!answer.ok()) {
@@ -106,8 +106,8 @@ v1::WorldInfo InfoOf(const std::string& name, const ClusterMap& map, const Censu
   info.set_standby(standby->name());
   if (const auto found = census.standbys.find({name, standby->name()});
       found != census.standbys.end() && info.fault().empty())
-    info.set_standby_lag(info.header().revision() -
-                         std::min(found->second, info.header().revision()));
+    info.set_standby_lag_revisions(info.header().revision() -
+                                   std::min(found->second, info.header().revision()));
   return info;
 }
 
