@@ -209,6 +209,18 @@ def test_a_long_run_shows_its_progress_and_wipes_it(embedded, capsys):
     assert " of 26 in " in shown and shown.endswith(" \r")
 
 
+@pytest.mark.parametrize("attempt", range(4))
+def test_the_process_can_exit_while_a_daemon_thread_is_in_a_python_system(attempt):
+    assert python("""
+import threading, time
+world = orrery.World()
+world.system(name="busy")(lambda rows, dt: sum(time.sleep(0) or 1 for _ in range(1000)))
+threading.Thread(target=world.run, args=[10**9], daemon=True).start()
+time.sleep(0.1)
+print("done")
+""") == "done\n"
+
+
 def test_a_fork_of_the_process_keeps_idle_worlds_and_is_refused_the_rest(client):
     assert python(f"""
 import os, sys, threading, time

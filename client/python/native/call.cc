@@ -13,17 +13,28 @@ constexpr auto kBetweenHeeds = std::chrono::milliseconds(50);
 
 constinit thread_local Call* innermost = nullptr;
 
-// At exit, Python ends a daemon thread by unwinding it from here, which the core's frames can't
-// take.
-void TakeGil(PyThreadState* state) {
+// At exit, Python ends a daemon thread by unwinding it from wherever it takes the GIL. The frames
+// above can't be unwound without the GIL, so the thread waits here for the process to end.
+template <class F>
+auto UnlessExiting(F python) {
   try {
-    PyEval_RestoreThread(state);
+    return python();
   } catch (...) {
     while (true) pause();
   }
 }
 
+void TakeGil(PyThreadState* state) {
+  UnlessExiting([&] { PyEval_RestoreThread(state); });
+}
+
 }  // namespace
+
+void CallPython(py::handle function, py::handle argument) {
+  const auto result = py::reinterpret_steal<py::object>(UnlessExiting(
+      [&] { return PyObject_CallFunctionObjArgs(function.ptr(), argument.ptr(), nullptr); }));
+  if (!result) throw py::error_already_set();
+}
 
 Call::Call(std::optional<double> timeout, py::object heed)
     : heed_(std::move(heed)), next_heed_(Stop::Clock::now() + kBetweenHeeds) {
@@ -42,8 +53,8 @@ Call& Call::Current() { return *innermost; }
 bool Call::Heed() {
   if (raised_ == nullptr && Stop::Clock::now() >= next_heed_) {
     WithGil([&] {
-      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-      if (!heed_.is_none()) heed_();
+      if (UnlessExiting(PyErr_CheckSignals) != 0) throw py::error_already_set();
+      if (!heed_.is_none()) CallPython(heed_);
     });
     next_heed_ = Stop::Clock::now() + kBetweenHeeds;
   }

@@ -56,4 +56,8 @@ class Call {
   std::exception_ptr raised_;
 };
 
+// Calls a Python function of no or one argument. Use it for any that runs under the core's frames:
+// at exit, a daemon thread that Python ends inside the function stops here.
+void CallPython(py::handle function, py::handle argument = {});
+
 }  // namespace orrery::python

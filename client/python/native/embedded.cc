@@ -37,7 +37,7 @@ class Embedded : public SharedWorld {
     return static_cast<std::uint64_t>(With(*this, [&](World& world) {
       internal::UndoFailedTicks(world);
       return world.AddSystem(name, [this, update](World& /*world*/, double dt) {
-        return CallBack([&] { update(dt); });
+        return CallBack([&] { CallPython(update, py::float_(dt)); });
       });
     }));
   }
