@@ -226,3 +226,23 @@ def test_tables_and_worlds_show_their_text_as_text(world):
     assert "\x1b" not in repr(table) and len(repr(table).splitlines()) == 14
     assert repr(world.query("SELECT 1.5 AS x, NULL::i32 AS n")) == (
         "Table of 1 × 2\n  x     n\nf64   i32\n1.5  null")
+
+
+def test_arrow_keeps_what_it_was_given_when_an_array_is_written():
+    pyarrow = library("pyarrow")
+    world = orrery.World()
+    world.insert({"x": [1, 2, 3]}, into="A")
+    table = world.query("SELECT A.x")
+    exported = pyarrow.table(table)
+    table["A.x"][:] = 0
+    assert exported["A.x"].to_pylist() == [1, 2, 3]
+
+
+def test_arrows_view_types_are_inserted():
+    pyarrow = library("pyarrow")
+    text = pyarrow.array(["a", None, "a"], pyarrow.string_view())
+    coded = pyarrow.DictionaryArray.from_arrays([1, 0, 1], pyarrow.array(["x", "y"], text.type))
+    world = orrery.World()
+    world.insert(pyarrow.table({"A.text": text, "B.coded": coded}))
+    assert sorted(world.query("SELECT B.coded, has(A)").rows()) == [
+        ("x", False), ("y", True), ("y", True)]

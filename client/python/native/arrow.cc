@@ -141,7 +141,8 @@ ArrowArray ArrayOf(const std::shared_ptr<Column>& column, bool elements) {
     owned->buffers[1] = owned->Keep(std::move(offsets));
     owned->buffers[array.n_buffers++] = column->data.data();
   } else {
-    owned->buffers[1] = column->data.data();
+    // A copy, since NumPy may write to the column, and Arrow's readers expect no change.
+    owned->buffers[1] = owned->Keep(column->data);
   }
   return Owned<ArrowArray>::Finish(std::move(owned), array);
 }

@@ -19,11 +19,21 @@ def _is(value: Any, library: str, *classes: str) -> bool:
     return module is not None and isinstance(value, tuple(getattr(module, c) for c in classes))
 
 
+def _without_views(arrow_type: Any) -> Any:
+    """Few of Arrow's kernels take the view types, which Polars exports."""
+    import pyarrow
+
+    large = {"string_view": pyarrow.large_string(), "binary_view": pyarrow.large_binary()}
+    return large.get(str(arrow_type), arrow_type)
+
+
 def _from_arrow(column: Any) -> Array:
     import pyarrow.compute
 
     if pyarrow.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+        plain = _without_views(column.type.value_type)
+        column = column.cast(pyarrow.dictionary(column.type.index_type, plain)).cast(plain)
+    column = column.cast(_without_views(column.type))
     if pyarrow.types.is_timestamp(column.type) and column.type.tz:
         column = pyarrow.compute.local_timestamp(column)
     present = column.drop_null()
@@ -102,7 +112,7 @@ def _columns(data: Any) -> Iterable[tuple[Any, Any]]:
         return list(frame.items())
     if _is(data, "polars", "DataFrame"):
         return ((series.name, series) for series in data)
-    if hasattr(data, "__arrow_c_stream__"):
+    if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
         return _arrow_columns(data)
     raise TypeError(f"a {type(data).__name__} is no table; give a dict of arrays, a 2-D array, or "
                     "a pandas, Polars or Arrow table")
