@@ -1,5 +1,6 @@
 #include "world/engine.h"
 
+#include "orrery/world.h"
 #include "parallel/thread_pool.h"
 
 namespace orrery::internal {
@@ -47,6 +48,22 @@ Engine::ReadOnlyScope::~ReadOnlyScope() {
   if (engine_ == nullptr) return;
   engine_->locks.set_read_only(false);
   engine_->copies_.clear();
+}
+
+World Engine::WorldOf(State state, unsigned threads) {
+  return World(std::make_shared<Engine>(std::move(state), threads, false));
+}
+
+State Engine::StateForFork() const {
+  State copy = state();
+  copy.progress.phase = 0;
+  // An event belongs to a commit, so an unfinished tick that has emitted one counts as that.
+  const Stamp uncommitted = StampOf(copy.progress.revision + 1, 0);
+  if (std::ranges::any_of(copy.event_queues, [&](const auto& entry) {
+        return entry.second->FirstFrom(uncommitted) < entry.second->kept().end;
+      }))
+    copy.progress.CountCommit();
+  return copy;
 }
 
 }  // namespace orrery::internal

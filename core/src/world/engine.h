@@ -57,6 +57,9 @@ class Engine {
 
   TypeBinder TypesFor(Transaction& transaction) const { return {transaction, locks}; }
 
+  // A copy that is outside any tick.
+  State StateForFork() const;
+
   // The stamp for a write whose commit has been counted.
   Stamp LastStamp() const {
     const Progress& progress = state().progress;

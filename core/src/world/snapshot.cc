@@ -94,9 +94,7 @@ void ExpectAtRest(const World& world, const char* action) {
 }
 
 World ForkAsItIs(const World& world) {
-  State state = Engine::Of(world).state();
-  state.progress.phase = 0;
-  return Engine::WorldOf(std::move(state), Engine::Of(world).threads);
+  return Engine::WorldOf(Engine::Of(world).StateForFork(), Engine::Of(world).threads);
 }
 
 void WriteTo(std::ostream& out, std::string_view bytes) {
@@ -113,10 +111,6 @@ std::size_t ReadFrom(std::istream& in, std::span<char> buffer) {
   if (in.bad() || (in.fail() && !in.eof()))
     Fail(Reason::kStorageFailed, "can't read from the stream");
   return in.gcount();
-}
-
-World Engine::WorldOf(State state, unsigned threads) {
-  return World(std::make_shared<Engine>(std::move(state), threads, false));
 }
 
 }  // namespace internal

@@ -19,9 +19,8 @@ using internal::Transaction;
 namespace {
 
 std::shared_ptr<Engine> ForkOf(const Engine& engine, std::optional<std::uint64_t> seed) {
-  State state = engine.state();
+  State state = engine.StateForFork();
   state.progress.seed = seed.value_or(state.progress.seed);
-  state.progress.phase = 0;
   return std::make_shared<Engine>(std::move(state), engine.threads, false, engine.scripts);
 }
 

@@ -90,6 +90,20 @@ TEST(Snapshot, SoDoesTheTimeThatNowMustNotFallBelow) {
   EXPECT_EQ(Saved(world).at(8), 2);
 }
 
+TEST(Snapshot, AForkFromInsideATickThatEmittedLoadsAndHasThoseEventsBehindIt) {
+  World world;
+  OrThrow(world.Execute("CREATE EVENT E; CREATE SYSTEM emit { EMIT E }"));
+  std::optional<World> fork;
+  OrThrow(world.AddSystem("fork", [&](World& ticking, double /*dt*/) {
+    fork = OrThrow(ticking.Fork());
+    return absl::OkStatus();
+  }));
+  OrThrow(world.Tick(1));
+  World loaded = OrThrow(Loaded(Saved(fork.value())));
+  EXPECT_EQ(Rows(loaded, "SELECT count(*) WITH E"), "1");
+  EXPECT_EQ(Rows(loaded, "SPAWN; SELECT count(*) WITH E"), "0");
+}
+
 struct Gapped {
   std::uint8_t small;
   std::uint64_t large;
