@@ -122,9 +122,10 @@ TYPED_TEST(ConformanceIndexes, ACheckReadsOnlyItsOwnComponentAndNullPasses) {
   const auto add = [&](const std::string& condition) {
     return world.Execute("ALTER COMPONENT A ADD CONSTRAINT c CHECK (" + condition + ")");
   };
-  for (const char* foreign : {"B.n > 0", "R.n > 0", "A.to->B.n > 0", "tick > 0", "id != A.to",
-                              "random() < 2", "has(A)", "(SELECT 1) = 1", "A.to != @x",
-                              "A.to != @9v1", "A[1].n > 0", "A.to IN ancestors(A.to, A.to)"})
+  for (const char* foreign :
+       {"B.n > 0", "R.n > 0", "A.to->B.n > 0", "tick > 0", "id != A.to", "random() < 2",
+        "exponential(1) < 9", "poisson(2) >= 0", "has(A)", "(SELECT 1) = 1", "A.to != @x",
+        "A.to != @9v1", "A[1].n > 0", "A.to IN ancestors(A.to, A.to)"})
     EXPECT_FAILS(add(foreign), kInvalidStatement, "reads only the fields of its own component")
         << foreign;
   EXPECT_FAILS(add("n > 0"), kInvalidStatement, "did you mean A.n?");

@@ -14,8 +14,8 @@ namespace {
 // Whatever else it read could change without a write to the component.
 void ExpectOnlyOwnFields(const ast::Expr& expr, const ComponentType& type, const Source& source) {
   using enum ast::Expr::Kind;
-  constexpr std::array<std::string_view, 9> kBeyond = {
-      "random", "random_int", "alive", "normal", "has", "added", "changed", "removed", "depth"};
+  constexpr std::array<std::string_view, 6> kBeyond = {"alive",   "has",     "added",
+                                                       "changed", "removed", "depth"};
   const bool foreign =
       expr.kind == kPath
           ? expr.name.text != type.name() || !expr.args.empty() || expr.name.isotope != nullptr
@@ -96,6 +96,10 @@ class BoundChecks final : public ValueChecks {
     Warnings warnings;
     Check check{declared,
                 Binder(state, script->source(), {none}, inputs, warnings).Check(condition, type)};
+    if (check.condition->draws)
+      script->source().Fail(condition.span, Reason::kInvalidStatement,
+                            "a CHECK reads only the fields of its own component, ", type.name(),
+                            ", and draws no random numbers");
     CollectFields(*check.condition, type, check.fields);
     return check;
   }
