@@ -170,5 +170,18 @@ TEST_F(Events, MisuseIsNamed) {
     EXPECT_THAT(Run(script), testing::HasSubstr(words)) << script;
 }
 
+TEST_F(Events, ASystemThatAValueHasBrokenMissesNoneOfThoseThatItComesToRead) {
+  OrThrow(world.Execute(R"(
+    CREATE RESOURCE At (a i32, b i32 = 1); CREATE COMPONENT V (v i32[2]); ALTER EVENT Hit KEEP 1;
+    CREATE FUNCTION hits() AS 0;
+    CREATE SYSTEM s { UPDATE V.v[At.a] = 1, V.v[At.b] = 2; UPDATE Seen.count += hits() })"));
+  for (const char* script :
+       {"UPDATE At.b = 0", "CREATE OR REPLACE FUNCTION hits() AS (SELECT count(*) WITH Hit)",
+        "UPDATE At.b = 1", "EMIT Hit", "EMIT Hit", "EMIT Hit"})
+    OrThrow(world.Execute(script));
+  Tick();
+  EXPECT_EQ(Run("SELECT Seen.count"), "3");
+}
+
 }  // namespace
 }  // namespace orrery::test

@@ -274,5 +274,11 @@ TEST_F(Statements, NoHintLeadsToOneThatDestroys) {
   }
 }
 
+TEST_F(Statements, TheKindOfARefIsCheckedAlsoIfItsComponentIsRenamed) {
+  EXPECT_FAILS(world.Execute("CREATE COMPONENT Q (r ref<Nope>); ALTER COMPONENT Q RENAME TO R"),
+               kUnknownComponent, "Nope");
+  EXPECT_TRUE(world.Execute("CREATE COMPONENT Q (r ref<Nope>); DROP COMPONENT Q").ok());
+}
+
 }  // namespace
 }  // namespace orrery::test

@@ -14,10 +14,22 @@ namespace orrery::internal {
 namespace {
 
 void CheckKindsOfRefs(const ast::Script& script, const Catalog& catalog) {
-  const auto check = [&](const ast::Name& owner, const ast::FieldDeclaration& field) {
-    if (!field.reference.has_value() || field.reference->kind.empty() ||
-        catalog.Find(owner.text) == nullptr)
-      return;
+  // The script may have dropped or renamed the field's type since.
+  const auto is_named = [&](const std::string& kind) {
+    for (std::size_t id = 1; id < catalog.size(); ++id) {
+      const ComponentType& type = catalog[static_cast<ComponentId>(id)];
+      Spend(1 + type.references.size());
+      if (!type.dropped && std::ranges::any_of(type.references, [&](ComponentType::RefSlot slot) {
+            return type.FieldOf(slot).reference->kind == kind;
+          }))
+        return true;
+    }
+    return false;
+  };
+  const auto check = [&](const ast::FieldDeclaration& field) {
+    if (!field.reference.has_value() || field.reference->kind.empty()) return;
+    const ComponentType* found = catalog.Find(field.reference->kind);
+    if ((found != nullptr && found->is_kind()) || !is_named(field.reference->kind)) return;
     script.source().At(field.name.span, [&] {
       const ComponentType& kind = catalog.Named(field.reference->kind, TypeRole::kComponent);
       if (!kind.is_kind())
@@ -25,10 +37,9 @@ void CheckKindsOfRefs(const ast::Script& script, const Catalog& catalog) {
     });
   };
   for (const ast::Statement& statement : script.statements) {
-    if (const auto* alter = std::get_if<ast::AlterType>(&statement.body))
-      check(alter->name, alter->field);
+    if (const auto* alter = std::get_if<ast::AlterType>(&statement.body)) check(alter->field);
     if (const auto* create = std::get_if<ast::CreateType>(&statement.body)) {
-      for (const ast::FieldDeclaration& field : create->fields) check(create->name, field);
+      for (const ast::FieldDeclaration& field : create->fields) check(field);
     }
   }
 }
@@ -90,8 +101,13 @@ void CheckSystems(const ast::Script& script, const State& before, State& now) {
     const absl::Status& tried = events.status();
     const auto same = [&](const StoredSystem& old) { return old.script == system.script; };
     if (std::any_of(before.systems->begin(), before.systems->end(), same) &&
-        TrySystem(before, system).status() == tried)
+        TrySystem(before, system).status() == tried) {
+      // Nothing tells which events it will read once it runs again, so all are kept for it.
+      std::set<ComponentId>& read = now.systems.Mutable()[i].events_read;
+      read.clear();
+      for (const auto& queue : now.event_queues) read.insert(queue.first);
       continue;
+    }
     if (Creates(script, system.info.name, ast::Object::kSystem))
       Throw(Reword(tried, Cat("in system ", system.info.name, ", ", tried.message())));
     Fail(Reason::kInUse, "system ", system.info.name,
