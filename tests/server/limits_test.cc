@@ -122,6 +122,14 @@ INSTANTIATE_TEST_SUITE_P(Limits, FullMemory,
                                            "SPAWN 1000 OF S {text: $text}",
                                            "SPAWN 1000000 OF S {text: $text}"));
 
+TEST(Limits, TheRowsOfALoopAreRefusedBeforeTheyPassTheLimit) {
+  const ServerProcess server({"--max-memory", "64MiB"});
+  const RemoteWorld world = Open(server);
+  const std::size_t before = server.Status("VmRSS");
+  ExpectExhausted(world.Execute("REPEAT 3000 { SELECT repeat('a', 950000) }"), "--max-memory");
+  EXPECT_LT(server.Status("VmHWM") - before, 80 << 10);
+}
+
 TEST(Limits, NamesCountTooAndCanBeDestroyedInParts) {
   const ServerProcess server({"--max-memory", "64MiB"});
   const RemoteWorld world = Open(server);

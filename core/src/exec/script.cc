@@ -92,10 +92,21 @@ class Results {
       bytes > kSmall ? memory_.Add(bytes)
                      : memory_.Gather(bytes + sizeof(Column) + column.name.size());
     }
+    ExpectRoomToGrow(part);
     AppendTable(std::move(part), current_->rows);
   }
 
  private:
+  // A full column moves to a buffer of twice its size.
+  void ExpectRoomToGrow(const Table& part) const {
+    constexpr std::size_t kLarge = 4 << 20;
+    for (std::size_t i = 0; i < current_->rows.columns.size(); ++i) {
+      const std::string& data = current_->rows.columns[i].data;
+      if (data.size() >= kLarge && data.size() + part.columns[i].data.size() > data.capacity())
+        ExpectRoomFor(2 * data.capacity());
+    }
+  }
+
   // A program may run several SELECTs, or one many times.
   void ExpectSameColumns(const Table& part) {
     const std::vector<Column>& known = options_.sink != nullptr ? columns_ : current_->rows.columns;
