@@ -163,6 +163,29 @@ constexpr char kEverything[] = R"(
     UPDATE Link.to = @6v1 WHERE id = @NA; UPDATE Boss.who = @ship, Boss.wind = 2.5; DESTROY WHERE id = @ship;
     CREATE SYSTEM blow { UPDATE E.v = 1 WHERE id = @NA; /* }; */ };)";
 
+TEST_F(Import, DeclarationsThatNameLaterOnesComeBackFromAnExportAndFromSchema) {
+  Write("all.orr",
+        R"(CREATE QUERY n() AS SELECT 1; CREATE FUNCTION f() AS (CALL n()); GRANT n TO PLAYERS;
+    CREATE COMPONENT B (b bool); CREATE KIND Wolf (B); CREATE KIND Zebra (B);
+    CREATE FUNCTION striped($e entity) AS has($e->Zebra);
+    CREATE KIND Cub (AUTO B {b: has(id->Wolf) OR striped(id)});
+    CREATE COMPONENT Prey (Fox bool); CREATE KIND Ant (AUTO Prey {Fox: true});
+    CREATE KIND Fox (AUTO B {b: has(id->Ant)}))");
+  Out("orrery exec -f all.orr && orrery create copy && orrery export | orrery -w copy import -");
+  Out("orrery create again && orrery schema | orrery -w again exec -f -");
+  EXPECT_EQ(Out("orrery schema"), Out("orrery -w copy schema"));
+  EXPECT_EQ(Out("orrery schema"), Out("orrery -w again schema"));
+}
+
+TEST_F(Import, AnExportIsRefusedIfAKeyWouldMeanTwoThings) {
+  Write("tag.orr", R"(CREATE COMPONENT "name")");
+  Write("dots.orr", R"(CREATE COMPONENT "A.b" (c i32); CREATE COMPONENT A (b.c i32))");
+  for (const std::string world : {"tag", "dots"}) {
+    Out("orrery create " + world + " && orrery -w " + world + " exec -f " + world + ".orr");
+    EXPECT_THAT(Out("! orrery -w " + world + " export 2>&1"), HasSubstr("would mean two things"));
+  }
+}
+
 TEST_F(Import, AnExportComesBackTheSame) {
   Write("all.orr", kEverything);
   Out("orrery exec -f all.orr && orrery create copy && orrery export | orrery -w copy import -");

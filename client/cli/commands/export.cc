@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iostream>
+#include <set>
 
 #include "command.h"
 #include "import/forms/json_reader.h"
@@ -13,6 +14,13 @@ namespace {
 
 using internal::Cat;
 using internal::QuoteJson;
+
+void ExpectNewKey(const std::string& key, std::set<std::string>& keys) {
+  if (keys.insert(key).second) return;
+  internal::Fail(
+      Reason::kInvalidRequest, "the key ", QuoteJson(key),
+      " would mean two things in an export; rename the component or the field, or take a backup");
+}
 
 // The SELECT that reads all entities, and what its columns are.
 class EntityLines {
@@ -61,6 +69,13 @@ class EntityLines {
 
   void Add(const Schema& schema, const std::string& isotope) {
     const std::string spelled = internal::QuoteName(schema.name) + isotope;
+    // Only a component that may have no value to show needs a key of its own.
+    if (std::ranges::all_of(schema.fields, [](const Field& field) {
+          return field.type.scalar == ScalarType::kEntity;
+        }))
+      ExpectNewKey(schema.name + isotope, keys_);
+    for (const Field& field : schema.fields)
+      ExpectNewKey(Cat(schema.name, isotope, ".", field.name), keys_);
     const auto key = [&](const std::string& rest) {
       return Cat(", ", QuoteJson(Cat(schema.name, isotope, rest)), ": ");
     };
@@ -74,6 +89,7 @@ class EntityLines {
 
   std::string select_ = "SELECT id, name";
   std::vector<Type> types_;
+  std::set<std::string> keys_ = {"id", "name"};
 };
 
 Value::Array ToArray(const std::vector<std::string>& texts) { return {texts.begin(), texts.end()}; }
@@ -90,11 +106,13 @@ void Export(Invocation& run) {
   const EntityLines entities(schema);
   std::string script = "SELECT 0";
   std::vector<std::string> resource_keys;
+  std::set<std::string> taken;
   for (const ComponentInfo& resource : schema.resources) {
     for (const Field& field : resource.schema.fields) {
       script += Cat(", ", internal::QuoteName(resource.schema.name), ".",
                     internal::QuoteFieldName(field.name));
       resource_keys.push_back(Cat(resource.schema.name, ".", field.name));
+      ExpectNewKey(resource_keys.back(), taken);
     }
   }
   // In this order, an import gives the same handles if no entity was ever destroyed. But the server
@@ -118,10 +136,10 @@ void Export(Invocation& run) {
                                                   .kinds = schema.kinds,
                                                   .functions = schema.functions,
                                                   .random_per_system = schema.random_per_system,
-                                                  .events = schema.events})))
-               .Add("systems", ToArray(SpellSchema({.systems = schema.systems,
-                                                    .procedures = schema.procedures,
-                                                    .queries = schema.queries})))
+                                                  .events = schema.events,
+                                                  .queries = schema.queries})))
+               .Add("systems", ToArray(SpellSchema(
+                                   {.systems = schema.systems, .procedures = schema.procedures})))
                .Add("resources", resources)
                .Text()
         << '\n';

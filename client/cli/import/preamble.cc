@@ -68,19 +68,26 @@ void ExportedWorld::AddRest(const std::function<Entity(std::string_view)>& find_
     batch.SetResource(record);
   }
 
-  const std::vector<std::string> there = SpellSchema(
-      {.systems = world_.systems, .procedures = world_.procedures, .queries = world_.queries});
+  const auto note_handles = [&](const std::string& statement) {
+    if (internal::NamesHandles(statement, {}))
+      notes.push_back(Cat(Shown(statement), " has a handle, which may now mean another entity"));
+  };
+  for (const std::string& routine :
+       SpellSchema({.functions = all_.functions, .queries = all_.queries}))
+    note_handles(routine);
+
+  const std::vector<std::string> there =
+      SpellSchema({.systems = world_.systems, .procedures = world_.procedures});
   // One script, since procedures may call each other.
   std::string script;
   for (const std::string& system : preamble_.systems) {
-    const auto beginnings = {"CREATE SYSTEM ", "CREATE PROCEDURE ", "CREATE QUERY ", "GRANT "};
+    const auto beginnings = {"CREATE SYSTEM ", "CREATE PROCEDURE ", "GRANT "};
     if (std::ranges::none_of(beginnings, [&](auto words) { return system.starts_with(words); }) ||
         FindStatementEnds(system).first != system.size())
       Fail(Reason::kInvalidValue, "line 1: ", Shown(system),
-           " is not one CREATE SYSTEM statement, CREATE PROCEDURE, CREATE QUERY or GRANT");
+           " is not one CREATE SYSTEM statement, CREATE PROCEDURE or GRANT");
     if (std::find(there.begin(), there.end(), system) != there.end()) continue;
-    if (internal::NamesHandles(system, {}))
-      notes.push_back(Cat(Shown(system), " has a handle, which may now mean another entity"));
+    note_handles(system);
     script += system + "\n";
   }
   if (!script.empty()) batch.Execute(script);

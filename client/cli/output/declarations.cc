@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 #include <vector>
 
@@ -41,6 +42,54 @@ std::string Declaration(const char* noun, const Schema& schema) {
              options.empty() ? "" : " " + options, ";");
 }
 
+// Whether the text has the name, perhaps in quotes, and then this sign.
+bool Mentions(std::string_view text, std::string_view name, char sign) {
+  for (std::size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+    const char before = at == 0 ? ' ' : text[at - 1];
+    const std::size_t next = text.find_first_not_of("\" \t\r\n", at + name.size());
+    if (!absl::ascii_isalnum(before) && before != '_' && before != '.' && before != '$' &&
+        next != std::string::npos && text[next] == sign)
+      return true;
+  }
+  return false;
+}
+
+// A kind's initializers, and the functions that they call.
+std::string CodeOf(const Schema& kind, const std::vector<RoutineInfo>& functions) {
+  std::string code;
+  for (const KindMember& member : *kind.members)
+    code += member.initializer.empty() ? "" : member.initializer + "\n";
+  std::set<const RoutineInfo*> added;
+  for (bool grew = !code.empty(); std::exchange(grew, false);) {
+    for (const RoutineInfo& function : functions) {
+      if (added.contains(&function) ||
+          !Mentions(absl::AsciiStrToLower(code), absl::AsciiStrToLower(function.name), '('))
+        continue;
+      added.insert(&function);
+      code += function.body + "\n";
+      grew = true;
+    }
+  }
+  return code;
+}
+
+// By name, except that a kind follows those that its initializers name.
+std::vector<ComponentInfo> KindsInOrder(const WorldSchema& schema) {
+  std::vector<ComponentInfo> ordered;
+  std::set<const ComponentInfo*> seen;
+  const std::function<void(const ComponentInfo&)> add = [&](const ComponentInfo& kind) {
+    if (!seen.insert(&kind).second) return;
+    const std::string code = CodeOf(kind.schema, schema.functions);
+    for (const ComponentInfo& other : schema.kinds) {
+      // A kind has no fields, so an initializer can name one only in has().
+      if (Mentions(code, other.schema.name, ')')) add(other);
+    }
+    ordered.push_back(kind);
+  };
+  std::ranges::for_each(schema.kinds, add);
+  return ordered;
+}
+
 }  // namespace
 
 std::vector<std::string> SpellSchema(const WorldSchema& schema) {
@@ -63,7 +112,7 @@ std::vector<std::string> SpellSchema(const WorldSchema& schema) {
     statements.push_back(Cat("CREATE FUNCTION ", internal::SignatureOf(function), " AS ",
                              spell(function.body, function.parameters), ";"));
   }
-  declare("KIND", schema.kinds);
+  declare("KIND", KindsInOrder(schema));
   for (const ComponentInfo& type : schema.components) {
     for (const IndexDeclaration& index : type.schema.indexes)
       statements.push_back(Cat("CREATE ", SpellIndex(type.schema, index), ";"));
