@@ -133,10 +133,12 @@ TEST_F(PlayerTokens, OneThatExpiresEndsItsStream) {
 TEST_F(PlayerTokens, AKeyFileThatIsWrongStopsTheStartAndSaysWhy) {
   Shell(
       "openssl genrsa -out small.key 1024; openssl pkey -in small.key -pubout -out small.pem; : "
-      ">empty; iconv -t UTF-16 secret >wide");
+      ">empty; iconv -t UTF-16 secret >wide; openssl ecparam -name secp256k1 -genkey -noout | "
+      "openssl pkey -pubout -out curve.pem");
   for (const auto& [flags, words] : std::vector<std::pair<std::string, std::string>>{
            {"--player-key small.key", "has a private key"},
            {"--player-key small.pem", "2048 bits"},
+           {"--player-key curve.pem", "P-256"},
            {"--player-key secret", "--player-secret-file"},
            {"--player-secret-file small.pem", "use --player-key"},
            {"--player-secret-file empty", "is empty"},

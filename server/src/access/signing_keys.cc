@@ -5,6 +5,7 @@
 #include <openssl/pem.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "absl/strings/ascii.h"
@@ -42,8 +43,12 @@ int NoPassword(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) 
 std::string AlgorithmOf(const EVP_PKEY& key, const std::string& path) {
   const int bits = EVP_PKEY_bits(&key);
   if (EVP_PKEY_base_id(&key) == EVP_PKEY_RSA && bits >= 2048) return "RS256";
-  if (EVP_PKEY_base_id(&key) == EVP_PKEY_EC && (bits == 256 || bits == 384 || bits == 521))
-    return internal::Cat("ES", std::min(bits, 512));
+  std::array<char, 64> curve = {};
+  if (EVP_PKEY_base_id(&key) == EVP_PKEY_EC)
+    EVP_PKEY_get_group_name(&key, curve.data(), curve.size(), nullptr);
+  for (const std::string_view known : {"prime256v1", "secp384r1", "secp521r1"}) {
+    if (known == curve.data()) return internal::Cat("ES", std::min(bits, 512));
+  }
   RefuseKeyFile(path,
                 "has a key that can't sign players' tokens; use RSA of 2048 bits or more, or EC on "
                 "P-256, P-384 or P-521");
