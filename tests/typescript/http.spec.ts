@@ -75,6 +75,13 @@ test("pages come from the binary, under a strict policy, and are cached by their
   expect((await ask(server, "/ws?token=root", UPGRADE)).statusCode).toBe(400);
 });
 
+test("a refusal reaches a client that is still sending", async ({ server }) => {
+  const socket = connect(server.port, "127.0.0.1");
+  socket.write("POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 4000000\r\n\r\n");
+  expect(await new Promise((done) => socket.write(Buffer.alloc(4_000_000), done))).toBeFalsy();
+  expect(await text(socket)).toMatch(/^HTTP\/1.1 400/);
+});
+
 test("another site's page and a rebound name are refused, unless the flag names them", async ({
   server,
 }) => {

@@ -4,7 +4,6 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
-#include <boost/beast/websocket/teardown.hpp>
 #include <openssl/x509v3.h>
 #include <sys/socket.h>
 
@@ -54,8 +53,23 @@ bool TlsContext::Certifies(const std::string& host) const {
 }
 
 struct Socket::Parts {
+  // Closing with bytes unread would reset the connection, and the peer might lose our last ones.
+  static void Drain(std::shared_ptr<Parts> parts, Done done) {
+    Parts& own = *parts;
+    own.unwanted.resize(4096);
+    own.plain.async_read_some(boost::asio::buffer(own.unwanted),
+                              [parts = std::move(parts), done = std::move(done)](
+                                  error_code error, std::size_t /*bytes*/) mutable {
+                                if (!error) return Drain(std::move(parts), std::move(done));
+                                error_code ignored;
+                                parts->plain.close(ignored);
+                                done(error == boost::asio::error::eof ? error_code() : error);
+                              });
+  }
+
   tcp::socket plain;
   std::optional<ssl::stream<tcp::socket&>> tls = std::nullopt;
+  std::string unwanted = {};
 };
 
 Socket::Socket(boost::asio::io_context& io, int fd, TlsContext* tls)
@@ -89,11 +103,15 @@ void Socket::Handshake(Done done) {
   parts_->tls->async_handshake(ssl::stream_base::server, std::move(then));
 }
 
-// HTTP and WebSocket mark their own ends, so TLS need not.
 void Socket::Shutdown(Done done) {
-  boost::beast::websocket::async_teardown(
-      boost::beast::role_type::server, parts_->plain,
-      [parts = parts_, done = std::move(done)](error_code error) mutable { done(error); });
+  auto drain = [parts = parts_, done = std::move(done)](error_code error = {}) mutable {
+    parts->plain.shutdown(tcp::socket::shutdown_send, error);
+    Parts::Drain(std::move(parts), std::move(done));
+  };
+  if (!parts_->tls.has_value()) return drain();
+  // This sends close_notify without waiting for the peer's.
+  SSL_set_shutdown(parts_->tls->native_handle(), SSL_RECEIVED_SHUTDOWN);
+  parts_->tls->async_shutdown(std::move(drain));
 }
 
 void Socket::Close() {
