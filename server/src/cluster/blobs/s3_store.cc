@@ -3,12 +3,12 @@
 #include <curl/curl.h>
 #include <pugixml.hpp>
 
+#include <random>
 #include <span>
 #include <thread>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 
@@ -32,7 +32,12 @@ std::string Variable(std::initializer_list<const char*> names, const char* other
 }
 
 // Signing wants a query in its canonical form, and Debian 12's libcurl takes it as it is.
-std::string InQuery(const std::string& key) { return absl::StrReplaceAll(key, {{"/", "%2F"}}); }
+std::string InQuery(const std::string& text) {
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(nullptr, text.c_str(), 0), curl_free);
+  if (escaped == nullptr) throw std::bad_alloc();
+  return escaped.get();
+}
 
 class S3Store final : public ObjectStore {
  public:
@@ -53,6 +58,10 @@ class S3Store final : public ObjectStore {
     prefix_ += folder + "/";
     const std::string endpoint = Variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"},
                                           Cat("https://s3.", region_, ".amazonaws.com").c_str());
+    if (!endpoint.starts_with("http://") && !endpoint.starts_with("https://"))
+      internal::Fail(Reason::kInvalidValue,
+                     "AWS_ENDPOINT_URL must begin with https:// or http://, and is ",
+                     internal::Excerpt(endpoint));
     bucket_url_ = Cat(absl::StripSuffix(endpoint, "/"), "/", parts[0]);
     curl_global_init(CURL_GLOBAL_DEFAULT);
   }
@@ -70,21 +79,21 @@ class S3Store final : public ObjectStore {
 
   std::vector<std::string> List(const Stop& stop) override {
     std::vector<std::string> names;
-    for (std::string after;;) {
-      const std::string query = Cat("?list-type=2&prefix=", InQuery(prefix_),
-                                    after.empty() ? "" : "&start-after=", InQuery(after));
+    for (std::string token;;) {
+      const std::string query =
+          Cat("?", token.empty() ? "" : "continuation-token=" + InQuery(token) + "&",
+              "list-type=2&prefix=", InQuery(prefix_));
       pugi::xml_document page;
-      page.load_string(Send("GET", query, {}, stop).c_str());
+      const bool parsed = page.load_string(Send("GET", query, {}, stop).c_str());
       const pugi::xml_node result = page.child("ListBucketResult");
-      if (result.empty())
+      const bool has_more = result.child("IsTruncated").text().as_bool();
+      const std::string last = std::exchange(token, result.child_value("NextContinuationToken"));
+      if (!parsed || result.empty() || (has_more && (token.empty() || token == last)))
         internal::Fail(Reason::kStorageFailed, place_,
                        " gave something else than a list of objects");
-      const std::size_t before = names.size();
-      for (const pugi::xml_node object : result.children("Contents")) {
-        after = object.child_value("Key");
-        names.emplace_back(absl::StripPrefix(after, prefix_));
-      }
-      if (!result.child("IsTruncated").text().as_bool() || names.size() == before) return names;
+      for (const pugi::xml_node object : result.children("Contents"))
+        names.emplace_back(absl::StripPrefix(object.child_value("Key"), prefix_));
+      if (!has_more) return names;
     }
   }
 
@@ -101,27 +110,33 @@ class S3Store final : public ObjectStore {
 
   std::string Send(const char* method, const std::string& path, std::string_view body,
                    const Stop& stop) {
-    // S3 fails a request now and then, and asks its clients to send that again.
-    constexpr int kAttempts = 3;
+    // S3 fails or throttles a request now and then, and asks its clients to send that again.
+    constexpr int kAttempts = 6;
     const internal::Interrupt interrupt(stop);
     for (int attempt = 1;; ++attempt) {
       Answer answer = Attempt(method, bucket_url_ + path, body);
       if (answer.transfer == CURLE_OK && answer.status / 100 == 2) return std::move(answer.body);
       internal::CheckInterrupt();
-      const bool may_pass = answer.transfer == CURLE_OK
-                                ? answer.status >= 500
-                                : answer.transfer != CURLE_OPERATION_TIMEDOUT;
-      if (may_pass && attempt < kAttempts) {
-        std::this_thread::sleep_for(attempt * std::chrono::milliseconds(50));
-        continue;
-      }
       pugi::xml_document error;
       error.load_string(answer.body.c_str());
-      internal::Fail(Reason::kStorageFailed, place_, " failed a ", method, ": ",
-                     answer.transfer != CURLE_OK
-                         ? curl_easy_strerror(answer.transfer)
-                         : Cat("HTTP ", answer.status, " ",
-                               internal::Excerpt(error.child("Error").child_value("Code"))));
+      const std::string code = error.child("Error").child_value("Code");
+      const bool may_pass =
+          answer.transfer == CURLE_OK
+              ? answer.status >= 500 || answer.status == 429 || code == "RequestTimeout"
+              : answer.transfer != CURLE_OPERATION_TIMEDOUT || attempt == 1;
+      if (!may_pass || attempt == kAttempts) {
+        internal::Fail(Reason::kStorageFailed, place_, " failed a ", method, ": ",
+                       answer.transfer != CURLE_OK
+                           ? curl_easy_strerror(answer.transfer)
+                           : Cat("HTTP ", answer.status, " ", internal::Excerpt(code)),
+                       answer.status / 100 == 3 ? "; is AWS_REGION the bucket's region?" : "");
+      }
+      const unsigned most_ms = 50U << attempt;
+      for (unsigned left = most_ms / 2 + std::random_device()() % (most_ms / 2); left >= 10;
+           left -= 10) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+        internal::CheckInterrupt();
+      }
     }
   }
 
