@@ -65,6 +65,20 @@ TEST(ClusterStorage, NearTheQuotaWritesAreRefusedReadsAreNotAndTicksResume) {
       [&] { return OrThrow(world.Stats()).tick > tick + 1 && world.Execute("SPAWN").ok(); }));
 }
 
+TEST(ClusterStorage, SoAreTheyWhenEtcdIsFullBeforeTheQuotaThatTheNodesWereTold) {
+  TestCluster cluster(
+      {.nodes = 1, .flags = kLongLease, .etcd_flags = {"--quota-backend-bytes", "4194304"}});
+  const RemoteWorld world = OrThrow(cluster.Connect().Open("default"));
+  Inspector inspector(cluster);
+  const auto put = [&] {
+    inspector.Run(EtcdTransaction().Put("/ballast", std::string(1 << 20, 'x')));
+  };
+  ASSERT_TRUE(Eventually([&] { return !internal::Catch(put).ok(); }));
+  EXPECT_TRUE(Eventually([&] { return !world.Execute("SPAWN").ok(); }));
+  EXPECT_FAILS(world.Execute("SPAWN"), kUnavailable, "until etcd has room");
+  cluster.process("a").AwaitLog("can't measure or compact etcd");
+}
+
 TEST(ClusterStorage, ABatchLargerThanAnyMessageIsPassedOnAndReplayed) {
   TestCluster cluster({.nodes = 2, .flags = kLongLease});
   const WorldInfo info = cluster.Settled("default");
@@ -276,6 +290,20 @@ TEST(ClusterStorage, S3TakesCheckpointsAndLargeCommandsAndRefusesAWrongKey) {
           place,
       cluster.etcd().addresses()[0]);
   EXPECT_THAT(refused.err, testing::HasSubstr("HTTP 403 SignatureDoesNotMatch"));
+  EXPECT_THAT(RunShell("AWS_ENDPOINT_URL_S3=127.0.0.1:1 orreryd --listen 127.0.0.1:0 --etcd "
+                       "$ORRERY_SERVER --blobs " +
+                           place,
+                       cluster.etcd().addresses()[0])
+                  .err,
+              testing::HasSubstr("must begin with https://"));
+
+  // A page of a listing has 1,000.
+  server::ObjectStore& objects = store.blobs().objects();
+  for (int i = 0; i < 1010; ++i) objects.Put(absl::StrCat("other-", i), "", {});
+  EXPECT_EQ(
+      std::ranges::count_if(objects.List({}),
+                            [](const std::string& name) { return name.starts_with("other-"); }),
+      1010);
 }
 
 }  // namespace

@@ -157,14 +157,14 @@ class RunningNode final : public Node {
   NodeCalls calls_{store_, routes_, quota_};
 
   Coordinator coordinator_{store_, follower_, record_.id()};
-  Compactor compactor_{store_, follower_, record_.id(), quota_};
+  Compactor compactor_{store_, follower_, record_.id(), quota_, context_};
   BlobCollector collector_{store_, follower_, record_.id(), context_};
   BackgroundLoop coordinating_{std::chrono::milliseconds(200), [this](const Stop& stop) {
                                  peers_.KeepOnly(*follower_.map());
                                  coordinator_.Coordinate(stop);
                                }};
   BackgroundLoop compacting_{std::chrono::milliseconds(500),
-                             [this](const Stop& stop) { compactor_.Tend(stop); }};
+                             [this](const Stop& stop) { compactor_.Maintain(stop); }};
   BackgroundLoop collecting_{std::chrono::seconds(3),
                              [this](const Stop& stop) { collector_.Collect(stop); }};
 };

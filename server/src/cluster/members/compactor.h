@@ -2,6 +2,7 @@
 
 #include "cluster/members/map_follower.h"
 #include "cluster/store/quota.h"
+#include "hosting/host_context.h"
 
 namespace orrery::server {
 
@@ -9,17 +10,28 @@ namespace orrery::server {
 // otherwise keep every group that was ever trimmed.
 class Compactor {
  public:
-  Compactor(SharedStore& store, const MapFollower& follower, stored::NodeId self, Quota& quota)
-      : store_(store), follower_(follower), self_(std::move(self)), quota_(quota) {}
+  Compactor(SharedStore& store, const MapFollower& follower, stored::NodeId self, Quota& quota,
+            const HostContext& context)
+      : store_(store),
+        follower_(follower),
+        self_(std::move(self)),
+        quota_(quota),
+        context_(context) {}
 
-  // Call it twice a second. It may wait, and fails by throwing.
-  void Tend(const Stop& stop);
+  // Call it twice a second. It may wait, and warns instead of failing.
+  void Maintain(const Stop& stop);
 
  private:
+  // Gives etcd's newest revision.
+  std::int64_t Measure(const Stop& stop);
+  void Compact(std::int64_t newest, const Stop& stop);
+
   SharedStore& store_;
   const MapFollower& follower_;
   const stored::NodeId self_;
   Quota& quota_;
+  const HostContext context_;
+  Clock::time_point next_warning_;
   std::int64_t compacted_ = 0;
   // The revision that the next compaction goes up to, and when that was etcd's newest.
   std::int64_t next_ = 0;

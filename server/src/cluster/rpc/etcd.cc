@@ -59,7 +59,8 @@ absl::Status Etcd::Call(const char* method, const google::protobuf::MessageLite&
   const absl::Status error =
       bytes.ok() ? absl::UnknownError("its answer is not etcd's") : bytes.status();
   const bool is_refusal = absl::IsOutOfRange(error) || absl::IsResourceExhausted(error) ||
-                          absl::IsNotFound(error) || absl::IsCancelled(error);
+                          absl::IsNotFound(error) || absl::IsCancelled(error) ||
+                          absl::IsPermissionDenied(error);
   if (!is_refusal && switches_.compare_exchange_strong(switches, switches + 1)) member.Reset();
   if (attempts != nullptr && absl::IsDeadlineExceeded(error)) ++attempts->timeouts;
   return Explain(error, member);
@@ -74,6 +75,8 @@ absl::Status Etcd::Explain(const absl::Status& error, const Channel& member) con
     why = "is full; compact and defragment it, and run `etcdctl alarm disarm`";
   } else if (says("andshake")) {
     why = "failed TLS; check --etcd-ca and --etcd-cert";
+  } else if (absl::IsPermissionDenied(error)) {
+    why = "denied a request; the user that --etcd-cert names needs the role root";
   } else if (says("no leader")) {
     why = "has no quorum";
   } else if (absl::IsUnavailable(error) || absl::IsDeadlineExceeded(error) ||

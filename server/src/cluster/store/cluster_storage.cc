@@ -18,9 +18,10 @@ stored::World UploadCheckpoint(const BlobName& name, const Reader& world, const 
 void ClusterStorage::ExpectWritable(const Settings& /*settings*/, const Attempt& attempt) {
   absl::Status refusal = log_.failure();
   if (refusal.ok() && !quota_.refuses_writes()) return;
-  refusal.Update(internal::MakeError(Reason::kUnavailable,
-                                     "writes are refused until etcd has room: it is near "
-                                     "--etcd-quota, as when the blob store takes no checkpoints"));
+  refusal.Update(internal::MakeError(
+      Reason::kUnavailable,
+      "writes are refused until etcd has room: it is near "
+      "--etcd-quota or its own, as when the blob store takes no checkpoints; see the nodes' logs"));
   // A repeat that the world knows has been answered before this.
   internal::Throw(log_.is_closed() ? Unanswered(attempt, refusal) : refusal);
 }

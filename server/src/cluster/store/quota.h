@@ -12,8 +12,9 @@ class Quota {
  public:
   explicit Quota(std::uint64_t bytes) : bytes_(bytes) {}
 
-  void Observe(std::uint64_t bytes_in_use, std::size_t worlds) {
-    use_ = static_cast<double>(bytes_in_use) / static_cast<double>(bytes_);
+  // `is_full` is etcd's own alarm, which does not stop the nested puts of appends.
+  void Observe(std::uint64_t bytes_in_use, bool is_full, std::size_t worlds) {
+    use_ = is_full ? 1 : static_cast<double>(bytes_in_use) / static_cast<double>(bytes_);
     worlds_ = std::max<std::size_t>(worlds, 1);
   }
 
