@@ -19,7 +19,6 @@ void CheckWorldName(std::string_view name);
 // throwing.
 class DataDirectory {
  public:
-  // To write, it is first marked with this release's format, which keeps older ones out.
   enum class Use { kRead, kExisting, kExistingOrNew };
 
   // Locks it, for as long as this lives.

@@ -53,8 +53,8 @@ std::string Verify(const DataDirectory& directory, const std::string& world) {
   const absl::Status spare = Catch([&] { files.Recover({.checkpoint = checkpoints.front()}); });
   if (spare.ok()) return line;
   internal::Throw(internal::Reword(
-      spare,
-      Cat(line, ", but its older files, which only a salvage needs, are not: ", spare.message())));
+      spare, Cat(line, ", but its older files, which only a salvage needs, are not: ",
+                 spare.message(), "; `orreryd compact` removes them")));
 }
 
 std::string Compact(const DataDirectory& directory, const std::string& world) {

@@ -108,11 +108,10 @@ void LocalCatalog::Drop(const HeldWorld& held, const Request& request, const Sto
 void LocalCatalog::Sweep() {
   if (!directory_.has_value()) return;
   // On a full disk the worlds are served all the same, and this is tried again.
-  const absl::Status swept = Catch([&] {
-    directory_->Sweep();
-    directory_->Upgrade();
-  });
-  if (!swept.ok()) context_.Warn(internal::MessageOf(swept));
+  for (const absl::Status& done :
+       {Catch([&] { directory_->Sweep(); }), Catch([&] { directory_->Upgrade(); })}) {
+    if (!done.ok()) context_.Warn(internal::MessageOf(done));
+  }
 }
 
 }  // namespace orrery::server
