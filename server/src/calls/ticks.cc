@@ -5,15 +5,33 @@
 namespace orrery::server {
 namespace {
 
+// Keeps a world from ticking, so that a long tick can't hold up the call that pauses it.
+class Suspension {
+ public:
+  explicit Suspension(WorldPtr world) : world_(std::move(world)) { world_->ticker().Hold(); }
+  Suspension(const Suspension&) = delete;
+  Suspension& operator=(const Suspension&) = delete;
+  ~Suspension() {
+    internal::Catch([this] { End(); }).IgnoreError();
+  }
+
+  void End() {
+    if (const WorldPtr world = std::exchange(world_, nullptr)) world->ticker().Release();
+  }
+
+ private:
+  WorldPtr world_;
+};
+
 template <class Message>
 void SetPace(Call& call, const Message& request, std::optional<Pace> pace) {
   const WorldPtr world = call.Enter(request);
   world->CountCall(true);
-  world->ticker().Hold();
-  call.Submit(*world, [&call, &world = *world, pace](const Turn& turn) {
-    // If it fails, the world goes on as it was.
+  // After a failure, the world goes on as it was.
+  auto suspension = std::make_shared<Suspension>(world);
+  call.Submit(*world, [&call, &world = *world, pace, suspension](const Turn& turn) {
     const absl::Status set = internal::Catch([&] { world.ticker().Set(*OrThrow(turn), pace); });
-    world.ticker().Release();
+    suspension->End();
     OrThrow(set);
     call.Use((*turn)->receipt());
     EndWithWorld(call, {{.revision = (*turn)->world().Revision()}, world.epoch()});

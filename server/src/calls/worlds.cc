@@ -39,11 +39,12 @@ class Listing {
   Listing& operator=(const Listing&) = delete;
 
   ~Listing() {
-    if (call_->cluster() != nullptr) call_->cluster()->CompleteListing(call_->caller(), response_);
-    auto& worlds = *response_.mutable_worlds();
-    std::sort(worlds.begin(), worlds.end(), [](auto& a, auto& b) { return a.name() < b.name(); });
     call_->Do([this] {
       const MutexLock lock(mutex_);
+      if (call_->cluster() != nullptr)
+        call_->cluster()->CompleteListing(call_->caller(), response_);
+      auto& worlds = *response_.mutable_worlds();
+      std::sort(worlds.begin(), worlds.end(), [](auto& a, auto& b) { return a.name() < b.name(); });
       call_->EndWith(v1::Reply::kListWorlds, response_);
     });
   }
