@@ -43,6 +43,7 @@ void Loan::Poll(Clock::time_point until) {
       std::exchange(published_, revision) != revision) {
     // A turn that the watches ask for would have to wait for the next call.
     WatchHub& watches = *served_->watches();
+    watches.NoteTick(internal::CountsOf(world_).tick);
     if (watches.wants_turn_at(revision)) watches.TakeTurn(world_, committer_->receipt());
     committer_->Publish();
   }

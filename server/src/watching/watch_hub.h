@@ -55,11 +55,14 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   void Advance(std::uint64_t revision, std::uint64_t tick) {
     if (head_.load(std::memory_order_relaxed) == revision) return;
     head_ = revision;
-    if (tick_.load(std::memory_order_relaxed) != tick) {
-      tick_ = tick;
-      if (players_ > 0) OnTick();
-    }
+    NoteTick(tick);
     if (has_waiters_ && !turn_requested_) OnCommit();
+  }
+  // Call this first, where TakeTurn comes before Advance.
+  void NoteTick(std::uint64_t tick) {
+    if (tick_.load(std::memory_order_relaxed) == tick) return;
+    tick_ = tick;
+    if (players_ > 0) OnTick();
   }
   // Why its last tick failed, if it did.
   void SetFailure(const std::optional<TickFailure>& failure);
