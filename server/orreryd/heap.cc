@@ -59,7 +59,7 @@ orrery::daemon::HeapTrimmer::HeapTrimmer() {
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
-void orrery::daemon::HeapTrimmer::Tend() {
+void orrery::daemon::HeapTrimmer::Maintain() {
   constexpr std::size_t kWorthIt = 16 << 20;
   // What is given back may soon be wanted again, which is slow.
   constexpr auto kUnhurried = std::chrono::seconds(10);

@@ -13,7 +13,7 @@ class HeapTrimmer {
   HeapTrimmer();
 
   // Call it several times a second.
-  void Tend();
+  void Maintain();
 
  private:
   std::size_t kept_ = 0;  // Resident but not in use, when that was last at its least.

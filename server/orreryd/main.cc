@@ -184,7 +184,7 @@ int Serve(Flags& flags) {
   if (!options.http_listen.empty()) std::cout << "explorer on " << server->explorer_url() << "\n";
   std::cout.flush();
 
-  for (;; trimmer.Tend()) {
+  for (;; trimmer.Maintain()) {
     constexpr timespec kBetweenLooks{.tv_nsec = 100'000'000};
     const int signal = sigtimedwait(&signals, nullptr, &kBetweenLooks);
     if (signal < 0) continue;

@@ -3,7 +3,7 @@
 #include "cluster/node.h"
 #include "connections/admission.h"
 #include "hosting/local_catalog.h"
-#include "hosting/upkeep.h"
+#include "hosting/maintenance.h"
 #include "http/http_server.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
@@ -43,10 +43,10 @@ class Server::Running {
           {context, served_, address_, admission_.gate().wants_tokens(), on_cut_off}, stop);
       registry_.emplace(context, served_, node_->catalog());
     }
-    if (world != nullptr) loan_ = registry_->Host(*world, host_options);
+    if (world != nullptr) hosted_ = registry_->Host(*world, host_options);
     // A node starts each world as it takes that over.
     if (node_ == nullptr) std::ranges::for_each(served_.All(), &server::ServedWorld::Resume);
-    upkeep_.emplace(*registry_);
+    maintenance_.emplace(*registry_);
     recovered_ = &backend_.emplace(
         server::Backend{*registry_, node_ != nullptr ? &node_->cluster() : nullptr});
     grpc_->SetServing(serving_ = true);
@@ -62,23 +62,23 @@ class Server::Running {
   void ReloadTokens() { admission_.ReloadTokens(); }
 
   void Poll(Stop::Clock::time_point until) {
-    if (loan_ == nullptr)
+    if (hosted_ == nullptr)
       internal::Fail(Reason::kInvalidRequest,
                      "this server has stopped, or was not made by Server::Host");
-    loan_->Poll(until);
+    hosted_->Poll(until);
   }
 
   void Shutdown() {
     if (!grpc_.has_value()) return;
     grpc_->SetServing(serving_ = false);
-    loan_.reset();
+    hosted_.reset();
     if (node_ != nullptr) node_->HandOverWorlds(options_.drain_timeout);
-    upkeep_->EndWatches();
+    maintenance_->EndWatches();
     admission_.Drain(options_.drain_timeout);
     http_.reset();
     grpc_.reset();
     if (node_ != nullptr) node_->Leave();
-    upkeep_->Finish();
+    maintenance_->Finish();
     exporter_.reset();
     pool_.Stop();
   }
@@ -128,8 +128,8 @@ class Server::Running {
   std::atomic<const server::Backend*> recovered_ = nullptr;
   std::atomic<bool> serving_ = false;
   server::Pool pool_;  // Its tasks use the members above, and those below use it.
-  std::unique_ptr<server::Loan> loan_;
-  std::optional<server::Upkeep> upkeep_;
+  std::unique_ptr<server::HostedWorld> hosted_;
+  std::optional<server::Maintenance> maintenance_;
   std::optional<server::Exporter> exporter_;
   std::optional<server::GrpcServer> grpc_;
   std::unique_ptr<server::HttpServer> http_;

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 class Scheduling : public testing::Test {
  protected:
   // Gives what the job is told.
-  std::future<absl::Status> Post(Patience patience = {}) {
+  std::future<absl::Status> Post(WaitLimit patience = {}) {
     std::packaged_task<absl::Status(const absl::Status&)> job(std::identity{});
     std::future<absl::Status> told = job.get_future();
     queue->Post(std::move(job), std::move(patience));

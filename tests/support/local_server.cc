@@ -171,8 +171,8 @@ LocalServer::LocalServer(ServerOptions options, server::FileSystem& files)
 
 LocalServer::~LocalServer() {
   CutStreams();
-  upkeep_.reset();
-  for (const server::WorldPtr& served : registry_->All()) served->ticker().Hold();
+  maintenance_.reset();
+  for (const server::WorldPtr& served : registry_->All()) served->ticker().Suspend();
   pool_.Stop();
 }
 

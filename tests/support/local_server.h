@@ -8,7 +8,7 @@
 #include "calls/backend.h"
 #include "connections/connection.h"
 #include "hosting/local_catalog.h"
-#include "hosting/upkeep.h"
+#include "hosting/maintenance.h"
 #include "orrery/client.h"
 #include "transport.h"
 
@@ -30,7 +30,7 @@ class LocalServer {
 
   void StartUpkeep() {
     for (const server::WorldPtr& served : served_.All()) served->Resume();
-    upkeep_.emplace(*registry_);
+    maintenance_.emplace(*registry_);
   }
   void Checkpoint(const std::string& name = "default") { world(name)->checkpointer()->WriteLast(); }
 
@@ -66,7 +66,7 @@ class LocalServer {
   std::optional<server::Registry> registry_;
   std::optional<server::Backend> backend_;
   server::Pool pool_;
-  std::optional<server::Upkeep> upkeep_;
+  std::optional<server::Maintenance> maintenance_;
 
   internal::Mutex mutex_;
   std::vector<std::weak_ptr<Pipe>> pipes_ ABSL_GUARDED_BY(mutex_);

@@ -159,7 +159,7 @@ class Importer {
       if (whole.rows() > survey_.rows() && !survey_.AgreesWith(whole)) throw Contradicted();
       std::vector<Stages> stages(blocks.size());
       std::vector<Gaps> found(blocks.size(), Gaps(columns()));
-      SideBySide(blocks.size(), [&](std::size_t i) { stages[i] = PackBlock(blocks[i], found[i]); });
+      InParallel(blocks.size(), [&](std::size_t i) { stages[i] = PackBlock(blocks[i], found[i]); });
       for (Stages& some : stages) all.Add(std::move(some));
       for (const Gaps& some : found) gaps.Add(some);
     });

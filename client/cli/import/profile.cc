@@ -191,7 +191,7 @@ std::string Witness::ToString() const { return internal::Cat("line ", line, " ha
 
 void Survey::Add(std::span<const Block> blocks) {
   std::vector<std::vector<std::pair<std::size_t, Profile>>> by_block(blocks.size());
-  SideBySide(blocks.size(), [&](std::size_t i) {
+  InParallel(blocks.size(), [&](std::size_t i) {
     const Block& block = blocks[i];
     for (std::size_t column = 0; column < block.columns.size(); ++column) {
       if (block[column].size() > 0)

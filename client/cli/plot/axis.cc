@@ -10,14 +10,14 @@
 
 namespace orrery::cli {
 
-void Axis::Hold(double value) {
+void Axis::Include(double value) {
   if (!std::isfinite(value)) return;
   if (low > high) low = high = value;
   low = std::min(low, value);
   high = std::max(high, value);
 }
 
-void Axis::Settle() {
+void Axis::EnsureNonEmpty() {
   if (low > high) low = 0, high = 1;
   // Any shorter, and its ticks could not be told apart.
   const double least = std::max(std::abs(low) * 1e-12, 1e-290);

@@ -12,9 +12,9 @@ struct Axis {
   };
 
   // Widens it to hold a value, if that is finite.
-  void Hold(double value);
+  void Include(double value);
   // Gives it a length, if it has none.
-  void Settle();
+  void EnsureNonEmpty();
   // Widens it about its middle.
   void Stretch(double factor);
 

@@ -106,8 +106,8 @@ void ChooseShades(Figure& figure) {
   const Variable& variable = figure.variables[2];
   if (!variable.text) {
     Axis& ramp = figure.ramp.emplace(Axis{variable.name});
-    for (const double value : variable.values) ramp.Hold(value);
-    return ramp.Settle();
+    for (const double value : variable.values) ramp.Include(value);
+    return ramp.EnsureNonEmpty();
   }
   auto frequent = ByFrequency(variable);
   const bool all = frequent.size() <= kPalette.size();
@@ -146,21 +146,21 @@ Figure::Figure(const Samples& samples, std::optional<PlotKind> wanted, std::opti
   for (std::size_t row = 0; row < samples.size(); ++row) {
     if (!IsPlotted(row)) continue;
     ++plotted;
-    x.Hold(variables[0].values[row]);
-    for (const Variable& variable : ys) y.Hold(variable.values[row]);
+    x.Include(variables[0].values[row]);
+    for (const Variable& variable : ys) y.Include(variable.values[row]);
     if (kind == PlotKind::kLines) order.push_back(row);
   }
   caption = Counted(plotted, "row", "rows");
   if (plotted < samples.size())
     caption += Cat(", and ", WithThousands(samples.size() - plotted), " null or not finite");
-  x.Settle();
+  x.EnsureNonEmpty();
 
   if (kind == PlotKind::kHistogram) {
     variables[0].text ? CountCategories(*this, bins.value_or(10))
                       : CountNumbers(*this, bins, most_bins);
-    y.Hold(0);
-    y.Hold(1);
-    for (const Bar& bar : bars) y.Hold(static_cast<double>(bar.count));
+    y.Include(0);
+    y.Include(1);
+    for (const Bar& bar : bars) y.Include(static_cast<double>(bar.count));
   } else if (kind == PlotKind::kLines) {
     std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
       return variables[0].values[a] < variables[0].values[b];
@@ -169,7 +169,7 @@ Figure::Figure(const Samples& samples, std::optional<PlotKind> wanted, std::opti
   } else if (variables.size() == 3) {
     ChooseShades(*this);
   }
-  y.Settle();
+  y.EnsureNonEmpty();
 }
 
 void Figure::KeepShape(double aspect) {

@@ -6,7 +6,7 @@
 
 namespace orrery::internal {
 
-bool Applies(const Doubt& doubt, const State& state) {
+bool Applies(const PlanWarning& plan_warning, const State& state) {
   const Catalog& catalog = *state.catalog;
   const auto any_has = [&](std::span<const ComponentId> components) {
     Predicate predicate;
@@ -14,17 +14,20 @@ bool Applies(const Doubt& doubt, const State& state) {
       predicate.Require(catalog[id].dropped ? nullptr : &catalog[id]);
     return state.Count(predicate) > 0;
   };
-  return doubt.apart.empty() ||
-         (!any_has(doubt.apart) && std::ranges::all_of(doubt.apart, [&](const ComponentId& id) {
-           return any_has({&id, 1});
-         }));
+  return plan_warning.apart.empty() ||
+         (!any_has(plan_warning.apart) &&
+          std::ranges::all_of(plan_warning.apart, [&](const ComponentId& id) {
+            return any_has({&id, 1});
+          }));
 }
 
 bool Warnings::HasRoom(const std::vector<ComponentId>& apart) const {
   constexpr std::ptrdiff_t kMostOfSort = 10;
-  const auto same_sort = [&](const Doubt& other) { return other.apart.empty() == apart.empty(); };
+  const auto same_sort = [&](const PlanWarning& other) {
+    return other.apart.empty() == apart.empty();
+  };
   return std::ranges::count_if(list_, same_sort) < kMostOfSort &&
-         (apart.empty() || std::ranges::count(list_, apart, &Doubt::apart) == 0);
+         (apart.empty() || std::ranges::count(list_, apart, &PlanWarning::apart) == 0);
 }
 
 void Warnings::Add(const char* code, const std::string& message, const Source& source, Span span,
@@ -34,9 +37,9 @@ void Warnings::Add(const char* code, const std::string& message, const Source& s
        std::move(apart)});
 }
 
-void Warnings::Add(Doubt doubt) {
-  if (HasRoom(doubt.apart) && std::ranges::count(list_, doubt) == 0)
-    list_.push_back(std::move(doubt));
+void Warnings::Add(PlanWarning plan_warning) {
+  if (HasRoom(plan_warning.apart) && std::ranges::count(list_, plan_warning) == 0)
+    list_.push_back(std::move(plan_warning));
 }
 
 }  // namespace orrery::internal

@@ -22,30 +22,30 @@ inline constexpr const char* kExistsOtherwise = "EXISTS_OTHERWISE";
 }  // namespace warning
 
 // A warning as a plan keeps it.
-struct Doubt {
+struct PlanWarning {
   StatementWarning warning;
   // If there are any, it is given only while each of these has entities, but none has them all.
   std::vector<ComponentId> apart = {};
 
-  friend bool operator==(const Doubt&, const Doubt&) = default;
+  friend bool operator==(const PlanWarning&, const PlanWarning&) = default;
 };
 
 // Whether it is to be given in that world.
-bool Applies(const Doubt& doubt, const State& state);
+bool Applies(const PlanWarning& plan_warning, const State& state);
 
 // The warnings of one statement: each once, and only the first few.
 class Warnings {
  public:
   void Add(const char* code, const std::string& message, const Source& source, Span span,
            std::vector<ComponentId> apart = {});
-  void Add(Doubt doubt);
+  void Add(PlanWarning plan_warning);
 
-  const std::vector<Doubt>& list() const { return list_; }
+  const std::vector<PlanWarning>& list() const { return list_; }
 
  private:
   bool HasRoom(const std::vector<ComponentId>& apart) const;
 
-  std::vector<Doubt> list_;
+  std::vector<PlanWarning> list_;
 };
 
 }  // namespace orrery::internal

@@ -63,13 +63,15 @@ class Results {
   }
 
   // Gives a statement those of the warnings that apply now.
-  void Warn(std::size_t statement, const std::vector<Doubt>& doubts, const State& state) {
+  void Warn(std::size_t statement, const std::vector<PlanWarning>& plan_warnings,
+            const State& state) {
     std::vector<StatementWarning> warnings;
-    for (const Doubt& doubt : doubts) {
+    for (const PlanWarning& plan_warning : plan_warnings) {
       // A system gave the others when it was created.
-      if ((options_.recurs && doubt.apart.empty()) || !Applies(doubt, state)) continue;
-      memory_.Gather(sizeof(StatementWarning) + doubt.warning.message.size());
-      warnings.push_back(doubt.warning);
+      if ((options_.recurs && plan_warning.apart.empty()) || !Applies(plan_warning, state))
+        continue;
+      memory_.Gather(sizeof(StatementWarning) + plan_warning.warning.message.size());
+      warnings.push_back(plan_warning.warning);
     }
     if (warnings.empty()) return;
     if (options_.results != nullptr)
@@ -172,8 +174,8 @@ class Runner {
     if (!script_.changes_schema) return;
     RemoveDeadArchetypes(transaction_->store());
     CheckDependents(script_, *transaction_);
-    for (const auto& [statement, doubts] : of_definitions_)
-      results_.Warn(statement, doubts, state_);
+    for (const auto& [statement, plan_warnings] : of_definitions_)
+      results_.Warn(statement, plan_warnings, state_);
   }
 
  private:
@@ -198,8 +200,9 @@ class Runner {
     // A write that touches an entity has found one with all its components.
     const bool touched_tells =
         !statement.is_program && plan->statement.subqueries.empty() && statement.writes() &&
-        std::ranges::all_of(plan->warnings,
-                            [](const Doubt& doubt) { return !doubt.apart.empty(); });
+        std::ranges::all_of(plan->warnings, [](const PlanWarning& plan_warning) {
+          return !plan_warning.apart.empty();
+        });
     if (!touched_tells) results_.Warn(number_, plan->warnings, state_);
     if (statement.is_program) {
       returned_ = RunFor(results_, transaction_, ends_commit, [&](vm::Effects& effects) {
@@ -254,7 +257,7 @@ class Runner {
   Results results_;
   vm::ScriptVariables variables_;
   // They wait for the end of the script, which may spawn what they are about.
-  std::vector<std::pair<std::size_t, std::vector<Doubt>>> of_definitions_;
+  std::vector<std::pair<std::size_t, std::vector<PlanWarning>>> of_definitions_;
   bool returned_ = false;
   std::size_t number_ = 0;
   std::uint64_t reads_ = 0;  // Since the last write.
@@ -296,11 +299,11 @@ void CallProcedure(const Routine& procedure, std::span<const Value> arguments,
   ++transaction.progress().statements;
 }
 
-std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,
-                              const Parameters& parameters, CallClock* clock) {
+std::vector<PlanWarning> TryBinding(const ast::Script& script, const State& state,
+                                    const Parameters& parameters, CallClock* clock) {
   Warnings warnings;
   TryEachStatement(script, state, parameters, false, clock, [&](const Plan& plan) {
-    for (const Doubt& doubt : plan.warnings) warnings.Add(doubt);
+    for (const PlanWarning& plan_warning : plan.warnings) warnings.Add(plan_warning);
   });
   return warnings.list();
 }

@@ -51,8 +51,8 @@ void CallProcedure(const Routine& procedure, std::span<const Value> arguments,
 void ExpectReadOnly(const ast::Script& script, const Catalog& catalog);
 
 // Fails if the script, which has no changes of schema, would fail whatever the rows.
-std::vector<Doubt> TryBinding(const ast::Script& script, const State& state,
-                              const Parameters& parameters, CallClock* clock = nullptr);
+std::vector<PlanWarning> TryBinding(const ast::Script& script, const State& state,
+                                    const Parameters& parameters, CallClock* clock = nullptr);
 
 // The same for a system, with the procedures that it calls. It gives the types of event that they
 // all read.

@@ -24,7 +24,7 @@ struct Plan {
   Inputs inputs;
   SchemaVersion schema;
   std::size_t bytes = 0;  // Roughly.
-  std::vector<Doubt> warnings = {};
+  std::vector<PlanWarning> warnings = {};
   std::shared_ptr<const vm::Program> program = {};  // Instead of the statement.
   Semantics semantics = Semantics::kCurrent;  // A replay must not share plans with live commits.
 };

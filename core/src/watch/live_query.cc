@@ -122,7 +122,7 @@ class Binding {
   }
 
   // Fills in the events that came after a revision, as far as they are kept.
-  void RunForEvents(const LiveQuery::Origin& from, WatchUpdate& update) {
+  void RunForEvents(const LiveQuery::WatchPosition& from, WatchUpdate& update) {
     // A player can't resume from before the grant.
     const std::uint64_t first = std::min(update.revision, granted_at_);
     const std::uint64_t forgotten = std::clamp(
@@ -247,7 +247,7 @@ LiveQuery::Meaning LiveQuery::Note(const std::shared_ptr<const Plan>& plan,
   return meaning_;
 }
 
-WatchUpdate LiveQuery::Step(const Origin& origin, const View& to, const Stop& stop) {
+WatchUpdate LiveQuery::Step(const WatchPosition& origin, const View& to, const Stop& stop) {
   const View* const from = origin.view;
   WatchUpdate update;
   update.revision = to.Revision();

@@ -294,7 +294,7 @@ void ReplayTick(World& world, double dt, Semantics semantics) {
 }
 
 void Schedule::KeepLaps(const State& state) {
-  for (const Lap& lap : laps) {
+  for (const SystemRun& lap : laps) {
     SystemStats& timing = timings[lap.place];
     ++timing.runs;
     timing.last_seconds = lap.seconds;

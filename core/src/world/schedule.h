@@ -24,7 +24,7 @@ struct Schedule {
   };
 
   // One system's part of a tick.
-  struct Lap {
+  struct SystemRun {
     std::uint64_t place;
     double seconds;
     absl::Status skipped;  // Why, if it was.
@@ -39,7 +39,7 @@ struct Schedule {
   void KeepLaps(const State& state);
 
   std::vector<Native> natives;
-  std::vector<Lap> laps;                         // Of this tick.
+  std::vector<SystemRun> laps;                   // Of this tick.
   std::map<std::uint64_t, SystemStats> timings;  // By place; without names.
   std::optional<TickFailure> failure;
   std::uint64_t skips = 0;  // Of all systems, dropped ones too.

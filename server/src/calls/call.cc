@@ -29,7 +29,7 @@ std::string_view MethodName(int field) {
   return names->at(field);
 }
 
-Call::Call(const Backend& backend, std::shared_ptr<const Origin> origin,
+Call::Call(const Backend& backend, std::shared_ptr<const StreamContext> origin,
            std::unique_ptr<Request> request, std::shared_ptr<ReplySink> sink,
            std::shared_ptr<Cancellation> cancellation)
     : backend_(backend),
@@ -55,10 +55,10 @@ void Call::SetDeadline(Clock::time_point now) {
 
 Attempt Call::AttemptOf(const v1::Retry& retry) const {
   Attempt attempt{retry.request_id(), origin_->FirstSent(retry)};
-  if (visit() != nullptr && !attempt.request_id.empty())
-    attempt.request_id = visit()->OwnRequestId(attempt.request_id);
+  if (session() != nullptr && !attempt.request_id.empty())
+    attempt.request_id = session()->OwnRequestId(attempt.request_id);
   if (!attempt.request_id.empty()) return attempt;
-  attempt.writer = visit() != nullptr ? visit()->OwnWriter(retry.writer()) : retry.writer();
+  attempt.writer = session() != nullptr ? session()->OwnWriter(retry.writer()) : retry.writer();
   attempt.sequence = retry.sequence();
   attempt.acknowledged = retry.acknowledged();
   return attempt;
@@ -120,7 +120,7 @@ void Call::Respond(int field, const google::protobuf::MessageLite& response, Tim
   SetResponse(field, response);
   const bool large = next_.response->size() >= kLargeResponseBytes;
   if (large) {
-    Pool::StepAside();
+    Pool::MarkBlocking();
     sink_->SendNow(TakeNext());
   }
   if (sink_->unsent_bytes() <= kMaxUnsentBytes) return;
@@ -146,7 +146,7 @@ void Call::AwaitRoom() {
     signal->is_raised = true;
     signal->raised.NotifyOne();
   };
-  Pool::StepAside();
+  Pool::MarkBlocking();
   patience_.cancellation->OnCancel(raise);
   sink_->WhenUnsentIsAtMost(kMaxUnsentBytes / 2, raise);
   const MutexLock lock(signal->mutex);
@@ -156,11 +156,11 @@ void Call::AwaitRoom() {
 }
 
 absl::Status Call::ForCaller(const absl::Status& error) const {
-  if (visit() == nullptr || error.ok()) return error;
+  if (session() == nullptr || error.ok()) return error;
   absl::Status redacted = Redacted(error);
   const std::optional<std::string> cause = HiddenCauseOf(redacted);
-  if (cause.has_value() && visit()->allowance().MayLog(Clock::now())) {
-    context().Warn(internal::Cat("a call of player ", internal::Excerpt(visit()->subject()),
+  if (cause.has_value() && session()->quota().MayLog(Clock::now())) {
+    context().Warn(internal::Cat("a call of player ", internal::Excerpt(session()->subject()),
                                  world_.empty() ? "" : " in world ", world_, " failed: ", *cause));
   }
   return redacted;

@@ -16,24 +16,24 @@ namespace orrery::server {
 // A CommitRequest stands for as many calls as it has commands, and this for each of them in turn.
 class Call : public std::enable_shared_from_this<Call> {
  public:
-  Call(const Backend& backend, std::shared_ptr<const Origin> origin,
+  Call(const Backend& backend, std::shared_ptr<const StreamContext> origin,
        std::unique_ptr<Request> request, std::shared_ptr<ReplySink> sink,
        std::shared_ptr<Cancellation> cancellation);
 
   Registry& registry() const { return backend_.registry; }
   Cluster* cluster() const { return backend_.cluster; }
   const HostContext& context() const { return registry().context(); }
-  const Origin& origin() const { return *origin_; }
+  const StreamContext& origin() const { return *origin_; }
   const Caller& caller() const { return *origin_->caller; }
   // Null unless the caller is a player.
-  Visit* visit() const { return origin_->visit.get(); }
+  PlayerSession* session() const { return origin_->session.get(); }
   Request& request() const { return *request_; }
   ReplySink& sink() const { return *sink_; }
   auto readable() const {
     return [this](const std::string& world) { return caller().May(Role::kRead, world); };
   }
 
-  const Patience& patience() const { return patience_; }
+  const WaitLimit& wait_limit() const { return patience_; }
   const Stop& stop() const { return stop_; }
   Attempt AttemptOf(const v1::Retry& retry) const;
 
@@ -52,7 +52,7 @@ class Call : public std::enable_shared_from_this<Call> {
     if (world.ok() || ReasonOf(world.status()) == Reason::kWorldNotFound ||
         IsElsewhere(world.status()))
       return OrThrow(std::move(world));
-    internal::Throw(Unanswered(AttemptOf(request.retry()), world.status()));
+    internal::Throw(OutcomeUnknownIfRepeat(AttemptOf(request.retry()), world.status()));
   }
   void List(ServedWorld& world, std::string_view statements = {});
   // Starts the deadline anew, for one command of a CommitRequest.
@@ -93,7 +93,7 @@ class Call : public std::enable_shared_from_this<Call> {
   // Runs the core's code under the call's deadline and --statement-timeout.
   template <class F>
   auto Limited(F&& work) const {
-    const TimeLimit limit = context().LimitOf(stop_, visit() != nullptr);
+    const TimeLimit limit = context().LimitOf(stop_, session() != nullptr);
     const internal::Interrupt interrupt(limit.stop());
     return work();
   }
@@ -131,14 +131,14 @@ class Call : public std::enable_shared_from_this<Call> {
   void AwaitRoom();
 
   const Backend& backend_;
-  const std::shared_ptr<const Origin> origin_;
+  const std::shared_ptr<const StreamContext> origin_;
   const std::shared_ptr<ReplySink> sink_;
   const std::unique_ptr<Request> request_;
   const int method_;  // Its field in v1::Call.
   const Clock::time_point began_ = Clock::now();
   std::uint32_t unended_;
 
-  Patience patience_;
+  WaitLimit patience_;
   Stop stop_;
   std::optional<RunningCalls::Entry> listed_;
 

@@ -36,7 +36,7 @@ class Cluster {
   // Fails unless a stream's proof shows that it comes from a node of this cluster.
   virtual void ExpectNode(const std::string& proof) const = 0;
   virtual std::shared_ptr<Router> NewRouter(const Backend& backend,
-                                            std::shared_ptr<const Origin> origin) = 0;
+                                            std::shared_ptr<const StreamContext> origin) = 0;
 
   // These two are handlers.
   virtual void ListWorlds(Call& call) = 0;

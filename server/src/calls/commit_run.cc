@@ -32,7 +32,7 @@ const internal::Step* FirstScript(const internal::Program& program) {
 CommitRun::CommitRun(CallPtr call, WorldPtr world, Order order, std::size_t count)
     : call_(std::move(call)), world_(std::move(world)), order_(std::move(order)) {
   commands_.reserve(count);
-  if (const Visit* visit = call_->visit()) facts_.caller = visit->subject();
+  if (const PlayerSession* session = call_->session()) facts_.caller = session->subject();
   internal::Decoder in(order_.bytes);
   const absl::Status split = internal::Catch([&] {
     if (count == 0) commands_.push_back(in.View(order_.bytes.size()));
@@ -51,7 +51,7 @@ bool CommitRun::next_is_large() const {
 void CommitRun::Continue() {
   while (!is_done()) {
     // The commands after one that was cancelled must not overtake it, since it will be sent again.
-    const Cancellation& cancellation = *call_->patience().cancellation;
+    const Cancellation& cancellation = *call_->wait_limit().cancellation;
     if (cancellation.caller_is_gone()) return call_->End(cancellation.Error());
     if (call_->sink().unsent_bytes() > kMaxUnsentBytes) {
       return call_->sink().WhenUnsentIsAtMost(
@@ -81,7 +81,7 @@ bool CommitRun::Unpack(Clock::time_point now) {
   const auto look_up = [this](std::uint64_t number) { return LookUp(number); };
   absl::Status unpacked = internal::Catch([&] {
     const std::string_view command = commands_[next_];
-    if (call_->visit() != nullptr) ExpectSizeForPlayer(*call_, command.size());
+    if (call_->session() != nullptr) ExpectSizeForPlayer(*call_, command.size());
     if (next_is_large()) memory_.Add(command.size());
     // They are kept for the next command, which is likely to name the same.
     constexpr std::size_t kFewLayouts = 4;
@@ -93,7 +93,7 @@ bool CommitRun::Unpack(Clock::time_point now) {
     program.if_unchanged = order_.if_unchanged;
     if (fingerprinted) order_.attempt.fingerprint = Fingerprint(program);
   });
-  if (call_->visit() != nullptr) unpacked = internal::Catch([&] { ReduceToCall(unpacked); });
+  if (call_->session() != nullptr) unpacked = internal::Catch([&] { ReduceToCall(unpacked); });
   const internal::Step* script = unpacked.ok() ? FirstScript(program) : nullptr;
   call_->BeginCommand(now, script == nullptr ? std::string_view() : script->text);
   const bool parses =
@@ -115,7 +115,7 @@ void CommitRun::ReduceToCall(const absl::Status& unpacked) {
 }
 
 void CommitRun::ExpectPermitted(Committer& committer, bool writes) {
-  if (call_->visit() != nullptr)
+  if (call_->session() != nullptr)
     return AdmitPlayer(*call_, world_, committer, internal::ProgramOf(batch_).steps.at(0).text);
   if (writes) call_->caller().Expect(Role::kWrite, world_->name());
 }
@@ -148,7 +148,7 @@ void CommitRun::TakeTurn(const Turn& turn) {
         return;
       }
     }
-    if (is_done() || next_is_large() || call_->patience().cancellation->caller_is_gone() ||
+    if (is_done() || next_is_large() || call_->wait_limit().cancellation->caller_is_gone() ||
         queue.ShouldYield(now)) {
       break;
     }
@@ -213,7 +213,7 @@ bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
       // A repeat of a player's call may meet a limit or a refusal that its first attempt did not.
       EndCommand(ReasonOf(permitted) == Reason::kPermissionDenied
                      ? permitted
-                     : Unanswered(order_.attempt, permitted));
+                     : OutcomeUnknownIfRepeat(order_.attempt, permitted));
       return true;
     }
   }
@@ -258,8 +258,8 @@ bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
   }();
   if (!outcome->failure.ok()) {
     // For a player it has been redacted, perhaps before a restart.
-    EndCommand(call_->visit() != nullptr ? internal::MadePublic(outcome->failure)
-                                         : outcome->failure);
+    EndCommand(call_->session() != nullptr ? internal::MadePublic(outcome->failure)
+                                           : outcome->failure);
     return true;
   }
   if (order_.form.has_value() || !outcome->error.ok() || !codec::CanPack(outcome->result)) {
@@ -279,11 +279,11 @@ void CommitRun::ApplyToCopy(World copy) {
   const absl::Status applied = call_->Try([&] {
     World own = std::move(copy);
     const PlayerTime timed(*call_);
-    const TimeLimit limit = call_->context().LimitOf(call_->stop(), call_->visit() != nullptr);
+    const TimeLimit limit = call_->context().LimitOf(call_->stop(), call_->session() != nullptr);
     outcome.result = OrThrow(internal::ApplyWith({facts_.caller}, own, batch_, limit.stop()));
   });
   outcome.failure = applied;
-  if (call_->visit() != nullptr) Redact(outcome);
+  if (call_->session() != nullptr) Redact(outcome);
   EndWithWrite(*call_, outcome, order_.form.value_or(codec::Form::kPacked));
 }
 
@@ -295,7 +295,7 @@ void CommitRun::Reject(const absl::Status& error) {
 
 void CommitRun::Refuse(const absl::Status& error) {
   EndCommand(may_write() ? world_->Refuse(order_.attempt, error)
-                         : Unanswered(order_.attempt, error));
+                         : OutcomeUnknownIfRepeat(order_.attempt, error));
 }
 
 void CommitRun::EndCommand(const absl::Status& error) {

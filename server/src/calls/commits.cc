@@ -25,7 +25,8 @@ std::optional<internal::ReadDigest> ConditionOf(const Message& request) {
 void PrepareOrder(CommitRun::Order& order, absl::FunctionRef<void()> prepare) {
   // It reads only the request.
   const absl::Status status = internal::Catch([&] { internal::InPublic(prepare); });
-  OrThrow(ReasonOf(status) == Reason::kOutOfMemory ? Unanswered(order.attempt, status) : status);
+  OrThrow(ReasonOf(status) == Reason::kOutOfMemory ? OutcomeUnknownIfRepeat(order.attempt, status)
+                                                   : status);
 }
 
 }  // namespace

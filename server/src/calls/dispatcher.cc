@@ -49,7 +49,8 @@ void Dispatch(Call& call) {
     Authorize(call.caller(), request.first);
     const v1::Retry* retry = request.error.ok() ? nullptr : codec::RetryOf(request.first);
     // An earlier attempt may not have met this.
-    if (retry != nullptr) internal::Throw(Unanswered(call.AttemptOf(*retry), request.error));
+    if (retry != nullptr)
+      internal::Throw(OutcomeUnknownIfRepeat(call.AttemptOf(*retry), request.error));
     OrThrow(request.error);
     request.first.follow() ? Follow(call) : Route(call, request.first);
   });

@@ -56,7 +56,7 @@ class Follower final : public ReplySink, public std::enable_shared_from_this<Fol
     const Clock::time_point due =
         now + std::clamp<Clock::duration>(4 * (now - began_), spacing_, std::chrono::seconds(1));
     call_->sink().WhenUnsentIsAtMost(0, [self = shared_from_this(), due] {
-      const bool gone = self->call_->patience().cancellation->cancelled();
+      const bool gone = self->call_->wait_limit().cancellation->cancelled();
       self->call_->context().pool.At(gone ? Clock::now() : due, Pool::Kind::kWatch,
                                      [self] { self->Read(); });
     });

@@ -8,9 +8,9 @@ namespace orrery::server {
 namespace {
 
 void CountAndEnter(Call& call, const WorldPtr& world, Committer& committer) {
-  call.visit()->allowance().BeginCall(Clock::now());
+  call.session()->quota().BeginCall(Clock::now());
   const PlayerTime timed(call);
-  call.visit()->Enter(world, committer, call.stop());
+  call.session()->Enter(world, committer, call.stop());
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ void Join(Call& call, const v1::JoinRequest& request) {
   const WorldPtr world = call.Enter(request);
   call.Submit(*world, [&call, world](const Turn& turn) {
     Committer& committer = *OrThrow(turn);
-    if (call.visit() != nullptr) CountAndEnter(call, world, committer);
+    if (call.session() != nullptr) CountAndEnter(call, world, committer);
     call.Use(committer.receipt());
     v1::WorldResponse response;
     call.EndWith(v1::Reply::kWorld,

@@ -33,17 +33,18 @@ void AdmitPlayer(Call& call, const WorldPtr& world, Committer& committer, std::s
 class PlayerTime {
  public:
   explicit PlayerTime(const Call& call)
-      : visit_(call.visit()), began_(visit_ != nullptr ? Clock::now() : Clock::time_point()) {}
+      : session_(call.session()),
+        began_(session_ != nullptr ? Clock::now() : Clock::time_point()) {}
   PlayerTime(const PlayerTime&) = delete;
   PlayerTime& operator=(const PlayerTime&) = delete;
   ~PlayerTime() {
-    if (visit_ == nullptr) return;
+    if (session_ == nullptr) return;
     const Clock::time_point now = Clock::now();
-    visit_->allowance().EndCall(now - began_, now);
+    session_->quota().EndCall(now - began_, now);
   }
 
  private:
-  Visit* const visit_;
+  PlayerSession* const session_;
   const Clock::time_point began_;
 };
 

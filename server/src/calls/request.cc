@@ -33,7 +33,7 @@ std::vector<const codec::StructLayout*> LayoutTable::After(std::size_t count) co
 }
 
 // Not from now: the repeat may have waited behind other calls, in its lane or on its way.
-std::optional<Clock::time_point> Origin::FirstSent(const v1::Retry& retry) const {
+std::optional<Clock::time_point> StreamContext::FirstSent(const v1::Retry& retry) const {
   if (retry.age_ms() == 0) return std::nullopt;
   const auto time = [](std::uint64_t ms) {
     constexpr std::uint64_t kAges = std::uint64_t{1} << 40;

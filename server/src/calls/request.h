@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "access/caller.h"
-#include "calls/visit.h"
+#include "calls/player_session.h"
 #include "codec/calls.h"
 #include "codec/command.h"
 #include "orrery/internal/memory.h"
@@ -32,7 +32,7 @@ class LayoutTable {
 };
 
 // What all the calls of one stream have in common.
-struct Origin {
+struct StreamContext {
   // For a repeat: a time at or before which its first attempt was sent.
   std::optional<Clock::time_point> FirstSent(const v1::Retry& retry) const;
 
@@ -40,7 +40,7 @@ struct Origin {
   Clock::time_point deadline = Clock::time_point::max();
   Clock::time_point opened = Clock::now();
   LayoutTable layouts = {};
-  std::shared_ptr<Visit> visit = nullptr;  // If it is a player's.
+  std::shared_ptr<PlayerSession> session = nullptr;  // If it is a player's.
   std::string authorization = {};
   bool is_node = false;  // Another node of the cluster passes a client's calls on.
 };

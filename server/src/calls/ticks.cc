@@ -8,7 +8,7 @@ namespace {
 // Keeps a world from ticking, so that a long tick can't hold up the call that pauses it.
 class Suspension {
  public:
-  explicit Suspension(WorldPtr world) : world_(std::move(world)) { world_->ticker().Hold(); }
+  explicit Suspension(WorldPtr world) : world_(std::move(world)) { world_->ticker().Suspend(); }
   Suspension(const Suspension&) = delete;
   Suspension& operator=(const Suspension&) = delete;
   ~Suspension() {
@@ -16,7 +16,7 @@ class Suspension {
   }
 
   void End() {
-    if (const WorldPtr world = std::exchange(world_, nullptr)) world->ticker().Release();
+    if (const WorldPtr world = std::exchange(world_, nullptr)) world->ticker().Unsuspend();
   }
 
  private:

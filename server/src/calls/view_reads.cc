@@ -23,7 +23,8 @@ void WithView(Call& call, ServedWorld& world, F read) {
 }
 
 TimeLimit LimitOfStream(const Call& call) {
-  return call.context().LimitOf(call.stop(), call.visit() != nullptr, TimeLimit::Pausing::kAllowed);
+  return call.context().LimitOf(call.stop(), call.session() != nullptr,
+                                TimeLimit::Pausing::kAllowed);
 }
 
 void SendRows(Call& call, std::string_view statements, const Parameters& parameters,
@@ -46,11 +47,11 @@ void SendRows(Call& call, std::string_view statements, const Parameters& paramet
       codec::Encode(warning, *response.add_warnings());
     call.Respond(v1::Reply::kQuery, WithHeader(response, view.Revision(), epoch), &limit);
   };
-  Allowance::Ticket ticket;
+  PlayerQuota::Ticket ticket;
   internal::OutsideFacts facts;
-  if (const Visit* visit = call.visit()) {
-    ticket = visit->allowance().Read(Clock::now());
-    facts.caller = visit->subject();
+  if (const PlayerSession* session = call.session()) {
+    ticket = session->quota().Read(Clock::now());
+    facts.caller = session->subject();
     warn = nullptr;
   }
   {
@@ -133,7 +134,7 @@ void Scan(Call& call, const v1::ScanRequest& request) {
 }
 
 void Query(Call& call, const v1::QueryRequest& request) {
-  if (call.visit() != nullptr) return QueryForPlayer(call, request);
+  if (call.session() != nullptr) return QueryForPlayer(call, request);
   auto query = [&call, &request, parameters = codec::Decode(request.parameters())](
                    const View& view, std::uint64_t epoch) {
     SendRows(call, request.statements(), parameters, codec::FormOf(request), view, epoch);

@@ -10,7 +10,7 @@ class CallSink final : public WatchSink {
  public:
   CallSink(CallPtr call, std::uint64_t epoch)
       : call_(std::move(call)), epoch_(epoch), slot_(call_->context()) {
-    if (const Visit* visit = call_->visit()) ticket_ = visit->allowance().Watch();
+    if (const PlayerSession* session = call_->session()) ticket_ = session->quota().Watch();
   }
 
   void Deliver(std::shared_ptr<const EncodedUpdate> update, const Receipt& receipt,
@@ -34,37 +34,37 @@ class CallSink final : public WatchSink {
     call_->End(IsElsewhere(reason) && paused_
                    ? internal::MakeError(Reason::kUnavailable, internal::MessageOf(reason))
                    : reason);
-    call_->patience().cancellation->Cancel(Cancellation::Cause::kCallerGone);  // For its timer.
+    call_->wait_limit().cancellation->Cancel(Cancellation::Cause::kCallerGone);  // For its timer.
   }
 
  private:
   const CallPtr call_;
   const std::uint64_t epoch_;
   const WatchSlot slot_;
-  Allowance::Ticket ticket_;
+  PlayerQuota::Ticket ticket_;
   // Of the last update. The hub lets one thread in at a time.
   std::optional<std::uint64_t> revision_;
   bool paused_ = false;
 };
 
 // A watch has no thread that could notice its deadline or its cancellation.
-void EndWhenStopped(Pool& pool, const Patience& patience, const std::shared_ptr<WatchHub>& hub,
+void EndWhenStopped(Pool& pool, const WaitLimit& wait_limit, const std::shared_ptr<WatchHub>& hub,
                     const std::weak_ptr<WatchHub::Watcher>& weak) {
   const auto end = [weak, weak_hub = std::weak_ptr(hub)](Reason reason, const char* message) {
     const auto watcher = weak.lock();
     if (watcher != nullptr) weak_hub.lock()->Remove(watcher, internal::MakeError(reason, message));
   };
   std::optional<Pool::Timer> timer;
-  if (patience.deadline != Clock::time_point::max()) {
-    timer = pool.At(patience.deadline, Pool::Kind::kCall,
+  if (wait_limit.deadline != Clock::time_point::max()) {
+    timer = pool.At(wait_limit.deadline, Pool::Kind::kCall,
                     [end] { end(Reason::kDeadlineExceeded, "the deadline passed"); });
   }
   const auto on_cancel = [&pool, end, timer] {
     if (timer.has_value()) pool.Cancel(*timer);
     pool.Defer([end] { end(Reason::kCancelled, "the watch was cancelled"); });
   };
-  patience.cancellation->OnCancel(on_cancel);
-  if (patience.cancellation->cancelled()) on_cancel();
+  wait_limit.cancellation->OnCancel(on_cancel);
+  if (wait_limit.cancellation->cancelled()) on_cancel();
 }
 
 void BeginWatch(Call& call, const v1::WatchRequest& request, ServedWorld& world,
@@ -81,7 +81,7 @@ void BeginWatch(Call& call, const v1::WatchRequest& request, ServedWorld& world,
       .heartbeat = std::chrono::milliseconds(request.heartbeat_ms())};
   if (request.has_resume() && !options.is_foreign) options.resume = request.resume().revision();
   const std::shared_ptr<WatchHub>& hub = world.watches();
-  EndWhenStopped(call.context().pool, call.patience(), hub,
+  EndWhenStopped(call.context().pool, call.wait_limit(), hub,
                  call.Limited([&] { return hub->Add(query, options, std::move(sink)); }));
 }
 
@@ -94,15 +94,15 @@ void Watch(Call& call, const v1::WatchRequest& request) {
   Feed::Query query{.select = request.select(),
                     .form = codec::FormOf(request),
                     .changed_fields = request.changed_fields()};
-  if (call.visit() == nullptr) {
+  if (call.session() == nullptr) {
     query.parameters = codec::Decode(request.parameters());
     return BeginWatch(call, request, *world, query);
   }
   const internal::Invocation invocation = InvocationOf(call, request, request.select());
   query.select = invocation.Statement();
   query.parameters = invocation.Parameters();
-  query.player = call.visit()->subject();
-  query.allowance = call.visit()->shared_allowance();
+  query.player = call.session()->subject();
+  query.quota = call.session()->shared_allowance();
   call.Submit(
       *world, [&call, &request, world, query, routine = invocation.routine](const Turn& turn) {
         AdmitPlayer(call, world, *OrThrow(turn), routine);

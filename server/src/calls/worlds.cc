@@ -18,7 +18,7 @@ Registry::Change ChangeFor(Call& call, const v1::Retry& retry) {
   // These are rare, and their ids are kept in the worlds' directories.
   if (const std::uint64_t sequence = std::exchange(attempt.sequence, 0); sequence != 0)
     attempt.request_id = internal::Cat(attempt.writer, "/", sequence);
-  return {std::move(attempt), call.patience(),
+  return {std::move(attempt), call.wait_limit(),
           [self = call.shared_from_this()](const Outcome& done) {
             self->Do([&] { EndWithWorld(*self, done); });
           }};
@@ -159,7 +159,7 @@ void GetStats(Call& call, const v1::GetStatsRequest& request) {
       call.EndWith(v1::Reply::kGetStats, response);
     });
   };
-  const Clock::duration time_left = call.patience().deadline - Clock::now();
+  const Clock::duration time_left = call.wait_limit().deadline - Clock::now();
   world->stats().Get(StatsCache::Detail::kFull,
                      std::min<Clock::duration>(kStatsPatience, time_left / 2), answer);
 }

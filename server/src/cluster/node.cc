@@ -68,7 +68,7 @@ class RunningNode final : public Node {
         follower_(
             store_, [this] { OnChange(); }, stop),
         owned_(context_, setting.served, appender_),
-        catalog_(store_, follower_, steward_, record_.id(), context_, setting.served) {}
+        catalog_(store_, follower_, reconciler_, record_.id(), context_, setting.served) {}
 
   ~RunningNode() override { Leave(); }
 
@@ -80,11 +80,11 @@ class RunningNode final : public Node {
     membership_.Start();
     follower_.At(joined, stop);
     catalog_.SetUp(stop);
-    steward_.Start();
+    reconciler_.Start();
     for (BackgroundLoop* loop : {&coordinating_, &compacting_, &collecting_}) loop->Start();
   }
 
-  Catalog& catalog() override { return catalog_; }
+  WorldCatalog& catalog() override { return catalog_; }
   Cluster& cluster() override { return calls_; }
 
   void HandOverWorlds(Clock::duration timeout) override {
@@ -101,7 +101,7 @@ class RunningNode final : public Node {
   void Leave() override {
     if (std::exchange(has_left_, true)) return;
     for (BackgroundLoop* loop : {&coordinating_, &compacting_, &collecting_}) loop->End();
-    steward_.End();
+    reconciler_.End();
     appender_.End();
     membership_.Leave();
     follower_.End();
@@ -111,7 +111,7 @@ class RunningNode final : public Node {
  private:
   void OnChange() {
     if (!is_whole_) return;
-    steward_.Wake();
+    reconciler_.Wake();
     coordinating_.Wake();
   }
 
@@ -147,13 +147,13 @@ class RunningNode final : public Node {
   Quota quota_{context_.options.cluster.etcd_quota_bytes};
   Appender appender_{store_, quota_, context_.pool, context_.meters};
   OwnedWorlds owned_;
-  Steward steward_{store_, follower_, membership_, owned_, context_};
+  Reconciler reconciler_{store_, follower_, membership_, owned_, context_};
   ClusterCatalog catalog_;
   Peers peers_{store_, record_.id(), context_.options};
-  Routes routes_{context_,  Keys::Hex(store_.cluster().id()),
-                 follower_, membership_,
-                 appender_, owned_,
-                 steward_,  peers_};
+  RoutingContext routes_{context_,    Keys::Hex(store_.cluster().id()),
+                         follower_,   membership_,
+                         appender_,   owned_,
+                         reconciler_, peers_};
   NodeCalls calls_{store_, routes_, quota_};
 
   Coordinator coordinator_{store_, follower_, record_.id()};

@@ -22,7 +22,7 @@ class Node {
   // The pool must be stopped first.
   virtual ~Node() = default;
 
-  virtual Catalog& catalog() = 0;
+  virtual WorldCatalog& catalog() = 0;
   virtual Cluster& cluster() = 0;
 
   // Returns once no other node could take any of its worlds, or the time is up. It goes on passing

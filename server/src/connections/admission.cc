@@ -11,7 +11,7 @@ Admission::Pass::Pass(Admission& admission, std::string authorization, const std
     : admission_(admission), authorization_(std::move(authorization)), member_(std::move(member)) {
   // Under the lock, so that a reload either comes first or finds this one.
   const MutexLock lock(admission_.mutex_);
-  caller_ = admission_.gate_.Identify(authorization_);
+  caller_ = admission_.authenticator_.Identify(authorization_);
   if (admission_.draining_) internal::Fail(Reason::kUnavailable, "the server is stopping");
   auto& peers = admission_.peers_;
   if (peers.size() >= admission_.max_connections_ && !peers.contains(peer)) {
@@ -19,7 +19,8 @@ Admission::Pass::Pass(Admission& admission, std::string authorization, const std
                    " connections that --max-connections allows");
   }
   if (const Player* player = caller_->player())
-    visit_ = std::make_shared<Visit>(player->subject, admission_.allowances_.Of(player->subject));
+    session_ =
+        std::make_shared<PlayerSession>(player->subject, admission_.quotas_.Of(player->subject));
   OrThrow(CountAs(1));
   peer_ = peers.try_emplace(peer).first;
   place_ = admission_.passes_.insert(admission_.passes_.end(), this);
@@ -51,12 +52,13 @@ absl::Status Admission::Pass::CountAs(std::size_t streams) {
 }
 
 void Admission::ReloadTokens() {
-  gate_.Reload();
+  authenticator_.Reload();
   std::vector<std::pair<std::weak_ptr<Member>, absl::Status>> revoked;
   {
     const MutexLock lock(mutex_);
     for (const Pass* pass : passes_) {
-      const auto now = internal::Catch([&] { return gate_.Identify(pass->authorization_); });
+      const auto now =
+          internal::Catch([&] { return authenticator_.Identify(pass->authorization_); });
       if (!now.ok() || **now != *pass->caller_) revoked.emplace_back(pass->member_, now.status());
     }
   }

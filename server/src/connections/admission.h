@@ -4,8 +4,8 @@
 #include <map>
 #include <memory>
 
-#include "access/gate.h"
-#include "calls/visit.h"
+#include "access/authenticator.h"
+#include "calls/player_session.h"
 #include "metrics/meters.h"
 #include "scheduling/pool.h"
 
@@ -37,7 +37,7 @@ class Admission {
 
     const std::shared_ptr<const Caller>& caller() const { return caller_; }
     // Null unless that is a player.
-    const std::shared_ptr<Visit>& visit() const { return visit_; }
+    const std::shared_ptr<PlayerSession>& session() const { return session_; }
 
     // Has it count as so many streams, but at least one. If that is too many, it changes nothing.
     // One thread at a time may call it.
@@ -50,20 +50,20 @@ class Admission {
     const std::string authorization_;
     const std::weak_ptr<Member> member_;
     std::shared_ptr<const Caller> caller_;
-    std::shared_ptr<Visit> visit_;
+    std::shared_ptr<PlayerSession> session_;
     std::list<Pass*>::iterator place_;
     std::map<std::string, std::size_t>::iterator peer_;
     std::size_t streams_ = 0;
   };
 
   Admission(const ServerOptions& options, Meters& meters)
-      : gate_(options),
+      : authenticator_(options),
         meters_(meters),
         max_streams_(options.max_streams),
         max_connections_(options.max_connections),
-        allowances_(options.players, meters) {}
+        quotas_(options.players, meters) {}
 
-  const Gate& gate() const { return gate_; }
+  const Authenticator& gate() const { return authenticator_; }
 
   // See Server::ReloadTokens.
   void ReloadTokens();
@@ -72,7 +72,7 @@ class Admission {
   void Drain(std::chrono::milliseconds timeout);
 
  private:
-  Gate gate_;
+  Authenticator authenticator_;
   Meters& meters_;
   const std::size_t max_streams_;
   const std::size_t max_connections_;
@@ -81,7 +81,7 @@ class Admission {
   Condition left_;
   std::list<Pass*> passes_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::size_t> peers_ ABSL_GUARDED_BY(mutex_);  // How many streams each has.
-  Allowances allowances_ ABSL_GUARDED_BY(mutex_);
+  PlayerQuotas quotas_ ABSL_GUARDED_BY(mutex_);
   bool draining_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

@@ -46,12 +46,12 @@ void Connection::Admit(const Opening& opening, Admission& admission) {
     if (origin_->is_node) cluster->ExpectNode(opening.proof);
     origin_->authorization = opening.authorization;
   }
-  if (pass_->visit() != nullptr) BeginVisit();
+  if (pass_->session() != nullptr) BeginVisit();
   if (cluster != nullptr) router_ = cluster->NewRouter(*backend_, origin_);
 }
 
 void Connection::BeginVisit() {
-  origin_->visit = pass_->visit();
+  origin_->session = pass_->session();
   intake_.emplace(context_.options.players);
   const auto valid_for = origin_->caller->player()->expiry - std::chrono::system_clock::now();
   expiry_timer_ =
@@ -73,7 +73,7 @@ bool Connection::MayReceive() {
 }
 
 void Connection::ExpectMessageSize(std::size_t bytes) const {
-  if (origin_->visit != nullptr) PlayerIntake::ExpectSize(bytes, context_.options.players);
+  if (origin_->session != nullptr) PlayerIntake::ExpectSize(bytes, context_.options.players);
 }
 
 void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, std::size_t bytes) {
@@ -85,7 +85,7 @@ void Connection::OnMessage(google::protobuf::io::ZeroCopyInputStream& message, s
     absl::Status status = internal::Catch([&] {
       ExpectMessageSize(bytes);
       internal::InPublic([&] { framing_.Parse(message, calls); });
-      if (origin_->visit != nullptr) calls.clear_layouts();
+      if (origin_->session != nullptr) calls.clear_layouts();
       for (v1::StructLayout& layout : *calls.mutable_layouts()) origin_->layouts.Add(layout);
       if (calls.calls_size() <= 1) return;
       const internal::UseMemoryReserve reserve;
@@ -154,10 +154,10 @@ void Connection::Accept(v1::Call& part, Inbox::Arrival arrival) {
   lane->inbox.Add(part, arrival);
   waiting_bytes_ += lane->inbox.bytes();
   if (!framing_.is_session() && !lane->inbox.expects_part()) input_ended_ = true;
-  Settle(lane);
+  AdvanceLane(lane);
 }
 
-void Connection::Settle(const LanePtr& lane) {
+void Connection::AdvanceLane(const LanePtr& lane) {
   if (lane->on_request != nullptr && lane->inbox.next() != nullptr)
     context_.pool.Defer(std::exchange(lane->on_request, nullptr));
   if (lane->closed || lane->running != nullptr || lane->outbox.bytes() > kMaxUnsentBytes) return;
@@ -190,7 +190,7 @@ std::unique_ptr<Request> Connection::TakeRequest(Lane& lane) {
 
 void Connection::MarkReady(const LanePtr& lane) {
   if (lane->awaits_log || lane->outbox.empty()) return;
-  if (lane->may_wait) return Hold(lane);
+  if (lane->may_wait) return DelayReplies(lane);
   if (!std::exchange(lane->in_ready, true)) ready_.push_back(lane);
   if (!sending_) AdvanceLater();
 }
@@ -202,7 +202,7 @@ bool Connection::MayWait(const v1::Call& call) const {
 }
 
 // A message costs more than a player's call does. A held reply also asks for no sync of its own.
-void Connection::Hold(const LanePtr& lane) {
+void Connection::DelayReplies(const LanePtr& lane) {
   if (std::ranges::find(held_, lane) == held_.end()) held_.push_back(lane);
   if (hold_timer_.has_value()) return;
   hold_timer_ =
@@ -243,7 +243,7 @@ void Connection::OnEndOfInput() {
                               "the stream ended before its request was whole; nothing was done"));
     }
     for (const auto& [tag, lane] : decltype(lanes_)(lanes_)) {
-      if (lane->inbox.DropPartial()) Settle(lane);
+      if (lane->inbox.DropPartial()) AdvanceLane(lane);
     }
   }
   Advance();
@@ -357,7 +357,7 @@ void Connection::Gather(OutgoingMessage& message) {
     }
     lane->in_ready = MaySend(lane);
     if (lane->in_ready) ready_.push_back(lane);
-    Settle(lane);
+    AdvanceLane(lane);
   }
   if (!message.empty() && !held_.empty()) GatherHeld(message, now);
 }
@@ -372,7 +372,7 @@ void Connection::GatherHeld(OutgoingMessage& message, Clock::time_point now) {
       sending_only_watches_ = false;
     }
     if (!outbox.empty()) held_.push_back(lane);
-    Settle(lane);
+    AdvanceLane(lane);
   }
   if (held_.empty()) StopHolding();
 }
@@ -409,7 +409,7 @@ void Connection::End(const absl::Status& status) {
   if (ending_.has_value()) return;
   // One that the client cancelled has no reason, and nobody to read it.
   ending_ =
-      origin_->visit != nullptr && ReasonOf(status) != Reason::kNone ? Redacted(status) : status;
+      origin_->session != nullptr && ReasonOf(status) != Reason::kNone ? Redacted(status) : status;
   for (const auto& [tag, lane] : std::exchange(lanes_, {})) CloseLane(*lane);
   ready_.clear();
   StopHolding();
@@ -427,11 +427,11 @@ std::shared_ptr<Stream> Connection::Release() {
                         : framing_.is_session() || framing_.meter() == v1::Call::kWatch;
   if (stream_ != nullptr && router_ != nullptr)
     router_->End(left && !absl::IsUnavailable(*ending_));
-  if (stream_ != nullptr && origin_->visit != nullptr) {
+  if (stream_ != nullptr && origin_->session != nullptr) {
     context_.pool.Cancel(*expiry_timer_);
     const auto grace =
         std::min<std::chrono::milliseconds>(context_.options.players.grace, std::chrono::years(1));
-    origin_->visit->End(left ? Clock::duration() : grace);
+    origin_->session->End(left ? Clock::duration() : grace);
   }
   pass_.reset();
   return std::move(stream_);

@@ -79,11 +79,11 @@ class Connection final : public StreamHandler,
   bool MayReceive() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Accept(v1::Call& part, Inbox::Arrival arrival) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Begins its next call, or forgets it, if it is time for that.
-  void Settle(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AdvanceLane(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   std::unique_ptr<Request> TakeRequest(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void MarkReady(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool MayWait(const v1::Call& call) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Hold(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void DelayReplies(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StopHolding() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CloseLane(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ForgetLane(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -104,7 +104,7 @@ class Connection final : public StreamHandler,
   // Set by Open.
   const Backend* backend_ = nullptr;
   std::shared_ptr<Router> router_;  // In a cluster.
-  const std::shared_ptr<Origin> origin_ = std::make_shared<Origin>();
+  const std::shared_ptr<StreamContext> origin_ = std::make_shared<StreamContext>();
 
   mutable Mutex mutex_;
   std::shared_ptr<Stream> stream_ ABSL_GUARDED_BY(mutex_);  // Until it has ended.

@@ -8,7 +8,7 @@ void Connection::LaneSink::Send(Reply reply, bool done) {
   connection_->MarkReady(lane_);
   if (!done) return;
   lane_->running = nullptr;
-  connection_->Settle(lane_);
+  connection_->AdvanceLane(lane_);
 }
 
 void Connection::LaneSink::SendNow(Reply reply) {
@@ -61,7 +61,7 @@ void Connection::LaneSink::GiveBack(std::vector<std::unique_ptr<Request>> undone
   for (; !undone.empty(); undone.pop_back()) lane_->inbox.PutBack(std::move(undone.back()));
   std::swap(lane_->on_request, unneeded);
   lane_->running = nullptr;
-  connection_->Settle(lane_);
+  connection_->AdvanceLane(lane_);
   connection_->AdvanceLater();  // The stream may have waited for this lane to end.
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "access/allowance.h"
+#include "access/player_quota.h"
 #include "orrery/v1/service.pb.h"
 
 namespace orrery::server {
@@ -28,7 +28,7 @@ class PlayerIntake {
 
  private:
   const PlayerOptions& options_;
-  Budget budget_{std::chrono::seconds(2)};
+  TokenBucket budget_{std::chrono::seconds(2)};
   Clock::time_point last_input_;
   Clock::duration shortest_pause_ = {};  // Of late.
 };

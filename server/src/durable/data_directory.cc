@@ -158,7 +158,8 @@ DataDirectory::Draft DataDirectory::Prepare(const StateMachine& machine,
     const WorldFiles world(files_, draft.directory);
     if (!request.id.empty()) WriteRequest(draft.directory + "/created", request);
     world.StartLog(1);
-    draft.checkpoint_bytes = world.WriteCheckpoint(1, machine.world(), Notes(machine, 0), stop);
+    draft.checkpoint_bytes =
+        world.WriteCheckpoint(1, machine.world(), CheckpointNotes(machine, 0), stop);
   } catch (...) {
     Discard(draft);
     throw;

@@ -82,14 +82,14 @@ bool FileLog::sync_is_due() const { return Clock::now() - synced_at_ >= sync_int
 
 void FileLog::ScheduleWriteForWaiters() {
   constexpr auto kMostGathering = std::chrono::milliseconds(2);
-  if (crowd_.is_gathered(waiters_.size()) || sync_interval_ != Clock::duration())
+  if (group_sizer_.is_gathered(waiters_.size()) || sync_interval_ != Clock::duration())
     return ScheduleWrite();
   if (writing_ || scheduled_ || gathering_.has_value()) return;
   gathering_ =
       pool_.At(Clock::now() + kMostGathering, Pool::Kind::kDisk, [this, self = shared_from_this()] {
         const MutexLock lock(mutex_);
         if (!gathering_.has_value()) return;
-        crowd_.NoteWaitInVain();
+        group_sizer_.NoteWaitInVain();
         ScheduleWrite();
       });
 }
@@ -112,7 +112,7 @@ File& FileLog::OpenFile(const std::string& path) {
 
 void FileLog::WriteGroup(bool sync) {
   writing_ = true;
-  crowd_.NoteGroup(waiters_.size());
+  group_sizer_.NoteGroup(waiters_.size());
   std::vector<std::string> body = std::exchange(queued_, {});
   const WorldFiles::Place at{path_, offset_, durable_};
   const std::size_t count = appended_ - durable_;

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <vector>
 
-#include "durable/crowd.h"
+#include "durable/group_sizer.h"
 #include "durable/log.h"
 #include "durable/world_files.h"
 #include "metrics/meters.h"
@@ -79,7 +79,7 @@ class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
   Clock::time_point synced_at_ ABSL_GUARDED_BY(mutex_) = Clock::now();
   std::vector<std::string> queued_ ABSL_GUARDED_BY(mutex_);  // The pieces of the next frame's body.
   std::vector<std::pair<Position, Pool::Task>> waiters_ ABSL_GUARDED_BY(mutex_);
-  Crowd crowd_ ABSL_GUARDED_BY(mutex_);
+  GroupSizer group_sizer_ ABSL_GUARDED_BY(mutex_);
   std::optional<Pool::Timer> gathering_ ABSL_GUARDED_BY(mutex_);
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   bool tail_is_uncertain_ ABSL_GUARDED_BY(mutex_) = false;

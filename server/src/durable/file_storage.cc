@@ -56,7 +56,8 @@ void FileStorage::ExpectWritable(const Settings& settings, const Attempt& attemp
   const absl::Status refusal = internal::MakeError(
       Reason::kStorageFailed,
       internal::Cat("writes are refused until the disk works again: ", failure.message()));
-  internal::Throw(file_log().tail_is_uncertain() ? Unanswered(attempt, refusal) : refusal);
+  internal::Throw(file_log().tail_is_uncertain() ? OutcomeUnknownIfRepeat(attempt, refusal)
+                                                 : refusal);
 }
 
 void FileStorage::ExpectNotRetired() const {

@@ -61,14 +61,14 @@ std::string Compact(const DataDirectory& directory, const std::string& world) {
   const WorldFiles files = directory.FilesOf(world);
   Recovery recovery = files.Recover({});
   directory.Upgrade();
-  files.Settle(recovery);
+  files.RepairTail(recovery);
   Settings settings = recovery.machine.settings();
   if (recovery.may_lack_commits) settings.epoch = NewEpoch();
   recovery.machine.Apply({settings});
   files.StartLog(recovery.generation + 1);
   const std::uint64_t bytes =
       files.WriteCheckpoint(recovery.generation + 1, recovery.machine.world(),
-                            Notes(recovery.machine, recovery.end.sequence), {});
+                            CheckpointNotes(recovery.machine, recovery.end.sequence), {});
   const absl::Status loads = Catch([&] { ExpectToHold(files, recovery.machine.world()); });
   if (!loads.ok()) files.RemoveCheckpoint(recovery.generation + 1);
   OrThrow(loads);

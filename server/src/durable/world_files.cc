@@ -134,7 +134,7 @@ WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
   return recovery;
 }
 
-void WorldFiles::Settle(const Recovery& recovery) const {
+void WorldFiles::RepairTail(const Recovery& recovery) const {
   if (recovery.torn_bytes > 0) {
     const std::unique_ptr<File> log = files_->Open(recovery.torn.path, FileSystem::Mode::kWrite);
     if (recovery.garbled) {
@@ -160,7 +160,7 @@ void WorldFiles::StartLog(std::uint64_t generation) const {
 }
 
 std::uint64_t WorldFiles::WriteCheckpoint(std::uint64_t generation, const Reader& world,
-                                          const Notes& notes, const Stop& stop) const {
+                                          const CheckpointNotes& notes, const Stop& stop) const {
   // A sync of the log waits for whatever else the file system has to write, so that is kept small.
   constexpr std::uint64_t kBetweenSyncs = 1 << 20;
   const std::string path = PathOf(generation, kCheckpoint);

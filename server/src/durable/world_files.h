@@ -65,13 +65,13 @@ class WorldFiles {
 
   // Makes the files fit to go on from a recovery: it cuts off a torn frame (keeping a copy of a
   // garbled one), and syncs what a killed server had only written.
-  void Settle(const Recovery& recovery) const;
+  void RepairTail(const Recovery& recovery) const;
 
   void StartLog(std::uint64_t generation) const;
 
   // Returns its size. If it fails or is stopped, it leaves no file.
-  std::uint64_t WriteCheckpoint(std::uint64_t generation, const Reader& world, const Notes& notes,
-                                const Stop& stop) const;
+  std::uint64_t WriteCheckpoint(std::uint64_t generation, const Reader& world,
+                                const CheckpointNotes& notes, const Stop& stop) const;
 
   void RemoveCheckpoint(std::uint64_t generation) const;
 

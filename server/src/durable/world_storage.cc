@@ -77,7 +77,7 @@ WorldStorage::Cut WorldStorage::CutCheckpoint(const StateMachine& machine) {
   lacks_digest_ = false;
   logged_layouts_.clear();
   const std::uint64_t sequence = CutLog();
-  return {OrThrow(machine.world().View()), Notes(machine, sequence), sequence, log_bytes_,
+  return {OrThrow(machine.world().View()), CheckpointNotes(machine, sequence), sequence, log_bytes_,
           replay_time_};
 }
 

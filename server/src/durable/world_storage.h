@@ -64,7 +64,7 @@ class WorldStorage {
   // under way, and any thread may ask whether one is due.
   struct Cut {
     View view;
-    Notes notes;
+    CheckpointNotes notes;
     std::uint64_t sequence;
     std::uint64_t log_bytes;
     Clock::rep replay_time;

@@ -10,11 +10,12 @@ void HeldWorld::Retire(ServedWorlds& served, absl::FunctionRef<void()> drop) con
     drop();
     served.Remove(world);
   });
-  world->ticker().Hold();
+  world->ticker().Suspend();
   world->watches()->Close(WorldWasDropped(world->name()));
 }
 
-Catalog::Request RequestOf(const Attempt& attempt, std::uint64_t revision, std::uint64_t epoch) {
+WorldCatalog::Request RequestOf(const Attempt& attempt, std::uint64_t revision,
+                                std::uint64_t epoch) {
   return {attempt.request_id, attempt.fingerprint, Clock::now(),
           std::make_shared<const Outcome>(Outcome{{.revision = revision}, epoch})};
 }

@@ -19,11 +19,11 @@ struct HeldWorld {
 
 // The durable record of which worlds exist, and of the requests that made and dropped them. It sees
 // to it that they are served. Every call fails by throwing.
-class Catalog {
+class WorldCatalog {
  public:
   using Request = RequestWindow::Request;
 
-  virtual ~Catalog() = default;
+  virtual ~WorldCatalog() = default;
 
   // Any thread may make these five.
   virtual bool is_durable() const = 0;
@@ -51,7 +51,8 @@ class Catalog {
 };
 
 // What is kept of a request that made or dropped a world.
-Catalog::Request RequestOf(const Attempt& attempt, std::uint64_t revision, std::uint64_t epoch);
+WorldCatalog::Request RequestOf(const Attempt& attempt, std::uint64_t revision,
+                                std::uint64_t epoch);
 
 absl::Status WorldWasDropped(const std::string& name);
 // The world exists, but this node doesn't serve it now. A call that meets this is routed again.

@@ -19,11 +19,11 @@ bool Checkpointer::is_due() const {
 
 void Checkpointer::WriteIfDue(const Stop& stop) {
   // One thread writes the checkpoints of all worlds, so it can't wait long for any.
-  constexpr auto kPatience = std::chrono::milliseconds(20);
+  constexpr auto kWaitLimit = std::chrono::milliseconds(20);
   const bool begins = !cut_.valid();
   if (begins && is_due()) Begin(false);
   if (cut_.valid() &&
-      cut_.wait_for(begins ? kPatience : Clock::duration()) == std::future_status::ready) {
+      cut_.wait_for(begins ? kWaitLimit : Clock::duration()) == std::future_status::ready) {
     Write(stop);
   }
 }

@@ -36,14 +36,14 @@ Committer::Committer(std::string name, StateMachine machine, WorldStorage* stora
 }
 
 void Committer::BeginTurn() {
-  if (loan_ == Loan::kEndedWithNothing) FailForStopping();
+  if (hosting_ == Hosting::kEndedWithNothing) FailForStopping();
   if (storage_ == nullptr || !storage_->must_reload()) return;
   // A program's world has no records to lose.
   if (!logs()) {
     storage_->OverlookFailure();
     return Publish();
   }
-  watches_.LoseTurn(
+  watches_.EndAllWatches(
       internal::MakeError(Reason::kUnavailable,
                           "the disk failed, and the world went back to its last durable revision"));
   storage_->Reload(machine_);
@@ -97,8 +97,8 @@ void Committer::ReportSkips() {
 
 void Committer::ExpectAllowed(bool tick) const {
   if (retired_) internal::Fail(Reason::kWorldNotFound, "world ", name_, " was dropped");
-  if (loan_ == Loan::kNone) return;
-  if (loan_ != Loan::kOpen) FailForStopping();
+  if (hosting_ == Hosting::kNone) return;
+  if (hosting_ != Hosting::kOpen) FailForStopping();
   if (tick ? host_->allow_ticks : host_->allow_writes) return;
   internal::Fail(Reason::kReadOnly, "the program that hosts world ", name_, " doesn't allow ",
                  tick ? "ticks" : "writes",
@@ -109,8 +109,8 @@ void Committer::ExpectAllowed(bool tick) const {
 OutcomePtr Committer::Write(const Command& command, const Stop& stop, Clock::time_point& ended) {
   // Cleaning up after a player is the server's own work.
   const bool of_player =
-      command.player() != nullptr &&
-      std::get<Command::Write>(command.action).passage != Command::Passage::kDeparture;
+      command.player() != nullptr && std::get<Command::Write>(command.action).presence_change !=
+                                         Command::PresenceChange::kDeparture;
   const TimeLimit limit =
       context_.LimitOf(stop, of_player, TimeLimit::Pausing::kNever, command.time);
   return Commit(
@@ -204,7 +204,7 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
     constexpr std::size_t kWorthKeeping = 1024;
     // A small record was copied, and left its buffer.
     if (record.capacity() <= kWorthKeeping) record_.swap(record);
-  } else if (logs() && attempt.identified() && IsVerdict(outcome->failure) &&
+  } else if (logs() && attempt.identified() && IsRememberedFailure(outcome->failure) &&
              !command.is_series()) {
     storage_->Append(RecordOf({Command::Failure{outcome->failure}, attempt}));
   }
@@ -221,9 +221,9 @@ void Committer::ExpectNotRefused(const Attempt& attempt) {
 }
 
 absl::Status Committer::Refuse(const Attempt& attempt, const absl::Status& error) {
-  if (attempt.first_sent.has_value()) return Unanswered(attempt, error);
+  if (attempt.first_sent.has_value()) return OutcomeUnknownIfRepeat(attempt, error);
   const std::size_t id_bytes = attempt.request_id.size();
-  if (id_bytes > 0 && id_bytes <= RequestWindow::kMaxIdBytes && IsVerdict(error)) {
+  if (id_bytes > 0 && id_bytes <= RequestWindow::kMaxIdBytes && IsRememberedFailure(error)) {
     const MutexLock lock(mutex_);
     refusals_.Remember({attempt.request_id, 0, Clock::now(), Failed(error)});
   }
@@ -259,7 +259,7 @@ void Committer::EndRelaxing() {
   machine_.Apply({settings});
 }
 
-void Committer::Borrow(World& world, const HostOptions& options, bool adopt) {
+void Committer::BeginHosting(World& world, const HostOptions& options, bool adopt) {
   if (storage_ != nullptr) {
     // From now on, a crash loses what came after the last checkpoint.
     storage_->ExpectWritable(machine_.settings(), {});
@@ -268,15 +268,15 @@ void Committer::Borrow(World& world, const HostOptions& options, bool adopt) {
   }
   World own = machine_.ReplaceWorld(World());
   if (adopt) world = std::move(own);
-  machine_.Borrow(&world);
+  machine_.BeginHosting(&world);
   host_ = options;
-  loan_ = Loan::kOpen;
+  hosting_ = Hosting::kOpen;
 }
 
-void Committer::EndBorrowing(std::optional<World> copy) {
-  loan_ = copy.has_value() ? Loan::kEnded : Loan::kEndedWithNothing;
+void Committer::EndHosting(std::optional<World> copy) {
+  hosting_ = copy.has_value() ? Hosting::kEnded : Hosting::kEndedWithNothing;
   if (copy.has_value()) machine_.ReplaceWorld(*std::move(copy));
-  machine_.Borrow(nullptr);
+  machine_.BeginHosting(nullptr);
 }
 
 }  // namespace orrery::server

@@ -58,9 +58,9 @@ class Committer {
 
   // A program's world stands in for this one from now on. With `adopt` it becomes this one first;
   // otherwise this one must be a copy of it.
-  void Borrow(World& world, const HostOptions& options, bool adopt);
+  void BeginHosting(World& world, const HostOptions& options, bool adopt);
   // Goes on with a copy, which can only be read; or without one, with nothing.
-  void EndBorrowing(std::optional<World> copy);
+  void EndHosting(std::optional<World> copy);
   // For commits that the program has made by itself.
   void Publish();
 
@@ -88,7 +88,7 @@ class Committer {
   std::uint64_t reported_skips_ = 0;
   Clock::time_point next_report_;
   std::optional<HostOptions> host_;
-  enum class Loan { kNone, kOpen, kEnded, kEndedWithNothing } loan_ = Loan::kNone;
+  enum class Hosting { kNone, kOpen, kEnded, kEndedWithNothing } hosting_ = Hosting::kNone;
 
   mutable Mutex mutex_;
   internal::WorldCounts counts_ ABSL_GUARDED_BY(mutex_);

@@ -6,7 +6,7 @@
 namespace orrery::server {
 
 // The worlds of a server on its own: those of its data directory, or in memory.
-class LocalCatalog final : public Catalog {
+class LocalCatalog final : public WorldCatalog {
  public:
   // Recovers the worlds of the data directory, or fails. Without one, or in a new one, it starts
   // with kFirstWorld. If it is stopped, a later one starts over.

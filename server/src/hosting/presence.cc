@@ -11,7 +11,7 @@
 namespace orrery::server {
 namespace {
 
-absl::Status CommitPassage(const std::string& subject, Command::Passage passage,
+absl::Status CommitPassage(const std::string& subject, Command::PresenceChange presence_change,
                            const std::vector<std::string>& procedures, Committer& committer,
                            const Stop& stop) {
   Batch batch;
@@ -22,9 +22,11 @@ absl::Status CommitPassage(const std::string& subject, Command::Passage passage,
   const internal::MemoryAccount::Scope booked(&account);
   Clock::time_point ended;
   return committer
-      .Write(
-          {Command::Write{.batch = &batch, .packed = packed, .facts = &facts, .passage = passage}},
-          stop, ended)
+      .Write({Command::Write{.batch = &batch,
+                             .packed = packed,
+                             .facts = &facts,
+                             .presence_change = presence_change}},
+             stop, ended)
       ->failure;
 }
 
@@ -48,11 +50,11 @@ void Presence::Freeze() {
   frozen_ = true;
 }
 
-void Presence::Hold(const std::string& subject, std::shared_ptr<Allowance> allowance) {
+void Presence::AddConnection(const std::string& subject, std::shared_ptr<PlayerQuota> quota) {
   const MutexLock lock(mutex_);
   Seat& seat = seats_[subject];
   ++seat.connections;
-  seat.allowance = std::move(allowance);
+  seat.quota = std::move(quota);
   seat.kept_until = {};
   seat.left.reset();
 }
@@ -68,7 +70,7 @@ void Presence::Release(const std::string& subject, Clock::duration linger) {
 
 void Presence::Arrive(const std::string& subject, Committer& committer, const Stop& stop) {
   if (committer.machine().present().contains(subject)) return;
-  OrThrow(CommitPassage(subject, Command::Passage::kArrival,
+  OrThrow(CommitPassage(subject, Command::PresenceChange::kArrival,
                         internal::ProceduresOn(RoutineInfo::Trigger::kConnect, committer.world()),
                         committer, stop));
 }
@@ -108,8 +110,8 @@ void Presence::TakeTurnToLeave(const std::string& subject, const Turn& turn) {
   const MutexLock lock(mutex_);
   Seat& seat = seats_.at(subject);
   seat.leaving = false;
-  if (const Clock::time_point now = Clock::now(); seat.allowance != nullptr)
-    seat.allowance->EndCall(now - began, now);
+  if (const Clock::time_point now = Clock::now(); seat.quota != nullptr)
+    seat.quota->EndCall(now - began, now);
   if (left) seat.left = (*turn)->receipt();
   if (!left) seat.kept_until = Clock::now() + std::chrono::seconds(1);
 }
@@ -117,7 +119,7 @@ void Presence::TakeTurnToLeave(const std::string& subject, const Turn& turn) {
 bool Presence::Leave(const std::string& subject, Committer& committer) const {
   if (!committer.machine().present().contains(subject)) return true;
   const auto depart = [&](const std::vector<std::string>& procedures) {
-    return CommitPassage(subject, Command::Passage::kDeparture, procedures, committer, {});
+    return CommitPassage(subject, Command::PresenceChange::kDeparture, procedures, committer, {});
   };
   const absl::Status failure =
       depart(internal::ProceduresOn(RoutineInfo::Trigger::kDisconnect, committer.world()));

@@ -9,7 +9,7 @@
 #include <set>
 #include <string>
 
-#include "access/allowance.h"
+#include "access/player_quota.h"
 #include "hosting/host_context.h"
 #include "hosting/world_queue.h"
 
@@ -24,7 +24,7 @@ class Presence {
 
   // These two begin and end one connection; the first needs the turn. The player leaves no sooner
   // than `linger` after.
-  void Hold(const std::string& subject, std::shared_ptr<Allowance> allowance);
+  void AddConnection(const std::string& subject, std::shared_ptr<PlayerQuota> quota);
   void Release(const std::string& subject, Clock::duration linger = {});
 
   // For one who is held; it needs the turn. Fails if ON CONNECT does.
@@ -41,9 +41,9 @@ class Presence {
   struct Seat {
     std::size_t connections = 0;
     Clock::time_point kept_until = {};
-    std::shared_ptr<Allowance> allowance = nullptr;  // It pays for ON DISCONNECT.
-    bool leaving = false;                            // A job waits for its turn.
-    std::optional<Receipt> left = {};                // The seat stays until that is durable.
+    std::shared_ptr<PlayerQuota> quota = nullptr;  // It pays for ON DISCONNECT.
+    bool leaving = false;                          // A job waits for its turn.
+    std::optional<Receipt> left = {};              // The seat stays until that is durable.
   };
 
   void LeaveIfDue(const std::string& subject, Seat& seat, Clock::time_point now)

@@ -16,7 +16,7 @@ WorldPtr RecoverWorld(const std::string& name, const WorldFiles& files, const Ho
                         "that, and the world has a new epoch"
                       : ""));
   }
-  files.Settle(found);
+  files.RepairTail(found);
   auto storage =
       std::make_unique<FileStorage>(files, found, context.options, context.pool, context.meters);
 

@@ -39,20 +39,20 @@ Outcome Registry::Add(const std::string& name, World world, const Attempt& attem
   constexpr std::size_t kBytesOfWorld = 16 << 10;
   internal::ExpectRoomFor(kBytesOfWorld);
   const Settings settings = context_.NewSettings();
-  const Catalog::Request request = RequestOf(attempt, world.Revision(), settings.epoch);
+  const WorldCatalog::Request request = RequestOf(attempt, world.Revision(), settings.epoch);
   catalog_.Add(name, {std::move(world), settings}, request, stop, replaced);
   return *request.outcome;
 }
 
 void Registry::Once(Change change, Make make) {
-  const Patience patience = change.patience;
+  const WaitLimit wait_limit = change.wait_limit;
   auto job = [this, change = std::move(change),
               make = std::move(make)](const absl::Status& turn) mutable {
     const Attempt& attempt = change.attempt;
-    if (!turn.ok()) return change.done({.failure = Unanswered(attempt, turn)});
-    if (catalog_.is_durable()) Pool::StepAside();
+    if (!turn.ok()) return change.done({.failure = OutcomeUnknownIfRepeat(attempt, turn)});
+    if (catalog_.is_durable()) Pool::MarkBlocking();
     const absl::StatusOr<OutcomePtr> outcome = Catch([&] {
-      const Stop stop = change.patience.ToStop();
+      const Stop stop = change.wait_limit.ToStop();
       if (OutcomePtr first = catalog_.Recall(attempt, stop)) return first;
       const absl::StatusOr<Outcome> made =
           internal::CatchAnything([&] { return make(attempt, stop); });
@@ -63,14 +63,14 @@ void Registry::Once(Change change, Make make) {
           return first;
       }
       OutcomePtr fresh = made.ok() ? std::make_shared<const Outcome>(*made) : Failed(made.status());
-      if (attempt.identified() && IsVerdict(fresh->failure))
+      if (attempt.identified() && IsRememberedFailure(fresh->failure))
         catalog_.Remember({attempt.request_id, attempt.fingerprint, Clock::now(), fresh});
       return fresh;
     });
     make = nullptr;  // So that the memory of a dropped world is free by the reply, if it can be.
     change.done(outcome.ok() ? **outcome : Outcome{.failure = outcome.status()});
   };
-  changes_->Post(std::move(job), patience);
+  changes_->Post(std::move(job), wait_limit);
 }
 
 void Registry::Create(const std::string& name, std::uint64_t seed, Change change) {
@@ -86,7 +86,7 @@ void Registry::Fork(const std::string& from, std::uint64_t epoch, const std::str
                     std::optional<std::uint64_t> seed, Change change, Visible visible) {
   change.attempt.fingerprint =
       Fingerprint(Cat("fork ", from, " ", to, " ", seed.has_value() ? Cat(*seed) : ""));
-  const Patience patience = change.patience;
+  const WaitLimit wait_limit = change.wait_limit;
   WorldQueue::Job copy = [this, to, seed, change = std::move(change)](const Turn& turn) mutable {
     absl::StatusOr<World> fork = turn.ok() ? (*turn)->world().Fork(seed) : turn.status();
     const Receipt receipt = turn.ok() ? (*turn)->receipt() : Receipt();
@@ -101,7 +101,7 @@ void Registry::Fork(const std::string& from, std::uint64_t epoch, const std::str
     receipt.fate() == Log::Fate::kPending ? receipt.WhenSettled(std::move(add)) : add();
   };
   const absl::StatusOr<WorldPtr> parent = Catch([&] { return Find(from, epoch, visible); });
-  parent.ok() ? (*parent)->queue().Submit(std::move(copy), patience) : copy(parent.status());
+  parent.ok() ? (*parent)->queue().Submit(std::move(copy), wait_limit) : copy(parent.status());
 }
 
 void Registry::Restore(const std::string& name, internal::ByteSource backup, std::uint64_t checksum,
@@ -112,11 +112,11 @@ void Registry::Restore(const std::string& name, internal::ByteSource backup, std
   if (unused != nullptr &&
       (name != kFirstWorld || unused->is_lent() || unused->counts().revision > 0))
     unused = nullptr;
-  const Patience patience = change.patience;
+  const WaitLimit wait_limit = change.wait_limit;
   absl::StatusOr<World> loaded = Catch([&] {
     if (unused == nullptr) catalog_.ExpectVacant(name);
     return internal::LoadWorld(backup, "the backup",
-                               {.threads = context_.options.threads, .stop = patience.ToStop()});
+                               {.threads = context_.options.threads, .stop = wait_limit.ToStop()});
   });
   WorldQueue::Job add = [this, name, unused, loaded = std::move(loaded),
                          change = std::move(change)](const Turn& turn) mutable {
@@ -131,7 +131,7 @@ void Registry::Restore(const std::string& name, internal::ByteSource backup, std
       return Add(name, OrThrow(std::move(loaded)), attempt, stop, held);
     });
   };
-  unused != nullptr ? unused->queue().Submit(std::move(add), patience) : add(nullptr);
+  unused != nullptr ? unused->queue().Submit(std::move(add), wait_limit) : add(nullptr);
 }
 
 void Registry::Drop(const std::string& name, std::uint64_t epoch, Change change, Visible visible) {
@@ -142,7 +142,7 @@ void Registry::Drop(const std::string& name, std::uint64_t epoch, Change change,
       Fail(Reason::kInUse, "world ", name, " belongs to the program that hosts it");
     return world;
   });
-  const Patience patience = change.patience;
+  const WaitLimit wait_limit = change.wait_limit;
   WorldQueue::Job drop = [this, name, epoch, world = found.value_or(nullptr),
                           change = std::move(change)](const Turn& turn) mutable {
     HeldWorld held;
@@ -154,16 +154,16 @@ void Registry::Drop(const std::string& name, std::uint64_t epoch, Change change,
                return *dropped;
            }
            OrThrow(waited);
-           const Catalog::Request request =
+           const WorldCatalog::Request request =
                RequestOf(attempt, held.committer->world().Revision(), world->epoch());
            catalog_.Drop(held, request, stop);
            return *request.outcome;
          });
   };
-  found.ok() ? (*found)->queue().Submit(std::move(drop), patience) : drop(found.status());
+  found.ok() ? (*found)->queue().Submit(std::move(drop), wait_limit) : drop(found.status());
 }
 
-std::unique_ptr<Loan> Registry::Host(World& world, const HostOptions& options) {
+std::unique_ptr<HostedWorld> Registry::Host(World& world, const HostOptions& options) {
   internal::ExpectAtRest(world, "host a world");
   HeldWorld old{Catch([&] { return Find(options.name, 0); }).value_or(nullptr)};
   const bool adopt = old.world != nullptr && old.world->counts().revision > 0;
@@ -179,7 +179,7 @@ std::unique_ptr<Loan> Registry::Host(World& world, const HostOptions& options) {
     if (old.world != nullptr) OrThrow(old.world->queue().Ask(hold).get());
     Add(options.name, OrThrow(world.Fork()), {}, {}, old);
   }
-  return std::make_unique<Loan>(Find(options.name, 0), world, options, adopt, context_);
+  return std::make_unique<HostedWorld>(Find(options.name, 0), world, options, adopt, context_);
 }
 
 }  // namespace orrery::server

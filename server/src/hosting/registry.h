@@ -3,7 +3,7 @@
 #include <map>
 
 #include "hosting/catalog.h"
-#include "hosting/loan.h"
+#include "hosting/hosted_world.h"
 
 namespace orrery::server {
 
@@ -19,11 +19,11 @@ class Registry {
   // is durable.
   struct Change {
     Attempt attempt;  // Without its fingerprint.
-    Patience patience;
+    WaitLimit wait_limit;
     absl::AnyInvocable<void(const Outcome&)> done;
   };
 
-  Registry(const HostContext& context, const ServedWorlds& served, Catalog& catalog)
+  Registry(const HostContext& context, const ServedWorlds& served, WorldCatalog& catalog)
       : context_(context),
         served_(served),
         catalog_(catalog),
@@ -47,7 +47,7 @@ class Registry {
   void Drop(const std::string& name, std::uint64_t epoch, Change change, Visible visible);
 
   // See Server::Host. Call it before there is any client.
-  std::unique_ptr<Loan> Host(World& world, const HostOptions& options);
+  std::unique_ptr<HostedWorld> Host(World& world, const HostOptions& options);
 
   // Call it now and then. It has what dropped worlds left removed.
   void SweepSoon();
@@ -63,7 +63,7 @@ class Registry {
 
   const HostContext context_;
   const ServedWorlds& served_;
-  Catalog& catalog_;
+  WorldCatalog& catalog_;
   const std::shared_ptr<SerialQueue> changes_;
 };
 

@@ -16,7 +16,7 @@ WorldPtr ServedWorld::Make(std::string name, StateMachine machine,
         const Committer& committer = *OrThrow(turn);
         watches.TakeTurn(committer.world(), committer.receipt());
       });
-      if (!taken.ok()) watches.LoseTurn(taken);
+      if (!taken.ok()) watches.EndAllWatches(taken);
     });
   });
   return world;

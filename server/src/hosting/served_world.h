@@ -47,14 +47,14 @@ class ServedWorld {
   // Call it often. It sees to the log and its digests, and doesn't wait.
   void MaintainLog();
 
-  // Whether it is a program's own, or was; see Loan.
-  bool is_lent() const { return lent_; }
+  // Whether it is a program's own, or was; see HostedWorld.
+  bool is_lent() const { return hosted_; }
   bool refuses_writes() const { return refuses_writes_; }
   bool refuses_ticks() const { return refuses_ticks_; }
   void MarkAsLent(const HostOptions& options) {
     refuses_writes_ = !options.allow_writes;
     refuses_ticks_ = !options.allow_ticks;
-    lent_ = true;
+    hosted_ = true;
   }
 
  private:
@@ -76,7 +76,7 @@ class ServedWorld {
   std::atomic<std::uint64_t> reads_ = 0;
   std::atomic<std::uint64_t> writes_ = 0;
   std::atomic<bool> digest_waits_ = false;
-  std::atomic<bool> lent_ = false;
+  std::atomic<bool> hosted_ = false;
   std::atomic<bool> refuses_writes_ = false;
   std::atomic<bool> refuses_ticks_ = false;
 };

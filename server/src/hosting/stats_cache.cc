@@ -5,14 +5,14 @@
 
 namespace orrery::server {
 
-void StatsCache::Get(Detail detail, Clock::duration patience, Answer answer) {
+void StatsCache::Get(Detail detail, Clock::duration wait_limit, Answer answer) {
   queue_.Submit(
       [this, detail, answer = std::move(answer)](const Turn& turn) mutable {
         if (turn.ok()) return AnswerInTurn(**turn, detail, std::move(answer));
         if (ReasonOf(turn.status()) != Reason::kDeadlineExceeded) return answer(turn.status(), {});
         AnswerStale(std::move(answer));
       },
-      {.deadline = Clock::now() + patience});
+      {.deadline = Clock::now() + wait_limit});
 }
 
 void StatsCache::AnswerInTurn(const Committer& committer, Detail detail, Answer answer) {

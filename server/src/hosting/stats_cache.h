@@ -17,7 +17,7 @@ class StatsCache {
 
   // If there is no turn within `patience`, the answer is the last that was known, marked as stale.
   // The answer may come in the world's turn.
-  void Get(Detail detail, Clock::duration patience, Answer answer);
+  void Get(Detail detail, Clock::duration wait_limit, Answer answer);
 
   // Call it in the turn, before work that may be long. It takes 0.5% of the time at most.
   void RefreshIfCheap(const Committer& committer);

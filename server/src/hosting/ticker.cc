@@ -18,16 +18,16 @@ void Ticker::Check(Pace pace) {
   }
 }
 
-void Ticker::Hold() {
+void Ticker::Suspend() {
   const MutexLock lock(mutex_);
-  ++holds_;
+  ++suspensions_;
   if (tick_ != nullptr) tick_->Cancel(Cancellation::Cause::kCallerGone);
   Arm();
 }
 
-void Ticker::Release() {
+void Ticker::Unsuspend() {
   const MutexLock lock(mutex_);
-  --holds_;
+  --suspensions_;
   Arm();
 }
 
@@ -69,7 +69,7 @@ void Ticker::Start(std::optional<Pace> pace) {
 }
 
 void Ticker::Arm() {
-  if (holds_ > 0 || !pace_.has_value()) return queue_.serial().ClearAlarm();
+  if (suspensions_ > 0 || !pace_.has_value()) return queue_.serial().ClearAlarm();
   queue_.SetAlarm(due_, [this](const Turn& turn) { OnAlarm(turn); });
 }
 
@@ -79,12 +79,12 @@ void Ticker::OnAlarm(const Turn& turn) {
   double dt = 0;
   {
     const MutexLock lock(mutex_);
-    if (holds_ > 0 || !pace_.has_value()) return;
+    if (suspensions_ > 0 || !pace_.has_value()) return;
     tick_ = stopper;
     dt = pace_->dt;
   }
   const absl::Status ticked = turn.ok() ? Tick(**turn, dt, stopper) : turn.status();
-  if (ReasonOf(ticked) == Reason::kCancelled) return;  // Release sets the alarm again.
+  if (ReasonOf(ticked) == Reason::kCancelled) return;  // Unsuspend sets the alarm again.
 
   if (ticked.ok()) {
     shortage_ = {};
@@ -107,7 +107,7 @@ absl::Status Ticker::Tick(Committer& committer, double dt,
                           const std::shared_ptr<Cancellation>& stopper) {
   stats_cache_.RefreshIfCheap(committer);
   const RunningCalls::Entry listed(calls_, "Run", "", stopper);
-  return committer.Tick(dt, "", {}, {}, Patience{.cancellation = stopper}.ToStop())->failure;
+  return committer.Tick(dt, "", {}, {}, WaitLimit{.cancellation = stopper}.ToStop())->failure;
 }
 
 bool Ticker::WaitsForMemory(const Committer& committer, const absl::Status& error) {

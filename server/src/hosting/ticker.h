@@ -22,9 +22,9 @@ class Ticker {
   static void Check(Pace pace);
 
   // Stops a tick that is under way, which might keep a job from its turn for long. No other begins
-  // until each call has had its Release.
-  void Hold();
-  void Release();
+  // until each call has had its Unsuspend.
+  void Suspend();
+  void Unsuspend();
 
   // Starts, changes or ends the ticking, durably. It needs the turn, and fails by throwing.
   void Set(Committer& committer, std::optional<Pace> pace);
@@ -56,7 +56,7 @@ class Ticker {
 
   mutable Mutex mutex_;
   std::optional<Pace> pace_ ABSL_GUARDED_BY(mutex_);
-  int holds_ ABSL_GUARDED_BY(mutex_) = 0;
+  int suspensions_ ABSL_GUARDED_BY(mutex_) = 0;
   std::shared_ptr<Cancellation> tick_ ABSL_GUARDED_BY(mutex_);  // Of the last that began.
   Clock::time_point due_ ABSL_GUARDED_BY(mutex_);
   ClockStats stats_ ABSL_GUARDED_BY(mutex_);

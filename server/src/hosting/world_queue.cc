@@ -2,10 +2,10 @@
 
 namespace orrery::server {
 
-void WorldQueue::Submit(Job job, Patience patience) {
+void WorldQueue::Submit(Job job, WaitLimit wait_limit) {
   queue_->Post([this, owner = owner_.lock(), job = std::move(job)](
                    const absl::Status& status) mutable { job(status.ok() ? BeginTurn() : status); },
-               std::move(patience));
+               std::move(wait_limit));
 }
 
 void WorldQueue::SetAlarm(Clock::time_point time, Job job) {

@@ -28,7 +28,7 @@ class WorldQueue {
 
   SerialQueue& serial() const { return *queue_; }
 
-  void Submit(Job job, Patience patience = {});
+  void Submit(Job job, WaitLimit wait_limit = {});
   // As SerialQueue::SetAlarm. It doesn't keep the owner alive, and doesn't run without it.
   void SetAlarm(Clock::time_point time, Job job);
 
@@ -42,7 +42,7 @@ class WorldQueue {
         });
     auto answer = task.get_future();
     Submit(std::move(task));
-    Pool::StepAside();
+    Pool::MarkBlocking();
     return answer;
   }
 

@@ -74,7 +74,7 @@ void Pool::Poll(std::function<Polled(bool)> poll) {
   WakeWorkers(vacant_pollers_);
 }
 
-void Pool::StepAside() {
+void Pool::MarkBlocking() {
   if (current_ == nullptr) return;
   Pool& pool = *current_->pool;
   const MutexLock lock(pool.mutex_);

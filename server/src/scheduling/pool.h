@@ -66,7 +66,7 @@ class Pool {
   void Poll(std::function<Polled(bool wait)> poll);
 
   // For a task that is about to wait, or knows that it is long: it stops counting at once.
-  static void StepAside();
+  static void MarkBlocking();
 
   // Drops the timers, and waits for the tasks and the polling to end. Later tasks are dropped.
   void Stop();

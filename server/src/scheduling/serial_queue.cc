@@ -14,15 +14,15 @@ constexpr auto kBetweenSweeps = std::chrono::milliseconds(5);
 
 }  // namespace
 
-Stop Patience::ToStop() const {
+Stop WaitLimit::ToStop() const {
   Stop stop;
   if (deadline != Clock::time_point::max()) stop.deadline = deadline;
   if (cancellation != nullptr) stop.cancelled = [asked = cancellation] { return asked->Ask(); };
   return stop;
 }
 
-void SerialQueue::Post(Job job, Patience patience) {
-  const std::shared_ptr<Cancellation> cancellation = patience.cancellation;
+void SerialQueue::Post(Job job, WaitLimit wait_limit) {
+  const std::shared_ptr<Cancellation> cancellation = wait_limit.cancellation;
   if (cancellation != nullptr) {
     cancellation->OnCancel([weak = weak_from_this()] {
       const std::shared_ptr<SerialQueue> self = weak.lock();
@@ -34,8 +34,8 @@ void SerialQueue::Post(Job job, Patience patience) {
   {
     const MutexLock lock(mutex_);
     SweepBy(cancellation != nullptr && cancellation->cancelled() ? Clock::time_point()
-                                                                 : patience.deadline);
-    jobs_.push_back({std::move(job), std::move(patience)});
+                                                                 : wait_limit.deadline);
+    jobs_.push_back({std::move(job), std::move(wait_limit)});
     if (!Claim()) return;
   }
   pool_.Defer([self = shared_from_this()] { self->Drain(); });
@@ -49,19 +49,19 @@ void SerialQueue::SetAlarm(Clock::time_point time, Pool::Task task) {
 }
 
 absl::Status SerialQueue::Expiry(const Entry& entry, Clock::time_point now) const {
-  const Cancellation* cancellation = entry.patience.cancellation.get();
+  const Cancellation* cancellation = entry.wait_limit.cancellation.get();
   if (cancellation != nullptr && cancellation->cancelled()) return cancellation->Error();
-  if (now < entry.patience.deadline) return absl::OkStatus();
+  if (now < entry.wait_limit.deadline) return absl::OkStatus();
   return internal::MakeError(
       Reason::kDeadlineExceeded,
       internal::Cat("the deadline passed ",
-                    lent_ ? "before the program that hosts the world called Poll"
-                          : "while the world was busy",
+                    hosted_ ? "before the program that hosts the world called Poll"
+                            : "while the world was busy",
                     ", so this attempt changed nothing"));
 }
 
 bool SerialQueue::Claim() {
-  if (!lent_) return !held_ && !std::exchange(draining_, true);
+  if (!hosted_) return !held_ && !std::exchange(draining_, true);
   has_work_ = true;
   posted_.NotifyOne();
   return false;
@@ -72,7 +72,7 @@ void SerialQueue::Drain() {
     const MutexLock lock(mutex_);
     Clock::time_point now = Clock::now();
     const Clock::time_point slice_end = now + kSlice;
-    for (; now < slice_end && !held_ && !lent_ && HasWork(now); now = Clock::now())
+    for (; now < slice_end && !held_ && !hosted_ && HasWork(now); now = Clock::now())
       RunNext(now, slice_end);
     draining_ = false;
     if (!HasWork(now) || !Claim()) return WakeBy(alarm_at_);
@@ -115,7 +115,7 @@ void SerialQueue::ReleaseTurn() {
   pool_.Defer([self = shared_from_this()] { self->Drain(); });
 }
 
-void SerialQueue::Lend() { lent_ = true; }
+void SerialQueue::Lend() { hosted_ = true; }
 
 void SerialQueue::Serve(Clock::time_point until) {
   // The next call of a session comes only once this one is done, and shouldn't wait a whole tick.
@@ -124,17 +124,17 @@ void SerialQueue::Serve(Clock::time_point until) {
   const MutexLock lock(mutex_);
   const Clock::time_point limit = std::max(until, Clock::now() + kMostExtra);
   std::size_t owed = jobs_.size();
-  for (Clock::time_point patience = until, now = Clock::now();; now = Clock::now()) {
+  for (Clock::time_point wait_limit = until, now = Clock::now();; now = Clock::now()) {
     if (!HasWork(now)) {
-      if (now >= patience) break;
-      posted_.Wait(mutex_, patience);
+      if (now >= wait_limit) break;
+      posted_.Wait(mutex_, wait_limit);
       continue;
     }
     if (owed == 0 && now >= limit) return;
     owed -= owed > 0 ? 1 : 0;
     const bool was_job = !jobs_.empty();
     RunNext(now, now + kSlice);
-    if (was_job) patience = std::clamp(Clock::now() + kForNextCall, until, limit);
+    if (was_job) wait_limit = std::clamp(Clock::now() + kForNextCall, until, limit);
   }
   has_work_ = false;
 }
@@ -142,7 +142,7 @@ void SerialQueue::Serve(Clock::time_point until) {
 void SerialQueue::EndLoan() {
   {
     const MutexLock lock(mutex_);
-    lent_ = false;
+    hosted_ = false;
   }
   ReleaseTurn();
 }
@@ -173,7 +173,7 @@ void SerialQueue::Wake() {
         if (absl::Status expiry = Expiry(entry, now); !expiry.ok()) {
           expired.emplace_back(std::exchange(entry.job, nullptr), std::move(expiry));
         } else {
-          next = std::min(next, entry.patience.deadline);
+          next = std::min(next, entry.wait_limit.deadline);
         }
       }
       std::erase_if(jobs_, [](const Entry& entry) { return entry.job == nullptr; });

@@ -15,7 +15,7 @@
 namespace orrery::server {
 
 // When a job gives up waiting for its turn.
-struct Patience {
+struct WaitLimit {
   // The same limits, for the work in the turn.
   Stop ToStop() const;
 
@@ -36,7 +36,7 @@ class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
 
   Pool& pool() const { return pool_; }
 
-  void Post(Job job, Patience patience = {});
+  void Post(Job job, WaitLimit wait_limit = {});
 
   // Has one task take the first turn from that time on, in place of the one that was set. If alarms
   // come without pause, jobs get as much time between them as the last one took.
@@ -60,7 +60,7 @@ class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
  private:
   struct Entry {
     Job job;
-    Patience patience;
+    WaitLimit wait_limit;
   };
 
   // Why it should not run, or OK.
@@ -83,7 +83,7 @@ class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
   Pool& pool_;
   Clock::time_point yield_at_;  // Guarded by the turn.
   std::atomic<bool> has_work_ = false;
-  std::atomic<bool> lent_ = false;
+  std::atomic<bool> hosted_ = false;
 
   mutable Mutex mutex_;
   Condition posted_;

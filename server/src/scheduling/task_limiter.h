@@ -20,7 +20,7 @@ class TaskLimiter {
 
  private:
   void Work() {
-    Pool::StepAside();
+    Pool::MarkBlocking();
     const MutexLock lock(mutex_);
     while (!tasks_.empty()) {
       Pool::Task task = std::move(tasks_.front());

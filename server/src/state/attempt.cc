@@ -32,12 +32,12 @@ std::size_t BytesOf(const Outcome& outcome) {
   return bytes;
 }
 
-bool IsVerdict(const absl::Status& failure) {
+bool IsRememberedFailure(const absl::Status& failure) {
   const Reason reason = ReasonOf(failure);
   return reason != Reason::kCancelled && reason != Reason::kUnavailable;
 }
 
-absl::Status Unanswered(const Attempt& attempt, const absl::Status& error) {
+absl::Status OutcomeUnknownIfRepeat(const Attempt& attempt, const absl::Status& error) {
   if (!attempt.first_sent.has_value()) return error;
   return internal::MakeError(
       error.code(), Reason::kOutcomeUnknown,

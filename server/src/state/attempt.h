@@ -47,10 +47,10 @@ void ForgetRows(Outcome& outcome, std::string_view why);
 std::size_t BytesOf(const Outcome& outcome);
 
 // Whether a failure says something about the write, so that a repeat should get it too.
-bool IsVerdict(const absl::Status& failure);
+bool IsRememberedFailure(const absl::Status& failure);
 
 // For an error that came before a repeat was looked up. That can't say that nothing was done.
-absl::Status Unanswered(const Attempt& attempt, const absl::Status& error);
+absl::Status OutcomeUnknownIfRepeat(const Attempt& attempt, const absl::Status& error);
 
 // The time up to which a window of recent writes may have forgotten some.
 class Horizon {

@@ -32,7 +32,7 @@ std::uint64_t NewEpoch();
 // large.
 struct Command {
   // What a write does to its caller's presence in the world, if it commits.
-  enum class Passage : std::uint8_t { kNone, kArrival, kDeparture };
+  enum class PresenceChange : std::uint8_t { kNone, kArrival, kDeparture };
 
   struct Write {
     const Batch* batch;
@@ -43,7 +43,7 @@ struct Command {
     std::string* spare = nullptr;
     // Of a batch that runs statements.
     const internal::OutsideFacts* facts = nullptr;
-    Passage passage = Passage::kNone;
+    PresenceChange presence_change = PresenceChange::kNone;
   };
   struct Tick {
     double dt;

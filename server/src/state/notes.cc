@@ -87,7 +87,7 @@ SequenceWindow::Writer TakeWriter(internal::Decoder& in) {
 
 }  // namespace
 
-Notes::Notes(const StateMachine& machine, std::uint64_t sequence)
+CheckpointNotes::CheckpointNotes(const StateMachine& machine, std::uint64_t sequence)
     : sequence_(sequence),
       settings_(machine.settings()),
       requests_horizon_(machine.requests().horizon()),
@@ -96,7 +96,7 @@ Notes::Notes(const StateMachine& machine, std::uint64_t sequence)
       writers_(machine.sequences().writers()),
       present_(machine.present()) {}
 
-std::vector<std::string> Notes::Encode() const {
+std::vector<std::string> CheckpointNotes::Encode() const {
   internal::Encoder first;
   first.Number(sequence_);
   PutTime(requests_horizon_.time(), first);

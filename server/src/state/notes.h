@@ -9,10 +9,10 @@ namespace orrery::server {
 
 // The part of a state machine that a snapshot of its world lacks. A checkpoint has both. Making one
 // is quick, and it doesn't change with the machine.
-class Notes {
+class CheckpointNotes {
  public:
   // `sequence` is that of the last record that the machine includes.
-  Notes(const StateMachine& machine, std::uint64_t sequence);
+  CheckpointNotes(const StateMachine& machine, std::uint64_t sequence);
 
   std::vector<std::string> Encode() const;
 

@@ -75,15 +75,15 @@ std::size_t BytesOf(const internal::OutsideFacts& facts) {
 void PutFacts(const Command::Write& write, Encoder& out) {
   out.Number(write.facts->now.value());
   out.Text(write.facts->caller.value_or(""));
-  out.Number(static_cast<std::uint8_t>(write.passage));
+  out.Number(static_cast<std::uint8_t>(write.presence_change));
 }
 
 void TakeFacts(Decoder& in, internal::OutsideFacts& facts, Command::Write& write) {
   facts.now = static_cast<std::int64_t>(in.Number(INT64_MAX));
   if (std::string caller = in.Text(); !caller.empty()) facts.caller = std::move(caller);
   write.facts = &facts;
-  write.passage =
-      in.Choice(facts.caller.has_value() ? Command::Passage::kDeparture : Command::Passage::kNone);
+  write.presence_change = in.Choice(facts.caller.has_value() ? Command::PresenceChange::kDeparture
+                                                             : Command::PresenceChange::kNone);
 }
 
 // A replay works out all of an outcome but this.

@@ -45,7 +45,8 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
     const internal::OutsideFacts& facts = write->facts != nullptr ? *write->facts : none;
     // Nothing may fail after the commit, so this is made before.
     std::set<std::string> arriving;
-    if (write->passage == Command::Passage::kArrival) arriving.insert(facts.caller.value());
+    if (write->presence_change == Command::PresenceChange::kArrival)
+      arriving.insert(facts.caller.value());
     if (logged.has_value()) {
       internal::ReplayedBatch replayed =
           internal::ReplayBatch(world, internal::ProgramOf(*write->batch), facts, *logged);
@@ -60,7 +61,8 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
       return;
     }
     present_.merge(arriving);
-    if (write->passage == Command::Passage::kDeparture) present_.erase(facts.caller.value());
+    if (write->presence_change == Command::PresenceChange::kDeparture)
+      present_.erase(facts.caller.value());
   } else if (const auto* tick = std::get_if<Command::Tick>(&command.action)) {
     logged.has_value() ? internal::ReplayTick(world, tick->dt, *logged)
                        : OrThrow(world.Tick(tick->dt, stop));
@@ -77,7 +79,8 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
 
 void StateMachine::Remember(const Command& command, const OutcomePtr& outcome) {
   const Attempt& attempt = command.attempt;
-  if (!attempt.identified() || (!outcome->failure.ok() && !IsVerdict(outcome->failure))) return;
+  if (!attempt.identified() || (!outcome->failure.ok() && !IsRememberedFailure(outcome->failure)))
+    return;
   if (command.is_series()) {
     const Batch& series = *std::get<Command::Write>(command.action).batch;
     if (outcome->failure.ok())

@@ -47,7 +47,7 @@ class StateMachine {
   World ReplaceWorld(World world) { return std::exchange(world_, std::move(world)); }
 
   // While a program hosts its own world, that stands in for this one's. Null ends that.
-  void Borrow(World* world) { borrowed_ = world; }
+  void BeginHosting(World* world) { borrowed_ = world; }
 
  private:
   void Run(const Command& command, const Stop& stop, Outcome& outcome);

@@ -16,7 +16,7 @@
 #include "orrery/internal/failure.h"
 #include "orrery/limits.h"
 #include "orrery/v1/service.pb.h"
-#include "transport/world_vitals.h"
+#include "transport/world_metrics.h"
 
 namespace orrery::server {
 namespace {
@@ -108,7 +108,7 @@ void AddProcess(Page& page) {
   page.Gauge("process_threads", "Threads.", entries("/proc/self/task"));
 }
 
-void AddWorld(const std::string& name, const Vitals& vitals, Page& page) {
+void AddWorld(const std::string& name, const WorldMetrics& vitals, Page& page) {
   const Labels world = {{"world", name}};
   page.Gauge("orrery_entities", "Living entities.", vitals.entities, world);
   page.Gauge("orrery_world_bytes", "Memory in a world's pages, shared ones too.", vitals.bytes,
@@ -134,18 +134,18 @@ void AddWorld(const std::string& name, const Vitals& vitals, Page& page) {
 class WorldCounters {
  public:
   // Adds to a label's counters what the world has done since the last scrape.
-  void Add(const std::string& label, std::uint64_t epoch, const Vitals& now) {
-    Vitals& last = by_epoch_[epoch];
+  void Add(const std::string& label, std::uint64_t epoch, const WorldMetrics& now) {
+    WorldMetrics& last = by_epoch_[epoch];
     if (now.tick < last.tick && now.revision > last.revision) last.tick = 0;  // A RESET.
-    Vitals& total = by_label_[label];
+    WorldMetrics& total = by_label_[label];
     for (const auto counter : kCounters)
       total.*counter += now.*counter - std::min(now.*counter, last.*counter);
     seen_[epoch] = now;
   }
 
   // The gauges, with the label's counters.
-  Vitals Of(const std::string& label, Vitals gauges) {
-    const Vitals& total = shown_[label] = by_label_[label];
+  WorldMetrics Of(const std::string& label, WorldMetrics gauges) {
+    const WorldMetrics& total = shown_[label] = by_label_[label];
     for (const auto counter : kCounters) gauges.*counter = total.*counter;
     return gauges;
   }
@@ -158,13 +158,13 @@ class WorldCounters {
   }
 
  private:
-  static constexpr std::array kCounters = {&Vitals::revision, &Vitals::tick, &Vitals::overruns,
-                                           &Vitals::skips};
+  static constexpr std::array kCounters = {&WorldMetrics::revision, &WorldMetrics::tick,
+                                           &WorldMetrics::overruns, &WorldMetrics::skips};
 
-  std::map<std::uint64_t, Vitals> by_epoch_;
-  std::map<std::uint64_t, Vitals> seen_;
-  std::map<std::string, Vitals> by_label_;
-  std::map<std::string, Vitals> shown_;
+  std::map<std::uint64_t, WorldMetrics> by_epoch_;
+  std::map<std::uint64_t, WorldMetrics> seen_;
+  std::map<std::string, WorldMetrics> by_label_;
+  std::map<std::string, WorldMetrics> shown_;
 };
 
 void AddWorlds(const Registry& registry, WorldCounters& counters, Page& page) {
@@ -172,10 +172,10 @@ void AddWorlds(const Registry& registry, WorldCounters& counters, Page& page) {
   page.Gauge("orrery_worlds", "Worlds that are served.", worlds.size());
   page.Gauge("orrery_damaged_worlds", "Worlds that could not be recovered.",
              registry.damaged().size());
-  const std::vector<Vitals> all = VitalsOf(worlds);
-  Vitals rest;
+  const std::vector<WorldMetrics> all = VitalsOf(worlds);
+  WorldMetrics rest;
   for (std::size_t i = 0; i < worlds.size(); ++i) {
-    const Vitals& vitals = all[i];
+    const WorldMetrics& vitals = all[i];
     const std::string label = i < kMostLabelled ? worlds[i]->name() : kRest;
     counters.Add(label, worlds[i]->epoch(), vitals);
     if (i < kMostLabelled) {

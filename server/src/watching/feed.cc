@@ -69,7 +69,7 @@ EncodedUpdate::EncodedUpdate(const std::optional<TickFailure>& failure, std::uin
   bytes = messages.emplace_back(message.SerializeAsString()).size();
 }
 
-void Feed::StepFrom(Origin origin, SnapshotPtr to, std::shared_ptr<Listener> listener) {
+void Feed::StepFrom(WatchPosition origin, SnapshotPtr to, std::shared_ptr<Listener> listener) {
   const SnapshotPtr& from = origin.snapshot;
   Step known;
   {
@@ -104,7 +104,8 @@ TimeLimit Feed::LimitOfStep(const Stop& stop) const {
           "ten times --player-timeout"};
 }
 
-void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin, SnapshotPtr to) {
+void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const WatchPosition& origin,
+                   SnapshotPtr to) {
   const WorkTimer timer;
   const absl::StatusOr<Step> done = internal::CatchAnything([&] {
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
@@ -117,7 +118,7 @@ void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin
         query_.Step({from, origin.revision, origin.is_foreign}, to->view, limit.stop());
     return Step{to, Encoded(update, to->tick)};
   });
-  if (for_player()) allowance_->ChargeForStep(timer.Elapsed(), Clock::now());
+  if (for_player()) quota_->ChargeForStep(timer.Elapsed(), Clock::now());
   std::vector<std::shared_ptr<Listener>> listeners;
   {
     const MutexLock lock(mutex_);

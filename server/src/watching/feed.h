@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 
-#include "access/allowance.h"
+#include "access/player_quota.h"
 #include "codec/data.h"
 #include "orrery/internal/live_query.h"
 #include "orrery/internal/memory.h"
@@ -40,8 +40,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
     Parameters parameters = {};
     codec::Form form = codec::Form::kPacked;
     bool changed_fields = false;
-    std::optional<std::string> player = {};  // The subject of the only one who may share it.
-    std::shared_ptr<Allowance> allowance = nullptr;  // That player's, which pays for the steps.
+    std::optional<std::string> player = {};        // The subject of the only one who may share it.
+    std::shared_ptr<PlayerQuota> quota = nullptr;  // That player's, which pays for the steps.
   };
 
   // What all the feeds of a world have in common.
@@ -52,13 +52,13 @@ class Feed : public std::enable_shared_from_this<Feed> {
     std::chrono::milliseconds player_timeout = {};
   };
 
-  // Where a watcher stands; see LiveQuery::Origin.
-  struct Origin {
+  // Where a watcher stands; see LiveQuery::WatchPosition.
+  struct WatchPosition {
     SnapshotPtr snapshot;
     std::optional<std::uint64_t> revision;
     bool is_foreign = false;
 
-    friend bool operator==(const Origin&, const Origin&) = default;
+    friend bool operator==(const WatchPosition&, const WatchPosition&) = default;
   };
 
   struct Step {
@@ -79,24 +79,24 @@ class Feed : public std::enable_shared_from_this<Feed> {
   Feed(const Query& query, const Context& context)
       : context_(context),
         form_(query.form),
-        allowance_(query.allowance),
+        quota_(query.quota),
         query_(query.select, query.parameters, query.changed_fields, query.player) {}
   // The other has the same query, for another player.
   Feed(const Query& query, const Feed& other)
       : context_(other.context_),
         form_(other.form_),
-        allowance_(query.allowance),
+        quota_(query.quota),
         query_(other.query_, query.player) {}
 
   // The step may end short of `to`, if another has just asked for that
   // one, or past it, if it has had to wait for a thread. The listener may be told before this
   // returns.
-  void StepFrom(Origin origin, SnapshotPtr to, std::shared_ptr<Listener> listener);
+  void StepFrom(WatchPosition origin, SnapshotPtr to, std::shared_ptr<Listener> listener);
 
-  bool for_player() const { return allowance_ != nullptr; }
+  bool for_player() const { return quota_ != nullptr; }
   // Ask for no step before then.
   Clock::time_point next_step() const {
-    return for_player() ? allowance_->next_step() : Clock::time_point();
+    return for_player() ? quota_->next_step() : Clock::time_point();
   }
 
   // An update without rows.
@@ -113,7 +113,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   struct SharedStep {
     std::weak_ptr<const Snapshot> from;
     std::weak_ptr<const Snapshot> to;
-    std::optional<Origin> without_snapshot;  // If it begins at none.
+    std::optional<WatchPosition> without_snapshot;  // If it begins at none.
     std::vector<std::shared_ptr<Listener>> listeners = {};
     std::shared_ptr<const EncodedUpdate> update = nullptr;  // Once it is worked out...
     Clock::time_point finished = Clock::time_point::max();  // ...and when.
@@ -121,7 +121,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   TimeLimit LimitOfStep(const Stop& stop) const;
   std::shared_ptr<const EncodedUpdate> Encoded(const WatchUpdate& update, std::uint64_t tick) const;
-  void WorkOut(const std::shared_ptr<SharedStep>& step, const Origin& origin, SnapshotPtr to);
+  void WorkOut(const std::shared_ptr<SharedStep>& step, const WatchPosition& origin,
+               SnapshotPtr to);
   // Moves a step that is about to begin on to `newest`, if that is later. Gives where it ends.
   SnapshotPtr Extend(SharedStep& step, SnapshotPtr to, SnapshotPtr newest);
   bool AbandonIfUnwanted(const std::shared_ptr<SharedStep>& step);
@@ -129,7 +130,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   const Context context_;
   const codec::Form form_;
-  const std::shared_ptr<Allowance> allowance_;
+  const std::shared_ptr<PlayerQuota> quota_;
   internal::LiveQuery query_;
 
   Mutex mutex_;

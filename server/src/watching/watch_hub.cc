@@ -201,7 +201,7 @@ void WatchHub::TakeTurn(const World& world, const Receipt& receipt) {
   });
 }
 
-void WatchHub::LoseTurn(const absl::Status& reason) {
+void WatchHub::EndAllWatches(const absl::Status& reason) {
   Watchers all;
   {
     const MutexLock lock(mutex_);
@@ -217,7 +217,7 @@ void WatchHub::Close(const absl::Status& reason) {
     const MutexLock lock(mutex_);
     closed_.Update(reason);
   }
-  LoseTurn(reason);
+  EndAllWatches(reason);
 }
 
 // Meanwhile it holds no snapshot.
@@ -248,7 +248,7 @@ void WatchHub::Begin(const WatcherPtr& watcher, const SnapshotPtr& first) {
 }
 
 void WatchHub::Proceed(const WatcherPtr& watcher, SnapshotPtr offered) {
-  Feed::Origin from;
+  Feed::WatchPosition from;
   {
     const MutexLock lock(mutex_);
     if (watcher->ended) return;

@@ -42,7 +42,7 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   WatchHub(const Feed::Context& context, std::uint64_t revision, std::size_t history_bytes,
            Meters& meters);
 
-  // Call it first. `request` sees to a call of TakeTurn or LoseTurn.
+  // Call it first. `request` sees to a call of TakeTurn or EndAllWatches.
   void GetTurnsBy(std::function<void()> request) { request_turn_ = std::move(request); }
 
   // Fails if the query can't be parsed, the rate is no good or the hub is closed.
@@ -68,7 +68,7 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   void SetFailure(const std::optional<TickFailure>& failure);
   void TakeTurn(const World& world, const Receipt& receipt);
   // For a world that went back to an earlier revision, or can't be read. It ends the watches.
-  void LoseTurn(const absl::Status& reason);
+  void EndAllWatches(const absl::Status& reason);
   // Whether to call TakeTurn unasked, where an Advance would ask for it only after a long while.
   bool wants_turn_at(std::uint64_t revision) const;
 

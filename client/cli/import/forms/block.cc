@@ -34,7 +34,7 @@ void RejectCell(std::uint64_t line, std::string_view header, std::string_view wh
   internal::Fail(Reason::kInvalidValue, "line ", line, ", column ", Shown(header), ": ", why);
 }
 
-void SideBySide(std::size_t count, absl::FunctionRef<void(std::size_t)> work) {
+void InParallel(std::size_t count, absl::FunctionRef<void(std::size_t)> work) {
   std::vector<std::exception_ptr> errors(count);
   std::atomic<std::size_t> next = 0;
   const auto take = [&] {

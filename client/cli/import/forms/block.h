@@ -93,6 +93,6 @@ Block& AddRow(std::vector<Block>& blocks, std::uint64_t line);
 [[noreturn]] void RejectCell(std::uint64_t line, std::string_view header, std::string_view why);
 
 // Calls `work` for each index, on all cores, and raises the error of the lowest.
-void SideBySide(std::size_t count, absl::FunctionRef<void(std::size_t)> work);
+void InParallel(std::size_t count, absl::FunctionRef<void(std::size_t)> work);
 
 }  // namespace orrery::cli

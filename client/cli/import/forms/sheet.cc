@@ -51,7 +51,7 @@ void Sheet::RenumberColumns(Rows& rows) {
 
 std::vector<Block> Sheet::ParseAll(std::span<const Part> parts, std::uint64_t& count) {
   std::vector<Rows> parsed(parts.size());
-  SideBySide(parts.size(), [&](std::size_t i) { parsed[i] = Parse(parts[i]); });
+  InParallel(parts.size(), [&](std::size_t i) { parsed[i] = Parse(parts[i]); });
   std::vector<Block> blocks;
   for (Rows& rows : parsed) {
     RenumberColumns(rows);

@@ -22,7 +22,7 @@ struct Plan;
 class LiveQuery {
  public:
   // Where a watcher stands.
-  struct Origin {
+  struct WatchPosition {
     const View* view = nullptr;                  // Without one, a watch of states gets a reset.
     std::optional<std::uint64_t> revision = {};  // Without one, a watch of events begins now.
     bool is_foreign = false;                     // It has followed a world of another epoch.
@@ -38,7 +38,7 @@ class LiveQuery {
   // Fails if it can't be watched in that world.
   bool IsOfEvents(const Reader& world);
 
-  WatchUpdate Step(const Origin& origin, const View& to, const Stop& stop);
+  WatchUpdate Step(const WatchPosition& origin, const View& to, const Stop& stop);
 
   // Lets go of what it kept for a step from a view that is gone.
   void Forget();

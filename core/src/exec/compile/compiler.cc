@@ -60,7 +60,7 @@ Plan CompileCall(const Routine& procedure, Environment& environment) {
   });
 }
 
-std::vector<Doubt> TryProcedure(const Routine& procedure, const State& state) {
+std::vector<PlanWarning> TryProcedure(const Routine& procedure, const State& state) {
   const Parameters none;
   CallClock clock;
   Environment environment{state, Source(""), 1, 0};

@@ -26,6 +26,6 @@ Plan Compile(const ast::Statement& statement, const ScriptVariables& variables,
 Plan CompileCall(const Routine& procedure, Environment& environment);
 
 // Fails if the procedure would, whatever the rows. Those that it calls are taken to be sound.
-std::vector<Doubt> TryProcedure(const Routine& procedure, const State& state);
+std::vector<PlanWarning> TryProcedure(const Routine& procedure, const State& state);
 
 }  // namespace orrery::internal::vm

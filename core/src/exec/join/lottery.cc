@@ -52,9 +52,9 @@ bool JoinKey(const std::vector<JoinPlan::Key>& keys, const std::vector<Vec>& val
   return true;
 }
 
-class Lottery final : public Correlation {
+class PickSampler final : public Correlation {
  public:
-  Lottery(const BoundSelect& select, const Environment& environment)
+  PickSampler(const BoundSelect& select, const Environment& environment)
       : state_(environment.state), terms_(*SortTerms(select)), weighted_(select.values.size() > 1) {
     Evaluator evaluator(environment);
     if (terms_.own.empty() && terms_.keys.empty() && !weighted_ &&
@@ -204,7 +204,7 @@ bool IsLottery(const BoundSubquery& subquery) {
 
 std::unique_ptr<const Correlation> MakeLottery(const BoundSubquery& subquery,
                                                const Environment& environment) {
-  return std::make_unique<const Lottery>(subquery.select, environment);
+  return std::make_unique<const PickSampler>(subquery.select, environment);
 }
 
 }  // namespace orrery::internal

@@ -171,7 +171,7 @@ ORRERY_STEP(MarkWorlds) {
 
 ORRERY_STEP(KeepWorld) {
   // The undo log's records hold addresses, which a copy of the state would make stale.
-  m.BeginWrite(at).store().undo.Snapshot();
+  m.BeginWrite(at).store().undo.CopyState();
   Spend(64 * m.state().archetypes.size());
   m.worlds().resize(r[at->a].bits);
   m.worlds().push_back(std::make_unique<const State>(m.state()));

@@ -197,7 +197,7 @@ Transaction& Machine::BeginWrite(Address at) {
   // Past this, copies of the pages cost less than a record of each write.
   if (undo.recording() && std::max(++recorded_writes_, most_rounds_) >
                               16 + state_.archetypes.size() + state_.entities.alive() / 64)
-    undo.Snapshot();
+    undo.CopyState();
   return transaction;
 }
 

@@ -184,7 +184,7 @@ class Definer {
     DropType(transaction_, type.id);
   }
 
-  std::vector<Doubt> TakeWarnings() && { return std::move(warnings_); }
+  std::vector<PlanWarning> TakeWarnings() && { return std::move(warnings_); }
 
  private:
   const Catalog& catalog() const { return *transaction_.state().catalog; }
@@ -194,7 +194,7 @@ class Definer {
     if (keep < 1 || std::cmp_greater(keep, kMaxEventsKept))
       source_.Fail(count.span, Reason::kInvalidValue, "KEEP takes from 1 to ", kMaxEventsKept,
                    " events, not ", keep);
-    transaction_.store().undo.Snapshot();
+    transaction_.store().undo.CopyState();
     transaction_.store().state.event_queues.at(event).Mutable().keep = keep;
     transaction_.TrimEventsAtCommit();
   }
@@ -202,7 +202,7 @@ class Definer {
   void WarnThatItExists(const std::string& name, const std::string& how, const std::string& remedy,
                         Span span) {
     Warnings warnings;
-    for (const Doubt& earlier : warnings_) warnings.Add(earlier);
+    for (const PlanWarning& earlier : warnings_) warnings.Add(earlier);
     warnings.Add(warning::kExistsOtherwise,
                  Cat(name, " exists already, ", how, ", and is left as it is; use ", remedy),
                  source_, span);
@@ -324,7 +324,7 @@ class Definer {
   const Environment& environment_;
   const Source& source_;
   Transaction& transaction_;
-  std::vector<Doubt> warnings_;
+  std::vector<PlanWarning> warnings_;
 };
 
 }  // namespace
@@ -342,7 +342,7 @@ std::int64_t NumberSetting(const ast::Expr& expr, const std::string& what,
   return number;
 }
 
-std::vector<Doubt> Define(const ast::Statement& statement, const DefinitionContext& context) {
+std::vector<PlanWarning> Define(const ast::Statement& statement, const DefinitionContext& context) {
   Definer definer(context);
   std::visit(
       [&](const auto& body) {

@@ -32,6 +32,6 @@ std::int64_t NumberSetting(const ast::Expr& expr, const std::string& what,
                            const DefinitionContext& context);
 
 // Runs a CREATE, an ALTER or a DROP.
-std::vector<Doubt> Define(const ast::Statement& statement, const DefinitionContext& context);
+std::vector<PlanWarning> Define(const ast::Statement& statement, const DefinitionContext& context);
 
 }  // namespace orrery::internal

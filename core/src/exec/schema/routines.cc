@@ -52,7 +52,7 @@ Routine MakeRoutine(RoutineInfo info, ast::Object object) {
   return {std::move(info), body, procedure ? PreparedScript::Stored(body) : nullptr};
 }
 
-std::vector<Doubt> TryRoutine(const Routine& routine, const State& state) {
+std::vector<PlanWarning> TryRoutine(const Routine& routine, const State& state) {
   if (routine.is_procedure()) return vm::TryProcedure(routine, state);
   CallClock clock;
   Environment environment{state, routine.body->source(), 1, 0};
@@ -66,7 +66,7 @@ std::vector<Doubt> TryRoutine(const Routine& routine, const State& state) {
 }
 
 Routines& MutableRoutines(Transaction& transaction, ast::Object object) {
-  transaction.store().undo.Snapshot();
+  transaction.store().undo.CopyState();
   Catalog& catalog = transaction.store().state.catalog.Mutable();
   return object == ast::Object::kFunction ? catalog.MutableFunctions()
          : object == ast::Object::kQuery  ? catalog.MutableQueries()
@@ -81,11 +81,12 @@ void PutRoutine(Routine routine, Routines& routines) {
   routines.Put(std::move(routine));
 }
 
-std::vector<Doubt> Checked(const std::string& what, const DefinitionContext& context,
-                           absl::FunctionRef<std::vector<Doubt>()> trial) {
-  absl::StatusOr<std::vector<Doubt>> warnings = CatchUnlessStopped(trial);
+std::vector<PlanWarning> Checked(const std::string& what, const DefinitionContext& context,
+                                 absl::FunctionRef<std::vector<PlanWarning>()> trial) {
+  absl::StatusOr<std::vector<PlanWarning>> warnings = CatchUnlessStopped(trial);
   if (warnings.ok()) {
-    for (Doubt& doubt : *warnings) doubt.warning.message.insert(0, Cat("in ", what, ", "));
+    for (PlanWarning& plan_warning : *warnings)
+      plan_warning.warning.message.insert(0, Cat("in ", what, ", "));
     return *std::move(warnings);
   }
   const std::string message = absl::AsciiStrToLower(warnings.status().message());
@@ -106,8 +107,8 @@ std::vector<Doubt> Checked(const std::string& what, const DefinitionContext& con
   Throw(Reword(warnings.status(), Cat("in ", what, ", ", warnings.status().message())));
 }
 
-std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
-                                 const DefinitionContext& context) {
+std::vector<PlanWarning> CreateRoutine(const ast::CreateRoutine& create,
+                                       const DefinitionContext& context) {
   const Source& source = context.environment.source;
   const State& state = context.transaction.state();
   const char* noun = NounOf(create.object);

@@ -12,7 +12,7 @@ namespace orrery::internal {
 Routine MakeRoutine(RoutineInfo info, ast::Object object);
 
 // Fails if it would, whatever the rows.
-std::vector<Doubt> TryRoutine(const Routine& routine, const State& state);
+std::vector<PlanWarning> TryRoutine(const Routine& routine, const State& state);
 
 const char* NounOf(ast::Object object);
 const Routines& RoutinesOf(const Catalog& catalog, ast::Object object);
@@ -21,15 +21,15 @@ Routines& MutableRoutines(Transaction& transaction, ast::Object object);
 // Adds a routine. If it replaces one, it keeps the grant of that.
 void PutRoutine(Routine routine, Routines& routines);
 
-std::vector<Doubt> CreateRoutine(const ast::CreateRoutine& create,
-                                 const DefinitionContext& context);
+std::vector<PlanWarning> CreateRoutine(const ast::CreateRoutine& create,
+                                       const DefinitionContext& context);
 void Grant(const ast::Grant& grant, const DefinitionContext& context);
 void DropRoutine(const ast::Drop& drop, const DefinitionContext& context);
 
 // Runs the trial of something that is being created, such as "system move", and says in its
 // warnings and its error which that is. If the script goes on to create routines, the error may
 // come of their lack: it is then left to CheckDependents.
-std::vector<Doubt> Checked(const std::string& what, const DefinitionContext& context,
-                           absl::FunctionRef<std::vector<Doubt>()> trial);
+std::vector<PlanWarning> Checked(const std::string& what, const DefinitionContext& context,
+                                 absl::FunctionRef<std::vector<PlanWarning>()> trial);
 
 }  // namespace orrery::internal

@@ -71,14 +71,15 @@ void SetTiming(Systems& systems, Systems::iterator system, const ast::Timing& ti
 
 }  // namespace
 
-std::vector<Doubt> CreateSystem(const ast::CreateSystem& create, const DefinitionContext& context) {
+std::vector<PlanWarning> CreateSystem(const ast::CreateSystem& create,
+                                      const DefinitionContext& context) {
   const Source& source = context.environment.source;
   const std::string& name = create.name.text;
   source.At(create.name.span, [&] { CheckName("system", name); });
   StoredSystem system{{name, WithVariables(create.body, create.parameters, context),
                        Captured(create.parameters, context)}};
   system.script = PreparedScript::Stored(ParseSystem(system.info.statements));
-  std::vector<Doubt> warnings = Checked("system " + name, context, [&] {
+  std::vector<PlanWarning> warnings = Checked("system " + name, context, [&] {
     return TryBinding(system.script->syntax(), context.transaction.state(), system.info.parameters);
   });
 

@@ -6,7 +6,8 @@
 
 namespace orrery::internal {
 
-std::vector<Doubt> CreateSystem(const ast::CreateSystem& create, const DefinitionContext& context);
+std::vector<PlanWarning> CreateSystem(const ast::CreateSystem& create,
+                                      const DefinitionContext& context);
 void AlterSystem(const ast::AlterSystem& alter, const DefinitionContext& context);
 void DropSystem(const ast::Drop& drop, const DefinitionContext& context);
 

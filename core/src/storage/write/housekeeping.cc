@@ -13,7 +13,7 @@ namespace {
 
 void BeginHousekeeping(Store& store, const char* action) {
   if (store.state.progress.phase > 0) Fail(Reason::kLocked, "can't ", action, " during a tick");
-  store.undo.Snapshot();
+  store.undo.CopyState();
 }
 
 // Puts the values of `rows`, in that order, into the same rows in theirs.

@@ -99,7 +99,7 @@ void Migrate(Transaction& transaction, ArchetypeId from, Routes::Ids removed,
   const Route& route =
       store.routes.ForExchange(state.entities.At(state[from].IndexAt(0)), removed, ids);
   if (!route.moves) return;
-  store.undo.Snapshot();
+  store.undo.CopyState();
   Archetype& source = state.archetypes[from].Mutable();
   while (source.chunks.size() > source.pages_in_use()) store.pages.ReleaseLastChunk(source);
   // As an archetype, for its Find.

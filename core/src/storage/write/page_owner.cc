@@ -66,7 +66,7 @@ Page PageOwner::SwapPage(const Archetype& archetype, PagedColumn& column, std::u
 
 void PageOwner::Grow(ArchetypeId id) {
   // A page that the log holds would be too small to go back into a column that has grown.
-  if (state_[id].capacity < kPageRows && !undo_.pages().empty()) undo_.Snapshot();
+  if (state_[id].capacity < kPageRows && !undo_.pages().empty()) undo_.CopyState();
   Archetype& archetype = state_.archetypes[id].Mutable();
   const bool small = archetype.capacity < kPageRows;
   const std::uint32_t rows = small ? std::max(1U, archetype.capacity * 2) : kPageRows;

@@ -104,7 +104,7 @@ const ComponentType& RedeclareType(Transaction& transaction, ComponentType type)
   Store& store = transaction.store();
   State& state = store.state;
   store.ForgetRoutes();
-  store.undo.Snapshot();
+  store.undo.CopyState();
   const bool leaves_tables = type.side() && !(*state.catalog)[type.id].side();
   const ComponentType& fresh = RedeclareOne(store, std::move(type));
   const auto isotopes = state.catalog->IsotopesOf(fresh.id);

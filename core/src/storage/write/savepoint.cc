@@ -5,7 +5,7 @@ namespace {
 
 // The undo log's records hold addresses, which a copy of the state would make stale.
 const State& PastRecords(Store& store) {
-  store.undo.Snapshot();
+  store.undo.CopyState();
   return store.state;
 }
 

@@ -163,7 +163,7 @@ void DropValues(Transaction& transaction, ComponentId id) {
 
 const ComponentType& AddType(Transaction& transaction, ComponentType type) {
   Store& store = transaction.store();
-  store.undo.Snapshot();
+  store.undo.CopyState();
   const ComponentType& added = EnterType(store.state, std::move(type));
   RefreshDirectory(store, added);
   // Whoever follows the events of this name may have missed the last of a type that had it.
@@ -201,7 +201,7 @@ const ComponentType& EnterType(State& state, ComponentType type) {
 const ComponentType& ReplaceType(Transaction& transaction, ComponentType type, Converter convert) {
   Store& store = transaction.store();
   store.ForgetRoutes();
-  store.undo.Snapshot();
+  store.undo.CopyState();
   const ComponentType& fresh = ReplaceOne(store, std::move(type), convert);
   const auto isotopes = store.state.catalog->IsotopesOf(fresh.id);
   for (const auto& [discriminant, id] : isotopes) {
@@ -273,7 +273,7 @@ std::vector<Entity> EntitiesWith(State& state, const ComponentType& type) {
 void DropType(Transaction& transaction, ComponentId id) {
   const UseMemoryReserve reserve;
   Store& store = transaction.store();
-  store.undo.Snapshot();
+  store.undo.CopyState();
   const auto isotopes = store.state.catalog->IsotopesOf(id);
   for (const auto& isotope : isotopes) DropValues(transaction, isotope.second);
   DropValues(transaction, id);
@@ -316,7 +316,7 @@ void RemoveArchetypes(Store& store, absl::FunctionRef<bool(ArchetypeId)> unwante
 }
 
 std::vector<StoredSystem>& MutableSystems(Transaction& transaction) {
-  transaction.store().undo.Snapshot();
+  transaction.store().undo.CopyState();
   return transaction.store().state.systems.Mutable();
 }
 

@@ -168,7 +168,7 @@ template <bool kBare, class F>
 template <bool kBare>
 [[gnu::always_inline]] inline Entity Tables::Append(const Route& route, Values values) {
   ExpectRoomForEntities(1);
-  if (!kBare && route.move_may_throw) undo_.Snapshot();
+  if (!kBare && route.move_may_throw) undo_.CopyState();
   const Arrival arrival = PrepareArrival(route.to);
   state_.entities.PrepareCreate();
   if (!kBare && undo_.recording()) {
@@ -184,7 +184,7 @@ template <bool kBare>
 template <bool kBare>
 [[gnu::always_inline]] inline void Tables::Move(Entity entity, Location location,
                                                 const Route& route, Values values) {
-  if (!kBare && route.move_may_throw) undo_.Snapshot();
+  if (!kBare && route.move_may_throw) undo_.CopyState();
   const Arrival arrival = PrepareArrival(route.to);  // First, as it may take a snapshot.
   const Departure departure = PrepareDeparture<kBare>(location);
   Location& own_location = state_.entities.PrepareMove(entity.index());
@@ -203,7 +203,7 @@ template <bool kBare>
 
 template <bool kBare>
 [[gnu::always_inline]] inline void Tables::Erase(Entity entity, Location location) {
-  if (!kBare && state_[state_.AddressOf(location).archetype].move_may_throw) undo_.Snapshot();
+  if (!kBare && state_[state_.AddressOf(location).archetype].move_may_throw) undo_.CopyState();
   const Departure departure = PrepareDeparture<kBare>(location);
   const EntityIndex::PreparedDestroy prepared = state_.entities.PrepareDestroy(entity);
   const bool recording = !kBare && undo_.recording();

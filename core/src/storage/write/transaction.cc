@@ -253,7 +253,7 @@ void Transaction::GuardMoves(const ComponentType& type) {
   if (!MoveMayThrow(type)) return;
   // A snapshot would move the pages that an iteration is writing to.
   const PageObserver* observer = store_.pages.observer();
-  if (observer == nullptr || !observer->HasWriter()) store_.undo.Snapshot();
+  if (observer == nullptr || !observer->HasWriter()) store_.undo.CopyState();
 }
 
 void Transaction::ForgetIsotopes(std::size_t size) noexcept {
@@ -271,7 +271,7 @@ void Transaction::RefuseExchange(Entity entity, const Route& route) const {
   Fail(Reason::kInternal, "a route doesn't fit its entity");
 }
 
-void Transaction::Settle() {
+void Transaction::FinishWrites() {
   ExpectConstraintsHold();
   FinishCommit(store_);
   if (trims_events_ && state().progress.phase == 0) TrimEvents(store_);

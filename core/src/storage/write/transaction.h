@@ -34,7 +34,7 @@ class Transaction {
 
   // Fails as ExpectConstraintsHold does. The caller counts the revision.
   void Commit() {
-    if (store_.undo.open()) Settle();
+    if (store_.undo.open()) FinishWrites();
     store_.state.lent = false;
   }
 
@@ -181,7 +181,7 @@ class Transaction {
   [[noreturn]] void RefuseDead(Entity entity) const;
   [[noreturn]] void RefuseExchange(Entity entity, const Route& route) const;
 
-  void Settle();
+  void FinishWrites();
   void Rollback() noexcept;
 
   Store& store_;

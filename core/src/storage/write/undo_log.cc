@@ -15,7 +15,7 @@ void Empty(std::vector<T>& list) {
 
 }  // namespace
 
-void UndoLog::Snapshot() {
+void UndoLog::CopyState() {
   Open();
   if (snapshot_ == nullptr) snapshot_ = std::make_unique<State>(state_);
   recording_ = false;
@@ -26,7 +26,7 @@ void UndoLog::ExpectWrites(std::size_t count) {
   const std::size_t worth_records = std::max<std::size_t>(kPageRows, state_.entities.alive() / 4);
   constexpr std::size_t kWordsOfWrite = 4;
   const std::size_t written = row_records_ + (records_.size() - row_records_) / kWordsOfWrite;
-  if (recording_ && written + count > worth_records) Snapshot();
+  if (recording_ && written + count > worth_records) CopyState();
 }
 
 void UndoLog::Close() noexcept {

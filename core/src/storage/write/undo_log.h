@@ -106,7 +106,7 @@ class UndoLog {
     recording_ = snapshot_ == nullptr;
   }
   // References into the state's archetypes don't survive this.
-  void Snapshot();
+  void CopyState();
 
   // Says that about so many writes follow, so that the cheaper way to undo them can be chosen.
   void ExpectWrites(std::size_t count);

@@ -21,8 +21,9 @@ std::vector<std::string> ClusterCatalog::Names() const {
 
 std::map<std::string, absl::Status> ClusterCatalog::Faults() const {
   std::map<std::string, absl::Status> faults;
-  for (const auto& [name, standby] : steward_.standbys()) {
-    if (absl::Status fault = steward_.FaultOf(name); !fault.ok()) faults[name] = std::move(fault);
+  for (const auto& [name, standby] : reconciler_.standbys()) {
+    if (absl::Status fault = reconciler_.FaultOf(name); !fault.ok())
+      faults[name] = std::move(fault);
   }
   return faults;
 }
@@ -33,7 +34,7 @@ absl::Status ClusterCatalog::WhyNotServed(const std::string& name) const {
 
 void ClusterCatalog::ExpectVacant(const std::string& name) const {
   CheckWorldName(name);
-  Pool::StepAside();
+  Pool::MarkBlocking();
   const MapPtr map = follower_.Fresh({});
   if (map->FindWorld(name) != nullptr) FailAsTaken(name);
   ExpectRoomForWorld(map->worlds.size(), context_.options);

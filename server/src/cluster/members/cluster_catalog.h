@@ -1,18 +1,18 @@
 #pragma once
 
-#include "cluster/members/steward.h"
+#include "cluster/members/reconciler.h"
 #include "cluster/store/world_records.h"
 
 namespace orrery::server {
 
 // The worlds of a cluster. A new one is stored, and then loaded by the node that is to own it.
-class ClusterCatalog final : public Catalog {
+class ClusterCatalog final : public WorldCatalog {
  public:
-  ClusterCatalog(SharedStore& store, const MapFollower& follower, const Steward& steward,
+  ClusterCatalog(SharedStore& store, const MapFollower& follower, const Reconciler& reconciler,
                  const stored::NodeId& self, const HostContext& context, ServedWorlds& served)
       : records_(store, self),
         follower_(follower),
-        steward_(steward),
+        reconciler_(reconciler),
         self_(self),
         context_(context),
         served_(served) {}
@@ -44,7 +44,7 @@ class ClusterCatalog final : public Catalog {
 
   WorldRecords records_;
   const MapFollower& follower_;
-  const Steward& steward_;
+  const Reconciler& reconciler_;
   const stored::NodeId self_;
   const HostContext context_;
   ServedWorlds& served_;

@@ -16,7 +16,7 @@ MapPtr MapFollower::map() const {
 
 MapPtr MapFollower::At(std::int64_t revision, const Stop& stop) const {
   const internal::Interrupt interrupt(stop);
-  const Clock::time_point give_up = Clock::now() + Etcd::kPatience;
+  const Clock::time_point give_up = Clock::now() + Etcd::kWaitLimit;
   const MutexLock lock(mutex_);
   while (map_->revision < revision) {
     internal::CheckInterrupt();

@@ -19,7 +19,7 @@ Membership::Membership(SharedStore& store, stored::Node self, const HostContext&
 std::int64_t Membership::Join(const Stop& stop) {
   const internal::Interrupt interrupt(stop);
   // A new leader of etcd starts all leases anew.
-  const Clock::time_point give_up = Clock::now() + 2 * time_to_live_ + Etcd::kPatience;
+  const Clock::time_point give_up = Clock::now() + 2 * time_to_live_ + Etcd::kWaitLimit;
   while (true) {
     const absl::StatusOr<std::int64_t> revision = internal::Catch([&] {
       if (lease_ != 0) Renew(stop);
@@ -137,7 +137,7 @@ void Membership::Beat(const Stop& stop) {
   if (stop.cancelled()) return;
   if (status.ok()) attempts_ = {};
   failing_since_ = status.ok() ? std::nullopt : std::optional(failing_since_.value_or(began));
-  const bool cut_off = !status.ok() && (Clock::now() - *failing_since_ >= Etcd::kPatience ||
+  const bool cut_off = !status.ok() && (Clock::now() - *failing_since_ >= Etcd::kWaitLimit ||
                                         store_.etcd().has_lost_data());
   if (cut_off) {
     const MutexLock lock(mutex_);

@@ -36,24 +36,25 @@ absl::StatusOr<std::shared_ptr<void>> OwnedWorlds::Enter(const std::string& name
   return entry.hold;
 }
 
-void OwnedWorlds::Serve(const Tenure& tenure, WorldReader& reader) {
-  const auto log = std::make_shared<EtcdLog>(tenure, reader.sequence(), reader.size(), appender_);
+void OwnedWorlds::Serve(const Ownership& ownership, WorldReader& reader) {
+  const auto log =
+      std::make_shared<EtcdLog>(ownership, reader.sequence(), reader.size(), appender_);
   auto storage =
       std::make_unique<ClusterStorage>(log, reader.extent(), appender_, context_.options);
   const WorldPtr world =
-      ServedWorld::Make(tenure.world, std::move(reader.machine()), std::move(storage), context_);
+      ServedWorld::Make(ownership.world, std::move(reader.machine()), std::move(storage), context_);
   internal::ExcuseMemoryInUse();
   world->Resume();
   served_.Add(world);
   ++takeovers_;
 
   const MutexLock lock(mutex_);
-  entries_[tenure.world] = {world, log, std::make_shared<char>()};
+  entries_[ownership.world] = {world, log, std::make_shared<char>()};
 }
 
 void OwnedWorlds::Silence(const WorldPtr& world, const absl::Status& reason) {
   served_.Remove(world);
-  world->ticker().Hold();
+  world->ticker().Suspend();
   world->presence().Freeze();
   world->watches()->Close(reason);
 }
@@ -72,7 +73,7 @@ void OwnedWorlds::BringToRest(const Owned& owned, const Stop& stop) {
     const auto turn = owned.world->queue().Ask([](Committer& /*committer*/) {});
     while (turn.wait_for(kBetweenLooks) != std::future_status::ready) internal::CheckInterrupt();
   };
-  owned.world->ticker().Hold();
+  owned.world->ticker().Suspend();
   // The time of a long statement doesn't count against the calls that wait behind it.
   await_turn();
   for (const auto until = Clock::now() + kLongestWaitForCalls;

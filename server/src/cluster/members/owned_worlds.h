@@ -27,7 +27,7 @@ class OwnedWorlds {
   absl::StatusOr<std::shared_ptr<void>> Enter(const std::string& name, std::uint64_t epoch) const;
 
   // The reader must have all of the log that was written before the fence.
-  void Serve(const Tenure& tenure, WorldReader& reader);
+  void Serve(const Ownership& ownership, WorldReader& reader);
   // Shuts the gate, lets the calls that have entered finish, and returns once all that they did is
   // durable and nothing more will be. Fails by throwing.
   void BringToRest(const Owned& owned, const Stop& stop);

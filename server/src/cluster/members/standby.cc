@@ -114,7 +114,7 @@ bool Standby::Advance() {
   const auto apply = [&](const etcd::KeyValue& entry) { return reader_->Apply(entry, stop_); };
   if (reader_->is_loaded() && std::ranges::all_of(delivered, apply) && follows) return false;
 
-  Pool::StepAside();
+  Pool::MarkBlocking();
   const std::int64_t revision = reader_->CatchUp(stop_);
   const MutexLock lock(mutex_);
   StopWatching();

@@ -6,7 +6,7 @@
 namespace orrery::server {
 namespace {
 
-// The inverse of Origin::FirstSent. It rounds towards the past.
+// The inverse of StreamContext::FirstSent. It rounds towards the past.
 void SetFirstSent(Clock::time_point first_sent, Clock::time_point opened, v1::Retry& retry) {
   const std::int64_t after_ms =
       std::chrono::floor<std::chrono::milliseconds>(first_sent - opened).count();
@@ -16,7 +16,7 @@ void SetFirstSent(Clock::time_point first_sent, Clock::time_point opened, v1::Re
 
 }  // namespace
 
-ForwardedCall::ForwardedCall(std::unique_ptr<Request> request, const Origin& origin)
+ForwardedCall::ForwardedCall(std::unique_ptr<Request> request, const StreamContext& origin)
     : request_(std::move(request)), origin_(&origin) {
   bytes_ = call().ByteSizeLong();
   for (const v1::Call& part : request_->rest) bytes_ += part.ByteSizeLong();

@@ -9,7 +9,7 @@ namespace orrery::server {
 // becomes the request for what is left. So a client that never repeats a call gets an answer too.
 class ForwardedCall {
  public:
-  ForwardedCall(std::unique_ptr<Request> request, const Origin& origin);
+  ForwardedCall(std::unique_ptr<Request> request, const StreamContext& origin);
 
   const v1::Call& call() const { return request_->first; }
   std::size_t bytes() const { return bytes_; }
@@ -42,7 +42,7 @@ class ForwardedCall {
   void DropAnsweredCommands();
 
   std::unique_ptr<Request> request_;
-  const Origin* origin_;
+  const StreamContext* origin_;
   std::size_t bytes_ = 0;
   Clock::time_point began_ = Clock::now();
   std::uint64_t last_sequence_ = 0;

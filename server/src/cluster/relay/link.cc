@@ -235,7 +235,7 @@ void Link::GiveUp(Run run, const absl::Status& cause, bool may_have_run) {
   if (!run.calls.front().can_be_resumed()) {
     if (!run.calls.front().call().has_watch())
       return run.lane->Break(internal::MakeError(Reason::kUnavailable, internal::MessageOf(cause)));
-    run.lane->Send({.error = origin_->visit != nullptr ? Redacted(cause) : cause,
+    run.lane->Send({.error = origin_->session != nullptr ? Redacted(cause) : cause,
                     .ends = 1,
                     .method = v1::Call::kWatch},
                    false);

@@ -50,7 +50,7 @@ class Link : public std::enable_shared_from_this<Link> {
   };
 
   // `hint` are fields for the first reply in each lane, or null.
-  Link(std::shared_ptr<const Origin> origin, std::weak_ptr<Owner> owner, SharedBytes hint,
+  Link(std::shared_ptr<const StreamContext> origin, std::weak_ptr<Owner> owner, SharedBytes hint,
        WriterPool& writers, const HostContext& context)
       : origin_(std::move(origin)),
         owner_(std::move(owner)),
@@ -93,7 +93,7 @@ class Link : public std::enable_shared_from_this<Link> {
   void Append(const v1::Call& part);
   void Flush();
 
-  const std::shared_ptr<const Origin> origin_;
+  const std::shared_ptr<const StreamContext> origin_;
   const std::weak_ptr<Owner> owner_;
   const SharedBytes hint_;
   WriterPool& writers_;

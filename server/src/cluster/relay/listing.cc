@@ -53,7 +53,7 @@ struct Census {
       standbys;  // Revisions, by world and node.
 };
 
-void AskAllNodes(Peers& peers, const ClusterMap& map, const Origin& origin, Census& census) {
+void AskAllNodes(Peers& peers, const ClusterMap& map, const StreamContext& origin, Census& census) {
   const Clock::time_point until = Clock::now() + std::chrono::seconds(2);
   std::deque<Question> questions;
   for (const auto& [name, node] : map.nodes)
@@ -113,7 +113,8 @@ v1::WorldInfo InfoOf(const std::string& name, const ClusterMap& map, const Censu
 
 }  // namespace
 
-v1::ListWorldsResponse ListCluster(Routes& routes, const Origin& origin, const Stop& stop) {
+v1::ListWorldsResponse ListCluster(RoutingContext& routes, const StreamContext& origin,
+                                   const Stop& stop) {
   const Clock::time_point give_up = Clock::now() + std::chrono::seconds(2);
   for (Census census;; std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     const MapPtr map = routes.follower.Fresh(stop);

@@ -6,6 +6,7 @@ namespace orrery::server {
 
 // Asks every node for its worlds and standbys, with the caller's own token, and joins the answers.
 // It waits a moment for a world that is between two owners, and fails by throwing.
-v1::ListWorldsResponse ListCluster(Routes& routes, const Origin& origin, const Stop& stop);
+v1::ListWorldsResponse ListCluster(RoutingContext& routes, const StreamContext& origin,
+                                   const Stop& stop);
 
 }  // namespace orrery::server

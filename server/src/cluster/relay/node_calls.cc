@@ -19,7 +19,7 @@ void NodeCalls::ListWorlds(Call& call) {
 void NodeCalls::CompleteListing(const Caller& caller, v1::ListWorldsResponse& listing) const {
   for (v1::WorldInfo& world : *listing.mutable_worlds())
     world.set_node(routes_.membership.id().name());
-  for (const auto& [name, standby] : routes_.steward.standbys()) {
+  for (const auto& [name, standby] : routes_.reconciler.standbys()) {
     const std::optional<std::uint64_t> revision = standby->state().revision;
     if (!revision.has_value() || !caller.May(Role::kRead, name)) continue;
     WithHeader(*listing.add_worlds(), *revision, standby->epoch()).set_name(name);
@@ -99,7 +99,7 @@ void NodeCalls::AwaitMove(const CallPtr& call, const std::string& name, const st
 }
 
 std::pair<World, std::uint64_t> NodeCalls::Fetch(const std::string& name, const Stop& stop) {
-  Pool::StepAside();
+  Pool::MarkBlocking();
   WorldReader reader(store_, name, 0, routes_.context.options.threads);
   reader.CatchUp(stop);
   return {reader.machine().ReplaceWorld(World()), reader.epoch()};
@@ -117,7 +117,7 @@ ClusterVitals NodeCalls::vitals() const {
     vitals.worlds_without_standby +=
         map->Living(world->standby.node()) == nullptr || !world->standby.ready() ? 1 : 0;
   }
-  for (const auto& [name, standby] : routes_.steward.standbys())
+  for (const auto& [name, standby] : routes_.reconciler.standbys())
     vitals.standbys.push_back({name, standby->state().lag});
   return vitals;
 }

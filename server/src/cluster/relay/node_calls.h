@@ -8,13 +8,13 @@ namespace orrery::server {
 // The cluster, as this node's calls see it. It must outlive the pool's tasks.
 class NodeCalls final : public Cluster {
  public:
-  NodeCalls(SharedStore& store, Routes& routes, const Quota& quota)
+  NodeCalls(SharedStore& store, RoutingContext& routes, const Quota& quota)
       : store_(store), routes_(routes), quota_(quota) {}
 
   std::string id() const override { return routes_.cluster_id; }
   void ExpectNode(const std::string& proof) const override { routes_.peers.ExpectProof(proof); }
   std::shared_ptr<Router> NewRouter(const Backend& backend,
-                                    std::shared_ptr<const Origin> origin) override {
+                                    std::shared_ptr<const StreamContext> origin) override {
     return StreamRouter::Make(routes_, backend, origin);
   }
 
@@ -23,7 +23,7 @@ class NodeCalls final : public Cluster {
   void CompleteListing(const Caller& caller, v1::ListWorldsResponse& listing) const override;
   std::pair<World, std::uint64_t> Fetch(const std::string& name, const Stop& stop) override;
   void Refresh(const Stop& stop) override {
-    Pool::StepAside();
+    Pool::MarkBlocking();
     routes_.follower.Fresh(stop);
   }
   ClusterVitals vitals() const override;
@@ -34,7 +34,7 @@ class NodeCalls final : public Cluster {
   void AwaitMove(const CallPtr& call, const std::string& name, const stored::NodeId& to);
 
   SharedStore& store_;
-  Routes& routes_;
+  RoutingContext& routes_;
   const Quota& quota_;
   TaskLimiter listings_{routes_.context.pool, 8};
   TaskLimiter moves_{routes_.context.pool, 4};

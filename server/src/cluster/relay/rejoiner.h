@@ -9,7 +9,7 @@ namespace orrery::server {
 // connection until a call comes, so this makes one. It is safe to use from many threads.
 class Rejoiner : public std::enable_shared_from_this<Rejoiner> {
  public:
-  Rejoiner(const Backend& backend, std::shared_ptr<const Origin> origin,
+  Rejoiner(const Backend& backend, std::shared_ptr<const StreamContext> origin,
            std::weak_ptr<Router> router, const MapFollower& follower)
       : backend_(backend),
         origin_(std::move(origin)),
@@ -33,7 +33,7 @@ class Rejoiner : public std::enable_shared_from_this<Rejoiner> {
   void Look();
 
   const Backend& backend_;
-  const std::shared_ptr<const Origin> origin_;
+  const std::shared_ptr<const StreamContext> origin_;
   const std::weak_ptr<Router> router_;
   const MapFollower& follower_;
   std::atomic<bool> ended_ = false;

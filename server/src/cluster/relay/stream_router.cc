@@ -27,10 +27,10 @@ absl::Status WhyWithoutOwner(const std::string& name, const ClusterMap& map) {
                         : " has no owner at the moment"));
 }
 
-std::shared_ptr<Router> StreamRouter::Make(Routes& routes, const Backend& backend,
-                                           const std::shared_ptr<const Origin>& origin) {
+std::shared_ptr<Router> StreamRouter::Make(RoutingContext& routes, const Backend& backend,
+                                           const std::shared_ptr<const StreamContext>& origin) {
   const std::shared_ptr<StreamRouter> router(new StreamRouter(routes, origin));
-  if (origin->visit != nullptr && !origin->is_node)
+  if (origin->session != nullptr && !origin->is_node)
     router->rejoiner_ = std::make_shared<Rejoiner>(backend, origin, router, routes.follower);
   return router;
 }
@@ -83,7 +83,7 @@ std::unique_ptr<Request> StreamRouter::RouteByMap(std::unique_ptr<Request> reque
       NoteAnswer(name);
       return request;
     }
-    cause = routes_.steward.FaultOf(name);
+    cause = routes_.reconciler.FaultOf(name);
   } else if (owner != nullptr) {
     if (!origin_->is_node) return Forward(std::move(request), lane, owner->record);
     return Refuse(std::move(request), lane, WorldIsElsewhere(name));
@@ -144,7 +144,7 @@ std::unique_ptr<Request> StreamRouter::Forward(std::unique_ptr<Request> request,
     routing.mutable_owner()->set_address(node.address());
     routing.mutable_owner()->set_cluster(routes_.cluster_id);
     // A player is told nothing of the cluster.
-    SharedBytes hint = origin_->visit != nullptr
+    SharedBytes hint = origin_->session != nullptr
                            ? nullptr
                            : std::make_shared<const std::string>(routing.SerializeAsString());
     link = std::make_shared<Link>(origin_, weak_from_this(), std::move(hint), routes_.writers,
@@ -178,7 +178,8 @@ void StreamRouter::NoteAnswer(const std::string& world) {
 void StreamRouter::TryAgain(const Link::LanePtr& lane, Link::Requests undone,
                             const absl::Status& cause) {
   using std::chrono::milliseconds;
-  const Clock::duration patience = routes_.context.options.cluster.lease + std::chrono::seconds(12);
+  const Clock::duration wait_limit =
+      routes_.context.options.cluster.lease + std::chrono::seconds(12);
   constexpr auto kForgottenAfter = std::chrono::seconds(5);
   const Clock::time_point now = Clock::now();
   Request& first = *undone.front();
@@ -196,7 +197,7 @@ void StreamRouter::TryAgain(const Link::LanePtr& lane, Link::Requests undone,
   const milliseconds pause =
       std::clamp(std::chrono::floor<milliseconds>(waited / 8), milliseconds(2), milliseconds(100));
   const std::uint64_t timeout_ms = first.first.timeout_ms();
-  if (waited > patience) {
+  if (waited > wait_limit) {
     first.error = internal::MakeError(Reason::kUnavailable, internal::MessageOf(cause));
   } else if (now + pause >= origin_->deadline ||
              (timeout_ms > 0 && std::cmp_less_equal(timeout_ms, pause.count()))) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "cluster/members/steward.h"
+#include "cluster/members/reconciler.h"
 #include "cluster/relay/link.h"
 #include "cluster/relay/rejoiner.h"
 
 namespace orrery::server {
 
 // What all the routers of a node share. It must outlive the pool's tasks.
-struct Routes {
+struct RoutingContext {
   // OK unless the node is cut off from etcd.
   absl::Status trouble() const { return membership.trouble(); }
 
@@ -17,7 +17,7 @@ struct Routes {
   const Membership& membership;
   const Appender& appender;
   const OwnedWorlds& owned;
-  const Steward& steward;
+  const Reconciler& reconciler;
   Peers& peers;
   WriterPool writers = {};
   TaskLimiter look_ups{context.pool, 4};
@@ -30,8 +30,8 @@ class StreamRouter final : public Router,
                            public Link::Owner,
                            public std::enable_shared_from_this<StreamRouter> {
  public:
-  static std::shared_ptr<Router> Make(Routes& routes, const Backend& backend,
-                                      const std::shared_ptr<const Origin>& origin);
+  static std::shared_ptr<Router> Make(RoutingContext& routes, const Backend& backend,
+                                      const std::shared_ptr<const StreamContext>& origin);
 
   std::unique_ptr<Request> Route(std::unique_ptr<Request> request,
                                  const Link::LanePtr& lane) override;
@@ -49,7 +49,7 @@ class StreamRouter final : public Router,
     Clock::time_point last;
   };
 
-  StreamRouter(Routes& routes, std::shared_ptr<const Origin> origin)
+  StreamRouter(RoutingContext& routes, std::shared_ptr<const StreamContext> origin)
       : routes_(routes), origin_(std::move(origin)) {}
 
   // These give what Route does.
@@ -60,8 +60,8 @@ class StreamRouter final : public Router,
   std::unique_ptr<Request> Forward(std::unique_ptr<Request> request, const Link::LanePtr& lane,
                                    const stored::Node& node);
 
-  Routes& routes_;
-  const std::shared_ptr<const Origin> origin_;
+  RoutingContext& routes_;
+  const std::shared_ptr<const StreamContext> origin_;
   std::shared_ptr<Rejoiner> rejoiner_;  // On a player's own stream. Make sets it.
   std::atomic<bool> has_outages_ = false;
   Mutex mutex_;

@@ -90,11 +90,11 @@ absl::Status Etcd::Explain(const absl::Status& error, const Channel& member) con
 }
 
 etcd::TxnResponse Etcd::Run(const EtcdTransaction& transaction, const Stop& stop,
-                            Clock::duration patience, Attempts* attempts) {
+                            Clock::duration wait_limit, Attempts* attempts) {
   Attempts own;
   bool went_back = false;
   const internal::Interrupt interrupt(stop);
-  const Clock::time_point give_up = Clock::now() + patience;
+  const Clock::time_point give_up = Clock::now() + wait_limit;
   for (std::size_t count = 1;; ++count) {
     internal::CheckInterrupt();
     etcd::TxnResponse response;

@@ -13,7 +13,7 @@ namespace orrery::server {
 class Etcd {
  public:
   // Long enough for etcd to elect another leader. After that, callers hear of the trouble.
-  static constexpr auto kPatience = std::chrono::seconds(4);
+  static constexpr auto kWaitLimit = std::chrono::seconds(4);
 
   Etcd(const ClusterOptions& options, StreamPoller& poller);
 
@@ -30,7 +30,7 @@ class Etcd {
   // Sends it again and again, so doing it twice must be harmless. Fails by throwing: with
   // kHistoryLost if it reads at a revision that has been compacted.
   etcd::TxnResponse Run(const EtcdTransaction& transaction, const Stop& stop,
-                        Clock::duration patience = kPatience, Attempts* attempts = nullptr);
+                        Clock::duration wait_limit = kWaitLimit, Attempts* attempts = nullptr);
   // For an etcd that no longer has what it acknowledged. Every later call fails, and says so.
   void Distrust() { has_lost_data_ = true; }
   bool has_lost_data() const { return has_lost_data_; }

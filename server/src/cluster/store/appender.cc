@@ -17,13 +17,13 @@ void Appender::NoteWaiter() {
 void Appender::Schedule() {
   constexpr Clock::duration kMostGathering = std::chrono::milliseconds(10);
   if (sending_ || enlisted_.empty()) return;
-  if (waiters_ == 0 || crowd_.is_gathered(waiters_)) return SendSoon();
+  if (waiters_ == 0 || group_sizer_.is_gathered(waiters_)) return SendSoon();
   if (gathering_.has_value()) return;
   gathering_ =
       pool_.At(Clock::now() + std::min(2 * last_time_, kMostGathering), Pool::Kind::kDisk, [this] {
         const MutexLock lock(mutex_);
         if (!std::exchange(gathering_, std::nullopt).has_value()) return;
-        crowd_.NoteWaitInVain();
+        group_sizer_.NoteWaitInVain();
         SendSoon();
       });
 }
@@ -49,7 +49,7 @@ void Appender::Send() {
   std::size_t bytes = 0;
   {
     const MutexLock lock(mutex_);
-    crowd_.NoteGroup(std::exchange(waiters_, 0));
+    group_sizer_.NoteGroup(std::exchange(waiters_, 0));
   }
   while (transaction.steps() < EtcdTransaction::kMostInner && bytes < kEnoughBytes) {
     {
@@ -60,7 +60,7 @@ void Appender::Send() {
     }
     bytes += logs.back()->BeginRound(transaction);
   }
-  const std::optional<etcd::TxnResponse> response = Insist(transaction, logs);
+  const std::optional<etcd::TxnResponse> response = RetryUntilKnown(transaction, logs);
   if (!response.has_value()) return;
   if (bytes > 0) meters_.syncs.Observe(Clock::now() - began);
   for (int i = 0; i < std::ssize(logs); ++i) logs[i]->EndRound(response->responses(i));
@@ -78,14 +78,15 @@ void Appender::Send() {
 
 // An attempt that failed may have been done, or may yet be. So the same bytes are sent until etcd
 // says which.
-std::optional<etcd::TxnResponse> Appender::Insist(const EtcdTransaction& transaction,
-                                                  const std::vector<LogPtr>& logs) {
+std::optional<etcd::TxnResponse> Appender::RetryUntilKnown(const EtcdTransaction& transaction,
+                                                           const std::vector<LogPtr>& logs) {
   if (logs.empty()) return etcd::TxnResponse();
   const Stop stop{.cancelled = [this] { return ended_.load(); }};
   for (Etcd::Attempts attempts; !ended_;) {
-    const Clock::duration patience = in_trouble_ ? std::chrono::milliseconds(100) : Etcd::kPatience;
+    const Clock::duration wait_limit =
+        in_trouble_ ? std::chrono::milliseconds(100) : Etcd::kWaitLimit;
     absl::StatusOr<etcd::TxnResponse> response = internal::CatchAnything(
-        [&] { return store_.etcd().Run(transaction, stop, patience, &attempts); });
+        [&] { return store_.etcd().Run(transaction, stop, wait_limit, &attempts); });
     std::vector<LogPtr> waiting = logs;
     {
       const MutexLock lock(mutex_);

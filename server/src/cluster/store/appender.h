@@ -3,7 +3,7 @@
 #include "cluster/store/etcd_log.h"
 #include "cluster/store/quota.h"
 #include "cluster/store/shared_store.h"
-#include "durable/crowd.h"
+#include "durable/group_sizer.h"
 #include "metrics/meters.h"
 #include "scheduling/task_limiter.h"
 
@@ -40,8 +40,8 @@ class Appender {
   void SendSoon() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Send();
   // Gives nothing if it is ended first.
-  std::optional<etcd::TxnResponse> Insist(const EtcdTransaction& transaction,
-                                          const std::vector<LogPtr>& logs);
+  std::optional<etcd::TxnResponse> RetryUntilKnown(const EtcdTransaction& transaction,
+                                                   const std::vector<LogPtr>& logs);
 
   SharedStore& store_;
   const Quota& quota_;
@@ -55,7 +55,7 @@ class Appender {
   std::deque<LogPtr> enlisted_ ABSL_GUARDED_BY(mutex_);
   bool sending_ ABSL_GUARDED_BY(mutex_) = false;
   std::size_t waiters_ ABSL_GUARDED_BY(mutex_) = 0;
-  Crowd crowd_ ABSL_GUARDED_BY(mutex_);
+  GroupSizer group_sizer_ ABSL_GUARDED_BY(mutex_);
   std::optional<Pool::Timer> gathering_ ABSL_GUARDED_BY(mutex_);
   Clock::duration last_time_ ABSL_GUARDED_BY(mutex_) = {};  // Of a transaction.
   absl::Status trouble_ ABSL_GUARDED_BY(mutex_);

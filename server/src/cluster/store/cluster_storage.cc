@@ -2,8 +2,8 @@
 
 namespace orrery::server {
 
-stored::World UploadCheckpoint(const BlobName& name, const Reader& world, const Notes& notes,
-                               BlobStore& blobs, const Stop& stop) {
+stored::World UploadCheckpoint(const BlobName& name, const Reader& world,
+                               const CheckpointNotes& notes, BlobStore& blobs, const Stop& stop) {
   const auto produce = [&](BlobStore::Sink sink) {
     internal::SaveWorld(world, notes.Encode(),
                         [&](std::string_view bytes, double /*done*/) { sink(bytes); });
@@ -23,7 +23,7 @@ void ClusterStorage::ExpectWritable(const Settings& /*settings*/, const Attempt&
       "writes are refused until etcd has room: it is near "
       "--etcd-quota or its own, as when the blob store takes no checkpoints; see the nodes' logs"));
   // A repeat that the world knows has been answered before this.
-  internal::Throw(log_.is_closed() ? Unanswered(attempt, refusal) : refusal);
+  internal::Throw(log_.is_closed() ? OutcomeUnknownIfRepeat(attempt, refusal) : refusal);
 }
 
 bool ClusterStorage::checkpoint_is_due() const {
@@ -53,26 +53,26 @@ std::uint64_t ClusterStorage::CutLog() {
 }
 
 void ClusterStorage::WriteCheckpoint(const Cut& cut, const Stop& stop) {
-  Pool::StepAside();
+  Pool::MarkBlocking();
   const Clock::time_point start = Clock::now();
-  const Tenure& tenure = log_.tenure();
+  const Ownership& ownership = log_.ownership();
   const Keys& keys = store_.keys();
   const Stop while_owned{
       .cancelled = [&] { return log_.is_closed() || (stop.cancelled && stop.cancelled()); }};
-  const stored::World record = UploadCheckpoint(
-      {BlobName::Kind::kCheckpoint, tenure.world, tenure.epoch, cut.sequence, tenure.fence},
-      cut.view, cut.notes, store_.blobs(), while_owned);
+  const stored::World record = UploadCheckpoint({BlobName::Kind::kCheckpoint, ownership.world,
+                                                 ownership.epoch, cut.sequence, ownership.fence},
+                                                cut.view, cut.notes, store_.blobs(), while_owned);
   const absl::Status synced = internal::Catch([&] { log_.Sync(); });
   ExpectOwned();
   OrThrow(synced);
   // The last group stays as an empty one, for the next to follow. A later checkpoint removes it,
   // and so a late copy of this transaction can't move the pointer back.
-  const std::string last = keys.Group(tenure.epoch, cut.sequence);
+  const std::string last = keys.Group(ownership.epoch, cut.sequence);
   EtcdTransaction trim;
-  trim.IfWrittenAt({keys.Owner(tenure.world)}, tenure.fence)
+  trim.IfWrittenAt({keys.Owner(ownership.world)}, ownership.fence)
       .IfPresent(last)
-      .Put(keys.World(tenure.world), record.SerializeAsString())
-      .Delete({keys.Log(tenure.epoch), last})
+      .Put(keys.World(ownership.world), record.SerializeAsString())
+      .Delete({keys.Log(ownership.epoch), last})
       .Put(last, "");
   if (!store_.etcd().Run(trim, while_owned).succeeded()) log_.Close();
   ExpectOwned();

@@ -6,8 +6,8 @@
 namespace orrery::server {
 
 // Writes a world and its notes as a blob, which nothing names yet. Fails by throwing.
-stored::World UploadCheckpoint(const BlobName& name, const Reader& world, const Notes& notes,
-                               BlobStore& blobs, const Stop& stop);
+stored::World UploadCheckpoint(const BlobName& name, const Reader& world,
+                               const CheckpointNotes& notes, BlobStore& blobs, const Stop& stop);
 
 // Keeps one world of a cluster: its log in etcd, and its checkpoint in the blob store.
 class ClusterStorage final : public WorldStorage {

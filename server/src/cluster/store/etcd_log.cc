@@ -47,7 +47,7 @@ void EtcdLog::WhenSettled(Position position, Pool::Task task) {
 absl::Status EtcdLog::failure() const {
   if (closed_)
     return internal::MakeError(Reason::kUnavailable,
-                               internal::Cat("this node no longer owns world ", tenure_.world));
+                               internal::Cat("this node no longer owns world ", ownership_.world));
   if (!upload_fails_) return appender_.trouble();
   const MutexLock lock(mutex_);
   return upload_failure_;
@@ -65,7 +65,7 @@ void EtcdLog::Maintain() {
 }
 
 void EtcdLog::Sync() {
-  Pool::StepAside();
+  Pool::MarkBlocking();
   const Position wanted{.sequence = appended_, .check = next_check()};
   {
     const MutexLock lock(mutex_);
@@ -107,9 +107,9 @@ void EtcdLog::Upload(Group& group) {
   const Stop stop{.cancelled = [this] { return closed_.load(); }};
   const absl::StatusOr<stored::Blob> blob = internal::CatchAnything([&] {
     group.checksum = internal::Checksum(group.pieces);
-    return appender_.store().blobs().Write(
-        {BlobName::Kind::kRecords, tenure_.world, tenure_.epoch, group.last, tenure_.fence},
-        produce, stop);
+    return appender_.store().blobs().Write({BlobName::Kind::kRecords, ownership_.world,
+                                            ownership_.epoch, group.last, ownership_.fence},
+                                           produce, stop);
   });
   const MutexLock lock(mutex_);
   busy_ = false;
@@ -120,7 +120,7 @@ void EtcdLog::Upload(Group& group) {
     return Schedule();
   }
   upload_failure_ =
-      internal::MakeError(Reason::kUnavailable, internal::Cat("world ", tenure_.world,
+      internal::MakeError(Reason::kUnavailable, internal::Cat("world ", ownership_.world,
                                                               " waits to store a large write, and ",
                                                               blob.status().message()));
   TellWaiters();
@@ -149,7 +149,7 @@ std::size_t EtcdLog::BeginRound(EtcdTransaction& transaction) {
   }
   // A transaction that only reads needs no write to etcd's disks.
   if (!group.has_value()) {
-    transaction.Get({keys.Owner(tenure_.world)});
+    transaction.Get({keys.Owner(ownership_.world)});
     return 0;
   }
   stored::Group value;
@@ -160,9 +160,9 @@ std::size_t EtcdLog::BeginRound(EtcdTransaction& transaction) {
   // If it is sent twice, it puts the same bytes twice. Once a checkpoint covers it, the group
   // before it is gone, so a late copy is refused.
   EtcdTransaction append;
-  append.IfWrittenAt({keys.Owner(tenure_.world)}, tenure_.fence)
-      .IfPresent(keys.Group(tenure_.epoch, group->first - 1))
-      .Put(keys.Group(tenure_.epoch, group->last), value.SerializeAsString());
+  append.IfWrittenAt({keys.Owner(ownership_.world)}, ownership_.fence)
+      .IfPresent(keys.Group(ownership_.epoch, group->first - 1))
+      .Put(keys.Group(ownership_.epoch, group->last), value.SerializeAsString());
   transaction.Nest(std::move(append));
   return value.GetCachedSize();
 }
@@ -171,7 +171,7 @@ void EtcdLog::EndRound(const etcd::ResponseOp& response) {
   const auto& owners = response.range().kvs();
   const bool passed = response.has_txn()
                           ? response.txn().succeeded()
-                          : !owners.empty() && owners[0].mod_revision() == tenure_.fence;
+                          : !owners.empty() && owners[0].mod_revision() == ownership_.fence;
   const MutexLock lock(mutex_);
   busy_ = false;
   if (!passed) closed_ = true;

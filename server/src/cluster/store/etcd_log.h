@@ -11,7 +11,7 @@ namespace orrery::server {
 class Appender;
 
 // One node's right to write one world.
-struct Tenure {
+struct Ownership {
   std::string world;
   std::uint64_t epoch;
   std::int64_t fence;  // The revision at which the world's owner key was written.
@@ -31,8 +31,8 @@ struct LogSize {
 class EtcdLog final : public Log, public std::enable_shared_from_this<EtcdLog> {
  public:
   // `size` is that of the groups since the checkpoint.
-  EtcdLog(Tenure tenure, std::uint64_t sequence, LogSize size, Appender& appender)
-      : tenure_(std::move(tenure)),
+  EtcdLog(Ownership ownership, std::uint64_t sequence, LogSize size, Appender& appender)
+      : ownership_(std::move(ownership)),
         appender_(appender),
         appended_(sequence),
         durable_(sequence),
@@ -49,7 +49,7 @@ class EtcdLog final : public Log, public std::enable_shared_from_this<EtcdLog> {
   // It also checks the fence.
   void Sync() override;
 
-  const Tenure& tenure() const { return tenure_; }
+  const Ownership& ownership() const { return ownership_; }
   // It only grows.
   LogSize size() const;
   // Has the next record begin a group, and gives the number of the last.
@@ -80,7 +80,7 @@ class EtcdLog final : public Log, public std::enable_shared_from_this<EtcdLog> {
   void Upload(Group& group);
   void TellWaiters() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const Tenure tenure_;
+  const Ownership ownership_;
   Appender& appender_;
 
   mutable Mutex mutex_;

@@ -79,7 +79,7 @@ bool WorldReader::Apply(const etcd::KeyValue& entry, const Stop& stop) {
   if (group.first() != sequence() + 1) return false;
   std::string& records = *group.mutable_records();
   if (group.has_blob()) {
-    Pool::StepAside();
+    Pool::MarkBlocking();
     records.resize(group.blob().bytes());
     store_.blobs().Read(
         group.blob(), [&](internal::ByteSource source) { records.resize(source(records)); }, stop);

@@ -23,7 +23,7 @@ OutcomePtr WorldRecords::Recall(const Attempt& attempt, const Stop& stop) {
       !id.empty() && id.size() <= RequestWindow::kMaxIdBytes) {
     const absl::StatusOr<etcd::TxnResponse> found = internal::Catch(
         [&] { return store_.etcd().Run(EtcdTransaction().Get({KeyOfRequest(id)}), stop); });
-    if (!found.ok()) internal::Throw(Unanswered(attempt, found.status()));
+    if (!found.ok()) internal::Throw(OutcomeUnknownIfRepeat(attempt, found.status()));
     const auto kept = ValueOf<stored::Request>(FoundAt(*found, 0));
     if (!kept.request().empty()) window.Remember(DecodeRequest(kept.request()));
   }
@@ -50,7 +50,7 @@ bool WorldRecords::Create(const std::string& name, const StateMachine& machine,
   const absl::StatusOr<bool> made = internal::Catch([&] {
     const stored::World record =
         UploadCheckpoint({BlobName::Kind::kCheckpoint, name, epoch, 0, 0}, machine.world(),
-                         Notes(machine, 0), store_.blobs(), stop);
+                         CheckpointNotes(machine, 0), store_.blobs(), stop);
     stored::Owner first = owner;
     if (!first.has_level()) *first.mutable_level() = OwnLevel();
     create.IfValueIs(draft_key, draft)

@@ -4,24 +4,22 @@
 #include <string>
 #include <vector>
 
-#include "access/allowance.h"
+#include "access/player_quota.h"
 #include "hosting/served_world.h"
 
 namespace orrery::server {
 
 // One stream of a player, and the worlds in which it keeps that player present. It is safe to use
 // from many threads.
-class Visit {
+class PlayerSession {
  public:
   // Fails if the player has too many.
-  Visit(std::string subject, std::shared_ptr<Allowance> allowance)
-      : subject_(std::move(subject)),
-        allowance_(std::move(allowance)),
-        ticket_(allowance_->Connect()) {}
+  PlayerSession(std::string subject, std::shared_ptr<PlayerQuota> quota)
+      : subject_(std::move(subject)), quota_(std::move(quota)), ticket_(quota_->Connect()) {}
 
   const std::string& subject() const { return subject_; }
-  Allowance& allowance() const { return *allowance_; }
-  const std::shared_ptr<Allowance>& shared_allowance() const { return allowance_; }
+  PlayerQuota& quota() const { return *quota_; }
+  const std::shared_ptr<PlayerQuota>& shared_allowance() const { return quota_; }
 
   // A player's names for writes can't meet anyone else's, so nobody gets another's reply.
   std::string OwnRequestId(const std::string& request_id) const;
@@ -35,10 +33,10 @@ class Visit {
 
  private:
   const std::string subject_;
-  const std::shared_ptr<Allowance> allowance_;
+  const std::shared_ptr<PlayerQuota> quota_;
 
   Mutex mutex_;
-  Allowance::Ticket ticket_ ABSL_GUARDED_BY(mutex_);
+  PlayerQuota::Ticket ticket_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::weak_ptr<ServedWorld>> worlds_ ABSL_GUARDED_BY(mutex_);
   bool ended_ ABSL_GUARDED_BY(mutex_) = false;
   // The last that OwnWriter took and gave.

@@ -1,12 +1,12 @@
-#include "hosting/loan.h"
+#include "hosting/hosted_world.h"
 
 namespace orrery::server {
 
-Loan::Loan(WorldPtr served, World& world, const HostOptions& options, bool adopt,
-           const HostContext& context)
+HostedWorld::HostedWorld(WorldPtr served, World& world, const HostOptions& options, bool adopt,
+                         const HostContext& context)
     : served_(std::move(served)), world_(world), context_(context) {
   const auto lend = [&](Committer& committer) {
-    committer.Borrow(world, options, adopt);
+    committer.BeginHosting(world, options, adopt);
     served_->queue().serial().Lend();
     return &committer;
   };
@@ -18,8 +18,8 @@ Loan::Loan(WorldPtr served, World& world, const HostOptions& options, bool adopt
     checkpointer->SetInterval(options.checkpoint_interval);
 }
 
-Loan::~Loan() {
-  served_->ticker().Hold();
+HostedWorld::~HostedWorld() {
+  served_->ticker().Suspend();
   absl::StatusOr<World> copy = internal::Catch([&] {
     if (!internal::HasIdentity(world_, identity_))
       internal::Fail(Reason::kEpochChanged, "it was replaced by another");
@@ -29,11 +29,11 @@ Loan::~Loan() {
     context_.Warn(internal::Cat("world ", served_->name(),
                                 " has no last checkpoint: ", copy.status().message()));
   }
-  committer_->EndBorrowing(copy.ok() ? std::optional(*std::move(copy)) : std::nullopt);
+  committer_->EndHosting(copy.ok() ? std::optional(*std::move(copy)) : std::nullopt);
   served_->queue().serial().EndLoan();
 }
 
-void Loan::Poll(Clock::time_point until) {
+void HostedWorld::Poll(Clock::time_point until) {
   if (!internal::HasIdentity(world_, identity_)) {
     internal::Fail(Reason::kEpochChanged,
                    "the hosted world was replaced by another; start a new server for that");

@@ -1,4 +1,4 @@
-#include "calls/visit.h"
+#include "calls/player_session.h"
 
 #include <algorithm>
 #include <cstring>
@@ -16,11 +16,11 @@ std::string OwnedBy(const std::string& subject, const std::string& name) {
 
 }  // namespace
 
-std::string Visit::OwnRequestId(const std::string& request_id) const {
+std::string PlayerSession::OwnRequestId(const std::string& request_id) const {
   return "player:" + internal::ToHex(OwnedBy(subject_, request_id));
 }
 
-std::uint64_t Visit::OwnWriter(std::uint64_t writer) {
+std::uint64_t PlayerSession::OwnWriter(std::uint64_t writer) {
   const MutexLock lock(mutex_);
   if (!writer_.has_value() || writer_->first != writer) {
     std::uint64_t own = 0;
@@ -30,7 +30,7 @@ std::uint64_t Visit::OwnWriter(std::uint64_t writer) {
   return writer_->second;
 }
 
-void Visit::Enter(const WorldPtr& world, Committer& committer, const Stop& stop) {
+void PlayerSession::Enter(const WorldPtr& world, Committer& committer, const Stop& stop) {
   const auto is_it = [&](const std::weak_ptr<ServedWorld>& known) {
     return !known.owner_before(world) && !world.owner_before(known);
   };
@@ -40,7 +40,7 @@ void Visit::Enter(const WorldPtr& world, Committer& committer, const Stop& stop)
     if (std::ranges::none_of(worlds_, is_it)) {
       std::erase_if(worlds_, [](const auto& known) { return known.expired(); });
       worlds_.reserve(worlds_.size() + 1);
-      world->presence().Hold(subject_, allowance_);
+      world->presence().AddConnection(subject_, quota_);
       worlds_.push_back(world);
     }
   }
@@ -52,7 +52,7 @@ void Visit::Enter(const WorldPtr& world, Committer& committer, const Stop& stop)
   internal::Throw(arrived);
 }
 
-void Visit::End(Clock::duration linger) {
+void PlayerSession::End(Clock::duration linger) {
   const MutexLock lock(mutex_);
   ended_ = true;
   ticket_.reset();

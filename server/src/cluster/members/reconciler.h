@@ -12,10 +12,10 @@ namespace orrery::server {
 // Has this node do what the map says: serve the worlds that it owns, follow those that it is the
 // standby of, and hand over those that another is to take. It is safe to use from many threads, and
 // must outlive the pool's tasks.
-class Steward {
+class Reconciler {
  public:
-  Steward(SharedStore& store, const MapFollower& follower, const Membership& membership,
-          OwnedWorlds& owned, const HostContext& context)
+  Reconciler(SharedStore& store, const MapFollower& follower, const Membership& membership,
+             OwnedWorlds& owned, const HostContext& context)
       : store_(store),
         follower_(follower),
         membership_(membership),

@@ -1,4 +1,4 @@
-#include "hosting/upkeep.h"
+#include "hosting/maintenance.h"
 
 #include <algorithm>
 
@@ -38,7 +38,7 @@ void WriteCheckpoint(ServedWorld& world, const Stop& stop) {
 
 }  // namespace
 
-Upkeep::Upkeep(Registry& registry)
+Maintenance::Maintenance(Registry& registry)
     : registry_(registry),
       logs_(registry.context().pool, BetweenLogRounds(registry.context().options),
             ForEachWorld(registry, MaintainLog)),
@@ -50,18 +50,18 @@ Upkeep::Upkeep(Registry& registry)
     checkpoints_.emplace(context.pool, kBetweenRounds, ForEachWorld(registry, WriteCheckpoint));
 }
 
-void Upkeep::EndWatches() {
+void Maintenance::EndWatches() {
   for (const WorldPtr& world : registry_.All()) {
     world->presence().Freeze();
     world->watches()->Close(internal::MakeError(Reason::kUnavailable, "the server is stopping"));
   }
 }
 
-void Upkeep::Finish() {
+void Maintenance::Finish() {
   EndWatches();
   checkpoints_.reset();
   const std::vector<WorldPtr> worlds = registry_.All();
-  for (const WorldPtr& world : worlds) world->ticker().Hold();
+  for (const WorldPtr& world : worlds) world->ticker().Suspend();
   for (const WorldPtr& world : worlds) {
     if (Checkpointer* checkpointer = world->checkpointer()) checkpointer->WriteLast();
   }

@@ -7,8 +7,8 @@
 namespace orrery::server {
 
 // What the metrics tell of a world, or the sum of several.
-struct Vitals {
-  Vitals& operator+=(const Vitals& other);
+struct WorldMetrics {
+  WorldMetrics& operator+=(const WorldMetrics& other);
 
   std::uint64_t entities = 0;
   std::uint64_t bytes = 0;
@@ -23,6 +23,6 @@ struct Vitals {
 };
 
 // It waits a moment at most for those that are busy.
-std::vector<Vitals> VitalsOf(const std::vector<WorldPtr>& worlds);
+std::vector<WorldMetrics> VitalsOf(const std::vector<WorldPtr>& worlds);
 
 }  // namespace orrery::server

@@ -16,9 +16,9 @@
 namespace orrery::server {
 
 // A token bucket, kept as the time at which it is full again.
-class Budget {
+class TokenBucket {
  public:
-  explicit Budget(Clock::duration burst) : burst_(burst) {}
+  explicit TokenBucket(Clock::duration burst) : burst_(burst) {}
 
   // Takes what so long a time brings in. It may go into debt.
   void Spend(Clock::duration worth, Clock::time_point now) {
@@ -35,12 +35,12 @@ class Budget {
 };
 
 // One player's. It is safe to use from many threads, and fails in public with kLimitExceeded.
-class Allowance {
+class PlayerQuota {
  public:
   // Counts a connection, a watch or a read for as long as it lives.
   using Ticket = std::shared_ptr<void>;
 
-  Allowance(const PlayerOptions& options, Meters& meters) : options_(options), meters_(meters) {}
+  PlayerQuota(const PlayerOptions& options, Meters& meters) : options_(options), meters_(meters) {}
 
   // The allowance must outlive these.
   Ticket Connect();
@@ -75,23 +75,23 @@ class Allowance {
   std::size_t connections_ ABSL_GUARDED_BY(mutex_) = 0;
   std::size_t watches_ ABSL_GUARDED_BY(mutex_) = 0;
   std::size_t reads_ ABSL_GUARDED_BY(mutex_) = 0;
-  Budget calls_ ABSL_GUARDED_BY(mutex_){std::chrono::seconds(2)};
-  Budget steps_ ABSL_GUARDED_BY(mutex_){std::chrono::seconds(2)};
+  TokenBucket calls_ ABSL_GUARDED_BY(mutex_){std::chrono::seconds(2)};
+  TokenBucket steps_ ABSL_GUARDED_BY(mutex_){std::chrono::seconds(2)};
   Clock::time_point next_log_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Those of all players. One lasts past its connections, so connecting again gains nothing. Its
 // caller lets one thread in at a time.
-class Allowances {
+class PlayerQuotas {
  public:
-  Allowances(const PlayerOptions& options, Meters& meters) : options_(options), meters_(meters) {}
+  PlayerQuotas(const PlayerOptions& options, Meters& meters) : options_(options), meters_(meters) {}
 
-  std::shared_ptr<Allowance> Of(const std::string& subject);
+  std::shared_ptr<PlayerQuota> Of(const std::string& subject);
 
  private:
   const PlayerOptions& options_;
   Meters& meters_;
-  std::map<std::string, std::shared_ptr<Allowance>> by_subject_;
+  std::map<std::string, std::shared_ptr<PlayerQuota>> by_subject_;
   Clock::time_point next_sweep_;
 };
 

@@ -14,9 +14,9 @@
 namespace orrery::server {
 
 // Knows the tokens. It is safe to use from many threads, and fails by throwing.
-class Gate {
+class Authenticator {
  public:
-  explicit Gate(const ServerOptions& options);
+  explicit Authenticator(const ServerOptions& options);
 
   bool wants_tokens() const { return !path_.empty() || admin_.has_value() || takes_players(); }
 

@@ -1,13 +1,13 @@
-#include "cluster/members/steward.h"
+#include "cluster/members/reconciler.h"
 
 namespace orrery::server {
 
-void Steward::End() {
+void Reconciler::End() {
   loop_.End();
   ended_ = true;
   for (const auto& [name, standby] : standbys()) RemoveStandby(name);
   const std::vector<OwnedWorlds::Owned> all = owned_.All();
-  for (const OwnedWorlds::Owned& owned : all) owned.world->ticker().Hold();
+  for (const OwnedWorlds::Owned& owned : all) owned.world->ticker().Suspend();
   for (const OwnedWorlds::Owned& owned : all) {
     // For the ticks that nobody has seen.
     if (membership_.trouble().ok()) internal::Catch([&] { owned.log->Sync(); }).IgnoreError();
@@ -15,12 +15,12 @@ void Steward::End() {
   }
 }
 
-std::map<std::string, std::shared_ptr<Standby>> Steward::standbys() const {
+std::map<std::string, std::shared_ptr<Standby>> Reconciler::standbys() const {
   const MutexLock lock(mutex_);
   return standbys_;
 }
 
-absl::Status Steward::FaultOf(const std::string& world) const {
+absl::Status Reconciler::FaultOf(const std::string& world) const {
   const MutexLock lock(mutex_);
   const auto found = standbys_.find(world);
   if (found == standbys_.end() || found->second->fence() == 0) return absl::OkStatus();
@@ -30,7 +30,7 @@ absl::Status Steward::FaultOf(const std::string& world) const {
                           internal::Cat("world ", world, " is not served: ", fault.message()));
 }
 
-void Steward::Reconcile() {
+void Reconciler::Reconcile() {
   const MapPtr map = follower_.map();
   const stored::NodeId& self = membership_.id();
   for (const OwnedWorlds::Owned& owned : owned_.All()) Review(owned, map);
@@ -53,52 +53,52 @@ void Steward::Reconcile() {
   }
 }
 
-void Steward::Review(const OwnedWorlds::Owned& owned, const MapPtr& map) {
-  const Tenure& tenure = owned.log->tenure();
-  const ClusterMap::World* world = map->FindWorld(tenure.world);
-  if (world == nullptr || world->record.epoch() != tenure.epoch)
-    return owned_.Release(owned, WorldWasDropped(tenure.world));
-  if (world->fence != tenure.fence || owned.log->is_closed())
-    return owned_.Release(owned, WorldIsElsewhere(tenure.world));
+void Reconciler::Review(const OwnedWorlds::Owned& owned, const MapPtr& map) {
+  const Ownership& ownership = owned.log->ownership();
+  const ClusterMap::World* world = map->FindWorld(ownership.world);
+  if (world == nullptr || world->record.epoch() != ownership.epoch)
+    return owned_.Release(owned, WorldWasDropped(ownership.world));
+  if (world->fence != ownership.fence || owned.log->is_closed())
+    return owned_.Release(owned, WorldIsElsewhere(ownership.world));
   // A watch waits for no log, and would go on saying that nothing has changed.
   if (!membership_.trouble().ok() || !owned.log->failure().ok())
-    return owned.world->watches()->LoseTurn(WorldIsElsewhere(tenure.world));
+    return owned.world->watches()->EndAllWatches(WorldIsElsewhere(ownership.world));
   const ClusterMap::Node* next = map->Living(world->standby.node());
   if (next == nullptr || !world->standby.takes_over() || !world->standby.ready() ||
       !CanTake(*next, world->owner.level()))
     return;
   const MutexLock lock(mutex_);
-  if (!writing_.insert(tenure.world).second) return;
+  if (!writing_.insert(ownership.world).second) return;
   handovers_.Post([this, owned, owner = OwnerRecord(*next, world->standby.pinned())] {
     HandOver(owned, owner);
   });
 }
 
 // If it fails, the world is loaded again: by this node, under a new fence.
-void Steward::HandOver(const OwnedWorlds::Owned& owned, const stored::Owner& next) {
-  const Tenure& tenure = owned.log->tenure();
+void Reconciler::HandOver(const OwnedWorlds::Owned& owned, const stored::Owner& next) {
+  const Ownership& ownership = owned.log->ownership();
   const Keys& keys = store_.keys();
   const auto hand_over = [&] {
     owned_.BringToRest(owned, stop_);
     const etcd::TxnResponse response =
         store_.etcd().Run(EtcdTransaction()
-                              .IfWrittenAt({keys.Owner(tenure.world)}, tenure.fence)
-                              .Put(keys.Owner(tenure.world), next.SerializeAsString())
-                              .Delete({keys.Standby(tenure.world)}),
+                              .IfWrittenAt({keys.Owner(ownership.world)}, ownership.fence)
+                              .Put(keys.Owner(ownership.world), next.SerializeAsString())
+                              .Delete({keys.Standby(ownership.world)}),
                           stop_);
     if (response.succeeded()) follower_.At(response.header().revision(), stop_);
   };
   const absl::Status status = internal::CatchAnything(hand_over);
   if (!status.ok() && !ended_)
     context_.Warn(
-        internal::Cat("world ", tenure.world, " was not handed over: ", status.message()));
-  owned_.Release(owned, WorldIsElsewhere(tenure.world));
+        internal::Cat("world ", ownership.world, " was not handed over: ", status.message()));
+  owned_.Release(owned, WorldIsElsewhere(ownership.world));
   const MutexLock lock(mutex_);
-  writing_.erase(tenure.world);
+  writing_.erase(ownership.world);
   Wake();
 }
 
-void Steward::TakeOver(const std::string& name, const ClusterMap& map) {
+void Reconciler::TakeOver(const std::string& name, const ClusterMap& map) {
   const ClusterMap::World& world = *map.FindWorld(name);
   if (used_fences_.contains(name)) return Write({name, world.owner, world.standby}, map);
   Standby& standby = StandbyOf(name, world.record.epoch(), world.fence);
@@ -113,7 +113,7 @@ void Steward::TakeOver(const std::string& name, const ClusterMap& map) {
     Write({name, OwnerRecord(*other)}, map);
 }
 
-void Steward::Follow(const std::string& name, const ClusterMap& map) {
+void Reconciler::Follow(const std::string& name, const ClusterMap& map) {
   const ClusterMap::World& world = *map.FindWorld(name);
   Placement placement{.world = name, .standby = world.standby};
   const Standby::State state = StandbyOf(name, world.record.epoch(), 0).state();
@@ -124,7 +124,7 @@ void Steward::Follow(const std::string& name, const ClusterMap& map) {
 }
 
 // With a fence, it is promoted.
-Standby& Steward::StandbyOf(const std::string& name, std::uint64_t epoch, std::int64_t fence) {
+Standby& Reconciler::StandbyOf(const std::string& name, std::uint64_t epoch, std::int64_t fence) {
   const MutexLock lock(mutex_);
   std::shared_ptr<Standby>& standby = standbys_[name];
   if (standby != nullptr &&
@@ -138,14 +138,14 @@ Standby& Steward::StandbyOf(const std::string& name, std::uint64_t epoch, std::i
   return *standby;
 }
 
-void Steward::RemoveStandby(const std::string& name) {
+void Reconciler::RemoveStandby(const std::string& name) {
   std::shared_ptr<Standby> removed;  // Its world is freed after the lock.
   const MutexLock lock(mutex_);
   removed = std::move(standbys_.extract(name).mapped());
   removed->End();
 }
 
-void Steward::Write(const Placement& placement, const ClusterMap& map) {
+void Reconciler::Write(const Placement& placement, const ClusterMap& map) {
   const MutexLock lock(mutex_);
   if (!writing_.insert(placement.world).second) return;
   writes_.Post(

@@ -48,10 +48,10 @@ std::future<absl::StatusOr<bool>> Backdate(test::LocalServer& server) {
   });
 }
 
-class Crowd : public testing::Test {
+class GroupSizer : public testing::Test {
  protected:
   // A new data directory has the same doubt about forks and drops.
-  Crowd() { const test::LocalServer first({.data_dir = "/data"}, disk); }
+  GroupSizer() { const test::LocalServer first({.data_dir = "/data"}, disk); }
 
   void Count(const absl::StatusOr<BatchResult>& result, std::uint64_t& last_revision) {
     if (ReasonOf(result.status()) == Reason::kRequireFailed) return;
@@ -119,7 +119,7 @@ class Crowd : public testing::Test {
   std::atomic<int> transfers = 0;
 };
 
-TEST_F(Crowd, EachTransferHappensOnceAndEveryReadAndUpdateHasTheTotal) {
+TEST_F(GroupSizer, EachTransferHappensOnceAndEveryReadAndUpdateHasTheTotal) {
   const ServerOptions options{.data_dir = "/data", .checkpoint_log_bytes = 1000};
   test::LocalServer server(options, disk);
   server.StartUpkeep();
@@ -136,7 +136,7 @@ TEST_F(Crowd, EachTransferHappensOnceAndEveryReadAndUpdateHasTheTotal) {
   EXPECT_EQ(test::LocalServer(options, *survivor).ViewOf().Hash(), OrThrow(world.Hash()));
 }
 
-TEST_F(Crowd, SoItIsInAWorldThatAProgramOwnsAndTicks) {
+TEST_F(GroupSizer, SoItIsInAWorldThatAProgramOwnsAndTicks) {
   World own;
   OrThrow(own.Execute(kBank));
   test::LocalServer server({.data_dir = "/data"}, disk);

@@ -1,33 +1,34 @@
-#include "transport/world_vitals.h"
+#include "transport/world_metrics.h"
 
 #include <algorithm>
 #include <future>
 
 namespace orrery::server {
 
-Vitals& Vitals::operator+=(const Vitals& other) {
+WorldMetrics& WorldMetrics::operator+=(const WorldMetrics& other) {
   for (const auto member :
-       {&Vitals::entities, &Vitals::bytes, &Vitals::revision, &Vitals::tick, &Vitals::overruns,
-        &Vitals::skips, &Vitals::running, &Vitals::tick_failed, &Vitals::storage_failed}) {
+       {&WorldMetrics::entities, &WorldMetrics::bytes, &WorldMetrics::revision, &WorldMetrics::tick,
+        &WorldMetrics::overruns, &WorldMetrics::skips, &WorldMetrics::running,
+        &WorldMetrics::tick_failed, &WorldMetrics::storage_failed}) {
     this->*member += other.*member;
   }
   watch_lag = std::max(watch_lag, other.watch_lag);
   return *this;
 }
 
-std::vector<Vitals> VitalsOf(const std::vector<WorldPtr>& worlds) {
-  constexpr auto kPatience = std::chrono::milliseconds(100);
+std::vector<WorldMetrics> VitalsOf(const std::vector<WorldPtr>& worlds) {
+  constexpr auto kWaitLimit = std::chrono::milliseconds(100);
   std::vector<std::future<std::uint64_t>> bytes;
   for (const WorldPtr& world : worlds) {
     std::packaged_task<std::uint64_t(absl::StatusOr<WorldStats>, const Receipt&)> take(
         [](const auto& stats, const Receipt&) { return stats.ok() ? stats->bytes : 0; });
     bytes.push_back(take.get_future());
-    world->stats().Get(StatsCache::Detail::kBrief, kPatience, std::move(take));
+    world->stats().Get(StatsCache::Detail::kBrief, kWaitLimit, std::move(take));
   }
 
-  std::vector<Vitals> all;
+  std::vector<WorldMetrics> all;
   for (const WorldPtr& world : worlds) {
-    Vitals vitals{.bytes = bytes[all.size()].get()};
+    WorldMetrics vitals{.bytes = bytes[all.size()].get()};
     const internal::WorldCounts counts = world->counts();
     const ClockStats clock = world->ticker().stats();
     vitals.entities = counts.entities;

@@ -7,15 +7,15 @@ namespace orrery::server {
 
 // A program's own world, while a server serves it. The program's thread has that world's turn all
 // the time, and runs the jobs in Poll. This belongs to that thread, and fails by throwing.
-class Loan {
+class HostedWorld {
  public:
   // Make it before there is any client; see Committer::Borrow.
-  Loan(WorldPtr served, World& world, const HostOptions& options, bool adopt,
-       const HostContext& context);
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
+  HostedWorld(WorldPtr served, World& world, const HostOptions& options, bool adopt,
+              const HostContext& context);
+  HostedWorld(const HostedWorld&) = delete;
+  HostedWorld& operator=(const HostedWorld&) = delete;
   // The server goes on with a copy, which can only be read.
-  ~Loan();
+  ~HostedWorld();
 
   // Runs the jobs that wait, and those that come until then.
   void Poll(Clock::time_point until);

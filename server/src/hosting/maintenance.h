@@ -8,10 +8,10 @@
 namespace orrery::server {
 
 // What a server does for its worlds unasked, from when it begins to serve them until it stops.
-class Upkeep {
+class Maintenance {
  public:
   // Starts the work in the background.
-  explicit Upkeep(Registry& registry);
+  explicit Maintenance(Registry& registry);
 
   // Ends the watches, which would never end by themselves. Players stay present, for the next
   // server.

@@ -1,20 +1,20 @@
-#include "access/allowance.h"
+#include "access/player_quota.h"
 
 #include "orrery/internal/failure.h"
 
 namespace orrery::server {
 
-void Allowance::Refuse(std::size_t limit, const char* what, const char* flag) const {
+void PlayerQuota::Refuse(std::size_t limit, const char* what, const char* flag) const {
   ++meters_.refused_players;
   internal::FailInPublic(Reason::kLimitExceeded, "this player has had the ", limit, " ", what,
                          " that ", flag, " allows");
 }
 
-void Allowance::RefuseCall() const {
+void PlayerQuota::RefuseCall() const {
   Refuse(options_.calls_per_second, "calls a second, or the time of those,", "--player-rate");
 }
 
-Allowance::Ticket Allowance::Connect() {
+PlayerQuota::Ticket PlayerQuota::Connect() {
   {
     const MutexLock lock(mutex_);
     if (connections_ >= options_.streams)
@@ -27,7 +27,7 @@ Allowance::Ticket Allowance::Connect() {
           }};
 }
 
-Allowance::Ticket Allowance::Watch() {
+PlayerQuota::Ticket PlayerQuota::Watch() {
   {
     const MutexLock lock(mutex_);
     if (watches_ >= options_.watches) Refuse(options_.watches, "watches", "--player-watches");
@@ -39,7 +39,7 @@ Allowance::Ticket Allowance::Watch() {
           }};
 }
 
-Allowance::Ticket Allowance::Read(Clock::time_point now) {
+PlayerQuota::Ticket PlayerQuota::Read(Clock::time_point now) {
   constexpr std::size_t kMostAtOnce = 4;
   {
     const MutexLock lock(mutex_);
@@ -54,25 +54,25 @@ Allowance::Ticket Allowance::Read(Clock::time_point now) {
           }};
 }
 
-Clock::duration Allowance::worth_of_call() const {
+Clock::duration PlayerQuota::worth_of_call() const {
   return Clock::duration(std::chrono::seconds(1)) /
          static_cast<Clock::rep>(options_.calls_per_second);
 }
 
 // Each second brings in the time of one whole call.
-Clock::duration Allowance::WorthOf(Clock::duration work) const {
+Clock::duration PlayerQuota::WorthOf(Clock::duration work) const {
   const std::chrono::duration<double> timeout = options_.timeout;
   return timeout.count() == 0 ? Clock::duration()
                               : std::chrono::duration_cast<Clock::duration>(work / timeout.count());
 }
 
-void Allowance::BeginCall(Clock::time_point now) {
+void PlayerQuota::BeginCall(Clock::time_point now) {
   const MutexLock lock(mutex_);
   if (now <= calls_.open_at()) RefuseCall();
   calls_.Spend(worth_of_call(), now);
 }
 
-void Allowance::EndCall(Clock::duration took, Clock::time_point now) {
+void PlayerQuota::EndCall(Clock::duration took, Clock::time_point now) {
   // More than its limit is the machine's doing, and not the call's.
   const Clock::duration worth = std::min<Clock::duration>(WorthOf(took), std::chrono::seconds(1));
   if (worth <= worth_of_call()) return;
@@ -80,29 +80,29 @@ void Allowance::EndCall(Clock::duration took, Clock::time_point now) {
   calls_.Spend(worth - worth_of_call(), now);
 }
 
-void Allowance::ChargeForStep(Clock::duration took, Clock::time_point now) {
+void PlayerQuota::ChargeForStep(Clock::duration took, Clock::time_point now) {
   const MutexLock lock(mutex_);
   steps_.Spend(WorthOf(took), now);
 }
 
-Clock::time_point Allowance::next_step() const {
+Clock::time_point PlayerQuota::next_step() const {
   const MutexLock lock(mutex_);
   return steps_.open_at();
 }
 
-bool Allowance::MayLog(Clock::time_point now) {
+bool PlayerQuota::MayLog(Clock::time_point now) {
   const MutexLock lock(mutex_);
   if (now < next_log_) return false;
   next_log_ = now + std::chrono::seconds(1);
   return true;
 }
 
-bool Allowance::is_unused(Clock::time_point now) const {
+bool PlayerQuota::is_unused(Clock::time_point now) const {
   const MutexLock lock(mutex_);
   return calls_.is_full(now) && steps_.is_full(now) && next_log_ <= now;
 }
 
-std::shared_ptr<Allowance> Allowances::Of(const std::string& subject) {
+std::shared_ptr<PlayerQuota> PlayerQuotas::Of(const std::string& subject) {
   if (const Clock::time_point now = Clock::now(); now >= next_sweep_) {
     next_sweep_ = now + std::chrono::seconds(10);
     std::erase_if(by_subject_, [&](const auto& entry) {
@@ -111,7 +111,7 @@ std::shared_ptr<Allowance> Allowances::Of(const std::string& subject) {
   }
   auto found = by_subject_.find(subject);
   if (found == by_subject_.end())
-    found = by_subject_.emplace(subject, std::make_shared<Allowance>(options_, meters_)).first;
+    found = by_subject_.emplace(subject, std::make_shared<PlayerQuota>(options_, meters_)).first;
   return found->second;
 }
 

@@ -1,4 +1,4 @@
-#include "access/gate.h"
+#include "access/authenticator.h"
 
 #include <openssl/crypto.h>
 
@@ -11,7 +11,7 @@ namespace orrery::server {
 
 using internal::Fail;
 
-Gate::Gate(const ServerOptions& options)
+Authenticator::Authenticator(const ServerOptions& options)
     : path_(options.tokens_file), players_(options.players), warn_(options.on_warning) {
   if (!options.token.empty()) {
     admin_ = {HashOf(codec::CheckedToken(options.token)),
@@ -25,7 +25,7 @@ Gate::Gate(const ServerOptions& options)
   Reload();
 }
 
-std::vector<SigningKey> Gate::ReadPlayerKeys() const {
+std::vector<SigningKey> Authenticator::ReadPlayerKeys() const {
   constexpr std::size_t kLeastSecretBytes = 32;
   if (!players_.key_file.empty()) return ReadPublicKeys(players_.key_file);
   if (players_.secret_file.empty()) return {};
@@ -37,7 +37,7 @@ std::vector<SigningKey> Gate::ReadPlayerKeys() const {
   return {std::move(secret)};
 }
 
-void Gate::Reload() {
+void Authenticator::Reload() {
   std::vector<SigningKey> player_keys = ReadPlayerKeys();
   std::vector<Token> tokens = path_.empty() ? std::vector<Token>() : ReadTokens(path_);
   if (admin_.has_value()) tokens.push_back(*admin_);
@@ -51,7 +51,7 @@ void Gate::Reload() {
   player_keys_ = std::move(player_keys);
 }
 
-std::shared_ptr<const Caller> Gate::Identify(std::string_view header) const {
+std::shared_ptr<const Caller> Authenticator::Identify(std::string_view header) const {
   if (!wants_tokens()) return anyone_;
   constexpr std::string_view kScheme = "Bearer ";
   if (!internal::EqualsIgnoringCase(header.substr(0, kScheme.size()), kScheme)) {
