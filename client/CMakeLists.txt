@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 orrery_library(client ${sources})
 target_link_libraries(orrery_client PUBLIC orrery::core PRIVATE orrery::proto gRPC::grpc++ absl::cleanup)
 orrery_hide_storage(orrery_client)

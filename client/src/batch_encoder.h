@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "call_pipeline.h"
 #include "codec/command.h"
+#include "connection/call_pipeline.h"
 #include "open_world.h"
 
 namespace orrery::internal {

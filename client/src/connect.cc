@@ -2,7 +2,7 @@
 #include "absl/strings/str_split.h"
 
 #include "codec/address.h"
-#include "connection.h"
+#include "connection/connection.h"
 #include "orrery/internal/failure.h"
 
 namespace orrery {

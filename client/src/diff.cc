@@ -1,7 +1,7 @@
 // Client::Diff.
 
-#include "call_pipeline.h"
 #include "codec/watches.h"
+#include "connection/call_pipeline.h"
 #include "orrery/client.h"
 #include "orrery/internal/failure.h"
 

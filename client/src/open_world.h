@@ -8,9 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "call_pipeline.h"
 #include "codec/command.h"
 #include "codec/data.h"
+#include "connection/call_pipeline.h"
 
 namespace orrery::internal {
 

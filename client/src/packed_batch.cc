@@ -2,8 +2,8 @@
 
 #include <iterator>
 
-#include "call_pipeline.h"
 #include "codec/command.h"
+#include "connection/call_pipeline.h"
 #include "open_world.h"
 #include "orrery/internal/failure.h"
 

@@ -2,7 +2,7 @@
 
 #include "cluster/node.h"
 #include "connections/admission.h"
-#include "hosting/local_catalog.h"
+#include "hosting/catalog/local_catalog.h"
 #include "hosting/maintenance.h"
 #include "http/http_server.h"
 #include "orrery/internal/failure.h"

@@ -22,7 +22,7 @@ scripts/layers.py .
 found core/src/world/world.cc codec/data.h "core/ may not depend on proto/"
 found client/src/client.cc orrery/server.h "client/ may not depend on server/"
 found server/src/server.cc storage/state.h "private to core/"
-found core/src/storage/state.cc exec/select.h "exec/ lies above storage/"
+found core/src/storage/state.cc exec/query/select.h "exec/ lies above storage/"
 found core/src/other/new.cc orrery/world.h "no place among the LAYERS"
 found client/include/orrery/client.h codec/data.h "only installed ones"
 found client/include/orrery/client.h grpcpp/grpcpp.h "grpcpp/grpcpp.h, which is only for"

@@ -1,7 +1,7 @@
 #include "support/local_server.h"
 
 #include "codec/error.h"
-#include "connection.h"
+#include "connection/connection.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/text_format.h"
 

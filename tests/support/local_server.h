@@ -7,7 +7,7 @@
 
 #include "calls/backend.h"
 #include "connections/connection.h"
-#include "hosting/local_catalog.h"
+#include "hosting/catalog/local_catalog.h"
 #include "hosting/maintenance.h"
 #include "orrery/client.h"
 #include "transport.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "exec/look_up.h"
+#include "exec/query/look_up.h"
 #include "exec/space/near_point.h"
 #include "orrery/internal/fields.h"
 #include "parallel/simd.h"

@@ -4,13 +4,13 @@
 #include "bind/effects.h"
 #include "exec/explain.h"
 #include "exec/programs.h"
+#include "exec/query/select.h"
 #include "exec/random_streams.h"
 #include "exec/schema/definitions.h"
 #include "exec/schema/dependents.h"
-#include "exec/select.h"
 #include "exec/statement.h"
 #include "orrery/internal/fields.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/schema_changes.h"
 
 namespace orrery::internal {
 namespace {

@@ -4,12 +4,12 @@
 #include <set>
 
 #include "eval/transfer.h"
-#include "exec/select.h"
-#include "exec/windows.h"
-#include "exec/writes.h"
+#include "exec/query/select.h"
+#include "exec/query/windows.h"
+#include "exec/write/writes.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/schema_changes.h"
 
 namespace orrery::internal {
 namespace {

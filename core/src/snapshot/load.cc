@@ -10,7 +10,7 @@
 #include "plan/prepared_script.h"
 #include "snapshot/sections.h"
 #include "storage/query/selection.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/schema_changes.h"
 #include "syntax/parser.h"
 
 namespace orrery::internal {

@@ -7,7 +7,7 @@
 #include "absl/container/inlined_vector.h"
 
 #include "bind/binder.h"
-#include "exec/select.h"
+#include "exec/query/select.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/players.h"
 #include "plan/prepared_script.h"

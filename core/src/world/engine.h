@@ -12,7 +12,7 @@
 #include "orrery/view.h"
 #include "plan/script_cache.h"
 #include "storage/write/transaction.h"
-#include "world/deferred_queue.h"
+#include "world/batches/deferred_queue.h"
 #include "world/listeners.h"
 #include "world/locks.h"
 #include "world/schedule.h"

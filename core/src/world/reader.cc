@@ -6,8 +6,8 @@
 #include "orrery/internal/text.h"
 #include "storage/query/selection.h"
 #include "world/engine.h"
-#include "world/hash.h"
 #include "world/scan.h"
+#include "world/summaries/hash.h"
 
 namespace orrery {
 

@@ -9,8 +9,8 @@
 #include "orrery/internal/text.h"
 #include "storage/query/selection.h"
 #include "storage/write/checks.h"
-#include "world/digest.h"
 #include "world/engine.h"
+#include "world/summaries/digest.h"
 
 namespace orrery::internal {
 namespace {

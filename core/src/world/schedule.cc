@@ -18,7 +18,7 @@
 #include "orrery/world.h"
 #include "storage/write/emission.h"
 #include "storage/write/savepoint.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/schema_changes.h"
 #include "world/engine.h"
 
 namespace orrery {

@@ -5,7 +5,7 @@
 #include "exec/schema/kinds.h"
 #include "exec/schema/value_checks.h"
 #include "orrery/internal/fields.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/schema_changes.h"
 
 namespace orrery::internal {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "exec/schema/kinds.h"
 #include "orrery/internal/fields.h"
+#include "world/batches/staged_values.h"
 #include "world/engine.h"
 #include "world/set_component.h"
-#include "world/staged_values.h"
 
 namespace orrery {
 

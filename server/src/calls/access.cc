@@ -1,4 +1,4 @@
-#include "calls/handlers.h"
+#include "calls/handlers/handlers.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::server {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "calls/cluster.h"
-#include "hosting/registry.h"
+#include "hosting/catalog/registry.h"
 
 namespace orrery::server {
 

@@ -1,7 +1,7 @@
 #include "calls/dispatcher.h"
 
 #include "calls/authorize.h"
-#include "calls/handlers.h"
+#include "calls/handlers/handlers.h"
 
 namespace orrery::server {
 namespace {

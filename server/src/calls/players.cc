@@ -1,6 +1,6 @@
 #include "calls/players.h"
 
-#include "calls/handlers.h"
+#include "calls/handlers/handlers.h"
 #include "orrery/internal/players.h"
 #include "orrery/internal/text.h"
 

@@ -16,7 +16,7 @@
 #include "connections/inbox.h"
 #include "connections/outbox.h"
 #include "connections/player_intake.h"
-#include "hosting/registry.h"
+#include "hosting/catalog/registry.h"
 
 namespace orrery::server {
 

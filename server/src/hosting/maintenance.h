@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "hosting/registry.h"
+#include "hosting/catalog/registry.h"
 #include "scheduling/periodic_task.h"
 
 namespace orrery::server {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "exec/groups.h"
 #include "exec/join/pair_batch.h"
-#include "exec/row_order.h"
+#include "exec/query/groups.h"
+#include "exec/query/row_order.h"
 
 namespace orrery::internal {
 

@@ -10,7 +10,7 @@
 #include "exec/join/inner_rows.h"
 #include "exec/join/lottery.h"
 #include "exec/join/prober.h"
-#include "exec/select.h"
+#include "exec/query/select.h"
 #include "exec/space/tally.h"
 
 namespace orrery::internal {

@@ -16,8 +16,8 @@
 #include "exec/machine/search.h"
 #include "exec/machine/strips.h"
 #include "exec/machine/value_stack.h"
-#include "exec/statistic.h"
-#include "exec/totals.h"
+#include "exec/query/statistic.h"
+#include "exec/query/totals.h"
 #include "storage/write/transaction.h"
 
 namespace orrery::internal::vm {

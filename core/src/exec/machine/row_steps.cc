@@ -9,7 +9,7 @@
 #include "exec/machine/machine.h"
 #include "exec/machine/steps.h"
 #include "exec/machine/strips.h"
-#include "exec/select.h"
+#include "exec/query/select.h"
 
 namespace orrery::internal::vm::steps {
 namespace {

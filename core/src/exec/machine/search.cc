@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "exec/look_up.h"
 #include "exec/machine/machine.h"
+#include "exec/query/look_up.h"
 #include "parallel/simd.h"
 
 namespace orrery::internal::vm {

@@ -4,20 +4,20 @@
 #include <cmath>
 
 #include "bind/binder.h"
+#include "exec/query/select.h"
 #include "exec/schema/captures.h"
 #include "exec/schema/field_changes.h"
 #include "exec/schema/kinds.h"
 #include "exec/schema/redeclarations.h"
 #include "exec/schema/routines.h"
 #include "exec/schema/systems.h"
-#include "exec/select.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/literals.h"
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "plan/plan.h"
 #include "storage/write/checks.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/schema_changes.h"
 
 namespace orrery::internal {
 namespace {

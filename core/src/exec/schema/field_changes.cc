@@ -3,7 +3,7 @@
 #include "exec/schema/value_checks.h"
 #include "orrery/internal/fields.h"
 #include "orrery/internal/text.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/schema_changes.h"
 
 namespace orrery::internal {
 namespace {

@@ -7,12 +7,12 @@
 #include "bind/binder.h"
 #include "exec/random_streams.h"
 #include "exec/schema/value_checks.h"
-#include "exec/writes.h"
+#include "exec/write/writes.h"
 #include "orrery/internal/text.h"
 #include "plan/prepared_script.h"
 #include "storage/query/selection.h"
 #include "storage/write/checks.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/schema_changes.h"
 #include "syntax/parser.h"
 
 namespace orrery::internal {

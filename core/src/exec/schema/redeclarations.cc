@@ -7,8 +7,8 @@
 #include "exec/schema/value_checks.h"
 #include "orrery/internal/text.h"
 #include "plan/prepared_script.h"
-#include "storage/write/redeclaration.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/redeclaration.h"
+#include "storage/write/schema/schema_changes.h"
 #include "syntax/renaming.h"
 
 namespace orrery::internal {

@@ -8,7 +8,7 @@
 #include "orrery/internal/text.h"
 #include "orrery/limits.h"
 #include "storage/write/emission.h"
-#include "storage/write/schema_changes.h"
+#include "storage/write/schema/schema_changes.h"
 #include "syntax/parser.h"
 
 namespace orrery::internal {

@@ -2,7 +2,7 @@
 
 #include "cluster/store/appender.h"
 #include "cluster/store/world_reader.h"
-#include "hosting/catalog.h"
+#include "hosting/catalog/catalog.h"
 
 namespace orrery::server {
 

@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_join.h"
 
-#include "calls/handlers.h"
+#include "calls/handlers/handlers.h"
 #include "cluster/relay/listing.h"
 
 namespace orrery::server {

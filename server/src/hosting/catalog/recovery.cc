@@ -1,0 +1,37 @@
+#include "hosting/catalog/recovery.h"
+
+#include "durable/file_storage.h"
+#include "state/records.h"
+
+namespace orrery::server {
+
+WorldPtr RecoverWorld(const std::string& name, const WorldFiles& files, const HostContext& context,
+                      const Stop& stop) {
+  WorldFiles::Recovery found = files.Recover({.threads = context.options.threads, .stop = stop});
+  if (found.torn_bytes > 0) {
+    context.Warn(internal::Cat(
+        "world ", name, ": dropped a torn last record of ", found.torn_bytes, " bytes, at offset ",
+        found.torn.offset, " of ", found.torn.path,
+        found.garbled ? "; it is garbled and may have been acknowledged, so a copy is kept beside "
+                        "that, and the world has a new epoch"
+                      : ""));
+  }
+  files.RepairTail(found);
+  auto storage =
+      std::make_unique<FileStorage>(files, found, context.options, context.pool, context.meters);
+
+  Settings settings = found.machine.settings();
+  const bool may_have_lost = settings.relaxed || found.may_lack_commits;
+  settings.relaxed = context.options.sync_interval.count() > 0;
+  // Clients must then forget its handles, and repeats get no answer.
+  if (may_have_lost) settings.epoch = NewEpoch();
+  if (may_have_lost || settings.relaxed) {
+    found.machine.Apply({settings});
+    storage->Append(RecordOf({settings}));
+    // If this fails, writes are refused until it has been made up for.
+    internal::Catch([&] { storage->log().Sync(); }).IgnoreError();
+  }
+  return ServedWorld::Make(name, std::move(found.machine), std::move(storage), context);
+}
+
+}  // namespace orrery::server
