@@ -5,14 +5,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
 #include <exception>
-#include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "orrery/internal/call_context.h"
+#include "orrery/internal/mutex.h"
 
 namespace orrery::internal {
 namespace {
@@ -33,7 +32,7 @@ class Job {
       try {
         task_(i, worker);
       } catch (...) {
-        const std::scoped_lock lock(mutex_);
+        const MutexLock lock(mutex_);
         if (i < end_) {
           end_ = i;
           error_ = std::current_exception();
@@ -51,7 +50,7 @@ class Job {
   const CallContext context_ = current_call;
   std::atomic<std::size_t> next_ = 0;
   std::atomic<std::size_t> end_;  // Lowered to the earliest task that has thrown.
-  std::mutex mutex_;              // Guards error_, and lowering end_.
+  Mutex mutex_;                   // Guards error_, and lowering end_.
   std::exception_ptr error_;
 };
 
@@ -60,15 +59,15 @@ class Pool {
   void Run(Job& job, unsigned helpers) {
     Offer offer{.job = &job, .seats = helpers};
     {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       StartThreads(helpers);
       offers_.push_back(&offer);
     }
-    offered_.notify_all();
+    offered_.NotifyAll();
     job.Work(0);
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     std::erase(offers_, &offer);
-    left_.wait(lock, [&] { return offer.working == 0; });
+    while (offer.working > 0) left_.Wait(mutex_);
   }
 
  private:
@@ -78,7 +77,7 @@ class Pool {
     unsigned working = 0;
   };
 
-  void StartThreads(unsigned wanted) {
+  void StartThreads(unsigned wanted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     try {
       for (; threads_ < wanted; ++threads_) std::thread([this] { Help(); }).detach();
     } catch (const std::system_error&) {
@@ -87,25 +86,23 @@ class Pool {
   }
 
   [[noreturn]] void Help() {
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     while (true) {
-      offered_.wait(lock, [&] { return !offers_.empty(); });
+      while (offers_.empty()) offered_.Wait(mutex_);
       Offer& offer = *offers_.front();
       const unsigned worker = offer.seats--;
       if (offer.seats == 0) offers_.erase(offers_.begin());
       ++offer.working;
-      lock.unlock();
-      offer.job->Help(worker);
-      lock.lock();
-      if (--offer.working == 0) left_.notify_all();
+      Unlocked(mutex_, [&] { offer.job->Help(worker); });
+      if (--offer.working == 0) left_.NotifyAll();
     }
   }
 
-  std::mutex mutex_;  // Guards the rest, and each Offer.
-  std::condition_variable offered_;
-  std::condition_variable left_;
-  std::vector<Offer*> offers_;
-  unsigned threads_ = 0;
+  Mutex mutex_;  // Also guards each Offer.
+  Condition offered_;
+  Condition left_;
+  std::vector<Offer*> offers_ ABSL_GUARDED_BY(mutex_);
+  unsigned threads_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 unsigned CountCores() {

@@ -59,12 +59,12 @@ std::shared_ptr<const Plan> PreparedScript::PlanFor(
 }
 
 std::shared_ptr<const Plan> PreparedScript::Kept(std::size_t statement, std::size_t rank) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return statement < plans_.size() && rank < Plans().size() ? plans_[statement][rank] : nullptr;
 }
 
 void PreparedScript::Keep(std::size_t statement, std::shared_ptr<const Plan> plan) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (statement >= plans_.size()) plans_.resize(statement + 1);
   Plans& plans = plans_[statement];
   const auto fits = [&] { return budget_->used + plan->bytes <= budget_->limit; };

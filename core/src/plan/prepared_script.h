@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "orrery/internal/mutex.h"
 #include "plan/plan.h"
 #include "syntax/ast.h"
 
@@ -66,8 +66,8 @@ class PreparedScript {
   const Use use_;
   const std::shared_ptr<PlanBudget> budget_;
 
-  mutable std::mutex mutex_;
-  mutable std::vector<Plans> plans_;  // By statement. Guarded by mutex_.
+  mutable Mutex mutex_;
+  mutable std::vector<Plans> plans_ ABSL_GUARDED_BY(mutex_);  // By statement.
 };
 
 }  // namespace orrery::internal

@@ -8,7 +8,7 @@ std::shared_ptr<const PreparedScript> ScriptCache::Get(std::string_view text,
                                                        std::shared_ptr<const ast::Script> parsed) {
   using Use = PreparedScript::Use;
   if (text.size() <= kLongestText) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (!scripts_.empty() && scripts_.front()->syntax().text == text) return scripts_.front();
     if (const auto found = by_text_.find(text); found != by_text_.end()) {
       scripts_.splice(scripts_.begin(), scripts_, found->second);
@@ -22,7 +22,7 @@ std::shared_ptr<const PreparedScript> ScriptCache::Get(std::string_view text,
   if (use == Use::kOnce) return script;
 
   Scripts fresh = {script};
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   // The other half is for the plans that are yet to be made.
   while (!scripts_.empty() && budget_->used > kMostBytes / 2) {
     by_text_.erase(scripts_.back()->syntax().text);

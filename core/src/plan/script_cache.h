@@ -2,11 +2,11 @@
 
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 
+#include "orrery/internal/mutex.h"
 #include "plan/prepared_script.h"
 
 namespace orrery::internal {
@@ -29,9 +29,9 @@ class ScriptCache {
 
   const std::shared_ptr<PlanBudget> budget_ = std::make_shared<PlanBudget>(kMostBytes);
 
-  std::mutex mutex_;  // Guards the rest.
-  Scripts scripts_;   // The one that was used last is first.
-  absl::flat_hash_map<std::string_view, Scripts::iterator> by_text_;
+  Mutex mutex_;
+  Scripts scripts_ ABSL_GUARDED_BY(mutex_);  // The one that was used last is first.
+  absl::flat_hash_map<std::string_view, Scripts::iterator> by_text_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::internal

@@ -235,7 +235,7 @@ bool LiveQuery::IsOfEvents(const Reader& world) {
 
 LiveQuery::Meaning LiveQuery::Note(const std::shared_ptr<const Plan>& plan,
                                    std::uint64_t revision) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (plan_ != nullptr && (plan == plan_ || revision < planned_at_)) return meaning_;
   if (plan_ != nullptr) {
     if (SelectOf(*plan).cover.event != SelectOf(*plan_).cover.event)
@@ -277,7 +277,7 @@ WatchUpdate LiveQuery::Step(const WatchPosition& origin, const View& to, const S
   if (by_page) {
     then->SkipPagesOf(now);
   } else if (then.has_value()) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (last_ != nullptr && last_->view.lock() == Engine::SharedBy(*from)) last = last_;
   }
   absl::StatusOr<Table> computed;
@@ -297,13 +297,13 @@ WatchUpdate LiveQuery::Step(const WatchPosition& origin, const View& to, const S
     update.reset = true;
     update.enter = keeps ? result->rows : std::move(result->rows);
   }
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   last_ = keeps ? std::move(result) : nullptr;
   return update;
 }
 
 void LiveQuery::Forget() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (last_ != nullptr && last_->view.expired()) last_.reset();
 }
 

@@ -27,7 +27,7 @@ const State& Engine::StateBinding(std::span<const Layout* const> types, TypeRole
     BindAll(store, locks, types, role);
     return state();
   }
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (copies_.empty() || !AllBound(copies_.back().state, types, role)) {
     std::list<Store> copy;
     BindAll(copy.emplace_back(copies_.empty() ? state() : copies_.back().state), Locks(false),

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <type_traits>
 #include <vector>
 
 #include "orrery/internal/failure.h"
+#include "orrery/internal/mutex.h"
 #include "orrery/view.h"
 #include "plan/script_cache.h"
 #include "storage/write/transaction.h"
@@ -132,8 +132,9 @@ class Engine {
     }
   }
 
-  std::mutex mutex_;         // Guards copies_.
-  std::list<Store> copies_;  // Each has the bindings of the one before, and more.
+  Mutex mutex_;
+  std::list<Store> copies_
+      ABSL_GUARDED_BY(mutex_);  // Each has the bindings of the one before, and more.
 };
 
 }  // namespace orrery::internal

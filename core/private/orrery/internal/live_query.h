@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "orrery/internal/mutex.h"
 #include "orrery/view.h"
 #include "orrery/watch.h"
 
@@ -59,12 +59,12 @@ class LiveQuery {
   bool changed_fields_;
   std::optional<std::string> player_;
 
-  std::mutex mutex_;                  // Guards the rest.
-  std::shared_ptr<const Plan> plan_;  // The newest.
-  std::uint64_t planned_at_ = 0;
-  Meaning meaning_;
+  Mutex mutex_;
+  std::shared_ptr<const Plan> plan_ ABSL_GUARDED_BY(mutex_);  // The newest.
+  std::uint64_t planned_at_ ABSL_GUARDED_BY(mutex_) = 0;
+  Meaning meaning_ ABSL_GUARDED_BY(mutex_);
   // The latest whole result that the next step is likely to need.
-  std::shared_ptr<const Result> last_;
+  std::shared_ptr<const Result> last_ ABSL_GUARDED_BY(mutex_);
 };
 
 // About how much memory `older` holds that `newer` doesn't.

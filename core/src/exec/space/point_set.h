@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <deque>
-#include <mutex>
 
 #include "exec/space/coordinates.h"
 #include "exec/space/grid.h"
+#include "orrery/internal/mutex.h"
 
 namespace orrery::internal {
 
@@ -68,7 +68,7 @@ class PointSet {
   // Null if there are too many grids already, and all too fine.
   const Cells* CellsFor(const Point& reach) const {
     constexpr std::size_t kMostGrids = 12;
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     const Cells* finest = nullptr;
     for (const Cells& cells : grids_) {
       if (Suits(cells, reach)) return &cells;
@@ -114,8 +114,8 @@ class PointSet {
   Point high_;
   Point period_;
   Point least_cell_;
-  mutable std::mutex mutex_;  // Guards grids_.
-  mutable std::deque<Cells> grids_;
+  mutable Mutex mutex_;
+  mutable std::deque<Cells> grids_ ABSL_GUARDED_BY(mutex_);
 };
 
 // How much a search must reach beyond its terms: squares may underflow, and a place on a ring is

@@ -49,15 +49,15 @@ SlabPool& SlabPool::Get() {
   // Never destroyed, since static worlds may free pages after main returns.
   static auto* const pool = [] {
     // A fork must not inherit a lock that another thread holds.
-    const auto unlock = [] { Get().mutex_.unlock(); };
-    pthread_atfork([] { Get().mutex_.lock(); }, unlock, unlock);
+    const auto unlock = []() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex_.Unlock(); };
+    pthread_atfork([]() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex_.Lock(); }, unlock, unlock);
     return new SlabPool();
   }();
   return *pool;
 }
 
 std::byte* SlabPool::Allocate(std::size_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Slab*& list = open_[bytes / kStep];
   if (list == nullptr) {
     Slab* fresh = NewSlab();
@@ -81,7 +81,7 @@ std::byte* SlabPool::Allocate(std::size_t bytes) {
 void SlabPool::Free(std::byte* block) noexcept {
   auto* slab =
       reinterpret_cast<Slab*>(block - reinterpret_cast<std::uintptr_t>(block) % kSlabBytes);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Slab*& list = open_[slab->block_bytes / kStep];
   if (slab->full()) slab->LinkInto(list);
   std::memcpy(block, &slab->freed, sizeof(void*));
@@ -123,7 +123,7 @@ void SlabPool::Retire(Slab* slab) noexcept {
 }
 
 void SlabPool::ReleaseSpares() noexcept {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   KeepSpares(0);
 }
 

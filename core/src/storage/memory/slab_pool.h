@@ -2,7 +2,8 @@
 
 #include <array>
 #include <cstddef>
-#include <mutex>
+
+#include "orrery/internal/mutex.h"
 
 namespace orrery::internal {
 
@@ -33,16 +34,17 @@ class SlabPool {
 
   struct Slab;
 
-  Slab* NewSlab();
-  void Retire(Slab* slab) noexcept;
-  void KeepSpares(std::size_t count) noexcept;
+  Slab* NewSlab() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Retire(Slab* slab) noexcept ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void KeepSpares(std::size_t count) noexcept ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  std::mutex mutex_;                       // Guards the rest.
-  std::array<Slab*, kClasses> open_ = {};  // For each size, a list of slabs that have room.
-  Slab* spare_ = nullptr;                  // A list of empty slabs.
-  std::size_t spare_count_ = 0;
-  std::size_t used_count_ = 0;
-  std::size_t bytes_in_use_ = 0;
+  Mutex mutex_;
+  std::array<Slab*, kClasses> open_
+      ABSL_GUARDED_BY(mutex_) = {};                // For each size, a list of slabs that have room.
+  Slab* spare_ ABSL_GUARDED_BY(mutex_) = nullptr;  // A list of empty slabs.
+  std::size_t spare_count_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t used_count_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t bytes_in_use_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace orrery::internal

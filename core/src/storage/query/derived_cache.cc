@@ -29,7 +29,7 @@ std::uint64_t DerivedCache::VersionOf(const Page& page, std::size_t bytes, const
 std::shared_ptr<DerivedCache::Entry> DerivedCache::Find(Key key) {
   constexpr std::size_t kMostEntries = 16;
   std::shared_ptr<Entry> outdated;  // It is freed after the lock.
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   auto found = std::ranges::find_if(entries_, [&](const std::shared_ptr<Entry>& entry) {
     return entry->key_.what == key.what && entry->key_.pages == key.pages;
   });
@@ -59,7 +59,7 @@ std::shared_ptr<DerivedCache::Entry> DerivedCache::Find(Key key) {
 }
 
 void DerivedCache::Clear() noexcept {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   entries_.clear();
 }
 

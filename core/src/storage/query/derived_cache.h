@@ -4,10 +4,10 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "orrery/internal/mutex.h"
 #include "orrery/internal/page.h"
 #include "orrery/internal/state_head.h"
 
@@ -36,7 +36,7 @@ class DerivedCache {
     // `build()` gives a shared pointer to a T, which may be null. Other threads wait for it.
     template <class T, class F>
     std::shared_ptr<const T> GetOrBuild(F build) {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       if (!built_) value_ = build();
       built_ = true;
       return std::static_pointer_cast<const T>(value_);
@@ -49,8 +49,8 @@ class DerivedCache {
     std::uint32_t inherited_uses_ = 0;
     std::atomic<std::uint32_t> uses_ = 0;
     std::atomic<bool> built_ = false;
-    std::mutex mutex_;  // Guards value_.
-    std::shared_ptr<const void> value_;
+    Mutex mutex_;
+    std::shared_ptr<const void> value_ ABSL_GUARDED_BY(mutex_);
   };
 
   // For a page of that state, of which so many bytes are in use.
@@ -64,8 +64,9 @@ class DerivedCache {
 
  private:
   std::atomic<std::uint64_t> versions_ = 0;
-  std::mutex mutex_;                             // Guards entries_.
-  std::vector<std::shared_ptr<Entry>> entries_;  // The one that was used last is last.
+  Mutex mutex_;
+  std::vector<std::shared_ptr<Entry>> entries_
+      ABSL_GUARDED_BY(mutex_);  // The one that was used last is last.
 };
 
 }  // namespace orrery::internal

@@ -11,7 +11,7 @@ ArchetypeList QueryCache::Match(const State& state, const Predicate& predicate) 
   const std::pair key(numbering_, predicate.program());
   Entry entry;
   {
-    const std::scoped_lock lock(shared_->mutex);
+    const MutexLock lock(shared_->mutex);
     if (const auto found = shared_->entries.find(key); found != shared_->entries.end()) {
       if (found->second.occupancy == state.occupancy) return found->second.occupied;
       entry = found->second;
@@ -42,7 +42,7 @@ ArchetypeList QueryCache::Match(const State& state, const Predicate& predicate) 
   entry.occupied = occupied;
   entry.occupancy = state.occupancy;
 
-  const std::scoped_lock lock(shared_->mutex);
+  const MutexLock lock(shared_->mutex);
   if (shared_->entries.size() >= kMostEntries) shared_->entries.clear();
   shared_->entries.insert_or_assign(key, std::move(entry));
   return occupied;

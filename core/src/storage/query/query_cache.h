@@ -3,12 +3,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 
+#include "orrery/internal/mutex.h"
 #include "storage/archetype_graph.h"
 #include "storage/query/predicate.h"
 
@@ -41,8 +41,9 @@ class QueryCache {
 
   struct Shared {
     std::atomic<std::uint64_t> numberings = 0;
-    std::mutex mutex;  // Guards entries.
-    absl::flat_hash_map<std::pair<std::uint64_t, Predicate::Program>, Entry> entries;
+    Mutex mutex;
+    absl::flat_hash_map<std::pair<std::uint64_t, Predicate::Program>, Entry> entries
+        ABSL_GUARDED_BY(mutex);
   };
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();

@@ -23,13 +23,13 @@ DeferredQueue::~DeferredQueue() {
 }
 
 std::future<absl::StatusOr<BatchResult>> DeferredQueue::Push(Batch batch) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   items_.push_back({std::move(batch), {}, current_run});
   return items_.back().result.get_future();
 }
 
 std::optional<DeferredQueue::Item> DeferredQueue::Pop() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (items_.empty()) return std::nullopt;
   Item item = std::move(items_.front());
   items_.pop_front();
@@ -37,12 +37,12 @@ std::optional<DeferredQueue::Item> DeferredQueue::Pop() {
 }
 
 std::size_t DeferredQueue::size() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return items_.size();
 }
 
 void DeferredQueue::SortByRun(std::size_t first) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::stable_sort(items_.begin() + static_cast<std::ptrdiff_t>(first), items_.end(),
                    [](const Item& a, const Item& b) { return a.run < b.run; });
 }

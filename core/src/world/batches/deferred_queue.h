@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <deque>
 #include <future>
-#include <mutex>
 #include <optional>
 
 #include "absl/status/statusor.h"
 
 #include "orrery/batch.h"
+#include "orrery/internal/mutex.h"
 
 namespace orrery::internal {
 
@@ -43,8 +43,8 @@ class DeferredQueue {
   void SortByRun(std::size_t first);
 
  private:
-  std::mutex mutex_;  // Guards items_.
-  std::deque<Item> items_;
+  Mutex mutex_;
+  std::deque<Item> items_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::internal
