@@ -24,7 +24,7 @@ struct SlowStatement {
   absl::Status status;
 };
 
-// Who is let in as a player, and how much each may ask for. See docs/games.md.
+// Who is let in as a player, and how much each may ask for. See docs/players.md.
 struct PlayerOptions {
   // With one of these, the bearer of a JWT is a player: public keys in PEM, or a secret for HS256.
   std::string key_file = {};

@@ -9,7 +9,9 @@
 namespace orrery::test {
 namespace {
 
-constexpr char kReference[] = ORRERY_SOURCE_DIR "/docs/language.md";
+std::string PathOfPage(const std::string& name) {
+  return ORRERY_SOURCE_DIR "/docs/" + name + ".md";
+}
 
 void RunExamples(const std::string& path, int least_stated = 11) {
   World world;
@@ -45,26 +47,22 @@ void RunExamples(const std::string& path, int least_stated = 11) {
     EXPECT_THAT(system.warnings, testing::IsEmpty()) << system.name;
 }
 
-TEST(LanguageReference, ItsExamplesRunAndGiveWhatItSays) { RunExamples(kReference); }
+class LanguageReference : public testing::TestWithParam<std::pair<const char*, int>> {};
 
-TEST(LanguageReference, SoDoThoseOfTheEntityModel) {
-  RunExamples(ORRERY_SOURCE_DIR "/docs/entities.md");
+TEST_P(LanguageReference, ItsExamplesRunAndGiveWhatItSays) {
+  RunExamples(PathOfPage(GetParam().first), GetParam().second);
 }
 
-TEST(LanguageReference, AndThoseOfInteractions) {
-  RunExamples(ORRERY_SOURCE_DIR "/docs/interactions.md");
-}
+INSTANTIATE_TEST_SUITE_P(Pages, LanguageReference,
+                         testing::Values(std::pair("language", 8), std::pair("expressions", 8),
+                                         std::pair("random", 2), std::pair("systems", 1),
+                                         std::pair("entities", 10), std::pair("interactions", 10),
+                                         std::pair("indexes", 10), std::pair("events", 10),
+                                         std::pair("players", 3), std::pair("programs", 10)),
+                         [](const auto& page) { return page.param.first; });
 
-TEST(LanguageReference, AndThoseOfIndexes) { RunExamples(ORRERY_SOURCE_DIR "/docs/indexes.md"); }
-
-TEST(LanguageReference, AndThoseOfEvents) { RunExamples(ORRERY_SOURCE_DIR "/docs/events.md", 10); }
-
-TEST(LanguageReference, AndThoseOfGames) { RunExamples(ORRERY_SOURCE_DIR "/docs/games.md", 3); }
-
-TEST(LanguageReference, AndThoseOfPrograms) { RunExamples(ORRERY_SOURCE_DIR "/docs/programs.md"); }
-
-TEST(LanguageReference, ItNamesEveryFunction) {
-  const std::string page = ReadFile(kReference);
+TEST(Functions, TheManualNamesEachOne) {
+  const std::string page = ReadFile(PathOfPage("expressions")) + ReadFile(PathOfPage("random"));
   for (const internal::Function& function : internal::Functions()) {
     const std::string name = "`" + std::string(function.name);
     EXPECT_TRUE(page.find(name + "`") != std::string::npos ||
