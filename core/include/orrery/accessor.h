@@ -9,12 +9,12 @@
 namespace orrery {
 
 // Find, FindMutable and Set for one type, which is looked up once instead of in each call. Each
-// does just what the World's call does. `ComponentAccessor<const T>` only reads.
+// method behaves like the World's method of the same name. `ComponentAccessor<const T>` only reads.
 //
 //   auto health = world.Access<Health>();
 //   for (const Hit& hit : hits) health.FindMutable(hit.target)->points -= hit.damage;
 //
-// It stays valid whatever is written to the world, but must not outlive that world or view.
+// An accessor stays valid across all writes to the world, but must not outlive its world or view.
 template <class T>
 class ComponentAccessor {
   using Type = std::remove_const_t<T>;

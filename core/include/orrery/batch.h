@@ -16,7 +16,7 @@ namespace orrery {
 
 enum class SetResult { kAdded, kUpdated };
 
-// A list of writes that a world applies whole, as one revision, or not at all.
+// A list of writes that a world applies atomically, as one revision.
 //
 //   Batch batch;
 //   Entity ship = batch.Spawn(Position{0, 0});
@@ -24,12 +24,12 @@ enum class SetResult { kAdded, kUpdated };
 //   BatchResult result = OrThrow(world.Apply(batch));
 //   ship = result.Resolve(ship);
 //
-// Each call does what World's call of that name does; nothing is checked until Apply. A spawn gives
-// a placeholder, which later steps of this batch may use wherever they take an entity: as the
-// target, in a field, or as a statement's parameter.
+// Each call does what World's call of that name does; nothing is checked until Apply. A spawn
+// returns a placeholder, which later steps of this batch may use wherever they take an entity: as
+// the target, in a field, or as a statement's parameter.
 //
-// A batch belongs to no world, and can be applied many times. Like calls in a row share one step,
-// so a million Sets cost little more than their values.
+// A batch belongs to no world, and can be applied many times. Consecutive calls with the same
+// operation and types share one step, so a million Sets cost little more than their values.
 class Batch {
  public:
   template <internal::ComponentValue... Ts>
@@ -110,11 +110,12 @@ class Batch {
   // A step whose entity is dead is skipped and counted, instead of failing the batch.
   void SkipDeadEntities() { program_.skip_dead = true; }
 
-  // Apply does everything, reports what came of it, and then undoes it.
+  // Apply runs the whole batch, returns the result, and then rolls back.
   void DryRun() { program_.dry_run = true; }
 
-  // A server applies batches with one id once, and answers repeats with the first result. The
-  // client makes up an id by itself; set one to retry across processes. A World doesn't look at it.
+  // A server applies each request id only once, and answers repeats with the first result. The
+  // client generates an id by default; set one to retry across processes. An embedded World ignores
+  // the id.
   void SetRequestId(std::string id) { program_.request_id = std::move(id); }
 
   bool empty() const { return program_.steps.empty(); }
@@ -153,7 +154,7 @@ struct BatchResult {
   std::uint64_t added = 0;                  // Sets that added their component.
   std::uint64_t skipped = 0;                // See Batch::SkipDeadEntities.
 
-  // The entity that a placeholder became. Any other handle is given back as it is.
+  // The entity that a placeholder became. Any other handle is returned unchanged.
   Entity Resolve(Entity placeholder) const {
     const bool ours = internal::IsPlaceholder(placeholder) && placeholder.index() <= spawned.size();
     return ours ? spawned[placeholder.index() - 1] : placeholder;

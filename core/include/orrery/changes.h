@@ -7,14 +7,15 @@
 
 namespace orrery {
 
-// What became of a tracked component after some revision. The lists are by index.
+// The changes to a tracked component since some revision. Each list is sorted by entity index.
 struct ComponentChanges {
-  // Up to this one; ask from here next time. If the lists have changes of the running tick, it is a
-  // point within that tick, which is above all revisions and serves only as a `since`.
+  // The lists cover changes up to this revision; pass it as the next `since`. If they include
+  // changes of the running tick, this is instead a point within that tick, which is greater than
+  // every revision and is valid only as a `since`.
   std::uint64_t revision = 0;
-  std::vector<Entity> added;    // They have it, and got it since.
-  std::vector<Entity> changed;  // They have it, and got it or had it written since.
-  std::vector<Entity> removed;  // They lost it since, or were destroyed with it.
+  std::vector<Entity> added;    // Have the component, and gained it since then.
+  std::vector<Entity> changed;  // Have it, and gained it or had it written since then.
+  std::vector<Entity> removed;  // Lost it since then, or were destroyed while they had it.
 };
 
 }  // namespace orrery

@@ -31,7 +31,7 @@ struct ColumnRequest {
 
   ComponentId id = ComponentId::kNone;
   bool writes = false;
-  bool optional = false;  // Entities that lack it are visited too.
+  bool optional = false;  // Entities that lack the component are visited too.
 };
 
 // One field of some rows, in place. The rows lie `stride` bytes apart.
@@ -59,19 +59,20 @@ class FieldSpan {
   std::size_t length_;
 };
 
-// One component of some rows, whose values lie side by side.
+// One component of some rows, whose values are contiguous.
 class ComponentSpan {
  public:
   ComponentSpan(const internal::Layout& layout, void* data, std::size_t rows, bool writable)
       : layout_(&layout), data_(static_cast<std::byte*>(data)), rows_(rows), writable_(writable) {}
 
-  // False if it is optional and these rows lack it. Then it has no rows.
+  // False if the component is optional and these rows lack it. The span is then empty.
   bool present() const { return data_ != nullptr; }
   std::size_t size() const { return present() ? rows_ : 0; }
   const Schema& schema() const { return layout_->schema; }
 
-  // A field by its name, or by its place in the schema. T is its type as a struct would have it, or
-  // that of its elements, and const unless the request writes. Throws OperationFailedError if not.
+  // A field by name, or by position in the schema. T must be the field's C++ type (for an array,
+  // the element type), and must be const unless the request writes. Otherwise this throws
+  // OperationFailedError.
   template <class T>
   FieldSpan<T> Field(std::string_view name) const {
     return Field<T>(layout_->FieldNamed(name));
@@ -83,9 +84,9 @@ class ComponentSpan {
             schema().fields[index].type.elements()};
   }
 
-  // The memory itself, for a binding to another language. Field i of row r is at
-  // `data() + r * stride() + offset(i)`. mutable_data throws unless the request writes. A bool is
-  // one byte, and a world that has another value than 0 or 1 in one can't be saved.
+  // The raw memory, for a binding to another language. Field i of row r is at `data() + r *
+  // stride() + offset(i)`. mutable_data throws unless the request writes. A bool is one byte, which
+  // must be 0 or 1, or else the world can't be saved.
   const std::byte* data() const { return data_; }
   std::byte* mutable_data() const;
   std::size_t stride() const { return layout_->size; }
@@ -100,7 +101,7 @@ class ComponentSpan {
   bool writable_;
 };
 
-// Some entities, and a span for each request. It all lasts until the callback returns.
+// Some entities, and a span for each request. The spans are valid until the callback returns.
 class RowSpans {
  public:
   RowSpans(std::span<const Entity> entities, std::span<const ComponentSpan> components)

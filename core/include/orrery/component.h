@@ -8,20 +8,20 @@
 // members (up to 256) as fields. Their values in `T{}` are their defaults. Members that are not
 // listed stay in this process: statements, the hash and the wire don't see them.
 //
-// Two types of one name, such as Door::Open and Chest::Open, can't be in one world. Rename one with
-// ORRERY_COMPONENT_AS(Chest::Open, "ChestOpen", fields...). Put a type that has a comma in
-// parentheses: ORRERY_COMPONENT((Vec<float, 2>), v).
+// Two types with the same name, such as Door::Open and Chest::Open, can't be in one world. Rename
+// one with ORRERY_COMPONENT_AS(Chest::Open, "ChestOpen", fields...). If a type's name has a comma,
+// put it in parentheses: ORRERY_COMPONENT((Vec<float, 2>), v).
 //
 // A member may be a bool, an integer, an enum, a float, a double, a std::string, orrery::Bytes, an
-// orrery::CalendarDate, an orrery::Entity, an orrery::Ref, a C array or std::array of one of those,
+// orrery::CalendarDate, an orrery::Entity, an orrery::Ref, a C array or std::array of any of these,
 // a struct that has the macro itself (its fields become `at.x`), or a type that has FieldTraits.
 //
 // ORRERY_OPTIONS(Type, ...), beside the first macro, takes the members of ComponentOptions:
 //
 //   ORRERY_OPTIONS(Burning, .storage = orrery::Storage::kSparse, .tracked = true);
 //
-// If the world has the type already, its options hold, and it must have those that the struct turns
-// on, and its refs; only the storage may differ.
+// If the world already has the component, the world's options apply. They must include every option
+// that the struct turns on, and the refs must match; only the storage may differ.
 //
 // Any copyable type can be a component of an embedded World without the macro. It then has no
 // fields. Give it a noexcept move: without one, each move of an entity copies whole pages, which is
@@ -40,7 +40,7 @@ namespace orrery {
 template <class T>
 struct FieldTraits {};
 
-// One value of a component that has the option `isotope`, for the calls that write.
+// A value and its discriminant, for writing a component that has the option `isotope`.
 template <class T>
 struct Isotope {
   Discriminant discriminant;
@@ -53,7 +53,7 @@ Isotope(Discriminant, T) -> Isotope<T>;
 // the world adds it.
 struct Terminating {};
 
-// The schema of a type that has the macro.
+// The schema of a type that has ORRERY_COMPONENT.
 template <class T>
 const Schema& SchemaOf() {
   static_assert(internal::Described<T>, "this type needs ORRERY_COMPONENT(Type, fields...)");

@@ -10,8 +10,8 @@
 
 namespace orrery {
 
-// A query that its caller moves through. Each of Ts is `T` to write, `const T` to read, or a
-// pointer to either for an optional component.
+// A query whose rows the caller iterates by hand. Each of Ts is `T` to write, `const T` to read, or
+// a pointer to either for an optional component.
 //
 //   auto cursor = OrThrow(world.Iterate<Position, const Velocity>());
 //   while (cursor.Next()) cursor.Get<Position>().x += cursor.Get<Velocity>().x;
@@ -24,7 +24,7 @@ class Cursor {
   // Moves to the next row; a new cursor stands before the first. False if there is none.
   bool Next() { return Step(1); }
 
-  // Moves on by `rows`, skipping whole pages at the cost of one row.
+  // Advances by `rows`. Skipping a whole page costs the same as skipping one row.
   bool Step(std::size_t rows) {
     while (rows > walk_.run().rows - next_) {
       rows -= walk_.run().rows - next_;
@@ -35,10 +35,10 @@ class Cursor {
     return next_ > 0;
   }
 
-  // How many rows it has in all, wherever it stands.
+  // The total number of rows, wherever the cursor is.
   std::uint64_t Count() const { return walk_.Count(); }
 
-  // These two need the last Next or Step to have returned true.
+  // entity() and Get() are valid only if the last Next or Step returned true.
   Entity entity() const { return walk_.run().EntityAt(next_ - 1); }
 
   // A reference, or a pointer if T is optional.
@@ -75,7 +75,7 @@ class Cursor {
   }
 
   internal::Walk walk_;
-  std::size_t next_ = 0;  // In this run.
+  std::size_t next_ = 0;  // The next row of the current run.
 };
 
 }  // namespace orrery

@@ -9,21 +9,21 @@
 
 namespace orrery {
 
-// A day of the Gregorian calendar, without a time or a zone: what a field of type `date` is in a
-// struct. Every count of days is a valid one, and years before 1 count on through 0.
+// A day of the Gregorian calendar, without a time or a zone: the C++ type of a `date` field. Every
+// day count is valid, and the year before 1 is year 0.
 class CalendarDate {
  public:
   // 1970-01-01.
   constexpr CalendarDate() = default;
 
-  // As it stands in a packed column: so many days after 1970-01-01.
+  // The representation in a packed column: the number of days since 1970-01-01.
   static constexpr CalendarDate FromDays(std::int32_t days) { return CalendarDate(days); }
   constexpr std::int32_t days() const { return days_; }
 
-  // Nothing if there is no such day.
+  // Empty if there is no such day.
   static std::optional<CalendarDate> Of(std::int64_t year, std::int64_t month, std::int64_t day);
 
-  // Reads and writes `2024-03-05`.
+  // Parses and formats `2024-03-05`.
   static std::optional<CalendarDate> Parse(std::string_view text);
   std::string ToString() const;
 

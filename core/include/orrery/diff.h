@@ -15,11 +15,11 @@ namespace orrery {
 
 struct Difference {
   enum class Kind : std::uint8_t {
-    kResource,  // `subject` is such as `Weather.wind`.
-    kEntity,    // It is alive in only one world. `left` and `right` say which.
+    kResource,  // `subject` is a field, such as `Weather.wind`.
+    kEntity,    // The entity is alive in only one world. `left` and `right` say which.
     kName,
     kComponent,  // The entity has `subject` in only one world. `left` and `right` say which.
-    kField,      // `subject` is such as `Position.x`.
+    kField,      // `subject` is a field, such as `Position.x`.
   };
 
   Kind kind = Kind::kField;
@@ -36,14 +36,15 @@ struct DifferenceCount {
   Difference::Kind kind = Difference::Kind::kField;
   std::string subject;
   std::uint64_t entities = 0;
-  std::uint64_t only_left = 0;  // Of those, for kEntity and kComponent.
+  std::uint64_t only_left = 0;  // Counted among `entities`; for kEntity and kComponent.
   std::uint64_t only_right = 0;
 
   friend bool operator==(const DifferenceCount&, const DifferenceCount&) = default;
 };
 
 struct WorldDiff {
-  // Each has its world's revision, and the declarations that the other lacks or has otherwise.
+  // Each has its world's revision, and the declarations that the other world lacks or declares
+  // differently.
   WorldSchema left;
   WorldSchema right;
   std::vector<Difference> resources;
@@ -53,11 +54,11 @@ struct WorldDiff {
   bool equal() const;
 };
 
-// An error ends the diff.
+// Returning an error ends the diff.
 using DifferenceSink = std::function<absl::Status(const Difference&)>;
 
-// Gives each difference of an entity to `rows`, if that is set. It skips the pages that a fork
-// still shares with its parent.
+// Passes each difference in an entity to `rows`, if that is set. Pages that a fork still shares
+// with its parent are skipped.
 absl::StatusOr<WorldDiff> Diff(const Reader& left, const Reader& right,
                                const DifferenceSink& rows = {}, const Stop& stop = {});
 

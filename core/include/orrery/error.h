@@ -27,7 +27,7 @@ enum class Reason {
   kReadOnly,           // INVALID_ARGUMENT: a statement that writes, where only reads are allowed.
   kArithmetic,         // OUT_OF_RANGE: integer overflow, division by zero, an index out of range.
   kSchemaMismatch,     // FAILED_PRECONDITION: a struct or column disagrees with the schema.
-  kInUse,              // FAILED_PRECONDITION: a ref, kind, system or bound struct depends on it.
+  kInUse,              // FAILED_PRECONDITION: a ref, kind, system or bound struct still uses it.
   kLocked,             // FAILED_PRECONDITION: not allowed during this iteration or tick.
   kRequireFailed,      // FAILED_PRECONDITION: a REQUIRE statement did not hold.
   kEpochChanged,       // FAILED_PRECONDITION: the world was replaced since it was opened.
@@ -38,22 +38,23 @@ enum class Reason {
   kCancelled,          // CANCELLED
   kUnavailable,        // UNAVAILABLE: the server can't be reached, or is stopping.
   // A write was sent, and may or may not have been applied. The code says why no answer came:
-  // DEADLINE_EXCEEDED, CANCELLED, UNAVAILABLE, or UNKNOWN if the server has forgotten.
+  // DEADLINE_EXCEEDED, CANCELLED, UNAVAILABLE, or UNKNOWN if the server no longer remembers the
+  // outcome.
   kOutcomeUnknown,
-  kKindMismatch,       // FAILED_PRECONDITION: against an entity's kind, or a ref's.
-  kHistoryLost,        // OUT_OF_RANGE: the world no longer knows what happened so long ago.
+  kKindMismatch,       // FAILED_PRECONDITION: violates an entity's or a ref's kind.
+  kHistoryLost,        // OUT_OF_RANGE: the world's history doesn't go back that far.
   kDataLoss,           // DATA_LOSS: saved data is damaged or cut short.
   kUnsupportedFormat,  // FAILED_PRECONDITION: saved data is from a newer release.
   kStorageFailed,      // FAILED_PRECONDITION: a file or stream can't be read or written.
   kUnauthenticated,    // UNAUTHENTICATED: the server wants a token, or doesn't know this one.
   kPermissionDenied,   // PERMISSION_DENIED: the token lacks the role, on that world.
   kInternal,           // INTERNAL: a fault in Orrery.
-  // OUT_OF_RANGE: a write was applied, but its rows are no longer known, as for some repeats.
+  // OUT_OF_RANGE: a write was applied, but its result rows weren't kept, as for some repeats.
   kResultNotKept,
-  kCancelledByAdmin,  // CANCELLED: see RemoteWorld::Cancel. A write that it stopped left no trace.
-  kServerTooOld,      // UNIMPLEMENTED: the server is of an earlier release than this client.
-  kConstraintViolated,  // FAILED_PRECONDITION: against a unique index, a CHECK or ACYCLIC.
-  kCallFailed,  // FAILED_PRECONDITION: a player's call, for a cause that only the server's log has.
+  kCancelledByAdmin,    // CANCELLED: see RemoteWorld::Cancel. A cancelled write has no effect.
+  kServerTooOld,        // UNIMPLEMENTED: the server's release is older than this client's.
+  kConstraintViolated,  // FAILED_PRECONDITION: violates a unique index, a CHECK or ACYCLIC.
+  kCallFailed,  // FAILED_PRECONDITION: a player's call failed; the server's log has the cause.
 };
 
 Reason ReasonOf(const absl::Status& status);
@@ -95,8 +96,8 @@ namespace internal {
 [[noreturn]] void Throw(absl::Status status);
 }  // namespace internal
 
-// Gives a call's value, or throws its error. It also takes a plain value, so that one piece of code
-// serves a World, where some calls can't fail, and a RemoteWorld, where all can.
+// Returns a call's value, or throws its error. It also accepts a plain value, so that the same code
+// works with a World, where some calls can't fail, and a RemoteWorld, where all can.
 inline void OrThrow(const absl::Status& status) {
   if (!status.ok()) internal::Throw(status);
 }

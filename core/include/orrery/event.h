@@ -24,7 +24,7 @@ struct Event {
     kAdd,
     kRemove,
     kExchange,  // Added and removed in one move.
-    kSet,       // Overwritten by Set or UPDATE. Writes through references and pointers go unheard.
+    kSet,  // Overwritten by Set or UPDATE. Writes through references and pointers aren't reported.
   };
 
   Kind kind = Kind::kSpawn;
@@ -51,10 +51,10 @@ struct EventSelection {
 
 }  // namespace internal
 
-// Which events a listener hears. Make one with ListenTo.
+// Selects the events that a listener receives. Make one with ListenTo.
 class ListenerFilter {
  public:
-  // All of them.
+  // Selects all events.
   ListenerFilter() = default;
   explicit ListenerFilter(internal::EventSelection selection) : selection_(std::move(selection)) {}
 
@@ -64,9 +64,10 @@ class ListenerFilter {
   internal::EventSelection selection_;
 };
 
-// The events of these kinds that add, remove or set one of these types. With no types or no kinds,
-// any will do. A spawn adds all of an entity's components, and a destroy removes them. kAdd and
-// kRemove also pick the exchanges that add or remove one. A type stands for all its isotopes.
+// The events of these kinds that add, remove or set one of these types. An empty list of types or
+// of kinds matches all. A spawn adds all of an entity's components, and a destroy removes them.
+// kAdd and kRemove also match an exchange that adds or removes one of the types. A type stands for
+// all its isotopes.
 template <class... Ts>
 ListenerFilter ListenTo(std::initializer_list<Event::Kind> kinds = {}) {
   return ListenerFilter({{internal::KeyOf<Ts>()...}, kinds});
@@ -74,8 +75,8 @@ ListenerFilter ListenTo(std::initializer_list<Event::Kind> kinds = {}) {
 ListenerFilter ListenTo(const std::vector<ComponentId>& ids,
                         std::initializer_list<Event::Kind> kinds = {});
 
-// The values that an event removed, of the types that the listener's filter names. It lasts until
-// the listener returns. kComponentNotFound for any other.
+// The values that an event removed, of the types that the listener's filter names. They are valid
+// until the listener returns. Get fails with kComponentNotFound for any other type.
 class RemovedValues {
  public:
   explicit RemovedValues(const internal::RecordedEvent& event) : event_(event) {}

@@ -10,8 +10,8 @@
 
 namespace orrery {
 
-// A condition on an entity's components. Make one with the functions below, and join
-// them with &&, ||, ^ and !. It belongs to no world, unless it holds ids.
+// A condition on an entity's components. Make one with the functions below, and join them with &&,
+// ||, ^ and !. A filter works with any world, unless it holds ComponentIds.
 class Filter {
  public:
   // Matches every entity.
@@ -59,17 +59,17 @@ Filter Without(Discriminant isotope) {
   return !With<T>(isotope);
 }
 
-// For a tracked component, and the time after a revision. Inside a system that may be left out: it
-// is then the time since that system last ended.
+// Added, Changed and Removed need a tracked component, and match changes after the revision
+// `since`. Inside a system, `since` defaults to the end of that system's last run.
 //
-// Entities that have T, and got it in that time.
+// Entities that have T, and gained it in that time.
 template <class T>
 Filter Added(std::optional<std::uint64_t> since = {}) {
   return internal::FilterAccess::Of({{internal::FilterOp::kAdded, internal::KeyOf<T>(), since}});
 }
 Filter Added(ComponentId id, std::optional<std::uint64_t> since = {});
 
-// Entities that have T, and got it or had it written in that time.
+// Entities that have T, and gained it or had it written in that time.
 template <class T>
 Filter Changed(std::optional<std::uint64_t> since = {}) {
   return internal::FilterAccess::Of({{internal::FilterOp::kChanged, internal::KeyOf<T>(), since}});
@@ -83,7 +83,7 @@ Filter Removed(std::optional<std::uint64_t> since = {}) {
 }
 Filter Removed(ComponentId id, std::optional<std::uint64_t> since = {});
 
-// Entities that have a ref to `target`: in T, or in any component. They are looked up.
+// Entities that have a ref to `target`: in T, or in any component. They are found through an index.
 template <class T>
 Filter RefersTo(Entity target) {
   return internal::FilterAccess::Of(

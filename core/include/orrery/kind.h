@@ -9,7 +9,8 @@
 //   Ref<Sheep> dolly = OrThrow(world.Spawn(Sheep{}, Position{50, 0}));
 //
 // A required component can't be left out or removed, and one outside the kind can't be added. That
-// is a compile error where the kind is known, and else kKindMismatch. In a filter a kind is a tag.
+// is a compile error where the kind is known, and kKindMismatch otherwise. In a filter a kind is a
+// tag.
 
 #include <algorithm>
 #include <cstddef>
@@ -39,8 +40,9 @@ struct Kind {
 template <class T>
 struct Optional {};
 
-// Always there. A spawn that leaves it out gets its defaults, with the fields of `kInitializer`,
-// which is written as in a statement and may read the entity's other components.
+// A component that is always present. If a spawn omits it, it gets its defaults, overridden by the
+// fields in `kInitializer`, which is written as in a statement and may read the entity's other
+// components.
 template <class T, internal::Literal kInitializer = "">
 struct Auto {};
 

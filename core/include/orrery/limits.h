@@ -29,12 +29,13 @@ inline constexpr std::uint64_t kMaxRepeatRounds = 1'000'000'000;  // Of one REPE
 inline constexpr std::size_t kMaxCallDepth = 1'000;               // Of procedures.
 inline constexpr std::size_t kMaxFilterWords = 16'384;            // Components and operators.
 
-// For each TRACKED component, Changes knows of the last so many destroyed entities that had it.
+// For each TRACKED component, Changes remembers this many of the latest destroyed entities that had
+// it.
 inline constexpr std::size_t kMaxTrackedDestroys = 1 << 20;
 
-// Of one type of event: how many a commit may emit, and how many a system may have yet to read.
+// Per event type: how many events a commit may emit, and how many a system may have unread.
 inline constexpr std::uint64_t kMaxEventsPerCommit = 1 << 22;
-inline constexpr std::uint64_t kMaxEventsKept = 1'000'000'000;  // By KEEP.
+inline constexpr std::uint64_t kMaxEventsKept = 1'000'000'000;  // The largest KEEP.
 
 // Caps the memory that all worlds, views and running statements of this process hold together.
 // It starts at half of the machine's memory, or of the container's if that is less.

@@ -18,13 +18,14 @@ class Reader;
 //   Entity ann = OrThrow(world.LookUp<&Account::user>(17));
 //   std::vector<Entity> carried = OrThrow(world.Descendants<&Inside::bag>(ann));
 //
-// Each gives what the statement beside it does. A component that the world has not seen is simply
-// absent, and one that was dropped is kUnknownComponent. For an isotope, use the statement.
+// Each call returns the same as the statement in its comment. A component that the world has not
+// seen is simply absent, and one that was dropped is kUnknownComponent. For an isotope, use the
+// statement.
 template <class World>
 class Lookups {
  public:
   // `SELECT id WHERE Member.player = $1 AND Member.guild = $2`. It costs a scan unless an index has
-  // these fields. With one that has them in this order, a World takes about one cache miss.
+  // these fields. If an index has them in this order, a World takes about one cache miss.
   //
   // Null if no entity has the key, and kInvalidValue if several do.
   template <auto... kFields>
@@ -39,7 +40,7 @@ class Lookups {
     return LookUpAnyKey<kFields...>(key...);
   }
 
-  // All that have it.
+  // All entities that have the key.
   template <auto... kFields>
   absl::StatusOr<std::vector<Entity>> LookUpAll(
       const internal::TypeOfMember<kFields>&... key) const {
@@ -48,10 +49,10 @@ class Lookups {
                                  calls());
   }
 
-  // The rest follow members that are a Ref or an array of them. They cost by the entities that they
-  // visit, and fail with kEntityNotFound if `entity` is dead.
+  // The remaining calls follow members that are a Ref or an array of Refs. Their cost is
+  // proportional to the entities visited, and they fail with kEntityNotFound if `entity` is dead.
 
-  // `id IN descendants($entity, ...)`: without itself, in the order of a scan.
+  // `id IN descendants($entity, ...)`: excludes `entity`; in scan order.
   template <auto... kRefs>
   absl::StatusOr<std::vector<Entity>> Descendants(Entity entity) const {
     return internal::SelectDescendants(entity, std::array{&internal::FieldOfMember<kRefs>()...},
@@ -66,13 +67,13 @@ class Lookups {
                                      calls());
   }
 
-  // `depth(...)`: 0 for a root. This and Ancestors fail with kInvalidValue if they meet a cycle.
+  // `depth(...)`: 0 for a root. Depth and Ancestors fail with kInvalidValue if they meet a cycle.
   template <auto... kRefs>
   absl::StatusOr<std::uint32_t> Depth(Entity entity) const {
     return internal::SelectDepth(entity, std::array{&internal::FieldOfMember<kRefs>()...}, calls());
   }
 
-  // `id IN reachable($entity, Edge.from, Edge.to, $hops)`: with itself, in the order of a scan.
+  // `id IN reachable($entity, Edge.from, Edge.to, $hops)`: includes `entity`; in scan order.
   template <auto kFrom, auto kTo>
   absl::StatusOr<std::vector<Entity>> Reachable(Entity entity,
                                                 std::optional<std::uint64_t> hops = {}) const {

@@ -37,19 +37,19 @@ class PageDirectory;
 struct StateHead;
 }  // namespace internal
 
-// The calls that read, which a World and a View share. Take a `const Reader&` to accept either.
-// Lookups has those that find entities by key and along refs.
+// The calls that read, which a World and a View share. Take a `const Reader&` to accept either. The
+// base class Lookups has the calls that find entities by key and along refs.
 //
 // A dead entity is kEntityNotFound, a component that the entity lacks is kComponentNotFound, and an
 // id that the world never gave out is kUnknownComponent. A C++ type that the world has not seen is
-// simply absent. One whose fields differ from those of the world's type of that name is
+// simply absent. A C++ type whose fields differ from the world's component of the same name is
 // kSchemaMismatch.
 class Reader : public Lookups<Reader> {
  public:
   // How many commits there have been.
   std::uint64_t Revision() const;
 
-  // One entity. Each of these costs two cache misses at most, plus the copy.
+  // Reading one entity. Each call costs two cache misses at most, plus the copy.
 
   inline bool IsAlive(Entity entity) const;
 
@@ -65,17 +65,18 @@ class Reader : public Lookups<Reader> {
   absl::StatusOr<std::tuple<T, U, More...>> Get(internal::EntityWith<T, U, More...> entity) const;
   absl::StatusOr<Record> Get(Entity entity, ComponentId id) const;
 
-  // The fast path: null if the entity is dead or lacks T. The pointer lasts until the world's next
-  // write, View or Fork. Throws OperationFailedError for kSchemaMismatch.
+  // The fast path: null if the entity is dead or lacks T. The pointer is valid until the world's
+  // next write, View or Fork. Throws OperationFailedError for kSchemaMismatch.
   template <class T>
   const T* Find(internal::EntityWith<T> entity) const;
 
-  // Find for many calls. It costs a look at each archetype the first time, and throws as Find does.
+  // An accessor for repeated Finds of one type. The first call visits every archetype. Throws as
+  // Find does.
   template <class T>
   ComponentAccessor<const T> Access() const;
 
-  // A copy for each of many entities, in their order. It fetches ahead, so for scattered entities
-  // it is quicker than a loop of Find. It fails as Get does for the first that has none.
+  // Copies the component of each entity, in order. It prefetches, so for scattered entities it is
+  // faster than a loop of Find. Fails as Get does for the first entity that lacks the component.
   template <class T>
   absl::StatusOr<std::vector<T>> GetMany(std::span<const Entity> entities) const;
   absl::StatusOr<std::vector<Record>> GetMany(std::span<const Entity> entities,
@@ -89,7 +90,7 @@ class Reader : public Lookups<Reader> {
   template <class K>
   absl::StatusOr<Ref<K>> As(Entity entity) const;
 
-  // Has, Get and Find for one isotope, and all those of T that the entity has.
+  // Has, Get and Find for one isotope, and Isotopes for all the entity's isotopes of T.
   template <class T>
   bool Has(Entity entity, Discriminant isotope) const;
   template <class T>
@@ -99,7 +100,7 @@ class Reader : public Lookups<Reader> {
   template <class T>
   absl::StatusOr<std::map<Discriminant, T>> Isotopes(internal::EntityWith<T> entity) const;
 
-  // All that the entity has, by name.
+  // All the entity's components, sorted by name.
   absl::StatusOr<std::vector<Record>> Components(Entity entity) const;
 
   // Empty if the entity has no name.
@@ -111,7 +112,7 @@ class Reader : public Lookups<Reader> {
   absl::StatusOr<T> GetResource() const;
   absl::StatusOr<Record> GetResource(ComponentId id) const;
 
-  // These only say, when they are compiled, that a component is named without `&`.
+  // These overloads only give a clear compile error for `Get<T&>` and `Find<T&>`.
   template <internal::ReferenceType T>
   absl::StatusOr<std::remove_cvref_t<T>> Get(Entity /*entity*/) const {
     return *internal::RefuseReference<T>();
@@ -121,21 +122,22 @@ class Reader : public Lookups<Reader> {
     return internal::RefuseReference<T>();
   }
 
-  // Many entities. Archetypes come in the order of their sorted component names, and rows in the
-  // order that the world's history left them. Which archetypes a query matches is cached.
+  // Reading many entities. Archetypes come in the order of their sorted component names, and rows
+  // in the order that the world's history left them. Which archetypes a query matches is cached.
 
   // Costs one addition for each matching archetype, unless the filter has to look at entities.
   absl::StatusOr<std::uint64_t> Count(const Filter& filter = {}) const;
   absl::StatusOr<std::vector<Entity>> Entities(const Filter& filter = {}) const;
 
-  // For a tracked component, what the filters Added, Changed and Removed match, and the destroyed
-  // entities too. It skips each 1,024 slots in which nothing happened. kHistoryLost if the world
-  // was reset since, or more than kMaxTrackedDestroys were destroyed.
+  // For a tracked component, the entities that the filters Added, Changed and Removed match, plus
+  // the destroyed ones. It skips each block of 1,024 slots that has no change. Fails with
+  // kHistoryLost if the world was reset after `since`, or more than kMaxTrackedDestroys entities
+  // were destroyed.
   template <class T>
   absl::StatusOr<ComponentChanges> Changes(std::uint64_t since) const;
   absl::StatusOr<ComponentChanges> Changes(ComponentId id, std::uint64_t since) const;
 
-  // World describes these. Here they can only read.
+  // See World for these calls. On a Reader they can only read.
   template <class F>
   absl::Status Each(const Filter& filter, F&& fn) const;
   template <class F>
@@ -160,7 +162,7 @@ class Reader : public Lookups<Reader> {
     return ParallelEach(Filter(), fn);
   }
 
-  // Runs statements that only read (kReadOnly otherwise), and gives each one's result.
+  // Runs statements that only read (kReadOnly otherwise), and returns each statement's result.
   absl::StatusOr<std::vector<StatementResult>> Execute(std::string_view statements,
                                                        const Parameters& parameters = {},
                                                        const Stop& stop = {}) const;
@@ -181,13 +183,14 @@ class Reader : public Lookups<Reader> {
   WorldStats Stats() const;
 
   // Equal for worlds with the same handles, names, field values and resources, on any machine.
-  // Revision, ids, row order, unused types and all that stays local to the process are left out.
+  // Revision, ids, row order, unused types and process-local data don't affect the hash.
   // It reads every row.
   std::uint64_t Hash() const;
 
   // Writes the world for World::Load, compressed and checksummed, to a binary stream. Members that
   // ORRERY_COMPONENT doesn't list, C++ systems and listeners are left out; a type without the macro
-  // is refused by name. kStorageFailed if the stream fails. Save a View to let the world go on.
+  // fails the save, with an error that names it. kStorageFailed if the stream fails. To keep
+  // writing to the world meanwhile, save a View.
   absl::Status Save(std::ostream& out) const;
 
  protected:
@@ -209,9 +212,9 @@ class Reader : public Lookups<Reader> {
   template <class T>
   const T* FindQuickly(Entity entity) const;
 
-  // Null unless a unique index has it.
+  // Null unless the field has a unique index that contains the key.
   Entity FindByInteger(const internal::MemberField& field, std::uint64_t bits) const;
-  // For any key, in more instructions. Gives nothing unless an index settles it at once.
+  // The slower path, for any key type. Empty unless one index probe gives the answer.
   std::optional<Entity> FindInIndex(internal::MemberFields fields, const void* const* values) const;
   const void* FindIsotope(Entity entity, const internal::Layout& type, Discriminant isotope) const;
   absl::StatusOr<const void*> GetValue(Entity entity, const internal::Layout& type,
@@ -232,8 +235,8 @@ class Reader : public Lookups<Reader> {
 
 }  // namespace orrery
 
-// The inline calls read the storage directly. Orrery's server and client make none of them, and
-// leave them out, so that a change to the storage doesn't recompile those.
+// The inline calls read the storage directly. Orrery's server and client don't use them, and omit
+// them so that a change to the storage doesn't recompile the server and client.
 #ifndef ORRERY_INTERNAL_NO_INLINE_CALLS
 #include "orrery/internal/reader_inl.h"
 #endif

@@ -9,8 +9,8 @@
 
 namespace orrery {
 
-// A handle to an entity of kind K (see kind.h), or of any kind if K is void. With it, a call that
-// goes against the kind doesn't compile.
+// A handle to an entity of kind K (see kind.h), or of any kind if K is void. A call that violates
+// the kind doesn't compile.
 //
 // As a member of a component it is a `ref` field, which never dangles:
 //
@@ -23,7 +23,7 @@ class Ref : public Entity {
  public:
   constexpr Ref() = default;
 
-  // This takes the kind on trust; Reader::As checks it.
+  // Doesn't check the entity's kind; Reader::As does.
   // NOLINTNEXTLINE(google-explicit-constructor)
   constexpr explicit(!std::is_void_v<K>) Ref(Entity entity) : Entity(entity) {}
 
@@ -31,7 +31,7 @@ class Ref : public Entity {
   constexpr Ref(Ref<K, kOther> other) : Entity(other) {}  // NOLINT(google-explicit-constructor)
 };
 
-// As a member of a component, a `ref` that is ACYCLIC: following it never leads in a circle.
+// As a member of a component, a `ref` that is ACYCLIC: it can never form a cycle.
 template <class K = void, OnDestroy kOnDestroy = OnDestroy::kRestrict>
 class AcyclicRef : public Ref<K, kOnDestroy> {
  public:

@@ -36,7 +36,7 @@ struct FieldType {
   ScalarType scalar = ScalarType::kBool;
   std::uint32_t length = 0;  // 0 for a scalar.
 
-  // Reads and writes the type as statements spell it: `f32`, `u8[4]`.
+  // Parses and formats the type as statements spell it: `f32`, `u8[4]`.
   static std::optional<FieldType> Parse(std::string_view text);
   std::string ToString() const;
 
@@ -47,9 +47,9 @@ struct FieldType {
 
 // What happens to a reference when its target is destroyed.
 enum class OnDestroy : std::uint8_t {
-  kRestrict,  // The commit is refused, unless it also takes the reference away.
+  kRestrict,  // The commit is refused, unless it also removes the reference.
   kClear,     // The field becomes null.
-  kCascade,   // The entity that holds it is destroyed too.
+  kCascade,   // The entity that holds the reference is destroyed too.
 };
 
 // Makes a field of entities a `ref`: each is null or alive.
@@ -73,15 +73,15 @@ struct Field {
 // Where a component's values are kept. It changes only speed, memory and the order of rows.
 enum class Storage : std::uint8_t {
   kTable,    // In the archetype's columns: the fastest to iterate.
-  kSparse,   // Packed apart, so adding and removing moves nothing else.
-  kIndexed,  // Apart, at the entity's index.
+  kSparse,   // Packed outside the archetype, so adding and removing moves nothing else.
+  kIndexed,  // Outside the archetype, at the entity's index.
 };
 
 struct ComponentOptions {
   Storage storage = Storage::kTable;
-  bool tracked = false;    // The world remembers when it was added, changed and removed.
+  bool tracked = false;    // The world records when the component was added, changed and removed.
   bool finalizer = false;  // An entity that has it outlives Destroy, as Terminating.
-  bool isotope = false;    // An entity may have one for each discriminant.
+  bool isotope = false;    // An entity may have one value for each discriminant.
 
   friend bool operator==(const ComponentOptions&, const ComponentOptions&) = default;
 };
@@ -94,14 +94,14 @@ enum class Presence : std::uint8_t { kRequired, kOptional, kAuto };
 struct KindMember {
   std::string component;
   Presence presence = Presence::kRequired;
-  std::string initializer = {};  // For kAuto, what stands between the braces: `value: 10`.
+  std::string initializer = {};  // For kAuto, the text between the braces: `value: 10`.
 
   friend bool operator==(const KindMember&, const KindMember&) = default;
 };
 
 // Finds the entities whose component has given values in some fields.
 struct IndexDeclaration {
-  std::string name;  // No other index of the world has it.
+  std::string name;  // Unique among the world's indexes.
   std::vector<std::string> fields;
   bool unique = false;
 
@@ -111,7 +111,7 @@ struct IndexDeclaration {
 // A condition that no value of a component may make false.
 struct CheckDeclaration {
   std::string name;
-  std::string condition;  // What stands between the parentheses: `Account.gold >= 0`.
+  std::string condition;  // The text between the parentheses: `Account.gold >= 0`.
 
   friend bool operator==(const CheckDeclaration&, const CheckDeclaration&) = default;
 };
@@ -137,7 +137,8 @@ enum class ComponentId : std::uint32_t { kNone = 0 };
 struct Record {
   ComponentId id = ComponentId::kNone;
   std::map<std::string, Value, std::less<>> fields = {};
-  // Filled by reads. A write goes by it only if it has no id. An isotope's is such as `Cargo[3]`.
+  // Set by reads. A write uses the name only if `id` is kNone. An isotope's name looks like
+  // `Cargo[3]`.
   std::string name = {};
 
   friend bool operator==(const Record&, const Record&) = default;
@@ -147,7 +148,7 @@ struct ComponentInfo {
   ComponentId id = ComponentId::kNone;
   Schema schema;
   std::uint32_t version = 0;                          // From 1; each ALTER raises it.
-  std::map<Discriminant, ComponentId> isotopes = {};  // Those that have ever been written.
+  std::map<Discriminant, ComponentId> isotopes = {};  // Every isotope ever written.
 
   friend bool operator==(const ComponentInfo&, const ComponentInfo&) = default;
 };
@@ -155,7 +156,7 @@ struct ComponentInfo {
 // A type of event.
 struct EventInfo {
   Schema schema;                 // It has only a name and fields.
-  std::uint64_t keep = 100'000;  // The world keeps at least so many of the latest, for watches.
+  std::uint64_t keep = 100'000;  // The minimum number of recent events kept for watches.
 
   friend bool operator==(const EventInfo&, const EventInfo&) = default;
 };
@@ -167,7 +168,7 @@ struct SystemOptions {
     kSkip,   // Only the system's work of that tick is undone.
   };
 
-  std::uint64_t every = 1;  // It runs in the ticks that are a multiple of this, counting from 0.
+  std::uint64_t every = 1;  // Runs on ticks whose number, from 0, is a multiple of this.
   OnError on_error = OnError::kPause;
   bool enabled = true;
 
@@ -177,8 +178,8 @@ struct SystemOptions {
 // A statement system.
 struct SystemInfo {
   std::string name;
-  std::string statements;  // What stood between the braces.
-  Parameters parameters;   // Those that it uses, as they were when it was created.
+  std::string statements;  // The text between the braces.
+  Parameters parameters;   // The parameters that it uses, with their values at its creation.
   SystemOptions options = {};
 
   friend bool operator==(const SystemInfo&, const SystemInfo&) = default;
@@ -186,7 +187,7 @@ struct SystemInfo {
 
 // A function, a procedure or a query.
 struct RoutineInfo {
-  // When a server calls a procedure by itself, for a player.
+  // The player event on which a server calls the procedure automatically.
   enum class Trigger : std::uint8_t { kNone, kConnect, kDisconnect };
 
   struct Argument {
@@ -198,9 +199,9 @@ struct RoutineInfo {
 
   std::string name;
   std::vector<Argument> arguments;
-  std::string body;       // What stood after AS, or between the braces.
-  Parameters parameters;  // As a system's.
-  bool granted = false;   // To players.
+  std::string body;       // The text after AS, or between the braces.
+  Parameters parameters;  // As in SystemInfo.
+  bool granted = false;   // Whether players may call it.
   Trigger trigger = Trigger::kNone;
 
   friend bool operator==(const RoutineInfo&, const RoutineInfo&) = default;

@@ -15,8 +15,8 @@ struct Stop {
   // Past this, the call fails with kDeadlineExceeded.
   std::optional<Clock::time_point> deadline = {};
 
-  // Once this returns true, the call fails with kCancelled. It is asked now and then, from any
-  // thread but one at a time, and must not use the world.
+  // Once this returns true, the call fails with kCancelled. It is polled periodically, from any
+  // thread but never concurrently, and must not use the world.
   std::function<bool()> cancelled = {};
 };
 

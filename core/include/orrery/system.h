@@ -8,13 +8,13 @@ namespace orrery {
 
 class World;
 
-// C++ code that an embedded world runs on each tick. An orrery::Error that Init or Update throws,
-// as OrThrow does, counts as the status that it returns.
+// C++ code that an embedded world runs on each tick. If Init or Update throws an orrery::Error, as
+// OrThrow does, that is the same as returning the error's status.
 class System {
  public:
   virtual ~System() = default;
 
-  // Runs when the system is added. If it fails, the system is not.
+  // Runs when the system is added. If it fails, the system is not added.
   virtual absl::Status Init(World& /*world*/) { return absl::OkStatus(); }
 
   virtual absl::Status Update(World& world, double dt) = 0;

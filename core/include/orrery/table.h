@@ -26,7 +26,7 @@ struct Column {
   std::string data = {};
   // For `string` and `bytes`: where each element ends in `data`.
   std::vector<std::uint64_t> ends = {};
-  // A byte a row, 1 where the value is null (its data is then zero). Empty if none is.
+  // One byte per row: 1 if the value is null (its data is then zero). Empty if there are no nulls.
   std::string nulls = {};
 
   // A column with a copy of these numbers or entities.
@@ -94,14 +94,15 @@ struct StatementResult {
   std::uint64_t touched = 0;   // Entities spawned, changed or destroyed.
   std::vector<Entity> spawned;
   std::vector<StatementWarning> warnings = {};
-  std::uint64_t cascaded = 0;  // Other entities, that ON DESTROY CASCADE took along.
+  std::uint64_t cascaded = 0;  // Other entities, destroyed by ON DESTROY CASCADE.
 };
 
-// Takes the rows of a script as they are made, a part at a time. Each SELECT gives at least one
-// part, so that its columns are known even if it has no rows. An error ends the script.
+// Receives a script's rows as they are produced, one part at a time. Each SELECT produces at least
+// one part, so that its columns are known even if it has no rows. Returning an error ends the
+// script.
 using RowSink = std::function<absl::Status(std::size_t statement, Table part)>;
 
-// Takes a statement's warnings, before its rows.
+// Receives a statement's warnings, before its rows.
 using WarningSink =
     std::function<void(std::size_t statement, const std::vector<StatementWarning>& warnings)>;
 

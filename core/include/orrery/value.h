@@ -19,7 +19,7 @@
 
 namespace orrery {
 
-// What a field of type `bytes` is in a struct.
+// The C++ type of a `bytes` field.
 using Bytes = std::vector<std::uint8_t>;
 
 // One value whose type is known only at run time: a field, a cell of a result, or a parameter.
@@ -27,8 +27,8 @@ class Value {
  public:
   using Array = std::vector<Value>;
 
-  // An integer is an int64_t whenever it fits one. The null entity is null. A date stands
-  // here as its text, `2024-03-05`; If<CalendarDate> tells it from a string.
+  // An integer is an int64_t whenever it fits one. The null entity is null. A date is held as its
+  // text, `2024-03-05`; If<CalendarDate> distinguishes it from a string.
   using Variant = std::variant<std::monostate, bool, std::int64_t, std::uint64_t, float, double,
                                std::string, Bytes, Entity, Array>;
 
@@ -74,7 +74,7 @@ class Value {
 
   // The value as a bool, an integer of 8 to 64 bits, a float, a double, a std::string, Bytes, an
   // Entity or a CalendarDate. Throws OperationFailedError unless a field of that type could store
-  // it.
+  // the value.
   template <class T>
   T As() const;
 

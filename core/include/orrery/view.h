@@ -10,8 +10,8 @@ namespace orrery {
 class World;
 
 // A world as it was at one revision. It never changes, may outlive its world, and may be read from
-// many threads at once. It shares the world's pages, so it holds on only to those that the world
-// has changed since. Copies are as cheap as a shared_ptr's.
+// many threads at once. It shares the world's pages, so the only extra memory is for pages that the
+// world has changed since. Copying a View is as cheap as copying a shared_ptr.
 class View : public Reader {
  public:
   // See World::Fork.

@@ -18,41 +18,41 @@
 
 namespace orrery {
 
-// Takes a copy of a query's result from one committed revision to a later one.
+// The changes that bring a copy of a query's result from one committed revision to a later one.
 //
 // Rows that are entities have the column `id`, which comes first if the query left it out. Unless
 // the query has ORDER BY, LIMIT or OFFSET, they have no order, and only those that differ are sent.
 // Any other result is sent again as a reset when it differs.
 //
-// A watch of events has each of them once, in order, under `enter`.
+// A watch of events delivers each event once, in order, in `enter`.
 struct WatchUpdate {
   std::uint64_t revision = 0;
-  bool reset = false;  // Forget all rows: `enter` is the whole result.
-  Table enter;         // It has the query's columns even if it has no rows...
-  Table change;        // ...and so does this. It has whole rows.
+  bool reset = false;  // Discard all rows: `enter` is the whole result.
+  Table enter;         // New rows. Has the query's columns even if it has no rows.
+  Table change;        // Changed rows, in full. Also always has the query's columns.
   std::vector<Entity> leave;
-  // With WatchOptions::changed_fields, in place of `change`. Each has `id`, and the columns that
-  // changed in all of its rows. No entity is in two.
+  // Replaces `change` if WatchOptions::changed_fields is set. Each table has `id`, and the columns
+  // that changed in all of its rows. No entity is in two tables.
   std::vector<Table> patches = {};
-  // Set from a tick that failed, and so paused the world, until one succeeds. The system is empty
+  // Set from a tick that failed, and so paused the world, until one succeeds. Its `system` is empty
   // if the tick as a whole ran out of time or memory.
   std::optional<TickFailure> failure = {};
 
   bool of_events = false;
-  std::vector<std::uint64_t> revisions = {};  // For each event, that of its commit.
-  // Events before these were missed, since the world no longer keeps them. It comes with `reset`.
+  std::vector<std::uint64_t> revisions = {};  // For each event, the revision that emitted it.
+  // Earlier events were missed, because the world no longer keeps them. `reset` is then set too.
   bool gap = false;
 
-  // Then it only says that the copy is still right at `revision`.
+  // An empty update only confirms that the copy is still current at `revision`.
   bool empty() const {
     return !reset && enter.empty() && change.empty() && leave.empty() && patches.empty();
   }
 };
 
 struct WatchOptions {
-  // At most so many updates a second, if not 0. A World leaves the pace to whoever calls Next.
+  // The most updates per second, or 0 for no limit. On a World, the caller of Next sets the pace.
   double max_rate = 0;
-  // Of a row that changes, only the columns that changed are sent; see WatchUpdate::patches.
+  // Send only the changed columns of a changed row; see WatchUpdate::patches.
   bool changed_fields = false;
 };
 
@@ -67,8 +67,8 @@ class WatchSource {
 
 }  // namespace internal
 
-// One watch, which ends when this is destroyed. It belongs to one thread at a time; that of a
-// World, to the World's.
+// One watch, which ends when this is destroyed. Use it from one thread at a time. A World's watcher
+// must be used on the thread that is using the World.
 class Watcher {
  public:
   explicit Watcher(std::unique_ptr<internal::WatchSource> source) : source_(std::move(source)) {}
@@ -78,8 +78,9 @@ class Watcher {
   // On a World it returns at once. On a RemoteWorld it waits for a change, or about a second at
   // most for an empty update; if the connection breaks it resumes, with a reset if need be.
   //
-  // After kDeadlineExceeded, kCancelled, kLocked or kUnavailable it may be called again, and
-  // nothing is missed. Any other error ends the watch: the world or a component was dropped, say.
+  // After kDeadlineExceeded, kCancelled, kLocked or kUnavailable Next may be called again, and
+  // nothing is missed. Any other error ends the watch: for example, if the world or a component was
+  // dropped.
   absl::StatusOr<WatchUpdate> Next(const Stop& stop = {});
 
  private:

@@ -15,7 +15,7 @@
 
 namespace orrery::internal {
 
-// One value, which the call may move from, or `rows` values, which it only reads.
+// One value, which the call may move from, or `rows` values, which the call only reads.
 struct Argument {
   static constexpr std::size_t kAnyRows = std::numeric_limits<std::size_t>::max();  // For a tag.
 

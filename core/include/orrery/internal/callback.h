@@ -1,4 +1,4 @@
-// Reads a query off the parameters of a callback, and calls it for rows.
+// Derives a query from a callback's parameter types, and calls the callback for each row.
 
 #pragma once
 
@@ -26,7 +26,7 @@ struct Term {
   ComponentId id = ComponentId::kNone;
 };
 
-// A type of its own, so that the compiler knows that no write to a component changes one.
+// A distinct type, so that the compiler knows that a write to a component can't alias it.
 enum class RowLimit : std::size_t {};
 
 template <class F>

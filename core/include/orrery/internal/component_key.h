@@ -14,16 +14,16 @@ class Filter;
 
 namespace internal {
 
-// Names a component type before a world has been asked for it: by C++ type, else id, else name.
+// Identifies a component type that is not yet resolved in a world: by C++ type, else id, else name.
 struct ComponentKey {
   const Layout* type = nullptr;
   ComponentId id = ComponentId::kNone;
   std::string name = {};
-  // If the world has no such type, entities just lack it; otherwise that is an error.
+  // If true, an unknown type counts as absent from every entity. If false, it is an error.
   bool may_be_unknown = false;
-  std::optional<Discriminant> isotope = {};  // With `type`. A name may end in one.
+  std::optional<Discriminant> isotope = {};  // Only with `type`; a name has it as a suffix.
 
-  // For a message, if it has a type or a name.
+  // The name for error messages. Empty if the key has only an id.
   std::string Spelling() const;
 
   friend bool operator==(const ComponentKey&, const ComponentKey&) = default;
@@ -52,11 +52,12 @@ enum class FilterOp : std::uint8_t {
 struct FilterNode {
   FilterOp op;
   ComponentKey key = {};  // For kHas and the last four; kRefersTo may leave it empty.
-  // The bits of kRefersTo's target, or a revision. Without one, it is the system's last run.
+  // The bits of kRefersTo's target, or a revision. No revision means the system's last run.
   std::optional<std::uint64_t> argument = {};
 };
 
-// The key for a callback's parameter: of an isotope, if the filter names just one of that type.
+// The key for a callback's parameter. If the filter names exactly one isotope of that type, the key
+// is for that isotope.
 ComponentKey KeyIn(const Filter& filter, const Layout& type);
 
 struct FilterAccess {

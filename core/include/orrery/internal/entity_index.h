@@ -10,7 +10,7 @@
 namespace orrery::internal {
 
 // Where an entity's row is. A chunk is a page's worth of one archetype's rows, numbered from 1
-// across the world; chunk 0 is nowhere.
+// across the world; chunk 0 is the null location.
 class Location {
  public:
   static constexpr std::uint32_t kMaxChunks = 1 << (32 - kPageRowBits);
@@ -26,8 +26,9 @@ class Location {
   std::uint32_t bits_ = 0;
 };
 
-// Hands out entity handles and knows where each living entity is. The slot that was freed last is
-// used first. Each change has a Prepare step that may fail, and then can't; nor can its undo.
+// Allocates entity handles, and maps each living entity to its location. The most recently freed
+// slot is reused first. Each change has a Prepare step that may fail; the change itself and its
+// undo can't.
 class EntityIndex {
   struct Slot {
     std::uint32_t generation;
@@ -37,7 +38,7 @@ class EntityIndex {
  public:
   explicit EntityIndex(std::uint32_t first_generation = 1) : first_generation_(first_generation) {}
 
-  // Nowhere, if the entity is not alive.
+  // The null location if the entity is not alive.
   Location Find(Entity entity) const {
     if (entity.index() >= slots_.size()) [[unlikely]] {
       return {};
@@ -49,16 +50,15 @@ class EntityIndex {
     return slot.location;
   }
 
-  // Starts to fetch what Find will read. GCC drops a call that does nothing else, unless it is
-  // inlined.
+  // Prefetches what Find will read. GCC drops a call that does nothing else, unless it is inlined.
   [[gnu::always_inline]] void Prefetch(Entity entity) const {
     if (entity.index() < slots_.size()) __builtin_prefetch(&slots_[entity.index()]);
   }
 
-  // The occupant of a slot, or its next one if it is free.
+  // The entity in a slot. For a free slot, the handle that its next entity will get.
   Entity At(std::uint32_t index) const { return {index, slots_[index].generation}; }
 
-  // Nowhere, if the slot is free.
+  // The null location if the slot is free.
   Location LocationAt(std::uint32_t index) const { return slots_[index].location; }
 
   std::uint32_t alive() const { return alive_; }
@@ -96,7 +96,7 @@ class EntityIndex {
     }
   }
 
-  // The result may be assigned in place of Move.
+  // The caller may assign to the result instead of calling Move.
   Location& PrepareMove(std::uint32_t index) { return slots_.Prepare(index).location; }
   void Move(std::uint32_t index, Location location) { slots_[index].location = location; }
 
@@ -108,7 +108,7 @@ class EntityIndex {
     return {slots_.Prepare(entity.index()), free_.PreparePush()};
   }
 
-  // Returns what UndoDestroy needs: the entry of the free list that was written over.
+  // Returns what UndoDestroy needs: the entry of the free list that was overwritten.
   std::uint32_t Destroy(Entity entity, PreparedDestroy prepared) {
     --alive_;
     prepared.slot.location = {};
@@ -126,7 +126,7 @@ class EntityIndex {
     free_[free_.size()] = overwritten;
   }
 
-  // An index without entities, in which none of this one's handles will ever be alive.
+  // An empty index, in which no handle from this index will ever be alive.
   EntityIndex Emptied() const;
 
   // For snapshots. The free list's last entry is used first.
@@ -144,10 +144,10 @@ class EntityIndex {
     ++alive_;
     Move(index, location);
   }
-  // Whether each slot is now just one of alive, free and retired.
+  // Whether each restored slot is exactly one of alive, free and retired.
   bool Restored() const;
 
-  // Gives back the free list's spare pages. It can't be undone.
+  // Releases the free list's spare pages. It can't be undone.
   void Shrink() { free_.Shrink(); }
 
  private:

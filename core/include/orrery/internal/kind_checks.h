@@ -78,7 +78,7 @@ using EntityLosing = std::type_identity_t<CheckedEntity<TypeList<>, TypeList<Ts.
 template <class Removed, class... Ts>
 using EntityTrading = std::type_identity_t<CheckedEntity<TypeList<Ts...>, Removed>>;
 
-// What As makes of asking for the kind's tag.
+// Converts the error from reading the kind's tag into the error that Reader::As returns.
 absl::Status KindStatus(const absl::Status& tag, Entity entity, const Layout& kind);
 
 template <class... Ts>
@@ -90,7 +90,7 @@ struct KindAmong<T, More...> {
   using Type = std::conditional_t<IsKind<T>, T, typename KindAmong<More...>::Type>;
 };
 
-// What a spawn of these gives: a Ref<K> if one of them is a kind, else an Entity.
+// What a spawn of these types returns: a Ref<K> if one of them is a kind, else an Entity.
 template <class... Ts>
 using Spawned = std::conditional_t<std::is_void_v<typename KindAmong<Ts...>::Type>, Entity,
                                    Ref<typename KindAmong<Ts...>::Type>>;

@@ -16,7 +16,7 @@ namespace orrery::internal {
 
 struct Layout;
 
-// Stands for a C++ type. It is a hash of the type's name and layout, so it is the same in every
+// Identifies a C++ type. It is a hash of the type's name and layout, so it is the same in every
 // shared library of a process.
 using TypeKey = std::uint64_t;
 inline constexpr TypeKey kNoType = 0;
@@ -44,7 +44,7 @@ struct Layout {
   TypeKey key = kNoType;
   std::string cpp_name;                        // With its namespace.
   void (*construct)(std::byte* at) = nullptr;  // Makes a `T{}`.
-  bool local = false;                          // It lacks ORRERY_COMPONENT.
+  bool local = false;                          // The type lacks ORRERY_COMPONENT.
   std::vector<const Layout*> members;          // Of a kind, in the order of its schema.
 
   std::optional<std::size_t> FindField(std::string_view name) const;
@@ -55,25 +55,25 @@ struct Layout {
 
 using LayoutPtr = std::shared_ptr<const Layout>;
 
-// A pointer that owns nothing, for the layout of a C++ type, which lasts as long as the process.
+// A non-owning pointer, for the layout of a C++ type, which lasts as long as the process.
 inline LayoutPtr Unowned(const Layout& layout) { return {LayoutPtr(), &layout}; }
 
-// Fails with kSchemaMismatch, for two C++ types that have one component name.
+// Fails with kSchemaMismatch, for two C++ types that have the same component name.
 [[noreturn]] void RefuseNamesake(const Layout& known, const Layout& other);
 
 // Lays out a schema as a C++ compiler would. Fails if the schema is not valid.
 Layout MakeLayout(Schema schema);
 
-// Fails unless the names, types and defaults are valid. Gives each default its field's type, or
-// makes it null if it is zero.
+// Fails unless the names, types and defaults are valid. Converts each default to its field's type,
+// or to null if it is zero.
 void NormalizeSchema(Schema& schema);
 
-// `Cargo[3]`, and back. A name that doesn't end so has no discriminant.
+// Formats and parses `Cargo[3]`. A name without such a suffix has no discriminant.
 std::string IsotopeName(std::string_view family, Discriminant discriminant);
 std::pair<std::string_view, std::optional<Discriminant>> SplitIsotope(std::string_view name);
 
 // A memcpy that is a few instructions for the sizes that most components have. Its loads don't
-// overlap, since one that spans two recent stores has to wait for both.
+// overlap, since a load that spans two recent stores has to wait for both.
 inline void CopyBytes(std::byte* to, const std::byte* from, std::size_t size) {
   if (size == 12) {
     std::memcpy(to, from, 12);

@@ -1,4 +1,5 @@
-// What stands behind Lookups: fields that are named by a member, and the statements that read them.
+// The implementation of Lookups: fields named by member pointers, and the statements that read
+// them.
 
 #pragma once
 
@@ -65,13 +66,13 @@ std::uint64_t BitsOfKey(T integer) {
 
 using MemberFields = std::span<const MemberField* const>;
 
-// A Reader's or a RemoteWorld's calls of those names.
+// The Query and Count methods of a Reader or a RemoteWorld.
 struct WorldCalls {
   std::function<absl::Status(std::string_view, const Parameters&, const RowSink&)> query;
   std::function<absl::Status(const Filter&)> count;
 };
 
-// `values` has one for each field, of its member's type.
+// `values` has one pointer for each field, to a value of the member's type.
 absl::StatusOr<std::vector<Entity>> SelectByKey(MemberFields fields, const void* const* values,
                                                 const WorldCalls& world);
 absl::StatusOr<Entity> SelectOneByKey(MemberFields fields, const void* const* values,

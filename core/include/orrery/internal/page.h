@@ -10,7 +10,8 @@
 
 namespace orrery::internal {
 
-// The rows of a full page. Fewer make iteration slower: 1,024 cost 1.4 times a plain loop.
+// The rows of a full page. Fewer make iteration slower: with 1,024, it takes 1.4 times as long as a
+// plain loop.
 inline constexpr std::uint32_t kPageRowBits = 12;
 inline constexpr std::uint32_t kPageRows = 1 << kPageRowBits;
 
@@ -44,10 +45,10 @@ class Page {
   explicit operator bool() const { return data_ != nullptr; }
   std::byte* data() const { return data_; }
   std::size_t bytes() const { return data_ == nullptr ? 0 : header().bytes; }
-  // What its string and bytes fields hold besides.
+  // The heap memory that its string and bytes fields own.
   std::size_t TextBytes() const;
   bool unique() const { return header().references.load(std::memory_order_acquire) == 1; }
-  // Whether it may be written. If so, it forgets its digest and its version.
+  // Whether the page is unshared, and so writable. If so, clears its digest and its version.
   bool TryOwn() const {
     if (!unique()) return false;
     set_digest(0);
@@ -55,17 +56,18 @@ class Page {
     return true;
   }
 
-  // What DigestContents last made of it, or 0.
+  // The digest that DigestContents last computed for this page, or 0.
   std::uint64_t digest() const { return header().digest.load(std::memory_order_relaxed); }
   void set_digest(std::uint64_t digest) const {
     header().digest.store(digest, std::memory_order_relaxed);
   }
 
-  // What a DerivedCache knows its contents by, or 0.
+  // The version by which a DerivedCache identifies the page's contents, or 0.
   std::atomic<std::uint64_t>& version() const { return header().version; }
   void ForgetVersion() const { version().store(0, std::memory_order_relaxed); }
 
-  // Values are constructed and destroyed at the end only, so `row` is the first unused one...
+  // Values are constructed and destroyed only at the end. For these four, `row` must be the first
+  // unused row.
   void CopyIn(const Layout& layout, std::size_t row, const std::byte* from, std::size_t count);
   void FillIn(const Layout& layout, std::size_t row, const std::byte* value, std::size_t count);
   void ConstructIn(const Layout& layout, std::size_t row);
@@ -74,7 +76,7 @@ class Page {
     layout.lifecycle->move(layout, data_ + row * layout.size, from);
     ++header().constructed;
   }
-  // ...and here the last used one.
+  // `row` must be the last used row.
   void Pop(const Layout& layout, std::size_t row) {
     if (layout.lifecycle == nullptr) return;
     layout.lifecycle->destroy(layout, data_ + row * layout.size, 1);
@@ -104,10 +106,11 @@ class Page {
   std::byte* data_ = nullptr;
 };
 
-// The size, with their text, of those of `pages` that `others` doesn't have in the same place.
+// The total size, text included, of the pages in `pages` that `others` doesn't share at the same
+// position.
 std::size_t BytesApart(std::span<const Page> pages, std::span<const Page> others);
 
-// Where every tag is.
+// The dummy address of every tag's value.
 inline std::byte* TagAddress() {
   alignas(64) static std::byte tag;
   return &tag;

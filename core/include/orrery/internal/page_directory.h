@@ -17,22 +17,22 @@ namespace orrery::internal {
 
 struct State;
 
-// Leads from a C++ type and a chunk straight to the page, so that Find and Set are a few inline
+// Maps a C++ type and a chunk directly to the page, so that Find and Set are a few inline
 // instructions. It owns no page. A table for every type would take too much memory, so it lists
 // only the types that are asked for often.
 class PageDirectory {
  public:
   struct PageSlot {
     std::byte* data = nullptr;      // Null if the chunk's entities lack the component.
-    std::uint64_t writable_in = 0;  // The epoch in which a write needs no more than a copy.
+    std::uint64_t writable_in = 0;  // The ownership epoch in which a plain store is a valid write.
   };
 
   // One type. An entry keeps its address and its key for the life of the directory.
   struct Entry {
-    // Null if the entity is dead or lacks T, or unless the entry is complete.
+    // Null if the entity is dead or lacks T, or if the entry is not complete.
     template <class T>
     [[gnu::always_inline]] const T* Find(const EntityIndex& entities, Entity entity) const {
-      // The world may store T otherwise than it is declared, so that only says where to look first.
+      // The world may store T differently than declared, so this only says where to look first.
       constexpr Storage kDeclared = OptionsOf<T>().storage;
       if constexpr (kDeclared == Storage::kIndexed && !std::is_empty_v<T>) {
         if (indexed) [[likely]] {
@@ -48,7 +48,8 @@ class PageDirectory {
       return side != nullptr && at ? side->FindAs<T>(entity.index()) : nullptr;
     }
 
-    // The entity's value if writing it involves nothing else, and then the write is counted.
+    // Returns the entity's value and counts a commit, if a plain store is all that the write needs.
+    // Otherwise returns null.
     template <class T>
     [[gnu::always_inline]] T* FindWritable(StateHead& state, Entity entity) const {
       const Location at = state.entities.Find(entity);
@@ -62,7 +63,8 @@ class PageDirectory {
       return first + at.row();
     }
 
-    // Whether the world has a component that is bound to the type, and this lists all its values.
+    // Whether the world has a component that is bound to the type, and this entry lists all its
+    // values.
     bool complete() const { return id != ComponentId::kNone; }
 
     std::atomic<TypeKey> key = kNoType;
@@ -84,14 +86,14 @@ class PageDirectory {
     return entry;
   }
 
-  // These two may be called from many threads while nothing writes.
+  // List and NoteMiss may be called from many threads while nothing writes.
 
-  // Lists the type. If there is no room, it gives an entry that is never complete.
+  // Lists the type. If there is no room, returns an entry that is never complete.
   const Entry& List(const State& state, TypeKey key);
-  // Counts a call that an entry would have served, and now and then lists its type.
+  // Counts a call that had no entry for its type, and periodically lists the type.
   void NoteMiss(const State& state, TypeKey key) noexcept;
 
-  // The rest keep the entries true as the state changes.
+  // The rest keep the entries up to date as the state changes.
 
   void ReserveChunks(std::size_t chunks);
   // After a chunk was given to an archetype.
@@ -102,7 +104,7 @@ class PageDirectory {
   void RefreshType(const State& state, TypeKey key) noexcept;
   void RefreshAll(const State& state) noexcept;
 
-  // Lets FindWritable give out the page until the epoch ends.
+  // Lets FindWritable return the page until the epoch ends.
   void AllowWrites(const State& state, TypeKey key, std::uint32_t chunk) noexcept;
 
  private:
@@ -116,7 +118,7 @@ class PageDirectory {
   std::atomic<std::uint32_t> misses_ = 0;
 
   std::mutex mutex_;            // Is held by List.
-  std::vector<Entry*> listed_;  // Those that have a table.
+  std::vector<Entry*> listed_;  // The entries that have a `pages` table.
   std::size_t table_length_ = 0;
 };
 

@@ -15,8 +15,8 @@
 
 namespace orrery::internal {
 
-// Copy-on-write pages by number, of which any may be missing. It remembers which it has found to be
-// its own since it was last copied, so a write need not look at a page's header.
+// Copy-on-write pages by number, of which any may be missing. The list caches which pages it has
+// found to be unshared since it was last copied, so a write need not read a page's header.
 class PageList {
  public:
   PageList() = default;
@@ -33,16 +33,16 @@ class PageList {
   std::uint32_t size() const { return size_; }
   std::span<const Page> pages() const { return pages_; }
 
-  // For a page that is there.
+  // The page must exist.
   std::byte* operator[](std::size_t at) const {
     std::byte* const data = pages_[at].data();
     if (data == nullptr) __builtin_unreachable();
     return data;
   }
-  // Null if it is missing.
+  // Null if the page is missing.
   const std::byte* Find(std::size_t at) const { return at < size_ ? pages_[at].data() : nullptr; }
 
-  // Makes a page writable. If it is missing or shared, `renew(old)` gives the one for its place.
+  // Makes a page writable. If it is missing or shared, `renew(old)` returns its replacement.
   template <class F>
   [[gnu::always_inline]] std::byte* Own(std::size_t at, F renew) {
     if (at < owned_size_ && owned_[at] != nullptr) [[likely]] {
@@ -53,7 +53,7 @@ class PageList {
 
   void Replace(std::size_t at, Page page);
 
-  // Gives back each page that `unwanted(at)`.
+  // Releases each page for which `unwanted(at)` is true.
   template <class F>
   void DropIf(F unwanted) {
     owned_size_ = 0;
@@ -82,12 +82,12 @@ class PageList {
   }
 
   std::vector<Page> pages_;
-  std::vector<std::byte*> owned_;  // Null where it doesn't know.
+  std::vector<std::byte*> owned_;  // Null for a page that is not known to be unshared.
   std::uint32_t size_ = 0;
-  mutable std::uint32_t owned_size_ = 0;  // How much of owned_ holds.
+  mutable std::uint32_t owned_size_ = 0;  // The valid prefix of owned_.
 };
 
-// A page of so many bytes, which begins with those of `old` and is otherwise zero.
+// A page of size `bytes`, which begins with a copy of `old` and is otherwise zero.
 Page CopyOrZero(const Page& old, std::size_t bytes, std::size_t alignment);
 
 }  // namespace orrery::internal

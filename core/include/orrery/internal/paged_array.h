@@ -45,7 +45,8 @@ class PagedArray {
   void Push(T value) { (*this)[size_++] = value; }
   T Pop() { return (*this)[--size_]; }
 
-  // Takes the element after the last as it is. It writes nothing, so the page may be shared.
+  // Grows by one element, which keeps the value that is already there. It writes nothing, so the
+  // page may be shared.
   void Extend() { ++size_; }
 
   void Shrink() {

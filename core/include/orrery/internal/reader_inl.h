@@ -55,7 +55,7 @@ absl::StatusOr<std::tuple<T, U, More...>> Reader::Get(
 
 template <class T>
 absl::StatusOr<std::vector<T>> Reader::GetMany(std::span<const Entity> entities) const {
-  // An entity's slot is fetched two leads before its turn, and its value one.
+  // Prefetch an entity's slot 2 * kLead entities ahead, and its value kLead ahead.
   constexpr std::size_t kLead = 32;
   std::vector<T> values;
   values.reserve(entities.size());

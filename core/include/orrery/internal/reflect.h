@@ -24,8 +24,8 @@
 template <class T>
 struct OrreryTag {};
 
-// `Type` is in parentheses. It is named only once, in a declaration of its own, so that little
-// follows the error if it was cut at a comma.
+// `Type` is in parentheses. It is named only once, in a declaration of its own, so that few errors
+// follow the first if the preprocessor split it at a comma.
 #define ORRERY_INTERNAL_DESCRIBE(Type, spelling, name, ...) \
   ORRERY_INTERNAL_DESCRIBE_AS(ORRERY_INTERNAL_ALIAS(__COUNTER__), Type, spelling, name, __VA_ARGS__)
 #define ORRERY_INTERNAL_ALIAS(number) ORRERY_INTERNAL_ALIAS_NOW(number)
@@ -81,7 +81,7 @@ namespace internal {
 
 class FieldCollector;
 
-// What ORRERY_COMPONENT says besides the fields. All is null for a type without it.
+// What ORRERY_COMPONENT says besides the fields. All members are null for a type without the macro.
 struct Description {
   const char* spelling = nullptr;  // Of the type.
   const char* name = nullptr;      // Null unless ORRERY_COMPONENT_AS gave one.
@@ -139,7 +139,7 @@ template <class K, OnDestroy kOnDestroy>
 struct RefTraits<Ref<K, kOnDestroy>> : std::true_type {
   using Kind = K;
 
-  // Without the kind's layout, which may be waiting for this very component's.
+  // Avoids LayoutOf<K>(), whose initialization may be waiting for this component's layout.
   static Reference Describe() {
     if constexpr (std::is_void_v<K>) {
       return {"", kOnDestroy};
@@ -159,7 +159,7 @@ struct RefTraits<AcyclicRef<K, kOnDestroy>> : RefTraits<Ref<K, kOnDestroy>> {
   }
 };
 
-// Adds the members that it is shown to a layout.
+// Adds each member that it visits to a layout.
 class FieldCollector {
  public:
   FieldCollector(Layout& layout, const void* object, std::string prefix = "")
@@ -230,7 +230,7 @@ const std::type_info& TypeInfoOfTag() {
 #ifdef __cpp_rtti
   return typeid(OrreryTag<T>);
 #else
-  // A type that is thrown has a type_info all the same.
+  // Even without RTTI, a thrown type has a type_info.
   try {
     throw OrreryTag<T>();
   } catch (...) {
@@ -319,7 +319,7 @@ std::remove_cvref_t<T>* RefuseReference() {
   return nullptr;
 }
 
-// Keeps the typed calls from taking the arguments of their twins for components.
+// Keeps the typed overloads from treating the run-time overloads' arguments as components.
 template <class T>
 concept ComponentValue = !std::same_as<T, Record> && !std::same_as<T, std::vector<Record>> &&
                          !std::same_as<T, std::vector<ComponentId>>;

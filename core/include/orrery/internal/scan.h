@@ -28,8 +28,8 @@ inline constexpr std::size_t kChunkBytes = 256 << 10;
 
 struct Projection {
   ComponentKey key;
-  // These must exist with these types, or as wider numbers whose values fit. If not given, it is
-  // all fields.
+  // The fields to read; all if unset. Each must exist with this type, or as a wider number whose
+  // values fit.
   std::optional<std::vector<Field>> fields = {};
   bool optional = false;
   bool for_update = false;    // Refused for a type that has a ref.
@@ -46,7 +46,7 @@ struct ComponentRows {
   std::string name;
   std::uint32_t version = 0;
   std::vector<Column> columns;
-  std::string absent;  // A byte a row, 1 where the entity lacks it. Empty if none does.
+  std::string absent;  // One byte per row: 1 if the entity lacks it. Empty if none does.
 
   bool Has(std::size_t row) const { return absent.empty() || absent[row] == 0; }
   Record RecordAt(std::size_t row) const;
@@ -62,19 +62,20 @@ using ChunkSink = absl::FunctionRef<void(RowChunk&)>;
 // These fail by throwing.
 ComponentChanges ReadChanges(const Reader& world, const ComponentKey& key, std::uint64_t since);
 
-// Finds what would be wrong with a query whatever the rows, without running it.
+// Reports the errors of a query that don't depend on the rows, without running it.
 void CheckQuery(const Reader& world, std::string_view statements, const Parameters& parameters);
 
-// Gives at least one chunk. Returns a digest of all that it read if asked to, else 0.
+// Passes at least one chunk to `sink`. Returns a digest of all that it read if `digest`, else 0.
 std::uint64_t Scan(const Reader& world, const ScanSpec& spec, bool digest, ChunkSink sink);
 
-// One row. Without projections, it is every component that the entity has.
+// One row. Without projections, it has every component that the entity has.
 RowChunk ReadEntity(const Reader& world, Entity entity,
                     std::optional<std::span<const Projection>> components);
 
 ComponentRows ReadResource(const Reader& world, const Projection& resource);
 
-// For Each by id: shows a chunk to `fn`, and adds a Set to `changes` for each record it changes.
+// For Each by id: calls `fn` for each row of a chunk, and adds a Set to `changes` for each record
+// that `fn` changes.
 using RecordVisitor = std::function<void(Entity, std::span<Record>)>;
 ScanSpec RecordScan(const Filter& filter, const std::vector<ComponentId>& ids);
 void VisitRecords(const RowChunk& chunk, const RecordVisitor& fn, Batch& changes);

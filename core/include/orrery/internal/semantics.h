@@ -4,8 +4,9 @@
 
 namespace orrery::internal {
 
-// Which results statements have. A log holds statements and not their effects, so each record is
-// replayed with the semantics that it was committed under. Correcting a result adds a member.
+// The version of the rules that decide statements' results. A log holds statements and not their
+// effects, so each record is replayed with the semantics that it was committed under. Correcting a
+// result adds a member.
 enum class Semantics : std::uint8_t {
   kFormat1,
   // exp, pow, sinh and cosh are finite up to the largest f64. least and clamp of an i64 and a u64

@@ -14,9 +14,10 @@ namespace orrery::internal {
 
 class PageObserver;
 
-// The values of a sparse or indexed component, by entity index. A bit says who has one, and is all
-// that a tag takes. An indexed value lies at the entity's index. Sparse ones are packed, and the
-// last fills the gap that one leaves. Every place in a page holds a constructed value.
+// The values of a sparse or indexed component, by entity index. A bitmap says which entities have a
+// value, and is all the storage that a tag needs. An indexed value is stored at the entity's index.
+// Sparse values are packed: erasing one moves the last into its place. Every cell of a page holds a
+// constructed value.
 class SideTable {
  public:
   explicit SideTable(LayoutPtr layout);
@@ -33,7 +34,7 @@ class SideTable {
   // A bit for each of up to 64 entities. It is quickest if their indices are consecutive.
   std::uint64_t HasEach(std::span<const std::uint32_t> indices) const;
 
-  // Null if the entity has none.
+  // Null if the entity has no value.
   const std::byte* Find(std::uint32_t index) const {
     if (stride_ == 0) return Has(index) ? TagAddress() : nullptr;
     const std::uint32_t word = WordOf(index);
@@ -60,11 +61,11 @@ class SideTable {
     return CellAs<T, false>(entity.index());
   }
 
-  // How many of these entities, from the first on, have values that lie side by side, or else have
-  // none. It is at least 1.
+  // The length of the longest prefix of `indices` whose values are contiguous, or all absent. It is
+  // at least 1.
   std::size_t RunLength(std::span<const std::uint32_t> indices) const;
 
-  // Calls `visit(index)` for each holder, in order.
+  // Calls `visit(index)` for each entity that has a value, in index order.
   template <class F>
   void ForEach(F visit) const {
     for (std::size_t first = 0; first < std::size_t{blocks_.size()} * kBlockSlots;
@@ -77,8 +78,8 @@ class SideTable {
     }
   }
 
-  // Insert moves from the value. Each gives false if the entity has one already, or has none.
-  // Without a log, they allocate before they write. They are in
+  // Insert moves from the value, and returns false if the entity already has one. Erase returns
+  // false if it has none. With NoUndo, both allocate before they write. They are defined in
   // storage/side/side_table_writes.h.
   template <class Log>
   bool Insert(Entity entity, std::byte* value, Log& log);
@@ -90,7 +91,7 @@ class SideTable {
     return stride_ == 0 ? TagAddress() : OwnCell(packed_ ? WordOf(index) - 1 : index, observer);
   }
 
-  // For a layout that has the same bytes.
+  // The new layout must have the same representation in memory.
   void Relabel(LayoutPtr layout) { layout_ = std::move(layout); }
 
   void Shrink();
@@ -101,12 +102,13 @@ class SideTable {
   // A tag's block ends after `present`.
   struct Block {
     std::uint64_t present[kBlockSlots / 64];
-    // For a holder, its place plus 1 if values are packed, and else its generation. 0 for others.
+    // For an entity that has a value: the value's position plus 1 if values are packed, and
+    // otherwise the entity's generation. 0 for other entities.
     std::uint32_t words[kBlockSlots];
   };
 
   static constexpr std::uint32_t PageBits(std::size_t stride, bool packed) {
-    // A sparse component may have very few values.
+    // Use small pages for a sparse component, which may have very few values.
     const std::size_t page_bytes = packed ? 4 << 10 : 64 << 10;
     return std::bit_width(page_bytes / std::clamp<std::size_t>(stride, 1, page_bytes)) - 1;
   }

@@ -9,8 +9,8 @@
 
 namespace orrery::internal {
 
-// An endless array of plain values that start as zero, in copy-on-write pages that are made on the
-// first write. An element stays at its address for as long as the array is not copied.
+// An unbounded array of plain values that start as zero, in copy-on-write pages that are made on
+// the first write. An element stays at its address for as long as the array is not copied.
 template <class T>
 class SlotArray {
  public:
@@ -36,17 +36,17 @@ class SlotArray {
 
   PageList& pages() { return pages_; }
 
-  // One whose page has been written to.
+  // The element's page must have been written to.
   T Written(std::size_t at) const {
     return reinterpret_cast<const T*>(pages_[at / kPageSlots])[at % kPageSlots];
   }
 
-  // The elements from `at` to the end of its page, which has been written to.
+  // The elements from `at` to the end of its page, which must have been written to.
   std::span<const T> RestOfPage(std::size_t at) const {
     return {PageAt(at / kPageSlots) + at % kPageSlots, kPageSlots - at % kPageSlots};
   }
 
-  // Calls `visit(at, value)` for each that is not zero, in order, until it returns false.
+  // Calls `visit(at, value)` for each non-zero element, in order, until it returns false.
   template <class F>
   bool ForEach(F visit) const {
     for (std::size_t page = 0; page < pages_.size(); ++page) {
@@ -63,12 +63,12 @@ class SlotArray {
     return internal::BytesApart(pages_.pages(), other.pages_.pages());
   }
 
-  // Gives back the pages that lie wholly past the first `size` elements.
+  // Releases the pages that lie wholly past the first `size` elements.
   void Truncate(std::size_t size) {
     pages_.DropIf([&](std::size_t page) { return page * kPageSlots >= size; });
   }
 
-  // Gives back the pages that are all zero.
+  // Releases the pages that are all zero.
   void Shrink() {
     pages_.DropIf([&](std::size_t page) {
       return std::all_of(PageAt(page), PageAt(page) + kPageSlots,

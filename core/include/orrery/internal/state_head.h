@@ -10,28 +10,28 @@
 
 namespace orrery::internal {
 
-// When something was written: in which revision, and if that is a tick, by its n-th system. 0 is
-// never.
+// The time of a write: its revision and, within a tick, the number of the system that made it. 0
+// means never.
 using Stamp = std::uint64_t;
 
-// How far a world has come.
+// A world's counters, and the context of the running system.
 struct Progress {
   std::uint64_t revision = 0;
   std::uint64_t seed = 0;
-  std::uint64_t statements = 0;  // That wrote. With the seed, this is the random stream.
+  std::uint64_t statements = 0;  // Statements that wrote. With the seed, selects the random stream.
   std::uint64_t tick = 0;
   std::optional<double> dt;  // Of the tick that is running, or else of the last.
   std::uint64_t systems_added = 0;
   bool random_per_system = false;
-  std::int64_t latest_now = 0;  // The last time that now() gave in a commit.
+  std::int64_t latest_now = 0;  // The last time that now() returned in a commit.
 
-  // While a system runs: which of the tick's it is, from 1, and when it last ran.
+  // While a system runs: its number within the tick, from 1, and the stamp of its last run.
   std::uint32_t phase = 0;
   Stamp last_run = 0;
-  // And what its random numbers follow from, if they are its own; `statements` when it began.
+  // With random_per_system: the key of its random stream, and `statements` when it began.
   std::uint64_t system_key = 0;
   std::uint64_t statements_before = 0;
-  // And its place among all that were added, and the stamps between which its events lie.
+  // Its place among all systems ever added, and the range of stamps of the events that it reads.
   std::uint64_t system_place = 0;
   Stamp events_from = 0;
   Stamp events_until = 0;
@@ -44,7 +44,7 @@ struct Progress {
 
 // A page that was found to be writable stays so for the rest of the epoch, so a write compares one
 // number instead of looking at each page's header. An epoch ends when the state is copied, and
-// whenever else a write must take a closer look. No epoch is 0.
+// whenever else writes must take the slow path again. No epoch is 0.
 class OwnershipEpoch {
  public:
   OwnershipEpoch() = default;
@@ -57,7 +57,8 @@ class OwnershipEpoch {
   // Only for the one thread that may write.
   std::uint64_t number() const { return number_; }
 
-  // Gives the next. Many threads may copy a state that nobody writes to.
+  // Ends the epoch, and returns the next epoch's number. Many threads may copy a state that nobody
+  // writes to.
   std::uint64_t End() const {
     return std::atomic_ref(number_).fetch_add(1, std::memory_order_relaxed) + 1;
   }

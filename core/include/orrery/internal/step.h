@@ -52,14 +52,15 @@ struct StepValues {
   using Fields = decltype(Record::fields);
 
   ComponentKey key;
-  // Structs of key.type, packed fields, or the fields of a single row. With nothing, kRegister
-  // demands that the type be exactly `declaration`.
+  // Structs of key.type, packed columns, or the fields of a single row. If there is no data,
+  // kRegister requires the type to be exactly `declaration`.
   std::variant<std::monostate, Page, std::vector<Column>, Fields> data = {};
   std::optional<Schema> declaration = {};  // Creates the type if the world lacks it.
-  std::uint32_t version = 0;               // If not 0, the type must have it.
-  // If set, the columns, as a command has them. They are unpacked only when the step's turn comes.
+  std::uint32_t version = 0;               // If not 0, the type must have this version.
+  // If set, the columns in a command's encoding. They are unpacked only when the step runs.
   std::string_view packed_columns = {};
-  // By column: if not null, its numbers, which it lacks itself. Only World::Apply takes these.
+  // For each column: if not null, borrowed numbers to use in place of the column's own data. Only
+  // World::Apply accepts these.
   std::vector<const std::byte*> lent = {};
 };
 
@@ -67,20 +68,19 @@ struct StepValues {
 struct Step {
   Op op;
   std::size_t rows = 0;
-  absl::InlinedVector<Entity, 2> entities =
-      {};  // One a row, for the operations that have a target.
+  absl::InlinedVector<Entity, 2> entities = {};  // One per row, if the operation has a target.
   std::vector<ComponentKey> removed = {};
   absl::InlinedVector<StepValues, 1> values = {};
-  std::string text = {};  // Statements, a procedure, or a line with a name for each row.
+  std::string text = {};  // Statements, a procedure, or one name per row, on separate lines.
   Parameters parameters = {};
   std::shared_ptr<const ast::Script> script = {};  // `text`, if it has been parsed.
   std::vector<Value> arguments = {};
 };
 
-// Those of a kSetName, one for each row.
+// The names in a kSetName step, one per row.
 std::vector<std::string_view> NamesOf(const Step& step);
 
-// What a scan gave, as a condition for a later write.
+// The digest of a scan's result, as a condition for a later write.
 struct ReadDigest {
   ScanSpec spec;
   std::uint64_t revision = 0;
@@ -93,8 +93,8 @@ struct Program {
   std::optional<ReadDigest> if_unchanged;
   bool skip_dead = false;
   bool dry_run = false;
-  bool omits_handles = false;  // Of its Spawn steps, from its result.
-  // It is one Set that IsSeries, and each of its rows counts as a commit.
+  bool omits_handles = false;  // Leaves the handles of Spawn steps out of the result.
+  // The program is one Set for which IsSeries holds, and each row counts as a commit.
   bool series = false;
   std::string request_id;
   absl::Status misuse;  // The first fault found while building, which Apply reports.
@@ -120,18 +120,18 @@ const Program& ProgramOf(const Batch& batch);
 Batch RegisterBatch(const Layout& type);
 Batch RegisterBatch(const Schema& schema);
 
-// Begins to fetch the rows of entities that the next batches will write, so that the waits overlap.
+// Prefetches the rows of entities that the next batches will write, so that cache misses overlap.
 void Prefetch(const Reader& world, std::span<const Entity> entities);
 
-// Whether a Set of many rows leaves what a commit for each row would, but for the revision: it only
-// overwrites values, and no hook or listener sees them. It also prefetches those.
+// Whether a Set of many rows has the same effect as one commit per row, apart from the revision: it
+// only overwrites values, and no hook or listener sees them. Also prefetches those values.
 bool IsSeries(const Reader& world, const Step& set);
 
 // Parses the statements ahead of Apply. If a world is given, scripts that it ran lately are not
 // parsed again.
 void Prepare(Program& program, const Reader* world = nullptr);
 
-// For one that is prepared: whether it could change that world.
+// Whether the program could change `world`. Call Prepare first.
 bool Writes(const Program& program, const Reader& world);
 
 }  // namespace internal

@@ -27,8 +27,8 @@ template <class T>
   return directory.Find(type_key_of<std::remove_const_t<T>>.load(std::memory_order_relaxed));
 }
 
-// The ways out of the inline code. They take a handle as its bits, which keeps it in one register
-// in the caller's loop.
+// The out-of-line slow paths. They take a handle as its bits, which keeps it in one register in the
+// caller's loop.
 template <class T>
 [[gnu::noinline]] const T* FindUnlisted(Engine& engine, std::uint64_t entity) {
   return static_cast<const T*>(FindValue(engine, Entity::FromBits(entity), LayoutOf<T>()));
@@ -44,7 +44,7 @@ template <class T>
   return SetValue(engine, Entity::FromBits(entity), ArgumentOf(value));
 }
 
-// Null also if the directory doesn't know.
+// Also null if the directory doesn't list the type.
 template <class T>
 [[gnu::always_inline]] inline const T* FindListed(const StateHead& state,
                                                   const DirectoryEntry* entry, Entity entity) {

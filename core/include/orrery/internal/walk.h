@@ -16,7 +16,7 @@ namespace orrery::internal {
 
 class Engine;
 
-// Rows that lie next to each other.
+// Contiguous rows.
 struct Run {
   std::size_t rows = 0;
   // `rows`, until a write replaces a page that is being read; then 0, to break out of the loop. A
@@ -31,12 +31,12 @@ struct Run {
 
 struct WalkState;
 
-// Goes through the runs that a query matches, and holds the world's lock while it exists.
+// Iterates over the runs that a query matches, and holds the world's lock while it exists.
 class Walk {
  public:
   enum class Style {
-    kRows,      // The caller heeds Run::limit.
-    kSpans,     // It doesn't, so writes to what it reads are refused.
+    kRows,      // The caller checks Run::limit.
+    kSpans,     // The caller doesn't, so writes to the components that it reads are refused.
     kParallel,  // All writes are refused.
   };
 
@@ -48,10 +48,10 @@ class Walk {
   Walk& operator=(Walk&& other) noexcept;
   ~Walk();
 
-  // Stays at one address.
+  // The reference stays valid across Next.
   const Run& run() const { return *run_; }
 
-  // False when there are no more runs; that lets go of the lock.
+  // False when there are no more runs; the lock is then released.
   bool Next();
 
   // Looks up the pages of this run again, and restores its limit.
@@ -60,7 +60,7 @@ class Walk {
   std::uint64_t Count() const;
   std::span<const Entity> Entities();
 
-  // Instead of Next. If calls throw, the exception of the earliest run is passed on.
+  // Instead of Next. If calls throw, the exception of the earliest run is rethrown.
   void InParallel(absl::FunctionRef<void(const Run&)> visit);
 
  private:

@@ -10,14 +10,14 @@
 
 namespace orrery::internal {
 
-// What a typed write does, apart from its entity and its values. A world remembers a route for each
-// shape, by the shape's address.
+// What a typed write does, apart from its entity and its values. A world caches a route for each
+// shape, keyed by the shape's address.
 struct WriteShape {
   using Type = const Layout& (*)();
 
   std::span<const Type> removed;
   std::span<const Type> added;
-  bool plain_bytes;  // Of all that is added.
+  bool plain_bytes;  // Every added type is trivially copyable.
 };
 
 template <class... Ts>
@@ -33,7 +33,7 @@ inline constexpr WriteShape kShape<TypeList<Removed...>, Added...> = {
 // A bare route is one step on plain bytes, which nothing observes.
 enum class BareStep : std::uint8_t { kNo, kRow, kSideInsert, kSideErase };
 
-// What an exchange is, if the world stores its types as they are declared.
+// The bare step of an exchange, assuming that the world stores its types as they are declared.
 template <class... Removed, class... Added>
 constexpr BareStep LikelyStep(TypeList<Removed...> /*removed*/, TypeList<Added...> /*added*/) {
   if (((OptionsOf<Removed>().storage == Storage::kTable) && ...) &&
@@ -42,7 +42,7 @@ constexpr BareStep LikelyStep(TypeList<Removed...> /*removed*/, TypeList<Added..
   return sizeof...(Added) > 0 ? BareStep::kSideInsert : BareStep::kSideErase;
 }
 
-// The values of a typed write, which it may move from.
+// The values of a typed write, which the write may move from.
 struct ValueList {
   std::byte* const* values;
   const std::optional<Discriminant>* isotopes;  // Null unless one of the values is an isotope.
