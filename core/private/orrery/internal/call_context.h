@@ -7,8 +7,8 @@ namespace orrery::internal {
 class Interrupt;
 class MemoryAccount;
 
-// The limits of the call that a thread is working on. They go with the thread, so that any loop can
-// answer to them, and ParallelFor hands them to the threads that help.
+// The limits of the call that a thread is working on. They are thread-local, so that any loop can
+// check them, and ParallelFor copies them to its worker threads.
 struct CallContext {
   Interrupt* interrupt = nullptr;
   MemoryAccount* account = nullptr;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The bytes in which snapshots and logs hold numbers, text, values and batches. docs/format.md
-// describes them; what a release wrote must always be readable.
+// The binary encoding of numbers, text, values and batches in snapshots and logs. docs/format.md
+// describes it; what a release wrote must always be readable.
 
 #include <cstddef>
 #include <cstdint>
@@ -16,7 +16,7 @@
 
 namespace orrery::internal {
 
-// Of every file that this release writes.
+// The format version of every file that this release writes.
 inline constexpr std::uint32_t kFormatVersion = 2;
 
 // Fails with kUnsupportedFormat for a newer version.
@@ -24,7 +24,7 @@ void CheckFormatVersion(std::uint32_t version);
 
 // XXH3.
 std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed = 0);
-// Of the pieces end to end.
+// The checksum of the pieces, concatenated.
 std::uint64_t Checksum(std::span<const std::string> pieces);
 
 class Encoder {
@@ -34,7 +34,7 @@ class Encoder {
     bytes.push_back(static_cast<char>(number));
   }
   void LongNumber(std::uint64_t number);
-  // As it lies in memory.
+  // Writes the value's bytes as they are in memory.
   template <class T>
   void Fixed(const T& value) {
     Raw(&value, sizeof(T));
@@ -61,15 +61,16 @@ class Encoder {
   std::string bytes;
 };
 
-// Trusts nothing: it fails with kDataLoss, and allocates only as bytes really come. What it has
-// decoded counts against the memory limit for as long as it lives.
+// Treats its input as untrusted: it fails with kDataLoss, and allocates only for bytes that have
+// actually arrived. Decoded data counts against the memory limit for as long as the decoder lives.
 class Decoder {
  public:
-  // `more` gives the bytes that follow, which must last until its next call; none at the end.
+  // `more` returns the next bytes, which must stay valid until its next call. It returns none at
+  // the end.
   explicit Decoder(std::string_view bytes, std::function<std::string_view()> more = {})
       : rest_(bytes), more_(std::move(more)) {}
 
-  // Only for one without `more`.
+  // Only for a decoder without `more`.
   std::string_view rest() const { return rest_; }
   bool AtEnd() { return rest_.empty() && (!more_ || (rest_ = more_()).empty()); }
 
@@ -112,7 +113,7 @@ class Decoder {
   // Fills a column that has its type and number of rows.
   void Cells(Column& column);
 
-  // Counts memory that the caller takes for what was decoded.
+  // Counts memory that the caller allocates for decoded data.
   void Charge(std::size_t bytes) { memory_.Add(bytes); }
 
  private:

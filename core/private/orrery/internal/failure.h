@@ -20,7 +20,7 @@ absl::Status MakeError(Reason reason, const std::string& message);
 
 absl::Status MakeError(absl::StatusCode code, Reason reason, const std::string& message);
 
-// The same code and reason, with other words.
+// The same code and reason, with a different message.
 absl::Status Reword(const absl::Status& status, const std::string& message);
 
 std::optional<Reason> ParseReason(std::string_view name);
@@ -47,8 +47,8 @@ template <class... Parts>
   Throw(MakeError(reason, Cat(parts...)));
 }
 
-// A player learns of an error only what has been made public: words that show nothing of a world
-// but what its author or the player wrote.
+// A player sees only an error's public message. That message must reveal nothing about a world
+// except what its author or the player wrote.
 absl::Status MadePublic(absl::Status status, const std::string& words);
 inline absl::Status MadePublic(const absl::Status& status) {
   return MadePublic(status, MessageOf(status));
@@ -62,7 +62,7 @@ template <class... Parts>
 
 inline absl::Status OutOfMemory() { return MakeError(Reason::kOutOfMemory, "out of memory"); }
 
-// Runs `fn`, and gives its result or its error. Exceptions that are not ours pass through.
+// Runs `fn`, and returns its result or its error. Exceptions that are not ours pass through.
 template <class F, class T = std::invoke_result_t<F>>
 std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>> Catch(F&& fn) {
   try {
@@ -79,8 +79,8 @@ std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>> Catch(F&&
   }
 }
 
-// Runs `fn`, whose errors are all public. The core marks them only for a player, so that others get
-// the same status from an embedded world as from a remote one.
+// Runs `fn`, and makes its errors public. The core does so only for a player, so that other callers
+// get the same status from an embedded world as from a remote one.
 template <class F>
 decltype(auto) InPublic(F&& fn, bool for_player = true) {
   try {
@@ -90,7 +90,8 @@ decltype(auto) InPublic(F&& fn, bool for_player = true) {
   }
 }
 
-// Catch, for a server, which must outlive a fault of its own too.
+// Like Catch, but turns any other std::exception into kInternal, so that a server survives its own
+// bugs.
 template <class F>
 auto CatchAnything(F&& fn) -> decltype(Catch(fn)) {
   try {

@@ -11,7 +11,7 @@
 
 namespace orrery::internal {
 
-// Which type a value holds: its place in Value::Variant, or this.
+// Which type a value holds: its index in Value::Variant, or kDateIndex for a date.
 inline constexpr std::size_t kDateIndex = std::variant_size_v<Value::Variant>;
 inline std::size_t TypeIndexOf(const Value& value) {
   return value.If<CalendarDate>() != nullptr ? kDateIndex : value.variant().index();
@@ -38,18 +38,20 @@ Value LoadValue(FieldType type, const std::byte* at);
 // floats round.
 void StoreValue(FieldType type, const Value& value, std::byte* at, std::string_view target);
 
-// The value as a field of that type would give it back. Fails as StoreValue does.
+// The value as it would read back from a field of that type. Fails as StoreValue does.
 Value ConvertValue(FieldType type, const Value& value, std::string_view target);
 
-// Between two fields of one type, in `count` values that lie the given strides apart.
+// Copies one field of `count` values, which are the given strides apart, to a field of the same
+// type.
 void CopyField(FieldType type, const std::byte* from, std::size_t from_stride, std::byte* to,
                std::size_t to_stride, std::size_t count);
 
-// Between values of two layouts that have the same fields in the same order.
+// Copies values between two layouts that have the same fields in the same order.
 void CopyAllFields(const Layout& from_layout, const std::byte* from, const Layout& to_layout,
                    std::byte* to, std::size_t count);
 
-// Whether two values have the same bytes in every field. Those of a local type never do.
+// Whether two values have the same bytes in every field. Always false for a type without
+// ORRERY_COMPONENT.
 bool SameFields(const Layout& layout, const std::byte* a, const std::byte* b);
 
 Record LoadRecord(ComponentId id, const Layout& layout, const std::byte* at);
@@ -61,7 +63,7 @@ std::size_t TextBytes(const Value& value);
 void CheckText(ScalarType scalar, std::string_view text, std::string_view target);
 void CheckTextFields(const Layout& layout, const std::byte* values, std::size_t count);
 
-// Adds to a column the field at `first` and those that follow it `stride` bytes apart.
+// Appends `count` fields to a column, starting at `first` and `stride` bytes apart.
 void GatherField(const std::byte* first, std::size_t stride, std::size_t count, Column& column);
 
 // The reverse, for `count` rows from `row` on. The fields must have the column's type.
@@ -71,7 +73,8 @@ void ScatterField(const Column& column, std::size_t row, std::size_t count, std:
 void AppendZeros(std::size_t count, Column& column);
 void AppendRows(const Column& from, std::size_t row, std::size_t count, Column& to);
 
-// Adds the rows of a table that has the same columns, or takes it whole if `to` has none.
+// Adds the rows of a table that has the same columns, or moves the whole table if `to` has no
+// columns.
 void AppendTable(Table from, Table& to);
 
 std::vector<Column> CopyRows(const std::vector<Column>& columns, std::size_t row,
@@ -80,7 +83,7 @@ std::vector<Column> CopyRows(const std::vector<Column>& columns, std::size_t row
 // Fails unless the buffers agree with the type and with `rows`, so that reading them is safe.
 void CheckColumnShape(const Column& column, std::size_t rows);
 
-// Fails also unless a world may store its text.
+// Like CheckColumnShape, but also checks each text value with CheckText.
 void CheckColumn(const Column& column, std::size_t rows);
 
 // One element of a `string` or `bytes` column.

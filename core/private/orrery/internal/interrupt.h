@@ -10,19 +10,20 @@
 #include "orrery/internal/failure.h"
 #include "orrery/stop.h"
 
-// How deadlines and cancellation reach the work. A call makes an Interrupt of its Stop, and every
-// loop whose length a request decides calls Spend.
+// How deadlines and cancellation reach the work. A call wraps its Stop in an Interrupt, and every
+// loop whose length depends on a request calls Spend.
 
 namespace orrery::internal {
 
-// While one exists, CheckInterrupt on this thread and its helpers heeds the Stop, and those of the
-// Interrupts around it. Once it has failed it always does, so its error can't be swallowed.
+// While an Interrupt exists, CheckInterrupt on this thread and its workers checks the Stop, and the
+// Stops of the enclosing Interrupts. After one failure every later check fails too, so the error
+// can't be swallowed.
 class Interrupt {
  public:
   // `stop` must outlive this.
   explicit Interrupt(const Stop& stop) : stop_(stop) {}
 
-  // The earliest that applies on this thread.
+  // The earliest deadline that applies on this thread.
   static std::optional<Stop::Clock::time_point> Deadline();
 
  private:
@@ -38,14 +39,14 @@ class Interrupt {
   Stop::Clock::time_point next_question_;
 };
 
-// Hides the Interrupts around it: from a user's callback, and from work that can't be undone.
+// Suspends the enclosing Interrupts, for a user's callback or for work that can't be undone.
 class Uninterrupted {
  private:
   const ScopedSetting<&CallContext::interrupt, Interrupt*> setting_{nullptr};
 };
 
-// Fails with kDeadlineExceeded or kCancelled if it is time, and with kOutOfMemory if the call has
-// outgrown even the reserve. It costs a reading of the clock.
+// Fails with kDeadlineExceeded or kCancelled if the call should stop, and with kOutOfMemory if the
+// call has outgrown even the reserve. It costs a reading of the clock.
 void CheckInterrupt();
 
 // Counts work, very roughly in nanoseconds, and calls CheckInterrupt when there has been enough.
@@ -57,8 +58,8 @@ inline void Spend(std::size_t work) {
   CheckInterrupt();
 }
 
-// Catch, for a caller that goes another way after an error. A lack of time or memory says nothing
-// about the work, and would not recur in a replay, so it passes through.
+// Like Catch, for a caller that has a fallback after an error. Running out of time or memory says
+// nothing about the work, and would not recur in a replay, so those errors are rethrown.
 template <class F>
 auto CatchUnlessStopped(F&& fn) {
   auto result = Catch(fn);

@@ -9,7 +9,7 @@ namespace orrery::internal {
 
 // One call of a procedure or a query, whose arguments are values.
 struct Invocation {
-  // As a CALL, and the values of that.
+  // The equivalent CALL statement, and its parameters.
   std::string Statement() const;
   orrery::Parameters Parameters() const;
 

@@ -13,7 +13,7 @@ namespace orrery::internal {
 // Like Value::ToString, but without control characters, so that it is safe on a terminal.
 std::string PrintableLiteral(const Value& value);
 
-// Statements that mean the same without parameters. They must be valid with these.
+// Replaces the parameters with literals. The statements must be valid with these parameters.
 std::string WithParameters(std::string_view statements, const Parameters& parameters);
 
 // "pay($from entity, $gold i64)"

@@ -16,31 +16,31 @@ struct Plan;
 // A watch is the difference of one query between two views. It is safe to use from many threads,
 // and fails by throwing.
 //
-// Where a row depends only on its own entity's columns and on inputs that are unchanged, the
-// pages that both views share are skipped. Otherwise the whole query is run, and the results are
-// compared. A watch of events needs only the newer view, which keeps the latest of them.
+// Where a row depends only on its own entity's columns and on inputs that are unchanged, the pages
+// that both views share are skipped. Otherwise the whole query is run, and the results are
+// compared. A watch of events needs only the newer view, which keeps the latest events.
 class LiveQuery {
  public:
-  // Where a watcher stands.
+  // A watcher's current position.
   struct WatchPosition {
-    const View* view = nullptr;                  // Without one, a watch of states gets a reset.
-    std::optional<std::uint64_t> revision = {};  // Without one, a watch of events begins now.
-    bool is_foreign = false;                     // It has followed a world of another epoch.
+    const View* view = nullptr;                  // If null, a watch of rows gets a reset.
+    std::optional<std::uint64_t> revision = {};  // If empty, a watch of events starts now.
+    bool is_foreign = false;                     // The position is from another epoch.
   };
 
   // For a player, `select` is a CALL, and each step fails unless its query is granted.
   LiveQuery(std::string select, Parameters parameters, bool changed_fields,
             std::optional<std::string> player = {});
-  // The same for another player. The two share their plans, which then stay in the processor's
-  // cache.
+  // The same query for another player. The two share their plans, which then stay in the
+  // processor's cache.
   LiveQuery(const LiveQuery& other, std::optional<std::string> player);
 
-  // Fails if it can't be watched in that world.
+  // Fails if the query can't be watched in that world.
   bool IsOfEvents(const Reader& world);
 
   WatchUpdate Step(const WatchPosition& origin, const View& to, const Stop& stop);
 
-  // Lets go of what it kept for a step from a view that is gone.
+  // Drops the cached result if its view no longer exists.
   void Forget();
 
  private:

@@ -17,23 +17,24 @@ inline constexpr std::size_t kBlockAlignment = 64;
 std::byte* AllocateBlock(std::size_t bytes, std::size_t alignment);
 void FreeBlock(std::byte* block, std::size_t bytes, std::size_t alignment) noexcept;
 
-// Hands the system what has been freed, and was kept to be used again.
+// Returns to the operating system the freed memory that was kept for reuse.
 void ReturnSpareMemory() noexcept;
 
 // What an entity without components takes: its slot, and its index in a row.
 inline constexpr std::size_t kLeastBytesOfEntity = 12;
 
-// Fails now, before any work is done, if so many more bytes would be past the limit.
+// Fails now, before any work is done, if allocating `bytes` more would exceed the limit.
 void ExpectRoomFor(std::size_t bytes);
 
-// The same, before text is copied. Little can come of short text before the next page is needed.
+// The same, before text is copied. Short text isn't checked, since little of it can accumulate
+// before the next page is allocated.
 inline void ExpectRoomForText(std::size_t bytes) {
   constexpr std::size_t kShort = 16;
   if (bytes >= kShort) ExpectRoomFor(bytes);
 }
 
-// For a program that is nothing but Orrery, and reports all that `new` and `delete` do. The limit
-// then holds for what has no other count, too: stored text, names, schemas and messages.
+// For a program that runs only Orrery, and reports every `new` and `delete` here. The limit then
+// also covers memory that isn't otherwise counted: stored text, names, schemas and messages.
 void CountHeap(std::ptrdiff_t bytes) noexcept;
 
 // Counts memory that was allocated elsewhere against the limit, for as long as it lives.
@@ -48,8 +49,8 @@ class MemoryCharge {
   ~MemoryCharge();
 
   void Add(std::size_t bytes);
-  // For many small amounts, which count once they come to a few megabytes. So a short statement
-  // works when memory is full.
+  // Accumulates small amounts, and charges them only once they total a few megabytes, so that a
+  // short statement works when memory is full.
   void Gather(std::size_t bytes) {
     constexpr std::size_t kStep = 2 << 20;
     if ((gathered_ += bytes) >= kStep) Add(std::exchange(gathered_, 0));
@@ -70,7 +71,7 @@ class UseMemoryReserve {
   const ScopedSetting<&CallContext::may_use_reserve, bool> setting_{true};
 };
 
-// While one exists, this thread and its helpers are refused nothing for the limit.
+// While one exists, the memory limit doesn't apply to this thread and its workers.
 class IgnoreMemoryLimit {
  private:
   const ScopedSetting<&CallContext::ignores_memory_limit, bool> setting_{true};
@@ -80,13 +81,14 @@ class IgnoreMemoryLimit {
 // limit could never be emptied.
 void ExcuseMemoryInUse();
 
-// What one call or tick of a server has taken so far. Most of that is given back when it ends, so
-// ticks and small calls are not refused for what is in other accounts, as far as the reserve goes.
+// The memory that one call or tick of a server has allocated so far. Most of it is freed when the
+// call ends. So ticks and small calls may use the reserve, instead of being refused because of
+// memory in other accounts.
 class MemoryAccount {
  public:
   enum class Owner { kCall, kTick };
 
-  // Books what this thread takes and gives back to the account.
+  // Attributes this thread's allocations and frees to the account.
   using Scope = ScopedSetting<&CallContext::account, MemoryAccount*>;
 
   explicit MemoryAccount(Owner owner) : owner_(owner) {}
@@ -94,7 +96,7 @@ class MemoryAccount {
   MemoryAccount& operator=(const MemoryAccount&) = delete;
   ~MemoryAccount();
 
-  // Whether it was refused memory that it would have had but for other accounts.
+  // Whether an allocation was refused only because of memory in other accounts.
   bool crowded_out() const { return crowded_out_; }
 
  private:
@@ -106,8 +108,8 @@ class MemoryAccount {
   std::atomic<std::ptrdiff_t> allocated_ = 0;
 };
 
-// Fails if this thread's account has grown large, and the reserve is used up too. That stops the
-// work that takes memory without asking.
+// Fails if this thread's account has grown large, and the reserve is used up too. That stops work
+// that allocates without checking the limit first.
 void ExpectCallWithinReserve();
 
 }  // namespace orrery::internal

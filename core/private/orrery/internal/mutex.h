@@ -35,7 +35,7 @@ class ABSL_SCOPED_LOCKABLE MutexLock {
   Mutex& mutex_;
 };
 
-// Calls `work` with a mutex let go, and takes that again however it ends.
+// Unlocks the mutex, calls `work`, and locks the mutex again, even if `work` throws.
 template <class F>
 decltype(auto) Unlocked(Mutex& mutex, F&& work)
     ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) ABSL_NO_THREAD_SAFETY_ANALYSIS {
@@ -48,7 +48,7 @@ decltype(auto) Unlocked(Mutex& mutex, F&& work)
   return work();
 }
 
-// A wait may end for no reason, so call it in a loop.
+// Wait may wake spuriously, so call it in a loop.
 class Condition {
  public:
   using Time = std::chrono::steady_clock::time_point;

@@ -11,8 +11,8 @@ namespace orrery::internal {
 // Whether both are numbers or arrays of as many, and `wide` holds every value of `narrow` exactly.
 bool IsNarrower(FieldType narrow, FieldType wide);
 
-// The same numbers in a type that is narrower or wider. Only an f64 rounds, to an f32. If one
-// doesn't fit, it fails with kSchemaMismatch, naming `field`.
+// Converts a column to a narrower or wider numeric type. Only f64 to f32 rounds. If a value doesn't
+// fit, fails with kSchemaMismatch, naming `field`.
 Column ConvertNumbers(const Column& column, FieldType to, std::string_view field);
 
 }  // namespace orrery::internal

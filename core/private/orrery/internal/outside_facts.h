@@ -1,4 +1,4 @@
-// What caller() and now() give. A server decides both, and logs them with the command.
+// What caller() and now() return. A server decides both, and logs them with the command.
 
 #pragma once
 
@@ -13,10 +13,10 @@ namespace orrery::internal {
 
 struct OutsideFacts {
   std::optional<std::string> caller = {};
-  std::optional<std::int64_t> now = {};  // Without it, the clock is read if need be.
+  std::optional<std::int64_t> now = {};  // If unset, the clock is read on demand.
 };
 
-// Milliseconds since 1970, but no fewer than this process or that world has seen.
+// Milliseconds since 1970, but never earlier than a time that this process or the world has seen.
 std::int64_t NowOf(const Reader& world);
 
 // World::Apply and Reader::Query, with those facts.

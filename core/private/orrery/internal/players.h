@@ -1,4 +1,5 @@
-// What a server asks of a world about its players. These fail by throwing, in public.
+// What a server asks of a world about its players. These fail by throwing errors whose messages are
+// public.
 
 #pragma once
 
@@ -15,16 +16,16 @@ inline constexpr char kWhatPlayersMay[] =
     "permission denied: a player may make one CALL at a time, of a procedure or a query that the "
     "world grants, with values and handles as its arguments";
 
-// Fails with kPermissionDenied unless the text is just that. `most_bytes` bounds what its
-// parameters add.
+// Fails with kPermissionDenied unless the text is one CALL, as kWhatPlayersMay describes.
+// `most_bytes` limits the total size of the parameters that it uses.
 Invocation ParseInvocation(std::string_view text, const Parameters& parameters,
                            std::size_t most_bytes);
 
-// Fails in the same words whether or not the world has such a routine. Gives the revision of the
-// grant.
+// Returns the revision of the routine's grant. Without a grant, fails with the same message whether
+// or not the routine exists.
 std::uint64_t ExpectGranted(const Reader& world, std::string_view routine);
 
-// By name.
+// Sorted by name.
 std::vector<std::string> ProceduresOn(RoutineInfo::Trigger trigger, const Reader& world);
 
 }  // namespace orrery::internal

@@ -8,20 +8,20 @@
 
 namespace orrery::internal {
 
-// A query's result, as a watch's updates make it.
+// A copy of a query's result, kept current by a watch's updates.
 class ResultCopy {
  public:
-  // Fails if the update doesn't fit the rows. It costs a copy of them, unless it is empty.
+  // Fails if the update doesn't fit the rows. Copies the rows, unless the update is empty.
   void Apply(WatchUpdate update);
 
   std::uint64_t revision() const { return revision_; }
-  // An update replaces it, and never changes it.
+  // An update replaces the table, and never modifies it.
   const std::shared_ptr<const Table>& rows() const { return rows_; }
 
  private:
   std::uint64_t revision_ = 0;
   std::shared_ptr<const Table> rows_ = std::make_shared<const Table>();
-  std::unordered_map<Entity, std::uint32_t> places_;  // Made on first need.
+  std::unordered_map<Entity, std::uint32_t> places_;  // Built on first use.
 };
 
 }  // namespace orrery::internal

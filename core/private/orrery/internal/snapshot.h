@@ -22,10 +22,10 @@ class World;
 
 namespace internal {
 
-// Gets the bytes in pieces of up to about a megabyte, and the share of the world that is done.
+// Receives the bytes in pieces of up to about a megabyte, and the share of the world that is done.
 using ByteSink = absl::FunctionRef<void(std::string_view bytes, double done)>;
 
-// Fills the buffer, or at the end, less of it. Returns how much.
+// Fills the buffer, or only part of it at the end of the input. Returns the number of bytes.
 using ByteSource = absl::FunctionRef<std::size_t(std::span<char> buffer)>;
 
 // All of these fail by throwing. `notes` travel with the world, for whoever hosts it.
@@ -47,12 +47,13 @@ void CheckSnapshotStart(std::string_view start, std::string_view what);
 // Fails with kLocked unless the world is between revisions.
 void ExpectAtRest(const World& world, const char* action);
 
-// What tells a world from any other that is assigned to the same variable.
+// Distinguishes a world from any other that is assigned to the same variable.
 using WorldIdentity = std::weak_ptr<const void>;
 WorldIdentity IdentityOf(const World& world);
 bool HasIdentity(const World& world, const WorldIdentity& identity);
 
-// Fork, also for a world that a cursor still holds. Nothing may write through that any more.
+// Like Fork, but also works while a cursor locks the world. Nothing may write through that cursor
+// afterwards.
 World ForkAsItIs(const World& world);
 
 // These fail with kStorageFailed.

@@ -18,7 +18,7 @@ bool IsUtf8(std::string_view text);
 // Replaces each byte that is not UTF-8 with U+FFFD.
 std::string ToUtf8(std::string_view text);
 
-// Spells out control characters and stray bytes, so that the text is safe on a terminal.
+// Escapes control characters and invalid UTF-8, so that the text is safe on a terminal.
 std::string Printable(std::string_view text);
 
 // Printable, and cut short if it is long: for users' text inside a message.
@@ -30,7 +30,7 @@ void CheckName(std::string_view what, std::string_view name);
 // Whether a statement takes the word for a keyword where an expression could begin.
 bool IsReserved(std::string_view word);
 
-// As a statement must spell them.
+// These quote a name or a string as a statement requires.
 std::string QuoteName(std::string_view name);
 std::string QuoteFieldName(std::string_view name);
 std::string QuoteString(std::string_view text);
