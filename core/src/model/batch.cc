@@ -41,7 +41,7 @@ void AddEmptyStep(Op op, std::span<const Layout* const> removed, std::span<const
   steps.push_back(std::move(step));
 }
 
-// Appends rows `first` and on of each argument. If it throws, the step is as it was.
+// Appends `count` rows of each argument, starting at `first`. If it throws, the step is unchanged.
 void Extend(Step& step, std::span<const Argument> values, std::size_t first, std::size_t count) {
   std::size_t done = 0;
   try {
@@ -117,7 +117,7 @@ std::vector<Entity> Batch::SpawnMany(std::size_t count, std::vector<ComponentCol
     step.values.push_back({{.id = value.id}, std::move(value.columns)});
   }
   program_.steps.push_back(std::move(step));
-  return NextPlaceholders(count > kMaxEntities ? 0 : count);  // Apply refuses so many.
+  return NextPlaceholders(count > kMaxEntities ? 0 : count);  // Apply refuses such a count.
 }
 
 void Batch::Exchange(Entity entity, const std::vector<ComponentId>& removed,
@@ -143,7 +143,7 @@ void Batch::Set(Entity entity, const Record& value) {
 
 void Batch::SetName(Entity entity, std::string_view name) {
   std::vector<Step>& steps = program_.steps;
-  // A name with a line break is not valid, and stays alone so that Apply can say so.
+  // A name with a line break is invalid. Give it a step of its own, so that Apply can report it.
   const auto joins = [&](const Step& last) {
     return last.op == Op::kSetName && last.rows < internal::kPageRows &&
            last.text.size() < internal::kChunkBytes && name.find('\n') == std::string_view::npos &&

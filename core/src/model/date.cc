@@ -32,7 +32,7 @@ std::optional<CalendarDate> CalendarDate::Parse(std::string_view text) {
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
     return error == std::errc() && end == digits.data() + digits.size();
   };
-  // A year of two digits could be a day, or of any century.
+  // Require a year of at least four digits: two digits could be a day, or a year of any century.
   if (text.size() < (text.starts_with('-') ? 11U : 10U)) return std::nullopt;
   const std::size_t dash = text.size() - 6;
   std::int64_t year = 0;

@@ -74,11 +74,11 @@ constexpr Lifecycle kFieldByField = {
     .move_may_throw = false,
 };
 
-// Null if the value is what a field of that type holds when nothing is said.
+// Returns null if the value is the type's zero, and otherwise the value.
 Value UnlessZero(FieldType type, Value value) {
   Column zero{.name = "", .type = type};
   AppendZeros(1, zero);
-  // By spelling, since -0.0 equals 0.0.
+  // Compare as text, since -0.0 equals 0.0.
   return value.ToString() == zero[0].ToString() ? Value() : std::move(value);
 }
 

@@ -44,8 +44,8 @@ std::vector<T> Select(const std::string& script, const Parameters& parameters,
   return values;
 }
 
-// Gives `select(members)`. If that meets a component which the world has not seen, it is called
-// again without the members of those.
+// Returns `select(members)`. If that fails on a component that the world has not seen, retries
+// without the members of such components.
 template <class F>
 auto WithKnown(MemberFields members, const WorldCalls& world, F select) {
   auto all = Catch([&] { return select(members); });
@@ -77,7 +77,7 @@ std::vector<T> SelectAround(Entity entity, const std::string& select, Parameters
   return OrThrow(std::move(values));
 }
 
-// `$0` in `select` stands for the refs. If none is known, it selects nothing.
+// `$0` in `select` stands for the refs. If the world knows none of them, this selects nothing.
 template <class T>
 std::vector<T> SelectAlong(Entity entity, MemberFields refs, const char* select,
                            const WorldCalls& world) {

@@ -1,6 +1,7 @@
 // A key is the signs, then the exponent of the largest coordinate, then the interleaved bits of all
-// at that exponent. A smaller exponent means a square nearer the origin, which the curve visits
-// first, so this is the order that interleaving the whole binary expansions would give.
+// coordinates at that exponent. A smaller exponent means a square nearer the origin, which the
+// curve visits first, so this is the order that interleaving the whole binary expansions would
+// give.
 
 #include "orrery/morton.h"
 

@@ -6,7 +6,7 @@
 namespace orrery::internal {
 namespace {
 
-// Unlike ==, it takes a NaN for itself and tells 0.0 from -0.0.
+// Unlike ==, this treats NaN as equal to itself, and 0.0 as different from -0.0.
 bool SameFields(const Record& a, const Record& b) {
   const auto same = [](const auto& x, const auto& y) {
     return x.first == y.first && x.second.ToString() == y.second.ToString();

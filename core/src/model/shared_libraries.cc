@@ -7,7 +7,8 @@ namespace orrery::internal {
 void KeepLibraryLoaded(const void* address) noexcept {
   Dl_info library;
   if (address == nullptr || dladdr(address, &library) == 0) return;
-  // The handle is never closed. If there is none, the error is not left for the program to find.
+  // The handle is never closed. If dlopen fails, clear its error, so that the program's own dlerror
+  // doesn't report it.
   if (dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr) dlerror();
 }
 

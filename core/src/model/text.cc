@@ -50,14 +50,15 @@ std::string Format(T number) {
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number)) return number < 0 ? "-Infinity" : "Infinity";
   std::array<char, 64> buffer{};
-  // Left to itself, to_chars would write 100000 as 1e+05.
+  // Choose the format, since by default to_chars would write 100000 as 1e+05.
   const T size = std::abs(number);
   const bool plain = size == 0 || (size >= T(1e-4) && size < (sizeof(T) == 4 ? T(1e7) : T(1e15)));
   const auto format = plain ? std::chars_format::fixed : std::chars_format::scientific;
   return {buffer.data(), std::to_chars(buffer.begin(), buffer.end(), number, format).ptr};
 }
 
-// Edits that turn one into the other, ignoring case; swapping two neighbours is one.
+// The number of edits that turn `a` into `b`, ignoring case. Swapping two adjacent characters
+// counts as one edit.
 std::size_t EditDistance(std::string_view a, std::string_view b) {
   const auto same = [&](std::size_t i, std::size_t j) {
     return absl::ascii_tolower(a[i - 1]) == absl::ascii_tolower(b[j - 1]);

@@ -1,4 +1,4 @@
-// What a C++ type is called in a world, and how it is told from others.
+// What a C++ type is called in a world, and how it is distinguished from other types.
 
 #include <cxxabi.h>
 
@@ -26,7 +26,8 @@ std::string NameInTag(const std::type_info& tag) {
 
 // The name of a type in a function or an unnamed namespace may mean another type in another file.
 bool HasLinkage(std::string_view cpp_name) {
-  // Parentheses alone are also those of `Score<(Team)1>` and `std::function<void (int)>`.
+  // Look for a function's `)::`, since parentheses also occur in `Score<(Team)1>` and
+  // `std::function<void (int)>`.
   for (std::size_t at = 0; (at = cpp_name.find(')', at)) != std::string_view::npos;) {
     const std::size_t past_qualifiers = cpp_name.find_first_not_of(" &constvolatile", ++at);
     if (cpp_name.substr(std::min(past_qualifiers, cpp_name.size())).starts_with("::")) return false;
@@ -34,7 +35,8 @@ bool HasLinkage(std::string_view cpp_name) {
   return cpp_name.find_first_of("{$") == std::string_view::npos;
 }
 
-// Whether it may have a member that the macro doesn't list, and that can't be copied as bytes.
+// Whether the type may have a member that the macro doesn't list, and that can't be copied as
+// bytes.
 bool MayHideObjects(const Layout& layout) {
   std::size_t listed = 0;
   for (const Field& field : layout.schema.fields)
@@ -50,8 +52,9 @@ TypeKey KeyFor(const Layout& layout, const Description& description, const std::
     identity += Cat(" ", field.name, ":", field.type.ToString(), "@", layout.offsets[i]);
   }
   if (!HasLinkage(layout.cpp_name)) {
-    // Without the macro, such a type can't have been meant for another library. With hidden
-    // objects, another build of its file may have given it others.
+    // Identify the type by its type_info's address, and so per library, if it lacks the macro (it
+    // can't be meant for sharing) or may have unlisted objects (another build of its file may have
+    // different ones). Otherwise identify it by its file.
     identity += layout.local || MayHideObjects(layout)
                     ? Cat(" ", reinterpret_cast<std::uintptr_t>(&tag))
                     : Cat(" ", description.file);

@@ -14,7 +14,7 @@ std::optional<Stop::Clock::time_point> Interrupt::Deadline() {
 }
 
 void Interrupt::Check() {
-  // Asking may cost a system call.
+  // Limit how often `cancelled` is polled, since it may make a system call.
   constexpr auto kBetweenQuestions = std::chrono::milliseconds(1);
   if (!stop_.deadline.has_value() && !stop_.cancelled) return;
   const auto now = Stop::Clock::now();
@@ -29,7 +29,7 @@ void Interrupt::Check() {
   if (!late && now < next_question_) return;
   next_question_ = now + kBetweenQuestions;
   try {
-    // It is asked even when it is late, since it may throw an error that says whose limit that was.
+    // Poll `cancelled` even after the deadline, since it may throw an error that names the limit.
     const Uninterrupted callback;
     const bool cancelled = stop_.cancelled && stop_.cancelled();
     if (late)

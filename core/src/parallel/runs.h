@@ -10,10 +10,10 @@
 
 namespace orrery::internal {
 
-// How many of the indices, from the first on, equal `expected(i)`.
+// The length of the longest prefix in which `indices[i]` equals `expected(i)`.
 template <class F>
 std::size_t CountMatching(std::span<const std::uint32_t> indices, F expected) {
-  // Most runs are either very short or very long.
+  // Most runs are either very short or very long, so test a few singly, and then in blocks.
   constexpr std::size_t kAtOnce = 64;
   std::size_t done = 0;
   const auto one_by_one = [&](std::size_t end) {

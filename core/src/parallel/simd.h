@@ -1,4 +1,4 @@
-// Loops are written once, and compiled for each instruction set that is worth having. Every one
+// Loops are written once, and compiled for each instruction set that is worth having. Every version
 // gives the same bits: nothing is fused or reordered.
 
 #pragma once
@@ -7,9 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 
-// The loop that follows reads no element that an earlier round wrote, though it may run in place.
+// Promises that no iteration of the next loop reads what an earlier iteration wrote. The loop may
+// still run in place.
 #ifdef __clang__
-// It would warn of each loop, as over strings, that still can't be vectorised.
+// Otherwise clang warns about each loop that still can't be vectorised, such as one over strings.
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define ORRERY_INDEPENDENT_ROUNDS _Pragma("clang loop vectorize(assume_safety)")
 #else
@@ -20,10 +21,10 @@ namespace orrery::internal {
 
 enum class SimdTarget : std::uint8_t { kBaseline, kAvx2, kAvx512 };
 
-// The widest that this processor has.
+// The widest target that this processor supports.
 SimdTarget BestSimdTarget();
 
-// The one in use. It starts as the best, and tests lower it.
+// The target in use. It starts as the best, and tests lower it.
 std::atomic<SimdTarget>& CurrentSimdTarget();
 
 #ifdef __x86_64__

@@ -128,7 +128,8 @@ void ParallelFor(std::size_t count, unsigned threads,
     for (std::size_t i = 0; i < count; ++i) task(i, 0);
     return;
   }
-  // Its threads wait in it until the process ends. A fork has none of them, so it starts anew.
+  // Never destroyed, since its threads wait in it until the process ends. A forked child has none
+  // of the threads, so it gets a new pool.
   static Pool* pool = [] {
     pthread_atfork(nullptr, nullptr, [] { pool = new Pool(); });
     return new Pool();

@@ -11,7 +11,8 @@ unsigned ThreadsOrAll(unsigned threads);
 
 // Calls `task(i, worker)` for each i below `count`, on this thread and up to `threads - 1` from a
 // pool that the process shares. Calls with the same `worker`, which is below `threads`, don't
-// overlap. If tasks throw, all before the earliest of them have run, and its exception is rethrown.
+// overlap. If tasks throw, the exception with the lowest i is rethrown, and all tasks before that
+// one have run.
 void ParallelFor(std::size_t count, unsigned threads,
                  absl::FunctionRef<void(std::size_t, unsigned)> task);
 
