@@ -14,7 +14,7 @@ namespace orrery::internal {
 // One component's values for all rows of an archetype.
 struct PagedColumn {
   ComponentId component;
-  std::uint32_t stride;  // layout->size, kept at hand.
+  std::uint32_t stride;  // layout->size, cached.
   LayoutPtr layout;
   std::vector<Page> pages = {};
 
@@ -30,20 +30,20 @@ struct PagedColumn {
 // Every column has a page for each of `chunks`. While there is one chunk, its pages grow by
 // doubling up to kPageRows; after that all pages are full-sized.
 struct Archetype {
-  // By component id, without the tags. The first, under ComponentId::kNone, has the entities'
-  // indices; their generations are in the entity index.
+  // Sorted by component id; tags have no column. The first column, under ComponentId::kNone, has
+  // the entities' indices; their generations are in the entity index.
   std::vector<PagedColumn> columns;
   std::vector<std::uint32_t> chunks = {};
   std::uint32_t size = 0;
   std::uint32_t capacity = 0;
   bool plain_bytes = true;      // No column's values have a Lifecycle.
-  bool move_may_throw = false;  // For some component.
+  bool move_may_throw = false;  // For at least one of its components.
   bool has_finalizer = false;
   bool terminating = false;
   ComponentId kind = ComponentId::kNone;
-  std::string order = {};  // Queries visit archetypes by this: the sorted component names.
+  std::string order = {};  // The sorted component names. Queries visit archetypes in this order.
 
-  // Null for a tag, and for a component that it lacks.
+  // Null for a tag, and for a component that the archetype lacks.
   const PagedColumn* Find(ComponentId component) const {
     for (const PagedColumn& column : columns) {
       if (column.component == component) return &column;

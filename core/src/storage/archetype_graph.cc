@@ -16,7 +16,7 @@ std::optional<ArchetypeId> ArchetypeGraph::Find(Set components) {
 std::span<const ArchetypeId> ArchetypeGraph::AllWith(ComponentId component) {
   for (; listed_ < size(); ++listed_) {
     for (const ComponentId held : Components(listed_)) {
-      // It is there already if memory ran out in the last call.
+      // The archetype is already listed if memory ran out in the last call.
       std::vector<ArchetypeId>& list = by_component_[held];
       if (list.empty() || list.back() != listed_) list.push_back(listed_);
     }

@@ -46,14 +46,14 @@ class ArchetypeGraph {
   // Adds the archetype if it is new, and fails with kLimitExceeded if there are too many.
   ArchetypeId Of(Set components);
 
-  // Only if it is not new.
+  // Like Of, but never adds an archetype.
   std::optional<ArchetypeId> Find(Set components);
 
-  // Those that have the component, oldest first. The list lasts until the next call.
+  // The archetypes that have the component, oldest first. The list is valid until the next call.
   std::span<const ArchetypeId> AllWith(ComponentId component);
 
   // Adds to `found` the archetypes from `cursor` on that `wanted` accepts. Returns the cursor from
-  // which a later call sees only archetypes that are new since this one.
+  // which a later call sees only archetypes that were added after this call.
   ArchetypeId Collect(absl::FunctionRef<bool(Set)> wanted, ArchetypeId cursor,
                       std::vector<ArchetypeId>& found) const;
 
@@ -65,7 +65,7 @@ class ArchetypeGraph {
 
  private:
   Cow<std::vector<std::shared_ptr<const std::vector<ComponentId>>>> sets_;
-  absl::flat_hash_map<absl::Span<const ComponentId>, ArchetypeId> by_set_;  // The first sets.
+  absl::flat_hash_map<absl::Span<const ComponentId>, ArchetypeId> by_set_;  // Filled lazily.
 
   absl::flat_hash_map<ComponentId, std::vector<ArchetypeId>> by_component_;
   ArchetypeId listed_ = 0;  // How many archetypes by_component_ knows of.

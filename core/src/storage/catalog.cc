@@ -214,7 +214,7 @@ void ExpectNoFamily(const ComponentType& type) {
 }
 
 Catalog::Catalog() : types_(1) {
-  // Without a prototype, an empty world takes no pages.
+  // Give Terminating no prototype, so that an empty world allocates no pages.
   ComponentType terminating;
   terminating.layout = std::make_shared<const Layout>(MakeLayout({"Terminating"}));
   Add(std::move(terminating));

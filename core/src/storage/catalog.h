@@ -40,7 +40,7 @@ struct ComponentType {
   struct Member {
     ComponentId id;
     Presence presence;
-    std::shared_ptr<const PreparedScript> initializer = {};  // One ADD, if there is one.
+    std::shared_ptr<const PreparedScript> initializer = {};  // One ADD statement, or null.
   };
   ComponentId id = ComponentId::kNone;
   std::uint32_t version = 1;
@@ -49,16 +49,16 @@ struct ComponentType {
   bool dropped = false;
   LayoutPtr layout;
   const Layout* bound = nullptr;  // The C++ type whose layout the values have, if any.
-  Page prototype;  // One value with the defaults. Null for a C++ type that can't be made so.
+  Page prototype;  // One value with the defaults. Null if the C++ type has no default constructor.
 
   std::size_t default_text_bytes = 0;  // What a copy of the prototype takes on the heap.
 
   std::vector<RefSlot> references;
   std::vector<IndexKey> keys;                 // One for each of the schema's indexes.
-  std::shared_ptr<const ValueChecks> checks;  // The schema's, for this layout. Null if it has none.
+  std::shared_ptr<const ValueChecks> checks;  // The schema's CHECKs, compiled; null if none.
   ComponentId family = ComponentId::kNone;    // Of an isotope.
   Discriminant discriminant = 0;
-  std::vector<Member> members;  // Of a kind. An initializer comes after those that it reads.
+  std::vector<Member> members;  // Of a kind. Each follows the members that its initializer reads.
 
   const Schema& schema() const { return layout->schema; }
   const std::string& name() const { return layout->schema.name; }
@@ -87,7 +87,7 @@ struct ComponentType {
   // For a kind: null unless `type`, or its family, is a member.
   const Member* MemberFor(const ComponentType& type) const;
 
-  // Gives it what a change of layout or fields doesn't touch.
+  // Copies from `old` what a change of layout or fields doesn't affect.
   void Succeed(const ComponentType& old);
 };
 
@@ -102,31 +102,31 @@ ComponentType MakeType(Schema schema);
 // they have the same fields, in any order.
 ComponentType MakeBoundType(Schema schema, const Layout& cpp);
 
-// What `old` becomes when it meets the C++ type of its name. Fails with kSchemaMismatch.
+// `old`, bound to the C++ type of the same name. Fails with kSchemaMismatch.
 ComponentType MakeBinding(const ComponentType& old, const Layout& cpp);
 
-// What `old` becomes under a schema that has the same fields. Its checks are left to compile.
+// `old` with a new schema that has the same fields. The caller must compile its checks.
 ComponentType MakeRedeclared(const ComponentType& old, Schema schema);
 
 ComponentType MakeIsotope(const ComponentType& family, Discriminant discriminant);
 
-// Fails with kSchemaMismatch unless `actual` keeps what `declared` promises: its options but the
+// Fails with kSchemaMismatch unless `actual` keeps what `declared` promises: its options except the
 // storage, its refs, indexes and checks, and its kind's members.
 void ExpectPromises(const Schema& actual, const Schema& declared);
 
 // As in "a kind" or "an event".
 std::string WithArticle(std::string_view noun);
 
-// For where one value is meant: fails for a family.
+// Fails for a family. Call it where a single value is needed.
 void ExpectNoFamily(const ComponentType& type);
 
-// Two catalogs that have the same version have the same types. Each type is made once, at one point
-// in one catalog's history, so the newest one and the last that replaced another stand for it all.
-// It keeps none of them alive, since a kind owns plans.
+// Two catalogs that have the same version have the same types. Each type object is created once, at
+// one point in one catalog's history, so the newest type and the latest replacement identify the
+// whole history. The pointers are weak, since a kind owns plans.
 struct SchemaVersion {
   std::weak_ptr<const void> newest;
   std::weak_ptr<const void> replacement;
-  std::weak_ptr<const void> routines;  // Made anew whenever a function or a procedure changes.
+  std::weak_ptr<const void> routines;  // Replaced whenever a routine changes.
 };
 
 // The types of one world, by id, name and C++ type, and its routines.
@@ -134,7 +134,7 @@ class Catalog {
  public:
   Catalog();
 
-  // The ids that it gave out are below this.
+  // Every id in this catalog is below this.
   std::size_t size() const { return types_.size(); }
 
   SchemaVersion version() const { return {types_.back(), replacement_, routines_version_}; }
@@ -151,7 +151,7 @@ class Catalog {
 
   // The types that have side storage, resources with refs too, but not families. By name.
   std::span<const ComponentType* const> with_side_storage() const { return with_side_storage_; }
-  // Those among them that have refs.
+  // The types in with_side_storage() that have refs.
   std::span<const ComponentType* const> referrers() const { return referrers_; }
 
   // By name, and without isotopes.
@@ -167,7 +167,7 @@ class Catalog {
   // A family's isotopes.
   const std::map<Discriminant, ComponentId>& IsotopesOf(ComponentId family) const;
   const ComponentType* FindIsotope(ComponentId family, Discriminant discriminant) const;
-  // The same for a family; any other type stands for itself.
+  // The ids of a family's isotopes. For any other type, its own id.
   std::vector<ComponentId> Expand(const ComponentType& type) const;
 
   ComponentInfo InfoOf(const ComponentType& type) const;
@@ -199,7 +199,7 @@ class Catalog {
   // If the key is for an isotope: the key of its family, and its discriminant.
   std::optional<std::pair<ComponentKey, Discriminant>> Split(const ComponentKey& key) const;
 
-  // Those that are not dropped, by name.
+  // The types that are not dropped, sorted by name.
   std::vector<const ComponentType*> Sorted() const;
 
   // Gives the type an id. Fails if its name is taken.
@@ -208,13 +208,13 @@ class Catalog {
   // Uses up an id, for a type that was dropped before the world was saved.
   void AddDropped(std::string name);
 
-  // Replaces the type that has the same id. Fails if a name that is new is taken.
+  // Replaces the type that has the same id. Fails if it is renamed to a name that is taken.
   const ComponentType& Replace(ComponentType type);
 
   const Routines& functions() const { return functions_; }
   const Routines& procedures() const { return procedures_; }
   const Routines& queries() const { return queries_; }
-  // What a CALL runs, which is either. Fails with a suggestion.
+  // The procedure or query that a CALL of this name runs. Fails with a suggestion.
   const Routine& Callable(std::string_view name) const;
   Routines& MutableFunctions() { return Changing(functions_); }
   Routines& MutableProcedures() { return Changing(procedures_); }
@@ -241,7 +241,7 @@ class Catalog {
 
   std::vector<const ComponentType*> kinds_;
   std::vector<const ComponentType*> declaring_refs_;
-  std::vector<const ComponentType*> named_as_isotopes_;  // As in "Cargo[3]", though they are none.
+  std::vector<const ComponentType*> named_as_isotopes_;  // Non-isotopes named like "Cargo[3]".
   absl::flat_hash_map<std::string, ComponentId> index_owners_;
   absl::flat_hash_set<std::string> dropped_names_;
   std::map<ComponentId, std::map<Discriminant, ComponentId>> isotopes_;

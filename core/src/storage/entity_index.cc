@@ -11,7 +11,8 @@ EntityIndex EntityIndex::Emptied() const {
     newest = std::max(newest, slots_[index].generation);
   }
   if (newest < kLastGeneration / 2) return EntityIndex(newest + 1);
-  // Starting so high would leave every slot few generations, so the slots are kept instead.
+  // Starting at so high a generation would leave every slot few generations, so keep the slots and
+  // destroy their entities instead.
   EntityIndex emptied = *this;
   for (std::uint32_t index = slots(); index-- > 0;) {
     if (!slots_[index].location) continue;

@@ -50,8 +50,8 @@ void EventQueue::ForgetBefore(std::uint64_t number) noexcept {
 
 void EventQueue::Convert(LayoutPtr layout,
                          absl::FunctionRef<Page(const Page*, std::size_t, std::size_t)> convert) {
-  // The first page may begin with forgotten events, which a loaded world lacks. They must not
-  // decide whether this fails.
+  // The first page may begin with forgotten events, which a loaded world lacks. Copy only the kept
+  // events, so that the forgotten ones can't make the conversion fail.
   EventQueue fresh(layout_, kept_.begin);
   for (std::uint64_t number = kept_.begin; number < kept_.end; ++number) {
     Spend(16 + layout_->size / 8);

@@ -25,7 +25,7 @@ class EventQueue {
     std::uint64_t end;
   };
 
-  // Events are added to a copy of the last page, once a view shares it. So pages are small.
+  // Pages are small, because an append copies the last page whenever a view shares it.
   static constexpr std::uint64_t kRowsOfPage = 256;
 
   // `first` is the number that its first event will have.
@@ -40,27 +40,29 @@ class EventQueue {
   Stamp StampOfEvent(std::uint64_t number) const {
     return reinterpret_cast<const Stamp*>(PagesOf(number).stamps.data())[RowOf(number)];
   }
-  // The number of the first kept event whose stamp is at least this, or else of the next.
+  // The number of the first kept event whose stamp is at least `stamp`, or kept().end if there is
+  // none.
   std::uint64_t FirstFrom(Stamp stamp) const;
 
-  // Of the newest event that is no longer kept, or 0.
+  // The stamp of the newest event that is no longer kept, or 0.
   Stamp horizon() const { return horizon_; }
   void set_horizon(Stamp horizon) { horizon_ = horizon; }
 
-  // Copies the value. Stamps never fall. If it throws, the queue has the events that it had.
+  // Copies the value. Stamps must not decrease. If it throws, the queue's events are unchanged.
   void Append(const std::byte* value, Stamp stamp);
-  // Takes back what was appended since `kept().end` was this. No copy may have been made since.
+  // Removes the events from number `end` on. The queue must not have been copied since they were
+  // appended.
   void Truncate(std::uint64_t end) noexcept;
   // Forgets the events before this one.
   void ForgetBefore(std::uint64_t number) noexcept;
 
-  // Gives it another layout. `convert(old, rows, capacity)` makes each page.
+  // Converts the events to another layout. `convert(old, rows, capacity)` makes each page.
   void Convert(LayoutPtr layout,
                absl::FunctionRef<Page(const Page*, std::size_t, std::size_t)> convert);
 
-  // Without their text.
+  // Excludes the heap memory of text fields.
   std::size_t bytes() const { return pages_.size() * BytesOfPages(); }
-  // About how much of it a later copy no longer shares.
+  // About how many of its bytes a later copy no longer shares.
   std::size_t BytesApart(const EventQueue& newer) const;
 
   std::uint64_t keep = EventInfo().keep;

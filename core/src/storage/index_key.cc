@@ -19,10 +19,10 @@ std::uint64_t HashOfText(std::string_view text, std::uint64_t seed) {
   return Checksum(text, seed);
 }
 
-// The number as a T, if there is one that equals it.
+// The T that equals the number exactly, if there is one.
 template <class T, class From>
 std::optional<T> EqualNumber(From number) {
-  // It holds every number of both types exactly.
+  // A long double holds every number of both types exactly.
   static_assert(std::numeric_limits<long double>::digits >= 64);
   const auto wide = static_cast<long double>(number);
   const bool in_range = wide >= static_cast<long double>(std::numeric_limits<T>::lowest()) &&

@@ -10,10 +10,10 @@
 
 namespace orrery::internal {
 
-// The values of a component that one index goes by.
+// The fields of a component that make up one index's key.
 //
-// A key is known by a 64-bit code. One of up to 8 bytes is its own code, and a longer one is
-// hashed. Codes don't depend on where the fields lie. 0 and -0 are one key, and so are all NaNs.
+// A key is represented by a 64-bit code. A key of up to 8 bytes is its own code, and a longer one
+// is hashed. Codes don't depend on where the fields lie. 0 and -0 are one key, and so are all NaNs.
 class IndexKey {
  public:
   // A scalar field, or one element of an array.
@@ -29,7 +29,7 @@ class IndexKey {
 
   bool unique() const { return unique_; }
 
-  // Whether it is just the integer that lies there.
+  // Whether the key is just one integer, at this offset and of this size.
   bool IsIntegerAt(std::size_t offset, std::size_t size) const {
     return integer_size_ == size && integer_offset_ == offset;
   }
@@ -37,23 +37,24 @@ class IndexKey {
   // Whether keys that have the same code are the same.
   bool exact() const { return exact_; }
 
-  // Of a component's value. A key that has a null has none, and is not indexed.
+  // The code of a component's value. A key that contains a null has no code, and is not indexed.
   std::optional<std::uint64_t> CodeOf(const std::byte* value, std::uint64_t seed) const {
     return CodeAt([&](std::size_t part) { return value + parts_[part].offset; }, seed);
   }
 
-  // These two are for a search, and give none if no field could equal a part, as for NaN.
+  // The next two overloads are for look-ups. They return no code if a part can't equal any field's
+  // value, as with NaN.
 
-  // Of parts that lie apart, each in the type of its field.
+  // Takes a pointer to each part, which has its field's type.
   std::optional<std::uint64_t> CodeOf(const void* const* parts, std::uint64_t seed) const {
     if (has_floats_ && HasNaN(parts)) return std::nullopt;
     return CodeAt([&](std::size_t part) { return static_cast<const std::byte*>(parts[part]); },
                   seed);
   }
-  // Of values of any type.
+  // Takes Values of any type.
   std::optional<std::uint64_t> CodeOf(std::span<const Value> parts, std::uint64_t seed) const;
 
-  // Whether a component's value has the key of another, or these parts.
+  // Whether a component's value has the same key as another value, or as these parts.
   bool Same(const std::byte* a, const std::byte* b) const;
   bool Same(const std::byte* value, const void* const* parts) const;
 

@@ -13,8 +13,8 @@
 
 namespace orrery::internal {
 
-// Entities' unique names, both ways. The maps are in shards, so that a write after a view copies
-// a small part of them.
+// Maps entities to their unique names, and back. The maps are in shards, so that a write after a
+// view copies a small part of them.
 class Names {
   struct TextHash {
     using is_transparent = void;
@@ -35,19 +35,19 @@ class Names {
   bool empty() const { return count_ == 0; }
   std::size_t size() const { return count_; }
 
-  // Of who has which name, whatever the order in which they were given.
+  // A digest of which entity has which name, independent of the order of naming.
   std::uint64_t digest() const { return digest_; }
   // True only if no name differs.
   bool Shares(const Names& other) const { return &*shards_ == &*other.shards_; }
   std::size_t BytesApart(const Names& other) const;
 
-  // Empty if it has none.
+  // Empty if the entity has no name.
   std::string_view Of(std::uint32_t index) const;
 
   // Null if no entity has the name.
   Entity Find(std::string_view name) const;
 
-  // The entity must have no name, and the name no entity. Changes nothing if it throws.
+  // The entity must have no name, and the name must be free. Changes nothing if it throws.
   void Give(Entity entity, std::string_view name);
 
   // The entity must have a name. Changes nothing if it throws, which it can't just after a Give.

@@ -38,7 +38,7 @@ const PageDirectory::Entry& PageDirectory::List(const State& state, TypeKey key)
 void PageDirectory::NoteMiss(const State& state, TypeKey key) noexcept {
   constexpr std::uint32_t kMissesForTable = 64;
   if (Find(key) != nullptr) return;
-  // A count that is lost to another thread does no harm.
+  // Not an atomic increment, since losing a count to another thread does no harm.
   const std::uint32_t misses = misses_.load(std::memory_order_relaxed) + 1;
   misses_.store(misses, std::memory_order_relaxed);
   if (misses % kMissesForTable != 0) return;

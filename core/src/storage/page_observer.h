@@ -4,10 +4,10 @@
 
 namespace orrery::internal {
 
-// Stands for those who hold pointers into a store's pages.
+// Represents the code that holds pointers into a store's pages.
 class PageObserver {
  public:
-  // Is given a shared page that is being replaced by a copy.
+  // Called with a shared page that is being replaced by a copy.
   virtual void OnPageCopied(const Page& old) = 0;
   // Whether someone writes through pointers into pages, which must then stay where they are.
   virtual bool HasWriter() const = 0;

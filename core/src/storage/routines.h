@@ -23,13 +23,14 @@ struct Routine {
   RoutineInfo info;
   std::shared_ptr<const ast::Script> body;
   std::shared_ptr<const PreparedScript> prepared = {};  // Keeps a procedure's compiled code.
-  std::uint64_t granted_at = 0;  // The revision since which players have had it.
+  std::uint64_t granted_at = 0;  // The revision at which it was granted to players.
 };
 
-// Fails unless it takes so many.
+// Fails unless the routine takes `given` arguments.
 void ExpectArguments(const RoutineInfo& routine, std::size_t given);
 
-// Those of one sort. Their names ignore the case of ASCII letters.
+// The routines of one sort: functions, procedures or queries. Their names ignore the case of ASCII
+// letters.
 class Routines {
  public:
   using Map = std::map<std::string, std::shared_ptr<const Routine>>;
@@ -45,7 +46,7 @@ class Routines {
   // Fails with a suggestion. `noun` says which sort they are.
   const Routine& Named(std::string_view name, std::string_view noun) const;
 
-  // It replaces any of that name.
+  // Replaces any routine of the same name.
   void Put(Routine routine) {
     const std::string key = KeyOf(routine.info.name);
     by_name_[key] = std::make_shared<const Routine>(std::move(routine));

@@ -25,13 +25,15 @@ namespace orrery::internal {
 
 struct StoredSystem {
   SystemInfo info;
-  std::uint64_t place = 0;  // How many systems, C++ ones too, the world had been given with it.
-  // It runs before the C++ systems whose place is at least this. It never falls along the list.
+  std::uint64_t place = 0;  // Its number, from 1, among all systems ever added, C++ ones too.
+  // The system runs before the C++ systems whose place is at least this. Ranks never decrease along
+  // State::systems.
   std::uint64_t rank = 0;
   std::shared_ptr<const PreparedScript> script = {};
-  // The types of event that it reads, itself or through what it calls. They are kept for it.
+  // The event types that it reads, directly or through routines. Their events are kept until it
+  // reads them.
   std::set<ComponentId> events_read = {};
-  // For each type, the number of the first event since it was created or enabled.
+  // For each type, the number of the first event since the system was created or enabled.
   std::map<ComponentId, std::uint64_t> event_starts = {};
 };
 
@@ -48,7 +50,7 @@ struct RowAddress {
 // pointer for each archetype and for each 4,096 entities: views, forks and the undoing of bulk
 // writes are all such copies. Only a Transaction changes one.
 struct State : StateHead {
-  // A free chunk has the next free one in `page`.
+  // For a free chunk, `page` holds the next free chunk.
   struct Chunk {
     ArchetypeId archetype = 0;
     std::uint32_t page = 0;
@@ -74,14 +76,14 @@ struct State : StateHead {
     return AddressOf(location);
   }
 
-  // Null if the entity lacks the component. For a tag it is an address with nothing behind it.
+  // Null if the entity lacks the component. For a tag, a dummy address.
   const std::byte* ValueAt(RowAddress at, ComponentId component) const;
 
-  // For a family, whether it has any isotope.
+  // For a family, whether the entity has any isotope.
   bool Has(RowAddress at, const ComponentType& type) const;
   bool HasFinalizer(RowAddress at) const;
-  // Calls `visit(type)` for each type with side storage, and each resource with refs, that may know
-  // of the entity.
+  // Calls `visit(type)` for each type with side storage, and each resource with refs, that may have
+  // data about the entity.
   template <class F>
   void ForEachAttached(std::uint32_t index, F visit) const {
     attachments.ForEach(index, catalog->size(), [&](ComponentId id) {
@@ -91,7 +93,7 @@ struct State : StateHead {
     });
   }
 
-  // In no order that means anything.
+  // In unspecified order.
   std::vector<ComponentId> ComponentsAt(RowAddress at) const;
 
   std::uint32_t IndexAt(RowAddress at) const { return (*this)[at.archetype].IndexAt(at.row); }
@@ -111,12 +113,12 @@ struct State : StateHead {
                : nullptr;
   }
 
-  // Calls `visit(index)` for the entities whose value of `type` has `target` in that element, in no
-  // order that means anything.
+  // Calls `visit(index)` for the entities whose value of `type` has `target` in that element, in
+  // unspecified order.
   template <class F>
   void ForEachHolder(Entity target, const ComponentType& type, std::size_t slot, F visit,
                      std::size_t most = -1) const {
-    // Within a commit, the list of a RESTRICT ref may still have those that refer to the slot's
+    // Within a commit, the list of a RESTRICT ref may still have holders that refer to the slot's
     // previous entity.
     const bool sure =
         entities.Find(target) &&
@@ -131,7 +133,7 @@ struct State : StateHead {
         });
   }
 
-  // The same indices, in order.
+  // The same indices as ForEachHolder visits, sorted.
   std::vector<std::uint32_t> HoldersOf(Entity target, const ComponentType& type, std::size_t slot,
                                        std::size_t most = -1) const;
 
@@ -144,7 +146,7 @@ struct State : StateHead {
   absl::Status NotAlive(Entity entity) const;
   absl::Status Lacks(Entity entity, std::string_view component) const;
 
-  // Tells the targets of a resource's refs of it.
+  // Marks the resource in the attachments of each entity that it refers to.
   void AttachTargets(const ComponentType& resource, const std::byte* value) {
     for (const ComponentType::RefSlot slot : resource.references) {
       if (const Entity target = RefAt(value, slot)) attachments.Add(target.index(), resource.id);
@@ -173,12 +175,11 @@ struct State : StateHead {
 
   std::map<ComponentId, Page> resources;  // One value each.
   std::map<ComponentId, Cow<EventQueue>> event_queues;
-  std::vector<std::optional<Cow<SideStorage>>>
-      side_storage;  // By ComponentId, up to the last that has one.
+  std::vector<std::optional<Cow<SideStorage>>> side_storage;  // By ComponentId; may end early.
   Attachments attachments;
 
   Cow<std::vector<StoredSystem>> systems;
-  SlotArray<Stamp> last_runs;  // By a system's place. Kept only if a type is tracked, or an event.
+  SlotArray<Stamp> last_runs;  // By system place. Kept only if there are tracked or event types.
   QueryCache queries;
   std::shared_ptr<DerivedCache> derived = std::make_shared<DerivedCache>();
 };

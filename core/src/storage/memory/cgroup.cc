@@ -13,7 +13,8 @@ namespace orrery::internal {
 
 std::optional<std::size_t> CgroupMemoryLimit(const std::string& root) {
   std::optional<std::size_t> least;
-  // In a container the group's own directory is mounted at the top, whatever its path.
+  // Read every ancestor too: in a container, the group's own directory is mounted at the top,
+  // whatever its path.
   const auto read_upwards = [&](const char* mount, std::string group, const char* file) {
     for (group += '/'; group.starts_with('/');) {
       group.resize(group.rfind('/'));

@@ -32,10 +32,10 @@ class Cow {
 
   bool unique() const { return box_->references.load(std::memory_order_acquire) == 1; }
 
-  // Mutable, for one that is known to be unique.
+  // Like Mutable, but the value must be known to be unique.
   T& Owned() { return box_->value; }
 
-  // The reference is good until this is next copied.
+  // The reference is valid until this Cow is next copied.
   T& Mutable() {
     if (!unique()) [[unlikely]] {
       Unshare();

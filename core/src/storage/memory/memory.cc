@@ -25,7 +25,7 @@ namespace {
 
 std::size_t DefaultLimit() {
   const auto machine = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  // With the reserve, five sixths.
+  // Half of the memory, so that the limit plus the reserve is five sixths.
   return std::min(machine, internal::CgroupMemoryLimit().value_or(machine)) / 2;
 }
 
@@ -48,7 +48,8 @@ std::size_t Larger(std::ptrdiff_t a, std::ptrdiff_t b) {
   return std::max<std::ptrdiff_t>({a, b, 0});
 }
 
-// To destroy all of a world of small entities, and be able to undo that, takes about so much.
+// The reserve is about what it takes to destroy every entity of a world of small entities, with
+// undo.
 std::size_t EndOfReserve() {
   constexpr std::size_t kLeastReserve = 16 << 20;
   const std::size_t start = std::max<std::size_t>(Limit(), excused);
@@ -85,7 +86,8 @@ struct MemoryLedger {
     return Larger(account.charged_, account.allocated_) + more <= kSmall;
   }
 
-  // Whether only other accounts stand in the way of so many more bytes, and should not.
+  // Whether the account may allocate `bytes` despite the limit: it is a tick's or is small, and the
+  // bytes would fit without the other accounts.
   static bool Overrides(const MemoryAccount& account, std::size_t bytes) {
     if (account.owner_ != MemoryAccount::Owner::kTick && !IsSmall(account, bytes)) return false;
     const auto without_others = [](const Measure& measure, std::ptrdiff_t own) {
@@ -162,7 +164,8 @@ std::byte* AllocateBlock(std::size_t bytes, std::size_t alignment) {
       return block;
     }
     if (alignment <= alignof(std::max_align_t)) return static_cast<std::byte*>(operator new(bytes));
-    // Aligned here, since glibc never gives a freed aligned block to the next request of its size.
+    // Align by hand, since glibc never reuses a freed aligned block for the next request of its
+    // size.
     auto* const whole = static_cast<std::byte*>(operator new(bytes + alignment));
     std::byte* block = whole + alignment - reinterpret_cast<std::uintptr_t>(whole) % alignment;
     std::memcpy(block - sizeof(whole), &whole, sizeof(whole));
@@ -199,7 +202,7 @@ MemoryCharge::~MemoryCharge() {
 }
 
 void MemoryCharge::Add(std::size_t bytes) {
-  // So that a small read works when memory is full.
+  // Let small charges use the reserve, so that a small read works when memory is full.
   constexpr std::size_t kSmall = 64 << 10;
   std::optional<UseMemoryReserve> reserve;
   if (bytes_ < kSmall && bytes < kSmall) reserve.emplace();

@@ -12,7 +12,7 @@
 namespace orrery::internal {
 namespace {
 
-// Any world that this copy of the core writes to may keep pointers to its code.
+// Pin this library: any world that this copy of the core writes to may keep pointers to its code.
 [[maybe_unused]] const bool kStaysLoaded = (KeepLibraryLoaded(&kStaysLoaded), true);
 
 // From this size on, data starts on a cache line.
@@ -33,7 +33,8 @@ Page Page::ForBytes(std::size_t bytes, std::size_t alignment) {
 }
 
 Page Page::ForRows(const LayoutPtr& layout, std::size_t rows) {
-  // A tag's pointer would otherwise be past its block, which leak checkers take for a leak.
+  // Allocate at least one byte. Otherwise a tag's pointer would be past the end of its block, which
+  // leak checkers report as a leak.
   Page page = ForBytes(std::max<std::size_t>(rows * layout->size, 1), layout->alignment);
   if (layout->lifecycle != nullptr) page.header().layout = layout;
   return page;

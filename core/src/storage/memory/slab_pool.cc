@@ -16,12 +16,13 @@ constexpr std::size_t kSlabBytes = 2 << 20;
 // A small world should not pay for a whole huge page for each size of column.
 constexpr std::size_t kBytesBeforeHugePages = 4 << 20;
 
-// An undoable update writes a column to fresh pages and then frees the old ones, every tick.
+// Keep spare slabs, because an undoable update writes a column to fresh pages and then frees the
+// old ones, every tick.
 constexpr std::size_t kLeastSpareSlabs = 32;
 
 }  // namespace
 
-// Lies at the start of its memory.
+// The header at the start of a slab.
 struct alignas(64) SlabPool::Slab {
   std::size_t block_bytes = 0;
   std::size_t blocks_in_use = 0;
@@ -48,7 +49,7 @@ struct alignas(64) SlabPool::Slab {
 SlabPool& SlabPool::Get() {
   // Never destroyed, since static worlds may free pages after main returns.
   static auto* const pool = [] {
-    // A fork must not inherit a lock that another thread holds.
+    // A forked child must not inherit a lock that another thread holds.
     const auto unlock = []() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex_.Unlock(); };
     pthread_atfork([]() ABSL_NO_THREAD_SAFETY_ANALYSIS { Get().mutex_.Lock(); }, unlock, unlock);
     return new SlabPool();
@@ -98,7 +99,7 @@ SlabPool::Slab* SlabPool::NewSlab() {
     spare_->UnlinkFrom(spare_);
     --spare_count_;
   } else {
-    // Twice the size holds an aligned slab; the rest is cut off.
+    // Map twice the size, which must contain an aligned slab, and unmap the rest.
     void* mapped =
         mmap(nullptr, 2 * kSlabBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) throw std::bad_alloc();

@@ -18,7 +18,7 @@ std::uint64_t DerivedCache::VersionOf(const Page& page, std::size_t bytes, const
     return Checksum({reinterpret_cast<const char*>(page.data()), bytes}) | kNoVersionHasThis;
   std::uint64_t version = page.version().load(std::memory_order_relaxed);
   if (version != 0) return version;
-  // So that the next write to the page makes it forget.
+  // End the epoch, so that the next write to the page clears its version.
   state.epoch.End();
   const std::uint64_t fresh = ++versions_;
   return page.version().compare_exchange_strong(version, fresh, std::memory_order_relaxed)
@@ -28,7 +28,7 @@ std::uint64_t DerivedCache::VersionOf(const Page& page, std::size_t bytes, const
 
 std::shared_ptr<DerivedCache::Entry> DerivedCache::Find(Key key) {
   constexpr std::size_t kMostEntries = 16;
-  std::shared_ptr<Entry> outdated;  // It is freed after the lock.
+  std::shared_ptr<Entry> outdated;  // Freed after the lock is released.
   const MutexLock lock(mutex_);
   auto found = std::ranges::find_if(entries_, [&](const std::shared_ptr<Entry>& entry) {
     return entry->key_.what == key.what && entry->key_.pages == key.pages;
@@ -45,7 +45,7 @@ std::shared_ptr<DerivedCache::Entry> DerivedCache::Find(Key key) {
   if (const auto last = std::find_if(entries_.rbegin(), entries_.rend(), precedes);
       last != entries_.rend()) {
     fresh->inherited_uses_ = (*last)->uses_;
-    // Views of the revision before may still ask for one that is in demand.
+    // Keep a lone predecessor that is in demand, since views of the previous revision may need it.
     if (*last == *found && fresh->inherited_uses_ > 1) found = entries_.end();
   }
   if (found == entries_.end() && entries_.size() == kMostEntries) found = entries_.begin();

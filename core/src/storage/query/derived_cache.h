@@ -13,27 +13,27 @@
 
 namespace orrery::internal {
 
-// Keeps what was worked out from some pages, such as a grid, for as long as they stay the same. A
-// world shares it with its views and forks, so it is safe to use from many threads.
+// Caches data computed from some pages, such as a grid, for as long as the pages are unchanged. A
+// world shares the cache with its views and forks, so it is safe to use from many threads.
 //
-// It holds no page. It knows each by a version, which the page loses before it is written. While
-// the program may write through a pointer, it knows each by a checksum.
+// The cache keeps no page alive. It identifies each page by a version, which is cleared before the
+// page is written. While the program may write through a pointer, it uses checksums instead.
 class DerivedCache {
  public:
   struct Key {
-    std::string what;     // What is worked out, and of which fields.
-    std::string pages;    // Their versions, and which of their rows.
-    std::size_t subject;  // Keys that have the same `what` and subject succeed each other.
+    std::string what;     // What is computed, and from which fields.
+    std::string pages;    // The pages' versions, and which of their rows are used.
+    std::size_t subject;  // A key supersedes older keys with the same `what` and `subject`.
   };
 
   class Entry {
    public:
-    // Counts a use. Gives the most that this entry or the one that it succeeded has had.
+    // Counts a use. Returns the use count of this entry or of its predecessor, whichever is larger.
     std::uint32_t Use() { return std::max(++uses_, inherited_uses_); }
 
     bool built() const { return built_; }
 
-    // `build()` gives a shared pointer to a T, which may be null. Other threads wait for it.
+    // `build()` returns a shared pointer to a T, which may be null. Other threads wait for it.
     template <class T, class F>
     std::shared_ptr<const T> GetOrBuild(F build) {
       const MutexLock lock(mutex_);
@@ -53,10 +53,11 @@ class DerivedCache {
     std::shared_ptr<const void> value_ ABSL_GUARDED_BY(mutex_);
   };
 
-  // For a page of that state, of which so many bytes are in use.
+  // The version of a page of `state`, in which `bytes` bytes are in use.
   std::uint64_t VersionOf(const Page& page, std::size_t bytes, const StateHead& state);
 
-  // A new entry takes the place of one that it succeeds. None is kept while memory is short.
+  // Finds or adds the entry. A new entry replaces one that it supersedes. Nothing is cached while
+  // memory is short.
   std::shared_ptr<Entry> Find(Key key);
 
   void Clear() noexcept;
@@ -65,8 +66,8 @@ class DerivedCache {
  private:
   std::atomic<std::uint64_t> versions_ = 0;
   Mutex mutex_;
-  std::vector<std::shared_ptr<Entry>> entries_
-      ABSL_GUARDED_BY(mutex_);  // The one that was used last is last.
+  // The most recently used entry is last.
+  std::vector<std::shared_ptr<Entry>> entries_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::internal

@@ -9,13 +9,14 @@
 
 namespace orrery::internal {
 
-// Those after a revision, if one is given. Otherwise a running system covers those from the start
-// of its last run to the start of this one, and anything else those of the last commit.
+// The events after revision `after`, if it is given. Otherwise, in a running system, the events
+// from the start of its last run to the start of this run; elsewhere, the events of the last
+// commit.
 EventQueue::Range CoveredEvents(const State& state, ComponentId type,
                                 std::optional<std::uint64_t> after);
 
-// The first that a system has yet to read, or else the next. For one that is running, it leaves out
-// those that the run covers.
+// The number of the first event that the system has yet to read, or the end of the queue. For a
+// running system, the events that this run covers count as read.
 std::uint64_t FirstUnread(const State& state, const StoredSystem& system, ComponentId type);
 
 }  // namespace orrery::internal

@@ -16,7 +16,8 @@ constexpr int kOpShift = 24;
 constexpr std::uint32_t kHasIsotope = 0x80;
 constexpr std::uint32_t kTest = 0x81;
 
-// Runs a program over some kind of truth value. `leaf` gives that of a word without operands.
+// Runs a program over some kind of truth value. `leaf` returns the value of a word that has no
+// operands.
 template <class T, class Leaf, class Negate, class Join>
 T Fold(const Predicate::Program& program, Leaf leaf, Negate negate, Join join) {
   Spend(8 * program.size());

@@ -16,8 +16,8 @@ namespace orrery::internal {
 
 struct State;
 
-// A filter whose components are ids of one world. It starts out matching everything. An archetype's
-// set of components settles most of it, and the rest are tests of each row.
+// A filter whose components are resolved to one world's ids. It starts out matching everything. An
+// archetype's set of components decides most conditions, and the rest are tested for each row.
 class Predicate {
  public:
   struct RowTest {
@@ -55,11 +55,12 @@ class Predicate {
   // `components` is sorted.
   Verdict Judge(const Catalog& catalog, std::span<const ComponentId> components) const;
 
-  // For up to 64 rows of one archetype, a bit each. `test` gives the bits of one of tests().
+  // Evaluates up to 64 rows of one archetype, with one result bit per row. `test(i)` returns the
+  // bits for tests()[i].
   std::uint64_t Evaluate(const Catalog& catalog, std::span<const ComponentId> components,
                          absl::FunctionRef<std::uint64_t(std::size_t)> test) const;
 
-  // Those of tests() that every matching row passes.
+  // The indices of the tests that every matching row passes.
   std::vector<std::size_t> NecessaryTests() const;
 
   friend bool operator==(const Predicate&, const Predicate&) = default;

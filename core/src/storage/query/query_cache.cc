@@ -18,7 +18,7 @@ ArchetypeList QueryCache::Match(const State& state, const Predicate& predicate) 
     }
   }
 
-  // Without the lock, so that a view's long search holds up no writer.
+  // Search without the lock, so that a view's long search blocks no writer.
   if (entry.cursor < state.graph.size()) {
     std::vector<ArchetypeId> found;
     const auto matches = [&](ArchetypeGraph::Set set) {
@@ -35,7 +35,7 @@ ArchetypeList QueryCache::Match(const State& state, const Predicate& predicate) 
     }
     entry.matching = std::make_shared<const std::vector<ArchetypeId>>(std::move(found));
   }
-  // The entry may be that of a later state, which has more archetypes.
+  // The entry may come from a later state, which has more archetypes.
   auto occupied = std::make_shared<std::vector<ArchetypeId>>();
   std::copy_if(entry.matching->begin(), entry.matching->end(), std::back_inserter(*occupied),
                [&](ArchetypeId id) { return id < state.graph.size() && state[id].size > 0; });

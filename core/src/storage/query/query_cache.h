@@ -21,20 +21,20 @@ using ArchetypeList = std::shared_ptr<const std::vector<ArchetypeId>>;
 // Remembers which archetypes each recent predicate matched, so that asking again looks only at
 // archetypes that are new. It is safe to use from many threads.
 //
-// Copies share what they know, so a view starts with all that its world has matched. That is sound
-// while only one of them adds archetypes: a fork needs a new cache.
+// Copies share their entries, so a view starts with all that its world has matched. That is sound
+// while only one copy adds archetypes: a fork needs a new cache.
 class QueryCache {
  public:
   // The matching archetypes that have entities, in visiting order.
   ArchetypeList Match(const State& state, const Predicate& predicate) const;
 
-  // Needed when archetypes are taken away. The copies keep their answers.
+  // Call this when archetypes are removed. Other copies keep their entries.
   void Clear() noexcept { numbering_ = ++shared_->numberings; }
 
  private:
   struct Entry {
     ArchetypeId cursor = 0;
-    ArchetypeList matching;       // Of those below the cursor, in visiting order.
+    ArchetypeList matching;       // The matches below the cursor, in visiting order.
     std::uint64_t occupancy = 0;  // State::occupancy when `occupied` was made.
     ArchetypeList occupied;
   };
@@ -47,7 +47,7 @@ class QueryCache {
   };
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
-  std::uint64_t numbering_ = 0;  // Of archetypes.
+  std::uint64_t numbering_ = 0;  // Identifies the current numbering of archetypes.
 };
 
 }  // namespace orrery::internal

@@ -8,7 +8,7 @@
 namespace orrery::internal {
 namespace {
 
-// What an entity takes in a hash table and a list, while both grow.
+// The memory that an entity takes in a hash table and a list, while both grow.
 constexpr std::size_t kBytesOfVisit = 48;
 
 // Null unless the living entity has the ref, and its target is alive.
@@ -66,7 +66,7 @@ void Reached::Visit(Entity entity) {
 }
 
 std::optional<std::uint32_t> Depths::Of(Entity entity) {
-  // An earlier call may have ended half-way.
+  // Discard the path of an earlier call that ended half-way.
   for (; !way_.empty(); way_.pop_back()) known_.erase(way_.back().entity.index());
   for (Entity next = entity;;) {
     std::uint32_t depth = 0;

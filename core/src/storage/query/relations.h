@@ -1,5 +1,5 @@
-// Walks along refs. Each costs by the entities that it visits, takes no stack, and ends even if
-// there is a cycle, as there may be within a commit.
+// Traversals along refs. Each takes time proportional to the entities visited, doesn't recurse, and
+// ends even if there is a cycle, as there may be within a commit.
 
 #pragma once
 
@@ -24,7 +24,7 @@ struct RefPlace {
 };
 
 // A hop leads from an entity to those that refer to it by one of `from`, and on to the targets of
-// their `to`. An empty list leaves its half of the hop out.
+// their `to`. An empty list skips its half of the hop.
 struct Relation {
   std::vector<RefPlace> from;
   std::vector<RefPlace> to;
@@ -33,21 +33,21 @@ struct Relation {
   friend bool operator==(const Relation&, const Relation&) = default;
 };
 
-// The entities that a relation leads to from one.
+// The entities that are reachable from `start` through a relation.
 class Reached {
  public:
   static constexpr std::uint64_t kAnyHops = -1;
 
   static constexpr std::size_t kAnyLinks = -1;
 
-  // There are none from an entity that is not alive. It stops once it has followed `most_links`,
-  // and then has the first entities of a longer walk.
+  // Empty if `start` is not alive. The walk stops after following `most_links` links, and the
+  // result is then a prefix of the full walk.
   Reached(const State& state, const Relation& relation, Entity start, std::uint64_t most_hops,
           std::size_t most_links = kAnyLinks);
 
   bool whole() const { return links_left_ > 0; }
 
-  // Each once, in no order that means anything.
+  // Each entity once, in unspecified order.
   std::span<const Entity> entities() const {
     return std::span(visited_).subspan(left_out_ ? 1 : 0);
   }
@@ -66,17 +66,17 @@ class Reached {
   MemoryCharge memory_;
 };
 
-// How many refs lie on the longest way from an entity to a root. It remembers what it has found, so
-// the state must not change.
+// The number of refs on the longest path from an entity to a root. Results are cached, so the state
+// must not change.
 class Depths {
  public:
   Depths(const State& state, std::vector<RefPlace> parents)
       : state_(state), parents_(std::move(parents)) {}
 
-  // The entity must be alive. There is none if a way from it leads into a cycle.
+  // The entity must be alive. Empty if a path from it leads into a cycle.
   std::optional<std::uint32_t> Of(Entity entity);
 
-  // After that, the cycle, as in "1v1 -> 2v1 -> 1v1".
+  // After Of found a cycle, describes it, as in "1v1 -> 2v1 -> 1v1".
   std::string DescribeCycle() const;
 
  private:

@@ -7,7 +7,7 @@
 namespace orrery::internal {
 namespace {
 
-// No statement changes the value of a type that only C++ knows.
+// A type without fields always counts as unchanged: no statement can write what only C++ sees.
 bool SameCell(const Layout& layout, const std::byte* a, const std::byte* b) {
   Spend(8 + layout.size / 4);
   return layout.schema.fields.empty() || SameFields(layout, a, b);

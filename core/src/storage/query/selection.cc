@@ -62,7 +62,7 @@ class Tester {
     return bits;
   }
 
-  // Living entities among which are all that pass, if they are at most so many.
+  // A superset of the living entities that pass, or nothing if it has more than `most`.
   std::optional<Indices> Candidates(std::size_t most) const {
     Spend(most);
     Indices found;
@@ -183,7 +183,7 @@ class Selector {
     std::erase_if(pages, [](const PageRows& page) { return page.count == 0; });
   }
 
-  // Whether each test gives the same for all entities, and they pass.
+  // Whether every test is true for all entities, and the predicate then holds.
   bool AllPass(const PageRows& page) const {
     return std::all_of(testers_.begin(), testers_.end(), std::mem_fn(&Tester::PassesAll)) &&
            predicate_.Evaluate(*state_.catalog, state_.graph.Components(page.archetype),
@@ -194,7 +194,7 @@ class Selector {
     const std::uint32_t* all = state_[page.archetype].IndicesIn(page.page);
     std::array<std::uint16_t, kPageRows> kept;
     std::uint32_t count = 0;
-    bool all_pass = true;  // So far, and then `kept` is not filled in.
+    bool all_pass = true;  // While this is true, `kept` is not filled in.
     for (std::uint32_t first = 0; first < page.count; first += 64) {
       const std::size_t length = std::min(64U, page.count - first);
       const auto row = [&](std::size_t i) { return page.At(first + i).row % kPageRows; };
@@ -257,7 +257,8 @@ RangeCutter::RangeCutter(const State& state, std::span<const ComponentId> compon
 RowRange RangeCutter::Cut(const PageRows& page, std::size_t from) const {
   const RowAddress first = page.At(from);
   std::size_t count = page.count - from;
-  // Rows are in order, so a length is in line if its last row is. It doubles, and then halves.
+  // Rows are sorted, so a prefix is contiguous if its last row is in the expected place. Find the
+  // longest such prefix by exponential search.
   const auto in_line = [&](std::size_t length) {
     return length <= count && page.At(from + length - 1).row == first.row + length - 1;
   };

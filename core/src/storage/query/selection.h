@@ -17,23 +17,23 @@ struct PageRows {
   ArchetypeId archetype;
   std::uint32_t page;
   std::uint32_t count;
-  std::vector<std::uint16_t> rows = {};  // In order. Empty if it is the first `count`.
+  std::vector<std::uint16_t> rows = {};  // Sorted. Empty means the first `count` rows.
 
   RowAddress At(std::size_t i) const {
     return {archetype, page * kPageRows + (rows.empty() ? static_cast<std::uint32_t>(i) : rows[i])};
   }
 };
 
-// If few entities pass one of its tests, it looks only at those.
+// If few entities pass one of the predicate's tests, only those entities are examined.
 std::vector<PageRows> SelectRows(const State& state, const Predicate& predicate);
 
-// Among some entities, which may be dead or repeated.
+// Selects among the given entities, which may be dead or repeated.
 std::vector<PageRows> SelectAmong(const State& state, const Predicate& predicate,
                                   std::span<const Entity> entities);
 
 std::vector<Entity> SelectEntities(const State& state, const Predicate& predicate);
 
-// Rows of one page, whose values lie side by side.
+// Rows of one page, whose values are contiguous.
 struct RowRange {
   RowAddress first;
   std::uint32_t count;
@@ -41,7 +41,7 @@ struct RowRange {
 
 using RowRanges = absl::InlinedVector<RowRange, 4>;
 
-// Cuts rows into ranges, in which each of some components is either all absent or all side by side.
+// Cuts rows into ranges, in which each given component's values are contiguous or all absent.
 class RangeCutter {
  public:
   RangeCutter(const State& state, std::span<const ComponentId> components);

@@ -9,11 +9,11 @@
 
 namespace orrery::internal {
 
-// For each entity, which types may know of it outside its row: by a sparse or indexed value, a
-// change mark, or a ref from it or to it. So destroying an entity looks only at those, whatever
-// else the world has.
+// For each entity, which types may have data about it outside its row: a sparse or indexed value, a
+// change mark, or a ref from it or to it. So destroying an entity visits only those types, however
+// many the world has.
 //
-// Many types share a bit, and a bit stays set until the entity is destroyed. A bit too many does no
+// Many types share a bit, and a bit stays set until the entity is destroyed. An extra bit does no
 // harm, so setting one is never undone.
 class Attachments {
  public:

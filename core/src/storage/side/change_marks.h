@@ -23,7 +23,8 @@ constexpr Stamp EndOf(std::uint64_t revision) { return StampOf(revision + 1, 0) 
 // Where a revision is expected, this bit says that the rest is a stamp.
 inline constexpr std::uint64_t kWithinTick = std::uint64_t{1} << 63;
 
-// When each entity's value of one tracked component last came or went, and last changed at all.
+// For one tracked component: when each entity last gained or lost it, and when it last changed in
+// any way.
 class ChangeMarks {
  public:
   // An entity that once had the component, and was destroyed.
@@ -42,9 +43,9 @@ class ChangeMarks {
   Stamp horizon() const { return horizon_; }
   void set_horizon(Stamp horizon) { horizon_ = horizon; }
 
-  // Adds, in order, the indices that changed after `since`. False if they are more than `most`.
+  // Adds, in order, the indices that changed after `since`. False if there are more than `most`.
   bool Collect(Stamp since, std::size_t most, std::vector<std::uint32_t>& found) const;
-  // Those that were destroyed after `since`, oldest first.
+  // The entities that were destroyed after `since`, oldest first.
   std::vector<Departure> DeparturesAfter(Stamp since) const;
 
   template <class Log>
@@ -57,7 +58,7 @@ class ChangeMarks {
     log.Set(changed_.Writable(index), now);
     if (newest_[index / kBlock] < now) log.Set(newest_.Writable(index / kBlock), now);
   }
-  // After this, Change can't fail unless it is recorded.
+  // Allocates in advance, so that Change can fail only if the undo log is recording.
   void Prepare(std::uint32_t index) {
     changed_.Writable(index);
     newest_.Writable(index / kBlock);
@@ -85,7 +86,7 @@ class ChangeMarks {
 
   SlotArray<Stamp> toggled_;
   SlotArray<Stamp> changed_;
-  SlotArray<Stamp> newest_;          // Of each block of changed_.
+  SlotArray<Stamp> newest_;          // The newest stamp in each block of changed_.
   SlotArray<Departure> departures_;  // A ring of kMaxTrackedDestroys.
   std::uint64_t departed_ = 0;
   Stamp horizon_ = 0;

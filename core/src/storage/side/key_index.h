@@ -13,8 +13,9 @@
 namespace orrery::internal {
 
 // The entities that have each code of an IndexKey: a hash table whose slots each begin a doubly
-// linked list. A bucket of slots is one cache line, and a search goes on to the next only if some
-// code had to. Where a code lies and the order in a list are accidents, and must decide nothing.
+// linked list. A bucket of slots is one cache line, and a search probes the next bucket only if
+// some code overflowed into it. A code's slot and the order in a list are arbitrary, and no result
+// may depend on them.
 class KeyIndex {
  public:
   struct Slot {
@@ -27,7 +28,7 @@ class KeyIndex {
 
   KeyIndex();
 
-  // It is random, so that nobody can choose keys that collide.
+  // The seed is random, so that nobody can choose keys that collide.
   std::uint64_t seed() const { return seed_; }
 
   std::uint64_t entities() const { return entities_; }
@@ -67,7 +68,7 @@ class KeyIndex {
       at = next_[at - 1];
   }
 
-  // Starts to fetch what a call for that code will read.
+  // Prefetches what a call for that code will read.
   [[gnu::always_inline]] void Prefetch(std::uint64_t code) const {
     __builtin_prefetch(slots_.Find(HomeOf(code)));
     __builtin_prefetch(passing_.Find(HomeOf(code) / kBucketSlots));
@@ -122,11 +123,12 @@ class KeyIndex {
     log.Set(entities_, entities_ - 1);
   }
 
-  // Gives an entity a code that it has, or one that it will be alone with after being alone with
-  // its old one. If it gives false or throws, it has changed nothing. It can't be undone.
+  // The fast path for changing an entity's code. It succeeds if the code is unchanged, or if no
+  // other entity has the old or the new code. If it returns false or throws, nothing has changed.
+  // It can't be undone.
   //
-  // The row, the old key and the old slot are three cache misses in a row, so an entity that has
-  // been recoded once has a hint of its slot, and `old_code()` is not called.
+  // Reading the row, the old key and the old slot takes three dependent cache misses. So a recoded
+  // entity keeps a hint of its slot, and later calls skip `old_code()`.
   template <class F>
   bool TryRecode(Entity entity, std::uint64_t code, F old_code) {
     const std::uint32_t index = entity.index();
@@ -145,7 +147,7 @@ class KeyIndex {
     Slot& filled = slots_.Writable(to.slot);
     Hint& hint = hints_.Writable(index);
     NoUndo no_undo;
-    for (const Position at : {from, to}) CountPassing(at, 0, no_undo);  // Takes their pages.
+    for (const Position at : {from, to}) CountPassing(at, 0, no_undo);  // Owns the pages.
     CountPassing(from, -1, no_undo);
     CountPassing(to, 1, no_undo);
     vacated.first = Entity();
@@ -162,7 +164,7 @@ class KeyIndex {
 
   static constexpr std::uint64_t kBucketSlots = 4;
 
-  // Where a code lies, and the first slot of its own bucket.
+  // A code's slot, and the first slot of its home bucket.
   struct Position {
     std::uint32_t slot;
     std::uint32_t home;
@@ -189,7 +191,7 @@ class KeyIndex {
     return census;
   }
 
-  // The first slot of a code's own bucket. Homes keep their order as the table grows, so growing
+  // The first slot of a code's home bucket. Homes keep their order as the table grows, so growing
   // reads and writes memory in order.
   std::uint64_t HomeOf(std::uint64_t code) const {
     const std::uint64_t mixed = (code ^ seed_) * 0x9E3779B97F4A7C15;
@@ -239,11 +241,11 @@ class KeyIndex {
     log.Set(shift_, resized.shift_);
   }
 
-  // Only the slots, in a table of that size.
+  // A table of the given size with the same slots, but without the lists.
   KeyIndex Rehashed(std::uint64_t slots) const;
 
   Slots slots_;
-  SlotArray<std::uint16_t> passing_;  // For each bucket, how many codes had to go past it.
+  SlotArray<std::uint16_t> passing_;  // For each bucket, how many codes overflowed past it.
   std::uint64_t seed_;
   std::uint64_t mask_ = kLeastSlots - 1;
   std::uint32_t shift_ = 64 - std::countr_zero(kLeastSlots);
@@ -253,7 +255,8 @@ class KeyIndex {
   // By an entity's index. Each holds an index plus 1, or 0 for none.
   SlotArray<std::uint32_t> next_;
   SlotArray<std::uint32_t> previous_;
-  // Where TryRecode put an entity that is still alone there. Forgetting one is never undone.
+  // The slot where TryRecode put an entity, while no other entity shares it. Clearing a hint is
+  // never undone.
   SlotArray<Hint> hints_;
 };
 

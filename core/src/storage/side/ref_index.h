@@ -7,8 +7,8 @@
 
 namespace orrery::internal {
 
-// Who refers to whom through one element of a ref field: for each target's index, a doubly linked
-// list of its holders' indices. The order in a list is an accident, and must decide nothing.
+// The reverse index for one element of a ref field: for each target's index, a doubly linked list
+// of its holders' indices. The order in a list is arbitrary, and no result may depend on it.
 class RefIndex {
  public:
   std::uint64_t size() const { return size_; }
@@ -23,7 +23,7 @@ class RefIndex {
       at = links_[at - 1].next;
   }
 
-  // Starts to fetch where a target's list begins, and once that has come, how it goes on.
+  // Prefetch the head of a target's list and, once that has arrived, its first holder's link.
   [[gnu::always_inline]] void PrefetchList(std::uint32_t target) const {
     __builtin_prefetch(links_.Find(target));
   }
@@ -62,10 +62,10 @@ class RefIndex {
   }
 
  private:
-  // A walk down a tree reads both for each entity, so they share a cache line.
+  // A walk down a tree reads both links of each entity, so they share a cache line.
   struct Links {
-    std::uint32_t first = 0;  // Of its own holders.
-    std::uint32_t next = 0;   // Of its target's.
+    std::uint32_t first = 0;  // The first holder that refers to this entity.
+    std::uint32_t next = 0;   // The next holder with the same target as this entity.
 
     friend bool operator==(const Links&, const Links&) = default;
   };

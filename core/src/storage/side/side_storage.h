@@ -12,8 +12,8 @@
 
 namespace orrery::internal {
 
-// What a world keeps for one component type outside the archetypes. It all goes by entity index, so
-// none of it cares when rows move.
+// What a world keeps for one component type outside the archetypes. Everything is keyed by entity
+// index, so moving rows doesn't affect it.
 struct SideStorage {
   explicit SideStorage(const ComponentType& type)
       : references(type.references.size()), indexes(type.keys.size()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// SideTable's writes. Like the others of this folder they go through a log: an UndoLog, or NoUndo.
+// SideTable's writes. Like all writes in this folder, they go through a log: an UndoLog, or NoUndo.
 
 #include <cstdint>
 #include <type_traits>
@@ -9,7 +9,7 @@
 
 namespace orrery::internal {
 
-// For a write that needs no way back. In a side table, its values must be plain bytes.
+// The log for a write that is never undone. With it, a side table's values must be plain bytes.
 struct NoUndo {
   template <class T>
   static void Set(T& place, std::type_identity_t<T> value) {
@@ -39,7 +39,7 @@ template <class Log>
   if constexpr (std::is_same_v<Log, NoUndo>) {
     if (cell != nullptr) CopyBytes(cell, value, stride_);
   } else if (cell != nullptr) {
-    // So that an undo lets go of what the value owns.
+    // Log the old cell, so that an undo frees what the new value owns.
     if (layout_->lifecycle != nullptr) log.Vacate(layout_, cell);
     MoveAssign(*layout_, cell, value);
   }
@@ -56,8 +56,7 @@ template <class Log>
   if (stride_ > 0) {
     std::uint32_t& word = block.words[index % kBlockSlots];
     const std::uint32_t place = packed_ ? word - 1 : index;
-    // Plain bytes may stay where they are, but a log must know them before an Insert overwrites
-    // them.
+    // Plain bytes could stay in place, but the log must save them before an Insert overwrites them.
     if constexpr (kLogged) log.Vacate(layout_, OwnCell(place, nullptr));
     if (packed_ && place != last) {
       const std::uint32_t filler = owners_.Written(last);

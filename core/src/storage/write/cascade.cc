@@ -13,7 +13,7 @@ namespace {
 
 using Referrers = absl::InlinedVector<const ComponentType*, 4>;
 
-// Takes the entity out of the world. Gives the types that may have refs to it, by name.
+// Removes the entity from the world. Returns the types that may have refs to it, sorted by name.
 Referrers EraseEverywhere(Transaction& transaction, Entity entity) {
   Store& store = transaction.store();
   State& state = store.state;
@@ -38,7 +38,7 @@ Referrers EraseEverywhere(Transaction& transaction, Entity entity) {
   return referrers;
 }
 
-// All of one value's that have that target and rule. For a resource, `holder` is null.
+// Clears each ref in one value that has that target and rule. For a resource, `holder` is null.
 void ClearRefs(Transaction& transaction, Entity holder, const ComponentType& type, Entity target,
                OnDestroy rule) {
   const State& state = transaction.state();
@@ -90,7 +90,7 @@ void Cascade::Destroy(Transaction& transaction, Entity entity) {
   }
 }
 
-// Deals with one type's refs to an entity that is gone.
+// Applies the ON DESTROY rules of one type's refs to a destroyed entity.
 void Cascade::Release(Transaction& transaction, Entity target, const std::string& name,
                       const ComponentType& type, std::vector<Entity>& doomed) {
   const State& state = transaction.state();
@@ -111,7 +111,7 @@ void Cascade::Release(Transaction& transaction, Entity target, const std::string
         continue;
       }
       if (affected_ != nullptr) affected_->push_back(holder);
-      // One that has a finalizer will outlive its target.
+      // A holder that has a finalizer outlives its target, so clear its ref even for CASCADE.
       if (rule == OnDestroy::kClear || state.HasFinalizer(state.AddressAt(index)))
         ClearRefs(transaction, holder, type, target, rule);
       if (rule == OnDestroy::kCascade) doomed.push_back(holder);

@@ -15,8 +15,8 @@ class Transaction;
 
 // What follows from destroying an entity: its finalizers, its attachments, and the refs to it.
 //
-// A cascade works through a list, so its depth costs no stack. A RESTRICT ref is left dangling
-// until the end of the commit, so that holder and target may go in any order.
+// A cascade uses a work list, not recursion, so its depth costs no stack. A RESTRICT ref is left
+// dangling until the end of the commit, so that holder and target may be destroyed in any order.
 class Cascade {
  public:
   void Destroy(Transaction& transaction, Entity entity);
@@ -24,11 +24,12 @@ class Cascade {
   // Whether this transaction destroyed the entity because of another.
   bool Took(Entity entity) const { return taken_.contains(entity.bits()); }
 
-  // How many it has destroyed so, in all, less those that were to be destroyed anyway.
+  // The total number of entities that cascades destroyed. Discount subtracts one that was to be
+  // destroyed anyway.
   std::uint64_t count() const { return count_; }
   void Discount() { --count_; }
 
-  // While it is set, the list gets each entity that a cascade destroys or changes.
+  // While `affected` is set, it receives each entity that a cascade destroys or changes.
   void set_witness(std::vector<Entity>* affected) { affected_ = affected; }
 
   bool may_dangle() const { return !restricted_.empty(); }
@@ -42,7 +43,7 @@ class Cascade {
     if (restricted_.capacity() > 0) restricted_ = decltype(restricted_)();
     if (!taken_.empty()) taken_.clear();
   }
-  // For when all entities have gone.
+  // For a reset, which destroys all entities.
   void ForgetTargets() noexcept { restricted_.clear(); }
 
  private:

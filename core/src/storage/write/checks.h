@@ -1,6 +1,6 @@
 #pragma once
 
-// What a write must keep to. Each fails, naming the cause, and changes nothing.
+// Validation of writes. Each check fails, naming the cause, and changes nothing.
 
 #include <algorithm>
 #include <cstddef>
@@ -11,12 +11,12 @@
 
 namespace orrery::internal {
 
-// Terminating is the world's own.
+// Fails for Terminating, which only the world may add or remove.
 void ExpectNotBuiltIn(const ComponentType& type);
 
-// The lists of these three are sorted.
+// The id lists passed to the next three functions must be sorted.
 
-// Gives the kind that is among the components, or null.
+// Returns the kind that is among the components, or null.
 const ComponentType* CheckSpawn(const Catalog& catalog, std::span<const ComponentId> added);
 
 // The entity must have all that is removed, and nothing that is added.
@@ -26,11 +26,11 @@ void CheckExchange(const State& state, Entity entity, RowAddress at,
 void CheckKind(const State& state, Entity entity, RowAddress at,
                std::span<const ComponentId> removed, std::span<const ComponentId> added);
 
-// Each ref of a new value must have a living target of its kind, unless `old` has it too.
+// Each ref of a new value must have a living target of its kind, unless it is the same in `old`.
 void CheckRefs(const State& state, const ComponentType& type, const std::byte* value,
                const std::byte* old = nullptr);
 
-// A write through a pointer would go past the type's hooks.
+// Fails if the type IsGuarded, since a write through a pointer would bypass its hooks.
 void ExpectMutable(const ComponentType& type);
 
 }  // namespace orrery::internal

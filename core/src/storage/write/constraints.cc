@@ -43,7 +43,8 @@ void VerifyAcyclic(const State& state, const ComponentType& type, std::uint32_t 
   }
   Depths depths(state, places);
   for (const Entity entity : entities) {
-    // A leaf is on no cycle, so a tree grows at a cost that doesn't depend on its depth.
+    // Skip leaves, which are on no cycle, so that the cost of growing a tree is independent of its
+    // depth.
     const bool leaf = std::none_of(places.begin(), places.end(), [&](RefPlace place) {
       return !state.HoldersOf(entity, type, place.slot, 1).empty();
     });

@@ -12,25 +12,26 @@ class ValueChecks {
  public:
   virtual ~ValueChecks() = default;
 
-  // Fails with kConstraintViolated for the first entity whose value breaks one. Each has a value.
+  // Fails with kConstraintViolated for the first entity whose value violates a CHECK. Every entity
+  // must have the component.
   virtual void Verify(const State& state, const ComponentType& type,
                       std::span<const Entity> entities) const = 0;
 };
 
-// Unique indexes, CHECKs and ACYCLIC hold at the end of a commit, and may be broken on the way
-// there. So hooks only note the entities that a write has made suspect.
+// Unique indexes, CHECKs and ACYCLIC hold at the end of a commit, and may be violated before then.
+// So hooks only note the suspects: the entities that the commit must verify.
 class Constraints {
  public:
-  // Another entity may have its key in a unique index.
+  // The entity may share its key with another in a unique index.
   void NoteSharedKey(ComponentId type, Entity entity) { Note(shared_keys_, type, entity); }
-  // An ACYCLIC ref of it has a new target.
+  // One of the entity's ACYCLIC refs has a new target.
   void NoteLink(ComponentId type, Entity entity) { Note(links_, type, entity); }
-  // It has a new value of a type that has CHECKs.
+  // The entity has a new value of a type that has CHECKs.
   void NoteValue(ComponentId type, Entity entity) { Note(values_, type, entity); }
 
   bool may_be_broken() const { return any_; }
 
-  // Fails with kConstraintViolated if one is broken now.
+  // Fails with kConstraintViolated if a constraint is violated now.
   void Verify(const State& state) {
     if (any_) VerifySuspects(state);
   }
@@ -52,7 +53,7 @@ class Constraints {
     suspects.push_back({type, entity});
   }
 
-  // Calls `verify(type, entities)` for those that still have their component.
+  // Calls `verify(type, entities)` for the suspects that still have their component.
   template <class F>
   void ForEachType(const State& state, Suspects& suspects, F verify);
 

@@ -70,7 +70,7 @@ void TrimEvents(Store& store) noexcept {
     try {
       queue.Mutable().ForgetBefore(first);
     } catch (const std::bad_alloc&) {
-      // A later commit will.
+      // A later commit will trim the queue.
     }
   }
 }

@@ -8,11 +8,11 @@
 
 namespace orrery::internal {
 
-// Copies so many values. It needs a transaction of many writes.
+// Appends copies of `count` values. The transaction must be kManyWrites.
 void Emit(Transaction& transaction, const ComponentType& type, const std::byte* values,
           std::size_t count);
 
-// A system covers only the events that come after this.
+// Makes the system read only the events that are emitted from now on.
 void StartReadingEvents(const State& state, StoredSystem& system);
 
 // Forgets the events of the oldest commits, as far as KEEP and the systems allow. Call it between

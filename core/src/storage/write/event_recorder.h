@@ -13,7 +13,7 @@
 
 namespace orrery::internal {
 
-// Which events a listener hears.
+// Which events a listener receives.
 struct Interest {
   bool Matches(const Catalog& catalog, const Event& event) const;
   bool Names(const Catalog& catalog, ComponentId id) const;
@@ -24,12 +24,12 @@ struct Interest {
 
 struct RecordedEvent {
   struct Value {
-    std::shared_ptr<const ComponentType> type;  // As it was then.
+    std::shared_ptr<const ComponentType> type;  // As it was when the event was recorded.
     Page value;
   };
 
   Event event;
-  std::vector<Value> removed = {};  // Those that a listener wants.
+  std::vector<Value> removed = {};  // Only the values that some listener wants.
 };
 
 // Keeps the events that some listener wants, until they are delivered.
@@ -37,15 +37,15 @@ class EventRecorder {
  public:
   explicit EventRecorder(const State& state) : state_(state) {}
 
-  // The routes must be cleared after these two.
+  // The routes must be cleared after Subscribe or Unsubscribe.
   void Subscribe(ListenerId id, Interest interest);
   void Unsubscribe(ListenerId id) noexcept;
   const Interest& InterestOf(ListenerId id) const { return interests_.at(id); }
 
   bool any() const { return !interests_.empty(); }
   bool Wants(const Event& event) const;
-  // These two remember their answers until Forget. The second is for an entity without sparse and
-  // indexed components.
+  // These two cache their answers until Forget. WantsDestroy is only for an entity without sparse
+  // or indexed components.
   bool WantsSet(ComponentId component) { return any() && !silenced_ && AskAboutSet(component); }
   bool WantsDestroy(ArchetypeId archetype) {
     if (!any()) return false;
@@ -56,7 +56,7 @@ class EventRecorder {
 
   // The entity must still have what the event removes, and the undo log must be open.
   void Record(Event event, Entity entity);
-  // For an entity that is about to go, if anyone wants it.
+  // Records a kDestroy event, if a listener wants it. Call it before the entity is destroyed.
   void RecordDestroy(Entity entity);
 
   void Commit() noexcept { committed_ = events_.size(); }

@@ -44,7 +44,7 @@ std::byte* PageOwner::OwnValue(RowAddress at, ComponentId component) {
   Archetype& archetype = state_.archetypes[at.archetype].Mutable();
   PagedColumn* column = archetype.Find(component);
   if (column == nullptr) return TagAddress();
-  // A page's header is as far away in memory as the value is, and the chunks are near.
+  // Check the chunk first: it is likely in the cache, while a page's header costs another miss.
   if (!state_.Owns(archetype.chunks[at.row / kPageRows]))
     Own(archetype, *column, at.row / kPageRows);
   return column->Cell(at.row);
@@ -65,7 +65,7 @@ Page PageOwner::SwapPage(const Archetype& archetype, PagedColumn& column, std::u
 }
 
 void PageOwner::Grow(ArchetypeId id) {
-  // A page that the log holds would be too small to go back into a column that has grown.
+  // Take a snapshot if the log holds old pages, which would be too small for the grown column.
   if (state_[id].capacity < kPageRows && !undo_.pages().empty()) undo_.CopyState();
   Archetype& archetype = state_.archetypes[id].Mutable();
   const bool small = archetype.capacity < kPageRows;

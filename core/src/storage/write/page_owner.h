@@ -10,8 +10,9 @@
 
 namespace orrery::internal {
 
-// Gets, copies and gives back a state's pages, and keeps the directory in step. To own a page is to
-// make it writable, by copying it if a view shares it. That changes no value, so it needs no undo.
+// Allocates, copies and frees a state's pages, and keeps the directory up to date. To own a page is
+// to make it writable, by copying it if a view shares it. That changes no value, so it needs no
+// undo.
 class PageOwner {
  public:
   PageOwner(State& state, UndoLog& undo) : state_(state), undo_(undo) {}
@@ -26,7 +27,7 @@ class PageOwner {
   // Owns the archetype, and each column's page in the chunk. After it, State::Owns is true.
   void OwnChunk(std::uint32_t chunk);
 
-  // The same for the chunk of the row after the last, for which it makes room. It may take a
+  // Makes room for one more row, and owns that row's chunk. It may make the undo log take a
   // snapshot.
   Archetype& OwnEnd(ArchetypeId id);
 
@@ -49,7 +50,8 @@ class PageOwner {
   Page SwapPage(const Archetype& archetype, PagedColumn& column, std::uint32_t page,
                 Page fresh) noexcept;
   void ReleaseLastChunk(Archetype& archetype) noexcept;
-  // One empty chunk stays, or an entity that comes and goes at the edge would allocate each time.
+  // Keeps one empty chunk. Otherwise adding and removing a row at a page boundary would allocate
+  // each time.
   void ReleaseSpareChunks(Archetype& archetype) noexcept;
 
  private:

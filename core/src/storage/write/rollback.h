@@ -1,15 +1,16 @@
 #pragma once
 
-// The two ends of a transaction whose undo log is open. Neither allocates.
+// The two ways to end a transaction whose undo log is open. Neither allocates.
 
 #include "storage/write/store.h"
 
 namespace orrery::internal {
 
-// Lets go of all that was kept for a rollback.
+// Frees all that was kept for a rollback.
 void FinishCommit(Store& store) noexcept;
 
-// Restores all but the isotopes that were added, down to the order of rows and of free slots.
+// Restores everything, including the order of rows and of free slots, but leaves added isotopes in
+// the catalog.
 void RollBack(Store& store) noexcept;
 
 }  // namespace orrery::internal

@@ -17,9 +17,9 @@
 
 namespace orrery::internal {
 
-// What a spawn or an exchange comes to for an entity of one archetype: all that depends only on the
-// schema, checked and looked up once. The write brings a value for each component that it adds, in
-// the order in which it named them.
+// The plan of a spawn or an exchange for the entities of one archetype: everything that depends
+// only on the schema, checked and looked up once. The write supplies a value for each component
+// that it adds, in the order in which it named them.
 struct Route {
   // One of the write's values, and where it goes.
   struct Cell {
@@ -29,22 +29,23 @@ struct Route {
   struct Part {
     const ComponentType* type;
     ComponentId id;
-    std::uint32_t value;  // If it is added.
+    std::uint32_t value;  // For an added type, the index of its value.
   };
 
-  // No value goes to the column of the entities' indices.
+  // In `kept`, marks a dropped column. Column 0 holds the entities' indices, so no value goes
+  // there.
   static constexpr std::uint32_t kDropped = 0;
 
   using Bare = BareStep;
   Bare bare = Bare::kNo;
-  // It has steps that may fail after others have written.
+  // The route needs undo records, because a step may fail after an earlier step has written.
   bool needs_records = false;
 
   // The row.
   bool moves = false;
   bool move_may_throw = false;
   ArchetypeId to = 0;
-  std::vector<std::uint32_t> kept;  // For each column that it had after the indices, that in `to`.
+  std::vector<std::uint32_t> kept;  // For each source column after the first, its column in `to`.
   std::vector<Cell> cells;
 
   // The types that are sparse or indexed, and those that have hooks. By id.
@@ -64,8 +65,8 @@ struct Route {
   bool heard = false;
 };
 
-// The routes that writes have taken. They hold until Clear, which is due when a type is replaced or
-// forgotten, when archetypes are numbered anew, and when the listeners change.
+// The routes that writes have taken. They are cached until Clear, which must be called when a type
+// is replaced or forgotten, when archetypes are renumbered, and when the listeners change.
 class Routes {
  public:
   using Ids = std::span<const ComponentId>;
@@ -76,14 +77,14 @@ class Routes {
   Routes(State& state, UndoLog& undo, const EventRecorder& events)
       : state_(state), undo_(undo), events_(events) {}
 
-  // These fail if the write is wrong, and else add the archetype that it leads to if that is new.
+  // These fail if the write is invalid. Otherwise they create the target archetype if it is new.
   const Route& ForSpawn(Ids added);
   // A family among `removed` stands for the isotopes that the entity has.
   const Route& ForExchange(Entity entity, Ids removed, Ids added);
   // For the world's own moves, which kinds don't restrict.
   const Route& Unchecked(ArchetypeId from, Ids removed, Ids added);
 
-  // A typed write finds its route without looking up its types. Null until it is remembered.
+  // Finds a typed write's route without looking up its types. Null until Remember has stored it.
   const Route* Find(const WriteShape& shape, ArchetypeId from) {
     if (&shape == last_shape_ && from == last_from_) [[likely]] {
       return last_route_;
@@ -95,7 +96,7 @@ class Routes {
   // The archetype of a sorted set, which is added if it is new.
   ArchetypeId ArchetypeOf(ArchetypeGraph::Set set);
 
-  // No route may be in use during these.
+  // No route may be in use during Clear or Trim.
   void Clear() noexcept;
   void Trim() noexcept {
     constexpr std::size_t kMostRoutes = 16'384;
@@ -112,7 +113,7 @@ class Routes {
   void PlanRow(Route& route, ArchetypeId from, Ids removed, std::span<const Route::Part> added);
   const Route* Search(const WriteShape& shape, ArchetypeId from);
 
-  // A loop asks for the same one again and again.
+  // Caches the last route found, since a loop asks for the same route repeatedly.
   const WriteShape* last_shape_ = nullptr;
   ArchetypeId last_from_ = 0;
   const Route* last_route_ = nullptr;

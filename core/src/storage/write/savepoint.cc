@@ -3,7 +3,8 @@
 namespace orrery::internal {
 namespace {
 
-// The undo log's records hold addresses, which a copy of the state would make stale.
+// Makes the undo log take its snapshot and stop recording first, since records hold addresses that
+// a copy of the state would make stale.
 const State& PastRecords(Store& store) {
   store.undo.CopyState();
   return store.state;

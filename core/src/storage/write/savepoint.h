@@ -6,11 +6,11 @@
 
 namespace orrery::internal {
 
-// Puts an earlier copy of the state in its place.
+// Replaces the store's state with an earlier copy.
 void RestoreState(State&& earlier, Store& store) noexcept;
 
-// A point in a transaction of many writes that it can go back to. Its constraints must hold there.
-// Each page that is written while one exists is copied first.
+// A point to which a kManyWrites transaction can roll back. The constraints must hold at that
+// point. While a Savepoint exists, each page is copied before it is written.
 class Savepoint {
  public:
   explicit Savepoint(Transaction& transaction);

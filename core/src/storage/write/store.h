@@ -25,7 +25,7 @@ struct Store {
 
   Tables tables() { return {state, pages, undo}; }
 
-  // Forgets what was worked out from types and from the numbers of archetypes.
+  // Clears the caches that depend on the types and on the numbering of archetypes.
   void ForgetRoutes() noexcept {
     routes.Clear();
     events.Forget();

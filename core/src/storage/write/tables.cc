@@ -10,7 +10,8 @@ void Tables::RefuseEntities() {
   Fail(Reason::kLimitExceeded, "a world can have at most ", kMaxEntities, " entities");
 }
 
-// All of a row's values, or those that the route drops. It also makes room for the record.
+// Saves in the undo log the values that the route drops, or all the row's values if there is no
+// route. Also reserves room for the record.
 std::uint32_t Tables::SaveLostValues(const Departure& departure, const Route* route) {
   const Archetype& archetype = departure.archetype;
   const auto for_each_lost = [&](auto visit) {

@@ -73,8 +73,8 @@ class Tables {
   }
   [[noreturn]] static void RefuseEntities();
 
-  // A row at the end of an archetype, and one that will leave, whose gap the last row will fill.
-  // All that they write to is owned.
+  // An Arrival is a new row at the end of an archetype. A Departure is a row that will be removed,
+  // and replaced by the last row. All pages that they write to are owned.
   struct Arrival {
     Archetype& archetype;
     std::uint32_t row;
@@ -161,7 +161,7 @@ template <bool kBare, class F>
       column.PageOf(last).Pop(*column.layout, last % kPageRows);
     }
   }
-  // An undo needs the chunks that rows left, so then they are kept until the commit.
+  // While recording, keep emptied chunks until the commit, since an undo needs them.
   if (last % kPageRows == 0 && (kBare || !undo_.recording())) pages_.ReleaseSpareChunks(archetype);
 }
 

@@ -251,7 +251,7 @@ void Transaction::NoteRun(std::uint64_t place) {
 
 void Transaction::GuardMoves(const ComponentType& type) {
   if (!MoveMayThrow(type)) return;
-  // A snapshot would move the pages that an iteration is writing to.
+  // Skip the snapshot during a writing iteration, since it would move the pages being written.
   const PageObserver* observer = store_.pages.observer();
   if (observer == nullptr || !observer->HasWriter()) store_.undo.CopyState();
 }

@@ -16,9 +16,8 @@ namespace orrery::internal {
 //
 // A write that adds or removes components follows a Route, which lists its steps: the row, the side
 // tables, the hooks of its types, and its event. Each step is atomic by itself, so a transaction of
-// one step keeps no records. Each step is a template
-// that is compiled twice: once in full, and once for a bare route, where only a few copies are
-// left.
+// one step keeps no records. Each step is a template that is compiled twice: once in full, and once
+// for a bare route, where it reduces to a few copies.
 class Transaction {
  public:
   enum Scope { kOneWrite, kManyWrites };
@@ -60,8 +59,8 @@ class Transaction {
     SpawnInFull(route, values, spawned, false);
   }
 
-  // An exchange. The route must begin at the entity's archetype. The step of a bare route of the
-  // `kLikely` sort is compiled inline.
+  // An exchange. The route must begin at the entity's archetype. If the route's bare step is
+  // `kLikely`, it runs inline.
   template <Route::Bare kLikely>
   [[gnu::always_inline]] void Follow(Entity entity, Location location, const Route& route,
                                      Values values) {
@@ -101,7 +100,7 @@ class Transaction {
   void Overwrite(Entity entity, RowAddress at, const ComponentType& type, std::byte* value);
 
   // Overwrites the values of `written`, which are all in that page, by replacing it with one that
-  // has the same rows and capacity. They may be left out unless the type is Observed.
+  // has the same rows and capacity. `written` may be empty unless the type is Observed.
   void ReplacePage(ArchetypeId archetype, const ComponentType& type, std::uint32_t page, Page fresh,
                    std::span<const Entity> written);
 
@@ -126,7 +125,7 @@ class Transaction {
     return location;
   }
 
-  // Says that about so many writes follow, so that the cheaper way to undo them can be chosen.
+  // Says that about `count` writes follow, so that the cheaper way to undo them can be chosen.
   void ExpectWrites(std::size_t count) { store_.undo.ExpectWrites(count); }
 
   // Fails with kInUse if a RESTRICT ref still has a target that this transaction destroyed, and
@@ -146,20 +145,22 @@ class Transaction {
     if (!must_commit_) CheckInterrupt();
   }
 
-  // Has the commit hand spare memory back to the system.
+  // Makes the commit return spare memory to the operating system.
   void ReturnMemoryAtCommit() { returns_memory_ = true; }
 
-  // Has the commit forget the events that are no longer needed.
+  // Makes the commit discard the events that are no longer needed.
   void TrimEventsAtCommit() { trims_events_ = true; }
 
-  // Takes back the isotopes that were added since the catalog had so many ids. None has been used.
+  // Removes the isotopes that were added since the catalog had `size` ids. They must be unused.
   void ForgetIsotopes(std::size_t size) noexcept;
 
-  // Before a value of the type is moved: if that may throw, only a snapshot can undo it.
+  // Call this before moving a value of the type. If the move may throw, it takes a snapshot, which
+  // is the only way to undo such a move.
   void GuardMoves(const ComponentType& type);
 
  private:
-  // False, and nothing is changed, if the entity has one already, or has none.
+  // These return false and change nothing if the entity already has a value (InsertSide) or has
+  // none (EraseSide).
   template <class Log>
   [[gnu::always_inline]] static bool InsertSide(Store& store, Entity entity, ComponentId id,
                                                 std::byte* value, Log& log) {
@@ -174,7 +175,8 @@ class Transaction {
 
   void SpawnInFull(const Route& route, Values given, std::span<Entity> spawned, bool may_move);
   void FollowInFull(Entity entity, Location location, const Route& route, Values values);
-  // An overwrite as one step, for plain bytes whose only hook is one index. False if it takes more.
+  // An overwrite as one step, for plain bytes whose only hook is one index. False if the write
+  // needs more steps.
   bool TryOverwriteKey(Entity entity, RowAddress at, const ComponentType& type,
                        const std::byte* value);
   void EraseInFull(Entity entity, Location location);

@@ -20,36 +20,36 @@ class TypeHook {
     const ComponentType& type;
   };
 
-  // Fails if the value may not be stored. `old` is the one that it would replace, or null.
+  // Fails if the value may not be stored. `old` is the value that it would replace, or null.
   virtual void Check(Context /*context*/, const std::byte* /*value*/,
                      const std::byte* /*old*/) const {}
 
   // After the entity gained the value.
   virtual void OnInsert(Context context, Entity entity, const std::byte* value) const = 0;
-  // The others come before the write.
+  // The other hooks run before the write.
   virtual void OnErase(Context context, Entity entity, const std::byte* value) const = 0;
   virtual void OnOverwrite(Context context, Entity entity, const std::byte* old,
                            const std::byte* fresh) const = 0;
   // `written` are the entities whose values in the fresh page are new.
   virtual void OnPageReplaced(Context context, std::span<const Entity> written,
                               const std::byte* old, const std::byte* fresh) const;
-  // Instead of OnErase, for any entity that the type is attached to. `value` is null if it has
-  // none.
+  // Called instead of OnErase when an entity that the type is attached to is destroyed. `value` is
+  // null if the entity lacks the component.
   virtual void OnDestroy(Context context, Entity entity, const std::byte* value) const = 0;
 
  protected:
   ~TypeHook() = default;
 };
 
-// Checks refs, and keeps the lists of their holders.
+// Checks refs, and maintains the lists of their holders.
 const TypeHook& RefHook();
-// Keeps a type's indexes.
+// Maintains a type's indexes.
 const TypeHook& IndexHook();
 
-// Has each new value checked at the end of its commit.
+// Schedules each new value to be checked at the end of its commit.
 const TypeHook& CheckHook();
 
-// Keeps the change marks of a tracked type.
+// Maintains the change marks of a tracked type.
 const TypeHook& ChangeMarkHook();
 
 // Whether a hook must see each value that is written, and so none may be written through a pointer.

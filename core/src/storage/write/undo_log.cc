@@ -5,7 +5,7 @@
 namespace orrery::internal {
 namespace {
 
-// Keeps enough room for the usual commit, and gives back what a huge one took.
+// Keeps enough room for the usual commit, and frees what a huge commit allocated.
 template <class T>
 void Empty(std::vector<T>& list) {
   constexpr std::size_t kWorthKeeping = 16'384;

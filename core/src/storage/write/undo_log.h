@@ -15,7 +15,7 @@
 
 namespace orrery::internal {
 
-// The way back from a transaction. It has three settings:
+// Holds what is needed to roll back a transaction. It has three modes:
 //
 // - Closed or merely open, it keeps nothing. That serves a write of one step, which does all that
 //   may fail before it changes anything.
@@ -37,7 +37,7 @@ class UndoLog {
     std::byte* from;
     std::byte* to;
   };
-  // The old list is on top of its stack.
+  // The old list is on top of page_lists().
   struct PagesReplaced {
     PageList* place;
   };
@@ -52,14 +52,14 @@ class UndoLog {
     RowAddress from;
     std::optional<ArchetypeId> to;  // Empty if it was destroyed.
     std::uint32_t overwritten;      // For EntityIndex::UndoDestroy.
-    std::uint32_t first_saved;      // The values that it lost, in the order of their columns.
+    std::uint32_t first_saved;      // The first of its saved values, which are in column order.
   };
   struct CellWritten {
     RowAddress at;
     ComponentId component;
     std::uint32_t saved;
   };
-  // The old page or name of these is on top of its stack.
+  // For these records, an old page is on top of pages(), and an old name on top of names().
   struct PageReplaced {
     ArchetypeId archetype;
     ComponentId component;
@@ -95,7 +95,7 @@ class UndoLog {
   bool open() const { return open_; }
   bool recording() const { return recording_; }
 
-  // Each of these includes the one before.
+  // Open, StartRecording and CopyState enter the three modes. The last two also open the log.
   void Open() {
     if (std::exchange(open_, true)) return;
     start_ = {state_.progress, static_cast<ArchetypeId>(state_.archetypes.size()),
@@ -108,14 +108,14 @@ class UndoLog {
   // References into the state's archetypes don't survive this.
   void CopyState();
 
-  // Says that about so many writes follow, so that the cheaper way to undo them can be chosen.
+  // Says that about `count` writes follow, so that the cheaper way to undo them can be chosen.
   void ExpectWrites(std::size_t count);
 
   // Forgets everything.
   void Close() noexcept;
 
-  // Writes to side storage, which are recorded if it is recording. One that throws has written
-  // nothing.
+  // Writes to side storage, which are recorded if the log is recording. A call that throws has
+  // written nothing.
 
   template <class T>
   void Set(T& place, std::type_identity_t<T> value) {
@@ -130,9 +130,10 @@ class UndoLog {
   // Moves a value to a place that has been vacated.
   void Move(const Layout& layout, std::byte* to, std::byte* from);
 
-  // For writes to rows, while it is recording. They make room first, and then nothing fails.
+  // For writes to rows while the log is recording. Reserve room first; after that, nothing fails.
 
-  // Room for one record, with a page or a name. Returns the number that the next saved value gets.
+  // Reserves room for one record, with a page or a name. Returns the number that the next saved
+  // value gets.
   std::uint32_t Reserve() {
     MakeRoom(records_);
     MakeRoom(pages_);

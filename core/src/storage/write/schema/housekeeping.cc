@@ -16,7 +16,8 @@ void BeginHousekeeping(Store& store, const char* action) {
   store.undo.CopyState();
 }
 
-// Puts the values of `rows`, in that order, into the same rows in theirs.
+// Permutes the given rows among themselves: the values of `rows[i]` move to the i-th lowest of
+// them.
 void Permute(Store& store, ArchetypeId id, const std::vector<std::uint32_t>& rows) {
   State& state = store.state;
   const Archetype old = state[id];

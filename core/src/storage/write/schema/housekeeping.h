@@ -1,6 +1,6 @@
 #pragma once
 
-// World describes these. Each fails during a tick, and is undone by a snapshot.
+// See World for these calls. Each fails during a tick, and is undone by a snapshot.
 
 #include <span>
 

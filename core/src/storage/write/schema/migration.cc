@@ -7,7 +7,7 @@
 namespace orrery::internal {
 namespace {
 
-// The chunks go along, so the entity index stays as it is.
+// Moves the pages together with their chunks, so the entity index needs no change.
 void HandOverPages(Store& store, Archetype& source, const Archetype& fresh, ArchetypeId to) {
   State& state = store.state;
   Archetype& target = state.archetypes[to].Mutable();
@@ -70,7 +70,7 @@ void CopyRowsOver(Store& store, Archetype& source, const Archetype& fresh, Arche
 
 bool CanMigrate(const Transaction& transaction, ArchetypeId from, Routes::Ids removed,
                 Routes::Ids added) {
-  // Fewer are quicker to move one by one than the snapshot is to take.
+  // With fewer rows, moving them one by one is faster than taking the snapshot.
   constexpr std::uint32_t kLeastRows = 256;
   const State& state = transaction.state();
   if (state[from].size < kLeastRows) return false;
@@ -102,7 +102,7 @@ void Migrate(Transaction& transaction, ArchetypeId from, Routes::Ids removed,
   store.undo.CopyState();
   Archetype& source = state.archetypes[from].Mutable();
   while (source.chunks.size() > source.pages_in_use()) store.pages.ReleaseLastChunk(source);
-  // As an archetype, for its Find.
+  // Wrap the columns in an Archetype, to use its Find.
   const Archetype fresh{.columns = std::move(added)};
   state[route.to].size == 0 ? HandOverPages(store, source, fresh, route.to)
                             : CopyRowsOver(store, source, fresh, route.to);

@@ -25,7 +25,7 @@ void MoveRow(Store& store, Entity entity, Routes::Ids removed, Routes::Ids added
                              values);
 }
 
-// While the catalog still has `old`.
+// Call this while the catalog still has `old`.
 void MoveToSide(Store& store, const ComponentType& old, const ComponentType& fresh,
                 std::span<const Entity> holders) {
   State& state = store.state;
@@ -39,7 +39,7 @@ void MoveToSide(Store& store, const ComponentType& old, const ComponentType& fre
   EnsureSideStorage(store, old).values = std::move(values);
 }
 
-// Once the catalog has `fresh`.
+// Call this after the catalog has `fresh`.
 void MoveToTable(Store& store, const ComponentType& fresh, std::span<const Entity> holders) {
   const SideTable values = *std::exchange(store.pages.OwnSide(fresh.id).values, std::nullopt);
   for (const Entity entity : holders) {
@@ -49,7 +49,7 @@ void MoveToTable(Store& store, const ComponentType& fresh, std::span<const Entit
   }
 }
 
-// Its holders count as having just got it, and what happened before is unknown.
+// Marks the component as just added on every entity that has it. Earlier history is unknown.
 void BeginTracking(Store& store, const ComponentType& type) {
   ChangeMarks& marks = EnsureSideStorage(store, type).marks;
   marks.set_horizon(store.Now());

@@ -10,7 +10,7 @@
 namespace orrery::internal {
 namespace {
 
-// Whether values of one layout are, as they lie, values of the other.
+// Whether values of one layout are valid values of the other, byte for byte.
 bool SameBytes(const Layout& a, const Layout& b) {
   if (a.lifecycle != nullptr || b.lifecycle != nullptr || a.size != b.size ||
       a.offsets != b.offsets || a.alignment != b.alignment) {
@@ -22,7 +22,7 @@ bool SameBytes(const Layout& a, const Layout& b) {
     if (type != b.schema.fields[i].type) return false;
     bytes += SizeOf(type.scalar) * type.elements();
   }
-  return bytes == a.size;  // A gap could hold a member that is not a field.
+  return bytes == a.size;  // Padding could hold a member that is not a field.
 }
 
 // In row order, so that which value an error names doesn't depend on when archetypes were made.
@@ -69,7 +69,7 @@ void MarkAll(Store& store, const ComponentType& type) {
 }
 
 // Gives the archetypes that have the type its new name and layout. `rebuild(old, rows, capacity)`
-// gives each page of its values; `old` is null for what was a tag.
+// returns each new page of its values; `old` is null if the type was a tag.
 void RebuildArchetypes(State& state, ComponentId component,
                        absl::FunctionRef<Page(const Page*, std::size_t, std::size_t)> rebuild) {
   for (const ArchetypeId id : ArchetypesWith(state, component)) {
@@ -97,7 +97,7 @@ const ComponentType& ReplaceOne(Store& store, ComponentType type, Converter conv
   Spend(1024);
   const ComponentType old_type = (*state.catalog)[type.id];
   const bool altered = old_type.version != type.version;
-  // The index of refs is made anew, from values that must be sound.
+  // The ref index is about to be rebuilt from the values, so no ref may dangle.
   if (altered && !old_type.references.empty()) store.cascade.ExpectNothingDangles(state);
   const bool same_bytes = SameBytes(*old_type.layout, *type.layout);
   const ComponentType& fresh = state.catalog.Mutable().Replace(std::move(type));
@@ -136,7 +136,7 @@ void DropValues(Transaction& transaction, ComponentId id) {
   State& state = transaction.store().state;
   ComponentType dropped = (*state.catalog)[id];
   const std::vector<Entity> entities = EntitiesWith(state, dropped);
-  // From the last row, so that nothing else moves. Losing a finalizer may destroy others.
+  // Start from the last row, so that nothing else moves. Losing a finalizer may destroy others.
   for (auto entity = entities.rbegin(); entity != entities.rend(); ++entity) {
     Spend(128);
     const Location location = state.entities.Find(*entity);
@@ -166,16 +166,17 @@ const ComponentType& AddType(Transaction& transaction, ComponentType type) {
   store.undo.CopyState();
   const ComponentType& added = EnterType(store.state, std::move(type));
   RefreshDirectory(store, added);
-  // Whoever follows the events of this name may have missed the last of a type that had it.
+  // Set the horizon: a watcher of this name may have missed the last events of an earlier type.
   if (added.event) store.state.event_queues.at(added.id).Mutable().set_horizon(store.Now());
   if (!added.options().tracked || added.is_family()) return added;
-  // Whoever follows the changes of this name has not been told who lost the dropped type.
+  // Set the horizon: a reader of this name's changes wasn't told who lost the dropped type.
   if (store.state.catalog->WasDropped(added.name()))
     store.pages.OwnSide(added.id).marks.set_horizon(store.Now());
   return added;
 }
 
-// A world may gain many of these, so they take no snapshot: a rollback cuts them off the catalog.
+// A world may gain many isotopes, so adding one takes no snapshot: a rollback truncates the
+// catalog.
 const ComponentType& AddIsotope(Transaction& transaction, ComponentId family,
                                 Discriminant discriminant) {
   const Catalog& catalog = *transaction.state().catalog;

@@ -27,34 +27,36 @@ const ComponentType& ReplaceType(Transaction& transaction, ComponentType type, C
 void DropType(Transaction& transaction, ComponentId id);
 void RemoveDeadArchetypes(Store& store);
 
-// They must be empty, and the log must have a snapshot. The others are numbered anew.
+// The unwanted archetypes must be empty, and the undo log must have a snapshot. The remaining
+// archetypes are renumbered.
 void RemoveArchetypes(Store& store, absl::FunctionRef<bool(ArchetypeId)> unwanted);
 
-// In the order of a scan, at a cost by their number. The type is not a family or a resource.
+// In scan order, at a cost proportional to their number. The type must not be a family or a
+// resource.
 std::vector<Entity> EntitiesWith(State& state, const ComponentType& type);
 
 std::vector<StoredSystem>& MutableSystems(Transaction& transaction);
 
-// For a new system, of either sort.
+// Allocates the place of a new statement system or C++ system.
 std::uint64_t TakeSystemPlace(Progress& progress);
 
-// For a type that was replaced by one whose values lie as they did.
+// Updates the archetypes after a type was replaced by one with the same representation in memory.
 void RelabelArchetypes(State& state, ComponentId id);
 
-// The type's, which is made empty if it has none.
+// The type's side storage, which is created empty if it doesn't exist.
 SideStorage& EnsureSideStorage(Store& store, const ComponentType& type);
 
-// Has all its values checked at the end of the commit.
+// Schedules all the type's values to be checked at the end of the commit.
 void SuspectValues(Store& store, const ComponentType& type);
 
 // The rest are also for a state that is being loaded, which needs no undo.
 
 // Adds the type to the catalog, with its empty storage.
 const ComponentType& EnterType(State& state, ComponentType type);
-// Checks the refs in the type's values, and makes the lists of their holders anew.
+// Checks the refs in the type's values, and rebuilds the lists of their holders.
 void IndexRefs(Store& store, const ComponentType& type);
 
-// Makes one of its indexes anew.
+// Rebuilds one of the type's indexes.
 void BuildIndex(Store& store, const ComponentType& type, std::size_t number);
 
 }  // namespace orrery::internal
