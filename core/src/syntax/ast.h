@@ -1,4 +1,4 @@
-// A script as it was written. It knows nothing of any world.
+// The syntax tree of a script. It doesn't depend on any world.
 
 #pragma once
 
@@ -29,7 +29,8 @@ struct Name {
   std::string text;
   Span span;
   bool quoted = false;
-  std::shared_ptr<const Expr> isotope = {};  // After a component's name, in brackets.
+  // The discriminant, in brackets after a component's name.
+  std::shared_ptr<const Expr> isotope = {};
 };
 
 struct Expr {
@@ -47,12 +48,12 @@ struct Expr {
     kNot,
     kBinary,  // `name` is the operator: a symbol, "xor", "like", "ilike" or "is" (not distinct).
     // A LIKE may have its ESCAPE as a third arg.
-    kAnd,  // Of two or more args.
+    kAnd,  // Takes two or more args.
     kOr,
     kIsNull,
     kBetween,
     kIn,      // args[0] among the other args, or in `select`.
-    kInCall,  // args[0] among the entities that the call args[1] gives.
+    kInCall,  // args[0] among the entities that the call args[1] returns.
     kCase,    // A subject (may be null), pairs of WHEN and THEN, and an ELSE (may be null).
     kCast,    // args[0] to `type`.
     kCall,    // `name` in lower case.
@@ -64,20 +65,20 @@ struct Expr {
   Kind kind = Kind::kLiteral;
   Span span;
   Name name = {};
-  Name field = {};  // Dotted if there are several.
+  Name field = {};  // A nested field has a dotted name.
   Value value = {};
   ScalarType type = ScalarType::kBool;
   bool optional = false;    // A path with `?`.
   bool distinct = false;    // A call with DISTINCT.
   bool filtered = false;    // A call with FILTER, which has been folded into its argument.
-  std::uint32_t site = 0;   // Which of its statement's calls that draw numbers this is.
-  std::uint32_t call = 0;   // Which of all its statement's calls.
+  std::uint32_t site = 0;   // Its number among the statement's random calls.
+  std::uint32_t call = 0;   // Its number among all the statement's calls.
   std::uint32_t outer = 0;  // How many times a path says `outer.`.
   std::uint32_t height = 1;
   std::vector<ExprPtr> args = {};
   std::unique_ptr<const Select> select = {};
-  ExprPtr query = {};                     // Instead: the call of a named query.
-  std::unique_ptr<const Over> over = {};  // A call of a window function.
+  ExprPtr query = {};                     // Instead of `select`: the call of a named query.
+  std::unique_ptr<const Over> over = {};  // Set for a call of a window function.
 };
 
 // WITH and WITHOUT, as conditions in postfix order that must all hold.
@@ -89,7 +90,7 @@ struct FilterWord {
 struct Coverage {
   std::vector<FilterWord> filter;
   ExprPtr where;
-  ExprPtr entity = {};  // After TO, FROM or DESTROY: the only one that it may cover.
+  ExprPtr entity = {};  // After TO, FROM or DESTROY: the only entity that may be covered.
 };
 
 struct Select {
@@ -129,7 +130,7 @@ struct Initializer {
 
   Name component;
   std::vector<Item> fields;
-  ExprPtr value = {};  // Instead, for `Position = ...`.
+  ExprPtr value = {};  // Instead of `fields`, for `Position = ...`.
 };
 
 struct Spawn {
@@ -146,7 +147,7 @@ struct Emit {
 
 struct Update {
   struct Assignment {
-    ExprPtr target;  // A path or a variable, or a part of one.
+    ExprPtr target;  // A path or a variable, or a field or an element of one.
     Name op;         // The `+` of `+=`. Empty for `=`.
     ExprPtr value;
 
@@ -199,7 +200,7 @@ struct Member {
   Name component;
   Presence presence = Presence::kRequired;
   Span initializer;              // Between the braces.
-  std::vector<Name> parameters;  // Each use of one.
+  std::vector<Name> parameters;  // Each use of a parameter in the initializer.
 };
 
 struct AlterKind {
@@ -209,7 +210,7 @@ struct AlterKind {
 };
 
 struct Rearrange {
-  Select order;  // Of `id`.
+  Select order;  // Selects `id`.
 };
 
 struct Shrink {};
@@ -222,7 +223,7 @@ struct CreateType {
   std::vector<FieldDeclaration> fields;
   ComponentOptions options;
   std::vector<Member> members;
-  ExprPtr keep;  // Of an event.
+  ExprPtr keep;  // An event's KEEP clause.
 };
 
 struct AlterType {
@@ -255,7 +256,7 @@ struct Redeclare {
   bool if_needed = false;
   Storage storage = Storage::kTable;
   Span condition = {};
-  std::vector<Name> parameters = {};  // Each use of one.
+  std::vector<Name> parameters = {};  // Each use of a parameter in the condition.
   std::shared_ptr<const Expr> keep = {};
 };
 
@@ -267,10 +268,10 @@ struct CreateIndex {
   std::vector<Name> fields;
 };
 
-// What CREATE SYSTEM and ALTER SYSTEM may say of when it runs.
+// The clauses of CREATE SYSTEM and ALTER SYSTEM that say when a system runs.
 struct Timing {
   std::optional<Name> neighbour;
-  bool after = false;  // Or else before it.
+  bool after = false;  // Whether it runs after `neighbour`, or before.
   ExprPtr every;
   std::optional<SystemOptions::OnError> on_error;
   std::optional<bool> enabled;
@@ -281,7 +282,7 @@ struct CreateSystem {
   bool replace = false;
   Timing timing;
   Span body;
-  std::vector<Name> parameters;  // Each use of one.
+  std::vector<Name> parameters;  // Each use of a parameter in the body.
 };
 
 struct AlterSystem {
@@ -297,7 +298,7 @@ struct AlterWorld {
 struct Declaration {
   Name name;
   std::optional<FieldType> type = {};
-  std::optional<Name> component = {};  // Instead: it has the fields of this.
+  std::optional<Name> component = {};  // Instead of `type`: it has this component's fields.
 
   bool typed() const { return type.has_value() || component.has_value(); }
 };
@@ -308,11 +309,11 @@ struct CreateRoutine {
   bool replace = false;
   std::vector<Declaration> arguments;
   Span body;
-  std::vector<Name> parameters;  // Each use of one.
+  std::vector<Name> parameters;  // Each use of a parameter in the body.
   RoutineInfo::Trigger trigger = RoutineInfo::Trigger::kNone;
 };
 
-// Or REVOKE.
+// GRANT or REVOKE.
 struct Grant {
   std::vector<Name> routines;
   bool granted;
@@ -324,7 +325,7 @@ using Block = std::vector<Statement>;
 struct Let {
   std::vector<Declaration> variables;
   ExprPtr value;
-  std::unique_ptr<const Spawn> spawn;  // Instead.
+  std::unique_ptr<const Spawn> spawn;  // Instead of `value`.
 };
 
 struct If {
@@ -340,12 +341,12 @@ struct Repeat {
   ExprPtr count;
   Block body;
   ExprPtr until;
-  std::optional<Span> unchanged;  // Instead.
+  std::optional<Span> unchanged;  // UNTIL UNCHANGED, instead of `until`.
 };
 
 struct ForEach {
   Name variable;
-  Select rows;  // Of `id`, or after IN, of the event.
+  Select rows;  // Selects `id`, or after IN, the event.
   Block body;
   bool of_events = false;
 };
@@ -370,15 +371,17 @@ struct Statement {
                AlterWorld, CreateRoutine, Grant, Drop, Let, If, Repeat, ForEach, Jump, Call>
       body;
 
-  bool explained = false;  // It is only planned.
-  // It is compiled to steps: it has blocks or variables, calls, or writes through an entity.
+  bool explained = false;  // After EXPLAIN: it is planned, but not run.
+  // The statement is compiled to instructions, because it has a block, a variable, a CALL or a
+  // write to a named entity.
   bool is_program = false;
 
   template <class... Ts>
   bool Is() const {
     return (std::holds_alternative<Ts>(body) || ...);
   }
-  // Whether it may. `is_procedure` tells the names whose CALL writes; by default all do.
+  // Whether the statement may write. `is_procedure` says which names are procedures, whose CALL
+  // writes. By default all are.
   using NameTest = absl::FunctionRef<bool(const std::string&)>;
   bool writes(NameTest is_procedure = [](const std::string&) { return true; }) const;
   bool gives_rows() const;
@@ -388,14 +391,14 @@ struct Statement {
   }
 };
 
-// What an assignment's target is a field or an element of, or else the target itself.
+// An assignment's target without its trailing field and element accesses.
 const Expr& RootOf(const Expr& target);
 
 struct Script {
   std::string text;
   Block statements;
   MemoryCharge memory;
-  bool writes = false;  // If each CALL is of a procedure.
+  bool writes = false;  // Assumes that each CALL is of a procedure.
   bool changes_schema = false;
 
   Source source() const { return Source(text); }

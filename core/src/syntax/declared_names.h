@@ -8,10 +8,10 @@
 
 namespace orrery::internal {
 
-// The variables that are in scope where a parser stands. Any other `$name` is a parameter.
+// The variables that are in scope at the parser's position. Any other `$name` is a parameter.
 class DeclaredNames {
  public:
-  // While one exists, a block is open. What it declares ends with it.
+  // Opens a scope for its lifetime. Variables declared in the scope end with it.
   class Block {
    public:
     explicit Block(DeclaredNames& names) : names_(names), first_(names.order_.size()) {}
@@ -28,10 +28,10 @@ class DeclaredNames {
   };
 
   bool Has(const std::string& name) const { return visible_.contains(name); }
-  // Also in a block that has ended.
+  // Like Has, but also true for a variable whose block has ended.
   bool Had(const std::string& name) const { return all_.contains(name); }
 
-  // False if it is in scope already.
+  // Returns false if the name is already in scope.
   bool Add(const std::string& name) {
     if (!visible_.insert(name).second) return false;
     order_.push_back(name);

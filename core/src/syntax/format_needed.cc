@@ -51,14 +51,15 @@ bool NeedsFormat2(std::string_view text) {
     if ((tokens.Is("DATE") && tokens.Peek(1).kind == Token::Kind::kString) ||
         (is_any({"::", "AS"}) && tokens.Is("DATE", 1)))
       return true;
-    // A field may have such a name, and format 2 then serves as well.
+    // A field may have one of these names. That false positive is harmless, since format 2 holds it
+    // too.
     if (is_any({"ESCAPE", "extract", "substring", "trunc"}) ||
         (tokens.Is("LIMIT") && tokens.Is("ALL", 1)))
       return true;
     if (tokens.Is(".", 1) && (tokens.Is(")") || tokens.Peek().kind == Token::Kind::kParameter))
       return true;
   }
-  // An initializer is no system, and has nothing more.
+  // An initializer doesn't parse as a system, and needs no further checks.
   const auto system = Catch([&] { return ParseSystem(std::string(text)); });
   const auto is_whole = [](const ast::Initializer& one) { return one.value != nullptr; };
   return system.ok() &&

@@ -58,7 +58,7 @@ void Lexer::SkipBlanksAndComments() {
   }
 }
 
-// They nest, as in PostgreSQL.
+// Block comments nest, as in PostgreSQL.
 void Lexer::SkipBlockComment() {
   const auto begin = static_cast<std::uint32_t>(at_);
   std::size_t depth = 0;

@@ -27,7 +27,7 @@ struct Token {
   std::string text;  // Without quotes, escapes and the leading $ or @.
 };
 
-// Cuts a script into tokens, one at a time. Fails with kSyntax.
+// Splits a script into tokens, one at a time. Fails with kSyntax.
 class Lexer {
  public:
   explicit Lexer(Source source);

@@ -16,7 +16,7 @@ std::string List(const Value::Array& elements, std::string (*spell)(const Value&
   return list;
 }
 
-// With the parameter's type, and safe beside any operator.
+// A literal that keeps the parameter's type, and is safe beside any operator.
 std::string Operand(const Value& value) {
   if (const auto* elements = value.If<Value::Array>()) return "[" + List(*elements, Operand) + "]";
   const std::string literal = PrintableLiteral(value);
@@ -25,7 +25,7 @@ std::string Operand(const Value& value) {
   return compound ? "(" + literal + ")" : literal;
 }
 
-// A string that spells a handle may stand for it.
+// A string that spells a handle counts, since it may be converted to one.
 bool IsHandle(const Value& value) {
   if (const auto* elements = value.If<Value::Array>())
     return std::any_of(elements->begin(), elements->end(), IsHandle);
@@ -57,7 +57,7 @@ std::string PrintableLiteral(const Value& value) {
 std::string SignatureOf(const RoutineInfo& routine) {
   std::string list;
   for (const RoutineInfo::Argument& argument : routine.arguments) {
-    const bool bare = IsReserved(argument.name);  // After $ it needs no quotes.
+    const bool bare = IsReserved(argument.name);  // After $, a keyword needs no quotes.
     list += Cat(list.empty() ? "$" : ", $", bare ? argument.name : QuoteName(argument.name), " ",
                 argument.type);
   }
@@ -69,7 +69,7 @@ std::string WithParameters(std::string_view statements, const Parameters& parame
   std::string text;
   std::size_t copied = 0;
   for (Token token, before; (token = lexer.Next()).kind != Token::Kind::kEnd; before = token) {
-    // Any other is a variable.
+    // A `$name` that is not among the parameters is a variable.
     if (token.kind != Token::Kind::kParameter || !parameters.contains(token.text)) continue;
     const Value& value = parameters.at(token.text);
     const auto* elements = value.If<Value::Array>();

@@ -13,7 +13,7 @@ namespace {
 using ast::ExprPtr;
 using ExprKind = ast::Expr::Kind;
 
-// As in PostgreSQL, from the loosest.
+// As in PostgreSQL, from lowest to highest.
 enum Precedence {
   kNone,
   kOr,
@@ -178,7 +178,7 @@ ExprPtr QueryParser::Prefix() {
   const bool is_not = tokens_.Is("NOT") && !tokens_.Is(".", 1) && !tokens_.Is("?", 1);
   if (tokens_.Accept("+")) return Binary(kSign);
   if (!is_not && !tokens_.Is("-")) return Operand();
-  // The least integer has no positive twin to negate.
+  // Parse the sign as part of the literal, since the minimum i64 has no positive counterpart.
   if (!is_not && tokens_.Peek(1).kind == Token::Kind::kInteger && !tokens_.Is("::", 2)) {
     return Literal(true);
   }
@@ -295,7 +295,7 @@ ExprPtr QueryParser::Word() {
       tokens_.Take();
     return Path(std::move(draft));
   }
-  // Whatever it spells, a word before `.` or `?` is a component.
+  // A word before `.` or `?` is a component, even if it is a keyword.
   if (tokens_.Peek().kind == Token::Kind::kQuotedName || tokens_.Is(".", 1) || tokens_.Is("?", 1)) {
     return Path(Begin(ExprKind::kPath));
   }
@@ -438,7 +438,7 @@ void QueryParser::SubstringArguments(ast::Expr& call) {
   tokens_.Expect(")");
 }
 
-// Aggregates pass over nulls, so `f(x) FILTER (WHERE c)` is `f(CASE WHEN c THEN x END)`.
+// Aggregates skip nulls, so `f(x) FILTER (WHERE c)` is `f(CASE WHEN c THEN x END)`.
 void QueryParser::AggregateFilter(ast::Expr& call) {
   call.filtered = true;
   if (call.args[0]->kind == ExprKind::kStar && call.name.text == "count") {
@@ -446,7 +446,7 @@ void QueryParser::AggregateFilter(ast::Expr& call) {
     any->value = true;
     call.args[0] = std::move(any);
   }
-  // The value of arg_min or arg_max may be null, and only its key counts.
+  // For arg_min and arg_max, filter the key: they skip a null key, but not a null value.
   ExprPtr& counted = call.name.text.starts_with("arg_") ? call.args.back() : call.args[0];
   Draft chosen = Begin(ExprKind::kCase);
   for (const char* word : {"FILTER", "(", "WHERE"}) tokens_.Expect(word);
@@ -481,7 +481,7 @@ void QueryParser::List(ast::Expr& into, std::string_view close) {
 
 bool QueryParser::AtSubquery() {
   if (!tokens_.Is("(")) return false;
-  // A component may be named `call`, and be followed by an operator that is a word.
+  // A component may be named `call`, so `(call IN (...))` and the like are not subqueries.
   const auto operators = {"AND", "OR", "XOR", "IN", "LIKE", "ILIKE", "BETWEEN"};
   return tokens_.Is("SELECT", 1) ||
          (tokens_.Is("CALL", 1) && tokens_.IsName(2) && tokens_.Is("(", 3) &&
@@ -497,7 +497,7 @@ ExprPtr QueryParser::WholeSelect() {
 }
 
 void QueryParser::Subquery(ast::Expr& into) {
-  // A level of subqueries takes the stack of several levels of operators.
+  // A nested subquery uses as much stack as several nested operators.
   constexpr std::uint32_t kLevels = 4;
   tokens_.Expect("(");
   if (tokens_.Accept("CALL")) {

@@ -134,7 +134,8 @@ bool QueryParser::CoverageClause(ast::Coverage& coverage) {
   return true;
 }
 
-// Level 0 joins with commas, which only parentheses have: at the top they part conditions.
+// Level 0 joins with commas, and occurs only in parentheses. At the top level, commas separate
+// conditions.
 void QueryParser::Filter(std::size_t level, std::vector<ast::FilterWord>& words) {
   static constexpr std::array<std::pair<std::string_view, FilterOp>, 4> kJoiners = {
       {{",", FilterOp::kAnd},

@@ -11,10 +11,10 @@
 
 namespace orrery::internal {
 
-// Fails with kSyntax or kLimitExceeded, pointing at the place.
+// Fails with kSyntax or kLimitExceeded, and the error points into the text.
 std::shared_ptr<const ast::Script> ParseScript(std::string text);
 
-// What stood between the braces of one.
+// These parse the body of a system or a procedure, without its braces.
 std::shared_ptr<const ast::Script> ParseSystem(std::string text);
 std::shared_ptr<const ast::Script> ParseProcedure(const RoutineInfo& procedure);
 
@@ -25,12 +25,12 @@ std::shared_ptr<const ast::Script> ParseExpression(
 std::shared_ptr<const ast::Script> ParseQuery(const RoutineInfo& query);
 const ast::Expr& ExpressionOf(const ast::Script& script);
 
-// Between a stored argument and a parsed one, whose spans are then empty.
+// Convert between a stored argument and a parsed declaration. ParseArgument leaves spans empty.
 ast::Declaration ParseArgument(const RoutineInfo::Argument& argument);
 std::string SpellType(const ast::Declaration& declaration);
 
-// What a world stores as text: a system, a procedure or a query, a CHECK or a function, an
-// initializer.
+// The kinds of text that a world stores: statements (a system, a procedure or a query), an
+// expression (a CHECK or a function), or field values (an initializer).
 enum class Fragment { kStatements, kExpression, kFieldValues };
 
 // In the order of the text.

@@ -35,20 +35,20 @@ class QueryParser {
   // After the word SELECT.
   ast::Select Select();
 
-  // With that word, as a subquery that has no parentheses and no enclosing row.
+  // Starts at the word SELECT. Returns a subquery that has no parentheses and no enclosing row.
   ast::ExprPtr WholeSelect();
 
-  // `SELECT id`, with those of its clauses that are next.
+  // Builds `SELECT id`, and parses the SELECT clauses that follow.
   ast::Select Entities(Span span);
 
-  // The same for the event whose name is next.
+  // The same, but selects the event whose name comes next.
   ast::Select Events();
 
   // Takes a WITH, WITHOUT or WHERE clause if one is next.
   bool CoverageClause(ast::Coverage& coverage);
   ast::Coverage Coverage();
 
-  // Each parameter that has been met.
+  // Each use of a parameter so far.
   const std::vector<ast::Name>& parameters() const { return parameters_; }
   bool met_variable() const { return met_variable_; }
 
@@ -99,11 +99,11 @@ class QueryParser {
   const DeclaredNames* variables_;
   bool met_variable_ = false;
   std::size_t depth_ = 0;
-  std::size_t subqueries_ = 0;  // That are open.
+  std::size_t subqueries_ = 0;  // How many are open.
   std::size_t terms_ = 0;
   std::uint32_t sites_ = 0;
   std::uint32_t calls_ = 0;
-  std::uint32_t tallest_ = 0;  // Of the expressions since the current subquery began.
+  std::uint32_t tallest_ = 0;  // The greatest expression height in the current subquery.
   std::vector<ast::Name> parameters_;
 };
 

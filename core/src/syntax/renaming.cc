@@ -8,7 +8,7 @@
 namespace orrery::internal {
 namespace {
 
-// Alone and without quotes, such a word is never a component.
+// Unquoted and without a field, these words never name a component.
 bool IsBuiltInWord(std::string_view word) {
   return word == "id" || word == "name" || word == "tick" || word == "dt" || word == "index";
 }
@@ -19,7 +19,7 @@ std::string Replaced(std::string_view text, const std::vector<Span>& spans,
   std::size_t copied = 0;
   for (const Span span : spans) {
     replaced += text.substr(copied, span.begin - copied);
-    // A name in quotes needed no space beside it.
+    // A quoted name may have had no space around it, so add spaces where needed.
     const bool was_quoted = text[span.begin] == '"';
     if (was_quoted && span.begin > 0 && std::isalnum(text[span.begin - 1]) != 0) replaced += ' ';
     replaced += spelling;

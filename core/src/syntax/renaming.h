@@ -13,7 +13,7 @@ namespace orrery::internal {
 std::string WithComponentRenamed(std::string_view text, Fragment fragment, std::string_view from,
                                  std::string_view to);
 
-// For a condition that reads only the field's own component.
+// The condition must read only the component that has the field.
 std::string WithFieldRenamed(std::string_view condition, std::string_view from,
                              std::string_view to);
 

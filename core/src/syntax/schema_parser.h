@@ -6,8 +6,8 @@
 
 namespace orrery::internal {
 
-// Parses CREATE, ALTER and DROP, each after that word. What they declare outlives its script, so to
-// them the script's variables are parameters.
+// Parses CREATE, ALTER, DROP, GRANT and REVOKE, each after its first word. A definition outlives
+// its script, so the script's variables are parsed as parameters here.
 class SchemaParser {
  public:
   using Body = decltype(ast::Statement::body);
@@ -25,7 +25,7 @@ class SchemaParser {
   ast::Timing Timing();
   void TriggerOf(ast::CreateRoutine& procedure);
   ast::CreateRoutine Routine(ast::Object object, bool replace);
-  // Parses a body to check it, and gives what stands between its braces.
+  // Parses a body to check it, and returns the span between its braces.
   Span Braces(Surroundings& inside);
 
   Tokens& tokens_;

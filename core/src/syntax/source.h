@@ -8,7 +8,7 @@
 
 namespace orrery::internal {
 
-// A stretch of a script's text, in bytes.
+// A byte range in a script's text.
 struct Span {
   std::uint32_t begin = 0;
   std::uint32_t end = 0;
@@ -22,7 +22,7 @@ class Source {
   std::string_view text() const { return text_; }
   std::string_view Text(Span span) const { return text_.substr(span.begin, span.end - span.begin); }
 
-  // The status, with the line that has the span and carets under it.
+  // Returns the status with the span's line appended, and carets under the span.
   absl::Status Pointing(Span span, const absl::Status& status) const;
 
   template <class... Parts>

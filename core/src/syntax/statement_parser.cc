@@ -13,7 +13,7 @@ ast::Block StatementParser::Statements(Tokens& tokens, Surroundings& around) {
   while (braces ? !tokens.Is("}") : tokens.Peek().kind != Token::Kind::kEnd) {
     if (tokens.Accept(";")) continue;
     if (tokens.Peek().kind == Token::Kind::kEnd) tokens.Unexpected("'}'");
-    // A list that grows is held three times over.
+    // Charge three times the size: a growing vector holds both its old and its doubled buffer.
     tokens.memory().Gather(3 * sizeof(ast::Statement));
     statements.push_back(StatementParser(tokens, around).Parse());
   }
@@ -102,7 +102,7 @@ StatementParser::Body StatementParser::ParseBody() {
     tokens_.Unexpected(Cat("a statement; LET makes a variable, and UPDATE $",
                            Excerpt(tokens_.Peek().text), "... changes it, or its entity"));
   if (tokens_.Is("WHILE")) tokens_.Unexpected("a statement; a loop is REPEAT n { ... } UNTIL ...");
-  // A guess must not lead anyone to a statement that takes things away.
+  // Never suggest a destructive statement, such as DESTROY or DROP, for a typo.
   tokens_.Unexpected("a statement", {"SELECT", "SPAWN", "EMIT", "UPDATE", "ADD", "REQUIRE", "LET",
                                      "IF", "REPEAT", "FOR", "BREAK", "CONTINUE", "RETURN", "CALL",
                                      "CREATE", "ALTER", "REARRANGE", "SHRINK", "EXPLAIN"});

@@ -13,11 +13,11 @@ struct Surroundings {
   enum class Owner : std::uint8_t { kScript, kSystem, kProcedure };
 
   Owner owner = Owner::kScript;
-  bool in_braces = false;  // The owner's own.
-  std::size_t blocks = 0;  // That are open.
+  bool in_braces = false;  // The owner's body is being parsed inside its braces.
+  std::size_t blocks = 0;  // How many are open.
   std::size_t loops = 0;
   DeclaredNames variables = {};
-  std::vector<ast::Name> parameters = {};  // Each use of one. A script doesn't keep them.
+  std::vector<ast::Name> parameters = {};  // Each use of a parameter. Empty for a script.
 };
 
 // Parses one statement.
@@ -26,7 +26,7 @@ class StatementParser {
   StatementParser(Tokens& tokens, Surroundings& around)
       : tokens_(tokens), around_(around), query_(tokens, &around.variables) {}
 
-  // The statements up to the end of the text, or in braces, up to the closing one.
+  // Parses statements up to the end of the text or, inside braces, up to the closing brace.
   static ast::Block Statements(Tokens& tokens, Surroundings& around);
 
   // `$name`, and its type if one follows.
@@ -64,7 +64,7 @@ class StatementParser {
   Tokens& tokens_;
   Surroundings& around_;
   QueryParser query_;
-  bool names_entity_ = false;  // It has TO or the like, or writes through `->`.
+  bool names_entity_ = false;  // The statement has TO or the like, or writes through `->`.
 };
 
 }  // namespace orrery::internal

@@ -23,16 +23,16 @@ struct Mention {
   ast::Name field = {};
 };
 
-// The tokens that a parser has yet to take. `what` is always a symbol, or a keyword in capitals.
+// The tokens that a parser has yet to consume. `what` is always a symbol, or a keyword in capitals.
 class Tokens {
  public:
   explicit Tokens(Source source) : source_(source), lexer_(source) {}
 
   const Source& source() const { return source_; }
-  // About what the tree of the tokens so far takes.
+  // Roughly the size of the syntax tree for the tokens consumed so far.
   MemoryCharge& memory() { return memory_; }
 
-  // From now on, parsers add to the list.
+  // From now on, parsers append each Mention to this list.
   void NoteMentions(std::vector<Mention>& mentions) { mentions_ = &mentions; }
   std::vector<Mention>* mentions() const { return mentions_; }
 

@@ -129,7 +129,7 @@ Storage TypeParser::StorageName() {
   tokens_.Unexpected("table, sparse or indexed", {"table", "sparse", "indexed"});
 }
 
-// Any word may name a field, so these look past the first.
+// A field may be named `if`, so these also check the second word.
 
 bool TypeParser::IfNotExists() {
   if (!tokens_.Is("IF") || !tokens_.Is("NOT", 1)) return false;

@@ -6,12 +6,12 @@
 
 namespace orrery::internal {
 
-// Parses the statements that declare components, resources, kinds and indexes.
+// Parses the statements that declare components, resources, events, kinds and indexes.
 class TypeParser {
  public:
   TypeParser(Tokens& tokens, QueryParser& query) : tokens_(tokens), query_(query) {}
 
-  // Each begins after the word for the object.
+  // Each starts after the keyword that names the object, such as COMPONENT.
   ast::CreateType Create(ast::Object object);
   std::variant<ast::AlterType, ast::Redeclare> Alter(ast::Object object);
   ast::AlterKind AlterKind();
@@ -24,7 +24,7 @@ class TypeParser {
   Storage StorageName();
   bool IfNotExists();
   bool IfExists();
-  // Takes nothing unless the rest of the ALTER is one.
+  // Returns false, and consumes nothing, unless the rest of the ALTER is an ast::Redeclare.
   bool Redeclaration(ast::Redeclare& redeclare);
   void Check(ast::Redeclare& redeclare);
   void Options(ComponentOptions& options);
