@@ -7,7 +7,8 @@
 namespace orrery::internal {
 namespace {
 
-// A read leaves no time in its world, so this keeps the process from going back behind it.
+// Never goes backwards within a process. A read-only call doesn't record its time in the world, so
+// a later call could otherwise see an earlier time.
 std::int64_t MillisecondsSince1970() {
   static std::atomic<std::int64_t> latest = 0;
   const std::int64_t now = std::chrono::duration_cast<std::chrono::milliseconds>(

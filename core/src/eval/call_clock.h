@@ -7,14 +7,14 @@
 
 namespace orrery::internal {
 
-// The one time that now() gives throughout a call.
+// The single time that now() returns throughout a call.
 class CallClock {
  public:
   explicit CallClock(std::optional<std::int64_t> given = {}) : now_(given) {}
 
   std::int64_t Read(const Progress& progress);
 
-  // Call it when the call has committed, so that no later one reads an earlier time.
+  // Call this after the commit, so that no later call reads an earlier time.
   void RecordIn(Progress& progress) const {
     if (was_read_) progress.latest_now = *now_;
   }

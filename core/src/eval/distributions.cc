@@ -14,19 +14,19 @@
 namespace orrery::internal {
 namespace {
 
-// Below this mean, counting up from 0 is quicker, and Hörmann's constants don't hold.
+// Below this mean, inversion is faster, and Hörmann's constants don't hold.
 constexpr double kLeastMeanForRejection = 10;
 
 double LogOf(double x) { return Sleef_cinz_logd1_u10purec(x); }
 
 double ExpOf(double x) {
-  // SLEEF's releases differ in where it overflows.
+  // SLEEF's releases overflow at different points, so near the limit, square exp(x / 2).
   if (x < 709) return Sleef_cinz_expd1_u10purec(x);
   const double root = Sleef_cinz_expd1_u10purec(std::min(x / 2, 700.0));
   return root * root;
 }
 
-// ln(k!) less k ln k - k.
+// ln(k!) - (k ln k - k).
 double RestOfLogFactorial(double k) {
   if (k == 0) return 0;
   if (k < 20) {
@@ -54,7 +54,8 @@ double LogPoisson(double k, double mean, double excess) {
   return -Deviance(k, mean, excess) - RestOfLogFactorial(k);
 }
 
-// The step from a count near the mean that a uniform number in (-1/2, 1/2) proposes.
+// The hat function: maps a uniform number in (-1/2, 1/2) to a proposed offset from a count near the
+// mean.
 struct Hat {
   double Step(double u, double shift) const {
     return std::floor((2 * a / (0.5 - std::abs(u)) + b) * u + shift);
@@ -94,7 +95,7 @@ double Sampler::GammaFromOne(double shape) {
     if (root <= 0) continue;
     const double v = root * root * root;
     const double u = Uniform();
-    const double growth = c * x * (3 + c * x * (3 + c * x));  // v - 1, without its rounding.
+    const double growth = c * x * (3 + c * x * (3 + c * x));  // v - 1, without v's rounding error.
     if (u < 1 - 0.0331 * (x * x) * (x * x) || LogOf(u) < x * x / 2 - d * Deviance(1, v, -growth))
       return d * v;
   }
@@ -107,8 +108,8 @@ double Sampler::Gamma(double shape, double scale) {
   return above * ExpOf(LogOf(Uniform()) / shape) * scale;
 }
 
-// The share of one gamma draw in the sum of two. With small shapes both would underflow, so only
-// their ratio is worked out.
+// X / (X + Y) for two gamma draws. With small shapes both would underflow, so compute only their
+// ratio.
 double Sampler::Beta(double a, double b) {
   const double x = GammaFromOne(a < 1 ? a + 1 : a);
   double ratio = GammaFromOne(b < 1 ? b + 1 : b) / x;
@@ -116,7 +117,7 @@ double Sampler::Beta(double a, double b) {
     const double of_x = a < 1 ? LogOf(Uniform()) * (least / a) : 0;
     const double of_y = b < 1 ? LogOf(Uniform()) * (least / b) : 0;
     const double log_ratio = LogOf(ratio) + (of_y - of_x) / least;
-    // Then the result is its inverse, which may be too small to be the inverse of an f64.
+    // Here the result is about 1 / ratio, but the ratio itself may overflow an f64.
     if (log_ratio > 700) return ExpOf(-log_ratio);
     ratio = ExpOf(log_ratio);
   }
@@ -125,7 +126,7 @@ double Sampler::Beta(double a, double b) {
 
 template <class F>
 std::int64_t Sampler::ByInversion(double first, F ratio) {
-  // Rounding may leave the sum short of the number, and then it starts again.
+  // Retry if rounding leaves the sum of the probabilities below the uniform number.
   while (true) {
     double rest = Uniform();
     double chance = first;

@@ -8,7 +8,7 @@
 
 namespace orrery::internal {
 
-// The arguments must be finite, and within what NumPy's functions of these names take.
+// The arguments must be finite, and in the ranges that NumPy's functions of the same names accept.
 class Sampler {
  public:
   // So that a count fits an i64.
@@ -27,7 +27,7 @@ class Sampler {
   double Uniform();  // In (0, 1).
   double Normal();
   double GammaFromOne(double shape);
-  // `first` is the probability of 0, and `ratio(k)` that of k over that of k - 1.
+  // `first` is P(0), and `ratio(k)` is P(k) / P(k - 1).
   template <class F>
   std::int64_t ByInversion(double first, F ratio);
 

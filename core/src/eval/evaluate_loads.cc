@@ -49,7 +49,8 @@ Vec Evaluator::Entities(const Slice& slice) {
   return values;
 }
 
-// Of a field or a resource, whose one argument, if any, picks the same element for all rows.
+// The byte offset of a field or a resource. Its argument, if any, must pick the same array element
+// for all rows.
 std::size_t Evaluator::OffsetOf(const Node& node, const Slice& slice, const Flag* active) {
   if (node.args.empty() || (active != nullptr && std::memchr(active, 1, slice.count) == nullptr))
     return node.offset;
@@ -159,7 +160,8 @@ Vec Evaluator::Has(const Node& node, const Slice& slice) {
   return values;
 }
 
-// Names, marks, elements and isotopes that an expression picks, and all that lies behind `->`.
+// The row-by-row path: for names, change marks, elements and isotopes that an expression picks, and
+// anything read through `->`.
 Vec Evaluator::ReadEachRow(const Node& node, const Slice& slice, const Flag* active) {
   const State& state = environment_.state;
   const Vec entities = node.followed ? Evaluate(*node.args[0], slice, active) : Entities(slice);

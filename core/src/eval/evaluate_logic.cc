@@ -1,4 +1,4 @@
-// The nodes that look at nulls, or decide which rows their arguments count for.
+// The nodes that test for null, or decide for which rows their arguments are active.
 
 #include <cstring>
 
@@ -23,8 +23,8 @@ constexpr auto kAndNot = [](Flag a, Flag b) -> Flag { return a & (b ^ 1); };
 
 }  // namespace
 
-// A row is settled by the first argument that is false (AND) or true (OR), and later arguments
-// don't count for it. Any other row is null if an argument was.
+// A row is decided by the first argument that is false (AND) or true (OR), and is inactive for
+// later arguments. An undecided row is null if any argument was null.
 Vec Evaluator::Junction(const Node& node, const Slice& slice, const Flag* active) {
   const std::size_t count = slice.count;
   const Flag settles = node.op == Op::kOr;
@@ -56,7 +56,7 @@ Vec Evaluator::Junction(const Node& node, const Slice& slice, const Flag* active
   return values;
 }
 
-// CASE and coalesce: each value in turn takes some of the rows that are still open.
+// CASE and coalesce: each value in turn fills some of the rows that have no result yet.
 Vec Evaluator::Choose(const Node& node, const Slice& slice, const Flag* active) {
   const std::size_t count = slice.count;
   const BufferPool::Buffer masks = pool_.Take();

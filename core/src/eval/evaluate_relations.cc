@@ -6,7 +6,7 @@
 namespace orrery::internal {
 namespace {
 
-// Many rows often have the same start, as those of one team do.
+// Caches walks, since many rows often start from the same entity, as the members of a team do.
 class RecentWalks final : public Correlation::Workspace {
  public:
   RecentWalks(const State& state, const Relation& relation) : state_(state), relation_(relation) {}
@@ -39,7 +39,7 @@ class RecentWalks final : public Correlation::Workspace {
   const Relation& relation_;
   Key last_key_;
   std::shared_ptr<const Reached> last_;
-  // A walk is null here until it has been asked for twice.
+  // A long walk is cached only on its second request. Until then its entry is null.
   absl::flat_hash_map<Key, std::shared_ptr<const Reached>> long_ones_;
   std::size_t kept_entities_ = 0;
 };

@@ -13,13 +13,13 @@ using Op = Node::Op;
 
 namespace {
 
-// Whether a field lies at the same place in each row's own component.
+// Whether the field is at the same offset in every row's own component.
 bool HasOneOffset(const Node& field) {
   return field.args.empty() ||
          (!field.followed && !field.keyed && field.args[0]->uniform && !field.args[0]->nullable);
 }
 
-// For a product with a factor that is one number for all rows, the other factor.
+// If the node is a product with one uniform, non-null factor, returns the other factor.
 const Node* ScaledIn(const Node& node) {
   if (node.kernel != kernels::Multiply || node.uniform) return nullptr;
   const std::size_t scale = node.args[1]->uniform ? 1 : 0;
@@ -156,8 +156,8 @@ Vec Evaluator::Apply(const Node& node, std::span<Vec> arguments, const Slice& ro
   return std::move(call.result_);
 }
 
-// One loop reads both columns at once, so memory delivers them side by side rather than by turns.
-// It still rounds after each operation.
+// One loop reads both columns, so that their memory loads overlap. It still rounds after each
+// operation.
 Vec Evaluator::AddProduct(const Node& node, const Slice& slice, const Flag* active, void* into) {
   const Flag wanted = active == nullptr || std::memchr(active, 1, slice.count) != nullptr;
   Vec terms[2];

@@ -1,8 +1,8 @@
 // Evaluates an expression for a slice of rows: one tight loop for each node, not a walk of the tree
 // for each row.
 //
-// A condition doesn't make its branches skip rows. They are computed for all, and get a mask of the
-// rows that count; a kernel looks at the mask only when a row would fail, or is costly.
+// A condition doesn't make its branches skip rows. Each branch is computed for all rows, and gets a
+// mask of the active ones. A kernel checks the mask only if a row would fail, or is costly.
 
 #pragma once
 
@@ -37,7 +37,7 @@ struct Slice;
 // Answers a subquery that reads the enclosing row. It is safe to use from many threads.
 class Correlation {
  public:
-  // What it keeps for one evaluator.
+  // Scratch state that a Correlation keeps for each evaluator.
   struct Workspace {
     virtual ~Workspace() = default;
   };
@@ -47,18 +47,19 @@ class Correlation {
                      Evaluator& evaluator) const = 0;
 };
 
-// A subquery runs before its statement. If it fails, that shows only when a row needs it.
+// A subquery runs before its statement. Its error is raised only if a row needs its result.
 struct SubqueryResult {
   std::vector<Column> columns;
-  std::optional<KeySet> set;                       // Instead, for IN.
-  std::unique_ptr<const Correlation> correlation;  // Or this.
+  std::optional<KeySet> set;                       // Instead of `columns`, for IN.
+  std::unique_ptr<const Correlation> correlation;  // Instead, if it reads the enclosing row.
   absl::Status error;
   MemoryCharge memory;
 };
 
 struct WindowResult {
   Column values;
-  std::vector<std::uint32_t> rows;  // In `values`, by an entity's index or a group's number.
+  // Maps an entity's index or a group's number to a row of `values`.
+  std::vector<std::uint32_t> rows;
   MemoryCharge memory;
 };
 
@@ -70,10 +71,10 @@ struct Environment {
   std::uint64_t random_key;
   absl::InlinedVector<Value, 4> inputs = {};  // What a plan's slots hold in this run.
   std::vector<SubqueryResult> subqueries = {};
-  const Register* registers = nullptr;  // Of the running program.
-  // If this is a subquery that runs for one enclosing row, that row's part in random numbers.
+  const Register* registers = nullptr;  // The running program's registers.
+  // In a subquery that runs for one enclosing row: that row's contribution to random numbers.
   std::uint64_t salt = 0;
-  // False while the program may hold a pointer through which it writes. No grid can then be kept.
+  // False while the host program may write through a raw pointer. Grids can't be cached then.
   bool keeps_grids = true;
 
   const std::string* caller = nullptr;  // A player's subject.
@@ -83,29 +84,30 @@ struct Environment {
   // If set, the statement covers the events after this revision; see CoveredEvents.
   std::optional<std::uint64_t> events_after = {};
 
-  // For a statement without subqueries: if set, no other entities are covered, and which pages are
-  // not.
+  // Only for a statement without subqueries. If set, `among` limits the entities that are covered,
+  // and `skips` says which pages to skip.
   std::optional<std::span<const Entity>> among = {};
   std::function<bool(ArchetypeId, std::uint32_t page)> skips = {};
-  // By number. Each is filled in between two passes over the rows, when no other thread reads.
+  // By window number. Each is filled in between two passes over the rows, while no other thread
+  // reads.
   mutable std::map<std::uint32_t, WindowResult> windows = {};
 };
 
 // A node's values for any number of rows, in its lane. Text points into the world.
 struct Series {
   std::vector<std::byte> data;
-  std::vector<Flag> nulls;  // Empty if there is none.
+  std::vector<Flag> nulls;  // Empty if no row is null.
 };
 
-// Rows of a subquery, each with one of the enclosing rows.
+// Rows of a subquery, each paired with an enclosing row, its owner.
 struct Pairs {
   std::span<const Vec> outer;          // The subquery's arguments.
-  const std::uint32_t* owners;         // For each pair, its row in those.
-  std::span<const Series> inner = {};  // The first is the entities. Empty if the rows are groups.
+  const std::uint32_t* owners;         // For each pair, its row in `outer`.
+  std::span<const Series> inner = {};  // Series 0 has the entities. Empty for groups.
   const std::uint32_t* rows = nullptr;
 };
 
-// Up to kSliceRows rows: entities of one page, or groups, or events, or rows of nothing.
+// Up to kSliceRows rows: entities of one page, groups, events, or rows that have no data.
 struct Slice {
   std::size_t count = 1;
 
@@ -117,18 +119,18 @@ struct Slice {
   std::size_t first = 0;
   const std::uint16_t* rows = nullptr;
 
-  // The value of `index`, if it is not the row.
+  // Each row's value of `index`, if that differs from its row number.
   const std::uint64_t* indices = nullptr;
 
-  // Each component is taken for one array of floats, and the rows are its elements.
+  // Each column is treated as one array of floats, and the rows are its elements.
   bool flat = false;
 
   const Pairs* pairs = nullptr;
   // For a CHECK: each row is one value of its component.
   const std::byte* const* values = nullptr;
 
-  // The rows are events, counted from the first that is covered. Row n stands as an entity with
-  // the index n + 1 and no generation, so that joins and random numbers can tell them apart.
+  // The rows are events, counted from the first that is covered. Row n poses as an entity with
+  // index n + 1 and generation 0, so that joins and random numbers can tell the rows apart.
   bool events = false;
 
   bool has_entities() const {
@@ -141,13 +143,13 @@ struct Slice {
   }
 };
 
-// Each thread has its own.
+// Each thread has its own Evaluator.
 class Evaluator {
  public:
   explicit Evaluator(const Environment& environment) : environment_(environment) {}
 
-  // Only rows where `active` is set can fail; null means all. Text lasts until ForgetText. If
-  // `into` is given, the values may be written there instead of to a buffer.
+  // Only rows where `active` is set can fail; a null `active` means all rows. Text stays valid
+  // until ForgetText. If `into` is given, the values may be written there instead of to a buffer.
   Vec Evaluate(const Node& node, const Slice& slice, const Flag* active = nullptr,
                void* into = nullptr);
 
@@ -162,7 +164,7 @@ class Evaluator {
 
   Vec Entities(const Slice& slice);
 
-  // What tells a row's random numbers from those of other rows of its entity.
+  // Distinguishes a row's random numbers from those of other rows with the same entity.
   std::uint64_t DrawIndex(const Slice& slice, std::size_t row) const {
     return slice.Index(row) + (slice.indices == nullptr ? environment_.salt : 0);
   }
@@ -170,23 +172,23 @@ class Evaluator {
   // The right side of an IN. Fails if that is a subquery that failed.
   const KeySet& SetOf(const Node& in) const;
 
-  // Keeps text that a kernel has made.
+  // Stores text that a kernel has produced, until ForgetText.
   std::string_view Keep(std::string text);
   void ForgetText();
-  // Due when the world has changed.
+  // Call this after the world has changed.
   void ForgetWalks() { walks_.clear(); }
 
   // Whether a flat slice of any length may be evaluated into memory that the caller gives.
   static bool NeedsNoBuffer(const Node& node);
 
-  // For a kRelated, whose start and hops have these values in that row. It lasts until the next
-  // call for the node. It may stop short after `most_links`.
+  // The walk of a kRelated node, from the start and hop limit in `row`. The result is valid until
+  // the next call for that node. The walk may stop early after `most_links`.
   const Reached& ReachedBy(const Node& related, const Slice& slice, const Vec& starts,
                            const Vec& hops, std::size_t row, std::size_t most_links = -1);
-  // For one whose start and hops are uniform.
+  // The same for a node whose start and hop limit are uniform.
   const Reached& ReachedBy(const Node& related);
 
-  // From now on it doesn't allocate for this node.
+  // Reserves buffers, so that evaluating this node won't allocate.
   void ReserveFor(const Node& node);
 
   // Null at first.
@@ -244,11 +246,11 @@ class Evaluator {
   std::size_t text_bytes_ = 0;
 };
 
-// The error of a kNotNull.
+// Raises the error of a kNotNull node.
 [[noreturn]] void RefuseNull(const Node& node, const Slice& slice, std::size_t row,
                              const Evaluator& evaluator);
 
-// What a kernel is given.
+// The arguments and the result of one kernel call.
 class Call {
  public:
   static constexpr std::size_t kMaxArguments = 3;
@@ -263,14 +265,14 @@ class Call {
   const T* In(std::size_t argument) const {
     return arguments_[argument].as<T>();
   }
-  // An integer of either lane.
+  // Reads an i64 or a u64 argument.
   Wide Integer(std::size_t argument, std::size_t row) const {
     return lane(argument) == Lane::kUInt ? Wide{In<std::uint64_t>(argument)[row]}
                                          : Wide{In<std::int64_t>(argument)[row]};
   }
   Value ValueAt(std::size_t argument, std::size_t row) const;
 
-  // Call it once. It may be the memory of an argument, so write row i after reading it.
+  // Call this once. The result may alias an argument, so write row i only after reading it.
   template <class T>
   T* Out() {
     if (into_ == nullptr) return result_.Allocate<T>(evaluator_.pool());
@@ -283,7 +285,7 @@ class Call {
     return (active_ == nullptr || active_[row] != 0) && !result_.IsNull(row);
   }
 
-  // Fails if the row counts.
+  // Fails, but only if Counts(row).
   template <class... Parts>
   void Reject(std::size_t row, Reason reason, const Parts&... parts) const {
     if (Counts(row)) evaluator_.Fail(node_, slice_, row, reason, Cat(parts...));

@@ -42,7 +42,7 @@ Range<T> RangeOf(Kernel kernel, bool field_first, Bound bound) {
   return {static_cast<T>(std::max(low, kLeast)), static_cast<T>(std::min(high, kMost))};
 }
 
-// With the stride a constant, the compiler picks fields out of whole vectors.
+// A constant stride lets the compiler vectorize the loads.
 template <std::size_t kStride, class T>
 void TestEvery(const T* first, std::size_t count, Range<T> range, Flag* out) {
   Vectorized([=] {

@@ -6,8 +6,8 @@
 
 namespace orrery::internal {
 
-// For a comparison of a numeric field with a value that is the same for all rows: picks the field
-// out of the rows and compares it in one pass. Empty for any other node.
+// The fast path for comparing a numeric field with a uniform value: loads and compares the field in
+// one pass. Returns nullopt for any other node.
 std::optional<Vec> TestFieldRange(const Node& node, const Slice& slice, Evaluator& evaluator);
 
 }  // namespace orrery::internal

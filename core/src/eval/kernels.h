@@ -14,11 +14,11 @@ void Multiply(Call& call);
 void Divide(Call& call);
 void Remainder(Call& call);
 void Wrap(Call& call);
-// A float gap on a ring, and the ring's length.
+// Floats: a difference on a ring, and the ring's length. Gives the shorter distance around.
 void ShorterWay(Call& call);
-// The same, but the result has a sign.
+// The same, but the result is signed.
 void ShorterGap(Call& call);
-// Two floats: their quotient, or 0 if the second is.
+// Two floats: their quotient, or 0 if the divisor is 0.
 void Share(Call& call);
 void Negate(Call& call);
 void Abs(Call& call);
@@ -50,8 +50,8 @@ void Not(Call& call);
 void Least(Call& call);
 void Greatest(Call& call);
 
-// conversions.cc: any value that CanConvert allows, to node.scalar. Cast rounds a fraction; Store
-// refuses it, and names node.label.
+// conversions.cc: converts any value that CanConvert allows to node.scalar. Cast rounds a fraction.
+// Store rejects it, with an error that names node.label.
 bool CanConvert(Lane from, Lane to);
 void Cast(Call& call);
 void Store(Call& call);
@@ -87,7 +87,7 @@ void Tanh(Call& call);
 // Two or three f64s, to a u64.
 void Morton(Call& call);
 
-// draws.cc: random bits, and then as the table of functions says.
+// draws.cc: random bits, then the arguments listed in bind/functions.cc.
 void Poisson(Call& call);
 void Binomial(Call& call);
 void NegativeBinomial(Call& call);
@@ -102,11 +102,11 @@ void Year(Call& call);
 void Month(Call& call);
 void Day(Call& call);
 void DayOfYear(Call& call);
-// The reverse of the first; and from a year, a month and a day.
+// The inverse of DaysOfDate; and a date from a year, a month and a day.
 void DateOfDays(Call& call);
 void MakeDate(Call& call);
 
-// strings.cc: as the table of functions says.
+// strings.cc: the arguments listed in bind/functions.cc.
 void Concat(Call& call);
 void Like(Call& call);
 // A pattern and its ESCAPE, to the same pattern with backslashes.

@@ -13,7 +13,8 @@
 
 namespace orrery::internal {
 
-// All NaNs give one key, and so do 0 and -0, and all nulls. Keys can be joined without ambiguity.
+// All NaNs give one key, and so do 0 and -0, and all nulls. Keys can be concatenated without
+// ambiguity.
 void AppendKey(Lane lane, const Vec& values, std::size_t row, std::string& key);
 void AppendKey(const Column& column, std::size_t row, std::string& key);
 

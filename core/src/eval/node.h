@@ -20,14 +20,14 @@ using NodePtr = std::shared_ptr<const Node>;
 // Computes a node from the values of its arguments.
 using Kernel = void (*)(Call& call);
 
-// An expression that gives one scalar for each row, with its names resolved and its types settled.
+// An expression that gives one scalar for each row, with its names and types resolved.
 struct Node {
   enum class Op : std::uint8_t {
     kConstant,
     kInput,     // Slot `number` of the run's inputs.
     kVariable,  // Register `number` of the running program.
     kResource,  // An element of `component`, like kField.
-    // Of the row's entity, or if `followed`, of the entity that args[0] gives.
+    // The next five read the row's entity or, if `followed`, the entity that args[0] gives.
     // If `keyed`, the next argument picks an isotope of the family `component`.
     kField,  // A further argument picks an element of an array.
     kHas,
@@ -37,29 +37,30 @@ struct Node {
     kEvent,  // An element of the row's event, whose type is `component`.
     kEventRevision,
     kIndex,
-    kRandom,       // `number` is its place in the statement. As a u64, it gives all its bits.
-    kAggregate,    // Which of its SELECT's is in `number`. The binder turns these into the next.
+    kRandom,       // `number` is its site in the statement. In the u64 lane, it gives raw bits.
+    kAggregate,    // Aggregate `number` of its SELECT. The binder rewrites it to a kGroupColumn.
     kGroupColumn,  // Column `number` of the groups.
     kSubquery,     // Column `column` of the one row of subquery `number`.
     kExists,
     kIn,       // args[0] in `set`, or else in subquery `number`.
-    kRelated,  // Whether `relation` leads to args[0] from args[1], in at most args[2] hops, if
-               // given.
+    kRelated,  // Whether `relation` leads from args[1] to args[0], within args[2] hops if given.
     kDepth,    // Of the entity args[0], along `relation`.
-    // Subquery `number`, for the row that its arguments describe: its `column`, or as its use says.
-    // For IN, the last argument is the value to look for; for a pick, the random bits.
+    // Subquery `number`, for the enclosing row that the arguments describe. Gives its `column`, or
+    // what its Use says. The last argument of an IN is the value to look for, and of a pick, the
+    // random bits.
     kCorrelated,
-    kOuter,   // In such a subquery, its argument `number`.
-    kInner,   // And column `number` of the values that it has taken of its own rows.
-    kWindow,  // `number` counts through the statement.
-    // These see nulls, and the first four evaluate an argument only for the rows that need it.
+    kOuter,   // Inside a correlated subquery: its argument `number`.
+    kInner,   // Inside one too: column `number` of the values precomputed from its own rows.
+    kWindow,  // Window `number` of the statement.
+    // These handle nulls themselves. The first four evaluate an argument only for the rows that
+    // need it.
     kAnd,
     kOr,
     kCase,  // Pairs of a condition and a value, then the value for other rows.
     kCoalesce,
     kIsNull,
-    kNotNull,  // Passes args[0] on, and fails for a null. `label` is where it would be stored.
-    kKernel,   // Null where any argument is.
+    kNotNull,  // Forwards args[0], but fails for a null. `label` names where it would be stored.
+    kKernel,   // Null where any argument is null.
   };
 
   Op op = Op::kConstant;
@@ -75,31 +76,31 @@ struct Node {
   std::uint32_t offset = 0;
   std::uint32_t number = 0;
   std::uint32_t column = 0;
-  std::uint64_t salt = 0;  // Instead of those two, for a kRandom in a block or a function.
+  std::uint64_t salt = 0;  // Replaces `number` and `column` for a kRandom in a block or a function.
   bool followed = false;
   bool keyed = false;
   std::string label = {};
   std::shared_ptr<const KeySet> set = {};
   std::shared_ptr<const Relation> relation = {};
 
-  // These follow from the above.
+  // These are derived from the members above.
   bool uniform = true;  // The same for all rows.
   bool nullable = false;
   bool fallible = false;
-  bool given = false;        // An input or a resource, perhaps in another lane.
-  bool weak = false;         // Made of literals, parameters and dt: takes its partner's float type.
-  bool of_row = false;       // It reads its own row.
+  bool given = false;   // An input or a resource, perhaps converted to another lane.
+  bool weak = false;    // Only literals, parameters and dt: adopts the other operand's float type.
+  bool of_row = false;  // It reads its own row.
   bool of_outer = false;     // It reads the enclosing row.
-  bool of_variable = false;  // It reads one, perhaps in a subquery.
-  bool draws = false;        // It has a random number, which is of both.
+  bool of_variable = false;  // It reads a variable, perhaps in a subquery.
+  bool draws = false;        // It has a random number, which also sets `of_row` and `of_outer`.
   std::uint32_t size = 1;    // How many nodes an evaluation visits.
   std::uint32_t height = 1;
 };
 
-// Whether the node itself, leaving its arguments aside, reads the entity or the event of its row.
+// Whether the node itself, ignoring its arguments, reads the entity or the event of its row.
 bool ReadsEntity(const Node& node);
 
-// Whether they have the same type and bits.
+// Whether two values have the same type and bits.
 bool SameValue(const Value& a, const Value& b);
 
 bool Contains(const Node& node, Node::Op op);
@@ -108,14 +109,14 @@ bool Contains(const Node& node, Node::Op op);
 bool IsSubquery(const Node& node);
 bool HasSubquery(const Node& node);
 
-// For a kField, kHas or kMarked that has such an argument. Else null.
+// The argument of a kField, kHas or kMarked that picks the isotope or the element, or null.
 const NodePtr* IsotopeArgument(const Node& node);
 const NodePtr* ElementArgument(const Node& node);
 
-// Whether they always give the same values.
+// Whether two nodes always give the same values.
 bool SameNode(const Node& a, const Node& b);
 
-// The same, leaving the arguments and a field's offset aside.
+// The same, but ignores the arguments and a field's offset.
 bool SameOperation(const Node& a, const Node& b);
 
 }  // namespace orrery::internal

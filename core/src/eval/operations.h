@@ -1,5 +1,5 @@
-// What operators and functions do to one row. A kernel's loop and a program's step are both made of
-// these, and so give the same bits. Those on integers take Wide or int64_t.
+// What operators and functions do to one row. Kernels and program steps both use these, and so give
+// the same bits. The integer operations take Wide or int64_t.
 
 #pragma once
 
@@ -25,7 +25,7 @@ inline constexpr auto kWrap = []<class T>(T a, T b) -> T {
   if (a >= 0 && a < b) return a;
   const T rest = kRemainder(a, b) + T{0};
   if (rest == 0 || (rest < 0) == (b < 0)) return rest;
-  return rest + b == b ? T{0} : rest + b;  // Rounding must not reach the far edge.
+  return rest + b == b ? T{0} : rest + b;  // Rounding must not produce `b` itself.
 };
 
 inline constexpr auto kIsPeriod = [](auto period) { return period > 0 && !std::isinf(period); };
@@ -50,7 +50,7 @@ inline constexpr auto kSign = []<class T>(T x) -> T { return x > 0 ? 1 : x < 0 ?
 inline constexpr auto kLeast = []<class T>(T a, T b) { return SortsBefore(b, a) ? b : a; };
 inline constexpr auto kGreatest = []<class T>(T a, T b) { return SortsBefore(a, b) ? b : a; };
 
-// IEEE 754 leaves these no freedom.
+// IEEE 754 defines these exactly, so they are the same on every machine.
 inline constexpr auto kFloor = [](auto x) { return std::floor(x); };
 inline constexpr auto kCeil = [](auto x) { return std::ceil(x); };
 inline constexpr auto kTrunc = [](auto x) { return std::trunc(x); };
@@ -58,7 +58,7 @@ inline constexpr auto kRound = [](auto x) { return std::round(x); };
 inline constexpr auto kSqrt = [](auto x) { return std::sqrt(x); };
 inline constexpr auto kSquare = [](auto x) { return x * x; };
 
-// A part of a vector, as a share of the vector's length.
+// A vector's element divided by the vector's length.
 inline constexpr auto kShare = []<class T>(T part, T length) {
   return length == 0 ? T{0} : part / length;
 };

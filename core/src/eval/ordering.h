@@ -20,7 +20,7 @@ bool SortsBefore(const T& a, const T& b) {
   }
 }
 
-// Negative, zero or positive, for ORDER BY. NaN comes after all numbers, whichever way those go.
+// Negative, zero or positive, for ORDER BY. NaN comes after all numbers, in either direction.
 template <class T>
 int CompareValues(const T& x, const T& y, bool descending) {
   if constexpr (std::is_floating_point_v<T>) {

@@ -16,7 +16,7 @@ constexpr std::uint64_t Scramble(std::uint64_t x) {
   return x ^ (x >> 31);
 }
 
-// A key for one of the many things that `key` is for.
+// Derives the subkey number `which` from `key`.
 constexpr std::uint64_t Derive(std::uint64_t key, std::uint64_t which) {
   return Scramble(key + Scramble(which + 0x9E3779B97F4A7C15));
 }
@@ -32,7 +32,7 @@ constexpr std::uint64_t Draw(std::uint64_t key, std::uint32_t site, std::uint32_
   return Derive(Derive(Derive(Derive(key, site), column), entity), index);
 }
 
-// ...and in a block or a function, where no loop over rows hides how long that takes.
+// ...and a cheaper hash for a block or a function, where no vectorized loop hides the latency.
 constexpr std::uint64_t SaltedDraw(std::uint64_t key, std::uint64_t salt, std::uint64_t entity,
                                    std::uint64_t index) {
   return KeyOfRound(key, salt, entity + index * 0xD1342543DE82EF95);

@@ -11,8 +11,8 @@
 
 namespace orrery::internal {
 
-// One value of a running program, in a lane that the program knows; or an address. A null holds
-// any number, but no entity and no text.
+// One value of a running program, in a lane that the program knows; or an address. In a null
+// register, a number's bits are arbitrary, but an entity's or a text's are zero.
 struct Register {
   template <class T>
   [[gnu::always_inline]] T As() const {
@@ -48,7 +48,7 @@ struct Register {
     null = is_null;
   }
 
-  // Member by member: a wider load would wait for both stores to finish.
+  // Copies member by member: one wide load would stall until both earlier stores finished.
   [[gnu::always_inline]] void Copy(const Register& other) { Set(other.bits, other.null); }
   void SetNull() { Set(0, true); }
 

@@ -1,4 +1,4 @@
-// SLEEF's functions of one number, whose bits are the same on every machine.
+// SLEEF's scalar functions, whose results have the same bits on every machine.
 
 #pragma once
 

@@ -8,7 +8,7 @@
 namespace orrery::internal {
 namespace {
 
-// With the stride a constant, the compiler picks fields out of whole vectors.
+// A constant stride lets the compiler vectorize the loads.
 template <std::size_t kStride, class T>
 void LoadEvery(const T* first, std::size_t count, Computed<T>* out) {
   Vectorized([=] {

@@ -1,4 +1,4 @@
-// Moves values between slices, and the columns of results or the fields of components.
+// Copies values between slices and either result columns or component fields.
 
 #pragma once
 
@@ -40,7 +40,8 @@ void AppendSlice(const Vec& values, std::size_t count, Column& column);
 Vec ReadSlice(const Column& column, std::size_t first, const std::uint16_t* rows, std::size_t count,
               BufferPool& pool);
 
-// These rows, of a scalar column or of an array in a lane. In a column, kNoRow gives a null.
+// Gathers `rows` from a scalar column, or from an array of a lane's type. For a column, kNoRow
+// gives a null.
 inline constexpr std::uint32_t kNoRow = -1;
 Vec Gather(const Column& column, const std::uint32_t* rows, std::size_t count, BufferPool& pool);
 Vec Gather(Lane lane, const void* data, const Flag* nulls, const std::uint32_t* rows,
@@ -50,11 +51,12 @@ Vec Gather(Lane lane, const void* data, const Flag* nulls, const std::uint32_t* 
 void StoreSlice(const Vec& values, std::size_t count, ScalarType scalar, std::byte* first,
                 std::size_t stride, const std::uint16_t* rows);
 
-// The reverse. Where the fields already are an array of the lane's type, nothing is copied.
+// The reverse of StoreSlice. If the fields already form an array of the lane's type, nothing is
+// copied.
 Vec LoadSlice(ScalarType scalar, const std::byte* first, std::size_t stride,
               const std::uint16_t* rows, std::size_t count, BufferPool& pool);
 
-// `count` times a value, which must be null or of the lane. Text points into it.
+// Repeats a value `count` times. It must be null or of the lane. Text points into `value`.
 Vec Repeat(Lane lane, const Value& value, std::size_t count, BufferPool& pool);
 
 // The length of all the strings together.

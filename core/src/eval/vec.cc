@@ -7,7 +7,7 @@ struct BufferPool::Spares {
 
   ~Spares() {
     while (first != nullptr) delete std::exchange(first, first->next);
-    count = kMost;  // A later destructor of this thread may still run a statement.
+    count = kMost;  // Cache no more: a later destructor on this thread may still run a statement.
   }
 
   Block* first = nullptr;

@@ -11,14 +11,14 @@
 
 namespace orrery::internal {
 
-// Expressions are evaluated for so many rows at a time: few enough that the operands stay in the
-// first-level cache, and enough that walking the tree costs next to nothing.
+// Expressions are evaluated for this many rows at a time: few enough that the operands stay in the
+// L1 cache, and enough that walking the tree costs next to nothing.
 inline constexpr std::size_t kSliceRows = 1024;
 
-// Lends out memory for one slice's values. A thread keeps a few blocks from one pool to the next,
-// so a small statement allocates none.
+// Lends out buffers for one slice's values. Each thread caches a few blocks between pools, so a
+// small statement allocates none.
 class BufferPool {
-  // The extra line keeps neighbouring buffers out of each other's cache sets.
+  // The extra cache line for `next` keeps neighbouring buffers out of each other's cache sets.
   struct alignas(64) Block {
     std::array<std::byte, kSliceRows * sizeof(std::string_view)> bytes;
     Block* next;
@@ -64,22 +64,22 @@ class BufferPool {
     return buffer;
   }
 
-  // After this, so many can be out at once without allocating.
+  // After this, `count` buffers can be in use at once without allocating.
   void Reserve(std::size_t count);
 
  private:
   struct Spares;
   static Spares& SparesOfThread();
 
-  Block* free_ = nullptr;  // A list.
+  Block* free_ = nullptr;  // The head of a linked list.
   std::size_t made_ = 0;
 };
 
-// A node's values for one slice. They may lie in a page or a buffer. Rows that are null, or that
-// weren't asked for, hold some harmless value.
+// A node's values for one slice. They may be in a page or a buffer. Rows that are null or inactive
+// hold an arbitrary but harmless value.
 struct Vec {
   const void* data = nullptr;
-  const Flag* nulls = nullptr;  // Null if no row is.
+  const Flag* nulls = nullptr;  // Null if no row is null.
   BufferPool::Buffer data_buffer = {};
   BufferPool::Buffer null_buffer = {};
 

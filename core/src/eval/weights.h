@@ -15,7 +15,7 @@ namespace orrery::internal {
 
 class WeightScale {
  public:
-  // A total below this has lost digits that count, and needs a scale of its own.
+  // A total below this has lost significant digits, and must be recomputed with a new scale.
   static constexpr Wide kLeastTotal = Wide{1} << 64;
 
   explicit WeightScale(double greatest = 1) {
@@ -33,7 +33,8 @@ class WeightScale {
   int shift_ = 0;
 };
 
-// Which of so many rows the bits draw, given `weight(row)`. None if all weigh nothing.
+// Draws one of `count` rows with `bits`, in proportion to `weight(row)`. Returns nullopt if all
+// weights are 0.
 template <class F>
 std::optional<std::size_t> DrawWeighted(std::uint64_t bits, std::size_t count, F weight) {
   double greatest = 0;

@@ -116,7 +116,7 @@ Wide RoundOff(Wide number, Wide zeros, bool nearest) {
   return (number + (!nearest ? 0 : number < 0 ? -unit : unit) / 2) / unit * unit;
 }
 
-// Rounds the digits that the number is printed with, so 1.005 goes up as it looks that it should.
+// Rounds the number's printed decimal digits, so 1.005 rounds up, as a reader expects.
 template <class T>
 T RoundDecimal(T number, Wide digits, bool nearest) {
   if (!std::isfinite(number)) return number;
@@ -133,7 +133,7 @@ T RoundDecimal(T number, Wide digits, bool nearest) {
   exponent += std::atoi(at + 1);
   const std::string rounded = Cat(
       static_cast<std::int64_t>(RoundOff(mantissa, -digits - exponent, nearest)), "e", exponent);
-  T result = std::numeric_limits<T>::infinity();  // If it is out of range.
+  T result = std::numeric_limits<T>::infinity();  // Stays if the result is out of range.
   std::from_chars(rounded.data(), rounded.data() + rounded.size(), result);
   return std::copysign(result, number);
 }

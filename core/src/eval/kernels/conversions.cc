@@ -17,7 +17,7 @@ namespace {
 
 using Text = std::string_view;
 
-// It converts only to and from text.
+// Whether T converts only to and from text.
 template <class T>
 constexpr bool kIsOpaque = std::is_same_v<T, Entity> || std::is_same_v<T, CalendarDate>;
 
@@ -28,7 +28,7 @@ std::optional<Computed<To>> Parse(Text text) {
   if constexpr (kIsOpaque<To>) {
     return To::Parse(text);
   } else if constexpr (std::is_same_v<To, bool>) {
-    // As in PostgreSQL, any start of a word that tells it from the others.
+    // As in PostgreSQL, accept any unambiguous prefix of these words.
     const auto begins = [&](Text word) {
       return !text.empty() && EqualsIgnoringCase(text, word.substr(0, text.size()));
     };
@@ -57,7 +57,7 @@ std::string Spell(From value) {
   }
 }
 
-// Nothing if the value doesn't fit.
+// Returns nullopt if the value doesn't fit.
 template <class To, class From>
 std::optional<Computed<To>> Convert(Call& call, From value, bool rounds) {
   constexpr bool kFromText = std::is_same_v<From, Text>;

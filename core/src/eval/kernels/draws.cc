@@ -25,7 +25,7 @@ constexpr Domain kChance = {0, 1, "from 0 to 1"};
 constexpr Domain kSomeChance = {kSmallest, 1, "above 0 and at most 1"};
 constexpr Domain kMeanOfCount = {0, Sampler::kGreatestMean, "from 0 to 1e18"};
 
-// One row of a call, which counts.
+// The arguments of one active row of a call.
 class DrawnRow {
  public:
   DrawnRow(const Call& call, const char* function, std::size_t row)

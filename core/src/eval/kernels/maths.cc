@@ -32,12 +32,13 @@ void OneFloat(Call& call, F fn) {
   });
 }
 
-// Some releases of SLEEF give infinity for exp and pow above this, a little short of the largest
-// f64. The margin is wider than the rounding of where they do.
+// Some releases of SLEEF return infinity for exp and pow above this, a little below the largest
+// f64. The margin covers the rounding error in that threshold.
 constexpr double kTopOfRange = 1.79769e308;
 constexpr double kMargin = 3e-13;
 
-// Such a result is the square of one with half the exponent, which every release agrees on.
+// Recomputes such a result as the square of the one for half the exponent, on which all releases
+// agree.
 double NearTopOfRange(const Call& call, Loop loop, std::size_t row, double result) {
   if (call.evaluator().environment().state.progress.semantics < Semantics::kFormat2)
     return std::abs(result) > kTopOfRange * (1 + kMargin) ? result * INFINITY : result;
@@ -60,7 +61,7 @@ void MendTopOfRange(const Call& call, Loop loop, double* results) {
   }
 }
 
-// SLEEF works out e^x first, which overflows before half of it does.
+// SLEEF computes e^x first, which overflows before e^x / 2 does. Recomputes those results.
 void MendHyperbolic(const Call& call, double* results) {
   if (call.evaluator().environment().state.progress.semantics < Semantics::kFormat2) return;
   for (std::size_t row = 0; row < call.count(); ++row) {

@@ -22,7 +22,7 @@ std::int64_t CountCharacters(Text text) {
   return std::count_if(text.begin(), text.end(), StartsCharacter);
 }
 
-// Where the character after the first `count` begins.
+// The byte offset after the first `count` characters.
 std::size_t Skip(Text text, Wide count) {
   std::size_t at = 0;
   for (; count > 0 && at < text.size(); --count) {
