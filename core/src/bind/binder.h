@@ -10,9 +10,9 @@ class Binder {
   struct Options {
     const Parameters& parameters;
     BindPurpose purpose = BindPurpose::kRun;
-    bool fixed_parameters = false;   // They are the same in every run, so they are constants.
+    bool fixed_parameters = false;   // The parameters never change, so bind them as constants.
     bool pins_all = false;           // See Typing.
-    Variables* variables = nullptr;  // If it binds for a program.
+    Variables* variables = nullptr;  // Set when binding for a program.
   };
 
   // An expression that needs no row, and the statement that has its subqueries.
@@ -26,16 +26,17 @@ class Binder {
 
   std::size_t bytes() const { return context_.typing.bytes(); }
 
-  // Any but a change of schema. A CALL must be of a query.
+  // Binds any statement but a schema change. A CALL must name a query.
   BoundStatement Statement(const ast::Statement& statement);
 
   // A SELECT of one row that has a value for a declaration, such as a field's default.
   BoundStatement Setting(const ast::Expr& expr, FieldType type, const std::string& target);
 
-  // A kind's initializer, as an update of all entities. `required` gets what it reads without `?`.
+  // Binds a kind's initializer as an update of all entities. `required` gets the components that it
+  // reads without `?`.
   BoundUpdate Initializer(const ast::Add& add, std::set<ComponentId>& required);
 
-  // The condition of a CHECK. Its fields are those of Slice::values.
+  // Binds the condition of a CHECK, which reads its fields from Slice::values.
   NodePtr Check(const ast::Expr& condition, const ComponentType& type);
 
   // The rest are for programs.
@@ -45,25 +46,26 @@ class Binder {
 
   Values Test(const ast::ExprPtr& condition);
   Values Single(const ast::ExprPtr& expr, ScalarType scalar, const std::string& target);
-  // The values of all its variables, one after the other. `types` gets theirs.
+  // The values of all the LET's variables, concatenated. `types` gets each variable's type.
   Values Let(const ast::Let& let, std::vector<VariableType>& types);
   Values Arguments(const ast::Call& call, const Routine& procedure);
   // Fails for a SELECT that doesn't give entities.
   BoundStatement Entities(const ast::Select& select);
-  // Of a FOR EACH … IN. `type` gets that of its variable, which takes the first values.
+  // Binds the SELECT of a FOR EACH … IN. `type` gets the type of the loop variable, which takes the
+  // SELECT's first values.
   BoundStatement Events(const ast::Select& select, VariableType& type);
   BoundStatement Statement(const ast::Spawn& spawn);
   // An UPDATE, as BoundAssignments.
   BoundStatement Assignments(const ast::Update& update);
-  // The register that holds the entity of the next statement's TO, FROM or DESTROY.
+  // Sets the register that holds the entity of the next statement's TO, FROM or DESTROY.
   void NameEntity(std::uint32_t entity_register) { context_.named_entity = entity_register; }
 
   VariableType TypeOf(const ast::Declaration& declaration);
-  // Fails if the function or query, whose body is the source, can't be used.
+  // Fails if the function or query doesn't bind. The binder's source must be its body.
   void TryInlined(const Routine& routine);
 
  private:
-  // Binds the expressions, and takes what `combine` makes of them.
+  // Binds the expressions, and merges them into one operand with `combine`.
   Values Expressions(std::span<const ast::ExprPtr> exprs,
                      absl::FunctionRef<Operand(std::vector<Operand>)> combine);
 

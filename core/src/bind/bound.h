@@ -1,4 +1,4 @@
-// A statement whose names and types have been settled against one schema. It holds no value that
+// A statement whose names and types have been resolved against one schema. It holds no value that
 // may change: parameters, `@names`, `tick` and `dt` are slots, and resources are read when it runs.
 
 #pragma once
@@ -42,13 +42,13 @@ struct Aggregate {
   Kind kind;
   NodePtr argument;  // Null for count(*).
   bool distinct;
-  ScalarType scalar;  // Of the result.
+  ScalarType scalar;  // The result's type.
   Span span;
   NodePtr second = {};
 };
 
-// Whether its last bits depend on the order in which it takes its values, and on how they are cut
-// up.
+// Whether the aggregate's rounding depends on the order of its values, and on how they are split
+// into pieces.
 inline bool RoundsByOrder(const Aggregate& aggregate) {
   using enum Aggregate::Kind;
   return (aggregate.kind >= kStddev && aggregate.kind <= kCorr) ||
@@ -65,13 +65,13 @@ struct Window {
   enum class Function : std::uint8_t { kRowNumber, kRank, kDenseRank, kAggregate, kLag, kLead };
 
   Function function;
-  std::uint32_t number;  // Of its kWindow.
+  std::uint32_t number;  // The `number` of its kWindow node.
   Span span;
-  std::vector<NodePtr> keys = {};  // Those of PARTITION BY, then those of ORDER BY.
+  std::vector<NodePtr> keys = {};  // The PARTITION BY keys, then the ORDER BY keys.
   std::size_t partition_keys = 0;
   std::vector<SortKey> order = {};  // One for each key.
   std::optional<Aggregate> aggregate = {};
-  // For lag and lead: the value, and of how many rows later.
+  // For lag and lead: the value, and the row offset to read it at, which is negative for lag.
   NodePtr shifted = {};
   std::int64_t shift = 0;
 };
@@ -82,12 +82,12 @@ struct Access {
 
   // Entities that are found by handle, by name, or by the target of a ref.
   struct Probe {
-    const Node* key;     // Which of those: a kId, a kName or a kField.
+    const Node* key;     // What is matched: a kId, a kName or a kField.
     const Node* source;  // A uniform value, or an IN: a kIn or a kRelated.
     bool in;
   };
 
-  // Those that an index finds.
+  // Entities that are found through an index.
   struct KeyProbe {
     ComponentId component;
     std::size_t index;
@@ -98,20 +98,22 @@ struct Access {
   Kind kind = Kind::kOnce;
   std::vector<Probe> probes = {};
   std::vector<KeyProbe> keys = {};
-  std::shared_ptr<const JoinPlan> near = {};  // Of a scan: a grid that every row must be found by.
-  bool exact = false;            // The look-up finds just the rows for which the WHERE is true.
-  const Node* handle = nullptr;  // If the whole WHERE is `id = handle`, which can't fail.
+  std::shared_ptr<const JoinPlan> near = {};  // For a scan: a grid that finds every matching row.
+  bool exact = false;            // The look-up finds exactly the rows for which the WHERE is true.
+  const Node* handle = nullptr;  // Set if the whole WHERE is `id = handle`, and can't fail.
   std::vector<const Node*> marks = {};  // kMarked nodes that every row must pass.
 };
 
 // The rows that a statement works on.
 struct Cover {
-  bool entities = false;  // Or events. If not, there is a single row of nothing.
+  // The rows are entities or events. If false, there is one row with no data.
+  bool entities = false;
   Predicate predicate;
   NodePtr where;
-  std::vector<Window> windows = {};  // Over those rows; in a grouped SELECT, over its groups.
+  std::vector<Window> windows = {};  // Over the covered rows, or a grouped SELECT's groups.
   Access access = {};                // The planner fills it in.
-  // If it needs several components, and WITH doesn't name all: those, and where it reads the last.
+  // For a warning. If the statement needs several components, and WITH doesn't name them all: those
+  // components, and where it reads the last one.
   std::vector<ComponentId> implied = {};
   Span last_implied = {};
   ComponentId event = ComponentId::kNone;  // If set, the rows are events of this type.
@@ -120,28 +122,28 @@ struct Cover {
 };
 
 struct BoundSelect {
-  // An array has a value for each element, from `first` on.
+  // An array has one entry of `values` for each element, starting at `first`.
   struct Output {
     std::string name;
     FieldType type;
     std::size_t first;
     std::uint32_t item = 0;
-    std::string member = {};  // Its name within the item, if that has fields.
+    std::string member = {};  // Its field's name, if the item has fields.
   };
 
   Cover cover;
-  NodePtr sample;      // How many rows.
-  NodePtr sample_key;  // Those with the least of this are taken.
+  NodePtr sample;      // How many rows to sample.
+  NodePtr sample_key;  // The rows with the smallest keys are sampled.
 
-  // If it is grouped, `having` and `values` read the columns of the groups: the keys, then the
+  // In a grouped SELECT, `having` and `values` read the columns of the groups: the keys, then the
   // aggregates.
   bool grouped = false;
   std::vector<NodePtr> keys;
   std::vector<Aggregate> aggregates;
   NodePtr having;
-  bool in_row_order = false;  // Floats are added up row by row, as in a join, and not by page.
+  bool in_row_order = false;  // Floats are summed row by row, as in a join, and not by page.
 
-  std::vector<NodePtr> values;  // Those of the outputs, then those that only sort.
+  std::vector<NodePtr> values;  // The outputs' values, then those used only for sorting.
   std::vector<Output> outputs;
   bool distinct = false;
   std::vector<SortKey> order;
@@ -149,7 +151,7 @@ struct BoundSelect {
   NodePtr offset;
 };
 
-// Calls `visit` for each of a SELECT's expressions, but not for their parts.
+// Calls `visit` for each of a SELECT's expressions, but not for their subexpressions.
 void ForEachExpression(const BoundSelect& select, absl::FunctionRef<void(const Node&)> visit);
 
 struct BoundSubquery {
@@ -159,8 +161,8 @@ struct BoundSubquery {
   BoundSelect select;
   Use use;
   Span span;
-  bool correlated = false;                    // It reads the enclosing row, or draws for it.
-  std::shared_ptr<const JoinPlan> join = {};  // If so, the planner fills this in.
+  bool correlated = false;                    // It reads the enclosing row, or draws for each one.
+  std::shared_ptr<const JoinPlan> join = {};  // If correlated, the planner fills this in.
 };
 
 // New values for some of a component's or resource's elements.
@@ -168,19 +170,19 @@ struct Target {
   struct Assignment {
     std::uint32_t offset;
     ScalarType scalar;
-    NodePtr value;  // Of the scalar's lane; it fails unless it can be stored.
+    NodePtr value;  // In the scalar's lane. Evaluating it fails unless the result can be stored.
   };
 
   ComponentId component;
   std::vector<Assignment> assignments = {};
   // For an isotope that the world doesn't have yet; `component` is then its family.
   std::optional<Discriminant> unborn = {};
-  NodePtr discriminant = {};  // Instead, in a program: it is worked out when the statement runs.
+  // Instead of `unborn`, in a program: computed when the statement runs.
+  NodePtr discriminant = {};
 
-  // From the planner, for an UPDATE.
-  // If every element of the component is assigned the same computation over its own element of
-  // components of the same shape, that computation, for the first element. The column can then be
-  // taken for one array of floats.
+  // Set by the planner for an UPDATE that assigns every element of the component the same
+  // computation, over the matching elements of components of the same shape. This is that
+  // computation for the first element. The column can then be treated as one array of floats.
   const Node* flat = nullptr;
 };
 
@@ -193,7 +195,7 @@ struct BoundSpawn {
 
 struct BoundEmit {
   Cover cover;
-  std::vector<Target> events;  // One.
+  std::vector<Target> events;  // Exactly one.
 };
 
 struct BoundUpdate {
@@ -203,26 +205,28 @@ struct BoundUpdate {
   NodePtr name;
 };
 
-// ADD and REMOVE. Each entity gains those that it lacks, and loses those that it has.
+// ADD and REMOVE. Each entity gains the added components that it lacks, and loses the removed ones
+// that it has.
 struct BoundExchange {
   Cover cover;
   std::vector<Target> added;
   std::vector<ComponentId> removed;
-  std::vector<Target> removed_isotopes =
-      {};  // In a program. Without a `discriminant`, all of that family.
+  // Only in a program. A target without a `discriminant` removes every isotope of its family.
+  std::vector<Target> removed_isotopes = {};
 };
 
-// An UPDATE as a program runs it. First the values of `rows` are worked out for every row that it
-// covers. Then, for each of those in turn, they are put in `registers`, and the cells are written.
+// An UPDATE as a program runs it. First the values of `rows` are computed for every covered row.
+// Then, for each row in turn, they are loaded into `registers`, and the cells are written.
 struct BoundAssignments {
   struct Cell {
-    NodePtr place;  // It reads what is written: a kVariable, a kResource, or a kField or kName
-                    // after `->`.
+    // The node that reads the cell: a kVariable, a kResource, or a kField or kName after `->`.
+    NodePtr place;
     NodePtr value;
     bool adds;     // It is a `+=` or a `-=`.
-    bool own_row;  // So no two rows write it.
+    bool own_row;  // It belongs to the row's own entity, so no two rows write it.
   };
-  // Where `condition` is true, two cells are one, and not both add.
+  // An error: if `condition` is true, two assignments write the same cell, and they aren't both
+  // `+=` or `-=`.
   struct Clash {
     NodePtr condition;
     NodePtr place;
@@ -239,7 +243,7 @@ struct BoundDestroy {
 };
 
 struct BoundRequire {
-  Cover cover;  // The rows where it doesn't hold.
+  Cover cover;  // The rows where the condition doesn't hold.
   NodePtr message;
   Span condition;
 };
@@ -249,14 +253,14 @@ struct BoundRearrange {
 };
 
 struct BoundHousekeeping {
-  bool reset;  // Or else shrink.
+  bool reset;  // True for RESET, false for SHRINK.
 };
 
 struct BoundStatement {
   std::variant<BoundSelect, BoundRequire, BoundSpawn, BoundEmit, BoundUpdate, BoundExchange,
                BoundDestroy, BoundRearrange, BoundHousekeeping, BoundAssignments>
       body;
-  std::vector<BoundSubquery> subqueries;  // Each after those that it uses.
+  std::vector<BoundSubquery> subqueries;  // Each comes after the subqueries that it uses.
 };
 
 }  // namespace orrery::internal

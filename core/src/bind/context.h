@@ -1,5 +1,5 @@
-// What the functions of bind/expressions and bind/statements share. They call each other as the
-// grammar nests, and Binder is the way in.
+// The state that the functions of bind/expressions and bind/statements share. They call each other
+// as the grammar nests, and Binder is the entry point.
 
 #pragma once
 
@@ -24,31 +24,31 @@ namespace orrery::internal {
 enum class BindPurpose {
   kRun,
   // Only checks the statement: `@names` need not exist, and dt needs no tick. A program is always
-  // bound so, since its statements look those up as they run.
+  // bound this way, since it looks up names and dt as it runs.
   kTrial,
   kExplain,  // As kRun, but dt needs no tick.
 };
 
 // What the expressions of one SELECT or statement may use, and what they have used.
 struct Scope {
-  const char* no_rows = nullptr;  // If set, why there is no entity to read.
+  const char* no_rows = nullptr;  // If set, there is no entity to read, and this says why.
   bool has_index = false;
-  std::vector<Aggregate>* aggregates = nullptr;  // Null where they aren't allowed.
-  // By name, and items by their Spelling. An alias that was given twice has no nodes.
+  std::vector<Aggregate>* aggregates = nullptr;  // Null where aggregates aren't allowed.
+  // The SELECT's items, by alias and by Spelling. An alias that was given twice has no nodes.
   const std::map<std::string, Operand>* aliases = nullptr;
 
-  bool has_windows = false;    // Whether they are allowed.
+  bool has_windows = false;    // Whether window functions are allowed.
   Scope* enclosing = nullptr;  // In a subquery, what `outer.` reads.
 
   bool reads_rows = false;
-  bool reads_entity = false;             // Or writes it, so that the rows can't be events.
+  bool reads_entity = false;  // It reads or writes the row's entity, so the rows can't be events.
   const ComponentType* event = nullptr;  // If its rows are events.
   Span event_span = {};
   std::set<ComponentId> required = {};
   Span last_required = {};
-  std::vector<NodePtr> arguments = {};  // What it has read of the enclosing row.
+  std::vector<NodePtr> arguments = {};  // The values that it reads from the enclosing row.
   std::vector<Window> windows = {};
-  // What its rows must have that only the run will know: in a program, isotopes.
+  // Conditions on its rows that only the run can resolve: in a program, having certain isotopes.
   std::vector<NodePtr> conditions = {};
 };
 
@@ -56,8 +56,8 @@ struct Scope {
 struct Inlined {
   const Routine& routine;
   const Inlined* caller;
-  const Scope* scope;        // To whose rows the arguments belong.
-  std::uint32_t height = 0;  // With those of its callers.
+  const Scope* scope;        // The scope whose rows the arguments belong to.
+  std::uint32_t height = 0;  // The expression depth, including the callers'.
   std::map<std::string, Operand> arguments = {};
 };
 
@@ -69,7 +69,7 @@ struct BindContext {
 
   const State& state;
   const BindPurpose purpose;
-  Variables* const variables;  // Null unless it binds for a program.
+  Variables* const variables;  // Null unless binding for a program.
   InputCollector& inputs;
   Warnings& warnings;
   Typing typing;
@@ -81,18 +81,19 @@ struct BindContext {
   const Inlined* inlined = nullptr;
 
   bool in_initializer = false;
-  const ComponentType* checked = nullptr;          // In a CHECK. The catalog may not have it yet.
+  // The type whose CHECK is being bound. The catalog may not have it yet.
+  const ComponentType* checked = nullptr;
   std::optional<std::uint32_t> named_entity = {};  // See Binder::NameEntity.
 
-  std::vector<BoundSubquery> subqueries = {};  // Of the statement so far.
+  std::vector<BoundSubquery> subqueries = {};  // The current statement's, so far.
   std::uint32_t windows = 0;
-  // For isotopes that were never written.
+  // Placeholder types for isotopes that were never written.
   std::map<std::pair<ComponentId, Discriminant>, ComponentType> stand_ins = {};
-  // A trial gives each discriminant that it can't work out a number of its own, counting down.
+  // In a trial, each discriminant that can't be computed gets a distinct number, counting down.
   Discriminant last_placeholder = 0;
 };
 
-// Fails unless the call has so many arguments.
+// Fails unless the call has from `least` to `most` arguments.
 void CheckArguments(const BindContext& context, const ast::Expr& call, std::size_t least,
                     std::size_t most);
 

@@ -1,4 +1,4 @@
-// Whether statements may write. That depends on the world, since the CALL of a query only reads.
+// Whether statements may write. That depends on the catalog, since the CALL of a query only reads.
 
 #pragma once
 
@@ -20,7 +20,7 @@ inline bool Writes(const ast::Script& script, const Catalog& catalog) {
          });
 }
 
-// Tidying up must not change how a simulation goes on.
+// REARRANGE and SHRINK don't advance the random stream: housekeeping must not change a simulation.
 inline bool MovesRandomStream(const ast::Statement& statement, const Catalog& catalog) {
   return !statement.Is<ast::Rearrange, ast::Shrink>() && Writes(statement, catalog);
 }

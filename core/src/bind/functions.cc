@@ -29,7 +29,7 @@ NodePtr OfFloats(const Site& site, Args args) {
   return Floats(site, site.function.kernel, std::move(args));
 }
 
-// An integer is whole already.
+// Binds floor() and the like, which leave an integer unchanged.
 NodePtr ToWhole(const Site& site, Args args) {
   NodePtr number = site.typing.Number(args[0]);
   return IsInteger(number->lane) ? number : OfFloats(site, {number});
@@ -76,8 +76,8 @@ NodePtr Degrees(const Site& site, Args args) {
   return Combine(site, k::Multiply, args[0], Literal(site, 180 / std::numbers::pi));
 }
 
-// Makes i64s and u64s one type that holds their least or their greatest, by moving those that
-// can't be it into that type's range.
+// Converts a mix of i64s and u64s to the one type that can hold their least (i64) or greatest
+// (u64). Arguments of the other type are first clamped to its range, which can't change the result.
 void MeetSigns(const Site& site, Kernel extreme, Args& args) {
   Typing& typing = site.typing;
   if (typing.semantics() < Semantics::kFormat2) return;
@@ -104,7 +104,7 @@ void MeetSigns(const Site& site, Kernel extreme, Args& args) {
   }
 }
 
-// least and greatest pass over nulls, as in PostgreSQL. Halving keeps the tree shallow.
+// least and greatest skip nulls, as in PostgreSQL. Halving keeps the tree shallow.
 NodePtr Extreme(const Site& site, Args args) {
   MeetSigns(site, site.function.kernel, args);
   const Lane lane = site.typing.Unify(args, site.span);
@@ -211,7 +211,7 @@ NodePtr OfText(const Site& site, Args args) {
   return site.typing.Apply(site.function.kernel, lane, std::move(args), site.span, true);
 }
 
-// Takes any types, and passes over nulls.
+// Takes any types, and skips nulls.
 NodePtr Concat(const Site& site, Args args) {
   Typing& typing = site.typing;
   if (args.size() == 1) {

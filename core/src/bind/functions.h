@@ -19,8 +19,8 @@ struct Function {
     Typing& typing;
     const Function& function;
     Span span;
-    std::uint32_t place;    // Among its statement's random calls.
-    std::uint32_t element;  // Of a component or an array.
+    std::uint32_t place;    // Its number among the statement's random calls.
+    std::uint32_t element;  // Which element of a component or an array.
   };
 
   static constexpr std::size_t kAny = 1000;
@@ -37,7 +37,7 @@ struct Function {
 
 std::span<const Function> Functions();
 std::span<const std::pair<std::string_view, Aggregate::Kind>> Aggregates();
-// Of those that are no aggregates.
+// Looks up a window function that is not an aggregate.
 std::optional<Window::Function> WindowNamed(std::string_view name);
 
 }  // namespace orrery::internal

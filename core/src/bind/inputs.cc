@@ -28,7 +28,7 @@ Stamp SinceOf(const Input& input, Environment& environment) {
   return SinceFor(environment.state.progress, input.name, revision);
 }
 
-// Null if it has none.
+// Returns null if the input has no value.
 Value ValueFor(const Input& input, Environment& environment) {
   const Progress& progress = environment.state.progress;
   switch (input.kind) {

@@ -18,8 +18,8 @@ struct Input {
 
   Kind kind;
   std::string name = {};
-  std::uint32_t element = 0;  // Of a parameter that is an array...
-  std::uint32_t length = 0;   // ...of so many. 0 if it is no array.
+  std::uint32_t element = 0;  // For a parameter that is an array: which element.
+  std::uint32_t length = 0;   // The array's length, or 0 for a scalar.
   NodePtr revision = {};      // For kSince. Null for the running system's last run.
   std::size_t type = 0;       // The value's index in Value::Variant.
 };
@@ -30,32 +30,33 @@ inline constexpr char kNowIsRefused[] =
     "an initializer or a CHECK must give the same whenever it runs, so use tick, or a time that a "
     "procedure has stored";
 
-// What a bound statement needs of a run.
+// The inputs that a bound statement needs for each run.
 struct Inputs {
-  // A value that binding had to know, such as which isotope is meant.
+  // A value that the plan depends on, such as which isotope is meant.
   struct Guard {
     NodePtr node;
     Value value;
   };
 
-  // Fills in the environment's inputs. False if one is missing or has another type, or a guard has
-  // another value: then the statement must be bound again, which also finds the right error.
+  // Fills in the environment's inputs. Returns false if an input is missing or has another type, or
+  // if a guard's value has changed. The statement must then be bound again, which also reports the
+  // right error.
   bool Load(const Parameters& parameters, Environment& environment) const;
 
-  // In a program, for a slot that is no parameter: its value now. Fails if it has none.
+  // In a program: the current value of a slot that is not a parameter. Fails if it has none.
   Value Fetch(std::uint32_t slot, Environment& environment) const;
 
-  bool of_program = false;  // Then Load leaves all but the parameters null.
+  bool of_program = false;  // If so, Load leaves all slots but the parameters null.
   std::vector<Input> slots;
   std::vector<Guard> guards;
-  std::set<ComponentId> events;  // The types that it covers.
+  std::set<ComponentId> events;  // The event types that the statement covers.
   bool reusable = true;          // False if binding looked at more than the schema and the guards.
 };
 
 // Collects the Inputs of a statement as it is bound, and their values for this run.
 class InputCollector {
  public:
-  // A slot that is no parameter, and a place that reads it.
+  // A slot that is not a parameter, and a span that reads it.
   struct Use {
     std::uint32_t slot;
     Span span;
@@ -68,16 +69,17 @@ class InputCollector {
 
   bool of_program() const { return inputs_.of_program; }
 
-  // What an input that is no parameter holds in this run, or null if it has no value.
+  // The value in this run of an input that is not a parameter, or null if it has none.
   Value Current(Input::Kind kind) const;
 
-  // Gives its slot, which equal inputs share.
+  // Returns the input's slot. Equal inputs share a slot.
   std::uint32_t Add(Input input, const Value& value, Span span);
 
-  // In a program: those since the last call, each slot once.
+  // In a program: the uses since the last call, each slot once.
   std::vector<Use> TakeUses();
 
-  // The value of a node that needs no row. After Pin, the plan holds only for that value.
+  // The value of a node that needs no row. Pin also adds a guard, so the plan is valid only for
+  // that value.
   Value Evaluate(const Node& node) const { return Evaluator(environment_).EvaluateOnce(node); }
   bool for_player() const { return environment_.for_player(); }
   Value Pin(const NodePtr& node);

@@ -16,7 +16,7 @@ struct Operand {
   struct Part {
     std::string field;         // Empty for an array by itself.
     std::uint32_t length = 0;  // 0 for a scalar field.
-    // Of a subquery: which of its items it is from, and its name within that.
+    // For a subquery: the SELECT item that the part comes from, and its name within that item.
     std::uint32_t item = 0;
     std::string member = {};
 
@@ -30,7 +30,7 @@ struct Operand {
 
   std::vector<NodePtr> nodes;
   std::vector<Part> parts = {};
-  std::string name = {};  // Of its column, if it is a path.
+  std::string name = {};  // The column's name, if the expression is a path.
 };
 
 // The items of a subquery, each as an operand of its own. Any other operand is one item.
@@ -39,11 +39,12 @@ std::vector<Operand> ItemsOf(const Operand& operand);
 // A subquery of one item, as that item. Any other operand stays as it is.
 Operand Unwrapped(const Operand& operand);
 
-// The field of that name, or the fields of that nested struct. Without nodes if there is none.
+// The field of that name, or the fields of that nested struct. The result has no nodes if there is
+// neither.
 Operand MemberOf(const Operand& operand, std::string_view name);
 
-// Applies `fn` element by element. A scalar goes with every element, and the others must have
-// equally many. The result is shaped as the first of those.
+// Applies `fn` element by element. Scalars are broadcast, and the other operands must have the same
+// number of elements. The result has the shape of the first non-scalar operand.
 Operand ForEachElement(const std::vector<Operand>& operands, const Source& source, Span span,
                        absl::FunctionRef<NodePtr(std::vector<NodePtr>)> fn);
 

@@ -70,7 +70,7 @@ NodePtr Typing::Finish(Node node) {
   node.nullable = IsNullable(node);
   node.of_row |= node.draws;
   node.of_outer |= node.draws;
-  // So that its rows are thought worth threads.
+  // Count a join as many nodes, so that the executor thinks its rows worth more threads.
   constexpr std::size_t kSizeOfJoin = 100;
   if (node.op == Op::kCorrelated) size += kSizeOfJoin;
   // Whole components and arrays multiply the terms that were written.
@@ -185,7 +185,8 @@ NodePtr Typing::Pinned(const NodePtr& node) {
   return Finish(std::move(constant));
 }
 
-// A string that spells a handle may stand for it, as JSON has no other way to give one.
+// A string that spells a handle may be used as that entity, since JSON has no other way to pass
+// one.
 bool Typing::SpellsEntity(const NodePtr& node) {
   if (!node->given || node->lane != Lane::kString) return static_cast<bool>(SpelledEntity(*node));
   return inputs_.Pin(Apply(kernels::SpellsEntity, Lane::kBool, {node}, node->span)) == true;
@@ -227,7 +228,8 @@ NodePtr Typing::Convert(Kernel kernel, const NodePtr& node, ScalarType scalar, S
                  .weak = kernel == kernels::Store && node->weak && scalar != ScalarType::kF32});
 }
 
-// Redoes a weak f64 in f32 throughout, as C++ would with float literals and a float dt.
+// Rebuilds a weak f64 expression in f32 throughout, as C++ would with float literals and a float
+// dt.
 NodePtr Typing::Narrow(const NodePtr& node) {
   if (node->lane != Lane::kF64) return node;
   if (!node->weak) return As(node, Lane::kF32);
@@ -344,7 +346,7 @@ NodePtr Typing::Cast(const NodePtr& node, ScalarType scalar, Span span) {
   const bool as_f32 =
       scalar == ScalarType::kF32 && node->op == Op::kConstant && IsNumber(node->lane);
   const NodePtr from = as_f32 ? As(node, Lane::kF32) : node;
-  // One that only says what type a number has leaves a constant, which planners can use.
+  // Fold a cast that only retypes a constant number, so that planners still see a constant.
   const Lane lane = internal::LaneOf(scalar);
   if (from->op == Op::kConstant && IsNumber(lane) && from->lane == lane &&
       Catch([&] { ConvertValue({scalar}, from->constant, ""); }).ok()) {
@@ -367,7 +369,8 @@ NodePtr Typing::Assignable(const NodePtr& node, ScalarType scalar, const std::st
                  ", which is ", FieldType{scalar}.ToString());
   }
   const bool checked = IsInteger(scalar) && node->scalar != scalar && node->lane != Lane::kNull;
-  // The field is no partner: `$now - $start` is worked out in f64, and only then rounded.
+  // Don't narrow the expression to the field's f32: compute `$now - $start` in f64, and round only
+  // the result.
   const bool rounded = lane == Lane::kF32 && node->lane == Lane::kF64 && node->op != Op::kConstant;
   return checked || rounded ? Convert(kernels::Store, node, scalar, node->span, target)
                             : As(node, lane);
@@ -420,7 +423,7 @@ NodePtr Typing::Bitwise(Kernel kernel, const NodePtr& a, const NodePtr& b, Span 
 
 Lane Typing::ComparedAs(const NodePtr& a, const NodePtr& b, Span span) {
   const Lane lane = Common({a, b}, span);
-  // An f32 can't tell large integers apart.
+  // Compare an integer and an f32 in f64, since an f32 can't tell large integers apart.
   const auto counted = [](const NodePtr& node) { return IsInteger(node->lane) && !node->weak; };
   return lane == Lane::kF32 && (counted(a) || counted(b)) ? Lane::kF64 : lane;
 }

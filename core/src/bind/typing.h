@@ -23,17 +23,17 @@ class Typing {
 
   Semantics semantics() const { return semantics_; }
 
-  // About what its nodes take.
+  // Roughly the memory that its nodes use.
   std::size_t bytes() const { return nodes_ * (sizeof(Node) + 64) + constant_bytes_; }
 
-  // Works out what follows from the node's operation and arguments.
+  // Fills in the members that are derived from the node's operation and arguments.
   NodePtr Finish(Node node);
 
-  // Counts nodes that are looked at again, so that binding takes bounded time.
+  // Counts nodes that are revisited, so that binding takes bounded time.
   void Spend(std::size_t nodes, Span span);
 
-  // Where in a program or a function it stands. It tells random numbers apart, and is 0 in a
-  // statement of a script or a system.
+  // Identifies the current position in a program or a function, and salts its random numbers. It is
+  // 0 in a plain statement of a script or a system.
   std::uint64_t place() const { return place_; }
   void set_place(std::uint64_t place) { place_ = place; }
 
@@ -54,27 +54,28 @@ class Typing {
   NodePtr Constant(const Value& value, Span span, bool weak = true);
   NodePtr Null(Lane lane, Span span);
 
-  // A slot that has this value in this run.
+  // A node that reads a slot, which holds `value` in this run.
   NodePtr Slot(Input input, const Value& value, Span span, bool weak);
-  // Finishes a kInput or a kResource. In a program only parameters are given, since all else may
-  // change while it runs.
+  // Finishes a kInput or a kResource. In a program only parameters are marked `given`, since
+  // everything else may change while it runs.
   NodePtr Given(Node node, bool parameter = false);
-  // For a given node, its value as a constant, which the plan then depends on. Others pass through.
+  // Replaces a `given` node by its value, as a constant that the plan then depends on. Returns any
+  // other node unchanged.
   NodePtr Pinned(const NodePtr& node);
   NodePtr Apply(Kernel kernel, Lane lane, std::vector<NodePtr> args, Span span,
                 bool fallible = false);
 
-  // Conversions that happen by themselves.
+  // Implicit conversions.
   NodePtr As(const NodePtr& node, Lane lane);
   NodePtr Expect(const NodePtr& node, Lane lane);
   NodePtr Integer(const NodePtr& node);
   NodePtr Number(const NodePtr& node);
-  // Gives all the one lane that they can share, and returns it.
+  // Converts all the nodes to their common lane, and returns that lane.
   Lane Unify(std::vector<NodePtr>& nodes, Span span);
   Lane UnifyAsFloats(std::vector<NodePtr>& nodes, Span span);
 
   NodePtr Cast(const NodePtr& node, ScalarType scalar, Span span);
-  // The value for a field, which `target` names.
+  // Converts a value for storing in the field that `target` names.
   NodePtr Storable(const NodePtr& node, ScalarType scalar, const std::string& target);
   // The same for a variable, which may be null.
   NodePtr Assignable(const NodePtr& node, ScalarType scalar, const std::string& target);

@@ -10,7 +10,7 @@ namespace orrery::internal {
 
 // What a variable or an argument holds: a scalar, an array or fields.
 struct VariableType {
-  std::vector<Operand::Part> parts;  // As an Operand's.
+  std::vector<Operand::Part> parts;  // As in Operand.
   std::vector<ScalarType> scalars;   // One for each element.
 
   friend bool operator==(const VariableType&, const VariableType&) = default;
@@ -18,14 +18,14 @@ struct VariableType {
 
 struct Variable {
   VariableType type;
-  std::uint32_t first_register = 0;  // Each element has the next.
-  bool fixed = false;                // It is the entity of a FOR EACH.
+  std::uint32_t first_register = 0;  // The elements have consecutive registers.
+  bool fixed = false;                // It is the variable of a FOR EACH, and read-only.
 };
 
 // What a binder needs of the program that it binds for.
 class Variables {
  public:
-  // The parser has seen to it that there is one.
+  // The parser guarantees that the variable exists.
   virtual const Variable& Find(const std::string& name) = 0;
   virtual std::uint32_t NewRegister(Lane lane) = 0;
 

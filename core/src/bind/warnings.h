@@ -24,13 +24,14 @@ inline constexpr const char* kExistsOtherwise = "EXISTS_OTHERWISE";
 // A warning as a plan keeps it.
 struct PlanWarning {
   StatementWarning warning;
-  // If there are any, it is given only while each of these has entities, but none has them all.
+  // If not empty, warn only while each of these components has entities, but no entity has them
+  // all.
   std::vector<ComponentId> apart = {};
 
   friend bool operator==(const PlanWarning&, const PlanWarning&) = default;
 };
 
-// Whether it is to be given in that world.
+// Whether the warning applies to this state.
 bool Applies(const PlanWarning& plan_warning, const State& state);
 
 // The warnings of one statement: each once, and only the first few.

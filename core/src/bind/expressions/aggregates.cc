@@ -35,7 +35,8 @@ bool SameArgument(const NodePtr& a, const NodePtr& b) {
 
 NodePtr AddAggregate(BindContext& context, const Aggregate& aggregate, Scope& scope) {
   std::vector<Aggregate>& all = *scope.aggregates;
-  // Only the first few are compared, so that a wide component doesn't take quadratic time.
+  // Search only the first few for a duplicate, so that a wide component doesn't take quadratic
+  // time.
   const auto searched = all.begin() + std::min<std::ptrdiff_t>(std::ssize(all), 64);
   auto found = std::find_if(all.begin(), searched, [&](const Aggregate& other) {
     return other.kind == aggregate.kind && other.distinct == aggregate.distinct &&

@@ -11,7 +11,7 @@ std::vector<Operand> BindAggregateArguments(BindContext& context, const ast::Exp
 Operand BindAggregateCall(BindContext& context, const ast::Expr& call, Aggregate::Kind kind,
                           Scope& scope);
 
-// Converts the arguments, and works out the result's type.
+// Converts the arguments, and infers the result's type.
 Aggregate TypedAggregate(BindContext& context, const ast::Expr& call, Aggregate::Kind kind,
                          std::vector<NodePtr> args);
 

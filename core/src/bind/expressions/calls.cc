@@ -21,7 +21,7 @@ constexpr std::pair<std::string_view, FilterOp> kTests[] = {{"has", FilterOp::kH
                                                             {"changed", FilterOp::kChanged},
                                                             {"removed", FilterOp::kRemoved}};
 
-// Those of other languages, for which the nearest spelling would be a wrong guess.
+// Function names from other languages, for which the nearest spelling would be a wrong suggestion.
 constexpr std::pair<std::string_view, const char*> kOtherNames[] = {{"normalize", "unit"},
                                                                     {"normalise", "unit"},
                                                                     {"magnitude", "norm"},
@@ -68,7 +68,7 @@ NodePtr BindMorton(BindContext& context, const ast::Expr& call, Scope& scope) {
   }
   if (axes.size() < 2 || axes.size() > 3)
     context.Reject(call.span, "morton() takes 2 or 3 coordinates, not ", axes.size());
-  // Or an f32 partner would have the coordinates worked out again as f32.
+  // Clear `weak`, or an f32 operand would have the coordinates recomputed in f32.
   Node key = *context.typing.Apply(kernels::Morton, Lane::kUInt, std::move(axes), call.span);
   key.weak = false;
   return context.typing.Finish(std::move(key));

@@ -25,7 +25,7 @@ const ComponentType& ResolveIsotope(BindContext& context, const ComponentType& f
   return context.stand_ins.at({family.id, key});
 }
 
-// Empty if only the run can tell.
+// Returns nullopt if the isotope can be resolved only at run time.
 std::optional<Value> ConstantDiscriminant(BindContext& context, const NodePtr& node,
                                           const ComponentType& family) {
   if (node->op == Op::kConstant) {
@@ -38,7 +38,7 @@ std::optional<Value> ConstantDiscriminant(BindContext& context, const NodePtr& n
   return context.inputs.Pin(node);
 }
 
-// The input that has the time after which a call of changed() or the like counts.
+// The slot that holds the Stamp after which changed() or the like counts a change.
 std::uint32_t BindSinceSlot(BindContext& context, const ast::Expr& call,
                             const ComponentType& type) {
   Input since{Input::Kind::kSince, context.variables != nullptr ? type.name() : ""};

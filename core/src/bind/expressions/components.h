@@ -1,4 +1,4 @@
-// Which component a name means, isotopes too, and the functions that ask about one.
+// Resolves the names of components and isotopes, and binds the functions that test for a component.
 
 #pragma once
 
@@ -9,11 +9,11 @@ namespace orrery::internal {
 // An isotope that was never written gets a stand-in, which has the id of its family.
 const ComponentType& ResolveType(BindContext& context, const ast::Name& name, TypeRole role);
 
-// In a program, the discriminant of an isotope that only the run can resolve, because it varies or
-// doesn't exist yet. Otherwise null.
+// In a program, the discriminant of an isotope that can be resolved only at run time, because the
+// discriminant varies or the isotope doesn't exist yet. Otherwise null.
 NodePtr LateDiscriminant(BindContext& context, const ast::Name& name);
 
-// Whether the row has the component. The discriminant is null for a type that is no isotope.
+// Whether the row has the component. The discriminant is null for a type that is not an isotope.
 NodePtr HasComponent(BindContext& context, const ComponentType& type, const NodePtr& discriminant,
                      Span span);
 

@@ -35,7 +35,7 @@ Kernel BitwiseKernel(std::string_view op) {
   return op == ">>" ? kernels::ShiftRight : nullptr;
 }
 
-// With the name of a parameter, the values are slots.
+// If `parameter` names one, the values become slots instead of constants.
 Operand OperandOfValue(BindContext& context, const Value& value, Span span,
                        const std::string* parameter = nullptr) {
   const auto* elements = value.If<Value::Array>();
@@ -65,7 +65,8 @@ Operand BindParameter(BindContext& context, const ast::Expr& expr) {
     context.Reject(expr.span, "no value was given for $", Excerpt(name), Suggest(name, names));
   }
   if (context.fixed_parameters) return OperandOfValue(context, found->second, expr.span);
-  // A long array is a list, whose length seldom repeats.
+  // Bind a long array as constants, and don't cache the plan: it is a list, whose length seldom
+  // repeats.
   constexpr std::size_t kMostSlots = 16;
   const auto* elements = found->second.If<Value::Array>();
   const bool list = elements != nullptr && elements->size() > kMostSlots;
@@ -86,7 +87,7 @@ Operand BindLiteral(BindContext& context, const ast::Expr& expr) {
   }
   Operand operand = OperandOfValue(context, expr.value, expr.span);
   if (expr.value.If<double>() != nullptr) {
-    // Read straight from the digits, since rounding twice can be off by a bit.
+    // Parse the f32 straight from the digits, since rounding twice can be off by one ulp.
     Node node = *operand.nodes.front();
     std::from_chars(name.data(), name.data() + name.size(), node.constant_f32);
     operand.nodes.front() = context.typing.Finish(std::move(node));
@@ -124,9 +125,9 @@ Operand BindUnary(BindContext& context, const ast::Expr& expr, Scope& scope) {
   return Operand::Scalar(context.typing.Junction(Op::kAnd, std::move(result.nodes), span));
 }
 
-// In mathematics, R and Python, the power comes before the sign, and the right one first.
+// In mathematics, R and Python, a power binds tighter than a sign, and is right-associative.
 void WarnOfPowerGrouping(BindContext& context, const ast::Expr& power) {
-  // A function gave its own when it was created.
+  // A function's body was warned about when the function was created.
   if (context.typing.in_call()) return;
   const ast::Expr& base = *power.args[0];
   const std::string_view text = context.source.Text(base.span);
@@ -230,7 +231,7 @@ NodePtr BindIn(BindContext& context, const ast::Expr& expr, Scope& scope) {
   }
   if (items.empty()) return context.typing.Constant(false, expr.span);
 
-  // Past a few constants, looking the value up beats comparing it with each.
+  // Past a few constants, a set look-up is faster than comparing with each.
   constexpr std::size_t kWorthASet = 12;
   Column constants{.name = "", .type = {ScalarOf(value->lane)}};
   const auto add_constant = [&](const NodePtr& given) {

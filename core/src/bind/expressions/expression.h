@@ -1,4 +1,4 @@
-// Literals and operators, and the way into every other kind of expression.
+// Literals and operators, and the entry point for every other kind of expression.
 
 #pragma once
 
@@ -20,7 +20,7 @@ NodePtr BindCondition(BindContext& context, const ast::Expr& expr, Scope& scope)
 NodePtr ApplyOperator(BindContext& context, const std::string& op, const NodePtr& a,
                       const NodePtr& b, Span span);
 
-// The count of a LIMIT or the like. Null if `expr` is.
+// The count of a LIMIT or the like. Null if `expr` is null.
 NodePtr BindRowCount(BindContext& context, const ast::ExprPtr& expr);
 
 }  // namespace orrery::internal

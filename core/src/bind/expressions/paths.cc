@@ -110,7 +110,8 @@ std::optional<Operand> BindBuiltIn(BindContext& context, const ast::Expr& path, 
     }
   }
   if (name.isotope != nullptr) return std::nullopt;
-  // A component called Name comes before `name`, but one called `name` needs quotes.
+  // A component called `Name` shadows the built-in in that spelling, but one called `name` needs
+  // quotes.
   const bool taken = context.state.catalog->Find(name.text) != nullptr;
   const auto is = [&](std::string_view word) {
     return !name.quoted && (taken ? name.text == word : EqualsIgnoringCase(name.text, word));
@@ -218,7 +219,7 @@ Operand BindElement(BindContext& context, const ast::Expr& expr, Scope& scope) {
   const bool stored = expr.args[0]->kind == ast::Expr::Kind::kPath && !array.name.empty();
   const bool field = stored && first.op == Op::kField && context.checked == nullptr;
   const bool resource = stored && first.op == Op::kResource;
-  // A look-up by a ref must know which element it is.
+  // Pin the index into an array of entities, since a look-up by a ref must know the element.
   const NodePtr index = BindIndex(context, *expr.args[1], array, expr.args[0]->span, scope,
                                   !resource && (!field || first.lane == Lane::kEntity));
   const bool given = index->op != Op::kConstant && index->args[0]->given && !index->nullable;

@@ -16,7 +16,7 @@ std::optional<Operand> BindBuiltIn(BindContext& context, const ast::Expr& path, 
 
 Operand BindPath(BindContext& context, const ast::Expr& path, Scope& scope);
 
-// The field, or the fields of the nested struct, or with no name all of them.
+// The named field, or the fields of the named nested struct, or all fields if the name is empty.
 Operand FieldsOf(BindContext& context, const ComponentType& type, const ast::Name& field,
                  Node prototype);
 

@@ -17,7 +17,7 @@ bool IsBareId(const ast::Expr& expr) {
          expr.field.text.empty() && !expr.name.quoted && EqualsIgnoringCase(expr.name.text, "id");
 }
 
-// Adds the refs that a path names, whatever it reads them of.
+// Adds the ref fields that a path names. Which entity the path reads doesn't matter.
 void AddRefs(BindContext& context, const ast::Expr& path, const ast::Expr& call,
              std::vector<RefPlace>& refs) {
   const std::string& function = call.name.text;

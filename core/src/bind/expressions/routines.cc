@@ -14,7 +14,7 @@ namespace {
 
 constexpr char kFunctionHasNoRows[] = "a function reads its arguments, so pass the value in";
 
-// Without the line that it points at, which is of another text.
+// The error's message without the quoted source line, which comes from another text.
 std::string Unpointed(const absl::Status& status) {
   std::string message = MessageOf(status);
   if (!message.ends_with('^')) return message;
@@ -22,8 +22,8 @@ std::string Unpointed(const absl::Status& status) {
   return message.starts_with("line ") ? message.substr(message.find(": ") + 2) : message;
 }
 
-// Binds the arguments in `caller`, and calls `bind` on the body. There, the arguments belong to the
-// rows of `owner`.
+// Binds the arguments in `caller`, and calls `bind` on the body. Inside the body, the arguments
+// belong to the rows of `owner`.
 void InlineRoutine(BindContext& context, const Routine& routine, const Invoked& call, Scope& caller,
                    const Scope& owner, absl::FunctionRef<void(const ast::Expr&)> bind) {
   const std::string& name = routine.info.name;
@@ -35,7 +35,7 @@ void InlineRoutine(BindContext& context, const Routine& routine, const Invoked& 
       context.Reject(call.span, "the ", noun, name,
                      " would call itself, which only a procedure may");
   }
-  // A call takes the stack of several levels of operators.
+  // An inlined call uses as much stack as several nested operators.
   constexpr std::uint32_t kLevels = 8;
   Inlined inlined{
       routine, context.inlined, &owner,
@@ -70,7 +70,7 @@ void InlineRoutine(BindContext& context, const Routine& routine, const Invoked& 
     bind(body);
   });
   if (bound.ok()) return;
-  // Of a chain of calls, it names only the innermost.
+  // In a chain of calls, name only the innermost routine.
   const std::string cause = Unpointed(bound);
   const bool placed = cause.starts_with("in function ") || cause.starts_with("in query ");
   context.source.Fail(call.span, ReasonOf(bound), placed ? "" : Cat("in ", noun, name, ", "),

@@ -14,11 +14,11 @@ struct Invoked {
   std::uint32_t number = 0;  // As Expr::call.
 };
 
-// Converts each to the type that the routine declares.
+// Converts each argument to the type that the routine declares.
 std::vector<Operand> ConvertArguments(BindContext& context, const Routine& routine,
                                       const Invoked& call, std::vector<Operand> given);
 
-// Fails if the function or query, whose body is the context's source, can't be used.
+// Fails if the function or query doesn't bind. The context's source must be its body.
 void CheckRoutineBody(BindContext& context, const Routine& routine);
 
 Operand BindFunctionCall(BindContext& context, const ast::Expr& call, const Routine& function,

@@ -10,7 +10,7 @@ namespace {
 using Op = Node::Op;
 using Use = BoundSubquery::Use;
 
-// Shapes a node for each of a SELECT's values as its outputs are.
+// Groups `nodes`, one for each of a SELECT's values, into the shape of its outputs.
 Operand OutputsOf(const BoundSelect& select, std::span<const NodePtr> nodes) {
   Operand result;
   const bool several = select.outputs.size() > 1;
@@ -60,13 +60,13 @@ Node AddSubquery(BindContext& context, BoundSelect select, Use use, Span span, S
   return node;
 }
 
-// The node is that of a bool, and is not finished.
+// Returns an unfinished node in the bool lane.
 Node AddSubquery(BindContext& context, const ast::Expr& expr, Use use, Scope& scope) {
   Scope inner{.enclosing = &scope};
   return AddSubquery(context, BindSubquerySelect(context, expr, inner), use, expr.span, inner);
 }
 
-// Makes a node of a pick's row read the entity that was picked.
+// Rewrites a node that reads a pick's row to read the picked entity instead.
 NodePtr ReadThroughPicked(BindContext& context, const NodePtr& node, const NodePtr& picked) {
   if (node->op == Op::kOuter) return picked->args[node->number];
   if (node->uniform || node->op == Op::kRandom) return node;
@@ -84,7 +84,7 @@ NodePtr ReadThroughPicked(BindContext& context, const NodePtr& node, const NodeP
 
 Operand BindInOuterScope(BindContext& context, std::uint32_t levels, Span span, Scope& scope,
                          absl::FunctionRef<Operand(Scope&)> bind) {
-  // Each holds a buffer while the subquery runs.
+  // Each argument holds a buffer while the subquery runs.
   constexpr std::size_t kMostArguments = 1024;
   if (levels == 0) return bind(scope);
   if (scope.enclosing == nullptr)
@@ -109,7 +109,7 @@ Operand BindInOuterScope(BindContext& context, std::uint32_t levels, Span span, 
   return operand;
 }
 
-// It draws an entity, and its value is then read through that.
+// The subquery draws only an entity. The selected value is then read through that entity.
 Operand BindPick(BindContext& context, const ast::Expr& expr, Scope& scope) {
   Scope inner{.enclosing = &scope};
   BoundSelect select = BindSubquerySelect(context, expr, inner);
@@ -163,7 +163,7 @@ NodePtr BindInSubquery(BindContext& context, const ast::Expr& expr, const NodePt
   if (const NodePtr signed_otherwise = select.values.front();
       IsInteger(value->lane) && IsInteger(signed_otherwise->lane) &&
       value->lane != signed_otherwise->lane) {
-    // An i64 and a u64 are equal where their bits are, and those are of a number that both hold.
+    // An i64 and a u64 are equal if their bits are equal, and the number fits both types.
     const NodePtr zero = context.typing.Constant(0, expr.span);
     for (SortKey& key : select.order) key.value = key.value == 0 ? select.values.size() : key.value;
     select.values.push_back(signed_otherwise);

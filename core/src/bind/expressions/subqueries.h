@@ -1,5 +1,6 @@
-// A subquery that says `outer.` becomes a function of what it reads of the enclosing row. Those
-// values are the arguments of its node, so that all else treats them as any other operand.
+// A subquery that uses `outer.` becomes a function of the values that it reads from the enclosing
+// row. Those values are the arguments of its node, so other code treats them like any other
+// operand.
 
 #pragma once
 
@@ -7,7 +8,7 @@
 
 namespace orrery::internal {
 
-// Calls `bind` for the row that lies so many subqueries further out.
+// Calls `bind` in the scope that is `levels` subqueries further out.
 Operand BindInOuterScope(BindContext& context, std::uint32_t levels, Span span, Scope& scope,
                          absl::FunctionRef<Operand(Scope&)> bind);
 

@@ -27,7 +27,7 @@ Operand BindVariable(BindContext& context, const ast::Expr& expr, Scope& scope) 
   const Operand& argument = context.inlined->arguments.at(expr.name.text);
   context.typing.Spend(argument.nodes.size(), expr.span);
   if (std::ranges::all_of(argument.nodes, &Node::uniform)) return argument;
-  // To a subquery in the body, it is a value of the enclosing row.
+  // A subquery in the routine's body reads the argument as a value of the enclosing row.
   std::uint32_t levels = 0;
   for (const Scope* at = &scope; at != context.inlined->scope; at = at->enclosing, ++levels) {
     if (at == nullptr)

@@ -1,4 +1,4 @@
-// Reading a program's variables, and the types of the values that they take.
+// Reads of a program's variables, and the variables' types.
 
 #pragma once
 

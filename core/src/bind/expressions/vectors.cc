@@ -15,7 +15,7 @@ NodePtr SumOfElements(BindContext& context, const Operand& terms, Span span) {
   return sum;
 }
 
-// For each axis, how far it is from the second point to the first.
+// For each axis, the first point minus the second.
 Operand GapsBetween(BindContext& context, const ast::Expr& call, std::vector<Operand> points,
                     Kernel on_ring) {
   const Span span = call.span;
@@ -55,7 +55,7 @@ std::optional<Operand> BindVectorCall(BindContext& context, const ast::Expr& cal
   const auto each = [&](const std::vector<Operand>& operands, auto fn) {
     return ForEachElement(operands, context.source, span, fn);
   };
-  // The planner of joins knows the shape of these nodes.
+  // plan/grid_plan.cc matches the shape of these nodes.
   const auto length = [&](const Operand& vector) {
     const auto square = [&](Nodes x) {
       return context.typing.Apply(kernels::Square, x[0]->lane, x, span);

@@ -1,4 +1,4 @@
-// Functions of whole components and arrays. They are spelled out as operations on each element.
+// Functions of whole components and arrays. They are expanded to operations on each element.
 
 #pragma once
 

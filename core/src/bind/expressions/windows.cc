@@ -120,7 +120,7 @@ Operand BindWindowCall(BindContext& context, const ast::Expr& call,
     window.shifted = args[0];
     NodePtr value = AddWindow(context, window, args[0]->scalar, scope);
     if (args.size() == 1) return value;
-    // The default is for where there is no such row, and not for a null in it.
+    // The default applies where there is no such row, but not where that row's value is null.
     window.shifted = context.typing.Constant(true, call.span);
     const NodePtr outside =
         context.typing.IsNull(AddWindow(context, window, ScalarType::kBool, scope), call.span);

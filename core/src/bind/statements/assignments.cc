@@ -72,7 +72,7 @@ void AddDrafts(BindContext& context, const ast::Update::Assignment& assignment, 
     if (index != nullptr && op != Op::kField)
       draft.chosen = context.typing.Compare("=", index, context.typing.Constant(i, span), span);
     draft.place = context.typing.Finish(std::move(place));
-    // Literals take their type here, before the value is set aside.
+    // Give literals their type now, before the value is staged in a register.
     if (const Node& to = *draft.place; assignment.op.text.empty()) {
       draft.operand = context.typing.Assignable(draft.operand, to.scalar, to.label);
     } else if (to.lane == Lane::kF32 && draft.operand->weak && IsNumber(draft.operand->lane)) {
@@ -82,7 +82,8 @@ void AddDrafts(BindContext& context, const ast::Update::Assignment& assignment, 
   }
 }
 
-// Moves all that reads the world or a row into registers, which are filled before any write.
+// Moves every value that reads the world or a row into a register, which is filled before any
+// write.
 void StageInRegisters(BindContext& context, std::vector<Draft>& drafts, BoundAssignments& bound) {
   std::map<NodePtr, NodePtr> staged;
   const auto stage = [&](NodePtr& node) {
@@ -192,7 +193,7 @@ BoundStatement BindAssignments(BindContext& context, const ast::Update& update) 
   bound.rows.cover = BindCover(context, update.coverage, scope);
   if (bound.rows.cover.entities) StageInRegisters(context, drafts, bound);
 
-  // By the field, which isotopes of one family share.
+  // Keyed by field. The isotopes of one family share a key.
   std::map<std::tuple<Op, ComponentId, std::uint32_t>, std::vector<const Draft*>> rivals;
   const auto field_of = [&](const Node& place) {
     if (place.op != Op::kField)

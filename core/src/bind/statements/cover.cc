@@ -132,7 +132,7 @@ Cover BindCover(BindContext& context, const ast::Coverage& coverage, Scope& scop
   if (!scope.required.contains(ComponentId::kNone) &&
       !std::ranges::all_of(scope.required, is_named)) {
     cover.implied.assign(scope.required.begin(), scope.required.end());
-    // Among several after WITH, none may go with the others for good reasons.
+    // Count a component after WITH only if it is alone. Several may be meant to match no entity.
     if (cover.implied.size() == 1 && coverage.filter.size() == 1) {
       const ComponentType* listed = context.state.catalog->Find(coverage.filter[0].component.text);
       if (listed != nullptr) cover.implied.insert(cover.implied.begin(), listed->id);

@@ -18,7 +18,7 @@ using Op = Node::Op;
 // An alias can stand for thousands of values, and be repeated; this keeps keys to some 25,000.
 constexpr std::size_t kCostOfKey = 1000;
 
-// The same for expressions with the same tokens, and unlike any name.
+// A key that is equal for expressions with the same tokens, and differs from every name.
 std::string Spelling(std::string_view text) {
   std::string spelling(1, '\0');
   Lexer lexer{Source(text)};
@@ -28,7 +28,7 @@ std::string Spelling(std::string_view text) {
   return spelling;
 }
 
-// Programs look columns up by name, so no two may share one.
+// Clients look columns up by name, so no two columns may share a name.
 void NumberRepeatedNames(std::vector<BoundSelect::Output>& outputs) {
   std::map<std::string, int> uses;
   for (BoundSelect::Output& output : outputs) {

@@ -13,7 +13,7 @@ namespace {
 
 using Op = Node::Op;
 
-// What `+=` and `-=` have made of each element so far, by its target and offset.
+// Each element's value after the `+=` and `-=` so far, by target and offset.
 using Sums = std::map<std::pair<std::size_t, std::uint32_t>, NodePtr>;
 
 void BindAssignment(BindContext& context, const ast::Update::Assignment& assignment, Scope& scope,
@@ -62,7 +62,7 @@ void BindAssignment(BindContext& context, const ast::Update::Assignment& assignm
       fields.nodes = {fields.nodes[index->constant.As<std::size_t>()]};
       before = {before[index->constant.As<std::size_t>()]};
     } else {
-      // Every element is assigned, and all but one keep their values.
+      // The index is not constant, so assign every element. All but one keep their values.
       chosen = context.typing.Storable(index, ScalarType::kI64, "an index");
       if (op.empty())
         value.nodes[0] =

@@ -4,7 +4,7 @@
 
 namespace orrery::internal {
 
-// What an assignment gives for each element of its target.
+// The assignment's value for each element of its target.
 std::vector<NodePtr> ValuesForElements(const BindContext& context,
                                        const ast::Update::Assignment& assignment,
                                        const Operand& fields, const Operand& value);

@@ -1,4 +1,4 @@
-// REQUIRE, and the statements that write, but for UPDATE.
+// REQUIRE, and every statement that writes except UPDATE.
 
 #pragma once
 
