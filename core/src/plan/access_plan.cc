@@ -14,13 +14,13 @@ namespace {
 using Op = Node::Op;
 using Probe = Access::Probe;
 
-// Ways that between them find every row for which a condition is true.
+// Probes that together find every row for which a condition is true.
 struct LookUp {
   std::vector<Probe> probes = {};
   std::vector<Access::KeyProbe> keys = {};
 };
 
-// If the condition says that something of the row is among values that are the same for all rows.
+// The probe for a condition that matches a value of the row against uniform values, if it is one.
 std::optional<Probe> ProbeOf(const Node& condition) {
   const auto& args = condition.args;
   if (condition.op == Op::kIn ||
@@ -60,7 +60,8 @@ void AddFieldValues(const Node& condition, FieldValues& fields) {
     fields.try_emplace({probes[0].key->component, probes[0].key->offset}, probes);
 }
 
-// Of the indexes whose whole key the condition gives, a unique one, or else that with most parts.
+// Among the indexes whose whole key the condition gives, prefers a unique one, and then the one
+// with most parts.
 std::optional<Access::KeyProbe> BestIndex(const Node& condition, const Catalog& catalog) {
   FieldValues fields;
   AddFieldValues(condition, fields);

@@ -13,7 +13,7 @@ using Metric = JoinPlan::Metric;
 
 constexpr std::size_t kMostAxes = 3;
 
-// Without the conversions to f64 that a comparison or a sum has put around it.
+// The node without the conversions to f64 that a comparison or a sum has put around it.
 const NodePtr& Bare(const NodePtr& node) {
   return node->kernel == kernels::Store && node->lane == Lane::kF64 ? Bare(node->args[0]) : node;
 }
@@ -65,7 +65,8 @@ void AddSummands(const NodePtr& sum, std::vector<const Node*>& summands) {
   for (const NodePtr& arg : bare.args) AddSummands(arg, summands);
 }
 
-// What distance() or norm() squares, or nothing for any other node. Only they make a Square.
+// The differences that distance() or norm() squares. Empty for any other node, since only those
+// functions make a Square.
 std::vector<const Node*> GapsOfDistance(const Node& node) {
   std::vector<const Node*> gaps;
   if (node.kernel == kernels::Sqrt) AddSummands(node.args[0], gaps);
@@ -76,14 +77,15 @@ std::vector<const Node*> GapsOfDistance(const Node& node) {
   return gaps;
 }
 
-// What abs() is taken of, or a distance along one axis.
+// The argument of abs(), or the difference in a one-dimensional distance. Otherwise null.
 const Node* GapOfLength(const Node& node) {
   if (node.kernel == kernels::Abs) return node.args[0].get();
   const std::vector<const Node*> gaps = GapsOfDistance(node);
   return gaps.size() == 1 ? gaps[0] : nullptr;
 }
 
-// Each gap bounds the measure from below, so those that don't fit are passed over.
+// Skips gaps that can't be an axis. That is safe, since each gap alone is a lower bound on the
+// measure.
 bool AddAxes(const std::vector<const Node*>& gaps, const Bound& bound, Centre centre,
              JoinPlan& plan) {
   for (const Node* gap : gaps) {
@@ -93,7 +95,7 @@ bool AddAxes(const std::vector<const Node*>& gaps, const Bound& bound, Centre ce
   return !plan.axes.empty();
 }
 
-// Gives nothing unless it is a length, or a sum of lengths.
+// Empty unless the measure is a length, or a sum of lengths.
 std::vector<const Node*> GapsOfLengths(const NodePtr& measure) {
   std::vector<const Node*> gaps;
   AddSummands(measure, gaps);

@@ -16,7 +16,7 @@ bool PlanBox(const Terms& terms, Centre centre, JoinPlan& plan);
 // `abs(dx) + abs(dy) <= r`
 bool PlanSumOfGaps(const Terms& terms, Centre centre, JoinPlan& plan);
 
-// For a plan that has its axes.
+// The plan's axes must be filled in.
 std::optional<JoinPlan::Geometric> GeometricOf(const Terms& terms, const JoinPlan& plan);
 
 }  // namespace orrery::internal

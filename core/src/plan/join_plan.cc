@@ -47,7 +47,8 @@ std::optional<Probing> WithIndex(const ComponentType& type, std::size_t index,
   return correlated ? std::optional(probing) : std::nullopt;
 }
 
-// A unique one, or else one that has every key of the hash join, which would otherwise do better.
+// Chooses a unique index, or else one that has every key of the hash join. With fewer keys, the
+// hash join is faster.
 std::optional<Probing> ByIndex(const std::vector<Equality>& equalities, const JoinPlan& plan,
                                const Catalog& catalog) {
   std::optional<Probing> found;
@@ -83,13 +84,13 @@ void PlanProbing(const Cover& cover, const Terms& terms, const std::vector<Equal
                  const Catalog& catalog, JoinPlan& plan) {
   plan.probing = ByWalk(terms);
   if (!plan.probing.has_value()) plan.probing = ByIndex(equalities, plan, catalog);
-  // Whether this one is used depends on the number of rows, which must not decide an error.
+  // Whether this probing is used depends on row counts, so allow it only if the WHERE can't fail.
   if (!plan.probing.has_value() && !equalities.empty() && !cover.where->fallible)
     plan.probing = ByEntity(equalities, catalog);
   if (!plan.probing.has_value()) return;
   std::vector<NodePtr>& remaining = plan.probing->remaining = terms.list;
   if (plan.probing->by == Probing::By::kWalk) std::erase(remaining, plan.probing->values[0]);
-  // So a term fails only for rows that any other plan would have tried too.
+  // Test fallible terms last, so that they fail only for rows that any other plan would test too.
   std::stable_partition(remaining.begin(), remaining.end(),
                         [](const NodePtr& term) { return !term->fallible; });
   if (!terms.whole) remaining.push_back(cover.where);
@@ -100,8 +101,8 @@ bool PlanGrid(const Terms& terms, JoinPlan& plan) {
   if (PlanBox(terms, Centre::kOuter, plan) && (plan.keys.empty() || plan.axes.size() > 1))
     return true;
   if (!PlanSumOfGaps(terms, Centre::kOuter, plan)) return false;
-  // Earlier releases took the hash join here, and a term must not fail for rows that they passed
-  // by.
+  // Keep the hash join if another term can fail. Earlier releases used it here, and a term must not
+  // fail for rows that they skipped.
   return plan.keys.empty() || std::ranges::none_of(terms.list, [&](const NodePtr& term) {
            return term->fallible && term != plan.used[0];
          });
@@ -124,8 +125,8 @@ JoinPlan PlanJoin(const Cover& cover, const Catalog& catalog) {
     plan.keys.push_back(*sides);
     key_terms.push_back(term);
   }
-  // A key such as a team or a species leaves more rows than a neighbourhood does, but an entity
-  // few.
+  // Prefer a grid unless a key is an entity. A key such as a team or a species matches more rows
+  // than a neighbourhood does, but an entity matches few.
   const bool by_entity = std::any_of(plan.keys.begin(), plan.keys.end(), [](const Key& key) {
     return key.inner->lane == Lane::kEntity;
   });
@@ -143,7 +144,7 @@ JoinPlan PlanJoin(const Cover& cover, const Catalog& catalog) {
 std::optional<JoinPlan> PlanNearPoint(const Cover& cover) {
   JoinPlan plan;
   const Terms terms(cover.where);
-  // A range of one value is seldom a place.
+  // A box needs two axes or more, since a range over one value is seldom spatial.
   const bool near = PlanBall(terms, Centre::kUniform, plan) ||
                     (PlanBox(terms, Centre::kUniform, plan) && plan.axes.size() > 1) ||
                     PlanSumOfGaps(terms, Centre::kUniform, plan);

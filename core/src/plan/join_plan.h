@@ -1,5 +1,6 @@
-// Chooses how a subquery finds its rows for each enclosing row. An index only has to find all that
-// the WHERE passes, since that is applied to them unless the index is sure of them.
+// Chooses how a subquery finds its rows for each enclosing row. An index may return extra rows, as
+// long as it finds all that pass the WHERE. The WHERE then filters them, unless the index is sure
+// of them.
 
 #pragma once
 
@@ -10,8 +11,8 @@
 
 namespace orrery::internal {
 
-// In it, an `inner` node reads only the subquery's row, and an `outer` one only the enclosing row,
-// if any.
+// Here an `inner` node reads only the subquery's row, and an `outer` node reads at most the
+// enclosing row.
 struct JoinPlan {
   enum class Kind { kLoop, kHash, kGrid };
 
@@ -23,46 +24,48 @@ struct JoinPlan {
     NodePtr outer;
   };
 
-  // The inner value lies between two outer ones; or else near one, by the sum of two reaches, of
-  // which one may be null.
+  // The inner value lies between `low` and `high`, or else within reach of `centre`. The reach is
+  // the sum of an inner and an outer value, one of which may be null.
   struct Axis {
     NodePtr inner;
     NodePtr low = {};
     NodePtr high = {};
     NodePtr centre = {};
     Key reach = {};
-    NodePtr period = {};  // If it is a ring. It is uniform, and the values lie within it.
+    NodePtr period = {};  // Set for a ring. It is uniform, and the values lie within it.
     bool strict = false;  // The term has `<`, and not `<=`.
   };
 
-  // A way to find the rows in what the world keeps, so that nothing is built.
+  // A way to find the rows through the world's own indexes and refs, so that nothing is built.
   struct Probing {
     enum class By { kIndex, kId, kRef, kWalk };
 
     By by;
-    std::vector<NodePtr> values;  // Outer ones: for each part of the key. For kWalk, its kRelated.
+    // The outer value for each part of the key. For kWalk, the kRelated node.
+    std::vector<NodePtr> values;
     ComponentId component = ComponentId::kNone;
-    std::size_t number = 0;  // Of the index, or of the RefSlot.
+    std::size_t number = 0;  // Which index or RefSlot of the component.
     std::vector<NodePtr> used = {};
-    std::vector<NodePtr> remaining = {};  // What is left to try on the rows, in this order.
+    std::vector<NodePtr> remaining = {};  // The terms left to test on the rows, in this order.
   };
 
-  // The WHERE is no more than the axes, with uniform reaches, and the inner terms; and perhaps
-  // `id != outer.id`. So a row's place alone says whether it passes.
+  // The WHERE has only the axes, with uniform reaches, the inner terms, and perhaps
+  // `id != outer.id`. So a row's coordinates alone decide whether it passes.
   struct Geometric {
-    Lane lane;           // In which the distance is worked out.
+    Lane lane;           // The lane in which the distance is computed.
     NodePtr other_than;  // The outer entity, or null.
   };
 
   Kind kind = Kind::kLoop;
-  std::vector<NodePtr> inner_terms;  // Of the WHERE, which can't fail and so may be tried first.
+  std::vector<NodePtr> inner_terms;  // WHERE terms that can't fail, and so may be tested first.
   std::vector<NodePtr> outer_terms;
   std::vector<Key> keys;
   std::vector<Axis> axes;  // One to three.
   Metric metric = Metric::kBox;
-  bool whole_ball = false;    // The axes are all of a distance's, and its reach is an outer value.
-  std::vector<NodePtr> used;  // The terms that the index goes by.
-  // The terms that are left to try on a row that lies well within the ball, if that settles any.
+  bool whole_ball = false;    // The axes cover all of a distance, and its reach is an outer value.
+  std::vector<NodePtr> used;  // The terms that the index uses.
+  // The terms left to test on a row that is well inside the ball. Unset if being inside proves
+  // nothing.
   std::optional<std::vector<NodePtr>> unsettled;
 
   std::optional<Geometric> geometric;

@@ -1,4 +1,4 @@
-// Takes a WHERE apart, for the planners of joins.
+// Splits a WHERE into terms, for the join planners.
 
 #pragma once
 
@@ -30,14 +30,14 @@ inline NodePtr OtherThan(const Node& term) {
   return fits ? sides->outer : nullptr;
 }
 
-// The first of the terms that AND joins.
+// The terms that AND joins, up to a limit.
 struct Terms {
   explicit Terms(const NodePtr& condition) {
     if (condition != nullptr) Add(condition);
   }
 
   std::vector<NodePtr> list;
-  bool whole = true;  // There are no others.
+  bool whole = true;  // The list has all the terms.
 
  private:
   void Add(const NodePtr& condition) {

@@ -56,7 +56,7 @@ class PitfallFinder {
   }
 
  private:
-  // What a subquery that runs once takes at random.
+  // What an uncorrelated subquery draws at random.
   enum class Drawn { kNothing, kRow, kValue };
 
   Drawn DrawnBy(const Node& node) const {

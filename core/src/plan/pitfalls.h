@@ -5,7 +5,7 @@
 
 namespace orrery::internal {
 
-// Warns of what is legal in a planned statement, but silently gives another model than was meant.
+// Warns of constructs in a planned statement that are legal, but probably don't do what was meant.
 void WarnOfPitfalls(const BoundStatement& statement, const Catalog& catalog, const Source& source,
                     Warnings& warnings);
 

@@ -12,7 +12,7 @@ namespace {
 
 using Op = Node::Op;
 
-// The layout of a component that is nothing but floats of one type.
+// The layout of a component that has only floats of one type.
 struct FloatLayout {
   ScalarType scalar;
   std::size_t bytes;
@@ -32,7 +32,7 @@ std::optional<FloatLayout> FloatLayoutOf(const Layout& layout) {
   return FloatLayout{scalar, bytes};
 }
 
-// Whether `other` does for the element at `offset` what `first` does for the element at 0.
+// Whether `other` computes for the element at `offset` what `first` computes for the element at 0.
 bool InStep(const Node& first, const Node& other, std::uint32_t offset, FloatLayout floats,
             const Catalog& catalog) {
   if (first.uniform) return SameNode(first, other);
@@ -41,7 +41,7 @@ bool InStep(const Node& first, const Node& other, std::uint32_t offset, FloatLay
     return first.args.empty() && !first.nullable && !other.nullable && first.offset == 0 &&
            other.offset == offset && FloatLayoutOf(*catalog[first.component].layout) == floats;
   }
-  // An error would have to name an entity, and a flat row is not one.
+  // Refuse nodes that can fail by row: the error must name an entity, and a flat row is not one.
   const bool fails_by_row = (!IsFloat(first.lane) && first.lane != Lane::kBool) ||
                             (first.kernel == kernels::Cast && IsText(first.args[0]->lane));
   const bool elementwise = first.op == Op::kKernel || first.op == Op::kCase ||
@@ -106,7 +106,7 @@ Plan PinningIfNeeded(const Binder::Options& options,
                      absl::FunctionRef<Plan(const Binder::Options&)> attempt) {
   absl::StatusOr<Plan> plan = CatchUnlessStopped([&] { return attempt(options); });
   if (plan.ok()) return *std::move(plan);
-  // Some statements are right only for their values, as in `SELECT x + $a GROUP BY x + $b`.
+  // Some statements are valid only for certain values, as in `SELECT x + $a GROUP BY x + $b`.
   Binder::Options pinning = options;
   pinning.pins_all = true;
   return attempt(pinning);

@@ -17,22 +17,22 @@ namespace vm {
 struct Program;
 }
 
-// A bound statement with its choices made. It is immutable, and serves any run in a world of that
-// schema whose inputs load.
+// A bound statement with the planner's choices. It is immutable, and serves any run whose world has
+// that schema and whose inputs load.
 struct Plan {
   BoundStatement statement;
   Inputs inputs;
   SchemaVersion schema;
   std::size_t bytes = 0;  // Roughly.
   std::vector<PlanWarning> warnings = {};
-  std::shared_ptr<const vm::Program> program = {};  // Instead of the statement.
+  std::shared_ptr<const vm::Program> program = {};  // If set, it runs instead of `statement`.
   Semantics semantics = Semantics::kCurrent;  // A replay must not share plans with live commits.
 };
 
 // Fills in what the planner decides.
 void ChooseWays(BoundStatement& statement, const Catalog& catalog);
 
-// Tries again, with every input a constant, if the first attempt fails.
+// Calls `attempt`. If that fails, calls it again with every input pinned to a constant.
 Plan PinningIfNeeded(const Binder::Options& options,
                      absl::FunctionRef<Plan(const Binder::Options&)> attempt);
 

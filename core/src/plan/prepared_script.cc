@@ -25,7 +25,7 @@ std::shared_ptr<const PreparedScript> PreparedScript::Stored(
   return std::make_shared<const PreparedScript>(std::move(syntax), Use::kStored);
 }
 
-// Only a script that could be parsed again counts it.
+// The syntax tree counts against the budget only if the script can be evicted and parsed again.
 std::size_t PreparedScript::SyntaxBytes() const {
   constexpr std::size_t kBytesOfLetter = 64;
   return use_ == Use::kRepeated ? 1024 + kBytesOfLetter * syntax_->text.size() : 0;
@@ -68,7 +68,7 @@ void PreparedScript::Keep(std::size_t statement, std::shared_ptr<const Plan> pla
   if (statement >= plans_.size()) plans_.resize(statement + 1);
   Plans& plans = plans_[statement];
   const auto fits = [&] { return budget_->used + plan->bytes <= budget_->limit; };
-  // The oldest goes, and as many more as it takes.
+  // Evict the oldest plan, and then more until the new one fits.
   for (auto old = plans.rbegin(); old != plans.rend() && (old == plans.rbegin() || !fits());
        ++old) {
     if (*old != nullptr) budget_->used -= std::exchange(*old, nullptr)->bytes;

@@ -12,26 +12,26 @@
 
 namespace orrery::internal {
 
-// The memory that some prepared scripts may keep, between them.
+// A memory budget that several prepared scripts share.
 struct PlanBudget {
   explicit PlanBudget(std::size_t most_bytes) : limit(most_bytes) {}
 
   const std::size_t limit;
   std::atomic<std::size_t> used = 0;
-  std::atomic<std::uint64_t> binds = 0;  // How often one of them had no plan that fitted.
+  std::atomic<std::uint64_t> binds = 0;  // How often a script had no cached plan that fitted.
 };
 
-// A parsed script, and the plans that its statements have had. Worlds, views and forks share one,
-// so it is safe to use from many threads.
+// A parsed script, and the cached plans of its statements. Worlds, views and forks share it, so it
+// is safe to use from many threads.
 class PreparedScript {
  public:
   enum class Use {
-    kOnce,      // It keeps no plan.
+    kOnce,      // Caches no plan.
     kRepeated,  // With any parameters.
     kStored,    // A system, a procedure or a watch, whose parameters never change.
   };
 
-  // Without a budget it has one of its own.
+  // If `budget` is null, the script gets its own.
   PreparedScript(std::shared_ptr<const ast::Script> syntax, Use use,
                  std::shared_ptr<PlanBudget> budget = nullptr);
   PreparedScript(const PreparedScript&) = delete;
@@ -44,18 +44,19 @@ class PreparedScript {
   std::uint64_t binds() const { return budget_->binds; }
 
   // A plan for the n-th statement, with its inputs loaded into the environment. `bind` is called
-  // only if no kept plan fits.
+  // only if no cached plan fits.
   std::shared_ptr<const Plan> PlanFor(std::size_t statement, const Parameters& parameters,
                                       Environment& environment, BindFunction bind) const;
 
-  // The same for any way to make one. `fits` is a further test of a kept plan.
+  // The same, but `make` builds the plan. `fits` is an extra test that a cached plan must pass.
   std::shared_ptr<const Plan> PlanFor(std::size_t statement, const Parameters& parameters,
                                       Environment& environment,
                                       absl::FunctionRef<bool(const Plan&)> fits,
                                       absl::FunctionRef<Plan(const Binder::Options&)> make) const;
 
  private:
-  // For different types of parameters, or for forks whose schemas have parted. The newest is first.
+  // Several, for different parameter types, or for forks whose schemas have diverged. The newest is
+  // first.
   using Plans = std::array<std::shared_ptr<const Plan>, 4>;
 
   std::shared_ptr<const Plan> Kept(std::size_t statement, std::size_t rank) const;

@@ -23,7 +23,7 @@ std::shared_ptr<const PreparedScript> ScriptCache::Get(std::string_view text,
 
   Scripts fresh = {script};
   const MutexLock lock(mutex_);
-  // The other half is for the plans that are yet to be made.
+  // Evict down to half the budget, to leave room for new plans.
   while (!scripts_.empty() && budget_->used > kMostBytes / 2) {
     by_text_.erase(scripts_.back()->syntax().text);
     scripts_.pop_back();

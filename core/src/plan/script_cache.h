@@ -11,11 +11,11 @@
 
 namespace orrery::internal {
 
-// The scripts that a world ran lately, by their text. Its views and forks share it, so it is safe
-// to use from many threads.
+// The scripts that a world ran recently, by their text. Its views and forks share the cache, so it
+// is safe to use from many threads.
 class ScriptCache {
  public:
-  // `parsed` may be null. A script that is long or changes the schema is not kept.
+  // `parsed` may be null. A script that is long or changes the schema is not cached.
   std::shared_ptr<const PreparedScript> Get(std::string_view text,
                                             std::shared_ptr<const ast::Script> parsed = nullptr);
 
@@ -30,7 +30,7 @@ class ScriptCache {
   const std::shared_ptr<PlanBudget> budget_ = std::make_shared<PlanBudget>(kMostBytes);
 
   Mutex mutex_;
-  Scripts scripts_ ABSL_GUARDED_BY(mutex_);  // The one that was used last is first.
+  Scripts scripts_ ABSL_GUARDED_BY(mutex_);  // The most recently used is first.
   absl::flat_hash_map<std::string_view, Scripts::iterator> by_text_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -17,7 +17,8 @@ using Origin = SearchPlan::Source;
 // What a value in an index may read besides its own entity, from the least to the most.
 enum class Reads { kInputs, kResources, kVariables };
 
-// Whether only a write to its own entity, or a change of a setting, can change it.
+// Whether the node's value changes only if its own entity is written, or one of
+// SearchPlan::settings changes.
 bool IsOfOwnEntity(const Node& node, Reads reads) {
   Spend(8);
   if (node.draws || node.followed || node.keyed || IsSubquery(node) || node.relation != nullptr ||
@@ -119,7 +120,7 @@ class SearchPlanner {
         continue;
       plan_.dimensions.insert(plan_.dimensions.begin(),
                               {Dimension::Kind::kKey, sides->inner, {{sides->outer}}});
-      // An index knows text by its hash.
+      // The index holds only a hash of text, so a text term must still be tested.
       if (!IsText(sides->inner->lane)) used_.push_back(term);
     }
     if (!plan_.dimensions.empty() || !plan_.filter.empty() || cover_.predicate.by_row())
@@ -153,7 +154,7 @@ class SearchPlanner {
     return true;
   }
 
-  // For a term that compares i64s: an inner one, and the bound that it must keep to.
+  // For a term that compares i64s: the inner value and its bound.
   static std::optional<Dimension> IntegerBound(const Node& term) {
     const bool strict = term.kernel == kernels::Less;
     if ((!strict && term.kernel != kernels::LessOrEqual) || term.args[0]->lane != Lane::kInt ||

@@ -1,5 +1,5 @@
-// Chooses how a program finds the rows of a SELECT that it may run once for each agent. What is
-// `outer` here is the same for all rows of one run: variables above all.
+// Chooses how a program finds the rows of a SELECT that it may run once for each agent. Here
+// `outer` means the same for all rows of one run of the SELECT, as variables are.
 
 #pragma once
 
@@ -13,15 +13,15 @@ namespace orrery::internal {
 
 struct SearchPlan {
   enum class Source {
-    kOnce,     // A single row of nothing.
+    kOnce,     // One row with no data.
     kHandle,   // `id = handle`
     kLookUp,   // As the cover's Access says.
-    kIndex,    // A table of cells that the program builds, and keeps up as it writes.
-    kLottery,  // For a pick: the same, with each row's weight.
+    kIndex,    // A CellTable that the program builds, and updates as it writes.
+    kLottery,  // For a pick: a WeightTree, built and updated in the same way.
     kScan,
   };
 
-  // A limit on an inner value. With `centre`, on how far it is from that.
+  // A limit on an inner value or, with `centre`, on its distance from the centre.
   struct Bound {
     NodePtr limit;
     bool upper = true;
@@ -30,8 +30,8 @@ struct SearchPlan {
   };
 
   struct Dimension {
-    // A key equals its one bound's limit. An integer lies within its bounds, and the index is sure
-    // of that. A real is a float, or an integer among floats.
+    // A key equals the limit of its only bound. An integer lies within its bounds, which the index
+    // tests exactly. A real is a float, or an integer among floats.
     enum class Kind { kKey, kInteger, kReal };
 
     Kind kind;
@@ -46,24 +46,24 @@ struct SearchPlan {
   std::vector<NodePtr> guards;  // Terms that read no row, and can't fail.
   NodePtr handle;
   NodePtr other_than;                 // From `id != ...`.
-  std::vector<NodePtr> filter;        // Terms that an index applies as it takes a row in.
+  std::vector<NodePtr> filter;        // Terms that a row must pass to enter the index.
   std::vector<Dimension> dimensions;  // Keys come first.
-  NodePtr inner_reach;                // The greatest of these widens each real's bound.
-  bool ball = false;                  // The reals are those of one distance.
-  bool whole_ball = false;            // And it has no others.
-  // What the index's own nodes read that is the same for all rows. It holds while they do.
+  NodePtr inner_reach;                // Its maximum over the rows widens each real's bound.
+  bool ball = false;                  // The reals are axes of one distance.
+  bool whole_ball = false;            // And that distance has no other axes.
+  // The uniform values that the index's own nodes read. The index is valid while they don't change.
   std::vector<NodePtr> settings;
 
-  std::vector<NodePtr> settled;    // The terms that the source stands for, where it is sure.
-  std::vector<NodePtr> remaining;  // The others.
+  std::vector<NodePtr> settled;    // The terms that a `sure` row is known to pass.
+  std::vector<NodePtr> remaining;  // The other terms.
   bool always_sure = true;
 };
 
-// The cover has its Access.
+// The cover's Access must be planned already.
 SearchPlan PlanSearch(const BoundSelect& select, bool picks, const Catalog& catalog);
 
-// The SELECT of a subquery that reads the enclosing row, for one such row whose values are in these
-// registers.
+// Rewrites the SELECT of a correlated subquery for one enclosing row, whose values are in
+// `registers`.
 BoundSelect ForOneRow(BoundSelect select, std::span<const std::uint32_t> registers,
                       const Catalog& catalog);
 
