@@ -30,7 +30,7 @@ std::size_t Block::bytes() const {
 void Block::Append(const Block& from, std::size_t row, std::size_t count) {
   constexpr std::size_t kLargeBytes = 1 << 20;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    // A column grows by doubling, so Account would find out only at twice the limit.
+    // Check the limit before a column doubles. Account would notice only at up to twice the limit.
     const std::string& data = columns[i].data;
     const std::size_t more = from.columns[i].data.size();
     if (more > data.capacity() - data.size()) {

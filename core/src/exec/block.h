@@ -10,7 +10,7 @@
 
 namespace orrery::internal {
 
-// Rows on their way through a SELECT: a scalar column for each value.
+// A SELECT's intermediate rows: a scalar column for each value.
 struct Block {
   static Block For(std::span<const NodePtr> values);
 
@@ -22,7 +22,7 @@ struct Block {
 
   void Append(const Block& from, std::size_t row, std::size_t count);
 
-  // Counts what it has grown to against the memory limit.
+  // Charges its current size against the memory limit.
   void Account() { memory.RaiseTo(bytes()); }
 
   std::vector<Column> columns;

@@ -138,7 +138,7 @@ class Explainer {
     return Cat(index.unique ? "unique index " : "index ", index.name);
   }
 
-  // The first.
+  // Describes only the access's first probe.
   std::string WayOf(const Access& access) const {
     if (!access.keys.empty()) return IndexName(access.keys[0].component, access.keys[0].index);
     const Access::Probe& probe = access.probes[0];

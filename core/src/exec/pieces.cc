@@ -14,7 +14,7 @@
 namespace orrery::internal {
 namespace {
 
-// Sets `passed` if it finds just the rows for which the WHERE is true.
+// Sets `passed` if the result is exactly the rows for which the WHERE is true.
 std::vector<PageRows> FindRows(const Cover& cover, Evaluator& evaluator, bool& passed) {
   const Environment& environment = evaluator.environment();
   const State& state = environment.state;
@@ -92,7 +92,7 @@ void Narrow(Piece& piece, const NodePtr& condition, Evaluator& evaluator) {
     const Vec passed = evaluator.Test(*condition, slice);
     const Flag* flags = passed.as<Flag>();
     if (std::memchr(flags, 1, slice.count) == nullptr) return;
-    // Without a branch, since which rows pass is seldom predictable.
+    // Branchless, since which rows pass is seldom predictable.
     for (std::size_t i = 0; i < slice.count; ++i) {
       kept[count] = static_cast<std::uint16_t>(slice.Row(i) - piece.whole.first);
       count += flags[i];
@@ -118,7 +118,7 @@ std::size_t CountRows(const Piece& piece, const NodePtr& condition, Evaluator& e
 }
 
 void WorkerGroup::Expect(const std::vector<Piece>& pieces, std::size_t nodes) {
-  // Waking a thread costs about as much as this many rows of one node.
+  // Waking a thread costs about as much as evaluating one node for this many rows.
   constexpr std::size_t kWorkForThread = 1 << 17;
   std::size_t rows = 0;
   for (const Piece& piece : pieces) rows += piece.count();
@@ -146,7 +146,7 @@ void WorkerGroup::Run(std::size_t count, std::size_t ahead,
   if (threads() == 1) ahead = 1;
   std::vector<std::exception_ptr> errors;
   for (std::size_t first = 0; first < count; first += ahead) {
-    std::atomic<std::size_t> first_error = ahead;  // Nothing after it will be taken.
+    std::atomic<std::size_t> first_error = ahead;  // Later indices are never taken, so skip them.
     errors.assign(std::min(ahead, count - first), nullptr);
     Run(errors.size(), [&](std::size_t i, Evaluator& evaluator) {
       if (i > first_error) return;

@@ -1,6 +1,6 @@
-// A statement's rows are cut into pieces of at most a page. Pieces are worked on in any order and
-// on any thread, and what comes of them is taken in their own order. Since the cuts don't depend on
-// the number of threads, no result does: not even a float sum, or which of two errors is reported.
+// A statement's rows are split into pieces of at most a page. Pieces are processed in any order and
+// on any thread, but their results are combined in order. Since the split doesn't depend on the
+// number of threads, no result does: not even a float sum, or which of two errors is reported.
 
 #pragma once
 
@@ -19,8 +19,8 @@ namespace orrery::internal {
 
 struct Piece {
   Slice whole;  // Its `count` may be up to a page, and its `rows` is unset.
-  std::vector<std::uint16_t> rows = {};  // Which rows, in order. Empty if it is the first `count`.
-  bool passed = false;  // The way that they were found proves the statement's WHERE for them.
+  std::vector<std::uint16_t> rows = {};  // Which rows, in order. Empty means the first `count`.
+  bool passed = false;  // The rows are known to pass the WHERE, from how they were found.
 
   std::size_t count() const { return whole.count; }
 
@@ -31,7 +31,7 @@ struct Piece {
 // The rows that a statement covers, in the order of a scan, before its WHERE.
 std::vector<Piece> FindPieces(const Cover& cover, Evaluator& evaluator);
 
-// So many rows that are not entities.
+// Pieces for `count` rows that are not entities.
 std::vector<Piece> CutIntoPieces(std::size_t count, const std::vector<Column>* groups);
 
 // Calls `fn(slice, offset)` for each slice.
@@ -43,10 +43,10 @@ void ForEachSlice(const Piece& piece, Evaluator& evaluator, F&& fn) {
   }
 }
 
-// Leaves only the rows where a condition, which may be null, is true.
+// Keeps only the rows where the condition is true. A null `condition` keeps all.
 void Narrow(Piece& piece, const NodePtr& condition, Evaluator& evaluator);
 
-// The same rows, only counted.
+// Counts the rows that Narrow would keep.
 std::size_t CountRows(const Piece& piece, const NodePtr& condition, Evaluator& evaluator);
 
 // The threads of one statement.
@@ -57,14 +57,16 @@ class WorkerGroup {
   // This thread's evaluator, for use outside Run and inside its `take`.
   Evaluator& evaluator() { return evaluator_; }
 
-  // Says how much work the next Run is, as nodes for each row. Little work is left to one thread.
+  // Chooses how many threads the next Run uses, given the nodes to evaluate for each row. A small
+  // job gets one thread.
   void Expect(const std::vector<Piece>& pieces, std::size_t nodes);
 
   // After this, no evaluator allocates for the node.
   void ReserveFor(const Node& node);
 
-  // Calls `work` for each index below `count`, at most `ahead` of `take`, which is called in order
-  // on this thread until it returns false. An error of `work` is raised in place of its `take`.
+  // Calls `work` for each index below `count`, at most `ahead` indices before `take`. Calls `take`
+  // in order on this thread, until it returns false. If `work` fails for an index, its error is
+  // raised in place of that index's `take`.
   void Run(std::size_t count, std::size_t ahead,
            absl::FunctionRef<void(std::size_t, Evaluator&)> work,
            absl::FunctionRef<bool(std::size_t)> take);

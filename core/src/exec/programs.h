@@ -12,15 +12,15 @@ namespace orrery::internal {
 // Whether the program was compiled for variables of these types.
 bool FitsVariables(const vm::Program& program, const vm::ScriptVariables& variables);
 
-// The plan's inputs are loaded. The variables get the values that it leaves, and those that it
-// declares.
+// The plan's inputs must be loaded. Afterwards `variables` has the program's final values,
+// including those of the variables that it declares.
 void RunProgram(const Plan& plan, vm::ScriptVariables& variables, Environment& environment,
                 vm::Effects& effects);
 
-// Only declares them, without values.
+// Only declares the program's variables, without values.
 void DeclareVariables(const vm::Program& program, vm::ScriptVariables& variables);
 
-// An array stands for an argument that is a component.
+// An argument of a component's type is passed as an array.
 void RunProcedure(const Routine& procedure, std::span<const Value> arguments,
                   Environment& environment, vm::Effects& effects);
 

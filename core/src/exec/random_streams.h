@@ -1,4 +1,4 @@
-// Where a statement's random numbers start from. Changing this changes users' simulations.
+// The keys that seed a statement's random numbers. Changing this changes users' simulations.
 
 #pragma once
 
@@ -21,7 +21,7 @@ inline void BeginSystemStream(std::string_view system, Progress& progress) {
   progress.statements_before = progress.statements;
 }
 
-// It moves on with each statement that writes.
+// The key advances with each statement that writes.
 inline std::uint64_t StreamKey(const Progress& progress) {
   return progress.random_per_system && progress.phase > 0
              ? Derive(progress.system_key, progress.statements - progress.statements_before)

@@ -15,18 +15,18 @@
 namespace orrery::internal {
 namespace {
 
-// A sink's error, on its way past the code that would point it at a statement.
+// Wraps a sink's error, so that Source::At doesn't point it at a statement.
 struct SinkError {
   absl::Status status;
 };
 
-// Reads must not move the stream, yet two in one script should draw different numbers. For a write,
-// `read` is 0.
+// Reads must not advance the random stream, yet two reads in one script should draw different
+// numbers. So `read` numbers them, and is 0 for a write.
 std::uint64_t RandomKey(const State& state, std::uint64_t read) {
   return Derive(StreamKey(state.progress), read);
 }
 
-// Gives an environment what depends on where its statement is run from.
+// Sets the environment's caller, clock and event range, unless the statement runs in a system.
 void Situate(Environment& environment, const Transaction* transaction,
              const ScriptOptions& options) {
   const Progress& progress = environment.state.progress;
@@ -41,12 +41,12 @@ std::uint64_t CascadedBy(Transaction* transaction) {
   return transaction == nullptr ? 0 : transaction->store().cascade.count();
 }
 
-// Takes the results of a script's statements to where the options say.
+// Delivers the results of a script's statements to where the options say.
 class Results {
  public:
   explicit Results(const ScriptOptions& options) : options_(options) {}
 
-  // Begins the next statement's.
+  // Begins the next statement's result.
   void Next() {
     if (options_.results != nullptr) memory_.Gather(2 * sizeof(StatementResult));
     current_ = options_.results != nullptr ? &options_.results->emplace_back() : &(unwanted_ = {});
@@ -62,12 +62,12 @@ class Results {
     return options_.results != nullptr ? &current_->spawned : nullptr;
   }
 
-  // Gives a statement those of the warnings that apply now.
+  // Reports those of a statement's warnings that apply to the current state.
   void Warn(std::size_t statement, const std::vector<PlanWarning>& plan_warnings,
             const State& state) {
     std::vector<StatementWarning> warnings;
     for (const PlanWarning& plan_warning : plan_warnings) {
-      // A system gave the others when it was created.
+      // A system reported its other warnings when it was created.
       if ((options_.recurs && plan_warning.apart.empty()) || !Applies(plan_warning, state))
         continue;
       memory_.Gather(sizeof(StatementWarning) + plan_warning.warning.message.size());
@@ -99,7 +99,7 @@ class Results {
   }
 
  private:
-  // A full column moves to a buffer of twice its size.
+  // Checks the memory limit first, since a full column moves to a buffer of twice its size.
   void ExpectRoomToGrow(const Table& part) const {
     constexpr std::size_t kLarge = 4 << 20;
     for (std::size_t i = 0; i < current_->rows.columns.size(); ++i) {
@@ -128,11 +128,11 @@ class Results {
   StatementResult unwanted_;
   StatementResult* current_ = nullptr;
   std::size_t count_ = 0;
-  std::vector<Column> columns_;  // Without rows.
+  std::vector<Column> columns_;  // Only names and types.
   MemoryCharge memory_;
 };
 
-// Runs a program for the current result. True if it ended in RETURN.
+// Runs a program, whose output goes to the current result. Returns true if it ended in RETURN.
 bool RunFor(Results& results, Transaction* transaction, bool ends_commit,
             absl::FunctionRef<void(vm::Effects&)> run) {
   const auto emit = [&](Table part) { results.Add(std::move(part)); };
@@ -197,7 +197,8 @@ class Runner {
           return statement.is_program ? vm::Compile(statement, variables_, environment, how)
                                       : MakePlan(environment, how, statement);
         });
-    // A write that touches an entity has found one with all its components.
+    // Warnings that no entity has all the components can wait until after a write: if it touched an
+    // entity, they don't apply.
     const bool touched_tells =
         !statement.is_program && plan->statement.subqueries.empty() && statement.writes() &&
         std::ranges::all_of(plan->warnings, [](const PlanWarning& plan_warning) {
@@ -256,11 +257,12 @@ class Runner {
   const ScriptOptions& options_;
   Results results_;
   vm::ScriptVariables variables_;
-  // They wait for the end of the script, which may spawn what they are about.
+  // The warnings of definitions, by statement. They wait for the end of the script, which may spawn
+  // the entities that they are about.
   std::vector<std::pair<std::size_t, std::vector<PlanWarning>>> of_definitions_;
   bool returned_ = false;
   std::size_t number_ = 0;
-  std::uint64_t reads_ = 0;  // Since the last write.
+  std::uint64_t reads_ = 0;  // Statements that only read, since the last write.
 };
 
 void TryEachStatement(const ast::Script& script, const State& state, const Parameters& parameters,

@@ -23,15 +23,15 @@ struct ScriptOptions {
   std::vector<StatementResult>* results = nullptr;
   // If given, gets the rows instead.
   const RowSink* sink = nullptr;
-  // If given, hears of each statement's warnings as they come. A system has only those that depend
-  // on the world's entities.
+  // If given, gets each statement's warnings as they arise. A system reports only the warnings that
+  // depend on the world's entities.
   const WarningSink* warn = nullptr;
   std::span<const NativeSystem> native_systems = {};
   // No SELECT runs, and the rows of results are left empty.
   bool skips_queries = false;
-  // An iteration that writes is under way.
+  // A C++ iteration that writes is in progress.
   bool has_writer = false;
-  // It is a system.
+  // The script is a system.
   bool recurs = false;
 
   // As in Environment. In a tick, there is no clock.
@@ -39,7 +39,7 @@ struct ScriptOptions {
   CallClock* clock = nullptr;
 };
 
-// Runs a script. If it writes, that is inside a transaction of many writes.
+// Runs a script. If it writes, the transaction must be one for many writes.
 void RunScript(const PreparedScript& script, Transaction& transaction,
                const ScriptOptions& options);
 
@@ -47,15 +47,16 @@ void RunScript(const PreparedScript& script, Transaction& transaction,
 void CallProcedure(const Routine& procedure, std::span<const Value> arguments,
                    Transaction& transaction, const ScriptOptions& options);
 
-// Fails with kReadOnly.
+// Fails with kReadOnly if the script may write.
 void ExpectReadOnly(const ast::Script& script, const Catalog& catalog);
 
-// Fails if the script, which has no changes of schema, would fail whatever the rows.
+// Binds a script without running it, and fails on any error that doesn't depend on the rows. The
+// script must not change the schema.
 std::vector<PlanWarning> TryBinding(const ast::Script& script, const State& state,
                                     const Parameters& parameters, CallClock* clock = nullptr);
 
-// The same for a system, with the procedures that it calls. It gives the types of event that they
-// all read.
+// The same for a system and the procedures that it calls. Returns the event types that any of them
+// reads.
 std::set<ComponentId> EventsReadBy(const ast::Script& script, const State& state,
                                    const Parameters& parameters);
 

@@ -46,8 +46,8 @@ Discriminant DiscriminantOf(const Target& target, const Environment& environment
   });
 }
 
-// For a statement that may write isotopes that the world has yet to get. It gets them only if some
-// entity does.
+// Runs a statement that may write isotopes that the world doesn't have yet. The new types are kept
+// only if the statement touches an entity.
 template <class Body>
 std::uint64_t WriteAdding(const Body& body, std::vector<Target> Body::*targets,
                           const WriteContext& context) {

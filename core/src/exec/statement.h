@@ -9,8 +9,8 @@
 
 namespace orrery::internal {
 
-// Runs a REQUIRE or a write, and its subqueries, in loops over pages. Gives how many entities it
-// touched. The rest is as in a WriteContext; a REQUIRE needs no transaction.
+// Runs a REQUIRE or a write, and its subqueries, on the vectorized executor. Returns how many
+// entities it touched. The arguments are as in WriteContext; a REQUIRE needs no transaction.
 std::uint64_t RunStatement(const BoundStatement& statement, Environment& environment,
                            Transaction* transaction, bool ends_commit,
                            std::vector<Entity>* spawned);

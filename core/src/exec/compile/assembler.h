@@ -29,18 +29,18 @@ class Assembler {
   const Site& site() const { return program_.sites[site_]; }
   std::uint32_t site_number() const { return site_; }
   void set_site(Site site);
-  // The one that gets the next registers.
+  // Sets the unit that owns the next registers.
   void set_unit(Unit& unit) { unit_ = &unit; }
 
-  // Each has the number after that of the one before.
+  // Registers are numbered consecutively.
   Reg NewRegister(Lane lane);
   Reg NewRegister(Lane lane, Unit& unit);
   Reg Constant(Lane lane, const Value& value);
   Reg Input(std::uint32_t slot, Lane lane);
-  // A component's, in the PageCache.
+  // The component's place in the PageCache.
   std::uint32_t PlaceOf(ComponentId component);
 
-  // It lasts as long as the program.
+  // Stores `detail` for as long as the program lives.
   template <class T>
   T* Keep(T detail) {
     Count(sizeof(T) + 64);
@@ -51,20 +51,20 @@ class Assembler {
 
   Label NewLabel();
   void Place(Label label);
-  // Link sets the variable to where the label is.
+  // Link will set `position` to the label's instruction index.
   void Export(Label label, std::uint32_t& position) { exports_.emplace_back(label, &position); }
 
   void Emit(const Instruction& instruction);
   void Emit(const Instruction& jump, Label target);
   void Move(Reg to, Reg from);
-  // How many instructions there are so far, on the usual path.
+  // How many instructions the hot path has so far.
   std::uint32_t size() const { return static_cast<std::uint32_t>(sections_[0].code.size()); }
 
   std::span<const Instruction> Since(std::uint32_t size) const {
     return std::span(sections_[0].code).subspan(size);
   }
 
-  // What `emit` adds lies apart, so that the usual path needs no jump over it. It doesn't nest.
+  // Emits out-of-line code, so that the hot path needs no jump over it. Calls must not nest.
   void Aside(absl::FunctionRef<void()> emit);
 
   void Link();

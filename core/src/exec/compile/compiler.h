@@ -11,21 +11,22 @@
 
 namespace orrery::internal::vm {
 
-// One that a statement of a script or a system has declared, for those after it.
+// A variable that a statement of a script or a system has declared, for the statements after it.
 struct ScriptVariable {
   VariableType type;
   std::vector<Value> values = {};  // One for each element.
 };
 using ScriptVariables = std::map<std::string, ScriptVariable>;
 
-// These leave the run's parameters in the environment. To only check a statement, `callees` may be
-// false; the plan then can't be run.
+// These leave the run's parameters in the environment. To only check a statement, pass false for
+// `callees`; the plan then can't be run.
 Plan Compile(const ast::Statement& statement, const ScriptVariables& variables,
              Environment& environment, const Binder::Options& options, bool callees = true);
-// Its arguments are the program's shared variables.
+// The procedure's arguments become the program's shared variables.
 Plan CompileCall(const Routine& procedure, Environment& environment);
 
-// Fails if the procedure would, whatever the rows. Those that it calls are taken to be sound.
+// Fails on any error in the procedure that doesn't depend on the rows. The procedures that it calls
+// are not checked.
 std::vector<PlanWarning> TryProcedure(const Routine& procedure, const State& state);
 
 }  // namespace orrery::internal::vm

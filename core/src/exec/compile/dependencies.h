@@ -7,7 +7,7 @@
 
 namespace orrery::internal::vm {
 
-// What some nodes of a statement follow from, through all their subqueries.
+// What some nodes of a statement depend on, including through their subqueries.
 struct Dependencies {
   explicit Dependencies(const BoundStatement& of) : statement(of) {}
 
@@ -15,7 +15,7 @@ struct Dependencies {
   void Add(const BoundSelect& select);
 
   const BoundStatement& statement;
-  // It is never empty, so that it meets that of a spawn or the like, which has all bits.
+  // Never zero, so that it always intersects kAllComponents, which a spawn or the like writes.
   ComponentMask reads = MaskOf(ComponentId::kNone);
   bool variables = false;
   bool draws = false;

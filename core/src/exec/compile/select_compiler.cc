@@ -15,7 +15,8 @@ using Origin = SearchPlan::Source;
 
 constexpr std::uint64_t kAll = -1;
 
-// Loops over pages put such a subquery's rows in a set, once.
+// Whether the node tests its rows with IN (SELECT ...). The vectorized executor is better at that,
+// since it builds a set once.
 bool TestsRowsAgainstList(const Node& node) {
   return (node.op == Op::kIn && node.set == nullptr && node.of_row) ||
          std::ranges::any_of(node.args,
@@ -32,13 +33,14 @@ bool ListsEntities(const BoundSelect& select) {
          !select.values[0]->followed;
 }
 
-// Whether the registers of its values have the bits that an index wants.
+// Whether the dimension's values go from their registers into an index without conversion.
 bool IsWhole(const SearchPlan::Dimension& dimension) {
   const Lane lane = dimension.inner->lane;
   return dimension.kind != SearchPlan::Dimension::Kind::kReal && !IsFloat(lane) && !IsText(lane);
 }
 
-// False unless each row's value follows from columns and from what is the same for all rows.
+// Adds the components that the node reads to `columns`. Returns false unless the node depends only
+// on table columns and uniform values.
 bool AddColumns(const Node& node, const Catalog& catalog, std::vector<ComponentId>& columns) {
   if (node.op == Op::kName ||
       ((node.op == Op::kField || node.op == Op::kHas) &&
@@ -60,7 +62,7 @@ bool IsExtreme(const Aggregate& aggregate) {
   return aggregate.kind == Aggregate::Kind::kMin || aggregate.kind == Aggregate::Kind::kMax;
 }
 
-// Whether the order of its rows could show in its aggregates, or in an error.
+// Whether the order of the SELECT's rows could affect an aggregate or an error.
 bool ShowsOrder(const BoundSelect& select, const SearchPlan& plan) {
   const auto shows = [](const Aggregate& one) {
     return one.argument != nullptr &&
@@ -208,7 +210,7 @@ void SelectCompiler::AddUp(const Query& query, const SearchPlan& plan, Reg resul
   const std::vector<Aggregate>& aggregates = select.aggregates;
   const Label done = assembler_.NewLabel();
   const Reg zero = assembler_.Constant(Lane::kInt, 0);
-  // An aggregate that is a column by itself is worked out in that column's register.
+  // An aggregate that is a whole output column is computed directly in that column's register.
   std::vector<Reg> groups(aggregates.size(), kNothing);
   for (std::uint32_t i = 0; i < select.values.size(); ++i) {
     if (select.values[i]->op == Op::kGroupColumn) groups[select.values[i]->number] = result + i;
@@ -286,7 +288,7 @@ Reg SelectCompiler::List(const Query& query) {
   const Reg offset = values_.Value(select.offset);
   const Reg limit = values_.Value(select.limit);
   for (const NodePtr& count : {select.offset, select.limit}) {
-    // If it is negative, the other way says so.
+    // Fall back if the count is negative, so that the vectorized executor reports the error.
     if (count == nullptr || (count->op == Op::kConstant && !count->constant.is_null() &&
                              count->constant.As<double>() >= 0))
       continue;
@@ -348,7 +350,8 @@ std::uint32_t SelectCompiler::Prepare(const Query& query, const SearchPlan& plan
   search.settings.resize(plan.settings.size());
   for (std::size_t i = 0; i < plan.settings.size(); ++i)
     probes.emplace_back(&plan.settings[i], &search.settings[i]);
-  // If one fails, a scan tells whether any row needs it. A subquery's search would end that guard.
+  // If a probe value fails, the Guard falls back to a scan, which fails only if some row needs the
+  // value. Compute subqueries first, since their searches would clear the Guard.
   for (const auto& [node, to] : probes) {
     if (*node != nullptr) WorkOutSubqueries(**node, values_);
   }
@@ -379,7 +382,8 @@ void SelectCompiler::ListBounds(SearchCode& search) {
   }
 }
 
-// That is mostly the agent, whose values are in registers already, while its entry is far away.
+// Computes the inner values of the excluded entity. That is usually the agent, whose values are
+// already in registers, while reading its index entry would miss the cache.
 void SelectCompiler::WorkOutLeftOut(SearchCode& search) {
   const SearchPlan& plan = search.plan;
   if (plan.other_than == nullptr || !plan.filter.empty() || !search.other_dimensions.empty() ||
@@ -405,7 +409,8 @@ void SelectCompiler::EmitIndexCode(SearchCode& search) {
   const auto add_columns = [&](const NodePtr& node) {
     return AddColumns(*node, catalog_, search.columns);
   };
-  // The greatest reach only grows, so a kept index would propose more rows than a new one does.
+  // Don't keep an index with an inner reach between runs: the greatest reach only grows, so it
+  // would propose more rows than a new index.
   if (plan.source != Origin::kIndex || plan.inner_reach != nullptr ||
       search.select->cover.predicate.by_row() || !std::ranges::all_of(plan.filter, add_columns) ||
       !std::ranges::all_of(search.inner_nodes, add_columns))

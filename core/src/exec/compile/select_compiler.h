@@ -1,8 +1,8 @@
-// Compiles SELECTs: subqueries, and the lists of rows that loops and writes work through.
+// Compiles SELECTs: subqueries, and the lists of rows that loops and writes iterate over.
 //
-// Most get two ways to their result: a search, whose rows the program goes through one at a time,
-// and the loops over pages that any statement has. The search may decline as it runs. Both give the
-// same bits.
+// Most SELECTs get two code paths: a search, whose rows the program visits one at a time, and a
+// fallback to the vectorized executor, for when the search declines at run time. Both give the same
+// bits.
 
 #pragma once
 
@@ -25,7 +25,7 @@ class SelectCompiler {
 
   ValueCompiler& values() { return values_; }
 
-  // The statement, like any SELECT that is given, must last as long as the program.
+  // The statement, like any SELECT passed in, must live as long as the program.
   void Begin(const BoundStatement& statement) {
     statement_ = &statement;
     values_.ForgetAll();
@@ -34,13 +34,13 @@ class SelectCompiler {
   // Whether a search can do what the SELECT asks.
   static bool CanSearch(const BoundSelect& select);
 
-  // Gives the register of its first column. The others follow.
+  // Returns the register of the subquery's first column. The other columns follow it.
   Reg Subquery(const Node& node);
 
-  // Puts the rows on the stack, and gives the register that has their mark.
+  // Pushes the rows on the stack, and returns the register that holds the list's mark.
   Reg List(const BoundSelect& select) { return List(Query{&select}); }
 
-  // For the steps that run it in loops over pages.
+  // The detail for the steps that run the SELECT on the vectorized executor.
   steps::List* Describe(const BoundSelect& select);
 
  private:
@@ -50,19 +50,20 @@ class SelectCompiler {
     Reg salt = kNothing;
     bool picks = false;
     bool any_order = false;
-    // A step that may settle it as soon as the search has found its rows, and where that then goes.
+    // A step that may answer the query as soon as the search has found its rows, and where it jumps
+    // if it does.
     std::optional<std::pair<Instruction, Label>> shortcut = {};
   };
 
   void Answer(const Node& node, const Query& query, Reg last_argument, Reg result);
-  // Gives false, and emits nothing, unless it can do without a list.
+  // Answers the subquery without listing its rows. If it can't, returns false and emits nothing.
   bool Direct(const Node& node, const Query& query, Reg bits, Reg result, Label declined);
   void AddUp(const Query& query, const SearchPlan& plan, Reg result, Label declined);
 
   Reg List(const Query& query);
   Reg ListByPages(const Query& query, Reg mark = kNothing);
 
-  // Gives the search's number, after the code that works out what it looks for.
+  // Emits the code that computes what the search looks for, and returns the search's number.
   std::uint32_t Prepare(const Query& query, const SearchPlan& plan, Label none, Label declined);
   void ListBounds(SearchCode& search);
   void WorkOutLeftOut(SearchCode& search);
@@ -75,7 +76,7 @@ class SelectCompiler {
   const Catalog& catalog_;
   ValueCompiler values_;
   const BoundStatement* statement_ = nullptr;
-  // Within a loop over rows: the memos that hold only until the outermost one begins again.
+  // Inside a loop over rows: the memos that are valid only until the outermost loop begins again.
   std::vector<std::uint32_t>* passing_memos_ = nullptr;
 };
 

@@ -14,13 +14,14 @@ bool IsOnRing(const Node& node) {
   return node.kernel == kernels::ShorterWay || node.kernel == kernels::ShorterGap;
 }
 
-// What a FILTER has made of an aggregate's argument.
+// Whether the node is the CASE that FILTER wraps around an aggregate's argument.
 bool IsFiltered(const Node& node) {
   return node.op == Op::kCase && node.args.size() == 3 && node.args[2]->op == Op::kConstant &&
          node.args[2]->constant.is_null();
 }
 
-// Whether it is a float or a comparison that can't fail, and is null only if a register is.
+// Whether the node is a float or a comparison that can't fail, and is null only if a register is
+// null.
 bool FitsStrips(const Node& node, const Catalog& catalog) {
   Spend(16);
   if (node.uniform) return IsFloat(node.lane) && !node.fallible;

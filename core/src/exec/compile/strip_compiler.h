@@ -8,9 +8,9 @@
 
 namespace orrery::internal::vm {
 
-// For a SELECT whose aggregates go to the Totals from `first_totals` on. None unless they are
-// counts and sums of floats that strips can work out. It emits code for what is the same in all
-// rows.
+// For a SELECT whose aggregates go to the Totals from `first_totals` on. Returns nullopt unless
+// they are all counts, or float sums and averages that strips can compute. Emits code for the
+// uniform values.
 std::optional<StripProgram> CompileStrips(const BoundSelect& select, const SearchPlan& plan,
                                           std::uint32_t first_totals, const Catalog& catalog,
                                           Assembler& assembler, ValueCompiler& values);

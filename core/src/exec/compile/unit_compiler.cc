@@ -18,7 +18,8 @@ Binder::Options ForProgram(Binder::Options options, Variables* variables, bool p
   return options;
 }
 
-// The n-th statement of a unit, counting those in blocks. Changing it changes users' simulations.
+// The random salt of a unit's n-th statement, counting those in blocks. Changing it changes users'
+// simulations.
 std::uint64_t PlaceOf(std::uint64_t number) { return Derive(0, number) | 1; }
 
 }  // namespace
@@ -123,7 +124,8 @@ void UnitCompiler::Enter(Span span, std::uint64_t place) {
 
 void UnitCompiler::Statement(const ast::Statement& statement) {
   statement_ = &statement;
-  // A plain statement of a script draws what it would if its variables were parameters.
+  // A plain statement of a script draws the same random numbers as if its variables were
+  // parameters.
   const bool plain = alone() && !statement.Is<ast::If, ast::Repeat, ast::ForEach, ast::Call>();
   Enter(statement.span, plain ? 0 : PlaceOf(statements_));
   ++statements_;
@@ -367,7 +369,7 @@ void UnitCompiler::ForEachEvent(const ast::ForEach& each) {
       loaded);
   assembler_.Emit({steps::Jump}, labels.end);
   assembler_.Place(loaded);
-  // There are never as many rounds as values, so this always jumps.
+  // The round never reaches `end`, which counts the listed values, so this always jumps.
   assembler_.Emit({steps::NextRound, round, end, kNothing, 0, loop}, body);
   assembler_.Place(labels.end);
   assembler_.Emit({steps::Truncate, kNothing, mark});

@@ -13,7 +13,7 @@ namespace orrery::internal::vm {
 
 // What the units of one program share while they are compiled.
 struct Compilation {
-  // The procedure's unit, which joins those that wait if it is new.
+  // The procedure's unit. A new unit is queued in `waiting`.
   Unit& UnitOf(const Routine& procedure, Binder& binder);
 
   const State& state;
@@ -25,14 +25,14 @@ struct Compilation {
   std::size_t node_bytes = 0;
 };
 
-// Binds and compiles the statements of a procedure, or one of a script.
+// Binds and compiles the statements of a procedure, or one statement of a script.
 class UnitCompiler final : Variables {
  public:
   UnitCompiler(Compilation& compilation, Unit& unit, Binder::Options options, Warnings& warnings);
 
   void Procedure(const Routine& procedure);
   void OfScript(const ast::Statement& statement, const ScriptVariables& variables);
-  // Calls a procedure with what the registers that it gives will hold.
+  // Emits a call of the procedure, whose arguments are the program's shared variables.
   void CallFromOutside(const Routine& procedure);
 
  private:
@@ -45,9 +45,9 @@ class UnitCompiler final : Variables {
 
   // The innermost FOR EACH.
   struct Visit {
-    Reg first = kNothing;  // Of its variable.
+    Reg first = kNothing;  // The first register of its variable.
     std::string variable = {};
-    std::string entity = {};  // How a statement names what it visits.
+    std::string entity = {};  // How a statement names the entity being visited.
   };
 
   const Variable& Find(const std::string& name) override;
@@ -56,13 +56,14 @@ class UnitCompiler final : Variables {
 
   void Block(const ast::Block& block);
   void Statement(const ast::Statement& statement);
-  // Makes the statement the one that is bound and compiled, also after its blocks.
+  // Makes a statement the current one for binding and compiling. It is called again after each of
+  // the statement's blocks.
   void Enter(Span span, std::uint64_t place);
-  // Plans what was just bound, and emits what it needs first.
+  // Plans the statement that was just bound, and emits the fetches of its inputs.
   const BoundStatement& Begin(BoundStatement bound);
   std::vector<Reg> Begin(Binder::Values values);
   void Branch(const ast::ExprPtr& condition, bool when, Label target);
-  // Emits the body of a loop, for rounds with a key of their own.
+  // Emits the body of a loop. Each round has its own random key.
   steps::Loop* LoopBody(const ast::Block& body, Loop labels);
 
   void Body(const ast::Let& let);
@@ -73,12 +74,13 @@ class UnitCompiler final : Variables {
   void Body(ast::Jump jump);
   void Body(const ast::Call& call);
   void EmitCall(const Routine& procedure, std::vector<Reg> arguments);
-  // Each register of a variable that the block assigns and that is there before it.
+  // Adds the registers of each variable that the block assigns, and that was declared before the
+  // block.
   void AddAssigned(const ast::Block& block, std::vector<Reg>& registers);
 
   // In unit_statements.cc.
   void Body(const ast::Select& /*select*/) { GiveRows(); }
-  // Of a SELECT, or of the query that a CALL names.
+  // Emits the output of a SELECT, or of the query that a CALL names.
   void GiveRows();
   void Body(const ast::Require& require);
   void Body(const ast::Update& update);
@@ -91,7 +93,7 @@ class UnitCompiler final : Variables {
   void Exchange(const ast::Coverage& coverage);
   void Spawn(const ast::Spawn& spawn, Reg to);
   void WarnIfItCoversAll(const Cover& cover);
-  // Whether the statement is all of its program, and so runs once.
+  // Whether the statement is the whole program, and so runs once.
   bool alone() const { return script_ != nullptr && depth_ == 0; }
 
   Compilation& compilation_;
@@ -104,8 +106,8 @@ class UnitCompiler final : Variables {
   ValueCompiler& values_;
   WriteCompiler writes_;
 
-  std::map<std::string, Variable>
-      variables_;                            // The last of each name; the parser knows the scopes.
+  // The latest variable of each name. The parser has checked the scopes.
+  std::map<std::string, Variable> variables_;
   const ScriptVariables* script_ = nullptr;  // Null in a procedure.
   const ast::Statement* statement_ = nullptr;
   std::uint64_t statements_ = 0;

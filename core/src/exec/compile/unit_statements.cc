@@ -1,5 +1,5 @@
-// The statements that read and write the world, and which way each goes: a row at a time, or in
-// loops over pages.
+// The statements that read and write the world, and whether each runs a row at a time or on the
+// vectorized executor.
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 namespace orrery::internal::vm {
 namespace {
 
-// Whether loops over pages could do it.
+// Whether the vectorized executor could run the UPDATE.
 bool AssignsOnlyItsRows(const ast::Update& update) {
   return std::ranges::all_of(update.assignments, [](const ast::Update::Assignment& assignment) {
     const ast::Expr& root = ast::RootOf(*assignment.target);
@@ -29,7 +29,7 @@ using RegisterTest = absl::FunctionRef<bool(Reg)>;
 bool MayRead(const Node& node, RegisterTest wanted) {
   if (!node.of_variable) return false;
   if (node.op == Node::Op::kVariable) return wanted(node.number);
-  return std::ranges::none_of(node.args, &Node::of_variable) ||  // Then its subquery has one.
+  return std::ranges::none_of(node.args, &Node::of_variable) ||  // Its subquery reads a variable.
          std::ranges::any_of(node.args, [&](const NodePtr& arg) { return MayRead(*arg, wanted); });
 }
 
@@ -42,7 +42,8 @@ bool TiesRowsTo(const Node& where, RegisterTest wanted) {
 }  // namespace
 
 void UnitCompiler::WarnIfItCoversAll(const Cover& cover) {
-  // Registers are given out in order, but those of the script's variables only when they are read.
+  // Registers are allocated in order, so the loop's variables come from `visit_.first` on. Exclude
+  // the script's variables, which get registers only when they are first read.
   const auto is_of_loop = [&](Reg reg) {
     return reg >= visit_.first &&
            std::ranges::none_of(assembler_.program().shared, [&](const auto& one) {

@@ -34,7 +34,7 @@ void ValueCompiler::ForgetSince(std::size_t mark) {
 Reg ValueCompiler::Value(const Node& node) {
   if (node.op == Op::kVariable) return node.number;
   if (!IsSubquery(node)) return Once({&node, 0, 0, 0, 0, 0}, [&] { return Compute(node); });
-  // Each of its columns is a node.
+  // Each of a subquery's columns is a separate node, so cache it by its number.
   return node.column +
          Once({nullptr, node.number, 0, 0, 0, 0}, [&] { return selects_->Subquery(node); });
 }
@@ -104,7 +104,8 @@ Reg ValueCompiler::Load(const Node& node) {
 Reg ValueCompiler::Kernel(const Node& node) {
   std::array<Reg, 3> args = {};
   for (std::size_t i = 0; i < node.args.size(); ++i) args[i] = Value(node.args[i]);
-  // Some take fewer arguments than they could, and a null one has no register of its own.
+  // The key includes the argument count, since an omitted argument and a null one are both
+  // kNothing.
   return Pure(node.lane,
               {steps::ForKernel(node), kNothing, args[0], args[1],
                static_cast<std::int32_t>(args[2]), &node},
@@ -149,7 +150,7 @@ Reg ValueCompiler::Choice(const Node& node) {
   return result;
 }
 
-// What has no step of its own is left to the evaluator, on one row.
+// A node that has no step of its own runs on the evaluator, for one row.
 Reg ValueCompiler::Interpreted(const Node& node) {
   const auto variable = [](Reg number, Lane lane, Span span) {
     return std::make_shared<const Node>(Node{.op = Op::kVariable,
@@ -174,7 +175,7 @@ Reg ValueCompiler::Interpreted(const Node& node) {
 void ValueCompiler::Branch(const Node& condition, bool when, Label target) {
   const auto& args = condition.args;
   if (condition.op == Op::kAnd || condition.op == Op::kOr) {
-    // Whether a term that is true, or one that is not, settles the whole.
+    // The outcome of a term that short-circuits the rest: true for OR, and not true for AND.
     const bool settling = condition.op == Op::kOr;
     if (when == settling) {
       for (const NodePtr& term : args) Branch(*term, when, target);

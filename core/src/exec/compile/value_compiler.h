@@ -12,20 +12,21 @@ namespace orrery::internal::vm {
 
 class SelectCompiler;
 
-// Compiles expressions. A value that the code has worked out on every way to a place is used again
-// there, which holds within a statement, since that reads all before it writes.
+// Compiles expressions. A value that was computed on every path to an instruction is reused there.
+// That is valid within a statement, which does all its reads before it writes.
 class ValueCompiler {
  public:
   using Label = Assembler::Label;
 
-  // What the nodes that read a row get.
+  // The registers that stand for the current row.
   struct Row {
     Reg entity = kNothing;
     Reg index = kNothing;          // `index`, or a subquery's salt.
     std::vector<Reg> groups = {};  // The aggregates.
   };
 
-  // While one exists, code is emitted that may be jumped over. What that works out is forgotten.
+  // For its lifetime, the emitted code may be jumped over. Values computed there are not reused
+  // afterwards.
   class Conditional {
    public:
     explicit Conditional(ValueCompiler& values) : values_(values), mark_(values.order_.size()) {}
@@ -45,21 +46,21 @@ class ValueCompiler {
   const Row& row() const { return row_; }
   Row SwapRow(Row row) { return std::exchange(row_, std::move(row)); }
 
-  // For after a write.
+  // Call this after a write.
   void ForgetAll() { ForgetSince(0); }
 
-  // The register must not be written. It may be a variable's own.
+  // The caller must not write the register, which may be a variable's own.
   Reg Value(const Node& node);
   Reg Value(const NodePtr& node) { return node == nullptr ? kNothing : Value(*node); }
 
-  // Jumps if whether the condition is true is `when`. Only the code that follows may use its
-  // values.
+  // Jumps if `(condition is true) == when`. Only the fall-through code may use the values that this
+  // computes.
   void Branch(const Node& condition, bool when, Label target);
 
-  // Works out now those parts that are the same for all rows, and can't fail.
+  // Computes now the subexpressions that are uniform and can't fail.
   void Hoist(const Node& node);
 
-  // Where an entity's value of a type that is no family is.
+  // The address of an entity's value. The type must not be a family of isotopes.
   Reg Locate(Reg entity, const ComponentType& type);
 
  private:
@@ -67,7 +68,8 @@ class ValueCompiler {
 
   template <class F>
   Reg Once(const Key& key, F emit);
-  // Emits an instruction whose result follows from its operands and from `what`.
+  // Emits an instruction whose result depends only on its operands, `what` and `more`, unless that
+  // result is already in a register.
   Reg Pure(Lane lane, Instruction instruction, std::uint64_t what = 0, std::uint64_t more = 0);
   void ForgetSince(std::size_t mark);
 

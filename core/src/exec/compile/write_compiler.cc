@@ -11,7 +11,7 @@ namespace {
 using Op = Node::Op;
 using Cell = BoundAssignments::Cell;
 
-// The step that stores a value checks it for null itself.
+// Strips a kNotNull, since the step that stores a value checks for null itself.
 const Node& Unchecked(const NodePtr& value) {
   return value->op == Op::kNotNull ? *value->args[0] : *value;
 }
@@ -129,7 +129,7 @@ void WriteCompiler::Cells(const BoundAssignments& update, bool claims) {
     });
   }
 
-  // All lose their old names first, so that two may trade.
+  // Clear all the old names first, so that two entities can swap names.
   const auto names =
       std::ranges::count_if(cells, [](const Cell& cell) { return cell.place->op == Op::kName; });
   for (std::size_t i = 0; names > 1 && i < cells.size(); ++i) {
@@ -151,7 +151,7 @@ void WriteCompiler::Cells(const BoundAssignments& update, bool claims) {
       ++end;
     Store(std::span(cells).subspan(first, end - first), std::span(from).subspan(first), counts);
   }
-  // Last, since the others may have named their entities by these.
+  // Assign variables last, since the other cells may name their entities through them.
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (cells[i].place->op == Op::kVariable) assembler_.Move(cells[i].place->number, from[i].value);
   }
@@ -209,7 +209,8 @@ steps::Change WriteCompiler::Build(const std::vector<Target>& targets, std::span
 
 bool WriteCompiler::Exchange(const BoundExchange& exchange, std::optional<Reg> entity) {
   const std::vector<NodePtr> nodes = NodesOf(exchange.added);
-  // A value is worked out only for an entity that lacks its component.
+  // A value may fail only for an entity that lacks its component, so leave several components with
+  // fallible values to Bulk.
   if (HasLateIsotope(exchange.added) || !exchange.removed_isotopes.empty() ||
       (exchange.added.size() > 1 && std::ranges::any_of(nodes, &Node::fallible)))
     return false;

@@ -7,8 +7,8 @@
 
 namespace orrery::internal::vm {
 
-// Compiles bound writes, of the statement that the SelectCompiler has begun. One that covers many
-// rows lists them with all that it reads, and then writes one after the other.
+// Compiles the writes of the statement that the SelectCompiler has begun. A write that covers many
+// rows first lists them with every value that it reads, and then writes them one by one.
 class WriteCompiler {
  public:
   WriteCompiler(Assembler& assembler, const Catalog& catalog, SelectCompiler& selects)
@@ -19,15 +19,16 @@ class WriteCompiler {
 
   void Assignments(const BoundAssignments& update);
 
-  // These give false, and emit nothing, where only Bulk will do.
-  // Of the entity in that register, where the cover says no more. Else of those that it covers.
+  // These return false, and emit nothing, if the statement needs Bulk. If `entity` is set, its
+  // register holds the only entity to write, and the cover has no other conditions. Otherwise they
+  // write the covered entities.
   bool Exchange(const BoundExchange& exchange, std::optional<Reg> entity);
   bool Destroy(const BoundDestroy& destroy, std::optional<Reg> entity);
   bool Spawn(const BoundStatement& statement, Reg to);
-  // One that covers no rows.
+  // For an EMIT that covers no rows.
   void Emit(const BoundEmit& emit);
 
-  // Leaves the statement to loops over pages. `last` says that nothing follows in the program.
+  // Runs the statement on the vectorized executor. `last` says that nothing follows in the program.
   void Bulk(const BoundStatement& statement, bool last, std::optional<Reg> entity = {},
             Reg spawned = kNothing);
 
@@ -48,12 +49,12 @@ class WriteCompiler {
                       absl::FunctionRef<void(std::span<const Reg>)> each);
 
   void Cells(const BoundAssignments& update, bool claims);
-  // Of one component of one entity, or of one resource.
+  // Stores cells that all belong to one component of one entity, or to one resource.
   void Store(std::span<const BoundAssignments::Cell> cells, std::span<const CellRegisters> from,
              bool counts);
 
   std::vector<Reg> ValuesOf(const std::vector<Target>& targets);
-  // Puts each target's value together from those registers.
+  // Builds each target's value from the registers in `from`.
   steps::Change Build(const std::vector<Target>& targets, std::span<const Reg> from);
 
   Assembler& assembler_;

@@ -62,7 +62,7 @@ void Answers::Add(PairBatch& batch) {
 
 void Answers::Project(PairBatch& batch) {
   constexpr std::size_t kWorthSettling = 4096;
-  // So that few rows are held at a time.
+  // Settle the finished owners early, so that few rows are held at a time.
   if (batch.count > 0 && batch.owners[0] > settled_ && projected_.rows() >= kWorthSettling)
     Settle(batch.owners[0]);
   batch.Keep(
@@ -172,7 +172,7 @@ void Answers::Draw(std::uint32_t owner, std::vector<std::uint32_t>& chosen) cons
   chosen.resize(drawn.has_value() ? 1 : 0);
 }
 
-// As SQL has it: true, or else null if either side has a null, or else false.
+// As in SQL: true if found, or else null if either side has a null, or else false.
 std::uint32_t Answers::Membership(std::uint32_t owner,
                                   const std::vector<std::uint32_t>& chosen) const {
   const Vec& sought = owners_->arguments.back();

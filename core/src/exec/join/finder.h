@@ -1,5 +1,5 @@
-// Finders tell which of a subquery's rows may go with each enclosing row. Rows are numbered in the
-// order of a scan.
+// A finder proposes which of a subquery's rows may match each enclosing row. Rows are numbered in
+// scan order.
 
 #pragma once
 
@@ -19,34 +19,33 @@ namespace orrery::internal {
 // It is safe to use from many threads.
 class Finder {
  public:
-  // Takes an enclosing row and its candidates, which last only for the call. With `within`, they
-  // are all so far inside the plan's ball that no rounding can matter.
+  // Takes an enclosing row and its candidates, which are valid only during the call. If `within` is
+  // set, they are all so far inside the plan's ball that rounding can't matter.
   using Visitor = absl::FunctionRef<void(std::uint32_t owner, std::span<const std::uint32_t> rows,
                                          bool within)>;
 
   struct Request {
-    const Slice& owners;  // For the plan's outer nodes.
+    const Slice& owners;  // The plan's outer nodes are evaluated on this.
     const Flag* wanted;
-    bool in_order;                                            // Whether the candidates must be.
-    absl::FunctionRef<std::span<const std::uint32_t>()> all;  // Gives every row.
-    // If the first few rows that pass may settle an answer. An enclosing row that has very many
+    bool in_order;  // The candidates must be in scan order.
+    absl::FunctionRef<std::span<const std::uint32_t>()> all;  // Returns every row.
+    // Set if the first few passing rows may decide an answer. An enclosing row that has very many
     // candidates may then get them in portions, in order, for as long as this returns true.
     std::optional<absl::FunctionRef<bool(std::uint32_t owner)>> wants_more = {};
   };
 
   virtual ~Finder() = default;
 
-  // Visits the wanted rows in order. Returns false, before it visits any, if a key can't be worked
-  // out; a loop then tells whether any row needs it.
+  // Visits the wanted enclosing rows in order. Returns false, before visiting any, if computing a
+  // key fails. The caller then uses a nested loop, which fails only if some row needs that key.
   virtual bool Find(const Request& request, Evaluator& evaluator, Visitor visit) const = 0;
 };
 
-// Fails if a key can't be worked out. The plan must outlive it.
+// Fails if computing a key fails. The plan must outlive the finder.
 std::unique_ptr<Finder> MakeHashFinder(const JoinPlan& plan, const std::vector<Piece>& pieces,
                                        Evaluator& evaluator);
 
-// Runs `work`, and says whether it went without an error that comes of a row's values. Any other
-// passes through.
+// Runs `work`, and returns false if it fails because of a row's values. Any other error propagates.
 bool TryRows(absl::FunctionRef<void()> work);
 
 }  // namespace orrery::internal

@@ -9,10 +9,10 @@
 namespace orrery::internal {
 namespace {
 
-// That of a row with a null or a NaN, which equals nothing.
+// The hash of a row with a null or a NaN, which equals nothing.
 constexpr std::uint64_t kNoHash = 0;
 
-// Equal integers of either sign have the same bits.
+// An i64 and a u64 that are equal have the same bits.
 template <class T>
 std::uint64_t BitsOf(T value) {
   if constexpr (std::is_same_v<T, std::string_view>) {
@@ -52,7 +52,8 @@ class HashFinder final : public Finder {
     for (std::uint32_t row = 0; row < count; ++row) {
       if (hashes[row] != kNoHash) rows_[starts_[(hashes[row] >> 1 & mask_) + 1]++] = row;
     }
-    // So that the rows of one key lie together, even where a rare key shares a common one's bucket.
+    // Sort each bucket by hash, so that one key's rows are contiguous even if a rare key shares a
+    // common key's bucket.
     const auto before = [&](std::uint32_t a, std::uint32_t b) {
       return std::pair(hashes[a], a) < std::pair(hashes[b], b);
     };
@@ -103,7 +104,7 @@ class HashFinder final : public Finder {
   const std::vector<JoinPlan::Key>& keys_;
   MemoryCharge memory_;
   std::size_t mask_ = 0;
-  std::vector<std::uint32_t> starts_;  // Of each bucket, in the next two.
+  std::vector<std::uint32_t> starts_;  // Where each bucket starts in rows_ and hashes_.
   std::vector<std::uint32_t> rows_;
   std::vector<std::uint64_t> hashes_;
 };

@@ -7,8 +7,8 @@
 
 namespace orrery::internal {
 
-// For a large array that will be read at random, before it is first written. With small pages, most
-// such reads would also miss the TLB.
+// Call this on a large array that will be read at random, before it is first written. With small
+// pages, most such reads would also miss the TLB.
 template <class T>
 void PreferHugePages([[maybe_unused]] T* array, [[maybe_unused]] std::size_t count) {
 #ifdef MADV_HUGEPAGE

@@ -13,8 +13,8 @@ namespace {
 
 using Op = Node::Op;
 
-// Puts a kInner in place of each part that reads only the subquery's row. One that can fail is
-// left to be worked out for the pairs that need it.
+// Replaces each subexpression that reads only the subquery's row by a kInner. A subexpression that
+// can fail stays, so that it is computed only for the pairs that need it.
 void Lower(NodePtr& node, std::vector<NodePtr>& leaves) {
   constexpr std::size_t kMostCompared = 64;
   if (node == nullptr || !node->of_row) return;

@@ -10,7 +10,8 @@ namespace orrery::internal {
 // A subquery's own rows that pass the plan's inner terms.
 std::vector<Piece> InnerPieces(const BoundSubquery& subquery, Evaluator& evaluator);
 
-// What a join takes of those rows once for the statement: the values that it needs, and an index.
+// What a join precomputes from the subquery's rows, once for the statement: the values that it
+// needs, and an index.
 class InnerRows {
  public:
   // Rewrites the SELECT and the terms to read those values.
@@ -22,7 +23,7 @@ class InnerRows {
   // For Pairs::inner.
   std::span<const Series> values() const { return values_; }
 
-  // Null for a loop.
+  // Null for a nested loop.
   const Finder* finder() const { return finder_.get(); }
 
  private:

@@ -18,7 +18,7 @@ namespace {
 
 using Use = BoundSubquery::Use;
 
-// Unlike AppendKey, it tells 0 from -0.
+// Unlike AppendKey, this distinguishes 0 from -0.
 void AppendExactly(Lane lane, const Vec& values, std::size_t row, std::string& key) {
   if (IsText(lane) || values.IsNull(row)) return AppendKey(lane, values, row, key);
   WithLane(lane, [&]<class T>() {
@@ -28,7 +28,7 @@ void AppendExactly(Lane lane, const Vec& values, std::size_t row, std::string& k
 
 class Join final : public Correlation {
  public:
-  // Without pieces, it finds its rows in what the world keeps.
+  // If `pieces` is null, the join finds its rows with a Prober.
   Join(const BoundSubquery& subquery, const std::vector<Piece>* pieces,
        const Environment& environment)
       : plan_(*subquery.join), query_{subquery.select, subquery.use, subquery.span} {
@@ -67,7 +67,8 @@ class Join final : public Correlation {
             Derive(entities.as<Entity>()[i].bits(), evaluator.DrawIndex(slice, i)));
     }
 
-    // Each of its columns is a node, and they ask the same one after the other.
+    // Each of the subquery's columns is a node, and they ask the same question in turn, so reuse
+    // the last answers.
     const bool several = query_.use == Use::kValue && query_.select.values.size() > 1;
     if (std::string question = several ? QuestionOf(node, owners) : "";
         question.empty() || question != desk.question) {
@@ -91,14 +92,15 @@ class Join final : public Correlation {
 
     Evaluator evaluator;
     Answers answers;
-    std::string question;  // That `answers` are for.
-    // Where many owners ask the same, as those of one team do, its answer is worked out once.
+    std::string question;  // The question that `answers` belongs to.
+    // Caches answers by their arguments, since many owners may ask the same, as the members of a
+    // team do.
     absl::flat_hash_map<std::string, std::uint32_t> known;
     MemoryCharge memory;
     PairBatch batch;
     Prober::Lists lists;
-    Series entities;         // Of the batch, if a prober finds them.
-    bool all_within = true;  // Of the batch, as the finder says.
+    Series entities;         // The batch's entities, if a prober finds them.
+    bool all_within = true;  // The finder said `within` for every pair in the batch.
   };
 
   bool NeedsOrder() const {
@@ -138,7 +140,7 @@ class Join final : public Correlation {
     const std::vector<Flag> open = PassOuterTerms(owners, desk.evaluator);
     desk.answers.Begin(owners, desk.known.empty());
     desk.batch.count = 0;
-    absl::flat_hash_map<std::string, std::uint32_t> askers;  // The first with each key.
+    absl::flat_hash_map<std::string, std::uint32_t> askers;  // The first owner with each key.
     std::vector<std::pair<std::uint32_t, std::uint32_t>> repeaters;
     // Whether the answer is known, or will be once an earlier owner has its own.
     const auto recall = [&](std::uint32_t owner) {
@@ -207,7 +209,7 @@ class Join final : public Correlation {
     }
   }
 
-  // The wanted owners for which a row may pass at all.
+  // The wanted owners that pass the plan's outer terms. No row can match the others.
   std::vector<Flag> PassOuterTerms(const Owners& owners, Evaluator& evaluator) const {
     std::vector<Flag> open = owners.wanted;
     const Pairs themselves{owners.arguments, Counting()};
@@ -236,8 +238,8 @@ class Join final : public Correlation {
     desk.batch.count = 0;
   }
 
-  // A pair fails only if its owner's answer was still open. Otherwise an error would depend on
-  // where a batch ends, and so on which thread has remembered what.
+  // Retries a failed batch pair by pair, and skips the owners that already have their answer.
+  // Otherwise an error would depend on where a batch ends, and so on what each thread has cached.
   static void FlushOneByOne(Desk& desk, absl::FunctionRef<void()> narrow) {
     PairBatch& batch = desk.batch;
     for (std::size_t i = 0, count = batch.count; i < count; ++i) {
@@ -255,11 +257,12 @@ class Join final : public Correlation {
   Subquery query_;
   bool in_order_ = true;
   std::optional<InnerRows> rows_;
-  std::optional<Prober> prober_;    // Instead.
-  std::vector<NodePtr> unsettled_;  // The terms that are left to try on rows that are `within`.
+  std::optional<Prober> prober_;    // Instead of rows_.
+  std::vector<NodePtr> unsettled_;  // The terms left to test on rows that are `within`.
 };
 
-// A tally, and a join for the slices that it can't serve, which is made when the first one comes.
+// A tally, with a join as the fallback for the slices that it can't serve. The join is built on
+// first use.
 class TallyOrJoin final : public Correlation {
  public:
   TallyOrJoin(const BoundSubquery& subquery, std::vector<Piece> pieces,
@@ -280,7 +283,7 @@ class TallyOrJoin final : public Correlation {
   const BoundSubquery& subquery_;
   const std::vector<Piece> pieces_;
   const std::unique_ptr<const Tally> tally_;
-  mutable std::mutex mutex_;  // Guards the making of join_.
+  mutable std::mutex mutex_;  // Guards the construction of join_.
   mutable std::optional<Join> join_;
 };
 

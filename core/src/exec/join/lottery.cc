@@ -39,7 +39,7 @@ std::optional<LotteryTerms> SortTerms(const BoundSelect& select) {
   return terms.whole && !select.values.back()->of_outer ? std::optional(sorted) : std::nullopt;
 }
 
-// False if a part is null or NaN, which equal nothing.
+// Concatenates a row's key. Returns false if a part is null or NaN, which equal nothing.
 bool JoinKey(const std::vector<JoinPlan::Key>& keys, const std::vector<Vec>& values,
              std::size_t row, std::string& key) {
   key.clear();
@@ -107,7 +107,7 @@ class PickSampler final : public Correlation {
   struct List {
     std::vector<Entity> entities;
     std::vector<double> weights;
-    std::vector<Wide> totals;  // Up to and with each entity.
+    std::vector<Wide> totals;  // Running totals of the weights, inclusive.
   };
 
   void Enter(const BoundSelect& select, const Slice& slice, Evaluator& evaluator) {
@@ -186,13 +186,14 @@ class PickSampler final : public Correlation {
   const LotteryTerms terms_;
   const bool weighted_;
 
-  // If every row of some archetypes takes part, they need no list.
+  // If the pick is among all rows of some archetypes, it draws from these, and needs no list.
   ArchetypeList archetypes_;
   std::vector<std::uint64_t> ends_;
   absl::flat_hash_map<ArchetypeId, std::uint64_t> firsts_;
 
   absl::flat_hash_map<std::string, List> lists_;
-  absl::flat_hash_map<std::uint32_t, std::uint32_t> places_;  // In its list, by an entity's index.
+  // By an entity's index: its position in its list.
+  absl::flat_hash_map<std::uint32_t, std::uint32_t> places_;
   MemoryCharge memory_;
 };
 

@@ -1,5 +1,5 @@
-// A pick whose rows can be listed once for the statement: one list, or one for each key. A draw
-// then costs a logarithm at most. Any other pick is a Join.
+// A lottery is a pick whose rows can be listed once for the statement: in one list, or in one for
+// each key. A draw then takes at most logarithmic time. Any other pick is a Join.
 
 #pragma once
 

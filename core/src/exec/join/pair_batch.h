@@ -9,7 +9,7 @@
 
 namespace orrery::internal {
 
-// A slice of the rows around a subquery.
+// A slice of a subquery's enclosing rows.
 struct Owners {
   std::size_t count = 0;
   std::vector<Vec> arguments = {};
@@ -17,16 +17,16 @@ struct Owners {
   std::vector<std::uint64_t> salts = {};  // For random numbers, if the subquery draws any.
 };
 
-// 0, 1, 2 and so on, for a slice: the owners of pairs that are the owners themselves.
+// 0, 1, 2 and so on, for a slice. As Pairs::owners, it pairs each owner with itself.
 const std::uint32_t* Counting();
 
 // Up to a slice of a subquery's rows or groups, each with its owner, in the order of the owners.
 class PairBatch {
  public:
-  // It lasts until the batch changes.
+  // The slice is valid until the batch changes.
   Slice AsSlice(const Owners& all);
 
-  // Leaves only the pairs for which a condition, which may be null, is true.
+  // Keeps only the pairs for which the condition is true. A null `condition` keeps all.
   void Narrow(const NodePtr& condition, const Owners& all, Evaluator& evaluator);
 
   template <class F>
@@ -41,9 +41,9 @@ class PairBatch {
     count = kept;
   }
 
-  std::span<const Series> inner;                // The rows are of these,
-  const std::vector<Column>* groups = nullptr;  // or of these, and then lie close together.
-  std::span<const std::uint32_t> group_owners;  // For all of those, if an owner may have several.
+  std::span<const Series> inner;                // `rows` indexes either these series,
+  const std::vector<Column>* groups = nullptr;  // or these groups, and then spans a short range.
+  std::span<const std::uint32_t> group_owners;  // Each group's owner, if an owner may have several.
   std::size_t count = 0;
   std::array<std::uint32_t, kSliceRows> rows;
   std::array<std::uint32_t, kSliceRows> owners;

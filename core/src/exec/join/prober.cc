@@ -28,7 +28,7 @@ void Prober::Find(const Finder::Request& request, Evaluator& evaluator, Lists& l
              TryRows([&] { keys = KeysOf(request, evaluator); })) {
     return FindByKeys(request, keys, lists, visit);
   }
-  // A loop tells whether any row needs what failed.
+  // A key failed. Fall back to a nested loop, which fails only if some row needs that key.
   if (!lists.all.has_value()) {
     const std::vector<Entity> entities = SelectEntities(state_, predicate_);
     lists.memory.Add(entities.size() * sizeof(std::uint32_t));
@@ -82,7 +82,7 @@ void Prober::Collect(std::uint64_t key, Indices& found) const {
 void Prober::FindByKeys(const Finder::Request& request,
                         std::span<const std::optional<std::uint64_t>> keys, Lists& lists,
                         Finder::Visitor visit) const {
-  // No entity is on two lists, so those that are kept are no longer than the world.
+  // No entity is on two lists, so the cached lists together are no larger than the world.
   constexpr std::size_t kWorthKeeping = 16;
   Indices found;
   for (std::uint32_t owner = 0; owner < request.owners.count; ++owner) {
@@ -118,7 +118,7 @@ bool Prober::FindByWalks(const Finder::Request& request, Evaluator& evaluator,
   Indices found;
   for (std::uint32_t owner = 0; owner < owners.count; ++owner) {
     if (request.wanted[owner] == 0) continue;
-    // If any row may settle the answer, it walks further each time that none has.
+    // If any one row may decide the answer, walk in growing portions until one does.
     constexpr std::size_t kFirstLinks = 8;
     constexpr std::size_t kGrowth = 4;
     const bool in_portions = request.wants_more.has_value() && !request.in_order;

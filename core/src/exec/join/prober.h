@@ -9,9 +9,9 @@
 
 namespace orrery::internal {
 
-// A finder that builds nothing: it asks an index of the world, or follows refs. Its rows are
-// entities' indices, in the order of a scan, and are `within` unless it had to give all. It is safe
-// to use from many threads.
+// A finder that builds nothing: it queries one of the world's indexes, or follows refs. Its rows
+// are entity indices, in scan order. They are `within`, unless it had to fall back to all rows. It
+// is safe to use from many threads.
 class Prober {
  public:
   // What one thread keeps between calls.
@@ -21,7 +21,7 @@ class Prober {
     MemoryCharge memory;
   };
 
-  // All three must outlive it.
+  // All three arguments must outlive the prober.
   Prober(const JoinPlan::Probing& probing, const Predicate& predicate, const State& state);
 
   void Find(const Finder::Request& request, Evaluator& evaluator, Lists& lists,
@@ -37,17 +37,18 @@ class Prober {
   void FindByKeys(const Finder::Request& request,
                   std::span<const std::optional<std::uint64_t>> keys, Lists& lists,
                   Finder::Visitor visit) const;
-  // False, before it visits any, if a start or a number of hops can't be worked out.
+  // Returns false, before visiting any owner, if computing a start or a hop limit fails.
   bool FindByWalks(const Finder::Request& request, Evaluator& evaluator,
                    Finder::Visitor visit) const;
 
-  // Leaves those that the subquery covers, in the order of a scan.
+  // Keeps the entities that the subquery covers, and sorts them into scan order.
   void Sift(Indices& found) const;
 
   const JoinPlan::Probing& probing_;
   const Predicate& predicate_;
   const State& state_;
-  absl::flat_hash_map<ArchetypeId, std::uint32_t> ranks_;  // Of those that may match.
+  // The scan order of the archetypes that may match.
+  absl::flat_hash_map<ArchetypeId, std::uint32_t> ranks_;
 };
 
 }  // namespace orrery::internal

@@ -74,7 +74,7 @@ ORRERY_STEP(ForgetMemos) {
   return Go(at, r, m);
 }
 
-// A procedure has its own registers. Only if it is under way already are they set aside.
+// A procedure has its own registers. They are saved on the stack only for a recursive call.
 ORRERY_STEP(Call) {
   const CallSite& call = at->Detail<CallSite>();
   const Unit& unit = *call.unit;
@@ -106,7 +106,7 @@ ORRERY_STEP(Return) {
   if (--space.calls[frame.unit->number] > 0) {
     std::size_t from = frame.stack;
     for (const Reg local : frame.unit->locals) m.Assign(local, space.stack[from++]);
-    // Their results were among those.
+    // The restored registers included the memos' results, so invalidate the memos.
     std::fill(space.memos.begin(), space.memos.end(), false);
   }
   space.stack.Truncate(frame.stack);
@@ -170,7 +170,8 @@ ORRERY_STEP(MarkWorlds) {
 }
 
 ORRERY_STEP(KeepWorld) {
-  // The undo log's records hold addresses, which a copy of the state would make stale.
+  // Switch the undo log to a copy first: its records hold addresses, which copying the state would
+  // make stale.
   m.BeginWrite(at).store().undo.CopyState();
   Spend(64 * m.state().archetypes.size());
   m.worlds().resize(r[at->a].bits);

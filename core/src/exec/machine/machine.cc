@@ -194,7 +194,7 @@ Transaction& Machine::BeginWrite(Address at) {
   Spend(64);
   Transaction& transaction = *effects_.transaction;
   UndoLog& undo = transaction.store().undo;
-  // Past this, copies of the pages cost less than a record of each write.
+  // Past this many writes, copying the pages costs less than an undo record for each write.
   if (undo.recording() && std::max(++recorded_writes_, most_rounds_) >
                               16 + state_.archetypes.size() + state_.entities.alive() / 64)
     undo.CopyState();

@@ -24,18 +24,18 @@ namespace orrery::internal::vm {
 
 // The memory of a run. A program keeps one for its next run, which then allocates nothing.
 struct Workspace {
-  // A call that is under way.
+  // An active call.
   struct Frame {
     const Unit* unit;
     Address back;
-    std::size_t stack;  // How high it was before.
+    std::size_t stack;  // The stack's height before the call.
     std::size_t worlds;
   };
 
-  // Where a component's new value is put together.
+  // Where a component's new value is built.
   struct Scratch {
     Page value;
-    ComponentId component = ComponentId::kNone;  // Of which it is, or was last.
+    ComponentId component = ComponentId::kNone;  // The type that it holds, or last held.
   };
 
   explicit Workspace(const Program& program);
@@ -43,29 +43,29 @@ struct Workspace {
   std::size_t bytes() const;
 
   std::vector<Register> registers;
-  std::vector<std::string> texts;  // By register, if any holds text.
+  std::vector<std::string> texts;  // By register. Empty if no register holds text.
   PageCache pages;
   ValueStack stack;
   std::vector<Frame> frames;
-  std::vector<std::uint32_t> calls;  // By unit: how many are under way.
+  std::vector<std::uint32_t> calls;  // By unit: how many calls are active.
   std::vector<std::unique_ptr<Search>> searches;
-  std::vector<Search*> watching;  // Those that have had an index in this run.
-  std::vector<bool> memos;        // Whether each still holds.
+  std::vector<Search*> watching;  // The searches that have had an index in this run.
+  std::vector<bool> memos;        // Whether each memoized result is still valid.
   std::vector<Totals> totals;
   std::vector<Statistic> statistics;
   std::vector<Strip> strips;
   std::vector<Scratch> scratches;
-  std::vector<Entity> affected;                               // By a cascade.
+  std::vector<Entity> affected;  // The entities that a cascade changed.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> keys;  // For sorting.
   std::vector<std::uint32_t> places;
 };
 
-// What a run may do, and what comes of it.
+// What a run may do, and its outcome.
 struct Effects {
-  Transaction* transaction = nullptr;  // Null if it only reads.
-  bool ends_commit = false;            // Nothing can fail after it.
-  bool recurs = false;                 // It is a system's, and so likely to run again soon.
-  std::optional<absl::FunctionRef<void(Table)>> emit = {};  // Without it, no SELECT runs.
+  Transaction* transaction = nullptr;  // Null if the program only reads.
+  bool ends_commit = false;            // Nothing can fail after this run.
+  bool recurs = false;  // The program is a system's, and so likely to run again soon.
+  std::optional<absl::FunctionRef<void(Table)>> emit = {};  // If unset, no SELECT runs.
   std::vector<Entity>* spawned = nullptr;
   std::uint64_t touched = 0;
   bool returned = false;  // RETURN has ended the script or the system.
@@ -80,7 +80,7 @@ class Machine {
   Machine& operator=(const Machine&) = delete;
   ~Machine();
 
-  // Errors say in which procedure and for which agent they came, and point at the place.
+  // An error names the procedure and the agent that it occurred in, and points into the source.
   void Run();
 
   // The value must be null, or of the register's lane.
@@ -101,16 +101,16 @@ class Machine {
   // Runs code that ends in a Stop.
   void RunFrom(std::uint32_t entry) { RunFrom(&program_.code[entry]); }
 
-  // Due before a step does anything that may fail.
+  // A step must call this before it does anything that may fail.
   void Enter(Address at) { current_ = at; }
-  // One for the statement that was entered last.
+  // An evaluator for the statement that was entered last.
   Evaluator& evaluator();
   const Source& source() const { return SiteOf(current_).unit->source; }
-  // Until it is set to null, an error that comes of values makes the run go on there.
+  // Until the handler is set to null, an error caused by values makes the run continue there.
   void set_handler(Address handler) { handler_ = handler; }
 
   void SetText(Reg to, std::string_view text);
-  // Takes a register of the same lane, or a value of the stack.
+  // `value` is a register of the same lane, or a value on the stack.
   void Assign(Reg to, const Register& value) {
     IsText(program_.lanes[to]) && !value.null ? SetText(to, value.As<std::string_view>())
                                               : registers()[to].Copy(value);
@@ -118,10 +118,10 @@ class Machine {
   void SetRow(Reg to, const Vec& values);
   void FetchInput(std::uint32_t slot);
 
-  // Of the longest loop that has begun.
+  // The round count of the longest loop that has begun.
   std::uint64_t most_rounds() const { return most_rounds_; }
   void ExpectRounds(std::uint64_t rounds) { most_rounds_ = std::max(most_rounds_, rounds); }
-  // The worlds as they were when the rounds of some REPEATs began.
+  // Copies of the state from the start of the current round of each REPEAT … UNTIL UNCHANGED.
   std::vector<std::unique_ptr<const State>>& worlds() { return worlds_; }
   // Which cells a statement has written, and whether it added to them.
   using Claims =
@@ -129,19 +129,19 @@ class Machine {
                           bool>;
   Claims& claims() { return claims_; }
 
-  // Counts what its searches and statistics take against the memory limit.
+  // Charges the memory of the searches and statistics against the limit.
   void Account();
 
-  // A write that goes through the transaction stands between these two.
+  // Every write through the transaction must be between these two calls.
   Transaction& BeginWrite(Address at);
   void EndWrite();
 
-  // Whether the versions of pages will tell of every change.
+  // Whether page versions will reveal every change before the next run.
   bool CanKeepIndexes() const { return effects_.recurs && !state_.lent; }
 
-  // Indexes and kept results learn of writes through these.
+  // These report writes to the indexes and the memoized results.
   void Watch(Search& search);
-  // For a living entity that has been in no other archetype since it was last noted.
+  // The entity must be alive, and must not have changed archetype since it was last noted.
   void NoteWrite(Entity entity, ComponentMask written) {
     written_ |= written;
     if ((watched_ & written) != 0) Touch(entity, written);
@@ -182,7 +182,7 @@ class Machine {
   std::vector<std::unique_ptr<const State>> worlds_;
   Claims claims_;
 
-  ComponentMask written_ = 0;  // Since results were last forgotten.
+  ComponentMask written_ = 0;  // Since the last ForgetResults.
   ComponentMask watched_ = 0;
   std::uint64_t recorded_writes_ = 0;
   std::uint64_t page_changes_ = 0;

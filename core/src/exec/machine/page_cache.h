@@ -8,28 +8,28 @@
 
 namespace orrery::internal::vm {
 
-// Remembers where the last few pages of some components are, so that a field is two steps from its
-// entity's slot. Each component has a place, by which it is asked for.
+// Caches the addresses of a few recent pages of some components, so that a field is two loads from
+// its entity's slot. Each component has a place in the cache, which is its key.
 class PageCache {
  public:
   struct Page {
     std::uint64_t tag = 0;
     std::byte* data = nullptr;  // Null if the chunk's entities lack the component.
     std::uint32_t stride = 0;
-    bool writable = false;  // A write needs no more than a store.
+    bool writable = false;  // A plain store is enough to write it.
 
     std::byte* Cell(Location location) const { return data + std::size_t{location.row()} * stride; }
   };
 
   explicit PageCache(std::size_t places) : pages_(places * kWays) {}
 
-  // Null if it isn't known.
+  // Returns null on a cache miss.
   [[gnu::always_inline]] Page* Find(std::uint32_t place, Location location) {
     Page& page = At(place, location);
     return page.tag == (generation_ | location.chunk()) ? &page : nullptr;
   }
 
-  // The component has table storage. A resource is at no location.
+  // The component must have table storage. For a resource, pass a null location.
   Page& Fetch(std::uint32_t place, Location location, const State& state, ComponentId component) {
     Page& page = At(place, location) = {generation_ | location.chunk()};
     if (!location) {
@@ -46,7 +46,7 @@ class PageCache {
     return page;
   }
 
-  // Due when any page has moved, or has come to be shared.
+  // Call this when any page has moved or become shared.
   void Forget() { generation_ += Location::kMaxChunks; }
 
  private:

@@ -1,8 +1,8 @@
 // Code that works on one row at a time: a flat list of instructions over registers.
 //
-// An instruction's step does its work and then calls the next one's, which compilers make a jump. A
-// step that goes anywhere else returns that place to Machine::Run. So does one in every few dozen,
-// and the stack stays shallow even without that optimisation.
+// An instruction's step does its work and then tail-calls the next step, which compilers turn into
+// a jump. A step that branches returns its target to Machine::Run instead. So does one instruction
+// in every few dozen, so the stack stays shallow even without that optimisation.
 
 #pragma once
 
@@ -29,7 +29,7 @@ using Address = const Instruction*;
 using Step = Address (*)(Address at, Register* registers, Machine& machine);
 using Reg = std::uint32_t;  // The number of a register.
 
-// It is always null, and zero.
+// The register that is always null, and zero.
 inline constexpr Reg kNothing = 0;
 
 // steps.h says what each step takes.
@@ -47,7 +47,7 @@ struct Instruction {
   }
 };
 
-// A bit for each component, which others share.
+// A bit for each component. Several components may share a bit.
 using ComponentMask = std::uint64_t;
 inline constexpr ComponentMask kAllComponents = -1;
 constexpr ComponentMask MaskOf(ComponentId id) {
@@ -56,14 +56,14 @@ constexpr ComponentMask MaskOf(ComponentId id) {
 
 // A procedure, or the statement that the program is for.
 struct Unit {
-  std::string name;  // Of a procedure.
+  std::string name;  // Empty unless it is a procedure.
   Source source;
-  std::shared_ptr<const ast::Script> body = {};  // Keeps a procedure's source.
+  std::shared_ptr<const ast::Script> body = {};  // Keeps a procedure's source alive.
   std::uint32_t number = 0;
   std::uint32_t entry = 0;
-  Reg key = kNothing;  // Of its random numbers.
+  Reg key = kNothing;  // Holds its random key.
   std::vector<Reg> arguments = {};
-  std::vector<Reg> locals = {};  // All that a call must set aside while another is under way.
+  std::vector<Reg> locals = {};  // The registers that a recursive call must save.
 };
 
 // The statement that an instruction belongs to.
@@ -81,7 +81,7 @@ struct SearchCode {
     Reg centre;
   };
 
-  // A bound on a whole number: centre + limit, or below, centre + sign * limit.
+  // A bound on an integer. The upper end is centre + limit, and the lower is centre + sign * limit.
   struct WholeBound {
     std::uint32_t dimension;
     Reg limit;
@@ -94,9 +94,9 @@ struct SearchCode {
   const BoundSelect* select;
   SearchPlan plan;
   std::uint32_t site;
-  bool in_order = true;                   // Its rows must come as a scan's do.
-  ComponentMask reads = 0;                // What an index of it follows from.
-  std::vector<ComponentId> columns = {};  // The same, if their pages tell whether it has changed.
+  bool in_order = true;                   // The rows must come in scan order.
+  ComponentMask reads = 0;                // The components that its index depends on.
+  std::vector<ComponentId> columns = {};  // The same, if their page versions reveal every change.
 
   // The values of the plan's outer nodes.
   Reg handle = kNothing;
@@ -104,25 +104,25 @@ struct SearchCode {
   std::vector<std::vector<Bound>> bounds = {};
   std::vector<Reg> periods = {};
   std::vector<Reg> settings = {};
-  std::vector<WholeBound> whole_bounds = {};  // Of the dimensions that need no conversion.
+  std::vector<WholeBound> whole_bounds = {};  // For the dimensions that need no conversion.
   std::vector<std::uint32_t> other_dimensions = {};
-  std::vector<Reg> left_out = {};  // For a count, the inner values of `other_than`, or none.
+  std::vector<Reg> left_out = {};  // For a count: the inner values of `other_than`. May be empty.
 
-  // Code that takes an entity in `row`, and ends with `passed` and the inner values.
+  // The code at `entry` takes an entity in `row`, and sets `passed` and `inner`.
   std::uint32_t entry = 0;
   Reg row = kNothing;
   Reg passed = kNothing;
-  std::vector<NodePtr> inner_nodes = {};  // The dimensions', then any inner reach or weight.
+  std::vector<NodePtr> inner_nodes = {};  // One for each dimension, then any inner reach or weight.
   std::vector<Reg> inner = {};
 };
 
-// It is immutable but for its spare workspace, and so safe to use from many threads.
+// A program is immutable except for its spare workspace, and so safe to use from many threads.
 struct Program {
   // A variable of the script.
   struct Shared {
     std::string name;
     Variable variable;
-    bool declared;  // By this statement. Otherwise it has a value already.
+    bool declared;  // This statement declares it. Otherwise it has a value already.
   };
 
   Program() = default;
@@ -136,13 +136,13 @@ struct Program {
   std::deque<Unit> units;
 
   std::vector<Lane> lanes;               // By register.
-  std::vector<Register> initial;         // The constants are set.
-  std::vector<std::vector<Reg>> inputs;  // By slot: the registers that have it, each in its lane.
+  std::vector<Register> initial;         // Initial registers, with the constants set.
+  std::vector<std::vector<Reg>> inputs;  // By slot: the registers that hold it, one for each lane.
   std::vector<Shared> shared;
 
   std::deque<SearchCode> searches;
   std::vector<ComponentId> paged;    // The components that have a place in a PageCache.
-  std::vector<ComponentMask> memos;  // What each kept result of a subquery follows from.
+  std::vector<ComponentMask> memos;  // The components that each memoized subquery depends on.
   std::uint32_t totals = 0;
   std::uint32_t statistics = 0;
   std::uint32_t scratches = 0;

@@ -1,4 +1,4 @@
-// Steps that find, list, sort and add up rows.
+// Steps that find, list, sort and aggregate rows.
 
 #include <algorithm>
 #include <numeric>
@@ -16,12 +16,12 @@ namespace {
 
 constexpr std::uint64_t kAllRows = -1;
 
-// Of an OFFSET or a LIMIT, which is not negative.
+// The value of an OFFSET or a LIMIT, which must not be negative.
 std::uint64_t CountIn(const Register& count, std::uint64_t if_null) {
   return count.null ? if_null : count.bits;
 }
 
-// Makes the environment ready for loops over pages, and lets go of what they took.
+// Prepares the environment for the vectorized executor, and frees its subquery results afterwards.
 class Bulkwise {
  public:
   Bulkwise(Address at, Machine& machine) : machine_(machine) {
@@ -39,7 +39,8 @@ class Bulkwise {
   ~Bulkwise() {
     machine_.environment().subqueries.clear();
     machine_.environment().salt = 0;
-    // A grid may now know pages by their versions.
+    // A grid may have given pages versions, which the next write must clear, so drop the cached
+    // pages.
     machine_.pages().Forget();
   }
 
@@ -82,7 +83,7 @@ int CompareRows(const List& list, const Register* a, const Register* b) {
   return 0;
 }
 
-// Leaves these rows of the list at `mark`, in this order.
+// Keeps only `rows` of the list at `mark`, in that order.
 void Reorder(ValueStack& stack, std::size_t mark, std::size_t width,
              std::span<const std::uint32_t> rows) {
   Register* const sorted = stack.Extend(rows.size() * width);
@@ -246,7 +247,8 @@ ORRERY_STEP(Arrange) {
   return at + 1;
 }
 
-// The keys are spread evenly, so their top bits nearly sort them.
+// The keys are uniform, so a counting sort on their top bits nearly sorts them. An insertion sort
+// finishes the job.
 ORRERY_STEP(Shuffle) {
   const Node& random = at->Detail<Node>();
   Workspace& space = m.space();

@@ -25,7 +25,7 @@ bool Search::Find(Machine& machine) {
   rows_.Update(state);
   end_ = found_.data();
   if (plan.other_than != nullptr && registers[code_.other_than].null) {
-    // Nothing differs from null.
+    // `id != NULL` is never true, so no row matches.
   } else if (plan.source == Origin::kHandle) {
     const Entity entity = registers[code_.handle].As<Entity>();
     Sift(state, {&entity, 1});
@@ -62,14 +62,14 @@ void Search::Grow(std::size_t rows) {
 }
 
 bool Search::Scan(const State& state) {
-  // Starting a loop over pages costs about as much as so many rows one at a time.
+  // Starting the vectorized executor costs about as much as visiting this many rows one at a time.
   constexpr std::uint64_t kWorthPages = 128;
   const BoundSelect& select = *code_.select;
   const SearchPlan& plan = code_.plan;
   const std::uint64_t rows = rows_.MostRows(state);
   const bool lists_all = select.cover.where == nullptr && !select.grouped &&
                          select.limit == nullptr && !rows_.predicate().by_row();
-  // The terms of an index are tried out of their order, so they must not fail.
+  // Also decline if a term of the index can fail, since those terms are tested out of order.
   if ((rows > kWorthPages && !lists_all) || std::ranges::any_of(plan.settled, &Node::fallible))
     return false;
   MakeRoom(rows);
@@ -92,7 +92,8 @@ void Search::Sift(const State& state, std::span<const Entity> entities) {
   }
 }
 
-// A few are ranked by counting those before each, which needs no branch.
+// Sorts the found rows into scan order. If there are few, ranks each by counting the smaller keys,
+// which needs no branch.
 void Search::Sort(const State& state) {
   constexpr std::size_t kFew = 128;
   constexpr std::size_t kAtOnce = 8;

@@ -15,22 +15,24 @@ namespace orrery::internal::vm {
 
 // Finds the rows of one SELECT of a running program, again and again.
 //
-// Its index is built from whole pages when it first pays. From then on the machine tells it of each
-// entity that is written, and the next question takes those in again, one by one.
+// Its index is built from whole pages, once that pays off. From then on the machine reports each
+// written entity, and the next query updates those entries one by one.
 //
-// A table of cells outlasts the run, for as long as the pages that it follows from are not written.
+// A CellTable is kept between runs, for as long as the pages that it was built from are not
+// written.
 //
-// It declines a question that loops over pages answer sooner, or for which a value can't be worked
-// out. Whether it does follows from the world and the run alone, as errors may depend on that.
+// A search declines a query that the vectorized executor answers faster, or for which computing a
+// value fails. That choice depends only on the world and the run, since it can affect which error
+// is raised.
 class Search {
  public:
   using Found = CellTable::Found;
 
   explicit Search(const SearchCode& code) : code_(code), rows_(code.select->cover.predicate) {}
 
-  // For the start of a run.
+  // Call this at the start of a run.
   void Reset();
-  // For the end of one that succeeded.
+  // Call this at the end of a run that succeeded.
   void Keep(const State& state);
 
   ComponentMask reads() const { return code_.reads; }
@@ -39,7 +41,7 @@ class Search {
     touched_.push_back(entity.index());
     if (touched_.size() > worth_keeping_up_) Invalidate();
   }
-  // Whether its rows are among those of that entity's archetype.
+  // Whether the search's rows may include those of the archetype at `location`.
   bool Covers(const State& state, Location location) {
     rows_.Update(state);
     return rows_.Lists(state.AddressOf(location).archetype);
@@ -50,14 +52,14 @@ class Search {
     touched_.clear();
   }
 
-  // Each gives false, or nothing, to decline.
+  // Each returns false or nullopt to decline.
   bool Find(Machine& machine);
   // For a plan that is always sure, and has no remaining terms. It may stop at `enough`.
   bool Count(Machine& machine, std::uint64_t enough, std::uint64_t& count);
   // For a lottery. The entity may be null.
   std::optional<Entity> Pick(Machine& machine, std::uint64_t bits);
 
-  // Of those that were found. Null after the last.
+  // The next row that Find found. Null after the last.
   const Found* Next() { return next_ == end_ ? nullptr : next_++; }
   std::span<const Found> found() const { return {found_.data(), end_}; }
 
@@ -82,18 +84,19 @@ class Search {
   Question Ask(Machine& machine);
   Question AskOfOthers(const Register* registers);
   Question AskOfReal(const Register* registers, std::size_t dimension);
-  // False if a value can't be worked out.
+  // Brings the index up to date. Returns false if computing a value fails.
   bool KeepUp(Machine& machine) {
     return (built_ && touched_.empty() && code_.settings.empty()) || CatchUp(machine);
   }
   bool CatchUp(Machine& machine);
-  // Lists the sizes of its archetypes and the versions of their pages. Empty if those don't tell.
+  // Lists the sizes of the search's archetypes and the versions of their pages. Leaves `pages`
+  // empty if those can't reveal every change.
   void ListPages(const State& state, std::vector<std::uint64_t>& pages) const;
   bool IsKept(Machine& machine);
   bool HasItsSettings(const Machine& machine);
   void Build(Machine& machine);
   void TakeIn(const Slice& slice, Evaluator& evaluator);
-  // Runs the code for one entity. False unless it passes the filter.
+  // Runs the index's code for one entity. Returns whether the entity passes the filter.
   bool Evaluate(Machine& machine, RowAddress at, Entity entity) const;
   void Move(Machine& machine, std::uint32_t index);
   void Reweigh(Machine& machine);
@@ -119,7 +122,7 @@ class Search {
 
   CellTable cells_;
   CellTable::Query query_;
-  double inner_reach_ = 0;  // The greatest that any row has had.
+  double inner_reach_ = 0;  // The greatest inner reach that any row has had.
 
   WeightTree weights_;
   SlotArray<std::uint64_t> weighed_at_;  // By an entity's index: its archetype and row.

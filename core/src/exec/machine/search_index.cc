@@ -1,4 +1,4 @@
-// How a Search builds its index, keeps it up, and puts a question to it.
+// How a Search builds, updates and queries its index.
 
 #include <algorithm>
 #include <cmath>
@@ -15,7 +15,7 @@ namespace {
 
 using Kind = CellTable::Kind;
 
-// False for NaN, which no term passes.
+// Returns false for NaN, which passes no term.
 template <class T>
 bool Encode(Kind kind, T value, std::uint64_t& bits) {
   if constexpr (std::is_same_v<T, std::string_view>) {
@@ -55,7 +55,7 @@ std::uint64_t Packed(RowAddress at) { return std::uint64_t{at.archetype} << 32 |
 }  // namespace
 
 bool Search::WorthAnIndex(const Machine& machine) {
-  // Building one costs about as much as so many scans.
+  // Building an index costs about as much as this many scans.
   constexpr std::uint32_t kScans = 4;
   return built_ || machine.most_rounds() > kScans || ++questions_ > kScans;
 }
@@ -146,9 +146,8 @@ Search::Question Search::AskOfReal(const Register* registers, std::size_t d) {
     if (!(range.period > 0x1p-500) || std::isinf(range.period)) return Question::kDeclined;
   }
   double reach = 0;
-  double rounded = dimension.period != nullptr
-                       ? range.period
-                       : 0;  // The size of the numbers that the WHERE rounds on its way.
+  // The magnitude of the intermediate values that the WHERE rounds.
+  double rounded = dimension.period != nullptr ? range.period : 0;
   if (bound.centre == nullptr) {
     range.centre = limit(0) / 2 + limit(1) / 2;
     reach = limit(1) / 2 - limit(0) / 2;
@@ -159,7 +158,7 @@ Search::Question Search::AskOfReal(const Register* registers, std::size_t d) {
     rounded += std::fabs(reach) + inner_reach_;
     reach += inner_reach_;
   }
-  // It covers the rounding of an f32, and squares that are too small for one.
+  // The slack covers f32 rounding, and squares that underflow an f32.
   const double slack =
       1e-6 * (std::fabs(reach) + rounded) + 1e-15 * std::fabs(range.centre) + 1e-18;
   range.reach = reach + slack;
@@ -206,7 +205,8 @@ void Search::ListPages(const State& state, std::vector<std::uint64_t>& pages) co
         pages.push_back(state.derived->VersionOf(column->pages[page], 0, state));
     }
     Spend(16 * (1 + pages.size() - before));
-    // Only a column's page tells that a row has another entity now.
+    // Only a page's version reveals that a row holds another entity, so give up if the archetype
+    // has none of the columns.
     if (pages.size() == before && archetype.size > 0) return pages.clear();
   }
 }
@@ -223,7 +223,7 @@ bool Search::IsKept(Machine& machine) {
   if (kept_pages_.empty()) return false;
   const bool tells = machine.CanKeepIndexes();
   if (tells) ListPages(machine.state(), pages_now_);
-  // Its pages have versions again, which the next write must take away.
+  // ListPages gave the pages versions, which the next write must clear, so drop the cached pages.
   machine.pages().Forget();
   const bool kept = tells && pages_now_ == kept_pages_;
   kept_pages_.clear();
@@ -340,7 +340,8 @@ void Search::Move(Machine& machine, std::uint32_t index) {
   cells_.Put(entity, values);
 }
 
-// A row has another entity only if its own was touched, or the one that it has now was.
+// Reweighs the old and the new row of each touched entity. A row's entity changes only if its old
+// or its new entity was touched.
 void Search::Reweigh(Machine& machine) {
   const State& state = machine.state();
   stale_rows_.clear();

@@ -12,7 +12,7 @@
 namespace orrery::internal::vm {
 namespace {
 
-// Loops run on to a multiple of this, over values that nothing uses.
+// Loops run to a multiple of this, past the last row, over values that nothing uses.
 constexpr std::size_t kStripBlock = 4;
 
 template <class T, auto kOperation>

@@ -1,7 +1,8 @@
 // Sums of floats over the few dozen rows that a search finds, such as a bird's neighbours.
 //
-// A step for each operator and row costs too much there, and so does starting loops over pages. So
-// the rows' fields are gathered into short arrays, called strips, and each operator is one loop.
+// For so few rows, both a step for each operator and row and the vectorized executor's start-up
+// cost too much. So the rows' fields are gathered into short arrays, called strips, and each
+// operator is one loop.
 
 #pragma once
 
@@ -16,7 +17,7 @@
 
 namespace orrery::internal::vm {
 
-// An f32 is held as the double that equals it, and a truth as 0 or 1.
+// An f32 is held as the double that equals it, and a bool as 0 or 1.
 struct alignas(32) Strip : std::array<double, 64> {};
 
 struct StripProgram {
@@ -27,7 +28,7 @@ struct StripProgram {
     std::uint32_t to;
     Reg from;
     bool single;          // It is an f32.
-    bool period = false;  // It must be one.
+    bool period = false;  // The value must be a valid period.
   };
   struct Field {
     std::uint32_t to;
@@ -58,13 +59,12 @@ struct StripProgram {
   std::vector<Sum> sums;
 };
 
-// For a kKernel on floats, or AND or OR. Null if there is none.
+// The loop for a kKernel on floats, or null if it has none; and the loop for AND.
 StripProgram::Loop StripLoopOf(const Node& node);
 StripProgram::Loop StripLoopOfAnd();
 
-// Adds the rows to the machine's Totals, in order. It does nothing, and gives false, if they are
-// very few, if the index is unsure of one, or if a register is null or not the period that it
-// should be.
+// Adds the rows to the machine's Totals, in order. Does nothing, and returns false, if there are
+// very few rows, if a row is not `sure`, or if a register is null or an invalid period.
 bool AddUp(const StripProgram& program, std::span<const CellTable::Found> rows, Machine& machine);
 
 }  // namespace orrery::internal::vm

@@ -12,7 +12,7 @@
 
 namespace orrery::internal::vm {
 
-// Rows that a program has listed, and the registers of calls that wait. It owns their text.
+// Rows that a program has listed, and the saved registers of suspended calls. It owns their text.
 class ValueStack {
  public:
   std::size_t size() const { return size_; }
@@ -21,7 +21,7 @@ class ValueStack {
     return std::span(values_).subspan(mark, size_ - mark);
   }
 
-  // The new values are the caller's to set.
+  // The caller must set the new values.
   Register* Extend(std::size_t count) {
     if (size_ + count > values_.size()) Grow(size_ + count);
     return values_.data() + std::exchange(size_, size_ + count);
@@ -38,14 +38,15 @@ class ValueStack {
     values_[at].Set(&texts_.emplace_back(Text{std::string(text), at}).text);
   }
 
-  // Drops the end of a list whose values have changed places. Their text goes with the list.
+  // Drops the end of a list whose values have been reordered. Keeps all the list's text until the
+  // list is truncated, since any remaining value may point to it.
   void Shorten(std::size_t size) {
     size_ = size;
     for (auto text = texts_.rbegin(); text != texts_.rend() && text->at >= size; ++text)
       text->at = size - 1;
   }
 
-  // A mark lies between lists.
+  // `mark` must be a boundary between lists.
   void Truncate(std::size_t mark) {
     size_ = mark;
     for (; !texts_.empty() && texts_.back().at >= mark; texts_.pop_back())
@@ -53,7 +54,7 @@ class ValueStack {
   }
 
   std::size_t bytes() const { return values_.size() * sizeof(Register) + text_bytes_; }
-  // For the end of a run.
+  // Call this at the end of a run.
   void ReleaseCharge() { memory_ = {}; }
 
  private:

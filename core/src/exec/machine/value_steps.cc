@@ -1,4 +1,4 @@
-// Steps that work out a value. The usual operations have steps of their own. Any other, and any
+// Steps that compute a value. Common operations have their own steps. Any other operation, and any
 // that is about to fail, runs its kernel on one row.
 
 #include <functional>
@@ -50,7 +50,7 @@ ORRERY_STEP(Binary) {
   return Go(at, r, m);
 }
 
-// `kTry(a, b, result)` is false where the kernel must decide.
+// `kTry(a, b, result)` returns false to fall back to the kernel.
 template <class T, const auto& kTry>
 ORRERY_STEP(Checked) {
   const Register& a = r[at->a];

@@ -1,7 +1,7 @@
 // Steps that change the world.
 //
-// Once the undo log has a snapshot, a field that no hook watches is stored straight into its page.
-// Any other value is put together in a scratch page, and then goes through the transaction.
+// Once the undo log has a copy of the State, a field without hooks is stored straight into its
+// page. Any other value is built in a scratch page, and then written through the transaction.
 
 #include "absl/container/inlined_vector.h"
 
@@ -17,7 +17,7 @@
 namespace orrery::internal::vm::steps {
 namespace {
 
-// The address of a scratch value is marked as null.
+// Sets the null flag of the address register, which tells Close that it is a scratch value.
 void OpenScratch(Address at, Machine& m, const ComponentType& type, const std::byte* value) {
   Workspace::Scratch& scratch = m.space().scratches[at->Detail<Opened>().scratch];
   const Layout& layout = *type.layout;
@@ -260,7 +260,7 @@ ORRERY_STEP(Destroy) {
   m.NoteWrite(entity, kAllComponents);
   transaction.Destroy(entity);
   m.EndWrite();
-  // A finalizer keeps it.
+  // A finalizer may have kept the entity alive.
   if (m.state().entities.Find(entity)) m.NoteAnyChange(entity);
   ++m.effects().touched;
   return at + 1;
@@ -284,7 +284,8 @@ ORRERY_STEP(RunBulk) {
   const bool spawns = std::holds_alternative<BoundSpawn>(bulk.statement->body);
   std::vector<Entity> spawned;
   const bool lists = spawns && (!bulk.last || at->to != kNothing || effects.spawned != nullptr);
-  // The loops over pages choose how to undo what they write, but not the many small ones of a loop.
+  // The vectorized executor chooses how to undo one statement, but can't see that a loop runs many
+  // small ones. BeginWrite counts those.
   if (bulk.written != 0 && !bulk.last) m.BeginWrite(at);
   effects.touched += RunStatement(*bulk.statement, environment, effects.transaction,
                                   effects.ends_commit && bulk.last, lists ? &spawned : nullptr);

@@ -14,10 +14,10 @@ namespace {
 
 using Kind = Aggregate::Kind;
 
-// What an entry of a hash table takes, besides its key's text.
+// The size of a hash table's entry, besides its key's text.
 constexpr std::size_t kEntryBytes = 64;
 
-// A value that is not null, as its lane's type. Text points into it.
+// A non-null value, as its lane's type. Text points into `value`.
 template <class T>
 T Held(const Value& value) {
   if constexpr (std::is_same_v<T, std::string_view>) {
@@ -99,7 +99,7 @@ void Groups::AssignGroups(const Slice& slice, Evaluator& evaluator, std::uint32_
     if (slice.pairs != nullptr) key = Cat(slice.pairs->owners[row], " ");
     for (std::size_t k = 0; k < values.size(); ++k) {
       AppendKey(select_.keys[k]->lane, values[k], row, key);
-      // A new key is held three times over.
+      // Check for three times the size, since a new key is stored in three places.
       if (key.size() > kMaxTextBytes / 16) ExpectRoomFor(3 * key.size());
     }
     Spend(key.size());

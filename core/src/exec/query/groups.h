@@ -22,12 +22,12 @@ class Groups {
  public:
   explicit Groups(const BoundSelect& select);
 
-  // So many groups, of a SELECT without keys, among which the caller shares out the rows.
+  // `count` groups, for a SELECT without keys. The caller assigns the rows to them.
   Groups(const BoundSelect& select, std::size_t count);
 
-  // Whether all that it needs to know of the rows is how many there are.
+  // Whether the SELECT needs only the number of rows.
   static bool OnlyCounts(const BoundSelect& select);
-  // Whether groups of different rows can be merged.
+  // Whether Groups that were built from different rows can be merged.
   static bool Mergeable(const BoundSelect& select);
 
   void Add(const Slice& slice, Evaluator& evaluator);
@@ -38,16 +38,16 @@ class Groups {
   void Merge(const Groups& later);
 
   std::size_t size() const { return size_; }
-  // If the rows are pairs, those of different owners are in different groups: these.
+  // If the rows are pairs: each group's owner. Different owners never share a group.
   const std::vector<std::uint32_t>& owners() const { return owners_; }
 
-  // The slots: the keys, then the aggregates.
+  // Returns the groups' columns: the keys, then the aggregates.
   Block Finish(const Source& source) &&;
 
  private:
   struct Accumulator : Totals {
     Value extreme = {};
-    std::unique_ptr<Statistic> statistic = {};  // Instead, for an aggregate of two arguments.
+    std::unique_ptr<Statistic> statistic = {};  // Used instead for an aggregate of two arguments.
   };
 
   // Finds the group with a key. If it is new, `add_keys` appends its row to keys_.
@@ -61,7 +61,7 @@ class Groups {
   void AddPairs(std::size_t which, const Vec& values, const Slice& slice,
                 const std::uint32_t* groups, Evaluator& evaluator);
   bool IsRepeat(std::size_t which, std::uint32_t group, const Vec& values, std::size_t row);
-  // Counts what the change makes it grow by.
+  // Applies `change` to the accumulator's Statistic, and charges its growth to the memory limit.
   void Change(Accumulator& accumulator, absl::FunctionRef<void(Statistic&)> change);
   void Merge(const Aggregate& aggregate, const Accumulator& b, Accumulator& a);
   static Value Result(const Aggregate& aggregate, const Accumulator& accumulator);

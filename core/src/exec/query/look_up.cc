@@ -10,7 +10,7 @@
 namespace orrery::internal {
 namespace {
 
-// Each Add gives false once a scan would be cheaper.
+// Each Add returns false once a scan would be cheaper.
 class Seeker {
  public:
   Seeker(Evaluator& evaluator, std::vector<Entity>& found)
@@ -25,7 +25,7 @@ class Seeker {
     }
     const std::optional<std::size_t> slot = RefSlotOf(key, *state_.catalog);
     ForEachValue(probe, [&](const Value& value) {
-      // The same key must not be able to fill the memory.
+      // Stop early, so that a repeated key can't fill the memory.
       if (value.is_null() || (slot.has_value() && found_.size() > state_.entities.alive())) return;
       if (!slot.has_value()) {
         return found_.push_back(key.op == Node::Op::kName

@@ -7,8 +7,9 @@
 
 namespace orrery::internal {
 
-// Lists the entities that an access of kind kLookUp finds, which may be dead or repeated. False if
-// a scan is cheaper, or if a key can't be worked out: a scan then tells whether any row needs it.
+// Lists the entities that a kLookUp access finds, which may be dead or repeated. Returns false if a
+// scan is cheaper, or if computing a key fails. The scan then fails only if some row needs that
+// key.
 bool LookUp(const Access& access, Evaluator& evaluator, std::vector<Entity>& found);
 
 }  // namespace orrery::internal

@@ -40,7 +40,7 @@ struct Keyed {
   std::uint32_t row;
 };
 
-// From the lowest digit up, passing over those that all keys share.
+// Sorts from the lowest digit up, and skips the digits that all keys share.
 void RadixSort(std::vector<Keyed>& items) {
   constexpr int kBits = 11;
   constexpr std::uint64_t kMask = (1 << kBits) - 1;

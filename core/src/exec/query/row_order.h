@@ -11,17 +11,16 @@
 
 namespace orrery::internal {
 
-// The order that some keys give to the rows of blocks. NaN comes after all numbers, whichever way
-// those go.
+// Orders the rows of blocks by some keys. NaN comes after all numbers, in either direction.
 class RowOrder {
  public:
-  // The keys must outlive it.
+  // The keys must outlive this object.
   RowOrder(std::span<const SortKey> keys, std::span<const NodePtr> values);
 
   // Negative, zero or positive.
   int Compare(const Block& a, std::size_t i, const Block& b, std::size_t j) const;
 
-  // All rows. Those that tie stay in their order.
+  // Returns all row numbers, sorted. The sort is stable.
   std::vector<std::uint32_t> Sort(const Block& block) const;
 
  private:

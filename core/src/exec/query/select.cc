@@ -24,7 +24,8 @@ std::size_t SizeOf(const std::vector<NodePtr>& nodes) {
   return size;
 }
 
-// One run of a SELECT: find rows, sample, group, project, drop repeats, sort, and cut.
+// One run of a SELECT: find rows, sample, group, project, deduplicate, sort, and apply OFFSET and
+// LIMIT.
 class Selection {
  public:
   Selection(const BoundSelect& select, const Environment& environment,
@@ -65,7 +66,7 @@ class Selection {
     return internal::RowCount(node, clause, workers_.evaluator());
   }
 
-  // Keeps the rows with the least random keys, in their order.
+  // Keeps the rows with the smallest random keys, in their original order.
   void Sample(std::vector<Piece>& pieces, std::uint64_t size) {
     Evaluator& evaluator = workers_.evaluator();
     std::vector<std::tuple<double, std::uint32_t, std::uint16_t>> heap;
@@ -153,7 +154,7 @@ class Selection {
         });
   }
 
-  // Rows of a piece from `offset` on: all of them, unless they are very wide.
+  // Projects the rows of a piece from `offset` on: all of them, unless they are very wide.
   Block Compute(const Piece& piece, std::size_t offset, Evaluator& evaluator) const {
     constexpr std::size_t kMostBytes = 1 << 20;
     const std::vector<NodePtr>& values = select_.values;
@@ -182,7 +183,8 @@ class Selection {
     return block;
   }
 
-  // False once no more rows are wanted.
+  // Forwards a block to DISTINCT, the sorter or the output. Returns false once no more rows are
+  // wanted.
   bool Pass(Block block) {
     if (select_.distinct) block = Unseen(block);
     if (!sorter_.has_value()) return Cut(std::move(block));
@@ -226,7 +228,7 @@ class Selection {
   WorkerGroup workers_;
   std::uint64_t skip_ = 0;
   std::uint64_t left_ = 0;
-  std::uint64_t wanted_ = 0;  // With those that are skipped.
+  std::uint64_t wanted_ = 0;  // Includes the rows that OFFSET skips.
   std::optional<Sorter> sorter_;
   absl::flat_hash_set<std::string> seen_;
   MemoryCharge seen_memory_;

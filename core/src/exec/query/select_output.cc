@@ -9,7 +9,8 @@
 namespace orrery::internal {
 namespace {
 
-// An array is null only as a whole, as where its component is absent.
+// Merges the columns of an array's elements into one. An array may be null only as a whole, as
+// where its component is absent.
 Column Interleave(const BoundSelect::Output& output, const Block& block, const Source& source,
                   Span span) {
   Column array{.name = output.name, .type = {output.type.scalar}};
@@ -21,7 +22,7 @@ Column Interleave(const BoundSelect::Output& output, const Block& block, const S
       AppendRows(block.columns[output.first + i], row, 1, array);
       missing += block.columns[output.first + i].IsNull(row) ? 1 : 0;
     }
-    // An entity has a null of its own.
+    // An array of entities may hold nulls, as null handles.
     if (output.type.scalar == ScalarType::kEntity) missing = 0;
     if (missing > 0 && missing < output.type.length) {
       source.Fail(span, Reason::kInvalidValue, "an array can't hold a null beside values");

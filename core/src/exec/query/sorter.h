@@ -12,15 +12,15 @@
 
 namespace orrery::internal {
 
-// ORDER BY. Rows that tie stay in the order in which they came, so pages of a result never overlap.
-// It holds on to only about twice the rows that are wanted.
+// ORDER BY. The sort is stable, so pages of a result never overlap. It holds only about twice the
+// rows that are wanted.
 class Sorter {
  public:
   Sorter(const BoundSelect& select, std::uint64_t wanted);
 
   void Add(const Block& block);
 
-  // Gives the first rows in order, until `emit` returns false.
+  // Emits the wanted rows in order, until `emit` returns false.
   void Finish(absl::FunctionRef<bool(Block)> emit);
 
  private:
@@ -29,7 +29,8 @@ class Sorter {
   RowOrder order_;
   std::uint64_t wanted_;
   Block rows_;
-  bool pruned_ = false;  // The first `wanted_` rows are in order, and no row after them can win.
+  // The first `wanted_` rows are sorted, so only a row that sorts before the last of them is kept.
+  bool pruned_ = false;
 };
 
 }  // namespace orrery::internal

@@ -10,7 +10,8 @@
 namespace orrery::internal {
 namespace {
 
-// Both are of one lane, and not null. A u64 that fits an i64 is held as one, and so comes first.
+// Both keys are of one lane, and not null. A u64 that fits an i64 is held as an i64, and so comes
+// first.
 bool KeySortsBefore(const Value& a, const Value& b) {
   if (a.variant().index() != b.variant().index()) return a.variant().index() < b.variant().index();
   return VisitValue(
@@ -45,12 +46,12 @@ void Statistic::Add(const Aggregate& aggregate, const Value& first, const Value&
   } else if (const double* x = first.If<double>(); x != nullptr && aggregate.kind == kCorr) {
     AddMoments({1, *x, *second.If<double>()});
   } else if (x != nullptr) {
-    numbers_.push_back(*x + 0.0);  // Or the order of the rows would decide between 0 and -0.
+    numbers_.push_back(*x + 0.0);  // Turns -0 into 0, so that row order can't choose between them.
     second_ = second;
   }
 }
 
-// The pairwise update of Chan, Golub and LeVeque, which doesn't cancel.
+// The pairwise update of Chan, Golub and LeVeque, which avoids cancellation.
 void Statistic::AddMoments(const Moments& later) {
   Moments& all = moments_;
   if (all.count == 0) all = {0, later.x, later.y};
@@ -87,7 +88,7 @@ Value Statistic::Quantile() {
   const double high = *std::min_element(below + 1, numbers_.end());
   const double gap = high - low;
   if (!std::isfinite(gap)) return low * (1 - part) + high * part;
-  // From the nearer end, as NumPy does it.
+  // Interpolate from the nearer end, as NumPy does.
   return part < 0.5 ? low + gap * part : high - gap * (1 - part);
 }
 

@@ -9,11 +9,11 @@
 
 namespace orrery::internal {
 
-// What an aggregate of two arguments keeps of one group's rows so far. Every call takes the same
+// The running state of a two-argument aggregate for one group. Every call must pass the same
 // aggregate.
 class Statistic {
  public:
-  // Keeps its memory.
+  // Keeps the allocated memory.
   void Clear();
 
   void Add(const Aggregate& aggregate, const Value& first, const Value& second);
@@ -23,7 +23,7 @@ class Statistic {
   std::size_t bytes() const;
 
  private:
-  // Means, and sums of the products of the distances from them.
+  // Means, and sums of products of the deviations from them.
   struct Moments {
     double count = 0;
     double x = 0;
@@ -38,8 +38,8 @@ class Statistic {
 
   Moments moments_;              // For corr.
   std::vector<double> numbers_;  // For a quantile.
-  Value first_;                  // For arg_min and arg_max, of the best row.
-  Value second_;                 // Its key; or the quantile's share.
+  Value first_;                  // For arg_min and arg_max: the best row's value.
+  Value second_;                 // The best row's key, or the quantile's fraction.
 };
 
 }  // namespace orrery::internal

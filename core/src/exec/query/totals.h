@@ -9,9 +9,9 @@
 
 namespace orrery::internal {
 
-// What an aggregate other than min and max keeps of the values so far.
+// The running state of an aggregate other than min and max.
 struct Totals {
-  // Each is for a value that has been counted.
+  // Increment `count` before calling either of these.
 
   template <class T>
   void AddToSum(T value) {
@@ -22,7 +22,7 @@ struct Totals {
     }
   }
 
-  // Welford's method, which doesn't cancel when the values are large and close.
+  // Welford's method, which avoids cancellation when the values are large and close.
   template <class T>
   void AddToSpread(T value) {
     const double step = static_cast<double>(value) - sum;
@@ -30,7 +30,7 @@ struct Totals {
     squares += step * (static_cast<double>(value) - sum);
   }
 
-  // For an aggregate that gives an f64. None stands for null.
+  // For an aggregate that gives an f64. Returns nullopt for null.
   std::optional<double> AsFloat(const Aggregate& aggregate) const {
     using enum Aggregate::Kind;
     const Aggregate::Kind kind = aggregate.kind;
@@ -44,7 +44,7 @@ struct Totals {
     return kind == kStddev || kind == kStddevPop ? std::sqrt(variance) : variance;
   }
 
-  // For one that gives an integer. Fails if that doesn't fit.
+  // For an aggregate that gives an integer. Fails on overflow.
   std::optional<Wide> AsInteger(const Aggregate& aggregate) const {
     if (aggregate.kind == Aggregate::Kind::kCount) return count;
     if (count == 0 && aggregate.kind == Aggregate::Kind::kSum) return std::nullopt;
@@ -57,8 +57,8 @@ struct Totals {
 
   Wide total = 0;
   std::int64_t count = 0;
-  double sum = 0;      // For a spread, the mean.
-  double squares = 0;  // Of the distances from the mean.
+  double sum = 0;      // For a variance or a standard deviation, the mean.
+  double squares = 0;  // The sum of squared deviations from the mean.
 };
 
 }  // namespace orrery::internal

@@ -1,5 +1,5 @@
 // A window sorts its rows, and numbers each run of peers: rows that tie in all its keys. An
-// aggregate is worked out for each run, and then added up along its partition.
+// aggregate is computed for each run, and then accumulated along its partition.
 
 #include "exec/query/windows.h"
 
@@ -18,7 +18,7 @@ struct Arrangement {
   enum class Step : std::uint8_t { kNone, kToOtherPeers, kToOtherPartition };
 
   std::vector<std::uint32_t> order;
-  std::vector<Step> steps;  // To each place in that order, from the one before.
+  std::vector<Step> steps;  // What changes at each position of `order`, from the one before.
 };
 
 bool SameKeys(const Window& a, const Window& b) {
@@ -65,7 +65,7 @@ class Windows {
  private:
   using Step = Arrangement::Step;
 
-  // With the number of the slice's first row.
+  // `visit` also gets the number of the slice's first row.
   void ForEachRow(absl::FunctionRef<void(const Slice&, std::size_t)> visit) const {
     std::size_t first = 0;
     for (const Piece& piece : pieces_) {
@@ -118,7 +118,7 @@ class Windows {
     return Column::Of<std::int64_t>("", ranks);
   }
 
-  // Each row's own value; `rows` says whose each gets.
+  // Returns each row's own value, and sets `rows` to the row whose value each one reads.
   Column Shifted(const Window& window, std::vector<std::uint32_t>& rows) const {
     Block values = Block::For({&window.shifted, 1});
     ForEachRow([&](const Slice& slice, std::size_t /*first*/) {
@@ -141,7 +141,8 @@ class Windows {
 
   Column Totals(const Aggregate& aggregate, std::vector<std::uint32_t>& rows) const {
     std::vector<std::uint32_t> runs(places_.size());
-    std::vector<bool> continues;  // For each run: the partition of the one before.
+    // For each run: whether it is in the same partition as the one before.
+    std::vector<bool> continues;
     for (std::size_t i = 0; i < runs.size(); ++i) {
       if (arranged_.steps[i] != Step::kNone)
         continues.push_back(arranged_.steps[i] == Step::kToOtherPeers);
@@ -164,7 +165,7 @@ class Windows {
   MemoryCharge memory_;
   std::vector<std::uint32_t> places_;  // For each row, its entity's index or its group's number.
   const Window* last_ = nullptr;
-  Arrangement arranged_;  // For that one.
+  Arrangement arranged_;  // For last_.
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace orrery::internal {
 void ComputeWindows(std::span<const Window> windows, const std::vector<Piece>& pieces,
                     Evaluator& evaluator);
 
-// The same over the rows that a statement that writes covers.
+// The same over the rows that a write covers.
 void ComputeWindows(const Cover& cover, const Environment& environment);
 
 }  // namespace orrery::internal

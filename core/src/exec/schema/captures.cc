@@ -11,7 +11,7 @@
 namespace orrery::internal {
 namespace {
 
-// A number without a cast would take its partner's type.
+// Casts a number, which would otherwise adopt the other operand's type.
 std::string TypedLiteral(const Value& value, ScalarType scalar) {
   const std::string literal = PrintableLiteral(value);
   if (!value.is_null() && !IsInteger(scalar) && !IsFloat(scalar)) return literal;
@@ -19,7 +19,8 @@ std::string TypedLiteral(const Value& value, ScalarType scalar) {
              "::", FieldType{scalar}.ToString());
 }
 
-// Of the field or nested struct with that name, or with none, of all. Empty if there is no such.
+// The literals of the field or nested struct `member`, or of all fields if that is empty. Returns
+// an empty string if there is no such member.
 std::string Elements(const vm::ScriptVariable& variable, const std::string& member, bool& scalar) {
   const VariableType& type = variable.type;
   std::string list;
@@ -81,7 +82,8 @@ std::string WithVariables(Span body, const std::vector<ast::Name>& used,
     const auto follows = [&](const char* word) {
       return after_word && EqualsIgnoringCase(before.text, word);
     };
-    // IN takes a list, and after DESTROY a word such as NULL would be no value.
+    // Add parentheses: IN takes a list, and after DESTROY a bare word such as NULL doesn't parse as
+    // a value.
     const bool parenthesised = follows("IN") || (scalar && follows("DESTROY"));
     text += written.substr(copied, token.span.begin - copied);
     copied = end;

@@ -9,12 +9,12 @@
 
 namespace orrery::internal {
 
-// `used` has each `$name` of the definition's body that is not its own.
+// `used` has each `$name` in the definition's body that the body doesn't declare.
 
-// The parameters among them.
+// The values of the parameters in `used`.
 Parameters Captured(const std::vector<ast::Name>& used, const DefinitionContext& context);
 
-// The body, with the values of the script's variables in their places, as literals of their types.
+// The body, with the script's variables replaced by their values, as typed literals.
 std::string WithVariables(Span body, const std::vector<ast::Name>& used,
                           const DefinitionContext& context);
 

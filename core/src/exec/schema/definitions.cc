@@ -243,7 +243,7 @@ class Definer {
                  ": a C++ struct in this process is bound to it");
   }
 
-  // The text, with its parameters' values in their places.
+  // The text, with its variables and parameters replaced by their values.
   std::string Spelled(Span text, const std::vector<ast::Name>& parameters) const {
     for (const ast::Name& used : parameters) {
       if (context_.parameters.contains(used.text)) continue;

@@ -12,7 +12,7 @@
 
 namespace orrery::internal {
 
-// A C++ system. Its name is taken, and others may be placed beside it.
+// A C++ system. No stored system may have its name, but they may be placed before or after it.
 struct NativeSystem {
   std::string name;
   std::uint64_t place;
@@ -21,17 +21,17 @@ struct NativeSystem {
 struct DefinitionContext {
   const Environment& environment;
   Transaction& transaction;
-  const Parameters& parameters;  // With the variables, for what is worked out at once.
+  const Parameters& parameters;  // Includes the variables, for values that are computed at once.
   const vm::ScriptVariables& variables;
   std::span<const NativeSystem> native_systems;
-  std::span<const ast::Statement> rest;  // Of the script.
+  std::span<const ast::Statement> rest;  // The statements that follow in the script.
 };
 
-// Works out a whole number of a definition. `what` is for errors.
+// Evaluates an integer in a definition. `what` names it in errors.
 std::int64_t NumberSetting(const ast::Expr& expr, const std::string& what,
                            const DefinitionContext& context);
 
-// Runs a CREATE, an ALTER or a DROP.
+// Runs a CREATE, ALTER, DROP, GRANT or REVOKE.
 std::vector<PlanWarning> Define(const ast::Statement& statement, const DefinitionContext& context);
 
 }  // namespace orrery::internal

@@ -1,5 +1,6 @@
 // Rarely, a system or an initializer binds only for some values, as where two indices that it
-// assigns to must differ. That is no fault of the script, so an error counts only if it is new.
+// assigns to must differ. The script is not to blame for that, so an error counts only if it is
+// new.
 
 #include "exec/schema/dependents.h"
 
@@ -48,7 +49,7 @@ absl::Status TryKind(const State& state, ComponentType kind) {
   return CatchUnlessStopped([&] { ResolveMembers(state, kind); });
 }
 
-// Gives the types of event that it reads.
+// Returns the event types that the system reads.
 absl::StatusOr<std::set<ComponentId>> TrySystem(const State& state, const StoredSystem& system) {
   return CatchUnlessStopped(
       [&] { return EventsReadBy(system.script->syntax(), state, system.info.parameters); });
@@ -63,7 +64,8 @@ void CheckKinds(const State& before, const State& now) {
   }
 }
 
-// Whether that is the script's last change that could have broken it.
+// Whether the script creates this routine or system, with no later ALTER or DROP that could have
+// broken it.
 bool Creates(const ast::Script& script, const std::string& name, ast::Object object) {
   for (auto statement = script.statements.rbegin(); statement != script.statements.rend();
        ++statement) {
@@ -102,7 +104,8 @@ void CheckSystems(const ast::Script& script, const State& before, State& now) {
     const auto same = [&](const StoredSystem& old) { return old.script == system.script; };
     if (std::any_of(before.systems->begin(), before.systems->end(), same) &&
         TrySystem(before, system).status() == tried) {
-      // Nothing tells which events it will read once it runs again, so all are kept for it.
+      // The system doesn't bind, so the events that it will read are unknown. Keep all of them for
+      // it.
       std::set<ComponentId>& read = now.systems.Mutable()[i].events_read;
       read.clear();
       for (const auto& queue : now.event_queues) read.insert(queue.first);
@@ -119,7 +122,7 @@ void CheckSystems(const ast::Script& script, const State& before, State& now) {
 
 void CheckDependents(const ast::Script& script, Transaction& transaction) {
   CheckKindsOfRefs(script, *transaction.state().catalog);
-  // The first change of schema took it.
+  // The script's first schema change made this copy.
   const State* before = transaction.store().undo.snapshot();
   if (before == nullptr) return;
   const auto takes_away = [](const ast::Statement& statement) {

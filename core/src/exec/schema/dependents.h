@@ -5,9 +5,10 @@
 
 namespace orrery::internal {
 
-// Fails if a script's changes of schema broke a statement system or an initializer (kInUse), or if
-// a new ref's kind doesn't exist. It is asked at the end of the script, so that one script can
-// change several types, or a type and its systems. It also notes which events each system reads.
+// Fails if a script's schema changes broke a routine, a statement system or an initializer
+// (kInUse), or if a new ref's kind doesn't exist. It runs at the end of the script, so that one
+// script can change several types, or a type and its systems. It also records which events each
+// system reads.
 void CheckDependents(const ast::Script& script, Transaction& transaction);
 
 }  // namespace orrery::internal

@@ -8,7 +8,7 @@
 namespace orrery::internal {
 namespace {
 
-// Fails unless changing it back would give the same value.
+// Converts a value. Fails unless converting it back would give the same value.
 Value ChangeExactly(const Value& value, FieldType from, FieldType to, const std::string& target) {
   Value changed = ConvertValue(to, Reinterpret(value, to.scalar), target);
   const auto back =

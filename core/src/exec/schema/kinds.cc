@@ -20,7 +20,7 @@ namespace {
 
 using Member = ComponentType::Member;
 
-// An initializer's errors point into its own text, so they say whose it is.
+// Runs `fn`, and names the initializer in its error, which points into the initializer's own text.
 template <class F>
 auto Blaming(const ComponentType& kind, const std::string& component, F fn) {
   try {
@@ -121,7 +121,7 @@ std::set<ComponentId> MentionsOf(const Catalog& catalog, const Member& member) {
   return found;
 }
 
-// Puts each initializer after those that it needs, and keeps the order of declaration where it can.
+// Sorts the initializers topologically by `needs`, and keeps the order of declaration where it can.
 void OrderMembers(const Catalog& catalog, ComponentType& kind,
                   absl::FunctionRef<std::set<ComponentId>(const Member&)> needs) {
   std::map<ComponentId, std::set<ComponentId>> waiting;
@@ -165,7 +165,7 @@ void Initialize(Transaction& transaction, const ComponentType& kind, const Membe
                 std::span<const Entity> entities) {
   const State& state = transaction.state();
   const std::string& name = (*state.catalog)[member.id].name();
-  // Apart from every statement's draws, and from the other members'.
+  // A random key that is independent of every statement's, and of the other members'.
   const std::uint64_t key =
       DeriveByName(Derive(StreamKey(state.progress), ~std::uint64_t{0}), name);
   Environment environment{state, member.initializer->syntax().source(), 1, key};
@@ -211,7 +211,8 @@ void GuessOrderOfMembers(const State& state, ComponentType& kind) {
   const Catalog& catalog = *state.catalog;
   const auto mentions = [&](const Member& member) { return MentionsOf(catalog, member); };
   if (CatchUnlessStopped([&] { OrderMembers(catalog, kind, mentions); }).ok()) return;
-  // A cycle of mentions need not be one of reads, as with has(). Any order is better than no world.
+  // Mentions can form a cycle where reads don't, as with has(), so try the reads. Ignore a failure:
+  // any order is better than a world that won't load.
   CatchUnlessStopped([&] { OrderByReads(state, kind); }).IgnoreError();
 }
 

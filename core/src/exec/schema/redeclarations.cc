@@ -14,7 +14,7 @@
 namespace orrery::internal {
 namespace {
 
-// An ALTER raises the version.
+// Replaces the type's schema. `altered` says that this is an ALTER, which raises the version.
 void Install(Transaction& transaction, const ComponentType& old, Schema schema, bool altered) {
   ComponentType type = MakeRedeclared(old, std::move(schema));
   type.version += altered ? 1 : 0;
@@ -134,7 +134,7 @@ void RenameType(Transaction& transaction, const ComponentType& type, const std::
     check.condition =
         WithComponentRenamed(check.condition, Fragment::kExpression, type.name(), name);
   Install(transaction, type, std::move(schema), true);
-  // Whoever follows the events of this name followed another type.
+  // Move the horizon: a reader that resumes under the new name was following another type.
   if (Store& store = transaction.store(); type.event)
     store.state.event_queues.at(type.id).Mutable().set_horizon(store.Now());
   RenameInKinds(transaction, type.name(), name);

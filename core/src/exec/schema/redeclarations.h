@@ -8,7 +8,7 @@
 
 namespace orrery::internal {
 
-// These take a copy of the type as it is.
+// `type` must be a copy of the current type, not the catalog's entry.
 
 // Fails with kAlreadyExists if an index has that name.
 void AddIndex(Transaction& transaction, const ComponentType& type, IndexDeclaration index);
@@ -19,10 +19,11 @@ void DropCheck(Transaction& transaction, const ComponentType& type, const std::s
 
 void SetOptions(Transaction& transaction, const ComponentType& type, ComponentOptions options);
 
-// Its checks, and the kinds and systems that name it, follow.
+// Also renames the type in its checks, and in the kinds, systems and routines that name it.
 void RenameType(Transaction& transaction, const ComponentType& type, const std::string& name);
 
-// For an ALTER of a field: the indexes and checks that name it follow a rename, and refuse a drop.
+// For an ALTER of a field. A rename updates the indexes and checks that name the field, and a drop
+// fails if there are any.
 void FollowFieldRename(Schema& schema, const std::string& from, const std::string& to);
 void ExpectFieldUnused(const Schema& schema, const std::string& field);
 

@@ -12,7 +12,7 @@
 namespace orrery::internal {
 namespace {
 
-// CALL must tell them apart by name alone.
+// A procedure and a query can't share a name, since CALL must tell them apart by name alone.
 void ExpectNoNamesake(const ast::CreateRoutine& create, const Catalog& catalog,
                       const Source& source) {
   if (create.object == ast::Object::kFunction) return;
@@ -93,7 +93,8 @@ std::vector<PlanWarning> Checked(const std::string& what, const DefinitionContex
   const auto may_mend = [&](const ast::Statement& later) {
     const auto* routine = std::get_if<ast::CreateRoutine>(&later.body);
     const auto* type = std::get_if<ast::CreateType>(&later.body);
-    // A kind's initializers may call functions, so those may come first.
+    // A kind's initializers may call functions, so a function may be created before a kind that it
+    // names.
     const ast::Name* name =
         routine != nullptr ? &routine->name
         : type != nullptr && type->object == ast::Object::kKind && what.starts_with("function")

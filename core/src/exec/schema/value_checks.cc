@@ -11,7 +11,7 @@
 namespace orrery::internal {
 namespace {
 
-// Whatever else it read could change without a write to the component.
+// Anything else that a CHECK read could change without a write to the component.
 void ExpectOnlyOwnFields(const ast::Expr& expr, const ComponentType& type, const Source& source) {
   using enum ast::Expr::Kind;
   constexpr std::array<std::string_view, 6> kBeyond = {"alive",   "has",     "added",
@@ -82,7 +82,7 @@ class BoundChecks final : public ValueChecks {
   struct Check {
     CheckDeclaration declared;
     NodePtr condition;
-    std::vector<std::string> fields = {};  // The first that it reads.
+    std::vector<std::string> fields = {};  // The first few fields that it reads, for the error.
   };
 
   static Check Bind(const State& state, const ComponentType& type,
@@ -104,7 +104,7 @@ class BoundChecks final : public ValueChecks {
     return check;
   }
 
-  // Whether it is false for none of them. As in SQL, null passes.
+  // Whether the condition is false for none of the values. As in SQL, null passes.
   static absl::StatusOr<bool> Test(const Check& check, const std::byte* const* values,
                                    std::size_t count, Evaluator& evaluator) {
     return CatchUnlessStopped([&] {

@@ -14,10 +14,10 @@ namespace {
 
 using Kind = CellTable::Kind;
 
-// So many counts side by side are added up together.
+// This many adjacent counts are summed at once.
 constexpr std::size_t kRunAtOnce = 8;
 
-// Reals further out share the outermost cell.
+// Clamps, so that very distant reals share the outermost cell.
 std::int64_t Floor(double cell) {
   const double near = std::clamp(cell, -0x1p50, 0x1p50);
   const auto whole = static_cast<std::int64_t>(near);
@@ -65,7 +65,7 @@ void CellTable::Add(std::size_t count, const Flag* valid, const Entity* entities
 }
 
 void CellTable::LayOut(const Query& typical) {
-  // Up to so many integers side by side get a cell each.
+  // For queries up to this wide, each integer gets its own cell.
   constexpr double kWidestExact = 11;
   for (std::size_t d = 0; d < size_; ++d) {
     Axis& axis = axes_[d];
@@ -103,7 +103,7 @@ template <std::size_t kSize>
   return true;
 }
 
-// Entries that are free count too, which only makes it wider.
+// Includes free entries, which can only widen the extent.
 CellTable::Cells CellTable::Extent(std::size_t dimension) const {
   const Axis& axis = axes_[dimension];
   if (axis.ring > 0 || entries_.size() == 1) return {0, std::max<std::int64_t>(0, axis.ring - 1)};
@@ -291,8 +291,8 @@ template <std::size_t kSize>
   if (work >= kSmall) LayOutIfMisfit(query, work);
 }
 
-// Queries may change their size for good. Once that has cost as much as new cells would, it gets
-// them.
+// The size of queries may change permanently. Once the misfit has cost as much as a rebuild would,
+// lay the cells out again.
 void CellTable::LayOutIfMisfit(const Query& query, double work) {
   Spend(static_cast<std::size_t>(4 * work));
   bool misfit = false;
@@ -348,7 +348,7 @@ std::size_t CellTable::Find(const Query& query, Found* found) {
         *end++ = {entries_[at].entity, true};
       return;
     }
-    // Whether one is kept can't be foreseen, so there is no branch on that.
+    // Branchless, since whether an entity matches is unpredictable.
     ForEachMatch<kSize>(query, [&](Entity entity, Verdict verdict) {
       end->entity = entity;
       end->sure = verdict.sure;

@@ -1,8 +1,8 @@
-// Entities by the cell that their values put them in. An entity can move in constant time.
+// An index of entities by the grid cell of their values. An entity can move in constant time.
 //
-// Each dimension turns a value into a cell's coordinate, and the coordinates, each times a factor,
-// add up to a code. While the cells span few codes, a code is the cell's address, and a count needs
-// no look at the entities. Otherwise its top bits pick a bucket.
+// Each dimension maps a value to a cell coordinate. A cell's code is the sum of its coordinates,
+// each times a factor. While the cells span few codes, the table is dense: a code is the cell's
+// address, and a count needn't visit the entities. Otherwise a code's top bits pick a bucket.
 
 #pragma once
 
@@ -28,17 +28,17 @@ class CellTable {
 
   // Both ends are included.
   struct Range {
-    std::int64_t low = 0;  // Of a key or an integer.
+    std::int64_t low = 0;  // For a key or an integer.
     std::int64_t high = 0;
-    double centre = 0;  // Of a real.
+    double centre = 0;  // For a real.
     double reach = 0;
     double period = INFINITY;  // Finite for a ring, in which the values lie.
   };
 
   struct Query {
     ByDimension<Range> ranges;
-    // Squares of distances over the reals: what lies beyond the first is left out, and what lies
-    // within the second is sure.
+    // Squared distances over the reals. An entity beyond `outer` is excluded, and one within
+    // `inner` is `sure`.
     double outer = INFINITY;
     double inner = INFINITY;
   };
@@ -49,22 +49,22 @@ class CellTable {
     std::uint64_t order = 0;  // For the caller.
   };
 
-  // Empties it. Entities are then added, and LayOut comes before the first question.
+  // Empties the table. Then call Add, and LayOut before the first query.
   void Clear(std::span<const SearchPlan::Dimension> dimensions);
-  // Those of `count` rows that are valid, with a column of values for each dimension.
+  // Adds the valid ones among `count` rows, given a column of values for each dimension.
   void Add(std::size_t count, const Flag* valid, const Entity* entities,
            const ByDimension<const std::uint64_t*>& columns);
   // Sizes the cells for queries such as this.
   void LayOut(const Query& typical);
 
-  // After LayOut.
+  // Only after LayOut.
   void Put(Entity entity, const Values& values);
   void Erase(std::uint32_t entity_index);
 
-  // Lists them in no order that means anything, and gives their number. There must be room for one
-  // more than size().
+  // Writes the matches to `found`, in no particular order, and returns their number. There must be
+  // room for size() + 1.
   std::size_t Find(const Query& query, Found* found);
-  // It may stop once it has `enough`.
+  // May stop counting at `enough`.
   std::uint64_t Count(const Query& query, std::uint64_t enough);
   bool Matches(const Query& query, Entity entity) const;
   bool Matches(const Query& query, const Values& values) const;
@@ -80,11 +80,11 @@ class CellTable {
 
   struct Axis {
     Kind kind;
-    int shift = 0;           // Of an integer.
+    int shift = 0;           // An integer's cell is value >> shift.
     double scale = 1;        // Cells for each unit of a real.
-    double width = 0;        // Of the query that those were chosen for.
-    std::int64_t ring = 0;   // How many cells go around.
-    std::int64_t first = 0;  // While it is dense, the cells that there are.
+    double width = 0;        // The query width that the cells were sized for.
+    std::int64_t ring = 0;   // How many cells go around a ring, or 0.
+    std::int64_t first = 0;  // In a dense table, the first and last cell.
     std::int64_t last = 0;
     std::uint64_t factor = 0;
   };
@@ -97,7 +97,7 @@ class CellTable {
     std::uint64_t code = 0;
   };
 
-  // Of one dimension. On a ring they may run past the end.
+  // A range of cells in one dimension. On a ring it may run past the end.
   struct Cells {
     std::int64_t first;
     std::int64_t last;
@@ -112,7 +112,7 @@ class CellTable {
   // Calls `act.operator()<kSize>()`, with the number of dimensions if that is small, or else 0.
   template <class F>
   auto WithSize(F act) const;
-  // False if it lies outside a dense table.
+  // Returns false if the values lie outside a dense table.
   template <std::size_t kSize = 0>
   bool CodeOf(const std::uint64_t* values, std::uint64_t& code) const;
   void Link(std::uint32_t entry, std::uint64_t code);
@@ -123,7 +123,8 @@ class CellTable {
   // How many cells the query covers.
   template <std::size_t kSize>
   double Cover(const Query& query, ByDimension<Cells>& cells) const;
-  // Calls `visit(first code, count)` for runs of cells along the last dimension, while it is true.
+  // Calls `visit(first code, count)` for runs of cells along the last dimension, until it returns
+  // false.
   template <std::size_t kSize, std::size_t kFrom = 0, class F>
   bool ForEachRun(const ByDimension<Cells>& cells, std::uint64_t code, F& visit) const;
   template <std::size_t kSize, class F>
@@ -135,11 +136,11 @@ class CellTable {
   void NoteWork(const Query& query, double work);
   void LayOutIfMisfit(const Query& query, double work);
 
-  std::size_t size_ = 0;  // Of dimensions.
+  std::size_t size_ = 0;  // The number of dimensions.
   std::size_t first_real_ = 0;
   ByDimension<Axis> axes_;
   bool dense_ = false;
-  bool exact_ = false;  // All in a cell of a query pass it.
+  bool exact_ = false;  // Every entity in a cell that a query covers passes the query.
   int bucket_shift_ = 0;
   double misfit_work_ = 0;  // Spent on queries that the cells are the wrong size for.
 
@@ -148,7 +149,8 @@ class CellTable {
   std::vector<std::uint32_t> free_;
   std::vector<std::uint32_t> heads_;
   std::vector<std::uint32_t> counts_;
-  SlotArray<std::uint32_t> entry_of_;  // By an entity's index. It is believed if the entry agrees.
+  // By an entity's index. It may be stale, so it counts only if the entry has that entity.
+  SlotArray<std::uint32_t> entry_of_;
 };
 
 }  // namespace orrery::internal::vm

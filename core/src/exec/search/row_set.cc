@@ -12,7 +12,7 @@ void RowSet::List(const State& state) {
   for (std::uint32_t rank = 0; rank < ranked_.size(); ++rank) ranks_[ranked_[rank]] = rank + 1;
 }
 
-// A statement's filter asks of a row only which components it holds.
+// A statement's filter tests only which components a row has.
 bool RowSet::Passes(const State& state, RowAddress at) const {
   const Catalog& catalog = *state.catalog;
   const auto holds = [&](std::size_t test) -> std::uint64_t {

@@ -7,24 +7,24 @@
 
 namespace orrery::internal::vm {
 
-// The rows that a predicate matches, in a state that changes between the questions.
+// The rows that a predicate matches, in a state that changes between queries.
 class RowSet {
  public:
   explicit RowSet(const Predicate& predicate) : predicate_(predicate) {}
 
   const Predicate& predicate() const { return predicate_; }
 
-  // Due before another state is given.
+  // Call this before passing another State.
   void Forget() { archetypes_ = nullptr; }
 
-  // Due after the state has changed, before the rest.
+  // Call this after the state has changed, before any method below.
   void Update(const State& state) {
     if (archetypes_ == nullptr || occupancy_ != state.occupancy) List(state);
   }
 
-  // Those in which some row may match, in the order of a scan.
+  // The archetypes in which some row may match, in scan order.
   const std::vector<ArchetypeId>& archetypes() const { return *archetypes_; }
-  // All their rows.
+  // The number of rows in those archetypes.
   std::uint64_t MostRows(const State& state) const {
     std::uint64_t rows = 0;
     for (const ArchetypeId id : *archetypes_) rows += state[id].size;
@@ -32,7 +32,7 @@ class RowSet {
   }
 
   bool Lists(ArchetypeId id) const { return id < ranks_.size() && ranks_[id] != 0; }
-  // For a row of one of those, a number that sorts as a scan goes.
+  // For a row of a listed archetype, a number that sorts in scan order.
   std::uint64_t OrderOf(RowAddress at) const {
     return std::uint64_t{ranks_[at.archetype]} << 32 | at.row;
   }
@@ -49,7 +49,7 @@ class RowSet {
   ArchetypeList archetypes_;
   std::uint64_t occupancy_ = 0;
   std::vector<ArchetypeId> ranked_;
-  std::vector<std::uint32_t> ranks_;  // By ArchetypeId, from 1.
+  std::vector<std::uint32_t> ranks_;  // By ArchetypeId. Ranks start at 1, and 0 means not listed.
 };
 
 }  // namespace orrery::internal::vm

@@ -12,11 +12,11 @@
 
 namespace orrery::internal::vm {
 
-// A weight for each row of some archetypes, in a Fenwick tree for each. Changing one, and drawing a
-// row in the order of a scan, each cost a logarithm.
+// A weight for each row of some archetypes, in one Fenwick tree for each archetype. Changing a
+// weight, and drawing a row by its cumulative weight in scan order, each take logarithmic time.
 class WeightTree {
  public:
-  // Empties it. Weights are then set, and AddUp comes before the first draw.
+  // Empties the trees. Then call Set, and AddUp before the first draw.
   void Clear();
   void AddUp();
 
@@ -31,8 +31,8 @@ class WeightTree {
  private:
   struct Tree {
     std::vector<double> weights;  // By row. Its length is a power of two.
-    std::vector<Wide> sums;       // From 1. The last is the total.
-    std::uint32_t rows = 0;       // No later one has a weight.
+    std::vector<Wide> sums;       // Indexed from 1. The last is the total.
+    std::uint32_t rows = 0;       // No row from this one on has a weight.
   };
 
   Wide Scaled(double weight) const {
@@ -46,7 +46,7 @@ class WeightTree {
   WeightScale scale_;
   Wide one_ = 0;
   bool added_up_ = false;
-  std::size_t positive_ = 0;  // How many weights are.
+  std::size_t positive_ = 0;  // How many weights are above 0.
 };
 
 }  // namespace orrery::internal::vm

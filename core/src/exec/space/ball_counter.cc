@@ -60,7 +60,7 @@ class BallCounter final : public Neighbourhoods {
     for (std::size_t i = 0; i < count; ++i) {
       first_range[i] = ranges.size();
       Point centre;
-      bool near = true;  // Enough for the slack to cover the rounding of its box.
+      bool near = true;  // Near enough to 0 for the slack to cover the rounding of its box.
       bool finite = centres.wanted == nullptr || centres.wanted[i] != 0;
       for (std::size_t axis = 0; axis < kAxes; ++axis) {
         finite &= std::isfinite(centre[axis] = at[i][axis]);
@@ -74,7 +74,8 @@ class BallCounter final : public Neighbourhoods {
 
     std::size_t entries = 0;
     for (const auto& [first, end] : ranges) entries += end - first;
-    // In a crowd, a join answers once for all who stand at one place, and heeds its deadline.
+    // Leave a crowd to the join, which answers once for all rows at one place, and checks the
+    // deadline.
     constexpr std::size_t kCrowd = 16'384;
     if (entries > kCrowd * count) return false;
     Spend(entries);
@@ -89,7 +90,7 @@ class BallCounter final : public Neighbourhoods {
 
  private:
   struct Ball {
-    // It rounds as distance() does.
+    // Rounds exactly as distance() does.
     template <bool kRings>
     [[gnu::always_inline]] bool Has(const Place& centre, const Place& place) const {
       Real sum = 0;
@@ -108,8 +109,8 @@ class BallCounter final : public Neighbourhoods {
     Real greatest_square;
   };
 
-  // Most ranges are short, so a fixed number of places at a time spares a branch that would be hard
-  // to predict.
+  // Most ranges are short, so test a fixed number of places at a time. That avoids a branch that
+  // would be hard to predict.
   template <bool kRings>
   void CountAll(std::span<const Place> centres, const std::uint32_t* first_range,
                 std::span<const Range> ranges, std::int64_t* counts) const {
@@ -157,7 +158,7 @@ std::unique_ptr<Neighbourhoods> MakeBallCounter(const JoinPlan& plan,
   if (plan.metric != JoinPlan::Metric::kBall || !std::ranges::all_of(plan.axes, in_lane))
     return nullptr;
   const double radius = NumberOf(*plan.axes[0].reach.outer, evaluator);
-  // Within these, no square overflows or underflows.
+  // Within these bounds, no square overflows or underflows.
   if (!(radius > 1e-15 && radius < 1e15)) return nullptr;
   return WithPointSetOf(
       plan, [&]<std::size_t kAxes, class Real>() -> std::unique_ptr<Neighbourhoods> {

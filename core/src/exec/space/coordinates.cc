@@ -12,7 +12,8 @@ void Put(std::string& key, Ts... values) {
   (key.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...);
 }
 
-// Spells out how a number follows from a row. False unless it follows from columns alone.
+// Appends to the cache key `what` a description of how the node is computed. Returns false unless
+// it depends only on table columns and uniform values.
 bool Describe(const Node& node, Evaluator& evaluator, std::string& what,
               std::vector<ComponentId>& columns) {
   if (!IsNumber(node.lane)) return false;

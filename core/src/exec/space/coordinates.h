@@ -1,4 +1,4 @@
-// Reads where rows are, and shares what is built from that.
+// Reads the coordinates of rows, and caches the structures that are built from them.
 
 #pragma once
 
@@ -30,20 +30,21 @@ void ForEachNumber(const Node& node, const Slice& slice, const Flag* active, Eva
   });
 }
 
-// Of a uniform node.
+// The value of a uniform node. A null is NaN.
 double NumberOf(const Node& node, Evaluator& evaluator);
 
 std::size_t RowsIn(std::span<const Piece> pieces);
 
-// The places of some rows, which are numbered in the order of a scan.
+// The coordinates of some rows, which are numbered in scan order.
 struct Coordinates {
-  // By the inner values of a plan's axes, or of its keys. Fails if a period is not sound.
+  // From the inner values of a plan's axes, or of its keys. Fails unless each period is positive
+  // and finite.
   static Coordinates OfAxes(const JoinPlan& plan, std::span<const Piece> pieces,
                             Evaluator& evaluator);
   static Coordinates OfKeys(const JoinPlan& plan, std::span<const Piece> pieces);
 
-  // The world's entry for a `what` of these places. If they don't follow from pages of the world
-  // alone, it is an entry that nothing shares.
+  // The world's cache entry for the structure named `what` over these coordinates. If they depend
+  // on more than the world's pages, returns a private entry.
   std::shared_ptr<DerivedCache::Entry> EntryFor(std::string_view what, Evaluator& evaluator) const;
 
   std::span<const Piece> pieces;

@@ -1,7 +1,7 @@
 // Points in cells of one size, in up to three dimensions. The cells of a line along the first axis
-// lie side by side in a table. If the points fill their bounding box, so do the lines. Otherwise
-// each line is hashed to its place, so empty space costs nothing, however the points are clumped or
-// scattered.
+// are contiguous in a table. If the points fill their bounding box, the lines are contiguous too.
+// Otherwise each line is hashed to its position, so empty space costs nothing, however the points
+// are clumped or scattered.
 
 #pragma once
 
@@ -22,7 +22,7 @@
 
 namespace orrery::internal {
 
-// From the first up to the second.
+// The half-open range [first, second).
 using Range = std::pair<std::uint32_t, std::uint32_t>;
 
 // `Real` must hold every coordinate exactly. The smaller it is, the less memory a search reads.
@@ -32,7 +32,7 @@ class Grid {
   using Place = std::array<Real, kAxes>;
   using Point = std::array<double, kAxes>;
 
-  // So many places past the last may be read.
+  // This many places past the last may be read.
   static constexpr std::size_t kPadding = 16;
 
   // Leaves out the places that are not finite. The others lie from `low` to `high`.
@@ -64,7 +64,7 @@ class Grid {
 
   const Point& cell() const { return cell_; }
 
-  // Of its entries. Those of one bucket are in the order of their rows.
+  // The place and the row of each entry. Within a bucket, entries are in row order.
   const Place* places() const { return places_.get(); }
   const std::uint32_t* rows() const { return rows_.get(); }
 
@@ -101,7 +101,7 @@ class Grid {
   }
 
  private:
-  // Along one axis: the first and last cell of one or two pieces.
+  // Along one axis: one or two intervals, each as its first and last cell.
   struct Stretch {
     std::array<std::pair<std::int64_t, std::int64_t>, 2> pieces;
     std::size_t count;
@@ -142,7 +142,7 @@ class Grid {
     return dense_ ? bucket : bucket & (buckets_ - 1);
   }
 
-  // It never falls as the value rises, which is all that a search relies on.
+  // Monotonic in the value, which is all that a search relies on.
   std::int64_t CellOf(double value, std::size_t axis) const {
     const double cells = (value - origin_[axis]) * scale_[axis];
     const double within = cells > first_[axis] ? std::min(cells, last_[axis]) : first_[axis];
@@ -191,7 +191,7 @@ class Grid {
   std::array<std::uint64_t, kAxes> stride_;
   std::uint64_t buckets_ = 0;
   MemoryCharge memory_;
-  std::vector<std::uint32_t> starts_;  // Of each bucket's entries.
+  std::vector<std::uint32_t> starts_;  // Where each bucket's entries start.
   std::unique_ptr<Place[]> places_;
   std::unique_ptr<std::uint32_t[]> rows_;
 };

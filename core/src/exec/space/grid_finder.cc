@@ -1,5 +1,5 @@
-// Each enclosing row has a box, which is a little larger than its terms say, so that no rounding in
-// them can pass a row outside it.
+// Each enclosing row searches a box that is a little larger than its terms say, so that their
+// rounding can't accept a row outside the box.
 
 #include "exec/space/grid_finder.h"
 
@@ -33,7 +33,7 @@ class GridFinder final : public Finder {
     std::vector<Probe> probes(request.owners.count);
     if (!TryRows([&] { Measure(request, evaluator, probes); })) return false;
 
-    // In three passes, so that the loads of each overlap.
+    // Three separate passes, so that the memory loads within each overlap.
     std::vector<Range> ranges;
     ranges.reserve(4 * probes.size());
     const Cells* cells = nullptr;
@@ -72,12 +72,13 @@ class GridFinder final : public Finder {
   enum class Finds : std::uint8_t { kSome, kAll, kNone };
 
   static constexpr std::size_t kAhead = 8;
-  static constexpr std::size_t kCrowd = 256;  // Of entries, in the cells of one probe.
+  // More entries than this in one probe's cells are a crowd.
+  static constexpr std::size_t kCrowd = 256;
 
   struct Probe {
     Point centre;
     Point reach;
-    double radius = 0;  // Of a ball, as its term has it.
+    double radius = 0;  // A ball's radius, without the slack.
     Finds finds = Finds::kSome;
     const Cells* cells = nullptr;
     std::uint32_t first_range = 0;
@@ -160,8 +161,8 @@ class GridFinder final : public Finder {
     return count;
   }
 
-  // Each bucket's entries are in the order of their rows, so a portion is the front of each, up to
-  // a row number that grows fourfold.
+  // Each bucket's entries are in row order, so a portion is a prefix of each bucket, up to a row
+  // number that grows fourfold.
   void VisitInPortions(std::uint32_t owner, const Probe& probe, std::vector<std::uint32_t>& rows,
                        absl::FunctionRef<bool(std::uint32_t)> wants_more, Visitor visit) const {
     constexpr std::size_t kFirstPortion = 32;
@@ -195,7 +196,7 @@ class GridFinder final : public Finder {
         [numbers = probe.cells->rows()](std::uint32_t entry) { return numbers[entry]; }, rows);
   }
 
-  // The rows of those places that are within a probe's reach: the same ones whatever the grid.
+  // Collects the rows of the places within a probe's reach. The result doesn't depend on the grid.
   template <class F>
   Found Collect(const Probe& probe, std::span<const Range> ranges, const Place* places, F row_of,
                 std::vector<std::uint32_t>& rows) const {
@@ -242,7 +243,7 @@ class GridFinder final : public Finder {
   const JoinPlan& plan_;
   const Search search_;
   const std::shared_ptr<const Points> points_;
-  Point inner_reach_;  // The greatest of any row.
+  Point inner_reach_;  // The greatest inner reach of any row.
 };
 
 }  // namespace

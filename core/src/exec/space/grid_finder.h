@@ -5,11 +5,11 @@
 
 namespace orrery::internal {
 
-// Whether a finder may build grids. Without one it looks at each point, and finds the same.
+// Whether a finder may build grids. Without a grid it tests each point, and finds the same rows.
 enum class Search { kByGrid, kEachPoint };
 
-// The entry is the one for the coordinates' PointSet. Fails if a place can't be worked out. The
-// plan must outlive the finder.
+// `entry` is the cache entry for the coordinates' PointSet. Fails if computing a coordinate fails.
+// The plan must outlive the finder.
 std::unique_ptr<Finder> MakeGridFinder(const JoinPlan& plan, const Coordinates& coordinates,
                                        DerivedCache::Entry& entry, Search search,
                                        Evaluator& evaluator);

@@ -6,7 +6,7 @@
 namespace orrery::internal {
 namespace {
 
-// Up to here, an f32 has each difference of two whole numbers exactly.
+// Up to this magnitude, the difference of two integers is exact in an f32.
 constexpr double kLargest = 1 << 22;
 
 constexpr std::uint32_t kCrowd = 64;
@@ -54,7 +54,7 @@ std::shared_ptr<const Lattice> Lattice::Of(const Coordinates& coordinates, Evalu
 
 bool Lattice::Measure(const Coordinates& coordinates, Evaluator& evaluator) {
   const std::size_t rows = RowsIn(coordinates.pieces);
-  // The first row at which each coordinate is not that of the row before.
+  // For each axis, the first row at which the coordinate changes.
   std::array<std::size_t, kMostAxes> first_change = {rows, rows, rows};
   for (std::size_t a = 0; a < coordinates.axes.size(); ++a) {
     double low = kLargest;
@@ -86,7 +86,8 @@ bool Lattice::Measure(const Coordinates& coordinates, Evaluator& evaluator) {
     if ((volume_ *= axis.extent) > std::min<std::size_t>(8 * rows + 1024, kNoCell / 2))
       return false;
   }
-  // So that rows which were spawned line by line have their addresses in order.
+  // Give the fastest-changing axis the smallest stride, so that rows that were spawned line by line
+  // have ascending addresses.
   std::array<std::size_t, kMostAxes> order = {0, 1, 2};
   std::ranges::stable_sort(order, {}, [&](std::size_t a) { return first_change[a]; });
   std::int64_t stride = 1;

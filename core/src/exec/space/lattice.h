@@ -12,8 +12,8 @@
 
 namespace orrery::internal {
 
-// Rows whose coordinates are small whole numbers, and fill much of their bounding box. The rows at
-// a place are then found by its address.
+// Rows whose coordinates are small integers, and fill much of their bounding box. The rows at a
+// place are then found by direct addressing.
 class Lattice {
  public:
   static constexpr std::uint32_t kNoCell = -1;
@@ -25,17 +25,17 @@ class Lattice {
     bool ring = false;
   };
 
-  // The world's, which is made if need be. Null if the rows are no lattice. Fails if a place can't
-  // be worked out.
+  // Returns the world's cached lattice, and builds it if needed. Returns null if the rows don't
+  // form a lattice. Fails if computing a coordinate fails.
   static std::shared_ptr<const Lattice> Of(const Coordinates& coordinates, Evaluator& evaluator);
 
-  // Those that the coordinates lack have an extent of 1.
+  // Unused axes have an extent of 1.
   const std::array<Axis, kMostAxes>& axes() const { return axes_; }
 
   // Whether each cell has one row, whose number is its address.
   bool regular() const { return starts_.empty(); }
 
-  // Whether some cell has very many.
+  // Whether some cell has very many rows.
   bool crowded() const { return crowded_; }
 
   // kNoCell for a row that has a null or a NaN.
@@ -52,7 +52,7 @@ class Lattice {
                Evaluator& evaluator, std::uint32_t* cells) const;
 
  private:
-  // False unless all are whole, and near enough to each other.
+  // Returns false unless all coordinates are integers, in a small enough bounding box.
   bool Measure(const Coordinates& coordinates, Evaluator& evaluator);
   void Fill(const Coordinates& coordinates, Evaluator& evaluator);
 
@@ -61,7 +61,7 @@ class Lattice {
   bool crowded_ = false;
   MemoryCharge memory_;
   std::vector<std::uint32_t> cells_;   // By row.
-  std::vector<std::uint32_t> starts_;  // Of each cell's rows.
+  std::vector<std::uint32_t> starts_;  // Where each cell's rows start.
   std::vector<std::uint32_t> rows_;
 };
 

@@ -23,8 +23,8 @@ void KeepRows(std::span<const std::uint32_t> rows, bool passed, std::vector<Piec
   pieces = std::move(kept);
 }
 
-// The rows lie far apart, and a piece has too few for their cache misses to overlap.
-// GCC drops a call that does nothing but prefetch, unless it is inlined.
+// Prefetches the rows: they are far apart, and a piece has too few for their cache misses to
+// overlap. GCC drops a call that only prefetches, unless it is inlined.
 [[gnu::always_inline]] inline void FetchRows(const std::vector<Piece>& pieces, const State& state) {
   constexpr std::size_t kMostRows = 1024;
   constexpr std::size_t kMostColumns = 4;
@@ -46,7 +46,7 @@ void KeepRows(std::span<const std::uint32_t> rows, bool passed, std::vector<Piec
 
 void KeepNearPoint(const Cover& cover, std::vector<Piece>& pieces, Evaluator& evaluator) {
   constexpr std::size_t kLeastRows = 1024;
-  // Building a grid costs about as much as so many scans.
+  // Building a grid costs about as much as this many scans.
   constexpr std::uint32_t kScansForGrid = 6;
   if (RowsIn(pieces) < kLeastRows) return;
   const JoinPlan& plan = *cover.access.near;
@@ -56,7 +56,8 @@ void KeepNearPoint(const Cover& cover, std::vector<Piece>& pieces, Evaluator& ev
     const std::shared_ptr<DerivedCache::Entry> entry =
         coordinates.EntryFor(kPointSetName, evaluator);
     const bool pays = entry->Use() > kScansForGrid || entry->built();
-    // Which rows a term can fail for must not depend on what earlier queries have left.
+    // If the WHERE can fail, use the finder even without a grid. Which rows it fails for must not
+    // depend on what earlier queries have cached.
     if (pays || cover.where->fallible)
       finder = MakeGridFinder(plan, coordinates, *entry,
                               pays ? Search::kByGrid : Search::kEachPoint, evaluator);

@@ -6,8 +6,8 @@
 
 namespace orrery::internal {
 
-// For a scan whose access has a `near`: may leave out rows that are too far from the point. It uses
-// the world's grid, and builds that once so many queries have come that it pays.
+// For a scan whose access has a `near`: may drop rows that are too far from the point. It uses the
+// world's cached grid, and builds that once enough queries have come to pay for it.
 void KeepNearPoint(const Cover& cover, std::vector<Piece>& pieces, Evaluator& evaluator);
 
 }  // namespace orrery::internal

@@ -1,5 +1,6 @@
-// Counts and sums over the rows near each of many centres, without listing the pairs. Each decides
-// exactly as the plan's terms would, and adds in the order of a scan, so the bits are the same.
+// Counts and sums over the rows near each of many centres, without listing the pairs. Each
+// implementation accepts exactly the rows that the plan's terms would, and adds in scan order, so
+// the bits are the same as a join's.
 
 #pragma once
 
@@ -15,11 +16,12 @@ namespace orrery::internal {
 class Neighbourhoods {
  public:
   struct Centres {
-    const Slice& owners;  // For the plan's centres. Only its count is set if there are `rows`.
-    const Flag* wanted;   // Null means all.
-    bool in_a_row;        // The `rows` follow each other.
+    // The plan's centres are evaluated on this. With `rows`, only its count is set.
+    const Slice& owners;
+    const Flag* wanted;             // Null means all.
+    bool in_a_row;                  // The `rows` are consecutive.
     const std::uint32_t* rows;      // If not null, each centre is the place of that row.
-    const std::uint32_t* left_out;  // If not null, for each a row that doesn't count, or kNoRow.
+    const std::uint32_t* left_out;  // If not null: for each centre, a row to exclude, or kNoRow.
   };
 
   virtual ~Neighbourhoods() = default;
@@ -27,14 +29,14 @@ class Neighbourhoods {
   // Whether a row is known to be its own neighbour, and Tally can do without `counts`.
   virtual bool IncludesCentre() const { return false; }
 
-  // Fills in `counts`, and if there are `values`, which are by row, `sums`. Returns false if a
-  // centre is not one that it can serve.
+  // Fills in `counts`, and also `sums` if there are `values`, which are indexed by row. Returns
+  // false if it can't serve one of the centres.
   virtual bool Tally(const Centres& centres, const double* values, Evaluator& evaluator,
                      std::int64_t* counts, double* sums) const = 0;
 };
 
-// For a plan that is geometric. Each gives null if it can't serve those rows, and fails if a place
-// or a reach can't be worked out.
+// These take a plan that is geometric. Each returns null if it can't serve those rows, and fails if
+// computing a coordinate or a reach fails.
 
 // On a lattice, the same offsets lead from every cell to its neighbours.
 std::unique_ptr<Neighbourhoods> MakeStencil(const JoinPlan& plan, const Coordinates& coordinates,

@@ -9,8 +9,8 @@
 
 namespace orrery::internal {
 
-// The places of some rows, and grids of them. A grid is made when the first search of about its
-// size comes. It is safe to use from many threads.
+// The places of some rows, and grids over them. A grid is built for the first search whose reach is
+// about its cell size. It is safe to use from many threads.
 template <std::size_t kAxes, class Real>
 class PointSet {
  public:
@@ -18,7 +18,7 @@ class PointSet {
   using Place = typename Cells::Place;
   using Point = typename Cells::Point;
 
-  // The one in the entry, which is made if need be. Fails if a place can't be worked out.
+  // Returns the entry's PointSet, and builds it if needed. Fails if computing a coordinate fails.
   static std::shared_ptr<const PointSet> In(DerivedCache::Entry& entry,
                                             const Coordinates& coordinates, Evaluator& evaluator) {
     return entry.GetOrBuild<PointSet>(
@@ -52,10 +52,10 @@ class PointSet {
   // By row.
   std::span<const Place> places() const { return {places_.get(), size_}; }
 
-  // Infinite where there is none.
+  // Infinite for an axis that doesn't wrap.
   const Point& period() const { return period_; }
 
-  // Whether a box of that reach covers few cells, and those are not much larger than it.
+  // Whether a box of that reach covers few cells, and the cells are not much larger than the box.
   bool Suits(const Cells& cells, const Point& reach, bool even_if_coarse = false) const {
     for (std::size_t axis = 0; axis < kAxes; ++axis) {
       const double wanted = std::max(reach[axis], least_cell_[axis]);
@@ -65,7 +65,7 @@ class PointSet {
     return true;
   }
 
-  // Null if there are too many grids already, and all too fine.
+  // Returns null if there are too many grids already, and all are too fine.
   const Cells* CellsFor(const Point& reach) const {
     constexpr std::size_t kMostGrids = 12;
     const MutexLock lock(mutex_);
@@ -97,7 +97,8 @@ class PointSet {
     high_ = high;
   }
 
-  // Any smaller, and typical points would lie beyond the cells that can be numbered.
+  // The smallest usable cell. With smaller cells, the cell numbers of typical points would be out
+  // of range.
   double LeastCell(std::size_t axis) const {
     std::vector<double> sizes = {0};
     for (std::size_t row = 0; row < size_; row += size_ / 256 + 1) {
@@ -139,7 +140,7 @@ auto WithPointSetOf(const JoinPlan& plan, F fn) {
   return single ? with.template operator()<float>() : with.template operator()<double>();
 }
 
-// Its name in the world's cache.
+// A PointSet's name in the world's DerivedCache.
 inline constexpr std::string_view kPointSetName = "points";
 
 }  // namespace orrery::internal

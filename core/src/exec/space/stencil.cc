@@ -11,7 +11,7 @@ namespace {
 
 using Offset = std::array<std::int64_t, kMostAxes>;
 
-// Whether the plan's terms pass two places that lie so far apart.
+// Whether the plan's terms accept two places that are `offset` apart.
 bool IsWithin(const JoinPlan& plan, const Offset& offset,
               const std::array<double, kMostAxes>& reach) {
   const auto within = [&](double measure, std::size_t a) {
@@ -39,7 +39,7 @@ class Stencil final : public Neighbourhoods {
         offsets_(std::move(offsets)),
         radius_(radius) {
     for (const JoinPlan::Axis& axis : plan.axes) centres_.push_back(axis.centre.get());
-    // An axis of one cell has the stride of the next.
+    // Break ties by extent, since an axis of one cell has the same stride as the next.
     along_ = std::ranges::min_element(
                  axes_, {},
                  [](const Lattice::Axis& axis) { return std::pair(axis.stride, -axis.extent); }) -
@@ -63,7 +63,7 @@ class Stencil final : public Neighbourhoods {
       for (std::size_t i = 0; i < count; ++i) addressed[i] = lattice_->CellOfRow(centres.rows[i]);
     }
     Spend(count * offsets_.size());
-    // Runs need every centre to leave out itself, or nothing.
+    // Summing by runs needs every centre to exclude either itself or nothing.
     const bool by_runs =
         lattice_->regular() && (centres.left_out == nullptr || centres.left_out == centres.rows);
     std::vector<std::int64_t> steps;
@@ -104,7 +104,7 @@ class Stencil final : public Neighbourhoods {
     return place;
   }
 
-  // How far the address of each neighbour is from that of the place, in order.
+  // The offset from the place's address to each neighbour's, in ascending order.
   void FindSteps(const Offset& place, std::vector<std::int64_t>& steps) const {
     steps.clear();
     for (const Offset& offset : offsets_) {
@@ -122,7 +122,7 @@ class Stencil final : public Neighbourhoods {
     if (!std::is_sorted(steps.begin(), steps.end())) std::sort(steps.begin(), steps.end());
   }
 
-  // How many cells, from the first on, follow each other in a line and away from its ends.
+  // How many cells, from the first on, are consecutive in one line and away from its ends.
   std::size_t RunLength(const Offset& place, std::span<const std::uint32_t> cells,
                         bool in_a_row) const {
     const std::int64_t room = axes_[along_].extent - radius_[along_] - place[along_];
@@ -134,7 +134,7 @@ class Stencil final : public Neighbourhoods {
   static void SumRun(const double* first, std::span<const std::int64_t> steps, std::size_t length,
                      double* sums) {
     using Four [[gnu::vector_size(4 * sizeof(double))]] = double;
-    // So many sums stay in registers.
+    // This many sums stay in registers.
     constexpr std::size_t kAtOnce = 16;
     for (std::size_t at = 0; length < kAtOnce && at < length; ++at) {
       sums[at] = 0;
@@ -183,7 +183,7 @@ class Stencil final : public Neighbourhoods {
   const std::vector<Offset> offsets_;
   const Offset radius_;
   std::vector<const Node*> centres_;
-  std::size_t along_ = 0;  // The axis whose cells lie side by side.
+  std::size_t along_ = 0;  // The axis whose cells are contiguous.
 };
 
 }  // namespace
@@ -195,7 +195,7 @@ std::unique_ptr<Neighbourhoods> MakeStencil(const JoinPlan& plan, const Coordina
   Offset radius = {};
   double box = 1;
   for (std::size_t a = 0; a < plan.axes.size(); ++a) {
-    // A difference of these may fail.
+    // Leave u64 coordinates to the join, since subtracting them may fail.
     if (plan.axes[a].inner->lane == Lane::kUInt || plan.axes[a].centre->lane == Lane::kUInt)
       return nullptr;
     reach[a] = NumberOf(*plan.axes[a].reach.outer, evaluator);

@@ -33,7 +33,7 @@ bool CanTally(const BoundSubquery& subquery) {
          });
 }
 
-// Whether `outer` gives for the enclosing row what `inner` would.
+// Whether `outer` computes for the enclosing row what `inner` would compute for that row.
 bool Mirrors(const Node& inner, const Node& outer, const std::vector<NodePtr>& arguments) {
   if (outer.op == Node::Op::kOuter) return SameNode(inner, *arguments[outer.number]);
   if (!outer.of_outer) return SameNode(inner, outer);

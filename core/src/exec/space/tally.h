@@ -14,12 +14,12 @@ namespace orrery::internal {
 // making pairs. It is safe to use from many threads.
 class Tally {
  public:
-  // Null if the subquery is not such a one, or its rows don't allow it. They are the pieces', which
-  // must outlive it, and have passed the plan's inner terms.
+  // Returns null if the subquery is not of that form, or its rows don't allow it. The pieces hold
+  // those rows, which have passed the plan's inner terms. They must outlive the tally.
   static std::unique_ptr<const Tally> Make(const BoundSubquery& subquery,
                                            const std::vector<Piece>& pieces, Evaluator& evaluator);
 
-  // As Correlation::Answer. Gives nothing for a slice that it can't serve.
+  // As Correlation::Answer. Returns nullopt for a slice that it can't serve.
   std::optional<Vec> Answer(const Node& node, const Slice& slice, const Flag* active,
                             Evaluator& evaluator) const;
 
@@ -39,7 +39,7 @@ class Tally {
   explicit Tally(const JoinPlan& plan) : plan_(plan) {}
 
   bool Prepare(const BoundSelect& select, const std::vector<Piece>& pieces, Evaluator& evaluator);
-  // False if one is null, or so large that a sum might not be exact.
+  // Returns false if a value is null, or so large that a sum might not be exact.
   bool TakeValues(const Node& argument, const std::vector<Piece>& pieces, Evaluator& evaluator,
                   Total& total);
 

@@ -7,8 +7,8 @@
 
 namespace orrery::internal {
 
-// Runs `UPDATE ... WHERE id = $e` of a few plain components without cutting pieces or allocating.
-// Empty, and nothing has been done, for any other update.
+// Runs `UPDATE ... WHERE id = $e` of a few plain components without making pieces or allocating.
+// For any other update, does nothing and returns nullopt.
 std::optional<std::uint64_t> UpdateOneEntity(const BoundUpdate& update,
                                              const WriteContext& context);
 

@@ -54,7 +54,7 @@ class Spawner {
   }
 
  private:
-  // Refuses a count before any time or memory goes into it.
+  // Fails if `count` more entities won't fit, before any time or memory is spent on them.
   std::uint64_t Admit(std::uint64_t count) {
     const std::uint64_t room = kMaxEntities - state_.entities.alive();
     if (count > room || (admitted_ += count) > room) {

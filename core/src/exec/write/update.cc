@@ -1,6 +1,6 @@
 // UPDATE writes new values beside the old ones, so that it reads the world as it was and can be
-// undone: to a fresh page where it changes many rows of one, else to a list of rows. The exception
-// is an update that can't fail, with nothing after it in its commit. That writes in place.
+// undone. They go to a fresh page if many of a page's rows change, and otherwise to a list of rows.
+// The exception is an update that can't fail and ends its commit, which writes in place.
 
 #include <algorithm>
 #include <cstring>
@@ -56,7 +56,7 @@ class Updater {
   }
 
  private:
-  // Of the only target.
+  // The flat computation of the only target.
   const Node* flat() const { return update_.components.front().flat; }
 
   const Archetype& ArchetypeOf(const Piece& piece) const {
@@ -80,7 +80,7 @@ class Updater {
   }
 
   bool CanWriteInPlace() const {
-    // It can't be interrupted either, so it must be short.
+    // A write in place can't be interrupted, so its expression must be small.
     constexpr std::size_t kMostNodes = 64;
     if (!context_.ends_commit || update_.components.size() != 1 || flat() == nullptr ||
         flat()->fallible || flat()->size > kMostNodes || update_.cover.where != nullptr ||
@@ -112,7 +112,8 @@ class Updater {
            *deadline - Stop::Clock::now();
   }
 
-  // Then it could read a row that it has already written.
+  // Whether the node reads through `->`. In place, it could then read a row that was already
+  // written.
   static bool FollowsEntities(const Node& node) {
     return node.followed || std::any_of(node.args.begin(), node.args.end(),
                                         [](auto& arg) { return FollowsEntities(*arg); });
@@ -143,7 +144,7 @@ class Updater {
     ComputeInto(node, elements, page, evaluator);
   }
 
-  // Whether a value is nothing but one float, which is assigned.
+  // Whether the component is a single float, which the target assigns.
   static bool IsOneNumber(const Target& target, const Layout& layout) {
     return target.assignments.size() == 1 && IsFloat(target.assignments[0].scalar) &&
            layout.size == internal::SizeOf(target.assignments[0].scalar) &&
@@ -235,7 +236,7 @@ class Updater {
     if (update_.name != nullptr) Rename(changes);
   }
 
-  // All lose their old names first, so that two may trade.
+  // Clears all the old names first, so that two entities can swap names.
   void Rename(const std::vector<Change>& changes) const {
     for (const bool give : {false, true}) {
       for (const Change& change : changes) {
@@ -257,7 +258,7 @@ class Updater {
 
   std::vector<Piece> pieces_;
   bool by_row_ = false;    // A target has no pages to replace.
-  bool observed_ = false;  // The transaction must hear of each entity.
+  bool observed_ = false;  // The transaction must be told of each written entity.
 };
 
 }  // namespace

@@ -59,8 +59,8 @@ namespace {
 
 // What happens to the entities of one piece.
 struct Moves {
-  bool migrates = false;         // With all others of its archetype.
-  std::vector<Entity> entities;  // Unless it does.
+  bool migrates = false;         // They move with their whole archetype.
+  std::vector<Entity> entities;  // Empty if `migrates`.
   std::vector<ComponentId> removed;
   std::vector<std::pair<ComponentId, Page>> added;
   MemoryCharge text_memory;
@@ -72,7 +72,7 @@ std::uint64_t RowsOf(std::span<const Piece> pieces) {
   return rows;
 }
 
-// The pieces from `first` on that are of its archetype.
+// The pieces from `first` on that have the same archetype as that piece.
 std::span<const Piece> ArchetypeAt(std::span<const Piece> pieces, std::size_t first) {
   std::size_t end = first;
   while (end < pieces.size() && pieces[end].whole.archetype == pieces[first].whole.archetype) ++end;
@@ -135,7 +135,7 @@ void MoveOneByOne(const Moves& moves, Transaction& transaction) {
   std::vector<std::byte*> values;
   for (std::size_t row = 0; row < moves.entities.size(); ++row) {
     const Entity entity = moves.entities[row];
-    // An earlier row may have taken it along.
+    // A cascade from an earlier row may have destroyed this entity.
     if (!state.entities.Find(entity)) continue;
     const auto side_has = [&](ComponentId id, bool if_table) {
       const SideTable* side = state.SideTableOf(id);
@@ -216,12 +216,12 @@ std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context) {
   });
   const std::uint64_t touched = RowsOf(pieces);
   context.transaction.ExpectWrites(touched);
-  // From the last row, so that fewer rows move, and the copy of a page is given back once it is
+  // Destroy from the last row, so that fewer rows move, and each copied page is freed once it is
   // empty.
   for (; !doomed.empty(); doomed.pop_back()) {
     CheckInterrupt();
     for (auto entity = doomed.back().rbegin(); entity != doomed.back().rend(); ++entity) {
-      // An earlier row may have taken it along.
+      // A cascade from an earlier row may have destroyed this entity.
       context.transaction.state().entities.Find(*entity)
           ? context.transaction.Destroy(*entity)
           : context.transaction.store().cascade.Discount();

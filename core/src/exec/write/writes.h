@@ -1,5 +1,5 @@
-// The statements that change entities. Each works out all its changes from the world as it is, on
-// many threads, and only then makes them, in order, on this one.
+// The statements that change entities. Each computes all its changes from the unchanged world, on
+// many threads, and only then applies them, in order, on the calling thread.
 
 #pragma once
 
@@ -25,14 +25,14 @@ std::uint64_t Run(const BoundSpawn& spawn, const WriteContext& context);
 std::uint64_t Run(const BoundExchange& exchange, const WriteContext& context);
 std::uint64_t Run(const BoundDestroy& destroy, const WriteContext& context);
 
-// It touches none.
+// An EMIT touches no entity.
 std::uint64_t Run(const BoundEmit& emit, const WriteContext& context);
 std::uint64_t Run(const BoundRearrange& rearrange, const WriteContext& context);
 std::uint64_t Run(const BoundHousekeeping& housekeeping, const WriteContext& context);
 
-// What they share.
+// Helpers that the writes share.
 
-// How many nodes these take for a row.
+// How many nodes the targets and the WHERE evaluate for each row.
 std::size_t SizeOf(const std::vector<Target>& targets, const Cover& cover);
 
 // Computes a target's assignments for a slice, into values at `first + stride * rows[i]`.
