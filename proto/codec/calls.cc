@@ -2,7 +2,7 @@
 
 namespace orrery::codec {
 
-// It has no default, so a call that is added to the protocol and not here fails to compile.
+// The switch has no default, so a call that is added to the protocol and not here fails to compile.
 Target TargetOf(const v1::Call& call) {
   const auto of = [](const auto& request) { return Target{&request.world(), request.epoch()}; };
   switch (call.request_case()) {

@@ -6,7 +6,7 @@
 
 namespace orrery::codec {
 
-// In a cluster, the world whose owner does a call. The name is null if any node can.
+// In a cluster, the world whose owner must run a call. `world` is null if any node can run it.
 struct Target {
   const std::string* world = nullptr;
   std::uint64_t epoch = 0;

@@ -1,4 +1,4 @@
-// What the two directions of command.h must agree on.
+// The parts of a command's encoding that packing and unpacking share.
 
 #pragma once
 

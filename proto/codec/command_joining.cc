@@ -8,8 +8,8 @@
 namespace orrery::codec {
 namespace {
 
-// Such a command is: no flags, kSet and a count of 1; the entity; kStructValues and the number of
-// the layout; the cells.
+// A command that sets one entity consists of: no flags, kSet and a count of 1; the entity;
+// kStructValues and the number of the layout; the cells.
 constexpr std::size_t kEntityAt = 3;
 constexpr std::size_t kValuesAt = kEntityAt + sizeof(Entity);
 constexpr std::size_t kCellsAt = kValuesAt + 1 + sizeof(StructLayout::number);
@@ -30,7 +30,7 @@ std::size_t BytesOfCell(const Field& field) {
   return field.type.elements() * internal::SizeOf(field.type.scalar);
 }
 
-// Whether the cells of one row take just so many bytes, and so no other step follows them.
+// Whether the cells of one row take exactly `bytes`, which means that no other step follows them.
 bool RowTakes(const Schema& schema, std::size_t bytes) {
   std::size_t sum = 0;
   for (const Field& field : schema.fields) {

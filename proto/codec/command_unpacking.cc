@@ -18,7 +18,7 @@ void TakeHandles(internal::Decoder& in, auto& handles) {
   if (!bytes.empty()) std::memcpy(static_cast<void*>(handles.data()), bytes.data(), bytes.size());
 }
 
-// A Decoder's errors are those of damaged files.
+// A Decoder fails with kDataLoss, as for a damaged file. Reports that as kInvalidRequest instead.
 void AsRequest(const char* what, absl::FunctionRef<void()> decode) {
   const absl::Status status = internal::Catch(decode);
   if (status.ok()) return;
@@ -47,7 +47,7 @@ class CommandUnpacker {
  private:
   using Op = internal::Op;
 
-  // The item at `index`, which is at most one past the end.
+  // Returns the item at `index`, and appends it if `index` is one past the end.
   template <class Items>
   typename Items::value_type& Next(Items& items, std::size_t index) {
     if (index < items.size()) return items[index];
@@ -55,7 +55,7 @@ class CommandUnpacker {
     return items.emplace_back();
   }
 
-  // A few bytes of a command can take many more in memory.
+  // Charges for unpacked data, since a few bytes of a command can take many more in memory.
   void Grow(std::size_t bytes) {
     internal::Spend(bytes);
     memory_.Gather(bytes);
@@ -117,7 +117,8 @@ class CommandUnpacker {
     if (form != kColumnValues) return;
     auto& columns = values.data.emplace<std::vector<Column>>();
     std::uint64_t left = in_.Number();
-    // One that ends here counts nothing against the memory limit.
+    // Columns that stay packed are checked by a temporary decoder, whose memory charge ends with
+    // this function.
     internal::Decoder passing(in_.rest());
     for (; left > 0; --left) {
       Column column = (leaves_columns_ ? passing : in_).TakeColumn();
@@ -216,7 +217,7 @@ void UnpackCommand(std::string_view command, LookUpLayout look_up, internal::Pro
 }
 
 Entity FirstTarget(std::string_view command) {
-  // Its flags, an operation and a count, of a byte each.
+  // The command begins with its flags, an operation and a count, of one byte each.
   constexpr std::size_t kHeadBytes = 3;
   Entity target;
   if (command.size() >= kHeadBytes + sizeof(target) && (command[0] & kIfRevision) == 0 &&

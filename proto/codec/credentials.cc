@@ -40,7 +40,7 @@ std::unique_ptr<T, void (*)(T*)> Parse(const std::string& pem,
 
 auto CertificateIn(const std::string& pem) { return Parse(pem, PEM_read_bio_X509, X509_free); }
 
-// gRPC gives a chain to OpenSSL in this way, but only once a connection needs it. OpenSSL refuses
+// Loads the chain into OpenSSL now, as gRPC would only once a connection needs it. OpenSSL refuses
 // keys and signatures that are weaker than the system's settings allow.
 void ExpectUsable(const std::string& chain, const std::string& key_path) {
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_method()),

@@ -11,17 +11,19 @@ namespace orrery::codec {
 inline constexpr std::size_t kMaxTokenBytes = 16 << 10;
 
 inline constexpr char kTokenHeader[] = "authorization";
-// The cluster that a client means to reach, and a node's proof that it is one of that.
+// Headers for the cluster that a client intends to reach, and for a node's proof of membership.
 inline constexpr char kClusterHeader[] = "orrery-cluster";
 inline constexpr char kProofHeader[] = "orrery-node-proof";
 
-// Without the white space around it. Fails, without quoting it, unless a header can carry it.
+// Returns the token without surrounding white space. Fails if a header can't carry it; the error
+// never quotes the token.
 std::string CheckedToken(std::string_view token);
 
-// A whole file. `what` it is goes into errors, as in "the tokens file".
+// Reads a whole file. `what` names the file in errors, as in "the tokens file".
 std::string ReadCredentials(const std::string& path, std::string_view what);
 
-// The same for files in PEM, which fail for what gRPC would only log. An empty path gives nothing.
+// These read PEM files, and fail on problems that gRPC would only log. An empty path returns an
+// empty string.
 std::string ReadCertificates(const std::string& path);
 std::string ReadKeyOf(const std::string& certificates, const std::string& path);
 

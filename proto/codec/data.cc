@@ -36,7 +36,7 @@ FieldType DecodeType(const std::string& text, const std::string& field) {
   Fail(Reason::kInvalidRequest, Excerpt(field), " has the unknown type '", Excerpt(text), "'");
 }
 
-// The protocol's enums have the numbers of ours.
+// The protocol's enums have the same numbers as the core's.
 template <class Enum>
 Enum DecodeEnum(int number, Enum last, const char* what) {
   if (number < 0 || number > static_cast<int>(last))

@@ -1,7 +1,8 @@
-// Between the messages of data.proto and core types.
+// Converts between the messages of data.proto and core types.
 //
 // Throughout the codec, Decode trusts nothing, and both directions fail by throwing (see
-// orrery/internal/failure.h). What is passed by non-const reference has its buffers moved out.
+// orrery/internal/failure.h). An input that is passed by non-const reference has its buffers moved
+// out.
 
 #pragma once
 
@@ -19,7 +20,7 @@
 
 namespace orrery::codec {
 
-// The most that a server takes in one message.
+// The largest message that a server accepts.
 inline constexpr std::size_t kMaxRequestBytes = 64 << 20;
 
 enum class Form { kPacked, kReadable };
@@ -29,7 +30,7 @@ Form FormOf(const Request& request) {
   return request.readable() ? Form::kReadable : Form::kPacked;
 }
 
-// For a `string` field, which Protocol Buffers can carry only if it is UTF-8.
+// Copies text for a `string` field. Fails unless it is UTF-8, which Protocol Buffers requires.
 std::string Utf8(std::string_view text, std::string_view what);
 
 void Encode(const Value& value, v1::Value& out);
@@ -51,12 +52,13 @@ Column Decode(v1::Column& column, std::size_t rows);
 void Encode(std::vector<Column>& columns, std::size_t rows, Form form, v1::Table& out);
 Table Decode(v1::Table& table);
 
-// Cuts a table into runs of about kChunkBytes, of which there is at least one.
+// Splits a table into runs of rows of about kChunkBytes. There is always at least one run.
 void ForEachRun(
     const Table& table,
     absl::FunctionRef<void(std::vector<Column>& run, std::size_t rows, std::size_t bytes)> take);
 
-// A string may have been written through a C++ reference, where nothing checks it.
+// Repairs invalid UTF-8. A string may have been written through a C++ reference, where nothing
+// checks it.
 Value Mended(const Value& value);
 
 void Encode(const Field& field, v1::Field& out);
@@ -66,8 +68,8 @@ ComponentOptions Decode(const v1::ComponentOptions& options);
 void Encode(const Schema& schema, v1::Schema& out);
 Schema Decode(const v1::Schema& schema);
 
-// Says whether a client has seen a C++ type exist in the world. If so, its absence is an error.
-// It fails if the client has seen another type of that name.
+// Says whether a client has seen a C++ type exist in the world. If so, the type's absence is an
+// error. Fails if the client has seen another type of that name.
 using Seen = std::function<bool(const internal::Layout&)>;
 
 void Encode(const internal::ComponentKey& key, const Seen& seen, v1::ComponentRef& out);

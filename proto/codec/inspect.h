@@ -1,4 +1,4 @@
-// Between the messages of inspect.proto and core types. The header is left to the caller.
+// Converts between the messages of inspect.proto and core types. The header is left to the caller.
 
 #pragma once
 

@@ -1,4 +1,4 @@
-// Between the messages of reads.proto and core types.
+// Converts between the messages of reads.proto and core types.
 
 #pragma once
 
@@ -26,10 +26,10 @@ using RepeatedRows = google::protobuf::RepeatedPtrField<v1::ComponentRows>;
 void Encode(internal::RowChunk& chunk, Form form, v1::Entities& entities, RepeatedRows& components);
 internal::RowChunk Decode(const v1::Entities& entities, RepeatedRows& components);
 
-// Gives at least one message, without headers.
+// Emits at least one message, without headers.
 void Encode(const ComponentChanges& changes, Form form,
             absl::FunctionRef<void(v1::GetChangesResponse&)> emit);
-// Adds one message.
+// Appends the contents of one message to `changes`.
 void Decode(const v1::GetChangesResponse& response, ComponentChanges& changes);
 
 }  // namespace orrery::codec

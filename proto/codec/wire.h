@@ -10,14 +10,14 @@
 
 namespace orrery::codec {
 
-// Its value is left out if it is 0.
+// Omits the field if its value is 0.
 inline void PutNumberField(int field, std::uint64_t value, internal::Encoder& out) {
   if (value == 0) return;
   out.Number(static_cast<std::uint64_t>(field) << 3);
   out.Number(value);
 }
 
-// Begins a field of bytes, text or a message. The caller adds that many bytes.
+// Begins a field of bytes, text or a message. The caller must then append `bytes` bytes.
 inline void PutFieldHead(int field, std::size_t bytes, internal::Encoder& out) {
   constexpr std::uint64_t kDelimited = 2;
   out.Number(static_cast<std::uint64_t>(field) << 3 | kDelimited);

@@ -1,4 +1,4 @@
-// Between the messages of writes.proto and core types.
+// Converts between the messages of writes.proto and core types.
 
 #pragma once
 
@@ -15,14 +15,15 @@ namespace orrery::codec {
 void Encode(const internal::ReadDigest& read, const Seen& seen, v1::ReadDigest& out);
 internal::ReadDigest Decode(const v1::ReadDigest& read);
 
-// The first part's options, but for `if_unchanged`; and any part's steps.
+// DecodeOptions reads the first part's options, except `if_unchanged`. DecodeSteps appends the
+// steps of any part.
 void DecodeOptions(const v1::ApplyRequest& request, internal::Program& program);
 void DecodeSteps(v1::ApplyRequest& request, internal::Program& program);
 
-// Gives at least one message, without headers.
+// Emits at least one message, without headers.
 void Encode(const BatchResult& result, Form form, absl::FunctionRef<void(v1::WriteResponse&)> emit);
 
-// Adds one message to a result.
+// Appends the contents of one message to `result`.
 void Decode(v1::WriteResponse& response, BatchResult& result);
 
 }  // namespace orrery::codec
