@@ -24,7 +24,7 @@ std::optional<T> ParseWhole(std::string_view text) {
   return number;
 }
 
-// Text that a number wouldn't give back, such as 00501, stays text.
+// Text that would not round-trip as a number, such as 00501, stays text.
 std::optional<Value> ParseNumber(std::string_view text) {
   const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
   if (digits == "Infinity" || text == "NaN") return ParseWhole<double>(text);

@@ -30,14 +30,14 @@ struct Option {
   Kind kind = Kind::kOptional;
 };
 
-// The number of the choice that is given for an option.
+// Returns the index of `given` in `choices`, or throws a UsageError.
 std::size_t ChoiceOf(std::string_view option, std::string_view given,
                      const std::vector<std::string_view>& choices);
 
 // One run of a command.
 class Invocation {
  public:
-  // By Option::name.
+  // `option` is an Option::name.
   bool Has(const std::string& option) const { return !All(option).empty(); }
   const std::vector<std::string>& All(const std::string& option) const { return values.at(option); }
   const std::string& Text(const std::string& option) const { return All(option).back(); }
@@ -51,24 +51,24 @@ class Invocation {
   std::optional<std::uint64_t> Unsigned(const std::string& option) const;
   std::optional<double> Number(const std::string& option) const;
 
-  // Those of --param.
+  // The values given with --param.
   Parameters Params();
 
   // These connect when they are first called.
   const Client& client();
   const RemoteWorld& world();
 
-  // Goes to another world, if there is one of that name.
+  // Switches to another world. Fails if there is none of that name.
   void Use(const std::string& name);
 
-  // So that an `orrery` that this one starts reaches the same world.
+  // Sets environment variables, so that a child `orrery` process reaches the same world.
   void ExportToEnvironment() const;
 
   // From --timeout, counted from now.
   Stop stop() const;
 
   std::string server;
-  ClientOptions client_options;  // But for its timeouts.
+  ClientOptions client_options;  // client() fills in the timeouts.
   std::string world_name;
   Format format = Format::kTable;
   double timeout_seconds = 0;

@@ -28,7 +28,7 @@ CLI::Option* Declare(const Option& option, CLI::App& app) {
   return declared->required(option.kind == Option::Kind::kRequired);
 }
 
-// CLI11 only says that it didn't expect a word.
+// Builds a better message than CLI11's, which only says that a word was unexpected.
 std::string Explain(const CLI::ParseError& error, const CLI::App& app,
                     const std::vector<Command>& commands) {
   for (const std::string& word : app.remaining(true)) {
@@ -156,7 +156,8 @@ int Main(int argc, char** argv) {
     if (argc == 1) std::cerr << app.help();
     return Report(Explain(error, app, commands), kWrongUsage);
   }
-  // Even with an empty value, so that a variable that is not set can't send a token in the clear.
+  // These flags turn TLS on even with an empty value, so that an unset shell variable can't cause a
+  // token to be sent in the clear.
   for (const char* flag : {"--tls-ca", "--tls-server-name", "--tls-cert", "--tls-key"})
     use_tls |= app.count(flag) > 0;
   if (use_tls) invocation.client_options.tls = tls;
@@ -177,7 +178,7 @@ int Main(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     std::ios::sync_with_stdio(false);
-    // A reader that has had enough is no error, even if our parent ignores the signal.
+    // Exit quietly when the reader closes the pipe, even if the parent process ignores SIGPIPE.
     std::signal(SIGPIPE, SIG_DFL);
     return orrery::cli::Main(argc, argv);
   } catch (const std::exception& error) {

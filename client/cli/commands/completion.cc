@@ -11,8 +11,9 @@ namespace {
 
 using internal::Cat;
 
-// Both shells run this. It sets `offer` to words, or leaves it empty for files, from the words that
-// stand before the cursor. A world's name has no character that a shell would expand.
+// Both shells run this. From the words before the cursor, it sets `offer` to the candidates, or
+// leaves it empty to complete file names. A world's name has no character that a shell would
+// expand.
 constexpr char kOffer[] = R"(_orrery_offer() {
   local current=$1 command= previous= word
   local -a access

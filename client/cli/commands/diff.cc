@@ -10,7 +10,7 @@
 namespace orrery::cli {
 namespace {
 
-// A newer server may have kinds that this doesn't know.
+// A newer server may have kinds that this client doesn't know.
 const char* KindName(Difference::Kind kind) {
   constexpr std::array kNames = {"resource", "entity", "name", "component", "field"};
   return static_cast<std::size_t>(kind) < kNames.size() ? kNames[static_cast<std::size_t>(kind)]
@@ -47,7 +47,7 @@ void PrintSentences(const WorldDiff& diff, const std::string& left, const std::s
   }
 }
 
-// For programs, the summary has the columns of the rows: without an id, and with a count.
+// In JSON and CSV, the summary uses the same columns as the rows, with a count and no id.
 void AddSummary(const WorldDiff& diff, Printer& printer) {
   for (const std::string& statement : SpellSchemaBeyond(diff.left, diff.right))
     printer.Add({"schema", {}, {}, statement, {}, {}});

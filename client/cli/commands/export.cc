@@ -48,7 +48,7 @@ class EntityLines {
       for (const Type& type : types_) {
         if (column->data[row] != 0) {
           const auto is_null = [&](const Column& field) { return field[row].is_null(); };
-          // Nothing else would say that it is there.
+          // If all its fields are null, only this key shows that the component is present.
           if (std::all_of(column + 1, column + 1 + std::ssize(type.fields), is_null))
             line.append(type.key).append("true");
           for (std::size_t i = 0; i < type.fields.size(); ++i)
@@ -61,7 +61,7 @@ class EntityLines {
   }
 
  private:
-  // Keys, each with what stands around it.
+  // JSON keys, each with its leading comma and trailing colon.
   struct Type {
     std::string key;
     std::vector<std::string> fields = {};
@@ -115,8 +115,8 @@ void Export(Invocation& run) {
       ExpectNewKey(resource_keys.back(), taken);
     }
   }
-  // In this order, an import gives the same handles if no entity was ever destroyed. But the server
-  // has to hold all that it sorts.
+  // Sorted by id, an import assigns the same handles if no entity was ever destroyed. But the
+  // server holds all that it sorts in memory, so large worlds are not sorted.
   constexpr std::uint64_t kMostSorted = 100'000;
   script +=
       Cat("; ", entities.select(), OrThrow(world.Count()) <= kMostSorted ? " ORDER BY id" : "");

@@ -12,7 +12,7 @@ Entity EntityOf(std::string_view text, const RemoteWorld& world) {
   return OrThrow(world.Named(bare));
 }
 
-// In the order of the schema, as far as that still has them.
+// Returns the fields in schema order, followed by any that the schema doesn't list.
 std::vector<std::pair<std::string, Value>> FieldsOf(Record record, const WorldSchema& schema) {
   std::vector<std::pair<std::string, Value>> fields;
   for (const ComponentInfo& type : schema.components) {

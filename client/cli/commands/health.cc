@@ -5,7 +5,7 @@ namespace orrery::cli {
 namespace {
 
 void Health(Invocation& run) {
-  run.client();  // Connecting is a health check.
+  run.client();  // Connect checks that the server is up.
   PrintOutcome(run.format, "SERVING", {{"status", "SERVING"}, {"server", run.server}});
 }
 

@@ -99,7 +99,7 @@ void RunImport(Invocation& run) {
         form == Form::kJson   ? OpenJson(file)
         : form == Form::kGrid ? OpenGrid(file, std::exchange(options.values.missing, {}))
                               : OpenCsv(file, csv, notes);
-    // About the share of the time that is not the server's.
+    // Reading the file takes about half of the time, and the server takes the rest.
     const Progress reading = [&](double done) { bar.Show(file.size(), 0.5 * done); };
     import = PrepareImport(*sheet, world, options, reading, notes);
     return std::move(import.batch).Apply(world, dry_run, run.stop());

@@ -77,7 +77,7 @@ class Plot {
     return samples;
   }
 
-  // For lines, `tick` is put before the query's columns, unless it is there.
+  // For lines, `tick` is put before the query's columns, unless it is already the first.
   Samples Tick() {
     const std::string script = Cat("SELECT tick; ", run_.Text("SELECT"));
     const std::uint64_t ticks = run_.Unsigned("--ticks").value();
@@ -94,7 +94,7 @@ class Plot {
       }
       samples.Add(rows);
     };
-    // As a query first, so that a mistake costs no tick.
+    // Run it as a query first, so that a mistake costs no tick.
     Query(run_.stop());
     add(OrThrow(run_.world().Execute(script, parameters_, run_.stop())));
     kind_ = Figure(samples, kind_, bins_, 1).kind;

@@ -78,10 +78,10 @@ class Shell {
     return std::getline(std::cin, line) ? std::optional(line) : std::nullopt;
   }
 
-  // On a terminal an error is only shown. In a script it is the end.
+  // On a terminal, an error is only printed. In a script, it ends the shell.
   void Try(std::string entry, absl::FunctionRef<void()> work) {
     if (!editor_.has_value()) return work();
-    // On one line it is easier to edit, unless that changes its meaning.
+    // Join the lines for easier editing in the history, unless that could change the meaning.
     if (entry.find("--") == std::string::npos && entry.find('\'') == std::string::npos)
       std::replace(entry.begin(), entry.end(), '\n', ' ');
     editor_->Remember(entry);
@@ -105,7 +105,7 @@ class Shell {
       printer.Add(statement, part);
       return absl::OkStatus();
     };
-    // As a query, its rows stream.
+    // Try the script as a query first, so that its rows stream.
     const absl::Status read = world.Query(script, {}, sink, stop, PrintWarnings).status();
     if (ReasonOf(read) == Reason::kReadOnly) {
       Batch batch;
@@ -143,7 +143,8 @@ class Shell {
     }
   }
 
-  // A process of its own, so that it can take the screen and Ctrl-C. sh reads its arguments.
+  // Runs a command in its own process, so that it can take over the screen and Ctrl-C. sh parses
+  // the arguments.
   void Spawn(const std::string& arguments) const {
     run_.ExportToEnvironment();
     std::string script = Cat(

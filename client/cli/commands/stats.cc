@@ -48,7 +48,7 @@ void PrintArchetypes(const WorldStats& stats, bool all) {
   }
 }
 
-// Those that the archetypes don't tell all about.
+// Prints only the components with options, refs or checks, which the archetype table doesn't show.
 void PrintComponents(const WorldStats& stats) {
   std::optional<Printer> printer;
   for (const ComponentStats& one : stats.components) {

@@ -28,7 +28,8 @@ class Series {
       }
       printer_.value().Add(result.rows);
     }
-    // Soon enough to watch a slow run, and late enough to line a quick one up.
+    // Flush often enough to follow a slow run, but rarely enough to align the columns of a quick
+    // one.
     if (Stop::Clock::now() - flushed_ > std::chrono::milliseconds(500)) Flush();
   }
 
@@ -55,7 +56,7 @@ void WarnOfSystems(const RemoteWorld& world, std::uint64_t ticks) {
   }
 }
 
-// No row, and null, count as false.
+// An empty result or a null counts as false.
 bool Holds(const Table& answer) {
   if (answer.columns.size() != 1 || answer.columns[0].type != FieldType{ScalarType::kBool} ||
       answer.size() > 1)
@@ -63,8 +64,8 @@ bool Holds(const Table& answer) {
   return !answer.empty() && answer.columns[0][0] == true;
 }
 
-// Finds what is wrong with the condition before any tick is made. An error that may come of values,
-// such as a `dt` that has none yet, is left to the ticks.
+// Checks the condition before the first tick. Errors that may depend on values, such as a `dt` that
+// is not set yet, are left for the ticks to report.
 void TryCondition(const std::string& until, const Parameters& parameters, Invocation& run) {
   Table answer;
   const RowSink keep = [&](std::size_t statement, Table part) {

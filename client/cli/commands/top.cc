@@ -33,7 +33,7 @@ class Trend {
   bool empty() const { return values_.empty(); }
   double last() const { return empty() ? 0 : values_.back(); }
 
-  // From zero to the greatest that is shown, with the newest on the right.
+  // Scaled from zero to the greatest value shown, with the newest value on the right.
   std::string Sparkline(int width) const {
     static constexpr std::array kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     const auto first = values_.end() - std::min<std::ptrdiff_t>(width, std::ssize(values_));
@@ -62,7 +62,7 @@ struct Watched {
   void Take(WorldStats now) {
     const Clock::time_point time = Clock::now();
     const double seconds = std::chrono::duration<double>(time - taken).count();
-    // A count goes back when a world is reset or replaced.
+    // A counter decreases when a world is reset or replaced.
     const auto rate = [&](std::uint64_t after, std::uint64_t before) {
       return static_cast<double>(after - std::min(after, before)) / seconds;
     };
@@ -205,7 +205,7 @@ class Top {
       lines.push_back(Cat("  and ", std::ssize(worlds_) - shown, " more"));
   }
 
-  // A table of at most so many lines, with its largest rows.
+  // Adds a table of at most `height` lines, which shows the largest rows.
   static void AddTable(const std::string& header, std::vector<std::pair<double, std::string>> rows,
                        int height, Lines& lines) {
     if (height < 3 || rows.empty()) return;

@@ -31,7 +31,7 @@ void PrintJson(const WatchUpdate& update) {
   std::cout << json.Text() << '\n';
 }
 
-// An update of events, as one for each commit. A reset stays apart from them.
+// Splits an update of events into one update for each commit. A reset becomes an update of its own.
 std::vector<WatchUpdate> ByCommit(WatchUpdate update) {
   if (update.revisions.empty()) return {std::move(update)};
   const auto some = [&](std::size_t first, std::size_t count) {
@@ -85,7 +85,7 @@ class UpdatePrinter {
 
   void AddPatch(const WatchUpdate& update, const Table& patch) {
     for (std::size_t row = 0; row < patch.size(); ++row) {
-      std::vector<Value> cells(names_.size(), "·");  // A blank would be an empty string.
+      std::vector<Value> cells(names_.size(), "·");  // A blank would look like an empty string.
       for (const Column& column : patch.columns)
         cells.at(std::ranges::find(names_, column.name) - names_.begin()) = column[row];
       Add(update, "change", std::move(cells));

@@ -89,7 +89,7 @@ DateFormat ColumnReaders::ChooseDateFormat(std::size_t column) const {
   return format;
 }
 
-// One mark holds for the whole file, so a column that could have either goes by the others.
+// One mark holds for the whole file, so an ambiguous column follows the other columns.
 char ColumnReaders::ChooseDecimal(const Mapping& mapping) const {
   if (sheet_.is_json()) return '.';
   bool points = false;
@@ -103,7 +103,7 @@ char ColumnReaders::ChooseDecimal(const Mapping& mapping) const {
       const Profile::Reading& point = profiles_[source.column].With('.');
       const Profile::Reading& comma = profiles_[source.column].With(',');
       points |= !point.other && comma.other;
-      // Among commas, "1,2" may as well be a list.
+      // In a comma-separated file, "1,2" may just as well be a list.
       commas |= point.other && !comma.other && comma.fraction &&
                 (sheet_.delimiter() != ',' || !target.is_new);
       const bool usual =
@@ -127,7 +127,7 @@ void ColumnReaders::SettleTypes(Target& target, std::span<const std::uint64_t> g
     Field& field = target.schema.fields[source.field];
     if (reader.type.scalar != ScalarType::kEntity && reader.type.scalar != ScalarType::kDate) {
       Inference inference = Infer(profile, sheet_, reader.decimal, gaps[source.column] > 0);
-      // What was missing as a number stays so.
+      // If gaps turn the column into a string, words such as NA still mean a missing value.
       reader.was_not_text = inference.type != reader.type;
       reader.type = inference.type;
       if (reader.type.scalar == ScalarType::kString && profile.any && !profile.not_date &&

@@ -21,8 +21,8 @@ struct ValueOptions {
 // Decides how each column's cells are read, and so the types of new fields.
 class ColumnReaders {
  public:
-  // Fails for a decimal mark, or an order of day and month, that the file doesn't settle. The sheet
-  // and the profiles must outlive it.
+  // Fails if the file leaves the decimal mark, or the order of day and month, ambiguous. The sheet
+  // and the profiles must outlive this object.
   ColumnReaders(const Sheet& sheet, std::span<const Profile> profiles, const Mapping& mapping,
                 const ValueOptions& options,
                 const std::function<Entity(std::string_view)>& find_entity);
@@ -40,7 +40,7 @@ class ColumnReaders {
 
   const Sheet& sheet_;
   const std::span<const Profile> profiles_;
-  std::map<std::size_t, DateFormat> dates_;  // Of the columns that the options name.
+  std::map<std::size_t, DateFormat> dates_;  // For the columns that --date names.
   std::vector<ValueReader> readers_;
 };
 

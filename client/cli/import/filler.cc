@@ -11,7 +11,8 @@ namespace {
 
 using internal::Cat;
 
-// An array field of columns of its elements. Those that are left out have their defaults.
+// Builds an array field's column from a column for each element. Missing elements get their
+// defaults.
 Column JoinElements(const Field& field, const std::map<std::uint32_t, Column>& elements,
                     std::size_t rows) {
   Column defaults{field.name, {field.type.scalar}};

@@ -22,13 +22,14 @@ struct Gaps {
 // Turns blocks of text into values. It is safe to use from many threads.
 class Filler {
  public:
-  // All three must outlive it.
+  // The arguments must outlive the Filler.
   Filler(const Sheet& sheet, const Mapping& mapping, const ColumnReaders& readers)
       : sheet_(sheet), mapping_(mapping), readers_(readers) {}
 
-  // Which rows have each target. It counts the gaps, and reads no values yet.
+  // Finds the rows that have each target, and counts the gaps. Parses no values yet.
   std::vector<Filling> FindRows(const Block& block, Gaps& gaps) const;
-  // Gives it a column for each field that has any source. Fails for a cell that doesn't fit.
+  // Adds to `filling` a column for each field that has any source. Fails for a cell that doesn't
+  // fit.
   void Fill(const Block& block, Filling& filling, Gaps& gaps) const;
 
  private:

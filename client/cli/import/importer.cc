@@ -15,7 +15,8 @@ namespace {
 using internal::Cat;
 using internal::PackedBatch;
 
-// The steps of some rows. Each sort follows all of the one before, since it may name any row.
+// The steps for some rows. Each stage runs after the previous stage of all rows, since it may name
+// any row.
 struct Stages {
   void Add(Stages&& later) {
     for (const auto stage : {&Stages::spawns, &Stages::links, &Stages::names, &Stages::destroys})
@@ -36,10 +37,10 @@ void Pack(std::vector<internal::Step> steps, PackedBatch& into) {
 
 class Importer {
  public:
-  // Is thrown once rows come that the survey didn't foresee.
+  // Thrown when later rows contradict the survey.
   struct Contradicted {};
 
-  // The survey may be of only the first rows.
+  // The survey may cover only the first rows.
   Importer(Sheet& sheet, const Survey& survey, const RemoteWorld& world, const Progress& progress,
            Notes& notes)
       : sheet_(sheet), survey_(survey), world_(world), progress_(progress), notes_(notes) {}
@@ -194,7 +195,8 @@ Import PrepareImport(Sheet& sheet, const RemoteWorld& world, const ImportOptions
     return Importer(sheet, start, world, progress, notes).Run(options);
   try {
     Notes all = notes;
-    // An error may come of not having seen the rest, so the second try decides.
+    // An error may be due to profiling only the first rows, so ignore it and retry with a full
+    // profile.
     absl::StatusOr<Import> import =
         internal::Catch([&] { return Importer(sheet, start, world, progress, all).Run(options); });
     if (import.ok()) notes = std::move(all);

@@ -1,7 +1,7 @@
 // An import never holds a sheet's rows. It profiles the columns, maps them to fields, reads the
 // sheet for its ids, names and gaps if need be, and then packs its rows into one batch. The first
-// rows serve as the profile unless later ones contradict them; then it begins again with that of
-// all. Nothing is sent until all of that has worked.
+// rows serve as the profile unless later ones contradict them; then the import restarts with a
+// profile of all rows. Nothing is sent until all of that has worked.
 
 #pragma once
 

@@ -51,7 +51,8 @@ std::optional<Entity> Labels::FindInFile(std::string_view bare) const {
   }
   const std::optional<Entity> handle = Entity::Parse(bare);
   if (!handle.has_value() || !sheet_.preamble().has_value()) return handle;
-  // It was dead when it was exported, and must not come to mean another. No slot gets so old.
+  // The handle was dead at the export, and must not name a new entity. Give it a generation that no
+  // slot reaches.
   constexpr std::uint32_t kAged = 1U << 31;
   return Entity(handle->index(), handle->generation() | kAged);
 }

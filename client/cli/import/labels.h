@@ -16,26 +16,27 @@ namespace orrery::cli {
 // Which entity a cell means: a row of the file, by its id or name, or else an entity of the world.
 class Labels {
  public:
-  // All three must outlive it.
+  // The arguments must outlive this object.
   Labels(const Sheet& sheet, const Mapping& mapping, const RemoteWorld& world)
       : sheet_(sheet), mapping_(mapping), world_(world) {}
 
-  // It must have all blocks before it is asked anything. Fails for a name that is not valid, and
-  // for an id or a name that two rows have.
+  // Must be called for every block before any lookup. Fails for a name that is not valid, and for
+  // an id or a name that two rows have.
   void Learn(const Block& block);
 
-  // Asks the world at once about all that Find would have to ask about one by one.
+  // Looks up in bulk the labels that Find would otherwise ask the world about one by one.
   void Expect(std::span<const std::string> labels);
 
-  // For a row, its placeholder. Null if there is none. It is safe to call from many threads.
+  // Returns the entity, which for a row of the file is its placeholder, or null if there is none.
+  // It is safe to call from many threads.
   Entity Find(std::string_view label);
 
-  // What a cell of the column of names says.
+  // The entity name in a cell of the name column.
   static std::string_view NameIn(Cell cell, const Sheet& sheet);
 
  private:
   struct Row {
-    Entity placeholder;  // Null if several have the label.
+    Entity placeholder;  // Null if several rows have the label.
     std::uint64_t line;
   };
   struct Hash : std::hash<std::string_view> {

@@ -53,13 +53,14 @@ std::string Folded(std::string_view text) {
   return folded;
 }
 
-// Whether a statement can have it without quotes, as a field's name.
+// Whether a statement can use the name as a field name without quotes.
 bool IsUsable(std::string_view name) {
   return internal::QuoteFieldName(name) == name && !Folded(name).empty() &&
          std::none_of(name.begin(), name.end(), [](char c) { return (c & 0x80) != 0; });
 }
 
-// The item that has the name; else the only one that has it but for case, spaces and signs.
+// Returns the item with exactly this name, or else the only item that matches if case, spaces and
+// signs are ignored.
 template <class T>
 const T* FindNamed(std::span<const T> items, std::string_view name) {
   for (const T& item : items) {
@@ -104,7 +105,7 @@ class Mapper {
     }
     if (!unseen.empty())
       internal::Fail(Reason::kInvalidValue, "it has no column ", Shown(unseen[0]), " to --ignore");
-    // A tag or a kind.
+    // If no column fills the --into target, as for a tag or a kind, every row gets it.
     if (!options_.into.empty())
       mapping_.targets[0].in_every_row =
           mapping_.targets[0].sources.empty() && !mapping_.targets[0].flag;

@@ -26,11 +26,11 @@ struct Target {
   struct Source {
     std::size_t column;
     std::size_t field;                          // In the schema.
-    std::optional<std::uint32_t> element = {};  // If it is only one of an array.
+    std::optional<std::uint32_t> element = {};  // Set if the column fills one element of an array.
   };
 
   std::string name;  // With its discriminant, if it is an isotope.
-  Schema schema;     // If it is new, its fields have no types yet.
+  Schema schema;     // A new target's fields have no types yet.
   bool is_new = false;
   bool in_every_row = false;
   std::optional<std::size_t> flag = {};  // A true/false column that says which rows have it.
@@ -40,7 +40,8 @@ struct Target {
 struct Mapping {
   std::vector<Target> targets;
   std::optional<std::size_t> id;
-  bool id_is_field = false;  // Then it need not be unique, and the world's names come first.
+  // If so, ids need not be unique, and the world's names take precedence.
+  bool id_is_field = false;
   std::optional<std::size_t> name;
   std::optional<std::size_t> terminating;
 };
@@ -48,7 +49,7 @@ struct Mapping {
 // The column with that header, whatever its letter case. `flag` is for the error.
 std::size_t ColumnNamed(const Sheet& sheet, std::string_view header, std::string_view flag);
 
-// Fails for a column that has no place, so none is lost unseen.
+// Fails for a column that can't be mapped, so that no column is silently dropped.
 Mapping MapColumns(const Sheet& sheet, std::span<const Profile> profiles,
                    std::span<const Schema> types, const MappingOptions& options, Notes& notes);
 

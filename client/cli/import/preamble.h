@@ -8,17 +8,18 @@
 
 namespace orrery::cli {
 
-// Brings what an export has besides its entities into a world, which may have some of it already.
+// Imports an export's declarations and resources into a world, which may have some of them already.
 // Whatever the file says, this only creates things and sets resources.
 class ExportedWorld {
  public:
-  // Both must outlive it. Fails if the world has another type by one of the names.
+  // The arguments must outlive this object. Fails if the world declares one of the export's types
+  // differently.
   ExportedWorld(const Preamble& preamble, const WorldSchema& world);
 
-  // Creates the types that the world lacks, and adds its components and kinds to the list.
+  // Creates the types that the world lacks, and appends the new components and kinds to `types`.
   void AddTypes(std::vector<Schema>& types, Batch& batch) const;
 
-  // The resources' values and the systems, which may name entities.
+  // Adds the resources' values and the systems, which may name entities.
   void AddRest(const std::function<Entity(std::string_view)>& find_entity, Batch& batch,
                Notes& notes) const;
 

@@ -79,7 +79,8 @@ Profile ProfileCells(const Cells& cells, const Block& block,
     const Cell cell = cells[i];
     if (!missing.empty() && std::find(missing.begin(), missing.end(), cell.text) != missing.end())
       continue;
-    // A second of its sort tells nothing new, once a point is known not to part thousands.
+    // Skip a number whose shape and sign were seen before. For a number with a point, that is safe
+    // only once the point is known not to separate thousands.
     if (cell.shape == Shape::kWhole || (cell.shape == Shape::kPointed && profile.With(',').other)) {
       const unsigned sort = (cell.shape == Shape::kWhole ? 1U : 4U)
                             << (cell.text[0] == '-' ? 1 : 0);
@@ -90,7 +91,7 @@ Profile ProfileCells(const Cells& cells, const Block& block,
     }
     if (SaysMissing(cell.text)) continue;
     ++profile.given;
-    // Nor does a word among words, unless it may be `inf` or `nan`.
+    // Skip a word in a column of words, unless it may be `inf` or `nan`.
     if (IsOfWords(profile) && cell.mark != Mark::kList && cell.text[0] > '9' &&
         (cell.text[0] | ' ') != 'i' && (cell.text[0] | ' ') != 'n') {
       profile.any_bare |= cell.mark == Mark::kBare;
@@ -155,8 +156,8 @@ Inference InferScalar(const Profile& profile, const Sheet& sheet, char decimal, 
   return {{ScalarType::kF64}, numbers.fraction ? "" : "some cells are empty"};
 }
 
-// All that matters of a profile. A witness is the first of its sort, so later cells don't change
-// it.
+// The parts of a profile that affect decisions. A witness is the first of its sort, so later cells
+// don't change it.
 auto TraitsOf(const Profile& p) {
   const auto of_reading = [](const Profile::Reading& r) {
     return r.other ? std::array<bool, 7>{true} : std::array{false,

@@ -1,4 +1,4 @@
-// What a column's cells could be, going by all of them.
+// What a column's cells could be, judging by all of them.
 
 #pragma once
 
@@ -14,7 +14,7 @@
 
 namespace orrery::cli {
 
-// The first cell of some sort.
+// The first cell that has some property, kept for messages.
 struct Witness {
   explicit operator bool() const { return line != 0; }
   void See(std::uint64_t at, std::string_view cell) {
@@ -27,13 +27,13 @@ struct Witness {
   std::string text;
 };
 
-// Cells that say they are missing count for nothing here.
+// What is known about one column. Missing cells are ignored.
 struct Profile {
-  // With one decimal mark.
+  // The cells as numbers, assuming one decimal mark.
   struct Reading {
-    Witness other;    // Not a number. After this, the rest are not looked for.
+    Witness other;    // Not a number. Once set, the other members are not updated.
     Witness marked;   // Has a point or a comma.
-    Witness altered;  // No type of number would give it back.
+    Witness altered;  // Would not round-trip through any numeric type.
     Witness large;    // A whole number that an f64 can't hold.
     bool fraction = false;
     bool negative = false;
@@ -43,26 +43,26 @@ struct Profile {
   const Reading& With(char decimal) const { return readings[decimal == ',' ? 1 : 0]; }
 
   std::array<Reading, 2> readings;
-  // Dates whose day or month can only be the first, and one that could be either way.
+  // A date that must have its day first, one that must have its month first, and an ambiguous one.
   Witness day_first;
   Witness month_first;
   Witness either_first;
   std::uint64_t given = 0;  // Cells that are not missing.
-  bool not_date = false;    // Then the witnesses are of the cells before that.
+  bool not_date = false;    // If so, the date witnesses cover only earlier cells.
   bool any = false;
   bool any_bare = false;
   bool some_numbers = false;
   bool not_bool = false;
   bool not_handle = false;
   bool not_list = false;
-  std::uint32_t shortest = -1;  // Of the lists, whose elements the rest is about.
+  std::uint32_t shortest = -1;  // List lengths. For lists, the other members describe the elements.
   std::uint32_t longest = 0;
 };
 
 // The profiles of all columns, over the blocks so far.
 class Survey {
  public:
-  // `missing` are words that say so besides the usual ones. Both must outlive it.
+  // `missing` lists extra words that mean a missing value. The arguments must outlive the Survey.
   Survey(const Sheet& sheet, const std::vector<std::string>& missing)
       : sheet_(sheet), missing_(missing) {}
 
@@ -73,7 +73,7 @@ class Survey {
   // If the last row so far seems to be one of totals: a note that says so.
   const std::string& totals() const { return totals_; }
 
-  // Whether all that is decided by the one would be decided so by the other, which has seen more.
+  // Whether `longer`, which has seen more rows, leads to the same decisions as this survey.
   bool AgreesWith(const Survey& longer) const;
 
  private:
@@ -86,7 +86,7 @@ class Survey {
 
 struct Inference {
   FieldType type;
-  std::string why = {};  // If the type may be a surprise.
+  std::string why = {};  // An explanation, if the type may be a surprise.
 };
 
 // The type that loses nothing. With `gaps`, it must also be able to say that a value is missing.

@@ -82,8 +82,9 @@ BlockSteps MakeSteps(std::span<const std::uint64_t> lines, std::uint32_t first,
     filling.columns.erase(links, filling.columns.end());
   }
 
-  // A step costs as much as many rows. If they differ too often, they are spawned with what they
-  // share, and get the rest afterwards; but a kind must be whole at once.
+  // A step costs as much as many rows. So if the set of components changes too often, spawn the
+  // rows with their common components, and add the rest afterwards. That can't be done with a kind,
+  // which must be complete when it is spawned.
   constexpr std::size_t kMostRuns = 128;
   std::vector<std::size_t> ends = EndsOfRuns(fillings, lines.size());
   std::vector<Step> additions;

@@ -40,7 +40,7 @@ std::optional<T> NumberOf(const Numeral& numeral) {
   const std::optional<double> number = Parse<double>(numeral.plain);
   if (!number.has_value()) return std::nullopt;
   if constexpr (std::is_floating_point_v<T>) {
-    // Too small for an f32 is a rounding like any other.
+    // Treat underflow of an f32 as ordinary rounding.
     if (std::abs(*number) < 1) return static_cast<T>(*number);
   } else if (std::abs(*number) < 0x1p53 && std::trunc(*number) == *number) {
     // Such as 12.0 or 1.2e3.
@@ -50,7 +50,7 @@ std::optional<T> NumberOf(const Numeral& numeral) {
   return std::nullopt;
 }
 
-// Null, or what is wrong.
+// Returns null on success, or else what is wrong.
 template <class T>
 const char* AppendElement(const ValueReader& reader, const Cell& cell, Column& column) {
   if constexpr (std::is_same_v<T, bool>) {

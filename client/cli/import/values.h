@@ -19,7 +19,7 @@ struct ValueReader {
   }
   bool MeansMissing(const Cell& cell) const;
 
-  // Adds a row. Gives nothing, or what is wrong, as in "is not a number".
+  // Adds a row. Returns an empty string, or what is wrong, as in "is not a number".
   std::string Append(const Cell& cell, Column& column) const;
   // Adds NaN, null or an empty string. False for a type that has no such value.
   bool AppendMissing(Column& column) const;
@@ -31,8 +31,8 @@ struct ValueReader {
   // In a string, NA and its like are text, unless one of these says otherwise.
   bool quotes_its_text = false;           // As R does, which leaves only NA bare.
   bool was_not_text = false;              // It is a string only because it has gaps.
-  std::vector<std::string> missing = {};  // Words that are missing in any case.
-  // Null if it knows no such entity.
+  std::vector<std::string> missing = {};  // Words that always mean a missing value.
+  // Returns null for an unknown entity.
   std::function<Entity(std::string_view)> find_entity = {};
 };
 

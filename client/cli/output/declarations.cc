@@ -73,7 +73,7 @@ std::string CodeOf(const Schema& kind, const std::vector<RoutineInfo>& functions
   return code;
 }
 
-// By name, except that a kind follows those that its initializers name.
+// By name, except that a kind follows the kinds that its initializers name.
 std::vector<ComponentInfo> KindsInOrder(const WorldSchema& schema) {
   std::vector<ComponentInfo> ordered;
   std::set<const ComponentInfo*> seen;

@@ -25,7 +25,7 @@ std::string SpellOptions(const SystemOptions& options);
 std::string SpellIndex(const Schema& schema, const IndexDeclaration& index);
 std::string SpellCheck(const CheckDeclaration& check);
 
-// The statements that make it, each safe on a terminal.
+// The statements that create the schema, each safe to print on a terminal.
 std::vector<std::string> SpellSchema(const WorldSchema& schema);
 // The same, without the types, indexes and constraints that `other` has too.
 std::vector<std::string> SpellSchemaBeyond(const WorldSchema& schema, WorldSchema other);

@@ -37,7 +37,7 @@ bool NeedsGuard(std::string_view text) {
          std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;
 }
 
-// Whether every reader of JSON gets it back exactly.
+// Whether every reader of JSON would read the value exactly as a number.
 bool IsJsonNumber(const Value& value) {
   constexpr std::int64_t kExact = std::int64_t{1} << 53;
   if (const auto* integer = value.If<std::int64_t>())
@@ -64,7 +64,8 @@ std::string ToCsv(const Value& value) {
   std::string text = PlainText(value);
   const bool is_text = value.If<std::string>() != nullptr || value.If<Bytes>() != nullptr;
   if (is_text && NeedsGuard(text)) text.insert(0, "'");
-  // Readers trim a bare cell, take NA for a null, and may part cells by any of these.
+  // Readers trim a bare cell, take NA for a null, and may split cells at any of these characters,
+  // so quote such text.
   if (value.is_null() || (!text.empty() && text.find_first_of(",;|\t\"\r\n") == std::string::npos &&
                           text != "NA" && text.front() != ' ' && text.back() != ' '))
     return text;

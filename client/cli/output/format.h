@@ -19,10 +19,11 @@ inline constexpr std::array<std::string_view, 3> kFormatNames = {"table", "json"
 std::string ToJson(const Value& value);
 
 // One cell, quoted if need be. A null is empty, and an empty string is "". A string that a
-// spreadsheet would run as a formula gets a ' before it, as does one that begins so already.
+// spreadsheet would run as a formula gets a ' before it, as does such a string that already begins
+// with '.
 std::string ToCsv(const Value& value);
 
-// Takes that ' off again.
+// Removes the ' that ToCsv put before a formula.
 std::string_view Unguarded(std::string_view cell);
 
 // For a terminal: control characters are spelled out.

@@ -41,7 +41,7 @@ void Printer::Add(const std::vector<Value>& row) {
     std::cout << object.Text() << '\n';
   } else if (format_ == Format::kCsv) {
     for (std::size_t i = 0; i < row.size(); ++i) std::cout << (i > 0 ? "," : "") << ToCsv(row[i]);
-    // A line with nothing on it would be skipped.
+    // Write a lone null as "", since readers skip an empty line.
     std::cout << (row.size() == 1 && row[0].is_null() ? "\"\"\n" : "\n");
   } else {
     std::vector<std::string>& cells = held_.emplace_back();

@@ -17,7 +17,7 @@ class Printer {
  public:
   struct Heading {
     std::string name;
-    bool right = false;  // Aligned so, as numbers are.
+    bool right = false;  // Right-aligned, as numbers are.
   };
 
   static std::vector<Heading> HeadingsOf(const Table& table);

@@ -6,8 +6,8 @@
 
 namespace orrery::cli {
 
-// One line on standard error that shows how far a transfer is, if that is a terminal. It is wiped
-// at the end.
+// Shows a transfer's progress on one line of standard error, if that is a terminal. The line is
+// erased at the end.
 class ProgressBar {
  public:
   explicit ProgressBar(std::string label);

@@ -87,8 +87,8 @@ Screen::Screen() {
     modes.c_cc[VSUSP] = _POSIX_VDISABLE;
     tcsetattr(STDIN_FILENO, TCSANOW, &modes);
   }
-  std::cout << "\x1b[?1049h\x1b[?25l\x1b[?7l"
-            << std::flush;  // The other screen; no cursor; no wrapping.
+  // Alternate screen; no cursor; no wrapping.
+  std::cout << "\x1b[?1049h\x1b[?25l\x1b[?7l" << std::flush;
 }
 
 Screen::~Screen() {

@@ -15,32 +15,34 @@ namespace orrery::cli {
 
 // Whether a descriptor is a terminal that can move its cursor.
 bool IsTerminal(int fd);
-// And neither NO_COLOR is set.
+// Whether the descriptor is such a terminal, and NO_COLOR is not set.
 bool HasColor(int fd);
 
 struct Size {
   int width = 80;
   int height = 24;
 };
-// Of standard output, or the usual one.
+// The size of standard output's terminal, or 80 by 24 if it is unknown.
 Size TerminalSize();
 
 // With an SGR style such as "1" or "38;5;34", if standard output has colour.
 std::string Styled(std::string_view text, std::string_view style);
 
-// Printable text, cut or padded to so many columns.
+// Printable text, cut or padded to `width` columns.
 std::string Fitted(std::string_view text, int width, bool right = false);
 
 // These write to standard error.
 void Warn(const std::string& message);
 void ReportError(const std::string& message);
 
-// From now on Ctrl-C doesn't end the program, but sets this, and interrupts a read.
+// After CatchInterrupts, Ctrl-C doesn't end the program. It interrupts a read, and makes
+// Interrupted return true.
 void CatchInterrupts();
 bool Interrupted();
 void ForgetInterrupt();
 
-// The whole terminal, for a live view. It is given back as it was, also on Ctrl-C or SIGTERM.
+// The whole terminal, for a live view. The terminal is restored afterwards, even on Ctrl-C or
+// SIGTERM.
 class Screen {
  public:
   enum class Key { kNone, kQuit, kUp, kDown };
@@ -50,14 +52,14 @@ class Screen {
   Screen& operator=(const Screen&) = delete;
   ~Screen();
 
-  // They must fit.
+  // The lines must fit the terminal.
   void Show(const std::vector<std::string>& lines);
 
-  // Returns early for a key.
+  // Returns early if a key is pressed.
   Key Wait(std::chrono::milliseconds time);
 
  private:
-  std::optional<termios> modes_;  // Of standard input, as they were.
+  std::optional<termios> modes_;  // The original modes of standard input.
 };
 
 }  // namespace orrery::cli

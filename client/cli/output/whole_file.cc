@@ -56,7 +56,7 @@ WholeFile::WholeFile(const std::string& path) : shown_(internal::Printable(path)
     Check();
     return;
   }
-  // Through a link, not in its place.
+  // Resolve symbolic links, so that the link's target is replaced and not the link.
   const std::filesystem::path real =
       std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
   if (error) Refuse(error.value());
@@ -66,7 +66,8 @@ WholeFile::WholeFile(const std::string& path) : shown_(internal::Printable(path)
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     if (std::signal(signal, RemoveAndDie) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
-  // Without a name, not even SIGKILL leaves it behind. Not every file system has such files.
+  // Prefer an unnamed file, which not even SIGKILL leaves behind. Not every file system supports
+  // O_TMPFILE.
   fd_ = open(directory_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
   if (fd_ >= 0) stream_.open(PathOf(fd_), std::ios::binary);
   if (!stream_.is_open()) {
@@ -97,7 +98,7 @@ void WholeFile::Check() const {
 void WholeFile::KeepAccess() const {
   struct stat old {};
   if (stat(path_.c_str(), &old) != 0) return;
-  // Only root can give a file away. Another group must not get the rights of the old one.
+  // Only root can change a file's owner. Another group must not get the rights of the old one.
   const bool same_group =
       fchown(fd_, old.st_uid, old.st_gid) == 0 || fchown(fd_, geteuid(), old.st_gid) == 0;
   if (fchmod(fd_, old.st_mode & (same_group ? 0777 : 0707)) != 0 && errno != EPERM) Refuse(errno);

@@ -5,13 +5,13 @@
 
 namespace orrery::cli {
 
-// Whether it is "-", or a name such as /dev/stdout. Nothing else may then be printed there.
+// Whether the path is "-", or a name such as /dev/stdout. Nothing else may then be printed there.
 bool IsStandardOutput(const std::string& path);
 
-// A file that appears whole, and synced, or not at all: until Commit, one that has its name is left
-// as it is, and a failure or a signal leaves nothing behind. It gets the old one's owner and mode.
-// A device, a pipe or an open file such as /dev/fd/3 is written directly. There may be one at a
-// time. Calls fail by throwing.
+// A file that appears complete and synced, or not at all. Until Commit, an existing file of that
+// name is untouched, and a failure or a signal leaves nothing behind. The new file gets the old
+// file's owner and mode. A device, a pipe or an open file such as /dev/fd/3 is written directly.
+// Only one WholeFile may exist at a time. Calls fail by throwing.
 class WholeFile {
  public:
   explicit WholeFile(const std::string& path);
@@ -21,7 +21,7 @@ class WholeFile {
 
   std::ostream& stream() { return stream_; }
 
-  // Names the cause, if the stream has failed.
+  // Throws the cause if the stream has failed.
   void Check() const;
   void Commit();
 
@@ -32,7 +32,7 @@ class WholeFile {
   std::string shown_;
   std::string path_;
   std::string directory_;
-  std::string temporary_;  // Empty if it is written directly.
+  std::string temporary_;  // Empty if the file is written directly.
   int fd_ = -1;
   bool has_name_ = false;
   std::ofstream stream_;

@@ -88,7 +88,8 @@ void CountNumbers(Figure& figure, std::optional<int> bins, int most) {
   const double by_size = std::ceil(2 * std::cbrt(static_cast<double>(variable.values.size())));
   int count = bins.value_or(std::clamp(static_cast<int>(by_size), 10, std::max(10, most)));
   if (!bins.has_value() && x.half() < 1e300 && x.half() > 1e-9 * std::abs(x.low)) {
-    // With round edges, or whole numbers in their middles, bins get their shares evenly.
+    // Give bins round edges, or centre them on whole numbers, so that each covers equally many
+    // possible values.
     const double step = std::max(x.whole ? 1.0 : 0.0, RoundStep(2 * x.half() / count));
     x.low = std::floor(x.low / step) * step - (x.whole ? 0.5 : 0);
     count = static_cast<int>((x.high - x.low) / step) + 1;
@@ -112,7 +113,7 @@ void ChooseShades(Figure& figure) {
   auto frequent = ByFrequency(variable);
   const bool all = frequent.size() <= kPalette.size();
   if (!all) frequent.resize(kOther);
-  // By name, so that a live plot keeps its colours.
+  // Sort by name, so that a live plot keeps its colours.
   std::sort(frequent.begin(), frequent.end(), [&](auto a, auto b) {
     return variable.categories[a.second] < variable.categories[b.second];
   });
@@ -229,7 +230,7 @@ Raster::Raster(Figure& figure, int width, int height)
     figure.ramp = Axis{"rows a cell", true, 1, std::max(2.0, 1.0 * most)};
   for (std::size_t at = 0; at < cells.size() && figure.ramp.has_value(); ++at) {
     if (cells[at].count == 0) continue;
-    // By the root, or a few crowded cells would leave all others pale.
+    // Shade a density by the square root, or a few crowded cells would leave all others pale.
     cells[at].shade =
         figure.kind == PlotKind::kDensity
             ? static_cast<int>(std::sqrt(figure.ramp->Share(cells[at].count)) * (kShades - 1))

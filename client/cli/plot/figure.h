@@ -21,7 +21,7 @@ using Rgb = std::array<int, 3>;
 // Points, lines and cells have a shade, which is a number below this.
 inline constexpr int kShades = 16;
 
-// It points into its samples.
+// A Figure points into its samples, which must outlive it.
 struct Figure {
   struct Bar {
     double low;
@@ -33,11 +33,11 @@ struct Figure {
     int shade;
   };
 
-  // Without a kind, the columns decide. Fails if they don't fit it.
+  // Without a kind, the columns decide. Fails if the columns don't suit the kind.
   Figure(const Samples& samples, std::optional<PlotKind> wanted, std::optional<int> bins,
          int most_bins);
 
-  // Gives a map's axes the same scale, on a canvas that is so much wider than high.
+  // Gives a map's axes the same scale, on a canvas whose width is `aspect` times its height.
   void KeepShape(double aspect);
 
   bool IsPlotted(std::size_t row) const;
@@ -48,11 +48,11 @@ struct Figure {
   std::span<const Variable> variables;
   Axis x;
   Axis y;
-  std::optional<Axis> ramp;  // What the shades stand for, if a number does.
-  std::vector<Key> keys;     // Or else these.
+  std::optional<Axis> ramp;  // The scale of the shades, if they stand for a number.
+  std::vector<Key> keys;     // Otherwise, the label of each shade.
   std::vector<int> shade_of_category;
   std::vector<Bar> bars;
-  std::vector<std::size_t> order;  // Of the rows, along x, for lines.
+  std::vector<std::size_t> order;  // For lines: the rows, sorted by x.
   std::string caption;             // How many rows there are, and how many were left out.
 };
 
@@ -60,7 +60,7 @@ struct Figure {
 struct Raster {
   struct Cell {
     std::uint32_t count = 0;
-    int shade = 0;  // For a density, by its count; else that of its points.
+    int shade = 0;  // For a density, from the count; otherwise from the cell's points.
   };
 
   // For a density, it also sets the figure's ramp.

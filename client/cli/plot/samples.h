@@ -23,7 +23,7 @@ struct Variable {
 // The rows to plot.
 class Samples {
  public:
-  // Fails if it has other columns than the rows before it.
+  // Fails if `part` has different columns from the earlier parts.
   void Add(const Table& part);
 
   const std::vector<Variable>& variables() const { return variables_; }

@@ -13,7 +13,7 @@ namespace {
 
 using internal::Cat;
 
-// XML has no way to spell control characters, or the last two here.
+// XML can't represent control characters, U+FFFE or U+FFFF.
 std::string Escaped(std::string_view text) {
   return absl::StrReplaceAll(internal::Excerpt(text, 100), {{"&", "&amp;"},
                                                             {"<", "&lt;"},
@@ -194,7 +194,7 @@ class Drawing {
   Figure figure_;
   const Size size_;
   std::ostream& out_;
-  int width_;  // Of the part inside the axes.
+  int width_;  // The width of the area inside the axes.
   const int height_ = size_.height - kTop - 56;
 };
 

@@ -13,7 +13,7 @@
 namespace orrery::cli {
 namespace {
 
-// Empty if there is no place for it.
+// Empty if there is nowhere to keep the history.
 std::string HistoryPath() {
   if (const char* given = std::getenv("ORRERY_HISTORY")) return given;
   const char* state = std::getenv("XDG_STATE_HOME");
@@ -26,7 +26,7 @@ std::string HistoryPath() {
   return directory / "history";
 }
 
-// Saving changes a file's mode, so a device such as /dev/null means that there is no history.
+// Saving the history changes the file's mode, so treat a device such as /dev/null as no history.
 std::string UnlessSpecial(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_other(path, ignored) ? "" : path;
@@ -104,7 +104,7 @@ void LineEditor::Remember(const std::string& entry) {
 unsigned char LineEditor::Complete() {
   const LineInfo& line = *el_line(editor_);
   const std::string before(line.buffer, line.cursor);
-  // As in text that is pasted.
+  // Treat the tab as indentation, as in pasted text.
   if (before.empty() || before.back() == '\t' || before.find_first_not_of(' ') == std::string::npos)
     return el_insertstr(editor_, "  "), CC_REFRESH;
   const auto [typed, words] = completer_(before);

@@ -14,7 +14,7 @@ namespace orrery::cli {
 class LineEditor {
  public:
   struct Completions {
-    std::size_t typed = 0;  // So many bytes before the cursor are what the words would replace.
+    std::size_t typed = 0;  // How many bytes before the cursor a word would replace.
     std::vector<std::string> words;
   };
   using Completer = std::function<Completions(std::string_view before_cursor)>;
@@ -24,7 +24,7 @@ class LineEditor {
   LineEditor& operator=(const LineEditor&) = delete;
   ~LineEditor();
 
-  // Without its end. Nothing at the end of input, or on Ctrl-C.
+  // Returns a line without its newline, or nothing at the end of input or on Ctrl-C.
   std::optional<std::string> Read(std::string prompt);
 
   void Remember(const std::string& entry);

@@ -5,11 +5,11 @@
 
 namespace orrery::cli {
 
-// What the semicolons of some text say, leaving out those in quotes, comments and braces.
+// Where the statements of some text end. Semicolons in quotes, comments and braces don't count.
 struct StatementEnds {
-  std::size_t first = 0;  // The offset past the first, or 0.
-  bool blank = true;      // It has nothing but space and whole comments.
-  bool whole = false;     // Nothing else follows the last.
+  std::size_t first = 0;  // The offset past the first semicolon, or 0.
+  bool blank = true;      // The text has only white space and complete comments.
+  bool whole = false;     // Nothing else follows the last semicolon.
 };
 
 StatementEnds FindStatementEnds(std::string_view text);

@@ -11,7 +11,7 @@
 namespace orrery::cli {
 
 void Block::MakeRoom(std::size_t column, const Cell& cell) {
-  // Base64 and escapes make a value longer.
+  // Allow for base64 and escapes, which make a cell longer than its value.
   if (cell.text.size() > 4 * kMaxTextBytes) {
     internal::Fail(Reason::kLimitExceeded, "a cell of ", internal::FormatBytes(cell.text.size()),
                    " is longer than a value may be: ", Shown(cell.text));

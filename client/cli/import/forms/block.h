@@ -28,7 +28,7 @@ enum class Mark : std::uint8_t {
 struct Cell {
   std::string_view text;
   Mark mark = Mark::kBare;
-  Shape shape = Shape::kUnknown;  // Known once it is in a block.
+  Shape shape = Shape::kUnknown;  // Known once the cell is in a block.
 };
 
 // One column of one block. An empty cell takes no room, so JSON may have any number of keys.
@@ -62,11 +62,11 @@ class Cells {
   std::vector<Entry> entries_;
 };
 
-// Some rows in a row. Blocks are worked on side by side.
+// Consecutive rows of a file. Blocks are processed in parallel.
 struct Block {
   bool full() const { return lines.size() == 8192 || bytes > 4 << 20; }
 
-  // Of the last row. Fails if it is longer than a value may be.
+  // Adds a cell to the last row. Fails if the cell is longer than a value may be.
   void Add(std::size_t column, const Cell& cell) {
     if (column >= columns.size() || cell.text.size() > kMaxTextBytes) MakeRoom(column, cell);
     columns[column].Add(lines.size() - 1, cell);
@@ -75,24 +75,25 @@ struct Block {
   void MakeRoom(std::size_t column, const Cell& cell);
   const Cells& operator[](std::size_t column) const;
 
-  std::vector<std::uint64_t> lines;  // Where each row begins, from 1.
-  std::vector<Cells> columns;        // Those at the end may be left out.
+  std::vector<std::uint64_t> lines;  // The line on which each row begins, from 1.
+  std::vector<Cells> columns;        // Empty columns at the end may be omitted.
   std::size_t bytes = 0;
   std::uint64_t first_row = 0;  // How many rows of the file come before it.
 };
 
-// What stands for a row's entity in the batch.
+// The placeholder for a row's entity in the batch.
 inline Entity PlaceholderOf(const Block& block, std::size_t row) {
   return {static_cast<std::uint32_t>(block.first_row + row + 1), 0};
 }
 
-// Starts a row, and gives its block.
+// Starts a row, and returns its block.
 Block& AddRow(std::vector<Block>& blocks, std::uint64_t line);
 
 // Fails as in "line 7, column x: 'abc' is not a number".
 [[noreturn]] void RejectCell(std::uint64_t line, std::string_view header, std::string_view why);
 
-// Calls `work` for each index, on all cores, and raises the error of the lowest.
+// Calls `work` for each index, on all cores, and rethrows the error of the lowest index that
+// failed.
 void InParallel(std::size_t count, absl::FunctionRef<void(std::size_t)> work);
 
 }  // namespace orrery::cli

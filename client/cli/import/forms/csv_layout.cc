@@ -13,7 +13,7 @@ namespace {
 using internal::Cat;
 using internal::Fail;
 
-// One of the first rows, as some delimiter cuts it.
+// One of the first rows, split by a candidate delimiter.
 struct Sample {
   bool is_remark() const { return filled > 0 && (cells[0].starts_with('#') || cells[0] == "%"); }
 
@@ -28,11 +28,11 @@ struct Guess {
   std::span<const Sample> below() const { return std::span(rows).subspan(header + 1); }
 
   Dialect dialect;
-  std::vector<Sample> rows = {};  // From the first that is not empty.
+  std::vector<Sample> rows = {};  // From the first non-empty row.
   std::size_t header = 0;
-  bool titled = false;       // What stands above the header may have been meant as data.
-  std::size_t agreeing = 0;  // Rows that have as many cells as the header, if that is several.
-  absl::Status error = {};   // That ended the sample.
+  bool titled = false;       // Rows above the header were skipped, but may be data.
+  std::size_t agreeing = 0;  // Rows as wide as the header, if it has several cells.
+  absl::Status error = {};   // The error that ended the sample, if any.
 };
 
 Guess Sampled(std::string_view text, std::uint64_t first_line, Dialect dialect,
@@ -59,7 +59,7 @@ Guess Sampled(std::string_view text, std::uint64_t first_line, Dialect dialect,
   return guess;
 }
 
-// Whether the rows before this one can be a title and notes, and not a header and its data.
+// Whether the rows before `at` can be a title and notes, and not a header and its data.
 bool CanStartAt(std::span<const Sample> rows, std::size_t at) {
   const Sample& header = rows[at];
   const std::span<const Sample> above = rows.first(at);
@@ -73,7 +73,7 @@ bool CanStartAt(std::span<const Sample> rows, std::size_t at) {
       above.back().filled == 0 && std::ranges::all_of(above, [&](const Sample& row) {
         return row.filled < header.filled && row.numbers <= 1;
       });
-  // Or it is only an odd cell in a single column.
+  // Without wide rows below it, the row is only an odd cell in a file of one column.
   const bool has_data = std::ranges::any_of(rows.subspan(at + 1), [](const Sample& row) {
     return row.filled > 0 && row.cells.size() > 1;
   });
@@ -107,8 +107,8 @@ void LookBelowTitles(Guess& guess) {
   guess.titled = guess.header > 0;
 }
 
-// Among columns parted by blanks, the last remark names them if it has a word for each, as in
-// `# from to`.
+// In a whitespace-separated file, the last comment line names the columns if it has a word for
+// each, as in `# from to`.
 void LookBelowRemarks(Guess& guess, bool has_headers) {
   std::vector<Sample>& rows = guess.rows;
   const auto first = std::ranges::find_if(
@@ -124,8 +124,8 @@ void LookBelowRemarks(Guess& guess, bool has_headers) {
   if (named.filled == first->cells.size() && named.numbers == 0) rows[--guess.header] = named;
 }
 
-// Each cell is a number, or is missing. Of two, a padded one is more likely a part of a telephone
-// number.
+// Whether each cell is a number or missing. In a row of two cells, a zero-padded number doesn't
+// count, since it is more likely part of a telephone number.
 bool HasOnlyNumbers(const Sample& row) {
   if (row.filled > 0 && IsRemarkSign(row.cells[0])) return true;
   return std::ranges::all_of(row.cells, [&](const std::string& cell) {
@@ -163,8 +163,8 @@ Guess BestGuess(std::string_view text, std::uint64_t first_line, const CsvOption
   if (options.blanks || options.delimiter.has_value())
     return Try(text, first_line, {options.delimiter.value_or(' '), options.blanks, quotes},
                options);
-  // On a tie the earlier wins, since commas also stand inside cells. A file of one column has none
-  // of them, and its commas may be decimal.
+  // On a tie the earlier delimiter wins, since commas also occur inside cells. A file of one column
+  // has no delimiter, and its commas may be decimal marks.
   std::optional<Guess> best;
   for (const char delimiter : {'\t', ';', '|', ','}) {
     Guess guess = Try(text, first_line, {delimiter, false, quotes}, options);
@@ -208,8 +208,8 @@ bool IsYear(const std::string& cell) {
 
 enum class Likeness { kNone, kSome, kStrong };
 
-// How like the rows below a header is. Words prove nothing, and years, days or doses may head the
-// columns of a wide table.
+// How much a header resembles the rows below it. Words prove nothing, and years, days or doses may
+// head the columns of a wide table.
 Likeness LikenessToData(const Sample& header, std::span<const Sample> below) {
   std::vector<double> numbers;
   bool telling = false;
@@ -222,8 +222,8 @@ Likeness LikenessToData(const Sample& header, std::span<const Sample> below) {
                return column < row.cells.size() && test(row.cells[column]);
              });
     };
-    if (sort == Sort::kNothing && column == 0)
-      return Likeness::kNone;  // As above the names of rows.
+    // An empty first cell usually heads a column of row names.
+    if (sort == Sort::kNothing && column == 0) return Likeness::kNone;
     if (sort == Sort::kNothing) continue;
     if (!any_below([&](const std::string& other) {
           return IsYear(cell)

@@ -1,4 +1,4 @@
-// Works out from a file's first rows what parts its cells, and which row is its header.
+// Infers a file's delimiter and header row from its first rows.
 
 #pragma once
 
@@ -20,14 +20,14 @@ struct CsvOptions {
   std::optional<char> delimiter;
   bool blanks = false;  // As in a Dialect.
   std::optional<bool> quotes;
-  // The first and last lines of each range to leave out. If it is set, no title is looked for; and
-  // with line 0, the header is taken for one whatever it looks like.
+  // The first and last lines of each range to skip. If set, no title is looked for. If it includes
+  // line 0, the first row is accepted as the header even if it looks like data.
   std::optional<std::vector<std::pair<std::uint64_t, std::uint64_t>>> skip;
   std::vector<std::string> headers;  // For a file that has none.
-  bool named_csv = false;            // By its extension.
+  bool named_csv = false;            // The file's extension is .csv.
 };
 
-// Among columns parted by blanks, a line whose first word is this is a remark.
+// In a whitespace-separated file, a line whose first word is such a sign is a comment.
 inline bool IsRemarkSign(std::string_view word) { return word == "#" || word == "%"; }
 
 struct CsvLayout {
@@ -37,10 +37,10 @@ struct CsvLayout {
   std::uint64_t body_line;
 };
 
-// How many rows it looks at.
+// How many rows FindLayout samples.
 inline constexpr std::size_t kSampledRows = 200;
 
-// Fails if the rows speak against every layout.
+// Fails if no layout fits the rows.
 CsvLayout FindLayout(std::string_view text, std::uint64_t first_line, const CsvOptions& options,
                      Notes& notes);
 

@@ -21,12 +21,12 @@ class CsvSheet final : public Sheet {
     const std::string start = FirstLines();
     std::string_view text = start;
     std::uint64_t line = 1;
-    // As Excel reads it.
+    // A first line such as `sep=;` sets the delimiter, as in Excel.
     if (text.starts_with("sep=") && SkipLines(text, 0, 1) <= 7 && text.size() > 5) {
       options_.delimiter = options_.delimiter.value_or(text[4]);
       ++line;
     }
-    // These may have any quotes.
+    // Drop the leading skipped lines unparsed, since their quotes may be unbalanced.
     text.remove_prefix(SkipLines(text, 0, line - 1));
     for (; !text.empty() && options_.Skips(line); ++line) text.remove_prefix(SkipLines(text, 0, 1));
 
@@ -42,7 +42,7 @@ class CsvSheet final : public Sheet {
   }
 
  private:
-  // Enough of them to sample, besides those that are skipped.
+  // Returns enough lines to sample, not counting the skipped lines.
   std::string FirstLines() const {
     for (std::uint64_t bytes = 1 << 20;; bytes *= 2) {
       std::string text = file_.Read(0, bytes);
@@ -71,7 +71,7 @@ class CsvSheet final : public Sheet {
   void Add(std::span<const Cell> cells, std::uint64_t line, std::vector<Block>& blocks) const {
     std::size_t width = cells.size();
     while (width > 0 && cells[width - 1].text.empty()) --width;
-    // Alone in its row, that is how a null or an empty string is written.
+    // In a file of one column, "" is a null or an empty string, and not an empty line.
     const bool lone_quotes =
         headers_.size() == 1 && !cells.empty() && cells[0].mark == Mark::kQuoted;
     if ((width == 0 && !lone_quotes) || options_.Skips(line)) return;
@@ -87,8 +87,9 @@ class CsvSheet final : public Sheet {
     if (spans_lines && !options_.quotes.has_value()) ExpectNoRowsInQuotes(cells, line);
   }
 
-  // Two stray quotes would make one cell of all the rows between them. Text has commas by chance,
-  // so among those two lines also need a column of numbers or dates to tell.
+  // Fails if a quoted cell seems to contain whole rows, as happens between two stray quotes. Prose
+  // has commas by chance, so two comma-separated lines count as rows only if they also have a
+  // column of numbers or dates.
   void ExpectNoRowsInQuotes(std::span<const Cell> cells, std::uint64_t line) const {
     std::string written;
     for (const Cell& cell : cells)

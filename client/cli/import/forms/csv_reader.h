@@ -7,7 +7,7 @@
 
 namespace orrery::cli {
 
-// What the options leave open is worked out from the file's first rows.
+// Whatever the options don't specify is inferred from the file's first rows.
 std::unique_ptr<Sheet> OpenCsv(const TextFile& file, CsvOptions options, Notes& notes);
 
 }  // namespace orrery::cli

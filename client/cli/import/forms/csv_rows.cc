@@ -20,7 +20,8 @@ constexpr const char* kNoQuotes = "; if quotes are only text in this file, give 
 bool IsBlank(char c) { return c == ' ' || c == '\t'; }
 bool EndsLine(char c) { return c == '\n' || c == '\r'; }
 
-// For rows that are lines. `split` adds the cells from `at` on, and moves that to the line's end.
+// For text in which each line is one row. `split` adds the cells from `at` on, and advances `at` to
+// the line's end.
 template <class F>
 void SplitLines(std::string_view text, std::uint64_t line, RowVisitor visit, F split) {
   std::vector<Cell> cells;
@@ -32,7 +33,7 @@ void SplitLines(std::string_view text, std::uint64_t line, RowVisitor visit, F s
   }
 }
 
-// The loop that finds a cell's end also tells its shape.
+// The loop that finds a cell's end also computes its Shape.
 class PlainSplitter {
  public:
   explicit PlainSplitter(char delimiter) : delimiter_(delimiter) {
@@ -118,7 +119,7 @@ class Splitter {
       if (csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc();
       if (parser_.quoted != 0)
         Refuse("has text after its closing quote; inside quotes, a quote is written twice");
-      // A quote in a cell that has none around it, as in 5" pipe, is only text.
+      // A quote inside an unquoted cell, as in 5" pipe, is only text.
       csv_set_opts(&parser_, CSV_REPALL_NL);
       text.remove_prefix(Feed(text.substr(0, 1)));
       csv_set_opts(&parser_, kStrict);
@@ -148,7 +149,7 @@ class Splitter {
       rest_.remove_prefix(1);
   }
 
-  // The parser doesn't say whether a cell had quotes, so we follow it through the text.
+  // The parser doesn't say whether a cell had quotes, so track its position in the source text.
   void AddCell(std::string_view text) {
     SkipBlanks();
     if (rest_.starts_with('"')) {

@@ -30,7 +30,7 @@ DatePart PartOfDigits(std::string_view digits) {
   return part;
 }
 
-// 0 if it is none. Three letters are enough.
+// Returns the month's number, or 0 if the word names no month. Three letters are enough.
 int MonthNamed(std::string_view word) {
   static constexpr std::array<std::string_view, 12> kMonths = {
       "january", "february", "march",     "april",   "may",      "june",
@@ -42,7 +42,7 @@ int MonthNamed(std::string_view word) {
   return 0;
 }
 
-// Fewer than three if it has any other word or sign.
+// Returns fewer than three parts if the text has an unexpected word or sign.
 DateParts PartsOfDate(std::string_view text) {
   DateParts parts;
   while (!text.empty() && parts.size() <= 3) {
@@ -67,7 +67,7 @@ DateParts PartsOfDate(std::string_view text) {
   return parts;
 }
 
-// Takes a time of day off the end. False unless that is midnight.
+// Strips a time of day from the end, if there is one. Returns false if that time is not midnight.
 bool TakeMidnight(std::string_view& text) {
   const std::size_t colon = text.find(':');
   const std::size_t gap = colon == std::string_view::npos ? colon : text.find_last_of(" T", colon);
@@ -77,7 +77,7 @@ bool TakeMidnight(std::string_view& text) {
   const bool twelve = time.starts_with("12:") && time.size() > 2 &&
                       internal::EqualsIgnoringCase(time.substr(time.size() - 2), "am");
   if (twelve) time = time.substr(2, time.size() - 4);
-  // Whatever its zone.
+  // Ignore the time zone.
   return time.substr(0, time.find_first_of("+-ZUG")).find_first_not_of("0:., ") ==
          std::string_view::npos;
 }
@@ -104,7 +104,7 @@ DateReading OfParts(DateParts parts, bool dotted, const DateFormat& format) {
     reading.shows = day.number > 12     ? Order::kDayFirst
                     : month.number > 12 ? Order::kMonthFirst
                                         : Order::kUnknown;
-    // Nobody puts the month first among dots, unless other cells show that this file does.
+    // A date with dots has its day first, unless other cells show otherwise for this file.
     reading.ambiguous = reading.shows == Order::kUnknown && day.number != month.number && !dotted;
     if ((format.order == Order::kUnknown ? reading.shows : format.order) == Order::kMonthFirst)
       std::swap(day, month);
@@ -132,7 +132,7 @@ DateReading OfNumber(std::string_view text, const DateFormat& format) {
     return {{}, "has a time of day, which a date would lose"};
   const std::size_t size = digits.size();
   const bool ordered = format.order != Order::kUnknown;
-  // A spreadsheet takes the zero off 010224.
+  // Restore the leading zero that a spreadsheet strips from 010224.
   if (ordered && size == (format.short_years ? 5 : 7))
     return OfNumber("0" + std::string(digits), format);
   if (format.serials_from != 0 ? size <= 7 : size == 5)

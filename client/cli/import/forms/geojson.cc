@@ -14,7 +14,7 @@ std::size_t ColumnOfKey(const JsonRows& rows, std::string_view key) {
   return std::ranges::find(rows.keys, key) - rows.keys.begin();
 }
 
-// Gives how many axes any has.
+// Returns the largest number of axes that any point has.
 std::size_t ReadCoordinates(const Block& block, const Cells& types, const Cells& coordinates,
                             std::span<Cells> axes) {
   for (std::size_t i = 0; i < types.size(); ++i) {
@@ -34,7 +34,7 @@ std::size_t ReadCoordinates(const Block& block, const Cells& types, const Cells&
   return most;
 }
 
-// Empty for what only says that it is a feature, or where.
+// Empty for GeoJSON's structural keys and for the geometry, which get no column of their own.
 std::string HeaderOfKey(const std::string& key) {
   if (key == "type" || key == "properties" || key == "geometry" || key.starts_with("geometry."))
     return "";

@@ -52,7 +52,8 @@ GridHeader HeaderOfGrid(std::string_view text) {
   return header;
 }
 
-// Its state is the number of values so far, since a row of the grid may take any number of lines.
+// Place::state is the number of values so far, since a row of the grid may take any number of
+// lines.
 class GridSheet final : public Sheet {
  public:
   GridSheet(const TextFile& file, std::vector<std::string> missing)
@@ -110,7 +111,8 @@ class GridSheet final : public Sheet {
       Fail(Reason::kInvalidValue, "it ends after ", WithThousands(end.state), " of ", Expected());
   }
 
-  // The lowest f32 is a usual mark, and is printed to more or fewer digits.
+  // The lowest f32 is a common no-data value, and is printed with varying precision, so compare
+  // huge values approximately.
   bool IsNoData(double value) const {
     return value == no_data_ || (std::isnan(value) && std::isnan(no_data_)) ||
            (std::abs(no_data_) > 1e30 && std::abs(value / no_data_ - 1) < 1e-5);

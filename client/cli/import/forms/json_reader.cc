@@ -34,7 +34,7 @@ std::size_t FindBracket(std::string_view text, std::size_t at) {
 
 bool Opens(char bracket) { return bracket == '{' || bracket == '['; }
 
-// The array under that key of the object that the text is. Empty if there is none.
+// Returns the array under that key of the top-level object. Empty if there is none.
 std::string_view ArrayUnder(std::string_view text, std::string_view quoted_key) {
   std::size_t begin = kNowhere;
   int depth = 0;
@@ -77,7 +77,8 @@ Preamble PreambleOf(const JsonRows& line) {
   return preamble;
 }
 
-// Such as {"rows": [{…}, {…}]}, which would otherwise be one entity with a long string.
+// Fails for a wrapper such as {"rows": [{…}, {…}]}, which would otherwise be one entity with a long
+// string.
 void ExpectNoWrapper(const JsonRows& row) {
   for (std::size_t i = 0; i < row.keys.size(); ++i) {
     const Cell cell = OnlyCell(row, i);
@@ -88,7 +89,7 @@ void ExpectNoWrapper(const JsonRows& row) {
   }
 }
 
-// Its state is 1 inside an array of rows.
+// Place::state is 1 inside an array of rows.
 class JsonSheet final : public Sheet {
  public:
   explicit JsonSheet(const TextFile& file) : Sheet(file) {
@@ -108,7 +109,7 @@ class JsonSheet final : public Sheet {
   }
 
  private:
-  // If it is a FeatureCollection, its features become the rows.
+  // If the file is a FeatureCollection, its features become the rows.
   bool FindFeatures(const Part& whole) {
     const std::string_view text = whole.text;
     const std::string_view features = ArrayUnder(text, "\"features\"");

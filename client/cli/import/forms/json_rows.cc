@@ -14,7 +14,7 @@ namespace {
 using internal::Fail;
 using nlohmann::json;
 
-// Makes a whole array of the rest of one. Its object is no row.
+// A prefix that turns the rest of an array into a whole array. Its empty object is not a row.
 constexpr std::string_view kStartOfArray = "[{}";
 
 // Lets us see how far the parser has read.
@@ -37,7 +37,7 @@ class Events : public json::json_sax_t {
  public:
   bool null() final { return Take({}); }
   bool boolean(bool value) final { return Take({value ? "true" : "false"}); }
-  // It is called only for what has a minus.
+  // The parser calls this only for numbers with a minus sign.
   bool number_integer(std::int64_t value) final {
     return Take({value == 0 ? "-0" : std::to_string(value)});
   }
@@ -126,7 +126,7 @@ class RowEvents final : public Events {
                    const json::exception& error) override {
     const std::size_t last = offset() - 1;
     const std::size_t line_begin = last == 0 ? 0 : text_.find_last_of("\r\n", last - 1) + 1;
-    // Its own line and column count from the value's start.
+    // Drop the parser's own line and column, which count from the value's start.
     std::string_view why = error.what();
     why.remove_prefix(why.find(why.find(": ") == std::string_view::npos ? "] " : ": ") + 2);
     Fail(Reason::kInvalidValue, "line ", context_.line - 1 + LineAt(text_, last), ", column ",
@@ -170,8 +170,8 @@ class RowEvents final : public Events {
   absl::flat_hash_map<std::string, std::size_t> columns_;
   std::string key_;
   std::vector<std::size_t> prefixes_;  // For each open object, where its keys begin in key_.
-  bool in_array_ = false;              // Of rows.
-  std::size_t in_list_ = 0;            // How deep, in an array that is a cell.
+  bool in_array_ = false;              // Inside an array of rows.
+  std::size_t in_list_ = 0;            // The nesting depth inside an array that is a cell.
   std::size_t list_begin_ = 0;
 };
 

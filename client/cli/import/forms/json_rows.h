@@ -12,13 +12,13 @@ namespace orrery::cli {
 
 struct JsonRows {
   std::vector<Block> blocks;
-  std::vector<std::string> keys;  // Of the columns. Those of a nested object are joined by dots.
+  std::vector<std::string> keys;  // The columns' keys. Nested keys are joined by dots.
 };
 
 // Where a text lies in its file.
 struct JsonContext {
   std::uint64_t line = 1;
-  std::uint64_t column = 0;      // The bytes before it in that line.
+  std::uint64_t column = 0;      // The bytes before the text in that line.
   bool begins_in_array = false;  // After a row.
   bool ends_in_array = false;
 };
@@ -32,7 +32,7 @@ struct Element {
   Mark mark = Mark::kBare;
 };
 
-// Nothing unless the text is an array of plain values.
+// Returns nothing unless the text is an array of plain values.
 std::optional<std::vector<Element>> ReadList(std::string_view text);
 
 }  // namespace orrery::cli

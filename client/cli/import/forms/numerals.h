@@ -12,16 +12,16 @@ namespace orrery::cli {
 struct Numeral {
   std::string_view plain;  // As std::from_chars takes it.
   bool whole = true;       // It has no fraction and no exponent, and is not NaN or infinite.
-  bool padded = false;     // A number would not give it back: 00501, +4930.
+  bool padded = false;     // It would not round-trip as a number: 00501, +4930.
   bool marked = false;     // It has a point or a comma.
 };
 
-// `decimal` is '.' or ','; the other one, or a no-break space, may part the thousands. The result
-// may point into `scratch`.
+// `decimal` is '.' or ','; the other one, or a no-break space, may separate the thousands. The
+// result may point into `scratch`.
 std::optional<Numeral> ReadNumeral(std::string_view text, char decimal, std::string& scratch);
 
 // Most cells of a large file are numbers as programs print them: at most 15 digits, with no padding
-// and no exponent. Those need only one look.
+// and no exponent. A single pass classifies those.
 enum class Shape : std::uint8_t {
   kUnknown,
   kOther,
@@ -29,7 +29,7 @@ enum class Shape : std::uint8_t {
   kPointed,  // 0.25 or -7.0.
 };
 
-// What a short text has, as the sum of these for its characters.
+// A short text's tally is the sum of these over its characters. A digit counts 0.
 inline constexpr unsigned kOnePoint = 1;
 inline constexpr unsigned kOneOther = 1 << 8;
 constexpr unsigned TallyOf(char c) {
@@ -59,7 +59,7 @@ bool IsNumeral(std::string_view text);
 // `true` or `false` in any case; with `loosely`, also yes, no, 1, 0 and their like.
 std::optional<bool> ReadBool(std::string_view text, bool loosely);
 
-// Whether it is empty, or a word such as NA.
+// Whether the text is empty, or a word such as NA.
 bool SaysMissing(std::string_view text);
 
 std::string_view Trimmed(std::string_view text);

@@ -24,23 +24,23 @@ struct Preamble {
   Block resources;  // One row.
 };
 
-// Is told what share of some work is done.
+// Receives the fraction of some work that is done.
 using Progress = std::function<void(double)>;
 
-// The rows of a file, whatever its form. It holds none: each reading cuts the file into parts of a
-// few MB, and parses those side by side. The file must outlive it.
+// The rows of a file, whatever its form. A Sheet stores no rows: each pass splits the file into
+// parts of a few MB, and parses them in parallel. The file must outlive the Sheet.
 class Sheet {
  public:
   virtual ~Sheet() = default;
 
   using Take = absl::FunctionRef<void(std::span<Block>)>;
 
-  // Gives all blocks in order, some at a time.
+  // Passes all blocks to `take` in order, several at a time.
   void Read(const Progress& progress, Take take);
-  // Gives only the rows of the first few hundred KB, and says whether those are all.
+  // Reads only the rows of the first few hundred KB. Returns whether that was the whole file.
   bool ReadStart(Take take);
 
-  // Where rows name their own columns, these are complete only after the first reading.
+  // If rows name their own columns, the headers are complete only after the first pass.
   const std::vector<std::string>& headers() const { return headers_; }
   std::uint64_t header_line() const { return header_line_; }
   bool is_json() const { return delimiter_ == 0; }
@@ -53,7 +53,7 @@ class Sheet {
     std::uint64_t offset = 0;
     std::uint64_t line = 1;
     std::uint64_t column = 0;  // The bytes before it in its line.
-    std::uint64_t state = 0;   // What the form must know of all that came before.
+    std::uint64_t state = 0;   // What the format's parser must know about the preceding text.
   };
   struct Part {
     std::string text;
@@ -62,14 +62,14 @@ class Sheet {
   };
   struct Rows {
     std::vector<Block> blocks;
-    std::vector<std::string> headers = {};  // If it names its own columns.
+    std::vector<std::string> headers = {};  // Set if the rows name their own columns.
   };
 
   explicit Sheet(const TextFile& file) : file_(file), end_(file.size()) {}
 
-  // The size of the first part of the text that is whole rows, and at least `least` bytes. Only if
-  // there is one, or the text is the `last`, does it move the state on to there; else it gives
-  // npos.
+  // Returns the size of the shortest prefix of `text` that is whole rows and at least `least`
+  // bytes, or npos if there is none. Advances `state` only if there is such a prefix, or if `last`
+  // says that the text ends the file.
   virtual std::size_t Cut(std::string_view text, std::size_t least, bool last,
                           std::uint64_t& state) const = 0;
   // It is called from many threads.
@@ -82,7 +82,7 @@ class Sheet {
   static Place After(Place begin, std::string_view text);
 
   const TextFile& file_;
-  Place begin_;  // Of the rows.
+  Place begin_;  // Where the rows begin.
   std::uint64_t end_;
   std::vector<std::string> headers_;
   std::uint64_t header_line_ = 1;
@@ -91,7 +91,7 @@ class Sheet {
 
  private:
   void RenumberColumns(Rows& rows);
-  // `count` is of the rows so far.
+  // `count` is the number of rows so far, and is advanced.
   std::vector<Block> ParseAll(std::span<const Part> parts, std::uint64_t& count);
 
   absl::flat_hash_map<std::string, std::size_t> columns_;

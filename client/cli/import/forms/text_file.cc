@@ -53,7 +53,7 @@ std::string WideEncodingOf(std::string_view bytes) {
   return "";
 }
 
-// For what is not UTF-8.
+// Guesses the encoding of text that is not valid UTF-8.
 std::string NarrowEncodingOf(std::string_view bytes, Notes& notes) {
   std::size_t first_stray = bytes.size();
   std::size_t strays = 0;
@@ -81,7 +81,7 @@ std::string Convert(std::string bytes, const std::string& encoding) {
   const absl::Cleanup closer = [converter] { iconv_close(converter); };
   std::string text;
   char* in = bytes.data();
-  // The last call has no input, and gives a character that was waiting for an accent.
+  // The last call has no input, and flushes a character that was waiting for an accent.
   bool ends = false;
   for (std::size_t left = bytes.size(); !ends;) {
     ends = left == 0;

@@ -10,23 +10,23 @@
 
 namespace orrery::cli {
 
-// What an import has to tell besides its result.
+// Warnings that an import prints besides its result.
 using Notes = std::vector<std::string>;
 
 // A file as UTF-8 without a byte-order mark, any part of which can be read any number of times. A
 // pipe, and a file in another encoding, are held in memory for that.
 class TextFile {
  public:
-  // The path `-` is standard input. If `encoding` is empty, it is told from the bytes.
+  // The path `-` is standard input. If `encoding` is empty, it is detected from the bytes.
   TextFile(const std::string& path, const std::string& encoding, Notes& notes);
   TextFile(const TextFile&) = delete;
   TextFile& operator=(const TextFile&) = delete;
 
   std::uint64_t size() const { return end_ - begin_; }
-  // Fewer bytes at the end.
+  // Returns fewer bytes at the end of the file.
   std::string Read(std::uint64_t offset, std::uint64_t bytes) const;
 
-  // Fails if something has written to it since it was opened.
+  // Fails if something has written to the file since it was opened.
   void ExpectUnchanged() const;
 
  private:
@@ -41,7 +41,7 @@ class TextFile {
   Descriptor file_;
   struct stat opened_ {};
   bool held_ = false;
-  std::string text_;  // If it is held.
+  std::string text_;  // The contents, if they are held in memory.
   std::uint64_t begin_ = 0;
   std::uint64_t end_ = 0;
 };
@@ -49,10 +49,10 @@ class TextFile {
 // The line, from 1, that has this offset.
 std::uint64_t LineAt(std::string_view text, std::size_t offset);
 
-// The offset at which a line begins, so many after the one at `at`.
+// Returns the offset of the line that is `count` lines after the line at `at`.
 std::size_t SkipLines(std::string_view text, std::size_t at, std::uint64_t count);
 
-// As messages show a cell's text.
+// Quotes and shortens a cell's text for a message.
 std::string Shown(std::string_view text);
 
 }  // namespace orrery::cli
