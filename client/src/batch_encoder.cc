@@ -9,7 +9,7 @@
 namespace orrery::internal {
 namespace {
 
-// Exact but for a little, if its values are structs without text.
+// Estimates the packed size. Nearly exact if the values are structs without text.
 std::size_t LikelyBytes(const Program& program) {
   constexpr std::size_t kBytesOfHead = 16;
   std::size_t bytes = kBytesOfHead;
@@ -21,7 +21,7 @@ std::size_t LikelyBytes(const Program& program) {
   return bytes;
 }
 
-// Fails if two have one name.
+// Fails if two different types have the same name.
 std::vector<const Layout*> TypesWrittenBy(const Program& program) {
   std::vector<const Layout*> types;
   for (const Step& step : program.steps) {

@@ -9,13 +9,13 @@
 
 namespace orrery::internal {
 
-// Turns batches into calls for one world. It belongs to one thread at a time.
+// Turns batches into calls for one world. Only one thread at a time may use it.
 class BatchEncoder {
  public:
   explicit BatchEncoder(OpenWorld& world) : world_(world) {}
 
-  // Gives the types that the batch proves to exist if it commits, unless that is known already. If
-  // it fails, by throwing, it has pushed nothing.
+  // Returns the types that must exist if the batch commits, or nothing if all were seen before. If
+  // it throws, nothing was pushed.
   std::vector<const Layout*> Push(const Batch& batch, CallPipeline& pipeline);
 
  private:
@@ -24,7 +24,7 @@ class BatchEncoder {
 
   OpenWorld& world_;
   Encoder command_;  // Only its memory is kept from one batch to the next.
-  // The last type that had been seen, which it then stays.
+  // Caches the last lookup of a type that has been seen. A type never becomes unseen again.
   const Layout* seen_type_ = nullptr;
   std::uint64_t seen_layout_ = 0;
 };

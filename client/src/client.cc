@@ -13,13 +13,13 @@ namespace {
 
 std::string WorldName(std::string_view name) { return codec::Utf8(name, "the world name"); }
 
-// For a caller who may not read the world, and so may be a player.
+// Opens the world for a caller who was denied reading it, and so may be a player.
 v1::Header Join(const std::shared_ptr<internal::Connection>& connection, std::string_view name,
                 const absl::Status& denial) {
   v1::Call call;
   call.mutable_join()->set_world(WorldName(name));
   const absl::StatusOr<v1::Reply> reply = RoundTrip(connection, std::move(call));
-  // That is what a server of the first release says.
+  // A server of the first release doesn't know `join`, so report the original denial.
   if (ReasonOf(reply.status()) == Reason::kInvalidRequest) internal::Throw(denial);
   return OrThrow(reply).world().header();
 }

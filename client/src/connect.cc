@@ -17,7 +17,7 @@ absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& op
     }
     auto connection = std::make_shared<internal::Connection>(
         target, options, internal::Channel::To(addresses, options));
-    // A node that is cut off says why in its answers.
+    // Accept a node that is cut off from etcd: its replies to calls will explain the problem.
     OrThrow(connection->CheckHealth(internal::Channel::Health::kIsUp));
     return internal::Connection::MakeClient(std::move(connection));
   });

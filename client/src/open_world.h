@@ -33,7 +33,8 @@ class OpenWorld {
     request->set_epoch(epoch_);
     return AddressAnyEpoch(request);
   }
-  // ...or to whichever has its name, for a call that neither takes nor gives handles or ids.
+  // ...or to whichever world now has its name, for a call that neither takes nor returns handles or
+  // ids.
   template <class Request>
   Request& AddressAnyEpoch(Request* request) const {
     request->set_world(name_);
@@ -46,13 +47,12 @@ class OpenWorld {
   const codec::Seen& seen() const { return seen_; }
   void MarkSeen(const Layout& type);
 
-  // The number and state of a C++ type for a command. Fails by throwing.
+  // Returns a C++ type's layout number, and whether the type has been seen. Fails by throwing.
   codec::SentType LookUp(const Layout& type);
   CallPipeline::Target target() const { return {name_, epoch_}; }
 
-  // Finishes the oldest call of a pipeline, which is a batch or a tick. If it committed, `types`
-  // are
-  // known to exist.
+  // Finishes the oldest call of a pipeline, which is a batch or a tick. If it committed, marks
+  // `types` as seen.
   absl::StatusOr<BatchResult> FinishWrite(CallPipeline& pipeline,
                                           const std::vector<const Layout*>& types, const Stop& stop,
                                           std::size_t spawns = 0);
@@ -75,8 +75,8 @@ class OpenWorld {
 // What to read for a struct.
 Projection ProjectionOf(const Layout& type);
 
-// Copies columns that ProjectionOf asked for into `count` structs. Fails if they are something
-// else.
+// Copies columns that ProjectionOf asked for into `count` structs. Fails if the columns don't match
+// the struct's fields.
 void FillStructs(const Layout& type, const std::vector<Column>& columns, std::size_t count,
                  std::byte* structs);
 

@@ -12,12 +12,12 @@ namespace orrery::internal {
 // that will be sent.
 class PackedBatch {
  public:
-  // Each adds steps at the end. They have no C++ types, and their placeholders count through the
-  // whole.
+  // Both append steps. The steps must have no C++ types, and their placeholders are numbered across
+  // the whole batch.
   void Add(const Batch& steps);
   void Add(PackedBatch&& later);
 
-  // Gives the revision, and no handles.
+  // Returns the revision, and no handles.
   std::uint64_t Apply(const RemoteWorld& world, bool dry_run, const Stop& stop) &&;
 
  private:

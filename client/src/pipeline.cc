@@ -14,7 +14,7 @@ struct Pipeline::State {
       : world(its_world),
         calls(world->connection(), world->target(), internal::CallPipeline::Replies::kMayWait) {}
 
-  // All of them, or if it throws, none.
+  // Pushes all the batches, or none if it throws.
   void Push(std::span<const Batch> batches) {
     const std::uint64_t before = pushed;
     try {
@@ -33,7 +33,8 @@ struct Pipeline::State {
   internal::CallPipeline calls;
   internal::BatchEncoder encoder{*world};
   std::uint64_t pushed = 0;
-  // What BatchEncoder gave for the pending batches that had any, which are counted from 1.
+  // The types that BatchEncoder::Push returned for pending batches, by batch number from 1. Empty
+  // lists are omitted.
   std::map<std::uint64_t, std::vector<const internal::Layout*>> new_types;
 };
 

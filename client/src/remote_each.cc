@@ -1,4 +1,5 @@
-// RemoteWorld's iteration. The user's callback runs outside Catch, so that what it throws passes.
+// RemoteWorld's iteration. The user's callback runs outside Catch, so that its exceptions
+// propagate.
 
 #include <algorithm>
 
@@ -17,8 +18,8 @@ using internal::Term;
 
 namespace {
 
-// The one component that the schema doesn't list is Terminating. If the id is not that either, the
-// scan says what is wrong with it.
+// The one component that the schema doesn't list is Terminating. Assume that for an unlisted id; if
+// the id is invalid, the scan reports the error.
 Schema SchemaWithId(const WorldSchema& world, ComponentId id) {
   if (id == ComponentId::kNone)
     internal::Fail(Reason::kUnknownComponent, "no component has the id 0");
@@ -36,7 +37,7 @@ Schema SchemaWithId(const WorldSchema& world, ComponentId id) {
   return {.name = "Terminating"};
 }
 
-// Streams a scan. If `changes` is given, it comes to demand that what was read is unchanged.
+// Streams a scan. If `changes` is given, it gets the condition that the scanned rows are unchanged.
 absl::Status Scan(internal::OpenWorld& world, const internal::ScanSpec& spec, Batch* changes,
                   absl::FunctionRef<absl::Status(RowChunk&)> visit) {
   std::vector<v1::Call> call(1);

@@ -14,7 +14,7 @@ using internal::Projection;
 
 namespace {
 
-// Makes a call, and gives the response that `take` picks from its reply.
+// Makes a call, and returns the response that `take` picks from its reply.
 template <class Response>
 Response Ask(OpenWorld& world, v1::Call& call, Response* (v1::Reply::*take)()) {
   v1::Reply reply = OrThrow(RoundTrip(world.connection(), std::move(call)));
@@ -55,7 +55,7 @@ ComponentRows ReadResource(OpenWorld& world, const Projection& wanted) {
   return codec::Decode(*response.mutable_resource(), 1);
 }
 
-// For the two calls to which a dead entity is no error.
+// For IsAlive and Has, which don't treat a dead entity as an error.
 absl::StatusOr<bool> FalseIfDead(absl::StatusOr<bool> answer) {
   if (ReasonOf(answer.status()) == Reason::kEntityNotFound) return false;
   return answer;
@@ -223,7 +223,7 @@ absl::StatusOr<std::uint64_t> RemoteWorld::Query(std::string_view statements,
 
 absl::StatusOr<ComponentInfo> RemoteWorld::Describe(std::string_view name) const {
   return Catch([&] {
-    // To the server, no name means all.
+    // The server would take an empty name as a request for all types.
     if (name.empty()) internal::Fail(Reason::kUnknownComponent, "no component has an empty name");
     v1::Call call;
     world_->Address(call.mutable_describe()).set_name(codec::Utf8(name, "the component name"));

@@ -25,7 +25,7 @@ class Structs {
   Page page_;
 };
 
-// Cuts a chunk into runs in which each optional component is either there or not.
+// Cuts a chunk into runs in which each optional component is present in all rows or in none.
 void VisitRuns(const RowChunk& chunk, const std::vector<Structs>& structs,
                absl::FunctionRef<void(const StructRun&)> visit);
 

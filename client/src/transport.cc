@@ -39,8 +39,8 @@ struct Link {
   std::atomic<bool> distrusted = false;
 };
 
-// Whether it was the way to the server that ended a stream, such as a proxy that reset it. The
-// server's own errors have a reason.
+// Whether the network path ended a stream, as when a proxy resets it. The server's own errors
+// always have a reason.
 bool IsLossOfConnection(const grpc::Status& status, bool has_reason) {
   const grpc::StatusCode code = status.error_code();
   if (code == grpc::OK || code == grpc::CANCELLED || code == grpc::UNAVAILABLE) return true;
@@ -55,14 +55,15 @@ bool IsLossOfConnection(const grpc::Status& status, bool has_reason) {
 struct Completions {
   grpc::CompletionQueue queue;
   std::atomic<std::size_t> awaited = 0;
-  // A read sends a packet of its own, unless a write has gone since the last message came. So the
-  // stream that had that message reads again only at the next poll.
+  // In gRPC, a read sends a packet of its own, unless there was a write since the last message
+  // arrived. So the stream that just received a message delays its next read until the next poll.
   std::shared_ptr<class GrpcStream> between_reads;
 };
 
 class GrpcStream final : public Stream, public std::enable_shared_from_this<GrpcStream> {
  public:
-  // Its address is the tag. It keeps the stream alive while gRPC has it.
+  // An operation's address is its completion tag. It keeps the stream alive while gRPC holds the
+  // tag.
   struct Operation {
     std::optional<StreamEvent> (GrpcStream::*done)(bool ok);
     std::shared_ptr<GrpcStream> stream = nullptr;
@@ -102,7 +103,7 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
     return &operation;
   }
 
-  // It learns why the stream ended.
+  // Asks gRPC for the status that ended the stream.
   void Finish() { call_->Finish(&status_, Begin(finish_)); }
 
   std::optional<StreamEvent> OnStarted(bool ok) {
@@ -140,7 +141,7 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
       return MakeError(Reason::kUnavailable,
                        connected_ ? "the connection was lost" : "nothing answers there");
     }
-    // A proxy's 404 has the same code, and words of its own.
+    // A proxy's 404 has the same code, but comes with a message.
     if (status_.error_code() == grpc::UNIMPLEMENTED && error.message().empty()) {
       return MakeError(Reason::kServerTooOld,
                        "the server is too old for this client: upgrade orreryd, or use the client "
@@ -159,7 +160,7 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
   Operation read_{&GrpcStream::OnRead};
   Operation finish_{&GrpcStream::OnFinished};
 
-  // These belong to whoever polls.
+  // Only the polling thread uses these.
   bool connected_ = false;
   v1::SessionResponse received_;
   grpc::Status status_;
@@ -228,8 +229,8 @@ class GrpcChannel final : public Channel {
     constexpr std::string_view kServing = "\x08\x01";
     grpc::ByteBuffer response;
     grpc::Status status = AskHealth(*link, wanted, stop.deadline, false, response);
-    // Now and then gRPC 1.51 fails a sound connection with an errno that connect did not set, since
-    // no TCP connection has a file to miss. It connects again after 100 ms.
+    // Now and then gRPC 1.51 fails a good connection with a stale ENOENT, which a TCP connect can't
+    // cause. gRPC reconnects after 100 ms, so wait for that and ask again.
     if (status.error_message().find("No such file or directory") != std::string::npos) {
       const auto soon = Stop::Clock::now() + std::chrono::seconds(2);
       status =
@@ -266,7 +267,8 @@ class GrpcChannel final : public Channel {
     return link_;
   }
 
-  // By hand, so as not to clash with a copy of grpc.health.v1 in the user's program.
+  // Encodes the call by hand, so as not to clash with a copy of grpc.health.v1 in the user's
+  // program.
   static grpc::Status AskHealth(const Link& link, Health wanted,
                                 std::optional<Stop::Clock::time_point> deadline,
                                 bool wait_for_connection, grpc::ByteBuffer& response) {
@@ -290,7 +292,7 @@ class GrpcChannel final : public Channel {
     return status;
   }
 
-  // gRPC has only words for why it could not connect.
+  // gRPC reports why it could not connect only in the message's text, so match on that.
   const char* Diagnose(const grpc::Status& status) const {
     const auto says = [&](const char* words) {
       return status.error_message().find(words) != std::string::npos;
@@ -323,22 +325,22 @@ class GrpcChannel final : public Channel {
     arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
     arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-    // Retries are ours, and gRPC's would keep a copy of each message.
+    // The client does its own retries, and gRPC's would keep a copy of each message.
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
     // A web proxy in the environment is not meant for a database.
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     // Despite its name, this is how long one attempt to connect may take.
     arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5'000);
     if (options.keepalive.count() > 0) {
-      // A server hangs up on pings that come sooner. And while no call waits, gRPC looks for the
-      // answer only every 5 s.
+      // A server disconnects a client that pings more often than kLeastMs. While no call is
+      // waiting, gRPC checks for the ping's answer only every 5 s, so kAnswerMs must be longer.
       constexpr int kLeastMs = 5'000;
       constexpr int kAnswerMs = 10'000;
       arguments.SetInt(
           GRPC_ARG_KEEPALIVE_TIME_MS,
           static_cast<int>(std::clamp<std::int64_t>(options.keepalive.count(), kLeastMs, 1 << 30)));
       arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kAnswerMs);
-      // Newer releases go by this one, which has no macro.
+      // Newer gRPC releases use this argument instead, which has no macro.
       arguments.SetInt("grpc.http2.ping_timeout_ms", kAnswerMs);
       arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     }

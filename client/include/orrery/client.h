@@ -20,7 +20,7 @@ namespace orrery {
 
 // The files are in PEM.
 struct TlsOptions {
-  // Who may have signed the server's certificate. If it is empty, those that the system trusts.
+  // The CAs that may have signed the server's certificate. If empty, the system's CAs are trusted.
   std::string ca_file = {};
 
   // For a server that wants a client certificate.
@@ -32,22 +32,22 @@ struct TlsOptions {
 };
 
 struct ClientOptions {
-  // The deadline of each call that is not given a Stop with one; for a read that streams, of each
-  // of its parts. Zero is none.
+  // The timeout of each call whose Stop has no deadline. For a streaming read, it applies to each
+  // part. Zero means no timeout.
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
 
-  // How long a call goes on trying to reach a server that it has lost.
+  // How long a call keeps trying to reach a server that it has lost.
   std::chrono::milliseconds reconnect_timeout = std::chrono::seconds(10);
 
   // Sent with each call. Without TLS, whoever sees the traffic can read it.
   std::string token = {};
 
   std::optional<TlsOptions> tls = {};
-  // A connection that has been silent so long is pinged. If it doesn't answer within 10 s, calls
-  // and watches go on over a new one. Less than 5 s counts as that; zero is never.
+  // A connection is pinged after this much silence. If no answer comes within 10 s, calls and
+  // watches move to a new connection. Values under 5 s count as 5 s, and zero disables pings.
   std::chrono::milliseconds keepalive = std::chrono::seconds(10);
-  // In a cluster, calls go straight to a world's owner once it is known and can be reached.
-  // Otherwise they all go through the address that was given.
+  // In a cluster, calls go straight to a world's owner once the owner is known and reachable. If
+  // false, they all go through the address that was given.
   bool direct = true;
 };
 
@@ -59,12 +59,13 @@ struct WorldInfo {
   std::uint64_t seed = 0;
   std::uint64_t bytes = 0;
   bool running = false;
-  std::string fault =
-      {};  // If the world is not served, why not. Only its name and nodes are then set.
+  // Why the world is not served, if it isn't. Then only `name`, `node` and `standby` are also set.
+  std::string fault = {};
   // In a cluster: its owner and its standby, if it has them.
   std::string node = {};
   std::string standby = {};
-  std::optional<std::uint64_t> standby_lag_revisions = {};  // None while that loads the world.
+  // Empty while the standby loads the world.
+  std::optional<std::uint64_t> standby_lag_revisions = {};
 };
 
 // One server of a cluster.
@@ -76,11 +77,11 @@ struct NodeInfo {
   // The shares of its memory limit and of its cores that are in use, roughly.
   double memory_ratio = 0;
   double cpu_ratio = 0;
-  std::string fault = {};  // If it didn't answer, why not.
+  std::string fault = {};  // Why the node didn't answer, if it didn't.
 };
 
 struct ClusterInfo {
-  std::vector<NodeInfo> nodes;  // By name. A server on its own has none.
+  std::vector<NodeInfo> nodes;  // Sorted by name. Empty for a standalone server.
   std::vector<WorldInfo> worlds;
 };
 
@@ -91,7 +92,7 @@ struct ClusterInfo {
 // write that may have arrived.
 class Client {
  public:
-  // kWorldNotFound if there is none of that name.
+  // Fails with kWorldNotFound if no world has that name.
   absl::StatusOr<RemoteWorld> Open(std::string_view name) const;
 
   // kAlreadyExists if the name is taken. A name has up to 64 letters, digits, '_', '-' and '.'.
@@ -101,8 +102,9 @@ class Client {
   absl::StatusOr<RemoteWorld> Fork(std::string_view from, std::string_view to,
                                    std::optional<std::uint64_t> seed = std::nullopt) const;
 
-  // Makes a world, paused, from all of a stream that Save wrote. The name must be free, or be that
-  // of a `default` that nothing was written to. Both sides hold the stream's bytes meanwhile.
+  // Creates a paused world from the whole of a stream that Save wrote. The name must be unused, or
+  // name a `default` world that was never written to. Client and server both hold the stream's
+  // bytes in memory meanwhile.
   absl::StatusOr<RemoteWorld> Restore(std::string_view name, std::istream& in,
                                       const TransferProgress& progress = {}) const;
 
@@ -112,11 +114,11 @@ class Client {
   absl::StatusOr<WorldDiff> Diff(std::string_view left, std::string_view right,
                                  const DifferenceSink& rows = {}, const Stop& stop = {}) const;
 
-  // By name.
+  // Lists the worlds, sorted by name.
   absl::StatusOr<std::vector<WorldInfo>> Worlds() const;
-  // Those, and the nodes.
+  // Lists the worlds and the cluster's nodes.
   absl::StatusOr<ClusterInfo> Cluster() const;
-  // Returns once that node owns the world. Calls to it wait meanwhile, and none fails.
+  // Returns once `node` owns the world. Calls to the world wait meanwhile, and none of them fails.
   absl::Status Move(std::string_view world, std::string_view node) const;
 
   // OK if the server is taking calls. It asks once, and doesn't wait for a server to come back.
@@ -131,9 +133,9 @@ class Client {
   std::shared_ptr<internal::Connection> connection_;
 };
 
-// `address` is HOST:PORT, or those of several nodes of a cluster with commas between. Fails at once
-// with kUnavailable if no server is serving there, or TLS fails. A wrong token shows in the first
-// call after that, as kUnauthenticated.
+// `address` is HOST:PORT, or a comma-separated list of the addresses of a cluster's nodes. Fails at
+// once with kUnavailable if no server is serving there, or if TLS fails. A wrong token is not
+// detected until the first call, which fails with kUnauthenticated.
 absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options = {});
 
 }  // namespace orrery

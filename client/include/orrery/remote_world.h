@@ -30,21 +30,21 @@ class PackedBatch;
 
 }  // namespace internal
 
-// Is told how many bytes have crossed the wire, and about what share of all that is.
+// Receives the number of bytes transferred so far, and about what fraction of the total that is.
 using TransferProgress = std::function<void(std::uint64_t bytes, double done)>;
 
-// A world in a server, with the calls of World and Reader; see there for what each does. Each is
-// one round trip, so for many entities use SpawnMany, Apply or a statement. Copies are cheap, and
-// it may be used from many threads.
+// A world in a server, with the calls of World and Reader; see those classes for what each call
+// does. Each call is one round trip, so for many entities use SpawnMany, Apply or a statement. A
+// RemoteWorld is cheap to copy, and may be used from many threads.
 //
 // A struct needs ORRERY_COMPONENT. It is matched by field name, and may have fewer fields than the
-// world's type; writing it keeps the others. A number of it may be narrower than the world's, for
-// as long as the values that it reads fit. If one doesn't, or a field is gone or has another type,
-// that is kSchemaMismatch. If the type was dropped since this RemoteWorld last used it, that is
-// kUnknownComponent, until Register<T> brings it back.
+// world's type; a write leaves the other fields unchanged. A numeric field may be narrower than the
+// world's, as long as the values that are read fit. A call fails with kSchemaMismatch if a value
+// doesn't fit, or a field is gone or has another type. It fails with kUnknownComponent if the type
+// was dropped since this RemoteWorld last used it, until Register<T> recreates the type.
 //
-// Once the world has been replaced by another of its name, calls that take or give entities fail
-// with kEpochChanged, so that no old handle can name a new entity. Open it again.
+// Once the world has been replaced by another of its name, calls that take or return entities fail
+// with kEpochChanged, so that no old handle can name a new entity. Call Client::Open again.
 class RemoteWorld : public Lookups<RemoteWorld> {
  public:
   const std::string& name() const;
@@ -149,7 +149,8 @@ class RemoteWorld : public Lookups<RemoteWorld> {
   absl::Status Each(const Filter& filter, const std::vector<ComponentId>& ids,
                     const std::function<void(Entity, std::span<Record>)>& fn) const;
 
-  // The same for spans by id; see columns.h. They point into a copy of the rows.
+  // Like Each, but visits spans of components named by id; see columns.h. The spans point into a
+  // copy of the rows.
   absl::Status EachSpan(const Filter& filter, const std::vector<ColumnRequest>& columns,
                         const SpanVisitor& fn) const;
 
@@ -175,14 +176,14 @@ class RemoteWorld : public Lookups<RemoteWorld> {
   absl::StatusOr<StatementResult> CallWith(std::string_view procedure, std::vector<Value> arguments,
                                            const Stop& stop = {}) const;
 
-  // Both wait for the query's first result. They outlive a restart of the server, and even one that
-  // gives the world a new epoch (with a reset), unless the query names a handle.
+  // Both wait for the query's first result, and survive a restart of the server. If the restart
+  // gives the world a new epoch, they continue with a reset, unless the query names a handle.
   absl::StatusOr<Watcher> Watch(std::string_view select, const Parameters& parameters = {},
                                 const WatchOptions& options = {}) const;
   absl::StatusOr<Replica> Replicate(std::string_view select, const Parameters& parameters = {},
                                     const WatchOptions& options = {}) const;
 
-  // Ticks. One that fails also pauses the world.
+  // Ticks. A failed tick also pauses the world.
 
   absl::Status Tick(double dt, const Stop& stop = {}) const;
 
@@ -195,9 +196,9 @@ class RemoteWorld : public Lookups<RemoteWorld> {
   absl::Status Run(double rate, std::optional<double> dt = std::nullopt) const;
   absl::Status Pause() const;
 
-  // Stops one of the calls that Stats lists, which fails with kCancelledByAdmin unless it ends
-  // first. Stopping a tick of the server's clock pauses the world. kInvalidValue if it has ended
-  // already.
+  // Stops one of the calls that Stats lists. That call fails with kCancelledByAdmin, unless it
+  // finishes first. Stopping a tick of the server's clock pauses the world. Returns kInvalidValue
+  // if the call has already ended.
   absl::Status Cancel(std::uint64_t id) const;
 
   // The whole world.
@@ -207,8 +208,8 @@ class RemoteWorld : public Lookups<RemoteWorld> {
   absl::StatusOr<WorldStats> Stats() const;
   absl::StatusOr<std::uint64_t> Hash() const;
 
-  // Streams one revision while the world goes on, for Client::Restore or World::Load. If it fails,
-  // the stream has a part that neither takes.
+  // Streams one revision without pausing the world, for Client::Restore or World::Load. On failure,
+  // `out` holds a partial backup, which both refuse.
   absl::Status Save(std::ostream& out, const TransferProgress& progress = {}) const;
 
  private:
@@ -223,7 +224,7 @@ class RemoteWorld : public Lookups<RemoteWorld> {
   absl::StatusOr<ComponentId> RegisterBy(const Batch& batch, std::string_view name) const;
   absl::StatusOr<bool> HasKey(Entity entity, const internal::ComponentKey& key) const;
   absl::Status GetInto(Entity entity, std::span<const internal::Argument> values) const;
-  // `place` gives the struct to fill for a discriminant.
+  // `place` returns the struct to fill for a discriminant.
   absl::Status IsotopesInto(Entity entity, const internal::Layout& type,
                             absl::FunctionRef<void*(Discriminant)> place) const;
   absl::StatusOr<ComponentChanges> ChangesOf(const internal::ComponentKey& key,

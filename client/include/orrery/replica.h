@@ -9,9 +9,9 @@
 
 namespace orrery {
 
-// A local copy of a query's result, which one thread for each connection keeps current. Reading it
-// never waits for the server, and each read sees one revision; for that, each update copies the
-// rows. It may be used from many threads.
+// A local copy of a query's result, kept current by one background thread for each connection. A
+// read never waits for the server, and sees a single revision, because each update copies the rows.
+// A Replica may be used from many threads.
 //
 //   Replica sheep = OrThrow(world.Replicate("SELECT Position, Energy?.value WITH Sheep"));
 //   OrThrow(sheep.Each([](Entity e, const Position& p, const Energy* energy) { Draw(p); }));
@@ -26,17 +26,18 @@ class Replica {
   Replica& operator=(Replica&& other) noexcept;
   ~Replica();
 
-  // The latest that it has.
+  // The latest rows that the replica has received.
   Snapshot Rows() const;
 
-  // As in the latest WatchUpdate.
+  // The `failure` of the latest WatchUpdate.
   std::optional<TickFailure> failure() const;
 
-  // Calls `fn` for each row, as World::Each does. A struct is filled from the columns that are
-  // named as its fields are, such as `Position.x`, and is absent where all are null. A tag needs a
-  // column such as `has(Frozen) AS Frozen`; so does an optional component whose fields are all
-  // entities, which may be null anyway. kSchemaMismatch if the query lacks a column. Fails once the
-  // watch has ended, but not while the server is out of reach.
+  // Calls `fn` for each row, as World::Each does. A struct is filled from the columns named after
+  // its fields, such as `Position.x`, and is absent in rows where all of them are null. A tag needs
+  // a column such as `has(Frozen) AS Frozen`. So does an optional component whose fields are all
+  // entities, since those may be null even when it is present. Fails with kSchemaMismatch if the
+  // query lacks a column. Also fails once the watch has ended, but not while the server is
+  // unreachable.
   template <class F>
   absl::Status Each(F&& fn) const {
     static_assert(!internal::RowCallback<F>::kWrites, "a replica gives only `const T&`");
@@ -45,10 +46,11 @@ class Replica {
     });
   }
 
-  // Returns once it has that revision or a later one.
+  // Returns once the replica has reached `revision` or a later one.
   absl::Status WaitFor(std::uint64_t revision, const Stop& stop = {}) const;
 
-  // kUnavailable while it can't reach the server, which it goes on trying; or why the watch ended.
+  // kUnavailable while the replica is trying to reconnect, or the error that ended the watch.
+  // Otherwise OK.
   absl::Status status() const;
 
  private:

@@ -1,5 +1,5 @@
-// Gives a table to Arrow's users through its C stream interface, as one record batch. Numbers and
-// text are shared, not copied.
+// Exports a table through Arrow's C stream interface, as one record batch. Text is shared with the
+// column, and numbers are copied.
 
 #include <array>
 #include <deque>
@@ -44,7 +44,8 @@ struct ArrowArrayStream {
   void* private_data;
 };
 
-// What one schema or array points to. Each child has its own, since a consumer may move it away.
+// What one schema or array points to. Each child has its own, since a consumer may move a child out
+// of its parent.
 template <class Node>
 struct Owned {
   Owned() = default;
@@ -109,7 +110,7 @@ std::string BitsOf(std::size_t count, F is_set) {
   return bits;
 }
 
-// With `elements`, it is the child of an array column.
+// With `elements`, returns the child array that holds the elements of an array column.
 ArrowArray ArrayOf(const std::shared_ptr<Column>& column, bool elements) {
   auto owned = std::make_unique<Owned<ArrowArray>>();
   const ScalarType scalar = column->type.scalar;

@@ -1,4 +1,5 @@
-// Builds a batch's steps directly, since only they can name a type, and declare it, without an id.
+// Builds a batch's steps directly, since Batch's methods can't name or declare a type without an
+// id.
 
 #include "batch.h"
 
@@ -42,7 +43,7 @@ std::size_t BytesOfData(const Column& column) {
   return column.rows * column.type.elements() * internal::SizeOf(column.type.scalar);
 }
 
-// From a name, a type and an array.
+// `given` is a name, a type and an array. Describes it in `column`, and returns the array's data.
 const std::byte* Borrow(const py::tuple& given, std::size_t rows, Column& column,
                         LendingBatch& batch) {
   column = {py::str(given[0]), TypeNamed(given[1].cast<std::string>()), rows};
@@ -53,7 +54,7 @@ const std::byte* Borrow(const py::tuple& given, std::size_t rows, Column& column
   return rows == 0 ? nullptr : static_cast<const std::byte*>(array.ptr);
 }
 
-// It takes the contents of each Column, so no array may show them.
+// Moves the contents out of each Column, so no NumPy array may still refer to them.
 internal::StepValues StepValuesOf(const py::tuple& given, std::size_t rows, LendingBatch& batch) {
   internal::StepValues values{.key = {.name = py::str(given[0])}};
   if (!given[1].is_none()) values.declaration = DeclarationOf(given[1]);

@@ -9,7 +9,7 @@ namespace orrery::python {
 
 // A batch whose columns of numbers stay in Python's arrays.
 struct LendingBatch : Batch {
-  // Copies them in, as a server needs them.
+  // Copies the borrowed arrays into the batch, which is needed to send it to a server.
   void OwnAll();
 
   std::vector<py::buffer_info> arrays;

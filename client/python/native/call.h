@@ -12,8 +12,9 @@
 
 namespace orrery::python {
 
-// One call from Python, which works without the GIL. Now and then it takes the GIL back, to run
-// signal handlers and `heed`. What those raise stops the work, and is raised once that has unwound.
+// One call from Python, which runs without the GIL. It periodically retakes the GIL to run signal
+// handlers and `heed`. An exception from either stops the work, and is raised once the work has
+// unwound.
 class Call {
  public:
   explicit Call(std::optional<double> timeout = {}, py::object heed = py::none());
@@ -21,7 +22,7 @@ class Call {
   Call& operator=(const Call&) = delete;
   ~Call() = default;
 
-  // The innermost that is in Run on this thread.
+  // The innermost Call that is inside Run on this thread.
   static Call& Current();
 
   const Stop& stop() const { return stop_; }
@@ -37,11 +38,12 @@ class Call {
     }
   }
 
-  // These two are for `work`, on its own thread.
+  // Only `work` may call Check and WithGil, and only on its own thread. Check fails if the call
+  // must stop.
 
   // Fails if it is time to stop.
   void Check();
-  // Runs Python code. If that raises, it gives the exception as text, and Run will raise it.
+  // Runs Python code. If the code raises, returns the exception as text, and Run raises it later.
   std::optional<std::string> WithGil(absl::FunctionRef<void()> code);
 
  private:
@@ -56,8 +58,9 @@ class Call {
   std::exception_ptr raised_;
 };
 
-// Calls a Python function of no or one argument. Use it for any that runs under the core's frames:
-// at exit, a daemon thread that Python ends inside the function stops here.
+// Calls a Python function of no or one argument. Use it whenever the core's frames are on the
+// stack: if Python ends a daemon thread inside the function at exit, the thread blocks here instead
+// of unwinding them.
 void CallPython(py::handle function, py::handle argument = {});
 
 }  // namespace orrery::python

@@ -1,4 +1,4 @@
-// Columns show their bytes through the buffer protocol, so the module needs no NumPy headers.
+// Columns expose their bytes through the buffer protocol, so the module needs no NumPy headers.
 
 #include "orrery/internal/encoding.h"
 #include "orrery/internal/failure.h"
@@ -100,7 +100,7 @@ void BindColumns(py::module_& module) {
       .def("values", ValuesOf)
       .def_buffer([](Column& column) { return BufferOf(column.data.data(), column.data.size()); });
   py::class_<Handles>(module, "Handles", py::buffer_protocol()).def_buffer([](Handles& handles) {
-    static Entity none;  // NumPy takes a null address for a lack of memory.
+    static Entity none;  // NumPy treats a null address as a failed allocation.
     return BufferOf(handles.entities.empty() ? &none : handles.entities.data(),
                     handles.entities.size() * sizeof(Entity));
   });

@@ -19,7 +19,7 @@ class Embedded : public SharedWorld {
   std::vector<StatementResult> TickAndSelect(Call& call, double dt, const Series& series) {
     return Use(call, [&](World& world) {
       OrThrow(world.Tick(dt, call.stop()));
-      // Once the tick is made, Ctrl-C still stops a slow query.
+      // After the tick has committed, Ctrl-C still stops a slow query.
       return series.script().empty() ? std::vector<StatementResult>()
                                      : OrThrow(std::as_const(world).Execute(
                                            series.script(), series.parameters(), call.stop()));
@@ -43,7 +43,7 @@ class Embedded : public SharedWorld {
   }
 
  private:
-  // Here, and not in the world, so that they are let go of under the GIL.
+  // Owned here and not by the world, so that they are released under the GIL.
   std::vector<py::object> functions_;
 };
 

@@ -9,7 +9,7 @@
 
 namespace orrery::python {
 
-// Whether gRPC was first used in this process, and not in one that this is a fork of.
+// Whether gRPC was first used in this process, and not in a parent that it was forked from.
 inline bool OwnsNetwork() {
   static const pid_t first = getpid();
   return first == getpid();
@@ -22,8 +22,8 @@ inline void ExpectOwnNetwork() {
                  "survive that; start processes with multiprocessing's 'spawn' or 'forkserver'");
 }
 
-// Holds what depends on gRPC's threads. In a fork, which lacks those, it is neither used nor
-// destroyed.
+// Holds a value that depends on gRPC's threads. A forked process lacks those threads, so there the
+// value is neither used nor destroyed.
 template <class T>
 class Networked {
  public:

@@ -34,7 +34,8 @@ Series::Series(const std::string& collect, const std::string& until, Parameters 
       script_(collect + (collects_ && has_end_ ? "\n;" : "") + until),
       parameters_(std::move(parameters)) {}
 
-// An error that may come of values, such as a `dt` that has none yet, is left to the ticks.
+// Ignores errors that may depend on values, such as a `dt` that is not set yet. The ticks will
+// report them.
 void Series::Judge(const absl::Status& status, const std::vector<StatementResult>& results) const {
   const Reason reason = ReasonOf(status);
   if (status.ok()) {
@@ -45,7 +46,7 @@ void Series::Judge(const absl::Status& status, const std::vector<StatementResult
   }
 }
 
-// No row, and null, count as false.
+// Whether `until` is true. An empty result or a null counts as false.
 bool Series::Ends(const std::vector<StatementResult>& results) const {
   if (results.size() != (collects_ ? 1U : 0U) + (has_end_ ? 1U : 0U))
     internal::Fail(Reason::kInvalidRequest, "collect and until each take one SELECT");

@@ -13,14 +13,15 @@ void AppendAlike(Table part, Table& all);
 // What a run collects, tick by tick. It keeps its rows when the run fails.
 class Series {
  public:
-  // Each query may be empty.
+  // `collect` and `until` may each be empty.
   Series(const std::string& collect, const std::string& until, Parameters parameters);
 
   // What to run after each tick.
   const std::string& script() const { return script_; }
   const Parameters& parameters() const { return parameters_; }
 
-  // Fails for what would be wrong with the script at any tick, so that no tick is made for nothing.
+  // Runs the script before the first tick, and fails on an error that every tick would hit, so that
+  // no tick is wasted.
   template <class W>
   void Try(const W& world, const Stop& stop) const {
     if (script_.empty()) return;
@@ -33,7 +34,7 @@ class Series {
     Judge(world.Query(script_, parameters_, keep, stop).status(), results);
   }
 
-  // Takes the script's results for one tick, and says whether to go on.
+  // Takes the script's results for one tick, and returns whether to continue.
   bool Add(std::vector<StatementResult> results);
 
   std::uint64_t ticks() const { return ticks_; }

@@ -9,19 +9,19 @@
 
 namespace orrery::python {
 
-// A World that Python's threads take turns at, in the order in which they came.
+// A World that Python's threads use one at a time, in order of arrival.
 class SharedWorld {
  public:
   explicit SharedWorld(World world) : world_(std::move(world)) {}
 
-  // Without the GIL. The call's stop also ends the wait.
+  // Call this without the GIL. The call's stop also ends the wait for the turn.
   template <class F>
   auto Use(Call& call, F fn) {
     const Turn turn(*this, call);
     return fn(world_);
   }
 
-  // For a system: while `code` runs, it may use the world, though its thread has the turn already.
+  // Runs a Python system. `code` may use the world, although its thread already holds the turn.
   absl::Status CallBack(absl::FunctionRef<void()> code);
 
  private:
@@ -37,15 +37,16 @@ class SharedWorld {
     std::unique_lock<std::timed_mutex> lock_;  // Empty for a turn inside a system.
   };
 
-  // How many forks have led to this process. It is cheaper to ask than its id.
+  // How many forks have led to this process. This is cheaper to check than the process id.
   static int Forks();
 
   std::unique_lock<std::timed_mutex> Await(std::timed_mutex& mutex, Call& call) const;
 
-  std::timed_mutex next_;  // Held while waiting for `turn_`, so that a run of ticks lets others in.
-  std::timed_mutex turn_;  // Guards the last two.
+  // Held while waiting for `turn_`, so that a run of ticks can't starve other threads.
+  std::timed_mutex next_;
+  std::timed_mutex turn_;  // Guards in_system_ and world_.
   std::atomic<std::thread::id> owner_;
-  std::atomic<int> forks_ = Forks();  // As its last owner counted them.
+  std::atomic<int> forks_ = Forks();  // Forks() when the turn was last taken.
   bool in_system_ = false;
   World world_;
 };

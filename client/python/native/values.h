@@ -17,16 +17,16 @@ struct ClusterInfo;
 
 namespace orrery::python {
 
-// A column is shared with the arrays that show its bytes.
+// A column is shared with the NumPy arrays that refer to its bytes.
 using Columns = std::vector<std::shared_ptr<Column>>;
 Columns Share(Table table);
 
-// Likewise.
+// Entity handles, whose bytes are shared with NumPy arrays in the same way.
 struct Handles {
   std::vector<Entity> entities;
 };
 
-// For a message, which may have been cut inside a character.
+// Replaces invalid UTF-8, since a message may have been truncated inside a character.
 py::str TextOf(std::string_view bytes);
 
 FieldType TypeNamed(std::string_view name);
@@ -34,12 +34,12 @@ FieldType TypeNamed(std::string_view name);
 Value FromPython(py::handle object, bool in_array = false);
 py::object ToPython(const Value& value);
 
-// These give tuples, as _native.pyi lists them.
+// These return tuples, as _native.pyi lists them.
 py::object ToPython(StatementResult result);
 py::object ToPython(BatchResult result);
 py::object ToPython(WatchUpdate update);
 
-// These give the classes of orrery._descriptions.
+// These return the classes of orrery._descriptions.
 py::object ToPython(const ComponentInfo& type);
 py::object ToPython(const WorldSchema& schema);
 py::object ToPython(const WorldStats& stats);

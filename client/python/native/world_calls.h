@@ -1,5 +1,5 @@
-// The calls that both worlds have, written once. A Host gives its world to `Use(call, fn)`, and has
-// kIsRemote, TickAndSelect and Save.
+// The calls that embedded and remote worlds share. A Host passes its world to `fn` in `Use(call,
+// fn)`, and has kIsRemote, TickAndSelect and Save.
 
 #pragma once
 
@@ -24,7 +24,7 @@ Stream OpenFile(const std::string& path) {
   return file;
 }
 
-// Without the GIL.
+// Runs `fn` on the host's world, without the GIL.
 template <class Host, class F>
 auto With(Host& host, Call& call, F fn) {
   return call.Run([&] { return host.Use(call, [&](auto& world) { return OrThrow(fn(world)); }); });
@@ -36,7 +36,7 @@ auto With(Host& host, F fn) {
   return With(host, call, fn);
 }
 
-// Gives the rows of the last statement.
+// Returns the rows of the last statement.
 template <class Host>
 py::tuple Query(Host& host, Call& call, const py::str& text, const Parameters& parameters) {
   const std::string statements = text;
@@ -56,13 +56,14 @@ py::tuple Query(Host& host, Call& call, const py::str& text, const Parameters& p
   return py::make_tuple(Share(std::move(rows)), warnings);
 }
 
-// Others may use the world between its ticks.
+// Other threads may use the world between the ticks.
 template <class Host>
 void RunTicks(Host& host, Call& call, std::uint64_t ticks, double dt, Series& series) {
   call.Run([&] {
     host.Use(call, [&](const auto& world) { series.Try(world, call.stop()); });
     while (series.ticks() < ticks && series.Add(host.TickAndSelect(call, dt, series))) {
-      if constexpr (Host::kIsRemote) call.Check();  // A quick reply comes before the stop is asked.
+      // Check here, since a quick reply arrives before the stop is polled.
+      if constexpr (Host::kIsRemote) call.Check();
     }
   });
 }

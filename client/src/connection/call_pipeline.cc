@@ -17,10 +17,11 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// The server's own word that a deadline has passed is worth a wait: it means that nothing was done.
+// Wait this long past a deadline for the server's own timeout error, which proves that nothing was
+// applied.
 constexpr milliseconds kGrace(200);
 
-// Then the client's timeout is for each of its replies, and not for the whole.
+// For these calls, the client's timeout applies to each reply, and not to the whole call.
 bool StreamsReplies(const v1::Call& call) {
   return call.has_scan() || call.has_query() || call.has_backup() || call.has_diff();
 }
@@ -66,7 +67,7 @@ void CallPipeline::DropNewest(std::size_t count) {
   }
 }
 
-// The limit of one wait.
+// Returns the Stop that limits a single wait.
 Stop CallPipeline::Waiting(const Stop& stop) const {
   const milliseconds timeout = connection_->options().timeout;
   Stop waiting = stop;
@@ -105,7 +106,7 @@ void CallPipeline::Disconnect() {
 }
 
 bool CallPipeline::FitsBehind(std::size_t first) {
-  // The server keeps the results of these.
+  // Limit the unanswered calls, since the server must keep their results.
   constexpr std::size_t kMostCalls = 8192;
   constexpr std::size_t kMostBytes = 4 << 20;
   if (first >= sent_) return true;
@@ -122,7 +123,7 @@ absl::Status CallPipeline::Transmit(const Stop& stop, std::size_t must) {
     if (absl::Status status = Connect(stop); !status.ok()) return status;
   }
   if (lane_->has_shortcut() && sent_parts_ == 0) {
-    // Calls on two streams could overtake each other.
+    // Drain the old stream before switching, since calls on two streams could overtake each other.
     if (sent_ >= must && first_unanswered() < sent_) return absl::OkStatus();
     if (absl::Status status = lane_->AwaitAnswered(popped_ + sent_, Waiting(stop)); !status.ok())
       return status;
@@ -134,7 +135,7 @@ absl::Status CallPipeline::Transmit(const Stop& stop, std::size_t must) {
     const bool waits = sent_ < must;
     absl::Status status;
     while (status.ok() && sent_parts_ == 0) {
-      // Read once, since another thread may hand out the last reply at any moment.
+      // Read once, since another thread may deliver the last reply at any moment.
       const std::size_t first = first_unanswered();
       if (FitsBehind(first)) break;
       if (!waits) return absl::OkStatus();
@@ -276,7 +277,7 @@ std::optional<absl::Status> CallPipeline::TakeReplies(const Stop& stop, const Li
     answering = true;
     const bool last = reply.last();
     bool abandoned = !last;
-    // Also when `take` throws. A lane with replies still to come can't be used again.
+    // Runs even if `take` throws. A lane with replies still to come can't be reused.
     const absl::Cleanup finish = [&] {
       if (last || abandoned) PopAnswered();
       if (abandoned) Disconnect();
@@ -288,26 +289,26 @@ std::optional<absl::Status> CallPipeline::TakeReplies(const Stop& stop, const Li
     abandoned = false;
     waiting_since = Clock::now();
   }
-  // A server that is there says itself that a deadline has passed.
+  // A live server would have reported the deadline itself, so suspect the connection.
   if (ReasonOf(broken) == Reason::kDeadlineExceeded) lane_->DistrustIfSilentSince(waiting_since);
   return std::nullopt;
 }
 
-// A node that is cut off from etcd refuses all calls, and another may not be. A write that may have
-// been applied is worth the whole wait for a connection.
+// A node that is cut off from etcd refuses all calls, so try the other nodes. A write that may have
+// been applied is retried for the whole reconnect timeout.
 bool CallPipeline::TriesAgainAfter(const v1::Error& error) {
   if (error.code() != static_cast<int>(absl::StatusCode::kUnavailable)) return false;
   const std::size_t other_ways = lane_->AvoidServer();
   if (error.reason() == ReasonName(Reason::kOutcomeUnknown)) return true;
-  // Only a sequence number keeps it from being applied after those behind it.
+  // Without a sequence number, a retried call could be applied after the calls behind it.
   const bool keeps_order = sent_ == 1 || calls_.front().numbered;
   if (!keeps_order || refusals_++ >= other_ways) return false;
   if (Pending& call = calls_.front(); !call.is_repeat) call.first_sent.reset();
   return true;
 }
 
-// A repeat that is denied says nothing of the attempts before it, when the token may have had the
-// role.
+// If a repeated write is denied, its outcome is unknown: the token may still have had the role
+// during an earlier attempt.
 absl::Status CallPipeline::ErrorOf(const Pending& call, const v1::Error& error) {
   absl::Status status = codec::Decode(error);
   if (ReasonOf(status) != Reason::kPermissionDenied || !call.writes || !call.is_repeat)
@@ -358,7 +359,7 @@ absl::StatusOr<BatchResult> CallPipeline::TakePacked() {
 }
 
 absl::Status CallPipeline::GiveUp(const absl::Status& cause) {
-  // A stream ends for one of these before the server has read anything from it.
+  // With these reasons, the server ends a stream before it has read any call from it.
   const Reason reason = ReasonOf(cause);
   const bool turned_away = reason == Reason::kUnauthenticated || reason == Reason::kLimitExceeded ||
                            reason == Reason::kServerTooOld;

@@ -12,19 +12,19 @@
 
 namespace orrery::internal {
 
-// Calls that wait for their replies, in order, in one lane. If its stream breaks, it sends them all
-// again in another; writes are marked as repeats, so that the server applies each once.
+// Calls that wait for their replies, in order, in one lane. If the stream breaks, all of them are
+// sent again on a new stream. Writes are marked as repeats, so that the server applies each once.
 class CallPipeline {
  public:
   // Takes the replies of one call. An error or an exception from `take` abandons the call.
   struct Listener {
     absl::FunctionRef<absl::Status(v1::Reply&)> take;
-    // Forgets what `take` has had, before the call is sent again. If this is not given, a call that
-    // has begun to answer can't be.
+    // Discards what `take` has received, before the call is sent again. Without it, a call that has
+    // had a reply can't be sent again.
     std::function<void()> start_over = {};
   };
 
-  // The world of its commands. The name must outlive this.
+  // The world that commands are sent to. The name must outlive the pipeline.
   struct Target {
     std::string_view world;
     std::uint64_t epoch;
@@ -41,15 +41,15 @@ class CallPipeline {
   ~CallPipeline();
 
   // A call is one message, or the parts of a batch. A write without a request id is given a
-  // sequence number. `on_sent` is told how many of the parts have left.
+  // sequence number. `on_sent` is told how many of the parts have been sent.
   void Push(std::vector<v1::Call> parts, std::function<void(std::size_t)> on_sent = {});
-  // A small packed batch, which shares its request with those around it.
+  // Pushes a small packed batch, which shares a request with its neighbours.
   void PushCommand(std::string_view command);
-  // Takes back the last calls that were pushed, if there has been no Flush or Pop since.
+  // Removes the last `count` calls. Only valid if there was no Flush or Pop since they were pushed.
   void DropNewest(std::size_t count);
 
-  // Sends what has been pushed, if the connection allows: at once, or in a moment so that more can
-  // join it. It waits while too many calls are unanswered.
+  // Sends what has been pushed, if the connection allows: at once, or after a short delay so that
+  // more calls can share the message. Blocks while too many calls are unanswered.
   enum class When { kNow, kSoon };
   void Flush(When when);
 
@@ -57,7 +57,8 @@ class CallPipeline {
   absl::Status Pop(const Stop& stop, const Listener& listener);
   absl::StatusOr<BatchResult> PopWrite(const Stop& stop, std::size_t spawns);
 
-  // Of the last PopWrite, which has one even if it failed with kResultNotKept. Otherwise 0.
+  // The revision of the last PopWrite, which is known even if that failed with kResultNotKept.
+  // Otherwise 0.
   std::uint64_t last_revision() const { return last_revision_; }
 
   std::size_t size() const { return calls_.size(); }
@@ -69,7 +70,8 @@ class CallPipeline {
     std::vector<v1::Call> parts;
     std::function<void(std::size_t)> on_sent;
   };
-  // Thousands may be in flight, so it is small, and one Set needs no other memory.
+  // A call that awaits its reply. Thousands may be in flight, so the struct is small, and holds a
+  // single Set inline.
   struct Pending {
     std::string_view packed() const { return {command.data(), command.size()}; }
 
@@ -78,7 +80,7 @@ class CallPipeline {
     bool writes = false;
     bool numbered = false;
     bool is_repeat = false;
-    // Of this call, or if it has none, of the last before it that has.
+    // This call's sequence number, or that of the last numbered call before it.
     std::uint64_t sequence = 0;
     std::uint64_t bytes_before = 0;
     std::optional<Clock::time_point> first_sent = {};
@@ -97,10 +99,10 @@ class CallPipeline {
   absl::Status Connect(const Stop& stop);
   void Disconnect();
 
-  // It waits only for the first `must` calls, and sends the others as far as they fit.
+  // Blocks until the first `must` calls are sent, and sends later calls only while there is room.
   absl::Status Transmit(const Stop& stop, std::size_t must);
   std::size_t first_unanswered() const { return lane_->answered() - popped_; }
-  // Whether the next call may leave while that one and those after it are unanswered.
+  // Whether the next call may be sent while the calls from index `first` on are unanswered.
   bool FitsBehind(std::size_t first);
   Stamp StampOf(Pending& call, const Stop& stop) const;
   void Fill(const Pending& call, const Stamp& stamp, v1::Retry& retry) const;
@@ -109,7 +111,8 @@ class CallPipeline {
   absl::Status SendCommand(Pending& call, const Stop& stop, bool waits);
   absl::Status SendParts(Pending& call, const Stop& stop, bool waits);
 
-  // Gives the call's own status, or nothing if `broken` says why it had no last reply.
+  // Returns the call's own status. If the last reply never came, returns nothing and puts the cause
+  // in `broken`.
   std::optional<absl::Status> TakeReplies(const Stop& stop, const Listener& listener,
                                           bool& answering, absl::Status& broken);
   bool TriesAgainAfter(const v1::Error& error);
@@ -127,11 +130,11 @@ class CallPipeline {
 
   std::optional<Lane> lane_;
   std::optional<Clock::time_point> connected_;
-  std::size_t sent_ = 0;        // Of calls_, in lane_.
-  std::size_t sent_parts_ = 0;  // Of the call after those.
-  std::uint64_t popped_ = 0;    // Since lane_ was made.
+  std::size_t sent_ = 0;        // How many of calls_ were sent on lane_.
+  std::size_t sent_parts_ = 0;  // How many parts of the next call were sent.
+  std::uint64_t popped_ = 0;    // Calls popped since lane_ was created.
   Clock::time_point transmitting_since_;
-  std::optional<Stamp> run_;  // If the last call that was sent is a command.
+  std::optional<Stamp> run_;  // Set if the last call that was sent is a command.
 
   // The results of the oldest calls, from one reply.
   std::string packed_;
@@ -139,11 +142,11 @@ class CallPipeline {
   std::size_t packed_left_ = 0;
   std::uint64_t last_revision_ = 0;
 
-  bool flush_failed_ = false;  // Then Pop is the next to try.
+  bool flush_failed_ = false;  // If so, Flush does nothing until Pop has retried.
   std::optional<Clock::time_point> lost_since_;
-  std::size_t refusals_ = 0;  // Of the oldest call.
-  absl::Status failure_;      // Once it has given up, the calls that were pending then get this...
-  std::size_t failed_ = 0;    // ...and so many are left.
+  std::size_t refusals_ = 0;  // How often servers have refused the oldest call.
+  absl::Status failure_;      // After giving up: the error for the calls that were pending.
+  std::size_t failed_ = 0;    // How many of those calls are yet to be popped.
 };
 
 // Makes one call that has one reply.

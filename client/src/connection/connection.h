@@ -22,7 +22,7 @@ class Connection {
 
   Connection(std::string address, const ClientOptions& options, std::unique_ptr<Channel> channel);
 
-  // For a program with a channel of its own. Connect also asks for the server's health.
+  // For a program that supplies its own channel. Unlike Connect, it skips the health check.
   static Client MakeClient(std::shared_ptr<Connection> connection) {
     return Client(std::move(connection));
   }
@@ -33,11 +33,11 @@ class Connection {
 
   absl::Status CheckHealth(Channel::Health wanted) const;
 
-  // Writers are used again, so that the server has few to remember.
+  // Writers are reused, so that the server has few to remember.
   Writer TakeWriter();
   void ReturnWriter(const Writer& writer);
 
-  // It lasts while anyone holds it.
+  // Starts the thread if need be. It runs for as long as anyone holds the pointer.
   std::shared_ptr<ReplicaThread> replica_thread();
 
  private:

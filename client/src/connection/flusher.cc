@@ -18,7 +18,7 @@ class Flusher {
     try {
       std::thread([this] { Run(); }).detach();
     } catch (const std::system_error&) {
-      running_ = false;  // All is still sent once its sender waits for a reply.
+      running_ = false;  // The calls are still sent once their sender waits for a reply.
     }
   }
 

@@ -6,8 +6,8 @@ namespace orrery::internal {
 
 class Multiplexer;
 
-// Has one thread of the process send what a multiplexer has waiting, in half a millisecond, in case
-// its own users don't come back by then.
+// Has a process-wide thread flush the multiplexer's unsent calls in half a millisecond, in case
+// none of its users does so first.
 void EnlistWithFlusher(std::weak_ptr<Multiplexer> multiplexer);
 
 }  // namespace orrery::internal

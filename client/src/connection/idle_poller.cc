@@ -33,8 +33,8 @@ class IdlePoller {
   }
 
   Mutex mutex_;
-  std::vector<std::weak_ptr<Multiplexer>> polled_
-      ABSL_GUARDED_BY(mutex_);  // Empty without a thread.
+  // Empty exactly when no thread is running.
+  std::vector<std::weak_ptr<Multiplexer>> polled_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -6,9 +6,9 @@ namespace orrery::internal {
 
 class Multiplexer;
 
-// Has one thread of the process poll a multiplexer a few times a second, for as long as it lives.
-// Pings are otherwise answered too late while no call waits, and the connection is dropped. To most
-// clients that is nothing, but a player leaves the game.
+// Has a process-wide thread poll the multiplexer a few times a second, for the multiplexer's
+// lifetime. Otherwise pings are answered too late while no call is waiting, and the connection is
+// dropped. That is harmless for most clients, but makes a player leave the game.
 void PollWhileIdle(std::weak_ptr<Multiplexer> multiplexer);
 
 }  // namespace orrery::internal

@@ -9,8 +9,8 @@
 namespace orrery::internal {
 namespace {
 
-// A message leaves once it has so much, if the stream can take it. Otherwise it may grow to a
-// chunk.
+// A message is sent once it reaches this size, if the stream is writable. Otherwise it may grow to
+// kChunkBytes.
 constexpr std::size_t kWorthSendingBytes = 32 << 10;
 
 }  // namespace
@@ -51,7 +51,7 @@ absl::Status Lane::Await(const Stop& stop, absl::FunctionRef<bool()> done) {
   multiplexer_.WriteIfWritable(stream);
   const absl::Status waited =
       multiplexer_.Await(state_.waiter, stop, [&] { return done() || !stream.end.ok(); });
-  // No other thread may be left to send it.
+  // Hand unsent data to the flusher, since no other thread may be left to send it.
   if (stream.unsent_bytes() > 0 && stream.end.ok()) multiplexer_.FlushSoon();
   return !waited.ok() || done() ? waited : stream.end;
 }
@@ -80,7 +80,7 @@ absl::Status Lane::AwaitRoom(std::size_t bytes, const Stop& stop) {
 
 bool Lane::MayQueue(std::size_t bytes) {
   constexpr std::size_t kMostOfStream = 8 << 20;
-  constexpr std::size_t kStep = 16 << 10;  // The first is free, so that no lane starves.
+  constexpr std::size_t kStep = 16 << 10;  // The first step is free, so that no lane starves.
   const std::size_t wanted = bytes / kStep * kStep;
   if (wanted == state_.reserved_bytes.load(std::memory_order_relaxed)) return true;
   const MutexLock lock(multiplexer_.mutex_);
@@ -196,7 +196,8 @@ std::size_t Lane::AvoidServer() {
   const MutexLock lock(multiplexer_.mutex_);
   const std::size_t others = multiplexer_.channel_->address_count() -
                              (multiplexer_.owners_.contains(state_.world) ? 0 : 1);
-  // One address may be a load balancer's. But a player would leave with the stream.
+  // Reconnect even with a single address, which may be a load balancer's. A player doesn't, since
+  // ending the stream would make the player leave.
   if (others > 0 || !multiplexer_.is_players_) state_.stream->stream->DistrustConnection();
   return others;
 }

@@ -4,18 +4,19 @@
 
 namespace orrery::internal {
 
-// Fails for a call so large that it would end the stream, for all that share it.
+// Fails for a call so large that the server would end the stream, which other lanes share.
 void ExpectFitsInMessage(std::size_t bytes);
 
-// Calls that the server does in order, and their replies. It stays on the stream that was the
-// newest when it was made, and once that has ended, every wait fails with the reason. It belongs to
-// one thread at a time.
+// Calls that the server runs in order, and their replies. A lane stays on the stream that was the
+// newest when the lane was created. Once that stream ends, every wait fails with the reason. Only
+// one thread at a time may use a lane.
 class Lane {
  public:
-  // How many replies of a stream of them may be on their way. That holds the server back.
+  // How many replies of a streaming call may be in flight. This applies back pressure to the
+  // server.
   static constexpr std::uint32_t kCredit = 16;
 
-  // `observer` may be null. It is told of all that this lane's own waits would be.
+  // `observer` may be null. It is woken by every event that would wake this lane's own waits.
   Lane(Multiplexer& multiplexer, std::string_view world,
        std::shared_ptr<Multiplexer::Waiter> observer = nullptr);
   Lane(const Lane&) = delete;
@@ -23,51 +24,53 @@ class Lane {
   // Cancels the calls that are unanswered.
   ~Lane();
 
-  // Gives when the stream was connected.
+  // Returns the time at which the stream connected.
   absl::StatusOr<Stop::Clock::time_point> AwaitConnection(const Stop& stop);
 
-  // Waits until the next message can take so many more bytes.
+  // Waits until the next message has room for `bytes` more bytes.
   absl::Status AwaitRoom(std::size_t bytes, const Stop& stop);
 
-  // Whether the lane may have so many bytes of calls waiting in the server, behind the one that
-  // runs.
-  // If all lanes together had too many, the server would stop reading, and so hold them all up.
+  // Whether the lane may have `bytes` of calls queued in the server, behind its running call. If
+  // all lanes together queued too much, the server would stop reading, which would stall them all.
   bool MayQueue(std::size_t bytes);
-  // These add to the next message, and set the tag. A run is a CommitRequest that gets its commands
-  // one by one, until it leaves; then ExtendRun gives false.
+  // These add to the next message, and set the tag. A run is a CommitRequest that collects commands
+  // one by one until it is sent; after that, ExtendRun returns false.
   void Add(v1::Call& part);
   void BeginRun(v1::Call& head, std::string_view command);
   bool ExtendRun(std::string_view command);
 
-  // What was added leaves with a wait for a reply, or with one of these: now, or in a moment.
+  // Added calls are sent by any wait for a reply, by Flush at once, or by FlushSoon after a short
+  // delay.
   void Flush();
   void FlushSoon();
 
-  // How many calls have had their last reply, whether or not that has been taken.
+  // How many calls have had their last reply, whether or not Receive has returned it.
   std::uint64_t answered() const { return state_.answered; }
   absl::Status AwaitAnswered(std::uint64_t calls, const Stop& stop);
 
   absl::Status Receive(v1::Reply& reply, const Stop& stop);
 
-  // What a caller that doesn't wait can know.
+  // The lane's state, for a caller that must not block.
   struct News {
     bool connected;
     bool has_reply;
     absl::Status end;
   };
   News Peek() const;
-  // Returns once there is a reply or an end, or with `of_connection` a connection; or it is
-  // stopped.
+  // Waits for a reply, the end of the stream or `stop`. With `of_connection`, it also returns once
+  // the stream is connected.
   absl::Status AwaitNews(bool of_connection, const Stop& stop);
 
-  // Unless the stream has had a reply for any lane since then, later lanes get a new connection.
+  // If no lane of the stream has had a reply since `time`, later lanes get a new connection.
   void DistrustIfSilentSince(Stop::Clock::time_point time);
-  // For a node that refuses calls: later lanes take another way. Gives how many others there are.
+  // Makes later lanes avoid a node that refuses calls. Returns how many other addresses there are
+  // to try.
   std::size_t AvoidServer();
 
-  // Whether its calls are passed on to a node that a new lane would reach directly.
+  // Whether this lane's calls are forwarded to a node that a new lane would reach directly.
   bool has_shortcut() const { return state_.has_shortcut; }
-  // Moves it to that stream, and gives when that was connected. All its calls must be answered.
+  // Moves the lane to the direct stream, and returns the time at which that stream connected. All
+  // the lane's calls must have been answered.
   Stop::Clock::time_point TakeShortcut();
 
  private:

@@ -99,7 +99,8 @@ void Multiplexer::LearnOwner(LaneState& lane, const v1::Owner& owner) {
 void Multiplexer::OpenDirect(const v1::Owner& owner, bool is_probe) {
   streams_.push_back(std::make_shared<StreamState>(
       StreamState{channel_->NewStreamTo(owner, !is_probe), owner, is_probe}));
-  // Its answer, which goes to no lane, shows that this is the cluster and takes the token.
+  // The reply to this call goes to no lane. It proves that the server is in the cluster and accepts
+  // the token.
   v1::Call greeting;
   greeting.mutable_get_access();
   codec::PutBytesField(v1::SessionRequest::kCallsFieldNumber, greeting.SerializeAsString(),
@@ -141,7 +142,8 @@ void Multiplexer::CloseRun(LaneState& lane) {
   if (lane.run_head.empty()) return;
   StreamState& stream = *lane.stream;
   std::string& commands = lane.run_commands.bytes;
-  // A message that comes twice is merged, so the commands join the head's CommitRequest.
+  // Protobuf merges a message field that occurs twice, so the commands join the head's
+  // CommitRequest.
   Encoder more;
   codec::PutNumberField(v1::CommitRequest::kCountFieldNumber, lane.run_count, more);
   codec::PutFieldHead(v1::CommitRequest::kCommandsFieldNumber, commands.size(), more);
@@ -195,7 +197,7 @@ void Multiplexer::WriteIfWritable(StreamState& stream) {
   if (!stream.writable || stream.unsent_bytes() == 0) return;
   while (!stream.open_runs.empty()) CloseRun(*stream.open_runs.back());
   if (const std::uint64_t calls = std::exchange(stream.unsent_calls, 0); calls > 0) {
-    // A program that has waited for its replies so often is likely to do so again.
+    // A program that has waited for its replies this many times in a row will likely wait again.
     constexpr std::uint64_t kHabit = 4;
     stream.lone_messages = calls == stream.awaited_calls ? stream.lone_messages + 1 : 0;
     codec::PutNumberField(v1::SessionRequest::kAwaitsReplyFieldNumber,
@@ -218,7 +220,7 @@ void Multiplexer::AwaitNews(Waiter& observer, const Stop& stop) {
 absl::Status Multiplexer::Await(Waiter& waiter, const Stop& stop, absl::FunctionRef<bool()> done) {
   using Clock = Stop::Clock;
   constexpr auto kBetweenChecks = std::chrono::milliseconds(20);
-  // What has arrived is taken in even past the deadline, for so long.
+  // Events that have already arrived are still processed for this long past the deadline.
   constexpr auto kMostOvertime = std::chrono::milliseconds(2);
   const Clock::time_point deadline = stop.deadline.value_or(Clock::time_point::max());
   const absl::Cleanup hand_over = [this]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
@@ -276,7 +278,7 @@ void Multiplexer::HandOut(StreamEvent& event, StreamState& stream) {
     if (is_first && !stream.owner.address().empty()) OfferShortcut(stream);
     for (v1::Reply& reply : *event.message.mutable_replies()) {
       const auto found = stream.lanes.find(reply.tag());
-      if (found == stream.lanes.end()) continue;  // It was abandoned.
+      if (found == stream.lanes.end()) continue;  // The lane was abandoned.
       LaneState& lane = *found->second;
       if (reply.has_owner()) LearnOwner(lane, reply.owner());
       const std::uint32_t ended = reply.last() ? std::max(1U, reply.commit().count()) : 0;
@@ -288,7 +290,8 @@ void Multiplexer::HandOut(StreamEvent& event, StreamState& stream) {
     }
     return;
   }
-  // Only a node of that cluster gets as far as missing the token.
+  // The server checks the cluster before the token, so kUnauthenticated proves that the probe
+  // reached the right cluster.
   if (stream.is_probe && ReasonOf(event.end) == Reason::kUnauthenticated)
     OpenDirect(stream.owner, false);
   stream.end = event.end;

@@ -2,11 +2,11 @@
 // what several lanes have to send at the same time goes in one message.
 //
 // In a cluster there is also a direct stream to each node that a reply has named as a world's
-// owner. Lanes take it only once it has answered, so an address that can't be reached delays
-// nobody.
+// owner. Lanes use that stream only once the node has answered, so an address that can't be reached
+// delays nobody.
 //
-// It has no thread. Of the threads that wait for something, one polls the channel and hands out
-// what arrives, until it has what it wanted; then another takes over.
+// The multiplexer has no thread of its own. One of the waiting threads polls the channel and
+// dispatches what arrives. When its own wait is over, another waiting thread takes over.
 
 #pragma once
 
@@ -33,9 +33,9 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
     bool has_news = false;
   };
 
-  // Whether it takes direct streams. Without TLS, the address of an owner may be a stranger's on
-  // this network, so that must first answer as the cluster would before it sees a token. That
-  // guards against mistakes, not against attackers.
+  // Whether to open direct streams. Without TLS, an owner's address may belong to an unrelated
+  // server on the client's network, so kAfterProbe sends the token only after that server has
+  // answered as the cluster would. The probe guards against mistakes, not against attackers.
   enum class Direct { kNever, kAtOnce, kAfterProbe };
 
   Multiplexer(std::unique_ptr<Channel> channel, Direct direct, bool is_players)
@@ -49,7 +49,7 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   // The number by which commands may name a struct's fields from now on. Fails by throwing.
   std::uint64_t NameLayout(const Layout& type);
 
-  // Returns once a lane that it observes has had any event since the last call, or it is stopped.
+  // Waits for `stop`, or until a lane with this observer has had an event since the last call.
   void AwaitNews(Waiter& observer, const Stop& stop);
 
   // For the flusher. Returns whether it must be called again.
@@ -61,11 +61,11 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   friend class Lane;
   struct LaneState;
 
-  // A stream that is distrusted takes no new lanes, but keeps those that it has.
+  // A stream that is distrusted takes no new lanes, but keeps its existing lanes.
   struct StreamState {
     std::shared_ptr<Stream> stream;
-    v1::Owner owner = {};   // If it is direct.
-    bool is_probe = false;  // It is without the token.
+    v1::Owner owner = {};   // Set for a direct stream.
+    bool is_probe = false;  // The stream was opened without the token.
     std::optional<Stop::Clock::time_point> connected = {};
     Stop::Clock::time_point heard = {};
     absl::Status end = {};
@@ -79,13 +79,13 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
     std::size_t layout_bytes_sent = 0;
     std::vector<Waiter*> awaiting_room = {};
 
-    // Calls that are unanswered, but for those of lanes that use credit; and how many of them are
+    // The number of unanswered calls, not counting lanes that use credit; and how many of them are
     // in the next message.
     std::uint64_t awaited_calls = 0;
     std::uint64_t unsent_calls = 0;
     // The sum of its lanes' reservations; see Lane::MayQueue.
     std::size_t reserved_bytes = 0;
-    // How many messages in a row have left with no earlier call unanswered.
+    // How many consecutive messages were sent with no earlier call unanswered.
     std::uint64_t lone_messages = 0;
 
     std::size_t unsent_bytes() const { return outgoing.bytes.size() + open_bytes; }
@@ -93,7 +93,7 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
 
   struct LaneState {
     std::uint64_t tag = 0;
-    std::string world;                       // Of its calls, if it is known.
+    std::string world;                       // The world of its calls, if known.
     std::atomic<bool> has_shortcut = false;  // A direct stream has become ready for it.
     std::shared_ptr<StreamState> stream;
     Waiter waiter;
@@ -114,7 +114,7 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   void Enter(LaneState& lane, std::shared_ptr<StreamState> stream)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void OpenDirect(const v1::Owner& owner, bool is_probe) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Null unless one is ready.
+  // Null unless a direct stream to the world's owner is ready.
   std::shared_ptr<StreamState> DirectStreamFor(const std::string& world) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void LearnOwner(LaneState& lane, const v1::Owner& owner) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -140,10 +140,10 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   const bool is_players_;
 
   Mutex mutex_;  // It also guards each StreamState and LaneState.
-  std::vector<std::shared_ptr<StreamState>> streams_
-      ABSL_GUARDED_BY(mutex_);  // The newest is last.
-  std::unordered_map<std::string, std::string> owners_
-      ABSL_GUARDED_BY(mutex_);  // Addresses, by world.
+  // The newest stream is last.
+  std::vector<std::shared_ptr<StreamState>> streams_ ABSL_GUARDED_BY(mutex_);
+  // The owners' addresses, by world.
+  std::unordered_map<std::string, std::string> owners_ ABSL_GUARDED_BY(mutex_);
   // When a direct stream to an address may next be opened.
   std::unordered_map<std::string, Stop::Clock::time_point> next_tries_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t last_tag_ ABSL_GUARDED_BY(mutex_) = 0;
@@ -152,7 +152,8 @@ class Multiplexer : public std::enable_shared_from_this<Multiplexer> {
   bool flusher_has_it_ ABSL_GUARDED_BY(mutex_) = false;
 
   std::unordered_map<std::uint64_t, std::string> layouts_ ABSL_GUARDED_BY(mutex_);
-  Encoder layout_fields_ ABSL_GUARDED_BY(mutex_);  // The same, as fields of a SessionRequest.
+  // layouts_, encoded as fields of a SessionRequest.
+  Encoder layout_fields_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::internal

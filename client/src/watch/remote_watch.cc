@@ -12,7 +12,8 @@ namespace orrery {
 namespace internal {
 namespace {
 
-// Next gives an empty update so often. The server's would cost a message each.
+// Next synthesizes an empty update at this interval, since each one from the server would cost a
+// message.
 constexpr auto kBetweenEmptyUpdates = std::chrono::seconds(1);
 
 }  // namespace
@@ -47,7 +48,7 @@ RemoteWatch::Clock::duration RemoteWatch::longest_silence() const {
 }
 
 WatchUpdate RemoteWatch::Next(const Stop& stop) {
-  // Time to take in what has arrived meanwhile.
+  // Leaves time to read what has arrived since the last call.
   constexpr auto kLeastWait = std::chrono::milliseconds(10);
   const Clock::time_point began = Clock::now();
   for (bool waited = false;; waited = true) {
@@ -113,7 +114,7 @@ std::optional<WatchUpdate> RemoteWatch::Poll() {
     reason == Reason::kUnavailable || reason == Reason::kOutOfMemory ? Lose(news.end)
                                                                      : Throw(news.end);
   } else if (lane_->has_shortcut() && !give_up_.has_value()) {
-    Lose({});  // It resumes at the owner.
+    Lose({});  // Resume on the direct stream to the owner.
   } else if (news.connected && !std::exchange(asked_, true)) {
     lane_->Add(call_);
     lane_->Flush();
@@ -133,13 +134,13 @@ bool RemoteWatch::Take(v1::Reply& reply) {
   if (reply.watch().has_failure())
     failure_ = {reply.watch().failure().system(), reply.watch().failure().message()};
   partial_.failure = failure_;
-  // An update that only says how far the world is has no flags.
+  // An update that only reports the world's revision has no flags.
   if (!partial_.empty()) of_events_ = partial_.of_events;
   partial_.of_events = of_events_;
   v1::WatchRequest& request = *call_.mutable_watch();
   *request.mutable_resume() = reply.watch().header();
-  // Another epoch then gives a reset, unless a handle of this one could be taken for another
-  // entity.
+  // Accept a new epoch on resuming, which causes a reset, unless the query names a handle that
+  // could then mean another entity.
   if (!names_handles_) request.clear_epoch();
   delivered_ = polled_;
   return true;

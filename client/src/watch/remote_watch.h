@@ -5,28 +5,29 @@
 
 namespace orrery::internal {
 
-// One watch, which resumes by itself. Its updates are taken only by Next or Poll, so a caller that
-// is slow holds the server back and gets larger steps. Calls fail by throwing.
+// One watch, which resumes by itself. Updates are read only by Next or Poll, so a slow caller
+// applies back pressure to the server, and gets fewer, larger updates. Calls fail by throwing.
 class RemoteWatch final : public WatchSource {
  public:
   using Clock = Stop::Clock;
 
-  // It waits for the first update, so that a query that can't be watched fails at once, as it does
-  // on a World. `observer` is as for Lane.
+  // Waits for the first update, so that a query that can't be watched fails at once, as it does on
+  // a World. `observer` is as for Lane.
   RemoteWatch(std::shared_ptr<OpenWorld> world, std::string_view select,
               const Parameters& parameters, const WatchOptions& options,
               std::shared_ptr<Multiplexer::Waiter> observer = nullptr);
 
   WatchUpdate Next(const Stop& stop) override;
 
-  // Next without the wait. Call it when the observer has news, and by `next_poll` in any case.
+  // Like Next, but never blocks. Call it when the observer has news, and by `next_poll` in any
+  // case.
   std::optional<WatchUpdate> Poll();
   Clock::time_point next_poll() const;
 
  private:
   // Zero if there is no limit.
   Clock::duration longest_silence() const;
-  // True if it has made an update whole.
+  // Returns true if the reply completes an update.
   bool Take(v1::Reply& reply);
   void Lose(const absl::Status& cause);
 
@@ -36,11 +37,11 @@ class RemoteWatch final : public WatchSource {
   v1::Call call_;
 
   std::optional<Lane> lane_;
-  bool asked_ = false;            // The request has been sent in that.
-  Clock::duration silence_ = {};  // Only while it was being polled.
+  bool asked_ = false;            // The request has been sent on lane_.
+  Clock::duration silence_ = {};  // Counts only the time while the watch was being polled.
   Clock::time_point polled_;
 
-  // While it has lost the server.
+  // These apply while the watch is reconnecting.
   std::optional<Clock::time_point> give_up_;
   Clock::time_point retry_;
   Clock::duration pause_ = {};

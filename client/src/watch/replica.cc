@@ -58,7 +58,7 @@ internal::ComponentRows RowsFor(const internal::Term& term, const Table& table, 
     rows.absent = AbsentIn(table, schema.name, first, count);
     return rows;
   }
-  // An entity may be null in a component that is there.
+  // An entity field may be null even if its component is present.
   const bool may_be_absent =
       (term.optional || !only_entities) &&
       std::none_of(rows.columns.begin(), rows.columns.end(),
@@ -73,7 +73,7 @@ internal::ComponentRows RowsFor(const internal::Term& term, const Table& table, 
 
 }  // namespace
 
-// It has the rows, and says when they change.
+// Holds the replica's rows, and wakes waiters when they change.
 class Replica::Copy final : public internal::ReplicaThread::Follower {
  public:
   explicit Copy(std::unique_ptr<internal::RemoteWatch> watch) : watch_(std::move(watch)) {
@@ -145,7 +145,7 @@ class Replica::Copy final : public internal::ReplicaThread::Follower {
     changed_.NotifyAll();
   }
 
-  // These belong to the thread. The watch is null once it has ended.
+  // Only the replica thread uses these. The watch is null once it has ended.
   std::unique_ptr<internal::RemoteWatch> watch_;
   internal::ResultCopy rows_;
 
@@ -156,7 +156,7 @@ class Replica::Copy final : public internal::ReplicaThread::Follower {
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
 };
 
-// A copy, for as long as the connection's thread keeps it current.
+// Keeps a Copy registered with the connection's replica thread.
 struct Replica::State {
   ~State() { thread->Remove(copy); }
 
@@ -191,7 +191,7 @@ absl::Status Replica::WaitFor(std::uint64_t revision, const Stop& stop) const {
   return state_->copy->WaitFor(revision, stop);
 }
 
-// The user's callback runs outside Catch, so that what it throws passes.
+// The user's callback runs outside Catch, so that its exceptions propagate.
 absl::Status Replica::EachRun(std::span<const internal::Term> terms,
                               absl::FunctionRef<void(const internal::StructRun&)> visit) const {
   if (absl::Status end = status(); !Copy::IsPassing(end)) return end;

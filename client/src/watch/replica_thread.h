@@ -13,7 +13,7 @@ class ReplicaThread {
   class Follower {
    public:
     virtual ~Follower() = default;
-    // Takes what has arrived, and says by when to call it again even if nothing does.
+    // Applies the updates that have arrived. Returns when to call it again if no more arrive.
     virtual Stop::Clock::time_point CatchUp() = 0;
   };
 
@@ -25,7 +25,7 @@ class ReplicaThread {
   const std::shared_ptr<Multiplexer::Waiter>& observer() const { return observer_; }
 
   void Add(std::shared_ptr<Follower> follower);
-  // The thread may hold it a moment longer.
+  // The thread may hold the follower a moment longer.
   void Remove(const std::shared_ptr<Follower>& follower);
 
  private:

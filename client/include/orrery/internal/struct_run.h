@@ -4,7 +4,7 @@
 
 namespace orrery::internal {
 
-// Rows that came over the wire, as arrays of structs; what internal::Run is for a World.
+// Rows that came over the wire, as arrays of structs. The remote counterpart of internal::Run.
 struct StructRun {
   internal::RowLimit limit;
   void* const* columns;
