@@ -1,7 +1,8 @@
 #pragma once
 
-// The outside of a snapshot: a header, then compressed blocks, then an empty one. Each block's
-// checksum is seeded with the one before, so none can be changed, lost, repeated or moved unseen.
+// The framing of a snapshot: a header, then compressed blocks, then an empty block. Each block's
+// checksum is seeded with the previous checksum, so a changed, lost, repeated or moved block is
+// detected.
 
 #include <cstdint>
 #include <memory>
@@ -21,7 +22,7 @@ class BlockWriter {
  public:
   BlockWriter(ByteSink sink, std::uint32_t version);
 
-  // Takes the whole blocks off the front of `bytes`.
+  // Writes as many full blocks as `bytes` holds, and removes them from its front.
   void Write(std::string& bytes, double done);
   void Finish(std::string_view rest);
 
@@ -38,10 +39,10 @@ class BlockReader {
  public:
   explicit BlockReader(ByteSource source);
 
-  // The next block's bytes, which last until the next call. Empty at the end.
+  // The next block's bytes, valid until the next call. Empty at the end.
   std::string_view Next();
 
-  // Of the format. It is known once a block has been read.
+  // The format's version, which is known once a block has been read.
   std::uint32_t version() const { return version_; }
   // Where the latest block begins.
   std::uint64_t offset() const { return offset_; }
@@ -63,7 +64,7 @@ class BlockReader {
   bool ended_ = false;
 };
 
-// For the first bytes, however many there are. Gives the format's version.
+// Checks a snapshot's first bytes, however few there are. Returns the format's version.
 std::uint32_t CheckHeader(std::string_view start);
 
 }  // namespace orrery::internal

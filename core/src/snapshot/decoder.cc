@@ -10,7 +10,7 @@
 namespace orrery::internal {
 namespace {
 
-// About what a value, field or step takes in memory, however few bytes it came as.
+// About what a value, field or step takes in memory, however short its encoding is.
 constexpr std::size_t kItemBytes = 128;
 
 Reference TakeReference(Decoder& in) {
@@ -142,7 +142,8 @@ Parameters Decoder::TakeParameters() {
   return parameters;
 }
 
-// A logged declaration need not be valid, if the world had the type already.
+// Doesn't validate the schema: a logged declaration may be invalid if the world already had the
+// type.
 Schema Decoder::TakeSchema() {
   Schema schema{Text()};
   for (std::uint64_t n = Number(); n > 0; --n) {

@@ -22,7 +22,7 @@ void Expect(bool holds, const char* otherwise) {
 
 }  // namespace
 
-// Fills a Store outside any transaction: if it fails, the store is thrown away.
+// Fills a Store outside any transaction: if loading fails, the store is discarded.
 class Loader {
  public:
   Loader(Decoder& in, std::uint32_t version) : in_(in), version_(version) {}
@@ -50,7 +50,8 @@ class Loader {
       if (type.options().tracked) MarksOf(type);
       if (!type.references.empty()) IndexRefs(store_, type);
       for (std::size_t i = 0; i < type.keys.size(); ++i) BuildIndex(store_, type, i);
-      // They held when it was saved, and whether a world loads must not depend on its values.
+      // Skip the constraint checks. They held when the world was saved, and whether a world loads
+      // must not depend on its values.
       store_.constraints.Forget();
     }
     CheckKinds();
@@ -67,7 +68,8 @@ class Loader {
   }
 
  private:
-  // What a type or a name takes in memory, besides its own bytes. The parser counts statements.
+  // What a type or a name takes in memory, besides its own bytes. The parser charges for statements
+  // itself.
   static constexpr std::size_t kTypeBytes = 1024;
   static constexpr std::size_t kNameBytes = 256;
 
@@ -82,7 +84,7 @@ class Loader {
 
   Stamp TakeStamp() { return in_.Number(EndOf(state_.progress.revision + 1)); }
 
-  // Of a living entity.
+  // Returns `index`, or fails unless it is a living entity's.
   std::uint32_t Living(std::uint64_t index) const {
     Expect(index < state_.entities.slots() && state_.entities.LocationAt(index),
            "an entity that is not alive has data");
@@ -113,7 +115,7 @@ class Loader {
     }
   }
 
-  // After all types, since a member may be newer than its kind.
+  // Runs after all types are loaded, since a member may be newer than its kind.
   void Kinds() {
     for (std::size_t i = 0; i < catalog().kinds().size(); ++i) {
       const ComponentType* type = catalog().kinds()[i];
@@ -145,7 +147,7 @@ class Loader {
       entities.RestoreFree(in_.Number(entities.slots() - 1));
   }
 
-  // The next group's. There are none at the end.
+  // Reads the entity indices of the next group of rows. Empty after the last group.
   std::span<const std::uint32_t> Indices() {
     const std::span<std::uint32_t> indices(indices_.data(), in_.Number(kPageRows));
     in_.Raw(indices.data(), indices.size_bytes());
@@ -189,7 +191,7 @@ class Loader {
     }
   }
 
-  // As many rows from `first` on as the last page has room for.
+  // Appends as many rows from `first` on as fit in the last page, and returns their number.
   std::size_t Append(ArchetypeId id, std::span<const std::uint32_t> indices,
                      const std::vector<Page>& values, std::size_t first) {
     Archetype& archetype = store_.pages.OwnEnd(id);

@@ -51,7 +51,7 @@ class Saver {
     blocks_.Write(out_.bytes, static_cast<double>(done_) / static_cast<double>(total_));
   }
 
-  // By id, dropped ones too, since clients and logs hold ids.
+  // Writes the types in id order, including dropped types, since clients and logs hold ids.
   void Types() {
     const std::size_t first = static_cast<std::size_t>(kTerminating) + 1;
     out_.Number(catalog_.size() - first);
@@ -75,7 +75,8 @@ class Saver {
     }
   }
 
-  // Initializers run in an order that was worked out from the values of that moment.
+  // Saves the order in which initializers run, since it was computed from values that may have
+  // changed since.
   void MemberOrders() {
     for (const ComponentType* kind : catalog_.kinds()) {
       for (const ComponentType::Member& member : kind->members)
@@ -106,7 +107,7 @@ class Saver {
     return type.layout->lifecycle != nullptr ? std::min(rows, kWithText) : rows;
   }
 
-  // As differences, which mostly repeat.
+  // Writes the indices as differences, which mostly repeat and so compress well.
   void Indices(std::span<const std::uint32_t> indices) {
     out_.Number(indices.size());
     std::uint32_t previous = 0;
@@ -116,7 +117,8 @@ class Saver {
 
   void Values(const ComponentType& type, const std::byte* first, std::size_t count) {
     const Layout& layout = *type.layout;
-    // What was written through a reference or a span has not been checked, and must load again.
+    // Values written through a reference or a span are unchecked. Check them now, so that the
+    // snapshot can be loaded.
     if (layout.lifecycle != nullptr) CheckTextFields(layout, first, count);
     for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
       Column column{.name = "", .type = layout.schema.fields[i].type};
@@ -276,7 +278,7 @@ class Saver {
   const Catalog& catalog_;
   Encoder& out_;
   BlockWriter& blocks_;
-  std::uint64_t done_ = 0;  // Of rows and side values.
+  std::uint64_t done_ = 0;  // Progress, counted in rows and side values.
   std::uint64_t total_ = 1;
 };
 

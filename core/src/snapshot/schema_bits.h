@@ -7,7 +7,7 @@ namespace orrery::internal {
 // Added to a ref's ON DESTROY.
 inline constexpr unsigned kAcyclicBit = 4;
 
-// What follows the options.
+// These say which lists follow the options.
 inline constexpr unsigned kHasMembersBit = 1;
 inline constexpr unsigned kHasIndexesBit = 2;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The inside of a snapshot. save.cc and load.cc go through the same sections in the same order.
+// The contents of a snapshot. save.cc and load.cc go through the same sections in the same order.
 
 #include <cstdint>
 
@@ -15,11 +15,12 @@ enum class TypeTag : std::uint8_t { kComponent, kResource, kIsotope, kDropped, k
 // Rows come in groups of at most a page, and this many bytes unless it is a single row.
 inline constexpr std::size_t kGroupBytes = 1 << 20;
 
-// The oldest format that holds all of it, so that older releases can read as much as possible.
+// The oldest format that can hold the whole state, so that older releases can read as much as
+// possible.
 std::uint32_t OldestFormatFor(const State& state);
 void WriteState(const State& state, std::uint32_t version, Encoder& out, BlockWriter& blocks);
 
-// Checks all that the rest of the code takes for granted about a State.
+// Validates every invariant of a State that the rest of the code relies on.
 State ReadState(Decoder& in, std::uint32_t version);
 
 }  // namespace orrery::internal

@@ -14,7 +14,7 @@ namespace {
 
 enum class Fate : std::uint8_t { kSame, kChanged, kEntered };
 
-// Rows that follow each other in both results.
+// Rows that are consecutive in both results.
 struct RowRun {
   std::size_t before;
   std::size_t after;

@@ -6,10 +6,10 @@
 
 namespace orrery::internal {
 
-// Row for row.
+// Whether the tables have equal rows in the same order.
 bool SameRows(const Table& a, const Table& b);
 
-// Fills in enter, leave, and change or else patches, by the column `id`.
+// Matches rows by the column `id`, and fills in `enter`, `leave`, and either `change` or `patches`.
 void FindDelta(const Table& before, const Table& after, bool as_patches, WatchUpdate& update);
 
 }  // namespace orrery::internal

@@ -15,7 +15,7 @@ namespace {
 
 using Kind = Difference::Kind;
 
-// As for the hash: all NaNs are one, and 0 is not -0.
+// Compares as the hash does: all NaNs are equal, and 0 differs from -0.
 bool SameValue(const Value& a, const Value& b) { return a.ToString() == b.ToString(); }
 
 bool SameDeclaration(const ComponentInfo& a, const ComponentInfo& b) {
@@ -53,7 +53,8 @@ bool SameDeclaration(const RoutineInfo& a, const RoutineInfo& b) {
          SameParameters(a.parameters, b.parameters);
 }
 
-// Leaves what only one of two lists has, or has otherwise. Both are by name.
+// Keeps the declarations that are missing from the other list, or differ in it. Both lists are
+// sorted by name.
 void KeepDifferent(std::vector<ComponentInfo>& left, std::vector<ComponentInfo>& right) {
   const auto not_in = [](const std::vector<ComponentInfo>& ours,
                          const std::vector<ComponentInfo>& theirs) {
@@ -69,7 +70,8 @@ void KeepDifferent(std::vector<ComponentInfo>& left, std::vector<ComponentInfo>&
   std::tie(left, right) = std::pair(not_in(left, right), not_in(right, left));
 }
 
-// The order of systems matters, so one is passed over only where both lists have it next.
+// The order of systems matters, so equal entries are dropped only if both lists have them in the
+// same order.
 template <class Info>
 void KeepDifferent(std::vector<Info>& left, std::vector<Info>& right) {
   auto rest = right.begin();
@@ -118,7 +120,7 @@ class Differ {
   }
 
  private:
-  // A type of the left world, and the right one's of that name.
+  // A type of the left world, and the right world's type of the same name.
   struct Paired {
     struct FieldPair {
       std::string subject;
@@ -214,7 +216,7 @@ class Differ {
     }
   }
 
-  // `subject` lasts as long as this does.
+  // `subject` must outlive the Differ.
   void Add(Kind kind, std::string_view subject, Entity entity, Value left, Value right) {
     DifferenceCount& count = counts_[{kind, subject}];
     if (count.entities == 0) count = {kind, std::string(subject)};
@@ -230,7 +232,7 @@ class Differ {
   const State& right_;
   const DifferenceSink& rows_;
   std::vector<Paired> pairs_;                  // By the left world's ids.
-  std::vector<const ComponentType*> in_left_;  // By the right one's.
+  std::vector<const ComponentType*> in_left_;  // By the right world's ids.
   bool by_page_ = true;
   std::map<std::pair<Kind, std::string_view>, DifferenceCount> counts_;
 };

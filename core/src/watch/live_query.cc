@@ -24,7 +24,7 @@ using Op = Node::Op;
 
 Environment EnvironmentOf(const State& state, const ast::Script& script,
                           const std::optional<std::string>& player) {
-  // On one thread, since the others are the writer's too.
+  // Use one thread, since the world's writer needs the same worker threads.
   Environment environment{state, script.source(), 1, 0};
   environment.caller = player.has_value() ? &*player : nullptr;
   return environment;
@@ -74,7 +74,7 @@ class Binding {
            HaveSameOutputs(select_, other.select_);
   }
 
-  // Whether the two give the same rows for a page that they share.
+  // Whether both bindings produce the same rows for any page that their states share.
   bool AgreesByPage(const Binding& other) const {
     const auto same = [](const NodePtr& a, const NodePtr& b) {
       return a == nullptr || b == nullptr ? a == b : SameNode(*a, *b);
@@ -91,7 +91,7 @@ class Binding {
   }
 
   // For a query near a point: whether so many pages differ that the grid, which all such queries
-  // share, does better than a look at each.
+  // share, is faster than scanning each changed page.
   bool PrefersGrid(const Binding& other) const {
     constexpr std::size_t kPagesForOne = 8;
     if (select_.cover.access.near == nullptr) return false;
@@ -121,7 +121,7 @@ class Binding {
     return rows;
   }
 
-  // Fills in the events that came after a revision, as far as they are kept.
+  // Fills in the events that came after a revision, as far as the world still keeps them.
   void RunForEvents(const LiveQuery::WatchPosition& from, WatchUpdate& update) {
     // A player can't resume from before the grant.
     const std::uint64_t first = std::min(update.revision, granted_at_);
@@ -146,8 +146,8 @@ class Binding {
                       [&](ComponentId read) { return absl::c_linear_search(columns_, read); });
   }
 
-  // For one that has the same nodes: whether its inputs, and what it reads of resources, are the
-  // same.
+  // Whether `other` has the same inputs, and reads the same values from resources. It must have the
+  // same nodes.
   bool HasValuesOf(const Binding& other) const {
     const auto unchanged = [&](const Node* read) {
       const LayoutPtr& layout = (*state_.catalog)[read->component].layout;
@@ -288,7 +288,8 @@ WatchUpdate LiveQuery::Step(const WatchPosition& origin, const View& to, const S
   auto result = std::make_shared<Result>();
   result->view = Engine::SharedBy(to);
   result->rows = now.Run(result->memory);
-  // A first result is kept only if that takes little, since the next step may well go by page.
+  // Cache a first result only if it is small, since the next step will likely compare by page and
+  // not need it.
   constexpr std::size_t kSmallBytes = 64 << 10;
   const bool keeps = !by_page && (before != nullptr || BytesOf(result->rows) <= kSmallBytes);
   if (before != nullptr && now.keyed()) {

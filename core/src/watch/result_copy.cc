@@ -49,7 +49,8 @@ void ResultCopy::Apply(WatchUpdate update) {
     AppendTable(std::move(whole), update.change);
   }
 
-  // Each row of the new table, as a row of the old one, or past its end, of the update.
+  // `sources` maps each row of the new table to a row of the old table or, from `old_size` on, to a
+  // row of `fresh`.
   const std::size_t changes = update.change.size();
   Table fresh{CopyRows(rows_->columns, 0, 0)};
   for (Table* part : {&update.change, &update.enter}) {

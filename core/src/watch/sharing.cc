@@ -6,7 +6,8 @@
 namespace orrery::internal {
 namespace {
 
-// Archetypes are numbered anew only together with their sets.
+// Returns the same archetype in `other`, or null. Renumbering archetypes also replaces their
+// component sets, so comparing the sets' addresses is enough.
 const Archetype* Counterpart(const State& state, const State& other, ArchetypeId id) {
   const bool same = id < other.graph.size() &&
                     state.graph.Components(id).data() == other.graph.Components(id).data();
@@ -45,7 +46,8 @@ bool SharesSideStorage(const State& a, const State& b, ComponentId id) {
 }
 
 std::size_t BytesApart(const Reader& older, const Reader& newer) {
-  // What a view takes whatever it shares: an engine, and for each chunk, its entries in tables.
+  // A view's fixed cost, however much it shares: an engine, and for each chunk, its entries in
+  // tables.
   constexpr std::size_t kBytesOfView = 6144;
   constexpr std::size_t kBytesOfChunk = 64;
   const State& a = Engine::Of(older).state();

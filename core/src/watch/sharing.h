@@ -11,11 +11,11 @@
 namespace orrery::internal {
 
 // Whether that page of an archetype of `state` has the same entities in `other`, with the same
-// values in each column that `matters`. It gives the same answer with the two swapped.
+// values in each column that `matters`. The result is the same if the two states are swapped.
 bool SharesPage(const State& state, const State& other, ArchetypeId id, std::uint32_t page,
                 absl::FunctionRef<bool(ComponentId)> matters);
 
-// Also if neither has one.
+// Also true if neither state has side storage for the type.
 bool SharesSideStorage(const State& a, const State& b, ComponentId id);
 
 }  // namespace orrery::internal

@@ -44,7 +44,7 @@ void AddRevision(BoundSelect& select) {
                                                             .uniform = false}));
 }
 
-// Whether its value may differ between the commit of an event and the step that delivers it.
+// Whether the node's value may differ between the commit of an event and the step that delivers it.
 bool ReadsWorld(const Node& node, const Inputs& inputs) {
   using enum Node::Op;
   if (node.op == kInput) {

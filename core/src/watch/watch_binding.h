@@ -10,7 +10,7 @@ namespace orrery::internal {
 // column.
 BoundStatement BindWatch(Binder& binder, const ast::Script& script);
 
-// The rest of the check, which needs the plan.
+// Makes the checks that BindWatch can't, because they need the plan.
 void ExpectWatchable(const BoundStatement& watch, const Inputs& inputs, const Source& source);
 
 bool RowsAreEntities(const BoundSelect& select);

@@ -8,20 +8,20 @@
 
 namespace orrery::internal {
 
-// A tracked component's values as an iteration that may write them found them, so that only those
-// that it changes get marked.
+// A copy of a tracked component's values from before an iteration that may write them, so that only
+// the changed values get marked.
 class ChangeDetector {
  public:
-  // It also makes room for the marks.
+  // Also allocates the change marks, so that MarkChanges can't fail.
   ChangeDetector(Store& store, const ComponentType& type, std::span<const RowRange> ranges);
 
-  // The ranges must be the same.
+  // `ranges` must be the ranges that the constructor got.
   void MarkChanges(Store& store, std::span<const RowRange> ranges, Stamp stamp) const noexcept;
 
  private:
   ComponentId id_;
   LayoutPtr layout_;
-  std::vector<Page> pages_;  // A range that doesn't fit in one begins the next.
+  std::vector<Page> pages_;  // A range that doesn't fit in a page starts the next page.
 };
 
 }  // namespace orrery::internal

@@ -41,7 +41,7 @@ Engine::ReadOnlyScope::ReadOnlyScope(Engine& engine)
     : engine_(engine.locks.read_only() ? nullptr : &engine) {
   if (engine_ == nullptr) return;
   engine_->locks.set_read_only(true);
-  engine_->state().epoch.End();  // An inline Set looks at no lock.
+  engine_->state().epoch.End();  // Disables the inline Set, which checks no lock.
 }
 
 Engine::ReadOnlyScope::~ReadOnlyScope() {
@@ -57,7 +57,8 @@ World Engine::WorldOf(State state, unsigned threads) {
 State Engine::StateForFork() const {
   State copy = state();
   copy.progress.phase = 0;
-  // An event belongs to a commit, so an unfinished tick that has emitted one counts as that.
+  // An event belongs to a commit, so an unfinished tick that has emitted an event counts as a
+  // commit.
   const Stamp uncommitted = StampOf(copy.progress.revision + 1, 0);
   if (std::ranges::any_of(copy.event_queues, [&](const auto& entry) {
         return entry.second->FirstFrom(uncommitted) < entry.second->kept().end;

@@ -20,11 +20,11 @@
 
 namespace orrery::internal {
 
-// What stands behind a World or a View: the store, and all that belongs to this process rather than
-// to the data. A View's engine is read-only for good.
+// The implementation of a World or a View: the store, and all that belongs to this process rather
+// than to the data. A View's engine is permanently read-only.
 class Engine {
  public:
-  // Without `scripts` it has a cache of its own.
+  // If `scripts` is null, the engine creates its own script cache.
   Engine(State state, unsigned threads, bool read_only,
          std::shared_ptr<ScriptCache> scripts = nullptr);
 
@@ -48,7 +48,8 @@ class Engine {
   // Takes the lock of an iteration.
   void Acquire(const Locks::Hold& hold) {
     locks.Acquire(hold);
-    if (!hold.frozen.empty()) state().epoch.End();  // An inline Set looks at no lock.
+    // Disables the inline Set, which checks no lock.
+    if (!hold.frozen.empty()) state().epoch.End();
   }
 
   void DeliverEvents() {
@@ -57,7 +58,7 @@ class Engine {
 
   TypeBinder TypesFor(Transaction& transaction) const { return {transaction, locks}; }
 
-  // A copy that is outside any tick.
+  // A copy of the state, marked as being outside any tick.
   State StateForFork() const;
 
   // The stamp for a write whose commit has been counted.
@@ -66,13 +67,14 @@ class Engine {
     return StampOf(progress.revision + (progress.phase > 0 ? 1 : 0), progress.phase);
   }
 
-  // A state in which each of these types is either unknown or bound. That is the store's own,
-  // unless it is read-only and lacks a binding: then it is a copy, which lasts as long as it stays
-  // so.
+  // Returns a state in which each of these types is either unknown or bound. That is the store's
+  // own state, unless the engine is read-only and a binding is missing. Then it is a copy, which is
+  // valid for as long as the engine stays read-only.
   const State& StateBinding(std::span<const Layout* const> types,
                             TypeRole role = TypeRole::kComponent);
 
-  // While one exists nothing changes the store, so it may be read from many threads.
+  // While a ReadOnlyScope exists, nothing changes the store, so the store may be read from many
+  // threads.
   class ReadOnlyScope {
    public:
     explicit ReadOnlyScope(Engine& engine);
@@ -81,10 +83,10 @@ class Engine {
     ~ReadOnlyScope();
 
    private:
-    Engine* engine_;  // Null if it was read_only already.
+    Engine* engine_;  // Null if the engine was already read-only.
   };
 
-  // While one exists, statements have the results of an earlier release.
+  // While an OldSemantics exists, statements have the results of an earlier release.
   class OldSemantics {
    public:
     OldSemantics(Engine& engine, Semantics semantics) : store_(engine.store) {
@@ -107,7 +109,7 @@ class Engine {
   Schedule schedule;
 
  private:
-  // It spells Catch out, since a single write can't afford the closures.
+  // Has its own try block instead of using Catch, whose closures cost too much for a single write.
   template <class F, class T = std::invoke_result_t<F, Transaction&>>
   [[gnu::always_inline]] std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>>
   Commit(Transaction::Scope scope, F fn) {
@@ -133,8 +135,8 @@ class Engine {
   }
 
   Mutex mutex_;
-  std::list<Store> copies_
-      ABSL_GUARDED_BY(mutex_);  // Each has the bindings of the one before, and more.
+  // The copies that StateBinding made. Each has the bindings of the one before, and more.
+  std::list<Store> copies_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::internal

@@ -29,13 +29,13 @@ void Listeners::Deliver() {
   // If a listener throws, the later events wait for the next commit.
   const absl::Cleanup done = [&] { delivering_ = false; };
   while (const std::optional<RecordedEvent> recorded = store_.events.Take()) {
-    // A listener may add and remove listeners, itself too.
+    // A listener may add and remove listeners, including itself.
     const ListenerId newest{last_id_};
     for (auto next = listeners_.begin(); next != listeners_.end() && next->first <= newest;) {
       const auto [id, listener] = *next;
       const Interest& interest = store_.events.InterestOf(id);
       if (interest.Matches(*store_.state.catalog, recorded->event)) {
-        // The event has the values that any listener wants.
+        // The event holds the values that any listener wants, so pick out this listener's.
         RecordedEvent own;
         for (const RecordedEvent::Value& value : recorded->removed) {
           if (interest.wants_values && interest.Names(*store_.state.catalog, value.type->id))
@@ -65,7 +65,8 @@ absl::Status RemovedValues::Visit(const internal::ComponentKey& key,
       visit(value.data());
       return absl::OkStatus();
     }
-    // The world's type had yet to meet this struct, so the value has another layout.
+    // The world's type was not yet bound to this struct, so convert the value to the struct's
+    // layout.
     const absl::StatusOr<internal::Page> converted =
         internal::Catch([&, &type = type, &value = value] {
           const internal::ComponentType bound = internal::MakeBinding(*type, cpp);

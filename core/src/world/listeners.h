@@ -9,7 +9,7 @@
 
 namespace orrery::internal {
 
-// Has a store record the events that someone listens for, and passes them on after each commit.
+// Has a store record the events that someone listens for, and delivers them after each commit.
 class Listeners {
  public:
   explicit Listeners(Store& store) : store_(store) {}
@@ -17,7 +17,7 @@ class Listeners {
   ListenerId Add(Interest interest, ValueListener listener);
   bool Remove(ListenerId id);
 
-  // From inside a listener this does nothing: the outer call goes on to the new events.
+  // From inside a listener this does nothing: the outer call delivers the new events.
   void Deliver();
 
  private:

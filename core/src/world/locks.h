@@ -7,16 +7,17 @@
 
 namespace orrery::internal {
 
-// Knows the iterations that are under way in a world, and what they forbid.
+// Tracks the iterations that are in progress in a world, and what they forbid.
 class Locks final : public PageObserver {
  public:
   struct Hold {
     Run* run = nullptr;
     bool writes = false;
-    mutable bool pages_moved = false;  // Since it began.
-    std::vector<ComponentId> by_id =
-        {};  // Whose layout it relies on, though no C++ type may be bound.
-    std::vector<ComponentId> frozen = {};  // Read in a way that wouldn't see a write.
+    mutable bool pages_moved = false;  // A page was copied since the iteration began.
+    // Components whose layout the iteration relies on, though no C++ type may be bound to them.
+    std::vector<ComponentId> by_id = {};
+    // Components that are read in a way that would miss a write.
+    std::vector<ComponentId> frozen = {};
   };
 
   explicit Locks(bool read_only) : read_only_(read_only) {}
@@ -40,8 +41,8 @@ class Locks final : public PageObserver {
   void ExpectBindable(const Catalog& catalog, const ComponentType& type) const;
   void ExpectNoWriter(const char* action) const;
 
-  // Makes the iterations look up their pages again, and keeps the old one for the callbacks that
-  // are running.
+  // Makes the iterations look up their pages again, and keeps the old page alive for the callbacks
+  // that are running.
   void OnPageCopied(const Page& old) override;
   bool HasWriter() const override;
 

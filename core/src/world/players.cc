@@ -7,7 +7,7 @@
 namespace orrery::internal {
 namespace {
 
-// `room` is what parameters may still add, since one can be used many times.
+// `room` is how many more bytes parameters may expand to, since a parameter can be used many times.
 Value ArgumentOf(const ast::Expr& expr, const Parameters& parameters, bool in_array,
                  std::size_t& room) {
   using enum ast::Expr::Kind;

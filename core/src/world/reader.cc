@@ -109,7 +109,8 @@ bool Reader::HasType(Entity entity, const Layout& type, std::optional<Discrimina
   const ComponentType* known = state.catalog->FindBound(type.key);
   if (known == nullptr || known->dropped) {
     known = state.catalog->Find(type.schema.name);
-    if (known != nullptr && known->bound != nullptr) return false;  // It is another C++ type's.
+    // The name is bound to another C++ type.
+    if (known != nullptr && known->bound != nullptr) return false;
   } else {
     engine_->store.pages.directory().NoteMiss(state, type.key);
   }

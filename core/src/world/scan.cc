@@ -25,7 +25,8 @@ class Projector {
       return;
     }
     if (!projection.fields.has_value() || !projection.fields->empty()) ExpectNoFamily(*type_);
-    // The values go back by Set, so an index or a CHECK is in no danger.
+    // The values are written back with Set, which maintains indexes and CHECKs, so only refs are
+    // refused.
     if (projection.for_update && !type_->references.empty()) ExpectMutable(*type_);
     blank_ = {.id = type_->id, .name = type_->name(), .version = type_->version};
     std::set<std::string_view> names;
@@ -53,7 +54,8 @@ class Projector {
     return state.ValueAt(at, type_->id);
   }
 
-  // Adds `count` values to the `before` that `rows` has. They are absent if `first` is null.
+  // Appends `count` values to `rows`, which already has `before` rows. If `first` is null, they are
+  // marked absent.
   void Append(const std::byte* first, std::size_t before, std::size_t count,
               ComponentRows& rows) const {
     for (std::size_t i = 0; i < fields_.size(); ++i) {
@@ -94,8 +96,9 @@ std::size_t BytesOf(const RowChunk& chunk) {
   return bytes;
 }
 
-// A point in the running tick that comes before all later changes, and if possible after `newest`.
-// The running system's own changes all have one stamp, so it goes on with the next.
+// Returns a stamp in the running tick that precedes all later changes, and if possible includes
+// `newest`. All the running system's changes share one stamp, so the system is moved on to the next
+// phase.
 Stamp CutTickAfter(Engine& engine, Stamp newest) {
   Progress& progress = engine.store.state.progress;
   if (newest < StampOf(progress.revision + 1, progress.phase)) return newest;
@@ -118,7 +121,7 @@ void AddChunk(const RowChunk& chunk, Digest& digest) {
   }
 }
 
-// Nothing may be read twice, or a small request could ask for a row of any size.
+// Refuses to read anything twice, or a small request could ask for a row of any size.
 
 std::vector<Projector> Project(const State& state, std::span<const Projection> projections) {
   std::vector<Projector> projectors;
@@ -149,7 +152,7 @@ std::uint64_t ScanState(const State& state, const ScanSpec& spec, bool want_dige
     width += projectors[i].width();
     has_text |= projectors[i].has_text();
   }
-  // How long text is shows only once it has been read.
+  // Read text one row at a time, since its size is known only once it has been read.
   const std::size_t stride = has_text ? 1 : std::max<std::size_t>(1, kChunkBytes / width);
 
   Digest digest;

@@ -14,8 +14,8 @@ std::uint64_t DigestOf(const State& state, const ScanSpec& spec);
 std::vector<const ComponentType*> IsotopesAt(const State& state, RowAddress at,
                                              const ComponentKey& family);
 
-// The index of a field that must exist, with that type or a wider number; else it fails with
-// kSchemaMismatch.
+// Returns the index of a field. Fails with kSchemaMismatch unless the field exists, and has the
+// type `wanted` or a wider numeric type.
 std::size_t MatchField(const ComponentType& type, const std::string& name, FieldType wanted);
 
 }  // namespace orrery::internal

@@ -209,9 +209,9 @@ class TickRunner {
   double dt_;
   const Stop& stop_;
   const internal::Cow<std::vector<internal::StoredSystem>> systems_ = engine_.state().systems;
-  const std::uint64_t revision_ = progress().revision + 1;  // That the tick makes.
-  absl::Status skipped_;                                    // Of the system that is running.
-  std::vector<StatementWarning> warnings_;                  // Likewise.
+  const std::uint64_t revision_ = progress().revision + 1;  // The tick's revision.
+  absl::Status skipped_;                                    // Why the running system was skipped.
+  std::vector<StatementWarning> warnings_;                  // The running system's warnings.
   const std::string* running_ = nullptr;  // The name of the last system that began.
 };
 

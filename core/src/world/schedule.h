@@ -14,20 +14,20 @@
 
 namespace orrery::internal {
 
-// A world's C++ systems, and how all its systems have fared. Statement systems are in the State.
+// A world's C++ systems, and the statistics of all its systems. Statement systems are in the State.
 struct Schedule {
   struct Native {
     std::uint64_t place;  // Serves as its SystemId.
     std::string name;
     std::shared_ptr<System> system;
-    Stamp added;  // It reads no event from before.
+    Stamp added;  // When the system was added. It reads no earlier event.
   };
 
   // One system's part of a tick.
   struct SystemRun {
     std::uint64_t place;
     double seconds;
-    absl::Status skipped;  // Why, if it was.
+    absl::Status skipped;  // The error, if the run was skipped.
     std::vector<StatementWarning> warnings;
   };
 
@@ -39,10 +39,10 @@ struct Schedule {
   void KeepLaps(const State& state);
 
   std::vector<Native> natives;
-  std::vector<SystemRun> laps;                   // Of this tick.
+  std::vector<SystemRun> laps;                   // The system runs of this tick.
   std::map<std::uint64_t, SystemStats> timings;  // By place; without names.
   std::optional<TickFailure> failure;
-  std::uint64_t skips = 0;  // Of all systems, dropped ones too.
+  std::uint64_t skips = 0;  // Skipped runs of all systems, including dropped systems.
   bool ticking = false;
   bool undoes_natives = false;  // See UndoFailedTicks.
 };

@@ -39,7 +39,8 @@ void SaveWorld(const Reader& world, std::span<const std::string> notes, ByteSink
          " has no ORRERY_COMPONENT, so its values are unknown");
   }
   const Engine::ReadOnlyScope read_only(engine);
-  // A world that has filled the memory must still be saved, and this holds only a few megabytes.
+  // A world that has reached the memory limit must still be saved, and saving needs only a few
+  // megabytes.
   const IgnoreMemoryLimit small;
   const std::uint32_t version = notes.empty() ? OldestFormatFor(state) : kFormatVersion;
   BlockWriter blocks(sink, version);

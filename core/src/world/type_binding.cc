@@ -43,7 +43,8 @@ void BindAll(Store& store, const Locks& locks, std::span<const Layout* const> ty
     if (const ComponentType* type = Unbound(store.state, *cpp, role))
       Bind(transaction, locks, *type, *cpp);
   }
-  // To the program this is part of a read, so its pointers stay good.
+  // To the program, binding is part of a read, so pointers from FindMutable must stay valid.
+  // Preserve `lent` across the commit.
   const bool lent = store.state.lent;
   transaction.Commit();
   store.state.lent = lent;
@@ -70,7 +71,7 @@ const ComponentType& TypeBinder::ToWrite(const ComponentKey& key, const Schema* 
   const bool own_name = declaration != nullptr && declaration->name == key.name;
   if (const auto isotope = catalog().Split(key); isotope.has_value() && !own_name) {
     const ComponentType& family = ToWrite(isotope->first, declaration, role);
-    if (!family.is_family()) catalog().Resolve(key, role);  // Says what is wrong.
+    if (!family.is_family()) catalog().Resolve(key, role);  // Throws the right error.
     return AddIsotope(transaction_, family.id, isotope->second);
   }
   if (key.type != nullptr) return ToWrite(*key.type, role);

@@ -1,7 +1,7 @@
 #pragma once
 
-// From what a write or a read calls a type to the world's type, which is created or bound to its
-// C++ struct first if need be.
+// Resolves the type that a write or a read names to the world's type, which is first created or
+// bound to its C++ struct if need be.
 
 #include <span>
 
@@ -14,7 +14,8 @@ namespace orrery::internal {
 // Whether each of the C++ types is either unknown to the world or bound.
 bool AllBound(const State& state, std::span<const Layout* const> types, TypeRole role);
 
-// Makes that so. A binding changes no value, so it is not a revision.
+// Binds each of the types that the world knows. A binding changes no value, so it is not a
+// revision.
 void BindAll(Store& store, const Locks& locks, std::span<const Layout* const> types, TypeRole role);
 
 // Finds the types of one transaction's writes.
@@ -28,7 +29,7 @@ class TypeBinder {
   // The same for any key, and for an isotope. `declaration` may be null.
   const ComponentType& ToWrite(const ComponentKey& key, const Schema* declaration, TypeRole role);
 
-  // Adds the type of `cpp`, and first those of its members.
+  // Adds the type of `cpp`, after adding the types of its members.
   const ComponentType& Create(const Layout& cpp, TypeRole role);
 
  private:

@@ -71,7 +71,8 @@ const ComponentType& Admit(TypeBinder types, const Argument& argument,
   return LearnRoute(engine, transaction, entity, from, shape, values);
 }
 
-// After a write to the entity's page, if later ones need nothing but the copy.
+// Call after a write to the entity's page. Enables inline writes to that page, if they need only
+// copy the value.
 void AllowInlineWrites(Store& store, Entity entity, const ComponentType& type) {
   if (type.side() || HasHooks(type) || type.layout->size == 0 ||
       type.family != ComponentId::kNone || store.events.WantsSet(type.id))

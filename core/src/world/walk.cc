@@ -75,8 +75,8 @@ struct WalkState {
               .entities = &state.entities};
   }
 
-  // The processor fetches ahead by itself only once it has seen where a page begins.
-  // GCC drops a call that does nothing but prefetch, unless it is inlined.
+  // Prefetches the start of a page, since the hardware prefetcher takes over only after the first
+  // accesses. GCC drops a call that does nothing but prefetch, unless it is inlined.
   [[gnu::always_inline]] void Prefetch(std::size_t page) {
     constexpr std::size_t kMostBytes = 512;
     for (const Base& base : std::span(BasesOf(page) + 1, ids.size())) {
@@ -86,7 +86,7 @@ struct WalkState {
     }
   }
 
-  // Does all that a write through the term's pointers could fail at.
+  // Does in advance everything that could fail in a write through the term's pointers.
   void PrepareWrites(const ComponentType& type) {
     engine.locks.ExpectWritable(type);
     PageOwner& owner = engine.store.pages;
@@ -116,7 +116,7 @@ struct WalkState {
   Locks::Hold hold;
   bool holding = false;
 
-  // Where it stands: after so many rows of that page.
+  // The walk's position: `done` rows into `page`.
   std::size_t page = 0;
   std::size_t done = 0;
   RowRange range = {};
@@ -223,7 +223,7 @@ void Walk::InParallel(absl::FunctionRef<void(const Run&)> visit) {
   const auto length = static_cast<std::uint32_t>(std::bit_floor(
       std::clamp<std::uint64_t>(Count() / (kRunsAThread * engine.threads), 16, kPageRows)));
   std::vector<std::pair<std::size_t, RowRange>> runs;  // With their pages.
-  std::vector<std::size_t> starts;                     // Of each task, in `runs`.
+  std::vector<std::size_t> starts;                     // Where each task begins in `runs`.
   std::uint32_t in_task = length;
   for (std::size_t page = 0; page < walk.pages.size(); ++page) {
     for (const RowRange& range : walk.cutter.CutAll({&walk.pages[page], 1})) {
@@ -237,7 +237,7 @@ void Walk::InParallel(absl::FunctionRef<void(const Run&)> visit) {
     }
   }
 
-  // Inside another parallel iteration, batches keep the place of the outer row.
+  // Inside another parallel iteration, deferred batches keep the outer row's position in the order.
   const bool nested = engine.locks.read_only() && engine.locks.locked();
   const std::size_t deferred_before = engine.deferred.size();
   const absl::Cleanup sort = [&] {

@@ -162,7 +162,8 @@ absl::Status World::Flush() {
     engine().locks.ExpectUnlocked("flush");
   });
   if (!first.ok()) return first;
-  // Only those that wait now: other threads could keep the queue from ever running dry.
+  // Apply only the batches that are queued now, since other threads could keep the queue from ever
+  // emptying.
   for (std::size_t waiting = engine().deferred.size(); waiting > 0; --waiting) {
     std::optional<internal::DeferredQueue::Item> item = engine().deferred.Pop();
     if (!item.has_value()) break;

@@ -33,7 +33,7 @@ std::uint64_t SpawnsOf(const Program& program) {
   return spawns;
 }
 
-// `script` is that of a step that has one.
+// `script` is the step's parsed script, or null if the step has none.
 bool StepWrites(const Step& step, const ast::Script* script, const Catalog& catalog) {
   if (step.op == Op::kCall) return catalog.procedures().Find(step.text) != nullptr;
   return step.op != Op::kExecute || Writes(*script, catalog);
@@ -47,7 +47,7 @@ Step Unpacked(Step step) {
   return step;
 }
 
-// Takes one batch through one world.
+// Applies one batch to one world.
 class Applier {
  public:
   Applier(Engine& engine, const Program& program, const OutsideFacts& facts, const Stop& stop)
@@ -125,7 +125,8 @@ class Applier {
       result_.spawned.reserve(spawns);
     }
     for (const Step& step : program_.steps) {
-      // It reads the clock, which would be a tenth of a small batch's time.
+      // Skip the check before a small first step: it reads the clock, which would take a tenth of a
+      // small batch's time.
       if (&step != &program_.steps.front() || step.op == Op::kExecute || step.rows > 1)
         CheckInterrupt();
       const auto is_packed = [](const StepValues& values) {
@@ -236,7 +237,8 @@ class Applier {
     }
     handles_.Add(step.rows * sizeof(Entity));
     ExpectRoomFor(step.rows * kLeastBytesOfEntity);
-    // Fields that are not packed are repeated for every row, and so are defaults.
+    // Charge for text in advance. Fields that are not packed are copied for every row, and so are
+    // defaults.
     for (const StepValues& values : step.values) {
       const auto isotope = state().catalog->Split(values.key);
       const ComponentType* type =
@@ -308,7 +310,7 @@ class Applier {
     const Layout* cpp = values.key.type;
     const bool known = state().catalog->Find(cpp != nullptr ? cpp->schema.name : values.key.name);
     changed_ |= !known;
-    // A write of a type that was dropped is refused, so only this brings it back.
+    // A write of a dropped C++ type is refused, so only Register recreates the type.
     if (!known && cpp != nullptr)
       engine_.TypesFor(*transaction_).Create(*cpp, TypeRole::kComponent);
     const ComponentId id =

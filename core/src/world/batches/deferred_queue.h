@@ -18,10 +18,10 @@ class DeferredQueue {
   struct Item {
     Batch batch;
     std::promise<absl::StatusOr<BatchResult>> result;
-    std::size_t run;  // Of the parallel iteration that it came from.
+    std::size_t run;  // The task of the parallel iteration that deferred the batch.
   };
 
-  // While one exists, this thread's batches count as coming from that run.
+  // While an InRun exists, the batches that this thread pushes are tagged with its `run`.
   class InRun {
    public:
     explicit InRun(std::size_t run);

@@ -9,7 +9,7 @@
 
 namespace orrery::internal {
 
-// XXH3 of all the bytes that it is given, however they are cut up.
+// XXH3 of all the bytes that it is given, however they are split between calls.
 class Digest {
  public:
   Digest() { XXH3_64bits_reset(&state_); }

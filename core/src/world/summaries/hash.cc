@@ -50,7 +50,7 @@ void AddSchema(const Schema& schema, Digest& digest) {
 struct RowTypes {
   std::uint64_t schemas = 0;
   std::vector<const ComponentType*> types;  // By name.
-  std::vector<const PagedColumn*> columns;  // For each; null unless it has one.
+  std::vector<const PagedColumn*> columns;  // Each type's column, or null if it has none.
 };
 
 RowTypes RowTypesOf(const State& state, ArchetypeId id, const std::vector<ComponentId>& side) {
@@ -72,7 +72,7 @@ RowTypes RowTypesOf(const State& state, ArchetypeId id, const std::vector<Compon
   return held;
 }
 
-// Gives the types that each entity holds, which are the same whatever its components' storage.
+// Returns the types that each entity holds, which are the same whatever its components' storage.
 class RowTypesCache {
  public:
   explicit RowTypesCache(const State& state) : state_(state), by_archetype_(state.graph.size()) {}

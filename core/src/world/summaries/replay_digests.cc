@@ -28,7 +28,8 @@ std::uint64_t Chain(std::uint64_t digest, std::uint64_t part) {
 constexpr std::size_t kCostOfVisit = 30;
 constexpr std::size_t CostOfBytes(std::size_t bytes) { return kCostOfVisit + bytes / 4; }
 
-// Hashes values field by field, so that neither padding nor a C++ struct's order of members shows.
+// Hashes values field by field, so that neither padding nor a C++ struct's order of members affects
+// the digest.
 class ValueHasher {
  public:
   std::uint64_t OfValues(const Layout& layout, const std::byte* first, std::size_t rows,
@@ -98,11 +99,13 @@ std::size_t CostOfValues(const Layout& layout, std::size_t rows) {
   return rows * (CostOfBytes(layout.size) - kCostOfVisit + layout.offsets.size());
 }
 
-// The low bits of a page's digest have the number of rows, which may fall without a write to it.
+// The low bits of a page's digest hold its number of rows, which may fall without a write to the
+// page.
 constexpr std::uint64_t kRowBits = 2 * kPageRows - 1;
 
-// Cuts a world into pieces of about a page, and calls `visit(key, cost, digest)` for each. A load
-// keeps a piece's key, though not the order of the calls. `cost` is what `digest()` would take.
+// Cuts a world into pieces of about a page, and calls `visit(key, cost, digest)` for each. A
+// piece's key survives a save and a load, but the order of the calls doesn't. `cost` estimates the
+// time of `digest()`.
 template <class Visit>
 void ForEachPiece(const State& state, ValueHasher& hasher, Visit visit) {
   for (const Cow<Archetype>& archetype : state.archetypes) {
@@ -179,7 +182,7 @@ std::chrono::nanoseconds CostOfDigest(const Reader& world) {
 
 ContentDigest DigestContents(const Reader& world, ContentSlice slice) {
   const State& state = Engine::Of(world).state();
-  // So that the next write to each page makes it forget its digest.
+  // End the ownership epoch, so that the next write to each page clears its cached digest.
   state.epoch.End();
   ValueHasher hasher;
   std::uint64_t sum = state.names.digest();
