@@ -72,7 +72,7 @@ class RunningNode final : public Node {
 
   ~RunningNode() override { Leave(); }
 
-  // Nothing is given to the pool until nothing can fail.
+  // Nothing is posted to the pool until every step that can fail is done.
   void Start(const Stop& stop) {
     is_whole_ = true;
     follower_.Start();
@@ -120,7 +120,8 @@ class RunningNode final : public Node {
     if (on_cut_off_) on_cut_off_(cut_off);
   }
 
-  // Whether the others know that it leaves, and have all its worlds that they can take.
+  // Whether the other nodes know that this one is leaving, and own all its worlds that they can
+  // take.
   bool IsFree() const {
     const MapPtr map = follower_.map();
     const ClusterMap::Node* self = map->Living(record_.id());

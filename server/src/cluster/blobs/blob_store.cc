@@ -90,7 +90,7 @@ void BlobStore::Read(const stored::Blob& blob,
     }
     return done;
   };
-  // The consumer would take a failure of the store for damage.
+  // Report the store's own failure, which the consumer would mistake for damaged data.
   const absl::Status consumed = internal::Catch([&] { consume(read); });
   OrThrow(failure.ok() ? consumed : failure);
 }

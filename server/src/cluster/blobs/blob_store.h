@@ -9,8 +9,8 @@
 
 namespace orrery::server {
 
-// A blob's name says whose it is, so that the collector can tell whether anything may still name
-// it.
+// A blob's name identifies its world and its writer, so that the collector can tell whether
+// anything may still refer to it.
 struct BlobName {
   enum class Kind { kCheckpoint, kRecords };
 
@@ -27,9 +27,9 @@ struct BlobName {
   std::uint64_t nonce = NewEpoch();
 };
 
-// Checkpoints and large commands. A blob is cut into objects, so none is too large for one request,
-// and only one is in memory at a time. It is safe to use from many threads. Every call may wait,
-// and fails by throwing.
+// Checkpoints and large commands. A blob is cut into objects, so that each fits in one request, and
+// only one is in memory at a time. It is safe to use from many threads. Every call may wait, and
+// fails by throwing.
 class BlobStore {
  public:
   using Sink = absl::FunctionRef<void(std::string_view)>;

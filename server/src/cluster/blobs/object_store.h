@@ -18,7 +18,7 @@ class ObjectStore {
 
   virtual ~ObjectStore() = default;
 
-  // Call it once, before the first Put of all.
+  // Call it once, before any node's first Put.
   virtual void MakeFolder() = 0;
   // Returns once it is durable.
   virtual void Put(const std::string& name, std::string_view bytes, const Stop& stop) = 0;

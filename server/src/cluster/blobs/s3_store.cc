@@ -31,7 +31,7 @@ std::string Variable(std::initializer_list<const char*> names, const char* other
   return otherwise;
 }
 
-// Signing wants a query in its canonical form, and Debian 12's libcurl takes it as it is.
+// Signing needs the query in canonical form, and Debian 12's libcurl doesn't canonicalize it.
 std::string InQuery(const std::string& text) {
   const std::unique_ptr<char, decltype(&curl_free)> escaped(
       curl_easy_escape(nullptr, text.c_str(), 0), curl_free);
@@ -110,7 +110,7 @@ class S3Store final : public ObjectStore {
 
   std::string Send(const char* method, const std::string& path, std::string_view body,
                    const Stop& stop) {
-    // S3 fails or throttles a request now and then, and asks its clients to send that again.
+    // S3 fails or throttles a request now and then, and asks its clients to retry.
     constexpr int kAttempts = 6;
     const internal::Interrupt interrupt(stop);
     for (int attempt = 1;; ++attempt) {
@@ -192,7 +192,7 @@ class S3Store final : public ObjectStore {
     return answer;
   }
 
-  // A handle keeps its connection.
+  // Handles are reused, since each keeps its connection open.
   Handle TakeHandle() {
     const internal::MutexLock lock(mutex_);
     if (idle_.empty()) return {curl_easy_init(), curl_easy_cleanup};

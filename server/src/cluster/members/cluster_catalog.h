@@ -36,7 +36,7 @@ class ClusterCatalog final : public WorldCatalog {
   void Drop(const HeldWorld& held, const Request& request, const Stop& stop) override;
   OutcomePtr DropUnserved(const std::string& name, std::uint64_t epoch, const Attempt& attempt,
                           const Stop& stop) override;
-  // The collector does that.
+  // BlobCollector removes what dropped worlds left.
   void Sweep() override {}
 
  private:

@@ -34,12 +34,13 @@ struct ClusterMap {
     const auto found = nodes.find(name);
     return found == nodes.end() ? nullptr : &found->second;
   }
-  // Not a later run of the same name.
+  // Null unless this exact incarnation is on the map. A later run with the same name doesn't count.
   const Node* Living(const stored::NodeId& id) const {
     const Node* node = FindNode(id.name());
     return node != nullptr && node->record.id().incarnation() == id.incarnation() ? node : nullptr;
   }
-  // The node that has been there longest places the worlds. Two that both think so do no harm.
+  // The node that has been there longest places the worlds. It is harmless if two nodes both think
+  // that they are the coordinator.
   bool IsCoordinator(const stored::NodeId& id) const {
     const Node* node = Living(id);
     return node != nullptr && std::ranges::none_of(nodes, [&](const auto& other) {

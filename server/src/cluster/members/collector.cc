@@ -12,7 +12,7 @@ bool IsOlderThan(std::uint64_t time_ms, std::chrono::milliseconds age) {
 // Requests are kept for twice as long as is promised, since the nodes' clocks may differ.
 constexpr auto kKeptFor = 2 * kRepeatWindow;
 
-// The pointer only moves on, and only under the present fence.
+// The checkpoint pointer only moves forward, and only under the current fence.
 bool IsSuperseded(const BlobName& blob, const ClusterMap::World& world) {
   if (blob.kind == BlobName::Kind::kRecords) return blob.sequence <= world.record.sequence();
   return blob.text() != world.record.checkpoint().name() &&
@@ -37,7 +37,7 @@ void BlobCollector::Collect(const Stop& stop) {
   if (status.ok() && is_full_round) next_full_round_ = Clock::now() + std::chrono::minutes(1);
 }
 
-// It lists first. A blob that the map then shows to be superseded stays so.
+// List the blobs before reading the map. A blob that the map then shows as superseded stays so.
 void BlobCollector::CollectBlobs(const Stop& stop) {
   ObjectStore& objects = store_.blobs().objects();
   std::vector<std::pair<std::string, BlobName>> listed;
@@ -55,7 +55,8 @@ void BlobCollector::CollectBlobs(const Stop& stop) {
   for (const auto& [object, blob] : listed) {
     const ClusterMap::World* world = map->FindWorld(blob.world);
     const bool lives = world != nullptr && world->record.epoch() == blob.epoch;
-    // If its checkpoint is missing, as after etcd was restored, the others may be all that is left.
+    // If the world's checkpoint is missing, as after etcd was restored, keep its other blobs: they
+    // may be all that is left.
     if (lives ? names.contains(world->record.checkpoint().name()) && IsSuperseded(blob, *world)
               : unused.contains(blob.epoch))
       objects.Delete(object, stop);
@@ -78,8 +79,8 @@ std::set<std::uint64_t> BlobCollector::ReviewUnused(const ClusterMap& map,
     EtcdTransaction change;
     change.IfWrittenAt({entry.key()}, entry.mod_revision());
     if (record.is_draft()) {
-      // A late copy of a request may put a draft's key back after its world was made. So that world
-      // is looked for once more, by the transaction that would give the draft up.
+      // A late copy of a request may put a draft's key back after its world was made. So the
+      // transaction that abandons a draft checks once more that the world doesn't exist.
       const bool lost_writer =
           !record.writer().name().empty() && map.Living(record.writer()) == nullptr;
       if (living.contains(epoch)) {

@@ -7,8 +7,8 @@
 
 namespace orrery::server {
 
-// Removes the blobs that nothing names and nothing can name any more, and the keys of old requests.
-// What it doesn't know, it leaves. It works only on the coordinator.
+// Removes the blobs that nothing refers to or ever can again, and the keys of old requests. It
+// leaves any blob that it isn't sure about. It works only on the coordinator.
 class BlobCollector {
  public:
   BlobCollector(SharedStore& store, const MapFollower& follower, stored::NodeId self,
@@ -20,7 +20,7 @@ class BlobCollector {
 
  private:
   void CollectBlobs(const Stop& stop);
-  // Gives the epochs all of whose blobs may go.
+  // Returns the epochs whose blobs may all be deleted.
   std::set<std::uint64_t> ReviewUnused(const ClusterMap& map,
                                        const std::set<std::uint64_t>& with_blobs, const Stop& stop);
   void ForgetRequests(const Stop& stop);

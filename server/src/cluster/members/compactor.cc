@@ -20,7 +20,8 @@ std::int64_t Compactor::Measure(const Stop& stop) {
 }
 
 void Compactor::Compact(std::int64_t newest, const Stop& stop) {
-  // Whoever loads a world reads at one revision, and then watches from there.
+  // Keep some history, since a node that loads a world reads at one revision and watches from
+  // there.
   constexpr auto kHistoryKept = std::chrono::seconds(30);
   if (!quota_.wants_compaction() && Clock::now() - next_seen_ < kHistoryKept) return;
   etcd::CompactionRequest request;
@@ -33,7 +34,8 @@ void Compactor::Compact(std::int64_t newest, const Stop& stop) {
     if (ReasonOf(done) != Reason::kHistoryLost) OrThrow(done);
     compacted_ = request.revision();
   }
-  // etcd counts pages as free only after later writes, and the worlds may be refused theirs.
+  // etcd counts pages as free only after later writes, and the worlds' writes are being refused, so
+  // write a key here.
   if (quota_.refuses_writes())
     store_.etcd().Run(EtcdTransaction().Put(store_.keys().Pulse(), ""), stop, {});
 }

@@ -19,7 +19,7 @@ EtcdTransaction TransactionFor(const Placement& placement, const ClusterMap& map
 void Coordinator::Coordinate(const Stop& stop) {
   // When all nodes start, or have lost their leases together, the first must not take every world.
   constexpr auto kForOthersToJoin = std::chrono::seconds(1);
-  // In a rolling restart, the next node is about to leave.
+  // Delay balancing after a join, since in a rolling restart the next node is about to leave.
   constexpr auto kCalmBeforeBalancing = std::chrono::seconds(10);
   const MapPtr map = follower_.map();
   const Clock::time_point now = Clock::now();

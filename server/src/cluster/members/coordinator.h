@@ -10,7 +10,7 @@ namespace orrery::server {
 // Writes a placement, unless the world's keys have changed since the map.
 EtcdTransaction TransactionFor(const Placement& placement, const ClusterMap& map, const Keys& keys);
 
-// Places the worlds, while this node is the one that should.
+// Places the worlds, while this node is the coordinator.
 class Coordinator {
  public:
   Coordinator(SharedStore& store, const MapFollower& follower, stored::NodeId self)
@@ -20,14 +20,16 @@ class Coordinator {
   void Coordinate(const Stop& stop);
 
  private:
-  // Those that have lately been unable to load a world. They own the fewest, and must get no more.
+  // The nodes that recently failed to load a world. They own the fewest worlds, but balancing must
+  // not give them more.
   std::set<std::string> FailingNodes(const ClusterMap& map);
   void Write(std::span<const Placement> plan, const ClusterMap& map, const Stop& stop);
 
   SharedStore& store_;
   const MapFollower& follower_;
   const stored::NodeId self_;
-  // When this node, and when the newest, were first seen with their present leases.
+  // For this node and for the newest node: the revision at which it joined, and when that was first
+  // seen here.
   std::pair<std::int64_t, Clock::time_point> own_joining_;
   std::pair<std::int64_t, Clock::time_point> last_joining_;
   std::map<std::uint64_t, Clock::time_point> failed_at_;  // By incarnation.

@@ -41,7 +41,8 @@ MapPtr MapFollower::Fresh(const Stop& stop, Clock::time_point time) const {
 }
 
 void MapFollower::Follow(const Stop& stop) {
-  // Some releases of etcd leave a deletion out of a watch that begins where history was compacted.
+  // Read the whole map periodically, since some releases of etcd leave a deletion out of a watch
+  // that begins where history was compacted.
   constexpr auto kBetweenReadings = std::chrono::minutes(1);
   std::uint64_t watch = 0;
   {

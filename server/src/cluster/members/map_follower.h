@@ -18,9 +18,9 @@ class MapFollower {
   void End() { loop_.End(); }
 
   MapPtr map() const;
-  // These wait, and fail by throwing. The first is for a revision that changed the map. The second
-  // has all worlds that were made or dropped before that time, so callers that have waited share a
-  // request.
+  // These block, and fail by throwing. At waits for `revision`, which must have changed the map.
+  // Fresh returns a map with every world created or dropped before `time`, so callers that have
+  // been waiting can share one request to etcd.
   MapPtr At(std::int64_t revision, const Stop& stop) const;
   MapPtr Fresh(const Stop& stop, Clock::time_point time = Clock::now()) const;
 
@@ -34,7 +34,7 @@ class MapFollower {
   SharedStore& store_;
   const std::function<void()> on_change_;
   EtcdWatches watches_{store_.etcd()};
-  // These belong to the loop.
+  // Only the loop's thread uses these.
   std::int64_t watch_id_ = 0;
   Clock::time_point read_at_;
 

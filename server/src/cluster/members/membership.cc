@@ -18,7 +18,7 @@ Membership::Membership(SharedStore& store, stored::Node self, const HostContext&
 
 std::int64_t Membership::Join(const Stop& stop) {
   const internal::Interrupt interrupt(stop);
-  // A new leader of etcd starts all leases anew.
+  // Allow for two lease periods, since a new etcd leader restarts all leases.
   const Clock::time_point give_up = Clock::now() + 2 * time_to_live_ + Etcd::kWaitLimit;
   while (true) {
     const absl::StatusOr<std::int64_t> revision = internal::Catch([&] {
@@ -46,7 +46,7 @@ void Membership::ExpectToFitIn(const Stop& stop) {
       internal::Fail(Reason::kInvalidValue, "node ", other.id().name(),
                      " wants tokens, and this one would let anyone make, drop and move worlds; "
                      "give it the same");
-    // It may be one that has died there, whose lease is about to run out.
+    // Retryable: the other node may have died at this address, with its lease about to run out.
     if (other.address() == record_.address())
       internal::Fail(Reason::kUnavailable, "node ", other.id().name(), " has the address ",
                      other.address(),
@@ -85,7 +85,7 @@ std::int64_t Membership::Register(const Stop& stop) {
     return store_.etcd().Run(condition.Put(key, published_, lease_), stop, {}, &attempts_);
   };
   etcd::TxnResponse own = put_if(EtcdTransaction().IfAbsent({key}));
-  // An attempt that failed may have been done.
+  // An earlier attempt that failed may still have been applied.
   if (!own.succeeded()) own = put_if(EtcdTransaction().IfLeaseIs(key, lease_));
   is_registered_ = own.succeeded();
   return is_registered_ ? own.header().revision() : 0;
@@ -95,7 +95,7 @@ void Membership::Publish(const Stop& stop) {
   const std::string key = store_.keys().Node(id_.name());
   std::string value = record_.SerializeAsString();
   if (value == published_) return;
-  // One short attempt, since the lease waits for this thread.
+  // One short attempt, since this thread also renews the lease.
   const auto put = internal::Catch([&] {
     return store_.etcd().Run(EtcdTransaction().IfLeaseIs(key, lease_).Put(key, value, lease_), stop,
                              {});
@@ -105,7 +105,7 @@ void Membership::Publish(const Stop& stop) {
   published_ = std::move(value);
 }
 
-// Each change wakes every node, so small ones are left out.
+// Each change to the record wakes every node, so small changes in load aren't published.
 void Membership::MeasureLoad() {
   constexpr double kWorthTelling = 0.05;
   const std::chrono::duration<double> passed = Clock::now() - measured_at_;
@@ -127,7 +127,7 @@ void Membership::Beat(const Stop& stop) {
   const absl::Status status = internal::Catch([&] {
     if (lease_ != 0) Renew(stop);
     if (!is_registered_ || began - verified_at_ >= std::chrono::seconds(1)) {
-      // On an etcd that is merely slow, the lease says enough.
+      // Ignore a failure: if etcd is merely slow, renewing the lease is check enough.
       internal::Catch([&] { store_.Verify(stop); }).IgnoreError();
       verified_at_ = Clock::now();
     }

@@ -9,7 +9,7 @@
 namespace orrery::server {
 
 // Keeps this node on the map, under a lease. A lease that runs out only lets the others take its
-// worlds: it is the fence that makes that safe. It is safe to use from many threads.
+// worlds: the fence is what makes a takeover safe. It is safe to use from many threads.
 class Membership {
  public:
   // `on_cut_off` is called on a thread of its own.
@@ -18,14 +18,15 @@ class Membership {
 
   const stored::NodeId& id() const { return id_; }
 
-  // Puts it on the map, and gives the revision of that. An earlier run's lease may have to run out
-  // first. Fails by throwing.
+  // Puts this node on the map, and returns the revision of that write. An earlier run's lease may
+  // have to run out first. Fails by throwing.
   std::int64_t Join(const Stop& stop);
   void Start() { loop_.Start(); }
   void MarkAsLeaving();
   void Leave();
 
-  // OK unless it has not renewed its lease for longer than etcd's patience.
+  // An error if the lease hasn't been renewed for longer than Etcd::kWaitLimit, or etcd has lost
+  // data. Otherwise OK.
   absl::Status trouble() const;
 
  private:
@@ -44,12 +45,12 @@ class Membership {
   const std::function<void(bool)> on_cut_off_;
   const std::chrono::seconds time_to_live_;
 
-  // These belong to the loop.
+  // Only the loop's thread uses these.
   stored::Node record_;
   std::string published_;
   std::int64_t lease_ = 0;
   bool is_registered_ = false;
-  Etcd::Attempts attempts_;  // At registering.
+  Etcd::Attempts attempts_;  // For Register.
   std::optional<Clock::time_point> failing_since_;
   Clock::time_point verified_at_;
   Clock::time_point measured_at_ = Clock::now();

@@ -60,7 +60,8 @@ void OwnedWorlds::Silence(const WorldPtr& world, const absl::Status& reason) {
 }
 
 void OwnedWorlds::BringToRest(const Owned& owned, const Stop& stop) {
-  // A call whose client has stalled may never finish. Its stream then ends, and it is sent again.
+  // A call whose client has stalled may never finish. Its stream then ends, and the client sends it
+  // again.
   constexpr auto kLongestWaitForCalls = std::chrono::seconds(2);
   constexpr auto kBetweenLooks = std::chrono::milliseconds(1);
   const internal::Interrupt interrupt(stop);
@@ -74,7 +75,7 @@ void OwnedWorlds::BringToRest(const Owned& owned, const Stop& stop) {
     while (turn.wait_for(kBetweenLooks) != std::future_status::ready) internal::CheckInterrupt();
   };
   owned.world->ticker().Suspend();
-  // The time of a long statement doesn't count against the calls that wait behind it.
+  // Wait for a turn first, so that a long statement doesn't use up the time of the calls behind it.
   await_turn();
   for (const auto until = Clock::now() + kLongestWaitForCalls;
        !holds.expired() && Clock::now() < until;)

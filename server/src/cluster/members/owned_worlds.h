@@ -22,14 +22,14 @@ class OwnedWorlds {
   bool Has(const std::string& name) const;
   std::uint64_t takeovers() const { return takeovers_; }
 
-  // Gives a hold on the world, for Request::hold. That is null unless the gate is open, and the
-  // epoch is right or 0. It fails while the world's log does.
+  // Returns a hold on the world, for Request::hold. The hold is null unless the gate is open and
+  // `epoch` matches or is 0. Fails while the world's log is failing.
   absl::StatusOr<std::shared_ptr<void>> Enter(const std::string& name, std::uint64_t epoch) const;
 
   // The reader must have all of the log that was written before the fence.
   void Serve(const Ownership& ownership, WorldReader& reader);
   // Shuts the gate, lets the calls that have entered finish, and returns once all that they did is
-  // durable and nothing more will be. Fails by throwing.
+  // durable and nothing more will be written. Fails by throwing.
   void BringToRest(const Owned& owned, const Stop& stop);
   // Stops serving it at once. Its watches end with the reason.
   void Release(const Owned& owned, const absl::Status& reason);
@@ -41,7 +41,7 @@ class OwnedWorlds {
     std::shared_ptr<void> hold;  // Null once the gate is shut.
   };
 
-  // Null once it has been released.
+  // Null once the world has been released.
   Entry* Find(const Owned& owned) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Silence(const WorldPtr& world, const absl::Status& reason);
 

@@ -9,7 +9,7 @@ double UseOf(const ClusterMap::Node& node) {
   return std::max(node.record.memory_ratio(), node.record.cpu_ratio());
 }
 
-// A node gets worlds in proportion to the share of it that is free.
+// A node gets worlds in proportion to its free capacity.
 class Loads {
  public:
   enum class Part { kOwner, kStandby };
@@ -26,7 +26,7 @@ class Loads {
 
   std::size_t owned(const ClusterMap::Node& node) { return owned_[&node]; }
 
-  // Counts the world towards the node that it gives.
+  // Picks the least loaded node, and counts the world towards that node's load.
   const ClusterMap::Node* Pick(Part part, const stored::Level& level,
                                std::initializer_list<const ClusterMap::Node*> except) {
     constexpr double kLeastFree = 0.02;
@@ -49,7 +49,7 @@ class Loads {
   std::map<const ClusterMap::Node*, std::size_t> followed_;
 };
 
-// Null unless it has one that could take over.
+// The world's standby, or null unless that node could take over.
 const ClusterMap::Node* FitStandby(const ClusterMap::World& world, const ClusterMap& map) {
   const ClusterMap::Node* standby = map.Living(world.standby.node());
   const bool is_fit = standby != nullptr && !IsSame(world.standby.node(), world.owner.node()) &&
@@ -118,8 +118,8 @@ std::vector<Placement> PlanRepairs(const ClusterMap& map) {
   return plan;
 }
 
-// It goes by the number of worlds, which each move evens out for good. A node's use would follow a
-// heavy world from node to node.
+// Balances by the number of worlds, which each move evens out permanently. Balancing by CPU or
+// memory use would chase a heavy world from node to node.
 std::optional<Placement> PlanBalancing(const ClusterMap& map,
                                        const std::set<std::string>& avoided) {
   constexpr double kLightUse = 0.5;

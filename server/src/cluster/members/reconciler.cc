@@ -9,7 +9,7 @@ void Reconciler::End() {
   const std::vector<OwnedWorlds::Owned> all = owned_.All();
   for (const OwnedWorlds::Owned& owned : all) owned.world->ticker().Suspend();
   for (const OwnedWorlds::Owned& owned : all) {
-    // For the ticks that nobody has seen.
+    // Sync the ticks that no client has waited for.
     if (membership_.trouble().ok()) internal::Catch([&] { owned.log->Sync(); }).IgnoreError();
     owned_.Release(owned, WorldIsElsewhere(owned.world->name()));
   }
@@ -60,7 +60,7 @@ void Reconciler::Review(const OwnedWorlds::Owned& owned, const MapPtr& map) {
     return owned_.Release(owned, WorldWasDropped(ownership.world));
   if (world->fence != ownership.fence || owned.log->is_closed())
     return owned_.Release(owned, WorldIsElsewhere(ownership.world));
-  // A watch waits for no log, and would go on saying that nothing has changed.
+  // End the watches: an idle watch doesn't wait for the log, and would keep reporting no change.
   if (!membership_.trouble().ok() || !owned.log->failure().ok())
     return owned.world->watches()->EndAllWatches(WorldIsElsewhere(ownership.world));
   const ClusterMap::Node* next = map->Living(world->standby.node());
@@ -74,7 +74,7 @@ void Reconciler::Review(const OwnedWorlds::Owned& owned, const MapPtr& map) {
   });
 }
 
-// If it fails, the world is loaded again: by this node, under a new fence.
+// If the handover fails, this node loads the world again, under a new fence.
 void Reconciler::HandOver(const OwnedWorlds::Owned& owned, const stored::Owner& next) {
   const Ownership& ownership = owned.log->ownership();
   const Keys& keys = store_.keys();
@@ -107,7 +107,7 @@ void Reconciler::TakeOver(const std::string& name, const ClusterMap& map) {
     owned_.Serve({name, world.record.epoch(), world.fence}, *reader);
     return RemoveStandby(name);
   }
-  // The fault may be this node's own.
+  // If loading fails, the fault may be this node's own, so give the world to a ready standby.
   const ClusterMap::Node* other = map.Living(world.standby.node());
   if (other != nullptr && world.standby.ready() && !standby.state().fault.ok())
     Write({name, OwnerRecord(*other)}, map);
@@ -123,7 +123,7 @@ void Reconciler::Follow(const std::string& name, const ClusterMap& map) {
     Write(placement, map);
 }
 
-// With a fence, it is promoted.
+// A nonzero `fence` also promotes the standby.
 Standby& Reconciler::StandbyOf(const std::string& name, std::uint64_t epoch, std::int64_t fence) {
   const MutexLock lock(mutex_);
   std::shared_ptr<Standby>& standby = standbys_[name];
@@ -139,7 +139,7 @@ Standby& Reconciler::StandbyOf(const std::string& name, std::uint64_t epoch, std
 }
 
 void Reconciler::RemoveStandby(const std::string& name) {
-  std::shared_ptr<Standby> removed;  // Its world is freed after the lock.
+  std::shared_ptr<Standby> removed;  // Its world is freed after unlocking.
   const MutexLock lock(mutex_);
   removed = std::move(standbys_.extract(name).mapped());
   removed->End();

@@ -9,7 +9,7 @@
 
 namespace orrery::server {
 
-// Has this node do what the map says: serve the worlds that it owns, follow those that it is the
+// Makes this node do what the map says: serve the worlds that it owns, follow those that it is the
 // standby of, and hand over those that another is to take. It is safe to use from many threads, and
 // must outlive the pool's tasks.
 class Reconciler {
@@ -28,7 +28,7 @@ class Reconciler {
   // Serves and follows nothing from now on.
   void End();
 
-  // By world. Those that are being taken over are among them.
+  // By world. Includes the worlds that this node is taking over.
   std::map<std::string, std::shared_ptr<Standby>> standbys() const;
   // Why the last attempt to load a world that this node owns failed, or OK.
   absl::Status FaultOf(const std::string& world) const;
@@ -41,7 +41,8 @@ class Reconciler {
   void HandOver(const OwnedWorlds::Owned& owned, const stored::Owner& next);
   Standby& StandbyOf(const std::string& name, std::uint64_t epoch, std::int64_t fence);
   void RemoveStandby(const std::string& name);
-  // In the background, unless one for that world is under way. The next round sees what came of it.
+  // Writes in the background, unless a write for that world is in progress. The next round sees the
+  // result.
   void Write(const Placement& placement, const ClusterMap& map);
 
   SharedStore& store_;
@@ -55,8 +56,8 @@ class Reconciler {
   std::atomic<bool> ended_ = false;
   const Stop stop_{.cancelled = [this] { return ended_.load(); }};
 
-  // An append of a world that was served may yet land, so no fence is used twice. It belongs to the
-  // loop.
+  // The fences that this node has served under. An old append may still reach etcd, so no fence is
+  // used twice. Only the loop's thread uses this.
   std::map<std::string, std::int64_t> used_fences_;
 
   mutable Mutex mutex_;

@@ -56,7 +56,8 @@ void Standby::StopWatching() {
 }
 
 void Standby::OnEvents(std::uint64_t watch, etcd::WatchResponse* response) {
-  // One that is further behind reads the log again when it has the time, or a newer checkpoint.
+  // A standby that falls further behind stops watching, and later reads the log again, or a newer
+  // checkpoint.
   constexpr std::size_t kMostDeliveredBytes = 32 << 20;
   const MutexLock lock(mutex_);
   if (watch != watches_ended_) return;
@@ -133,7 +134,7 @@ void Standby::PauseAfter(const absl::Status& failure) {
   StopWatching();
   delivered_.clear();
   if (ended_) return;
-  // The node itself tells of a lost quorum, and the map will tell of a drop.
+  // Don't warn of a lost quorum, which the node reports, or of a drop, which the map will show.
   const Reason reason = ReasonOf(failure);
   const bool is_own =
       reason != Reason::kWorldNotFound && !absl::StartsWith(failure.message(), "etcd ");

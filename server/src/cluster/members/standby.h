@@ -15,9 +15,10 @@ class Standby : public std::enable_shared_from_this<Standby> {
   struct Context {
     SharedStore& store;
     const HostContext host;
-    const std::function<void()> on_change;  // Of a state's `is_ready` or `fault`, or a promotion.
+    const std::function<void()> on_change;  // When `is_ready` or `fault` changes, or on promotion.
     EtcdWatches watches{store.etcd()};
-    // Apart, so that a slow blob store holds up no takeover by a standby that is ready.
+    // Separate limiters, so that a slow blob store doesn't delay a takeover by a standby that is
+    // ready.
     TaskLimiter loads{host.pool, 2};
     TaskLimiter reads{host.pool, 8};
   };
@@ -37,8 +38,8 @@ class Standby : public std::enable_shared_from_this<Standby> {
 
   void Start();
   void End();
-  // Call it once the fence is known to be written. TakePromoted then gives the whole world, once
-  // the log has been read to its end; and until then, null.
+  // Call it once the fence is known to be written. TakePromoted returns null until the log has been
+  // read to its end, and then the whole world.
   void Promote(std::int64_t fence);
   std::int64_t fence() const;  // 0 unless it has been promoted.
   std::unique_ptr<WorldReader> TakePromoted();
@@ -47,7 +48,7 @@ class Standby : public std::enable_shared_from_this<Standby> {
   void OnEvents(std::uint64_t watch, etcd::WatchResponse* response);
   void Schedule() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Work();
-  // Gives whether that was the reading after a promotion.
+  // Returns whether this was the final read, after a promotion.
   bool Advance();
   void StopWatching() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void PauseAfter(const absl::Status& failure) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -60,8 +61,8 @@ class Standby : public std::enable_shared_from_this<Standby> {
 
   mutable Mutex mutex_;
   bool busy_ ABSL_GUARDED_BY(mutex_) = false;
-  std::unique_ptr<WorldReader> reader_;  // Guarded by mutex_, but while `busy_` it is that task's.
-  std::int64_t watch_id_ ABSL_GUARDED_BY(mutex_) = 0;  // While there is one.
+  std::unique_ptr<WorldReader> reader_;  // Guarded by mutex_, but the task's while `busy_`.
+  std::int64_t watch_id_ ABSL_GUARDED_BY(mutex_) = 0;  // 0 if there is no watch.
   std::uint64_t watches_ended_ ABSL_GUARDED_BY(mutex_) = 0;
   std::vector<etcd::KeyValue> delivered_ ABSL_GUARDED_BY(mutex_);
   std::size_t delivered_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
@@ -70,7 +71,7 @@ class Standby : public std::enable_shared_from_this<Standby> {
   std::optional<Clock::time_point> behind_since_ ABSL_GUARDED_BY(mutex_);
   std::optional<std::uint64_t> revision_ ABSL_GUARDED_BY(mutex_);
   absl::Status fault_ ABSL_GUARDED_BY(mutex_);
-  std::optional<Clock::time_point> failing_since_ ABSL_GUARDED_BY(mutex_);  // Not for etcd's sake.
+  std::optional<Clock::time_point> failing_since_ ABSL_GUARDED_BY(mutex_);  // Except etcd errors.
   Clock::duration pause_ ABSL_GUARDED_BY(mutex_) = {};
 };
 

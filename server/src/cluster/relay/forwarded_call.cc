@@ -82,7 +82,7 @@ Reply ForwardedCall::Relay(const v1::Reply& reply) {
                 .method = MethodOf(call()),
                 .began = began_};
   if (reply.has_error()) {
-    // The owner has cut it down to what its caller may know.
+    // The owner has already redacted the error for this caller.
     relayed.error = internal::MadePublic(codec::Decode(reply.error()));
   } else if (reply.response_case() != v1::Reply::RESPONSE_NOT_SET) {
     relayed.field = reply.response_case();

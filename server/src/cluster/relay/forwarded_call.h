@@ -5,8 +5,9 @@
 
 namespace orrery::server {
 
-// A request that has been passed on, and how far its replies have come. If the owner goes, it
-// becomes the request for what is left. So a client that never repeats a call gets an answer too.
+// A request that has been forwarded, and how far its replies have come. If the owner is lost,
+// TakeRest turns it into a request for the unanswered part. So even a client that never repeats a
+// call gets an answer.
 class ForwardedCall {
  public:
   ForwardedCall(std::unique_ptr<Request> request, const StreamContext& origin);
@@ -14,7 +15,7 @@ class ForwardedCall {
   const v1::Call& call() const { return request_->first; }
   std::size_t bytes() const { return bytes_; }
 
-  // Gives a write that has no identity the next sequence numbers of this writer.
+  // The source of the writer id and sequence numbers that Identify gives a write with no identity.
   struct Writer {
     std::uint64_t id = NewEpoch();
     std::uint64_t last = 0;
@@ -22,10 +23,10 @@ class ForwardedCall {
   };
   bool lacks_identity() const;
   void Identify(Writer& writer);
-  // The last of those numbers, or 0.
+  // The last sequence number that Identify assigned, or 0.
   std::uint64_t last_sequence() const { return last_sequence_; }
 
-  // Gives its parts, for a stream that was opened then.
+  // Passes the call's parts to `take`, for a stream that was opened at `opened`.
   void Encode(std::uint64_t tag, std::uint32_t credit, Clock::time_point opened,
               absl::FunctionRef<void(const v1::Call&)> take);
 
@@ -33,9 +34,9 @@ class ForwardedCall {
   Reply Relay(const v1::Reply& reply);
   bool is_answered() const { return answered_ >= CallsIn(call()); }
 
-  // Whether the caller has had no part of an answer that a new attempt would give again.
+  // False if the caller has received part of an answer that a new attempt would send again.
   bool can_be_resumed() const { return !is_in_reply_ && !is_paused_; }
-  // `may_have_run` is false if the other node said that it has not begun it.
+  // `may_have_run` is false if the other node said that it never began the call.
   std::unique_ptr<Request> TakeRest(bool may_have_run);
 
  private:

@@ -57,7 +57,7 @@ void Link::End(bool caller_left) {
     if (stream_ == nullptr) return;
     if (!caller_left || !opened_.has_value()) return stream_->Cancel();
     codec::PutNumberField(v1::SessionRequest::kCallerLeftFieldNumber, 1, outgoing_);
-    // In case the other node never reads that.
+    // Cancel the stream later, in case the other node never reads `caller_left`.
     context_.pool.At(Clock::now() + std::chrono::seconds(5), Pool::Kind::kCall,
                      [weak = std::weak_ptr(stream_)] {
                        if (const std::shared_ptr<MessageStream> stream = weak.lock())
@@ -87,7 +87,8 @@ void Link::Add(Run& run, std::unique_ptr<Request> request) {
 }
 
 void Link::TakeMore(std::uint64_t tag, Run& run) {
-  // Each call has the credit for one reply, which the first may use up for its own.
+  // Bound the calls in flight: each adds credit for one reply, and the first call may spend all of
+  // it on its own replies.
   constexpr std::size_t kMostCalls = 256;
   constexpr std::size_t kMostBytes = 4 << 20;
   const auto is_wanted = [&](const Request& next) {
@@ -119,7 +120,7 @@ void Link::Advance(std::uint64_t tag) {
     return done.lane->GiveBack({});
   }
   if (!opened_.has_value()) return;
-  // A client that doesn't read gets the other node no more credit.
+  // While the client isn't reading, give the other node no more credit.
   if (run.lane->unsent_bytes() > kMaxUnsentBytes) {
     if (!std::exchange(run.awaits_room, true))
       run.lane->WhenUnsentIsAtMost(kMaxUnsentBytes / 2, TaskToAdvance(tag, true));
@@ -143,7 +144,7 @@ void Link::Advance(std::uint64_t tag) {
   must_flush_ = true;
 }
 
-// The word to the other node goes with the next message.
+// The other node is told with the next message.
 Link::Run Link::Abandon(std::uint64_t tag) {
   v1::Call abandon;
   abandon.set_tag(tag);
@@ -154,7 +155,7 @@ Link::Run Link::Abandon(std::uint64_t tag) {
 
 void Link::Append(const v1::Call& part) {
   const std::string bytes = part.SerializeAsString();
-  // No message is much larger than one that its client sent.
+  // Flush, so that no message is much larger than one that the client sent.
   if (outgoing_.bytes.size() + bytes.size() > internal::kChunkBytes ||
       calls_outgoing_ >= codec::kMaxCommandsOfRequest)
     Flush();
@@ -219,7 +220,7 @@ void Link::OnEnd(const absl::Status& status) {
                   ? internal::MakeError(Reason::kUnavailable, "the stream to another node ended")
                   : status);
   if (stream_ != nullptr) std::exchange(stream_, nullptr)->Cancel();
-  // A stream ends for these before anything is read from it.
+  // These errors end a stream before the other node reads from it, so no call has run.
   const bool was_turned_away = !has_heard_ && (ReasonOf(end_) == Reason::kUnauthenticated ||
                                                ReasonOf(end_) == Reason::kLimitExceeded);
   for (auto& [tag, run] : std::exchange(runs_, {}))
@@ -246,7 +247,7 @@ void Link::GiveUp(Run run, const absl::Status& cause, bool may_have_run) {
     undone.push_back(call.TakeRest(may_have_run && undone.size() < run.sent));
   if (ReasonOf(cause) == Reason::kUnavailable)
     return owner->TryAgain(run.lane, std::move(undone), cause);
-  // The other node refuses the caller. That fails no call to another.
+  // The other node refuses the caller. Fail only these calls, not those to other nodes.
   for (const std::unique_ptr<Request>& request : undone)
     request->error = internal::MadePublic(cause);
   run.lane->GiveBack(std::move(undone));

@@ -8,8 +8,8 @@
 
 namespace orrery::server {
 
-// The writers under which a node passes on writes that have no identity. They are used again, so
-// that the worlds have few to remember. It is safe to use from many threads.
+// The writers under which a node forwards writes that have no identity. They are reused, so that
+// the worlds have few to remember. It is safe to use from many threads.
 class WriterPool {
  public:
   ForwardedCall::Writer Take() {
@@ -31,25 +31,26 @@ class WriterPool {
   std::vector<ForwardedCall::Writer> idle_ ABSL_GUARDED_BY(mutex_);
 };
 
-// One client's stream to one other node. It borrows the client's lanes, and passes each one's calls
-// on without waiting for their replies, for as long as they are for one world. A lane is given back
-// once all of those are answered, so its calls stay in order. It is safe to use from many threads.
+// One client's stream to one other node. It borrows the client's lanes, and forwards each lane's
+// calls without waiting for their replies, for as long as they are for one world. A lane is given
+// back once all those calls are answered, so its calls stay in order. It is safe to use from many
+// threads.
 class Link : public std::enable_shared_from_this<Link> {
  public:
   using LanePtr = std::shared_ptr<BorrowedLane>;
   using Requests = std::vector<std::unique_ptr<Request>>;
 
-  // Who routes the client's calls.
+  // The router of the client's calls.
   class Owner {
    public:
     virtual ~Owner() = default;
     virtual void NoteAnswer(const std::string& world) = 0;
     virtual void NoteBreak() = 0;
-    // The lane is its to give back.
+    // The owner must then give the lane back.
     virtual void TryAgain(const LanePtr& lane, Requests undone, const absl::Status& cause) = 0;
   };
 
-  // `hint` are fields for the first reply in each lane, or null.
+  // `hint` holds routing fields for the first reply in each lane, or is null.
   Link(std::shared_ptr<const StreamContext> origin, std::weak_ptr<Owner> owner, SharedBytes hint,
        WriterPool& writers, const HostContext& context)
       : origin_(std::move(origin)),
@@ -70,15 +71,15 @@ class Link : public std::enable_shared_from_this<Link> {
     LanePtr lane;
     std::string world;
     std::deque<ForwardedCall> calls = {};
-    std::size_t sent = 0;  // Of those.
+    std::size_t sent = 0;  // How many of `calls` have been sent.
     std::size_t bytes = 0;
-    std::int64_t credit = 0;  // That the other node has left.
+    std::int64_t credit = 0;  // The credit that the other node still has.
     bool has_reply = false;
     bool awaits_room = false;
     std::optional<ForwardedCall::Writer> writer = {};
   };
 
-  // All the rest need the queue's turn.
+  // Post runs `work` in the queue's turn. Advance and the functions below it need that turn.
   template <class F>
   void Post(F work);
   Pool::Task TaskToAdvance(std::uint64_t tag, bool for_room = false);

@@ -47,8 +47,8 @@ class Question {
 };
 
 struct Census {
-  v1::ListWorldsResponse response;              // So far, only its nodes.
-  std::map<std::string, v1::WorldInfo> served;  // Or failed to be, by name.
+  v1::ListWorldsResponse response;              // Only its nodes are filled in.
+  std::map<std::string, v1::WorldInfo> served;  // By name. Includes worlds that failed.
   std::map<std::pair<std::string, std::string>, std::uint64_t>
       standbys;  // Revisions, by world and node.
 };

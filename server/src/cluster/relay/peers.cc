@@ -45,8 +45,8 @@ std::shared_ptr<MessageStream> Peers::Open(const stored::Node& node,
                                            MessageStream::Listener listener) {
   Headers headers = {{codec::kClusterHeader, Keys::Hex(store_.cluster().id())},
                      {codec::kProofHeader, ProofFor(node.id())}};
-  // From a WebSocket it may be any text, which a header can't carry. The caller is then one who
-  // needs no token.
+  // A token from a WebSocket may be any text, which a header can't carry. Such a caller was
+  // admitted without needing a token, so leave it out.
   if (!authorization.empty() && std::ranges::all_of(authorization, absl::ascii_isprint))
     headers.emplace_back(codec::kTokenHeader, authorization);
   listener.on_end = [on_end = std::move(listener.on_end),

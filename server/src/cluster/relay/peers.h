@@ -5,14 +5,14 @@
 
 namespace orrery::server {
 
-// The ways to the other nodes. A stream to one carries its caller's own token, so the other node
-// grants no more than it would directly. It is safe to use from many threads.
+// The channels to the other nodes. A stream to a node carries its caller's own token, so the other
+// node grants no more than it would directly. It is safe to use from many threads.
 class Peers {
  public:
   Peers(SharedStore& store, const stored::NodeId& self, const ServerOptions& options);
 
-  // A Multiplex stream. If it ends for the network's sake, its status is kUnavailable and names the
-  // node.
+  // A Multiplex stream. If it ends because of a network error, its status is kUnavailable and names
+  // the node.
   std::shared_ptr<MessageStream> Open(const stored::Node& node, const std::string& authorization,
                                       MessageStream::Listener listener);
   // Cancels the streams to nodes that are not on the map, such as one that is frozen.
@@ -21,7 +21,7 @@ class Peers {
   void ExpectProof(const std::string& proof) const;
 
  private:
-  // Only a holder of the cluster's secret can make it, and it is of use with no other node.
+  // Only a holder of the cluster's secret can make a proof, and it is valid only for `node`.
   std::string ProofFor(const stored::NodeId& node) const;
 
   SharedStore& store_;

@@ -4,7 +4,7 @@
 
 namespace orrery::server {
 
-// A lane of the stream that its client knows nothing of.
+// An internal lane of the stream, which the client doesn't see.
 class Rejoiner::Errand final : public BorrowedLane, public std::enable_shared_from_this<Errand> {
  public:
   explicit Errand(std::shared_ptr<Rejoiner> owner) : owner_(std::move(owner)) {}

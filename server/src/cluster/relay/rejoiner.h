@@ -6,7 +6,7 @@
 namespace orrery::server {
 
 // Keeps a player present whose stream is open and silent. A world's new owner knows of no
-// connection until a call comes, so this makes one. It is safe to use from many threads.
+// connection until a call comes, so this sends a Join call. It is safe to use from many threads.
 class Rejoiner : public std::enable_shared_from_this<Rejoiner> {
  public:
   Rejoiner(const Backend& backend, std::shared_ptr<const StreamContext> origin,

@@ -51,9 +51,9 @@ std::unique_ptr<Request> StreamRouter::Route(std::unique_ptr<Request> request,
     }
     trouble = hold.status();
   }
-  // One who is denied learns nothing of the world, and takes nobody's time.
+  // Fail an unauthorized call here, so that it learns nothing of the world and isn't forwarded.
   if (!internal::Catch([&] { Authorize(*origin_->caller, call); }).ok()) return request;
-  // A world must not have to wait for the blob store to be dropped.
+  // Dropping a world must work even while the blob store is failing.
   if (!trouble.ok() && call.has_drop_world() && routes_.trouble().ok()) return request;
   if (trouble.ok()) return RouteByMap(std::move(request), lane);
   // Another node will soon own the world, unless it is the blob store that fails.
@@ -102,8 +102,8 @@ std::unique_ptr<Request> StreamRouter::RouteByMap(std::unique_ptr<Request> reque
   return nullptr;
 }
 
-// To another node it says so without ending the call. The lane then stays borrowed until that node
-// abandons it, so no later call overtakes this one.
+// A forwarding node is told that the call is misdirected, without ending the call. The lane then
+// stays borrowed until that node abandons it, so no later call overtakes this one.
 std::unique_ptr<Request> StreamRouter::Refuse(std::unique_ptr<Request> request,
                                               const Link::LanePtr& lane,
                                               const absl::Status& cause) const {
@@ -174,7 +174,8 @@ void StreamRouter::NoteAnswer(const std::string& world) {
   has_outages_ = !outages_.empty();
 }
 
-// The patience is the world's and not each call's, or a pipeline would take it many times over.
+// The wait limit is per world, not per call, or a pipeline would wait that long for each of its
+// calls.
 void StreamRouter::TryAgain(const Link::LanePtr& lane, Link::Requests undone,
                             const absl::Status& cause) {
   using std::chrono::milliseconds;

@@ -23,9 +23,9 @@ struct RoutingContext {
   TaskLimiter look_ups{context.pool, 4};
 };
 
-// Decides for each call of one stream whether it is done here, is passed on, or waits for its world
-// to have an owner. A call that another node passed on is never passed on again: that node is told
-// to look at its map once more.
+// Decides for each call of one stream whether it runs here, is forwarded, or waits for its world to
+// have an owner. A call that another node forwarded is never forwarded again: that node is told to
+// look at its map once more.
 class StreamRouter final : public Router,
                            public Link::Owner,
                            public std::enable_shared_from_this<StreamRouter> {
@@ -52,7 +52,7 @@ class StreamRouter final : public Router,
   StreamRouter(RoutingContext& routes, std::shared_ptr<const StreamContext> origin)
       : routes_(routes), origin_(std::move(origin)) {}
 
-  // These give what Route does.
+  // These return the same as Route.
   std::unique_ptr<Request> RouteByMap(std::unique_ptr<Request> request, const Link::LanePtr& lane);
   std::unique_ptr<Request> Refuse(std::unique_ptr<Request> request, const Link::LanePtr& lane,
                                   const absl::Status& cause) const;

@@ -68,7 +68,7 @@ struct StreamPoller::Parts {
   Condition emptied;
   bool ending ABSL_GUARDED_BY(mutex) = false;
   std::set<std::shared_ptr<Stream>> open
-      ABSL_GUARDED_BY(mutex);  // While gRPC has an operation of theirs.
+      ABSL_GUARDED_BY(mutex);  // Streams with a pending gRPC operation.
 };
 
 class StreamPoller::Stream final : public MessageStream,
@@ -155,7 +155,7 @@ class StreamPoller::Stream final : public MessageStream,
   Operation write_{this, &Stream::OnWritten};
   Operation read_{this, &Stream::OnRead};
   Operation finish_{this, &Stream::OnFinished};
-  // These belong to the poller's thread.
+  // Only the poller's thread uses these.
   Listener listener_;
   grpc::ByteBuffer received_;
   grpc::Status status_;
@@ -192,7 +192,8 @@ void StreamPoller::End() {
 }
 
 struct Channel::Parts {
-  // A channel that has failed is replaced, since it would not look the name up again for long.
+  // A channel that has failed is replaced, since it would wait a long time before resolving the
+  // name again.
   std::shared_ptr<grpc::Channel> Current(const std::string& address) {
     constexpr auto kBetweenLookUps = std::chrono::milliseconds(100);
     const MutexLock lock(mutex);

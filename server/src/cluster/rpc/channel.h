@@ -24,10 +24,10 @@ struct TlsIdentity {
 
 using Headers = std::vector<std::pair<std::string, std::string>>;
 
-// One call with messages in both directions. No call of it waits, and any thread may make one.
+// One call with messages in both directions. Its methods don't block, and any thread may call them.
 class MessageStream {
  public:
-  // The poller's thread calls these, so they must be quick. The last is called last, and always.
+  // The poller's thread calls these, so they must be quick. `on_end` is always called, and last.
   struct Listener {
     std::function<void()> on_connected = [] {};
     std::function<void(std::string)> on_message;
@@ -35,7 +35,7 @@ class MessageStream {
   };
 
   virtual ~MessageStream() = default;
-  // It waits behind those before it.
+  // Queues the message behind earlier ones.
   virtual void Write(std::string message) = 0;
   virtual void Cancel() = 0;
 };
@@ -58,7 +58,7 @@ class StreamPoller {
   std::shared_ptr<Parts> parts_;
 };
 
-// The way to one server. It is safe to use from many threads.
+// A connection to one server. It is safe to use from many threads.
 class Channel {
  public:
   Channel(std::string address, const std::optional<TlsIdentity>& tls, StreamPoller& poller);
@@ -73,7 +73,7 @@ class Channel {
                                    const std::string& request, const Stop& stop);
   std::shared_ptr<MessageStream> Open(const std::string& method, const Headers& headers,
                                       MessageStream::Listener listener);
-  // Cancels its streams. What follows gets a new connection.
+  // Cancels its streams. Later calls get a new connection.
   void Reset();
 
  private:

@@ -102,7 +102,7 @@ etcd::TxnResponse Etcd::Run(const EtcdTransaction& transaction, const Stop& stop
     const absl::Status status = Call("KV/Txn", transaction.request(), response, stop,
                                      attempts != nullptr ? attempts : &own);
     if (status.ok() && response.header().revision() < newest) {
-      // It is for good, so one answer is not enough.
+      // Distrust is permanent, so it takes two answers with an old revision.
       if (std::exchange(went_back, true)) Distrust();
       continue;
     }
@@ -122,7 +122,7 @@ std::shared_ptr<MessageStream> Etcd::Open(const char* method, MessageStream::Lis
   const std::uint64_t switches = switches_;
   auto stream = members_[switches % members_.size()]->Open(PathOfMethod(method), EtcdHeaders(),
                                                            std::move(listener));
-  // The member was left meanwhile, perhaps before it knew of this stream.
+  // The client switched members meanwhile, perhaps before Reset could see this stream.
   if (switches != switches_) stream->Cancel();
   return stream;
 }

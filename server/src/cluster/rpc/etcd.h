@@ -8,17 +8,18 @@
 namespace orrery::server {
 
 // A client of etcd. It stays with one member until that fails, and then takes the next. Its errors
-// are kUnavailable, and a request that failed may still be done, even much later. It is safe to use
-// from many threads.
+// are kUnavailable, and a request that failed may still be applied, even much later. It is safe to
+// use from many threads.
 class Etcd {
  public:
-  // Long enough for etcd to elect another leader. After that, callers hear of the trouble.
+  // Long enough for etcd to elect another leader. After that, callers get an error.
   static constexpr auto kWaitLimit = std::chrono::seconds(4);
 
   Etcd(const ClusterOptions& options, StreamPoller& poller);
 
-  // A member may have passed a request to a leader that is gone, so a first attempt is short. For
-  // an etcd that is merely slow, later ones grow. A caller who goes on trying keeps this.
+  // A member may have forwarded a request to a leader that is gone, so the first attempt has a
+  // short timeout. Later timeouts grow, in case etcd is merely slow. A caller that retries keeps
+  // this between attempts.
   struct Attempts {
     int timeouts = 0;
   };
@@ -27,14 +28,14 @@ class Etcd {
   absl::Status Call(const char* method, const google::protobuf::MessageLite& request,
                     google::protobuf::MessageLite& response, const Stop& stop,
                     Attempts* attempts = nullptr);
-  // Sends it again and again, so doing it twice must be harmless. Fails by throwing: with
+  // Retries the transaction, so applying it twice must be harmless. Fails by throwing: with
   // kHistoryLost if it reads at a revision that has been compacted.
   etcd::TxnResponse Run(const EtcdTransaction& transaction, const Stop& stop,
                         Clock::duration wait_limit = kWaitLimit, Attempts* attempts = nullptr);
   // For an etcd that no longer has what it acknowledged. Every later call fails, and says so.
   void Distrust() { has_lost_data_ = true; }
   bool has_lost_data() const { return has_lost_data_; }
-  // The stream ends when its member is left.
+  // The stream ends when this client switches to another member.
   std::shared_ptr<MessageStream> Open(const char* method, MessageStream::Listener listener);
 
  private:

@@ -6,8 +6,8 @@
 
 namespace orrery::server {
 
-// Watches of etcd that share one stream. None is resumed: its user reads the keys again, and begins
-// another. It is safe to use from many threads, and the poller must end first.
+// Watches of etcd that share one stream. A watch is never resumed: its user reads the keys again,
+// and begins another. It is safe to use from many threads, and the poller must end first.
 class EtcdWatches {
  public:
   // The poller's thread calls it, with the events of whole revisions in order. Null ends the watch,

@@ -6,7 +6,7 @@
 
 namespace orrery::server {
 
-// The keys from `begin` up to `end`, or without that, just the one.
+// The keys from `begin` up to `end`. If `end` is empty, only the key `begin`.
 struct KeyRange {
   static KeyRange Under(const std::string& prefix) {
     std::string end = prefix;
@@ -59,14 +59,14 @@ class EtcdTransaction {
     range.set_revision(revision);
     return *this;
   }
-  // Its conditions decide only about its own steps. etcd takes 128 steps, less those of the
-  // largest inner transaction.
+  // An inner transaction's conditions guard only its own steps. etcd allows 128 steps, less those
+  // of the largest inner transaction.
   static constexpr int kMostInner = 100;
   EtcdTransaction& Nest(EtcdTransaction inner) {
     *request_.add_success()->mutable_txn() = std::move(inner.request_);
     return *this;
   }
-  // In place of the steps, if a condition fails.
+  // Reads `key` instead of running the steps, if a condition fails.
   EtcdTransaction& ElseGet(const std::string& key) {
     request_.add_failure()->mutable_range()->set_key(key);
     return *this;
@@ -92,7 +92,7 @@ class EtcdTransaction {
   etcd::TxnRequest request_;
 };
 
-// What a Get of one key found. If there was none, it is empty, and written at 0.
+// What a Get of one key found. If there was none, the entry is empty, with revision 0.
 inline const etcd::KeyValue& FoundAt(const etcd::TxnResponse& response, int step) {
   const etcd::RangeResponse& range = response.responses(step).range();
   return range.kvs().empty() ? etcd::KeyValue::default_instance() : range.kvs(0);

@@ -30,7 +30,7 @@ void Appender::Schedule() {
 
 void Appender::SendSoon() {
   if (gathering_.has_value()) pool_.Cancel(*std::exchange(gathering_, std::nullopt));
-  // The commits that have arrived join it first.
+  // Post when idle, so that commits which have already arrived join this transaction.
   if (!std::exchange(sending_, true)) pool_.PostWhenIdle(Pool::Kind::kDisk, [this] { Send(); });
 }
 
@@ -41,7 +41,7 @@ absl::Status Appender::trouble() const {
 }
 
 void Appender::Send() {
-  // With one more group, that stays below the 1.5 MiB that etcd takes.
+  // Even with one more group, the transaction stays below etcd's limit of 1.5 MiB.
   constexpr std::size_t kEnoughBytes = 768 << 10;
   const Clock::time_point began = Clock::now();
   EtcdTransaction transaction;
@@ -76,8 +76,8 @@ void Appender::Send() {
   Schedule();
 }
 
-// An attempt that failed may have been done, or may yet be. So the same bytes are sent until etcd
-// says which.
+// A failed attempt may have been applied, or may still be. So resend the same bytes until etcd
+// gives a definite answer.
 std::optional<etcd::TxnResponse> Appender::RetryUntilKnown(const EtcdTransaction& transaction,
                                                            const std::vector<LogPtr>& logs) {
   if (logs.empty()) return etcd::TxnResponse();

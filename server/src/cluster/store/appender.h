@@ -9,9 +9,9 @@
 
 namespace orrery::server {
 
-// Sends the rounds of all this node's logs to etcd. Those that wait share a transaction, in which
-// each has conditions of its own, so a world that has been taken away fails no other. It is safe to
-// use from many threads, and must outlive the pool's tasks.
+// Sends the rounds of all this node's logs to etcd. Waiting rounds share a transaction, in which
+// each has conditions of its own, so a world that has been taken away doesn't fail the others. It
+// is safe to use from many threads, and must outlive the pool's tasks.
 class Appender {
  public:
   Appender(SharedStore& store, const Quota& quota, Pool& pool, Meters& meters)
@@ -22,11 +22,11 @@ class Appender {
   Pool& pool() const { return pool_; }
   TaskLimiter& uploads() { return uploads_; }
 
-  // The log gets one round.
+  // Queues the log for one round.
   void Enlist(std::shared_ptr<EtcdLog> log);
   // One more caller waits for a round that has yet to begin.
   void NoteWaiter();
-  // While etcd has failed a transaction for longer than its patience.
+  // True while a transaction has been failing for longer than Etcd::kWaitLimit.
   bool is_in_trouble() const { return in_trouble_; }
   absl::Status trouble() const;
   // Gives up what it is sending. The logs must have been closed.
@@ -35,11 +35,11 @@ class Appender {
  private:
   using LogPtr = std::shared_ptr<EtcdLog>;
 
-  // At once, or when more callers wait.
+  // Sends now, or once more callers are waiting.
   void Schedule() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SendSoon() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Send();
-  // Gives nothing if it is ended first.
+  // Returns nullopt if End is called first.
   std::optional<etcd::TxnResponse> RetryUntilKnown(const EtcdTransaction& transaction,
                                                    const std::vector<LogPtr>& logs);
 

@@ -22,7 +22,8 @@ void ClusterStorage::ExpectWritable(const Settings& /*settings*/, const Attempt&
       Reason::kUnavailable,
       "writes are refused until etcd has room: it is near "
       "--etcd-quota or its own, as when the blob store takes no checkpoints; see the nodes' logs"));
-  // A repeat that the world knows has been answered before this.
+  // A repeat that this node knows was already answered. But once the log is closed, a new owner may
+  // have applied the write.
   internal::Throw(log_.is_closed() ? OutcomeUnknownIfRepeat(attempt, refusal) : refusal);
 }
 
@@ -36,7 +37,8 @@ bool ClusterStorage::checkpoint_is_due() const {
   const LogSize size = log_.size();
   const std::uint64_t groups = size.groups - trimmed_.groups;
   if (groups == 0 || !log_.failure().ok()) return false;
-  // A standby that loads one must get done before the next trims what it needs.
+  // Space checkpoints out, so that a standby can load one before the next trims the log that it
+  // needs.
   const Clock::duration since = Clock::now() - written_at_;
   return (quota_.wants_trimmed(size.bytes - trimmed_.bytes + groups * kBytesOfKey) &&
           since >= 3 * checkpoint_time()) ||
@@ -65,8 +67,8 @@ void ClusterStorage::WriteCheckpoint(const Cut& cut, const Stop& stop) {
   const absl::Status synced = internal::Catch([&] { log_.Sync(); });
   ExpectOwned();
   OrThrow(synced);
-  // The last group stays as an empty one, for the next to follow. A later checkpoint removes it,
-  // and so a late copy of this transaction can't move the pointer back.
+  // The last group stays as an empty key, since the next append requires it. A later checkpoint
+  // removes it, and so a late copy of this transaction can't move the pointer back.
   const std::string last = keys.Group(ownership.epoch, cut.sequence);
   EtcdTransaction trim;
   trim.IfWrittenAt({keys.Owner(ownership.world)}, ownership.fence)
@@ -82,7 +84,7 @@ void ClusterStorage::WriteCheckpoint(const Cut& cut, const Stop& stop) {
 }
 
 void ClusterStorage::Retire(absl::FunctionRef<void()> drop) {
-  // So that the calls before get their answers.
+  // Sync first, so that earlier calls get their answers.
   internal::Catch([&] { log_.Sync(); }).IgnoreError();
   drop();
   log_.Close();

@@ -5,7 +5,7 @@
 
 namespace orrery::server {
 
-// Writes a world and its notes as a blob, which nothing names yet. Fails by throwing.
+// Writes a world and its notes as a blob, which nothing refers to yet. Fails by throwing.
 stored::World UploadCheckpoint(const BlobName& name, const Reader& world,
                                const CheckpointNotes& notes, BlobStore& blobs, const Stop& stop);
 
@@ -23,9 +23,10 @@ class ClusterStorage final : public WorldStorage {
   void ExpectWritable(const Settings& settings, const Attempt& attempt) override;
   bool checkpoint_is_due() const override;
   void BeginCheckpoint() override { ExpectOwned(); }
-  // Moves the world's pointer to it and trims the log, in one transaction.
+  // Uploads the checkpoint. Then it moves the world's pointer and trims the log, in one
+  // transaction.
   void WriteCheckpoint(const Cut& cut, const Stop& stop) override;
-  // Until one succeeds, etcd fills.
+  // Retry soon, since etcd keeps filling until a checkpoint succeeds.
   Clock::duration longest_pause() const override { return std::chrono::seconds(10); }
   void Retire(absl::FunctionRef<void()> drop) override;
 
@@ -37,7 +38,7 @@ class ClusterStorage final : public WorldStorage {
   SharedStore& store_;
   const Quota& quota_;
 
-  // These belong to whoever sees a checkpoint through.
+  // Only the checkpoint in progress uses these.
   LogSize trimmed_;
   LogSize size_at_cut_;
   Clock::time_point written_at_ = Clock::now();

@@ -7,7 +7,7 @@
 namespace orrery::server {
 namespace {
 
-// A record that is larger goes to the blob store.
+// A record larger than this goes to the blob store.
 constexpr std::size_t kGroupBytes = 512 << 10;
 
 }  // namespace
@@ -30,7 +30,7 @@ void EtcdLog::Append(std::span<std::string> record) noexcept {
 }
 
 Log::Fate EtcdLog::FateOf(Position position) const {
-  // In this order, since a last round may end just before it is closed.
+  // Read `closed_` before `durable_`, since a last round may end just before the log is closed.
   const bool fails = closed_ || upload_fails_ || appender_.is_in_trouble();
   if (durable_ >= position.sequence && checks_passed_ >= position.check) return Fate::kDurable;
   return fails ? Fate::kLost : Fate::kPending;
@@ -157,8 +157,8 @@ std::size_t EtcdLog::BeginRound(EtcdTransaction& transaction) {
   value.set_checksum(group->blob.has_value() ? group->checksum : internal::Checksum(group->pieces));
   if (group->blob.has_value()) *value.mutable_blob() = *group->blob;
   for (const std::string& piece : group->pieces) *value.mutable_records() += piece;
-  // If it is sent twice, it puts the same bytes twice. Once a checkpoint covers it, the group
-  // before it is gone, so a late copy is refused.
+  // Sending the append twice just puts the same bytes twice. Once a checkpoint covers the group,
+  // the previous group is gone, so a late copy is refused.
   EtcdTransaction append;
   append.IfWrittenAt({keys.Owner(ownership_.world)}, ownership_.fence)
       .IfPresent(keys.Group(ownership_.epoch, group->first - 1))

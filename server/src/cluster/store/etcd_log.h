@@ -17,7 +17,7 @@ struct Ownership {
   std::int64_t fence;  // The revision at which the world's owner key was written.
 };
 
-// What a log takes in etcd.
+// The space that a log takes in etcd.
 struct LogSize {
   std::uint64_t groups = 0;
   std::uint64_t bytes = 0;
@@ -26,8 +26,8 @@ struct LogSize {
 // A world's log in etcd. It works in rounds, one at a time. Each checks the fence, and appends the
 // next group if there is one.
 //
-// It drops no record. While etcd or the blob store fails, what is pending counts as lost, so that
-// callers hear of that; but it is sent until it is taken or the fence refuses it.
+// It drops no record. While etcd or the blob store fails, pending records count as lost, so that
+// callers get an error. But they are resent until etcd accepts them or the fence refuses them.
 class EtcdLog final : public Log, public std::enable_shared_from_this<EtcdLog> {
  public:
   // `size` is that of the groups since the checkpoint.
@@ -52,13 +52,14 @@ class EtcdLog final : public Log, public std::enable_shared_from_this<EtcdLog> {
   const Ownership& ownership() const { return ownership_; }
   // It only grows.
   LogSize size() const;
-  // Has the next record begin a group, and gives the number of the last.
+  // Makes the next record begin a new group, and returns the last record's number.
   std::uint64_t Seal();
-  // It is no longer this node's. What is not durable by now is lost for good.
+  // Call it when this node no longer owns the log. What is not durable by now is lost for good.
   void Close();
   bool is_closed() const { return closed_; }
 
-  // For the appender. The first adds one step to its transaction, and gives the bytes of that.
+  // For the appender. BeginRound adds one step to the transaction, and returns the step's size in
+  // bytes.
   std::size_t BeginRound(EtcdTransaction& transaction);
   void EndRound(const etcd::ResponseOp& response);
   void NoticeTrouble();
@@ -72,7 +73,7 @@ class EtcdLog final : public Log, public std::enable_shared_from_this<EtcdLog> {
     std::vector<std::string> pieces = {};
     std::size_t bytes = 0;
     bool sealed = false;
-    std::uint64_t checksum = 0;  // With `blob`.
+    std::uint64_t checksum = 0;  // Set along with `blob`.
     std::optional<stored::Blob> blob = {};
   };
 
@@ -93,7 +94,7 @@ class EtcdLog final : public Log, public std::enable_shared_from_this<EtcdLog> {
   std::atomic<bool> closed_ = false;
   std::atomic<bool> upload_fails_ = false;
   absl::Status upload_failure_ ABSL_GUARDED_BY(mutex_);
-  std::deque<Group> groups_ ABSL_GUARDED_BY(mutex_);  // That no round has taken.
+  std::deque<Group> groups_ ABSL_GUARDED_BY(mutex_);  // Not yet taken by a round.
   bool busy_ ABSL_GUARDED_BY(mutex_) = false;         // With a round or an upload.
   std::uint64_t round_end_ ABSL_GUARDED_BY(mutex_) = 0;
   LogSize size_ ABSL_GUARDED_BY(mutex_);

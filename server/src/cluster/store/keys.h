@@ -8,7 +8,7 @@
 
 namespace orrery::server {
 
-// Where a cluster keeps what in etcd; see docs/format.md.
+// The layout of a cluster's keys in etcd; see docs/format.md.
 class Keys {
  public:
   explicit Keys(const std::string& prefix)
@@ -16,7 +16,7 @@ class Keys {
 
   std::string Cluster() const { return prefix_ + "cluster"; }
 
-  // The map is all that each node follows.
+  // The map is the only range of keys that every node watches.
   static constexpr char kNodes[] = "nodes/";
   static constexpr char kWorlds[] = "worlds/";
   static constexpr char kOwners[] = "owners/";
@@ -42,13 +42,13 @@ class Keys {
   std::string Unused(std::uint64_t epoch) const { return AllUnused() + Hex(epoch); }
   std::string Requests() const { return prefix_ + "requests/"; }
 
-  // Only its being written matters.
+  // Written only to make etcd count freed pages; see Compactor.
   std::string Pulse() const { return prefix_ + "pulse"; }
 
   static std::string Hex(std::uint64_t number) {
     return absl::StrCat(absl::Hex(number, absl::kZeroPad16));
   }
-  // Of a key of Group or Unused.
+  // The number at the end of a Group or Unused key.
   static std::uint64_t NumberIn(const std::string& key) {
     std::uint64_t number = 0;
     return absl::SimpleHexAtoi(key.substr(key.rfind('/') + 1), &number) ? number : 0;

@@ -19,20 +19,21 @@ class Quota {
   }
 
   double use() const { return use_; }
-  // While etcd is filling, a log that is past its share of an eighth should get a checkpoint.
+  // While etcd is filling, a log that is larger than its world's share of an eighth of the quota
+  // should get a checkpoint.
   bool wants_trimmed(std::uint64_t log_bytes) const {
     return use_ >= 0.0625 && log_bytes >= bytes_ / 8 / worlds_;
   }
   // What has been trimmed stays until etcd's history is compacted.
   bool wants_compaction() const { return use_ >= 0.125; }
-  // The least time that writing so much may take. It is never so short that a node could fill etcd
-  // between two looks at its size.
+  // The minimum time that writing `bytes` must take. This rate limit keeps a node from filling etcd
+  // between two measurements of its size.
   Clock::duration TimeFor(std::size_t bytes) const {
     const Clock::duration for_all = std::chrono::seconds(use_ >= 0.5 ? 256 : 16);
     return std::chrono::duration_cast<Clock::duration>(
         for_all * (static_cast<double>(bytes) / static_cast<double>(bytes_)));
   }
-  // etcd goes by the size of its file, which is up to a fifth more than what is in use.
+  // etcd's quota counts the size of its file, which is up to a fifth more than what is in use.
   bool refuses_writes() const { return use_ >= 0.65; }
 
  private:

@@ -8,7 +8,8 @@ namespace orrery::server {
 namespace {
 
 constexpr std::uint32_t kClusterFormat = 1;
-// An object in the cluster's folder. A node that can't read it has another store than the rest.
+// An object in the cluster's folder. A node that can't read it is using a different store from the
+// other nodes.
 constexpr char kMarker[] = "cluster";
 // etcd may be starting too.
 constexpr auto kPatienceAtStart = std::chrono::seconds(10);
@@ -30,7 +31,7 @@ std::uint64_t WallTime() {
 
 SharedStore::SharedStore(const ClusterOptions& options, Use use, const Stop& stop)
     : etcd_(options, poller_), keys_(options.etcd_prefix) {
-  ObjectStore::At(options.blobs, "");  // A mistake in it shows before the wait for etcd.
+  ObjectStore::At(options.blobs, "");  // Reports a bad --blobs before waiting for etcd.
   etcd::KeyValue entry =
       FoundAt(etcd_.Run(EtcdTransaction().Get({keys_.Cluster()}), stop, kPatienceAtStart), 0);
   if (entry.mod_revision() == 0 && use == Use::kExisting)

@@ -8,7 +8,7 @@ namespace orrery::server {
 
 // What this release writes.
 stored::Level OwnLevel();
-// Whether a node of that level can replay a world of this one.
+// Whether a node at level `node` can replay a world at level `world`.
 inline bool CanRead(const stored::Level& node, const stored::Level& world) {
   return node.format() >= world.format() && node.semantics() >= world.semantics();
 }
@@ -21,7 +21,7 @@ class SharedStore {
  public:
   enum class Use { kExisting, kExistingOrNew };
 
-  // Fails unless it reaches both, and they belong together.
+  // Fails unless it reaches both etcd and the blob store, and they belong to the same cluster.
   SharedStore(const ClusterOptions& options, Use use, const Stop& stop);
 
   StreamPoller& poller() { return poller_; }
@@ -31,7 +31,7 @@ class SharedStore {
   const stored::Cluster& cluster() const { return cluster_; }
   bool founded_it() const { return founded_it_; }
 
-  // One attempt to see that etcd still holds this cluster. If it doesn't, it is distrusted.
+  // Checks once that etcd still holds this cluster, and calls Etcd::Distrust if it doesn't.
   void Verify(const Stop& stop);
 
  private:

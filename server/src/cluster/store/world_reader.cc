@@ -7,7 +7,8 @@
 namespace orrery::server {
 
 std::int64_t WorldReader::CatchUp(const Stop& stop) {
-  // While it reads, etcd may compact its revision, or a blob of that be collected.
+  // Retry, since during the read etcd may compact the revision, or a blob that it refers to may be
+  // collected.
   constexpr int kAttempts = 3;
   for (int in_vain = 0;;) {
     const std::uint64_t before = is_loaded() ? sequence() : 0;
@@ -89,7 +90,7 @@ bool WorldReader::Apply(const etcd::KeyValue& entry, const Stop& stop) {
                    last, " is wrong");
   const Clock::time_point began = Clock::now();
   const absl::Status replayed = internal::CatchAnything([&] { Replay(records, last, stop); });
-  // It may have been left between two groups.
+  // A failed replay may have stopped partway through the group, so discard the world.
   if (!replayed.ok()) loaded_ = nullptr;
   OrThrow(replayed);
   loaded_->groups.push_back({last, records.size(), entry.value().size(), Clock::now() - began});

@@ -18,15 +18,15 @@ class WorldReader {
 
   // Applies all that etcd has now, and gives etcd's revision. Fails with kWorldNotFound.
   std::int64_t CatchUp(const Stop& stop);
-  // Takes what a watch of the log gives. False if groups are missing before it.
+  // Applies one entry from a watch of the log. Returns false if earlier groups are missing.
   bool Apply(const etcd::KeyValue& entry, const Stop& stop);
 
   bool is_loaded() const { return loaded_ != nullptr; }
-  // These need it to be.
+  // These need the world to be loaded.
   StateMachine& machine() const { return loaded_->machine; }
   std::uint64_t epoch() const { return epoch_; }
   std::uint64_t sequence() const { return loaded_->sequence; }
-  // Of the log since the newest checkpoint that it knows of.
+  // These measure the log since the newest checkpoint that the reader knows of.
   WorldStorage::Extent extent() const;
   LogSize size() const;
 

@@ -38,8 +38,8 @@ bool WorldRecords::Create(const std::string& name, const StateMachine& machine,
   EtcdTransaction create;
   if (!AddConditions(name, place, create, stop)) return false;
 
-  // The draft keeps the collector from the blob. If that gives it up for abandoned, the world can
-  // no longer be made.
+  // The draft key keeps the collector from deleting the blob. If the collector decides that the
+  // draft is abandoned, the world can no longer be created.
   stored::Unused unused;
   unused.set_time_ms(WallTime());
   unused.set_is_draft(true);
@@ -101,7 +101,7 @@ void WorldRecords::AddRemoval(std::uint64_t epoch, EtcdTransaction& transaction)
 bool WorldRecords::Drop(const std::string& name, std::uint64_t epoch, const Request& request,
                         const Stop& stop) {
   const Keys& keys = store_.keys();
-  // A checkpoint may rewrite the record between the two.
+  // Retry, since a checkpoint may rewrite the record between the read and the transaction.
   while (true) {
     const etcd::KeyValue entry =
         FoundAt(store_.etcd().Run(EtcdTransaction().Get({keys.World(name)}), stop), 0);
@@ -117,7 +117,7 @@ bool WorldRecords::Drop(const std::string& name, std::uint64_t epoch, const Requ
 }
 
 // If the transaction is sent twice and the first was done, its conditions refuse the second. The
-// request's key then tells that from a true refusal.
+// request's key distinguishes that case from a real refusal.
 bool WorldRecords::Commit(EtcdTransaction& transaction, const Request& request, const Stop& stop) {
   stored::Request kept;
   kept.set_time_ms(WallTime());
@@ -125,7 +125,7 @@ bool WorldRecords::Commit(EtcdTransaction& transaction, const Request& request, 
   if (!request.id.empty()) kept.set_request(EncodeRequest(request));
   const std::string key =
       KeyOfRequest(request.id.empty() ? internal::Cat("unnamed ", kept.attempt()) : request.id);
-  // An id may be used again once its time is over.
+  // An id may be used again once kRepeatWindow has passed.
   const etcd::KeyValue old = FoundAt(store_.etcd().Run(EtcdTransaction().Get({key}), stop), 0);
   const bool is_over =
       ValueOf<stored::Request>(old).time_ms() + std::chrono::milliseconds(kRepeatWindow).count() <

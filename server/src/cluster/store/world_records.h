@@ -11,7 +11,7 @@ class WorldRecords {
  public:
   using Request = RequestWindow::Request;
 
-  // What must be so for a new world to be made.
+  // The precondition for creating a world.
   enum class Place {
     kVacant,
     kUnwritten,     // Or the world of that name is at revision 0, and is replaced.
@@ -24,7 +24,7 @@ class WorldRecords {
 
   // As in RequestWindow.
   OutcomePtr Recall(const Attempt& attempt, const Stop& stop);
-  // False if it has no such place.
+  // Returns false if the precondition `place` doesn't hold.
   bool Create(const std::string& name, const StateMachine& machine, const stored::Owner& owner,
               Place place, const Request& request, const Stop& stop);
   // False if there is no such world.
@@ -41,7 +41,7 @@ class WorldRecords {
   const stored::NodeId writer_;
 };
 
-// The value of an epoch's Unused key once nothing can name its blobs.
+// The value of an epoch's Unused key once nothing can refer to its blobs.
 std::string Tombstone();
 
 }  // namespace orrery::server
