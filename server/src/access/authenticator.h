@@ -20,10 +20,10 @@ class Authenticator {
 
   bool wants_tokens() const { return !path_.empty() || admin_.has_value() || takes_players(); }
 
-  // `header` is the call's `authorization`, or empty. Its time says nothing of any token.
+  // `header` is the call's `authorization`, or empty. Tokens are compared in constant time.
   std::shared_ptr<const Caller> Identify(std::string_view header) const;
 
-  // Reads the files again. After an error the old tokens hold.
+  // Reads the files again. After an error the old tokens stay valid.
   void Reload();
 
  private:

@@ -28,14 +28,14 @@ class Caller {
   // A player has no role.
   explicit Caller(Player player) : name_("player " + player.subject), player_(std::move(player)) {}
 
-  // One who may do anything.
+  // A caller who may do anything.
   static Caller Admin(std::string name);
 
-  // Adds `read`, or such as `write:arena,lobby`. False if it is not of that form.
+  // Adds a grant such as `read` or `write:arena,lobby`. Returns false if it is malformed.
   bool Grant(std::string_view grant);
 
   const std::string& name() const { return name_; }
-  // Null for anyone else.
+  // Null unless the caller is a player.
   const Player* player() const { return player_.has_value() ? &*player_ : nullptr; }
 
   std::optional<Role> role_everywhere() const { return everywhere_; }
@@ -46,7 +46,7 @@ class Caller {
   // Fails with kPermissionDenied, in the same words whether or not the world exists.
   void Expect(Role role, std::string_view world) const;
 
-  // The same for a player, unless its token lists that world.
+  // For a player: fails in the same way unless the token lists that world.
   void ExpectPlayerOf(std::string_view world) const;
 
   friend bool operator==(const Caller&, const Caller&) = default;

@@ -43,7 +43,7 @@ PlayerQuota::Ticket PlayerQuota::Read(Clock::time_point now) {
   constexpr std::size_t kMostAtOnce = 4;
   {
     const MutexLock lock(mutex_);
-    // Others have been charged since this one was let in.
+    // Check again, since other calls may have been charged after this one was admitted.
     if (calls_.open_at() > now + worth_of_call()) RefuseCall();
     if (reads_ == kMostAtOnce) Refuse(kMostAtOnce, "queries running at once", "the server");
     ++reads_;
@@ -59,7 +59,7 @@ Clock::duration PlayerQuota::worth_of_call() const {
          static_cast<Clock::rep>(options_.calls_per_second);
 }
 
-// Each second brings in the time of one whole call.
+// Converts work to bucket time: each second pays for one --player-timeout of work.
 Clock::duration PlayerQuota::WorthOf(Clock::duration work) const {
   const std::chrono::duration<double> timeout = options_.timeout;
   return timeout.count() == 0 ? Clock::duration()
@@ -73,7 +73,7 @@ void PlayerQuota::BeginCall(Clock::time_point now) {
 }
 
 void PlayerQuota::EndCall(Clock::duration took, Clock::time_point now) {
-  // More than its limit is the machine's doing, and not the call's.
+  // Cap the charge: time beyond the call's limit is the machine's fault, not the call's.
   const Clock::duration worth = std::min<Clock::duration>(WorthOf(took), std::chrono::seconds(1));
   if (worth <= worth_of_call()) return;
   const MutexLock lock(mutex_);

@@ -20,12 +20,12 @@ class TokenBucket {
  public:
   explicit TokenBucket(Clock::duration burst) : burst_(burst) {}
 
-  // Takes what so long a time brings in. It may go into debt.
+  // Spends the tokens that accrue in `worth`. The bucket may go into debt.
   void Spend(Clock::duration worth, Clock::time_point now) {
     full_at_ = std::max(full_at_, now) + worth;
   }
 
-  // From when on it has something left.
+  // The time from which the bucket has tokens again.
   Clock::time_point open_at() const { return full_at_ - burst_; }
   bool is_full(Clock::time_point now) const { return full_at_ <= now; }
 
@@ -34,7 +34,8 @@ class TokenBucket {
   Clock::time_point full_at_ = {};
 };
 
-// One player's. It is safe to use from many threads, and fails in public with kLimitExceeded.
+// One player's quota. It is safe to use from many threads. It fails with kLimitExceeded, and a
+// message that players may see.
 class PlayerQuota {
  public:
   // Counts a connection, a watch or a read for as long as it lives.
@@ -42,7 +43,7 @@ class PlayerQuota {
 
   PlayerQuota(const PlayerOptions& options, Meters& meters) : options_(options), meters_(meters) {}
 
-  // The allowance must outlive these.
+  // The quota must outlive its tickets.
   Ticket Connect();
   Ticket Watch();
   // For a query that is about to run. Unlike writes, many can run at once, before any is charged.
@@ -59,7 +60,7 @@ class PlayerQuota {
   // True at most once a second, so that a player's errors can't flood the log.
   bool MayLog(Clock::time_point now);
 
-  // Whether a new one would be the same.
+  // Whether a fresh quota would be the same as this one.
   bool is_unused(Clock::time_point now) const;
 
  private:
@@ -80,8 +81,8 @@ class PlayerQuota {
   Clock::time_point next_log_ ABSL_GUARDED_BY(mutex_);
 };
 
-// Those of all players. One lasts past its connections, so connecting again gains nothing. Its
-// caller lets one thread in at a time.
+// The quotas of all players. A quota outlives its player's connections, so reconnecting gains
+// nothing. It is not thread-safe.
 class PlayerQuotas {
  public:
   PlayerQuotas(const PlayerOptions& options, Meters& meters) : options_(options), meters_(meters) {}

@@ -36,19 +36,20 @@ const unsigned char* BytesOfKey(const SigningKey& key) {
   return reinterpret_cast<const unsigned char*>(key.bytes.data());
 }
 
-// Null if it is malformed, or if the key did not sign it. Without a key, the signature is passed
-// over.
+// Null if it is malformed, or if the key did not sign it. Without a key, the signature isn't
+// checked.
 Jwt DecodeJwt(const std::string& token, const SigningKey* key) {
   jwt_t* decoded = nullptr;
   const int error = key == nullptr ? jwt_decode(&decoded, token.c_str(), nullptr, 0)
                                    : jwt_decode(&decoded, token.c_str(), BytesOfKey(*key),
                                                 static_cast<int>(key->bytes.size()));
-  // What a bad signature leaves there would confuse TLS on this thread.
+  // A bad signature leaves errors in OpenSSL's queue, which would confuse TLS on this thread.
   ERR_clear_error();
   return {error == 0 ? decoded : nullptr, jwt_free};
 }
 
-// The library verifies by the algorithm that a token names, so it gets only the keys of that.
+// The library verifies by the algorithm that a token names, so it gets only the keys for that
+// algorithm.
 google::protobuf::Struct VerifiedClaims(const std::string& token,
                                         const std::vector<SigningKey>& keys) {
   const Jwt unverified =
@@ -83,7 +84,7 @@ const Claim& ClaimOf(const google::protobuf::Struct& claims, const char* name) {
   return found == claims.fields().end() ? Claim::default_instance() : found->second;
 }
 
-// Of one that is a string, or a list of them.
+// The claim may be a string, or a list of strings.
 std::vector<std::string> StringsOf(const Claim& claim) {
   if (claim.kind_case() == Claim::kStringValue) return {claim.string_value()};
   std::vector<std::string> strings;

@@ -15,14 +15,14 @@ namespace orrery::server {
 
 inline constexpr std::size_t kMaxSubjectBytes = 256;
 
-// Whether it has the three parts of one.
+// Whether the token has the three parts of a JWT.
 bool LooksLikeJwt(std::string_view token);
 
 // Fails with kUnauthenticated, and says why, unless one of the keys signed it and its claims hold.
 Caller VerifyPlayerToken(const std::string& token, const std::vector<SigningKey>& keys,
                          const PlayerOptions& options);
 
-// It has the issuer and the audience of the options.
+// The token gets the issuer and the audience from `options`.
 std::string MintPlayerToken(const std::string& subject, const std::vector<std::string>& worlds,
                             std::chrono::milliseconds validity, const SigningKey& key,
                             const PlayerOptions& options);

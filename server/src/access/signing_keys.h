@@ -13,12 +13,12 @@ struct SigningKey {
   std::string bytes;      // A secret, or a key in PEM.
 };
 
-// The file may have several, bare or in certificates, so that a new one can come before the old one
-// goes.
+// The file may have several keys, bare or in certificates, so that a new key can be added before
+// the old one is removed.
 std::vector<SigningKey> ReadPublicKeys(const std::string& path);
 SigningKey ReadPrivateKey(const std::string& path);
 
-// White space around one that is text doesn't count.
+// If the secret is text, surrounding white space is ignored.
 SigningKey ReadSecret(const std::string& path);
 
 }  // namespace orrery::server

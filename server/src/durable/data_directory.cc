@@ -50,7 +50,7 @@ DataDirectory::DataDirectory(FileSystem& files, std::string path, Use use)
   } else if (!Contains(files.List(path_), "FORMAT")) {
     Fail(Reason::kInvalidValue, Printable(path_), " is not an Orrery data directory");
   }
-  // A copy of a directory may lack the file, and then no server has it.
+  // A copy of a directory may lack the LOCK file, and then no server is using it.
   const bool locks = use != Use::kRead || Contains(files.List(path_), "LOCK");
   if (locks)
     lock_ = files.Open(path_ + "/LOCK",
@@ -122,7 +122,8 @@ void DataDirectory::WriteRequest(const std::string& path,
   WriteFile(files_, path, out.bytes + bytes);
 }
 
-// Without it, a repeat of the request is refused, since the world exists or doesn't.
+// An unreadable file is safe to ignore: a repeat of its request then just fails, because the world
+// already exists or is already gone.
 std::optional<RequestWindow::Request> DataDirectory::ReadRequest(const std::string& path) const {
   auto request = Catch([&] {
     const std::string bytes = ReadFile(files_, path, 1024);
@@ -188,7 +189,7 @@ void DataDirectory::RenameDurably(const std::string& from, const std::string& to
 void DataDirectory::Publish(const Draft& draft, const std::string& world) const {
   const absl::Status published =
       Catch([&] { RenameDurably(draft.directory, FilesOf(world).directory()); });
-  // If the name may yet appear, so must the files.
+  // If the rename may still take effect, keep the draft's files.
   if (!published.ok() && ReasonOf(published) != Reason::kOutcomeUnknown) Discard(draft);
   OrThrow(published);
 }
@@ -218,7 +219,7 @@ std::string DataDirectory::SetAside(const std::string& world) const {
 }
 
 void DataDirectory::Sweep() const {
-  // A rename that is not on the disk could yet be taken back.
+  // Sync before removing anything, since a power cut could undo a rename that is not yet on disk.
   bool synced = false;
   for (const std::string& name : files_.List(path_ + "/worlds")) {
     if (!name.starts_with(kDraft) && !name.starts_with(kDropped)) continue;

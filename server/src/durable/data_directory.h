@@ -14,29 +14,30 @@ bool IsWorldName(std::string_view name);
 // Fails with kInvalidValue.
 void CheckWorldName(std::string_view name);
 
-// Where a server keeps its worlds. A world comes and goes by one rename of its directory, and the
-// request that did it is in a file inside, so the two are never apart. Every call fails by
+// Where a server keeps its worlds. A world is created or dropped by one rename of its directory.
+// The request that did so is in a file inside, so both become durable together. Every call fails by
 // throwing.
 class DataDirectory {
  public:
   enum class Use { kRead, kExisting, kExistingOrNew };
 
-  // Locks it, for as long as this lives.
+  // Locks the directory for the lifetime of this object.
   DataDirectory(FileSystem& files, std::string path, Use use);
 
   const std::string& path() const { return path_; }
 
-  // Until MarkAsSetUp, which should follow the first world.
+  // True until MarkAsSetUp, which should be called once the first world exists.
   bool is_new() const { return is_new_; }
   void MarkAsSetUp();
 
-  // Marks it as this release's, so that an earlier one refuses it. Call it before writing worlds.
+  // Marks the directory with this release's format, so that older releases refuse it. Call it
+  // before writing worlds.
   void Upgrade() const;
 
   std::vector<std::string> Worlds() const;
   WorldFiles FilesOf(const std::string& world) const;
 
-  // Those that made and dropped worlds lately, oldest first.
+  // The recent requests that created and dropped worlds, oldest first.
   std::vector<RequestWindow::Request> Requests() const;
 
   // Writes a world under a hidden name, which nothing else uses.
@@ -46,18 +47,18 @@ class DataDirectory {
   };
   Draft Prepare(const StateMachine& machine, const RequestWindow::Request& request,
                 const Stop& stop) const;
-  // Gives it its name, or else discards it.
+  // Renames the draft to the world's name. If that fails for certain, it discards the draft.
   void Publish(const Draft& draft, const std::string& world) const;
   void Discard(const Draft& draft) const;
 
-  // Takes the name away. Sweep removes the files.
+  // Renames the world to a hidden name. Sweep removes the files later.
   void Drop(const std::string& world, const RequestWindow::Request& request) const;
 
-  // Moves a world out of the server's sight, and returns where to.
+  // Moves a world to `damaged/`, where the server ignores it, and returns the new path.
   std::string SetAside(const std::string& world) const;
 
-  // Removes what dropped worlds left, but for requests that may yet be repeated. Drafts go too, so
-  // none may be under way.
+  // Removes the files of dropped worlds, except for requests that may still be repeated. It also
+  // removes drafts, so none may be in progress.
   void Sweep() const;
 
  private:

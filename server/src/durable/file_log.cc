@@ -25,7 +25,7 @@ void FileLog::Append(std::span<std::string> record) noexcept {
 }
 
 Log::Fate FileLog::FateOf(Position position) const {
-  // In this order, since after a failure other records get the same numbers.
+  // Read `durable_` before `failures_`, since sequence numbers are reused after a failure.
   const bool durable = durable_ >= position.sequence;
   return failures_ != position.failures ? Fate::kLost : durable ? Fate::kDurable : Fate::kPending;
 }
@@ -97,7 +97,7 @@ void FileLog::ScheduleWriteForWaiters() {
 void FileLog::ScheduleWrite() {
   if (gathering_.has_value()) pool_.Cancel(*std::exchange(gathering_, std::nullopt));
   if (writing_ || closed_ || !failure_.ok() || std::exchange(scheduled_, true)) return;
-  // The commits that have arrived join it first.
+  // Post when idle, so that commits which have already arrived join this group.
   pool_.PostWhenIdle(Pool::Kind::kDisk, [this, self = shared_from_this()] {
     const MutexLock lock(mutex_);
     scheduled_ = false;
@@ -213,7 +213,7 @@ void FileLog::Close() {
   closed_ = true;
   queued_.clear();
   file_.reset();
-  // Nothing of the world will come back, so there is nothing more to wait for.
+  // The world is dropped and will never be recovered, so release all waiters.
   durable_ = synced_ = appended_;
   TellWaiters();
 }

@@ -13,8 +13,8 @@ namespace orrery::server {
 // A log in a world's directory. A group is one frame of the newest file, and one sync.
 class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
  public:
-  // With a `sync_interval` that is not zero, a record counts as durable once the system has it, and
-  // Maintain has it synced.
+  // With a nonzero `sync_interval`, a record counts as durable once the operating system has it,
+  // and Maintain schedules the sync.
   FileLog(WorldFiles files, WorldFiles::Place end, Clock::duration sync_interval, Pool& pool,
           Meters& meters);
 
@@ -30,25 +30,26 @@ class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
 
   void Sync() override;
 
-  // Gives the durable records that follow that number, with theirs, while `take` asks for more.
+  // Passes each durable record after number `after` to `take`, with its number, until `take`
+  // returns false.
   using Take = absl::FunctionRef<bool(std::uint64_t, std::string_view)>;
   void Read(std::uint64_t after, Take take) const;
 
-  // Syncs, and goes on in another file, which is empty. Nothing may be appended meanwhile. Returns
+  // Syncs, and switches to the empty log file at `path`. Nothing may be appended meanwhile. Returns
   // the number of the last record.
   std::uint64_t Rotate(std::string path);
 
-  // Cuts off what a failed write left, and tries whether the disk works again. Nothing may be
+  // Truncates what a failed write left, and tests whether the disk works again. Nothing may be
   // appended meanwhile.
   void Mend();
-  // Whether records that a failure dropped could be in the file all the same.
+  // Whether records that a failure dropped could still be in the file.
   bool tail_is_uncertain() const;
 
   // From now on it drops all records, as its world is gone.
   void Close();
 
  private:
-  // At once, or when more callers wait for it.
+  // Schedules the write now, or once more callers are waiting for it.
   void ScheduleWriteForWaiters() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ScheduleWrite() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool sync_is_due() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -66,7 +67,7 @@ class FileLog final : public Log, public std::enable_shared_from_this<FileLog> {
   Condition written_;
   bool scheduled_ ABSL_GUARDED_BY(mutex_) = false;
   bool writing_ ABSL_GUARDED_BY(mutex_) = false;
-  std::unique_ptr<File> file_;  // Guarded by mutex_, but while `writing_` it is that thread's.
+  std::unique_ptr<File> file_;  // Guarded by mutex_, but the writing thread's while `writing_`.
   std::string path_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t offset_ ABSL_GUARDED_BY(mutex_);
 

@@ -30,7 +30,8 @@ void FileStorage::ReadBack(StateMachine& machine) {
   }
   const internal::IgnoreMemoryLimit unlimited;
   const absl::Cleanup excuse = internal::ExcuseMemoryInUse;
-  // So that there is memory for it. Nobody sees this one unless the rest succeeds.
+  // Free the old world first, to make room for the reloaded one. If the reload fails, so does the
+  // turn, so nobody sees the empty world.
   machine.ReplaceWorld(World());
   WorldFiles::Recovery durable = files_.Load(files_.Checkpoints().back(), options().threads);
   Replayer replayer(durable.machine);
@@ -68,7 +69,7 @@ void FileStorage::BeginCheckpoint() {
   const MutexLock lock(checkpoint_mutex_);
   ExpectNotRetired();
   files_.StartLog(generation_ + 1);
-  // So that the sync in the world's turn has little to do.
+  // Sync now, so that the sync in the world's turn has little to do.
   log().Sync();
 }
 
@@ -80,7 +81,7 @@ std::uint64_t FileStorage::CutLog() {
 }
 
 void FileStorage::WriteCheckpoint(const Cut& cut, const Stop& stop) {
-  // The one before the newest lets a salvage get past damage to that.
+  // Keep the previous checkpoint too, so that a salvage can get past damage to the newest.
   constexpr std::size_t kKept = 2;
   const MutexLock lock(checkpoint_mutex_);
   ExpectNotRetired();
@@ -97,7 +98,7 @@ void FileStorage::Retire(absl::FunctionRef<void()> drop) {
   retiring_ = true;
   const MutexLock lock(checkpoint_mutex_);
   retiring_ = false;
-  // The log must not be opened by its path once that is gone.
+  // Sync now, since the log must not reopen its file by path after the drop.
   internal::Catch([&] { log().Sync(); }).IgnoreError();
   drop();
   file_log().Close();

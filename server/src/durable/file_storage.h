@@ -13,7 +13,7 @@ class FileStorage final : public WorldStorage {
               const ServerOptions& options, Pool& pool, Meters& meters);
 
   // Fails with kStorageFailed while the log can't be mended. The settings may have changed
-  // meanwhile, so they are logged once it is.
+  // meanwhile, so it logs them once the log is mended.
   void ExpectWritable(const Settings& settings, const Attempt& attempt) override;
   void BeginCheckpoint() override;
   void WriteCheckpoint(const Cut& cut, const Stop& stop) override;

@@ -5,9 +5,9 @@
 
 namespace orrery::server {
 
-// About how many callers keep a log busy. Making a group durable takes as much of a core as several
-// calls do, so a group waits for most of them, while the rest keep the server busy. A lone caller
-// never waits, and each wait in vain halves the next. Its user lets one thread in at a time.
+// Estimates how many callers keep a log busy. Making a group durable costs as much CPU as several
+// calls, so a group waits for most of those callers, while the rest keep the server busy. A lone
+// caller never waits, and each wait that times out halves the estimate. It is not thread-safe.
 class GroupSizer {
  public:
   bool is_gathered(std::size_t waiters) const { return waiters >= size_ * 3 / 4; }

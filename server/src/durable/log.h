@@ -12,15 +12,15 @@
 
 namespace orrery::server {
 
-// One world's records, numbered from 1. Appending only queues a record. Those that wait are made
-// durable as a group, once anyone asks about one of them.
+// One world's records, numbered from 1. Appending only queues a record. Queued records are made
+// durable as a group, once anyone waits for one of them.
 //
 // If that fails, the records that were not durable count as lost. A log may then drop them, and
 // take no more until it is mended; its world is ahead of it, and must be read back. It is safe to
 // use from many threads.
 class Log {
  public:
-  // Numbers are given out again after a failure, so a position says how many of those there were.
+  // Sequence numbers are reused after a failure, so a position also counts the failures so far.
   struct Position {
     std::uint64_t failures = 0;
     std::uint64_t sequence = 0;
@@ -31,32 +31,33 @@ class Log {
 
   virtual ~Log() = default;
 
-  // Takes one record in pieces. It moves from a large one, and leaves a small one as it is.
+  // Takes one record in pieces. It moves from large pieces, and copies small ones.
   virtual void Append(std::span<std::string> record) noexcept = 0;
   virtual Position end() const = 0;
 
-  // Of the records up to there. After any failure since, they count as lost.
+  // The fate of the records up to `position`. After any later failure, they count as lost.
   virtual Fate FateOf(Position position) const = 0;
-  // Has the pool run the task once that is no longer pending.
+  // Runs the task on the pool once `position` is no longer pending.
   virtual void WhenSettled(Position position, Pool::Task task) = 0;
-  // OK unless it can make nothing durable for now.
+  // OK, or why the log currently can't make anything durable.
   virtual absl::Status failure() const = 0;
 
   // For a caller whose position is lost: what went wrong, and what to do.
   virtual std::string WhyLost() const = 0;
 
-  // Another server may take a shared log over. So such a log checks that it is still the writer,
-  // and a position is pending until that check, which has yet to begin, has passed.
+  // Another server may take over a shared log, so such a log checks that it is still the writer.
+  // Returns the number of the next check to begin. A receipt is pending until that check has
+  // passed.
   virtual std::uint64_t next_check() const { return 0; }
 
-  // Call it often: it has the pool write what nobody waits for.
+  // Call it often: it schedules the writing of records that nobody waits for.
   virtual void Maintain() = 0;
   // Waits until all that has been appended is durable, or fails.
   virtual void Sync() = 0;
 };
 
-// Stands for all that a call saw of a world. Nobody may be told anything of that until it is
-// durable.
+// Represents everything that a call saw of a world. No client may be told any of it until the
+// receipt is durable.
 class Receipt {
  public:
   // For a world in memory.
@@ -65,15 +66,15 @@ class Receipt {
       : log_(std::move(log)), position_{position.failures, position.sequence, log_->next_check()} {}
 
   Log::Fate fate() const { return log_ == nullptr ? Log::Fate::kDurable : log_->FateOf(position_); }
-  // Whether it stands for all that the other does.
+  // Whether this receipt includes everything that `earlier` does.
   bool Covers(const Receipt& earlier) const {
     return log_ == earlier.log_ && position_.failures == earlier.position_.failures &&
            position_.check >= earlier.position_.check &&
            position_.sequence >= earlier.position_.sequence;
   }
-  // Only for one that has been pending.
+  // Call it only on a receipt that has been pending.
   void WhenSettled(Pool::Task task) const { log_->WhenSettled(position_, std::move(task)); }
-  // For one that is lost: kUnavailable, and what to do.
+  // For a lost receipt: kUnavailable, with advice on what to do.
   absl::Status Error() const;
 
  private:

@@ -28,7 +28,7 @@ struct FrameHeader {
   }
 };
 
-// Null unless `bytes`, which lie at `offset`, begin with a sound one.
+// Null unless `bytes`, which lie at `offset`, begin with a valid header.
 std::optional<FrameHeader> HeaderIn(std::string_view bytes, std::uint64_t offset) {
   if (bytes.size() < sizeof(FrameHeader)) return std::nullopt;
   FrameHeader header;
@@ -76,7 +76,7 @@ class LogReader {
  private:
   static constexpr std::size_t kReadAhead = 1 << 20;
 
-  // Fewer at the end of the file. They last until the next call.
+  // Returns fewer bytes at the end of the file. The view is valid until the next call.
   std::string_view BytesAt(std::uint64_t offset, std::uint64_t count) {
     if (offset < buffered_from_ || offset + count > buffered_from_ + buffer_.size()) {
       buffer_.resize(std::min(std::max<std::uint64_t>(count, kReadAhead), size_ - offset));
@@ -85,7 +85,8 @@ class LogReader {
     return std::string_view(buffer_).substr(offset - buffered_from_, count);
   }
 
-  // Then the one at offset_ had been synced, and is not merely torn.
+  // If a valid frame follows, the frame at offset_ had been synced, so it is damaged and not just
+  // torn.
   bool AFrameFollows() {
     for (std::uint64_t at = offset_ + 1; at + sizeof(FrameHeader) <= size_; ++at) {
       if (HeaderIn(BytesAt(at, sizeof(FrameHeader)), at).has_value()) return true;

@@ -17,27 +17,28 @@ namespace orrery::server {
 
 inline constexpr std::uint64_t kLogHeaderBytes = 12;
 
-// Makes an empty one, which appears whole or not at all, and syncs the directory.
+// Creates an empty log file, which appears whole or not at all, and syncs the directory.
 void CreateLog(FileSystem& files, const std::string& directory, const std::string& name);
 
-// Adds a record's pieces to those of a frame's body. It moves from a large one, and copies a small
-// one.
+// Adds a record's pieces to those of a frame's body. It moves from large pieces, and copies small
+// ones.
 void AddToFrame(std::span<std::string> record, std::vector<std::string>& body);
 
-// Gives its size. `sequence` is the number of the first record; a world's are numbered from 1.
+// Returns the frame's size. `sequence` is the number of the first record; a world's are numbered
+// from 1.
 std::uint64_t WriteFrame(File& file, std::uint64_t offset, std::uint64_t sequence,
                          std::vector<std::string> body);
 
 struct LogEnd {
   std::uint64_t offset;      // After the last whole frame.
-  std::uint64_t torn_bytes;  // What follows it.
-  // That is not just zeros, or a frame that is cut short. A power cut may leave it so, but so may
-  // damage to commits that were acknowledged.
+  std::uint64_t torn_bytes;  // The bytes after that offset.
+  // The torn bytes are neither all zeros nor a truncated frame. A power cut can cause this, but so
+  // can damage to commits that were acknowledged.
   bool garbled = false;
 };
 
-// Gives each record with its number, while `take` asks for more. Damage, and any error from `take`,
-// is kDataLoss with the path and the frame's offset.
+// Passes each record and its number to `take`, until it returns false. Damage, and any error from
+// `take`, is kDataLoss with the path and the frame's offset.
 LogEnd ReadLog(FileSystem& files, const std::string& path,
                absl::FunctionRef<bool(std::uint64_t, std::string_view)> take);
 

@@ -19,14 +19,14 @@ std::string Describe(const Recovery& recovery) {
                 recovery.garbled ? ", which are garbled and may have been acknowledged" : ""));
 }
 
-// Old files go only once the new ones have been read back.
+// Checks the new files by reading them back, before the old ones are removed.
 void ExpectToHold(const WorldFiles& files, const World& world) {
   if (files.Recover({}).machine.world().Hash() == world.Hash()) return;
   internal::Fail(Reason::kDataLoss, internal::Printable(files.directory()),
                  " doesn't read back as it was written; the old files are kept");
 }
 
-// As far as the logs go well from one checkpoint.
+// Recovers from one checkpoint, up to the last record that replays correctly.
 std::optional<Recovery> RecoverSome(const WorldFiles& files, std::uint64_t checkpoint) {
   constexpr std::uint64_t kNone = -1;
   std::uint64_t good = kNone;
@@ -34,7 +34,7 @@ std::optional<Recovery> RecoverSome(const WorldFiles& files, std::uint64_t check
   if (whole.ok()) return *std::move(whole);
   if (ReasonOf(whole.status()) == Reason::kOutOfMemory) internal::Throw(whole.status());
   if (good == kNone) return std::nullopt;
-  // The record that failed may have changed the world.
+  // The record that failed may have changed the world, so recover again and stop before it.
   return files.Recover({.checkpoint = checkpoint, .up_to = good});
 }
 

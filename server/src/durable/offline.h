@@ -1,7 +1,7 @@
 #pragma once
 
 // What can be done to a data directory while no server uses it. Each fails by throwing, and
-// otherwise gives a line for people.
+// otherwise returns a line for the user.
 
 #include <string>
 

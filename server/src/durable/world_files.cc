@@ -91,7 +91,7 @@ WorldFiles::Recovery WorldFiles::Recover(const RecoveryOptions& options) const {
   } checked{sequence, recovery.machine.world().Revision()};
   Replayer replayer(recovery.machine);
   const auto take = [&](std::uint64_t number, std::string_view record) {
-    // A file is left only once it is synced, so what is torn with records after it is damaged.
+    // A log is rotated only after a sync, so a torn frame with records after it is damage.
     if (recovery.torn_bytes > 0) {
       Fail(Reason::kDataLoss, "it follows ", Printable(recovery.torn.path),
            ", which is damaged at offset ", recovery.torn.offset);
@@ -161,7 +161,8 @@ void WorldFiles::StartLog(std::uint64_t generation) const {
 
 std::uint64_t WorldFiles::WriteCheckpoint(std::uint64_t generation, const Reader& world,
                                           const CheckpointNotes& notes, const Stop& stop) const {
-  // A sync of the log waits for whatever else the file system has to write, so that is kept small.
+  // A sync of the log waits for whatever else the file system has to write, so sync the checkpoint
+  // in small steps.
   constexpr std::uint64_t kBetweenSyncs = 1 << 20;
   const std::string path = PathOf(generation, kCheckpoint);
   const std::string unfinished = path + ".tmp";

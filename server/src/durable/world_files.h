@@ -18,7 +18,7 @@ namespace orrery::server {
 // It holds only the path. Every call fails by throwing.
 class WorldFiles {
  public:
-  // In a log file.
+  // A position in a log file.
   struct Place {
     std::string path;
     std::uint64_t offset = 0;
@@ -35,7 +35,7 @@ class WorldFiles {
     Place torn = {};  // Where a torn frame begins; the path is empty if there is none.
     std::uint64_t torn_bytes = 0;
     bool garbled = false;  // See LogEnd.
-    // It is garbled, or was, and nothing has been logged since. The world needs a new epoch.
+    // The log's tail is or was garbled, with nothing logged since. The world needs a new epoch.
     bool may_lack_commits = false;
   };
 
@@ -43,7 +43,7 @@ class WorldFiles {
     unsigned threads = 0;
     std::optional<std::uint64_t> checkpoint = {};  // By default, the newest.
     std::optional<std::uint64_t> up_to = {};       // The number of the last record to replay.
-    std::uint64_t* replayed = nullptr;             // Gets that of the last that went well.
+    std::uint64_t* replayed = nullptr;             // Gets the number of the last good record.
     Stop stop = {};
   };
 
@@ -54,17 +54,17 @@ class WorldFiles {
   const std::string& directory() const { return directory_; }
   std::string LogPath(std::uint64_t generation) const;
 
-  // Their generations, oldest first.
+  // The checkpoints' generations, oldest first.
   std::vector<std::uint64_t> Checkpoints() const;
 
-  // Only a checkpoint, without the logs that follow it.
+  // Loads only a checkpoint, without the logs that follow it.
   Recovery Load(std::uint64_t generation, unsigned threads) const;
 
   // It changes no file.
   Recovery Recover(const RecoveryOptions& options) const;
 
-  // Makes the files fit to go on from a recovery: it cuts off a torn frame (keeping a copy of a
-  // garbled one), and syncs what a killed server had only written.
+  // Prepares the files for appending after a recovery: it truncates a torn frame (keeping a copy of
+  // a garbled one), and syncs what a killed server had only written.
   void RepairTail(const Recovery& recovery) const;
 
   void StartLog(std::uint64_t generation) const;
@@ -75,7 +75,7 @@ class WorldFiles {
 
   void RemoveCheckpoint(std::uint64_t generation) const;
 
-  // Removes unfinished files, and all that is older than the last so many checkpoints.
+  // Removes unfinished files, and everything older than the last `kept` checkpoints.
   void Prune(std::size_t kept) const;
 
  private:

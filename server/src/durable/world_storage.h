@@ -30,23 +30,24 @@ class WorldStorage {
   WorldStorage& operator=(const WorldStorage&) = delete;
   virtual ~WorldStorage() = default;
 
-  // Any thread may make these two.
+  // Any thread may call these two.
   Log& log() const { return *log_; }
   Receipt ReceiptFor(Log::Position position) const { return {log_, position}; }
-  // Of the last record that the machine includes.
+  // The position of the last record that the machine includes.
   Log::Position position() const { return {failures_, log_->end().sequence}; }
   Receipt receipt() const { return ReceiptFor(position()); }
 
-  // `cost` is how long it took, and so about how long its replay will.
+  // `cost` is how long the command took, and so about how long its replay will.
   void Append(std::string&& record, Clock::duration cost = {}) noexcept;
   // The same for a commit that ended `now`, in pieces. A digest of the contents follows it if one
   // is due.
   void AppendCommit(std::span<std::string> record, Clock::time_point began, Clock::time_point now,
                     const World& world) noexcept;
-  // Those that the log doesn't have yet.
+  // Appends the layouts that the log doesn't have yet.
   void AppendLayouts(std::span<const codec::StructLayout* const> layouts);
-  // A digest covers as much of the world as takes a millisecond, and digests take a fiftieth of the
-  // time. So they lag behind a burst of commits. Any thread may ask whether one is due.
+  // Each digest covers about a millisecond's worth of the world, and digests take at most a
+  // fiftieth of the time. So they lag behind a burst of commits. Any thread may ask whether one is
+  // due.
   bool digest_is_due(Clock::time_point now) const {
     return lacks_digest_ && now >= digest_at_.load();
   }
@@ -57,11 +58,11 @@ class WorldStorage {
   bool must_reload() const { return log_->end().failures != failures_; }
   void Reload(StateMachine& machine);
   void OverlookFailure() { failures_ = log_->end().failures; }
-  // Fails while the log should get no more.
+  // Fails while the log should accept no more records.
   virtual void ExpectWritable(const Settings& settings, const Attempt& attempt) = 0;
 
-  // A checkpoint has three steps, of which only the second needs the turn. One at a time may be
-  // under way, and any thread may ask whether one is due.
+  // A checkpoint has three steps, of which only the second needs the turn. Only one checkpoint may
+  // be in progress, and any thread may ask whether one is due.
   struct Cut {
     View view;
     CheckpointNotes notes;
@@ -74,10 +75,10 @@ class WorldStorage {
   virtual void BeginCheckpoint() = 0;
   Cut CutCheckpoint(const StateMachine& machine);
   virtual void WriteCheckpoint(const Cut& cut, const Stop& stop) = 0;
-  // The most time that should pass between two that fail.
+  // The longest pause between attempts at a checkpoint that keeps failing.
   virtual Clock::duration longest_pause() const = 0;
 
-  // Calls `drop` with the storage at rest. Unless that fails, it is never touched again.
+  // Calls `drop` while the storage is idle. If that succeeds, the storage is never touched again.
   virtual void Retire(absl::FunctionRef<void()> drop) = 0;
 
  protected:
@@ -88,7 +89,7 @@ class WorldStorage {
   void NoteCheckpoint(const Cut& cut, std::uint64_t bytes, Clock::duration time);
 
  private:
-  // For Reload. A log that drops no record needs none.
+  // For Reload. A storage whose log never drops records need not override it.
   virtual void ReadBack(StateMachine& /*machine*/) {}
   // Ends the part of the log that a checkpoint will replace, and gives its last record's number.
   virtual std::uint64_t CutLog() = 0;
@@ -98,10 +99,10 @@ class WorldStorage {
   const std::shared_ptr<Log> log_;
 
   // Guarded by the turn.
-  std::uint64_t failures_ = 0;  // Of the log, when the machine was last in step with it.
+  std::uint64_t failures_ = 0;  // The log's count, when the machine last matched the log.
   std::unordered_map<std::uint64_t, std::string> logged_layouts_;
   internal::ContentSlice slice_;   // Of the last digest.
-  std::uint64_t slices_left_ = 0;  // Until the last commit is covered; 0 before the first.
+  std::uint64_t slices_left_ = 0;  // To digest until the last commit is covered; 0 at first.
 
   std::atomic<bool> lacks_digest_ = false;
   std::atomic<Clock::time_point> digest_at_ = Clock::time_point();

@@ -29,12 +29,12 @@ void Checkpointer::WriteIfDue(const Stop& stop) {
 }
 
 void Checkpointer::WriteLast() {
-  // First, so that nothing is at stake if there is no time or room for the rest.
+  // Sync first, so that nothing is lost if there is no time or room for the checkpoint.
   internal::Catch([&] { storage_.log().Sync(); }).IgnoreError();
   const auto is_relaxed = [](Committer& committer) {
     return committer.machine().settings().relaxed;
   };
-  // Its turn also follows that of a cut which is under way.
+  // This also waits for any cut in progress, whose job is earlier in the queue.
   const bool relaxed = queue_.Ask(is_relaxed).get().value_or(false);
   cut_ = {};
   if (relaxed || storage_.has_records()) Begin(true);

@@ -4,8 +4,8 @@
 
 namespace orrery::server {
 
-// Decides when one world gets a checkpoint, and sees that through. It warns instead of failing. One
-// thread at a time may use it, which may have to wait.
+// Decides when one world gets a checkpoint, and writes it. It warns instead of failing. Only one
+// thread at a time may use it, and its calls may block.
 class Checkpointer {
  public:
   Checkpointer(std::string name, WorldQueue& queue, const Committer& committer,
@@ -16,12 +16,12 @@ class Checkpointer {
         storage_(storage),
         context_(context) {}
 
-  // For a program's own world, which has no log to say when one is due.
+  // For a hosted world, which has no log to show when a checkpoint is due.
   void SetInterval(std::chrono::milliseconds interval);
 
   // Call it often. If the world is busy, a later call goes on with the checkpoint.
   void WriteIfDue(const Stop& stop);
-  // Ends the world's files on a checkpoint.
+  // Writes a final checkpoint, so that recovery has no log to replay.
   void WriteLast();
 
  private:
@@ -36,7 +36,7 @@ class Checkpointer {
   WorldStorage& storage_;
   const HostContext context_;
 
-  std::future<absl::StatusOr<WorldStorage::Cut>> cut_;  // Valid while one is under way.
+  std::future<absl::StatusOr<WorldStorage::Cut>> cut_;  // Valid during a checkpoint.
   Clock::duration pause_after_failure_ = {};
   Clock::time_point not_before_;
 

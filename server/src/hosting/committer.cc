@@ -38,7 +38,7 @@ Committer::Committer(std::string name, StateMachine machine, WorldStorage* stora
 void Committer::BeginTurn() {
   if (hosting_ == Hosting::kEndedWithNothing) FailForStopping();
   if (storage_ == nullptr || !storage_->must_reload()) return;
-  // A program's world has no records to lose.
+  // A hosted world has no records to lose.
   if (!logs()) {
     storage_->OverlookFailure();
     return Publish();
@@ -153,7 +153,8 @@ OutcomePtr Committer::Tick(double dt, const std::string& select, const Parameter
 
   if (outcome->failure.ok()) internal::Catch([&] { ReportSkips(); }).IgnoreError();
   crowded_out_ = account.crowded_out();
-  // A lack of memory may be another call's doing, so the clock's own ticks judge that.
+  // A lack of memory may be another call's doing, so only the Ticker decides whether to pause for
+  // it.
   system_failed_ = tried && !outcome->failure.ok() &&
                    ReasonOf(outcome->failure) != Reason::kOutOfMemory && counts().tick_failed;
   return outcome;
@@ -171,7 +172,7 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
 
   const auto* write = std::get_if<Command::Write>(&command.action);
   std::string* const spare = write != nullptr ? write->spare : nullptr;
-  // In one piece, unless spare bytes stand in the middle.
+  // The record is one piece, unless the write's spare bytes go in the middle.
   std::array<std::string, 3> pieces;
   std::string& record = pieces.front();
   const absl::Status allowed = internal::CatchAnything([&] {
@@ -202,7 +203,7 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
     storage_->AppendCommit(std::span(pieces).first(spare != nullptr ? pieces.size() : 1),
                            command.time, ended, world());
     constexpr std::size_t kWorthKeeping = 1024;
-    // A small record was copied, and left its buffer.
+    // The log copies a small record, so its buffer can be reused.
     if (record.capacity() <= kWorthKeeping) record_.swap(record);
   } else if (logs() && attempt.identified() && IsRememberedFailure(outcome->failure) &&
              !command.is_series()) {
@@ -212,8 +213,8 @@ OutcomePtr Committer::Commit(const Command& command, const Stop& stop,
   return outcome;
 }
 
-// Later writes of its pipeline may have been applied since it was refused. A sequence number shows
-// that by itself, but a request id doesn't.
+// A refused write's repeat must fail too, since later writes of its pipeline may have been applied.
+// A sequence number shows that by itself, but a request id doesn't.
 void Committer::ExpectNotRefused(const Attempt& attempt) {
   if (!attempt.first_sent.has_value() || attempt.request_id.empty()) return;
   const MutexLock lock(mutex_);

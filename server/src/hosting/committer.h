@@ -22,46 +22,48 @@ class Committer {
   const StateMachine& machine() const { return machine_; }
   const World& world() const { return machine_.world(); }
 
-  // For the world as it is.
+  // A receipt for the world's current state.
   Receipt receipt() const { return storage_ == nullptr ? Receipt() : storage_->receipt(); }
 
-  // As of the last commit. Any thread may ask, and gets a receipt for them if it wants one.
+  // The counts as of the last commit, and optionally a receipt for them. Any thread may call it.
   internal::WorldCounts counts(Receipt* receipt = nullptr) const;
 
-  // For a repeat, these give the first outcome. An error is in the outcome. A player's is redacted.
+  // For a repeat, these return the original outcome. Errors are in the outcome, which is redacted
+  // for a player.
   OutcomePtr Write(const Command& command, const Stop& stop, Clock::time_point& ended);
-  // False, and nothing is done or remembered, unless the series is new and all of it commits.
+  // Returns true if the series is new and all of it commits. Otherwise nothing is done or
+  // remembered.
   bool WriteSeries(const Command& command, const Stop& stop, Clock::time_point& ended);
   // `select` runs on the revision that the tick makes.
   OutcomePtr Tick(double dt, const std::string& select, const Parameters& parameters,
                   Attempt attempt, const Stop& stop);
-  // Of the last call of Tick.
+  // These two describe the last call of Tick.
   bool system_failed() const { return system_failed_; }
   bool crowded_out() const { return crowded_out_; }  // It lacked memory that other calls held.
 
-  // Tells the watchers that the clock has given up, whatever the cause.
+  // Tells the watchers that the ticker has paused on an error, whatever its cause.
   void NotePause(const absl::Status& cause);
 
-  // For a write that never got its turn; any thread may call it. It gives the error for the caller,
-  // and remembers that for repeats.
+  // For a write that never got its turn; any thread may call it. It returns the error for the
+  // caller, and remembers it for repeats.
   absl::Status Refuse(const Attempt& attempt, const absl::Status& error);
 
   // These fail by throwing.
   void ExpectAllowed(bool tick) const;
   void SetPace(std::optional<Pace> pace);
-  // Calls `drop` with the files at rest. Unless that fails, the world takes no more writes.
+  // Calls `drop` while the storage is idle. If that succeeds, the world takes no more writes.
   void Retire(absl::FunctionRef<void()> drop);
 
   void AppendDigestIfDue();
-  // For a last checkpoint, after which nothing can be lost.
+  // Clears Settings::relaxed for a final checkpoint, after which nothing can be lost.
   void EndRelaxing();
 
-  // A program's world stands in for this one from now on. With `adopt` it becomes this one first;
-  // otherwise this one must be a copy of it.
+  // Uses the program's `world` in place of this one from now on. With `adopt`, this world is first
+  // moved into `world`; otherwise it must be a copy of `world`.
   void BeginHosting(World& world, const HostOptions& options, bool adopt);
-  // Goes on with a copy, which can only be read; or without one, with nothing.
+  // Continues with `copy`, which is read-only. Without a copy, every later turn fails.
   void EndHosting(std::optional<World> copy);
-  // For commits that the program has made by itself.
+  // Updates the counts and the watchers. Call it for commits that a hosting program made itself.
   void Publish();
 
  private:
@@ -80,7 +82,7 @@ class Committer {
   WatchHub& watches_;
 
   StateMachine machine_;
-  std::string record_;  // Only its memory is kept from one commit to the next.
+  std::string record_;  // A buffer that is reused from one commit to the next.
   bool retired_ = false;
   bool system_failed_ = false;
   bool crowded_out_ = false;

@@ -16,7 +16,7 @@ struct HostContext {
     if (options.on_warning) options.on_warning(trouble);
   }
 
-  // For a call's statements, or else for those of a player.
+  // The time limit for a call's statements. Players have a limit of their own.
   TimeLimit LimitOf(const Stop& stop, bool of_player,
                     TimeLimit::Pausing pausing = TimeLimit::Pausing::kNever,
                     Stop::Clock::time_point began = Stop::Clock::now()) const {

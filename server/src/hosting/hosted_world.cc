@@ -41,7 +41,7 @@ void HostedWorld::Poll(Clock::time_point until) {
   internal::ExpectAtRest(world_, "poll");
   if (const std::uint64_t revision = world_.Revision();
       std::exchange(published_, revision) != revision) {
-    // A turn that the watches ask for would have to wait for the next call.
+    // Give the watches their turn now, since one that they requested would wait for the next Poll.
     WatchHub& watches = *served_->watches();
     watches.NoteTick(internal::CountsOf(world_).tick);
     if (watches.wants_turn_at(revision)) watches.TakeTurn(world_, committer_->receipt());

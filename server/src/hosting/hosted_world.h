@@ -6,10 +6,11 @@
 namespace orrery::server {
 
 // A program's own world, while a server serves it. The program's thread has that world's turn all
-// the time, and runs the jobs in Poll. This belongs to that thread, and fails by throwing.
+// the time, and runs the jobs in Poll. Only that thread may use this class, which fails by
+// throwing.
 class HostedWorld {
  public:
-  // Make it before there is any client; see Committer::Borrow.
+  // Make it before there is any client; see Committer::BeginHosting.
   HostedWorld(WorldPtr served, World& world, const HostOptions& options, bool adopt,
               const HostContext& context);
   HostedWorld(const HostedWorld&) = delete;
@@ -17,7 +18,7 @@ class HostedWorld {
   // The server goes on with a copy, which can only be read.
   ~HostedWorld();
 
-  // Runs the jobs that wait, and those that come until then.
+  // Runs the waiting jobs, and those that arrive before `until`.
   void Poll(Clock::time_point until);
 
  private:
@@ -26,7 +27,7 @@ class HostedWorld {
   const HostContext context_;
   Committer* committer_;
   internal::WorldIdentity identity_;
-  std::uint64_t published_;  // The revision.
+  std::uint64_t published_;  // The last revision that was published.
 };
 
 }  // namespace orrery::server

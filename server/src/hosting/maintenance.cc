@@ -14,7 +14,7 @@ Clock::duration BetweenLogRounds(const ServerOptions& options) {
                               : kBetweenRounds;
 }
 
-// A round that lacks memory is left to the next.
+// A round that runs out of memory is abandoned, and the next one tries again.
 std::function<void(const Stop&)> ForEachWorld(const Registry& registry,
                                               void (*work)(ServedWorld&, const Stop&)) {
   return [&registry, work](const Stop& stop) {

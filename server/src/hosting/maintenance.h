@@ -7,7 +7,7 @@
 
 namespace orrery::server {
 
-// What a server does for its worlds unasked, from when it begins to serve them until it stops.
+// A server's background work for its worlds, from when it begins to serve them until it stops.
 class Maintenance {
  public:
   // Starts the work in the background.
@@ -16,14 +16,14 @@ class Maintenance {
   // Ends the watches, which would never end by themselves. Players stay present, for the next
   // server.
   void EndWatches();
-  // Stops the ticks, and ends each world's files on a checkpoint. A world that was running goes on
-  // in the next server.
+  // Stops the ticks, and writes each world's final checkpoint. A world that was running resumes in
+  // the next server.
   void Finish();
 
  private:
   Registry& registry_;
 
-  // They are apart, so that a long checkpoint doesn't hold up the others.
+  // Separate tasks, so that a long checkpoint doesn't delay the other work.
   PeriodicTask logs_;
   PeriodicTask watches_;
   PeriodicTask sweeps_;

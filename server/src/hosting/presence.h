@@ -18,16 +18,17 @@ namespace orrery::server {
 // The connections of one world's players. It is safe to use from many threads.
 class Presence {
  public:
-  // `present` are those who were when the world was last served.
+  // `present` lists the players who were present when the world was last served.
   Presence(std::string world, WorldQueue& queue, const std::set<std::string>& present,
            const HostContext& context);
 
-  // These two begin and end one connection; the first needs the turn. The player leaves no sooner
-  // than `linger` after.
+  // These begin and end one connection. AddConnection needs the turn. The player leaves no sooner
+  // than `linger` after Release.
   void AddConnection(const std::string& subject, std::shared_ptr<PlayerQuota> quota);
   void Release(const std::string& subject, Clock::duration linger = {});
 
-  // For one who is held; it needs the turn. Fails if ON CONNECT does.
+  // Commits the arrival of a connected player who isn't present yet. It needs the turn, and fails
+  // if ON CONNECT does.
   static void Arrive(const std::string& subject, Committer& committer, const Stop& stop);
 
   // Call it when the world begins to be served.
@@ -43,13 +44,13 @@ class Presence {
     Clock::time_point kept_until = {};
     std::shared_ptr<PlayerQuota> quota = nullptr;  // It pays for ON DISCONNECT.
     bool leaving = false;                          // A job waits for its turn.
-    std::optional<Receipt> left = {};              // The seat stays until that is durable.
+    std::optional<Receipt> left = {};              // The seat stays until the departure is durable.
   };
 
   void LeaveIfDue(const std::string& subject, Seat& seat, Clock::time_point now)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void TakeTurnToLeave(const std::string& subject, const Turn& turn);
-  // False if it is to be tried again.
+  // Returns false if the departure must be retried.
   bool Leave(const std::string& subject, Committer& committer) const;
 
   const std::string world_;

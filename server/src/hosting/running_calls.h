@@ -15,7 +15,7 @@ namespace orrery::server {
 // safe to use from many threads.
 class RunningCalls {
  public:
-  // One call, for as long as it lives. The strings must outlive it.
+  // Lists one call for as long as the entry lives. The strings must outlive the entry.
   class Entry {
    public:
     Entry(std::shared_ptr<RunningCalls> calls, std::string_view method, std::string_view caller,
@@ -24,7 +24,7 @@ class RunningCalls {
     Entry& operator=(const Entry&) = delete;
     ~Entry();
 
-    // For each command of the call. An admin's cancel of one doesn't reach the next.
+    // Call it for each command of the call. An admin's cancel affects only the current command.
     void Begin(Clock::time_point now, std::string_view statements);
     void set_waiting(bool waiting) { waiting_.store(waiting, std::memory_order_relaxed); }
 
@@ -39,12 +39,12 @@ class RunningCalls {
 
     // Guarded by the mutex of calls_.
     std::list<Entry*>::iterator place_;
-    std::uint64_t id_ = 0;  // Until it has been listed.
+    std::uint64_t id_ = 0;  // 0 until it has been listed.
     Clock::time_point began_ = Clock::now();
     std::string statements_;
   };
 
-  // As much of a script as is shown.
+  // How much of a script is shown.
   static constexpr std::size_t kShownBytes = 500;
 
   std::vector<RunningCall> List();

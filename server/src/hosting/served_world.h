@@ -42,12 +42,12 @@ class ServedWorld {
   // Adds what the server knows, and the world doesn't.
   void Complete(WorldStats& stats) const;
 
-  // Call it once, when clients can reach it. It goes on ticking, and its players' grace begins.
+  // Call it once, when clients can reach it. It resumes ticking, and its players' grace begins.
   void Resume();
-  // Call it often. It sees to the log and its digests, and doesn't wait.
+  // Call it often. It maintains the log and its digests, and doesn't wait.
   void MaintainLog();
 
-  // Whether it is a program's own, or was; see HostedWorld.
+  // Whether it is or was a program's own world; see HostedWorld.
   bool is_lent() const { return hosted_; }
   bool refuses_writes() const { return refuses_writes_; }
   bool refuses_ticks() const { return refuses_ticks_; }

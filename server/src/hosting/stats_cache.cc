@@ -28,7 +28,7 @@ void StatsCache::AnswerInTurn(const Committer& committer, Detail detail, Answer 
     return answer(internal::Catch(known), receipt);
   }
 
-  // A view doesn't know how the systems have fared.
+  // Count on a view, outside the turn. A view lacks the systems' statistics, so take those now.
   auto taken = internal::Catch(
       [&] { return std::pair(OrThrow(world.View()), internal::BriefStats(world)); });
   if (!taken.ok()) return answer(taken.status(), receipt);
@@ -48,7 +48,7 @@ void StatsCache::AnswerInTurn(const Committer& committer, Detail detail, Answer 
 }
 
 void StatsCache::AnswerStale(Answer answer) {
-  // A world that is always too busy must still get newer ones.
+  // Queue a refresh, so that even a world that is always busy gets newer statistics.
   if (!refresh_waits_.exchange(true)) {
     queue_.Submit([this](const Turn& turn) {
       refresh_waits_ = false;

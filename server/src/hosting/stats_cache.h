@@ -4,19 +4,19 @@
 
 namespace orrery::server {
 
-// A world's statistics, also while a long statement has its turn. It is safe to use from many
-// threads.
+// A world's statistics, available even while a long statement has its turn. It is safe to use from
+// many threads.
 class StatsCache {
  public:
-  enum class Detail { kBrief, kFull };  // The first is internal::BriefStats.
+  enum class Detail { kBrief, kFull };  // kBrief is internal::BriefStats.
   using Answer = absl::AnyInvocable<void(absl::StatusOr<WorldStats>, const Receipt&)>;
 
   // It may only use the parts of the committer that need no turn.
   StatsCache(WorldQueue& queue, const Committer& committer, const HostContext& context)
       : queue_(queue), committer_(committer), context_(context) {}
 
-  // If there is no turn within `patience`, the answer is the last that was known, marked as stale.
-  // The answer may come in the world's turn.
+  // If it gets no turn within `wait_limit`, it answers with the last known statistics, marked as
+  // stale. `answer` may be called in the world's turn.
   void Get(Detail detail, Clock::duration wait_limit, Answer answer);
 
   // Call it in the turn, before work that may be long. It takes 0.5% of the time at most.
@@ -25,7 +25,7 @@ class StatsCache {
  private:
   void AnswerInTurn(const Committer& committer, Detail detail, Answer answer);
   void AnswerStale(Answer answer);
-  // False if that takes more than a moment.
+  // Gives up and returns false if the refresh takes more than a millisecond.
   bool TryRefresh(const World& world);
 
   WorldQueue& queue_;

@@ -88,7 +88,7 @@ void Ticker::OnAlarm(const Turn& turn) {
 
   if (ticked.ok()) {
     shortage_ = {};
-  } else if (ReasonOf(ticked) != Reason::kUnavailable &&  // The log will take it later.
+  } else if (ReasonOf(ticked) != Reason::kUnavailable &&  // The log may recover, so retry.
              (!turn.ok() || !WaitsForMemory(**turn, ticked))) {
     const auto pause = [&] {
       (*turn)->NotePause(ticked);
@@ -112,7 +112,7 @@ absl::Status Ticker::Tick(Committer& committer, double dt,
 
 bool Ticker::WaitsForMemory(const Committer& committer, const absl::Status& error) {
   if (ReasonOf(error) != Reason::kOutOfMemory) return false;
-  // Once is not enough: a view that a call held may just have been let go.
+  // Allow one retry: a call may have just released a view.
   if (!committer.crowded_out()) return ++shortage_.by_itself < 2;
   if (!std::exchange(shortage_.reported, true)) {
     context_.Warn(internal::Cat("world ", name_,
@@ -130,7 +130,7 @@ void Ticker::CountTick(Clock::time_point now) {
     ++stats_.overruns;
     due_ = now;
   }
-  // Up to when the next is due, so that whole periods are counted.
+  // Measure up to when the next tick is due, so that whole periods are counted.
   const double seconds = Seconds(due_ - measured_from_).count();
   ++measured_ticks_;
   if (seconds < 1 && !first_second_) return;

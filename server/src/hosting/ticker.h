@@ -21,14 +21,14 @@ class Ticker {
   // Fails with kInvalidValue.
   static void Check(Pace pace);
 
-  // Stops a tick that is under way, which might keep a job from its turn for long. No other begins
-  // until each call has had its Unsuspend.
+  // Cancels a running tick, which might delay a job for long. No tick begins until each Suspend has
+  // had its Unsuspend.
   void Suspend();
   void Unsuspend();
 
   // Starts, changes or ends the ticking, durably. It needs the turn, and fails by throwing.
   void Set(Committer& committer, std::optional<Pace> pace);
-  // Goes on as the world's settings say.
+  // Resumes ticking if the world's settings have a pace.
   void Resume();
 
   ClockStats stats() const;
@@ -37,7 +37,7 @@ class Ticker {
   // Ticks in a row that failed for lack of memory.
   struct Shortage {
     bool reported = false;
-    int by_itself = 0;  // Those that the memory of other calls doesn't explain.
+    int by_itself = 0;  // Failures that other calls' memory doesn't explain.
   };
 
   void Start(std::optional<Pace> pace);
@@ -57,7 +57,7 @@ class Ticker {
   mutable Mutex mutex_;
   std::optional<Pace> pace_ ABSL_GUARDED_BY(mutex_);
   int suspensions_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::shared_ptr<Cancellation> tick_ ABSL_GUARDED_BY(mutex_);  // Of the last that began.
+  std::shared_ptr<Cancellation> tick_ ABSL_GUARDED_BY(mutex_);  // Of the latest tick.
   Clock::time_point due_ ABSL_GUARDED_BY(mutex_);
   ClockStats stats_ ABSL_GUARDED_BY(mutex_);
 

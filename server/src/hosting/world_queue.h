@@ -14,7 +14,7 @@ namespace orrery::server {
 // world can't be read.
 using Turn = absl::StatusOr<Committer*>;
 
-// The way to one world's committer. It is safe to use from many threads.
+// Serializes access to one world's committer. It is safe to use from many threads.
 class WorldQueue {
  public:
   // It must not throw.
@@ -23,7 +23,7 @@ class WorldQueue {
   WorldQueue(Pool& pool, Committer& committer)
       : queue_(std::make_shared<SerialQueue>(pool)), committer_(committer) {}
 
-  // Call it first. `owner` has this and the committer, and each job that waits keeps it alive.
+  // Call it first. `owner` owns this queue and the committer, and each waiting job keeps it alive.
   void SetOwner(std::weak_ptr<void> owner) { owner_ = std::move(owner); }
 
   SerialQueue& serial() const { return *queue_; }
@@ -32,7 +32,8 @@ class WorldQueue {
   // As SerialQueue::SetAlarm. It doesn't keep the owner alive, and doesn't run without it.
   void SetAlarm(Clock::time_point time, Job job);
 
-  // Submits `work`, which gets the committer and fails by throwing, for a thread that may wait.
+  // Submits `work`, which gets the committer and fails by throwing. Returns a future, so use it
+  // only on a thread that may block.
   template <class F>
   auto Ask(F work) {
     std::packaged_task<decltype(internal::Catch(std::bind_front(work, std::ref(committer_))))(

@@ -39,7 +39,7 @@ struct Meters {
     TimeHistogram time;
   };
 
-  // By the number of the method's field in v1::Call, or else one of these two.
+  // `methods` is indexed by the method's field number in v1::Call, or by one of these two.
   static constexpr int kSession = 0;
   static constexpr int kMultiplex = 1;
   std::array<Method, 64> methods;

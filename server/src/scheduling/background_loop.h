@@ -21,7 +21,7 @@ class BackgroundLoop {
     thread_ = std::thread([this] { Run(); });
   }
   void Wake();
-  // Waits for a call that is under way.
+  // Stops the loop, and waits for a running call of the function.
   void End();
 
  private:

@@ -16,19 +16,19 @@ class Cancellation {
 
   // A later cause in the list replaces an earlier one.
   void Cancel(Cause cause);
-  // For a call that goes on to another command. The caller's going is for good.
+  // Clears an admin's cancel, for a call that starts its next command. kCallerGone is permanent.
   void ForgetAdmin();
 
   bool cancelled() const { return cause_ != Cause::kNone; }
   bool caller_is_gone() const { return cause_ == Cause::kCallerGone; }
 
-  // For Stop::cancelled. Of an admin's cancel it tells by throwing kCancelledByAdmin.
+  // For Stop::cancelled. It reports an admin's cancel by throwing kCancelledByAdmin.
   bool Ask() const;
   // The error of a call that was cancelled while it waited.
   absl::Status Error() const;
 
-  // For whatever the call waits for, in place of the one before. The next Cancel calls it. If one
-  // has come already, this doesn't, so look at `cancelled` afterwards.
+  // Sets the callback that the next Cancel runs, replacing the previous one. It isn't run for an
+  // earlier Cancel, so check `cancelled` afterwards.
   void OnCancel(absl::AnyInvocable<void()> wake);
 
  private:

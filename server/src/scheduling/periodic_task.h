@@ -16,7 +16,7 @@ class PeriodicTask {
   PeriodicTask(Pool& pool, Clock::duration pause, std::function<void(const Stop&)> work);
   PeriodicTask(const PeriodicTask&) = delete;
   PeriodicTask& operator=(const PeriodicTask&) = delete;
-  // Waits for a call that is under way.
+  // Waits for a running call of the function.
   ~PeriodicTask();
 
  private:

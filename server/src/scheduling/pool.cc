@@ -62,7 +62,7 @@ Pool::Timer Pool::At(Clock::time_point time, Kind kind, Task task) {
 }
 
 void Pool::Cancel(const Timer& timer) {
-  decltype(timers_)::node_type cancelled;  // What it holds may use the pool as it goes.
+  decltype(timers_)::node_type cancelled;  // Freed after unlocking: it may use the pool.
   const MutexLock lock(mutex_);
   cancelled = timers_.extract(timer);
 }
@@ -160,7 +160,8 @@ void Pool::PollOnce(Worker& self) {
 }
 
 // A core that has gone to sleep adds a quarter to a small call's round trip. So while events come
-// in quick succession, the thread stays awake between them. One wait in vain ends that.
+// in quick succession, the thread stays awake between them. It stops spinning after the first wait
+// that times out.
 Pool::Polled Pool::AwaitEvent(Worker& self) {
   constexpr auto kMostSpinning = std::chrono::microseconds(80);
   constexpr std::uint64_t kSuccession = 16;

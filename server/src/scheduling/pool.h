@@ -38,7 +38,7 @@ class Pool {
   enum class Kind {
     kCall,   // One for each core.
     kWatch,  // One fewer, so that watches can't crowd out the writers.
-    kDisk,   // Those that mostly wait for a sync.
+    kDisk,   // For tasks that mostly wait for a sync.
   };
 
   using Timer = std::pair<Clock::time_point, std::uint64_t>;
@@ -49,23 +49,25 @@ class Pool {
   ~Pool() { Stop(); }
 
   void Post(Kind kind, Task task);
-  // A task of kCall that this thread does when its present one ends. Off the pool, it is Post.
+  // Queues a kCall task for this thread to run when its current task ends. On a thread outside the
+  // pool, it is the same as Post.
   void Defer(Task task);
 
-  // Post, once no message waits to be polled for; but within 2 ms.
+  // Posts the task once polling finds no pending message, or after 2 ms at most.
   void PostWhenIdle(Kind kind, Task task);
 
-  // At that time, the task goes ahead of those that wait.
+  // Queues the task at `time`, ahead of the tasks that are waiting.
   Timer At(Clock::time_point time, Kind kind, Task task);
-  // The task may have started all the same.
+  // The task may have started anyway.
   void Cancel(const Timer& timer);
 
-  // Has some threads call `poll` again and again. It handles one event, for which it may be told to
-  // wait.
+  // Makes some threads call `poll` in a loop. Each call handles one event, and blocks for it if
+  // `wait` is true.
   enum class Polled { kEvent, kNothing, kEnd };
   void Poll(std::function<Polled(bool wait)> poll);
 
-  // For a task that is about to wait, or knows that it is long: it stops counting at once.
+  // Call it from a task that is about to block or run long. The task at once stops counting against
+  // its kind's limit.
   static void MarkBlocking();
 
   // Drops the timers, and waits for the tasks and the polling to end. Later tasks are dropped.
@@ -83,8 +85,8 @@ class Pool {
     std::thread thread = {};
     Condition woken = {};
     bool idle = false;
-    bool polled = false;             // Its tasks since then have all followed from that.
-    std::uint64_t quick_events = 0;  // In a row. Only its own thread uses this.
+    bool polled = false;             // It has run only its deferred tasks since it polled.
+    std::uint64_t quick_events = 0;  // Consecutive ones. Only its own thread uses this.
     State state = State::kBetweenTasks;
     Kind kind = Kind::kCall;
     Clock::time_point began = {};
@@ -112,12 +114,13 @@ class Pool {
   void SetState(Worker& worker, Worker::State state) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void PostIdleTasks() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ShareDeferred(Worker& worker) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Sees that a thread is on its way for each task that may start, and for so many pollers.
+  // Wakes or starts a thread for each task that may start, and `pollers` more for polling.
   void WakeWorkers(std::size_t pollers = 0) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   void Monitor();
   void AlertMonitor() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Returns whether anything waits that it may have to help along.
+  // Hands work that slow tasks hold up to other threads. Returns whether anything is still waiting,
+  // so that the monitor must check again.
   bool Relieve(Clock::time_point now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   static thread_local Worker* current_;
@@ -128,7 +131,7 @@ class Pool {
   Mutex mutex_;  // It also guards each Worker.
   std::array<Queue, kKinds> queues_ ABSL_GUARDED_BY(mutex_);
   std::list<Worker> workers_ ABSL_GUARDED_BY(mutex_);
-  std::vector<Worker*> idle_ ABSL_GUARDED_BY(mutex_);  // The last went idle last.
+  std::vector<Worker*> idle_ ABSL_GUARDED_BY(mutex_);  // Most recently idle last.
   std::size_t waking_ ABSL_GUARDED_BY(mutex_) = 0;
   std::size_t long_tasks_ ABSL_GUARDED_BY(mutex_) = 0;
   std::thread exited_ ABSL_GUARDED_BY(mutex_);  // The next thread that exits joins it.
@@ -142,7 +145,7 @@ class Pool {
   std::uint64_t timers_made_ ABSL_GUARDED_BY(mutex_) = 0;
 
   Condition monitor_woken_;
-  bool alerted_ ABSL_GUARDED_BY(mutex_) = false;  // Since it last looked.
+  bool alerted_ ABSL_GUARDED_BY(mutex_) = false;  // Since the monitor's last check.
   bool monitor_looks_ ABSL_GUARDED_BY(mutex_) = false;
   Clock::time_point monitor_wakes_at_ ABSL_GUARDED_BY(mutex_) = Clock::time_point::max();
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;

@@ -7,9 +7,9 @@
 namespace orrery::server {
 namespace {
 
-// A queue that has more to do then goes behind the others.
+// After this long, a queue with more work yields its thread and goes behind the pool's other tasks.
 constexpr auto kSlice = std::chrono::milliseconds(1);
-// A sweep visits every job.
+// A sweep for expired jobs visits every job, so sweeps are spaced out.
 constexpr auto kBetweenSweeps = std::chrono::milliseconds(5);
 
 }  // namespace

@@ -28,8 +28,8 @@ struct WaitLimit {
 // touch needs no lock. It is safe to use from many threads.
 class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
  public:
-  // It gets OK with its turn. Or else it gets the reason why its patience ended, and has no turn.
-  // It must not throw.
+  // A job is called with OK when it has the turn. If its WaitLimit ends first, it is called with
+  // that error, and without the turn. It must not throw.
   using Job = absl::AnyInvocable<void(const absl::Status&)>;
 
   explicit SerialQueue(Pool& pool) : pool_(pool) {}
@@ -38,8 +38,8 @@ class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
 
   void Post(Job job, WaitLimit wait_limit = {});
 
-  // Has one task take the first turn from that time on, in place of the one that was set. If alarms
-  // come without pause, jobs get as much time between them as the last one took.
+  // Runs `task` in the first turn at or after `time`, replacing any earlier alarm. If alarms come
+  // back to back, jobs get as much time between them as the last alarm took.
   void SetAlarm(Clock::time_point time, Pool::Task task);
   void ClearAlarm() { SetAlarm(Clock::time_point::max(), nullptr); }
 
@@ -48,12 +48,12 @@ class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
   bool ShouldYield(Clock::time_point now) const { return now >= yield_at_; }
   // Keeps the turn past the job's end, until the result is dropped.
   std::shared_ptr<void> HoldTurn();
-  // From the job's end, the turn belongs to whoever calls Serve, also between those calls.
+  // Once the job ends, the turn belongs to the thread that calls Serve, even between its calls.
   void Lend();
 
-  // These are the borrower's.
+  // Only the thread that the queue is lent to may call these.
   bool has_work() const { return has_work_.load(std::memory_order_relaxed); }
-  // Does the jobs that wait, and those that come until then.
+  // Runs the waiting jobs, and those that arrive before `until`.
   void Serve(Clock::time_point until);
   void EndLoan();
 
@@ -63,10 +63,10 @@ class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
     WaitLimit wait_limit;
   };
 
-  // Why it should not run, or OK.
+  // Why the job should not run, or OK.
   absl::Status Expiry(const Entry& entry, Clock::time_point now) const;
 
-  // Returns whether the caller must have Drain called.
+  // Returns whether the caller must schedule Drain.
   bool Claim() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Drain();
   bool HasWork(Clock::time_point now) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
@@ -93,11 +93,12 @@ class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
 
   Pool::Task alarm_ ABSL_GUARDED_BY(mutex_);
   Clock::time_point alarm_at_ ABSL_GUARDED_BY(mutex_) = Clock::time_point::max();
-  // After an alarm, one job goes ahead of the next, and so do all until this time.
+  // After an alarm, at least one job runs before the next alarm, and jobs keep that priority until
+  // `jobs_first_until_`.
   bool owes_job_ ABSL_GUARDED_BY(mutex_) = false;
   Clock::time_point jobs_first_until_ ABSL_GUARDED_BY(mutex_);
 
-  // When a job's patience may next end.
+  // When to check next for jobs whose WaitLimit has ended.
   Clock::time_point sweep_at_ ABSL_GUARDED_BY(mutex_) = Clock::time_point::max();
   Clock::time_point swept_at_ ABSL_GUARDED_BY(mutex_);
   std::optional<Pool::Timer> timer_ ABSL_GUARDED_BY(mutex_);  // For the alarm or the sweep.

@@ -4,7 +4,7 @@
 
 namespace orrery::server {
 
-// Runs tasks that mostly wait on a pool's threads, in order and only so many at once. So a burst of
+// Runs blocking tasks on a pool's threads, in order and at most `most` at once, so that a burst of
 // them takes few threads. It is safe to use from many threads, and must outlive the pool's tasks.
 class TaskLimiter {
  public:

@@ -14,21 +14,21 @@ class TimeLimit {
  public:
   enum class Pausing { kNever, kAllowed };
 
-  // A `limit` of zero is none. `outer` must outlive this. Unless it may be paused, its end is also
-  // the stop's deadline, so that work which can't be interrupted knows of it beforehand.
+  // A `limit` of zero means no limit. `outer` must outlive this. With Pausing::kNever, the limit
+  // also sets the stop's deadline, so that work which can't be interrupted knows it in advance.
   TimeLimit(const Stop& outer, std::chrono::milliseconds limit, Pausing pausing = Pausing::kNever,
             Stop::Clock::time_point began = Stop::Clock::now(),
             const char* flag = "--statement-timeout");
   TimeLimit(const TimeLimit&) = delete;
   TimeLimit& operator=(const TimeLimit&) = delete;
 
-  // Stops what `outer` stops. Once the time is up, asking it throws kLimitExceeded, so give it only
-  // to a world, which undoes its work on any error.
+  // Triggers whenever `outer` does. Once the time is up, checking it throws kLimitExceeded, so give
+  // it only to a world, which undoes its work on any error.
   const Stop& stop() const { return stop_; }
 
   static bool IsItsError(const absl::Status& error);
 
-  // The time between these goes to something else, and doesn't count, whichever thread asks.
+  // The time between Pause and Resume doesn't count, whichever thread checks the stop.
   void Pause() { paused_ = true; }
   void Resume(Stop::Clock::duration after) {
     began_ = began_.load() + after;
@@ -38,7 +38,7 @@ class TimeLimit {
  private:
   const Stop& outer_;
   const std::chrono::milliseconds limit_;
-  const char* const flag_;  // That set it.
+  const char* const flag_;  // The flag that set the limit, for the error message.
   std::atomic<Stop::Clock::time_point> began_;
   std::atomic<bool> paused_ = false;
   Stop stop_;

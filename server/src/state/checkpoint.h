@@ -5,8 +5,8 @@
 
 namespace orrery::server {
 
-// Fills a new machine from a snapshot that was saved with its Notes. Gives the number of the last
-// record that it includes. Fails by throwing, with a message that begins with `what`.
+// Fills a new machine from a snapshot that was saved with its CheckpointNotes. Returns the number
+// of the last record that it includes. Fails by throwing, with a message that begins with `what`.
 std::uint64_t LoadCheckpoint(internal::ByteSource source, const std::string& what, unsigned threads,
                              StateMachine& machine);
 

@@ -39,9 +39,10 @@ struct Command {
     // What the log gets: the same batch, and the layouts that it names.
     std::string_view packed = {};
     std::span<const codec::StructLayout* const> layouts = {};
-    // If set, it holds `packed`, perhaps after its length, and the log may take it from a commit.
+    // If set, this buffer holds `packed`, perhaps after its length. On a commit the log may take
+    // the buffer instead of copying it.
     std::string* spare = nullptr;
-    // Of a batch that runs statements.
+    // Set for a batch that runs statements.
     const internal::OutsideFacts* facts = nullptr;
     PresenceChange presence_change = PresenceChange::kNone;
   };
@@ -61,9 +62,8 @@ struct Command {
                : nullptr;
   }
 
-  // A series stands for a write of each of its rows, with the sequence numbers from the attempt's
-  // on.
-  // If it fails, that says nothing of any of them.
+  // A series counts as one write for each of its rows, with consecutive sequence numbers that start
+  // at the attempt's. A failed series says nothing about any single write.
   bool is_series() const {
     const auto* write = std::get_if<Write>(&action);
     return write != nullptr && internal::ProgramOf(*write->batch).series;
@@ -71,8 +71,8 @@ struct Command {
 
   std::variant<Write, Tick, Failure, Settings> action;
   Attempt attempt = {};
-  Clock::time_point time = Clock::now();  // When it was first given.
-  // For one from a log: the meaning that it had then.
+  Clock::time_point time = Clock::now();  // When it was first submitted.
+  // For a replayed command: the semantics that it was logged with.
   std::optional<internal::Semantics> logged = {};
 };
 

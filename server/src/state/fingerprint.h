@@ -1,5 +1,5 @@
-// Hashes of what a write asks for, which tell when a request id is used for another. They are
-// stored, so they must never change.
+// Hashes of what a write asks for, which detect a request id that is reused for a different write.
+// They are stored, so they must never change.
 
 #pragma once
 

@@ -30,7 +30,7 @@ void PutOutcome(const Outcome& outcome, internal::Encoder& out) {
   }
 }
 
-// It must be the last thing in its bytes.
+// The outcome must be the last thing in `in`.
 OutcomePtr TakeOutcome(internal::Decoder& in) {
   Outcome outcome{.epoch = in.Fixed<std::uint64_t>(), .failure = TakeStatus(in)};
   outcome.error = TakeStatus(in);
@@ -122,7 +122,7 @@ void ReadNote(std::string_view note, StateMachine& machine,
   in.Choice(RecordType::kSettings);
   machine.Apply({TakeSettings(in)});
   machine.requests().horizon().set_time(horizon);
-  // That of format 1 ends here.
+  // In format 1, the note ends here.
   machine.sequences().horizon().set_time(in.AtEnd() ? horizon : TakeTime(in));
   for (std::uint64_t n = in.AtEnd() ? 0 : in.Number(); n > 0; --n)
     machine.present().insert(in.Text());

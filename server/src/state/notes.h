@@ -7,8 +7,8 @@
 
 namespace orrery::server {
 
-// The part of a state machine that a snapshot of its world lacks. A checkpoint has both. Making one
-// is quick, and it doesn't change with the machine.
+// The part of a state machine that a snapshot of its world lacks. A checkpoint has both. The notes
+// are a quick copy, so later changes to the machine don't affect them.
 class CheckpointNotes {
  public:
   // `sequence` is that of the last record that the machine includes.
@@ -26,10 +26,10 @@ class CheckpointNotes {
   std::set<std::string> present_;
 };
 
-// Takes one of the notes. The first of them also gives the sequence.
+// Loads one encoded note into `machine`. The first note also sets `sequence`.
 void ReadNote(std::string_view note, StateMachine& machine, std::optional<std::uint64_t>& sequence);
 
-// A remembered write, and back.
+// Encode and decode a remembered write.
 std::string EncodeRequest(const RequestWindow::Request& request);
 RequestWindow::Request DecodeRequest(std::string_view bytes);
 

@@ -21,7 +21,7 @@ struct Trailer {
   std::uint64_t digest;
 };
 
-// Only format 1 covers a batch's result.
+// Only format 1 includes a batch's result in the digest.
 Trailer TrailerOf(const World& world, const BatchResult* result = nullptr) {
   std::uint64_t digest = internal::DigestCounters(world);
   const auto add = [&](const auto& list) {
@@ -39,7 +39,7 @@ Trailer TrailerOf(const World& world, const BatchResult* result = nullptr) {
   return {world.Revision(), digest};
 }
 
-// It has room for the rest of a record whose action takes `more_bytes`.
+// Also reserves room for the rest of a record whose action takes `more_bytes`.
 void BeginRecord(RecordType type, const Attempt& attempt, std::size_t more_bytes, Encoder& out) {
   constexpr std::size_t kMostOtherBytes = 72;
   out.bytes.reserve(kMostOtherBytes + attempt.request_id.size() + more_bytes);
@@ -67,7 +67,7 @@ void TakeAttempt(Decoder& in, bool is_old, Attempt& attempt, Clock::time_point& 
   }
 }
 
-// At most, in a record.
+// An upper bound on the facts' size in a record.
 std::size_t BytesOf(const internal::OutsideFacts& facts) {
   return 16 + (facts.caller.has_value() ? facts.caller->size() : 0);
 }
@@ -86,7 +86,7 @@ void TakeFacts(Decoder& in, internal::OutsideFacts& facts, Command::Write& write
                                                              : Command::PresenceChange::kNone);
 }
 
-// A replay works out all of an outcome but this.
+// Logs the rows and the error. A replay recomputes the rest of the outcome.
 LoggedReply PutReply(const Outcome& outcome, Encoder& out) {
   std::size_t bytes = 0;
   for (const StatementResult& statement : outcome.result.statements) {
@@ -163,7 +163,7 @@ void FinishRecord(std::string& record, const Attempt& attempt, const World& worl
     record += reply.bytes;
     record[form] = static_cast<char>(kept);
   } catch (const std::bad_alloc&) {
-    // The commit must be logged all the same.
+    // The commit must be logged even without its reply.
   }
 }
 

@@ -1,5 +1,5 @@
-// A log's records. They have the commands that succeeded, not their effects; each ends with a
-// digest of the world's counters, so a replay that goes another way is noticed.
+// A log's records. They hold the commands that succeeded, not their effects; each ends with a
+// digest of the world's counters, so a replay that diverges is detected.
 
 #pragma once
 
@@ -11,18 +11,18 @@
 
 namespace orrery::server {
 
-// That of a write or a tick is made before the commit, since nothing may fail after. FinishRecord
-// then adds the digest, and the rows that a repeat should get unless there are more than this. A
-// write's `spare` bytes are left out, and belong between the two.
+// The record of a write or a tick is built before the commit, since nothing may fail afterwards.
+// FinishRecord then adds the digest, and the rows that a repeat should get unless they exceed this
+// size. RecordOf leaves out a write's `spare` bytes, which belong before FinishRecord's part.
 inline constexpr std::size_t kMaxLoggedReplyBytes = 64 << 10;
 std::string RecordOf(const Command& command, std::string buffer = {});
 void FinishRecord(std::string& record, const Attempt& attempt, const World& world,
                   const Outcome& outcome) noexcept;
 
-// It comes before the first command of a log that names it.
+// A layout's record must precede the first command in the log that names the layout.
 std::string LayoutRecord(const codec::StructLayout& layout);
 
-// What internal::DigestContents gave after the record before.
+// Records the result of internal::DigestContents as of the previous record.
 std::string ContentsRecord(internal::ContentSlice slice, std::uint64_t digest);
 
 // Applies records to a state machine, in order from a checkpoint.

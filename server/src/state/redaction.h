@@ -9,14 +9,15 @@
 
 namespace orrery::server {
 
-// The error's public words, or else fixed ones. What follows from the contents of a world becomes
-// kCallFailed, since even its reason could tell whether an entity is alive or a key is taken.
+// Keeps the error's public message, or else uses a fixed one. An error that depends on a world's
+// contents becomes kCallFailed, since even its reason could reveal whether an entity is alive or a
+// key is taken.
 absl::Status Redacted(const absl::Status& error);
 
-// For one that has become kCallFailed in this process, what it said before.
+// The original message of an error that this process redacted to kCallFailed.
 std::optional<std::string> HiddenCauseOf(const absl::Status& redacted);
 
-// Leaves the revision and the rows: no counts, handles or warnings.
+// Keeps only the revision and the rows: no counts, handles or warnings.
 void Redact(Outcome& outcome);
 
 }  // namespace orrery::server

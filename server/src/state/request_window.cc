@@ -65,7 +65,7 @@ void RequestWindow::Forget(std::list<Entry>::iterator entry) {
   entries_.erase(entry);
 }
 
-// The newest stays whatever its size, as its reply is the likeliest to be lost.
+// The newest entry stays whatever its size, as its reply is the likeliest to be lost.
 void RequestWindow::Trim(Clock::time_point now) {
   while (!entries_.empty() && (now - entries_.front().request->time > kRepeatWindow ||
                                (bytes_ > max_bytes_ && entries_.size() > 1))) {

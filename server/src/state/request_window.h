@@ -10,7 +10,7 @@
 namespace orrery::server {
 
 // Remembers the outcomes of recent writes by their request ids, so that a repeat is answered and
-// not applied. Its caller lets one thread in at a time.
+// not applied. It is not thread-safe.
 class RequestWindow {
  public:
   static constexpr std::size_t kMaxIdBytes = 128;
@@ -25,9 +25,10 @@ class RequestWindow {
 
   explicit RequestWindow(std::size_t max_bytes = WindowBytes()) : max_bytes_(max_bytes) {}
 
-  // The first outcome, or null if the write is to be applied. Fails if it can be neither.
+  // Returns a repeat's original outcome, or null if the write should be applied. Fails if neither
+  // is possible.
   OutcomePtr Recall(const Attempt& attempt);
-  // In the order of their times. Without memory for it, it moves the horizon instead.
+  // Call it in time order. If memory runs out, it advances the horizon instead.
   void Remember(Request request) noexcept;
 
   // OK unless it remembers that the request failed.

@@ -99,7 +99,7 @@ void SequenceWindow::Acknowledge(Writer& writer, std::uint64_t sequence) {
     write->whole = nullptr;
   }
   writer.acknowledged = sequence;
-  // Removing them moves the rest, so it waits until they are half.
+  // Erasing acknowledged writes moves the rest, so wait until they are half of the list.
   if (end - writes.begin() < writes.end() - end) return;
   bytes_ -= (end - writes.begin()) * sizeof(Write);
   writes.erase(writes.begin(), end);
@@ -108,7 +108,7 @@ void SequenceWindow::Acknowledge(Writer& writer, std::uint64_t sequence) {
 
 void SequenceWindow::Trim(Clock::time_point now) {
   while (now - writers_.front().used > kRepeatWindow) ForgetOldestWriter();
-  // The newest stays whatever its size, as its reply is the likeliest to be lost.
+  // The newest write stays whatever its size, as its reply is the likeliest to be lost.
   const std::size_t newest = BytesOfWrite(writers_.back().writes.back());
   if (bytes_ <= max_bytes_ + newest) return;
   const std::size_t enough = max_bytes_ / 4 * 3 + newest;

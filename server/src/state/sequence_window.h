@@ -9,7 +9,7 @@
 namespace orrery::server {
 
 // Remembers the outcomes of each writer's writes until that writer acknowledges them. So its size
-// goes by the writes in flight, and not by their rate. Its caller lets one thread in at a time.
+// depends on the writes in flight, not on their rate. It is not thread-safe.
 class SequenceWindow {
  public:
   struct Write {
@@ -26,22 +26,23 @@ class SequenceWindow {
     Clock::time_point used = {};
     std::uint64_t acknowledged = 0;
     std::uint64_t last = 0;  // The highest sequence number that has an outcome.
-    // In order. The first may be acknowledged, and not yet removed.
+    // In sequence order. The first few may be acknowledged but not yet removed.
     std::vector<Write> writes = {};
   };
 
   explicit SequenceWindow(std::size_t max_bytes = WindowBytes()) : max_bytes_(max_bytes) {}
 
-  // The first outcome, or null if the write is to be applied. Fails if it can be neither.
+  // Returns a repeat's original outcome, or null if the write should be applied. Fails if neither
+  // is possible.
   OutcomePtr Recall(const Attempt& attempt, std::uint64_t epoch) const;
   // Whether a later write of its writer has an outcome.
   bool IsOvertaken(const Attempt& attempt) const;
-  // For one that Recall gave null for. Without memory for it, it moves the horizon instead.
-  // A series has the outcome of the last of its `count` writes.
+  // Call it for an attempt that Recall returned null for. If memory runs out, it advances the
+  // horizon instead. For a series, `outcome` is that of the last of its `count` writes.
   void Remember(const Attempt& attempt, const OutcomePtr& outcome, Clock::time_point now,
                 std::size_t count = 1) noexcept;
 
-  const std::list<Writer>& writers() const { return writers_; }  // The last wrote last.
+  const std::list<Writer>& writers() const { return writers_; }  // Most recently used last.
   void Restore(Writer writer);
   Horizon& horizon() { return horizon_; }
   const Horizon& horizon() const { return horizon_; }

@@ -28,7 +28,7 @@ OutcomePtr StateMachine::Apply(const Command& command, const Stop& stop, Complet
   if (!status.ok() && world().Revision() == before) {
     outcome->failure = status;
   } else if (!status.ok()) {
-    // Whatever went wrong after the commit, it must be logged and remembered as one.
+    // Whatever went wrong after the commit, it must be logged and remembered as a commit.
     outcome->result = {.revision = world().Revision()};
     ForgetRows(*outcome, internal::Cat("its result was lost: ", status.message()));
   }
@@ -43,7 +43,7 @@ void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcom
   if (const auto* write = std::get_if<Command::Write>(&command.action)) {
     static const internal::OutsideFacts none;
     const internal::OutsideFacts& facts = write->facts != nullptr ? *write->facts : none;
-    // Nothing may fail after the commit, so this is made before.
+    // Nothing may fail after the commit, so allocate the set's node now.
     std::set<std::string> arriving;
     if (write->presence_change == Command::PresenceChange::kArrival)
       arriving.insert(facts.caller.value());
@@ -88,7 +88,7 @@ void StateMachine::Remember(const Command& command, const OutcomePtr& outcome) {
                           internal::ProgramOf(series).steps[0].rows);
     return;
   }
-  // A long command is remembered from its end.
+  // A command that may have run long is timestamped at its end, not its start.
   const bool is_quick = attempt.sequence != 0 && outcome->result.statements.empty() &&
                         std::holds_alternative<Command::Write>(command.action) &&
                         outcome->failure.ok();

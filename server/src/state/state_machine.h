@@ -13,7 +13,7 @@
 namespace orrery::server {
 
 // All that a server has to remember about one world, and the one way in which that changes. The
-// same commands give the same state, so a recovery applies those of the log. It knows no threads,
+// same commands give the same state, so a recovery replays the log's commands. It knows no threads,
 // files or sockets.
 class StateMachine {
  public:
@@ -25,11 +25,12 @@ class StateMachine {
   StateMachine(World world, const Settings& settings)
       : world_(std::move(world)), settings_(settings) {}
 
-  // The first outcome, or null if the write is to be applied. Fails if it can be neither.
+  // Returns a repeat's original outcome, or null if the write should be applied. Fails if neither
+  // is possible.
   OutcomePtr Recall(const Attempt& attempt);
 
-  // Runs a command that Recall gave null for, and remembers its outcome. That has the failure,
-  // if there is one.
+  // Runs a command that Recall returned null for, and remembers its outcome. A failure is reported
+  // in the outcome.
   OutcomePtr Apply(const Command& command, const Stop& stop = {}, Complete complete = AddNothing);
 
   const World& world() const { return borrowed_ != nullptr ? *borrowed_ : world_; }
@@ -46,7 +47,7 @@ class StateMachine {
   SequenceWindow& sequences() { return sequences_; }
   World ReplaceWorld(World world) { return std::exchange(world_, std::move(world)); }
 
-  // While a program hosts its own world, that stands in for this one's. Null ends that.
+  // Uses a hosting program's world in place of the machine's own. Null switches back.
   void BeginHosting(World* world) { borrowed_ = world; }
 
  private:

@@ -7,7 +7,7 @@
 
 namespace orrery::server {
 
-// The first two are only read: they are format 1's.
+// The first two belong to format 1, and are never written.
 enum class RecordType : std::uint8_t {
   kOldBatch,
   kOldTick,
@@ -21,7 +21,7 @@ enum class RecordType : std::uint8_t {
   kStatements,  // A batch, after its outside facts.
 };
 
-// On disk, times are the calendar's, since a steady clock starts anew with the machine.
+// Times are stored as wall-clock times, since the steady clock restarts at each boot.
 void PutTime(Clock::time_point time, internal::Encoder& out);
 Clock::time_point TakeTime(internal::Decoder& in);
 

@@ -13,8 +13,8 @@ namespace orrery::server {
 
 namespace {
 
-// The processor time that this thread uses from now on, which unlike the clock stands while it
-// waits for a core. Reading that is a system call, so for a short stretch the clock has to do.
+// Measures this thread's CPU time, which unlike the wall clock stops while the thread waits for a
+// core. Reading it takes a system call, so short intervals use the wall clock.
 class WorkTimer {
  public:
   WorkTimer() {
@@ -97,7 +97,7 @@ void Feed::StepFrom(WatchPosition origin, SnapshotPtr to, std::shared_ptr<Listen
   listener->OnStep(known);
 }
 
-// A step that fails ends its watch, so a player's gets longer than a call.
+// A step that fails ends its watch, so a player's step gets more time than a call.
 TimeLimit Feed::LimitOfStep(const Stop& stop) const {
   if (!for_player() || context_.player_timeout.count() == 0) return {stop, context_.time_limit};
   return {stop, 10 * context_.player_timeout, TimeLimit::Pausing::kNever, Clock::now(),

@@ -18,21 +18,20 @@ namespace orrery::server {
 struct EncodedUpdate {
   EncodedUpdate(const WatchUpdate& update, codec::Form form, std::uint64_t epoch,
                 std::optional<std::uint64_t> tick);
-  // One without rows, which says that the world has paused on a failure, or else that it has
-  // resumed.
+  // An update without rows, which says that the world has paused on a failure, or has resumed.
   EncodedUpdate(const std::optional<TickFailure>& failure, std::uint64_t at_revision,
                 std::uint64_t epoch);
 
   bool empty;
   std::uint64_t revision;
-  std::optional<bool> paused;         // If it tells of that.
+  std::optional<bool> paused;         // Set if it reports a pause or a resume.
   std::vector<std::string> messages;  // Each is a v1::WatchResponse.
   std::size_t bytes = 0;
   internal::MemoryCharge memory;
 };
 
-// One query, for all its watchers. Those that stand at the same snapshot get the same step, which
-// the pool works out once. It is safe to use from many threads.
+// One query, for all its watchers. Watchers at the same snapshot share one step, which the pool
+// computes once. It is safe to use from many threads.
 class Feed : public std::enable_shared_from_this<Feed> {
  public:
   struct Query {
@@ -40,7 +39,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
     Parameters parameters = {};
     codec::Form form = codec::Form::kPacked;
     bool changed_fields = false;
-    std::optional<std::string> player = {};        // The subject of the only one who may share it.
+    std::optional<std::string> player = {};        // If set, only this player may share the feed.
     std::shared_ptr<PlayerQuota> quota = nullptr;  // That player's, which pays for the steps.
   };
 
@@ -71,7 +70,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
     virtual ~Listener() = default;
     // A step that nobody wants any more is stopped.
     virtual bool wants_step() const = 0;
-    // The world's latest, or null.
+    // The world's newest snapshot, or null.
     virtual SnapshotPtr newest_snapshot() const = 0;
     virtual void OnStep(const absl::StatusOr<Step>& step) = 0;
   };
@@ -81,20 +80,19 @@ class Feed : public std::enable_shared_from_this<Feed> {
         form_(query.form),
         quota_(query.quota),
         query_(query.select, query.parameters, query.changed_fields, query.player) {}
-  // The other has the same query, for another player.
+  // Shares the query plans of `other`, which has the same query for another player.
   Feed(const Query& query, const Feed& other)
       : context_(other.context_),
         form_(other.form_),
         quota_(query.quota),
         query_(other.query_, query.player) {}
 
-  // The step may end short of `to`, if another has just asked for that
-  // one, or past it, if it has had to wait for a thread. The listener may be told before this
-  // returns.
+  // The step may end before `to`, if it joins another watcher's recent step, or after `to`, if it
+  // had to wait for a thread. The listener may be called before this returns.
   void StepFrom(WatchPosition origin, SnapshotPtr to, std::shared_ptr<Listener> listener);
 
   bool for_player() const { return quota_ != nullptr; }
-  // Ask for no step before then.
+  // The earliest time at which to request a step.
   Clock::time_point next_step() const {
     return for_player() ? quota_->next_step() : Clock::time_point();
   }
@@ -105,7 +103,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   std::shared_ptr<const EncodedUpdate> NewsOf(const std::optional<TickFailure>& failure,
                                               std::uint64_t revision) const;
 
-  // Lets go of steps that are too old to be shared.
+  // Releases steps that are too old to be shared.
   void Forget();
 
  private:
@@ -113,9 +111,9 @@ class Feed : public std::enable_shared_from_this<Feed> {
   struct SharedStep {
     std::weak_ptr<const Snapshot> from;
     std::weak_ptr<const Snapshot> to;
-    std::optional<WatchPosition> without_snapshot;  // If it begins at none.
+    std::optional<WatchPosition> without_snapshot;  // Set if it starts from no snapshot.
     std::vector<std::shared_ptr<Listener>> listeners = {};
-    std::shared_ptr<const EncodedUpdate> update = nullptr;  // Once it is worked out...
+    std::shared_ptr<const EncodedUpdate> update = nullptr;  // Set once it is computed...
     Clock::time_point finished = Clock::time_point::max();  // ...and when.
   };
 
@@ -123,7 +121,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   std::shared_ptr<const EncodedUpdate> Encoded(const WatchUpdate& update, std::uint64_t tick) const;
   void WorkOut(const std::shared_ptr<SharedStep>& step, const WatchPosition& origin,
                SnapshotPtr to);
-  // Moves a step that is about to begin on to `newest`, if that is later. Gives where it ends.
+  // Extends a step that is about to begin to `newest`, if that is later. Returns the step's end.
   SnapshotPtr Extend(SharedStep& step, SnapshotPtr to, SnapshotPtr newest);
   bool AbandonIfUnwanted(const std::shared_ptr<SharedStep>& step);
   void ForgetOldSteps() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -149,7 +147,7 @@ class Feeds {
   void Forget();
 
  private:
-  // May be null.
+  // Returns a live feed whose key starts with `prefix`, or null.
   std::shared_ptr<Feed> AnyUnder(const std::string& prefix);
 
   const Feed::Context context_;

@@ -33,7 +33,7 @@ void History::Trim(bool watched) {
   if (kept_.empty()) return;
   const Clock::time_point now = Clock::now();
   if (watched) kept_.back().used = now;
-  // A reset costs less than a refused write.
+  // When memory is short, drop the history: resetting a watch costs less than refusing a write.
   const auto budget = [&] { return MemoryInUse() > MemoryLimit() / 8 * 7 ? 0 : budget_; };
   for (; !kept_.empty() && (bytes_ > budget() || now - kept_.front().used > kKeepFor);
        kept_.pop_front())

@@ -21,20 +21,20 @@ struct Snapshot {
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
 // The revisions of one world that watchers have been given, as far back as a budget allows. A watch
-// can resume from any of them. Its caller lets one thread in at a time.
+// can resume from any of them. It is not thread-safe.
 class History {
  public:
   explicit History(std::size_t budget) : budget_(budget) {}
 
   SnapshotPtr Take(const World& world, const Receipt& receipt);
-  // These give null unless it is kept.
+  // These return null if the snapshot isn't kept.
   SnapshotPtr newest() const { return kept_.empty() ? nullptr : kept_.back().snapshot; }
   SnapshotPtr Find(std::uint64_t revision) const;
 
   void Clear() { *this = History(budget_); }
-  // Forgets what is old. While it is `watched`, the newest is not that.
+  // Drops snapshots that are old or over budget. While `watched`, the newest doesn't age.
   void Trim(bool watched);
-  // What a snapshot costs grows as the world moves away from it.
+  // A snapshot's memory cost grows as the world diverges from it, so it is measured again.
   bool measure_is_due(std::uint64_t head) const;
   void Measure(const World& world);
 
@@ -44,7 +44,7 @@ class History {
   struct Kept {
     SnapshotPtr snapshot;
     Clock::time_point used;
-    std::size_t bytes = 0;  // That the next doesn't hold, or for the newest, the world.
+    std::size_t bytes = 0;  // Not shared with the next snapshot (the newest: with the world).
   };
 
   std::size_t budget_;

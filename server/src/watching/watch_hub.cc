@@ -21,8 +21,8 @@ constexpr auto kProgressForPlayerAfter = 1s;
 // together after a tick, and otherwise no more often than this.
 constexpr auto kBetweenStepsWithoutTick = 50ms;
 
-// A watcher that stalls keeps its snapshot for so long, and then only while the history has room
-// for it. One that stalls in a large update holds much already.
+// A watcher that stalls keeps its snapshot for this long, and then only while the history has room
+// for it. The time is shorter during a large update, which already holds much memory.
 constexpr auto kHoldFor = 10s;
 constexpr auto kHoldWithLargeUpdateFor = 2s;
 constexpr std::size_t kLargeUpdateBytes = 1 << 20;
@@ -77,7 +77,7 @@ class WatchHub::Watcher final : public Feed::Listener,
   const Clock::duration progress_after;
   std::atomic<bool> ended = false;
 
-  std::shared_ptr<WatchSink> sink;  // Until it has ended.
+  std::shared_ptr<WatchSink> sink;  // Null once the watch has ended.
   bool begun = false;
   bool resting = false;  // It waits for a snapshot, or for its spacing.
   std::optional<Pool::Timer> timer;
@@ -85,15 +85,15 @@ class WatchHub::Watcher final : public Feed::Listener,
   SnapshotPtr base;  // Where it stands, until it has stalled past `hold_until`.
   std::weak_ptr<const Snapshot> weak_base;
   Clock::time_point hold_until = Clock::time_point::max();
-  std::uint64_t revision = 0;  // Of that.
+  std::uint64_t revision = 0;  // Of `base`.
   std::uint64_t tick = 0;
   Receipt receipt;
   Clock::time_point stepped;
 
-  Clock::time_point next_step;  // The earliest.
+  Clock::time_point next_step;  // The earliest time for its next step.
   Clock::time_point delivered;
   std::uint64_t delivered_revision = 0;
-  std::optional<TickFailure> failure;  // That it was last told of.
+  std::optional<TickFailure> failure;  // The last failure that it was sent.
 };
 
 WatchHub::WatchHub(const Feed::Context& context, std::uint64_t revision, std::size_t history_bytes,
@@ -220,7 +220,7 @@ void WatchHub::Close(const absl::Status& reason) {
   EndAllWatches(reason);
 }
 
-// Meanwhile it holds no snapshot.
+// A delayed watcher holds no snapshot.
 bool WatchHub::PutsOffBeginning(const WatcherPtr& watcher) {
   const Clock::time_point due = watcher->feed->next_step();
   if (due <= Clock::now()) return false;
@@ -285,7 +285,7 @@ void WatchHub::Proceed(const WatcherPtr& watcher, SnapshotPtr offered) {
 
 void WatchHub::OnStep(const WatcherPtr& watcher, const absl::StatusOr<Feed::Step>& step) {
   if (!step.ok()) return Remove(watcher, step.status());
-  SnapshotPtr left;  // It may be the last to hold many pages, so it goes after the lock.
+  SnapshotPtr left;  // Released after unlocking, since that may free many pages.
   {
     const MutexLock lock(mutex_);
     if (watcher->ended) return;
@@ -323,7 +323,7 @@ void WatchHub::Maintain() {
     const MutexLock lock(mutex_);
     for (const WatcherPtr& watcher : watchers_) {
       if (watcher->is_owed_progress(now)) owed.push_back(watcher);
-      // After the rows of the last tick that succeeded.
+      // Report a failure only after the rows of the last successful tick have been sent.
       if (watcher->resting && watcher->revision == head_ && watcher->failure != failure_ &&
           !watcher->sink->has_unsent())
         ReportFailure(*watcher);

@@ -1,6 +1,6 @@
-// A watcher has no queue. It stands at a snapshot, and once its last update has left, it steps from
-// there to the newest. So a slow one takes fewer and larger steps. A snapshot is taken only when a
-// watcher waits for one, and otherwise a commit costs a store and a load.
+// A watcher has no queue. It stands at a snapshot, and once its last update has been sent, it steps
+// from there to the newest. So a slow one takes fewer and larger steps. A snapshot is taken only
+// when a watcher waits for one, and otherwise a commit costs a store and a load.
 
 #pragma once
 
@@ -14,16 +14,16 @@
 
 namespace orrery::server {
 
-// Where one watcher's updates go. Its calls don't wait, and don't call the hub.
+// Where one watcher's updates go. Its methods must not block or call the hub.
 class WatchSink {
  public:
   virtual ~WatchSink() = default;
 
-  // Unless `sent` is null, it is to run once the update has left.
+  // If `sent` isn't null, the sink runs it once the update has been sent.
   virtual void Deliver(std::shared_ptr<const EncodedUpdate> update, const Receipt& receipt,
                        Pool::Task sent) = 0;
   virtual bool has_unsent() const = 0;
-  // Nothing follows.
+  // The last call that the sink gets.
   virtual void End(const absl::Status& reason) = 0;
 };
 
@@ -32,9 +32,9 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
  public:
   struct Options {
     std::optional<std::uint64_t> resume = {};  // A revision of the world's own epoch.
-    bool is_foreign = false;                   // It would resume from another epoch.
+    bool is_foreign = false;                   // The resume point is from another epoch.
     double max_rate = 0;
-    std::chrono::milliseconds heartbeat = {};  // It is at least a second.
+    std::chrono::milliseconds heartbeat = {};  // Raised to at least a second.
   };
 
   class Watcher;
@@ -42,10 +42,10 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   WatchHub(const Feed::Context& context, std::uint64_t revision, std::size_t history_bytes,
            Meters& meters);
 
-  // Call it first. `request` sees to a call of TakeTurn or EndAllWatches.
+  // Call it first. `request` must arrange for a call of TakeTurn or EndAllWatches.
   void GetTurnsBy(std::function<void()> request) { request_turn_ = std::move(request); }
 
-  // Fails if the query can't be parsed, the rate is no good or the hub is closed.
+  // Fails if the query can't be parsed, the rate is invalid or the hub is closed.
   std::shared_ptr<Watcher> Add(const Feed::Query& query, const Options& options,
                                std::shared_ptr<WatchSink> sink);
   void Remove(const std::shared_ptr<Watcher>& watcher, const absl::Status& reason);
@@ -64,12 +64,12 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
     tick_ = tick;
     if (players_ > 0) OnTick();
   }
-  // Why its last tick failed, if it did.
+  // Why the world's last tick failed, if it did.
   void SetFailure(const std::optional<TickFailure>& failure);
   void TakeTurn(const World& world, const Receipt& receipt);
   // For a world that went back to an earlier revision, or can't be read. It ends the watches.
   void EndAllWatches(const absl::Status& reason);
-  // Whether to call TakeTurn unasked, where an Advance would ask for it only after a long while.
+  // Whether to call TakeTurn directly, because a turn that Advance requested would come too late.
   bool wants_turn_at(std::uint64_t revision) const;
 
   // Call it often. It reports progress, and forgets what is old.
@@ -88,18 +88,19 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
 
   void OnCommit();
   void OnTick();
-  // Has a player's watcher wait for a tick, unless there has been one or it has waited enough.
+  // Makes a player's watcher wait for a tick. Returns false if a tick has happened since its last
+  // step, or it has waited long enough.
   bool AwaitsTick(const WatcherPtr& watcher, Clock::time_point now)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RequestTurn(bool at_once) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // For one whose player has used up the time for watches.
+  // Delays a new watcher whose player has used up the time for watches. Returns whether it did.
   bool PutsOffBeginning(const WatcherPtr& watcher) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Begin(const WatcherPtr& watcher, const SnapshotPtr& first);
-  // Has it step, or wait. `offered` may be null.
+  // Makes the watcher step, or wait. `offered` may be null.
   void Proceed(const WatcherPtr& watcher, SnapshotPtr offered);
   void OnStep(const WatcherPtr& watcher, const absl::StatusOr<Feed::Step>& step);
   void ReportProgress(Watcher& watcher, Clock::time_point now);
-  // Tells it of a change of failure_, if there is one.
+  // Tells the watcher if failure_ has changed.
   void ReportFailure(Watcher& watcher) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Pool& pool_;
@@ -117,7 +118,7 @@ class WatchHub : public std::enable_shared_from_this<WatchHub> {
   mutable Mutex mutex_;  // It also guards each Watcher.
   History history_ ABSL_GUARDED_BY(mutex_);
   Clock::time_point snapshot_taken_ ABSL_GUARDED_BY(mutex_);
-  // A revision at which all who wait stand already.
+  // A revision that all waiting watchers have already reached.
   std::optional<std::uint64_t> offered_ ABSL_GUARDED_BY(mutex_);
   Watchers watchers_ ABSL_GUARDED_BY(mutex_);
   Watchers new_ ABSL_GUARDED_BY(mutex_);      // They wait for their first snapshot.

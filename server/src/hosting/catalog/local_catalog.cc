@@ -107,7 +107,7 @@ void LocalCatalog::Drop(const HeldWorld& held, const Request& request, const Sto
 
 void LocalCatalog::Sweep() {
   if (!directory_.has_value()) return;
-  // On a full disk the worlds are served all the same, and this is tried again.
+  // Only warn: on a full disk the worlds are still served, and the next sweep tries again.
   for (const absl::Status& done :
        {Catch([&] { directory_->Sweep(); }), Catch([&] { directory_->Upgrade(); })}) {
     if (!done.ok()) context_.Warn(internal::MessageOf(done));

@@ -5,11 +5,11 @@
 
 namespace orrery::server {
 
-// The worlds of a server on its own: those of its data directory, or in memory.
+// The worlds of a standalone server: those of its data directory, or in memory.
 class LocalCatalog final : public WorldCatalog {
  public:
   // Recovers the worlds of the data directory, or fails. Without one, or in a new one, it starts
-  // with kFirstWorld. If it is stopped, a later one starts over.
+  // with kFirstWorld. If the recovery is stopped, the next one starts over.
   LocalCatalog(const HostContext& context, ServedWorlds& served, FileSystem& files,
                const Stop& stop);
 
@@ -40,7 +40,7 @@ class LocalCatalog final : public WorldCatalog {
   const HostContext context_;
   ServedWorlds& served_;
   std::optional<DataDirectory> directory_;
-  std::map<std::string, absl::Status> damaged_;  // Fixed once it is made.
+  std::map<std::string, absl::Status> damaged_;  // Constant after construction.
   RequestWindow window_;
 };
 

@@ -23,12 +23,12 @@ WorldPtr RecoverWorld(const std::string& name, const WorldFiles& files, const Ho
   Settings settings = found.machine.settings();
   const bool may_have_lost = settings.relaxed || found.may_lack_commits;
   settings.relaxed = context.options.sync_interval.count() > 0;
-  // Clients must then forget its handles, and repeats get no answer.
+  // With a new epoch, clients must forget their handles, and repeats can't be answered.
   if (may_have_lost) settings.epoch = NewEpoch();
   if (may_have_lost || settings.relaxed) {
     found.machine.Apply({settings});
     storage->Append(RecordOf({settings}));
-    // If this fails, writes are refused until it has been made up for.
+    // If the sync fails, writes are refused until the log is mended and has the settings.
     internal::Catch([&] { storage->log().Sync(); }).IgnoreError();
   }
   return ServedWorld::Make(name, std::move(found.machine), std::move(storage), context);

@@ -5,7 +5,7 @@
 
 namespace orrery::server {
 
-// Reads a world from its files, and makes them fit to go on from. Fails by throwing.
+// Reads a world from its files, and prepares them for appending. Fails by throwing.
 WorldPtr RecoverWorld(const std::string& name, const WorldFiles& files, const HostContext& context,
                       const Stop& stop);
 

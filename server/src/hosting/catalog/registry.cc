@@ -56,7 +56,7 @@ void Registry::Once(Change change, Make make) {
       if (OutcomePtr first = catalog_.Recall(attempt, stop)) return first;
       const absl::StatusOr<Outcome> made =
           internal::CatchAnything([&] { return make(attempt, stop); });
-      // In a cluster, an attempt on another node may have got in the way.
+      // In a cluster, an attempt on another node may have succeeded first, so look again.
       if (!made.ok() && attempt.identified()) {
         if (OutcomePtr first =
                 Catch([&] { return catalog_.Recall(attempt, stop); }).value_or(nullptr))
@@ -67,7 +67,7 @@ void Registry::Once(Change change, Make make) {
         catalog_.Remember({attempt.request_id, attempt.fingerprint, Clock::now(), fresh});
       return fresh;
     });
-    make = nullptr;  // So that the memory of a dropped world is free by the reply, if it can be.
+    make = nullptr;  // If possible, free a dropped world's memory before the reply.
     change.done(outcome.ok() ? **outcome : Outcome{.failure = outcome.status()});
   };
   changes_->Post(std::move(job), wait_limit);
@@ -80,8 +80,8 @@ void Registry::Create(const std::string& name, std::uint64_t seed, Change change
   });
 }
 
-// This and the next two do their slow part first, but raise its error only if the request is not a
-// repeat.
+// Fork, Restore and Drop do their slow part first, but report its error only if the request is not
+// a repeat.
 void Registry::Fork(const std::string& from, std::uint64_t epoch, const std::string& to,
                     std::optional<std::uint64_t> seed, Change change, Visible visible) {
   change.attempt.fingerprint =
@@ -107,7 +107,7 @@ void Registry::Fork(const std::string& from, std::uint64_t epoch, const std::str
 void Registry::Restore(const std::string& name, internal::ByteSource backup, std::uint64_t checksum,
                        Change change) {
   change.attempt.fingerprint = Fingerprint(Cat("restore ", name, " ", checksum));
-  // A new server's first world is only a place to start.
+  // A restore may replace a new server's first world, if nothing has been written to it.
   WorldPtr unused = Catch([&] { return Find(name, 0); }).value_or(nullptr);
   if (unused != nullptr &&
       (name != kFirstWorld || unused->is_lent() || unused->counts().revision > 0))

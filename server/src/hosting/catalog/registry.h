@@ -8,15 +8,15 @@
 namespace orrery::server {
 
 // Finds, makes and drops a server's worlds. It is safe to use from many threads. Where a call takes
-// an epoch, 0 is any. The pool must be stopped before this is destroyed.
+// an epoch, 0 matches any epoch. The pool must be stopped before this is destroyed.
 class Registry {
  public:
-  // Whether a world's name may be told.
+  // Whether the caller may see a world's name.
   using Visible = absl::FunctionRef<bool(const std::string&)>;
   static bool None(const std::string& /*name*/) { return false; }
 
-  // A request to make or drop a world. Those are done one at a time, and `done` is called once that
-  // is durable.
+  // A request to create or drop a world. Changes run one at a time, and `done` is called once the
+  // change is durable.
   struct Change {
     Attempt attempt;  // Without its fingerprint.
     WaitLimit wait_limit;
@@ -41,7 +41,8 @@ class Registry {
   void Create(const std::string& name, std::uint64_t seed, Change change);
   void Fork(const std::string& from, std::uint64_t epoch, const std::string& to,
             std::optional<std::uint64_t> seed, Change change, Visible visible);
-  // It reads the backup before it returns. `checksum` tells that from others.
+  // It reads the backup before it returns. `checksum` identifies the backup, for recognising a
+  // repeat.
   void Restore(const std::string& name, internal::ByteSource backup, std::uint64_t checksum,
                Change change);
   void Drop(const std::string& name, std::uint64_t epoch, Change change, Visible visible);
@@ -49,15 +50,15 @@ class Registry {
   // See Server::Host. Call it before there is any client.
   std::unique_ptr<HostedWorld> Host(World& world, const HostOptions& options);
 
-  // Call it now and then. It has what dropped worlds left removed.
+  // Call it now and then. It schedules the removal of what dropped worlds left.
   void SweepSoon();
 
  private:
   using Make = absl::AnyInvocable<Outcome(const Attempt&, const Stop&)>;
 
-  // Calls `make` in the turn of the changes, unless the request has been here before.
+  // Calls `make` in the turn of `changes_`, unless the request is a repeat.
   void Once(Change change, Make make);
-  // It needs that turn.
+  // Needs the turn of `changes_`.
   Outcome Add(const std::string& name, World world, const Attempt& attempt, const Stop& stop,
               const HeldWorld& replaced);
 

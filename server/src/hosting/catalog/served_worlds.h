@@ -34,7 +34,7 @@ class ServedWorlds {
     worlds_[world->name()] = world;
   }
 
-  // Unless another has taken its name.
+  // Does nothing if another world has taken the name.
   void Remove(const WorldPtr& world) {
     const MutexLock lock(mutex_);
     const auto found = worlds_.find(world->name());
