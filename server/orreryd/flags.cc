@@ -54,7 +54,8 @@ class Section {
     return Parsed(flag, "TIME", value, ParseTime, "a time, such as 250ms, 2s or 5m", help);
   }
 
-  // Not with a validator: newer releases of CLI11 pass over a variable that fails one.
+  // Parses without a validator, since newer releases of CLI11 silently skip a variable that fails
+  // validation.
   template <class T, class Parse>
   CLI::Option* Parsed(const std::string& flag, const char* type, T& value, Parse parse,
                       const char* wanted, const std::string& help) {
@@ -236,7 +237,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   app.require_subcommand(0, 1);
   try {
     app.parse(argc, argv);
-    // An image may set the variable, and its user ask for memory.
+    // A container image may set ORRERY_DATA_DIR, and its user may still ask for --in-memory.
     const bool by_flag = data_dir->count() > 0 && std::getenv("ORRERY_DATA_DIR") == nullptr;
     if (in_memory && by_flag)
       throw CLI::ValidationError("give --data-dir or --in-memory, not both");
@@ -248,7 +249,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
       throw CLI::ValidationError("upload and download need --etcd and --blobs");
     if (options.data_dir.empty())
       throw CLI::ValidationError("--data-dir is empty; for no directory, give --in-memory");
-    // As from `--token "$UNSET"`, which must not leave the server open.
+    // Reject empty values, as from `--token "$UNSET"`, which must not leave the server open.
     for (const char* flag :
          {"--token", "--tokens-file", "--tls-cert", "--tls-key", "--tls-client-ca", "--player-key",
           "--player-secret-file", "--player-issuer", "--player-audience", "--etcd", "--etcd-ca",

@@ -37,7 +37,7 @@ struct Flags {
   std::chrono::milliseconds validity = std::chrono::hours(24);
 };
 
-// Or the exit status, once it has printed help or an error.
+// Returns the flags, or the exit status if it has printed help or an error.
 std::variant<Flags, int> ParseFlags(int argc, char** argv);
 
 }  // namespace orrery::daemon

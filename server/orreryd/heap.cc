@@ -23,7 +23,8 @@ std::size_t Resident() {
   return pages * sysconf(_SC_PAGESIZE);
 }
 
-// What this thread has yet to report. One shared counter for each call would cost more than malloc.
+// What this thread has yet to report. Updating a shared counter on each call would cost more than
+// malloc.
 struct Unreported {
   ~Unreported() {
     orrery::internal::CountHeap(bytes);

@@ -5,7 +5,7 @@
 
 namespace orrery::daemon {
 
-// Hands freed memory back to the system. The allocator keeps it apart for each thread, so the
+// Hands freed memory back to the system. The allocator keeps it in per-thread arenas, so the
 // process would otherwise grow to several times its limit.
 class HeapTrimmer {
  public:
@@ -16,7 +16,7 @@ class HeapTrimmer {
   void Maintain();
 
  private:
-  std::size_t kept_ = 0;  // Resident but not in use, when that was last at its least.
+  std::size_t kept_ = 0;  // The lowest resident but unused memory since the last trim.
   std::chrono::steady_clock::time_point trimmed_;
 };
 

@@ -12,8 +12,8 @@ class logger;
 
 namespace orrery::daemon {
 
-// Writes an event a line to standard error, whatever text it is given. It may be copied, and used
-// from many threads.
+// Writes one line for each event to standard error, whatever text it is given. It may be copied,
+// and used from many threads.
 class Log {
  public:
   enum class Format { kText, kJson };
@@ -24,8 +24,8 @@ class Log {
 
   void Write(Level level, const std::string& message, const Fields& fields = {}) const;
 
-  // From now on, what gRPC and Protocol Buffers have to say comes here, a line a second at most:
-  // any peer can make them speak.
+  // From now on, logs the messages of gRPC and Protocol Buffers here. They are limited to a line a
+  // second, since any peer can trigger them.
   void AdoptLibraries() const;
 
  private:

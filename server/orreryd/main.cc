@@ -47,7 +47,7 @@ class Report {
   mutable int status_ = 0;
 };
 
-// Those that were named, or all.
+// The worlds named on the command line, or else all.
 std::vector<std::string> WorldsIn(const server::DataDirectory& directory, const Flags& flags) {
   const std::vector<std::string> all = directory.Worlds();
   for (const std::string& world : flags.worlds) {
@@ -143,7 +143,8 @@ int Serve(Flags& flags) {
   ServerOptions& options = flags.options;
   ReportTo(log, options);
   const bool is_node = !options.cluster.etcd.empty();
-  // The image and the service always name one.
+  // The container image and the service always set a data directory, so a node ignores it instead
+  // of failing.
   if (is_node) {
     if (std::error_code ignored; std::filesystem::exists(options.data_dir + "/FORMAT", ignored))
       log.Write(Level::kWarning, "a node doesn't serve the worlds in " + options.data_dir +
@@ -208,7 +209,7 @@ int Serve(Flags& flags) {
 
 int Run(Flags& flags) {
   SetMemoryLimit(flags.max_memory);
-  // A file that may grow no further is then an error, as on a full disk.
+  // Exceeding the file size limit is then a write error, as on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   switch (flags.command) {
     // clang-format off

@@ -10,7 +10,8 @@ namespace orrery::daemon {
 // Whether the directory exists, and is not this user's.
 bool BelongsToAnother(const std::string& data_dir);
 
-// Root becomes the directory's owner for good. Any other user but the owner is refused.
+// If run as root, switches permanently to the directory's owner. Fails for any other user but the
+// owner.
 void BecomeOwnerOf(const std::string& data_dir);
 
 }  // namespace orrery::daemon

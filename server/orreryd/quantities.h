@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-// Numbers as flags spell them. Each gives nothing for text that is not one, or is out of range.
+// Numbers as flags spell them. Each returns nullopt for text that is malformed or out of range.
 
 namespace orrery::daemon {
 

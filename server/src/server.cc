@@ -15,7 +15,7 @@ namespace orrery {
 
 class Server::Running {
  public:
-  // `world` may be null. It is hosted before any client can see the one that it replaces.
+  // `world` may be null. It is hosted before any client can see the world that it replaces.
   Running(const ServerOptions& options, World* world, const HostOptions& host_options,
           const Stop& stop)
       : options_(Checked(options)), admission_(options_, meters_) {
@@ -44,7 +44,7 @@ class Server::Running {
       registry_.emplace(context, served_, node_->catalog());
     }
     if (world != nullptr) hosted_ = registry_->Host(*world, host_options);
-    // A node starts each world as it takes that over.
+    // A node instead resumes each world when it takes the world over.
     if (node_ == nullptr) std::ranges::for_each(served_.All(), &server::ServedWorld::Resume);
     maintenance_.emplace(*registry_);
     recovered_ = &backend_.emplace(
@@ -122,7 +122,7 @@ class Server::Running {
   server::Admission admission_;
   server::ServedWorlds served_;
   std::optional<server::LocalCatalog> catalog_;
-  std::unique_ptr<server::Node> node_;  // In place of that, in a cluster.
+  std::unique_ptr<server::Node> node_;  // Replaces catalog_ in a cluster.
   std::optional<server::Registry> registry_;
   std::optional<server::Backend> backend_;
   std::atomic<const server::Backend*> recovered_ = nullptr;

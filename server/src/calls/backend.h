@@ -8,7 +8,7 @@ namespace orrery::server {
 // What a server's calls are made on, once it is ready for them.
 struct Backend {
   Registry& registry;
-  Cluster* cluster = nullptr;  // Unless it is on its own.
+  Cluster* cluster = nullptr;  // Null on a standalone server.
 };
 
 }  // namespace orrery::server

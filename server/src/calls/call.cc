@@ -100,7 +100,8 @@ void Call::Use(Receipt receipt) {
 
 void Call::SetResponse(int field, const google::protobuf::MessageLite& response) {
   if (next_.response != nullptr) SendNext(false);
-  // Another thread frees it, so it would stay in the account.
+  // Don't charge the bytes to the call's account: another thread frees them, so the charge would
+  // stay.
   const internal::MemoryAccount::Scope unbooked(nullptr);
   std::string bytes;
   if (!response.SerializeToString(&bytes))

@@ -13,7 +13,8 @@ namespace orrery::server {
 // One call, from when its lane begins it until its last reply. Its work goes from task to task, and
 // from the pool to a world's turn and back, so it belongs to one thread at a time.
 //
-// A CommitRequest stands for as many calls as it has commands, and this for each of them in turn.
+// A CommitRequest counts as one call for each of its commands, and this object represents each of
+// them in turn.
 class Call : public std::enable_shared_from_this<Call> {
  public:
   Call(const Backend& backend, std::shared_ptr<const StreamContext> origin,
@@ -37,15 +38,15 @@ class Call : public std::enable_shared_from_this<Call> {
   const Stop& stop() const { return stop_; }
   Attempt AttemptOf(const v1::Retry& retry) const;
 
-  // Finds the world that it is about, and has that list it among the running calls.
+  // Finds the request's world, and adds this call to that world's running calls.
   template <class Message>
   WorldPtr Enter(const Message& request, std::string_view statements = {}) {
     WorldPtr world = registry().Find(request.world(), request.epoch(), readable());
     List(*world, statements);
     return world;
   }
-  // The same for a write. If its world is damaged or has another epoch, a repeat can't be looked
-  // up.
+  // The same for a write. If the world is damaged or has another epoch, a repeat can't be looked
+  // up, and gets kOutcomeUnknown.
   template <class Message>
   WorldPtr EnterToWrite(const Message& request, std::string_view statements = {}) {
     absl::StatusOr<WorldPtr> world = internal::Catch([&] { return Enter(request, statements); });
@@ -69,7 +70,7 @@ class Call : public std::enable_shared_from_this<Call> {
     context().pool.Defer(
         [self = shared_from_this(), work = std::move(work)]() mutable { self->Do(work); });
   }
-  // It gets the Turn, and must not wait for anything. The next reply waits for what it saw.
+  // `work` gets the Turn, and must not block. The next reply waits until what it saw is durable.
   template <class F>
   void Submit(ServedWorld& world, F work) {
     if (listed_.has_value()) listed_->set_waiting(true);
@@ -84,7 +85,8 @@ class Call : public std::enable_shared_from_this<Call> {
 
   template <class F>
   auto Try(F&& work) {
-    // What it leaves in a world is no longer the call's, so the account lasts only as long.
+    // Memory that `work` leaves in a world is no longer the call's, so the account ends with
+    // `work`.
     internal::MemoryAccount account(internal::MemoryAccount::Owner::kCall);
     const internal::MemoryAccount::Scope booked(&account);
     return internal::CatchAnything(work);
@@ -98,7 +100,7 @@ class Call : public std::enable_shared_from_this<Call> {
     return work();
   }
 
-  // The next reply may leave only once this is durable.
+  // Holds the next reply until `receipt` is durable.
   void Use(Receipt receipt);
 
   // Sends a response. If it is large, this waits until the caller has taken most of the earlier
@@ -106,20 +108,20 @@ class Call : public std::enable_shared_from_this<Call> {
   void Respond(int field, const google::protobuf::MessageLite& response,
                TimeLimit* limit = nullptr);
 
-  // These don't wait. They end so many of the commands, by default all that are left. Every error
-  // leaves through End, which redacts it for a player.
+  // These don't wait. They end `count` commands, by default all that are left. Every error leaves
+  // through End, which redacts it for a player.
   static constexpr std::uint32_t kAll = ~std::uint32_t{0};
   void End(const absl::Status& status = {}, std::uint32_t count = kAll);
   void EndWith(int field, const google::protobuf::MessageLite& response,
                std::uint32_t count = kAll);
 
-  // For a watch, which has no end but an error: a response that many calls share.
+  // Sends a response that many calls share. It is for a watch, which ends only with an error.
   void Publish(int field, SharedBytes response, std::span<const Receipt> receipts);
 
   // The same read without `follow`, as a call of its own. Cancelling either stops both.
   std::shared_ptr<Call> Once(std::shared_ptr<ReplySink> sink) const;
 
-  // Tells ServerOptions::on_slow_statement of the command, if it is that.
+  // Reports the command to ServerOptions::on_slow_statement, if it was slow.
   void ReportIfSlow(Clock::time_point now, const absl::Status& status);
 
  private:
@@ -145,7 +147,7 @@ class Call : public std::enable_shared_from_this<Call> {
   // For the report of a slow statement.
   std::string world_;
   std::string statements_;
-  Clock::time_point command_began_ = began_;  // Later by the time that it waited for its client.
+  Clock::time_point command_began_ = began_;  // Moved later by waits for the client.
   bool reported_ = false;
 
   // A small response is held back here, so that it can be the last reply too.
@@ -154,7 +156,7 @@ class Call : public std::enable_shared_from_this<Call> {
 
 using CallPtr = std::shared_ptr<Call>;
 
-// As the protocol names the method of a field of v1::Call.
+// The protocol's name for the method of a field of v1::Call.
 std::string_view MethodName(int field);
 
 template <class Response>

@@ -41,11 +41,12 @@ class Cluster {
   // These two are handlers.
   virtual void ListWorlds(Call& call) = 0;
   virtual void MoveWorld(Call& call, const v1::MoveWorldRequest& request) = 0;
-  // For a node that asks: this one's name, in each world, and the worlds that it is the standby of.
+  // For another node's listing: sets this node's name in each world, and adds the worlds that it is
+  // the standby of.
   virtual void CompleteListing(const Caller& caller, v1::ListWorldsResponse& listing) const = 0;
 
-  // A copy of a world that another node owns, with all that has been acknowledged; and its epoch.
-  // It waits.
+  // Returns a copy of a world that another node owns, with every acknowledged commit, and the
+  // world's epoch. It blocks.
   virtual std::pair<World, std::uint64_t> Fetch(const std::string& name, const Stop& stop) = 0;
   // Returns once this node knows of all worlds that have been made or dropped.
   virtual void Refresh(const Stop& stop) = 0;

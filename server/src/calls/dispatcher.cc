@@ -48,7 +48,7 @@ void Dispatch(Call& call) {
   call.Do([&] {
     Authorize(call.caller(), request.first);
     const v1::Retry* retry = request.error.ok() ? nullptr : codec::RetryOf(request.first);
-    // An earlier attempt may not have met this.
+    // An earlier attempt may not have hit this error, and so may have been applied.
     if (retry != nullptr)
       internal::Throw(OutcomeUnknownIfRepeat(call.AttemptOf(*retry), request.error));
     OrThrow(request.error);

@@ -4,7 +4,7 @@
 
 namespace orrery::server {
 
-// Checks a call's right, and hands it to its handler. It knows the messages, but no transport.
+// Authorizes a call, and hands it to its handler. It knows the messages, but no transport.
 void Dispatch(Call& call);
 
 }  // namespace orrery::server

@@ -13,7 +13,7 @@ namespace orrery::server {
 // from many threads.
 class PlayerSession {
  public:
-  // Fails if the player has too many.
+  // Fails if the player has too many streams.
   PlayerSession(std::string subject, std::shared_ptr<PlayerQuota> quota)
       : subject_(std::move(subject)), quota_(std::move(quota)), ticket_(quota_->Connect()) {}
 
@@ -21,7 +21,8 @@ class PlayerSession {
   PlayerQuota& quota() const { return *quota_; }
   const std::shared_ptr<PlayerQuota>& shared_allowance() const { return quota_; }
 
-  // A player's names for writes can't meet anyone else's, so nobody gets another's reply.
+  // These map a player's request ids and writer ids to values that can't collide with anyone
+  // else's, so nobody gets another caller's reply.
   std::string OwnRequestId(const std::string& request_id) const;
   std::uint64_t OwnWriter(std::uint64_t writer);
 
@@ -39,7 +40,7 @@ class PlayerSession {
   PlayerQuota::Ticket ticket_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::weak_ptr<ServedWorld>> worlds_ ABSL_GUARDED_BY(mutex_);
   bool ended_ ABSL_GUARDED_BY(mutex_) = false;
-  // The last that OwnWriter took and gave.
+  // OwnWriter's last argument and result.
   std::optional<std::pair<std::uint64_t, std::uint64_t>> writer_ ABSL_GUARDED_BY(mutex_);
 };
 

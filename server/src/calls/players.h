@@ -1,4 +1,4 @@
-// What stands between a player's request and a world. These fail by throwing.
+// The checks between a player's request and a world. These fail by throwing.
 
 #pragma once
 
@@ -12,7 +12,7 @@ namespace orrery::server {
 
 void ExpectSizeForPlayer(const Call& call, std::size_t bytes);
 
-// The one call that the text or the batch is.
+// The single routine call that the text or the batch consists of.
 internal::Invocation InvocationIn(const Call& call, std::string_view text,
                                   const Parameters& parameters);
 internal::Invocation InvocationOf(const Call& call, const internal::Program& program);
@@ -26,10 +26,11 @@ internal::Invocation InvocationOf(const Call& call, const Message& request,
                       internal::InPublic([&] { return codec::Decode(request.parameters()); }));
 }
 
-// In the world's turn: checks the grant and the player's rate, and sees to the player's arrival.
+// In the world's turn: checks the grant and the player's rate, and commits the player's arrival if
+// needed.
 void AdmitPlayer(Call& call, const WorldPtr& world, Committer& committer, std::string_view routine);
 
-// Counts the time for which it lives against a caller who is a player.
+// Charges its own lifetime to the caller's quota, if the caller is a player.
 class PlayerTime {
  public:
   explicit PlayerTime(const Call& call)

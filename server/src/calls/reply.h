@@ -30,7 +30,7 @@ struct Reply {
   Clock::time_point began = {};
 };
 
-// Where a call's replies go. It is safe to use from many threads, and no call of it waits.
+// Where a call's replies go. It is safe to use from many threads, and none of its methods blocks.
 class ReplySink {
  public:
   virtual ~ReplySink() = default;
@@ -38,17 +38,17 @@ class ReplySink {
   // With `done`, the next call of its lane may begin.
   virtual void Send(Reply reply, bool done) = 0;
   // For a large reply that is not the last, from a thread that holds no lock. That thread also does
-  // the work of sending it if it can, so that the one which polls stays free for small calls.
+  // the work of sending it if it can, so that the polling thread stays free for small calls.
   virtual void SendNow(Reply reply) = 0;
   virtual std::size_t unsent_bytes() const = 0;
-  // Has the pool run the task once at most so many bytes are unsent, or the caller has gone.
+  // Runs the task on the pool once at most `bytes` are unsent, or the caller has gone.
   virtual void WhenUnsentIsAtMost(std::size_t bytes, Pool::Task task) = 0;
-  // For a call whose world has gone to another node. If it gives true, the call gets no more
-  // replies from here, and is done again there.
+  // For a call whose world has gone to another node. If it returns true, the call gets no more
+  // replies from here, and runs again there.
   virtual bool Reroute(const v1::Call& /*call*/) { return false; }
 };
 
-// While a lane has more unsent, its calls make no more replies.
+// While a lane has more unsent bytes than this, its calls produce no more replies.
 inline constexpr std::size_t kMaxUnsentBytes = 1 << 20;
 
 }  // namespace orrery::server

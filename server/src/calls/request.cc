@@ -32,7 +32,8 @@ std::vector<const codec::StructLayout*> LayoutTable::After(std::size_t count) co
   return {in_order_.begin() + static_cast<std::ptrdiff_t>(count), in_order_.end()};
 }
 
-// Not from now: the repeat may have waited behind other calls, in its lane or on its way.
+// The age counts from the stream's opening, not from now: the repeat may have waited behind other
+// calls, in its lane or in transit.
 std::optional<Clock::time_point> StreamContext::FirstSent(const v1::Retry& retry) const {
   if (retry.age_ms() == 0) return std::nullopt;
   const auto time = [](std::uint64_t ms) {

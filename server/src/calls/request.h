@@ -17,11 +17,11 @@ namespace orrery::server {
 // The layouts that one stream has named. It is safe to use from many threads.
 class LayoutTable {
  public:
-  // Fails if it is malformed, one too many, or has the number of another.
+  // Fails if the layout is malformed, exceeds the stream's limits, or reuses another's number.
   void Add(v1::StructLayout& layout);
   // Null if there is none. It lasts as long as the table.
   const codec::StructLayout* Find(std::uint64_t number) const;
-  // In the order in which they came, without the first so many.
+  // The layouts in order of arrival, skipping the first `count`.
   std::vector<const codec::StructLayout*> After(std::size_t count) const;
 
  private:
@@ -42,23 +42,23 @@ struct StreamContext {
   LayoutTable layouts = {};
   std::shared_ptr<PlayerSession> session = nullptr;  // If it is a player's.
   std::string authorization = {};
-  bool is_node = false;  // Another node of the cluster passes a client's calls on.
+  bool is_node = false;  // Another node of the cluster is forwarding a client's calls.
 };
 
 // All the parts of a call.
 struct Request {
-  // The parts were parsed under these, so they go last.
+  // The parts were parsed under these accounts, so the accounts must be destroyed last.
   std::vector<std::shared_ptr<internal::MemoryAccount>> accounts;
   internal::MemoryCharge memory;
 
   v1::Call first;
   std::vector<v1::Call> rest;
-  // What went wrong while they came. The rest were then dropped.
+  // An error while the parts were arriving. The remaining parts were then dropped.
   absl::Status error;
 
-  // In a cluster, its world is not handed over until this is let go of, or a while has passed.
+  // In a cluster, its world is not handed over until this is released, or a timeout passes.
   std::shared_ptr<void> hold;
-  // The node has made sure that it knows of all worlds that were made before this came.
+  // The node has made sure that it knows of all worlds that were made before this request arrived.
   bool has_fresh_map = false;
 };
 

@@ -12,11 +12,11 @@ class BorrowedLane : public ReplySink {
  public:
   // Cancelled once nobody wants its replies.
   virtual const std::shared_ptr<Cancellation>& cancellation() const = 0;
-  // The lane's next request, if that has come and is wanted. Otherwise null; and if it has yet to
-  // come, the pool runs `when_it_comes` then, in place of the task before.
+  // Returns the lane's next request, if it has arrived and is `wanted`; otherwise null. If none has
+  // arrived, the pool runs `when_it_comes` when one does, replacing any earlier such task.
   virtual std::unique_ptr<Request> TakeNextIf(absl::FunctionRef<bool(const Request&)> wanted,
                                               Pool::Task when_it_comes) = 0;
-  // The lane goes on, with these requests first.
+  // Returns the lane to its connection, with these requests first.
   virtual void GiveBack(std::vector<std::unique_ptr<Request>> undone) = 0;
   // Ends the whole stream, so that its client sends the unanswered calls again.
   virtual void Break(const absl::Status& reason) = 0;
@@ -28,7 +28,8 @@ class Router {
  public:
   virtual ~Router() = default;
 
-  // Gives the request back if this node is to do it now. Otherwise it borrows the lane.
+  // Returns the request if this node should run it now. Otherwise borrows the lane, and returns
+  // null.
   virtual std::unique_ptr<Request> Route(std::unique_ptr<Request> request,
                                          const std::shared_ptr<BorrowedLane>& lane) = 0;
   // The stream has ended. Unless its caller has left, a player stays present for a while.

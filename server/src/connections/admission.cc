@@ -9,7 +9,7 @@ namespace orrery::server {
 Admission::Pass::Pass(Admission& admission, std::string authorization, const std::string& peer,
                       std::weak_ptr<Member> member)
     : admission_(admission), authorization_(std::move(authorization)), member_(std::move(member)) {
-  // Under the lock, so that a reload either comes first or finds this one.
+  // Under the lock, so that a reload either comes first or finds this pass.
   const MutexLock lock(admission_.mutex_);
   caller_ = admission_.authenticator_.Identify(authorization_);
   if (admission_.draining_) internal::Fail(Reason::kUnavailable, "the server is stopping");

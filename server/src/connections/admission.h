@@ -18,7 +18,8 @@ class Admission {
   class Member {
    public:
     virtual ~Member() = default;
-    // Its token is gone, which `denial` then says, or has changed. It must send nothing more.
+    // The stream's token was removed (`denial` then says so) or has changed. The stream must send
+    // nothing more.
     virtual void Revoke(const absl::Status& denial) = 0;
     // It must begin no new call, and end once the others have.
     virtual void Drain() = 0;
@@ -27,8 +28,8 @@ class Admission {
   // One stream's place, for as long as this lives.
   class Pass {
    public:
-    // Fails if the token is no good, there are too many, or the server is stopping. `peer` tells
-    // its connection from others.
+    // Fails if the token is invalid, there are too many streams or connections, or the server is
+    // stopping. `peer` identifies the stream's connection.
     Pass(Admission& admission, std::string authorization, const std::string& peer,
          std::weak_ptr<Member> member);
     Pass(const Pass&) = delete;
@@ -36,11 +37,11 @@ class Admission {
     ~Pass();
 
     const std::shared_ptr<const Caller>& caller() const { return caller_; }
-    // Null unless that is a player.
+    // Null unless the caller is a player.
     const std::shared_ptr<PlayerSession>& session() const { return session_; }
 
-    // Has it count as so many streams, but at least one. If that is too many, it changes nothing.
-    // One thread at a time may call it.
+    // Counts this pass as `streams` streams, but at least one. If that exceeds the limit, it fails
+    // and changes nothing. Only one thread at a time may call it.
     absl::Status CountAs(std::size_t streams);
 
    private:

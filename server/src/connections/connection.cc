@@ -9,11 +9,11 @@
 namespace orrery::server {
 namespace {
 
-// While more than this waits to begin, no message is read.
+// While more than this many bytes of requests wait to begin, no message is read.
 constexpr std::size_t kMaxWaitingBytes = 16 << 20;
-// What a request takes, however small it was.
+// The memory overhead of a request, however small it was on the wire.
 constexpr std::size_t kBytesOfRequest = 512;
-// How long a reply may wait for an update, and how lately there must have been one.
+// How long a reply may wait for an update, and how recent the last update must be.
 constexpr auto kLongestHold = std::chrono::milliseconds(50);
 constexpr auto kLongestWaitForReply = std::chrono::milliseconds(10);
 
@@ -33,7 +33,8 @@ void Connection::Open(const Opening& opening, Admission& admission, const Backen
 }
 
 void Connection::Admit(const Opening& opening, Admission& admission) {
-  // First, so that a client can tell a node of its cluster before it shows its token.
+  // Check the cluster id first, so that a client can recognise a node of its cluster before it
+  // sends its token.
   Cluster* const cluster = backend_ != nullptr ? backend_->cluster : nullptr;
   if (!opening.cluster.empty() && (cluster == nullptr || cluster->id() != opening.cluster))
     internal::Fail(Reason::kUnavailable, "this server is not a node of the cluster that was meant");
@@ -134,7 +135,7 @@ void Connection::Accept(v1::Call& part, Inbox::Arrival arrival) {
   }
 
   if (lane == nullptr) {
-    // Those that are past the limit only carry their errors.
+    // Lanes beyond the limit exist only to carry their errors.
     constexpr std::size_t kSpareLanes = 16'384;
     if (lanes_.size() > kSpareLanes && lanes_.size() - kSpareLanes > context_.options.max_streams)
       return End(pass_->CountAs(lanes_.size()));
@@ -163,7 +164,7 @@ void Connection::AdvanceLane(const LanePtr& lane) {
   if (lane->closed || lane->running != nullptr || lane->outbox.bytes() > kMaxUnsentBytes) return;
   // Another node counts the credit of its lanes, and abandons each when it is done.
   if (lane->is_idle()) return origin_->is_node ? void() : ForgetLane(*lane);
-  // The calls before the next will be sent again, and it must not overtake them.
+  // The earlier calls will be sent again, and the next call must not overtake them.
   if (const Receipt* lost = lane->outbox.LastLoss()) return End(lost->Error());
   if (lane->inbox.next() == nullptr) return;
   std::unique_ptr<Request> request = TakeRequest(*lane);
@@ -195,13 +196,14 @@ void Connection::MarkReady(const LanePtr& lane) {
   if (!sending_) AdvanceLater();
 }
 
-// For anyone but a player, the replies bound how fast it can write.
+// Only a player's replies may wait. For other callers, the replies bound how fast they can write.
 bool Connection::MayWait(const v1::Call& call) const {
   return call.reply_may_wait() && intake_.has_value() && framing_.has_lanes() &&
          !call.has_watch() && Clock::now() - updated_ < kLongestHold;
 }
 
-// A message costs more than a player's call does. A held reply also asks for no sync of its own.
+// Holds replies for the next update, since a message costs more than a player's call does. A held
+// reply also triggers no sync of its own.
 void Connection::DelayReplies(const LanePtr& lane) {
   if (std::ranges::find(held_, lane) == held_.end()) held_.push_back(lane);
   if (hold_timer_.has_value()) return;
@@ -260,7 +262,7 @@ void Connection::OnSent() {
 void Connection::OnClosed() {
   std::shared_ptr<Stream> closed;
   const MutexLock lock(mutex_);
-  // That is how a client ends a session which it no longer needs.
+  // Closing is the normal way for a client to end a session that it no longer needs.
   End(framing_.is_session() && lanes_.empty() ? absl::OkStatus() : absl::CancelledError());
   closed = Release();
 }
@@ -283,7 +285,8 @@ void Connection::Drain() {
 }
 
 // gRPC tells the client of each read in a packet of its own, unless a reply has gone since the last
-// message came. That packet would cost about as much as a small call does.
+// message came. That packet costs about as much as a small call, so delay the read until the reply
+// is sent.
 void Connection::PostponeReceiving(Clock::duration at_most) {
   receive_timer_ =
       context_.pool.At(Clock::now() + at_most, Pool::Kind::kCall, [self = shared_from_this()] {
@@ -362,7 +365,7 @@ void Connection::Gather(OutgoingMessage& message) {
   if (!message.empty() && !held_.empty()) GatherHeld(message, now);
 }
 
-// Those that are not durable yet stay for the next message.
+// Held replies that are not durable yet stay for the next message.
 void Connection::GatherHeld(OutgoingMessage& message, Clock::time_point now) {
   for (const LanePtr& lane : std::exchange(held_, {})) {
     Outbox& outbox = lane->outbox;
@@ -407,7 +410,8 @@ bool Connection::holds_up_drain() const {
 
 void Connection::End(const absl::Status& status) {
   if (ending_.has_value()) return;
-  // One that the client cancelled has no reason, and nobody to read it.
+  // The status of a stream that the client cancelled has no reason and no reader, so it isn't
+  // redacted.
   ending_ =
       origin_->session != nullptr && ReasonOf(status) != Reason::kNone ? Redacted(status) : status;
   for (const auto& [tag, lane] : std::exchange(lanes_, {})) CloseLane(*lane);

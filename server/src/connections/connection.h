@@ -25,7 +25,7 @@ struct Opening {
   std::string authorization = {};
   std::string peer = {};
   Clock::time_point deadline = Clock::time_point::max();
-  // The headers of those names in codec/credentials.h.
+  // The values of kClusterHeader and kProofHeader; see codec/credentials.h.
   std::string cluster = {};
   std::string proof = {};
 };
@@ -35,14 +35,15 @@ class Connection final : public StreamHandler,
                          public Admission::Member,
                          public std::enable_shared_from_this<Connection> {
  public:
-  // The stream must hand its events to this from then on, and then call Open.
+  // After construction, the transport must send the stream's events here, and then call Open.
   Connection(std::shared_ptr<Stream> stream, const Framing& framing, const HostContext& context)
       : framing_(framing), context_(context), stream_(std::move(stream)) {}
 
   // Ends the stream unless it is let in. `backend` is null while the worlds are being recovered.
   void Open(const Opening& opening, Admission& admission, const Backend* backend);
 
-  // Fails if this caller may send no message so large. A transport may ask before it has it all.
+  // Fails if this caller may send no message so large. A transport may ask before the whole message
+  // has arrived.
   void ExpectMessageSize(std::size_t bytes) const;
 
   void OnMessage(google::protobuf::io::ZeroCopyInputStream& message, std::size_t bytes) override;
@@ -54,18 +55,18 @@ class Connection final : public StreamHandler,
   void Drain() override;
 
  private:
-  // Guarded by mutex_. One that has nothing to do is forgotten.
+  // Guarded by mutex_. An idle lane is removed.
   struct Lane {
     bool is_idle() const { return running == nullptr && inbox.empty() && outbox.empty(); }
 
     const std::uint64_t tag;
     Outbox outbox;
     Inbox inbox = {};
-    absl::Status refusal = {};  // For all its calls, if it came past the limit.
+    absl::Status refusal = {};  // Fails all its calls, if the lane exceeded the stream limit.
     std::shared_ptr<Cancellation> running = nullptr;
     Pool::Task on_request = nullptr;  // While it is borrowed.
     bool watching = false;
-    bool may_wait = false;  // Its replies, for an update to share a message with.
+    bool may_wait = false;  // Its replies may wait to share a message with an update.
     bool in_ready = false;
     bool awaits_log = false;
     bool closed = false;
@@ -75,10 +76,10 @@ class Connection final : public StreamHandler,
 
   void Admit(const Opening& opening, Admission& admission) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void BeginVisit() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // False while a player has to wait; it then sees to a later Advance.
+  // False while a player has to wait; it then schedules a later Advance.
   bool MayReceive() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Accept(v1::Call& part, Inbox::Arrival arrival) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Begins its next call, or forgets it, if it is time for that.
+  // Begins the lane's next call if it can, or removes the lane if it is idle.
   void AdvanceLane(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   std::unique_ptr<Request> TakeRequest(Lane& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void MarkReady(const LanePtr& lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -115,7 +116,7 @@ class Connection final : public StreamHandler,
   std::size_t waiting_bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // In all inboxes.
 
   bool receiving_ ABSL_GUARDED_BY(mutex_) = false;
-  std::optional<Pool::Timer> receive_timer_ ABSL_GUARDED_BY(mutex_);  // While that is postponed.
+  std::optional<Pool::Timer> receive_timer_ ABSL_GUARDED_BY(mutex_);  // While postponed.
   // For a player.
   std::optional<PlayerIntake> intake_ ABSL_GUARDED_BY(mutex_);
   std::optional<Pool::Timer> expiry_timer_ ABSL_GUARDED_BY(mutex_);
@@ -132,7 +133,7 @@ class Connection final : public StreamHandler,
   bool caller_left_ ABSL_GUARDED_BY(mutex_) = false;  // If another node says so.
   bool draining_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<absl::Status> ending_ ABSL_GUARDED_BY(mutex_);
-  bool aborts_ ABSL_GUARDED_BY(mutex_) = false;  // Rather than wait for a message to leave.
+  bool aborts_ ABSL_GUARDED_BY(mutex_) = false;  // Abort instead of waiting for a send.
 };
 
 }  // namespace orrery::server

@@ -17,7 +17,7 @@ class MemoryBoundInput final : public google::protobuf::io::ZeroCopyInputStream 
   bool Next(const void** data, int* size) override {
     constexpr int kPartBytes = 32 << 10;
     if (ByteCount() >= kPartBytes) {
-      // It may be a batch of destroys.
+      // Allow the reserve, since the message may be a batch of destroys, which frees memory.
       const internal::UseMemoryReserve reserve;
       shortage_.Update(internal::Catch([] { internal::ExpectRoomFor(kPartBytes); }));
     }

@@ -1,4 +1,4 @@
-// How calls and replies lie in a stream's messages, which differs by the method.
+// How calls and replies are laid out in a stream's messages, which depends on the method.
 
 #pragma once
 
@@ -14,7 +14,7 @@ class Framing {
   // Null unless orrery.v1.Orrery has a method of that name.
   static const Framing* Of(std::string_view method);
 
-  // Otherwise it is one call, whose messages are bare requests and responses.
+  // If false, the stream is one call, whose messages are bare requests and responses.
   bool is_session() const { return request_ == nullptr; }
   bool has_lanes() const { return meter_ == Meters::kMultiplex; }
   // Its place in Meters::methods.

@@ -8,8 +8,8 @@ namespace orrery::server {
 
 namespace {
 
-// A command begins with its length. That is believed a step at a time, so few bytes are moved, and
-// a false one takes little memory.
+// A command begins with its length. The buffer grows towards that length in bounded steps, so few
+// bytes are moved, and a false length wastes little memory.
 void Append(std::string_view part, std::string& commands) {
   constexpr std::size_t kMostGrowth = 16;
   if (const std::size_t needed = commands.size() + part.size(); needed > commands.capacity()) {
@@ -32,7 +32,7 @@ void Inbox::Add(v1::Call& part, const Arrival& arrival) {
   if (partial_ != nullptr && partial_->first.request_case() == part.request_case()) {
     Keep(part, arrival);
   } else {
-    // If two overlap, the newer one is kept, so that its last part reports the error.
+    // If two requests overlap, keep the newer one, so that its last part reports the error.
     const bool overlaps = std::exchange(partial_, std::make_unique<Request>()) != nullptr;
     partial_->first.Swap(&part);
     partial_->accounts.push_back(arrival.account);

@@ -6,8 +6,8 @@
 
 namespace orrery::server {
 
-// The requests of one lane that have not begun. It joins those that come in parts. Its caller lets
-// one thread in at a time.
+// The requests of one lane that have not begun. It joins those that come in parts. It is not
+// thread-safe.
 class Inbox {
  public:
   // What is known of a part besides its message.
@@ -19,7 +19,7 @@ class Inbox {
   };
 
   void Add(v1::Call& part, const Arrival& arrival);
-  // Null unless a whole one waits.
+  // Null unless a complete request is waiting.
   std::unique_ptr<Request> Take();
   const Request* next() const { return whole_.empty() ? nullptr : whole_.front().first.get(); }
   void PutBack(std::unique_ptr<Request> request) { whole_.emplace_front(std::move(request), 0); }
@@ -28,7 +28,7 @@ class Inbox {
 
   bool expects_part() const { return partial_ != nullptr; }
   bool empty() const { return whole_.empty() && partial_ == nullptr; }
-  // Of the whole ones.
+  // The size of the complete requests.
   std::size_t bytes() const { return bytes_; }
 
  private:

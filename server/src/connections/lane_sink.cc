@@ -32,7 +32,7 @@ void Connection::LaneSink::WhenUnsentIsAtMost(std::size_t bytes, Pool::Task task
 }
 
 bool Connection::LaneSink::Reroute(const v1::Call& call) {
-  // Any other call may have used its request up.
+  // Only an endless call can be rerouted here. Any other may have consumed its request.
   if (!IsEndless(call)) {
     Break(internal::MakeError(Reason::kUnavailable,
                               "a world has moved to another node; send the call again"));

@@ -8,8 +8,8 @@
 
 namespace orrery::server {
 
-// The replies of one lane that have not left. They go in order, each once all that it tells of is
-// durable. Its caller lets one thread in at a time.
+// The replies of one lane that have not been sent. They go in order, each once its receipts are
+// durable. It is not thread-safe.
 class Outbox {
  public:
   Outbox(Pool& pool, Meters& meters) : pool_(pool), meters_(meters) {}
@@ -22,12 +22,13 @@ class Outbox {
   bool empty() const { return replies_.empty(); }
   std::size_t bytes() const { return bytes_; }
 
-  // These need a reply. The first gives null once all of the oldest one's receipts are durable.
+  // The outbox must not be empty for these. FirstObstacle returns a receipt of the oldest reply
+  // that isn't durable, or null.
   const Receipt* FirstObstacle();
   bool first_lacks_credit() const { return replies_.front().needs_credit && credit_ == 0; }
   Reply TakeFirst(Clock::time_point now);
 
-  // Null unless the newest reply tells of something that its log has lost.
+  // Returns a lost receipt of the newest reply, or null.
   const Receipt* LastLoss() const;
 
   // Drops the replies, also those that come later.

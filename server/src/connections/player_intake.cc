@@ -17,7 +17,7 @@ void PlayerIntake::ExpectSize(std::size_t bytes, const PlayerOptions& options) {
                          " that --player-argument-size allows a call");
 }
 
-// It believes a shorter pause at once, and a longer one slowly.
+// The estimate drops to a shorter pause at once, and rises to a longer one slowly.
 Clock::duration PlayerIntake::ExpectPause(Clock::time_point now) {
   using namespace std::chrono_literals;
   shortest_pause_ = std::min<Clock::duration>(

@@ -8,17 +8,18 @@
 namespace orrery::server {
 
 // Bounds what a player's stream can make the server read and refuse, which the limits on calls
-// don't. Its caller lets one thread in at a time. It fails in public, which ends the stream.
+// don't. It is not thread-safe. Its errors end the stream, and players may see them.
 class PlayerIntake {
  public:
   explicit PlayerIntake(const PlayerOptions& options) : options_(options) {}
 
-  // Before a message is parsed, which any thread may do.
+  // Call it before a message is parsed, from any thread.
   static void ExpectSize(std::size_t bytes, const PlayerOptions& options);
-  // After.
+  // Call it after the message is parsed.
   void Count(const v1::SessionRequest& calls, std::size_t bytes);
 
-  // For a message with an input. Gives for how long the next is unlikely to come.
+  // Call it for a message with an input. Returns a time within which the next message is unlikely
+  // to arrive.
   Clock::duration ExpectPause(Clock::time_point now);
 
   // No message is read before then.
@@ -30,7 +31,7 @@ class PlayerIntake {
   const PlayerOptions& options_;
   TokenBucket budget_{std::chrono::seconds(2)};
   Clock::time_point last_input_;
-  Clock::duration shortest_pause_ = {};  // Of late.
+  Clock::duration shortest_pause_ = {};  // Among recent inputs.
 };
 
 }  // namespace orrery::server

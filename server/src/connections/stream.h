@@ -9,23 +9,23 @@
 
 namespace orrery::server {
 
-// Messages in both directions, between the server and one caller. No call of it waits, and any
-// thread may make one.
+// Messages in both directions, between the server and one caller. Its methods don't block, and any
+// thread may call them.
 class Stream {
  public:
   virtual ~Stream() = default;
 
-  // Asks for the next message, once the last has come.
+  // Asks for the next message. The previous one must have arrived.
   virtual void Receive() = 0;
-  // Sends one message, once the last has been sent.
+  // Sends one message. The previous one must have been sent.
   virtual void Send(std::vector<SharedBytes> pieces) = 0;
-  // Ends it, once the last has been sent.
+  // Ends the stream. The last message must have been sent.
   virtual void Finish(const absl::Status& status) = 0;
-  // Ends it at any time, without a word.
+  // Ends the stream at any time, without a status.
   virtual void Abort() = 0;
 };
 
-// Calls of these may come at the same time. All but the first must be quick.
+// These may be called concurrently. All but OnMessage must be quick.
 class StreamHandler {
  public:
   virtual ~StreamHandler() = default;
@@ -33,7 +33,7 @@ class StreamHandler {
   virtual void OnMessage(google::protobuf::io::ZeroCopyInputStream& message, std::size_t bytes) = 0;
   virtual void OnEndOfInput() = 0;
   virtual void OnSent() = 0;
-  // It has ended, in any way. The handler must let go of it.
+  // The stream has ended, for whatever reason. The handler must release it.
   virtual void OnClosed() = 0;
 };
 

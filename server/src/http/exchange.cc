@@ -63,7 +63,7 @@ class Exchange final : public Site::Peer, public std::enable_shared_from_this<Ex
   }
 
  private:
-  // For the next step, so that a client that is slow or silent keeps no socket.
+  // Sets a timeout for the next step, so that a slow or silent client can't keep its socket.
   void LimitTime() {
     timer_.expires_after(site_.context.options.keepalive);
     timer_.async_wait([weak = weak_from_this()](error_code cancelled) {
@@ -158,7 +158,7 @@ class Exchange final : public Site::Peer, public std::enable_shared_from_this<Ex
   }
 
   Site& site_;
-  std::optional<Socket> socket_;  // Until it is a WebSocket's.
+  std::optional<Socket> socket_;  // Until a WebSocket takes it over.
   boost::asio::steady_timer timer_;
   boost::beast::flat_buffer received_{2 * kMaxHeaderBytes};
   std::optional<http::request_parser<http::empty_body>> parser_;

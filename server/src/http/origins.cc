@@ -67,7 +67,7 @@ Origins::Origins(const ServerOptions& options, NameTest is_certified)
   }
 }
 
-// An address can't be pointed elsewhere, so only a name has to be known.
+// An IP address can't be rebound as a DNS name can, so only a name has to be known.
 bool Origins::IsOurs(const std::string& name) const {
   return IsAddress(name) || names_.contains(name) || is_certified_(name);
 }

@@ -21,7 +21,7 @@ class Origins {
   // certificate has a name.
   Origins(const ServerOptions& options, NameTest is_certified);
 
-  // Nothing, or why a request with these headers is refused, and the way out.
+  // Why a request with these headers is refused, and how to fix that; or nullopt if it is allowed.
   std::optional<std::string> ObjectionTo(std::string_view host,
                                          std::optional<std::string_view> origin) const;
 

@@ -12,7 +12,7 @@ struct StaticFile {
   std::string_view bytes;
 };
 
-// The explorer's, or none in a build without it. cmake/embed.cmake writes the definition.
+// The explorer's files, or none in a build without it. cmake/embed.cmake writes the definition.
 std::span<const StaticFile> ExplorerFiles();
 
 }  // namespace orrery::server

@@ -20,11 +20,11 @@ namespace orrery::server {
 
 struct Backend;
 
-// What all the connections of an HTTP server share. Its functions belong to the thread that runs
-// `io`.
+// What all the connections of an HTTP server share. Only the thread that runs `io` may call its
+// functions.
 class Site {
  public:
-  // One connection. That thread goes on for as long as any lives.
+  // One connection. The `io` thread keeps running while any peer lives.
   class Peer {
    public:
     explicit Peer(Site& site) : work_(site.io.get_executor()) {}
@@ -40,10 +40,10 @@ class Site {
        const std::atomic<const Backend*>& its_backend);
 
   void Add(const std::shared_ptr<Peer>& peer);
-  // Also those that are added later.
+  // Also closes peers that are added later.
   void CloseAll();
 
-  // As in Origins. It also tells the log now and then, since a browser doesn't show a page why its
+  // As in Origins. It also logs a refusal now and then, since a browser doesn't show a page why its
   // WebSocket was refused.
   std::optional<std::string> ObjectionTo(std::string_view host,
                                          std::optional<std::string_view> origin);

@@ -37,8 +37,8 @@ class TlsContext {
   std::unique_ptr<Parts> parts_;
 };
 
-// A TCP connection, with or without TLS, as a stream for Beast. It hides both that and the types of
-// handlers, so that Beast's templates and those of TLS are each compiled once.
+// A TCP connection, with or without TLS, as a stream for Beast. It hides the use of TLS and the
+// handlers' types, so that Beast's templates and those of TLS are each compiled once.
 class Socket {
  public:
   using Done = absl::AnyInvocable<void(error_code)>;
@@ -54,7 +54,7 @@ class Socket {
   void Handshake(Done done);
   // Stops sending, and closes once the other side has.
   void Shutdown(Done done);
-  // What is under way then fails.
+  // Pending operations then fail.
   void Close();
 
   // The rest has the names that Asio and Beast look for.
@@ -93,7 +93,7 @@ class Socket {
   void Write(const List<boost::asio::const_buffer>& buffers, Transferred done);
 
   executor_type executor_;
-  std::shared_ptr<Parts> parts_;  // What is under way shares them.
+  std::shared_ptr<Parts> parts_;  // Shared with pending operations.
 };
 
 }  // namespace orrery::server

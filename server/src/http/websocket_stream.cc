@@ -31,7 +31,7 @@ class IncomingMessage {
       if (larger > kMaxFirstMessageBytes && account_ == nullptr)
         account_ = std::make_unique<internal::MemoryAccount>(internal::MemoryAccount::Owner::kCall);
       const internal::MemoryAccount::Scope booked(account_.get());
-      const internal::UseMemoryReserve reserve;  // It may be a batch of destroys.
+      const internal::UseMemoryReserve reserve;  // The message may be a batch of destroys.
       if (account_ != nullptr) internal::ExpectRoomFor(larger);
       buffer_.reserve(larger);
       buffer_.resize(larger);
@@ -65,7 +65,7 @@ class WebSocketStream final : public Site::Peer,
     }));
     socket_.binary(true);
     socket_.auto_fragment(false);
-    socket_.read_message_max(0);  // Read has limits that say why.
+    socket_.read_message_max(0);  // Read enforces limits, with clearer errors.
     CloseAfter(site_.context.options.keepalive);
     socket_.async_accept(request, [self = shared_from_this()](error_code error) {
       error ? self->Close() : self->Read();
@@ -156,7 +156,7 @@ class WebSocketStream final : public Site::Peer,
     connection_ == nullptr ? Open() : Deliver();
   }
 
-  // The first message waits until the connection has let its sender in, and asks for it.
+  // The first message waits until the connection has let its sender in, and asks for a message.
   void Open() {
     timer_.cancel();
     holds_first_ = true;

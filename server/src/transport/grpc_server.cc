@@ -50,7 +50,7 @@ void SetLimits(const ServerOptions& options, grpc::ServerBuilder& builder) {
   const int keepalive = ToInt(options.keepalive.count());
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive);
-  // Newer releases go by this one, which has no macro. Older ones ignore it.
+  // Newer releases of gRPC use this argument, which has no macro. Older ones ignore it.
   builder.AddChannelArgument("grpc.http2.ping_timeout_ms", keepalive);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, keepalive);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
@@ -133,7 +133,8 @@ GrpcServer::GrpcServer(const HostContext& context, Admission& admission,
 
   grpc::ServerBuilder builder;
   SetLimits(options, builder);
-  // The program around the server may have turned on gRPC's own, which would always say SERVING.
+  // The program around the server may have turned on gRPC's own health service, which would always
+  // say SERVING.
   builder.SetOption(std::make_unique<grpc::HealthCheckServiceServerBuilderOption>(nullptr));
   parts_->acceptor = builder.experimental().AddExternalConnectionAcceptor(
       grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials);
@@ -165,7 +166,7 @@ GrpcServer::~GrpcServer() {
     parts_->stopping = true;
   }
   // Time for the last replies to leave. gRPC would go on waiting for idle clients to hang up. This
-  // returns once every stream has been let go of, so none can use the queue afterwards.
+  // returns once every stream has been released, so none can use the queue afterwards.
   parts_->grpc->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
   parts_->queue->Shutdown();
   while (GrpcStream::Poll(*parts_->queue, true) != Pool::Polled::kEnd) continue;

@@ -40,7 +40,7 @@ void* GrpcStream::Begin(Operation& operation) {
 }
 
 void GrpcStream::OnAccepted(bool ok) {
-  // Of a call that never began, gRPC doesn't say that it is done.
+  // gRPC never reports a call as done if it never began, so release that operation here.
   ok ? std::exchange(on_call_, nullptr)(shared_from_this()) : done_.stream.reset();
 }
 

@@ -20,7 +20,7 @@ class GrpcStream final : public Stream, public std::enable_shared_from_this<Grpc
   // Waits for a call. If the server stops first, `on_call` is dropped.
   void Await(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue,
              OnCall on_call);
-  // Hands on one event of any stream.
+  // Dispatches one event of any stream.
   static Pool::Polled Poll(grpc::ServerCompletionQueue& queue, bool wait);
 
   const grpc::GenericServerContext& context() const { return context_; }

@@ -55,7 +55,7 @@ std::vector<Endpoint> Resolve(const std::string& address) {
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
   std::vector<Endpoint> endpoints;
   for (const addrinfo* found = first; found != nullptr; found = found->ai_next) {
-    // A hosts file may list one twice.
+    // A hosts file may list an address twice.
     if (std::any_of(endpoints.begin(), endpoints.end(), [&](const Endpoint& known) {
           return std::memcmp(&known.any, found->ai_addr, found->ai_addrlen) == 0;
         })) {
@@ -94,7 +94,7 @@ Listener::Listener(const std::string& address, std::size_t max_connections, doub
                    Meters& meters)
     : meters_(meters), wake_(eventfd(0, EFD_CLOEXEC)) {
   if (wake_.fd() < 0) Refuse(address, std::strerror(errno));
-  // So that one who comes past a limit can still be told so, or be asked for its health.
+  // Spare connections, so that a client beyond the limit can still get an error or check health.
   constexpr std::size_t kSpare = 256;
   most_ = 2 * std::min<std::size_t>(max_connections, 1 << 30) + kSpare;
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0)

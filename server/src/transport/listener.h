@@ -15,13 +15,13 @@
 namespace orrery::server {
 
 // Accepts a server's connections. gRPC could, but would take them until no descriptor is left for
-// the logs, and Debian's never accepts another after that has happened once.
+// the logs, and Debian's build never accepts another after that has happened once.
 class Listener {
  public:
   // Owns the socket from then on.
   using Handler = std::function<void(int listening, int socket)>;
 
-  // Whether all that HOST:PORT stands for is loopback.
+  // Whether every address that HOST:PORT resolves to is loopback.
   static bool IsLoopback(const std::string& address);
 
   // Binds, or fails. Connections wait until Start. New ones are closed while far more than
@@ -60,8 +60,8 @@ class Listener {
   Socket wake_;
   std::thread thread_;
 
-  // The thread's own. Nobody tells it when a socket is closed, but then its descriptor no longer
-  // has this inode.
+  // Only the thread uses these. It isn't told when a socket is closed, but can detect that because
+  // the descriptor no longer has this inode.
   std::unordered_map<int, ino_t> open_;
   std::chrono::steady_clock::time_point full_until_;
 };

@@ -26,7 +26,8 @@ using prometheus::MetricFamily;
 using prometheus::MetricType;
 using Labels = std::vector<ClientMetric::Label>;
 
-// Clients choose the names, so there must be an end to the labels. No world can be called this.
+// Clients choose the worlds' names, so the number of labels must be bounded. kRest is not a valid
+// world name.
 constexpr std::size_t kMostLabelled = 100;
 constexpr char kRest[] = "(other)";
 
@@ -130,7 +131,7 @@ void AddWorld(const std::string& name, const WorldMetrics& vitals, Page& page) {
 }
 
 // Keeps the counters of worlds from falling, as their sources do: after a RESET or a failed disk,
-// when a world is made anew, and when one leaves those that share a label.
+// when a world is made anew, and when a world leaves the group that shares a label.
 class WorldCounters {
  public:
   // Adds to a label's counters what the world has done since the last scrape.

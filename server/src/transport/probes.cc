@@ -81,7 +81,7 @@ class Probes::Probe final : public StreamHandler {
     probes_.open_.erase(arrival_);
   }
 
-  // Sends the server's health, if it was asked for and is news.
+  // Sends the server's health, if it was asked for and has changed.
   void Report() {
     const MutexLock lock(mutex_);
     ReportLocked();

@@ -7,12 +7,13 @@
 
 namespace orrery::server {
 
-// The calls of gRPC's health and reflection services, which need no token. So that they can't take
-// the memory, the oldest is ended when there are too many; a new probe always gets in. It is safe
-// to use from many threads.
+// The calls of gRPC's health and reflection services, which need no token. To bound their memory,
+// the oldest is ended when there are too many; a new probe always gets in. It is safe to use from
+// many threads.
 class Probes {
  public:
-  // Null unless the path is one of theirs. Otherwise have the stream receive, once that handles it.
+  // Null unless the path is a health or reflection method. Otherwise attach the handler to the
+  // stream, and then call Receive.
   std::shared_ptr<StreamHandler> Open(std::string_view path, std::shared_ptr<Stream> stream);
 
   void SetServing(bool serving);

@@ -1,5 +1,5 @@
-// gRPC's server reflection, in both its versions, which are the same on the wire. The library's own
-// lists only generated services, and takes a thread for each call.
+// gRPC's server reflection, in both its versions, which are the same on the wire. gRPC's own
+// implementation lists only generated services, and takes a thread for each call.
 
 #pragma once
 

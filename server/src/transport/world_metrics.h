@@ -22,7 +22,7 @@ struct WorldMetrics {
   std::uint64_t watch_lag = 0;
 };
 
-// It waits a moment at most for those that are busy.
+// Waits at most 100 ms for busy worlds.
 std::vector<WorldMetrics> VitalsOf(const std::vector<WorldPtr>& worlds);
 
 }  // namespace orrery::server

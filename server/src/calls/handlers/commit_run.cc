@@ -12,7 +12,7 @@
 namespace orrery::server {
 namespace {
 
-// Whether another attempt at the same request might not fail so.
+// Whether another attempt at the same request might avoid this error.
 bool DependsOnChance(const absl::Status& error) {
   const Reason reason = ReasonOf(error);
   return reason == Reason::kOutOfMemory || reason == Reason::kDeadlineExceeded ||
@@ -83,7 +83,7 @@ bool CommitRun::Unpack(Clock::time_point now) {
     const std::string_view command = commands_[next_];
     if (call_->session() != nullptr) ExpectSizeForPlayer(*call_, command.size());
     if (next_is_large()) memory_.Add(command.size());
-    // They are kept for the next command, which is likely to name the same.
+    // Keep a few layouts for the next command, which is likely to name the same ones.
     constexpr std::size_t kFewLayouts = 4;
     if (layouts_.size() > kFewLayouts) layouts_.clear();
     const bool fingerprinted = !order_.attempt.request_id.empty();
@@ -104,7 +104,7 @@ bool CommitRun::Unpack(Clock::time_point now) {
 }
 
 void CommitRun::ReduceToCall(const absl::Status& unpacked) {
-  // A command that has structs is one, since a player's layouts are not kept.
+  // This includes any command with structs, since a player's layouts are not kept.
   if (ReasonOf(unpacked) == Reason::kInvalidRequest)
     internal::FailInPublic(Reason::kPermissionDenied, internal::kWhatPlayersMay);
   internal::InPublic([&] { OrThrow(unpacked); });
@@ -257,7 +257,7 @@ bool CommitRun::Apply(Committer& committer, Clock::time_point& now) {
     return committer.Write(command, call_->stop(), now);
   }();
   if (!outcome->failure.ok()) {
-    // For a player it has been redacted, perhaps before a restart.
+    // A player's failure is already redacted, perhaps before a restart.
     EndCommand(call_->session() != nullptr ? internal::MadePublic(outcome->failure)
                                            : outcome->failure);
     return true;
@@ -288,7 +288,7 @@ void CommitRun::ApplyToCopy(World copy) {
 }
 
 void CommitRun::Reject(const absl::Status& error) {
-  // Any other would have stopped an earlier attempt too, and will stop a later one.
+  // Only such errors need Refuse: any other fails every attempt alike.
   if (DependsOnChance(error)) return Refuse(error);
   EndCommand(error);
 }

@@ -9,20 +9,20 @@
 
 namespace orrery::server {
 
-// The packed batches of one request, on their way through a world. Small ones that write share a
+// The packed batches of one request, on their way through a world. Small writing batches share a
 // turn, a receipt and a reply. What could hold up the world is done outside its turn: parsing a
-// large batch, running one that keeps nothing, and sending rows.
+// large batch, running a read-only batch or a dry run, and sending rows.
 class CommitRun : public std::enable_shared_from_this<CommitRun> {
  public:
   struct Order {
     std::string bytes;
-    Attempt attempt;  // Of the first.
+    Attempt attempt;  // Of the first command.
     std::optional<internal::ReadDigest> if_unchanged = {};
-    // Of the responses of Apply. Without it, results are packed where they can be.
+    // The form of Apply's responses. If unset, results are packed where possible.
     std::optional<codec::Form> form = {};
   };
 
-  // Fails unless the order has so many commands. For a count of 0, its bytes are one bare command.
+  // Fails unless the order has `count` commands. For a count of 0, its bytes are one bare command.
   CommitRun(CallPtr call, WorldPtr world, Order order, std::size_t count);
 
   // Call it once, outside any turn.
@@ -32,27 +32,27 @@ class CommitRun : public std::enable_shared_from_this<CommitRun> {
   bool is_done() const { return next_ == commands_.size(); }
   bool next_is_large() const;
 
-  // These are for the next command. If one fails, it has ended that command.
+  // These work on the next command. On failure they end that command, and return false.
   bool Unpack(Clock::time_point now);
   bool Prepare(const Reader* world);
 
-  // Leaves the call that a player's command is, and packs that for the log.
+  // Reduces a player's command to one routine call, and packs that call for the log.
   void ReduceToCall(const absl::Status& unpacked);
   // In the turn. Fails unless the caller may run the command.
   void ExpectPermitted(Committer& committer, bool writes);
   bool may_write() const { return call_->caller().May(Role::kWrite, world_->name()); }
 
   void TakeTurn(const Turn& turn);
-  // False if the rest of the command, and of the run, goes on outside the turn.
+  // Returns false if the rest of the command, and of the run, continues outside the turn.
   bool Apply(Committer& committer, Clock::time_point& now);
-  // Commits Sets that come in a row as one command. False if they must go one by one.
+  // Commits consecutive Sets as one command. False if they must go one by one.
   bool ApplySeries(Committer& committer, Clock::time_point& now);
   const codec::StructLayout* LookUp(std::uint64_t number);
   void Prefetch(const World& world);
   void ApplyToCopy(World copy);
 
-  // These end the next command. Reject is for an error in it, and Refuse for one that kept it from
-  // its turn, which its repeats must meet too.
+  // These end the next command. Reject is for an error in the command. Refuse is for an error that
+  // kept it from its turn, which its repeats must get too.
   void Reject(const absl::Status& error);
   void Refuse(const absl::Status& error);
   void EndCommand(const absl::Status& error);

@@ -1,4 +1,5 @@
-// The calls that commit batches. The readable ones are packed, and then take the same way.
+// The calls that commit batches. Apply and Execute requests are packed, and then take the same path
+// as Commit.
 
 #include "calls/handlers/commit_run.h"
 #include "calls/handlers/handlers.h"
@@ -9,7 +10,7 @@ namespace {
 
 template <class Message>
 void StartRun(Call& call, const Message& request, CommitRun::Order order, std::size_t count = 0) {
-  call.request().memory = {};  // The run counts the command that the parts have become.
+  call.request().memory = {};  // The parts are now one command, which CommitRun charges for.
   std::make_shared<CommitRun>(call.shared_from_this(), call.EnterToWrite(request), std::move(order),
                               count)
       ->Continue();
@@ -21,9 +22,10 @@ std::optional<internal::ReadDigest> ConditionOf(const Message& request) {
   return codec::Decode(request.if_unchanged());
 }
 
-// An earlier attempt may have had the memory that `prepare` lacks.
+// If `prepare` runs out of memory, a repeat's outcome is unknown: an earlier attempt may have had
+// enough.
 void PrepareOrder(CommitRun::Order& order, absl::FunctionRef<void()> prepare) {
-  // It reads only the request.
+  // `prepare` reads only the request, so players may see its errors.
   const absl::Status status = internal::Catch([&] { internal::InPublic(prepare); });
   OrThrow(ReasonOf(status) == Reason::kOutOfMemory ? OutcomeUnknownIfRepeat(order.attempt, status)
                                                    : status);

@@ -1,5 +1,5 @@
-// A read that is followed. Schemas, statistics and the list of worlds are no query's result, so no
-// watch can tell of them. The server reads them again and again, and sends the answers that differ.
+// A read that is followed. Schemas, statistics and the list of worlds aren't query results, so they
+// can't be watched. The server polls them instead, and sends each answer that has changed.
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@
 namespace orrery::server {
 namespace {
 
-// The header is field 1 of each such response but the list's, and so comes first.
+// The header is field 1 of each such response except ListWorlds', and so comes first.
 std::string_view WithoutHeader(const Reply& reply) {
   std::string_view bytes = *reply.response;
   if (reply.field == v1::Reply::kListWorlds) return bytes;
@@ -19,7 +19,7 @@ std::string_view WithoutHeader(const Reply& reply) {
   return bytes.substr(kTagAndLength + static_cast<std::uint8_t>(bytes.at(1)));
 }
 
-// It takes the one reply of each read. One read is under way at a time.
+// Repeats a read, one at a time, and receives each read's single reply.
 class Follower final : public ReplySink, public std::enable_shared_from_this<Follower> {
  public:
   explicit Follower(CallPtr call)
@@ -51,7 +51,7 @@ class Follower final : public ReplySink, public std::enable_shared_from_this<Fol
       last_ = {reply.field, reply.response};
       call_->Publish(reply.field, reply.response, {reply.receipts.data(), reply.receipts.size()});
     }
-    // A slow read gets a fifth of the time, as far as a second's pause goes.
+    // Limit a slow read to a fifth of the time, but never pause for more than a second.
     const Clock::time_point now = Clock::now();
     const Clock::time_point due =
         now + std::clamp<Clock::duration>(4 * (now - began_), spacing_, std::chrono::seconds(1));
@@ -79,7 +79,7 @@ void Follow(Call& call) {
         Reason::kInvalidRequest,
         "only ListWorlds, Describe, GetStats and Get can be followed; Watch follows a query");
   }
-  call.request().accounts.clear();  // It has no end, and each read has an account.
+  call.request().accounts.clear();  // The call never ends, so each read has its own account.
   call.request().hold.reset();
   std::make_shared<Follower>(call.shared_from_this())->Read();
 }

@@ -54,7 +54,7 @@ void Follow(Call& call);
 // In watches.cc.
 void Watch(Call& call, const v1::WatchRequest& request);
 
-// These end one call with an outcome. The first may wait for the caller.
+// These end one call with an outcome. EndWithWrite may block on a slow caller.
 void EndWithWrite(Call& call, const Outcome& outcome, codec::Form form);
 void EndWithWorld(Call& call, const Outcome& outcome);
 

@@ -13,7 +13,7 @@ void EndWithWrite(Call& call, const Outcome& outcome, codec::Form form) {
       });
     });
     if (responded.ok()) return OrThrow(outcome.error);
-    // Its own error would say that the write left no trace.
+    // Replace the sending error, which would wrongly say that the write left no trace.
     Outcome lost{{.revision = outcome.result.revision}};
     ForgetRows(lost, "it was stopped while its result was being sent");
     internal::Throw(lost.error);

@@ -7,8 +7,8 @@
 namespace orrery::server {
 namespace {
 
-// A request decides what `read` costs. If it is not done in a moment, it starts again on a view,
-// which holds up nobody. `respond` gets its result and the response, outside the turn.
+// The cost of `read` depends on the request. If it takes more than a millisecond, it restarts on a
+// view, which blocks nobody. `respond` gets its result and the response, outside the turn.
 template <class Response, class Read, class Respond>
 void ReadAnySize(Call& call, ServedWorld& world, int field, Read read, Respond respond) {
   world.CountCall(false);
@@ -94,8 +94,9 @@ void GetResource(Call& call, const v1::GetResourceRequest& request) {
 
 void Count(Call& call, const v1::CountRequest& request) {
   const WorldPtr served = call.Enter(request);
-  // This is how a client opens a world, which must work while that is busy. A program's own world
-  // may have moved on since it was last counted, and one whose log has failed must be read back.
+  // Clients open a world with an unfiltered count, which must work while the world is busy, so use
+  // the cached counts. But a hosted world may have changed since they were taken, and a world whose
+  // log has failed must be reloaded.
   if (request.filter().words().empty() && !served->is_lent()) {
     Receipt receipt;
     const internal::WorldCounts counts = served->counts(&receipt);

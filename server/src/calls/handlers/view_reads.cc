@@ -10,7 +10,8 @@
 namespace orrery::server {
 namespace {
 
-// `read` gets the view and the epoch. It doesn't keep the world, which may be dropped meanwhile.
+// `read` gets the view and the epoch. The call doesn't keep the world alive, so the world may be
+// dropped meanwhile.
 template <class F>
 void WithView(Call& call, ServedWorld& world, F read) {
   world.CountCall(false);

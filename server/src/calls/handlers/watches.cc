@@ -5,7 +5,7 @@
 namespace orrery::server {
 namespace {
 
-// A call as the end of a watch.
+// Sends a watch's updates as the replies of a call.
 class CallSink final : public WatchSink {
  public:
   CallSink(CallPtr call, std::uint64_t epoch)
@@ -42,7 +42,7 @@ class CallSink final : public WatchSink {
   const std::uint64_t epoch_;
   const WatchSlot slot_;
   PlayerQuota::Ticket ticket_;
-  // Of the last update. The hub lets one thread in at a time.
+  // As of the last update. The hub serializes its calls, so these need no lock.
   std::optional<std::uint64_t> revision_;
   bool paused_ = false;
 };
@@ -70,7 +70,8 @@ void EndWhenStopped(Pool& pool, const WaitLimit& wait_limit, const std::shared_p
 void BeginWatch(Call& call, const v1::WatchRequest& request, ServedWorld& world,
                 const Feed::Query& query) {
   const std::shared_ptr<void> hold = std::move(call.request().hold);
-  // Its first snapshot may be an old one, whose receipt says nothing of who owns the world now.
+  // Take a fresh receipt: the first snapshot may be old, and its receipt doesn't prove that this
+  // node still owns the world.
   Receipt receipt;
   world.counts(&receipt);
   call.Use(receipt);
@@ -88,7 +89,7 @@ void BeginWatch(Call& call, const v1::WatchRequest& request, ServedWorld& world,
 }  // namespace
 
 void Watch(Call& call, const v1::WatchRequest& request) {
-  call.request().accounts.clear();  // It has no end, so each of its steps has an account instead.
+  call.request().accounts.clear();  // A watch never ends, so each step has its own account.
   const WorldPtr world = call.registry().Find(request.world(), request.epoch(), call.readable());
   world->CountCall(false);
   Feed::Query query{.select = request.select(),

@@ -9,13 +9,14 @@
 namespace orrery::server {
 namespace {
 
-// After so long, a world that is busy is described by what was last known.
+// After waiting this long for a busy world, answer with its last known statistics.
 constexpr auto kListingPatience = std::chrono::milliseconds(100);
 constexpr auto kStatsPatience = std::chrono::milliseconds(400);
 
 Registry::Change ChangeFor(Call& call, const v1::Retry& retry) {
   Attempt attempt = call.AttemptOf(retry);
-  // These are rare, and their ids are kept in the worlds' directories.
+  // Turn a sequence number into a request id. These calls are rare, and their ids are kept in the
+  // worlds' directories.
   if (const std::uint64_t sequence = std::exchange(attempt.sequence, 0); sequence != 0)
     attempt.request_id = internal::Cat(attempt.writer, "/", sequence);
   return {std::move(attempt), call.wait_limit(),
@@ -24,14 +25,15 @@ Registry::Change ChangeFor(Call& call, const v1::Retry& retry) {
           }};
 }
 
-// If there is no such world, the registry says so, or knows the call for a repeat.
+// Ignores a missing world: the registry reports that later, or recognises the call as a repeat.
 void ListIn(Call& call, const std::string& world) {
   internal::Catch([&] {
     call.List(*call.registry().Find(world, 0, call.readable()));
   }).IgnoreError();
 }
 
-// Gathers an answer from each world. The call ends when the last has let go of it.
+// Gathers an answer from each world. The call ends when the last reference to the listing is
+// released.
 class Listing {
  public:
   explicit Listing(CallPtr call) : call_(std::move(call)) {}
