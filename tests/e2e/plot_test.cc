@@ -42,6 +42,15 @@ TEST_F(Plot, APointLiesWhereItsAxesSay) {
   EXPECT_EQ(Out("orrery plot 'SELECT P' --svg - | grep -c '<circle'"), "6\n");
 }
 
+TEST_F(Plot, TheFullestCellOfADensityMapIsTheDarkest) {
+  Out("orrery exec 'SPAWN 20000 OF P {x: 2.5, y: 12}'");
+  const std::string plot = Out("orrery plot 'SELECT P.x AS a, P.y AS b' --width 50 --height 12");
+  const std::string map = plot.substr(0, plot.find("rows a cell"));
+  EXPECT_EQ(map.find("█"), map.rfind("█")) << plot;
+  EXPECT_THAT(map, AllOf(HasSubstr("█"), HasSubstr("·")));
+  EXPECT_THAT(plot, AllOf(HasSubstr("rows a cell: 1 "), HasSubstr("█ 20")));
+}
+
 TEST_F(Plot, LinesOverTicksTickTheWorldButAMistakeDoesNot) {
   EXPECT_EQ(Run("orrery plot 'SELECT name' --ticks 5").status, 1);
   EXPECT_EQ(Run("orrery plot SPAWN --ticks 5").status, 1);

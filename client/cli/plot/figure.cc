@@ -227,7 +227,8 @@ Raster::Raster(Figure& figure, int width, int height)
     tallies[at] += figure.ramp.has_value() ? shade : shade == cells[at].shade ? 1 : -1;
   }
   if (figure.kind == PlotKind::kDensity)
-    figure.ramp = Axis{"rows a cell", true, 1, std::max(2.0, 1.0 * most)};
+    figure.ramp =
+        Axis{.title = "rows a cell", .whole = true, .low = 1, .high = std::max(2.0, 1.0 * most)};
   for (std::size_t at = 0; at < cells.size() && figure.ramp.has_value(); ++at) {
     if (cells[at].count == 0) continue;
     // Shade a density by the square root, or a few crowded cells would leave all others pale.
