@@ -104,6 +104,7 @@ TEST(Failover, WithoutAQuorumCallsAreRefusedWithTheReasonAndResumeByThemselves) 
               testing::HasSubstr("quorum"));
   EXPECT_EQ(cluster.Metric("a", "orrery_etcd_reachable"), 0);
   EXPECT_FAILS(cluster.Connect().Health(), kUnavailable, "cut off from etcd");
+  EXPECT_EQ(RunShell("orrery health", cluster.address("a")).status, 3);
   cluster.etcd().Start(1);
   EXPECT_TRUE(Eventually([&] { return world.Count().ok(); }));
   EXPECT_EQ(Rows(world, "UPDATE N.value += 1; SELECT N"), "1");

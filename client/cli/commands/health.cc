@@ -5,7 +5,7 @@ namespace orrery::cli {
 namespace {
 
 void Health(Invocation& run) {
-  run.client();  // Connect checks that the server is up.
+  OrThrow(run.client().Health());
   PrintOutcome(run.format, "SERVING", {{"status", "SERVING"}, {"server", run.server}});
 }
 
