@@ -31,7 +31,7 @@ void BlobCollector::Collect(const Stop& stop) {
     collected_revision_ = map->revision;
     CollectBlobs(stop);
   });
-  if (!std::exchange(is_failing_, !status.ok()) && ReasonOf(status) == Reason::kStorageFailed)
+  if (!std::exchange(is_failing_, !status.ok()) && !status.ok() && !stop.cancelled())
     context_.Warn(internal::Cat("unused blobs are not collected: ", status.message()));
   if (!status.ok()) collected_revision_ = 0;
   if (status.ok() && is_full_round) next_full_round_ = Clock::now() + std::chrono::minutes(1);
