@@ -40,7 +40,8 @@ class Server::Running {
                        "a program that hosts its own world can't be a node of a cluster");
       const auto on_cut_off = [this](bool cut_off) { grpc_->SetCutOff(cut_off); };
       node_ = server::Node::Join(
-          {context, served_, address_, admission_.gate().wants_tokens(), on_cut_off}, stop);
+          {context, served_, address_, admission_.authenticator().wants_tokens(), on_cut_off},
+          stop);
       registry_.emplace(context, served_, node_->catalog());
     }
     if (world != nullptr) hosted_ = registry_->Host(*world, host_options);
@@ -107,7 +108,7 @@ class Server::Running {
   }
 
   void ExpectGuarded(const std::string& address) const {
-    if (admission_.gate().wants_tokens() || !options_.tls_client_ca_file.empty() ||
+    if (admission_.authenticator().wants_tokens() || !options_.tls_client_ca_file.empty() ||
         options_.allow_anonymous || server::Listener::IsLoopback(address)) {
       return;
     }

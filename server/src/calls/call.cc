@@ -39,18 +39,18 @@ Call::Call(const Backend& backend, std::shared_ptr<const StreamContext> origin,
       request_(std::move(request)),
       method_(MethodOf(request_->first)),
       unended_(CallsIn(request_->first)),
-      patience_{.cancellation = std::move(cancellation)},
-      stop_{.cancelled = [asked = patience_.cancellation.get()] { return asked->Ask(); }} {
+      wait_limit_{.cancellation = std::move(cancellation)},
+      stop_{.cancelled = [asked = wait_limit_.cancellation.get()] { return asked->Ask(); }} {
   SetDeadline(began_);
 }
 
 void Call::SetDeadline(Clock::time_point now) {
   constexpr std::uint64_t kAsGoodAsNever = std::uint64_t{1} << 40;
   const std::uint64_t timeout_ms = request_->first.timeout_ms();
-  patience_.deadline = origin_->deadline;
+  wait_limit_.deadline = origin_->deadline;
   if (timeout_ms > 0 && timeout_ms < kAsGoodAsNever)
-    patience_.deadline = std::min(origin_->deadline, now + std::chrono::milliseconds(timeout_ms));
-  if (patience_.deadline != Clock::time_point::max()) stop_.deadline = patience_.deadline;
+    wait_limit_.deadline = std::min(origin_->deadline, now + std::chrono::milliseconds(timeout_ms));
+  if (wait_limit_.deadline != Clock::time_point::max()) stop_.deadline = wait_limit_.deadline;
 }
 
 Attempt Call::AttemptOf(const v1::Retry& retry) const {
@@ -66,7 +66,7 @@ Attempt Call::AttemptOf(const v1::Retry& retry) const {
 
 void Call::List(ServedWorld& world, std::string_view statements) {
   listed_.emplace(world.running_calls(), MethodName(method_), caller().name(),
-                  patience_.cancellation);
+                  wait_limit_.cancellation);
   world_ = world.name();
   if (!statements.empty()) BeginCommand(began_, statements);
 }
@@ -148,11 +148,11 @@ void Call::AwaitRoom() {
     signal->raised.NotifyOne();
   };
   Pool::MarkBlocking();
-  patience_.cancellation->OnCancel(raise);
+  wait_limit_.cancellation->OnCancel(raise);
   sink_->WhenUnsentIsAtMost(kMaxUnsentBytes / 2, raise);
   const MutexLock lock(signal->mutex);
-  while (!signal->is_raised && !patience_.cancellation->cancelled() &&
-         signal->raised.Wait(signal->mutex, patience_.deadline)) {
+  while (!signal->is_raised && !wait_limit_.cancellation->cancelled() &&
+         signal->raised.Wait(signal->mutex, wait_limit_.deadline)) {
   }
 }
 
@@ -198,7 +198,7 @@ CallPtr Call::Once(std::shared_ptr<ReplySink> sink) const {
   request->first = request_->first;
   request->first.clear_follow();
   return std::make_shared<Call>(backend_, origin_, std::move(request), std::move(sink),
-                                patience_.cancellation);
+                                wait_limit_.cancellation);
 }
 
 void Call::Publish(int field, SharedBytes response, std::span<const Receipt> receipts) {

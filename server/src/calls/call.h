@@ -34,7 +34,7 @@ class Call : public std::enable_shared_from_this<Call> {
     return [this](const std::string& world) { return caller().May(Role::kRead, world); };
   }
 
-  const WaitLimit& wait_limit() const { return patience_; }
+  const WaitLimit& wait_limit() const { return wait_limit_; }
   const Stop& stop() const { return stop_; }
   Attempt AttemptOf(const v1::Retry& retry) const;
 
@@ -80,7 +80,7 @@ class Call : public std::enable_shared_from_this<Call> {
           if (turn.ok()) self->Use((*turn)->receipt());
           self->Do([&] { work(turn); });
         },
-        patience_);
+        wait_limit_);
   }
 
   template <class F>
@@ -140,7 +140,7 @@ class Call : public std::enable_shared_from_this<Call> {
   const Clock::time_point began_ = Clock::now();
   std::uint32_t unended_;
 
-  WaitLimit patience_;
+  WaitLimit wait_limit_;
   Stop stop_;
   std::optional<RunningCalls::Entry> listed_;
 

@@ -9,7 +9,7 @@ struct Backend;
 class Call;
 
 // What the metrics tell of a cluster, as one node sees it.
-struct ClusterVitals {
+struct ClusterMetrics {
   struct Standby {
     std::string world;
 
@@ -51,7 +51,7 @@ class Cluster {
   // Returns once this node knows of all worlds that have been made or dropped.
   virtual void Refresh(const Stop& stop) = 0;
 
-  virtual ClusterVitals vitals() const = 0;
+  virtual ClusterMetrics vitals() const = 0;
 };
 
 }  // namespace orrery::server

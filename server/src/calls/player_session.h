@@ -19,7 +19,7 @@ class PlayerSession {
 
   const std::string& subject() const { return subject_; }
   PlayerQuota& quota() const { return *quota_; }
-  const std::shared_ptr<PlayerQuota>& shared_allowance() const { return quota_; }
+  const std::shared_ptr<PlayerQuota>& shared_quota() const { return quota_; }
 
   // These map a player's request ids and writer ids to values that can't collide with anyone
   // else's, so nobody gets another caller's reply.

@@ -64,7 +64,7 @@ class Admission {
         max_connections_(options.max_connections),
         quotas_(options.players, meters) {}
 
-  const Authenticator& gate() const { return authenticator_; }
+  const Authenticator& authenticator() const { return authenticator_; }
 
   // See Server::ReloadTokens.
   void ReloadTokens();

@@ -47,11 +47,11 @@ void Connection::Admit(const Opening& opening, Admission& admission) {
     if (origin_->is_node) cluster->ExpectNode(opening.proof);
     origin_->authorization = opening.authorization;
   }
-  if (pass_->session() != nullptr) BeginVisit();
+  if (pass_->session() != nullptr) BeginPlayerSession();
   if (cluster != nullptr) router_ = cluster->NewRouter(*backend_, origin_);
 }
 
-void Connection::BeginVisit() {
+void Connection::BeginPlayerSession() {
   origin_->session = pass_->session();
   intake_.emplace(context_.options.players);
   const auto valid_for = origin_->caller->player()->expiry - std::chrono::system_clock::now();

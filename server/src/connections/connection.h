@@ -75,7 +75,7 @@ class Connection final : public StreamHandler,
   class LaneSink;
 
   void Admit(const Opening& opening, Admission& admission) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void BeginVisit() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void BeginPlayerSession() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // False while a player has to wait; it then schedules a later Advance.
   bool MayReceive() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Accept(v1::Call& part, Inbox::Arrival arrival) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

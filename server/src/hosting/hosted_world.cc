@@ -13,7 +13,7 @@ HostedWorld::HostedWorld(WorldPtr served, World& world, const HostOptions& optio
   committer_ = OrThrow(served_->queue().Ask(lend).get());
   identity_ = internal::IdentityOf(world);
   published_ = world.Revision();
-  served_->MarkAsLent(options);
+  served_->MarkAsHosted(options);
   if (Checkpointer* checkpointer = served_->checkpointer())
     checkpointer->SetInterval(options.checkpoint_interval);
 }
@@ -30,7 +30,7 @@ HostedWorld::~HostedWorld() {
                                 " has no last checkpoint: ", copy.status().message()));
   }
   committer_->EndHosting(copy.ok() ? std::optional(*std::move(copy)) : std::nullopt);
-  served_->queue().serial().EndLoan();
+  served_->queue().serial().EndHosting();
 }
 
 void HostedWorld::Poll(Clock::time_point until) {

@@ -11,9 +11,10 @@
 namespace orrery::server {
 namespace {
 
-absl::Status CommitPassage(const std::string& subject, Command::PresenceChange presence_change,
-                           const std::vector<std::string>& procedures, Committer& committer,
-                           const Stop& stop) {
+absl::Status CommitPresenceChange(const std::string& subject,
+                                  Command::PresenceChange presence_change,
+                                  const std::vector<std::string>& procedures, Committer& committer,
+                                  const Stop& stop) {
   Batch batch;
   for (const std::string& procedure : procedures) batch.CallWith(procedure, {});
   const std::string packed = codec::PackCommand(internal::ProgramOf(batch));
@@ -70,9 +71,9 @@ void Presence::Release(const std::string& subject, Clock::duration linger) {
 
 void Presence::Arrive(const std::string& subject, Committer& committer, const Stop& stop) {
   if (committer.machine().present().contains(subject)) return;
-  OrThrow(CommitPassage(subject, Command::PresenceChange::kArrival,
-                        internal::ProceduresOn(RoutineInfo::Trigger::kConnect, committer.world()),
-                        committer, stop));
+  OrThrow(CommitPresenceChange(
+      subject, Command::PresenceChange::kArrival,
+      internal::ProceduresOn(RoutineInfo::Trigger::kConnect, committer.world()), committer, stop));
 }
 
 void Presence::Maintain() {
@@ -119,7 +120,8 @@ void Presence::TakeTurnToLeave(const std::string& subject, const Turn& turn) {
 bool Presence::Leave(const std::string& subject, Committer& committer) const {
   if (!committer.machine().present().contains(subject)) return true;
   const auto depart = [&](const std::vector<std::string>& procedures) {
-    return CommitPassage(subject, Command::PresenceChange::kDeparture, procedures, committer, {});
+    return CommitPresenceChange(subject, Command::PresenceChange::kDeparture, procedures, committer,
+                                {});
   };
   const absl::Status failure =
       depart(internal::ProceduresOn(RoutineInfo::Trigger::kDisconnect, committer.world()));

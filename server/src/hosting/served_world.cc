@@ -48,7 +48,7 @@ void ServedWorld::Complete(WorldStats& stats) const {
 }
 
 void ServedWorld::Resume() {
-  if (!is_lent()) ticker_.Resume();
+  if (!is_hosted()) ticker_.Resume();
   presence_.BeginGrace();
 }
 

@@ -48,10 +48,10 @@ class ServedWorld {
   void MaintainLog();
 
   // Whether it is or was a program's own world; see HostedWorld.
-  bool is_lent() const { return hosted_; }
+  bool is_hosted() const { return hosted_; }
   bool refuses_writes() const { return refuses_writes_; }
   bool refuses_ticks() const { return refuses_ticks_; }
-  void MarkAsLent(const HostOptions& options) {
+  void MarkAsHosted(const HostOptions& options) {
     refuses_writes_ = !options.allow_writes;
     refuses_ticks_ = !options.allow_ticks;
     hosted_ = true;

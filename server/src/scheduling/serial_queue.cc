@@ -139,7 +139,7 @@ void SerialQueue::Serve(Clock::time_point until) {
   has_work_ = false;
 }
 
-void SerialQueue::EndLoan() {
+void SerialQueue::EndHosting() {
   {
     const MutexLock lock(mutex_);
     hosted_ = false;

@@ -55,7 +55,7 @@ class SerialQueue : public std::enable_shared_from_this<SerialQueue> {
   bool has_work() const { return has_work_.load(std::memory_order_relaxed); }
   // Runs the waiting jobs, and those that arrive before `until`.
   void Serve(Clock::time_point until);
-  void EndLoan();
+  void EndHosting();
 
  private:
   struct Entry {

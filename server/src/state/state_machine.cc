@@ -38,7 +38,7 @@ OutcomePtr StateMachine::Apply(const Command& command, const Stop& stop, Complet
 }
 
 void StateMachine::Run(const Command& command, const Stop& stop, Outcome& outcome) {
-  World& world = borrowed_ != nullptr ? *borrowed_ : world_;
+  World& world = hosted_ != nullptr ? *hosted_ : world_;
   const std::optional<internal::Semantics> logged = command.logged;
   if (const auto* write = std::get_if<Command::Write>(&command.action)) {
     static const internal::OutsideFacts none;

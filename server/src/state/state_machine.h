@@ -33,7 +33,7 @@ class StateMachine {
   // in the outcome.
   OutcomePtr Apply(const Command& command, const Stop& stop = {}, Complete complete = AddNothing);
 
-  const World& world() const { return borrowed_ != nullptr ? *borrowed_ : world_; }
+  const World& world() const { return hosted_ != nullptr ? *hosted_ : world_; }
   const Settings& settings() const { return settings_; }
   const RequestWindow& requests() const { return requests_; }
   const SequenceWindow& sequences() const { return sequences_; }
@@ -48,14 +48,14 @@ class StateMachine {
   World ReplaceWorld(World world) { return std::exchange(world_, std::move(world)); }
 
   // Uses a hosting program's world in place of the machine's own. Null switches back.
-  void BeginHosting(World* world) { borrowed_ = world; }
+  void BeginHosting(World* world) { hosted_ = world; }
 
  private:
   void Run(const Command& command, const Stop& stop, Outcome& outcome);
   void Remember(const Command& command, const OutcomePtr& outcome);
 
   World world_;
-  World* borrowed_ = nullptr;
+  World* hosted_ = nullptr;
   Settings settings_;
   RequestWindow requests_;
   SequenceWindow sequences_;

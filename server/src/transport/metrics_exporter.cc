@@ -173,7 +173,7 @@ void AddWorlds(const Registry& registry, WorldCounters& counters, Page& page) {
   page.Gauge("orrery_worlds", "Worlds that are served.", worlds.size());
   page.Gauge("orrery_damaged_worlds", "Worlds that could not be recovered.",
              registry.damaged().size());
-  const std::vector<WorldMetrics> all = VitalsOf(worlds);
+  const std::vector<WorldMetrics> all = MetricsOf(worlds);
   WorldMetrics rest;
   for (std::size_t i = 0; i < worlds.size(); ++i) {
     const WorldMetrics& vitals = all[i];
@@ -189,7 +189,7 @@ void AddWorlds(const Registry& registry, WorldCounters& counters, Page& page) {
   counters.EndScrape();
 }
 
-void AddCluster(const ClusterVitals& cluster, const Meters& meters, Page& page) {
+void AddCluster(const ClusterMetrics& cluster, const Meters& meters, Page& page) {
   page.Gauge("orrery_etcd_reachable", "1 while this node reaches a quorum of etcd.",
              cluster.reaches_etcd);
   page.Gauge("orrery_etcd_quota_ratio", "The share of etcd's quota that is in use.",
@@ -203,7 +203,7 @@ void AddCluster(const ClusterVitals& cluster, const Meters& meters, Page& page) 
              cluster.standbys.size());
   page.Counter("orrery_cluster_takeovers_total", "Worlds that this node has begun to serve.",
                cluster.takeovers);
-  page.Counter("orrery_cluster_forwarded_calls_total", "Calls that were passed on to other nodes.",
+  page.Counter("orrery_cluster_forwarded_calls_total", "Calls that were forwarded to other nodes.",
                meters.forwarded_calls);
   page.Counter("orrery_cluster_failed_blob_requests_total", "Requests that the blob store failed.",
                cluster.failed_blob_requests);
@@ -214,7 +214,7 @@ void AddCluster(const ClusterVitals& cluster, const Meters& meters, Page& page) 
   };
   Clock::duration rest = {};
   for (std::size_t i = 0; i < cluster.standbys.size(); ++i) {
-    const ClusterVitals::Standby& standby = cluster.standbys[i];
+    const ClusterMetrics::Standby& standby = cluster.standbys[i];
     i < kMostLabelled ? add_lag(standby.world, standby.lag)
                       : void(rest = std::max(rest, standby.lag));
   }

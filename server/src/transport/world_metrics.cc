@@ -16,7 +16,7 @@ WorldMetrics& WorldMetrics::operator+=(const WorldMetrics& other) {
   return *this;
 }
 
-std::vector<WorldMetrics> VitalsOf(const std::vector<WorldPtr>& worlds) {
+std::vector<WorldMetrics> MetricsOf(const std::vector<WorldPtr>& worlds) {
   constexpr auto kWaitLimit = std::chrono::milliseconds(100);
   std::vector<std::future<std::uint64_t>> bytes;
   for (const WorldPtr& world : worlds) {

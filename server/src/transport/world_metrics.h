@@ -23,6 +23,6 @@ struct WorldMetrics {
 };
 
 // Waits at most 100 ms for busy worlds.
-std::vector<WorldMetrics> VitalsOf(const std::vector<WorldPtr>& worlds);
+std::vector<WorldMetrics> MetricsOf(const std::vector<WorldPtr>& worlds);
 
 }  // namespace orrery::server

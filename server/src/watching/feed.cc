@@ -86,7 +86,7 @@ void Feed::StepFrom(WatchPosition origin, SnapshotPtr to, std::shared_ptr<Listen
           from, to, from == nullptr ? std::optional(origin) : std::nullopt, {listener}}));
       return context_.pool.Post(Pool::Kind::kWatch, [self = shared_from_this(), step, origin, to,
                                                      listener] {
-        self->WorkOut(
+        self->Compute(
             step, origin,
             origin.snapshot == nullptr ? to : self->Extend(*step, to, listener->newest_snapshot()));
       });
@@ -104,7 +104,7 @@ TimeLimit Feed::LimitOfStep(const Stop& stop) const {
           "ten times --player-timeout"};
 }
 
-void Feed::WorkOut(const std::shared_ptr<SharedStep>& step, const WatchPosition& origin,
+void Feed::Compute(const std::shared_ptr<SharedStep>& step, const WatchPosition& origin,
                    SnapshotPtr to) {
   const WorkTimer timer;
   const absl::StatusOr<Step> done = internal::CatchAnything([&] {

@@ -119,7 +119,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   TimeLimit LimitOfStep(const Stop& stop) const;
   std::shared_ptr<const EncodedUpdate> Encoded(const WatchUpdate& update, std::uint64_t tick) const;
-  void WorkOut(const std::shared_ptr<SharedStep>& step, const WatchPosition& origin,
+  void Compute(const std::shared_ptr<SharedStep>& step, const WatchPosition& origin,
                SnapshotPtr to);
   // Extends a step that is about to begin to `newest`, if that is later. Returns the step's end.
   SnapshotPtr Extend(SharedStep& step, SnapshotPtr to, SnapshotPtr newest);

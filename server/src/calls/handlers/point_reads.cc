@@ -97,7 +97,7 @@ void Count(Call& call, const v1::CountRequest& request) {
   // Clients open a world with an unfiltered count, which must work while the world is busy, so use
   // the cached counts. But a hosted world may have changed since they were taken, and a world whose
   // log has failed must be reloaded.
-  if (request.filter().words().empty() && !served->is_lent()) {
+  if (request.filter().words().empty() && !served->is_hosted()) {
     Receipt receipt;
     const internal::WorldCounts counts = served->counts(&receipt);
     if (receipt.fate() != Log::Fate::kLost) {

@@ -103,7 +103,7 @@ void Watch(Call& call, const v1::WatchRequest& request) {
   query.select = invocation.Statement();
   query.parameters = invocation.Parameters();
   query.player = call.session()->subject();
-  query.quota = call.session()->shared_allowance();
+  query.quota = call.session()->shared_quota();
   call.Submit(
       *world, [&call, &request, world, query, routine = invocation.routine](const Turn& turn) {
         AdmitPlayer(call, world, *OrThrow(turn), routine);

@@ -10,8 +10,8 @@ namespace orrery::server {
 namespace {
 
 // After waiting this long for a busy world, answer with its last known statistics.
-constexpr auto kListingPatience = std::chrono::milliseconds(100);
-constexpr auto kStatsPatience = std::chrono::milliseconds(400);
+constexpr auto kListingWaitLimit = std::chrono::milliseconds(100);
+constexpr auto kStatsWaitLimit = std::chrono::milliseconds(400);
 
 Registry::Change ChangeFor(Call& call, const v1::Retry& retry) {
   Attempt attempt = call.AttemptOf(retry);
@@ -94,7 +94,7 @@ void ListWorlds(Call& call) {
       stats.ok() ? listing->Add(*world, *stats, receipt)
                  : listing->AddFault(world->name(), stats.status());
     };
-    world->stats().Get(StatsCache::Detail::kBrief, kListingPatience, add);
+    world->stats().Get(StatsCache::Detail::kBrief, kListingWaitLimit, add);
   }
 }
 
@@ -163,7 +163,7 @@ void GetStats(Call& call, const v1::GetStatsRequest& request) {
   };
   const Clock::duration time_left = call.wait_limit().deadline - Clock::now();
   world->stats().Get(StatsCache::Detail::kFull,
-                     std::min<Clock::duration>(kStatsPatience, time_left / 2), answer);
+                     std::min<Clock::duration>(kStatsWaitLimit, time_left / 2), answer);
 }
 
 void Cancel(Call& call, const v1::CancelRequest& request) {

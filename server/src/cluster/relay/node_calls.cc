@@ -105,13 +105,13 @@ std::pair<World, std::uint64_t> NodeCalls::Fetch(const std::string& name, const 
   return {reader.machine().ReplaceWorld(World()), reader.epoch()};
 }
 
-ClusterVitals NodeCalls::vitals() const {
+ClusterMetrics NodeCalls::vitals() const {
   const MapPtr map = routes_.follower.map();
-  ClusterVitals vitals{.reaches_etcd = routes_.trouble().ok(),
-                       .etcd_use = quota_.use(),
-                       .nodes = map->nodes.size(),
-                       .takeovers = routes_.owned.takeovers(),
-                       .failed_blob_requests = store_.blobs().failures()};
+  ClusterMetrics vitals{.reaches_etcd = routes_.trouble().ok(),
+                        .etcd_use = quota_.use(),
+                        .nodes = map->nodes.size(),
+                        .takeovers = routes_.owned.takeovers(),
+                        .failed_blob_requests = store_.blobs().failures()};
   for (const auto& [name, world] : map->worlds) {
     vitals.worlds_without_owner += map->Living(world->owner.node()) == nullptr ? 1 : 0;
     vitals.worlds_without_standby +=

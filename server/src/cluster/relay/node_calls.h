@@ -26,7 +26,7 @@ class NodeCalls final : public Cluster {
     Pool::MarkBlocking();
     routes_.follower.Fresh(stop);
   }
-  ClusterVitals vitals() const override;
+  ClusterMetrics vitals() const override;
 
  private:
   // Gives the map in which the move has begun.

@@ -12,7 +12,7 @@ constexpr std::uint32_t kClusterFormat = 1;
 // other nodes.
 constexpr char kMarker[] = "cluster";
 // etcd may be starting too.
-constexpr auto kPatienceAtStart = std::chrono::seconds(10);
+constexpr auto kWaitLimitAtStart = std::chrono::seconds(10);
 
 }  // namespace
 
@@ -33,7 +33,7 @@ SharedStore::SharedStore(const ClusterOptions& options, Use use, const Stop& sto
     : etcd_(options, poller_), keys_(options.etcd_prefix) {
   ObjectStore::At(options.blobs, "");  // Reports a bad --blobs before waiting for etcd.
   etcd::KeyValue entry =
-      FoundAt(etcd_.Run(EtcdTransaction().Get({keys_.Cluster()}), stop, kPatienceAtStart), 0);
+      FoundAt(etcd_.Run(EtcdTransaction().Get({keys_.Cluster()}), stop, kWaitLimitAtStart), 0);
   if (entry.mod_revision() == 0 && use == Use::kExisting)
     internal::Fail(Reason::kInvalidValue, "etcd has no cluster under ",
                    internal::Excerpt(options.etcd_prefix));

@@ -24,7 +24,7 @@ std::int64_t WorldReader::CatchUp(const Stop& stop) {
 
 std::int64_t WorldReader::ReadAtOneRevision(const Stop& stop) {
   constexpr std::size_t kBytesOfPage = 1 << 20;
-  constexpr auto kPatienceForPage = std::chrono::seconds(20);
+  constexpr auto kWaitLimitForPage = std::chrono::seconds(20);
   const Keys& keys = store_.keys();
   const etcd::TxnResponse head =
       store_.etcd().Run(EtcdTransaction().Get({keys.World(name_)}).Get({keys.Owner(name_)}), stop);
@@ -43,7 +43,7 @@ std::int64_t WorldReader::ReadAtOneRevision(const Stop& stop) {
   for (std::int64_t groups = 8; groups > 0;) {
     const etcd::TxnResponse page = store_.etcd().Run(
         EtcdTransaction().Get(keys.GroupsAfter(epoch_, sequence()), groups, revision), stop,
-        kPatienceForPage);
+        kWaitLimitForPage);
     for (const etcd::KeyValue& entry : page.responses(0).range().kvs()) {
       if (!Apply(entry, stop))
         internal::Fail(Reason::kDataLoss, "its log in etcd lacks record ", sequence() + 1);

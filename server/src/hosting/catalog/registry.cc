@@ -110,7 +110,7 @@ void Registry::Restore(const std::string& name, internal::ByteSource backup, std
   // A restore may replace a new server's first world, if nothing has been written to it.
   WorldPtr unused = Catch([&] { return Find(name, 0); }).value_or(nullptr);
   if (unused != nullptr &&
-      (name != kFirstWorld || unused->is_lent() || unused->counts().revision > 0))
+      (name != kFirstWorld || unused->is_hosted() || unused->counts().revision > 0))
     unused = nullptr;
   const WaitLimit wait_limit = change.wait_limit;
   absl::StatusOr<World> loaded = Catch([&] {
@@ -138,7 +138,7 @@ void Registry::Drop(const std::string& name, std::uint64_t epoch, Change change,
   change.attempt.fingerprint = Fingerprint("drop " + name);
   const absl::StatusOr<WorldPtr> found = Catch([&] {
     WorldPtr world = Find(name, epoch, visible);
-    if (world->is_lent())
+    if (world->is_hosted())
       Fail(Reason::kInUse, "world ", name, " belongs to the program that hosts it");
     return world;
   });
