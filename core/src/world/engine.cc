@@ -56,13 +56,9 @@ World Engine::WorldOf(State state, unsigned threads) {
 
 State Engine::StateForFork() const {
   State copy = state();
-  copy.progress.phase = 0;
-  // An event belongs to a commit, so an unfinished tick that has emitted an event counts as a
-  // commit.
-  const Stamp uncommitted = StampOf(copy.progress.revision + 1, 0);
-  if (std::ranges::any_of(copy.event_queues, [&](const auto& entry) {
-        return entry.second->FirstFrom(uncommitted) < entry.second->kept().end;
-      }))
+  // Events, and the times from which systems read them, have the stamp of the unfinished tick. So
+  // that tick counts as a commit.
+  if (std::exchange(copy.progress.phase, 0) != 0 && !copy.event_queues.empty())
     copy.progress.CountCommit();
   return copy;
 }
