@@ -4,6 +4,7 @@
 #include <google/protobuf/message.h>
 
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <future>
 
@@ -340,6 +341,20 @@ TEST_F(Tls, AnEmptyVariableThatLetsATokenOutInTheClearGetsAWarning) {
   EXPECT_EQ(run.status, 0);
   EXPECT_THAT(run.err, HasSubstr("warning: ORRERY_TLS_CA is empty"));
   EXPECT_EQ(In("ORRERY_TLS_CA= orrery health; orrery --token x health", server.address()).err, "");
+}
+
+TEST(Tokens, OneOfTheFileKeepsItsRoleAndCanBeRevokedThoughTheServerWasGivenItToo) {
+  const ScratchDirectory scratch;
+  const std::string file = scratch.path() + "/tokens";
+  const std::string secret =
+      RunShell("orreryd token look read --tokens-file " + file + " | tr -d '\\n'", "").out;
+  const ServerProcess server({"--token", secret, "--tokens-file", file});
+  const Client client = OrThrow(Connect(server.address(), {.token = secret}));
+  EXPECT_FAILS(client.Create("x"), kPermissionDenied, "");
+  std::filesystem::resize_file(file, 0);
+  server.Signal(SIGHUP);
+  server.AwaitLog("read the tokens file");
+  EXPECT_FAILS(client.Create("x"), kUnauthenticated, "revoked");
 }
 
 }  // namespace

@@ -40,6 +40,14 @@ std::vector<SigningKey> Authenticator::ReadPlayerKeys() const {
 void Authenticator::Reload() {
   std::vector<SigningKey> player_keys = ReadPlayerKeys();
   std::vector<Token> tokens = path_.empty() ? std::vector<Token>() : ReadTokens(path_);
+  // The CLI reads ORRERY_TOKEN too, so a client's token easily ends up in the server's environment.
+  if (admin_.has_value() && std::ranges::count(tokens, admin_->hash, &Token::hash) > 0) {
+    admin_.reset();
+    if (warn_)
+      warn_(
+          "--token or ORRERY_TOKEN is also in the tokens file, so it has only the roles that the "
+          "file gives it");
+  }
   if (admin_.has_value()) tokens.push_back(*admin_);
   if (tokens.empty() && wants_tokens() && warn_) {
     warn_(takes_players() ? "only players are let in, so nobody can set up a world; give --token "
