@@ -108,6 +108,7 @@ int MakePlayerToken(Flags& flags) {
 void ReportTo(const Log& log, ServerOptions& options) {
   log.AdoptLibraries();
   options.on_warning = [log](const std::string& message) { log.Write(Level::kWarning, message); };
+  options.on_notice = [log](const std::string& message) { log.Write(Level::kInfo, message); };
   options.on_slow_statement = [log](const SlowStatement& call) {
     log.Write(Level::kWarning, "slow statement",
               {{"seconds", std::round(call.seconds * 1000) / 1000},
@@ -175,10 +176,10 @@ int Serve(Flags& flags) {
             Cat("clients need ",
                 options.token.empty() && options.tokens_file.empty() && !takes_players ? "no token"
                                                                                        : "a token",
-                ", and ",
-                options.tls_cert_file.empty()        ? "no TLS"
-                : options.tls_client_ca_file.empty() ? "TLS"
-                                                     : "TLS with a certificate"));
+                "; TLS is ",
+                options.tls_cert_file.empty()        ? "off"
+                : options.tls_client_ca_file.empty() ? "on"
+                                                     : "on, and needs a client certificate"));
   if (!options.metrics_listen.empty())
     log.Write(Level::kInfo, Cat("metrics on ", server->metrics_address()));
   std::cout << "listening on " << server->address() << "\n";

@@ -90,6 +90,15 @@ TEST(Failover, AnAppendWhoseAnswerIsLostOrLateIsAppliedOnce) {
   EXPECT_EQ(Rows(world, "SELECT N"), "2");
 }
 
+TEST(Failover, TheLogSaysWhoLeftAndWhatWasTakenOver) {
+  TestCluster cluster({.nodes = 2, .flags = kShortLease});
+  const WorldInfo info = cluster.Settled("default");
+  cluster.process(info.standby).AwaitLog("node " + info.node + " is in the cluster");
+  cluster.Kill(info.node);
+  cluster.process(info.standby).AwaitLog("node " + info.node + " has left");
+  cluster.process(info.standby).AwaitLog("this node now serves world default");
+}
+
 TEST(Failover, WithoutAQuorumCallsAreRefusedWithTheReasonAndResumeByThemselves) {
   TestCluster cluster({.nodes = 2, .etcd_members = 3});
   const RemoteWorld world = OrThrow(cluster.Connect().Open("default"));

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <csignal>
+#include <filesystem>
 #include <future>
 #include <sstream>
 
@@ -188,6 +189,19 @@ TEST(Metrics, CountersDoNotFallWhenWorldsAreDroppedOrLoseTheirLabel) {
   OrThrow(world.Execute("RESET"));
   OrThrow(world.Tick(1));
   EXPECT_EQ(Scrape(server.metrics_address()).at(R"(orrery_ticks_total{world="a"})"), 3);
+}
+
+TEST(Log, ItTellsOfWorldsThatComeAndGoOfAReplayAndOfAnUpgrade) {
+  const ScratchDirectory data;
+  std::filesystem::copy(ORRERY_SOURCE_DIR "/tests/formats/1/data", data.path(),
+                        std::filesystem::copy_options::recursive);
+  const ServerProcess server({"--data-dir", data.path()});
+  const Client client = OrThrow(Connect(server.address()));
+  OrThrow(client.Create("brief"));
+  OrThrow(client.Drop("brief"));
+  for (const char* line : {"to format 2", "world busy: replayed",
+                           "created world brief at revision 0", "dropped world brief"})
+    EXPECT_THAT(server.Log(), testing::HasSubstr(line));
 }
 
 }  // namespace

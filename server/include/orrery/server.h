@@ -143,6 +143,9 @@ struct ServerOptions {
   std::vector<std::string> http_origins = {};
 
   ClusterOptions cluster = {};
+
+  // Called, from any thread, for what an operator may want to look up later, such as a takeover.
+  std::function<void(const std::string&)> on_notice = {};
 };
 
 struct HostOptions {

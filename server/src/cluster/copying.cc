@@ -49,7 +49,11 @@ void DownloadWorlds(DataDirectory& to, std::vector<std::string> names, const Ser
     const MapPtr map = MapFollower(store, [] {}, {}).map();
     for (const auto& [name, world] : map->worlds) names.push_back(name);
   }
-  to.is_new() ? to.MarkAsSetUp() : to.Upgrade();
+  if (to.is_new()) {
+    to.MarkAsSetUp();
+  } else {
+    to.Upgrade();
+  }
   CopyEach(names, report, [&](const std::string& name) {
     if (std::ranges::count(to.Worlds(), name) > 0) FailAsTaken(name, " in the data directory");
     WorldReader reader(store, name, 0, options.threads);

@@ -157,7 +157,7 @@ class RunningNode final : public Node {
                          reconciler_, peers_};
   NodeCalls calls_{store_, routes_, quota_};
 
-  Coordinator coordinator_{store_, follower_, record_.id()};
+  Coordinator coordinator_{store_, follower_, record_.id(), context_};
   Compactor compactor_{store_, follower_, record_.id(), quota_, context_};
   BlobCollector collector_{store_, follower_, record_.id(), context_};
   BackgroundLoop coordinating_{std::chrono::milliseconds(200), [this](const Stop& stop) {

@@ -88,9 +88,9 @@ void DataDirectory::MarkAsSetUp() {
   is_new_ = false;
 }
 
-void DataDirectory::Upgrade() const {
+bool DataDirectory::Upgrade() const {
   if (is_outdated_) WriteFormat();
-  is_outdated_ = false;
+  return std::exchange(is_outdated_, false);
 }
 
 void DataDirectory::WriteFormat() const {

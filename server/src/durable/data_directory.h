@@ -31,8 +31,8 @@ class DataDirectory {
   void MarkAsSetUp();
 
   // Marks the directory with this release's format, so that older releases refuse it. Call it
-  // before writing worlds.
-  void Upgrade() const;
+  // before writing worlds. Returns false if it already had that mark.
+  bool Upgrade() const;
 
   std::vector<std::string> Worlds() const;
   WorldFiles FilesOf(const std::string& world) const;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "metrics/meters.h"
+#include "orrery/internal/failure.h"
 #include "orrery/server.h"
 #include "scheduling/pool.h"
 #include "scheduling/time_limit.h"
@@ -14,6 +15,12 @@ namespace orrery::server {
 struct HostContext {
   void Warn(const std::string& trouble) const {
     if (options.on_warning) options.on_warning(trouble);
+  }
+
+  template <class... Parts>
+  void Notice(const Parts&... parts) const {
+    if (options.on_notice)
+      internal::Catch([&] { options.on_notice(internal::Cat(parts...)); }).IgnoreError();
   }
 
   // The time limit for a call's statements. Players have a limit of their own.

@@ -28,6 +28,7 @@ void Coordinator::Coordinate(const Stop& stop) {
     if (IsSame(node.record.id(), self_) && node.joined != own_joining_.first)
       own_joining_ = {node.joined, now};
   }
+  NoticeNodes(*map);
   if (!map->IsCoordinator(self_) || now - own_joining_.second < kForOthersToJoin) return;
   const std::set<std::string> failing = FailingNodes(*map);
   std::vector<Placement> plan = PlanRepairs(*map);
@@ -36,6 +37,17 @@ void Coordinator::Coordinate(const Stop& stop) {
       plan.push_back(*std::move(move));
   }
   Write(plan, *map, stop);
+}
+
+void Coordinator::NoticeNodes(const ClusterMap& map) {
+  std::erase_if(known_nodes_, [&](const std::string& name) {
+    if (!map.nodes.contains(name)) context_.Notice("node ", name, " has left the cluster");
+    return !map.nodes.contains(name);
+  });
+  for (const auto& [name, node] : map.nodes) {
+    if (known_nodes_.insert(name).second)
+      context_.Notice("node ", name, " is in the cluster, at ", node.record.address());
+  }
 }
 
 std::set<std::string> Coordinator::FailingNodes(const ClusterMap& map) {

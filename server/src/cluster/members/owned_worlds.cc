@@ -47,6 +47,8 @@ void OwnedWorlds::Serve(const Ownership& ownership, WorldReader& reader) {
   world->Resume();
   served_.Add(world);
   ++takeovers_;
+  context_.Notice("this node now serves world ", ownership.world, ", from revision ",
+                  world->counts().revision);
 
   const MutexLock lock(mutex_);
   entries_[ownership.world] = {world, log, std::make_shared<char>()};
@@ -93,6 +95,7 @@ void OwnedWorlds::Release(const Owned& owned, const absl::Status& reason) {
   }
   Silence(owned.world, reason);
   owned.log->Close();
+  context_.Notice("this node no longer serves world ", owned.world->name());
 }
 
 }  // namespace orrery::server

@@ -45,7 +45,8 @@ void LocalCatalog::Recover(const std::string& name, const Stop& stop) {
   damaged_[name] = internal::Reword(
       world.status(), Cat("world ", name, " is not served: ", world.status().message(),
                           reason == Reason::kDataLoss
-                              ? Cat("; stop the server and run `orreryd salvage ", name, "`")
+                              ? Cat("; stop the server and run `orreryd salvage ", name,
+                                    " --data-dir ", internal::Printable(directory_->path()), "`")
                               : ""));
   context_.Warn(internal::MessageOf(damaged_[name]));
 }
@@ -105,11 +106,17 @@ void LocalCatalog::Drop(const HeldWorld& held, const Request& request, const Sto
   Sweep();
 }
 
+void LocalCatalog::Upgrade() {
+  if (directory_->Upgrade())
+    context_.Notice("upgraded ", internal::Printable(directory_->path()), " to format ",
+                    internal::kFormatVersion, ", which earlier releases can't open");
+}
+
 void LocalCatalog::Sweep() {
   if (!directory_.has_value()) return;
   // Only warn: on a full disk the worlds are still served, and the next sweep tries again.
   for (const absl::Status& done :
-       {Catch([&] { directory_->Sweep(); }), Catch([&] { directory_->Upgrade(); })}) {
+       {Catch([&] { directory_->Sweep(); }), Catch([&] { Upgrade(); })}) {
     if (!done.ok()) context_.Warn(internal::MessageOf(done));
   }
 }

@@ -34,6 +34,7 @@ class LocalCatalog final : public WorldCatalog {
   void Sweep() override;
 
  private:
+  void Upgrade();
   void Recover(const std::string& name, const Stop& stop);
   void Remove(const HeldWorld& held, const Request& request);
 

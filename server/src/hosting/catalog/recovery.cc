@@ -1,6 +1,8 @@
 #include "hosting/catalog/recovery.h"
 
 #include "durable/file_storage.h"
+#include "durable/log_file.h"
+#include "orrery/internal/text.h"
 #include "state/records.h"
 
 namespace orrery::server {
@@ -15,6 +17,10 @@ WorldPtr RecoverWorld(const std::string& name, const WorldFiles& files, const Ho
         found.garbled ? "; it is garbled and may have been acknowledged, so a copy is kept beside "
                         "that, and the world has a new epoch"
                       : ""));
+  }
+  if (found.log_bytes > kLogHeaderBytes) {
+    context.Notice("world ", name, ": replayed ", internal::FormatBytes(found.log_bytes),
+                   " of log, up to revision ", found.machine.world().Revision());
   }
   files.RepairTail(found);
   auto storage =

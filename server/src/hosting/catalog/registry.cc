@@ -41,6 +41,7 @@ Outcome Registry::Add(const std::string& name, World world, const Attempt& attem
   const Settings settings = context_.NewSettings();
   const WorldCatalog::Request request = RequestOf(attempt, world.Revision(), settings.epoch);
   catalog_.Add(name, {std::move(world), settings}, request, stop, replaced);
+  context_.Notice("created world ", name, " at revision ", request.outcome->result.revision);
   return *request.outcome;
 }
 
@@ -157,6 +158,7 @@ void Registry::Drop(const std::string& name, std::uint64_t epoch, Change change,
            const WorldCatalog::Request request =
                RequestOf(attempt, held.committer->world().Revision(), world->epoch());
            catalog_.Drop(held, request, stop);
+           context_.Notice("dropped world ", name);
            return *request.outcome;
          });
   };
