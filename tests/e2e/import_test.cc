@@ -186,6 +186,12 @@ TEST_F(Import, AnExportIsRefusedIfAKeyWouldMeanTwoThings) {
   }
 }
 
+TEST_F(Import, ANumberThatMarksAGapIsKnownWithZerosAfterItsPoint) {
+  Write("rain.csv", "day,rain\n1,-9999.0\n2,-9999\n3,-9999.5\n4,-99990\n");
+  Out("orrery import rain.csv --into W --create --na -9999");
+  EXPECT_EQ(Out("orrery -o csv query 'SELECT W.rain'"), "W.rain\nNaN\nNaN\n-9999.5\n-99990\n");
+}
+
 TEST_F(Import, AnExportComesBackTheSame) {
   Write("all.orr", kEverything);
   Out("orrery exec -f all.orr && orrery create copy && orrery export | orrery -w copy import -");

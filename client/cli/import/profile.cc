@@ -77,8 +77,7 @@ Profile ProfileCells(const Cells& cells, const Block& block,
   unsigned seen = 0;  // A bit for each shape and sign.
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const Cell cell = cells[i];
-    if (!missing.empty() && std::find(missing.begin(), missing.end(), cell.text) != missing.end())
-      continue;
+    if (!missing.empty() && IsAmong(cell.text, missing)) continue;
     // Skip a number whose shape and sign were seen before. For a number with a point, that is safe
     // only once the point is known not to separate thousands.
     if (cell.shape == Shape::kWhole || (cell.shape == Shape::kPointed && profile.With(',').other)) {

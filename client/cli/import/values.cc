@@ -94,8 +94,7 @@ const char* AppendElement(const ValueReader& reader, const Cell& cell, Column& c
 }  // namespace
 
 bool ValueReader::MeansMissing(const Cell& cell) const {
-  if (!missing.empty() && std::find(missing.begin(), missing.end(), cell.text) != missing.end())
-    return true;
+  if (!missing.empty() && IsAmong(cell.text, missing)) return true;
   if (!internal::IsText(type.scalar) || type.length > 0 || was_not_text)
     return SaysMissing(cell.text);
   return cell.mark == Mark::kBare && (cell.text.empty() || (quotes_its_text && cell.text == "NA"));

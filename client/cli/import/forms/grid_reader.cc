@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 
 #include "import/forms/csv_rows.h"
+#include "import/forms/numerals.h"
 #include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 #include "output/format.h"
@@ -86,23 +87,23 @@ class GridSheet final : public Sheet {
   Rows Parse(const Part& part) const override {
     Rows rows;
     std::uint64_t count = part.begin.state;
-    SplitCsv(
-        part.text, kWords, part.begin.line, [&](std::span<const Cell> words, std::uint64_t line) {
-          for (const Cell& word : words) {
-            const std::optional<double> value =
-                std::ranges::count(missing_, word.text) > 0 ? no_data_ : NumberInGrid(word.text);
-            if (!value.has_value())
-              RejectCell(line, "value", Shown(word.text) + " is not a number");
-            if (count >= columns_ * rows_)
-              Fail(Reason::kInvalidValue, "line ", line, " goes on after ", Expected());
-            const std::uint64_t at = count++;
-            if (IsNoData(*value)) continue;
-            Block& block = AddRow(rows.blocks, line);
-            block.Add(0, {std::to_string(at % columns_)});
-            block.Add(1, {std::to_string(rows_ - 1 - at / columns_)});
-            block.Add(2, word);
-          }
-        });
+    SplitCsv(part.text, kWords, part.begin.line,
+             [&](std::span<const Cell> words, std::uint64_t line) {
+               for (const Cell& word : words) {
+                 const std::optional<double> value =
+                     IsAmong(word.text, missing_) ? no_data_ : NumberInGrid(word.text);
+                 if (!value.has_value())
+                   RejectCell(line, "value", Shown(word.text) + " is not a number");
+                 if (count >= columns_ * rows_)
+                   Fail(Reason::kInvalidValue, "line ", line, " goes on after ", Expected());
+                 const std::uint64_t at = count++;
+                 if (IsNoData(*value)) continue;
+                 Block& block = AddRow(rows.blocks, line);
+                 block.Add(0, {std::to_string(at % columns_)});
+                 block.Add(1, {std::to_string(rows_ - 1 - at / columns_)});
+                 block.Add(2, word);
+               }
+             });
     return rows;
   }
 
