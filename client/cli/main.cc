@@ -71,7 +71,10 @@ int Run(const Command& command, Invocation& invocation) {
   } catch (const Error& error) {
     if (!absl::IsUnavailable(error.status()))
       return Report(internal::MessageOf(error.status()), kRefused);
-    if (!internal::MessageOf(error.status()).starts_with("can't reach"))
+    const std::string message = internal::MessageOf(error.status());
+    // After any of these words, a server did answer.
+    const auto says = [&](const char* word) { return message.find(word) != std::string::npos; };
+    if (!message.starts_with("can't reach") || says("certificate") || says("etcd"))
       return Report(error.what(), kUnreachable);
     return Report(internal::Cat(error.what(),
                                 "\nStart a server with `orreryd`, or name another with "

@@ -250,3 +250,20 @@ world = orrery.World()
 world.insert({"x": [1.5]}, "C")
 print(world.query("SELECT C")["C.x"], {"pandas", "pyarrow", "polars"} & set(sys.modules))
 """) == f"{np.array([1.5])} set()\n"
+
+
+def test_what_is_no_text_is_refused_by_its_name(tmp_path):
+    world = orrery.World()
+    for call, words in [(lambda: world.execute(tmp_path), "use its read_text"),
+                        (lambda: world.run(1, collect=["SELECT 1"]), "collect must be a string"),
+                        (lambda: orrery.sweep(world, ticks=1, collect=""), "a model must be"),
+                        (lambda: world.fork("copy"), "a seed must be a whole number")]:
+        with pytest.raises(TypeError, match=words):
+            call()
+
+
+def test_saving_warns_of_the_python_systems_that_it_leaves_out(tmp_path):
+    world = orrery.World()
+    world.system(name="idle")(lambda rows, dt: None)
+    with pytest.warns(orrery.OrreryWarning, match="lacks the Python system idle"):
+        world.save(tmp_path / "saved")

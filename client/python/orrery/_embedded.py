@@ -54,6 +54,12 @@ class World(AnyWorld):
         copy = self._world.fork(None if seed is None else whole_number(seed, "a seed"))
         return type(self).__new__(type(self))._adopt(copy)
 
+    def save(self, path: PathLike) -> None:
+        """Writes the file that `World.load` reads. It warns that Python systems are left out."""
+        self._warn(("SYSTEM_LEFT_OUT", f"a saved world lacks the Python system {name}")
+                   for name in self._systems)
+        super().save(path)
+
     def system(self, select: str | None = None, *, name: str | None = None) -> Callable[[F], F]:
         """Decorates `function(rows, dt)`, to run in each tick after the systems that exist now.
 

@@ -24,7 +24,7 @@ from ._progress import Progress
 from ._table import Table
 from ._trials import Experiment, Trial, run_trial
 from ._values import Array, Parameters
-from ._world import whole_number
+from ._world import text_of, whole_number
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,8 @@ class _Sweep:
 
 def _levels(name: str, values: Any) -> Array:
     """All of one type, so that 0 among fractions is a float too."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise _raising.invalid(f"vary takes a list for {name}; give one value in parameters=")
     levels = arrays_of({name: values})[name]
     if len(levels) == 0 or np.ma.is_masked(levels):
         raise _raising.invalid(f"vary needs one or more values for {name}, and none of them null")
@@ -139,6 +141,7 @@ def sweep(text: str, *, vary: Mapping[str, Iterable[Any]] | None = None,
     one's error is raised. With a `directory`, each finished run is kept there, and is not made
     again by a later sweep.
     """
+    text_of(text, "a model")
     levels = {name: _levels(name, values) for name, values in dict(vary or {}).items()}
     fixed = {name: _native.normal(value) for name, value in (parameters or {}).items()}
     numbers = [whole_number(seed, "a seed")

@@ -23,8 +23,18 @@ from ._values import Array, Parameters
 from ._watch import Watch
 
 
+def text_of(value: Any, what: str) -> str:
+    """Refuses what is not the text of statements, such as the path of a file."""
+    if not isinstance(value, str):
+        hint = "; use its read_text()" if isinstance(value, os.PathLike) else ""
+        raise TypeError(f"{what} must be a string of statements, not {type(value).__name__}{hint}")
+    return value
+
+
 def whole_number(value: Any, what: str) -> int:
     """An integer that fits a u64."""
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{what} must be a whole number, not {type(value).__name__}")
     number = operator.index(value)
     if number >> 64 != 0:
         raise _raising.invalid(f"{what} must be from 0 to 2^64 - 1, not {number}")
@@ -83,7 +93,7 @@ class AnyWorld(EntityCalls):
                 timeout: float | None = None) -> Result:
         """Runs a script, with the values of its `$names`. The options are those of `apply`."""
         batch = _native.Batch()
-        batch.execute(statements, dict(parameters or {}))
+        batch.execute(text_of(statements, "a script"), dict(parameters or {}))
         return self._apply_if(batch, if_revision, False, dry_run, request_id, timeout)._as_one()
 
     def call(self, procedure: str, *arguments: Any, timeout: float | None = None) -> Result:
@@ -96,8 +106,8 @@ class AnyWorld(EntityCalls):
               timeout: float | None = None) -> Table:
         """The rows of a SELECT, all from one revision. A statement that writes is refused."""
         with Progress("querying") as progress:
-            columns, raw_warnings = self._world.query(self._call(timeout, progress), select,
-                                                      dict(parameters or {}))
+            columns, raw_warnings = self._world.query(
+                self._call(timeout, progress), text_of(select, "a query"), dict(parameters or {}))
         self._warn(raw_warnings)
         return Table(columns)
 
@@ -152,7 +162,8 @@ class AnyWorld(EntityCalls):
         It ends after the first tick at which the query `until` is true. If a tick fails or is
         stopped, those before it stay, and the exception has their rows as `collected`.
         """
-        series = _native.Series(collect or "", until or "", dict(parameters or {}))
+        series = _native.Series(text_of(collect or "", "collect"), text_of(until or "", "until"),
+                                dict(parameters or {}))
         count = whole_number(ticks, "the number of ticks")
         try:
             with Progress("ticks", count, lambda: series.ticks, progress) as shown:
@@ -174,7 +185,8 @@ class AnyWorld(EntityCalls):
     def watch(self, select: str, parameters: Parameters | None = None, *,
               max_rate: float = 0) -> Watch:
         """Follows a SELECT, with at most `max_rate` updates a second if that is not 0."""
-        return Watch(self._world.watch(select, dict(parameters or {}), max_rate), max_rate)
+        return Watch(self._world.watch(text_of(select, "a query"), dict(parameters or {}),
+                                       max_rate), max_rate)
 
     @abc.abstractmethod
     def fork(self, seed: int | None = None) -> Self:

@@ -32,7 +32,7 @@ export class Replica {
     updates.close();
     throw new OrreryError(
       "INVALID_STATEMENT",
-      "this query gives events, which pass; use events or watch",
+      "events can't be replicated; use events() or watch()",
     );
   }
 

@@ -48,14 +48,13 @@ BoundStatement Binder::Statement(const ast::Statement& statement) {
 }
 
 BoundStatement Binder::Setting(const ast::Expr& expr, FieldType type, const std::string& target) {
-  Scope scope{.no_rows = "this is worked out once"};
+  Scope scope{.no_rows = "this is computed once"};
   Operand value = BindExpression(context_, expr, scope);
   if (value.nodes.size() != type.elements() || value.scalar() != (type.length == 0)) {
     context_.Reject(expr.span, "this doesn't fit ", target, ", which is ", type.ToString());
   }
   for (NodePtr& node : value.nodes) {
-    if (!node->uniform)
-      context_.Reject(node->span, "this is worked out once, so it can't be random");
+    if (!node->uniform) context_.Reject(node->span, "this is computed once, so it can't be random");
     node = context_.typing.Cast(context_.typing.Storable(node, type.scalar, target), type.scalar,
                                 node->span);
   }

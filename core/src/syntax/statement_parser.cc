@@ -68,9 +68,9 @@ void StatementParser::ExpectAllowed(Span word) {
                             " can have only what reads and writes values, and not ", keyword);
   }
   if (around_.owner == kSystem && tokens_.Is("SELECT")) {
-    tokens_.source().Fail(
-        word, Reason::kInvalidStatement,
-        "a system can have only what gives no rows; LET keeps what a subquery gives");
+    tokens_.source().Fail(word, Reason::kInvalidStatement,
+                          "a system can't return rows; EMIT an event, use LET with a subquery, or "
+                          "read after the tick");
   }
 }
 

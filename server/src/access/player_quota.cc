@@ -11,7 +11,8 @@ void PlayerQuota::Refuse(std::size_t limit, const char* what, const char* flag) 
 }
 
 void PlayerQuota::RefuseCall() const {
-  Refuse(options_.calls_per_second, "calls a second, or the time of those,", "--player-rate");
+  Refuse(options_.calls_per_second, "calls a second (a slow call counts as several)",
+         "--player-rate");
 }
 
 PlayerQuota::Ticket PlayerQuota::Connect() {

@@ -297,7 +297,7 @@ TEST_F(Programs, TheNewKeywordsAreStillNames) {
       "1");
 }
 
-// Each is worked out for many rows at once, and for one at a time.
+// Each is computed for many rows at once, and for one at a time.
 TEST(LoopsAndUpdates, GiveTheSameBitsAndTheSameErrors) {
   World world;
   OrThrow(world.Execute(R"(

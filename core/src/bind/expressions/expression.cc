@@ -279,7 +279,7 @@ NodePtr BindRowFreeInteger(BindContext& context, const ast::Expr& expr, const ch
   Scope scope;
   NodePtr node = context.typing.Integer(BindScalar(context, expr, scope));
   if (node->uniform && !HasSubquery(*node)) return node;
-  context.Reject(expr.span, what, " is worked out once, from constants, parameters and resources");
+  context.Reject(expr.span, what, " is computed once, from constants, parameters and resources");
 }
 
 Operand BindExpression(BindContext& context, const ast::Expr& expr, Scope& scope) {
@@ -390,7 +390,7 @@ NodePtr ApplyOperator(BindContext& context, const std::string& op, const NodePtr
 }
 
 NodePtr BindRowCount(BindContext& context, const ast::ExprPtr& expr) {
-  Scope scope{.no_rows = "a number of rows is worked out once"};
+  Scope scope{.no_rows = "a number of rows is computed once"};
   return expr == nullptr ? nullptr : context.typing.Integer(BindScalar(context, *expr, scope));
 }
 

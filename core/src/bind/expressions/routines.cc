@@ -142,13 +142,13 @@ BoundSelect BindQueryCall(BindContext& context, const ast::Name& name, const Inv
 }
 
 BoundSelect BindBody(BindContext& context, const ast::Call& call) {
-  Scope caller{.no_rows = "an argument is worked out once; use a subquery"};
+  Scope caller{.no_rows = "an argument is computed once; use a subquery"};
   Scope inner{.enclosing = &caller};
   BoundSelect select =
       BindQueryCall(context, call.routine, {call.routine.span, call.arguments}, inner);
   if (!inner.arguments.empty())
     context.Reject(inner.arguments[0]->span,
-                   "an argument is worked out once, so it can't be random; use LET");
+                   "an argument is computed once, so it can't be random; use LET");
   return select;
 }
 

@@ -88,7 +88,7 @@ Operand BindInOuterScope(BindContext& context, std::uint32_t levels, Span span, 
   constexpr std::size_t kMostArguments = 1024;
   if (levels == 0) return bind(scope);
   if (scope.enclosing == nullptr)
-    context.Reject(span, "this is worked out once, so it can't read the enclosing row");
+    context.Reject(span, "this is computed once, so it can't read the enclosing row");
   Operand operand = BindInOuterScope(context, levels - 1, span, *scope.enclosing, bind);
   for (NodePtr& node : operand.nodes) {
     if (node->uniform) continue;

@@ -31,7 +31,7 @@ Operand BindVariable(BindContext& context, const ast::Expr& expr, Scope& scope) 
   std::uint32_t levels = 0;
   for (const Scope* at = &scope; at != context.inlined->scope; at = at->enclosing, ++levels) {
     if (at == nullptr)
-      context.Reject(expr.span, "this is worked out once, but ", label, " differs by row");
+      context.Reject(expr.span, "this is computed once, but ", label, " differs by row");
   }
   return BindInOuterScope(context, levels, expr.span, scope,
                           [&](Scope& /*caller*/) { return argument; });

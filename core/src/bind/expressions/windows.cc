@@ -84,7 +84,7 @@ Operand BindWindowCall(BindContext& context, const ast::Expr& call,
   if (!scope.has_windows) {
     context.Reject(
         call.span,
-        "a window can't stand here: it is worked out after WHERE, GROUP BY and HAVING, and not "
+        "a window can't stand here: it is computed after WHERE, GROUP BY and HAVING, and not "
         "inside "
         "another or an aggregate. Store its value in a statement before this one");
   }

@@ -185,7 +185,7 @@ BoundSelect BindSelect(BindContext& context, const ast::Select& select, Scope& s
   }
   if (select.having != nullptr) bound.having = BindCondition(context, *select.having, scope);
   if (bound.having != nullptr && Contains(*bound.having, Op::kWindow))
-    context.Reject(select.having->span, "HAVING can't use a window, which is worked out after it");
+    context.Reject(select.having->span, "HAVING can't use a window, which is computed after it");
   const std::size_t shown = bound.values.size();
   for (const ast::Select::Order& order : select.order_by) {
     for (const NodePtr& key : BindKey(context, *order.value, bound, scope)) {
