@@ -73,9 +73,15 @@ TEST_F(Arena, TwoHitsScoreAndBothPlayersHearOfThem) {
   }
   EXPECT_EQ(Got(ann, "leaderboard"), "'ann', 1 | 'bob', 0");
   heard.reset();
+  Define("UPDATE Health.hp = 7, Position = [3, 4] WHERE Account.user = 'bob'");
+  bob.reset();
+  EXPECT_TRUE(Becomes("SELECT Account.user WITH Position", "'ann'"));
+  bob = Join("bob");
+  EXPECT_EQ(Ask("SELECT Health, Position WHERE Account.user = 'bob'"), "7, 3.0, 4.0");
   bob.reset();
   EXPECT_TRUE(Becomes("SELECT Account.user WITH Position", "'ann'"));
   Define("UPDATE Account.banned = true");
+  EXPECT_FAILS(ann.Call("say", "hi"), kRequireFailed, "you are banned");
   EXPECT_FAILS(As(Mint("bob")).Open("default"), kRequireFailed, "you are banned");
 }
 
