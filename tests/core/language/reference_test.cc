@@ -58,7 +58,8 @@ INSTANTIATE_TEST_SUITE_P(Pages, LanguageReference,
                                          std::pair("random", 2), std::pair("systems", 1),
                                          std::pair("entities", 10), std::pair("interactions", 10),
                                          std::pair("indexes", 10), std::pair("events", 10),
-                                         std::pair("players", 3), std::pair("programs", 10)),
+                                         std::pair("players", 3), std::pair("recipes", 5),
+                                         std::pair("programs", 10)),
                          [](const auto& page) { return page.param.first; });
 
 TEST(Functions, TheManualNamesEachOne) {
