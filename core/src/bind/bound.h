@@ -163,6 +163,11 @@ struct BoundSubquery {
   Span span;
   bool correlated = false;                    // It reads the enclosing row, or draws for each one.
   std::shared_ptr<const JoinPlan> join = {};  // If correlated, the planner fills this in.
+
+  // How many rows decide the answer. For a value, a second row shows that there are too many.
+  static constexpr std::uint64_t RowsNeeded(Use use) {
+    return use == Use::kValue ? 2 : use == Use::kExists ? 1 : ~std::uint64_t{0};
+  }
 };
 
 // New values for some of a component's or resource's elements.

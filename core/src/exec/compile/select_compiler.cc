@@ -105,7 +105,7 @@ Reg SelectCompiler::Subquery(const Node& node) {
   Dependencies needs(*statement_);
   needs.Add(subquery.select);
   // A second row is enough to know that there are too many for a value.
-  Query query{&subquery.select, use == Use::kValue ? 2 : use == Use::kExists ? 1 : kAll};
+  Query query{&subquery.select, BoundSubquery::RowsNeeded(use)};
   query.picks = use == Use::kPick;
   if (subquery.correlated)
     query.select = assembler_.Keep(ForOneRow(subquery.select, arguments, catalog_));

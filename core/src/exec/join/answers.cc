@@ -15,8 +15,6 @@ using Use = BoundSubquery::Use;
 constexpr std::uint64_t kAll = -1;
 
 // A second row is enough to know that there are too many for a value.
-std::uint64_t MostFor(Use use) { return use == Use::kValue ? 2 : use == Use::kExists ? 1 : kAll; }
-
 }  // namespace
 
 Answers::Answers(const Subquery& query, Evaluator& evaluator)
@@ -24,7 +22,7 @@ Answers::Answers(const Subquery& query, Evaluator& evaluator)
       select_(query.select),
       evaluator_(evaluator),
       order_(select_.order, select_.values),
-      wanted_(std::min(query.limit, MostFor(query.use))),
+      wanted_(std::min(query.limit, BoundSubquery::RowsNeeded(query.use))),
       projects_(query.use != Use::kExists || select_.distinct),
       projected_(Block::For(select_.values)),
       answers_(projected_.Empty()) {

@@ -256,8 +256,6 @@ void RunSubquery(const BoundStatement& statement, std::size_t number, Environmen
   const BoundSubquery& subquery = statement.subqueries[number];
   CheckInterrupt();
   Block rows = Block::For(subquery.select.values);
-  // A second row is enough to know that there are too many for a value.
-  const std::uint64_t most = subquery.use == Use::kSet ? kAll : subquery.use == Use::kValue ? 2 : 1;
   SubqueryResult result;
   result.error = CatchUnlessStopped([&] {
     if (subquery.correlated) {
@@ -270,7 +268,7 @@ void RunSubquery(const BoundStatement& statement, std::size_t number, Environmen
           rows.Append(block, 0, block.rows());
           rows.Account();
         },
-        most);
+        BoundSubquery::RowsNeeded(subquery.use));
   });
   result.memory = std::move(rows.memory);
   if (subquery.use == Use::kSet) {
