@@ -31,7 +31,8 @@ Committer::Committer(std::string name, StateMachine machine, WorldStorage* stora
       context_(context),
       storage_(storage),
       watches_(watches),
-      machine_(std::move(machine)) {
+      machine_(std::move(machine)),
+      reporter_(name_, watches, context) {
   Publish();
 }
 
@@ -63,36 +64,10 @@ internal::WorldCounts Committer::counts(Receipt* receipt) const {
 void Committer::Publish() {
   const internal::WorldCounts counts = internal::CountsOf(world());
   watches_.Advance(counts.revision, counts.tick);
-  if (counts.tick_failed || failed_at_tick_.has_value()) PublishFailure(counts);
+  reporter_.ReportFailure(world(), counts);
   const MutexLock lock(mutex_);
   counts_ = counts;
   if (storage_ != nullptr) counted_at_ = storage_->position();
-}
-
-void Committer::PublishFailure(const internal::WorldCounts& now) {
-  if (!now.tick_failed && now.tick == failed_at_tick_) return;
-  watches_.SetFailure(internal::FailureOf(world()));
-  failed_at_tick_ = now.tick_failed ? std::optional(now.tick) : std::nullopt;
-}
-
-void Committer::NotePause(const absl::Status& cause) {
-  if (internal::FailureOf(world()).has_value()) return;
-  watches_.SetFailure(TickFailure{"", internal::MessageOf(cause)});
-  failed_at_tick_ = counts().tick;
-}
-
-// A system that fails in every tick must not flood the log.
-void Committer::ReportSkips() {
-  constexpr auto kBetweenReports = std::chrono::seconds(10);
-  const internal::WorldCounts now = internal::CountsOf(world());
-  if (std::exchange(reported_skips_, now.skips) == now.skips || Clock::now() < next_report_) return;
-  next_report_ = Clock::now() + kBetweenReports;
-  for (const SystemStats& system : internal::BriefStats(world()).systems) {
-    if (system.skips == 0 || system.last_error_tick + 1 != now.tick) continue;
-    context_.Warn(internal::Cat("world ", name_, " skipped system ", system.name, " in tick ",
-                                system.last_error_tick, " (", system.skips,
-                                " so far): ", system.last_error));
-  }
 }
 
 void Committer::ExpectAllowed(bool tick) const {
@@ -151,7 +126,7 @@ OutcomePtr Committer::Tick(double dt, const std::string& select, const Parameter
   OutcomePtr outcome =
       Commit({Command::Tick{dt}, std::move(attempt), began}, limit.stop(), check, complete, ended);
 
-  if (outcome->failure.ok()) internal::Catch([&] { ReportSkips(); }).IgnoreError();
+  if (outcome->failure.ok()) internal::Catch([&] { reporter_.ReportSkips(world()); }).IgnoreError();
   crowded_out_ = account.crowded_out();
   // A lack of memory may be another call's doing, so only the Ticker decides whether to pause for
   // it.

@@ -2,6 +2,7 @@
 
 #include "durable/world_storage.h"
 #include "hosting/host_context.h"
+#include "hosting/tick_reporter.h"
 #include "orrery/internal/brief_stats.h"
 #include "watching/watch_hub.h"
 
@@ -42,7 +43,7 @@ class Committer {
   bool crowded_out() const { return crowded_out_; }  // It lacked memory that other calls held.
 
   // Tells the watchers that the ticker has paused on an error, whatever its cause.
-  void NotePause(const absl::Status& cause);
+  void NotePause(const absl::Status& cause) { reporter_.ReportPause(world(), cause); }
 
   // For a write that never got its turn; any thread may call it. It returns the error for the
   // caller, and remembers it for repeats.
@@ -70,8 +71,6 @@ class Committer {
   bool logs() const { return storage_ != nullptr && !host_.has_value(); }
   OutcomePtr Commit(const Command& command, const Stop& stop, absl::FunctionRef<void()> check,
                     StateMachine::Complete complete, Clock::time_point& ended);
-  void PublishFailure(const internal::WorldCounts& now);
-  void ReportSkips();
   void ExpectNotRefused(const Attempt& attempt);
   void Change(const Settings& settings);
   [[noreturn]] void FailForStopping() const;
@@ -82,13 +81,11 @@ class Committer {
   WatchHub& watches_;
 
   StateMachine machine_;
+  TickReporter reporter_;
   std::string record_;  // A buffer that is reused from one commit to the next.
   bool retired_ = false;
   bool system_failed_ = false;
   bool crowded_out_ = false;
-  std::optional<std::uint64_t> failed_at_tick_;  // While the watchers know of a failure.
-  std::uint64_t reported_skips_ = 0;
-  Clock::time_point next_report_;
   std::optional<HostOptions> host_;
   enum class Hosting { kNone, kOpen, kEnded, kEndedWithNothing } hosting_ = Hosting::kNone;
 
