@@ -65,8 +65,8 @@ class _Sweep:
         for number, path in enumerate(self._paths):
             # A run whose file is damaged is made again.
             with contextlib.suppress(FileNotFoundError, ValueError, errors.StorageError):
-                raw_warnings, packed = path.read_bytes().split(b"\n", 1)
-                self.raw_warnings.update(dict.fromkeys(map(tuple, json.loads(raw_warnings))))
+                head, packed = path.read_bytes().split(b"\n", 1)
+                self.raw_warnings.update({(code, text): None for code, text in json.loads(head)})
                 self.tables[number] = Table(_native.unpack(packed))
 
     def run(self, executor: Executor, stop: threading.Event | None, shown: bool | None) -> None:

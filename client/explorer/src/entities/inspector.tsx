@@ -146,7 +146,7 @@ function Contents({ data }: { data: EntityData }): JSX.Element {
       {may.write && (
         <div class="field">
           <span class="field-name">name</span>
-          <TextInput label="Name" text={name} placeholder="none" onCommit={rename} />
+          <TextInput label="Name" text={name ?? ""} placeholder="none" onCommit={rename} />
         </div>
       )}
       {components.size === 0 && <p class="muted">It has no components.</p>}
