@@ -12,6 +12,7 @@
 #include "orrery/v1/service.pb.h"
 #include "support/process.h"
 #include "support/raw_client.h"
+#include "support/rows.h"
 
 namespace orrery::test {
 namespace {
