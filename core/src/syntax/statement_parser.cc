@@ -69,8 +69,8 @@ void StatementParser::ExpectAllowed(Span word) {
   }
   if (around_.owner == kSystem && tokens_.Is("SELECT")) {
     tokens_.source().Fail(word, Reason::kInvalidStatement,
-                          "a system can't return rows; EMIT an event, use LET with a subquery, or "
-                          "read after the tick");
+                          "a system can have only statements that return no rows; EMIT an event, "
+                          "use LET with a subquery, or read after the tick");
   }
 }
 
