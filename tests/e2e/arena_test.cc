@@ -103,7 +103,7 @@ TEST_F(Arena, ItsSchemaAndItsExportMakeTheSameWorldAndTheCliPlaysIt) {
       orrery create spelled >&2; orrery schema | orrery -w spelled exec -f - >&2
       orrery create imported >&2; orrery export all.jsonl >&2; orrery -w imported import all.jsonl >&2
       for world in spelled imported; do diff <(orrery schema) <(orrery -w $world schema); done
-      orrery schema | grep -c '^GRANT\|ON CONNECT\|^CREATE EVENT'
+      orrery schema | grep -c '^GRANT\|() ON CONNECT\|^CREATE EVENT'
       export ORRERY_TOKEN=)" + Mint("ann") +
                                     R"sh(
       mkfifo lines; orrery -o json watch 'CALL chat()' --count 3 >lines & exec <lines; read -r first

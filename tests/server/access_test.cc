@@ -355,7 +355,7 @@ TEST(Tokens, OneOfTheFileKeepsItsRoleAndCanBeRevokedThoughTheServerWasGivenItToo
   std::filesystem::resize_file(file, 0);
   server.Signal(SIGHUP);
   server.AwaitLog("read the tokens file");
-  EXPECT_FAILS(client.Create("x"), kUnauthenticated, "revoked");
+  EXPECT_FAILS(client.Worlds(), kUnauthenticated, "revoked");
 }
 
 }  // namespace

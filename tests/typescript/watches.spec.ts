@@ -135,7 +135,7 @@ test("a replica equals its query through random writes, cut connections and kill
 
 test("a replica whose watch has failed says so, and gives no old rows", async ({ world }) => {
   await world.execute("CREATE COMPONENT P (x i32); CREATE EVENT E");
-  expect(await failure(world.replicate("SELECT E"))).toContain("this query gives events");
+  expect(await failure(world.replicate("SELECT E"))).toContain("events can't be replicated");
   expect(await failure(world.events("SELECT P"))).toContain("this query gives no events");
   const replica = await world.replicate("SELECT P");
   const failed = new Promise((_, fail) => replica.subscribe(() => undefined, fail));
