@@ -106,10 +106,10 @@ TEST_F(Crash, ATickingWorldsFilesStayBoundedAndACleanStopEndsOnACheckpoint) {
   while (OrThrow(Open().Stats()).tick < 30'000) std::this_thread::sleep_for(milliseconds(50));
   server->Signal(SIGTERM);
   EXPECT_EQ(server->Wait(), 0);
-  EXPECT_EQ(
-      Run("ls data/worlds/default | wc -l; stat -c %s $(ls data/worlds/default/*.log | tail -n 1)")
-          .out,
-      "4\n12\n");
+  // If the signal cancels a checkpoint, the log that was begun for it stays as a fifth file.
+  EXPECT_THAT(Run("ls data/worlds/default | cut -d. -f2 | xargs").out,
+              testing::MatchesRegex("checkpoint log (log )?checkpoint log\n"));
+  EXPECT_EQ(Run("stat -c %s $(ls data/worlds/default/*.log | tail -n 1)").out, "12\n");
   EXPECT_LT(DataBytes(), 300'000);
   EXPECT_THAT(Run("orreryd verify --data-dir data").out, HasSubstr("default: sound, at revision"));
 }
