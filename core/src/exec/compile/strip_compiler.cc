@@ -4,6 +4,7 @@
 #include <map>
 
 #include "eval/kernels.h"
+#include "orrery/internal/interrupt.h"
 
 namespace orrery::internal::vm {
 namespace {
