@@ -14,7 +14,6 @@ using Use = BoundSubquery::Use;
 
 constexpr std::uint64_t kAll = -1;
 
-// A second row is enough to know that there are too many for a value.
 }  // namespace
 
 Answers::Answers(const Subquery& query, Evaluator& evaluator)
