@@ -56,10 +56,10 @@ World Engine::WorldOf(State state, unsigned threads) {
 
 State Engine::StateForFork() const {
   State copy = state();
-  // Events, and the times from which systems read them, have the stamp of the unfinished tick. So
-  // that tick counts as a commit.
-  if (std::exchange(copy.progress.phase, 0) != 0 && !copy.event_queues.empty())
-    copy.progress.CountCommit();
+  // Events, change marks and the systems' last runs have the stamp of the unfinished tick. So in a
+  // world that keeps any of those, that tick counts as a commit.
+  const bool keeps_stamps = copy.catalog->tracks() || !copy.event_queues.empty();
+  if (std::exchange(copy.progress.phase, 0) != 0 && keeps_stamps) copy.progress.CountCommit();
   return copy;
 }
 

@@ -104,6 +104,24 @@ TEST(Snapshot, AForkFromInsideATickThatEmittedLoadsAndHasThoseEventsBehindIt) {
   EXPECT_EQ(Rows(loaded, "SPAWN; SELECT count(*) WITH E"), "0");
 }
 
+TEST(Snapshot, AForkFromInsideATickSeesEachLaterChangeOnce) {
+  World world;
+  OrThrow(world.Execute(R"(CREATE COMPONENT E (v i32) TRACKED; CREATE RESOURCE Seen (n i64);
+      SPAWN 3 OF E; CREATE SYSTEM see { UPDATE Seen.n += (SELECT count(*) WHERE changed(E)) })"));
+  std::optional<World> fork;
+  OrThrow(world.AddSystem("fork", [&](World& ticking, double /*dt*/) {
+    fork = OrThrow(ticking.Fork());
+    return absl::OkStatus();
+  }));
+  OrThrow(world.Tick(1));
+  World loaded = OrThrow(Loaded(Saved(fork.value())));
+  for (World* each : {&fork.value(), &loaded}) {
+    OrThrow(each->Execute("UPDATE Seen.n = 0; UPDATE E.v = 7"));
+    for (int tick = 0; tick < 2; ++tick) OrThrow(each->Tick(1));
+    EXPECT_EQ(Rows(*each, "SELECT Seen.n"), "3");
+  }
+}
+
 struct Gapped {
   std::uint8_t small;
   std::uint64_t large;
