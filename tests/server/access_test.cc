@@ -356,6 +356,11 @@ TEST(Tokens, OneOfTheFileKeepsItsRoleAndCanBeRevokedThoughTheServerWasGivenItToo
   server.Signal(SIGHUP);
   server.AwaitLog("read the tokens file");
   EXPECT_FAILS(client.Worlds(), kUnauthenticated, "revoked");
+
+  const ServerProcess restarted({"--token", secret, "--tokens-file", file});
+  restarted.AwaitLog("a secret from a tokens file");
+  const Finished run = RunShell("orrery --token " + secret + " create x", restarted.address());
+  EXPECT_THAT(run.err, testing::HasSubstr("revoked"));
 }
 
 }  // namespace

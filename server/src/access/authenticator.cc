@@ -13,7 +13,11 @@ using internal::Fail;
 
 Authenticator::Authenticator(const ServerOptions& options)
     : path_(options.tokens_file), players_(options.players), warn_(options.on_warning) {
-  if (!options.token.empty()) {
+  // The CLI reads ORRERY_TOKEN too, so a client's token easily ends up in the server's environment.
+  // Once it is revoked, only its form tells that it came from the file.
+  if (!path_.empty() && LooksGenerated(options.token)) {
+    WarnOfClientsToken();
+  } else if (!options.token.empty()) {
     admin_ = {HashOf(codec::CheckedToken(options.token)),
               std::make_shared<const Caller>(Caller::Admin("--token"))};
   }
@@ -23,6 +27,13 @@ Authenticator::Authenticator(const ServerOptions& options)
     Fail(Reason::kInvalidValue,
          "--player-issuer and --player-audience need --player-key or --player-secret-file");
   Reload();
+}
+
+void Authenticator::WarnOfClientsToken() const {
+  if (warn_)
+    warn_(
+        "--token or ORRERY_TOKEN holds a secret from a tokens file, so it has only the roles that "
+        "the file gives it; unset it, or give it a secret of its own");
 }
 
 std::vector<SigningKey> Authenticator::ReadPlayerKeys() const {
@@ -40,13 +51,9 @@ std::vector<SigningKey> Authenticator::ReadPlayerKeys() const {
 void Authenticator::Reload() {
   std::vector<SigningKey> player_keys = ReadPlayerKeys();
   std::vector<Token> tokens = path_.empty() ? std::vector<Token>() : ReadTokens(path_);
-  // The CLI reads ORRERY_TOKEN too, so a client's token easily ends up in the server's environment.
   if (admin_.has_value() && std::ranges::count(tokens, admin_->hash, &Token::hash) > 0) {
     admin_.reset();
-    if (warn_)
-      warn_(
-          "--token or ORRERY_TOKEN is also in the tokens file, so it has only the roles that the "
-          "file gives it");
+    WarnOfClientsToken();
   }
   if (admin_.has_value()) tokens.push_back(*admin_);
   if (tokens.empty() && wants_tokens() && warn_) {

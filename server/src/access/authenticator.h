@@ -28,6 +28,7 @@ class Authenticator {
 
  private:
   bool takes_players() const { return !players_.key_file.empty() || !players_.secret_file.empty(); }
+  void WarnOfClientsToken() const;
   std::vector<SigningKey> ReadPlayerKeys() const;
 
   const std::string path_;

@@ -28,6 +28,7 @@ using internal::Fail;
 using internal::Printable;
 
 constexpr std::string_view kHashPrefix = "sha256:";
+constexpr std::string_view kSecretPrefix = "orr_";
 constexpr char kWhat[] = "the tokens file";
 constexpr char kNameRule[] = "a token's name has 1 to 64 letters, digits, '_', '-', '.' and '@'";
 constexpr char kGrantRule[] = "read, write or admin, alone or with worlds, as in write:arena,lobby";
@@ -91,6 +92,11 @@ TokenHash HashOf(std::string_view secret) {
   return hash;
 }
 
+bool LooksGenerated(std::string_view secret) {
+  return secret.starts_with(kSecretPrefix) &&
+         secret.size() == kSecretPrefix.size() + 2 * sizeof(TokenHash);
+}
+
 std::vector<Token> ReadTokens(const std::string& path) {
   return Parse(codec::ReadCredentials(path, kWhat), path);
 }
@@ -120,7 +126,7 @@ std::string AddToken(const std::string& path, const std::string& name,
   TokenHash random;
   if (RAND_bytes(random.data(), random.size()) != 1)
     Fail(Reason::kInternal, "the system gave no random bytes");
-  std::string secret = "orr_" + HexOf(random);
+  std::string secret = Cat(kSecretPrefix, HexOf(random));
   const std::string line =
       Cat(old.empty() || old.ends_with('\n') ? "" : "\n", name, " ", kHashPrefix,
           HexOf(HashOf(secret)), " ", absl::StrJoin(grants, " "), "\n");

@@ -23,6 +23,9 @@ struct Token {
 
 TokenHash HashOf(std::string_view secret);
 
+// Whether it has the form of the secrets that AddToken makes.
+bool LooksGenerated(std::string_view secret);
+
 // An error names the line but never quotes it, since a secret may have been pasted there.
 std::vector<Token> ReadTokens(const std::string& path);
 
