@@ -192,6 +192,16 @@ TEST_F(Import, ANumberThatMarksAGapIsKnownWithZerosAfterItsPoint) {
   EXPECT_EQ(Out("orrery -o csv query 'SELECT W.rain'"), "W.rain\nNaN\nNaN\n-9999.5\n-99990\n");
 }
 
+TEST_F(Import, AGapWithThreeDecimalsIsNotThousandsAndTextIsNoNumber) {
+  Write("a.csv", "v,version,none\n0.5,v2,-999.0\n-999.000,-999.0,-999.0\n1,-999,-999.0\n");
+  Out("orrery import a.csv --into A --create --na -999");
+  EXPECT_EQ(Out("orrery -o csv query 'SELECT A.v, length(A.version) AS n, length(A.none) AS m'"),
+            "A.v,n,m\n0.5,2,0\nNaN,6,0\n1,0,0\n");
+  Write("b.csv", "k;v\n1;0,5\n2;-999.000\n3;-999,000\n");
+  Out("orrery import b.csv --into B --create --na -999 --decimal ,");
+  EXPECT_EQ(Out("orrery -o csv query 'SELECT B.v'"), "B.v\n0.5\n-999000\nNaN\n");
+}
+
 TEST_F(Import, AnExportComesBackTheSame) {
   Write("all.orr", kEverything);
   Out("orrery exec -f all.orr && orrery create copy && orrery export | orrery -w copy import -");

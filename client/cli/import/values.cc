@@ -94,9 +94,10 @@ const char* AppendElement(const ValueReader& reader, const Cell& cell, Column& c
 }  // namespace
 
 bool ValueReader::MeansMissing(const Cell& cell) const {
-  if (!missing.empty() && IsAmong(cell.text, missing)) return true;
   if (!internal::IsText(type.scalar) || type.length > 0 || was_not_text)
-    return SaysMissing(cell.text);
+    return SaysMissing(cell.text) || IsAmong(cell.text, missing, decimal);
+  if (has_only_gaps ? IsAmong(cell.text, missing) : std::ranges::count(missing, cell.text) > 0)
+    return true;
   return cell.mark == Mark::kBare && (cell.text.empty() || (quotes_its_text && cell.text == "NA"));
 }
 

@@ -91,7 +91,7 @@ class GridSheet final : public Sheet {
              [&](std::span<const Cell> words, std::uint64_t line) {
                for (const Cell& word : words) {
                  const std::optional<double> value =
-                     IsAmong(word.text, missing_) ? no_data_ : NumberInGrid(word.text);
+                     IsAmong(word.text, missing_, '.') ? no_data_ : NumberInGrid(word.text);
                  if (!value.has_value())
                    RejectCell(line, "value", Shown(word.text) + " is not a number");
                  if (count >= columns_ * rows_)

@@ -104,14 +104,16 @@ std::string_view Trimmed(std::string_view text) {
   return text;
 }
 
-bool IsAmong(std::string_view text, std::span<const std::string> words) {
-  const auto without_zeros = [](std::string_view number) {
+bool IsAmong(std::string_view text, std::span<const std::string> words,
+             std::optional<char> decimal) {
+  const auto without_zeros = [&](std::string_view number) {
     const std::size_t mark = number.find_last_not_of('0');
     if (mark == std::string::npos || mark == 0 || mark + 1 == number.size() ||
         (number[mark] != '.' && number[mark] != ','))
       return number;
     const std::string_view digits = number.substr(0, mark).substr(number.starts_with('-') ? 1 : 0);
-    const bool may_be_thousands = digits.size() <= 3 && number.size() - mark == 4;
+    const bool may_be_thousands =
+        decimal != number[mark] && digits.size() <= 3 && number.size() - mark == 4;
     return may_be_thousands || digits.find_first_not_of("0123456789") != std::string::npos
                ? number
                : number.substr(0, mark);

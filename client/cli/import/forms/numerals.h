@@ -63,7 +63,9 @@ std::optional<bool> ReadBool(std::string_view text, bool loosely);
 // Whether the text is empty, or a word such as NA.
 bool SaysMissing(std::string_view text);
 // Whether a cell is one of the words of --na. `-9999` also stands for `-9999.0` and `-9999,00`.
-bool IsAmong(std::string_view text, std::span<const std::string> words);
+// It takes the `decimal` mark to tell whether `-999` stands for `-999.000`.
+bool IsAmong(std::string_view text, std::span<const std::string> words,
+             std::optional<char> decimal = std::nullopt);
 
 std::string_view Trimmed(std::string_view text);
 
