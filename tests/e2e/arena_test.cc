@@ -85,6 +85,12 @@ TEST_F(Arena, TwoHitsScoreAndBothPlayersHearOfThem) {
   EXPECT_FAILS(As(Mint("bob")).Open("default"), kRequireFailed, "you are banned");
 }
 
+TEST_F(Arena, AnAccountThatAnAdminMadeGetsABody) {
+  Define("SPAWN Account {user: 'bob'}");
+  OrThrow(Join("bob").Call("steer", 1, 0));
+  EXPECT_TRUE(Becomes("SELECT Account.user WITH Parked", "'bob'"));
+}
+
 TEST_F(Arena, BotsPlayIt) {
   Define("CALL release(20000)");
   OrThrow(admin->Run(30));
