@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "orrery/internal/call_context.h"
+#include "orrery/internal/interrupt.h"
 
 namespace orrery::internal {
 

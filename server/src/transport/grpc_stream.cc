@@ -2,6 +2,7 @@
 
 #include "codec/error.h"
 #include "grpcpp/support/proto_buffer_reader.h"
+#include "orrery/error.h"
 
 namespace orrery::server {
 namespace {

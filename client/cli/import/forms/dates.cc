@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 
 #include "import/forms/numerals.h"
+#include "orrery/internal/failure.h"
 #include "orrery/internal/text.h"
 
 namespace orrery::cli {
