@@ -63,16 +63,18 @@ TEST_F(Host, ClientsReadAndWatchButDoNotWriteOrTickUnlessAllowed) {
 
 TEST_F(Host, RemoteWritesAndTicksRunOnTheProgramsThread) {
   Start({.allow_writes = true, .allow_ticks = true});
-  std::vector<std::thread::id> threads;
+  std::vector<bool> on_this_thread;
+  const std::thread::id self = std::this_thread::get_id();
   world.AddListener([&](const Event& event) {
-    if (event.kind == Event::Kind::kSpawn) threads.push_back(std::this_thread::get_id());
+    if (event.kind == Event::Kind::kSpawn)
+      on_this_thread.push_back(std::this_thread::get_id() == self);
   });
   Serve([](const RemoteWorld& remote) {
     OrThrow(remote.Spawn(Position{}));
     OrThrow(remote.Tick(1));
   });
   EXPECT_EQ(Rows(world, "SELECT Position.x"), "1.0");
-  EXPECT_THAT(threads, testing::ElementsAre(std::this_thread::get_id()));
+  EXPECT_THAT(on_this_thread, testing::ElementsAre(true));
 }
 
 TEST_F(Host, TheListSaysWhatTheProgramRefuses) {
