@@ -81,7 +81,8 @@ TEST_F(Host, TheListSaysWhatTheProgramRefuses) {
   Start({.allow_ticks = true});
   v1::ListWorldsResponse list;
   Serve([&](const RemoteWorld& /*remote*/) {
-    list.ParseFromString(CallRaw(server->address(), "ListWorlds", {""}).responses.at(0));
+    EXPECT_TRUE(
+        list.ParseFromString(CallRaw(server->address(), "ListWorlds", {""}).responses.at(0)));
   });
   EXPECT_TRUE(list.worlds(0).refuses_writes());
   EXPECT_FALSE(list.worlds(0).refuses_ticks());

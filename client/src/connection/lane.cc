@@ -1,5 +1,7 @@
 #include "connection/lane.h"
 
+#include <tuple>
+
 #include "codec/command.h"
 #include "codec/data.h"
 #include "codec/wire.h"
@@ -98,7 +100,7 @@ void Lane::Append(v1::Call& part) {
   const std::size_t size = part.ByteSizeLong();
   codec::PutFieldHead(v1::SessionRequest::kCallsFieldNumber, size, state_.stream->outgoing);
   bytes.resize(bytes.size() + size);
-  part.SerializeWithCachedSizesToArray(
+  std::ignore = part.SerializeWithCachedSizesToArray(
       reinterpret_cast<std::uint8_t*>(&bytes[bytes.size() - size]));
 }
 

@@ -48,7 +48,9 @@ class Probes::Probe final : public StreamHandler {
     if (bytes > kMaxRequestBytes)
       return End(absl::ResourceExhaustedError("the request is too large"));
     std::string request;
-    google::protobuf::io::CodedInputStream(&message).ReadString(&request, static_cast<int>(bytes));
+    if (google::protobuf::io::CodedInputStream in(&message);
+        !in.ReadString(&request, static_cast<int>(bytes)))
+      return End(absl::InvalidArgumentError("the request can't be read"));
     const Subject subject = SubjectOf(request);
     if (kind_ == ProbeKind::kCheck && subject == Subject::kUnknown)
       return End(absl::NotFoundError("the server has no such service"));
