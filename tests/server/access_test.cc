@@ -357,10 +357,12 @@ TEST(Tokens, OneOfTheFileKeepsItsRoleAndCanBeRevokedThoughTheServerWasGivenItToo
   server.AwaitLog("read the tokens file");
   EXPECT_FAILS(client.Worlds(), kUnauthenticated, "revoked");
 
-  const ServerProcess restarted({"--token", secret, "--tokens-file", file});
-  restarted.AwaitLog("a secret from a tokens file");
-  const Finished run = RunShell("orrery --token " + secret + " create x", restarted.address());
-  EXPECT_THAT(run.err, testing::HasSubstr("revoked"));
+  for (const std::string& as_saved : {secret, secret + "\n", " " + secret + "\r\n"}) {
+    const ServerProcess restarted({"--token", as_saved, "--tokens-file", file});
+    restarted.AwaitLog("a secret from a tokens file");
+    const Finished run = RunShell("orrery --token " + secret + " create x", restarted.address());
+    EXPECT_THAT(run.err, testing::HasSubstr("revoked"));
+  }
 }
 
 }  // namespace

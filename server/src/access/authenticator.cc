@@ -13,13 +13,13 @@ using internal::Fail;
 
 Authenticator::Authenticator(const ServerOptions& options)
     : path_(options.tokens_file), players_(options.players), warn_(options.on_warning) {
+  const std::string secret = options.token.empty() ? "" : codec::CheckedToken(options.token);
   // The CLI reads ORRERY_TOKEN too, so a client's token easily ends up in the server's environment.
   // Once it is revoked, only its form tells that it came from the file.
-  if (!path_.empty() && LooksGenerated(options.token)) {
+  if (!path_.empty() && LooksGenerated(secret)) {
     WarnOfClientsToken();
-  } else if (!options.token.empty()) {
-    admin_ = {HashOf(codec::CheckedToken(options.token)),
-              std::make_shared<const Caller>(Caller::Admin("--token"))};
+  } else if (!secret.empty()) {
+    admin_ = {HashOf(secret), std::make_shared<const Caller>(Caller::Admin("--token"))};
   }
   if (!players_.key_file.empty() && !players_.secret_file.empty())
     Fail(Reason::kInvalidValue, "give --player-key or --player-secret-file, not both");
