@@ -202,6 +202,26 @@ TEST_F(Import, AGapWithThreeDecimalsIsNotThousandsAndTextIsNoNumber) {
   EXPECT_EQ(Out("orrery -o csv query 'SELECT B.v'"), "B.v\n0.5\n-999000\nNaN\n");
 }
 
+TEST_F(Import, WholeNumbersHaveAGapThoughItsWordHasThreeDecimals) {
+  Write("a.csv", "k,v\n1,5\n2,-999\n3,7\n");
+  Out("orrery import a.csv --into A --create --na -999.000");
+  Out("orrery import a.csv --into B --create --na -999,000 --decimal ,");
+  Out("orrery import a.csv --into C --create --na -999,000");
+  EXPECT_EQ(Out("orrery -o csv query 'SELECT A.v'"), "A.v\n5\nNaN\n7\n");
+  EXPECT_EQ(Out("orrery -o csv query 'SELECT B.v'"), "B.v\n5\nNaN\n7\n");
+  EXPECT_EQ(Out("orrery -o csv query 'SELECT C.v'"), "C.v\n5\n-999\n7\n");
+}
+
+TEST_F(Import, WhatIsKnownToBeTextIsNoGapThoughItAllLooksLikeOne) {
+  Out("orrery exec 'CREATE COMPONENT A (k i32, v string)'");
+  Write("a.csv", "k,v\n1,0.0\n2,0.00\n3,0\n");
+  Out("orrery import a.csv --into A --na 0");
+  EXPECT_EQ(Out("orrery -o csv query 'SELECT length(A.v) AS n'"), "n\n3\n4\n0\n");
+  Write("b.jsonl", "{\"k\": 1, \"v\": \"0.0\"}\n{\"k\": 2, \"v\": 0.0}\n");
+  Out("orrery import b.jsonl --into B --create --na 0");
+  EXPECT_EQ(Out("orrery -o csv query 'SELECT length(B.v) AS n'"), "n\n3\n0\n");
+}
+
 TEST_F(Import, AnExportComesBackTheSame) {
   Write("all.orr", kEverything);
   Out("orrery exec -f all.orr && orrery create copy && orrery export | orrery -w copy import -");

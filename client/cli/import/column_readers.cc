@@ -37,7 +37,7 @@ ColumnReaders::ColumnReaders(const Sheet& sheet, std::span<const Profile> profil
                         : Infer(profile, sheet_, decimal, false).type;
       if (element.has_value()) reader.type.length = 0;
       reader.quotes_its_text = profile.any && !profile.any_bare;
-      reader.has_only_gaps = !profile.any;
+      reader.has_only_gaps = target.is_new && !profile.any;
       if (reader.type.scalar == ScalarType::kDate) reader.dates = ChooseDateFormat(column);
     }
   }

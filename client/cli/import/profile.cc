@@ -74,10 +74,14 @@ Profile ProfileCells(const Cells& cells, const Block& block,
                      const std::vector<std::string>& missing) {
   Profile profile;
   std::string scratch;
-  unsigned seen = 0;  // A bit for each shape and sign.
+  unsigned seen = 0;           // A bit for each shape and sign.
+  std::uint64_t doubtful = 0;  // Cells that are missing under one decimal mark only.
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const Cell cell = cells[i];
-    if (!missing.empty() && IsAmong(cell.text, missing)) continue;
+    if (!missing.empty()) {
+      if (IsAmong(cell.text, missing)) continue;
+      doubtful += IsAmong(cell.text, missing, '.') || IsAmong(cell.text, missing, ',') ? 1 : 0;
+    }
     // Skip a number whose shape and sign were seen before. For a number with a point, that is safe
     // only once the point is known not to separate thousands.
     if (cell.shape == Shape::kWhole || (cell.shape == Shape::kPointed && profile.With(',').other)) {
@@ -107,6 +111,7 @@ Profile ProfileCells(const Cells& cells, const Block& block,
     profile.longest = std::max<std::size_t>({profile.longest, list->size(), 1});
     for (const Element& element : *list) See({element.text, element.mark}, line, profile, scratch);
   }
+  profile.given -= doubtful;
   return profile;
 }
 

@@ -47,7 +47,7 @@ struct Profile {
   Witness day_first;
   Witness month_first;
   Witness either_first;
-  std::uint64_t given = 0;  // Cells that are not missing.
+  std::uint64_t given = 0;  // Cells that are not missing, whatever the decimal mark.
   bool not_date = false;    // If so, the date witnesses cover only earlier cells.
   bool any = false;
   bool any_bare = false;

@@ -96,7 +96,8 @@ const char* AppendElement(const ValueReader& reader, const Cell& cell, Column& c
 bool ValueReader::MeansMissing(const Cell& cell) const {
   if (!internal::IsText(type.scalar) || type.length > 0 || was_not_text)
     return SaysMissing(cell.text) || IsAmong(cell.text, missing, decimal);
-  if (has_only_gaps ? IsAmong(cell.text, missing) : std::ranges::count(missing, cell.text) > 0)
+  const bool may_be_number = has_only_gaps && (from_csv || cell.mark == Mark::kBare);
+  if (may_be_number ? IsAmong(cell.text, missing) : std::ranges::count(missing, cell.text) > 0)
     return true;
   return cell.mark == Mark::kBare && (cell.text.empty() || (quotes_its_text && cell.text == "NA"));
 }

@@ -31,7 +31,7 @@ struct ValueReader {
   // In a string, NA and its like are text, unless one of these says otherwise.
   bool quotes_its_text = false;           // As R does, which leaves only NA bare.
   bool was_not_text = false;              // It is a string only because it has gaps.
-  bool has_only_gaps = false;             // Otherwise, `0.0` in a string is not the word `0`.
+  bool has_only_gaps = false;             // It is a new string only because it has no values.
   std::vector<std::string> missing = {};  // Words that always mean a missing value.
   // Returns null for an unknown entity.
   std::function<Entity(std::string_view)> find_entity = {};
