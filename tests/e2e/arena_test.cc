@@ -86,9 +86,10 @@ TEST_F(Arena, TwoHitsScoreAndBothPlayersHearOfThem) {
 }
 
 TEST_F(Arena, AnAccountThatAnAdminMadeGetsABody) {
-  Define("SPAWN Account {user: 'bob'}");
-  OrThrow(Join("bob").Call("steer", 1, 0));
-  EXPECT_TRUE(Becomes("SELECT Account.user WITH Parked", "'bob'"));
+  Define("SPAWN Account {user: 'bob'}; SPAWN Account {user: 'cy'}, Position {x: 5}");
+  for (const char* user : {"bob", "cy"}) OrThrow(Join(user).Call("steer", 1, 0));
+  EXPECT_TRUE(Becomes("SELECT count(*) WITH Parked", "2"));
+  EXPECT_TRUE(Becomes("SELECT Account.user WHERE Parked.x = 5", "'cy'"));
 }
 
 TEST_F(Arena, BotsPlayIt) {
